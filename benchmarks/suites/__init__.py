@@ -1,0 +1,1 @@
+"""One module per suite; its `run()` yields `Figures`."""

@@ -1,0 +1,1 @@
+"""Write, learn, run and explain rules."""

@@ -1,0 +1,3 @@
+from ruleengine.cli.main import main
+
+raise SystemExit(main())

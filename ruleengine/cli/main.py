@@ -1,0 +1,101 @@
+"""Finds the verb, runs it, and turns a user's mistake into a message and an exit status.
+
+A verb's module has `add_arguments(parser)` and `run(arguments) -> int`. Only that module is imported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ruleengine import progress
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+
+VERBS = {
+    "run": "decide one record or a table",
+    "explain": "explain one decision",
+    "learn": "learn rules from a table",
+    "evaluate": "score rules, or compare learners",
+    "mine": "find association rules",
+    "recommend": "suggest the next items for a basket",
+    "reduce": "keep the rows that a nearest-neighbour model needs",
+    "impute": "fill in missing cells",
+    "check": "prove rules consistent and complete",
+    "diff": "show what an edit changes",
+    "test": "run a ruleset's test cases",
+    "fmt": "lay out rule files",
+    "export": "translate rules to SQL, Python and other formats",
+    "import": "turn a decision table or PMML into rules",
+    "plot": "draw rules, models and data",
+    "serve": "serve decisions over HTTP, with a page that explains them",
+    "lsp": "run the language server for editors",
+}
+_EXTRA_OF_MODULE = {
+    "matplotlib": "plot",
+    "fastapi": "serve",
+    "uvicorn": "serve",
+    "pygls": "lsp",
+    "lsprotocol": "lsp",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except RuleError as error:
+        return _fail(*map(str, error.diagnostics))
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(
+            f"{error.filename}: {error.strerror}" if error.filename and error.strerror else str(error)
+        )
+    except ModuleNotFoundError as error:
+        extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
+        if extra is None:
+            raise
+        return _fail(
+            f'this needs the {extra} extra\nhint: in the project\'s folder, run: pip install ".[{extra}]"'
+        )
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words or words[0] in ("-h", "--help"):
+        verbs = "\n".join(f"  {verb:<10} {job}" for verb, job in VERBS.items())
+        print(
+            f"usage: ruleengine COMMAND ...\n\n{verbs}\n\nruleengine COMMAND --help lists a command's options."
+        )
+        return 0
+    verb = words[0]
+    if verb == "--version":
+        from importlib.metadata import version
+
+        print(f"ruleengine {version('ruleengine')}")
+        return 0
+    if verb not in VERBS:
+        raise RuleError(
+            f"there is no command {verb}", hint=did_you_mean(verb, VERBS) or "see ruleengine --help"
+        )
+    module = import_module(f"ruleengine.cli.{'import_' if verb == 'import' else verb}")
+    parser = argparse.ArgumentParser(f"ruleengine {verb}", description=VERBS[verb], allow_abbrev=False)
+    module.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(words[1:])
+    from ruleengine.cli.progress_bar import progress_bar
+
+    with progress.shown_by(progress_bar if sys.stderr.isatty() else None):
+        return int(module.run(arguments))
+
+
+def _fail(*messages: str) -> int:
+    print("\n\n".join(f"error: {message}" for message in messages), file=sys.stderr)
+    return 2

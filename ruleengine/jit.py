@@ -1,0 +1,80 @@
+"""Inner loops that run as plain Python on small inputs and through Numba on large ones."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import cache
+from threading import RLock
+from types import FunctionType
+from typing import Any, Generic, ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
+
+# Loading Numba and its cache costs about as much as this many interpreted steps.
+STEPS_WORTH_COMPILING = 200_000
+
+_building = RLock()
+
+
+class Kernel(Generic[Parameters, Returned]):
+    """A function in the subset of Python that Numba compiles. Kernels may call each other by name."""
+
+    def __init__(self, function: Callable[Parameters, Returned]) -> None:
+        self.plain = function
+        self._dispatcher: Callable[Parameters, Returned] | None = None
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
+        return self.plain(*args, **kwargs)
+
+    def sized(self, steps: float) -> Callable[Parameters, Returned]:
+        """The form that finishes about `steps` inner steps soonest."""
+        if self._dispatcher is not None and self._dispatcher.overloads:  # type: ignore[attr-defined]
+            return self.compiled
+        return self.compiled if steps > STEPS_WORTH_COMPILING else self.plain
+
+    @property
+    def compiled(self) -> Callable[Parameters, Returned]:
+        """The Numba form: cached on disk, and free of the GIL."""
+        with _building:
+            if self._dispatcher is None:
+                scope = dict(self.plain.__globals__)
+                code = self.plain.__code__
+                twin = FunctionType(code, scope, argdefs=self.plain.__defaults__)
+                self._dispatcher = _dispatcher_for(twin)
+                callees = {name: scope[name] for name in code.co_names if isinstance(scope.get(name), Kernel)}
+                scope.update({name: callee.compiled for name, callee in callees.items()})
+            return self._dispatcher
+
+
+def kernel(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Returned]:
+    return Kernel(function)
+
+
+def _dispatcher_for(function: FunctionType) -> Any:
+    njit = _numba().njit
+    try:
+        return njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # Numba found no folder that it may write its cache to.
+        return njit(nogil=True, error_model="numpy")(function)
+
+
+@cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        announced = False
+
+        def on_start(self, started: Any) -> None:
+            if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("ruleengine."):
+                self.announced = True
+                print("ruleengine: compiling inner loops; later runs reuse them", file=sys.stderr)
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba

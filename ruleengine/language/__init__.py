@@ -1,0 +1,1 @@
+"""The rule language: values, syntax tree, parser, printer and stored forms."""

@@ -1,0 +1,94 @@
+"""Faults in a user's rules, data or options, each with its place and a hint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ruleengine.language.values import fold
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A text that places point into; `name` is its path, if it has one."""
+
+    name: str
+    text: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """The characters from `start` up to `end` of a source."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def file(self) -> str:
+        return self.source.name
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+    def excerpt(self) -> str:
+        """The line, with a mark under the place."""
+        text = self.source.text
+        first = self.start - self.column + 1
+        last = text.find("\n", first)
+        line = text[first : last if last >= 0 else None].rstrip().replace("\t", " ")
+        width = max(1, min(self.end - self.start, len(line) - self.column + 1))
+        margin = " " * len(str(self.line))
+        return f" {self.line} | {line}\n {margin} | {' ' * (self.column - 1)}{'^' * width}"
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """One fault. Its place is in a rule file, or is words such as `datos.csv, row 7`."""
+
+    message: str
+    place: Place | str | None = None
+    hint: str | None = None
+    related: tuple[tuple[str, Place], ...] = ()
+
+    def __str__(self) -> str:
+        lines = [f"{self.place}: {self.message}" if self.place else self.message]
+        if isinstance(self.place, Place):
+            lines.append(self.place.excerpt())
+        for remark, place in self.related:
+            lines += [f"{place}: {remark}", place.excerpt()]
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class RuleError(ValueError):
+    """Bad rules, data or options: `RuleError("message", place=, hint=)` or `RuleError(*diagnostics)`."""
+
+    def __init__(
+        self, *faults: Diagnostic | str, place: Place | str | None = None, hint: str | None = None
+    ) -> None:
+        self.diagnostics = tuple(
+            Diagnostic(fault, place, hint) if isinstance(fault, str) else fault for fault in faults
+        )
+        super().__init__(*self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
+    """A hint that names the choice closest to `word`, if any is close."""
+    from difflib import get_close_matches
+
+    spellings = {fold(choice): choice for choice in choices}
+    close = get_close_matches(fold(word), spellings, n=1, cutoff=0.7)
+    return f"did you mean {spellings[close[0]]}?" if close else None

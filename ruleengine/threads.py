@@ -1,0 +1,29 @@
+"""Work spread over the cores by short-lived threads, which leave nothing behind for a fork to trip on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Job = TypeVar("Job")
+Outcome = TypeVar("Outcome")
+
+
+def thread_count() -> int:
+    """`RULEENGINE_THREADS`, or the cores that this process may use."""
+    asked = os.environ.get("RULEENGINE_THREADS", "")
+    if asked.isdecimal():
+        return max(1, int(asked))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def map_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
+    """`work` on each job, in order. It gains only if `work` releases the GIL."""
+    jobs = list(jobs)
+    workers = min(thread_count(), len(jobs))
+    if workers < 2:
+        return [work(job) for job in jobs]
+    with ThreadPoolExecutor(workers) as pool:
+        return list(pool.map(work, jobs))

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ruleengine.cli.main import main
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """The folder of public data sets that sits beside the project, where there is one."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not beside the project")
+    return folder
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs the command line in this process, and gives (status, stdout, stderr)."""
+
+    def call(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        return (status, *capfd.readouterr())
+
+    return call
