@@ -1,0 +1,74 @@
+"""`ruleengine plot KIND ... -o FILE`.
+
+A kind's module in `cli/plots/` has `add_arguments(parser)` and `draw(arguments) -> Figure`.
+"""
+
+from __future__ import annotations
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+
+KINDS = {
+    "graph": "which attributes and rules depend on which",
+    "tree": "a ruleset as a decision tree",
+    "roc": "a ruleset's ROC curves on a table",
+    "confusion": "a ruleset's confusion matrix on a table",
+    "associations": "association rules by support, confidence and lift",
+    "association-graph": "association rules as a graph of items",
+    "voronoi": "the cell that each row owns under 1-NN",
+    "regions": "the regions that a nearest-neighbour model gives to each class",
+    "reduction": "the rows that a reduction keeps and drops",
+    "boxes": "rules as boxes over two attributes",
+    "k": "the validation error for each number of neighbours",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # Each kind has options of its own, so here no word is taken for an option.
+    parser.prefix_chars = "\0"
+    parser.add_argument("words", nargs="*")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    words: list[str] = arguments.words
+    if not words or words[0] in ("-h", "--help"):
+        print(_usage())
+        return 0
+    kind, words = _kind_and_rest(words)
+
+    from ruleengine.plot.look import check_picture_path, save_figure
+
+    module = import_module(f"ruleengine.cli.plots.{kind.replace('-', '_')}")
+    parser = argparse.ArgumentParser(
+        f"ruleengine plot {kind}", description=f"draw {KINDS[kind]}", allow_abbrev=False
+    )
+    module.add_arguments(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="a .png, .svg or .pdf file")
+    chosen = parser.parse_intermixed_args(words)
+    check_picture_path(chosen.output)
+    save_figure(module.draw(chosen), chosen.output)
+    return 0
+
+
+def _kind_and_rest(words: list[str]) -> tuple[str, list[str]]:
+    first = words[0]
+    if first in KINDS:
+        return first, words[1:]
+    if first.startswith("-") or Path(first).suffix or Path(first).is_file():
+        return "graph", words
+    raise RuleError(
+        f"there is no kind of plot or rule file called {first}",
+        hint=did_you_mean(first, KINDS) or "see ruleengine plot --help",
+    )
+
+
+def _usage() -> str:
+    kinds = "\n".join(f"  {kind:<18} {shows}" for kind, shows in KINDS.items())
+    return (
+        f"usage: ruleengine plot KIND ... -o FILE\n\n{kinds}\n\n"
+        "FILE is .png, .svg or .pdf. ruleengine plot RULES draws the graph.\n"
+        "ruleengine plot KIND --help lists a kind's options."
+    )

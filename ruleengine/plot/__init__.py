@@ -1,0 +1,1 @@
+"""Pictures of rules, models and data. Each function returns a matplotlib `Figure`."""
