@@ -1,0 +1,114 @@
+"""Options that several verbs share. Nothing heavy is imported until a file is read."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ruleengine.cli.output import note
+from ruleengine.data.names import find_column
+from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+
+if TYPE_CHECKING:
+    from ruleengine.data.read import Kinds, Loaded
+
+_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": ".", "dot": "."}
+
+
+def add_reading_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reading data (each is worked out from the file unless given)")
+    group.add_argument("--separator", metavar="CHAR", help="what separates cells, such as ';' or tab")
+    group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--date-format", metavar="FORMAT", help="such as dd/mm/yyyy or mm/dd/yyyy")
+    group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
+    group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as utf-8 or cp1252")
+
+
+def reading_options(arguments: Namespace) -> ReadOptions:
+    return ReadOptions(
+        separator=_MARKS.get(arguments.separator, arguments.separator),
+        decimal=_MARKS.get(arguments.decimal, arguments.decimal),
+        date_format=arguments.date_format,
+        sheet=arguments.sheet,
+        encoding=arguments.encoding,
+    )
+
+
+def load_data(arguments: Namespace, kinds: Kinds | None = None) -> Loaded:
+    """Reads `arguments.data`, and prints the reader's notes."""
+    from ruleengine.data.read import read_frame
+
+    loaded = read_frame(arguments.data, reading_options(arguments), kinds)
+    note(*loaded.notes)
+    return loaded
+
+
+def add_target_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", metavar="COLUMN", help="the column to predict (default: the last)")
+
+
+def target_column(arguments: Namespace, names: Sequence[str]) -> str:
+    return names[-1] if arguments.target is None else find_column(names, arguments.target)
+
+
+def add_output_file_option(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("-o", "--output", metavar="FILE", help=help)
+
+
+def add_output_options(parser: ArgumentParser) -> None:
+    add_output_file_option(parser, "write to FILE, in the format of its extension")
+    parser.add_argument(
+        "--format",
+        choices=("table", "csv", "json", "jsonl"),
+        help="the form of the result (default: a table on a terminal, CSV in a pipe)",
+    )
+
+
+def add_language_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--lang", choices=("es", "en"), help="the language of keywords and explanations")
+
+
+def are_facts(words: Sequence[str]) -> bool:
+    """Whether the words are `name=value` facts, and not a data file, whose path may hold `=` too."""
+    if len(words) != 1:
+        return True
+    word = words[0]
+    is_path = os.path.exists(word) or (
+        extension(word) in FORMAT_OF_EXTENSION and os.sep in word.split("=")[0]
+    )
+    return "=" in word and not is_path
+
+
+def parse_facts(
+    words: Sequence[str],
+    options: ReadOptions | None = None,
+    column_kinds: Callable[[list[str]], Mapping[str, Kind | None]] | None = None,
+) -> dict[str, object]:
+    """Values stay text for the engine to convert. Given the kinds, numbers and dates are read as in files."""
+    texts: dict[str, str] = {}
+    for word in words:
+        name, equals, value = (part.strip() for part in word.partition("="))
+        if not equals or not name:
+            raise RuleError(
+                f"{word} is not a fact",
+                hint='give one data file, or facts such as edad=22 "tipo de uso=muy intenso"',
+            )
+        if name in texts:
+            raise RuleError(f"{name} is given twice")
+        if re.search("[\ud800-\udfff]", word):
+            raise RuleError(f"the fact {word!a} is not valid text", hint="set the terminal to UTF-8")
+        texts[name] = value
+    if column_kinds is None:
+        return {name: None if text in ("", "?") else text for name, text in texts.items()}
+    from ruleengine.data.facts import read_fact
+
+    kinds = column_kinds(list(texts))
+    return {
+        name: read_fact(name, text, kinds.get(name, Kind.TEXT), options or ReadOptions())
+        for name, text in texts.items()
+    }

@@ -1,0 +1,87 @@
+"""Where results go, and in what form. Nothing heavy is imported until a frame is written."""
+
+from __future__ import annotations
+
+import sys
+from argparse import Namespace
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, extension, output_format
+from ruleengine.data.records import Record, printable, records_text
+from ruleengine.language.diagnostics import RuleError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def note(*lines: str) -> None:
+    sys.stdout.flush()
+    for line in lines:
+        print("\n".join(map(printable, line.split("\n"))), file=sys.stderr)
+
+
+def chosen_format(arguments: Namespace) -> str:
+    path, asked = _path(arguments), arguments.format
+    if path is None:
+        return str(asked or ("table" if sys.stdout.isatty() else "csv"))
+    named = FORMAT_OF_EXTENSION.get(extension(path))
+    if asked and named and asked != named:
+        raise RuleError(f"--format {asked} disagrees with the name {path}", hint="leave --format out")
+    return str(asked or (output_format(path) if extension(path) else "csv"))
+
+
+def write_text(text: str, path: str | None = None) -> None:
+    if path is None or path == "-":
+        sys.stdout.write(text)
+        return
+    from ruleengine.atomic import replacing
+
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_records(
+    records: Sequence[Record],
+    arguments: Namespace,
+    names: Sequence[str] | None = None,
+    verbatim: Collection[str] = (),
+) -> None:
+    if names is None:
+        names = list({name: None for record in records for name in record})
+    if _path(arguments) is None:
+        write_text(records_text(records, names, chosen_format(arguments), verbatim))
+        return
+    from ruleengine.data.frames import to_polars
+
+    frame = to_polars({name: [record.get(name) for record in records] for name in names})
+    write_table(frame, arguments, verbatim)
+
+
+def write_table(
+    frame: pl.DataFrame, arguments: Namespace, verbatim: Collection[str] = (), dialect: Dialect | None = None
+) -> None:
+    """`verbatim` names the columns that hold a user's own cells, which CSV never escapes."""
+    write_chunks([frame], arguments, verbatim, dialect)
+
+
+def write_chunks(
+    chunks: Iterable[pl.DataFrame],
+    arguments: Namespace,
+    verbatim: Collection[str] = (),
+    dialect: Dialect | None = None,
+) -> None:
+    """One table that comes in parts. A file follows `dialect`; a pipe always gets plain CSV."""
+    from ruleengine.data.write import write_file, write_stream
+
+    path, format = _path(arguments), chosen_format(arguments)
+    if path is None:
+        sys.stdout.flush()
+        write_stream(chunks, sys.stdout.buffer, format, verbatim=verbatim)
+        sys.stdout.buffer.flush()
+    else:
+        write_file(chunks, path, format, dialect, verbatim)
+
+
+def _path(arguments: Namespace) -> str | None:
+    return None if arguments.output in (None, "-") else str(arguments.output)

@@ -1,0 +1,207 @@
+"""Builds a `Table`: kinds, category codes, and one spelling for each value."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ruleengine.data.frames import as_text, column_names, to_polars
+from ruleengine.data.names import find_column
+from ruleengine.data.table import MISSING, Column, Table
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Kind, fold, trim
+
+Codes = NDArray[np.int32]
+
+_MERGES_LISTED = 3
+
+
+def build_table(data: Any) -> Table:
+    frame = to_polars(data)
+    first_named: dict[str, str] = {}
+    for name in frame.columns:
+        twin = first_named.setdefault(fold(name), name)
+        if twin != name:
+            raise RuleError(
+                f"rules cannot tell the columns {twin} and {name} apart", hint="rename one of them"
+            )
+    encoded = [encode_column(series) for series in frame.get_columns()]
+    notes = tuple(note for _, notes in encoded for note in notes)
+    return Table(tuple(column for column, _ in encoded), frame.height, notes)
+
+
+def encode_column(series: pl.Series) -> tuple[Column, tuple[str, ...]]:
+    """The column, and a note if some of its spellings were taken as one value."""
+    name, dtype = series.name, series.dtype
+    if dtype.is_numeric() or dtype == pl.Null:
+        return Column(name, Kind.NUMBER, _numbers(series)), ()
+    if dtype in (pl.Date, pl.Datetime):
+        return Column(name, Kind.DATE, _days(series)), ()
+    if dtype.is_nested():
+        raise RuleError(f"column {name} holds several values in a cell", hint="give each its own column")
+    if dtype == pl.Boolean:
+        present = series.drop_nulls()
+        first = bool(present[0]) if len(present) else True
+        truths = (first, not first)[: present.n_unique()]
+        return Column(name, Kind.BOOLEAN, _int32((series != first).cast(pl.Int32)), truths), ()
+    codes, spellings = _factorize(series)
+    if dtype == pl.Enum:
+        values, notes = [spelling if spelling.strip() else "" for spelling in spellings], ()
+        return _text_column(name, codes, values), notes
+    values, merged = _unify(spellings, codes)
+    return _text_column(name, codes, values), (_merge_note(name, merged),) if merged else ()
+
+
+def encode_like(table: Table, data: Any) -> Table:
+    """New data in the columns and categories of `table`."""
+    given = column_names(data)
+    if given is None:
+        frame, names = to_polars(data, table.names), list(table.names)
+    else:
+        present = set(given)
+        names = [name if name in present else find_column(given, name) for name in table.names]
+        frame = to_polars(data, only=names)
+    columns = tuple(
+        replace(column, values=_values_like(column, frame[name]))
+        for column, name in zip(table.columns, names, strict=True)
+    )
+    return Table(columns, frame.height)
+
+
+def _values_like(column: Column, series: pl.Series) -> NDArray[Any]:
+    if column.nominal:
+        codes, spellings = _factorize(series)
+        code_of = _coder(column)
+        return _recode(codes, [code_of(spelling) for spelling in spellings])
+    is_date = column.kind is Kind.DATE
+    if not (series.dtype in (pl.Date, pl.Datetime) if is_date else series.dtype.is_numeric()):
+        texts = as_text(series).str.strip_chars()
+        series = (
+            texts.str.to_date("%Y-%m-%d", strict=False) if is_date else texts.cast(pl.Float64, strict=False)
+        )
+        unread = (series.is_null() & ~texts.is_in(["", "?"])).arg_true()
+        if len(unread):
+            raise RuleError(
+                f'{column.name} is a {column.kind}, and "{texts[unread[0]]}" is not',
+                place=f"row {unread[0] + 1}",
+            )
+    return _days(series) if is_date else _numbers(series)
+
+
+def _coder(column: Column) -> Callable[[str], int]:
+    """Finds a spelling's code as the engine would: loosely, unless categories differ only in that way."""
+    exact = {category: code for code, category in enumerate(column.categories)}
+    loose: dict[str, int] = {}
+    if column.kind is Kind.BOOLEAN:
+        loose = {word: exact.get(truth, column.unseen) for word, truth in BOOLEAN_SPELLINGS.items()}
+    else:
+        for category, code in exact.items():
+            key = fold(str(category))
+            loose[key] = column.unseen if key in loose else code
+    loose[""] = MISSING
+
+    def code_of(spelling: str) -> int:
+        if spelling in exact:
+            return exact[spelling]
+        return exact.get(trim(spelling), loose.get(fold(spelling), column.unseen))
+
+    return code_of
+
+
+def _numbers(series: pl.Series) -> NDArray[np.float64]:
+    if series.dtype.is_decimal() or series.dtype in (pl.Null, pl.Int128):
+        series = series.cast(pl.String).cast(pl.Float64)
+    elif series.null_count():
+        series = series.cast(pl.Float64)
+    values = np.array(series.to_numpy(), np.float64)
+    if series.dtype.is_float() and np.isinf(values).any():
+        raise RuleError(
+            f"{series.name} is infinite",
+            place=f"row {np.isinf(values).argmax() + 1}",
+            hint="give a finite number, or leave the cell missing",
+        )
+    return values
+
+
+def _days(series: pl.Series) -> NDArray[np.float64]:
+    return _numbers(series.dt.date().to_physical())
+
+
+def _int32(codes: pl.Series) -> Codes:
+    if codes.null_count():
+        codes = codes.cast(pl.Int32).fill_null(MISSING)
+    return np.array(codes.to_numpy(), np.int32)
+
+
+def _factorize(series: pl.Series) -> tuple[Codes, list[str]]:
+    """Each cell's place among the distinct spellings: those declared, else in order of appearance."""
+    if not isinstance(series.dtype, pl.Enum):
+        texts = series if series.dtype == pl.String else as_text(series)
+        series = texts.cast(pl.Enum(texts.unique(maintain_order=True).drop_nulls()))
+    assert isinstance(series.dtype, pl.Enum)
+    return _int32(series.to_physical()), series.dtype.categories.to_list()
+
+
+def _recode(codes: Codes, new_codes: Sequence[int]) -> Codes:
+    return np.array([*new_codes, MISSING], np.int32)[codes]
+
+
+def _text_column(name: str, codes: Codes, values: list[str]) -> Column:
+    """`values` holds what each code stands for, and is blank where that is nothing."""
+    categories = tuple(dict.fromkeys(filter(None, values)))
+    if len(categories) < len(values):
+        position = {category: code for code, category in enumerate(categories)}
+        codes = _recode(codes, [position.get(value, MISSING) for value in values])
+    return Column(name, Kind.TEXT, codes, categories)
+
+
+def _unify(spellings: list[str], codes: Codes) -> tuple[list[str], list[list[str]]]:
+    """Each spelling's value, which is the commonest way to type it; and the groups that were merged."""
+    values = list(map(trim, spellings))
+    keys = list(map(fold, values))
+    if len(set(keys)) == len(keys):
+        return values, []
+    alike = defaultdict(list)
+    for code, key in enumerate(keys):
+        alike[key].append(code)
+    counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+    merged = []
+    for key, members in alike.items():
+        if not key or len(members) == 1:
+            continue
+        by_case = _are_codes(key, [values[code] for code in members])
+        groups = defaultdict(list)
+        for code in members:
+            groups[tuple(map(str.isupper, values[code])) if by_case else ()].append(code)
+        for group in groups.values():
+            if len(group) > 1:
+                group.sort(key=lambda code: -counts[code])
+                merged.append([spellings[code] for code in group])
+                for code in group:
+                    values[code] = values[group[0]]
+    return values, merged
+
+
+def _are_codes(key: str, spellings: list[str]) -> bool:
+    """Whether case carries meaning, as in `Aa` or `AaBb`, and is no accident of typing."""
+    if key in YES_NO_WORDS:
+        return False
+    as_typed = all(
+        spelling in (spelling.lower(), spelling.upper(), spelling.title()) for spelling in spellings
+    )
+    return len(key) <= (2 if as_typed else 4)
+
+
+def _merge_note(name: str, merged: list[list[str]]) -> str:
+    parts = [
+        ", ".join(f'"{spelling}"' for spelling in others) + f' read as "{trim(kept)}"'
+        for kept, *others in merged[:_MERGES_LISTED]
+    ]
+    more = len(merged) - len(parts)
+    return f"column {name}: {'; '.join(parts)}" + (f"; and {more} more" if more else "")

@@ -1,0 +1,42 @@
+"""Seeded, stratified folds for cross-validation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.data.frames import to_series
+from ruleengine.language.diagnostics import RuleError
+
+Rows = NDArray[np.intp]
+
+
+def stratified_folds(labels: Any, folds: int = 10, seed: int = 0) -> Rows:
+    """Each row's fold. Folds differ by at most one row, in all and within each class."""
+    series = to_series(labels)
+    rows = len(series)
+    if folds < 2:
+        raise RuleError(f"cross-validation needs at least 2 folds, not {folds}")
+    if folds > rows:
+        raise RuleError(f"{rows} rows cannot fill {folds} folds", hint="ask for fewer folds")
+    if seed < 0:
+        raise RuleError(f"the seed must be 0 or more, not {seed}")
+    # Classes go by first appearance, so the folds do not depend on how labels are spelled or coded.
+    ranks = series.rank("dense").fill_null(0).to_numpy()
+    _, first_rows, classes = np.unique(ranks, return_index=True, return_inverse=True)
+    # RandomState's stream is frozen across NumPy versions.
+    shuffled = np.random.RandomState(seed % 2**32).permutation(rows)
+    dealt = shuffled[np.argsort(first_rows[classes][shuffled], kind="stable")]
+    assignment = np.empty(rows, np.intp)
+    assignment[dealt] = np.arange(rows) % folds
+    return assignment
+
+
+def splits(assignment: NDArray[Any]) -> Iterator[tuple[Rows, Rows]]:
+    """The training rows and the test rows of each fold."""
+    for fold in np.unique(assignment):
+        held_out = assignment == fold
+        yield np.flatnonzero(~held_out), np.flatnonzero(held_out)

@@ -1,0 +1,255 @@
+"""Any table that Python holds, as a Polars frame in which every missing cell is null."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import date, datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ruleengine.data.cells import LIST_SEPARATOR, cell_text
+from ruleengine.data.names import find_column, refuse_repeats
+from ruleengine.language.diagnostics import RuleError
+
+__all__ = ["as_text", "cell_text", "column_names", "find_column", "to_polars", "to_series"]
+
+_TABLES = "give a pandas, Polars or Arrow table, a 2-D array, or a list of rows"
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_MISSING_WORDS = ("", "?", "NA", "N/A")
+_NOT_A_QUANTITY = r"^[+-]?0[0-9]|^[0-9]{16,}$|(?i)inf"
+
+
+def column_names(data: Any) -> list[str] | None:
+    """The names of a table's columns, or None if it has only positions."""
+    if _is_pandas(data, "DataFrame"):
+        labels = data.columns.tolist()
+        return None if labels and labels == list(range(len(labels))) else [str(label) for label in labels]
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return data.collect_schema().names()
+    if isinstance(data, Mapping):
+        return [str(key) for key in data]
+    if isinstance(data, np.ndarray):
+        return list(data.dtype.names) if data.dtype.names else None
+    if _is_records(data):
+        return [str(key) for key in _keys(data)]
+    names = getattr(getattr(data, "schema", None), "names", None)
+    return list(names) if isinstance(names, list) else None
+
+
+def to_polars(
+    data: Any, names: Sequence[str] | None = None, *, only: Collection[str] | None = None
+) -> pl.DataFrame:
+    """Unnamed columns take `names`, or `x0`, `x1`, …. With `only`, other columns are left out."""
+    labels = column_names(data)
+    refuse_repeats(labels or ())
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    elif hasattr(data, "__arrow_c_stream__") and not (
+        isinstance(data, pl.DataFrame | pl.Series) or _is_pandas(data, "DataFrame", "Series")
+    ):
+        data = pl.DataFrame(data)
+        labels = data.columns
+    columns, rows = _split(data)
+    if labels is None:
+        if names is not None and len(names) != len(columns):
+            raise RuleError(f"the table has {len(columns)} columns, and {len(names)} are expected")
+        labels = [f"x{position}" for position in range(len(columns))] if names is None else list(names)
+    # An array of strings cannot say which of its columns were numbers.
+    untyped = isinstance(data, np.ndarray) and data.dtype.kind in "US"
+    kept = None if only is None else set(only)
+    series = [
+        to_series(column, label)
+        for label, column in zip(labels, columns, strict=True)
+        if kept is None or label in kept
+    ]
+    for column in series:
+        if len(column) != rows:
+            raise RuleError(f"column {column.name} has {len(column)} cells, and the first column has {rows}")
+    return pl.DataFrame(map(_numbers_if_all, series) if untyped else series, height=rows)
+
+
+def to_series(values: Any, name: str = "") -> pl.Series:
+    if isinstance(values, pl.Series):
+        if values.dtype == pl.Object:
+            return _from_cells(name, values.to_list())
+        series = values if values.name == name else values.alias(name)
+        return series.fill_nan(None) if series.dtype.is_float() and series.is_nan().any() else series
+    if _is_pandas(values, "Series", "Index", "Categorical"):
+        return _from_pandas(name, values)
+    if isinstance(values, np.ndarray):
+        return _from_array(name, values)
+    if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
+        return to_series(pl.Series(values), name)
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise RuleError(f"column {name} is a single value", hint="give a list with one value for each row")
+    return _from_cells(name, list(values))
+
+
+def as_text(series: pl.Series) -> pl.Series:
+    """Each cell as `cell_text` spells it."""
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.cast(pl.String).str.strip_suffix(".0")
+    if dtype == pl.Datetime:
+        return series.cast(pl.String).str.replace(r"\.0+$", "").str.strip_suffix(" 00:00:00")
+    if dtype == pl.List(pl.String):
+        return series.list.join(LIST_SEPARATOR)
+    if dtype.is_nested() or dtype in (pl.Object, pl.Duration, pl.Binary):
+        texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
+        return pl.Series(series.name, texts, pl.String)
+    return series.cast(pl.String)
+
+
+def _is_pandas(data: object, *classes: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, tuple(getattr(pandas, name) for name in classes))
+
+
+def _is_records(data: object) -> bool:
+    return isinstance(data, list | tuple) and bool(data) and all(isinstance(row, Mapping) for row in data)
+
+
+def _keys(records: Iterable[Mapping[Any, object]]) -> list[Any]:
+    keys: dict[Any, object] = {}
+    for record in records:
+        keys.update(record)
+    return list(keys)
+
+
+def _split(data: Any) -> tuple[Sequence[Any], int]:
+    """A table's columns, each in the table's own form, and its number of rows."""
+    if isinstance(data, pl.DataFrame):
+        return data.get_columns(), data.height
+    if _is_pandas(data, "DataFrame"):
+        return [column for _, column in data.items()], len(data)
+    if isinstance(data, Mapping):
+        columns = [to_series(column, str(name)) for name, column in data.items()]
+        return columns, len(columns[0]) if columns else 0
+    if _is_records(data):
+        return [[row.get(key) for row in data] for key in _keys(data)], len(data)
+    if isinstance(data, list | tuple):
+        for number, row in enumerate(data, 1):
+            if not isinstance(row, list | tuple | np.ndarray):
+                raise RuleError(f"row {number} is not a list of cells", hint=_TABLES)
+            if len(row) != len(data[0]):
+                raise RuleError(f"row {number} has {len(row)} cells, and the first row has {len(data[0])}")
+        return list(zip(*data, strict=True)), len(data)
+    if hasattr(data, "toarray"):
+        raise RuleError("sparse matrices are not supported", hint="pass data.toarray()")
+    if not hasattr(data, "__array__"):
+        raise RuleError(f"a {type(data).__name__} is not a table", hint=_TABLES)
+    array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    if array.dtype.names and array.ndim == 1:
+        return [array[name] for name in array.dtype.names], len(array)
+    if array.ndim != 2:
+        raise RuleError(f"a table has 2 dimensions, and this has {array.ndim}", hint=_TABLES)
+    return list(array.T), len(array)
+
+
+def _from_pandas(name: str, column: Any) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype):
+        return _from_array(name, column.to_numpy())
+    array = getattr(column, "array", column)
+    if dtype.name == "category":
+        values = _from_cells(name, array.categories.tolist())
+        if values.dtype not in (pl.Boolean, pl.Date, pl.Datetime):
+            texts = as_text(values)
+            values = texts.cast(pl.Enum(texts.drop_nulls().unique(maintain_order=True)))
+        return values.extend_constant(None, 1).gather(array.codes.astype(np.int64))
+    if getattr(dtype, "storage", None) == "pyarrow":
+        return to_series(array.__arrow_array__(), name)
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
+        filled = array.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+        return _from_array(name, np.ma.MaskedArray(filled, array.isna()))
+    if dtype.kind == "M":
+        return _from_array(name, array.tz_localize(None).to_numpy())
+    return _from_array(name, np.asarray(array, dtype=object))
+
+
+def _from_array(name: str, array: NDArray[Any]) -> pl.Series:
+    if array.ndim != 1:
+        raise RuleError(f"column {name} has {array.ndim} dimensions", hint="give one value for each row")
+    if isinstance(array, np.ma.MaskedArray):
+        return _from_array(name, array.data).clone().scatter(np.flatnonzero(np.ma.getmaskarray(array)), None)
+    kind = array.dtype.kind
+    if kind == "c":
+        raise RuleError(f"column {name} holds complex numbers, which rules cannot compare")
+    if kind == "f" and array.itemsize not in (4, 8):
+        array = array.astype(np.float64)
+    elif kind in "Mm":
+        array = array.astype("M8[us]" if kind == "M" else "m8[us]")
+    elif kind not in "biuf":
+        return _from_cells(name, array.tolist())
+    return pl.Series(name, np.ascontiguousarray(array, array.dtype.newbyteorder("=")), nan_to_null=True)
+
+
+def _from_cells(name: str, cells: list[Any]) -> pl.Series:
+    if cells and isinstance(cells[0], str):
+        try:
+            return pl.Series(name, cells, pl.String)
+        except (TypeError, UnicodeError):
+            pass  # Not text throughout.
+    types = set(map(type, cells)) - {type(None)}
+    if not types <= {int, float, bool, date} or (float in types and not types <= {int, float}):
+        cells = [cell if type(cell) is str else _plain_cell(cell) for cell in cells]
+        types = set(map(type, cells)) - {type(None)}
+    if not types:
+        return pl.Series(name, cells, pl.Null)
+    if types in ({bool}, {date}, {datetime}):
+        return pl.Series(name, cells)
+    if types == {date, datetime}:
+        return pl.Series(name, cells, pl.Datetime("us"), strict=False)
+    try:
+        if types == {int}:
+            return pl.Series(name, cells, pl.Int64)
+        if types <= {int, float}:
+            return pl.Series(name, np.array(cells, np.float64), nan_to_null=True)
+    except (OverflowError, TypeError):
+        pass  # Whole numbers past 64 bits keep their digits as text.
+    if list in types:
+        lists = [cell if cell is None or type(cell) is list else [cell_text(cell)] for cell in cells]
+        return pl.Series(name, lists, pl.List(pl.String))
+    try:
+        texts = pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.String)
+    except UnicodeError:
+        raise RuleError(f"column {name} holds text that is not valid Unicode") from None
+    return _numbers_if_all(texts) if types & {int, float} else texts
+
+
+def _plain_cell(cell: Any) -> object:
+    """A cell as one of Python's own types, and None for any spelling of a missing one."""
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("M8[us]")
+    if isinstance(cell, np.generic):
+        cell = cell.item()
+    if cell is None or type(cell) in (bool, int, date):
+        return cell
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(cell, Real | Decimal):
+        return None if cell != cell else float(cell)
+    if isinstance(cell, datetime):
+        return datetime.combine(cell.date(), cell.time())
+    if isinstance(cell, _COLLECTIONS):
+        texts = [cell_text(inner) for inner in map(_plain_cell, cell) if inner is not None]
+        return sorted(texts) if isinstance(cell, set | frozenset) else texts
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    return str.__str__(cell) if isinstance(cell, str) else cell_text(cell)
+
+
+def _numbers_if_all(texts: pl.Series) -> pl.Series:
+    """Numbers, if each cell is one or stands for a missing one."""
+    trimmed = texts.str.strip_chars()
+    numbers = trimmed.cast(pl.Float64, strict=False)
+    words = trimmed.filter(numbers.is_null()).drop_nulls()
+    if not numbers.count() or not words.is_in(_MISSING_WORDS).all():
+        return texts
+    return texts if trimmed.str.contains(_NOT_A_QUANTITY).any() else numbers.fill_nan(None)

@@ -1,0 +1,79 @@
+"""What a user can settle about a data file, and what its name says."""
+
+from __future__ import annotations
+
+import codecs
+import os
+from dataclasses import dataclass
+
+from ruleengine.language.diagnostics import RuleError
+
+FORMAT_OF_EXTENSION = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arff": "arff",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Whatever is None is worked out from the file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    date_format: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        separator = self.separator
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise RuleError(
+                f"{separator!r} cannot separate cells", hint="give one character, such as ; or tab"
+            )
+        if self.decimal not in (None, ".", ","):
+            raise RuleError(f"{self.decimal!r} is not a decimal mark", hint="give . or ,")
+        if self.date_format is not None:
+            from ruleengine.data.dates import strptime_pattern
+
+            strptime_pattern(self.date_format)
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except (LookupError, ValueError):
+                raise RuleError(
+                    f"there is no encoding {self.encoding}", hint="usual ones are utf-8, utf-16 and cp1252"
+                ) from None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a CSV file was written, so that a result opens in the same spreadsheet."""
+
+    separator: str = ","
+    decimal: str = "."
+    byte_order_mark: bool = False
+
+
+def extension(path: str | os.PathLike[str]) -> str:
+    """The extension that tells the format: `.csv` for `Datos.CSV.gz`."""
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def output_format(path: str | os.PathLike[str]) -> str:
+    found = extension(path)
+    if found not in FORMAT_OF_EXTENSION:
+        raise RuleError(
+            f"cannot tell which format to write {os.fspath(path)} in",
+            hint="end its name in .csv, .tsv, .xlsx, .parquet, .arff, .json, .jsonl or .yaml",
+        )
+    return FORMAT_OF_EXTENSION[found]
