@@ -1,0 +1,59 @@
+"""Learners that turn a table into a `RuleSet`, as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ruleengine.learn.cba import Cba
+    from ruleengine.learn.estimators import (
+        AutoRules,
+        AutoRulesRegressor,
+        Irep,
+        OneR,
+        OneRRegressor,
+        Prism,
+        Ripper,
+        ZeroR,
+        ZeroRRegressor,
+    )
+    from ruleengine.learn.rise import Rise
+    from ruleengine.learn.trees import C45, M5, C45Rules, Id3, Part, from_tree
+
+__all__ = [
+    "C45",
+    "M5",
+    "AutoRules",
+    "AutoRulesRegressor",
+    "C45Rules",
+    "Cba",
+    "Id3",
+    "Irep",
+    "OneR",
+    "OneRRegressor",
+    "Part",
+    "Prism",
+    "Ripper",
+    "Rise",
+    "ZeroR",
+    "ZeroRRegressor",
+    "from_tree",
+]
+_MODULES = {
+    **dict.fromkeys(__all__, "estimators"),
+    **dict.fromkeys(("C45", "M5", "C45Rules", "Id3", "Part", "from_tree"), "trees"),
+    "Cba": "cba",
+    "Rise": "rise",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Estimators load on first use, so that the command line can learn without scikit-learn."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

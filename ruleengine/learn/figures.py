@@ -1,0 +1,144 @@
+"""The figures on a learned rule, counted on the training rows."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.language import ast
+from ruleengine.language.values import Language, to_days
+from ruleengine.learn.problem import Problem, known_cells
+
+Figures = tuple[tuple[str, float], ...]
+# The rows that a rule decides, and those of them that it gets right.
+DECIDED: dict[Language, tuple[str, str]] = {"es": ("decididos", "acertados"), "en": ("decided", "correct")}
+
+_COMPARATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "=": operator.eq,
+    "is": operator.eq,
+    "!=": operator.ne,
+    "is not": operator.ne,
+}
+_MOST_CACHED_BITS = 2**30
+
+
+def rounded(figure: float) -> float:
+    """Four significant digits, or the whole number if that has more."""
+    return float(round(figure)) if abs(figure) >= 1000 else float(f"{figure:.4g}")
+
+
+def class_figures(matched: float, right: float, total: float) -> Figures:
+    """Confidence, support and coverage of a rule that matches `matched` of `total` rows."""
+    if not matched:
+        return (("support", 0.0), ("coverage", 0.0))
+    return (
+        ("confidence", rounded(right / matched)),
+        ("support", rounded(right / total)),
+        ("coverage", rounded(right)),
+    )
+
+
+def number_figures(matched: float, total: float) -> Figures:
+    return (("support", rounded(matched / total)), ("coverage", rounded(matched)))
+
+
+def with_figures(
+    rules: Sequence[ast.Rule], problem: Problem, language: Language, first_match: bool
+) -> list[ast.Rule]:
+    """The rules with their figures, unless all have a coverage already.
+
+    A default is counted on the rows that no other rule matches. Under first match, a rule that loses some
+    of its rows to earlier ones also says how many it decides, and how many of those rightly.
+    """
+    if all("coverage" in dict(rule.figures) for rule in rules):
+        return list(rules)
+    rows = RowSets(problem)
+    total = rows.weight(rows.everything)
+    of_class = {value: rows.packed(problem.y == code) for code, value in enumerate(problem.classes)}
+    left = rows.everything
+    counted = list(rules)
+    for position, rule in sorted(enumerate(rules), key=lambda entry: entry[1].default):
+        matched = left if rule.default else rows.meeting(rule.condition)
+        decided = matched & left
+        left ^= decided
+        if problem.numeric:
+            figures = number_figures(rows.weight(matched), total)
+        else:
+            members = of_class[rule.conclusions[0].value]  # type: ignore[index]
+            figures = class_figures(rows.weight(matched), rows.weight(matched & members), total)
+            if first_match and decided != matched:
+                counts = (rounded(rows.weight(decided)), rounded(rows.weight(decided & members)))
+                figures += tuple(zip(DECIDED[language], counts, strict=True))
+        own = tuple(figure for figure in rule.figures if figure[0] not in dict(figures))
+        counted[position] = replace(rule, figures=own + figures)
+    return counted
+
+
+class RowSets:
+    """Sets of training rows as the bits of an integer, which spares planning a ruleset to count it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._columns = {column.name: column for column in problem.table.columns}
+        self._rows = problem.table.rows
+        self._weights = None if (problem.weights == 1).all() else problem.weights
+        self._known: dict[ast.Condition, int] = {}
+        self._codes: dict[str, dict[object, int]] = {}
+        self.everything = (1 << self._rows) - 1
+
+    @staticmethod
+    def packed(mask: NDArray[np.bool_]) -> int:
+        return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
+
+    def weight(self, rows: int) -> float:
+        if self._weights is None:
+            return rows.bit_count()
+        octets = np.frombuffer(rows.to_bytes((self._rows + 7) // 8, "little"), np.uint8)
+        return float(
+            self._weights[np.unpackbits(octets, count=self._rows, bitorder="little").view(bool)].sum()
+        )
+
+    def meeting(self, condition: ast.Condition | None) -> int:
+        if condition is None:
+            return self.everything
+        if isinstance(condition, ast.And | ast.Or):
+            join = operator.and_ if isinstance(condition, ast.And) else operator.or_
+            return reduce(join, map(self.meeting, condition.operands))
+        rows = self._known.get(condition)
+        if rows is None:
+            if len(self._known) * self._rows > _MOST_CACHED_BITS:
+                self._known.clear()
+            rows = self._known[condition] = self.packed(self._passing(condition))
+        return rows
+
+    def _passing(self, test: ast.Condition) -> Any:
+        match test:
+            case ast.Compare(ast.Attribute(name), comparator, value):
+                passing = _COMPARATORS[comparator](self._columns[name].values, self._cell(name, value))
+                return passing & known_cells(self._columns[name])
+            case ast.Between(ast.Attribute(name), low, high):
+                cells = self._columns[name].values
+                return (cells >= self._cell(name, low)) & (cells <= self._cell(name, high))
+            case ast.OneOf(ast.Attribute(name), values, negated):
+                listed = np.isin(self._columns[name].values, [self._cell(name, value) for value in values])
+                return (listed != negated) & known_cells(self._columns[name])
+            case ast.Unknown(ast.Attribute(name), negated):
+                return known_cells(self._columns[name]) == negated
+        raise TypeError(f"learners do not write {test}")
+
+    def _cell(self, name: str, value: Any) -> float:
+        column = self._columns[name]
+        if not column.nominal:
+            return to_days(value.value) if isinstance(value, ast.Date) else float(value.value)
+        if name not in self._codes:
+            self._codes[name] = {category: code for code, category in enumerate(column.categories)}
+        return self._codes[name][value.value]

@@ -1,0 +1,107 @@
+"""What every learner is without scikit-learn: options, and a way from a problem to a ruleset."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, ClassVar, TypeVar, dataclass_transform
+
+import numpy as np
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language
+from ruleengine.learn.declarations import declare
+from ruleengine.learn.figures import with_figures
+from ruleengine.learn.problem import Problem, weigh_classes
+
+Class = TypeVar("Class", bound=type)
+
+
+def option(
+    default: Any,
+    meaning: str,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: Sequence[object] = (),
+) -> Any:
+    """A learner's option. Its value is checked against its annotation, bounds (included) and choices."""
+    return field(default=default, metadata={"meaning": meaning, "bounds": (low, high), "choices": choices})
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(option,))
+def with_options(learner: Class) -> Class:
+    """Gives a class the `__init__` that scikit-learn expects, from its annotated options."""
+    return dataclass(eq=False, repr=False, kw_only=True)(learner)
+
+
+@with_options
+class Learner:
+    """A subclass adds options and writes `_induce`."""
+
+    classifies: ClassVar[bool] = True
+    regresses: ClassVar[bool] = False
+
+    language: Language = option("es", "the language of the keywords", choices=("es", "en"))
+    class_weight: Mapping[Any, float] | str | None = option(None, "balanced, or a weight for each class")
+    random_state: int | np.random.RandomState | None = option(
+        1, "the seed of every shuffle", low=0, high=2**32 - 1
+    )
+
+    def _induce(self, problem: Problem) -> Sequence[ast.Rule] | ast.RuleSet:
+        """Rules that decide every row; a `RuleSet` if they need a strategy or other declarations."""
+        raise NotImplementedError
+
+    def learn(self, problem: Problem) -> ast.RuleSet:
+        """The finished ruleset. Class weights steer the search; figures count only the rows' own weights."""
+        self.check_options()
+        induced = self._induce(weigh_classes(problem, self.class_weight))
+        draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
+        rules = with_figures(draft.rules, problem, self.language, strategy_of(draft) is ast.Strategy.ORDER)
+        return ast.RuleSet(tuple(rules), tuple(declare(rules, draft.declarations, problem)), self.language)
+
+    def check_options(self) -> None:
+        for declared in fields(self):  # type: ignore[arg-type]
+            _check(declared, getattr(self, declared.name))
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31))
+        return int(
+            np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
+        )
+
+
+def strategy_of(rules: ast.RuleSet) -> ast.Strategy:
+    """The strategy of a ruleset that concludes one attribute."""
+    declared = (entry.strategy for entry in rules.declarations if isinstance(entry, ast.StrategyDeclaration))
+    return next(declared, ast.Strategy.ORDER)
+
+
+def _check(declared: Field[Any], value: object) -> None:
+    kinds = str(declared.type).split(" | ")
+    choices = declared.metadata.get("choices", ())
+    low, high = declared.metadata.get("bounds", (-math.inf, math.inf))
+    if value in choices or (value is None and "None" in kinds):
+        return
+    if isinstance(value, np.random.RandomState) and "np.random.RandomState" in kinds:
+        return
+    if "int" in kinds or "float" in kinds:
+        kind, expected = (Real, "a number") if "float" in kinds else (Integral, "a whole number")
+        if isinstance(value, kind) and not isinstance(value, bool) and low <= float(value) <= high:
+            return
+        if low > -math.inf:
+            expected += f" from {low} to {high}" if high < math.inf else f", {low} or more"
+        expected = " or ".join([expected, *map(str, choices)])
+    elif choices:
+        expected = " or ".join(map(str, choices))
+    elif "bool" in kinds and not isinstance(value, bool | np.bool_):
+        expected = "true or false"
+    else:
+        return
+    raise RuleError(
+        f"{declared.name} must be {expected}, not {value!r}", hint=declared.metadata.get("meaning")
+    )

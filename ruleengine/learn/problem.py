@@ -1,0 +1,205 @@
+"""What a learner is given: encoded inputs, a target and a weight for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.data.table import Column, Table
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import Kind, fold
+from ruleengine.learn.conditions import Conditions, literal
+
+# A column of whole numbers with more values than this is taken for a quantity.
+MOST_NUMBERED_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Every row has a target and a positive weight.
+
+    `y` holds int32 positions in `classes`, or float64 numbers if there are no classes. Classes are
+    those that occur, in declared order, else in order of first appearance.
+    """
+
+    table: Table
+    target: str
+    y: NDArray[Any]
+    classes: tuple[ast.Value, ...]
+    weights: NDArray[np.float64]
+
+    @property
+    def numeric(self) -> bool:
+        return not self.classes
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions(self.table)
+
+    def class_weights(self) -> NDArray[np.float64]:
+        return np.bincount(self.y, self.weights, len(self.classes)).astype(np.float64)
+
+    def conclusion(self, outcome: float | ast.Expression) -> ast.Conclusion:
+        """The target given a class by its position, a number, or a formula."""
+        if isinstance(outcome, ast.Node):
+            value = outcome
+        else:
+            value = ast.Number(float(outcome)) if self.numeric else self.classes[int(outcome)]
+        operator: Any = "is" if isinstance(value, ast.Text | ast.Boolean) else "="
+        return ast.Conclusion(ast.Attribute(self.target), value, operator)
+
+    def rule(self, tests: Iterable[ast.Condition], outcome: float | ast.Expression) -> ast.Rule:
+        """The rule that joins some tests with AND; with none, a default."""
+        parts = [part for test in tests for part in (test.operands if isinstance(test, ast.And) else (test,))]
+        condition = ast.all_of(*parts) if parts else None
+        return ast.Rule(condition, (self.conclusion(outcome),), default=not parts)
+
+    def take(self, rows: NDArray[Any]) -> Problem:
+        """The problem on some rows, given as positions or a mask. Classes keep their positions."""
+        y = self.y[rows]
+        columns = tuple(replace(column, values=column.values[rows]) for column in self.table.columns)
+        table = replace(self.table, columns=columns, rows=len(y))
+        return Problem(table, self.target, y, self.classes, self.weights[rows])
+
+
+def pose(
+    inputs: Table,
+    target: str,
+    y: NDArray[Any],
+    classes: tuple[ast.Value, ...] | None,
+    weights: NDArray[np.float64] | None = None,
+) -> Problem:
+    """A checked problem, less the rows with no weight or no target (-1, or NaN if `classes` is None)."""
+    if not inputs.rows:
+        raise RuleError("the table has no rows to learn from")
+    if len(y) != inputs.rows:
+        raise RuleError(
+            f"inconsistent numbers of samples: {inputs.rows} rows, but {len(y)} values of {target}"
+        )
+    for column in inputs.columns:
+        if fold(column.name) == fold(target):
+            raise RuleError(
+                f"the target {target} is named like the input column {column.name}",
+                hint="leave that column out of the inputs, or rename one of the two",
+            )
+    if classes is None and np.isinf(y).any():
+        raise RuleError(f"the target {target} holds infinity")
+    usable = ~np.isnan(y) if classes is None else y >= 0
+    if not usable.any():
+        raise RuleError(f"no row has a value for the target {target}")
+    if weights is not None:
+        usable &= weights > 0
+        if not usable.any():
+            raise RuleError("every row's weight is zero", hint="give some row a positive weight")
+    problem = Problem(inputs, target, y, classes or (), np.ones(len(y)) if weights is None else weights)
+    if not usable.all():
+        problem = problem.take(usable)
+    if not any(known_cells(column).any() for column in problem.table.columns):
+        raise RuleError(
+            f"there is no attribute to learn {target} from",
+            hint="the table needs a column with values beside the target",
+        )
+    return problem if classes is None else _without_absent_classes(problem)
+
+
+def pose_table(table: Table, target: str | None = None, numeric: bool | None = False) -> Problem:
+    """The problem of telling one column, by default the last, from the others.
+
+    `numeric` says whether a column of numbers is a quantity or names classes; None leaves it to its values.
+    """
+    column = find_column(table, target) if target is not None or not table.columns else table.columns[-1]
+    inputs = replace(table, columns=tuple(other for other in table.columns if other is not column))
+    if is_quantity(column) if numeric is None else numeric:
+        if column.kind not in (Kind.NUMBER, Kind.INTEGER):
+            raise RuleError(f"the target {column.name} is not a number", hint="choose a learner of classes")
+        return pose(inputs, column.name, column.values, None)
+    if column.nominal:
+        classes = tuple(literal(column, code) for code in range(len(column.categories)))
+        return pose(inputs, column.name, column.values, classes)
+    values, first, codes = np.unique(column.values, return_index=True, return_inverse=True)
+    order = np.argsort(first[np.isfinite(values)])
+    position = np.full(len(values), -1, np.int32)
+    position[np.flatnonzero(np.isfinite(values))[order]] = np.arange(len(order))
+    classes = tuple(literal(column, value) for value in values[np.isfinite(values)][order])
+    return pose(inputs, column.name, position[codes], classes)
+
+
+def find_column(table: Table, name: str | None) -> Column:
+    if name is None:
+        raise RuleError("the table has no columns")
+    found = [c for c in table.columns if c.name == name] or [
+        c for c in table.columns if fold(c.name) == fold(name)
+    ]
+    if len(found) == 1:
+        return found[0]
+    names = [column.name for column in found or table.columns]
+    listed = f"the columns are {', '.join(names[:20])}{', …' if len(names) > 20 else ''}"
+    if found:
+        raise RuleError(f"more than one column is named like {name}", hint=listed)
+    raise RuleError(f"there is no column {name}", hint=did_you_mean(name, names) or listed)
+
+
+def is_quantity(column: Column) -> bool:
+    """Whether a target is a number to estimate, and not numbered classes such as 0 and 1."""
+    if column.kind not in (Kind.NUMBER, Kind.INTEGER):
+        return False
+    known = column.values[np.isfinite(column.values)]
+    distinct = np.unique(known)
+    seldom_repeated = len(distinct) > max(2, len(known) / 2)
+    return bool((distinct % 1).any()) or len(distinct) > MOST_NUMBERED_CLASSES or seldom_repeated
+
+
+def known_cells(column: Column) -> NDArray[np.bool_]:
+    return column.values >= 0 if column.nominal else ~np.isnan(column.values)
+
+
+def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | None) -> Problem:
+    """The problem with each row's weight multiplied by its class's."""
+    if class_weight is None:
+        return problem
+    if problem.numeric:
+        raise RuleError(f"class weights need classes, and {problem.target} is a number")
+    if isinstance(class_weight, Mapping):
+        factors = _named_factors(problem, class_weight)
+    elif class_weight == "balanced":
+        totals = problem.class_weights()
+        factors = totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
+    else:
+        raise RuleError(
+            f"class_weight cannot be {class_weight!r}", hint='give "balanced" or a weight for each class'
+        )
+    weighed = replace(problem, weights=problem.weights * factors[problem.y])
+    if not weighed.weights.any():
+        raise RuleError("every class's weight is zero")
+    return weighed if factors.all() else weighed.take(weighed.weights > 0)
+
+
+def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArray[np.float64]:
+    labels = [value.value for value in problem.classes]
+    factors = np.ones(len(labels))
+    unknown = []
+    for label, factor in class_weight.items():
+        if not isinstance(factor, int | float | np.number) or not 0 <= factor < np.inf:
+            raise RuleError(f"the weight of class {label} must be a number, 0 or more")
+        alike = [n for n, known in enumerate(labels) if fold(str(known)) == fold(str(label))]
+        found = [n for n, known in enumerate(labels) if known == label] or alike
+        factors[found] = factor
+        if not found:
+            unknown.append(str(label))
+    # A fold of a cross-validation may lack a class, so a stray name is a slip only if a class goes unnamed.
+    if unknown and len(class_weight) - len(unknown) < len(labels):
+        hint = did_you_mean(unknown[0], map(str, labels))
+        raise RuleError(f"{problem.target} has no class {unknown[0]} to give a weight to", hint=hint)
+    return factors
+
+
+def _without_absent_classes(problem: Problem) -> Problem:
+    present = np.bincount(problem.y, minlength=len(problem.classes)) > 0
+    classes = tuple(value for value, occurs in zip(problem.classes, present, strict=True) if occurs)
+    return replace(problem, y=(np.cumsum(present, dtype=np.int32) - 1)[problem.y], classes=classes)

@@ -1,0 +1,53 @@
+"""The learners by their command-line names."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+
+if TYPE_CHECKING:
+    from ruleengine.learn.learner import Learner
+
+# Each names a module under `ruleengine.learn` and a `Learner` in it.
+ALGORITHMS = {
+    "auto": "auto:AutoLearner",
+    "zeror": "baselines:ZeroRLearner",
+    "oner": "baselines:OneRLearner",
+    "prism": "covering:PrismLearner",
+    "irep": "covering:IrepLearner",
+    "ripper": "covering:RipperLearner",
+    "id3": "trees:Id3",
+    "c45": "trees:C45",
+    "c45rules": "trees:C45Rules",
+    "part": "trees:Part",
+    "m5": "trees:M5",
+    "cba": "cba:Cba",
+    "rise": "rise:Rise",
+}
+_OTHER_NAMES = {"autorules": "auto", "jrip": "ripper", "j48": "c45", "1r": "oner", "0r": "zeror"}
+
+
+def learner_class(algorithm: str) -> type[Learner]:
+    key = "".join(filter(str.isalnum, algorithm.lower()))
+    path = ALGORITHMS.get(_OTHER_NAMES.get(key, key))
+    if path is None:
+        hint = did_you_mean(algorithm, ALGORITHMS) or f"choose among {', '.join(ALGORITHMS)}"
+        raise RuleError(f"there is no algorithm {algorithm}", hint=hint)
+    module, _, name = path.partition(":")
+    found: type[Learner] = getattr(import_module(f"ruleengine.learn.{module}"), name)
+    return found
+
+
+def make_learner(algorithm: str, **options: Any) -> Learner:
+    learner = learner_class(algorithm)
+    names = [declared.name for declared in fields(learner)]  # type: ignore[arg-type]
+    for name in options:
+        if name not in names:
+            hint = did_you_mean(name, names) or f"its options are {', '.join(names)}"
+            raise RuleError(f"{algorithm} has no option {name}", hint=hint)
+    made = learner(**options)
+    made.check_options()
+    return made

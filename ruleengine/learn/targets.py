@@ -1,0 +1,126 @@
+"""A caller's `y` and `sample_weight`, checked and encoded."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterable
+from datetime import date, datetime, time
+from itertools import count
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import fold, trim
+
+
+def target_name(y: Any, features: Iterable[str]) -> str:
+    """The name that `y` carries, else `clase` or the first free name like it."""
+    columns = list(getattr(y, "columns", ()))
+    name = columns[0] if len(columns) == 1 else getattr(y, "name", None)
+    if isinstance(name, str) and name.strip():
+        return trim(name)
+    taken = {fold(feature) for feature in features}
+    return next(name for n in count(1) if (name := f"clase_{n}" if n > 1 else "clase") not in taken)
+
+
+def encode_labels(y: Any) -> tuple[NDArray[Any], tuple[ast.Value, ...], NDArray[np.int32]]:
+    """The distinct labels, each as a value of the language, and each row's position in them (-1 for none)."""
+    cells = _one_column(y)
+    labels = cells.tolist()
+    present = dict.fromkeys(labels)
+    declared = getattr(getattr(y, "dtype", None), "categories", None)
+    ordered = dict.fromkeys([*(() if declared is None else filter(present.__contains__, declared)), *present])
+    distinct = [label for label in ordered if not _is_missing(label)]
+    if any(isinstance(label, Real) and (not math.isfinite(label) or label % 1) for label in distinct):
+        raise RuleError(
+            "Unknown label type: the target is continuous, and this learner tells classes",
+            hint="use a regressor such as M5 or AutoRulesRegressor, or give the labels as text",
+        )
+    values = _as_values(distinct)
+    # Labels that differ only in outer spaces are one value of the language.
+    first: dict[ast.Value, Any] = {}
+    for value, label in zip(values, distinct, strict=True):
+        first.setdefault(value, label)
+    position = {value: code for code, value in enumerate(first)}
+    codes = dict.fromkeys(present, -1) | {
+        label: position[value] for label, value in zip(distinct, values, strict=True)
+    }
+    kept = np.fromiter(first.values(), object, len(first))
+    if cells.dtype != object:
+        kept = kept.astype(cells.dtype)
+    elif all(isinstance(label, Real | np.bool_) for label in kept):
+        kept = np.array(kept.tolist())
+    return kept, tuple(first), np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))
+
+
+def encode_numbers(y: Any) -> NDArray[np.float64]:
+    cells = _one_column(y)
+    try:
+        if cells.dtype == object:
+            return np.array([math.nan if _is_missing(cell) else float(cell) for cell in cells])
+        return cells.astype(np.float64)
+    except (TypeError, ValueError):
+        raise RuleError("the target is not a number", hint="use a classifier, such as AutoRules") from None
+
+
+def encode_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise RuleError("sample_weight must hold numbers") from None
+    if weights.shape not in ((), (rows,)):
+        raise RuleError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise RuleError("sample_weight must hold finite numbers, 0 or more")
+    return np.broadcast_to(weights, rows).copy()
+
+
+def _one_column(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise RuleError("learning requires y to be passed, but the target y is None")
+    cells = np.asarray(y)
+    # NumPy makes text of a list that mixes kinds, and floats of whole numbers that have gaps.
+    if isinstance(y, list | tuple) and cells.dtype.kind in "Uf":
+        cells = np.array(y, object)
+    elif cells.dtype.kind == "f" and hasattr(y, "to_list") and np.isnan(cells).any():
+        cells = np.array(y.to_list(), object)
+    if cells.dtype.kind == "M":
+        cells = cells.astype("datetime64[us]")
+    if cells.dtype.kind == "c":
+        raise RuleError("Complex data not supported")
+    if cells.ndim == 2 and cells.shape[1] == 1:
+        if not hasattr(y, "columns"):
+            message = "A column-vector y was passed when a 1d array was expected"
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+        return cells[:, 0]
+    if cells.ndim != 1:
+        raise RuleError(f"y should be a 1d array, with one target for each row; its shape is {cells.shape}")
+    return cells
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return not label.strip()
+    # NaN and NaT differ from themselves, and pandas' NA will not say.
+    return label is None or str(label == label) != "True"
+
+
+def _as_values(labels: list[Any]) -> list[ast.Value]:
+    if all(isinstance(label, bool | np.bool_) for label in labels):
+        return [ast.Boolean(bool(label)) for label in labels]
+    if all(isinstance(label, Real) and abs(label) <= 2**53 for label in labels):
+        return [ast.Number(float(label)) for label in labels]
+    days = [
+        label.date() if isinstance(label, datetime) and label.time() == time() else label for label in labels
+    ]
+    if all(type(day) is date for day in days):
+        return [ast.Date(day) for day in days]
+    return [ast.Text(trim(str(label))) for label in labels]
