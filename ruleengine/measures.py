@@ -1,0 +1,62 @@
+"""The measures of a rule, for numbers and arrays alike.
+
+Of `rows` rows, `antecedent` meet the antecedent, `consequent` the consequent and `both` both. Counts may be
+weighted. 0/0 gives NaN. Each measure is one division of exact products, so equal ratios give equal floats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+# A number, or a NumPy array of them.
+Count = Any
+
+# Each measure as (numerator, denominator) of (both, antecedent, consequent, rows).
+RATIOS: dict[str, Callable[[Count, Count, Count, Count], tuple[Count, Count]]] = {
+    "support": lambda b, a, c, n: (b, n),
+    "confidence": lambda b, a, c, n: (b, a),
+    "lift": lambda b, a, c, n: (b * n, a * c),
+    "coverage": lambda b, a, c, n: (b, 1),
+    "leverage": lambda b, a, c, n: (b * n - a * c, n * n),
+    "conviction": lambda b, a, c, n: ((n - c) * a, n * (a - b)),
+}
+
+
+def measure(name: str, both: Count, antecedent: Count, consequent: Count, rows: Count) -> Any:
+    """The measure called `name`: a float for numbers, an array for arrays."""
+    counts = (np.asarray(count, dtype=np.float64) for count in (both, antecedent, consequent, rows))
+    return _divide(*RATIOS[name](*counts))
+
+
+def support(both: Count, rows: Count) -> Any:
+    return measure("support", both, np.nan, np.nan, rows)
+
+
+def confidence(both: Count, antecedent: Count) -> Any:
+    return measure("confidence", both, antecedent, np.nan, np.nan)
+
+
+def lift(both: Count, antecedent: Count, consequent: Count, rows: Count) -> Any:
+    return measure("lift", both, antecedent, consequent, rows)
+
+
+def leverage(both: Count, antecedent: Count, consequent: Count, rows: Count) -> Any:
+    return measure("leverage", both, antecedent, consequent, rows)
+
+
+def conviction(both: Count, antecedent: Count, consequent: Count, rows: Count) -> Any:
+    """Infinite for a rule that never fails, unless its consequent always holds."""
+    return measure("conviction", both, antecedent, consequent, rows)
+
+
+def laplace(both: Count, antecedent: Count, classes: Count) -> Any:
+    return _divide(both + 1.0, antecedent + classes)
+
+
+def _divide(numerator: Count, denominator: Count) -> Any:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotient = np.true_divide(numerator, denominator)
+    return quotient if quotient.ndim else float(quotient)
