@@ -23,6 +23,8 @@ _MERGES_LISTED = 3
 
 
 def build_table(data: Any) -> Table:
+    if isinstance(data, Table):
+        return data
     frame = to_polars(data)
     first_named: dict[str, str] = {}
     for name in frame.columns:
@@ -60,6 +62,8 @@ def encode_column(series: pl.Series) -> tuple[Column, tuple[str, ...]]:
 
 def encode_like(table: Table, data: Any) -> Table:
     """New data in the columns and categories of `table`."""
+    if isinstance(data, Table):
+        data = data.to_polars()
     given = column_names(data)
     if given is None:
         frame, names = to_polars(data, table.names), list(table.names)

@@ -71,7 +71,9 @@ def to_polars(
     for column in series:
         if len(column) != rows:
             raise RuleError(f"column {column.name} has {len(column)} cells, and the first column has {rows}")
-    return pl.DataFrame(map(_numbers_if_all, series) if untyped else series, height=rows)
+    if not series:
+        return pl.DataFrame(height=rows)
+    return pl.DataFrame([_numbers_if_all(column) for column in series] if untyped else series)
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:
