@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
+from functools import lru_cache
 from os import PathLike
 from typing import Any, Literal
 
@@ -16,9 +19,14 @@ _WORD = re.compile(r"[^\W\d]\w*")
 _RESERVED_VALUES = {"desconocido", "unknown", "verdadero", "true", "falso", "false", "not"}
 
 
+@lru_cache(maxsize=4096)
 def is_bare_value(text: str) -> bool:
     """Whether text can stand as a value without quotes."""
-    return bool(_WORD.fullmatch(text)) and fold(text) not in _RESERVED_VALUES
+    return (
+        bool(_WORD.fullmatch(text))
+        and fold(text) not in _RESERVED_VALUES
+        and unicodedata.is_normalized("NFC", text)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -287,7 +295,27 @@ Declaration = (
 )
 
 
-@dataclass(frozen=True)
+def children(node: Node) -> Iterator[Node]:
+    """The nodes right under this one, in the order of its fields."""
+    pending = [getattr(node, name) for name in reversed(node.__match_args__)]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Node):
+            yield item
+        elif isinstance(item, tuple):
+            pending += reversed(item)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """This node and all under it, each before its children."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += reversed(list(children(node)))
+
+
+@dataclass(frozen=True, repr=False)
 class RuleSet:
     """Declarations and rules in file order, with those of included files in their place."""
 
@@ -312,6 +340,10 @@ class RuleSet:
         from ruleengine.language.printer import print_ruleset
 
         return print_ruleset(self)
+
+    def __repr__(self) -> str:
+        counts = (len(self.rules), "rule"), (len(self.declarations), "declaration")
+        return f"<RuleSet: {', '.join(f'{count} {noun}' + 's' * (count != 1) for count, noun in counts)}>"
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the ruleset as `.rules`, `.json` or `.yaml`, by the extension."""

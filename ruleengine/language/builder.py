@@ -1,0 +1,249 @@
+"""Makes rules and declarations as the grammar recognises them. A token arrives as its position."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruleengine.language import ast, literals
+from ruleengine.language.condition_builder import ConditionBuilder
+from ruleengine.language.keywords import SPANISH, members
+from ruleengine.language.lexer import Tokens
+from ruleengine.language.values import Kind, fold
+
+MAX_DEPTH = 64
+MAX_PRIORITY = 10**9
+TOO_DEEP = (
+    f"this is nested more than {MAX_DEPTH} levels deep",
+    "conclude a part of it in a rule of its own, and use that conclusion here",
+)
+
+_FIGURES, _KINDS, _ROLES, _STRATEGIES = map(members, ("FIGURE", "KIND", "ROLE", "STRATEGY_NAME"))
+
+_Header = tuple[int, str | None, int]
+_Bounds = tuple[ast.Number | ast.Date, ast.Number | ast.Date]
+_Domain = tuple[tuple[ast.Value, ...], bool]
+_Figure = tuple[int, str, float]
+_Row = tuple[ast.Value | None, tuple[float, ...]]
+
+
+@dataclass(frozen=True, slots=True)
+class Include(ast.Node):
+    """`INCLUIR`, before the statements of that file take its place."""
+
+    path: str
+
+
+Statement = ast.Rule | ast.Declaration | Include
+
+
+@dataclass(slots=True)
+class _Notes:
+    figures: dict[str, float] = field(default_factory=dict)
+    because: str | None = None
+
+
+class Builder(ConditionBuilder):
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__(tokens)
+        self.statements: list[Statement] = []
+        # Where the statement in hand starts.
+        self.opening = 0
+        self._opening_words: set[str] = set()
+
+    @property
+    def is_english(self) -> bool:
+        """Whether there are statements, and none of them starts with a Spanish keyword."""
+        return bool(self._opening_words) and SPANISH.isdisjoint(map(fold, self._opening_words))
+
+    def add(self, _: None, statement: Statement) -> None:
+        # One level of nesting holds at most a sum, a product, a test, AND, OR and a negated test.
+        if (self.nesting + 2) * 7 > MAX_DEPTH and _too_deep(statement):
+            self.fault(TOO_DEEP[0], statement.place, TOO_DEEP[1])
+        else:
+            self.statements.append(statement)
+        self._opening_words.add(self.texts[self.opening])
+        self.opening, self.nesting = self.ahead, 0
+
+    # Rules
+
+    def conditional_rule(
+        self, header: _Header | None, word: int, condition: Any, _: int, *rest: Any
+    ) -> ast.Rule:
+        return self._rule(header, word, self.condition(condition), False, *rest)
+
+    def always_rule(self, header: _Header | None, word: int, *rest: Any) -> ast.Rule:
+        return self._rule(header, word, None, False, *rest)
+
+    def default_rule(self, header: _Header | None, word: int, *rest: Any) -> ast.Rule:
+        return self._rule(header, word, None, True, *rest)
+
+    def _rule(
+        self,
+        header: _Header | None,
+        word: int,
+        condition: ast.Condition | None,
+        default: bool,
+        conclusions: list[ast.Conclusion],
+        notes: _Notes | None,
+    ) -> ast.Rule:
+        first, name, priority = header or (word, None, 0)
+        self._opening_words.add(self.texts[word])
+        figures, because = (tuple(notes.figures.items()), notes.because) if notes else ((), None)
+        return ast.Rule(
+            condition, tuple(conclusions), name, priority, default, figures, because, place=self.since(first)
+        )
+
+    def leading(self, first: int, _: int) -> int:
+        return first
+
+    def header(self, word: int, label: int | None, priority: int | None, _: int) -> _Header:
+        return word, None if label is None else self.name(label), priority or 0
+
+    def priority(self, _: int, number: ast.Number) -> int:
+        if number.value % 1 or abs(number.value) > MAX_PRIORITY:
+            self.fault(f"a priority is a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}", number.place)
+        return int(number.value)
+
+    def conclude_is(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
+        return ast.Conclusion(attribute, self.value_or_expression(value), place=self.since_node(attribute))
+
+    def conclude_equal(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
+        value = self.value_or_expression(value)
+        return ast.Conclusion(attribute, value, "=", place=self.since_node(attribute))
+
+    def conclude_true(self, attribute: ast.Attribute) -> ast.Conclusion:
+        place = attribute.place
+        return ast.Conclusion(attribute, ast.Boolean(True, place=place), "bare", place=place)
+
+    def conclude_false(self, no: int, attribute: ast.Attribute) -> ast.Conclusion:
+        place = self.since(no)
+        return ast.Conclusion(attribute, ast.Boolean(False, place=place), "bare", place=place)
+
+    def figure(self, token: int, _: int, number: ast.Number) -> _Figure:
+        name = self.name(token)
+        return token, _FIGURES.get(fold(name), name), number.value
+
+    def infinite_figure(self, token: int, equals: int, *words: int) -> _Figure:
+        return self.figure(token, equals, ast.Number(math.inf if len(words) == 1 else -math.inf))
+
+    def share(self, *tokens: int) -> float:
+        """The textbook's `3/4=0.75`, or either half of it."""
+        numbers = [self.read(literals.read_number, token) or 0.0 for token in tokens[::2]]
+        if len(numbers) != 2:
+            return numbers[-1]
+        if not numbers[1]:
+            self.fault("a confidence cannot be out of 0", self.since(tokens[0]))
+        return numbers[0] / (numbers[1] or 1)
+
+    def with_figures(self, notes: _Notes | None, _: int, figures: list[_Figure]) -> _Notes:
+        notes = notes or _Notes()
+        for token, name, value in figures:
+            if name in notes.figures:
+                self.fault(f"this rule already has its {name}", self.tokens.place(token), "keep one of them")
+            notes.figures[name] = value
+        return notes
+
+    def with_confidence(
+        self, notes: _Notes | None, opening: int, p: int, _equals: int, share: float, _close: int
+    ) -> _Notes:
+        return self.with_figures(notes, opening, [(p, "confidence", share)])
+
+    def with_reason(self, notes: _Notes | None, word: int, text: int) -> _Notes:
+        notes = notes or _Notes()
+        if notes.because is not None:
+            self.fault("this rule already has its reason", self.since(word), "join the two texts")
+        notes.because = self.name(text)
+        return notes
+
+    # Declarations
+
+    def include(self, word: int, path: int) -> Include:
+        return Include(self.name(path), place=self.since(word))
+
+    def strategy(self, word: int, name: int, _: int = 0, attributes: Any = ()) -> ast.StrategyDeclaration:
+        strategy = ast.Strategy(_STRATEGIES[fold(self.texts[name])])
+        return ast.StrategyDeclaration(strategy, tuple(attributes), place=self.since(word))
+
+    def plain_attribute(
+        self, word: int, attribute: ast.Attribute, roles: list[ast.Role] | None
+    ) -> ast.AttributeDeclaration:
+        return ast.AttributeDeclaration(attribute, roles=tuple(roles or ()), place=self.since(word))
+
+    def typed_attribute(
+        self,
+        word: int,
+        attribute: ast.Attribute,
+        _: int,
+        kind_word: int | None,
+        bounds: _Bounds | None,
+        domain: _Domain | None,
+        roles: list[ast.Role] | None,
+    ) -> ast.AttributeDeclaration:
+        kind = None if kind_word is None else Kind(_KINDS[fold(self.texts[kind_word])])
+        values, is_open = domain or ((), False)
+        return ast.AttributeDeclaration(
+            attribute, kind, bounds, values, is_open, tuple(roles or ()), place=self.since(word)
+        )
+
+    def bounds(self, _between: int, low: Any, _and: int, high: Any) -> _Bounds:
+        return low, high
+
+    def closed_list(self, _open: int, values: list[ast.Value], _close: int) -> _Domain:
+        return tuple(values), False
+
+    def open_list(self, _open: int, values: list[ast.Value], *_: int) -> _Domain:
+        return tuple(values), True
+
+    def any_value(self, *_: int) -> _Domain:
+        return (), True
+
+    def _role(self, word: int) -> ast.Role:
+        return ast.Role(_ROLES[fold(self.texts[word])])
+
+    def trailing_role(self, roles: list[ast.Role] | None, word: int) -> list[ast.Role]:
+        return self.more(roles or [], word, self._role(word))
+
+    def role(self, word: int, attributes: list[ast.Attribute]) -> ast.RoleDeclaration:
+        return ast.RoleDeclaration(self._role(word), tuple(attributes), place=self.since(word))
+
+    def role_of_all(self, word: int, _: int) -> ast.RoleDeclaration:
+        return self.role(word, [])
+
+    def term(self, word: int, name: int, _: int, condition: Any) -> ast.TermDeclaration:
+        return ast.TermDeclaration(self.name(name), self.condition(condition), place=self.since(word))
+
+    def hierarchy(
+        self, word: int, parent: int, _colon: int, _open: int, children: list[int], _close: int
+    ) -> ast.HierarchyDeclaration:
+        names = tuple(map(self.name, children))
+        return ast.HierarchyDeclaration(self.name(parent), names, place=self.since(word))
+
+    def basket(self, word: int) -> ast.BasketDeclaration:
+        return ast.BasketDeclaration(place=self.since(word))
+
+    def range_distance(
+        self, word: int, attribute: ast.Attribute, _: int, bounds: _Bounds
+    ) -> ast.RangeDistance:
+        return ast.RangeDistance(attribute, *bounds, place=self.since(word))
+
+    def table_distance(
+        self, word: int, attribute: ast.Attribute, _colon: int, _open: int, rows: list[_Row], _close: int
+    ) -> ast.TableDistance:
+        return ast.TableDistance(attribute, tuple(rows), place=self.since(word))
+
+    def row(
+        self, value: ast.Value | None, _colon: int, _open: int, counts: list[ast.Number], _close: int
+    ) -> _Row:
+        return value, tuple(count.value for count in counts)
+
+    def unknown_row(self, _: int, *rest: Any) -> _Row:
+        return self.row(None, *rest)
+
+
+def _too_deep(statement: Statement) -> bool:
+    level: list[ast.Node] = [statement]
+    for _ in range(MAX_DEPTH + 1):
+        level = [child for node in level for child in ast.children(node)]
+    return bool(level)

@@ -1,0 +1,66 @@
+"""Rulesets in files: text, JSON or YAML, by the extension."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.parser import parse_ruleset, read_text
+
+STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+_DATA_EXTENSIONS = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".jsonl", ".gz"}
+
+
+def read_ruleset(
+    path: str | os.PathLike[str],
+    *,
+    unsaved: Mapping[Path, str] | None = None,
+    files_read: list[Path] | None = None,
+) -> RuleSet:
+    """`unsaved` and `files_read` are as in `parse_ruleset`, and cover this file too."""
+    path = Path(path)
+    real = Path(os.path.realpath(path))
+    if files_read is not None:
+        files_read.append(real)
+    _refuse_data(path, "the rules come first, then the data")
+    text = unsaved[real] if unsaved and real in unsaved else read_rule_text(path)
+    form = STORED_FORMS.get(path.suffix.lower())
+    if form is None:
+        return parse_ruleset(text, str(path), path.parent, unsaved=unsaved, files_read=files_read)
+    from ruleengine.language import stored
+
+    return stored.from_json(text, str(path)) if form == "json" else stored.from_yaml(text, str(path))
+
+
+def read_rule_text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except OSError as error:
+        hint = None
+        if isinstance(error, FileNotFoundError):
+            hint = did_you_mean(path.name, sorted(each.name for each in path.parent.glob("*.rules")))
+        reason = (error.strerror or "it cannot be read").lower()
+        raise RuleError(reason, place=str(path), hint=hint) from None
+
+
+def save_ruleset(rules: RuleSet, path: str | os.PathLike[str]) -> None:
+    from ruleengine.atomic import replacing
+
+    _refuse_data(Path(path), "save rules as .rules, .json or .yaml")
+    form = STORED_FORMS.get(Path(path).suffix.lower())
+    if form is None:
+        text = str(rules)
+    else:
+        from ruleengine.language import stored
+
+        text = stored.to_json(rules) if form == "json" else stored.to_yaml(rules)
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _refuse_data(path: Path, hint: str) -> None:
+    if path.suffix.lower() in _DATA_EXTENSIONS:
+        raise RuleError(f"a {path.suffix} file holds data, not rules", place=str(path), hint=hint)

@@ -1,0 +1,155 @@
+"""How names, text, numbers and dates are written: reading each, and spelling it so that it reads back."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from datetime import date
+
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language
+
+_DIGITS = "[0-9]+(?:_[0-9]+)*"
+_NUMBER = re.compile(rf"(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
+_LIKE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
+_DASHES = str.maketrans("‐‑–−", "----")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {sign: sign for sign in "\\\"'“”„«»‘’"}
+_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", '"': '\\"'}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def read_name(token: str) -> str:
+    """What a word, quoted text or a name in brackets says."""
+    if token[0] == "[":
+        inner = token[1:-1].strip()
+        quoted = len(inner) > 1 and inner[0] + inner[-1] in ('""', "''", "“”", "«»", "‘’")
+        name = read_name(inner) if quoted else unicodedata.normalize("NFC", inner)
+    else:
+        name = unicodedata.normalize("NFC", token)
+        if is_quoted(token):
+            name = _ESCAPE.sub(_unescape, name[1:-1]) if "\\" in name else name[1:-1]
+    if not name.isascii() and _SURROGATE.search(name):
+        raise RuleError("this text holds half of a character", hint="write the character itself")
+    return name
+
+
+def is_quoted(token: str) -> bool:
+    return token[0] in "\"“”„«'‘’"
+
+
+def _unescape(match: re.Match[str]) -> str:
+    code = match[1]
+    if code in _ESCAPED:
+        return _ESCAPED[code]
+    if len(code) > 1 and int(code[1:], 16) <= 0x10FFFF:
+        return chr(int(code[1:], 16))
+    raise RuleError(f"\\{code} is not an escape", hint="write \\\\ for a backslash")
+
+
+def quote(text: str) -> str:
+    """Text in quotes, with an escape for whatever cannot be seen or would not read back."""
+    normal = unicodedata.is_normalized("NFC", text)
+    if normal and text.isprintable() and '"' not in text and "\\" not in text:
+        return f'"{text}"'
+    written = ['"']
+    for character in text:
+        # A mark would merge with the letter that ends an escape.
+        merges = len(written[-1]) > 1 and unicodedata.combining(character)
+        if character in _ESCAPES:
+            written.append(_ESCAPES[character])
+        elif character.isprintable() and (normal or character.isascii()) and not merges:
+            written.append(character)
+        else:
+            code = ord(character)
+            written.append(f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
+    return "".join(written) + '"'
+
+
+def read_number(token: str) -> float:
+    token = token if token.isascii() else token.translate(_DASHES)
+    if not _NUMBER.fullmatch(token):
+        raise _bad_number(token)
+    number = float(token)
+    if math.isinf(number):
+        raise RuleError("this number is too large", hint="numbers reach about 1.8e308")
+    if number == 0 and re.match(r"[0._]*[1-9]", token):
+        raise RuleError("this number is too small to tell from 0", hint="numbers reach down to 5e-324")
+    if number >= 2**53:
+        digits = token.replace("_", "").lstrip("0")
+        if digits.isdigit() and digits != str(int(number)):
+            raise RuleError(
+                f"{token} has too many digits to be held exactly",
+                hint=f'if it is a code, write it as text: "{token}"; if it is an amount, write {number!r}',
+            )
+    return number
+
+
+def _bad_number(token: str) -> RuleError:
+    if not re.fullmatch("[0-9.,]+", token):
+        return RuleError(
+            f"{token} is neither a number nor a name",
+            hint=f'a number takes no unit, and text that starts with a digit takes quotes: "{token}"',
+        )
+    marks = re.sub("[0-9]", "", token)
+    plain = re.sub("[.,]", "", token)
+    if len(set(marks)) == 2:
+        whole, _, decimals = token.rpartition(marks[-1])
+        choices = [f"{re.sub('[.,]', '', whole)}.{decimals}"]
+    else:
+        choices = [token.replace(",", ".")] if marks == "," else []
+        if re.fullmatch("[1-9][0-9]{0,2}(?:[.,][0-9]{3})+", token):
+            choices.append(plain)
+    if "," not in token:
+        hint = f"write {plain}" if choices else f'if it is text, write "{token}"'
+        return RuleError(f"{token} has more than one decimal point", hint=hint)
+    apart = f"{token.replace(',', ', ')} for separate values"
+    return RuleError(
+        f"{token} has a comma between digits",
+        hint=f"write {' or '.join(choices)} for one number, or {apart}" if choices else f"write {apart}",
+    )
+
+
+def looks_like_thousands(token: str) -> bool:
+    """Whether a Spanish reader would take the point for a thousands mark."""
+    return token[-4:-3] == "." and bool(_LIKE_THOUSANDS.fullmatch(token))
+
+
+def thousands_error(token: str) -> RuleError:
+    decimal = spell_number(float(token), "es")
+    return RuleError(
+        f"{token} can be read in two ways in a Spanish file",
+        hint=f"write {token.replace('.', '')} if the point marks thousands, or {decimal} if it marks decimals",
+    )
+
+
+def spell_number(number: float, language: Language) -> str:
+    """The shortest spelling that reads back as the same float."""
+    number = float(number)
+    if not math.isfinite(number):
+        raise RuleError(f"a rule cannot hold the number {number}")
+    if number % 1 == 0 and abs(number) < 1e16:
+        return str(int(number))
+    text = repr(number)
+    if "e-" in text and abs(number) >= 1e-7:
+        digits, _, exponent = text.lstrip("-").partition("e-")
+        text = f"{'-' * (number < 0)}0.{'0' * (int(exponent) - 1)}{digits.replace('.', '')}"
+    return text + "0" if language == "es" and looks_like_thousands(text.lstrip("-")) else text
+
+
+def read_date(token: str) -> date:
+    token = token.translate(_DASHES)
+    first, month, last = re.split("[-/]", token)
+    year, day = (first, last) if len(first) == 4 else (last, first)
+    iso = f"{year}-{month:0>2}-{day:0>2}"
+    try:
+        value = date.fromisoformat(iso)
+    except ValueError:
+        raise RuleError(f"{token} is not a date", hint="write year, month and day, as 2024-01-31") from None
+    if token != iso:
+        raise RuleError(
+            f"{token} is not how a date is written",
+            hint=f"write year, month and day, as {iso}; for arithmetic, put spaces around the signs",
+        )
+    return value

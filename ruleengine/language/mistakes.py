@@ -1,0 +1,238 @@
+"""Says in the author's words why the grammar stopped, and finds where to go on."""
+
+from __future__ import annotations
+
+import unicodedata
+
+from ruleengine.language import automaton
+from ruleengine.language.diagnostics import Diagnostic, Place, did_you_mean
+from ruleengine.language.keywords import GROUPS, SPANISH, SPELLINGS, spell
+from ruleengine.language.lexer import END, QUOTES, STRAY, Tokens
+from ruleengine.language.values import Language, fold
+
+_STATEMENTS = {
+    *("IF", "ALWAYS", "BY", "DEFAULT", "RULE", "INCLUDE", "STRATEGY", "ATTRIBUTE", "ROLE"),
+    *("TERM", "HIERARCHY", "BASKET", "DISTANCE"),
+}
+_SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
+_STRAY_HINTS = {
+    "&": "write AND",
+    "|": "write OR",
+    "!": "write != for a difference, or {NO} before a condition",
+    "%": "write a share as a number: 0.15 for 15%",
+    ";": "rules need no mark between them; join conclusions with AND, and values with commas",
+    ".": "rules end with no full stop, and a name with a point in it takes quotes",
+    "{": "lists and groups go in parentheses",
+    "$": "write the amount alone, with no currency",
+    "€": "write the amount alone, with no currency",
+    "\0": "this may not be a text file; save it as UTF-8",
+}
+
+
+def diagnose(tokens: Tokens, opening: int, stuck: int, english: bool) -> tuple[Diagnostic, int | None]:
+    """The fault at the token `stuck` of the statement that starts at `opening`, and the next statement."""
+    first_word = fold(tokens.texts[opening])
+    if automaton.starts_statement(tokens, opening, 1):
+        english = first_word not in SPANISH
+    resume = _next_statement(tokens, opening, stuck)
+    # The next rule's first word may have been taken for the value that this one lacks.
+    if resume is not None and resume < stuck:
+        stuck = resume
+    mistake = _Mistake(tokens, opening, stuck, "en" if english else "es")
+    return mistake.diagnostic(cut_short=stuck == resume or tokens.kinds[stuck] == END), resume
+
+
+def _next_statement(tokens: Tokens, opening: int, stuck: int) -> int | None:
+    for position in range(max(opening + 1, stuck - 2), len(tokens.kinds)):
+        if tokens.kinds[position] == END:
+            break
+        if tokens.opens_line(position) and automaton.starts_statement(
+            tokens, position, max(2, stuck - position + 1)
+        ):
+            return position
+    return None
+
+
+class _Mistake:
+    def __init__(self, tokens: Tokens, opening: int, stuck: int, language: Language) -> None:
+        self.tokens, self.opening, self.stuck, self.language = tokens, opening, stuck, language
+        self.read, self.expected = automaton.trace(tokens, opening, stuck)
+        self.found = tokens.texts[stuck]
+        self.found_as = set(automaton.readings(tokens.kinds[stuck]))
+        self.previous = tokens.texts[stuck - 1] if self.read else ""
+        self.previous_as = self.read[-1] if self.read else None
+
+    def diagnostic(self, cut_short: bool) -> Diagnostic:
+        place = self.tokens.place(self.stuck)
+        if STRAY in self.found_as:
+            return self._stray(place)
+        if cut_short and self.read:
+            end = self.tokens.ends[self.stuck - 1]
+            message = f"expected {self._wanted()} after {_shown(self.previous)}"
+            place = Place(place.source, end, end + 1)
+            return Diagnostic(message, place, self._words(self._shape_hint()), self._unclosed())
+        if (
+            self.previous_as == "WORD"
+            and "OPEN" in self.found_as
+            and not self.tokens.space_before(self.stuck)
+        ):
+            return self._unknown_function(self.stuck - 1)
+        if self.read[-2:] == ["WORD", "OPEN"] and self.expected == {"P"}:
+            return self._unknown_function(self.stuck - 2)
+        hint = self._slip_hint() or self._words(self._habit_hint() or self._shape_hint())
+        message = f"expected {self._wanted()}, but found {_shown(self.found)}"
+        return Diagnostic(message, place, hint, self._unclosed())
+
+    def _words(self, template: str | None) -> str | None:
+        """A hint with its `{KEYWORDS}` in the file's language."""
+        return template and template.format_map({name: spell(name, self.language) for name in SPELLINGS})
+
+    def _stray(self, place: Place) -> Diagnostic:
+        sign = self.found[0]
+        if sign in QUOTES:
+            hint = 'close it on the same line, with the same kind of quote; a name like O\'Neill goes in "…"'
+            return Diagnostic("this quote is never closed", place, hint)
+        if sign == "[":
+            return Diagnostic("this bracket holds no name", place, "write an attribute as [name]")
+        shown = (
+            f"`{sign}`" if sign.isprintable() else f"U+{ord(sign):04X} {unicodedata.name(sign, '')}".strip()
+        )
+        hint = _STRAY_HINTS.get(sign, "if it is part of a name or a value, put that in quotes")
+        return Diagnostic(f"{shown} has no meaning here", place, self._words(hint))
+
+    def _unknown_function(self, token: int) -> Diagnostic:
+        name = self.tokens.texts[token]
+        functions = self._spellings("FUNCTION")
+        hint = did_you_mean(name, functions) or f"the functions are {', '.join(functions)}"
+        return Diagnostic(f"there is no function {_shown(name)}", self.tokens.place(token), hint)
+
+    def _spellings(self, terminal: str) -> list[str]:
+        keywords = GROUPS.get(terminal, [terminal] if terminal in SPELLINGS else [])
+        return [spell(keyword, self.language) for keyword in keywords]
+
+    def _unclosed(self) -> tuple[tuple[str, Place], ...]:
+        opened = []
+        for token, terminal in enumerate(self.read, self.opening):
+            if terminal == "OPEN":
+                opened.append(token)
+            elif terminal == "CLOSE":
+                opened.pop()
+        if not opened or "CLOSE" not in self.expected:
+            return ()
+        return (("this parenthesis is still open", self.tokens.place(opened[-1])),)
+
+    def _wanted(self) -> str:
+        expected = self.expected
+        if "WORD" in expected:
+            if "DATE" not in expected:
+                return "a name"
+            return "a condition" if "NO" in expected else "a value"
+        if self.previous_as == "COLON" and "KIND" in expected:
+            return "a kind or a list of values"
+        if END in expected:
+            return "the next rule or declaration" if self.read else "a rule or a declaration"
+        for terminal, words in (
+            ("STRATEGY_NAME", "a strategy"),
+            ("STRING", "text in quotes"),
+            ("NUMBER", "a number or a date" if "DATE" in expected else "a number"),
+            ("ALWAYS", "{IF}, {ALWAYS} or {DEFAULT}"),
+            ("THEN", "{THEN}"),
+            ("CLOSE", "`,` or `)`" if "COMMA" in expected else "`)`"),
+            ("AND", "AND"),
+        ):
+            if terminal in expected:
+                return self._words(words) or words
+        choices = [
+            _SIGNS.get(terminal) or "".join(self._spellings(terminal)) for terminal in sorted(expected)
+        ]
+        return " or ".join(filter(None, choices)) or "something else"
+
+    def _slip_hint(self) -> str | None:
+        """A keyword that could stand here, and that the word is close to."""
+        if "WORD" not in self.found_as or "WORD" in self.expected or len(self.found) > 30:
+            return None
+        if len(self.found_as) > 1:
+            return None
+        choices = [word for terminal in sorted(self.expected - {"NOT"}) for word in self._spellings(terminal)]
+        hint = did_you_mean(self.found, choices)
+        if hint is None and "STRATEGY_NAME" in self.expected:
+            return f"the strategies are {', '.join(self._spellings('STRATEGY_NAME'))}"
+        if hint is None and self.previous_as == "COLON" and "KIND" in self.expected:
+            return f"the kinds are {', '.join(self._spellings('KIND'))}; a list is written (a, b, c)"
+        return hint
+
+    def _habit_hint(self) -> str | None:
+        """For what people bring from prose, mathematics and other languages."""
+        found, previous = self.found_as, self.previous_as
+        concluding = END in self.expected and not {"THEN", "ALWAYS", "DEFAULT", "BY"}.isdisjoint(self.read)
+        if fold(self.found) in ("else", "sino", "otherwise"):
+            return "write what holds otherwise as a rule of its own, after {DEFAULT}"
+        if previous == "EQUALS" and "ORDERING" in found:
+            return "write >= or <= to compare, and {THEN} before a conclusion"
+        if previous == "MINUS" and self.found == ">":
+            return "write {THEN} before a conclusion"
+        if previous == "STAR" and "STAR" in found:
+            return "write ^ for a power"
+        if (previous in ("SLASH", None) and "SLASH" in found) or (
+            found == {"SLASH"} and END in self.expected
+        ):
+            return "a comment starts with #"
+        if previous == "IS" and found & {"ORDERING", "EQUALS"}:
+            return "write the sign alone, without {IS}"
+        if previous in ("AND", "OR") and found & {"ORDERING", "EQUALS", "DIFFERS"}:
+            return "name the attribute again in each test, or write a {BETWEEN} 1 AND 5"
+        if concluding and "OR" in found:
+            return "a rule concludes all that it lists; join conclusions with AND"
+        if concluding and "COMMA" in found:
+            return "join conclusions with AND"
+        if concluding and found & {"ORDERING", "DIFFERS", "NO"}:
+            return "a conclusion gives a value, as in a = 1, a {IS} b, a or {NO} a"
+        if "ORDERING" in found and "ORDERING" in self.read[-3:]:
+            return "compare two things at a time: 1 < a AND a < 5, or a {BETWEEN} 1 AND 5"
+        if "COMMA" in found and self.expected & {"THEN", "OR"}:
+            return "join tests with AND or OR; for one of several values, write a {IN} (b, c)"
+        if "CLOSE" in found and "CLOSE" not in self.expected and "WORD" not in self.expected:
+            return "no parenthesis is open here"
+        return self._quoting_hint()
+
+    def _quoting_hint(self) -> str | None:
+        if self.previous_as != "WORD" or self.tokens.opens_line(self.stuck):
+            return None
+        if self.found_as & {"WORD", "NUMBER"}:
+            name = f"{self.previous} {self.found}".replace("{", "").replace("}", "")
+            hint = f'a name or value of several words takes quotes, as in "{name[:60]}"'
+            return "put {THEN} before the conclusion; " + hint if self._lacks_then() else hint
+        return None
+
+    def _lacks_then(self) -> bool:
+        if "THEN" not in self.expected:
+            return False
+        for kind in self.tokens.kinds[self.stuck : self.stuck + 200]:
+            terminals = automaton.readings(kind)
+            if "THEN" in terminals or not _STATEMENTS.isdisjoint(terminals):
+                return "THEN" not in terminals
+        return True
+
+    def _shape_hint(self) -> str | None:
+        """How the statement in hand is written."""
+        if not self.read or END in self.expected:
+            return "a rule starts with {IF}, {ALWAYS}, {DEFAULT} or {RULE}, and a comment with #"
+        if "IF" in self.read:
+            return "a rule reads: {IF} a > 1 AND b {IS} c {THEN} d {IS} e"
+        return {
+            "RULE": "a named rule reads: {RULE} name {PRIORITY} 1: {IF} a > 1 {THEN} b",
+            "ALWAYS": "it reads: {ALWAYS} a = b + 1",
+            "BY": "it reads: {DEFAULT} a {IS} b",
+            "DEFAULT": "it reads: {DEFAULT} a {IS} b",
+            "INCLUDE": 'it reads: {INCLUDE} "other.rules"',
+            "STRATEGY": "it reads: {STRATEGY} {ORDER}, or {STRATEGY} {SUM} {FOR} a, b",
+            "ATTRIBUTE": "it reads: {ATTRIBUTE} a: {NUMBER_KIND} {BETWEEN} 1 AND 5, or {ATTRIBUTE} a: (b, c)",
+            "ROLE": "it reads: {OPTIONAL} a, b, or {OPTIONAL} *",
+            "TERM": "it reads: {TERM} name: a < 25",
+            "HIERARCHY": "it reads: {HIERARCHY} parent: (a, b)",
+            "DISTANCE": "it reads: {DISTANCE} a: {BETWEEN} 1 AND 5, or {DISTANCE} a: (b: (1, 2), c: (3, 0))",
+        }.get(self.read[0])
+
+
+def _shown(text: str) -> str:
+    return f"`{text if len(text) <= 40 else text[:40] + '…'}`"

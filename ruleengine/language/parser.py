@@ -1,0 +1,183 @@
+"""Text to a `RuleSet`. Only syntax is checked here; names and kinds are the plan's business."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruleengine.language import ast, automaton, literals
+from ruleengine.language.builder import TOO_DEEP, Builder, Include, Statement
+from ruleengine.language.decoding import decode
+from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
+from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
+from ruleengine.language.values import Language
+
+MAX_FAULTS = 20
+MAX_INCLUDE_DEPTH = 16
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    """One file as it is written: the statements that could be read, and the faults of the others."""
+
+    tokens: Tokens
+    statements: list[Statement]
+    language: Language
+    faults: list[Diagnostic]
+
+
+def parse_ruleset(
+    text: str,
+    name: str = "<text>",
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    unsaved: Mapping[Path, str] | None = None,
+    files_read: list[Path] | None = None,
+) -> ast.RuleSet:
+    """`INCLUIR` looks in `folder`, and is refused without one.
+
+    `unsaved` gives the text to use for some files, by their resolved paths. `files_read` gets the resolved
+    path of every included file, even if that file is missing or parsing fails.
+    """
+    file = parse_file(text, name)
+    includes = Includes(unsaved or {}, [] if files_read is None else files_read)
+    rules = includes.ruleset(file, None if folder is None else Path(folder))
+    if includes.faults:
+        raise RuleError(*includes.faults[:MAX_FAULTS])
+    return rules
+
+
+def parse_file(text: str, name: str) -> ParsedFile:
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    with _collector_paused():
+        tokens = Tokens(Source(name, text))
+        builder = Builder(tokens)
+        position: int | None = 0
+        while position is not None and len(builder.faults) < MAX_FAULTS:
+            position = _parse_from(position, builder)
+    if not builder.is_english:
+        for token in builder.like_thousands[:MAX_FAULTS]:
+            fault = literals.thousands_error(tokens.texts[token]).diagnostics[0]
+            builder.fault(fault.message, tokens.place(token), fault.hint)
+    faults = sorted(
+        builder.faults, key=lambda fault: fault.place.start if isinstance(fault.place, Place) else 0
+    )
+    return ParsedFile(tokens, builder.statements, "en" if builder.is_english else "es", faults[:MAX_FAULTS])
+
+
+def _parse_from(position: int, builder: Builder) -> int | None:
+    """Parse up to the end, or note a mistake and say where the next statement starts."""
+    builder.opening, builder.nesting = position, 0
+    try:
+        automaton.run(builder.tokens, position, builder)
+    except automaton.TooDeep as stop:
+        builder.fault(TOO_DEEP[0], builder.tokens.place(stop.position), TOO_DEEP[1])
+    except automaton.Stuck as stop:
+        from ruleengine.language.mistakes import diagnose
+
+        fault, resume = diagnose(builder.tokens, builder.opening, stop.position, builder.is_english)
+        builder.faults.append(fault)
+        return resume
+    return None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A tree has no cycles, and searching it for some as it grows would take most of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        data = file.read(MAX_CHARACTERS + 1)
+    if len(data) > MAX_CHARACTERS:
+        raise too_large(os.fspath(path))
+    return decode(data, os.fspath(path))
+
+
+class Includes:
+    """Puts the statements of included files in their place, and gathers the faults of them all."""
+
+    def __init__(self, unsaved: Mapping[Path, str], files_read: list[Path]) -> None:
+        self.faults: list[Diagnostic] = []
+        self._unsaved = unsaved
+        self._files_read = files_read
+        self._included: set[Path] = set()
+        self._open: list[Path] = []
+
+    def ruleset(self, file: ParsedFile, folder: Path | None) -> ast.RuleSet:
+        if folder is not None:
+            self._open = [Path(os.path.realpath(folder / Path(file.tokens.source.name).name))]
+        statements = self._flatten(file, folder)
+        return ast.RuleSet(
+            tuple(each for each in statements if isinstance(each, ast.Rule)),
+            tuple(each for each in statements if not isinstance(each, ast.Rule)),
+            file.language,
+        )
+
+    def _flatten(self, file: ParsedFile, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
+        self.faults += file.faults
+        statements: list[ast.Rule | ast.Declaration] = []
+        for statement in file.statements:
+            if not isinstance(statement, Include):
+                statements.append(statement)
+            elif len(self.faults) < MAX_FAULTS:
+                try:
+                    statements += self._include(statement, folder)
+                except RuleError as error:
+                    self.faults += error.diagnostics
+        return statements
+
+    def _include(self, include: Include, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
+        place = include.place
+        if folder is None:
+            raise RuleError(
+                "only a file can include another", place=place, hint="save these rules, and load the file"
+            )
+        if not include.path.isprintable():
+            raise RuleError("this is not a file's name", place=place, hint="write / between folders")
+        path = folder / include.path
+        real = Path(os.path.realpath(path))
+        if real in self._open:
+            cycle = " → ".join(each.name for each in [*self._open[self._open.index(real) :], real])
+            raise RuleError(f"a file includes itself: {cycle}", place=place, hint="remove this line")
+        if real in self._included:
+            return []
+        if len(self._open) > MAX_INCLUDE_DEPTH:
+            raise RuleError(
+                f"includes are nested more than {MAX_INCLUDE_DEPTH} deep",
+                place=place,
+                hint="include the files side by side, from the first one",
+            )
+        self._included.add(real)
+        self._files_read.append(real)
+        file = parse_file(self._text(include, path, real), str(path))
+        self._open.append(real)
+        statements = self._flatten(file, path.parent)
+        self._open.pop()
+        return statements
+
+    def _text(self, include: Include, path: Path, real: Path) -> str:
+        if real in self._unsaved:
+            return self._unsaved[real]
+        try:
+            if path.exists() and not path.is_file():
+                raise RuleError(f"cannot include {path}: it is not a file", place=include.place)
+            return read_text(path)
+        except OSError as error:
+            raise RuleError(
+                f"cannot include {path}: {(error.strerror or 'it cannot be read').lower()}",
+                place=include.place,
+                hint="the path starts from the folder of the file that includes it",
+            ) from None
