@@ -1,1 +1,10 @@
 """Write, learn, run and explain rules."""
+
+from ruleengine.api import load, parse
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.faults import RowError
+from ruleengine.engine.result import Result
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError
+
+__all__ = ["Engine", "Result", "RowError", "RuleError", "RuleSet", "load", "parse"]

@@ -21,8 +21,9 @@ _building = RLock()
 class Kernel(Generic[Parameters, Returned]):
     """A function in the subset of Python that Numba compiles. Kernels may call each other by name."""
 
-    def __init__(self, function: Callable[Parameters, Returned]) -> None:
+    def __init__(self, function: Callable[Parameters, Returned], **options: bool) -> None:
         self.plain = function
+        self._options = {"nogil": True, "error_model": "numpy", **options}
         self._dispatcher: Callable[Parameters, Returned] | None = None
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -42,7 +43,7 @@ class Kernel(Generic[Parameters, Returned]):
                 scope = dict(self.plain.__globals__)
                 code = self.plain.__code__
                 twin = FunctionType(code, scope, argdefs=self.plain.__defaults__)
-                self._dispatcher = _dispatcher_for(twin)
+                self._dispatcher = _dispatcher_for(twin, self._options)
                 callees = {name: scope[name] for name in code.co_names if isinstance(scope.get(name), Kernel)}
                 scope.update({name: callee.compiled for name, callee in callees.items()})
             return self._dispatcher
@@ -52,12 +53,17 @@ def kernel(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Retur
     return Kernel(function)
 
 
-def _dispatcher_for(function: FunctionType) -> Any:
+def inner_kernel(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Returned]:
+    """A kernel that allocates nothing, so that calls to it need not count references to its arrays."""
+    return Kernel(function, _nrt=False, forceinline=True)
+
+
+def _dispatcher_for(function: FunctionType, options: dict[str, Any]) -> Any:
     njit = _numba().njit
     try:
-        return njit(cache=True, nogil=True, error_model="numpy")(function)
+        return njit(cache=True, **options)(function)
     except RuntimeError:  # Numba found no folder that it may write its cache to.
-        return njit(nogil=True, error_model="numpy")(function)
+        return njit(**options)(function)
 
 
 @cache

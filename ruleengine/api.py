@@ -1,0 +1,20 @@
+"""Rulesets from text and from files, with every fault in them found at once."""
+
+from __future__ import annotations
+
+from os import PathLike
+
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.files import read_ruleset
+from ruleengine.language.parser import parse_ruleset
+from ruleengine.plan.build import plan_of
+
+
+def parse(text: str) -> RuleSet:
+    """The ruleset that a text spells. It may not include files; `load` allows that."""
+    return plan_of(parse_ruleset(text)).rules
+
+
+def load(path: str | PathLike[str]) -> RuleSet:
+    """The ruleset in a `.rules`, `.json` or `.yaml` file."""
+    return plan_of(read_ruleset(path)).rules

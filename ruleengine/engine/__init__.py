@@ -1,0 +1,1 @@
+"""Runs a plan on one record or on a table, and explains what it did."""

@@ -1,0 +1,181 @@
+"""Given values into the form that slots hold, and back into the form that callers expect."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, from_days, plain_number, to_days
+from ruleengine.plan.model import Attribute, OpenGroup, Scalar
+
+Held = Scalar | tuple[Scalar, ...]
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+", re.ASCII)
+_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.ASCII)
+_CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """A date or a boolean in a slot of mixed kinds, where it would otherwise equal some number."""
+
+    kind: Kind
+    held: Scalar
+
+
+def native(value: Any) -> Any:
+    """A plain Python value for one from NumPy, pandas or an enum; None for every way of giving nothing."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        value = (value.astype("datetime64[D]") if value.dtype.kind == "M" else value).tolist()
+    elif hasattr(value, "_value_"):
+        value = value.value
+    if isinstance(value, str):
+        return value if value.strip() else None
+    return None if isinstance(value, (float, Decimal)) and value != value else value
+
+
+def convert(attribute: Attribute, given: Any) -> Held | None:
+    """The value for the attribute's slot, or None if it is not given."""
+    value = native(given)
+    if value is None:
+        if attribute.required:
+            raise RuleError(f"{attribute.name} is required, but it is not given")
+        return None
+    if not attribute.is_list:
+        return _scalar(attribute, value)
+    values = map(native, value if isinstance(value, (list, tuple)) else _listed_in(attribute, value))
+    return tuple(dict.fromkeys(_scalar(attribute, element) for element in values if element is not None))
+
+
+def _listed_in(attribute: Attribute, value: Any) -> list[Any]:
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=str)
+    if isinstance(value, str) and value.startswith("["):
+        import json
+
+        with suppress(ValueError, RecursionError):
+            return list(json.loads(value))
+    return value.split(";") if isinstance(value, str) and not attribute.vocabulary.matches(value) else [value]
+
+
+def _refuse(attribute: Attribute, value: Any, reason: str, hint: str | None = None) -> RuleError:
+    too_long = isinstance(value, int) and value.bit_length() > 200
+    text = f"{Decimal(value):.3e}" if too_long else f'"{value}"' if isinstance(value, str) else str(value)
+    return RuleError(
+        f"{attribute.name} is {text if len(text) <= 80 else text[:80] + '…'}, which {reason}", hint=hint
+    )
+
+
+def _scalar(attribute: Attribute, value: Any) -> Scalar:
+    if attribute.kind is Kind.BOOLEAN or attribute.yes_no:
+        truth = _boolean(value)
+        if truth is None:
+            raise _refuse(attribute, value, "is neither yes nor no", "write sí, no, yes, true, false, 1 or 0")
+        return attribute.yes_no[truth] if attribute.yes_no else truth
+    held: Scalar
+    if attribute.kind in (Kind.NUMBER, Kind.DATE):
+        held = _number(attribute, value) if attribute.kind is Kind.NUMBER else _date(attribute, value)
+        if attribute.whole and held % 1:
+            raise _refuse(attribute, value, "is not a whole number")
+        if attribute.bounds and not attribute.bounds[0] <= held <= attribute.bounds[1]:
+            low, high = (shown(attribute.kind, bound) for bound in attribute.bounds)
+            raise _refuse(attribute, value, f"is not between {low} and {high}")
+    else:
+        held = _text(attribute, value)
+    if attribute.closed and held not in attribute.listed:
+        listed = [str(shown(attribute.kind, allowed)) for allowed in attribute.listed]
+        everything = f"its values are {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}"
+        raise _refuse(
+            attribute,
+            value,
+            "is not among its declared values",
+            did_you_mean(str(value), listed) or everything,
+        )
+    return held
+
+
+def _boolean(value: Any) -> bool | None:
+    if isinstance(value, str):
+        return BOOLEAN_SPELLINGS.get(fold(value))
+    return bool(value) if isinstance(value, (Real, Decimal)) and value in (0, 1) else None
+
+
+def _number(attribute: Attribute, given: Any) -> float:
+    value = given
+    if isinstance(given, str):
+        text = given.strip().replace("−", "-")
+        if _THOUSANDS_COMMA.fullmatch(text):
+            raise _refuse(attribute, given, f"could be {text.replace(',', '')} or {text.replace(',', '.')}")
+        text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
+        value = Decimal(text) if text.isdecimal() else float(text) if _NUMBER.fullmatch(text) else None
+    if not isinstance(value, (Real, Decimal)) or (isinstance(given, bool) and not attribute.indicator):
+        raise _refuse(attribute, given, "is not a number")
+    number = float(Decimal(value) if isinstance(value, int) else value)
+    if math.isinf(number):
+        raise _refuse(attribute, given, "is not a finite number")
+    if abs(number) >= 2**53 and number != value:
+        raise _refuse(
+            attribute, given, "has too many digits to compare exactly", "if it is a code, treat it as text"
+        )
+    return number + 0.0
+
+
+def _date(attribute: Attribute, value: Any) -> float:
+    if isinstance(value, date):
+        return to_days(value)
+    if isinstance(value, str) and _ISO_DATE.fullmatch(value.strip()):
+        with suppress(ValueError):
+            return to_days(datetime.fromisoformat(value.strip()))
+    raise _refuse(attribute, value, "is not a date", "write it as 2024-01-31")
+
+
+def _text(attribute: Attribute, value: Any) -> str:
+    if isinstance(value, bool):
+        meanings = (word for word in attribute.vocabulary if BOOLEAN_SPELLINGS.get(fold(word)) is value)
+        return next(meanings, str(value).lower())
+    if not isinstance(value, (str, Real, Decimal, date)):
+        raise _refuse(attribute, value, "is not a single value")
+    return attribute.vocabulary.spell(str(plain_number(value) if isinstance(value, float) else value))
+
+
+def shown(kind: Kind | None, held: Any) -> Any:
+    """A slot's value as callers see it."""
+    if isinstance(held, float):
+        return from_days(held) if kind is Kind.DATE else plain_number(held)
+    if isinstance(held, Tagged):
+        return shown(held.kind, held.held)
+    return [shown(kind, element) for element in held] if isinstance(held, tuple) else held
+
+
+def apparent_kind(given: Any) -> Kind | None:
+    """What a value looks like, for an attribute whose kind the rules leave open."""
+    value = native(given)
+    if isinstance(value, str):
+        text = value.strip()
+        if _NUMBER.fullmatch(text) and not _CODE.fullmatch(text):
+            return Kind.NUMBER
+        return Kind.DATE if _ISO_DATE.fullmatch(text) else Kind.TEXT
+    if isinstance(value, bool):
+        return Kind.BOOLEAN
+    if isinstance(value, int) and abs(value) > 2**53:
+        return Kind.TEXT
+    return None if value is None else Kind.DATE if isinstance(value, date) else Kind.NUMBER
+
+
+def kind_for(group: OpenGroup, apparent: set[Kind | None]) -> Kind:
+    """The kind that suits all the values given for a group. If none does, converting them says why."""
+    seen = apparent - {None}
+    if Kind.TEXT in group.kinds and len(seen) > 1:
+        return Kind.BOOLEAN if Kind.BOOLEAN in seen else Kind.TEXT
+    return next((kind for kind in reversed(group.kinds) if kind in seen), group.kinds[0])

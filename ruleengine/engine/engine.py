@@ -1,0 +1,90 @@
+"""The engine: one plan, run on records and on tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from ruleengine.engine.keys import match_keys
+from ruleengine.engine.record.program import Program, as_facts
+from ruleengine.engine.result import Result
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+from ruleengine.plan.build import plan_of
+from ruleengine.plan.model import Plan
+
+if TYPE_CHECKING:
+    from ruleengine.engine.table.inspection import Inspection
+    from ruleengine.engine.table.runner import TableRunner
+
+Frame = TypeVar("Frame")
+
+
+class Engine:
+    """Runs a ruleset. It is immutable, picklable and safe to share between threads."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        if not isinstance(rules, RuleSet):
+            hint = "get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_"
+            raise RuleError(f"an engine needs a RuleSet, not {type(rules).__name__}", hint=hint)
+        self._plan = plan_of(rules)
+
+    @property
+    def rules(self) -> RuleSet:
+        return self._plan.rules
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self._plan)
+
+    @cached_property
+    def _tables(self) -> TableRunner:
+        from ruleengine.engine.table.runner import TableRunner
+
+        return TableRunner(self._plan)
+
+    def run(self, facts: Any) -> Result:
+        """Decides one record: a mapping, a dataclass, a pydantic model or, under `CESTA`, a list of items."""
+        facts = facts.copy() if facts.__class__ is dict else as_facts(facts, self._plan.basket)
+        program = self._program.for_facts(facts) if self._plan.open_groups else self._program
+        return Result(program, program.run(facts))
+
+    def run_table(
+        self,
+        frame: Frame,
+        details: bool = False,
+        *,
+        allow_missing: bool = False,
+        on_error: Literal["raise", "mark"] = "raise",
+    ) -> Frame:
+        """Decides every row of a pandas, Polars or Arrow table, and gives one column per concluded attribute.
+
+        `details` adds `_fired` and `_missing`. `allow_missing` lets inputs go without a column.
+        With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
+        """
+        if on_error not in ("raise", "mark"):
+            raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
+        return self._tables.run(frame, details, allow_missing, on_error == "mark")
+
+    def inspect_table(self, frame: Any, *, allow_missing: bool = False) -> Inspection:
+        """Decides a table, and keeps the rows where each rule held and fired."""
+        return self._tables.inspect(frame, allow_missing)
+
+    def column_kinds(self, names: Iterable[str]) -> dict[str, Kind | None]:
+        """The kind of each of these columns that the rules use; None where the values decide."""
+        return {
+            name: None if attribute.open_kind else Kind.TEXT if attribute.is_list else attribute.kind
+            for name, attribute in match_keys(self._plan, list(names)).items()
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, (self.rules,)
+
+    def __repr__(self) -> str:
+        return f"Engine({len(self.rules)} rules)"

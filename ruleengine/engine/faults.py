@@ -1,0 +1,37 @@
+"""The faults that only a run can find, worded once for records and tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.plan.model import Attribute, Branch, Plan
+from ruleengine.plan.traps import keyword
+
+
+class RowError(RuleError):
+    """A fault in one row of a table. `row` counts from 0; the message counts from 1."""
+
+    def __init__(self, row: int, reason: str, hint: str | None = None) -> None:
+        super().__init__(reason, place=f"row {row + 1}", hint=hint)
+        self.row, self.reason, self.hint = row, reason, hint
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RowError, (self.row, self.reason, self.hint)
+
+
+def disagreement(attribute: Attribute, first: Branch, second: Branch) -> RuleError:
+    message = f"rules {first.name} and {second.name} both hold and disagree on {attribute.name}"
+    related = ((f"rule {second.name} is here", second.source.place),) if second.source.place else ()
+    hint = "give one a higher priority, or make their conditions exclude each other"
+    return RuleError(Diagnostic(message, first.source.place, hint, related))
+
+
+def contradiction(plan: Plan, attribute: Attribute, given: object, concluded: object) -> RuleError:
+    observed, calculated = (
+        f"{keyword(plan.rules, word)} {attribute.name}" for word in ("OBSERVADO", "CALCULADO")
+    )
+    return RuleError(
+        f"{attribute.name} is given as {given}, but the rules conclude {concluded}",
+        hint=f"declare {observed} to let a given value stand, or {calculated} to ignore it",
+    )

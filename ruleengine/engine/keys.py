@@ -1,0 +1,95 @@
+"""Matches the keys of a record, or the columns of a table, with the attributes of a plan."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import TypeVar
+
+from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
+from ruleengine.language.values import fold
+from ruleengine.plan.kinds import sure_spellings
+from ruleengine.plan.model import Attribute, Given, Plan
+
+Key = TypeVar("Key", bound=Hashable)
+SHORTEST_NAME_WITH_SLIPS = 4
+
+
+def match_keys(plan: Plan, keys: Sequence[Key], every_column: bool = False) -> dict[Key, Attribute]:
+    """The attribute that each useful key gives. With `every_column`, no input may be left without one."""
+    matched: dict[Key, Attribute] = {}
+    key_of: dict[int, Key] = {}
+    unused: list[str] = []
+    faults: list[Diagnostic] = []
+    for key in keys:
+        names = plan.names.matches(str(key))
+        attribute = plan.by_name[names[0]] if names else None
+        if attribute is None:
+            unused.append(str(key))
+        elif len(names) > 1:
+            faults.append(
+                Diagnostic(f"{key} could be {' or '.join(names)}", hint="spell it as it is declared")
+            )
+        elif attribute.given is Given.IGNORED or not (attribute.read or attribute.kind or attribute.required):
+            continue
+        elif attribute.slot in key_of and not plan.basket:
+            both = f'"{key_of[attribute.slot]}" and "{key}"'
+            faults.append(Diagnostic(f"{both} both give {attribute.name}", hint="rename or drop one of them"))
+        else:
+            matched[key], key_of[attribute.slot] = attribute, key
+    if not plan.basket:
+        faults += _ambiguous_words(plan, unused)
+        faults += _absent_inputs(plan, [a for a in plan.inputs if a.slot not in key_of], unused, every_column)
+    if faults:
+        raise RuleError(*faults)
+    return matched
+
+
+def _ambiguous_words(plan: Plan, unused: list[str]) -> list[Diagnostic]:
+    words = (plan.lone_words[key] for key in map(fold, unused) if key in plan.lone_words)
+    return [
+        Diagnostic(
+            f"{word.value} could be a value or the input of that name",
+            word.place,
+            sure_spellings(plan.rules, word),
+        )
+        for word in words
+    ]
+
+
+def _absent_inputs(
+    plan: Plan, absent: list[Attribute], unused: list[str], every_column: bool
+) -> list[Diagnostic]:
+    faults, without_column = [], []
+    folded = {fold(key): key for key in unused}
+    for attribute in absent:
+        name = fold(attribute.name)
+        slips = [folded[key] for key in folded if _is_slip(name, key)]
+        if slips:
+            hint = f"correct the name, or add an empty {attribute.name} if it is truly missing"
+            faults.append(
+                Diagnostic(f"{attribute.name} is not given, but {slips[0]} is, which no rule uses", hint=hint)
+            )
+        elif attribute.required:
+            faults.append(Diagnostic(f"{attribute.name} is required, but it is not given"))
+        elif every_column and attribute.needs_column:
+            without_column.append(attribute.name)
+    if without_column:
+        allow = "to run with those inputs missing, use --allow-missing (allow_missing=True in Python)"
+        hint = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
+        message = f"the table has no column for {', '.join(without_column)}"
+        faults.append(Diagnostic(message, hint=f"{hint} Or, {allow}" if hint else allow))
+    return faults
+
+
+def _is_slip(name: str, key: str) -> bool:
+    """One letter added, dropped or changed, or two neighbours swapped."""
+    if len(name) < SHORTEST_NAME_WITH_SLIPS or abs(len(name) - len(key)) > 1:
+        return False
+    shared = next(
+        (at for at, (ours, theirs) in enumerate(zip(name, key, strict=False)) if ours != theirs), None
+    )
+    first, second = (text[min(len(name), len(key)) if shared is None else shared :] for text in (name, key))
+    swapped = first[:2] == second[1::-1] and first[2:] == second[2:]
+    close = swapped or first[1:] in (second, second[1:]) or first == second[1:]
+    return close and re.sub(r"\d", "", name) != re.sub(r"\d", "", key)

@@ -1,0 +1,1 @@
+"""Runs a plan on one record. It needs only the standard library."""

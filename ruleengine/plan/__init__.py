@@ -1,0 +1,1 @@
+"""A ruleset with every question of meaning settled, for the engine, the checker and the exporters."""

@@ -1,0 +1,251 @@
+"""Makes the plan of a ruleset, or raises every fault in it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from ruleengine.language import ast
+from ruleengine.language.values import YES_NO_WORDS, Kind, fold
+from ruleengine.plan import model, traps
+from ruleengine.plan.graph import components
+from ruleengine.plan.kinds import Kinds
+from ruleengine.plan.lowering import Lowering
+from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Given, Plan, Step, slots_in
+from ruleengine.plan.nearness import nearness_of
+from ruleengine.plan.scope import Scope
+from ruleengine.plan.strategies import ranked
+
+Part = TypeVar("Part", bound=model.Condition | model.Expression)
+
+
+def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
+    """The ruleset's plan. `kinds` settles, by name, kinds that its use leaves open."""
+    if kinds:
+        return _Planner(rules, kinds).plan()
+    if "plan" not in rules.derived:
+        rules.derived["plan"] = _Planner(rules, {}).plan()
+    plan: Plan = rules.derived["plan"]
+    return plan
+
+
+class _Planner:
+    def __init__(self, rules: ast.RuleSet, kinds: Mapping[str, Kind]) -> None:
+        self.scope = Scope(rules)
+        traps.check_declarations(self.scope)
+        earlier_faults = len(self.scope.faults)
+        self.kinds = Kinds(self.scope, kinds)
+        if len(self.scope.faults) > earlier_faults:
+            self.scope.raise_faults()
+        self.slots = list(self.scope.attributes.values())
+        self.lowering = Lowering(self.scope)
+
+    def plan(self) -> Plan:
+        scope = self.scope
+        for term in scope.terms.values():
+            self.lowering.term(term, negated=False)
+        branches = self._branches()
+        steps = {slot: self._step(self.slots[slot], own) for slot, own in branches.items()}
+        self._describe_inputs([branch for own in branches.values() for branch in own])
+        needs = {
+            slot: dict.fromkeys(read for branch in own for read in branch.reads)
+            for slot, own in branches.items()
+        }
+        first_concluded = {slot: position for position, slot in enumerate(steps)}
+        ordered: list[Step | Cycle] = []
+        for group in components(needs):
+            members = [steps[slot] for slot in sorted(group, key=first_concluded.__getitem__)]
+            cyclic = len(group) > 1 or (self.slots[group[0]].is_list and group[0] in needs[group[0]])
+            deepest = max((self.slots[read].deepest for slot in group for read in needs[slot]), default=0)
+            for member in members:
+                self._describe_concluded(member, cyclic)
+                member.attribute.deepest = deepest + len(members) * (
+                    len(member.branches) if member.attribute.is_list and cyclic else 1
+                )
+            ordered.append(self._cycle(members) if cyclic else members[0])
+        self._add_snapshots(ordered)
+        plan = Plan(
+            scope.rules,
+            tuple(self.slots),
+            tuple(ordered),
+            scope.basket,
+            scope.names,
+            scope.attributes,
+            self.kinds.open_groups,
+            {} if scope.basket else self.kinds.lone_words,
+        )
+        scope.raise_faults()
+        for step in ordered:
+            if isinstance(step, Step) and step.strategy is ast.Strategy.NEAREST:
+                nearness_of(plan, step)
+        return plan
+
+    def _branches(self) -> dict[int, list[Branch]]:
+        branches: dict[int, list[Branch]] = {}
+        position = 0
+        for index, (name, rule) in enumerate(
+            zip(self.scope.rules.names, self.scope.rules.rules, strict=True)
+        ):
+            condition, specificity = (
+                self.lowering.condition(rule.condition) if rule.condition else (model.ALWAYS, 0)
+            )
+            tested = slots_in(condition)
+            for conclusion in rule.conclusions:
+                attribute = self.scope.attribute(conclusion.attribute)
+                value, kind = self.lowering.conclusion(attribute, conclusion.value)
+                reads = (
+                    tested
+                    if isinstance(value, model.Constant)
+                    else tuple(dict.fromkeys(tested + slots_in(value)))
+                )
+                branches.setdefault(attribute.slot, []).append(
+                    Branch(
+                        index,
+                        name,
+                        rule,
+                        conclusion,
+                        attribute.slot,
+                        condition,
+                        value,
+                        kind,
+                        reads,
+                        specificity,
+                        position,
+                    )
+                )
+                position += 1
+        return branches
+
+    def _step(self, attribute: Attribute, branches: list[Branch]) -> Step:
+        ordinary: list[Branch] = []
+        defaults: list[Branch] = []
+        updates: list[Branch] = []
+        for branch in branches:
+            is_update = attribute.slot in branch.reads and not attribute.is_list
+            (updates if is_update else defaults if branch.source.default else ordinary).append(branch)
+        strategy = self.scope.strategy(attribute)
+        step = Step(
+            attribute,
+            strategy,
+            ranked(ordinary, strategy),
+            ranked(defaults, ast.Strategy.ORDER),
+            tuple(updates),
+        )
+        kinds = {branch.kind for branch in branches}
+        attribute.kind = attribute.kind or (kinds.pop() if len(kinds) == 1 else None)
+        traps.check_step(self.scope, step)
+        return step
+
+    def _describe_inputs(self, branches: list[Branch]) -> None:
+        for branch in branches:
+            for slot in branch.reads:
+                self.slots[slot].read = True
+        for attribute in self.slots:
+            attribute.needs_column = attribute.read and not self.scope.basket
+            if self.scope.basket:
+                attribute.empty = Empty.FALSE
+            elif ast.Role.OPTIONAL in attribute.roles:
+                attribute.empty = Empty.NULL
+            if attribute.slot not in self.scope.declared:
+                attribute.yes_no = self._yes_and_no(attribute)
+                attribute.indicator = attribute.kind is Kind.NUMBER
+        for branch in branches:
+            for slot in _measured_by(branch):
+                self.slots[slot].indicator = False
+
+    def _yes_and_no(self, attribute: Attribute) -> tuple[str, str] | None:
+        spellings = list(attribute.vocabulary)
+        if not spellings or attribute.slot in self.lowering.worded or attribute.kind is not Kind.TEXT:
+            return None
+        words = {YES_NO_WORDS.get(fold(spelling)): spelling for spelling in spellings}
+        if len(words) < len(spellings) or None in words:
+            return None
+        return words.get(False, "no"), words.get(True, "sí" if self.scope.rules.language == "es" else "yes")
+
+    def _describe_concluded(self, step: Step, cyclic: bool) -> None:
+        attribute = step.attribute
+        only_updated = not step.ordinary and not step.defaults
+        only_defaulted = not step.ordinary and not step.updates and attribute.read
+        declared_observed = ast.Role.OBSERVED in attribute.roles
+        if ast.Role.CALCULATED in attribute.roles:
+            attribute.given = Given.IGNORED
+        elif declared_observed or only_updated or only_defaulted or cyclic or self.scope.basket:
+            attribute.given = Given.STANDS
+        else:
+            attribute.given = Given.CHECKED if attribute.read else Given.IGNORED
+        observed = attribute.given is Given.STANDS
+        attribute.needs_column &= only_updated and observed
+        optional = ast.Role.OPTIONAL in attribute.roles
+        if attribute.is_list:
+            attribute.empty = (
+                Empty.PENDING if declared_observed and not optional and not cyclic else Empty.LIST
+            )
+        elif self.scope.basket or (self.scope.is_flag(attribute) and (optional or not observed)):
+            attribute.empty = Empty.FALSE
+        else:
+            attribute.empty = (
+                Empty.PENDING if (observed or attribute.numeric) and not optional else Empty.NULL
+            )
+
+    def _cycle(self, members: list[Step]) -> Cycle:
+        traps.check_cycle(self.scope, members)
+        inside = {member.attribute.slot for member in members}
+        strategy = members[0].strategy
+        branches = ranked([branch for member in members for branch in member.ordinary], strategy)
+        branches += ranked([branch for member in members for branch in member.defaults], ast.Strategy.ORDER)
+        valued: dict[int, None] = {}
+        for branch in branches:
+            operands = slots_in(branch.value)
+            tests = (test for test in model.tests_in(branch.condition) if not isinstance(test, model.Known))
+            valued.update(dict.fromkeys((*(slot for test in tests for slot in slots_in(test)), *operands)))
+            if waits := tuple(model.Known(slot, negated=False) for slot in operands if slot in inside):
+                branch.condition = model.All((branch.condition, *waits))
+        outside = tuple(slot for slot in valued if slot not in inside)
+        return Cycle(tuple(member.attribute for member in members), strategy, branches, outside)
+
+    def _add_snapshots(self, steps: list[Step | Cycle]) -> None:
+        """The other conclusions of an updating rule share its condition, as it stood before the update."""
+        updates_of: dict[int, dict[int, Branch]] = {}
+        for step in steps:
+            for update in step.updates if isinstance(step, Step) else ():
+                if update.slot in slots_in(update.condition):
+                    updates_of.setdefault(update.rule, {}).setdefault(update.slot, update)
+        for branch in (branch for step in steps for branch in step.branches):
+            for update in updates_of.get(branch.rule, {}).values():
+                if update.slot == branch.slot:
+                    continue
+                if update.snapshot is None:
+                    update.snapshot = len(self.slots)
+                    self.slots.append(
+                        replace(self.slots[update.slot], slot=update.snapshot, snapshot_of=update.slot)
+                    )
+                branch.condition = _redirect(branch.condition, update.slot, update.snapshot)
+
+
+def _measured_by(branch: Branch) -> list[int]:
+    """The slots that a branch uses as more than a zero or a one."""
+    measured = [branch.slot, *slots_in(branch.value)]
+    for test in model.tests_in(branch.condition):
+        if isinstance(test, model.Member):
+            if not set(test.values) <= {0, 1}:
+                measured.append(test.slot)
+        elif bound := model.threshold(test):
+            if not 0 <= bound[1] <= 1:
+                measured.append(bound[0])
+        elif isinstance(test, model.Compare):
+            measured += slots_in(test)
+    return measured
+
+
+def _redirect(node: Part, old: int, new: int) -> Part:
+    changes: dict[str, object] = {}
+    if getattr(node, "slot", None) == old:
+        changes["slot"] = new
+    for name in ("left", "right"):
+        if hasattr(node, name):
+            changes[name] = _redirect(getattr(node, name), old, new)
+    for name in ("parts", "terms", "factors", "arguments"):
+        if hasattr(node, name):
+            changes[name] = tuple(_redirect(part, old, new) for part in getattr(node, name))
+    return replace(node, **changes)  # type: ignore[arg-type]

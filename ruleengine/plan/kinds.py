@@ -1,0 +1,314 @@
+"""Works out each attribute's kind from its declaration and its uses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import Place, did_you_mean
+from ruleengine.language.values import YES_NO_WORDS, Kind, fold
+from ruleengine.plan.model import Attribute, OpenGroup
+from ruleengine.plan.operators import OPERATIONS
+from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text
+from ruleengine.plan.strategies import STRATEGIES
+
+# Where several kinds remain, the first in this order is the default.
+_ANY = (Kind.NUMBER, Kind.DATE, Kind.TEXT, Kind.BOOLEAN)
+_ORDERED = (Kind.NUMBER, Kind.DATE)
+_YES_OR_NO = (Kind.TEXT, Kind.BOOLEAN)
+_NOUNS = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TEXT: "text", Kind.BOOLEAN: "true or false"}
+
+
+@dataclass(eq=False, slots=True)
+class _Variable:
+    """The kinds still possible for some attributes and expressions, and the use that last narrowed them."""
+
+    kinds: tuple[Kind, ...]
+    place: Place | None = None
+    name: str | None = None
+    word: ast.Text | None = None
+    merged_into: _Variable | None = field(default=None, repr=False)
+
+    def root(self) -> _Variable:
+        root = self
+        while root.merged_into:
+            root = root.merged_into
+        if root is not self:
+            self.merged_into = root
+        return root
+
+
+def _noun(kinds: tuple[Kind, ...]) -> str:
+    return " or ".join(_NOUNS[kind] for kind in (kinds[:1] if kinds == _YES_OR_NO else kinds))
+
+
+def is_yes_or_no(node: ast.Expression) -> bool:
+    return isinstance(node, ast.Text) and not node.quoted and fold(node.value) in YES_NO_WORDS
+
+
+class Kinds:
+    """Sets `kind` on the scope's attributes. `given` settles kinds that use leaves open, by name."""
+
+    def __init__(self, scope: Scope, given: Mapping[str, Kind]) -> None:
+        self._scope = scope
+        self._variables = {
+            attribute.slot: self._declared(attribute) for attribute in scope.attributes.values()
+        }
+        self._sums: list[tuple[ast.Arithmetic, list[_Variable], _Variable]] = []
+        self._valued: set[int] = set()
+        self._seen: set[int] = set()
+        self.lone_words: dict[str, ast.Text] = {}
+        self.open_groups: tuple[OpenGroup, ...] = ()
+
+        for term in scope.terms.values():
+            self._condition(term.condition, term)
+        for rule in scope.rules.rules:
+            if rule.condition:
+                self._condition(rule.condition, None)
+            for conclusion in rule.conclusions:
+                self._conclusion(conclusion)
+        self._settle(given)
+
+    def _declared(self, attribute: Attribute) -> _Variable:
+        if attribute.kind:
+            return _Variable((attribute.kind,), self._scope.declared[attribute.slot].place, attribute.name)
+        return _Variable((Kind.BOOLEAN,) if self._scope.basket else _ANY, attribute.place, attribute.name)
+
+    def _unify(self, first: _Variable, second: _Variable, place: Place | None) -> _Variable:
+        first, second = first.root(), second.root()
+        if first is second:
+            return first
+        if second.name and not first.name:
+            first, second = second, first
+        shared = first.kinds
+        if shared != second.kinds:
+            shared = tuple(kind for kind in shared if kind in second.kinds)
+        if not shared:
+            self._disagree(first, second, place)
+            return first
+        if shared != first.kinds:
+            first.kinds, first.place, first.word = shared, place, second.word
+        second.merged_into = first
+        return first
+
+    def _need(self, variable: _Variable, kinds: tuple[Kind, ...], place: Place | None) -> _Variable:
+        return self._unify(variable, _Variable(kinds), place)
+
+    def _disagree(self, first: _Variable, second: _Variable, place: Place | None) -> None:
+        hint = None
+        if word := second.word or first.word:
+            terms = [term.name for term in self._scope.terms.values()]
+            hint = did_you_mean(word.value, terms) or (
+                f"{word.value} is read as text; write [{word.value}] for an attribute, or define it as a term"
+            )
+        elif self._scope.basket:
+            hint = "in a basket ruleset every attribute is an item"
+        elif {first.kinds, second.kinds} == {(Kind.TEXT,), (Kind.NUMBER,)}:
+            hint = "to compare text with digits, put them in quotes"
+        if first.name:
+            message = f"{first.name} is used as {_noun(second.kinds)} here, but it is {_noun(first.kinds)}"
+            self._scope.fault(message, place, hint, (f"this makes it {_noun(first.kinds)}", first.place))
+        else:
+            self._scope.fault(f"this mixes {_noun(first.kinds)} with {_noun(second.kinds)}", place, hint)
+
+    def _read(self, node: ast.Attribute, lists_too: bool = False) -> _Variable:
+        attribute = self._scope.attribute(node)
+        if attribute.is_list and not lists_too:
+            hint = "a list can only be tested for the values that it holds"
+            self._scope.fault(f"{attribute.name} is a list", node.place, hint)
+        self._valued.add(attribute.slot)
+        return self._variables[attribute.slot]
+
+    def _expression(self, node: ast.Expression) -> _Variable:
+        if isinstance(node, ast.Attribute):
+            return self._read(node)
+        if isinstance(node, ast.Text):
+            return _Variable(_YES_OR_NO if is_yes_or_no(node) else (Kind.TEXT,), word=node)
+        if isinstance(node, (ast.Number, ast.Boolean, ast.Date)):
+            return _Variable((KIND_OF_LITERAL[type(node)],))
+        if isinstance(node, ast.Call):
+            return self._call(node)
+        if isinstance(node, ast.Arithmetic) and node.operators[0] in "+-":
+            terms = [self._need(self._expression(term), _ORDERED, term.place) for term in node.operands]
+            self._sums.append((node, terms, _Variable(_ORDERED)))
+            return self._sums[-1][2]
+        for operand in node.operands if isinstance(node, ast.Arithmetic) else (node.operand,):
+            self._need(self._expression(operand), (Kind.NUMBER,), operand.place)
+        return _Variable((Kind.NUMBER,))
+
+    def _call(self, node: ast.Call) -> _Variable:
+        operation, count = OPERATIONS[node.function], len(node.arguments)
+        if not operation.least <= count <= (operation.most or count):
+            counts = dict.fromkeys(map(str, (operation.least, operation.most or "more")))
+            takes = f"{' or '.join(counts)} argument{'' if operation.most == 1 else 's'}"
+            self._scope.fault(f"this function takes {takes}, not {count}", node.place)
+        alike = _Variable((operation.takes,) if operation.takes else _ORDERED)
+        for argument in node.arguments:
+            wanted = _Variable((operation.takes,)) if operation.takes else alike
+            self._unify(self._expression(argument), wanted, argument.place)
+        return _Variable((operation.gives,)) if operation.gives else alike
+
+    def _condition(self, node: ast.Condition, term: ast.TermDeclaration | None) -> None:
+        # Learners share one node among many rules.
+        if id(node) in self._seen:
+            return
+        self._seen.add(id(node))
+        if isinstance(node, ast.Compare):
+            if node.operator[0] in "<>":
+                self._order(node.place, node.left, node.right)
+            else:
+                self._equate(node.left, node.right, term, node.operator, node.place)
+        elif isinstance(node, (ast.And, ast.Or)):
+            for operand in node.operands:
+                self._condition(operand, term)
+        elif isinstance(node, ast.Not):
+            self._condition(node.operand, term)
+        elif isinstance(node, ast.Between):
+            self._order(node.place, node.subject, node.low, node.high)
+        elif isinstance(node, ast.OneOf):
+            for value in node.values:
+                self._equate(node.subject, value, term, None, value.place or node.place)
+        elif isinstance(node, ast.Contains):
+            self._need(self._read(node.subject, lists_too=True), (Kind.TEXT,), node.place)
+        elif isinstance(node, ast.Attribute):
+            self._need(self._read(node), (Kind.BOOLEAN,), node.place)
+
+    def _order(self, place: Place | None, first: ast.Expression, *others: ast.Expression) -> None:
+        variables = [self._expression(other) for other in others]
+        shared = self._expression(first)
+        for variable in variables:
+            shared = self._unify(shared, variable, place)
+        if shared.kinds != (Kind.NUMBER,):
+            self._need(shared, _ORDERED, place)
+
+    def _equate(
+        self,
+        subject: ast.Expression,
+        value: ast.Expression,
+        within: ast.TermDeclaration | None,
+        operator: str | None,
+        place: Place | None,
+    ) -> None:
+        term = self._scope.term(subject, value)
+        if term and term != within:
+            return
+        if isinstance(subject, ast.Attribute) and isinstance(value, ast.Value):
+            if wanted := self._value_for(self._scope.attribute(subject), value, operator):
+                self._unify(self._read(subject, lists_too=True), wanted, place)
+        else:
+            self._unify(self._expression(subject), self._expression(value), place)
+
+    def _value_for(
+        self, attribute: Attribute, value: ast.Expression, operator: str | None
+    ) -> _Variable | None:
+        """The kind of what stands after the operator, or None if that is ambiguous."""
+        if attribute.listed and isinstance(value, ast.Value) and attribute.vocabulary.matches(as_text(value)):
+            return _Variable((Kind.TEXT,))
+        if isinstance(value, ast.Text) and operator and not (value.quoted and operator.startswith("is")):
+            key = fold(value.value)
+            names = self._scope.names.matches(value.value)
+            if key not in self._scope.in_hierarchy and names != [attribute.name]:
+                if names:
+                    self._scope.fault(
+                        f"{value.value} could be a value or the attribute",
+                        value.place,
+                        sure_spellings(self._scope.rules, value),
+                    )
+                    return None
+                if not is_yes_or_no(value):
+                    self.lone_words.setdefault(key, value)
+        return self._expression(value)
+
+    def _conclusion(self, conclusion: ast.Conclusion) -> None:
+        attribute = self._scope.attribute(conclusion.attribute)
+        value = self._value_for(attribute, conclusion.value, conclusion.operator)
+        if value is None:
+            return
+        place = conclusion.place
+        allowed = STRATEGIES[self._scope.strategy(attribute)].kinds
+        if allowed and not set(allowed) & set(value.root().kinds):
+            hint = "give each attribute its own strategy"
+            self._scope.fault(f"the strategy of {attribute.name} needs {_noun(allowed)}", place, hint)
+        elif allowed:
+            self._unify(self._variables[attribute.slot], self._need(value, allowed, place), place)
+        elif attribute.read or attribute.kind or self._scope.basket or self._is_given(attribute):
+            self._unify(self._variables[attribute.slot], value, place)
+        else:
+            # No rule reads it, so each conclusion may have a kind of its own.
+            return
+        self._valued.add(attribute.slot)
+
+    def _is_given(self, attribute: Attribute) -> bool:
+        return attribute.required or ast.Role.OBSERVED in attribute.roles
+
+    def _settle(self, given: Mapping[str, Kind]) -> None:
+        self._narrow_sums()
+        groups: dict[_Variable, list[Attribute]] = {}
+        for attribute in self._scope.attributes.values():
+            variable = self._variables[attribute.slot].root()
+            attribute.open_kind = len(variable.kinds) > 1 and variable.kinds != _YES_OR_NO
+            if attribute.open_kind and attribute.slot in self._valued:
+                groups.setdefault(variable, []).append(attribute)
+            elif attribute.open_kind:
+                variable.kinds = (Kind.TEXT,)
+        self.open_groups = tuple(
+            OpenGroup(tuple(member.slot for member in members), variable.kinds)
+            for variable, members in groups.items()
+        )
+        for variable, members in groups.items():
+            for member in members:
+                if given.get(member.name) in variable.kinds:
+                    variable.kinds = (given[member.name],)
+        # Inputs take their default first; what rules conclude from them then follows.
+        for variable, members in groups.items():
+            if any(member.slot not in self._scope.conclusions for member in members):
+                self._narrow_sums()
+                variable.kinds = variable.kinds[:1]
+        self._narrow_sums()
+        for attribute in self._scope.attributes.values():
+            if (
+                attribute.slot in self._valued
+                or attribute.slot not in self._scope.conclusions
+                or attribute.read
+            ):
+                attribute.kind = self._variables[attribute.slot].root().kinds[0]
+
+    def _narrow_sums(self) -> None:
+        """A sum is a date if it adds one date more than it subtracts, and a number if they cancel."""
+        while self._sums:
+            narrowed = [self._narrow_sum(*entry) for entry in self._sums]
+            self._sums = [
+                entry for entry in self._sums if any(len(v.root().kinds) > 1 for v in (*entry[1], entry[2]))
+            ]
+            if not any(narrowed):
+                return
+
+    def _narrow_sum(self, node: ast.Arithmetic, terms: list[_Variable], result: _Variable) -> bool:
+        weights: dict[_Variable, int] = {}
+        for variable, sign in zip((*terms, result), ("+", *node.operators, "-"), strict=True):
+            weights[variable.root()] = weights.get(variable.root(), 0) + (1 if sign == "+" else -1)
+        dates = sum(weight for variable, weight in weights.items() if variable.kinds == (Kind.DATE,))
+        unsettled = {variable: weight for variable, weight in weights.items() if variable.kinds == _ORDERED}
+        least = dates + sum(weight for weight in unsettled.values() if weight < 0)
+        most = dates + sum(weight for weight in unsettled.values() if weight > 0)
+        if not least <= 0 <= most:
+            hint = "a date plus or minus days is a date, and a date minus a date is a number of days"
+            self._scope.fault("the dates and numbers in this sum do not fit its use", node.place, hint)
+            return False
+        narrowed = False
+        for variable, weight in unsettled.items():
+            rest_least, rest_most = least - min(weight, 0), most - max(weight, 0)
+            fits = tuple(
+                kind
+                for kind, own in zip(_ORDERED, (0, weight), strict=True)
+                if rest_least <= -own <= rest_most
+            )
+            if len(fits) == 1:
+                variable.kinds, variable.place, narrowed = fits, node.place, True
+        return narrowed
+
+
+def sure_spellings(rules: ast.RuleSet, word: ast.Text) -> str:
+    verb = "es" if rules.language == "es" else "is"
+    return f'write [{word.value}] for the attribute, or {verb} "{word.value}" for the value'

@@ -1,0 +1,322 @@
+"""What a plan is made of.
+
+A run fills one *slot* per attribute, and one per value that a rule sees before an update. A slot holds a
+float (numbers, and dates as days), a bool, text in its vocabulary's spelling, or a tuple of those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import Place
+from ruleengine.language.values import Kind
+from ruleengine.plan.vocabulary import Vocabulary
+
+Scalar = float | str | bool
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: Scalar
+
+
+@dataclass(frozen=True, slots=True)
+class Read:
+    slot: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sum:
+    """Terms, each added or subtracted, and tidied from the largest. `finished` picks the tolerance."""
+
+    terms: tuple[Expression, ...]
+    subtracted: tuple[bool, ...]
+    finished: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Product:
+    """Factors, each multiplied or divided by, from left to right. The first is never a divisor."""
+
+    factors: tuple[Expression, ...]
+    divided: tuple[bool, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Apply:
+    """A row of `operators.OPERATIONS`."""
+
+    operation: str
+    arguments: tuple[Expression, ...]
+
+
+Expression = Constant | Read | Sum | Product | Apply
+Relation = Literal["<", "<=", ">", ">=", "=", "!="]
+
+
+@dataclass(frozen=True, slots=True)
+class Compare:
+    """Two expressions of one kind. A constant is on the right; `=` with a constant is a `Member`."""
+
+    left: Expression
+    relation: Relation
+    right: Expression
+    kind: Kind
+    written: tuple[ast.Expression, ast.Expression] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """The value, or for a list any of its values, is among these. Hierarchies are spelled out."""
+
+    slot: int
+    values: tuple[Scalar, ...]
+    negated: bool
+    written: tuple[Scalar, ...] = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Contains:
+    """`text` is folded, and is sought in the folded value, or in any value of a list."""
+
+    slot: int
+    text: str
+    negated: bool
+    written: str = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    slot: int
+    negated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class All:
+    """With no parts it always holds. `term` names the term that it spells out, if any."""
+
+    parts: tuple[Condition, ...]
+    term: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class AnyOf:
+    parts: tuple[Condition, ...]
+
+
+# Negation is pushed into the tests, and a negated test on a missing value does not hold either.
+Test = Compare | Member | Contains | Known
+Condition = Test | All | AnyOf
+ALWAYS = All(())
+
+
+class Given(StrEnum):
+    """What a run does with a given value."""
+
+    INPUT = "input"
+    STANDS = "stands"
+    IGNORED = "ignored"
+    CHECKED = "checked"
+
+
+class Empty(StrEnum):
+    """How an attribute reads when it is neither given nor concluded, nor undecided."""
+
+    PENDING = "pending"
+    NULL = "null"
+    FALSE = "false"
+    LIST = "list"
+
+
+@dataclass(slots=True, eq=False)
+class Attribute:
+    """One slot. `kind` is never `INTEGER` (see `whole`), and is `None` for mixed conclusions."""
+
+    name: str
+    slot: int
+    place: Place | None = None
+    kind: Kind | None = None
+    # Use did not fix the kind, so `kind` is a default or comes from the given values.
+    open_kind: bool = False
+    whole: bool = False
+    bounds: tuple[float, float] | None = None
+    listed: tuple[Scalar, ...] = ()
+    closed: bool = False
+    vocabulary: Vocabulary = field(default_factory=Vocabulary, repr=False)
+    # Text that takes every boolean spelling: the words for false and for true.
+    yes_no: tuple[str, str] | None = None
+    # A number that is only compared with constants from 0 to 1, and so takes booleans too.
+    indicator: bool = False
+    roles: frozenset[ast.Role] = frozenset()
+    read: bool = False
+    is_list: bool = False
+    given: Given = Given.INPUT
+    empty: Empty = Empty.PENDING
+    # Rules read it and none but updates conclude it, so a table must have its column.
+    needs_column: bool = False
+    # The most that its depth can be under `recencia`.
+    deepest: int = 0
+    # For the value before an update: the slot of the attribute itself.
+    snapshot_of: int | None = None
+
+    @property
+    def required(self) -> bool:
+        return ast.Role.REQUIRED in self.roles
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in (Kind.NUMBER, Kind.DATE) and not self.is_list
+
+
+@dataclass(slots=True, eq=False)
+class Branch:
+    """One conclusion of one rule, which is `rule` in the ruleset, counted from 0."""
+
+    rule: int
+    name: str
+    source: ast.Rule = field(repr=False)
+    conclusion: ast.Conclusion = field(repr=False)
+    slot: int
+    condition: Condition
+    value: Expression
+    kind: Kind
+    reads: tuple[int, ...]
+    specificity: int
+    # Its place among all branches in file order.
+    position: int
+    # For an update: the slot that keeps the value from just before its turn, if other conclusions need it.
+    snapshot: int | None = None
+
+    @property
+    def priority(self) -> int:
+        return self.source.priority
+
+    def figure(self, name: str, otherwise: float) -> float:
+        return dict(self.source.figures).get(name, otherwise)
+
+    @property
+    def weight(self) -> float:
+        return self.figure("weight", self.figure("confidence", 1.0))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Step:
+    """Settles one attribute. `ordinary` and `defaults` are ranked; only the first default can fire."""
+
+    attribute: Attribute
+    strategy: ast.Strategy
+    ordinary: tuple[Branch, ...]
+    defaults: tuple[Branch, ...]
+    updates: tuple[Branch, ...]
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return (self.attribute,)
+
+    @property
+    def branches(self) -> tuple[Branch, ...]:
+        return self.ordinary + self.defaults + self.updates
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Cycle:
+    """Settles attributes that depend on each other. `branches` are ranked, defaults last.
+
+    `outside` are the other slots whose values they need. A branch's condition also asks that the
+    members in its value are known.
+    """
+
+    attributes: tuple[Attribute, ...]
+    strategy: ast.Strategy
+    branches: tuple[Branch, ...]
+    outside: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class OpenGroup:
+    """Attributes that share a kind which their given values decide, among `kinds`; the first is the default."""
+
+    slots: tuple[int, ...]
+    kinds: tuple[Kind, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    rules: ast.RuleSet = field(repr=False)
+    # By slot, snapshots last.
+    slots: tuple[Attribute, ...]
+    steps: tuple[Step | Cycle, ...]
+    basket: bool
+    names: Vocabulary = field(repr=False)
+    by_name: dict[str, Attribute] = field(repr=False)
+    open_groups: tuple[OpenGroup, ...]
+    # Lone words, by folded key, that would be ambiguous beside an input of that name.
+    lone_words: dict[str, ast.Text] = field(repr=False)
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        return tuple(self.by_name.values())
+
+    @property
+    def concluded(self) -> tuple[Attribute, ...]:
+        """In the order in which they are settled."""
+        return tuple(attribute for step in self.steps for attribute in step.attributes)
+
+    @property
+    def inputs(self) -> tuple[Attribute, ...]:
+        """What a caller is expected to give: plain inputs and observed attributes."""
+        return tuple(
+            attribute
+            for attribute in self.attributes
+            if attribute.given in (Given.INPUT, Given.STANDS) and (attribute.read or attribute.required)
+        )
+
+    def find(self, name: str) -> Attribute | None:
+        return self.by_name.get(self.names.spell(name))
+
+
+def operands(expression: Expression) -> tuple[Expression, ...]:
+    match expression:
+        case Sum():
+            return expression.terms
+        case Product():
+            return expression.factors
+        case Apply():
+            return expression.arguments
+    return ()
+
+
+def tests_in(condition: Condition) -> Iterator[Test]:
+    if isinstance(condition, All | AnyOf):
+        for part in condition.parts:
+            yield from tests_in(part)
+    else:
+        yield condition
+
+
+def slots_in(node: Condition | Expression) -> tuple[int, ...]:
+    """The slots that a condition or expression reads, each once, in order."""
+    found: dict[int, None] = {}
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, (Read, Member, Known, Contains)):
+            found[node.slot] = None
+        elif isinstance(node, Compare):
+            waiting += (node.right, node.left)
+        elif isinstance(node, (All, AnyOf)):
+            waiting += reversed(node.parts)
+        elif not isinstance(node, Constant):
+            waiting += reversed(operands(node))
+    return tuple(found)
+
+
+def threshold(test: Condition) -> tuple[int, float] | None:
+    """The slot and the number, if the test compares just those two."""
+    if isinstance(test, Compare) and isinstance(test.left, Read) and isinstance(test.right, Constant):
+        return test.left.slot, float(test.right.value)
+    return None

@@ -1,0 +1,44 @@
+"""Every strategy, as a row of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ruleengine.language.ast import Strategy
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Branch
+
+
+@dataclass(frozen=True)
+class Traits:
+    # What ranks rules between priority and file order, so far as the file alone tells. Higher is better.
+    merit: Callable[[Branch], tuple[float, ...]] = lambda branch: ()
+    # Every rule that holds has a say, so any doubt leaves the attribute undecided.
+    pools: bool = False
+    in_cycles: bool = True
+    kinds: tuple[Kind, ...] | None = None
+
+
+STRATEGIES = {
+    Strategy.ORDER: Traits(),
+    Strategy.SPECIFICITY: Traits(merit=lambda branch: (branch.specificity,)),
+    Strategy.RECENCY: Traits(),
+    Strategy.CONFIDENCE: Traits(
+        merit=lambda branch: (branch.figure("confidence", 1), branch.figure("support", 0))
+    ),
+    Strategy.UNIQUE: Traits(),
+    Strategy.NEAREST: Traits(in_cycles=False),
+    Strategy.VOTE: Traits(pools=True, in_cycles=False),
+    Strategy.MAXIMUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER, Kind.DATE)),
+    Strategy.MINIMUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER, Kind.DATE)),
+    Strategy.SUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER,)),
+    Strategy.ALL: Traits(pools=True),
+}
+
+
+def ranked(branches: list[Branch], strategy: Strategy) -> tuple[Branch, ...]:
+    merit = STRATEGIES[strategy].merit
+    return tuple(
+        sorted(branches, key=lambda branch: (branch.priority, merit(branch), -branch.position), reverse=True)
+    )

@@ -1,0 +1,170 @@
+"""Refuses rules that would silently do something else than they seem to."""
+
+from __future__ import annotations
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import did_you_mean
+from ruleengine.language.values import Kind, fold
+from ruleengine.plan.graph import components
+from ruleengine.plan.model import Branch, Constant, Member, Step, tests_in
+from ruleengine.plan.scope import Scope
+from ruleengine.plan.strategies import STRATEGIES
+
+_ENGLISH = {"SIEMPRE": "ALWAYS", "POR DEFECTO": "DEFAULT", "OBSERVADO": "OBSERVED", "CALCULADO": "CALCULATED"}
+
+
+def keyword(rules: ast.RuleSet, spanish: str) -> str:
+    return spanish if rules.language == "es" else _ENGLISH[spanish]
+
+
+def check_declarations(scope: Scope) -> None:
+    first_named: dict[str, ast.Rule] = {}
+    for position, (name, rule) in enumerate(zip(scope.rules.names, scope.rules.rules, strict=True), 1):
+        if fold(name) in first_named:
+            earlier = first_named[fold(name)]
+            by_place = rule.name is None or earlier.name is None
+            hint = (
+                f"unnamed rules are R1, R2, … by their place, and this is rule {position}"
+                if by_place
+                else None
+            )
+            scope.fault(
+                f"two rules are named {name}",
+                rule.place,
+                hint or "rename one",
+                ("the other is here", earlier.place),
+            )
+        first_named.setdefault(fold(name), rule)
+
+    children = {
+        parent: {fold(child) for declaration in declarations for child in declaration.children}
+        for parent, declarations in scope.hierarchy.items()
+    }
+    for group in components(children):
+        if len(group) > 1 or group[0] in children[group[0]]:
+            declaration = scope.hierarchy[min(group)][0]
+            scope.fault(f"{declaration.parent} is below itself in the hierarchy", declaration.place)
+
+    concluded = [
+        attribute.name for attribute in scope.attributes.values() if attribute.slot in scope.conclusions
+    ]
+    for choice in scope.strategies.values():
+        for node in choice.attributes:
+            if scope.attribute(node).slot not in scope.conclusions:
+                others = (name for name in concluded if scope.attributes[name].slot not in scope.strategies)
+                if hint := did_you_mean(node.name, others):
+                    scope.fault(f"no rule concludes {node.name}", node.place, hint)
+
+
+def check_step(scope: Scope, step: Step) -> None:
+    name = step.attribute.name
+    always, default = keyword(scope.rules, "SIEMPRE"), keyword(scope.rules, "POR DEFECTO")
+    pools = STRATEGIES[step.strategy].pools
+    concluding: set[int] = set()
+    for branch in step.ordinary + step.defaults:
+        if branch.rule in concluding and (branch.source.default or not pools):
+            scope.fault(
+                f"rule {branch.name} concludes {name} twice",
+                branch.conclusion.place,
+                "only one value can win",
+            )
+        concluding.add(branch.rule)
+    if not pools and step.strategy is not ast.Strategy.NEAREST:
+        for branch in step.ordinary:
+            if branch.source.condition is None and (other := _another_rule(step, branch)):
+                scope.fault(
+                    f"rule {branch.name} always holds, and only one of the rules for {name} can win",
+                    branch.source.place,
+                    f"write {default} for the value to use when no other rule holds",
+                    (f"rule {other.name} also concludes {name}", other.source.place),
+                )
+    if step.strategy is ast.Strategy.SUM:
+        for branch in step.defaults:
+            if branch.value != Constant(0.0):
+                scope.fault(
+                    f"the default for {name} counts only when no rule holds, so it is no base for the sum",
+                    branch.source.place,
+                    f"write {always} for a base that the other rules add to",
+                )
+    for update in step.updates:
+        if update.source.default:
+            hint = f"write {always} for an update that always applies"
+            scope.fault(
+                f"the default {update.name} reads {name}, which it concludes", update.source.place, hint
+            )
+        elif update.priority:
+            hint = "updates apply one after another in file order, so move the rule instead"
+            scope.fault(
+                f"rule {update.name} updates {name}, so a priority means nothing", update.source.place, hint
+            )
+    if step.attribute.kind is Kind.TEXT:
+        _check_order_of_updates(scope, step)
+
+
+def _another_rule(step: Step, branch: Branch) -> Branch | None:
+    return next((other for other in step.ordinary if other.rule != branch.rule), None)
+
+
+def _check_order_of_updates(scope: Scope, step: Step) -> None:
+    if not all(isinstance(branch.value, Constant) for branch in step.branches):
+        return
+    available = {branch.value for branch in step.ordinary + step.defaults}
+    first_to_conclude = {update.value: update for update in reversed(step.updates)}
+    for update in step.updates:
+        for test in tests_in(update.condition):
+            if not isinstance(test, Member) or test.slot != update.slot or test.negated:
+                continue
+            for word in map(Constant, test.values):
+                later = first_to_conclude.get(word, update)
+                if word not in available and later.position > update.position:
+                    scope.fault(
+                        f"rule {update.name} waits for {word.value}, which only the later rule {later.name} concludes",
+                        update.source.place,
+                        f"updates apply once each, in file order, so put {later.name} first",
+                        (f"rule {later.name} is here", later.source.place),
+                    )
+        available.add(update.value)
+
+
+def check_cycle(scope: Scope, steps: list[Step]) -> None:
+    def refuse(reason: str, culprit: Step, hint: str) -> None:
+        branch = (culprit.updates or culprit.branches)[0]
+        scope.fault(f"{reason} in the cycle {_loop_from(culprit, steps)}", branch.source.place, hint)
+
+    loosen = "conclude a new attribute, so that nothing depends on itself"
+    for step in steps:
+        attribute = step.attribute
+        if step.updates:
+            return refuse(f"rule {step.updates[0].name} updates {attribute.name}", step, loosen)
+        if (
+            attribute.kind is Kind.NUMBER
+            and not attribute.is_list
+            and ast.Role.OBSERVED not in attribute.roles
+        ):
+            observed = keyword(scope.rules, "OBSERVADO")
+            hint = f"{loosen}, or declare {observed} {attribute.name} if it is given as an input"
+            return refuse(f"the number {attribute.name} depends on itself", step, hint)
+        if not STRATEGIES[step.strategy].in_cycles:
+            return refuse(
+                f"the strategy of {attribute.name} needs all its rules settled first, but it is", step, loosen
+            )
+        if step.strategy is not steps[0].strategy:
+            names = f"{steps[0].attribute.name} and {attribute.name}"
+            return refuse(f"{names} have different strategies", step, "give them one strategy")
+    return None
+
+
+def _loop_from(start: Step, steps: list[Step]) -> str:
+    """The shortest way from an attribute back to itself, each attribute reading the next."""
+    by_slot = {step.attribute.slot: step for step in steps}
+    paths = [[start]]
+    reached = {start}
+    for path in paths:
+        for slot in dict.fromkeys(slot for branch in path[-1].branches for slot in branch.reads):
+            step = by_slot.get(slot)
+            if step is start and len(path) > 1:
+                return " → ".join(visited.attribute.name for visited in (*path, start))
+            if step and step not in reached:
+                reached.add(step)
+                paths.append([*path, step])
+    return f"{start.attribute.name} → {start.attribute.name}"
