@@ -1,0 +1,81 @@
+"""The tree learners and their options, without scikit-learn."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ruleengine.language import ast
+from ruleengine.learn.learner import Learner, option, with_options
+from ruleengine.learn.problem import Problem
+from ruleengine.learn.trees.leaves import leaf_rules
+from ruleengine.learn.trees.model_tree import model_tree_rules
+from ruleengine.learn.trees.partial import part_rules
+from ruleengine.learn.trees.pruning import Pruner
+from ruleengine.learn.trees.simplify import simplified_rules
+from ruleengine.learn.trees.splitter import Splitter
+from ruleengine.learn.trees.tree import collapse, grow, limit_leaves
+
+
+@with_options
+class _Limited(Learner):
+    max_rules: int | None = option(None, "the most rules, a default included", low=1)
+    max_conditions: int | None = option(None, "the most tests in a rule", low=1)
+
+
+@with_options
+class _Pruned(_Limited):
+    min_leaf: float = option(2, "the least weight of two branches of a split", low=1)
+    confidence: float = option(0.25, "lower values prune more", low=1e-6, high=0.5)
+
+
+@with_options
+class Id3Learner(_Limited):
+    def _induce(self, problem: Problem) -> list[ast.Rule]:
+        splitter = Splitter(problem, 0, self.max_rules)
+        tree = grow(splitter, self.max_conditions)
+        if self.max_rules is not None:
+            limit_leaves(tree, self.max_rules)
+        return leaf_rules(tree, splitter, problem)
+
+
+@with_options
+class C45Learner(_Pruned):
+    prune: bool = option(True, "whether to prune the tree")
+
+    def _induce(self, problem: Problem) -> list[ast.Rule]:
+        splitter = Splitter(problem, self.min_leaf, self.max_rules)
+        tree = grow(splitter, self.max_conditions)
+        collapse(tree)
+        if self.prune:
+            Pruner(tree, splitter, self.confidence).prune()
+        if self.max_rules is not None:
+            limit_leaves(tree, self.max_rules)
+        return leaf_rules(tree, splitter, problem)
+
+
+@with_options
+class C45RulesLearner(_Pruned):
+    def _induce(self, problem: Problem) -> list[ast.Rule]:
+        splitter = Splitter(problem, self.min_leaf)
+        tree = grow(splitter, self.max_conditions)
+        collapse(tree)
+        return simplified_rules(tree, splitter, problem, float(self.confidence), self.max_rules, self._seed())
+
+
+@with_options
+class PartLearner(_Pruned):
+    def _induce(self, problem: Problem) -> list[ast.Rule]:
+        splitter = Splitter(problem, self.min_leaf)
+        return part_rules(splitter, problem, float(self.confidence), self.max_rules, self.max_conditions)
+
+
+@with_options
+class M5Learner(_Limited):
+    classifies: ClassVar[bool] = False
+    regresses: ClassVar[bool] = True
+
+    min_leaf: float = option(4, "the least weight of a leaf", low=1)
+    max_terms: int = option(5, "the most attributes in a formula; 0 gives plain numbers", low=0)
+
+    def _induce(self, problem: Problem) -> list[ast.Rule]:
+        return model_tree_rules(problem, self.min_leaf, self.max_terms, self.max_rules, self.max_conditions)

@@ -1,0 +1,187 @@
+"""A regression tree in the manner of M5, grown, pruned, smoothed and written as rules."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from ruleengine import progress
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+from ruleengine.learn.problem import Problem
+from ruleengine.learn.trees.formulas import Formula, Sample, fit_formula, least_squares, penalised, shortened
+from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
+from ruleengine.learn.trees.regression_splits import Division, divisions
+from ruleengine.learn.trees.split_kernels import Integers
+
+# A node with less than this share of the weight stays a leaf, which keeps the rules few enough to read.
+_FINEST = 1 / 500
+# A split that does not pay may still open the way to one that does.
+_PATIENCE = 2
+# At most, the parent's formula counts as this many rows at a leaf.
+_SMOOTHING = 15.0
+# Squares of larger numbers, summed over many rows, overflow.
+_LARGEST = 1e70
+
+
+@dataclass(eq=False)
+class _Node:
+    rows: Integers
+    depth: int
+    formula: Formula
+    loss: float
+    parameters: float
+    idle_splits: int = 0
+    division: Division | None = None
+    children: list[_Node] = field(default_factory=list)
+
+    @property
+    def rules(self) -> int:
+        return 2 if self.formula.terms else 1
+
+
+def model_tree_rules(
+    problem: Problem, least: float, most_terms: int, most_rules: int | None, deepest: int | None
+) -> list[ast.Rule]:
+    tree = _ModelTree(problem, least, 0 if most_rules == 1 else most_terms, deepest)
+    tree.grow(most_rules or math.inf)
+    tree.prune()
+    return tree.rules()
+
+
+class _ModelTree:
+    def __init__(self, problem: Problem, least: float, most_terms: int, deepest: int | None) -> None:
+        self._problem, self._least, self._most_terms, self._deepest = problem, least, most_terms, deepest
+        columns = problem.table.columns
+        for name, cells in [
+            (problem.target, problem.y),
+            *((c.name, c.values) for c in columns if not c.nominal),
+        ]:
+            if (np.abs(cells) > _LARGEST).any():
+                raise RuleError(f"{name} holds a number beyond {_LARGEST:g}", hint="rescale the column")
+        self._quantities = [
+            n for n, column in enumerate(columns) if column.kind in (Kind.NUMBER, Kind.INTEGER)
+        ]
+        # Weights count as rows, so light ones, such as shares of 1, would leave nothing to split.
+        self._weights = problem.weights / min(1.0, float(problem.weights.mean()))
+        self._total = float(self._weights.sum())
+        self._root = self._node(np.arange(problem.table.rows), 0)
+
+    def _sample(self, rows: Integers) -> Sample:
+        inputs = np.empty((len(self._quantities), len(rows)))
+        for line, column in zip(inputs, self._quantities, strict=True):
+            self._problem.table.columns[column].values.take(rows, out=line, mode="clip")
+        return Sample(inputs, self._problem.y[rows], self._weights[rows])
+
+    def _node(self, rows: Integers, depth: int) -> _Node:
+        # A formula needs a test of its own, for missing inputs.
+        formula, loss = fit_formula(self._sample(rows), 0 if depth == self._deepest else self._most_terms)
+        return _Node(rows, depth, formula, loss, len(formula.terms) + 1)
+
+    def grow(self, most_rules: float) -> None:
+        """Splits first where most is gained, for as long as the rules fit."""
+        rules, turn = self._root.rules, count()
+        splits: list[tuple[float, int, _Node, Division, list[_Node]]] = []
+        fresh = [self._root]
+        with progress.task("Growing the tree") as advance:
+            while fresh or splits:
+                for node in fresh:
+                    if found := self._best_split(node):
+                        heapq.heappush(splits, (found[0], next(turn), node, *found[1:]))
+                fresh = []
+                if splits:
+                    _, _, node, division, children = heapq.heappop(splits)
+                    added = sum(child.rules for child in children) - node.rules
+                    if rules + added <= most_rules:
+                        node.division, node.children, fresh = division, children, children
+                        rules += added
+                advance(1)
+
+    def _best_split(self, node: _Node) -> tuple[float, Division, list[_Node]] | None:
+        """The change in penalised error, the division and its two sides."""
+        if node.depth == self._deepest or node.idle_splits == _PATIENCE or len(node.rows) < 2:
+            return None
+        sample = self._sample(node.rows)
+        if (
+            sample.weights.sum() < max(2 * self._least, _FINEST * self._total)
+            or node.loss <= sample.least_loss()
+        ):
+            return None
+        residuals = sample.targets - node.formula.predict(sample.inputs) if self._most_terms else None
+        columns = self._problem.table.columns
+        as_leaf = penalised(node.loss, sample, node.parameters)
+        options = []
+        for division in divisions(columns, node.rows, sample.weights, sample.targets, residuals, self._least):
+            children = [
+                self._node(node.rows[side], node.depth + 1) for side in (division.first, ~division.first)
+            ]
+            loss, parameters = _joined(division, children)
+            change = penalised(loss, sample, parameters) - as_leaf
+            for child in children:
+                child.idle_splits = 0 if change < 0 else node.idle_splits + 1
+            options.append((change, division, children))
+        return min(options, key=lambda option: option[0], default=None)
+
+    def prune(self) -> None:
+        nodes = [self._root]
+        for node in nodes:
+            nodes += node.children
+        for node in reversed(nodes):
+            if node.division is not None:
+                sample = self._sample(node.rows)
+                loss, parameters = _joined(node.division, node.children)
+                if penalised(loss, sample, parameters) < penalised(node.loss, sample, node.parameters):
+                    node.loss, node.parameters = loss, parameters
+                else:
+                    node.division, node.children = None, []
+
+    def rules(self) -> list[ast.Rule]:
+        write = writer(self._problem.conditions)
+        rules = []
+        waiting: list[tuple[_Node, Formula | None, Path]] = [(self._root, None, {})]
+        while waiting:
+            node, parent, path = waiting.pop()
+            formula = self._smoothed(node, parent)
+            if node.division is None:
+                rules += self._leaf_rules(shortened(formula, self._sample(node.rows)), path)
+                continue
+            for child, test in zip(node.children[::-1], node.division.tests[::-1], strict=True):
+                waiting.append((child, formula, extended(path, node.division.attribute, test, write)))
+        return rules
+
+    def _smoothed(self, node: _Node, parent: Formula | None) -> Formula:
+        """The node's terms, fitted to targets that lean toward the parent's, the more so the less it gained."""
+        if parent is None:
+            return node.formula
+        sample = self._sample(node.rows)
+        expected = parent.predict(sample.inputs)
+        own, inherited = sample.loss(node.formula.predict(sample.inputs)), sample.loss(expected)
+        if own <= sample.least_loss():
+            return node.formula
+        pull = _SMOOTHING * own / max(own, inherited)
+        targets = sample.targets + (expected - sample.targets) * pull / (pull + sample.weights.sum())
+        return least_squares(sample._replace(targets=targets), node.formula.terms)
+
+    def _leaf_rules(self, formula: Formula, path: Path) -> list[ast.Rule]:
+        """The formula's rule, after one that gives a number if the path lets any of its inputs be missing."""
+        problem, tests = self._problem, conditions_of(path)
+        names = [problem.table.columns[column].name for column in self._quantities]
+        columns = [self._quantities[term] for term in formula.terms]
+        lacking = [
+            problem.conditions.missing(column)
+            for column in columns
+            if column not in path or path[column][0].unknown
+        ]
+        fallback = [problem.rule([*tests, ast.any_of(*lacking)], formula.otherwise)] if lacking else []
+        return [*fallback, problem.rule(tests, formula.expression(names))]
+
+
+def _joined(division: Division, children: list[_Node]) -> tuple[float, float]:
+    return sum(child.loss for child in children), division.parameters + sum(
+        child.parameters for child in children
+    )

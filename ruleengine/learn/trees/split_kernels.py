@@ -1,0 +1,344 @@
+"""The inner loops of the split finder.
+
+A cell is a code: 0 if missing, else one more than its category or than its rank among the column's numbers.
+Comparisons allow Weka's tolerance, so that ties fall the same way whatever the order of a sum.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.jit import kernel
+
+Codes = NDArray[np.uint32]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+TOLERANCE = 1e-6
+GAIN, RATIO, BELOW, ABOVE = range(4)
+_INVALID = -1.0
+_POSITION = (1 << 32) - 1
+
+
+@kernel
+def _bits(weight: float, table: Floats) -> float:
+    """weight × log2(weight); `table` holds it for whole numbers."""
+    whole = int(weight)
+    if whole == weight and whole < len(table):
+        return float(table[np.uint64(whole)])
+    return weight * math.log2(weight) if weight > 0.0 else 0.0
+
+
+@kernel
+def _sorted_by_code(keys: Integers, spare: Integers, largest: int) -> Integers:
+    """A radix sort on the upper half of each key; the result is one of the two arrays."""
+    count = len(keys)
+    if count <= 32:
+        for filled in range(1, count):
+            key = keys[filled]
+            place = filled
+            while place > 0 and keys[place - 1] > key:
+                keys[place] = keys[place - 1]
+                place -= 1
+            keys[place] = key
+        return keys
+    width = int(math.log2(largest)) + 1
+    passes = -(-width // min(11, int(math.log2(count)) + 1))
+    digit_width = -(-width // passes)
+    mask = (1 << digit_width) - 1
+    starts = np.empty(mask + 1, np.uint32)
+    for shift in range(32, 32 + width, digit_width):
+        for digit in range(mask + 1):
+            starts[digit] = 0
+        for position in range(count):
+            starts[np.uint64((keys[position] >> shift) & mask)] += 1
+        start = 0
+        for digit in range(mask + 1):
+            start, starts[digit] = start + starts[digit], start
+        for position in range(count):
+            slot = np.uint64((keys[position] >> shift) & mask)
+            spare[starts[slot]] = keys[position]
+            starts[slot] += 1
+        keys, spare = spare, keys
+    return keys
+
+
+@kernel
+def _score_branches(
+    codes: Codes, classes: Codes, weights: Floats, counts: Floats, least: float, table: Floats
+) -> tuple[float, float]:
+    """For a branch per code: the bits left within branches and in their sizes, or -1 if it is invalid."""
+    within = sizes = 0.0
+    heavy_branches = start = 0
+    while start < len(codes):
+        end = start
+        size = 0.0
+        while end < len(codes) and codes[end] == codes[start]:
+            counts[classes[end]] += weights[end]
+            size += weights[end]
+            end += 1
+        for cell in range(start, end):
+            within -= _bits(counts[classes[cell]], table)
+            counts[classes[cell]] = 0.0
+        sizes += _bits(size, table)
+        heavy_branches += size >= least - TOLERANCE
+        start = end
+    return (max(within + sizes, 0.0) if heavy_branches >= 2 else _INVALID), sizes
+
+
+@kernel
+def _score_cuts(
+    codes: Codes, classes: Codes, weights: Floats, sides: Floats, least: float, margin: float, table: Floats
+) -> tuple[float, float, int, int]:
+    """For the best cut: the bits left within its sides and in their sizes, and the last cell below it.
+
+    Then the number of admissible cuts. A row of `sides` is a class: its weight left and right, and their bits.
+    """
+    known = within = left = 0.0
+    for label in range(len(sides)):
+        sides[label, 0] = 0.0
+        sides[label, 2] = _bits(sides[label, 1], table)
+        within += sides[label, 2]
+        known += sides[label, 1]
+    best, best_sizes, best_cell, cuts = math.inf, 0.0, 0, 0
+    for cell in range(len(codes) - 1):
+        moved = classes[cell]
+        sides[moved, 0] += weights[cell]
+        sides[moved, 1] -= weights[cell]
+        left += weights[cell]
+        both = _bits(sides[moved, 0], table) + _bits(sides[moved, 1], table)
+        within += both - sides[moved, 2]
+        sides[moved, 2] = both
+        if codes[cell] != codes[cell + 1] and min(left, known - left) >= least - TOLERANCE:
+            cuts += 1
+            sizes = _bits(left, table) + _bits(known - left, table)
+            if sizes - within < best - margin:
+                best, best_sizes, best_cell = sizes - within, sizes, cell
+    return best, best_sizes, best_cell, cuts
+
+
+@kernel
+def _tally_densely(
+    column: Codes,
+    rows: Codes,
+    labels: Codes,
+    weights: Floats,
+    class_count: int,
+    grid: Floats,
+    cells: Codes,
+    cell_weights: Floats,
+) -> int:
+    """Fills `cells` with the codes and classes that occur, by rising code, and gives their number."""
+    stride = np.uint32(class_count)
+    for position in range(len(rows)):
+        grid[column[rows[position]] * stride + labels[position]] += weights[position]
+    filled = 0
+    for code in range(len(grid) // class_count):
+        for label in range(class_count):
+            slot = np.uint64(code * class_count + label)
+            if grid[slot] > 0.0:
+                cells[0, filled], cells[1, filled], cell_weights[filled] = code, label, grid[slot]
+                grid[slot] = 0.0
+                filled += 1
+    return filled
+
+
+@kernel
+def score_attributes(
+    codes: Codes,
+    sizes: Integers,
+    numeric: NDArray[np.bool_],
+    all_labels: Codes,
+    rows: Codes,
+    weights: Floats,
+    counts: Floats,
+    least: float,
+    cautious: bool,
+    table: Floats,
+    scores: Floats,
+) -> None:
+    """Gives each attribute its gain (-1 if it has no valid split), gain ratio, and the codes around its cut.
+
+    `cautious` adds C4.5's guards on numbers: larger sides, and a charge for the choice of cut.
+    """
+    count = len(rows)
+    # Deep nodes hold few classes, so those present are numbered afresh.
+    renumbered = np.empty(len(counts), np.uint32)
+    present = np.empty(len(counts))
+    class_count, total = 0, 0.0
+    for label in range(len(counts)):
+        if counts[label] > 0.0:
+            renumbered[label], present[class_count] = class_count, counts[label]
+            class_count += 1
+            total += counts[label]
+    labels = np.empty(count, np.uint32)
+    for position in range(count):
+        labels[position] = renumbered[all_labels[rows[position]]]
+
+    grid_size = 0
+    for size in sizes:
+        if (size + 1) * class_count <= 2 * count + 32:
+            grid_size = max(grid_size, (size + 1) * class_count)
+    grid = np.zeros(grid_size)
+    keys, spare = np.empty(count, np.int64), np.empty(count, np.int64)
+    cells, cell_weights = np.empty((2, count), np.uint32), np.empty(count)
+    sides, branch_counts = np.empty((class_count, 3)), np.zeros(class_count)
+
+    for attribute in range(len(codes)):
+        column = codes[attribute]
+        slots = (sizes[attribute] + 1) * class_count
+        if slots <= grid_size:
+            end = _tally_densely(
+                column, rows, labels, weights, class_count, grid[:slots], cells, cell_weights
+            )
+        else:
+            end = count
+            for position in range(count):
+                keys[position] = np.int64(column[rows[position]]) << 32 | position
+            ordered = _sorted_by_code(keys, spare, sizes[attribute])
+            for cell in range(count):
+                source = np.uint64(ordered[cell] & _POSITION)
+                cells[0, cell], cells[1, cell] = ordered[cell] >> 32, labels[source]
+                cell_weights[cell] = weights[source]
+
+        scores[attribute, GAIN] = _INVALID
+        for label in range(class_count):
+            sides[label, 1] = present[label]
+        start, unknown = 0, 0.0
+        while start < end and cells[0, start] == 0:
+            sides[cells[1, start], 1] -= cell_weights[start]
+            unknown += cell_weights[start]
+            start += 1
+        if start == end or cells[0, start] == cells[0, end - 1]:
+            continue
+        before = _bits(total - unknown, table)
+        for label in range(class_count):
+            before -= _bits(sides[label, 1], table)
+
+        known_codes, known_classes = cells[0, start:end], cells[1, start:end]
+        known_weights = cell_weights[start:end]
+        if numeric[attribute]:
+            side = max(least, min(25.0, 0.1 * (total - unknown) / len(counts))) if cautious else least
+            after, size_bits, cell, cuts = _score_cuts(
+                known_codes, known_classes, known_weights, sides, side, TOLERANCE * min(total, 1e4), table
+            )
+            if cuts == 0:
+                continue
+            gain = (before - after - (math.log2(cuts) if cautious else 0.0)) / total
+            if gain <= TOLERANCE:
+                continue
+            scores[attribute, BELOW], scores[attribute, ABOVE] = known_codes[cell], known_codes[cell + 1]
+        else:
+            after, size_bits = _score_branches(
+                known_codes, known_classes, known_weights, branch_counts, least, table
+            )
+            if after == _INVALID:
+                continue
+            gain = max(0.0, before - after) / total
+        information = _bits(total, table) - size_bits - _bits(unknown, table)
+        scores[attribute, GAIN] = gain
+        scores[attribute, RATIO] = gain * total / information if information > TOLERANCE else 0.0
+
+
+@kernel
+def choose_attribute(scores: Floats, averaged: NDArray[np.bool_], by_ratio: bool) -> int:
+    """The attribute of best gain, or of best ratio among those of at least average gain; -1 for none."""
+    floor = 0.0
+    if by_ratio:
+        gains, valid = 0.0, 0
+        for attribute in range(len(scores)):
+            if averaged[attribute] and scores[attribute, GAIN] >= 0.0:
+                gains += scores[attribute, GAIN]
+                valid += 1
+        if valid == 0:
+            return -1
+        floor = max(0.0, gains / valid - 1e-3)
+    chosen, best = -1, 0.0
+    for attribute in range(len(scores)):
+        merit = scores[attribute, RATIO if by_ratio else GAIN]
+        if scores[attribute, GAIN] >= floor and merit > best + TOLERANCE:
+            chosen, best = attribute, merit
+    return chosen
+
+
+@kernel
+def partition(
+    column: Codes,
+    size: int,
+    cut: int,
+    keep_empty: bool,
+    labels: Codes,
+    class_count: int,
+    rows: Codes,
+    weights: Floats,
+) -> tuple[Integers, Integers, Codes, Floats, Floats]:
+    """Groups rows by code, or into codes 1 and 2 around a `cut`. The first group is the unknown rows.
+
+    Gives each group's code, the groups' bounds, the rows and weights in that order, and each group's classes.
+    """
+    found = np.empty(len(rows), np.uint32)
+    tally = np.zeros(size + 1, np.int64)
+    for position in range(len(rows)):
+        code = column[rows[position]]
+        found[position] = (1 if code > 0 else 0) + (1 if code > cut else 0) if cut else code
+        tally[found[position]] += 1
+    values, bounds = np.empty(size + 1, np.int64), np.zeros(size + 2, np.int64)
+    group_of, free = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
+    groups = 0
+    for value in range(size + 1):
+        if keep_empty or value == 0 or tally[value]:
+            values[groups], group_of[value], free[value] = value, groups, bounds[groups]
+            bounds[groups + 1] = bounds[groups] + tally[value]
+            groups += 1
+    grouped_rows, grouped_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
+    counts = np.zeros((groups, class_count))
+    for position in range(len(rows)):
+        code = found[position]
+        grouped_rows[free[code]], grouped_weights[free[code]] = rows[position], weights[position]
+        free[code] += 1
+        counts[group_of[code], labels[rows[position]]] += weights[position]
+    return values[:groups], bounds[: groups + 1], grouped_rows, grouped_weights, counts
+
+
+@kernel
+def with_unknown_rows(
+    rows: Codes,
+    weights: Floats,
+    start: int,
+    end: int,
+    unknown: int,
+    share: float,
+    grain: float,
+    labels: Codes,
+    class_count: int,
+) -> tuple[Codes, Floats]:
+    """The rows from `start` to `end`, and a share of each of the first `unknown` rows.
+
+    Shares lighter than `grain` are pooled by class, or their number would multiply at every level.
+    """
+    room = end - start + unknown
+    joined_rows, joined_weights = np.empty(room, np.uint32), np.empty(room)
+    filled = 0
+    for position in range(start, end):
+        joined_rows[filled], joined_weights[filled] = rows[position], weights[position]
+        filled += 1
+    pooled, last_pooled = np.zeros(class_count), np.empty(class_count, np.uint32)
+    for position in range(unknown):
+        weight = weights[position] * share
+        if weight < grain:
+            label = labels[rows[position]]
+            pooled[label] += weight
+            last_pooled[label] = rows[position]
+            if pooled[label] < grain:
+                continue
+            weight, pooled[label] = pooled[label], 0.0
+        joined_rows[filled], joined_weights[filled] = rows[position], weight
+        filled += 1
+    for label in range(class_count):
+        if pooled[label] > 0.0:
+            joined_rows[filled], joined_weights[filled] = last_pooled[label], pooled[label]
+            filled += 1
+    return joined_rows[:filled], joined_weights[:filled]

@@ -1,0 +1,192 @@
+"""The split finder that ID3, C4.5 and PART share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ruleengine.data.table import Column
+from ruleengine.learn.problem import Problem
+from ruleengine.learn.trees.split_kernels import (
+    ABOVE,
+    BELOW,
+    TOLERANCE,
+    Codes,
+    Floats,
+    choose_attribute,
+    partition,
+    score_attributes,
+    with_unknown_rows,
+)
+from ruleengine.threads import map_threads, thread_count
+
+# An attribute with more values gets a branch only for those that reach the node.
+MOST_EMPTY_BRANCHES = 32
+# In fewer rows, text that never repeats may still be a category.
+_FEWEST_IDENTIFIERS = 20
+_CELLS_WORTH_THREADS = 400_000
+_STEPS_PER_CELL = 60
+
+
+class Subset(NamedTuple):
+    """The rows at a node, the weight that each has there, and the weight of each class."""
+
+    rows: Codes
+    weights: Floats
+    counts: Floats
+
+
+@dataclass(slots=True)
+class Split:
+    """A node's rows by branch. `cut` is the last code of the lower branch, or 0 on a nominal attribute.
+
+    `counts`, `totals` and `errors` include the branches' `shares` of the rows that lack the value.
+    """
+
+    attribute: int
+    cut: int
+    codes: list[int]
+    counts: Floats
+    totals: list[float]
+    errors: list[float]
+    shares: list[float]
+    bounds: list[int]
+    rows: Codes
+    weights: Floats
+
+
+class Splitter:
+    """Finds and makes splits as C4.5 does, or as ID3 does if `least` is 0.
+
+    `least` is the weight that two branches must reach, and `widest` the most branches allowed.
+    """
+
+    def __init__(self, problem: Problem, least: float, widest: int | None = None) -> None:
+        columns, rows = problem.table.columns, problem.table.rows
+        self.least = float(least)
+        self.labels = problem.y.astype(np.uint32)
+        self.class_count = len(problem.classes)
+        # Weights count as rows, so light ones, such as shares of 1, would leave nothing to split.
+        self._weights = problem.weights / min(1.0, float(problem.weights.mean()))
+        total = float(self._weights.sum())
+        self.steps = rows * len(columns) * _STEPS_PER_CELL
+        # Fine enough to be exact on small tables; on large ones, a row is cut into a few pieces at most.
+        self.grain = min(0.25, rows * len(columns) / 4e6) * total / rows
+
+        self.codes = np.zeros((len(columns), rows), np.uint32)
+        self.numeric = np.array([not column.nominal for column in columns])
+        self._levels = [
+            self._encode(column, codes, widest) for column, codes in zip(columns, self.codes, strict=True)
+        ]
+        self._sizes = np.array([len(levels) for levels in self._levels], np.int64)
+        self._averaged = self.numeric | (self._sizes < 0.3 * total - TOLERANCE)
+        if not self._averaged[self._sizes > 1].any():
+            self._averaged[:] = True
+
+        whole = np.arange(min(int(total), 4 * rows) + 1.0)
+        self._bits = whole * np.log2(whole.clip(1))
+        self._scores = np.zeros((len(columns), 4))
+        self._score = score_attributes.sized(self.steps)
+        self._choose = choose_attribute.sized(self.steps)
+        self._partition = partition.sized(self.steps)
+
+    @staticmethod
+    def _encode(column: Column, codes: Codes, widest: int | None) -> Floats:
+        """Fills in `codes`, and gives the cell that each code from 1 stands for."""
+        if column.nominal:
+            size = len(column.categories)
+            occurrences = np.bincount(column.values + 1, minlength=2)[1:]
+            identifies = occurrences.max() == 1 and occurrences.sum() >= _FEWEST_IDENTIFIERS
+            if identifies or (widest is not None and size > widest):
+                return np.empty(0)
+            codes[:] = column.values + 1
+            return np.arange(float(size))
+        levels, ranks = np.unique(column.values, return_inverse=True)
+        codes[:] = np.where(np.isnan(column.values), 0, ranks + 1)
+        return np.asarray(levels[~np.isnan(levels)])
+
+    def cell(self, attribute: int, code: int) -> float:
+        """The number, or the position among the categories, that a code stands for."""
+        return float(self._levels[attribute][code - 1])
+
+    def subset(self, rows: Codes, weights: Floats) -> Subset:
+        return Subset(rows, weights, np.bincount(self.labels[rows], weights, self.class_count).astype(float))
+
+    def everything(self) -> Subset:
+        return self.subset(np.arange(len(self.labels), dtype=np.uint32), self._weights)
+
+    def worth_splitting(self, total: float, errors: float) -> bool:
+        return errors > TOLERANCE and total >= 2 * self.least - TOLERANCE
+
+    def best_split(self, subset: Subset) -> Split | None:
+        if len(subset.rows) * len(self.codes) < _CELLS_WORTH_THREADS:
+            self._score_some(subset, slice(None))
+        else:
+            step = -(-len(self.codes) // thread_count())
+            parts = [slice(start, start + step) for start in range(0, len(self.codes), step)]
+            map_threads(lambda part: self._score_some(subset, part), parts)
+        attribute = self._choose(self._scores, self._averaged, self.least > 0)
+        if attribute < 0:
+            return None
+        return self._divide(subset, attribute, self._cut(attribute) if self.numeric[attribute] else 0)
+
+    def branch(self, split: Split, index: int) -> Subset:
+        unknown, start, end = split.bounds[1], split.bounds[index + 1], split.bounds[index + 2]
+        if not unknown or not split.shares[index]:
+            return Subset(split.rows[start:end], split.weights[start:end], split.counts[index])
+        share = split.shares[index]
+        rows, weights = with_unknown_rows.sized(self.steps)(
+            split.rows, split.weights, start, end, unknown, share, self.grain, self.labels, self.class_count
+        )
+        return Subset(rows, weights, split.counts[index])
+
+    def _score_some(self, subset: Subset, part: slice) -> None:
+        self._score(
+            self.codes[part],
+            self._sizes[part],
+            self.numeric[part],
+            self.labels,
+            *subset,
+            self.least,
+            self.least > 0,
+            self._bits,
+            self._scores[part],
+        )
+
+    def _cut(self, attribute: int) -> int:
+        """The code of the largest number in the whole table that is not above the cut's midpoint."""
+        below, above = int(self._scores[attribute, BELOW]), int(self._scores[attribute, ABOVE])
+        if above == below + 1:
+            return below
+        middle = self.cell(attribute, below) / 2 + self.cell(attribute, above) / 2
+        return min(max(below, int(self._levels[attribute].searchsorted(middle, "right"))), above - 1)
+
+    def _divide(self, subset: Subset, attribute: int, cut: int) -> Split:
+        size = 2 if cut else len(self._levels[attribute])
+        codes, bounds, rows, weights, groups = self._partition(
+            self.codes[attribute],
+            size,
+            cut,
+            size <= MOST_EMPTY_BRANCHES,
+            self.labels,
+            self.class_count,
+            subset.rows,
+            subset.weights,
+        )
+        counts = groups[1:]
+        totals = counts.sum(axis=1).tolist()
+        known = sum(totals)
+        shares = [total / known for total in totals]
+        if bounds[1]:
+            if not self.least:
+                # With no least weight to stop them, pieces of rows would be split without end.
+                heaviest = totals.index(max(totals))
+                shares = [float(index == heaviest) for index in range(len(totals))]
+            counts += np.outer(shares, groups[0])
+            totals = counts.sum(axis=1).tolist()
+        errors = [total - most for total, most in zip(totals, counts.max(axis=1).tolist(), strict=True)]
+        return Split(
+            attribute, cut, codes[1:].tolist(), counts, totals, errors, shares, bounds.tolist(), rows, weights
+        )

@@ -1,0 +1,149 @@
+"""A classification tree as arrays, and how it is grown."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ruleengine import progress
+from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, Integers
+from ruleengine.learn.trees.splitter import Splitter
+
+# The columns of `Tree.tests`. A node's children are consecutive; a leaf has none.
+ATTRIBUTE, CUT, FIRST, BRANCHES, HEAVIEST = range(5)
+Pieces = list[tuple[Codes, Floats]]
+
+
+@dataclass
+class Tree:
+    """Node 0 is the root. Each node has a test, the code that leads to it, and its weight, whole and by class.
+
+    `pieces` holds the rows at each leaf, with the weights that they have there.
+    """
+
+    tests: Integers
+    codes: Integers
+    totals: Floats
+    counts: Floats
+    pieces: dict[int, Pieces]
+
+    def children(self, node: int) -> range:
+        first = self.tests.item(node, FIRST)
+        return range(first, first + self.tests.item(node, BRANCHES))
+
+    def nodes(self, top: int = 0) -> list[int]:
+        """The nodes of a subtree, each before its children."""
+        found = [top]
+        for node in found:
+            found += self.children(node)
+        return found
+
+    def errors(self) -> Floats:
+        """The weight that each node would get wrong as a leaf."""
+        return np.asarray(self.totals - self.counts.max(axis=1))
+
+    def pieces_under(self, top: int) -> Pieces:
+        return [piece for node in self.nodes(top) for piece in self.pieces.get(node, ())]
+
+    def make_leaf(self, node: int) -> None:
+        pieces = [piece for below in self.nodes(node) for piece in self.pieces.pop(below, ())]
+        self.pieces[node] = [joined(pieces)] if pieces else []
+        self.tests[node, BRANCHES] = 0
+
+
+def joined(pieces: Pieces) -> tuple[Codes, Floats]:
+    if len(pieces) == 1:
+        return pieces[0]
+    rows, weights = zip(*pieces, strict=True)
+    return np.concatenate(rows), np.concatenate(weights)
+
+
+def majority(counts: list[float]) -> int:
+    """The heaviest class or branch; the first, among those that tie."""
+    enough = max(counts) - TOLERANCE
+    return next(index for index, count in enumerate(counts) if count >= enough)
+
+
+def grow(splitter: Splitter, deepest: int | None) -> Tree:
+    root = splitter.everything()
+    total = float(root.counts.sum())
+    tests, codes, totals, counts = [(0, 0, 0, 0, 0)], [0], [total], [root.counts[None]]
+    pieces: dict[int, Pieces] = {}
+    waiting = [(0, 0, root, total - float(root.counts.max()))]
+    with progress.task("Growing the tree", total) as advance:
+        while waiting:
+            node, depth, subset, errors = waiting.pop()
+            may_split = depth != deepest and splitter.worth_splitting(totals[node], errors)
+            split = splitter.best_split(subset) if may_split else None
+            if split is None:
+                # A view would keep all its parent's rows alive.
+                pieces[node] = [(subset.rows.copy(), subset.weights.copy())] if totals[node] else []
+                advance(totals[node])
+                continue
+            first, branches = len(tests), len(split.codes)
+            tests[node] = (split.attribute, split.cut, first, branches, first + majority(split.totals))
+            tests += [(0, 0, 0, 0, 0)] * branches
+            codes += split.codes
+            totals += split.totals
+            counts.append(split.counts)
+            # The heaviest branch goes last, so that few large sets of rows wait at any time.
+            for index in sorted(range(branches), key=split.totals.__getitem__, reverse=True):
+                waiting.append((first + index, depth + 1, splitter.branch(split, index), split.errors[index]))
+    return Tree(
+        np.array(tests, np.int64), np.array(codes, np.int64), np.array(totals), np.concatenate(counts), pieces
+    )
+
+
+def collapse(tree: Tree) -> None:
+    """Makes a leaf of each subtree that gets no more training rows right than a leaf would."""
+    as_leaf = tree.errors().tolist()
+    as_tree = list(as_leaf)
+    for node in reversed(tree.nodes()):
+        if children := tree.children(node):
+            as_tree[node] = sum(as_tree[children.start : children.stop])
+    waiting = [0]
+    while waiting:
+        node = waiting.pop()
+        children = tree.children(node)
+        if children and as_tree[node] >= as_leaf[node] - 1e-3:
+            tree.make_leaf(node)
+        else:
+            waiting += children
+
+
+def limit_leaves(tree: Tree, most: int) -> None:
+    """Cuts the tree back to the subtree of at most `most` leaves with the fewest training errors."""
+    nodes = tree.nodes()
+    if sum(not tree.children(node) for node in nodes) <= most:
+        return
+    errors = tree.errors()
+    # For each node, the fewest errors with each number of leaves, and the leaves that each child then gets.
+    fewest: dict[int, Floats] = {}
+    portions: dict[int, list[Integers]] = {}
+    for node in reversed(nodes):
+        best, portions[node] = np.array([0.0, np.inf]), []
+        for child in tree.children(node):
+            best, portion = _best_sums(best, fewest.pop(child), most)
+            portions[node].append(portion)
+        best[:2] = np.inf, errors[node]
+        fewest[node] = best
+    waiting = [(0, majority((-fewest[0]).tolist()))]
+    while waiting:
+        node, leaves = waiting.pop()
+        if leaves == 1:
+            tree.make_leaf(node)
+            continue
+        for child, portion in zip(reversed(tree.children(node)), reversed(portions[node]), strict=True):
+            waiting.append((child, int(portion[leaves])))
+            leaves -= int(portion[leaves])
+
+
+def _best_sums(earlier: Floats, child: Floats, most: int) -> tuple[Floats, Integers]:
+    best = np.full(min(most + 1, len(earlier) + len(child) - 1), np.inf)
+    portion = np.zeros(len(best), np.int64)
+    for leaves in range(1, len(child)):
+        sums = earlier[: len(best) - leaves] + child[leaves]
+        better = np.flatnonzero(sums < best[leaves : leaves + len(sums)])
+        best[better + leaves], portion[better + leaves] = sums[better], leaves
+    return best, portion
