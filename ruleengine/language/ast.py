@@ -345,6 +345,11 @@ class RuleSet:
         counts = (len(self.rules), "rule"), (len(self.declarations), "declaration")
         return f"<RuleSet: {', '.join(f'{count} {noun}' + 's' * (count != 1) for count, noun in counts)}>"
 
+    def _repr_html_(self) -> str:
+        from ruleengine.language.highlight import ruleset_html
+
+        return ruleset_html(self)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the ruleset as `.rules`, `.json` or `.yaml`, by the extension."""
         from ruleengine.language.files import save_ruleset

@@ -96,7 +96,7 @@ def _settle(tokens: Tokens, position: int, kind: str, stack: list[int]) -> str:
     if len({state[terminal] for terminal in possible}) == 1:
         _KNOWN_MOVES[stack[-1]][kind] = state[possible[0]]
         return kind
-    if "ROLE" in possible and tokens.opens_line(position):
+    if "ROLE" in possible and tokens.opens_line(position) and not tokens.opens_line(position + 1):
         possible.reverse()  # On a new line, `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
     chosen = _furthest(stack, possible, tokens.kinds, position, position + _HORIZON)[1]
     tokens.kinds[position] = chosen
@@ -146,16 +146,34 @@ def trace(tokens: Tokens, first: int, stop: int) -> tuple[list[str], set[str]]:
     stack = [0, _BETWEEN_STATEMENTS]
     read = []
     for position in range(first, stop):
-        options = readings(tokens.kinds[position])
-        terminal = options[0]
-        if len(options) > 1:
-            terminal = _furthest(stack, options, tokens.kinds, position, min(position + 2, stop))[1]
+        terminal = _likeliest(stack, tokens, position, min(position + _HORIZON, stop))
         after = None if terminal == END else advance(stack, terminal)
         if after is None:
             break
         stack = after
         read.append(terminal)
     return read, {terminal for terminal in TERMINALS if advance(stack, terminal)}
+
+
+def terminals_of(tokens: Tokens) -> list[str]:
+    """What each token is, up to `END`, in text that may hold mistakes."""
+    stack = [0, _BETWEEN_STATEMENTS]
+    terminals: list[str] = []
+    while not terminals or terminals[-1] != END:
+        position = len(terminals)
+        terminal = _likeliest(stack, tokens, position, position + _HORIZON)
+        after = advance(stack, terminal) if len(stack) < _MAX_STACK else None
+        stack = after or advance([0, _BETWEEN_STATEMENTS], terminal) or stack[: _MAX_STACK // 2]
+        terminals.append(terminal)
+    return terminals
+
+
+def _likeliest(stack: list[int], tokens: Tokens, position: int, horizon: int) -> str:
+    options = readings(tokens.kinds[position])
+    possible = [terminal for terminal in options if terminal in _STATES[stack[-1]]] or options[:1]
+    return (
+        possible[0] if len(possible) == 1 else _furthest(stack, possible, tokens.kinds, position, horizon)[1]
+    )
 
 
 def starts_statement(tokens: Tokens, position: int, length: int) -> bool:

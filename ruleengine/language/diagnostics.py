@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from unicodedata import combining, east_asian_width
 
 from ruleengine.language.values import fold
+
+_EXCERPT = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +43,27 @@ class Place:
         return f"{self.file}:{self.line}:{self.column}"
 
     def excerpt(self) -> str:
-        """The line, with a mark under the place."""
-        text = self.source.text
+        """The line, or the part of a long one around the place, with a mark under the place."""
+        text, number = self.source.text, self.line
         first = self.start - self.column + 1
-        last = text.find("\n", first)
-        line = text[first : last if last >= 0 else None].rstrip().replace("\t", " ")
-        width = max(1, min(self.end - self.start, len(line) - self.column + 1))
-        margin = " " * len(str(self.line))
-        return f" {self.line} | {line}\n {margin} | {' ' * (self.column - 1)}{'^' * width}"
+        last = text.find("\n", self.start)
+        last = len(text) if last < 0 else last
+        left = max(first, min(self.start - _EXCERPT // 2, last - _EXCERPT))
+        right = min(last, left + _EXCERPT)
+        before = "…" * (left > first) + _printable(text[left : self.start])
+        rest = _printable(text[self.start : right].rstrip())
+        mark = "^" * max(1, _width(rest[: self.end - self.start]))
+        line = (before + rest).rstrip() + "…" * (right < last)
+        return f" {number} | {line}\n {' ' * len(str(number))} | {' ' * _width(before)}{mark}"
+
+
+def _printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor or turn its direction."""
+    return "".join(each if each.isprintable() else " " if each.isspace() else "\ufffd" for each in text)
+
+
+def _width(text: str) -> int:
+    return sum(0 if combining(each) else 2 if east_asian_width(each) in "WF" else 1 for each in text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
-
-from ruleengine.language import ast
 
 WIDTH = 100
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _BREAKS = re.compile(rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]]*)\]|[()]|(?<=,) | (?=(?:AND|OR|[-+]) )")
 
 
-class Part(NamedTuple):
-    """A test or a conclusion with the keyword before it, or a whole clause that has neither."""
-
-    text: str
-    node: ast.Node | None = None
-
-
-Clause = list[Part]
+# Its parts are tests or conclusions, each with the keyword before it.
+Clause = list[str]
 
 
 def one_line(clauses: list[Clause]) -> str:
-    return " ".join([part.text for clause in clauses for part in clause])
+    return " ".join([part for clause in clauses for part in clause])
 
 
-def lay_out(clauses: list[Clause]) -> str:
+def lay_out(clauses: list[Clause], apart: bool = False) -> str:
     """One line if it fits; else a line for each clause, and for each part of a clause that does not fit."""
     line = one_line(clauses)
-    if len(line) <= WIDTH:
+    if len(line) <= WIDTH and not apart:
         return line
     lines = []
     for clause in clauses:
@@ -37,7 +28,7 @@ def lay_out(clauses: list[Clause]) -> str:
         if len(line) <= WIDTH:
             lines.append(line)
         else:
-            lines += [wrap(f"{'  ' * bool(position)}{part.text}") for position, part in enumerate(clause)]
+            lines += [wrap(f"{'  ' * bool(position)}{part}") for position, part in enumerate(clause)]
     return "\n".join(lines)
 
 

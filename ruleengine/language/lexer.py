@@ -21,6 +21,7 @@ STRAY = "$STRAY"
 KEYWORD_MARK = "?"
 
 PATTERNS = tables()["patterns"]
+COMMENT = re.compile(PATTERNS["COMMENT"])
 QUOTES = "\"“”„«'‘’"
 _TOKENS = {name: pattern for name, pattern in PATTERNS.items() if name not in ("SPACE", "COMMENT")}
 # An unclosed quote takes its line with it, so that no line is searched twice for a closing one.

@@ -54,7 +54,7 @@ def parse_ruleset(
 def parse_file(text: str, name: str) -> ParsedFile:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    with _collector_paused():
+    with collector_paused():
         tokens = Tokens(Source(name, text))
         builder = Builder(tokens)
         position: int | None = 0
@@ -87,7 +87,7 @@ def _parse_from(position: int, builder: Builder) -> int | None:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A tree has no cycles, and searching it for some as it grows would take most of the time."""
     enabled = gc.isenabled()
     gc.disable()

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import GROUPS, READINGS, SPELLINGS, spell
-from ruleengine.language.layout import Clause, Part, lay_out, one_line
+from ruleengine.language.layout import Clause, lay_out, one_line
 from ruleengine.language.literals import quote, spell_number
 from ruleengine.language.values import Language, fold
 
@@ -174,10 +174,10 @@ class Printer:
 
     def _condition_clause(self, opening: str, node: ast.Condition) -> Clause:
         if not isinstance(node, ast.And | ast.Or):
-            return [Part(f"{opening} {self.condition(node)}", node)]
+            return [f"{opening} {self.condition(node)}"]
         joint = self.words["AND" if isinstance(node, ast.And) else "OR"]
         return [
-            Part(f"{joint if position else opening} {self._operand(operand)}", operand)
+            f"{joint if position else opening} {self._operand(operand)}"
             for position, operand in enumerate(node.operands)
         ]
 
@@ -198,7 +198,7 @@ class Printer:
                 header.append(rule.name if re.fullmatch("[0-9]+", rule.name) else print_name(rule.name))
             if rule.priority:
                 header.append(f"{words['PRIORITY']} {rule.priority}")
-            clauses.append([Part(" ".join(header) + ":")])
+            clauses.append([" ".join(header) + ":"])
         if rule.condition is None:
             opening = words["DEFAULT" if rule.default else "ALWAYS"]
         else:
@@ -206,14 +206,14 @@ class Printer:
             opening = words["THEN"]
         clauses.append(
             [
-                Part(f"{words['AND'] if position else opening} {self.conclusion(each)}", each)
+                f"{words['AND'] if position else opening} {self.conclusion(each)}"
                 for position, each in enumerate(rule.conclusions)
             ]
         )
         if rule.figures:
-            clauses.append([Part(self.figures(rule))])
+            clauses.append([self.figures(rule)])
         if rule.because is not None:
-            clauses.append([Part(f"{words['BECAUSE']} {quote(rule.because)}")])
+            clauses.append([f"{words['BECAUSE']} {quote(rule.because)}"])
         return clauses
 
     def figures(self, rule: ast.Rule) -> str:
@@ -248,7 +248,7 @@ class Printer:
             case ast.TableDistance(attribute, rows):
                 table = ", ".join(self._row(*row) for row in rows)
                 text = f"{words['DISTANCE']} {print_name(attribute.name)}: ({table})"
-        return [[Part(text)]]
+        return [[text]]
 
     def _attribute(self, node: ast.AttributeDeclaration) -> str:
         about = [self.words[f"{node.kind.name}_KIND"]] if node.kind else []

@@ -1,0 +1,85 @@
+"""`ruleengine fmt`: lay out rule files in place."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from ruleengine.atomic import replacing
+from ruleengine.language.decoding import decode
+from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.files import STORED_FORMS, read_rule_text
+from ruleengine.language.formatter import format_text, rewrite_text
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "rules", nargs="+", metavar="RULES", help="rule files, folders of them, or - for standard input"
+    )
+    parser.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file would change")
+    parser.add_argument("--lang", choices=("es", "en"), help="turn the keywords into Spanish or English")
+    parser.add_argument(
+        "--simplify", action="store_true", help="also drop the rules and tests that change no result"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.rules == ["-"]:
+        return _filter(arguments)
+    changes: dict[Path, str] = {}
+    faults: list[Diagnostic] = []
+    for path in _paths(arguments.rules):
+        try:
+            text = read_rule_text(path)
+            formatted = _formatted(text, path, arguments)
+            if formatted != text:
+                changes[path] = formatted
+        except RuleError as error:
+            faults += error.diagnostics
+    if faults:
+        raise RuleError(*faults)
+    for path, formatted in changes.items():
+        if not arguments.check:
+            with replacing(path) as scratch:
+                scratch.write_bytes(formatted.encode())
+        print(f"{'would change' if arguments.check else 'changed'} {path}", file=sys.stderr)
+    return int(arguments.check and bool(changes))
+
+
+def _paths(names: list[str]) -> list[Path]:
+    paths = []
+    for path in map(Path, names):
+        found = sorted(path.rglob("*.rules")) if path.is_dir() else [path]
+        if not found:
+            raise RuleError("this folder holds no .rules file", place=str(path))
+        if path.suffix.lower() in STORED_FORMS:
+            raise RuleError(
+                "only rules written as text can be laid out",
+                place=str(path),
+                hint="load the file and save it as .rules",
+            )
+        paths += found
+    return paths
+
+
+def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:
+    if arguments.simplify:
+        from ruleengine import load
+        from ruleengine.check import simplify
+
+        formatted = rewrite_text(text, path, simplify(load(path)), arguments.lang)
+    else:
+        formatted = format_text(text, str(path), arguments.lang)
+    return formatted.replace("\n", "\r\n") if "\r\n" in text else formatted
+
+
+def _filter(arguments: argparse.Namespace) -> int:
+    if arguments.simplify:
+        raise RuleError("--simplify needs a file", hint="save the rules, and give the file's name")
+    text = decode(sys.stdin.buffer.read(), "<stdin>")
+    formatted = _formatted(text, Path("<stdin>"), arguments)
+    if arguments.check:
+        return int(formatted != text)
+    sys.stdout.buffer.write(formatted.encode())
+    return 0

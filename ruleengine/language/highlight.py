@@ -1,0 +1,59 @@
+"""A Pygments lexer that reads words as the parser does, so that a name is never coloured as a keyword."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+from pygments import highlight, token
+from pygments.formatters.html import HtmlFormatter
+from pygments.lexer import Lexer
+
+from ruleengine.language import ast
+from ruleengine.language.automaton import terminals_of
+from ruleengine.language.diagnostics import Source
+from ruleengine.language.lexer import COMMENT, END, PATTERNS, STRAY, Tokens
+
+_SHOWN_IN_NOTEBOOKS = 200
+_STYLES = {
+    "WORD": token.Name,
+    "BRACKETED": token.Name.Variable,
+    "STRING": token.String,
+    "NUMBER": token.Number,
+    "DATE": token.Literal.Date,
+    "FUNCTION": token.Name.Builtin,
+    "KIND": token.Keyword.Type,
+    STRAY: token.Error,
+    **dict.fromkeys(("TRUE", "FALSE", "UNKNOWN", "INFINITY", "STRATEGY_NAME"), token.Keyword.Constant),
+    **dict.fromkeys(("OPEN", "CLOSE", "COMMA", "COLON", "ELLIPSIS"), token.Punctuation),
+}
+
+
+class RulesLexer(Lexer):
+    name = "ruleengine"
+    aliases = ["rules", "ruleengine"]  # noqa: RUF012
+    filenames = ["*.rules"]  # noqa: RUF012
+
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
+        tokens = Tokens(Source("<text>", text))
+        offset = 0
+        for position, terminal in enumerate(terminals_of(tokens)):
+            for piece in filter(None, re.split(f"({COMMENT.pattern})", tokens.space_before(position))):
+                yield offset, token.Comment.Single if piece[0] == "#" else token.Whitespace, piece
+                offset += len(piece)
+            if terminal != END:
+                style = _STYLES.get(terminal, token.Operator if terminal in PATTERNS else token.Keyword)
+                yield offset, style, tokens.texts[position]
+                offset = tokens.ends[position]
+
+
+def ruleset_html(rules: ast.RuleSet) -> str:
+    """The first rules of a ruleset, coloured, for a notebook."""
+    shown = ast.RuleSet(
+        rules.rules[:_SHOWN_IN_NOTEBOOKS], rules.declarations[:_SHOWN_IN_NOTEBOOKS], rules.language
+    )
+    code = highlight(str(shown), RulesLexer(), HtmlFormatter(noclasses=True, nowrap=True))
+    cut = "" if shown == rules else f"<p>The start of {escape(repr(rules))}; print it to see all.</p>"
+    return f"<pre>{code}</pre>{cut}"

@@ -1,0 +1,353 @@
+"""Version 1 of the JSON and YAML forms, as pydantic models that turn into syntax nodes."""
+
+from __future__ import annotations
+
+import datetime
+import math
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+from typing_extensions import TypeAliasType
+
+from ruleengine.language import ast
+from ruleengine.language.values import Kind, Language
+
+VERSION = 1
+
+
+def _exact(number: float) -> float:
+    if not abs(number) <= 1.7976931348623157e308 or float(number) != number:
+        raise ValueError("this number cannot be held exactly")
+    return float(number)
+
+
+StoredNumber = Annotated[int | float, AfterValidator(_exact)]
+Loose = Field(strict=False)
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+def _node(stored: Any) -> Any:
+    if isinstance(stored, list):
+        return tuple(map(_node, stored))
+    if isinstance(stored, Stored):
+        return stored.node()  # type: ignore[attr-defined]
+    if isinstance(stored, bool):
+        return ast.Boolean(stored)
+    if isinstance(stored, str):
+        return ast.Text(stored)
+    return None if stored is None else ast.Number(stored)
+
+
+def _one_of(what: str, **forms: Any) -> Any:
+    """A union whose member is told by a key that only it has, or by the type of a plain value."""
+
+    def form_of(stored: Any) -> str | None:
+        if isinstance(stored, dict):
+            return next((f"<{key}>" for key in forms if key in stored), None)
+        return f"<{'float' if type(stored) is int else type(stored).__name__}>"
+
+    members = tuple(Annotated[form, Tag(f"<{key}>")] for key, form in forms.items())
+    choice = Discriminator(form_of, custom_error_type="form", custom_error_message=f"this is not {what}")
+    return Annotated[Union[members], choice]  # noqa: UP007
+
+
+class QuotedText(Stored):
+    """Text that a rule file would put in quotes, so that it is never taken for an attribute."""
+
+    text: str
+
+    def node(self) -> ast.Text:
+        return ast.Text(self.text, quoted=True)
+
+
+class Date(Stored):
+    date: Annotated[str, Field(pattern=r"^\d{4}-\d\d-\d\d$"), AfterValidator(datetime.date.fromisoformat)]
+
+    def node(self) -> ast.Date:
+        return ast.Date(self.date)  # type: ignore[arg-type]
+
+
+class Attribute(Stored):
+    """An attribute's value; as a condition, the test that it is true."""
+
+    attribute: str
+
+    def node(self) -> ast.Attribute:
+        return ast.Attribute(self.attribute)
+
+
+class Negate(Stored):
+    negate: Expression
+
+    def node(self) -> ast.Negate:
+        return ast.Negate(_node(self.negate))
+
+
+class Arithmetic(Stored):
+    """Operands joined left to right by operators of one level: + and -, or * and /, or a single ^."""
+
+    operands: list[Expression] = Field(min_length=2)
+    operators: list[Literal["+", "-", "*", "/", "^"]]
+
+    @model_validator(mode="after")
+    def _one_level(self) -> Self:
+        if len(self.operators) != len(self.operands) - 1:
+            raise ValueError("there must be one operator between each two operands")
+        used = set(self.operators)
+        if not (used <= {"+", "-"} or used <= {"*", "/"} or self.operators == ["^"]):
+            raise ValueError("the operators must be + and -, or * and /, or a single ^")
+        return self
+
+    def node(self) -> ast.Arithmetic:
+        return ast.Arithmetic(_node(self.operands), tuple(self.operators))
+
+
+class Call(Stored):
+    function: Annotated[ast.Function, Loose]
+    arguments: list[Expression] = Field(min_length=1)
+
+    def node(self) -> ast.Call:
+        return ast.Call(self.function, _node(self.arguments))
+
+
+class Compare(Stored):
+    left: Expression
+    operator: ast.Comparator
+    right: Expression
+
+    def node(self) -> ast.Compare:
+        return ast.Compare(_node(self.left), self.operator, _node(self.right))
+
+
+class Between(Stored):
+    subject: Expression
+    between: list[Expression] = Field(min_length=2, max_length=2)
+
+    def node(self) -> ast.Between:
+        return ast.Between(_node(self.subject), *_node(self.between))
+
+
+class OneOf(Stored):
+    subject: Expression
+    one_of: list[Value] = Field(min_length=1)
+    negated: bool = False
+
+    def node(self) -> ast.OneOf:
+        return ast.OneOf(_node(self.subject), _node(self.one_of), self.negated)
+
+
+class Unknown(Stored):
+    unknown: str
+    negated: bool = False
+
+    def node(self) -> ast.Unknown:
+        return ast.Unknown(ast.Attribute(self.unknown), self.negated)
+
+
+class Contains(Stored):
+    attribute: str
+    contains: str
+
+    def node(self) -> ast.Contains:
+        return ast.Contains(ast.Attribute(self.attribute), self.contains)
+
+
+class Not(Stored):
+    operand: Condition = Field(alias="not")
+
+    def node(self) -> ast.Not:
+        return ast.Not(_node(self.operand))
+
+
+class All(Stored):
+    all: list[Condition] = Field(min_length=1)
+
+    def node(self) -> ast.Condition:
+        return ast.all_of(*_node(self.all))
+
+
+class AnyOf(Stored):
+    any: list[Condition] = Field(min_length=1)
+
+    def node(self) -> ast.Condition:
+        return ast.any_of(*_node(self.any))
+
+
+class Conclusion(Stored):
+    attribute: str
+    operator: Literal["is", "=", "bare"] = "is"
+    value: Expression
+
+    def node(self) -> ast.Conclusion:
+        return ast.Conclusion(ast.Attribute(self.attribute), _node(self.value), self.operator)
+
+
+class Rule(Stored):
+    """Without `if`, it always holds, or is a default."""
+
+    name: str | None = None
+    priority: int = 0
+    default: bool = False
+    condition: Condition | None = Field(None, alias="if")
+    then: list[Conclusion] = Field(min_length=1)
+    figures: dict[str, Figure] = {}
+    because: str | None = None
+
+    @model_validator(mode="after")
+    def _default_has_no_condition(self) -> Self:
+        if self.default and self.condition is not None:
+            raise ValueError("a default has no condition")
+        return self
+
+    def node(self) -> ast.Rule:
+        figures = tuple((name, float(value)) for name, value in self.figures.items())
+        condition, then = _node(self.condition), _node(self.then)
+        return ast.Rule(condition, then, self.name, self.priority, self.default, figures, self.because)
+
+
+class StrategyDeclaration(Stored):
+    """With no attributes, it is for the whole ruleset."""
+
+    strategy: Annotated[ast.Strategy, Loose]
+    attributes: list[str] = []
+
+    def node(self) -> ast.StrategyDeclaration:
+        return ast.StrategyDeclaration(self.strategy, tuple(map(ast.Attribute, self.attributes)))
+
+
+class AttributeDeclaration(Stored):
+    attribute: str
+    kind: Annotated[Kind, Loose] | None = None
+    between: Bounds | None = None
+    values: list[Value] = []
+    open: bool = False
+    roles: list[Annotated[ast.Role, Loose]] = []
+
+    def node(self) -> ast.AttributeDeclaration:
+        bounds, values = _node(self.between), _node(self.values)
+        return ast.AttributeDeclaration(
+            ast.Attribute(self.attribute), self.kind, bounds, values, self.open, tuple(self.roles)
+        )
+
+
+class RoleDeclaration(Stored):
+    """With no attributes, it is for all."""
+
+    role: Annotated[ast.Role, Loose]
+    attributes: list[str] = []
+
+    def node(self) -> ast.RoleDeclaration:
+        return ast.RoleDeclaration(self.role, tuple(map(ast.Attribute, self.attributes)))
+
+
+class TermDeclaration(Stored):
+    term: str
+    condition: Condition = Field(alias="if")
+
+    def node(self) -> ast.TermDeclaration:
+        return ast.TermDeclaration(self.term, _node(self.condition))
+
+
+class HierarchyDeclaration(Stored):
+    hierarchy: str
+    children: list[str] = Field(min_length=1)
+
+    def node(self) -> ast.HierarchyDeclaration:
+        return ast.HierarchyDeclaration(self.hierarchy, tuple(self.children))
+
+
+class BasketDeclaration(Stored):
+    basket: Literal[True]
+
+    def node(self) -> ast.BasketDeclaration:
+        return ast.BasketDeclaration()
+
+
+class RangeDistance(Stored):
+    distance: str
+    range: Bounds
+
+    def node(self) -> ast.RangeDistance:
+        return ast.RangeDistance(ast.Attribute(self.distance), *_node(self.range))
+
+
+class DistanceRow(Stored):
+    """A null value stands for an unknown one."""
+
+    value: Value | None
+    counts: list[StoredNumber] = Field(min_length=1)
+
+    def node(self) -> tuple[ast.Value | None, tuple[float, ...]]:
+        return _node(self.value), tuple(self.counts)
+
+
+class TableDistance(Stored):
+    distance: str
+    rows: list[DistanceRow] = Field(min_length=1)
+
+    def node(self) -> ast.TableDistance:
+        return ast.TableDistance(ast.Attribute(self.distance), _node(self.rows))
+
+
+class RuleSet(Stored):
+    """A ruleset of ruleengine."""
+
+    version: Literal[1]
+    language: Language = "es"
+    declarations: list[Declaration] = []
+    rules: list[Rule]
+
+    def node(self) -> ast.RuleSet:
+        return ast.RuleSet(_node(self.rules), _node(self.declarations), self.language)
+
+
+INFINITIES = {math.inf: "Infinity", -math.inf: "-Infinity"}
+_VALUES = {"bool": bool, "float": StoredNumber, "str": str, "text": QuotedText, "date": Date}
+
+if TYPE_CHECKING:
+    Value = Expression = Condition = Declaration = Figure = Bounds = Any
+else:
+    Figure = _one_of("a number", float=StoredNumber, str=Literal["Infinity", "-Infinity"])
+    Bound = _one_of("a number or a date", float=StoredNumber, date=Date)
+    Bounds = Annotated[list[Bound], Field(min_length=2, max_length=2)]
+    Value = TypeAliasType("Value", _one_of("a value", **_VALUES))
+    Expression = TypeAliasType(
+        "Expression",
+        _one_of(
+            "a value or an expression",
+            **_VALUES,
+            attribute=Attribute,
+            negate=Negate,
+            operands=Arithmetic,
+            function=Call,
+        ),
+    )
+    Condition = TypeAliasType(
+        "Condition",
+        _one_of(
+            "a condition",
+            left=Compare,
+            all=All,
+            any=AnyOf,
+            between=Between,
+            one_of=OneOf,
+            unknown=Unknown,
+            contains=Contains,
+            attribute=Attribute,
+            **{"not": Not},
+        ),
+    )
+    Declaration = _one_of(
+        "a declaration",
+        strategy=StrategyDeclaration,
+        attribute=AttributeDeclaration,
+        role=RoleDeclaration,
+        term=TermDeclaration,
+        hierarchy=HierarchyDeclaration,
+        basket=BasketDeclaration,
+        range=RangeDistance,
+        rows=TableDistance,
+    )
