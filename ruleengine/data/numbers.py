@@ -4,7 +4,10 @@ from __future__ import annotations
 
 OTHER_MARK = {".": ",", ",": "."}
 # Besides an empty cell and `?`, these mean "missing" among numbers, dates and booleans. They are lower-case.
-MISSING_WORDS = ("na", "n/a", "#n/a", "#n/d", "n/d", "nan", "null", "none", "-", "–", "—")
+MISSING_WORDS = (
+    *("na", "n/a", "n/d", "nan", "null", "none", "-", "–", "—"),
+    *("#n/a", "#n/d", "#div/0!", "#¡div/0!", "#value!", "#¡valor!", "#ref!", "#¡ref!", "#num!", "#¡num!"),
+)
 CURRENCY = r"^([+-]?)[€$£]\s*|\s*[€$£]$"
 # A leading zero or more digits than a float holds marks a code, such as a postcode or a card number.
 CODE = r"^0[0-9]+$|^[0-9]{16,}$"

@@ -1,0 +1,70 @@
+"""What every format's reader gives: named columns of cells as written, a chunk at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import polars as pl
+
+from ruleengine.data.options import Dialect
+
+MAX_COLUMNS = 100_000
+# Rows times columns, where a small file can stand for a large table.
+MAX_CELLS = 200_000_000
+
+# A row's position, as the user sees it, and its cells.
+RawRow = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Rows, the position of each in the file, and why any of them cannot be used."""
+
+    cells: pl.DataFrame
+    positions: Sequence[int]
+    faults: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass
+class Document:
+    name: str
+    unit: str
+    schema: pl.Schema
+    # Gives at least one chunk, each time that it is called.
+    chunks: Callable[[], Iterator[Chunk]]
+    dialect: Dialect | None = None
+    notes: list[str] = field(default_factory=list)
+    # The format says which columns are text, and has its own mark for a missing cell.
+    typed: bool = False
+    # The format leads one to expect a decimal point.
+    point_expected: bool = True
+    # Whether any cell may hold a comma.
+    may_hold_commas: Callable[[], bool] = lambda: True
+
+    def place(self, position: int) -> str:
+        return f"{self.name}, {self.unit} {position}"
+
+
+def of_one_chunk(name: str, unit: str, chunk: Chunk, *, typed: bool = False) -> Document:
+    return Document(name, unit, chunk.cells.schema, lambda: iter([chunk]), typed=typed)
+
+
+def kept_if_single(chunks: Callable[[], Iterator[Chunk]]) -> Callable[[], Iterator[Chunk]]:
+    """A file that fits in one chunk is parsed once, however often it is read."""
+    kept: list[Chunk] = []
+
+    def read() -> Iterator[Chunk]:
+        if kept:
+            yield from kept
+            return
+        rest = chunks()
+        first = list(islice(rest, 2))
+        if len(first) == 1:
+            kept[:] = first
+        while first:
+            yield first.pop(0)
+        yield from rest
+
+    return read

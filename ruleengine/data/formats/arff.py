@@ -1,0 +1,264 @@
+"""Weka's ARFF: dense and sparse rows, quoting, and dates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+import polars as pl
+
+from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, of_one_chunk
+from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.names import refuse_repeats
+from ruleengine.data.source import Source
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_TOKEN = re.compile(rf"""{_QUOTED}|[{{}},]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*|['"]""")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
+_NEEDS_QUOTES = r"""[\s,{}%'"\\]|^\??$"""
+# A row that commas alone split: its quotes, if any, are single and wrap whole cells with no comma.
+_SIMPLE_CELL = r"""[ \t]*(?:[^\s,{}%'"]+|'[^',\\]*')[ \t]*"""
+_SIMPLE_ROW = f"^{_SIMPLE_CELL}(?:,{_SIMPLE_CELL})*$"
+_JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
+_JAVA_FIELDS = {"yy": "%y", "y": "%Y", "MMM": "%b", "MMMM": "%B", "M": "%m", "d": "%d", "H": "%H", "h": "%I"}
+_JAVA_FIELDS |= {"m": "%M", "s": "%S", "S": "%f", "a": "%p", "Z": "%z", "X": "%z", "E": "%a", "EEEE": "%A"}
+
+
+class _Fault(Exception):
+    """What is wrong with one line."""
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    type: str
+    values: tuple[str, ...] = ()
+    date_pattern: str | None = None
+
+    @property
+    def zero(self) -> str:
+        """The cell that a sparse row leaves out."""
+        if self.type == "date":
+            return _quote(
+                datetime(1970, 1, 1).strftime((self.date_pattern or "%Y-%m-%d").replace("%z", "+0000"))
+            )
+        return "0" if self.type == "numeric" else _quote(self.values[0]) if self.values else "?"
+
+
+def read_arff(source: Source) -> Document:
+    lines = source.text().replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    attributes, header_lines = _header(lines, source.name)
+    body = pl.DataFrame({"line": pl.Series(lines[header_lines:], dtype=pl.String).str.strip_chars()})
+    body = body.with_row_index("position", header_lines + 1).filter(~pl.col("line").str.contains("^%|^$"))
+    if body.height * len(attributes) > MAX_CELLS:
+        raise RuleError(f"the table has more than the limit of {MAX_CELLS:,} cells", place=source.name)
+    faults: dict[int, str] = {}
+    tokens = _tokens_by_column(body["line"], attributes, faults)
+    columns = [_column(attribute, cells, faults) for attribute, cells in zip(attributes, tokens, strict=True)]
+    chunk = Chunk(pl.DataFrame(columns), body["position"].to_list(), faults)
+    return of_one_chunk(source.name, "line", chunk, typed=True)
+
+
+def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int]:
+    attributes: list[_Attribute] = []
+    for number, line in enumerate(lines, 1):
+        try:
+            tokens = [] if line.lstrip().lower().startswith("@relation") else _tokens(line)
+            if not tokens:
+                continue
+            if tokens[0].lower() == "@data" and attributes:
+                if tokens[1:]:
+                    raise _Fault("rows start on the line after @data")
+                refuse_repeats([attribute.name for attribute in attributes], name)
+                return attributes, number
+            if tokens[0].lower() != "@attribute":
+                raise _Fault(
+                    f"expected @attribute{' or @data' if attributes else ''}, and found {tokens[0][:40]}"
+                )
+            if len(attributes) == MAX_COLUMNS:
+                raise _Fault(f"there are more than the limit of {MAX_COLUMNS:,} columns")
+            attributes.append(_attribute(tokens[1:]))
+        except _Fault as fault:
+            raise RuleError(str(fault), place=f"{name}, line {number}") from None
+    raise RuleError(
+        "there is no @data line", place=name, hint="ARFF has @attribute lines, then @data and the rows"
+    )
+
+
+def _attribute(tokens: list[str]) -> _Attribute:
+    if len(tokens) < 2:
+        raise _Fault("an attribute needs a name and a type")
+    name, type = _unquote(tokens[0]), tokens[1].lower()
+    if type == "{":
+        if tokens[-1] != "}":
+            raise _Fault(f"the values of {name} do not end with }}")
+        return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquote, _cells(tokens[2:-1])))))
+    if type in ("numeric", "real", "integer"):
+        return _Attribute(name, "numeric")
+    if type == "string":
+        return _Attribute(name, type)
+    if type == "date":
+        pattern = _JAVA_FIELD.sub(_directive, _unquote(tokens[2])) if tokens[2:] else None
+        return _Attribute(name, type, date_pattern=pattern)
+    raise _Fault(f"{name} has the type {tokens[1]}; types are numeric, string, date and {{a list of values}}")
+
+
+def _directive(field: re.Match[str]) -> str:
+    """A field of Java's date pattern, as `strptime` spells it."""
+    if not field[2]:
+        return (field[0] if field[1] is None else field[1] or "'").replace("%", "%%")
+    directive = _JAVA_FIELDS.get(field[0]) or _JAVA_FIELDS.get(field[2])
+    if directive is None:
+        raise _Fault(f"{field[0]} is not supported in a date format")
+    return directive
+
+
+def _tokens(line: str) -> list[str]:
+    tokens = []
+    for token in _TOKEN.finditer(line):
+        if token[0] in ("'", '"'):
+            raise _Fault("a quote opens here and never closes")
+        if not token[0].startswith("%"):
+            tokens.append(token[0])
+    return tokens
+
+
+def _cells(tokens: list[str]) -> list[str]:
+    if "{" in tokens or "}" in tokens:
+        raise _Fault("a brace is out of place; put quotes around a value that holds one")
+    return [token for token in tokens if token != ","]
+
+
+def _row(line: str, zeros: list[str]) -> list[str]:
+    tokens = _tokens(line)
+    if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
+        if tokens[-2] not in ("1", "1.0"):
+            raise _Fault("weights of rows are not supported; repeat the row instead")
+        del tokens[-3:]
+        if tokens[-1] == ",":
+            del tokens[-1]
+    if tokens[:1] != ["{"]:
+        cells = _cells(tokens)
+        if len(cells) != len(zeros):
+            raise _Fault(f"the row has {len(cells)} values, and there are {len(zeros)} attributes")
+        return cells
+    pairs = _cells(tokens[1:-1])
+    if tokens[-1] != "}" or len(pairs) % 2:
+        raise _Fault("a sparse row is written {index value, index value}")
+    cells = zeros.copy()
+    for index, value in zip(pairs[::2], pairs[1::2], strict=True):
+        if not re.fullmatch("[0-9]{1,9}", index) or int(index) >= len(cells):
+            raise _Fault(f"{index[:40]} is not an attribute's index; they go from 0 to {len(cells) - 1}")
+        cells[int(index)] = value
+    return cells
+
+
+def _tokens_by_column(
+    lines: pl.Series, attributes: list[_Attribute], faults: dict[int, str]
+) -> Iterator[pl.Series]:
+    """Each column's cells, still in their quotes."""
+    width = len(attributes)
+    simple = lines.str.contains(_SIMPLE_ROW) & (lines.str.count_matches(",", literal=True) == width - 1)
+    cells = lines.filter(simple).str.split(",").explode(empty_as_null=False).str.strip_chars(" \t")
+    others = (~simple).arg_true()
+    zeros = [attribute.zero for attribute in attributes]
+    parts, pending = [cells], []
+    for row, line in zip(others.to_list(), lines.gather(others).to_list(), strict=True):
+        try:
+            pending += _row(line, zeros)
+        except _Fault as fault:
+            faults[row] = str(fault)
+            pending += ["?"] * width
+    cells = pl.concat([*parts, pl.Series(pending, dtype=pl.String)], rechunk=True)
+    starts = pl.concat([simple.arg_true(), others]).arg_sort().cast(pl.Int64) * width
+    return (cells.gather(starts + column) for column in range(width))
+
+
+def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) -> pl.Series:
+    name = attribute.name
+    if attribute.type == "numeric":
+        values = tokens.str.strip_chars("'\"").cast(pl.Float64, strict=False).fill_nan(None)
+        wanted = "a number"
+    else:
+        distinct = [token for token in tokens.unique().to_list() if token != "?"]
+        texts = list(map(_unquote, distinct))
+        if attribute.type == "date":
+            meanings = pl.Series(
+                [_date(text, attribute.date_pattern) for text in texts], dtype=pl.Datetime("us")
+            )
+            if (meanings == meanings.dt.truncate("1d")).all():
+                meanings = meanings.dt.date()
+            wanted = "a date in the declared format"
+        else:
+            meanings = pl.Series(texts, dtype=pl.String)
+            if attribute.type == "nominal":
+                meanings = meanings.cast(pl.Enum(attribute.values), strict=False)
+            wanted = "one of its declared values"
+        codes = tokens.cast(pl.Enum(distinct), strict=False).to_physical()
+        values = meanings.gather(codes.cast(pl.UInt32))
+    if values.null_count():
+        for row in (
+            values.is_null() & ~tokens.is_in(["?", "NaN"] if attribute.type == "numeric" else ["?"])
+        ).arg_true():
+            text = _unquote(tokens[row])[:60]
+            close = did_you_mean(text, attribute.values) if len(faults) < 5 else None
+            faults.setdefault(
+                row, f'"{text}" in column {name} is not {wanted}' + (f"; {close}" if close else "")
+            )
+    return values.alias(name)
+
+
+def _date(text: str, pattern: str | None) -> datetime | None:
+    try:
+        moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
+    except (ValueError, re.error):
+        return None
+    return moment.replace(tzinfo=None)
+
+
+def _unquote(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    text = _ESCAPE.sub(
+        lambda escape: chr(int(escape[1][1:], 16)) if escape[1][1:] else _ESCAPED.get(escape[1], escape[1]),
+        token[1:-1],
+    )
+    # Java writes a character past 16 bits as two escapes.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace") if "\\u" in token else text
+
+
+def _quote(text: str) -> str:
+    if not re.search(_NEEDS_QUOTES, text):
+        return text
+    text = re.sub(r"['\\]", r"\\\g<0>", text)
+    for letter, character in _ESCAPED.items():
+        text = text.replace(character, f"\\{letter}")
+    return f"'{text}'"
+
+
+def write_arff(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    """The header lists each column's values, so the table is held whole."""
+    frame = pl.concat(chunks)
+    header, columns = ["@relation data", ""], []
+    for series in frame.get_columns():
+        texts = as_text(to_series(series))
+        if series.dtype.is_numeric() or series.dtype == pl.Null:
+            type = "numeric"
+        elif series.dtype == pl.Date:
+            type = "date yyyy-MM-dd"
+        elif series.dtype == pl.Datetime:
+            type, texts = "date 'yyyy-MM-dd HH:mm:ss'", series.dt.strftime("'%Y-%m-%d %H:%M:%S'")
+        else:
+            declared = series.dtype.categories if isinstance(series.dtype, pl.Enum) else texts
+            quoted = {value: _quote(value) for value in declared.drop_nulls().unique(maintain_order=True)}
+            type = "{" + ",".join(quoted.values()) + "}" if quoted else "string"
+            texts = texts.replace(quoted)
+        header.append(f"@attribute {_quote(series.name)} {type}")
+        columns.append(texts.fill_null("?").alias(str(len(columns))))
+    rows = pl.DataFrame(columns).write_csv(include_header=False, quote_style="never")
+    file.write("\n".join([*header, "", "@data", rows]).encode())

@@ -1,0 +1,291 @@
+"""CSV and TSV. Polars parses blocks that are regular; the splitter here finds out what the others hold."""
+
+from __future__ import annotations
+
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from typing import IO
+
+import polars as pl
+
+from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER
+from ruleengine.data.document import Chunk, Document, RawRow, kept_if_single
+from ruleengine.data.frames import as_text
+from ruleengine.data.layout import ROWS_SAMPLED, Header, find_header, with_body_only
+from ruleengine.data.numbers import number_pattern
+from ruleengine.data.options import Dialect, extension
+from ruleengine.data.records import escape_formula
+from ruleengine.data.source import MAX_LINE_BYTES, Source
+from ruleengine.language.diagnostics import RuleError
+
+_SEPARATORS = "\t;,|"
+_SAMPLE_CHARACTERS = 2**18
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_LINE_END = re.compile(rb"\r\n?|\n")
+_NOT_DATA = re.compile(r"sep=.|```\w*")
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+def read_delimited(source: Source, separator: str | None) -> Document:
+    separator = separator or _find_separator(source)
+    header = find_header(list(islice(raw_rows(source, separator), ROWS_SAMPLED)), source.name, "line")
+    has_mark = source.start(3).startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
+    document = Document(
+        source.name,
+        "line",
+        pl.Schema(dict.fromkeys(header.names, pl.String)),
+        lambda: _chunks(source, separator, header),
+        # Excel takes UTF-8 without a mark for the encoding that it wrote.
+        Dialect(separator, byte_order_mark=has_mark or not source.is_utf8),
+        point_expected=separator == ",",
+        may_hold_commas=cache(lambda: separator != "," or any(b'"' in block for block in source.blocks())),
+    )
+    document.chunks = kept_if_single(with_body_only(document, header))
+    return document
+
+
+def raw_rows(source: Source, separator: str | None) -> Iterator[RawRow]:
+    """Each row that is not blank, however many cells it has."""
+    splitter = _Splitter(source.name, separator or _find_separator(source, ragged=True))
+    for block in source.blocks():
+        yield from splitter.rows(block.decode())
+    splitter.finish()
+
+
+def write_delimited(
+    chunks: Iterable[pl.DataFrame], file: IO[bytes], dialect: Dialect, verbatim: Collection[str]
+) -> None:
+    for number, chunk in enumerate(chunks):
+        columns = [
+            _cells_to_write(series, dialect, series.name in verbatim).alias(str(position))
+            for position, series in enumerate(chunk.get_columns())
+        ]
+        if number == 0:
+            names = [[name if name in verbatim else escape_formula(name)] for name in chunk.columns]
+            title = pl.DataFrame(names, orient="col").write_csv(
+                include_header=False, separator=dialect.separator
+            )
+            file.write(title.encode("utf-8-sig" if dialect.byte_order_mark else "utf-8"))
+        # Python writes the bytes, as Polars would hide a full disk or a closed pipe in an error of its own.
+        buffer = io.BytesIO()
+        pl.DataFrame(columns).write_csv(buffer, include_header=False, separator=dialect.separator)
+        file.write(buffer.getbuffer())
+
+
+def _cells_to_write(series: pl.Series, dialect: Dialect, verbatim: bool) -> pl.Series:
+    if series.dtype.is_integer():
+        return series
+    texts = as_text(series)
+    if series.dtype.is_numeric():
+        return texts if dialect.decimal == "." else texts.str.replace(".", dialect.decimal, literal=True)
+    if verbatim or not (suspect := texts.str.contains(FORMULA_START)).any():
+        return texts
+    return ("'" + texts).zip_with(suspect & ~texts.str.contains(SIGNED_NUMBER), texts)
+
+
+class _Splitter:
+    """Splits text into rows as spreadsheets do: a quote counts only where it wraps a whole cell."""
+
+    def __init__(self, name: str, separator: str) -> None:
+        self.name, self.separator = name, separator
+        self.line = 1
+        # The start of a row whose quoted cell goes on in the next block.
+        self.unfinished = ""
+        mark = re.escape(separator)
+        spaces = "" if separator == " " else " *+"
+        quoted = rf'{spaces}"((?:[^"]++|"")*+)(?:"{spaces}|(\Z))'
+        self._cell = re.compile(rf"(?:{quoted}|([^{mark}\r\n]*+))({mark}|\r\n?|\n|\Z)")
+
+    def rows(self, text: str) -> Iterator[RawRow]:
+        text, self.unfinished = self.unfinished + text, ""
+        start = 0
+        while start < len(text):
+            whole = _LINE.match(text, start)
+            assert whole is not None
+            line, end, lines = whole[1], whole.end(), 1
+            if '"' not in line:
+                cells = line.split() if self.separator == " " else line.split(self.separator)
+            elif quoted := self._quoted_row(text, start):
+                cells, end = quoted
+                if end > whole.end():
+                    lines = len(_LINE_END.findall(text[start:end].encode()))
+            else:
+                self.unfinished = text[start:]
+                if len(self.unfinished) > MAX_LINE_BYTES:
+                    self.finish()
+                return
+            if "".join(cells).strip() and not _NOT_DATA.fullmatch(line):
+                yield self.line, cells
+            self.line += lines
+            start = end
+
+    def finish(self) -> None:
+        if self.unfinished:
+            raise RuleError(
+                "a quote opens here and never closes",
+                place=f"{self.name}, line {self.line}",
+                hint='close it; a quote inside a quoted cell is written twice, as in "5"" pipe"',
+            )
+
+    def _quoted_row(self, text: str, start: int) -> tuple[list[str], int] | None:
+        cells = []
+        for cell in self._cell.finditer(text, start):
+            quoted, unclosed, bare, after = cell.groups()
+            if unclosed is not None:
+                break
+            cells.append(bare if quoted is None else quoted.replace('""', '"'))
+            if after != self.separator:
+                return cells, cell.end()
+        return None
+
+
+def _chunks(source: Source, separator: str, header: Header) -> Iterator[Chunk]:
+    splitter = _Splitter(source.name, separator)
+    empty = True
+    for block in source.blocks():
+        if splitter.line <= header.position and not splitter.unfinished:
+            block = _past_header(block, splitter, header)
+        chunk = None if splitter.unfinished else _regular_chunk(block, splitter, header.names)
+        if chunk is None:
+            rows = [row for row in splitter.rows(block.decode()) if row[0] > header.position]
+            chunk = _ragged_chunk(rows, header.names, separator)
+        if chunk.positions:
+            empty = False
+            yield chunk
+    splitter.finish()
+    if empty:
+        yield _ragged_chunk([], header.names, separator)
+
+
+def _past_header(block: bytes, splitter: _Splitter, header: Header) -> bytes:
+    start = 0
+    while start < len(block) and splitter.line <= header.position:
+        line_end = _LINE_END.search(block, start)
+        end = line_end.end() if line_end else len(block)
+        list(splitter.rows(block[start:end].decode()))
+        start = end
+    return block[start:]
+
+
+def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk | None:
+    """The block's rows, if each is one line with a cell for every column."""
+    separator = splitter.separator
+    if separator == " " or len(names) == 1:
+        return None
+    mark = f"\\x{ord(separator):02x}"
+    cell = f'[^"{mark}\\r\\n]*'
+    if b'"' in block:
+        cell = f'(?:"(?:[^"\\r\\n]|"")*"|{cell})'
+    # Polars would take some first bytes for those of a packed file, and the first line's width for the table's.
+    padded = separator.encode() * (len(names) - 1) + b"\n" + block
+    try:
+        if b'"' in block or b"\r" in block:
+            shape = f"\\A(?:{cell}(?:[{mark}\\n]|\\r\\n))*{cell}\\z"
+            if not pl.Series([block]).cast(pl.String).str.contains(shape)[0]:
+                return None
+        cells = pl.read_csv(
+            padded, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String)
+        ).slice(1)
+    except pl.exceptions.PolarsError:
+        return None
+    if b'""' in block:
+        cells = cells.select(pl.when(pl.nth(n) != "").then(pl.nth(n)) for n in range(len(names)))
+    # Only a row that ends in an empty cell can be blank or short.
+    last = cells.to_series(-1)
+    doubtful = (last.str.strip_chars().fill_null("") == "").arg_true()
+    positions: range | list[int] = range(splitter.line, splitter.line + cells.height)
+    if len(doubtful):
+        lines = pl.Series([block]).cast(pl.String).str.split("\n").explode().gather(doubtful)
+        blank = lines.str.contains(f"^[\\s{mark}]*$")
+        outside = lines.str.replace_all('"[^"]*"', "")
+        short = outside.str.count_matches(separator, literal=True) < len(names) - 1
+        if ((short | outside.str.contains(f"^[\\s{mark}]*$")) & ~blank).any():
+            return None
+        if blank.any():
+            kept = pl.int_range(cells.height, eager=True, dtype=pl.UInt32)
+            kept = kept.filter(~kept.is_in(doubtful.filter(blank).implode()))
+            positions = (kept.cast(pl.Int64) + splitter.line).to_list()
+            splitter.line += cells.height
+            return Chunk(cells[kept], positions)
+    splitter.line += cells.height
+    return Chunk(cells, positions)
+
+
+def _ragged_chunk(rows: list[RawRow], names: list[str], separator: str) -> Chunk:
+    width = len(names)
+    faults = {}
+    for row, (_, cells) in enumerate(rows):
+        if len(cells) < width:
+            faults[row] = (
+                f"the row has {len(cells)} of the header's {width} cells, so it is not clear which are missing; "
+                "give each an empty cell"
+            )
+            cells += [""] * (width - len(cells))
+        elif len(cells) > width:
+            if "".join(cells[width:]).strip():
+                faults[row] = (
+                    f"the row has {len(cells)} cells and the header {width}; "
+                    f"put quotes around a cell that holds {separator!r}, or give --separator"
+                )
+                # Nothing is lost if the row is set aside.
+                cells[width - 1] = separator.join(cells[width - 1 :])
+            del cells[width:]
+    columns = zip(*(cells for _, cells in rows), strict=True) if rows else [()] * width
+    series = [
+        pl.Series(name, [cell or None for cell in column], pl.String)
+        for name, column in zip(names, columns, strict=True)
+    ]
+    return Chunk(pl.DataFrame(series), [position for position, _ in rows], faults)
+
+
+def _find_separator(source: Source, *, ragged: bool = False) -> str:
+    sample = next(source.blocks(), b"")[:_SAMPLE_CHARACTERS].decode(errors="ignore")
+    if stated := re.match(r"sep=([ -~\t])[\r\n]", sample):
+        return stated[1]
+    lines = [
+        line
+        for line in re.split(r"[\r\n]+", _QUOTED.sub("q", sample), maxsplit=ROWS_SAMPLED)[:ROWS_SAMPLED]
+        if line.strip()
+    ]
+    usual = "\t" if extension(source.name) in (".tsv", ".tab") else ","
+    scores = {mark: _score(mark, lines, ragged) for mark in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    if not scores[best][0]:
+        if ragged and extension(source.name) == ".dat":
+            return " "
+        # One column, whose cells may hold decimal commas.
+        return ";" if any("," in line for line in lines) and _one_column(lines) else usual
+    rivals = [mark for mark in _SEPARATORS if mark != best and scores[mark] == scores[best]]
+    if rivals and not ragged and best != "\t":
+        raise RuleError(
+            f"cells could be separated by {best!r} or by {rivals[0]!r}",
+            place=source.name,
+            hint="give --separator",
+        )
+    return best
+
+
+def _score(mark: str, lines: list[str], ragged: bool) -> tuple[int, bool, int]:
+    """The lines that `mark` splits alike, whether it splits no decimal number, and into how many cells."""
+    counts = [line.count(mark) for line in lines]
+    if ragged:
+        return sum(map(bool, counts)), True, 0
+    if not any(counts) or (mark == "," and _one_column(lines)):
+        return 0, False, 0
+    width, agreeing = max(Counter(filter(None, counts)).items(), key=lambda pair: pair[::-1])
+    if not counts[0] and (agreeing < 2 or agreeing * 2 < len(lines) - counts.index(width)):
+        return 0, False, 0
+    in_numbers = mark == "," and all(
+        re.search(r";\s*-?[\d.]+,\d|\d,\d+\s*;", line) for line in lines[counts.index(width) + 1 :] or [""]
+    )
+    return agreeing, not in_numbers, width
+
+
+def _one_column(lines: list[str]) -> bool:
+    return "," not in lines[0] and all(
+        re.match(number_pattern(","), line.strip()) for line in lines[1:] if "," in line
+    )

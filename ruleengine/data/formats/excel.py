@@ -1,0 +1,143 @@
+"""Reads a sheet of a workbook: xlsx, and the other kinds that fastexcel opens."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import fastexcel
+import polars as pl
+
+from ruleengine.data.document import Chunk, Document, RawRow, of_one_chunk
+from ruleengine.data.frames import as_text
+from ruleengine.data.layout import ROWS_SAMPLED, find_header, with_body_only
+from ruleengine.data.numbers import TWO_WAYS
+from ruleengine.data.source import Source
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import fold
+
+# How fastexcel spells a number, which it rounds to nine decimals, and a date.
+_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,8}[1-9])?$"
+_MOMENT = "%Y-%m-%d %H:%M:%S%.f"
+
+
+def read_excel(source: Source, sheet: str | None) -> Document:
+    name, cells, positions = _load(source, sheet)
+    header = find_header(_raw_rows(cells.head(ROWS_SAMPLED), positions), name, "row")
+    first = positions.index(header.position) + 1
+    columns = []
+    for number, series in enumerate(cells.get_columns()):
+        if series.slice(first - 1).count():
+            title = header.names[number] if number < len(header.names) else f"x{number}"
+            columns.append(_typed(series.slice(first)).alias(title))
+    document = of_one_chunk(name, "row", Chunk(pl.DataFrame(columns), positions[first:]))
+    document.chunks = with_body_only(document, header)
+    return document
+
+
+def sheet_rows(source: Source, sheet: str | None) -> list[RawRow]:
+    _, cells, positions = _load(source, sheet)
+    return _raw_rows(cells, positions)
+
+
+def _raw_rows(cells: pl.DataFrame, positions: list[int]) -> list[RawRow]:
+    rows = ([(cell or "").removesuffix(" 00:00:00") for cell in row] for row in cells.iter_rows())
+    return list(zip(positions, rows, strict=False))
+
+
+def _load(source: Source, wanted: str | None) -> tuple[str, pl.DataFrame, list[int]]:
+    """The sheet's name for messages, its rows that are not blank as text, and their numbers."""
+    content = source.unpacked()
+    with _as_rule_error(source):
+        _check_size(source, content)
+        workbook = fastexcel.read_excel(content)
+        name, sheet = _choose(workbook, wanted, source)
+        texts = sheet.to_polars()
+        numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+    place = source.name if len(workbook.sheet_names) == 1 else f"{source.name}, sheet {name}"
+    if not texts.width:
+        return place, texts, []
+    cells = pl.DataFrame(
+        as_text(exact).zip_with(text.str.contains(_NUMBER) & exact.is_not_null(), text)
+        for text, exact in zip(texts.get_columns(), numbers.get_columns(), strict=True)
+    )
+    filled = cells.select(pl.any_horizontal(pl.all().str.contains(r"\S")).fill_null(False)).to_series()
+    return place, cells.filter(filled), (filled.arg_true() + 1).to_list()
+
+
+def _choose(
+    workbook: fastexcel.ExcelReader, wanted: str | None, source: Source
+) -> tuple[str, fastexcel.ExcelSheet]:
+    def load(name: str) -> fastexcel.ExcelSheet:
+        return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+
+    names = workbook.sheet_names
+    if wanted is not None:
+        by_name = {str(number): name for number, name in enumerate(names, 1)} | {
+            fold(name): name for name in names
+        }
+        name = wanted if wanted in names else by_name.get(fold(wanted))
+        if name is None:
+            raise RuleError(
+                f"there is no sheet {wanted}", place=source.name, hint=f"the sheets are {', '.join(names)}"
+            )
+        return name, load(name)
+    sheets = {}
+    for name in names:
+        # A sheet that is a chart cannot be loaded, and an empty one has no first row to start from.
+        with suppress(
+            fastexcel.InvalidParametersError, *([fastexcel.CalamineError] if len(names) > 1 else [])
+        ):
+            sheets[name] = load(name)
+    shown = {name: sheet for name, sheet in sheets.items() if sheet.visible == "visible" and sheet.width}
+    tables = {name: sheet for name, sheet in shown.items() if sheet.width > 1 and sheet.height > 1} or shown
+    if not tables:
+        raise RuleError("there is no table in it", place=source.name)
+    if len(tables) > 1:
+        raise RuleError(
+            f"several sheets hold a table: {', '.join(tables)}",
+            place=source.name,
+            hint="choose one with --sheet",
+        )
+    return tables.popitem()
+
+
+def _typed(texts: pl.Series) -> pl.Series:
+    """A column whose cells are all numbers, all dates or all booleans gets that type."""
+    if not texts.count():
+        return texts
+    numbers = texts.cast(pl.Float64, strict=False)
+    is_number = (as_text(numbers) == texts) & numbers.is_finite() & (numbers.abs() < 1e15)
+    if is_number.sum() == texts.count():
+        return numbers.cast(pl.Int64) if (numbers % 1 == 0).all() else numbers
+    if texts.is_in(["true", "false"]).all():
+        return texts == "true"
+    moments = texts.str.to_datetime(_MOMENT, strict=False)
+    if moments.count() == texts.count():
+        return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
+    if texts.str.contains(",", literal=True).any():
+        # A real 1.125 must not pass for thousands among cells typed with a decimal comma.
+        texts = (texts + "0").zip_with((is_number & texts.str.contains(TWO_WAYS)).fill_null(False), texts)
+    return texts.str.strip_suffix(" 00:00:00")
+
+
+def _check_size(source: Source, content: str | bytes) -> None:
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as archive:
+            source.check_unpacked(sum(part.file_size for part in archive.infolist()), whole=True)
+
+
+@contextmanager
+def _as_rule_error(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        reason = str(error).partition("\n")[0]
+        raise RuleError(
+            f"this cannot be opened as a workbook ({reason})",
+            place=source.name,
+            hint="save it again as .xlsx with no password; if it is text, name it .csv",
+        ) from None

@@ -1,0 +1,256 @@
+"""JSON and JSON Lines, and the shapes of records that YAML shares with them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+import polars as pl
+
+from ruleengine.data.cells import cell_text, json_text
+from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, kept_if_single, of_one_chunk
+from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.names import refuse_repeats
+from ruleengine.data.source import Source
+from ruleengine.language.diagnostics import RuleError
+
+MAX_NESTING = 50
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_SCALAR = rf"(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
+_PAIR = rf"{_STRING} *: *{_SCALAR}"
+_FLAT_RECORD = rf"\{{ *{_PAIR}(?: *, *{_PAIR})* *\}}"
+_FLAT_LINES = rf"\A(?:{_FLAT_RECORD}\r?\n)*(?:{_FLAT_RECORD})?\z"
+_SHAPE = 'give a list of records, such as [{"edad": 22}, {"edad": 40}]'
+
+
+def read_json(source: Source) -> Document:
+    return document_of(_parse(source.text(), source.name, 1), source.name)
+
+
+def document_of(data: Any, name: str) -> Document:
+    """A list of records, alone or under one key; a mapping of columns; or one record."""
+    if isinstance(data, dict):
+        tables = [value for value in data.values() if _are_records(value)]
+        if len(tables) == 1 and (len(data) == 1 or len(tables[0]) > 1 or {"data", "datos"} & set(data)):
+            data = tables[0]
+        elif {"columns", "data"} <= set(data) and isinstance(data["data"], list):
+            data = [data["columns"], *data["data"]]
+        elif (
+            len(data) > 1
+            and all(isinstance(value, list) for value in data.values())
+            and len(set(map(len, data.values()))) == 1
+        ):
+            data = [list(data), *map(list, zip(*data.values(), strict=True))]
+        elif data and all(
+            isinstance(value, dict) and value and all(map(str.isdecimal, value)) for value in data.values()
+        ):
+            rows = {key: None for column in data.values() for key in column}
+            data = [{name: column.get(row) for name, column in data.items()} for row in rows]
+        else:
+            data = [data]
+    if not isinstance(data, list) or not data:
+        raise RuleError("there is no table in it", place=name, hint=_SHAPE)
+    if all(isinstance(row, list) and len(row) == len(data[0]) for row in data) and len(data) > 1:
+        header = list(map(cell_text, data[0]))
+        refuse_repeats(header, name)
+        data = [dict(zip(header, row, strict=True)) for row in data[1:]]
+    chunk = _chunk_of(data, range(1, len(data) + 1), {}, name)
+    if not chunk.cells.width:
+        raise RuleError("there is no table in it", place=name, hint=_SHAPE)
+    return of_one_chunk(name, "record", chunk)
+
+
+def read_json_lines(source: Source) -> Document:
+    """A first pass finds every key and its type, so that all chunks have the same columns."""
+    parsed = kept_if_single(lambda: _line_chunks(source))
+    types: dict[str, pl.DataType] = {}
+    for chunk in parsed():
+        for name, dtype in chunk.cells.schema.items():
+            types[name] = _common_type(types.get(name, dtype), dtype)
+        _check_size(len(types), 1, source.name)
+    if not types:
+        raise RuleError(
+            "there is no table in it", place=source.name, hint='write one {"key": value} on each line'
+        )
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in parsed():
+            absent = pl.repeat(None, chunk.cells.height, eager=True)
+            columns = [
+                _cast(chunk.cells.get_column(name, default=absent), dtype).alias(name)
+                for name, dtype in types.items()
+            ]
+            yield Chunk(pl.DataFrame(columns), chunk.positions, chunk.faults)
+
+    return Document(source.name, "line", pl.Schema(types), chunks)
+
+
+def _line_chunks(source: Source) -> Iterator[Chunk]:
+    line = 1
+    for block in source.blocks():
+        cells = _flat_records(block)
+        if cells is not None:
+            yield Chunk(cells, range(line, line + cells.height))
+            line += cells.height
+            continue
+        records, positions, faults = [], [], {}
+        for number, text in enumerate(block.splitlines(), line):
+            line = number + 1
+            if not text.strip() or text.startswith(b"```"):
+                continue
+            positions.append(number)
+            try:
+                records.append(_parse(text.decode(), source.name, number))
+            except RuleError as error:
+                faults[len(records)] = f"{error.diagnostics[0].message}: {text.decode()[:200]}"
+                records.append({})
+        yield _chunk_of(records, positions, faults, source.name)
+
+
+def _flat_records(block: bytes) -> pl.DataFrame | None:
+    """Polars reads a block of flat records whose keys each have one type; it cannot say what others hold."""
+    if re.search(rb"\\u[dD]", block):
+        return None
+    if not pl.Series([block]).cast(pl.String).str.contains(_FLAT_LINES)[0]:
+        return None
+    try:
+        return pl.read_ndjson(block, infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _parse(text: str, name: str, first_line: int) -> Any:
+    place = f"{name}, line {first_line}"
+    try:
+        data = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        raise RuleError(
+            f"this is not valid JSON ({error.msg.lower().removesuffix(' at')} at column {error.colno})",
+            place=f"{name}, line {first_line + error.lineno - 1}",
+            hint="JSON has double quotes, no comments, and no comma before } or ]",
+        ) from None
+    except RecursionError:
+        raise too_deep(place) from None
+    except ValueError as error:
+        raise RuleError(str(error).partition(";")[0], place=name) from None
+    return data
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f"a record has the key {next(key for key in record if keys.count(key) > 1)} twice")
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
+def too_deep(place: str) -> RuleError:
+    return RuleError(f"lists and records nest deeper than the limit of {MAX_NESTING}", place=place)
+
+
+def _nests_too_deep(cells: list[Any]) -> bool:
+    for _ in range(MAX_NESTING):
+        cells = [
+            inner
+            for cell in cells
+            if isinstance(cell, list | dict)
+            for inner in (cell.values() if isinstance(cell, dict) else cell)
+        ]
+        if not cells:
+            return False
+    return True
+
+
+def _are_records(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
+
+
+def _check_size(columns: int, rows: int, name: str) -> None:
+    if columns > MAX_COLUMNS or columns * rows > MAX_CELLS:
+        raise RuleError(
+            f"the table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells", place=name
+        )
+
+
+def _chunk_of(records: list[Any], positions: Sequence[int], faults: dict[int, str], name: str) -> Chunk:
+    keys: dict[str, Any] = {}
+    for row, record in enumerate(records):
+        if isinstance(record, dict):
+            keys.update(record)
+        else:
+            faults[row] = 'this is not a record such as {"edad": 22}'
+            records[row] = {}
+    _check_size(len(keys), len(records), name)
+    try:
+        columns = [_column(key, [record.get(key) for record in records], name) for key in keys]
+    except UnicodeError:
+        raise RuleError("a \\u escape stands for half of a character", place=name) from None
+    return Chunk(pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records)), positions, faults)
+
+
+def _column(key: str, cells: list[Any], name: str) -> pl.Series:
+    key.encode()
+    types = set(map(type, cells)) - {type(None)}
+    if types & {list, dict} and _nests_too_deep(cells):
+        raise too_deep(name)
+    if str in types and len(types) > 1 and list not in types:
+        # Text among numbers is left for the whole column to decide.
+        cells = [None if cell is None else cell_text(cell) for cell in cells]
+    return to_series(cells, key)
+
+
+def _common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    types = {first, second} - {pl.Null()}
+    if len(types) < 2:
+        return types.pop() if types else first
+    if pl.List(pl.String) in types:
+        return pl.List(pl.String)
+    return pl.Float64() if all(dtype.is_numeric() for dtype in types) else pl.String()
+
+
+def _cast(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if cells.dtype == dtype or cells.dtype == pl.Null or dtype.is_numeric():
+        return cells.cast(dtype)
+    texts = as_text(cells)
+    return (
+        texts if dtype == pl.String else pl.Series([text and [text] for text in texts.to_list()], dtype=dtype)
+    )
+
+
+def write_json(chunks: Iterable[pl.DataFrame], file: IO[bytes], *, lines: bool) -> None:
+    between = b"\n" if lines else b",\n"
+    started = False
+    file.write(b"" if lines else b"[")
+    for chunk in chunks:
+        if chunk.height:
+            file.write(between if started else b"")
+            file.write(_records(chunk).str.join(between.decode()).cast(pl.Binary).item())
+            started = True
+    file.write(b"]\n" if not lines else b"\n" if started else b"")
+
+
+def _records(chunk: pl.DataFrame) -> pl.Series:
+    parts = []
+    for position, series in enumerate(chunk.get_columns()):
+        parts += [pl.lit(f"{',' if position else '{'}{json_text(series.name)}:"), pl.lit(_values(series))]
+    return pl.select(pl.concat_str(*parts, pl.lit("}"))).to_series()
+
+
+def _values(series: pl.Series) -> pl.Series:
+    """Each cell as JSON."""
+    dtype = series.dtype
+    if dtype.is_nested():
+        return pl.Series(list(map(json_text, series.to_list())), dtype=pl.String)
+    texts = as_text(to_series(series))
+    if dtype.is_float() and series.is_infinite().any():
+        texts = texts.replace({"inf": '"inf"', "-inf": '"-inf"'})
+    elif not (dtype.is_numeric() or dtype == pl.Boolean):
+        encoded = texts.alias("v").to_frame().to_struct().struct.json_encode()
+        return encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+    return texts.fill_null("null")

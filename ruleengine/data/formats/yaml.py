@@ -1,0 +1,114 @@
+"""YAML. Scalars stay as they were typed, so `no` and `010` are whatever their column is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import polars as pl
+import yaml
+
+from ruleengine.data.cells import plain_value
+from ruleengine.data.document import Document
+from ruleengine.data.formats.json import MAX_NESTING, document_of, too_deep
+from ruleengine.data.source import Source
+from ruleengine.language.diagnostics import RuleError
+
+MAX_ALIASED_VALUES = 1_000_000
+
+_NULLS = ("", "~", "null", "Null", "NULL", ".nan", ".NaN")
+
+
+def read_yaml(source: Source) -> Document:
+    try:
+        documents = _Builder(source).documents()
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise RuleError(f"this is not valid YAML ({error.problem})", place=source.name + line) from None
+    except yaml.YAMLError as error:
+        reason = str(error).partition("\n")[0]
+        raise RuleError(f"this is not valid YAML ({reason})", place=source.name) from None
+    if len(documents) == 1:
+        return document_of(documents[0], source.name)
+    records = [record for part in documents for record in (part if isinstance(part, list) else [part])]
+    return document_of(records, source.name)
+
+
+def write_yaml(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    empty = True
+    for chunk in chunks:
+        if chunk.height:
+            empty = False
+            dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+            text = yaml.dump(
+                plain_value(chunk.to_dicts()), Dumper=dumper, allow_unicode=True, sort_keys=False
+            )
+            file.write(text.encode())
+    if empty:
+        file.write(b"[]\n")
+
+
+class _Builder:
+    """Builds lists, mappings and text from the parser's events, within the limits. Tags run nothing."""
+
+    def __init__(self, source: Source) -> None:
+        self._name = source.name
+        self._events: Iterator[Any] = yaml.parse(source.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = self._aliased = 0
+
+    def documents(self) -> list[Any]:
+        found = [self._node(event, 0) for event in self._events if isinstance(event, yaml.NodeEvent)]
+        return [document for document in found if document is not None]
+
+    def _node(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event)
+        before = self._values
+        self._values += 1
+        node: Any
+        if isinstance(event, yaml.ScalarEvent):
+            node = None if not event.style and event.value in _NULLS else event.value
+        elif depth > MAX_NESTING:
+            raise too_deep(self._place(event))
+        else:
+            node = []
+            while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
+                node.append(self._node(inner, depth + 1))
+            if isinstance(event, yaml.MappingStartEvent):
+                node = self._mapping(node[::2], node[1::2], event)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._values - before
+        return node
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise RuleError(f"*{event.anchor} names nothing that ends before it", place=self._place(event))
+        node, size = self._anchors[event.anchor]
+        self._values += size
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_VALUES:
+            raise RuleError(
+                f"aliases repeat more than the limit of {MAX_ALIASED_VALUES:,} values",
+                place=self._place(event),
+            )
+        return node
+
+    def _mapping(self, keys: list[Any], values: list[Any], event: Any) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        for key, value in zip(keys, values, strict=True):
+            if not isinstance(key, str):
+                raise RuleError("a key must be text", place=self._place(event))
+            if key in own:
+                raise RuleError(f"a record has the key {key} twice", place=self._place(event))
+            own[key] = value
+        merged = own.pop("<<", [])
+        inherited: dict[str, Any] = {}
+        for parent in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(parent, dict):
+                raise RuleError("<< takes a record or a list of records", place=self._place(event))
+            inherited = parent | inherited
+        return inherited | own
+
+    def _place(self, event: Any) -> str:
+        return f"{self._name}, line {event.start_mark.line + 1}"

@@ -1,0 +1,167 @@
+"""The one way in for data files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from ruleengine.data.document import Chunk, Document, RawRow
+from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
+from ruleengine.data.reader import Kinds, Reader
+from ruleengine.data.source import Origin, Source
+from ruleengine.language.diagnostics import Diagnostic, RuleError
+
+__all__ = ["Kinds", "Loaded", "ReadOptions", "open_reader", "read_frame", "read_row", "read_rows"]
+
+_FAULTS_SHOWN = 5
+_DEFAULTS = ReadOptions()
+_BINARY_STARTS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_TEXT_STARTS = {
+    "arff": r"(?i)(?:\s|%.*\n)*+@relation",
+    "jsonl": r"\s*\{.*\}[ \t\r]*\n\s*\{",
+    "json": r"\s*(?:\{|\[\s*[\[{\]])",
+    "yaml": r"(?:\s|#.*\n)*+(?:---|- |\w[\w ]*: [^,;\t\n]*(?:\n\w[\w ]*: |\s*\Z))",
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A whole file: `frame` holds its values, and `written` the same cells as the file has them."""
+
+    frame: pl.DataFrame
+    written: pl.DataFrame
+    notes: tuple[str, ...]
+    reader: Reader = field(repr=False)
+    positions: list[Sequence[int]] = field(repr=False)
+
+    @cached_property
+    def dialect(self) -> Dialect | None:
+        return self.reader.dialect
+
+    def place(self, row: int) -> str:
+        """Where the user finds the row with this index."""
+        for positions in self.positions:
+            if row < len(positions):
+                return self.reader.document.place(positions[row])
+            row -= len(positions)
+        raise IndexError(row)
+
+
+def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Reader:
+    return Reader(_open_document(Source(origin, options.encoding), options), options, kinds)
+
+
+def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
+    """With `kinds`, only the columns that it names are converted."""
+    reader = open_reader(origin, options, kinds)
+    chunks = list(reader.document.chunks())
+    reader.document.chunks = lambda: iter(chunks)
+    frames = []
+    for chunk in chunks:
+        values = reader.convert(chunk)
+        refuse_faults(reader.document, values)
+        frames.append(chunk.cells.with_columns(values.cells.get_columns()))
+    written = pl.concat(chunk.cells for chunk in chunks)
+    return Loaded(pl.concat(frames), written, reader.notes, reader, [chunk.positions for chunk in chunks])
+
+
+def read_row(
+    origin: Origin, number: int, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None
+) -> dict[str, object]:
+    """The row with this number, from 1, read as it would be with all the others."""
+    reader = open_reader(origin, options, kinds)
+    passed = 0
+    for chunk in reader.document.chunks():
+        row = number - 1 - passed
+        if 0 <= row < chunk.cells.height:
+            faults = {0: chunk.faults[row]} if row in chunk.faults else {}
+            alone = Chunk(chunk.cells.slice(row, 1), [chunk.positions[row]], faults)
+            values = reader.convert(alone)
+            refuse_faults(reader.document, values)
+            return alone.cells.with_columns(values.cells.get_columns()).row(0, named=True)
+        passed += chunk.cells.height
+    raise RuleError(
+        f"there is no row {number}",
+        place=reader.document.name,
+        hint=f"its rows go from 1 to {passed}" if passed else "it has no rows",
+    )
+
+
+def read_rows(origin: Origin, options: ReadOptions = _DEFAULTS) -> list[RawRow]:
+    """The rows of a text file or a sheet, with no header picked out and no cell converted."""
+    source = Source(origin, options.encoding)
+    format = _format_of(source)
+    if format == "xlsx":
+        from ruleengine.data.formats.excel import sheet_rows
+
+        return sheet_rows(source, options.sheet)
+    if format not in ("csv", "tsv"):
+        raise RuleError(f"this needs a CSV file or a workbook, not {format}", place=source.name)
+    from ruleengine.data.formats.delimited import raw_rows
+
+    return list(raw_rows(source, options.separator))
+
+
+def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> None:
+    rows = sorted(chunk.faults)[:_FAULTS_SHOWN]
+    if rows:
+        raise RuleError(
+            *(
+                Diagnostic(
+                    chunk.faults[row], document.place(chunk.positions[row]), hint if row == rows[-1] else None
+                )
+                for row in rows
+            )
+        )
+
+
+def _open_document(source: Source, options: ReadOptions) -> Document:
+    match _format_of(source):
+        case "xlsx":
+            from ruleengine.data.formats.excel import read_excel
+
+            return read_excel(source, options.sheet)
+        case "parquet":
+            from ruleengine.data.formats.parquet import read_parquet
+
+            return read_parquet(source)
+        case "arff":
+            from ruleengine.data.formats.arff import read_arff
+
+            return read_arff(source)
+        case "json":
+            from ruleengine.data.formats.json import read_json
+
+            return read_json(source)
+        case "jsonl":
+            from ruleengine.data.formats.json import read_json_lines
+
+            return read_json_lines(source)
+        case "yaml":
+            from ruleengine.data.formats.yaml import read_yaml
+
+            return read_yaml(source)
+        case _:
+            from ruleengine.data.formats.delimited import read_delimited
+
+            return read_delimited(source, options.separator)
+
+
+def _format_of(source: Source) -> str:
+    """By the name, and by the first bytes where there is no name or programs are known to get it wrong."""
+    start = source.start(2**16)
+    named = FORMAT_OF_EXTENSION.get(extension(source.name))
+    if start[:4] in _BINARY_STARTS and (b"\0" in start or named is None):
+        return _BINARY_STARTS[start[:4]]
+    if named not in (None, "json", "jsonl"):
+        return named
+    text = start.replace(b"\0", b"").decode("ascii", "ignore")
+    for format, pattern in _TEXT_STARTS.items():
+        if (named is None or format.startswith("json")) and re.match(pattern, text):
+            # A first line too long to see whole still starts a file of JSON Lines.
+            return "jsonl" if named == "jsonl" and re.match(r'\s*\{ *"', text) else format
+    return named or "csv"

@@ -1,0 +1,205 @@
+"""Turns a document's cells into values, in the same way wherever its chunks fall."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
+
+from ruleengine.data import numbers
+from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
+from ruleengine.data.document import Chunk, Document
+from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.number_columns import read_numbers
+from ruleengine.data.options import Dialect, ReadOptions
+from ruleengine.data.survey import TRUTH_WORDS, Survey, distinct_dates, present
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+
+ColumnKinds = Mapping[str, Kind | None]
+Kinds = ColumnKinds | Callable[[list[str]], ColumnKinds]
+
+_NUMERIC = (Kind.NUMBER, Kind.INTEGER)
+# A column with this many numbers for each word was probably meant to be numeric.
+_NUMBERS_PER_STRAY_WORD = 9
+
+
+class Reader:
+    """`kinds` names the columns to convert. Where it gives None, the whole column decides."""
+
+    def __init__(self, document: Document, options: ReadOptions, kinds: Kinds | None) -> None:
+        self.document, self.options = document, options
+        names = document.schema.names()
+        given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
+        self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
+        self._notes: dict[str, str] = {}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.document.notes, *(f"column {name}: {note}" for name, note in self._notes.items()))
+
+    @property
+    def dialect(self) -> Dialect | None:
+        dialect = self.document.dialect
+        if dialect is None or dialect.separator == ",":
+            return dialect
+        marks = self._conventions(_NUMERIC) & {".", ","} or {"," if dialect.separator == ";" else "."}
+        return replace(dialect, decimal=self.options.decimal or min(marks))
+
+    def convert(self, chunk: Chunk) -> Chunk:
+        """The columns that `kinds` names, as values. A cell that is not of its kind is a fault of its row."""
+        faults = dict(chunk.faults)
+        cells = _without_faulty_rows(chunk)
+        columns = [self._column(cells[name], kind, faults) for name, kind in self.kinds.items()]
+        values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
+        return Chunk(values, chunk.positions, faults)
+
+    def with_plain_numbers(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """For formats that have numbers: columns of text become numbers where that loses nothing."""
+        if self.document.typed:
+            return cells
+        casts = {}
+        for name, survey in self._surveys.items():
+            sure = survey.two_ways is None or self._marks(survey) == {"."}
+            if survey.kind in _NUMERIC and Kind.NUMBER in survey.possible and survey.plain and sure:
+                casts[name] = pl.Int64 if survey.whole else pl.Float64
+        return cells.with_columns(cells[name].cast(pl.Float64).cast(dtype) for name, dtype in casts.items())
+
+    def _column(self, cells: pl.Series, kind: Kind | None, faults: dict[int, str]) -> pl.Series:
+        name = cells.name
+        if cells.dtype in (pl.Enum, pl.Categorical) and kind in (*_NUMERIC, Kind.DATE):
+            cells = cells.cast(pl.String)
+        if cells.dtype != pl.String:
+            as_words = kind is Kind.TEXT and (cells.dtype.is_numeric() or cells.dtype.is_temporal())
+            return as_text(to_series(cells, name)) if as_words else to_series(cells, name)
+        inferred = kind is None
+        if kind is None:
+            kind = Kind.TEXT if self.document.typed else self._inferred_kind(name)
+        if kind is None:
+            return cells.clear(len(cells)).cast(pl.Null)
+        if kind is Kind.TEXT:
+            return cells if self.document.typed else present(cells)
+        if kind is Kind.BOOLEAN:
+            words = present(cells, among_figures=True)
+            return words.str.to_lowercase().replace_strict(TRUTH_WORDS, default=None) if inferred else words
+        values = self._dates(cells) if kind is Kind.DATE else self._numbers(cells)
+        if values.null_count() > cells.null_count():
+            for row in (values.is_null() & present(cells, among_figures=True).is_not_null()).arg_true():
+                faults.setdefault(row, _not_of_kind(name, cells[row], kind))
+        return (
+            values.cast(pl.Int64)
+            if inferred and kind is Kind.NUMBER and self._surveys[name].whole
+            else values
+        )
+
+    def _inferred_kind(self, name: str) -> Kind | None:
+        survey = self._surveys[name]
+        few_words = (
+            survey.words == 1 < survey.numbers or survey.numbers >= _NUMBERS_PER_STRAY_WORD * survey.words
+        )
+        if survey.kind is Kind.TEXT and survey.first_word and few_words:
+            position, word = survey.first_word
+            self._notes[name] = (
+                f'read as text, as "{word}" in {self.document.unit} {position} is not a number'
+            )
+        return survey.kind
+
+    def _numbers(self, cells: pl.Series) -> pl.Series:
+        values = cells.cast(pl.Float64, strict=False)
+        only_points = self.options.decimal == "." or (
+            self.options.decimal is None and not self.document.may_hold_commas()
+        )
+        if values.null_count() > cells.null_count() or (
+            not only_points and cells.str.contains(numbers.TWO_WAYS).any()
+        ):
+            values = read_numbers(cells, lambda: "." if only_points else self._decimal(cells.name))
+            if cells.str.contains("%", literal=True).any():
+                self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
+        return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
+
+    def _dates(self, cells: pl.Series) -> pl.Series:
+        days, readings = distinct_dates(present(cells), self.options.date_format)
+        two_ways = any(first and second and first != second for first, second in readings.values())
+        month_first = two_ways and self._date_order(cells.name) == MONTH_FIRST
+        dates = {text: pair[month_first] or pair[not month_first] for text, pair in readings.items()}
+        if not dates:
+            return days.cast(pl.Date)
+        return days.replace_strict(list(dates), pl.Series(list(dates.values()), dtype=pl.Date), default=None)
+
+    def _decimal(self, name: str) -> str:
+        if self.options.decimal:
+            return self.options.decimal
+        survey = self._surveys[name]
+        marks = self._marks(survey)
+        if len(marks) == 1:
+            return min(marks)
+        assert survey.two_ways is not None
+        position, text = survey.two_ways
+        raise RuleError(
+            f"{text} in column {name} could be {numbers.two_readings(text)}",
+            place=self.document.place(position),
+            hint="say which is the decimal mark: --decimal . or --decimal ,",
+        )
+
+    def _marks(self, survey: Survey) -> set[str]:
+        """The decimal marks that speak for a column: its own cells', else the file's."""
+        if self.options.decimal:
+            return {self.options.decimal}
+        own = survey.conventions & {".", ","}
+        if own:
+            return own
+        marks = self._conventions(_NUMERIC) & {".", ","}
+        if self.document.point_expected and survey.two_ways and "." in survey.two_ways[1]:
+            marks.add(".")
+        return marks
+
+    def _date_order(self, name: str) -> str:
+        survey = self._surveys[name]
+        orders = (survey.conventions or self._conventions((Kind.DATE,))) & {DAY_FIRST, MONTH_FIRST}
+        if len(orders) == 1:
+            return min(orders)
+        assert survey.two_ways is not None
+        position, text = survey.two_ways
+        raise RuleError(
+            f"{text} in column {name} could be {' or '.join(map(str, date_readings(text)))}",
+            place=self.document.place(position),
+            hint=f"say which comes first: --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}",
+        )
+
+    def _conventions(self, kinds: tuple[Kind, ...]) -> set[str]:
+        return {
+            found for survey in self._surveys.values() if survey.kind in kinds for found in survey.conventions
+        }
+
+    @cached_property
+    def _surveys(self) -> dict[str, Survey]:
+        """One pass over the whole file, made only when some cell needs it."""
+        surveys = {
+            name: Survey(self.kinds.get(name), self.options.date_format)
+            for name, dtype in self.document.schema.items()
+            if dtype in (pl.String, pl.Enum, pl.Categorical)
+            and self.kinds.get(name) not in (Kind.TEXT, Kind.BOOLEAN)
+        }
+        for chunk in self.document.chunks():
+            cells = _without_faulty_rows(chunk)
+            for name, survey in surveys.items():
+                if name in self.kinds or survey.possible:
+                    survey.add(cells[name].cast(pl.String), chunk.positions)
+        return surveys
+
+
+def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:
+    """The cells of a row that is out of shape may be in the wrong columns, so they are blanked."""
+    if not chunk.faults:
+        return chunk.cells
+    rows = pl.int_range(chunk.cells.height, eager=True).scatter(sorted(chunk.faults), None)
+    return chunk.cells.select(pl.all().gather(rows))
+
+
+def _not_of_kind(name: str, text: str, kind: Kind) -> str:
+    shown = text.strip() if len(text) <= 60 else f"{text[:60]}…"
+    if kind is Kind.DATE:
+        return f'"{shown}" in column {name} is not a date; write it as 2024-01-31, or give --date-format'
+    return f'"{shown}" in column {name} is not a number'

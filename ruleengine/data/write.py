@@ -1,0 +1,116 @@
+"""The one way out for tables. A table may come in chunks, which all have the same columns."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, cast
+
+import polars as pl
+
+from ruleengine.atomic import replacing
+from ruleengine.data.options import Dialect, output_format
+from ruleengine.data.records import table_text
+from ruleengine.language.diagnostics import RuleError
+
+TEXT_FORMATS = ("csv", "tsv", "table")
+ROWS_ALIGNED_TOGETHER = 10_000
+
+
+def write_frame(
+    frame: pl.DataFrame,
+    path: str | os.PathLike[str],
+    dialect: Dialect | None = None,
+    verbatim: Collection[str] = (),
+) -> None:
+    """Writes the whole file or none of it, in the format of its extension."""
+    write_file([frame], path, output_format(path), dialect, verbatim)
+
+
+def frame_bytes(
+    frame: pl.DataFrame, format: str, dialect: Dialect | None = None, verbatim: Collection[str] = ()
+) -> bytes:
+    file = io.BytesIO()
+    write_stream([frame], file, format, dialect, verbatim)
+    return file.getvalue()
+
+
+def write_file(
+    chunks: Iterable[pl.DataFrame],
+    path: str | os.PathLike[str],
+    format: str,
+    dialect: Dialect | None = None,
+    verbatim: Collection[str] = (),
+) -> None:
+    with whole_file(path) as file:
+        write_stream(chunks, file, format, dialect, verbatim)
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that appears at `path` only if the block ends well, packed if its name ends in `.gz`."""
+    with replacing(path) as scratch, open(scratch, "wb") as file:
+        if os.fspath(path).lower().endswith(".gz"):
+            with gzip.GzipFile("", "wb", compresslevel=4, fileobj=file, mtime=0) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file
+
+
+def write_stream(
+    chunks: Iterable[pl.DataFrame],
+    file: IO[bytes],
+    format: str,
+    dialect: Dialect | None = None,
+    verbatim: Collection[str] = (),
+) -> None:
+    """In CSV, text that a spreadsheet would run is escaped, except in the `verbatim` columns."""
+    match format:
+        case "csv" | "tsv":
+            from ruleengine.data.formats.delimited import write_delimited
+
+            dialect = dialect or Dialect()
+            if format == "tsv":
+                dialect = replace(dialect, separator="\t")
+            elif dialect.separator not in ",;":
+                dialect = replace(dialect, separator="," if dialect.decimal == "." else ";")
+            write_delimited(chunks, file, dialect, set(verbatim))
+        case "json" | "jsonl":
+            from ruleengine.data.formats.json import write_json
+
+            write_json(chunks, file, lines=format == "jsonl")
+        case "yaml":
+            from ruleengine.data.formats.yaml import write_yaml
+
+            write_yaml(chunks, file)
+        case "arff":
+            from ruleengine.data.formats.arff import write_arff
+
+            write_arff(chunks, file)
+        case "parquet":
+            from ruleengine.data.formats.parquet import write_parquet
+
+            write_parquet(chunks, file)
+        case "xlsx":
+            from ruleengine.data.workbook import write_workbook
+
+            write_workbook(file, {"data": _rows_with_header(chunks)})
+        case "table":
+            for chunk in chunks:
+                for start in range(0, max(chunk.height, 1), ROWS_ALIGNED_TOGETHER):
+                    file.write(
+                        table_text(chunk.columns, chunk.slice(start, ROWS_ALIGNED_TOGETHER).rows()).encode()
+                    )
+        case _:
+            raise RuleError(f"there is no format {format}")
+
+
+def _rows_with_header(chunks: Iterable[pl.DataFrame]) -> Iterator[Sequence[object]]:
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            yield chunk.columns
+        yield from chunk.iter_rows()
