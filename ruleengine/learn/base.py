@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Self
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ruleengine.data import table as tables
+from ruleengine.data.encode import build_table
+from ruleengine.data.frames import column_names, to_polars
 from ruleengine.data.table import Table
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
@@ -41,8 +41,8 @@ class RuleEstimator(BaseEstimator, Learner):  # type: ignore[misc]
         vars(self).pop("rules_", None)
         vars(self).pop("feature_names_in_", None)
         named = _has_names(X)
-        table = tables.to_table(X if named else _as_array(X))
-        self._inputs = [column.name for column in table.columns]
+        table = build_table(X if named else _checked(X))
+        self._inputs = list(table.names)
         self.n_features_in_ = len(self._inputs)
         if named:
             self.feature_names_in_ = np.array(self._inputs, object)
@@ -57,9 +57,11 @@ class RuleEstimator(BaseEstimator, Learner):  # type: ignore[misc]
 
     def _read_new(self, X: Any) -> Any:
         """A frame for the engine. Columns go by name if both tables have names, else by position."""
+        if isinstance(X, Table):
+            X = X.to_polars()
         if _has_names(X) and hasattr(self, "feature_names_in_"):
-            return tables.to_frame(X)
-        frame = tables.to_frame(X if _has_names(X) else _as_array(X, fewest_rows=0))
+            return to_polars(X)
+        frame = to_polars(X if _has_names(X) else _checked(X, fewest_rows=0))
         if frame.width != self.n_features_in_:
             raise RuleError(
                 f"X has {frame.width} features, but {type(self).__name__} is expecting "
@@ -121,18 +123,13 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
 
 
 def _has_names(X: Any) -> bool:
-    if isinstance(X, Table | dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
-        return True
-    frame = nw.from_native(X, pass_through=True)
-    return isinstance(frame, nw.DataFrame | nw.LazyFrame) and any(
-        isinstance(name, str) for name in frame.columns
-    )
+    return isinstance(X, Table) or column_names(X) is not None
 
 
-def _as_array(X: Any, fewest_rows: int = 1) -> Any:
+def _checked(X: Any, fewest_rows: int = 1) -> Any:
     """Unnamed inputs, refused in scikit-learn's words if they are no table."""
-    if nw.dependencies.is_into_dataframe(X):
-        return X.set_axis([f"x{n}" for n in range(X.shape[1])], axis=1)  # Only pandas has unnamed columns.
+    if hasattr(X, "columns"):
+        return X
     try:
         cells = np.array(X, object) if isinstance(X, list | tuple) else X
         return check_array(cells, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)

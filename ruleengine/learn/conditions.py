@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleengine.data.discretize import shortest_cut
 from ruleengine.data.table import Column, Table
 from ruleengine.language import ast
 from ruleengine.language.values import Kind, from_days
@@ -23,19 +23,8 @@ def literal(column: Column, cell: float) -> ast.Value:
 
 
 def shortest_between(low: float, high: float) -> float:
-    """The number t with low <= t < high that takes the fewest digits; of those, the nearest the middle."""
-    low = max(float(low), -sys.float_info.max)
-    if low < 0 < high:
-        return 0.0
-    middle = low / 2 + high / 2 if math.isfinite(high) else low
-    whole_digits = len(f"{abs(middle):.0f}") if abs(middle) >= 1 else 0
-    # From the leading digit of a large number, or from the units of a small one, down to the last bit.
-    for decimals in range(min(0, 1 - whole_digits), 340):
-        for near in (middle, low):
-            candidate = round(near, decimals) if abs(near) < 1e308 else near
-            if low <= candidate < high:
-                return candidate + 0.0
-    return low
+    """The number t with low <= t < high that takes the fewest digits."""
+    return -shortest_cut(-high, -low) + 0.0
 
 
 class Conditions:
@@ -66,7 +55,7 @@ class Conditions:
         low, high = float(values[after - 1]), float(values[after])
         if self._columns[column].kind is Kind.DATE:
             return (low + high + cut_goes_up) // 2
-        return -shortest_between(-high, -low) + 0.0 if cut_goes_up else shortest_between(low, high)
+        return shortest_cut(low, high) if cut_goes_up else shortest_between(low, high)
 
     def compare(self, column: int, operator: ast.Comparator, cut: float) -> ast.Compare:
         """`<=`, `>`, `<` or `>=` on a number or a date."""

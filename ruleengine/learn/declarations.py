@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ruleengine.data.table import Column
@@ -25,17 +24,13 @@ def declare(
             named.setdefault(declaration.attribute.name, set()).update(values)
     strategies = [declaration for declaration in own if isinstance(declaration, ast.StrategyDeclaration)]
     declarations: list[ast.Declaration] = [*strategies, ast.RoleDeclaration(ast.Role.OPTIONAL)]
-    spellings = Counter(fold(column.name) for column in problem.table.columns)
     for column in problem.table.columns:
-        attribute = ast.Attribute(column.name)
-        has_twin = spellings[fold(column.name)] > 1
-        if column.name not in named and not has_twin:
-            continue
-        if column.kind is Kind.TEXT and (listed := _listed(column, named.get(column.name, set()))):
-            declarations.append(ast.AttributeDeclaration(attribute, values=listed, open=True))
-        elif column.nominal or has_twin:
-            kind = Kind.NUMBER if column.kind is Kind.INTEGER else column.kind
-            declarations.append(ast.AttributeDeclaration(attribute, kind))
+        if column.nominal and column.name in named:
+            listed = _listed(column, named[column.name]) if column.kind is Kind.TEXT else ()
+            kind = None if listed else column.kind
+            declarations.append(
+                ast.AttributeDeclaration(ast.Attribute(column.name), kind, None, listed, bool(listed))
+            )
     if problem.classes and isinstance(problem.classes[0], ast.Boolean):
         declarations.append(ast.AttributeDeclaration(ast.Attribute(problem.target), Kind.BOOLEAN))
     elif problem.classes:

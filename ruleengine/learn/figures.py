@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.language.values import Language, to_days
-from ruleengine.learn.problem import Problem, known_cells
+from ruleengine.learn.problem import Problem
 
 Figures = tuple[tuple[str, float], ...]
 # The rows that a rule decides, and those of them that it gets right.
@@ -124,15 +124,15 @@ class RowSets:
         match test:
             case ast.Compare(ast.Attribute(name), comparator, value):
                 passing = _COMPARATORS[comparator](self._columns[name].values, self._cell(name, value))
-                return passing & known_cells(self._columns[name])
+                return passing & ~self._columns[name].missing
             case ast.Between(ast.Attribute(name), low, high):
                 cells = self._columns[name].values
                 return (cells >= self._cell(name, low)) & (cells <= self._cell(name, high))
             case ast.OneOf(ast.Attribute(name), values, negated):
                 listed = np.isin(self._columns[name].values, [self._cell(name, value) for value in values])
-                return (listed != negated) & known_cells(self._columns[name])
+                return (listed != negated) & ~self._columns[name].missing
             case ast.Unknown(ast.Attribute(name), negated):
-                return known_cells(self._columns[name]) == negated
+                return self._columns[name].missing != negated
         raise TypeError(f"learners do not write {test}")
 
     def _cell(self, name: str, value: Any) -> float:

@@ -18,6 +18,7 @@ from ruleengine.learn.conditions import Conditions, literal
 
 # A column of whole numbers with more values than this is taken for a quantity.
 MOST_NUMBERED_CLASSES = 20
+FEWEST_IDENTIFIED_ROWS = 12
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,7 @@ class Problem:
 
     def take(self, rows: NDArray[Any]) -> Problem:
         """The problem on some rows, given as positions or a mask. Classes keep their positions."""
-        y = self.y[rows]
-        columns = tuple(replace(column, values=column.values[rows]) for column in self.table.columns)
-        table = replace(self.table, columns=columns, rows=len(y))
-        return Problem(table, self.target, y, self.classes, self.weights[rows])
+        return Problem(self.table.take(rows), self.target, self.y[rows], self.classes, self.weights[rows])
 
 
 def pose(
@@ -100,7 +98,7 @@ def pose(
     problem = Problem(inputs, target, y, classes or (), np.ones(len(y)) if weights is None else weights)
     if not usable.all():
         problem = problem.take(usable)
-    if not any(known_cells(column).any() for column in problem.table.columns):
+    if all(column.missing.all() for column in problem.table.columns):
         raise RuleError(
             f"there is no attribute to learn {target} from",
             hint="the table needs a column with values beside the target",
@@ -113,8 +111,8 @@ def pose_table(table: Table, target: str | None = None, numeric: bool | None = F
 
     `numeric` says whether a column of numbers is a quantity or names classes; None leaves it to its values.
     """
-    column = find_column(table, target) if target is not None or not table.columns else table.columns[-1]
-    inputs = replace(table, columns=tuple(other for other in table.columns if other is not column))
+    column = table.columns[-1] if target is None else table.column(target)
+    inputs = table.without(column.name)
     if is_quantity(column) if numeric is None else numeric:
         if column.kind not in (Kind.NUMBER, Kind.INTEGER):
             raise RuleError(f"the target {column.name} is not a number", hint="choose a learner of classes")
@@ -130,21 +128,6 @@ def pose_table(table: Table, target: str | None = None, numeric: bool | None = F
     return pose(inputs, column.name, position[codes], classes)
 
 
-def find_column(table: Table, name: str | None) -> Column:
-    if name is None:
-        raise RuleError("the table has no columns")
-    found = [c for c in table.columns if c.name == name] or [
-        c for c in table.columns if fold(c.name) == fold(name)
-    ]
-    if len(found) == 1:
-        return found[0]
-    names = [column.name for column in found or table.columns]
-    listed = f"the columns are {', '.join(names[:20])}{', …' if len(names) > 20 else ''}"
-    if found:
-        raise RuleError(f"more than one column is named like {name}", hint=listed)
-    raise RuleError(f"there is no column {name}", hint=did_you_mean(name, names) or listed)
-
-
 def is_quantity(column: Column) -> bool:
     """Whether a target is a number to estimate, and not numbered classes such as 0 and 1."""
     if column.kind not in (Kind.NUMBER, Kind.INTEGER):
@@ -155,8 +138,12 @@ def is_quantity(column: Column) -> bool:
     return bool((distinct % 1).any()) or len(distinct) > MOST_NUMBERED_CLASSES or seldom_repeated
 
 
-def known_cells(column: Column) -> NDArray[np.bool_]:
-    return column.values >= 0 if column.nominal else ~np.isnan(column.values)
+def is_identifier(column: Column) -> bool:
+    """Whether a text column names its rows, so that no rule on it could hold for a new one."""
+    if not column.nominal or len(column.categories) < FEWEST_IDENTIFIED_ROWS:
+        return False
+    uses = np.bincount(column.values + 1)[1:]
+    return bool(np.count_nonzero(uses == 1) >= max(FEWEST_IDENTIFIED_ROWS, 0.95 * len(column.values)))
 
 
 def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | None) -> Problem:

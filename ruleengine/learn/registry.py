@@ -13,17 +13,17 @@ if TYPE_CHECKING:
 
 # Each names a module under `ruleengine.learn` and a `Learner` in it.
 ALGORITHMS = {
-    "auto": "auto:AutoLearner",
+    "auto": "auto.learner:AutoLearner",
     "zeror": "baselines:ZeroRLearner",
     "oner": "baselines:OneRLearner",
-    "prism": "covering:PrismLearner",
-    "irep": "covering:IrepLearner",
-    "ripper": "covering:RipperLearner",
-    "id3": "trees:Id3",
-    "c45": "trees:C45",
-    "c45rules": "trees:C45Rules",
-    "part": "trees:Part",
-    "m5": "trees:M5",
+    "prism": "covering.learners:PrismLearner",
+    "irep": "covering.learners:IrepLearner",
+    "ripper": "covering.learners:RipperLearner",
+    "id3": "trees.learners:Id3Learner",
+    "c45": "trees.learners:C45Learner",
+    "c45rules": "trees.learners:C45RulesLearner",
+    "part": "trees.learners:PartLearner",
+    "m5": "trees.learners:M5Learner",
     "cba": "cba:Cba",
     "rise": "rise:Rise",
 }

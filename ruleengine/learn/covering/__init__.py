@@ -1,0 +1,1 @@
+"""Learners that build rules one test at a time."""

@@ -1,0 +1,123 @@
+"""Sequential covering: learn a rule, set aside the rows that it matches, and repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.language import ast
+from ruleengine.learn import steps
+from ruleengine.learn.covering.kernels import CUTS, EQUALS, Floats, Integers, Rows
+from ruleengine.learn.covering.space import Body, Candidate, Space
+from ruleengine.learn.covering.working import candidate_lines
+from ruleengine.progress import Advance
+
+
+class Limits(NamedTuple):
+    """The most rules beside the default, and the most tests in each; infinite for no limit."""
+
+    rules: float
+    tests: float
+
+
+class Parts(Protocol):
+    """What tells one covering algorithm from another, for one class."""
+
+    space: Space
+    # Each row's weight: positive in the class, negative outside it.
+    mass: Floats
+    heuristic: int
+    offers: Integers
+    limits: Limits
+    # Whether the rows of other classes stay in play once a rule has matched them.
+    keeps_negatives: bool
+
+    def admits(self, candidate: Candidate) -> bool:
+        """Whether a growing rule takes its best test."""
+
+    def propose(self, rows: Rows) -> Body:
+        """The next rule for the rows in play."""
+
+    def accepts(self, body: Body, matched: Rows) -> bool:
+        """Whether to go on with this rule. Covering ends at the first refusal."""
+
+
+def cover(parts: Parts, rows: Rows, most_rules: float, advance: Advance = lambda share: None) -> list[Body]:
+    """Rules for the positives among the rows; `advance` hears each one's share of them."""
+    bodies: list[Body] = []
+    positive = parts.mass > 0
+    left = at_first = np.count_nonzero(positive[rows])
+    in_play = np.zeros(len(positive), bool)
+    in_play[rows] = True
+    while left and len(bodies) < most_rules:
+        body = parts.propose(rows)
+        matched = parts.space.matching(body, rows)
+        if not parts.accepts(body, matched):
+            break
+        bodies.append(body)
+        found = matched[positive[matched]]
+        in_play[found if parts.keeps_negatives else matched] = False
+        rows = parts.space.everything[in_play]
+        left -= len(found)
+        advance(len(found) / at_first)
+    return bodies
+
+
+def grow(parts: Parts, rows: Rows, start: Body = ()) -> Body:
+    """Adds the best test, again and again, until the rule matches no negative or no test is admitted."""
+    space, mass = parts.space, parts.mass
+    body = list(start)
+    offers = parts.offers.copy()
+    for test in start:
+        rows = space.passing(test, rows)
+    impure = space.tally(rows, mass)[1] > 0
+    while impure and len(body) < parts.limits.tests:
+        best = space.best_test(rows, mass, offers, parts.heuristic)
+        if best is None or not parts.admits(best):
+            break
+        if steps.wanted():
+            steps.tell(*candidate_lines(space, body, rows, mass, offers, best.test))
+        body.append(best.test)
+        if best.test.kind == EQUALS and not offers[best.test.column] & CUTS:
+            offers[best.test.column] = 0
+        impure = best.negative > 0
+        if impure:
+            rows = space.passing(best.test, rows)
+    return tuple(body)
+
+
+def decision_list(
+    space: Space, ordered: Sequence[tuple[Body, int]], default: int, limits: Limits
+) -> list[ast.Rule]:
+    """The rules and a default. Past a limit, those that gain least over the default give way to it."""
+    if len(ordered) > limits.rules:
+        problem = space.problem
+        gains, left = _gains(space, ordered, default)
+        ordered = [
+            ordered[position] for position in np.sort(np.argsort(-gains, kind="stable")[: int(limits.rules)])
+        ]
+        left = _gains(space, ordered, default)[1]
+        if left.any():
+            default = int(np.bincount(problem.y[left], problem.weights[left]).argmax())
+    return [*(space.rule(body, outcome) for body, outcome in ordered), space.rule((), default)]
+
+
+def _gains(
+    space: Space, ordered: Sequence[tuple[Body, int]], default: int
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The weight that each rule gets right and the default would not; and the rows that no rule matches."""
+    y, weights = space.problem.y, space.problem.weights
+    left = np.ones(len(y), bool)
+    gains = np.zeros(len(ordered))
+    for position, (body, outcome) in enumerate(ordered):
+        rows = space.matching(body, space.everything[left])
+        gains[position] = weights[rows] @ ((y[rows] == outcome) * 1.0 - (y[rows] == default))
+        left[rows] = False
+    return gains, left
+
+
+def mass_of(space: Space, outcome: int, weights: Floats) -> Floats:
+    return np.where(space.problem.y == outcome, weights, -weights)
