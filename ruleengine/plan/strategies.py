@@ -14,6 +14,8 @@ from ruleengine.plan.model import Branch
 class Traits:
     # What ranks rules between priority and file order, so far as the file alone tells. Higher is better.
     merit: Callable[[Branch], tuple[float, ...]] = lambda branch: ()
+    # Nothing ranked after a rule that holds can matter.
+    first_wins: bool = False
     # Every rule that holds has a say, so any doubt leaves the attribute undecided.
     pools: bool = False
     in_cycles: bool = True
@@ -21,11 +23,11 @@ class Traits:
 
 
 STRATEGIES = {
-    Strategy.ORDER: Traits(),
-    Strategy.SPECIFICITY: Traits(merit=lambda branch: (branch.specificity,)),
+    Strategy.ORDER: Traits(first_wins=True),
+    Strategy.SPECIFICITY: Traits(merit=lambda branch: (branch.specificity,), first_wins=True),
     Strategy.RECENCY: Traits(),
     Strategy.CONFIDENCE: Traits(
-        merit=lambda branch: (branch.figure("confidence", 1), branch.figure("support", 0))
+        merit=lambda branch: (branch.figure("confidence", 1), branch.figure("support", 0)), first_wins=True
     ),
     Strategy.UNIQUE: Traits(),
     Strategy.NEAREST: Traits(in_cycles=False),

@@ -12,8 +12,7 @@ from ruleengine.engine.record.option import Option, Run, blocked_by
 from ruleengine.engine.record.resolve import resolver
 from ruleengine.language.ast import Strategy
 from ruleengine.plan.model import Given, Plan, Step
-
-_FIRST_WINS = (Strategy.ORDER, Strategy.SPECIFICITY, Strategy.CONFIDENCE)
+from ruleengine.plan.strategies import STRATEGIES
 
 
 class Stage:
@@ -40,7 +39,7 @@ class Choose(Stage):
         options = [Option(branch, plan.slots) for branch in step.ordinary + step.defaults[:1]]
         measured = step.strategy is Strategy.NEAREST and bool(step.ordinary)
         self.pieces = index.add([] if measured else options)
-        self.first_wins = step.strategy in _FIRST_WINS and step.attribute.kind is not None
+        self.first_wins = STRATEGIES[step.strategy].first_wins and step.attribute.kind is not None
         self._resolve = resolver(plan, step, options)
         self._empty = EMPTY_VALUE[step.attribute.empty]
 

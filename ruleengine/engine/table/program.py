@@ -1,0 +1,81 @@
+"""A plan compiled for tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ruleengine.engine.conversion import shown
+from ruleengine.engine.faults import contradiction
+from ruleengine.engine.record.program import agree
+from ruleengine.engine.table.bits import Array
+from ruleengine.engine.table.chunk import Cells, Chunk, Codebook, present
+from ruleengine.engine.table.cycles import Loop
+from ruleengine.engine.table.stages import Choose, Update
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.plan.model import Cycle, Given, Plan
+
+MOST_ROWS_AT_ONCE = 1 << 16
+WORKING_BITS = 1 << 28
+
+
+class TableProgram:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        books = {a.slot: Codebook([False] if plan.basket else ()) for a in plan.attributes if not a.numeric}
+        books |= {a.slot: books[a.snapshot_of] for a in plan.slots if a.snapshot_of in books}
+        lists = {attribute.slot for attribute in plan.slots if attribute.is_list}
+        self._stages: list[Choose | Update | Loop] = []
+        for step in plan.steps:
+            if isinstance(step, Cycle):
+                self._stages.append(Loop(plan, step, books, lists))
+            else:
+                self._stages.append(Choose(plan, step, books, lists))
+                self._stages += [Update(plan, update, books, lists) for update in step.updates]
+        # The labels that every book of a slot starts with, now that the stages have named theirs.
+        self.labels = {slot: book.labels for slot, book in books.items()}
+        bits_per_row = max((stage.bits_per_row for stage in self._stages), default=1) + 32 * len(plan.slots)
+        self.rows_at_once = min(MOST_ROWS_AT_ONCE, max(1024, WORKING_BITS // bits_per_row // 64 * 64))
+
+    def run(self, given: dict[int, Cells], rows: range, details: bool, inspects: bool) -> Chunk:
+        chunk = Chunk(self.plan, len(rows), {}, details, inspects)
+        for attribute in self.plan.attributes:
+            slot, is_input = attribute.slot, attribute.given is Given.INPUT
+            if slot in given:
+                values, book = given[slot].values[rows.start : rows.stop], given[slot].book
+            else:
+                book = Codebook(self.labels[slot]) if slot in self.labels else None
+                values = (
+                    np.zeros(len(rows), np.min_scalar_type(len(book.labels)))
+                    if book
+                    else np.full(len(rows), np.nan)
+                )
+            # Threads share an input's book, so only a copy may grow.
+            cells = chunk.cells[slot] = Cells(
+                values, Codebook(book.labels) if book and slot in given and not is_input else book
+            )
+            if is_input:
+                cells.fill_empty(attribute)
+        with np.errstate(all="ignore"):
+            for stage in self._stages:
+                stage.settle(chunk)
+        for slot, expected in chunk.expected.items():
+            chunk.faults.append(self._contradictions(slot, expected, chunk.cells[slot]))
+        return chunk
+
+    def _contradictions(
+        self, slot: int, given: Array, final: Cells
+    ) -> tuple[Array, Callable[[int], RuleError]]:
+        attribute, book, values = self.plan.slots[slot], final.book, final.values
+
+        def both(row: int) -> list[Any]:
+            return [book.labels[side[row]] if book else float(side[row]) for side in (given, values)]
+
+        rows = np.flatnonzero(present(given) & final.present & (given != values))
+        if attribute.is_list:
+            rows = rows[[not agree(*both(row)) for row in rows]]
+        return rows, lambda row: contradiction(
+            self.plan, attribute, *(shown(attribute.kind, side) for side in both(row))
+        )
