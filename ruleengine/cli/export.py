@@ -1,0 +1,54 @@
+"""`ruleengine export`: write rules in another language or format."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from ruleengine import RuleError, RuleSet, load
+from ruleengine.atomic import replacing
+from ruleengine.cli.options import add_output_file_option
+from ruleengine.cli.output import refuse_overwriting
+from ruleengine.export.targets import TARGETS, export, target_for_file
+
+_TARGET_OPTIONS = ("dialect", "table", "columns")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rules", nargs="?", metavar="RULES", help="the rule file; --to schema needs none")
+    parser.add_argument("--to", choices=TARGETS, help="the target (default: by the extension of -o)")
+    add_output_file_option(parser, "write to FILE instead of standard output")
+    sql = parser.add_argument_group("for --to sql")
+    sql.add_argument("--dialect", help="duckdb (the default), sqlite, postgres or spark")
+    sql.add_argument("--table", metavar="NAME", help="the table or view to read (default: data)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    path = None if arguments.output == "-" else arguments.output
+    target = _target(arguments.to, path)
+    if arguments.rules is None and target != "schema":
+        raise RuleError("there are no rules to export", hint=f"write ruleengine export RULES --to {target}")
+    if target == "xlsx" and path is None and sys.stdout.isatty():
+        raise RuleError("a workbook cannot be shown in a terminal", hint="add -o FILE.xlsx")
+    refuse_overwriting([path], [arguments.rules] if arguments.rules else [])
+    options = {
+        name: value for name in _TARGET_OPTIONS if (value := getattr(arguments, name, None)) is not None
+    }
+    exported = export(load(arguments.rules) if arguments.rules else RuleSet(), target, **options)
+    content = exported.encode() if isinstance(exported, str) else exported
+    if path is None:
+        sys.stdout.buffer.write(content)
+    else:
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+    return 0
+
+
+def _target(asked: str | None, path: str | None) -> str:
+    named = target_for_file(path or "")
+    if asked and named and asked != named and {asked, named} != {"json", "schema"}:
+        raise RuleError(f"--to {asked} disagrees with the name {path}", hint="change one, or leave --to out")
+    target = asked or named
+    if target is None:
+        raise RuleError("no target is given", hint=f"add --to and one of {', '.join(TARGETS)}")
+    return target
