@@ -84,12 +84,7 @@ def are_facts(words: Sequence[str]) -> bool:
     return "=" in word and not is_path
 
 
-def parse_facts(
-    words: Sequence[str],
-    options: ReadOptions | None = None,
-    column_kinds: Callable[[list[str]], Mapping[str, Kind | None]] | None = None,
-) -> dict[str, object]:
-    """Values stay text for the engine to convert. Given the kinds, numbers and dates are read as in files."""
+def fact_texts(words: Sequence[str]) -> dict[str, str]:
     texts: dict[str, str] = {}
     for word in words:
         name, equals, value = (part.strip() for part in word.partition("="))
@@ -103,11 +98,19 @@ def parse_facts(
         if re.search("[\ud800-\udfff]", word):
             raise RuleError(f"the fact {word!a} is not valid text", hint="set the terminal to UTF-8")
         texts[name] = value
-    if column_kinds is None:
-        return {name: None if text in ("", "?") else text for name, text in texts.items()}
+    return texts
+
+
+def parse_facts(
+    words: Sequence[str],
+    options: ReadOptions | None = None,
+    column_kinds: Callable[[list[str]], Mapping[str, Kind | None]] | None = None,
+) -> dict[str, object]:
+    """Values stay text for the engine. Given the kinds, numbers and dates are read as in files."""
     from ruleengine.data.facts import read_fact
 
-    kinds = column_kinds(list(texts))
+    texts = fact_texts(words)
+    kinds = column_kinds(list(texts)) if column_kinds else {}
     return {
         name: read_fact(name, text, kinds.get(name, Kind.TEXT), options or ReadOptions())
         for name, text in texts.items()

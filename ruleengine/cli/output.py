@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Collection, Iterable, Sequence
@@ -22,13 +23,24 @@ def note(*lines: str) -> None:
 
 
 def chosen_format(arguments: Namespace) -> str:
-    path, asked = _path(arguments), arguments.format
+    path, asked = file_path(arguments), arguments.format
     if path is None:
         return str(asked or ("table" if sys.stdout.isatty() else "csv"))
     named = FORMAT_OF_EXTENSION.get(extension(path))
     if asked and named and asked != named:
         raise RuleError(f"--format {asked} disagrees with the name {path}", hint="leave --format out")
     return str(asked or (output_format(path) if extension(path) else "csv"))
+
+
+def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
+    """No result may take the place of an input, or of another result."""
+    taken = {os.path.realpath(path) for path in inputs if path != "-"}
+    for path in outputs:
+        if path not in (None, "-", os.devnull):
+            real = os.path.realpath(str(path))
+            if real in taken:
+                raise RuleError(f"this command already uses {path}", hint="write to another file")
+            taken.add(real)
 
 
 def write_text(text: str, path: str | None = None) -> None:
@@ -49,7 +61,7 @@ def write_records(
 ) -> None:
     if names is None:
         names = list({name: None for record in records for name in record})
-    if _path(arguments) is None:
+    if file_path(arguments) is None:
         write_text(records_text(records, names, chosen_format(arguments), verbatim))
         return
     from ruleengine.data.frames import to_polars
@@ -74,7 +86,7 @@ def write_chunks(
     """One table that comes in parts. A file follows `dialect`; a pipe always gets plain CSV."""
     from ruleengine.data.write import write_file, write_stream
 
-    path, format = _path(arguments), chosen_format(arguments)
+    path, format = file_path(arguments), chosen_format(arguments)
     if path is None:
         sys.stdout.flush()
         write_stream(chunks, sys.stdout.buffer, format, verbatim=verbatim)
@@ -83,5 +95,5 @@ def write_chunks(
         write_file(chunks, path, format, dialect, verbatim)
 
 
-def _path(arguments: Namespace) -> str | None:
+def file_path(arguments: Namespace) -> str | None:
     return None if arguments.output in (None, "-") else str(arguments.output)

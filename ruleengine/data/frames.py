@@ -14,10 +14,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ruleengine.data.cells import LIST_SEPARATOR, cell_text
-from ruleengine.data.names import find_column, refuse_repeats
+from ruleengine.data.names import check_names, find_column
 from ruleengine.language.diagnostics import RuleError
 
-__all__ = ["as_text", "cell_text", "column_names", "find_column", "to_polars", "to_series"]
+__all__ = [
+    "as_text",
+    "cast_to",
+    "cell_text",
+    "column_names",
+    "common_type",
+    "find_column",
+    "to_polars",
+    "to_series",
+]
 
 _TABLES = "give a pandas, Polars or Arrow table, a 2-D array, or a list of rows"
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -47,7 +56,7 @@ def to_polars(
 ) -> pl.DataFrame:
     """Unnamed columns take `names`, or `x0`, `x1`, …. With `only`, other columns are left out."""
     labels = column_names(data)
-    refuse_repeats(labels or ())
+    check_names(labels or ())
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     elif hasattr(data, "__arrow_c_stream__") and not (
@@ -101,11 +110,33 @@ def as_text(series: pl.Series) -> pl.Series:
     if dtype == pl.Datetime:
         return series.cast(pl.String).str.replace(r"\.0+$", "").str.strip_suffix(" 00:00:00")
     if dtype == pl.List(pl.String):
-        return series.list.join(LIST_SEPARATOR)
+        return series.list.join(LIST_SEPARATOR).replace("", None)
     if dtype.is_nested() or dtype in (pl.Object, pl.Duration, pl.Binary):
         texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
         return pl.Series(series.name, texts, pl.String)
     return series.cast(pl.String)
+
+
+def common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType:
+    """The type of a column that has these types in two of its chunks."""
+    types = {first, second} - {pl.Null()}
+    if len(types) < 2:
+        return types.pop() if types else first
+    if pl.List(pl.String) in types:
+        return pl.List(pl.String)
+    return pl.Float64() if all(dtype.is_numeric() for dtype in types) else pl.String()
+
+
+def cast_to(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """A chunk of a column in the column's `common_type`."""
+    if cells.dtype == dtype:
+        return cells
+    if cells.dtype == pl.Null or dtype.is_numeric():
+        return cells.cast(dtype)
+    texts = as_text(cells)
+    if dtype == pl.String:
+        return texts
+    return pl.Series(cells.name, [[text] if text else None for text in texts.to_list()], dtype)
 
 
 def _is_pandas(data: object, *classes: str) -> bool:

@@ -12,7 +12,7 @@ import polars as pl
 
 from ruleengine.data.document import MAX_COLUMNS, Chunk, Document, RawRow
 from ruleengine.data.frames import as_text
-from ruleengine.data.names import free_name, refuse_repeats
+from ruleengine.data.names import check_names, free_name
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import MISSING_WORDS
 from ruleengine.language.diagnostics import RuleError
@@ -46,7 +46,7 @@ def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
     if len(cells) > MAX_COLUMNS:
         raise RuleError(f"there are more than the limit of {MAX_COLUMNS:,} columns", place=place)
     given = list(map(trim, cells))
-    refuse_repeats(list(filter(None, given)), place)
+    check_names(list(filter(None, given)), place)
     taken = set(given)
     names = [cell or free_name(f"x{column}", taken) for column, cell in enumerate(given)]
     # A separator at the end of each line makes no column.
@@ -56,8 +56,7 @@ def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
     figures = _figure_columns(body[1:])
     if not index and len(figures) > 1 and all(_is_figure(cells, column) for column in figures):
         notes.append(f"{place}: taken as the header, though it holds numbers; add one if it is data")
-    words = [column for column in figures if _is_word(body[0][1], column)] if len(body) > 2 else []
-    is_second = len(words) > 1 and not any(_is_figure(body[0][1], column) for column in figures)
+    is_second = len(body) > 2 and _holds_units(body[0][1], figures)
     return Header(position, names[:used], notes, body[0][0] if is_second else None)
 
 
@@ -106,6 +105,14 @@ def _heads_figures(cells: list[str], below: Sequence[RawRow]) -> bool:
     return any(_is_word(cells, column) for column in figures) and not any(
         _is_figure(cells, column) for column in figures
     )
+
+
+def _holds_units(cells: list[str], figures: list[int]) -> bool:
+    """Whether a row has words over the columns of figures, or nothing but dashes there and elsewhere."""
+    if any(_is_figure(cells, column) for column in figures):
+        return False
+    worded = [column for column in figures if _is_word(cells, column)]
+    return len(worded) > 1 or (bool(figures) and all(cell in ("", "-") for cell in cells))
 
 
 def _mostly_words(cells: list[str]) -> bool:

@@ -25,11 +25,14 @@ def find_column(names: Sequence[str], wanted: str) -> str:
     return alike[0]
 
 
-def refuse_repeats(names: Sequence[str], place: str | None = None) -> None:
+def check_names(names: Sequence[str], place: str | None = None) -> None:
     seen = set()
     for name in names:
         if name in seen:
             raise RuleError(f"two columns are named {name}", place=place, hint="rename one of them")
+        if name.startswith("^") and name.endswith("$"):
+            # Polars takes such a name for a pattern.
+            raise RuleError(f"a column cannot be named {name}", place=place, hint="drop the ^ or the $")
         seen.add(name)
 
 

@@ -17,7 +17,7 @@ from ruleengine.language.diagnostics import Diagnostic, RuleError
 
 __all__ = ["Kinds", "Loaded", "ReadOptions", "open_reader", "read_frame", "read_row", "read_rows"]
 
-_FAULTS_SHOWN = 5
+FAULTS_SHOWN = 5
 _DEFAULTS = ReadOptions()
 _BINARY_STARTS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _TEXT_STARTS = {
@@ -107,7 +107,7 @@ def read_rows(origin: Origin, options: ReadOptions = _DEFAULTS) -> list[RawRow]:
 
 
 def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> None:
-    rows = sorted(chunk.faults)[:_FAULTS_SHOWN]
+    rows = sorted(chunk.faults)[:FAULTS_SHOWN]
     if rows:
         raise RuleError(
             *(

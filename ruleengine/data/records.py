@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER, cell_text, json_text
 
 Record = Mapping[str, object]
+# The formats in which every cell is text.
+TEXT_FORMATS = ("csv", "tsv", "table")
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*(?:e[+-]?[0-9]+)?%?")

@@ -17,7 +17,6 @@ from ruleengine.data.options import Dialect, output_format
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
 
-TEXT_FORMATS = ("csv", "tsv", "table")
 ROWS_ALIGNED_TOGETHER = 10_000
 
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, of_one_chunk
 from ruleengine.data.frames import as_text, to_series
-from ruleengine.data.names import refuse_repeats
+from ruleengine.data.names import check_names
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
@@ -74,7 +74,7 @@ def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int]:
             if tokens[0].lower() == "@data" and attributes:
                 if tokens[1:]:
                     raise _Fault("rows start on the line after @data")
-                refuse_repeats([attribute.name for attribute in attributes], name)
+                check_names([attribute.name for attribute in attributes], name)
                 return attributes, number
             if tokens[0].lower() != "@attribute":
                 raise _Fault(

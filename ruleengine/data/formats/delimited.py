@@ -61,7 +61,7 @@ def write_delimited(
 ) -> None:
     for number, chunk in enumerate(chunks):
         columns = [
-            _cells_to_write(series, dialect, series.name in verbatim).alias(str(position))
+            cell_texts(series, dialect, series.name in verbatim).alias(str(position))
             for position, series in enumerate(chunk.get_columns())
         ]
         if number == 0:
@@ -76,9 +76,8 @@ def write_delimited(
         file.write(buffer.getbuffer())
 
 
-def _cells_to_write(series: pl.Series, dialect: Dialect, verbatim: bool) -> pl.Series:
-    if series.dtype.is_integer():
-        return series
+def cell_texts(series: pl.Series, dialect: Dialect, verbatim: bool = False) -> pl.Series:
+    """Unless it is `verbatim`, text that a spreadsheet would run gets an apostrophe before it."""
     texts = as_text(series)
     if series.dtype.is_numeric():
         return texts if dialect.decimal == "." else texts.str.replace(".", dialect.decimal, literal=True)
@@ -243,7 +242,11 @@ def _ragged_chunk(rows: list[RawRow], names: list[str], separator: str) -> Chunk
 
 
 def _find_separator(source: Source, *, ragged: bool = False) -> str:
-    sample = next(source.blocks(), b"")[:_SAMPLE_CHARACTERS].decode(errors="ignore")
+    sample = ""
+    for block in source.blocks():
+        sample += block[: _SAMPLE_CHARACTERS - len(sample)].decode(errors="ignore")
+        if len(sample) >= _SAMPLE_CHARACTERS or len(block) > _SAMPLE_CHARACTERS:
+            break
     if stated := re.match(r"sep=([ -~\t])[\r\n]", sample):
         return stated[1]
     lines = [

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -17,6 +19,8 @@ from ruleengine.data.numbers import TWO_WAYS
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
+
+MAX_SHEET_CELLS = 50_000_000
 
 # How fastexcel spells a number, which it rounds to nine decimals, and a date.
 _NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,8}[1-9])?$"
@@ -128,13 +132,39 @@ def _check_size(source: Source, content: str | bytes) -> None:
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as archive:
             source.check_unpacked(sum(part.file_size for part in archive.infolist()), whole=True)
+            for name in archive.namelist():
+                if re.fullmatch(r"xl/worksheets/[^/]*\.xml", name):
+                    _check_extent(archive, name, source)
+
+
+def _check_extent(archive: zipfile.ZipFile, name: str, source: Source) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far from the table can exhaust memory."""
+    with archive.open(name) as part:
+        start = part.read(4096)
+        stated = re.findall(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"', start)
+        if stated and _area(stated) <= MAX_SHEET_CELLS:
+            return
+        # The stated extent counts cells that are only formatted.
+        filled = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>', start + part.read())
+    if filled and _area(filled) > MAX_SHEET_CELLS:
+        raise RuleError(
+            f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells",
+            place=source.name,
+            hint="delete any stray cell far from the table; Ctrl+End goes to the last",
+        )
+
+
+def _area(references: list[tuple[bytes, bytes]]) -> int:
+    last = max((letters for letters, _ in references), key=lambda letters: (len(letters), letters))
+    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
+    return width * max(int(row) for _, row in references)
 
 
 @contextmanager
 def _as_rule_error(source: Source) -> Iterator[None]:
     try:
         yield
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
         reason = str(error).partition("\n")[0]
         raise RuleError(
             f"this cannot be opened as a workbook ({reason})",

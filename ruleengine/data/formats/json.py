@@ -11,8 +11,8 @@ import polars as pl
 
 from ruleengine.data.cells import cell_text, json_text
 from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, kept_if_single, of_one_chunk
-from ruleengine.data.frames import as_text, to_series
-from ruleengine.data.names import refuse_repeats
+from ruleengine.data.frames import as_text, cast_to, common_type, to_series
+from ruleengine.data.names import check_names
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
 
@@ -55,7 +55,7 @@ def document_of(data: Any, name: str) -> Document:
         raise RuleError("there is no table in it", place=name, hint=_SHAPE)
     if all(isinstance(row, list) and len(row) == len(data[0]) for row in data) and len(data) > 1:
         header = list(map(cell_text, data[0]))
-        refuse_repeats(header, name)
+        check_names(header, name)
         data = [dict(zip(header, row, strict=True)) for row in data[1:]]
     chunk = _chunk_of(data, range(1, len(data) + 1), {}, name)
     if not chunk.cells.width:
@@ -69,8 +69,9 @@ def read_json_lines(source: Source) -> Document:
     types: dict[str, pl.DataType] = {}
     for chunk in parsed():
         for name, dtype in chunk.cells.schema.items():
-            types[name] = _common_type(types.get(name, dtype), dtype)
+            types[name] = common_type(types.get(name, dtype), dtype)
         _check_size(len(types), 1, source.name)
+    check_names(list(types), source.name)
     if not types:
         raise RuleError(
             "there is no table in it", place=source.name, hint='write one {"key": value} on each line'
@@ -80,7 +81,7 @@ def read_json_lines(source: Source) -> Document:
         for chunk in parsed():
             absent = pl.repeat(None, chunk.cells.height, eager=True)
             columns = [
-                _cast(chunk.cells.get_column(name, default=absent), dtype).alias(name)
+                cast_to(chunk.cells.get_column(name, default=absent), dtype).alias(name)
                 for name, dtype in types.items()
             ]
             yield Chunk(pl.DataFrame(columns), chunk.positions, chunk.faults)
@@ -117,9 +118,12 @@ def _flat_records(block: bytes) -> pl.DataFrame | None:
     if not pl.Series([block]).cast(pl.String).str.contains(_FLAT_LINES)[0]:
         return None
     try:
-        return pl.read_ndjson(block, infer_schema_length=None)
+        cells = pl.read_ndjson(block, infer_schema_length=None)
     except pl.exceptions.PolarsError:
         return None
+    # More values written than read means a key given twice.
+    values = block.count(b'":') - block.count(b'":null') - block.count(b'": null')
+    return cells if values == sum(series.count() for series in cells.get_columns()) else None
 
 
 def _parse(text: str, name: str, first_line: int) -> Any:
@@ -187,6 +191,7 @@ def _chunk_of(records: list[Any], positions: Sequence[int], faults: dict[int, st
             faults[row] = 'this is not a record such as {"edad": 22}'
             records[row] = {}
     _check_size(len(keys), len(records), name)
+    check_names(list(keys), name)
     try:
         columns = [_column(key, [record.get(key) for record in records], name) for key in keys]
     except UnicodeError:
@@ -201,26 +206,8 @@ def _column(key: str, cells: list[Any], name: str) -> pl.Series:
         raise too_deep(name)
     if str in types and len(types) > 1 and list not in types:
         # Text among numbers is left for the whole column to decide.
-        cells = [None if cell is None else cell_text(cell) for cell in cells]
+        cells = [None if cell is None or cell != cell else cell_text(cell) for cell in cells]
     return to_series(cells, key)
-
-
-def _common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType:
-    types = {first, second} - {pl.Null()}
-    if len(types) < 2:
-        return types.pop() if types else first
-    if pl.List(pl.String) in types:
-        return pl.List(pl.String)
-    return pl.Float64() if all(dtype.is_numeric() for dtype in types) else pl.String()
-
-
-def _cast(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if cells.dtype == dtype or cells.dtype == pl.Null or dtype.is_numeric():
-        return cells.cast(dtype)
-    texts = as_text(cells)
-    return (
-        texts if dtype == pl.String else pl.Series([text and [text] for text in texts.to_list()], dtype=dtype)
-    )
 
 
 def write_json(chunks: Iterable[pl.DataFrame], file: IO[bytes], *, lines: bool) -> None:
@@ -245,9 +232,9 @@ def _records(chunk: pl.DataFrame) -> pl.Series:
 def _values(series: pl.Series) -> pl.Series:
     """Each cell as JSON."""
     dtype = series.dtype
-    if dtype.is_nested():
+    if dtype.is_nested() and dtype != pl.List(pl.String):
         return pl.Series(list(map(json_text, series.to_list())), dtype=pl.String)
-    texts = as_text(to_series(series))
+    texts = series if dtype.is_nested() else as_text(to_series(series))
     if dtype.is_float() and series.is_infinite().any():
         texts = texts.replace({"inf": '"inf"', "-inf": '"-inf"'})
     elif not (dtype.is_numeric() or dtype == pl.Boolean):

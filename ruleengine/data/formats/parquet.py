@@ -13,6 +13,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, kept_if_single
+from ruleengine.data.names import check_names
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
 
@@ -30,6 +31,7 @@ def read_parquet(source: Source) -> Document:
     with _as_rule_error(source):
         schema = scan().collect_schema()
         rows = scan().select(pl.len()).collect().item()
+    check_names(schema.names(), source.name)
     step = max(1, CELLS_PER_CHUNK // max(1, len(schema)))
 
     def chunks() -> Iterator[Chunk]:

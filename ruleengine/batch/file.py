@@ -1,0 +1,158 @@
+"""Decides a file of any length in two passes.
+
+The first decides every chunk and keeps only the conclusions. So all faults are known, and so are the
+result's columns, before the second pass reads the file again and writes anything.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+
+import polars as pl
+
+from ruleengine import progress
+from ruleengine.batch.columns import ERROR, MISSING, result_columns
+from ruleengine.batch.spool import Spool
+from ruleengine.data.document import Chunk
+from ruleengine.data.formats.delimited import cell_texts
+from ruleengine.data.frames import as_text, cast_to, common_type
+from ruleengine.data.names import free_name
+from ruleengine.data.options import Dialect, ReadOptions
+from ruleengine.data.read import FAULTS_SHOWN, open_reader, refuse_faults
+from ruleengine.data.reader import Reader
+from ruleengine.data.records import TEXT_FORMATS
+from ruleengine.data.source import Origin
+from ruleengine.data.survey import present
+from ruleengine.engine.engine import Engine
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+
+_GO_ON = "to set such rows aside and decide the rest, add --rejects FILE"
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    details: bool = False
+    allow_missing: bool = False
+    # Rows with a fault are set aside instead of stopping the run.
+    set_aside: bool = False
+
+
+@contextmanager
+def decide_file(
+    engine: Engine, origin: Origin, reading: ReadOptions, options: RunOptions
+) -> Iterator[DecidedFile]:
+    reader = open_reader(origin, reading, engine.column_kinds)
+    with closing(Spool()) as spool:
+        yield DecidedFile(engine, reader, options, spool)
+
+
+class DecidedFile:
+    def __init__(self, engine: Engine, reader: Reader, options: RunOptions, spool: Spool) -> None:
+        self.reader = reader
+        self.rows = self.undecided = self.rejected = 0
+        self._engine, self._options, self._spool = engine, options, spool
+        self._types: dict[str, pl.DataType] = {}
+        with progress.task("Deciding") as advance:
+            for chunk in reader.document.chunks():
+                self._decide(chunk)
+                advance(chunk.cells.height)
+        added = [name for name in self._types if name not in (ERROR, MISSING)]
+        if options.details or self.undecided:
+            added.append(MISSING)
+        self._columns = result_columns(engine.plan, reader.document.schema.names(), added)
+
+    @property
+    def verbatim(self) -> list[str]:
+        """The result's columns that are ready to write as they are."""
+        return list(self._columns.given.values())
+
+    @property
+    def summary(self) -> str:
+        parts = [f"{self.rows - self.undecided - self.rejected:,} decided"]
+        if self.undecided:
+            parts.append(f"{self.undecided:,} undecided ({MISSING} says what each needs)")
+        if self.rejected:
+            parts.append(f"{self.rejected:,} set aside")
+        return f"{self.rows:,} row{'' if self.rows == 1 else 's'}: {', '.join(parts)}"
+
+    def results(self, format: str, dialect: Dialect | None = None) -> Iterator[pl.DataFrame]:
+        """The input's sound rows with their conclusions, in chunks that suit this format."""
+        columns = self._columns
+        as_written = format in TEXT_FORMATS
+        with progress.task("Writing", self.rows) as advance:
+            for chunk, decisions in self._again():
+                cells = chunk.cells if as_written else self.reader.with_plain_numbers(chunk.cells)
+                observed = [
+                    self._observed(chunk, name, decisions[attribute], format, dialect).alias(name)
+                    for name, attribute in columns.observed.items()
+                ]
+                rows = cells.with_columns(observed).rename(columns.given)
+                rows = rows.hstack([decisions[name] for name in columns.added])
+                yield rows.filter(decisions[ERROR].is_null()) if self.rejected else rows
+                advance(chunk.cells.height)
+
+    def rejects(self) -> Iterator[pl.DataFrame]:
+        """The rows that were set aside, as written, with their places and reasons."""
+        document = self.reader.document
+        place, reason = (free_name(name, document.schema) for name in (f"_{document.unit}", ERROR))
+        for chunk, decisions in self._again():
+            rows = decisions[ERROR].is_not_null().arg_true()
+            positions = pl.Series(place, [chunk.positions[row] for row in rows], pl.Int64)
+            yield chunk.cells[rows].with_columns(positions, decisions[ERROR].gather(rows).alias(reason))
+            if not self.rejected:
+                return
+
+    def _decide(self, chunk: Chunk) -> None:
+        document, options = self.reader.document, self._options
+        values = self.reader.convert(chunk)
+        try:
+            decisions = self._engine.run_table(
+                chunk.cells.with_columns(values.cells.get_columns()),
+                True if options.details else "missing",
+                allow_missing=options.allow_missing,
+                on_error="mark",
+            )
+        except RuleError as error:
+            placed = (replace(fault, place=fault.place or document.name) for fault in error.diagnostics)
+            raise RuleError(*placed) from None
+        errors = decisions[ERROR].cast(pl.String)
+        if values.faults:
+            rows = sorted(values.faults)
+            errors = errors.scatter(rows, [values.faults[row] for row in rows])
+        if errors.count() and not options.set_aside:
+            first = errors.is_not_null().arg_true().head(FAULTS_SHOWN)
+            refuse_faults(document, replace(chunk, faults={row: errors[row] for row in first}), _GO_ON)
+        self.rows += chunk.cells.height
+        self.rejected += errors.count()
+        self.undecided += int(((decisions[MISSING].list.len() > 0) & errors.is_null()).sum())
+        decisions = decisions.with_columns(errors)
+        for name, dtype in decisions.schema.items():
+            self._types[name] = common_type(self._types.get(name, dtype), dtype)
+        self._spool.add(decisions)
+
+    def _again(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
+        document = self.reader.document
+        for chunk, decisions in zip_longest(document.chunks(), self._spool):
+            if chunk is None or decisions is None or chunk.cells.height != decisions.height:
+                raise RuleError("the file changed while it was being read", place=document.name)
+            yield (
+                chunk,
+                pl.DataFrame([cast_to(decisions[name], dtype) for name, dtype in self._types.items()]),
+            )
+
+    def _observed(
+        self, chunk: Chunk, name: str, concluded: pl.Series, format: str, dialect: Dialect | None
+    ) -> pl.Series:
+        """An observed attribute's column: what was given where that stands, and else the conclusion."""
+        if format not in TEXT_FORMATS:
+            return concluded
+        texts = as_text(concluded) if format == "table" else cell_texts(concluded, dialect or Dialect())
+        if concluded.name in self._columns.updated:
+            return texts
+        written = as_text(chunk.cells[name])
+        given = present(written, among_figures=self.reader.kinds.get(name) is not Kind.TEXT).is_not_null()
+        return written.zip_with(given | texts.is_null(), texts)

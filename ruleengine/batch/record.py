@@ -1,0 +1,54 @@
+"""Decides facts typed as `name=value`, with no data frame library to wait for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ruleengine.batch.columns import FIRED, MISSING, result_columns
+from ruleengine.engine.engine import Engine
+from ruleengine.language.values import Kind, plain_number
+
+_PLAIN_NUMBER = r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class DecidedRecord:
+    row: dict[str, object]
+    # The columns that hold the user's own text.
+    verbatim: list[str]
+    notes: list[str]
+
+
+def decide_record(
+    engine: Engine, facts: Mapping[str, object], written: Mapping[str, str] | None, details: bool = False
+) -> DecidedRecord:
+    """One row as a file would get it. It shows the facts as `written`, or else with numbers as numbers."""
+    result = engine.run(facts)
+    undecided = result.undecided
+    added: dict[str, object] = {a.name: result.conclusions.get(a.name) for a in engine.plan.concluded}
+    if details:
+        added[FIRED] = result.fired
+    if details or undecided:
+        added[MISSING] = list(dict.fromkeys(need for reason in undecided.values() for need in reason))
+    shown = written or _with_numbers(engine, facts)
+    columns = result_columns(engine.plan, list(shown), list(added))
+    row = {columns.given[name]: value for name, value in shown.items()}
+    filled = {
+        name: added[attribute]
+        for name, attribute in columns.observed.items()
+        if facts[name] is None or attribute in columns.updated
+    }
+    row |= filled | {name: added[name] for name in columns.added}
+    notes = [f"{name} is undecided: {reason}" for name, reason in undecided.items()]
+    return DecidedRecord(row, [name for name in columns.given.values() if name not in filled], notes)
+
+
+def _with_numbers(engine: Engine, facts: Mapping[str, object]) -> Mapping[str, object]:
+    shown = dict(facts)
+    for name, kind in engine.column_kinds(facts).items():
+        text = facts[name]
+        if kind in (Kind.NUMBER, None) and isinstance(text, str) and re.match(_PLAIN_NUMBER, text):
+            shown[name] = plain_number(float(text))
+    return shown

@@ -1,0 +1,27 @@
+"""Small files for the readers' tests."""
+
+import io
+
+import xlsxwriter
+
+from ruleengine.data.read import ReadOptions, read_frame
+from ruleengine.data.source import Upload
+
+
+def read(content, name="t.csv", kinds=None, **options):
+    data = content.encode() if isinstance(content, str) else content
+    return read_frame(Upload(name, data), ReadOptions(**options), kinds)
+
+
+def columns(content, name="t.csv", kinds=None, **options):
+    return read(content, name, kinds, **options).frame.to_dict(as_series=False)
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True, "default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return file.getvalue()

@@ -1,0 +1,186 @@
+import csv
+import gzip
+import io
+from datetime import date
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ruleengine import RuleError
+from ruleengine.data import source
+from ruleengine.data.read import read_frame, read_row, read_rows
+from ruleengine.data.source import Upload
+from ruleengine.language.values import Kind
+from tests.data.files import columns, read
+
+CLEAN = "año,importe,alta,zona\n22,1250.5,2024-01-31,Ávila\n45,300,2023-05-02,León\n31,,2022-11-15,León\n"
+VALUES = {
+    "año": [22, 45, 31],
+    "importe": [1250.5, 300, None],
+    "alta": [date(2024, 1, 31), date(2023, 5, 2), date(2022, 11, 15)],
+    "zona": ["Ávila", "León", "León"],
+}
+ORDINARY = {
+    "clean": CLEAN,
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spanish": CLEAN.replace(",", ";").replace("1250.5", "1.250,50 €"),
+    "english thousands": CLEAN.replace("1250.5", '"$1,250.50"'),
+    "spaced thousands": CLEAN.replace(",", ";").replace("1250.5", "1\u00a0250,5"),
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
+    "title": "Clientes, 2024\n\n" + CLEAN,
+    "padded title": "Clientes,,,\n" + CLEAN,
+    "export details": "Exportado:,2024-03-01\nUsuario:,ana\n" + CLEAN,
+    "group names": "datos,,otros,\n" + CLEAN,
+    "totals": CLEAN + "Total,1550.5,,\n",
+    "spaces": CLEAN.replace(",", " , ").replace("León", '"León"'),
+    "last separator": CLEAN.replace("\n", ",\n"),
+    "no last line end": CLEAN.rstrip(),
+    "day first": CLEAN.replace("2024-01-31", "31/01/2024").replace("2023-05-02", "2/5/23"),
+    "month first": CLEAN.replace("2024-01-31", "1/31/2024").replace("2023-05-02", "5/2/2023 0:00"),
+    "month names": CLEAN.replace("2024-01-31", "31 de enero de 2024").replace("2023-05-02", "2-May-23"),
+    **{
+        f"missing as {word}": CLEAN.replace(",,", f",{word},") for word in ("?", "NA", "N/A", '""', "#DIV/0!")
+    },
+}
+
+
+@pytest.fixture(params=[2**20, 7], ids=["one block", "tiny blocks"])
+def any_blocks(request, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", request.param)
+
+
+@pytest.mark.parametrize("variant", ORDINARY)
+def test_an_ordinary_file_reads_as_the_clean_one(variant, any_blocks):
+    assert columns(ORDINARY[variant]) == VALUES
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("cp\n08001\n28004\n", {"cp": ["08001", "28004"]}),
+        ("id\n12345678901234567\n1\n", {"id": ["12345678901234567", "1"]}),
+        ("importe;n\n2.450,75;1\n", {"importe": [2450.75], "n": [1]}),
+        ("a;b\n1.250;2,5\n", {"a": [1250], "b": [2.5]}),
+        ("a;b\n1.250;2.5\n", {"a": [1.25], "b": [2.5]}),
+        ("a;b\n1.250;x\n1.250.000;y\n", {"a": [1250, 1250000], "b": ["x", "y"]}),
+        ("a,b\n1.250,x\n", {"a": [1.25], "b": ["x"]}),
+        ("a\n1,5\n2,25\n", {"a": [1.5, 2.25]}),
+        ("peso, kg;b\n1,5;x\n2,5;y\n", {"peso, kg": [1.5, 2.5], "b": ["x", "y"]}),
+        ("a,b\n7.1%,x\n", {"a": [0.071], "b": ["x"]}),
+        ("zona,n\nNA,1\nEU,2\n,3\n", {"zona": ["NA", "EU", None], "n": [1, 2, 3]}),
+        ("a,b\nTRUE,sí\nfalso,no\n", {"a": [True, False], "b": ["sí", "no"]}),
+        ('a,b\n5" pipe,1\n6" pipe,2\n', {"a": ['5" pipe', '6" pipe'], "b": [1, 2]}),
+        ("a,b\nx^y,1\n", {"a": ["x^y"], "b": [1]}),
+        (",a\n0,x\n1,y\n", {"x0": [0, 1], "a": ["x", "y"]}),
+        ("a,,c\np,q,r\ns,t,u\n", {"a": ["p", "s"], "x1": ["q", "t"], "c": ["r", "u"]}),
+        ("*,a$\n1,x\n", {"*": [1], "a$": ["x"]}),
+        ("a,b\n\np,q\nr,s\n", {"a": ["p", "r"], "b": ["q", "s"]}),
+        ("tipo,n\nbase,1\ntotal,5\n", {"tipo": ["base", "total"], "n": [1, 5]}),
+        ("a,b\n", {"a": [], "b": []}),
+    ],
+)
+def test_the_whole_column_decides(text, expected, any_blocks):
+    assert columns(text) == expected
+
+
+def test_a_late_decimal_makes_the_column_decimal():
+    assert columns("n\n" + "1\n" * 30_000 + "2.5\n")["n"][-1] == 2.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "option", "value"),
+    [
+        ("a;b\n1.250;x\n", "line 2: 1.250 in column a could be 1.25 or 1250", {"decimal": ","}, 1250),
+        ('a,b\n"1,250",x\n', "could be 1.25 or 1250", {"decimal": ","}, 1.25),
+        ("a;b\n1.250;x\n1.5;y\n1,5;z\n", "--decimal", {"decimal": "."}, 1.25),
+        ("a\n01/02/2024\n", "2024-02-01 or 2024-01-02", {"date_format": "mm/dd/yyyy"}, date(2024, 1, 2)),
+        ("a\n01/02/2024\n", "--date-format", {"date_format": "dd/mm/aaaa"}, date(2024, 2, 1)),
+        ("a;b,c\n1;x,y\n", "--separator", {"separator": ";"}, 1),
+    ],
+)
+def test_an_ambiguous_file_names_its_option(text, message, option, value, any_blocks):
+    with pytest.raises(RuleError, match=message):
+        read(text)
+    assert columns(text, **option)["a"][0] == value
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no table"),
+        ("a,^b$\n1,2\n", "cannot be named"),
+        ("a,a\n1,2\n", "line 1: two columns are named a"),
+        ('a,b\n1,"x\ny"\n\n2,p,q\n3,z\n4,z\n', "line 5: the row has 3 cells"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3: the row has 2 of"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote opens"),
+        ("a,b\n1,x\n\ndoce,y\n", 'line 4: "doce" in column a is not a number'),
+        ("a,b\n1e999,x\n", "not a number"),
+        ("a,b\nkg,cm\n1,2\n3,4\n", "line 2: this row looks like units"),
+        (gzip.compress(b"a,b\n1,2\n")[:-6], "cut short"),
+    ],
+)
+def test_a_fault_names_its_line(text, message, any_blocks):
+    with pytest.raises(RuleError, match=message):
+        read(text, kinds={"a": Kind.NUMBER})
+
+
+def test_rules_decide_kinds_and_other_columns_stay_as_written():
+    loaded = read("a;b;c\n007; 08;1.250\n", kinds={"a": Kind.NUMBER, "b": Kind.TEXT})
+    assert loaded.frame.row(0) == (7, "08", "1.250")
+    assert loaded.written.row(0) == ("007", " 08", "1.250")
+
+
+def test_a_stray_word_among_numbers_is_pointed_out():
+    assert read("a\n1\n2\nunos 3\n").notes == (
+        'column a: read as text, as "unos 3" in line 4 is not a number',
+    )
+
+
+cells = st.text(alphabet='ab,"\n\r é', max_size=4).map(lambda text: f"k{text}")
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(cells, cells, st.just("") | cells), max_size=6), st.integers(1, 60))
+def test_cells_come_back_as_the_csv_module_wrote_them(rows, block):
+    text = io.StringIO()
+    csv.writer(text).writerows([("p", "q", "r"), *rows])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "BLOCK_BYTES", block)
+        written = read(text.getvalue(), separator=",").written
+    assert written.fill_null("").rows() == rows
+
+
+def test_one_row_is_read_as_among_the_others(any_blocks):
+    file = Upload("t.csv", b"a;b\n1.250;x\n2,5;y\n")
+    assert read_row(file, 1) == {"a": 1250, "b": "x"}
+    with pytest.raises(RuleError, match="from 1 to 2"):
+        read_row(file, 3)
+
+
+def test_raw_rows_may_be_ragged():
+    assert read_rows(Upload("t.csv", b'pan,"a,b"\n\nleche\n')) == [(1, ["pan", "a,b"]), (3, ["leche"])]
+    assert read_rows(Upload("t.dat", b"1 2 \n3\n")) == [(1, ["1", "2"]), (2, ["3"])]
+
+
+def test_limits(monkeypatch):
+    monkeypatch.setattr(source, "ALWAYS_UNPACKED_BYTES", 1000)
+    with pytest.raises(RuleError, match="500 times its size"):
+        read(gzip.compress(b"\n" * 10**6))
+    monkeypatch.setattr(source, "BLOCK_BYTES", 100)
+    monkeypatch.setattr(source, "MAX_LINE_BYTES", 100)
+    with pytest.raises(RuleError, match="a line is longer"):
+        read("a" * 1000)
+
+
+def test_a_file_that_is_not_there(tmp_path):
+    with pytest.raises(RuleError, match="no such file"):
+        read_frame(tmp_path / "nada.csv")

@@ -1,0 +1,194 @@
+import io
+from datetime import date
+
+import openpyxl
+import polars as pl
+import pytest
+from scipy.io import arff
+
+from ruleengine import RuleError
+from ruleengine.data import source
+from ruleengine.data.options import Dialect
+from ruleengine.data.read import read_frame
+from ruleengine.data.write import frame_bytes, write_frame
+from ruleengine.language.values import Kind
+from tests.data.files import columns, read, workbook
+
+ARFF = "@relation r\n@attribute n numeric\n@attribute c {rojo,azul}\n@attribute s string\n@data\n"
+FRAME = pl.DataFrame(
+    {
+        "talla (cm)": [0.1234567890123456, 433.0, None],
+        "n": [1, None, -3],
+        "*": ["a, 'b' \"c\"\n\\ñ%", "no", None],
+        "cp": ["08001", "28004", "010"],
+        "alta": [date(2024, 1, 31), None, date(1999, 2, 3)],
+    }
+)
+FORMATS = ["csv", "tsv", "xlsx", "parquet", "arff", "json", "jsonl", "yaml"]
+
+
+@pytest.mark.parametrize("packing", ["", ".gz"])
+@pytest.mark.parametrize("format", FORMATS)
+def test_what_is_written_reads_back(format, packing, tmp_path):
+    path = tmp_path / f"t[1].{format}{packing}"
+    write_frame(FRAME, path)
+    loaded = read_frame(path).frame
+    assert (loaded.columns, loaded.rows()) == (FRAME.columns, FRAME.rows())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_file_with_no_name_is_known_by_its_start(format):
+    assert read(frame_bytes(FRAME, format), "standard input").frame.rows() == FRAME.rows()
+
+
+@pytest.mark.parametrize("format", ["xlsx", "parquet", "json", "arff"])
+def test_a_file_cut_short_is_refused(format):
+    with pytest.raises(RuleError):
+        read(frame_bytes(FRAME, format)[:-14], f"t.{format}")
+
+
+def test_arff_rows_may_be_sparse_and_quoted():
+    rows = read(
+        ARFF + "{2 'a, b'}\n1 , 'azul', '?' % note\n?,?,?\n2,rojo,\"it\\'s\"\n", "t.arff"
+    ).frame.rows()
+    assert rows == [(0, "rojo", "a, b"), (1, "azul", "?"), (None, None, None), (2, "rojo", "it's")]
+
+
+def test_arff_dates_follow_their_format():
+    text = '@relation r\n@attribute d date "dd/MM/yyyy"\n@data\n03/04/2024\n'
+    assert columns(text, "t.arff") == {"d": [date(2024, 4, 3)]}
+
+
+@pytest.mark.parametrize("name", ["iris", "vowel", "credit-a"])
+def test_arff_agrees_with_scipy(name, public_data):
+    path = public_data / "tables" / f"{name}.arff"
+    plain = [
+        tuple(
+            None if cell != cell or cell == b"?" else cell.decode() if isinstance(cell, bytes) else cell
+            for cell in row
+        )
+        for row in arff.loadarff(path)[0].tolist()
+    ]
+    assert read_frame(path).frame.rows() == plain
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("t.arff", ARFF + "1,rojo,a\n2,rojjo,b\n", 'line 7: "rojjo" in column c .* did you mean rojo'),
+        ("t.arff", ARFF + "x,rojo,a\n", 'line 6: "x" in column n is not a number'),
+        ("t.arff", ARFF + "1,rojo\n", "2 values, and there are 3"),
+        ("t.arff", ARFF + "{3 1}\n", "from 0 to 2"),
+        ("t.arff", ARFF + "1,rojo,a,{5}\n", "weights"),
+        ("t.arff", "@attribute a relational\n", "line 1: a has the type relational"),
+        ("t.json", '[{"a": 1},\n{"a": 2,}]', "line 2: this is not valid JSON"),
+        ("t.json", '[{"a": 1, "a": 2}]', "key a twice"),
+        ("t.json", '[{"a": 1}, 5]', "record 2: this is not a record"),
+        ("t.json", '[{"a": "\\ud800"}]', "Unicode|half"),
+        ("t.json", '{"a":' * 60 + "1" + "}" * 60, "limit of 50"),
+        ("t.json", "[" * 100_000, "limit of 50"),
+        ("t.jsonl", '{"a": 1}\n\n{"a": \n', "line 3: this is not valid JSON"),
+        ("t.jsonl", '{"a": 1}\n{"a": 1, "a": 2}\n', "line 2: a record has the key a twice"),
+        ("t.yaml", "- a: 1\n b: [\n", "line 2: this is not valid YAML"),
+        ("t.yaml", "[" * 60 + "]" * 60, "limit of 50"),
+        ("t.yaml", "[" * 100_000, "nest"),
+        ("t.yaml", "a: &x [*x]", "names nothing"),
+        (
+            "t.yaml",
+            "k0: &k0 [x]\n" + "".join(f"k{n + 1}: &k{n + 1} [*k{n}, *k{n}]\n" for n in range(40)),
+            "aliases",
+        ),
+        ("t.xlsx", "a,b\n1,2\n", "name it .csv"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_fault_names_its_place(name, text, message):
+    with pytest.raises(RuleError, match=message):
+        read(text, name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[{"a": 1, "b": "x"}, {"a": "2"}]',
+        '{"rows": [{"a": 1, "b": "x"}, {"a": 2, "b": null}], "count": 2}',
+        '{"a": [1, 2], "b": ["x", null]}',
+        '{"a": {"0": 1, "1": 2}, "b": {"0": "x", "1": null}}',
+        '{"columns": ["a", "b"], "data": [[1, "x"], [2, null]]}',
+        '{"a": 1, "b": "x"}\n{"a": 2, "b": NaN}\n',
+    ],
+)
+def test_json_tables_come_in_several_shapes(text):
+    assert columns(text, "t.json") == {"a": [1, 2], "b": ["x", None]}
+
+
+@pytest.mark.parametrize("block", [1, 40, 2**20])
+def test_json_lines_do_not_depend_on_blocks(block, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block)
+    text = '{"a":1,"b":1,"d":true}\n{"a":1e-30,"b":"x"}\n{"c":["p"],"b":2.0,"d":3}\n{"c":"q"}\n'
+    assert columns(text, "t.jsonl") == {
+        "a": [1, 1e-30, None, None],
+        "b": ["1", "x", "2", None],
+        "d": ["true", None, "3", None],
+        "c": [None, None, ["p"], ["q"]],
+    }
+
+
+def test_yaml_text_stays_as_typed():
+    kinds = dict.fromkeys(["grupo", "jugar", "cp"], Kind.TEXT)
+    assert read("{grupo: Y, jugar: no, cp: 010}", "t.yaml", kinds).frame.rows() == [("Y", "no", "010")]
+    text = "- &base {a: 1, b: 'null'}\n- {<<: *base, b: null}\n- {a: 3, b: x}\n"
+    assert columns(text, "t.yaml") == {"a": [1, 1, 3], "b": ["null", None, "x"]}
+
+
+def test_a_sheet_column_may_be_blank_for_long():
+    rows = [["a", "b"], *[[1, None]] * 2000, [1, 7]]
+    assert columns(workbook(s=rows), "t.xlsx")["b"] == [None] * 2000 + [7]
+
+
+def test_a_sheet_keeps_its_numbers_exact_among_text():
+    rows = [
+        [],
+        [None, "Título"],
+        [],
+        [None, "a", "b"],
+        [None, 1e-12, 1.125],
+        [None, "?", "2,5"],
+        [None, 3, "1.000,5"],
+    ]
+    loaded = read(workbook(s=rows), "t.xlsx", decimal=",")
+    assert loaded.frame.to_dict(as_series=False) == {"a": [1e-12, None, 3], "b": [1.125, 2.5, 1000.5]}
+    assert loaded.place(1) == "t.xlsx, row 6"
+
+
+def test_several_sheets_need_a_choice():
+    book = workbook(Enero=[["a", "b"], [1, 2]], Vacía=[], Notas=[["hola"]], Año=[["a", "b"], [3, 4]])
+    with pytest.raises(RuleError, match=r"Enero, Año\nhint: .*--sheet"):
+        read(book, "t.xlsx")
+    assert columns(book, "t.xlsx", sheet="año")["a"] == columns(book, "t.xlsx", sheet="4")["a"] == [3]
+    with pytest.raises(RuleError, match="no table"):
+        read(book, "t.xlsx", sheet="Vacía")
+
+
+def test_a_stray_cell_far_away_is_refused_before_it_fills_memory():
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["CZ600000"] = "a", "stray"
+    book.save(file := io.BytesIO())
+    with pytest.raises(RuleError, match="stray cell"):
+        read(file.getvalue(), "t.xlsx")
+
+
+def test_text_in_a_workbook_is_text():
+    texts = ["=1+1", "{=A1}", "http://example.com", "007", "<r><t>x</t></r>"]
+    book = openpyxl.load_workbook(io.BytesIO(frame_bytes(pl.DataFrame({"=h": texts}), "xlsx")))
+    cells = [(cell.value, cell.data_type, cell.hyperlink) for cell in book.active["A"]]
+    assert cells == [(text, "s", None) for text in ["=h", *texts]]
+
+
+def test_csv_escapes_formulas_outside_the_verbatim_columns():
+    frame = pl.DataFrame({"mine": ["=1", "-2"], "ours": ["=1", "-2"], "n": [-1.5, 433.0]})
+    assert frame_bytes(frame, "csv", verbatim=["mine"]) == b"mine,ours,n\n=1,'=1,-1.5\n-2,-2,433\n"
+    assert (
+        frame_bytes(frame.select("n", "mine")[:1], "csv", Dialect(";", ",", True))
+        == b"\xef\xbb\xbfn;mine\n-1,5;'=1\n"
+    )
