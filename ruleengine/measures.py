@@ -56,6 +56,11 @@ def laplace(both: Count, antecedent: Count, classes: Count) -> Any:
     return _divide(both + 1.0, antecedent + classes)
 
 
+def rounded(figure: float) -> float:
+    """A figure as a rule carries it: four significant digits, or the whole number if that has more."""
+    return float(round(figure)) if abs(figure) >= 1000 else float(f"{figure:.4g}")
+
+
 def _divide(numerator: Count, denominator: Count) -> Any:
     with np.errstate(divide="ignore", invalid="ignore"):
         quotient = np.true_divide(numerator, denominator)

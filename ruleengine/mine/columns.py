@@ -1,0 +1,96 @@
+"""Sets of a lattice as the values that users take away: frozensets, and Polars list columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ruleengine.mine.arrays import shares
+from ruleengine.mine.baskets import Item
+from ruleengine.mine.mining import Mined
+from ruleengine.threads import map_threads
+
+PREVIEWED = 10
+_SETS_AT_ONCE = 1 << 14
+
+
+def item_tuples(mined: Mined, sets: NDArray[Any]) -> Iterator[tuple[Item, ...]]:
+    """Each set's items, commonest first."""
+    return _tuples(mined, sets, np.fromiter(mined.items, object, len(mined.items)))
+
+
+def rank_tuples(mined: Mined, sets: NDArray[Any]) -> Iterator[tuple[int, ...]]:
+    return _tuples(mined, sets, np.arange(len(mined.codes)))
+
+
+def _tuples(mined: Mined, sets: NDArray[Any], items: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, len(sets), _SETS_AT_ONCE):
+        distinct, position = np.unique(sets[start : start + _SETS_AT_ONCE], return_inverse=True)
+        spelled: list[tuple[Item, ...]] = []
+        for size, group in mined.lattice.by_size(distinct):
+            spelled += zip(*items[mined.lattice.spell(group, size).T].tolist(), strict=True)
+        yield from map(spelled.__getitem__, position.tolist())
+
+
+def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
+    """Each set as a list of whole numbers, if every item is one, or else of text."""
+    names, lattice = _names(mined.items), mined.lattice
+    if not len(sets):
+        return pl.Series([], dtype=pl.List(names.dtype))
+    if (sets[1:] <= sets[:-1]).any():
+        used = np.zeros(len(lattice), np.bool_)
+        used[sets] = True
+        return (
+            item_lists(mined, np.flatnonzero(used))
+            .rechunk()
+            .gather(np.cumsum(used, dtype=np.uint32)[sets] - 1)
+        )
+
+    def lists(part: slice) -> list[pl.Series]:
+        return [
+            names.gather(lattice.spell(group, size).ravel().view(np.uint32)).reshape((-1, size)).arr.to_list()
+            for size, group in lattice.by_size(sets[part])
+        ]
+
+    parts = map_threads(lists, shares(len(sets), 8 * len(sets), 4))
+    return pl.concat([piece for part in parts for piece in part], rechunk=False)
+
+
+def pandas_frame(columns: dict[str, Any]) -> Any:
+    import pandas
+
+    return pandas.DataFrame(columns)
+
+
+def frozensets(mined: Mined, sets: NDArray[Any]) -> NDArray[np.object_]:
+    distinct, position = np.unique(sets, return_inverse=True)
+    return np.fromiter(map(frozenset, item_tuples(mined, distinct)), object, len(distinct))[position]
+
+
+def _names(items: Sequence[Item]) -> pl.Series:
+    types = set(map(type, items))
+    if types and all(issubclass(kind, Integral) and kind is not bool for kind in types):
+        numbers = pl.Series(list(map(int, items)), dtype=pl.Int64, strict=False)  # type: ignore[call-overload]
+        if not numbers.null_count():
+            return numbers
+    return pl.Series(list(map(str, items)), dtype=pl.String)
+
+
+def preview(summary: str, head: pl.DataFrame, rows: int) -> str:
+    """A result as it shows at a prompt: its summary and its first rows."""
+    with pl.Config(
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+        fmt_table_cell_list_len=8,
+        fmt_str_lengths=60,
+        tbl_cols=-1,
+        tbl_width_chars=120,
+        float_precision=3,
+    ):
+        table = f"\n{head}" if rows else ""
+    return summary + table + (f"\nand {rows - len(head):,} more" if rows > len(head) else "")

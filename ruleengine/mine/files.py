@@ -1,0 +1,126 @@
+"""Baskets from a file: a basket to a line, or else a table in one of its layouts."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import polars as pl
+
+from ruleengine.data.document import RawRow
+from ruleengine.data.layout import ROWS_SAMPLED, find_header
+from ruleengine.data.options import ReadOptions
+from ruleengine.data.read import _format_of, read_frame
+from ruleengine.data.source import Origin, Source, Upload
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import fold
+from ruleengine.mine.baskets import Baskets, from_lists
+from ruleengine.mine.layouts import (
+    Reading,
+    as_typed_alike,
+    frame_baskets,
+    long_baskets,
+    names_items,
+    packed_baskets,
+    two_layouts,
+)
+
+_LINES_SAMPLED = 500
+_MOST_TITLE_LINES = 5
+
+
+def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Baskets:
+    if origin == "-":
+        origin = Upload("standard input", sys.stdin.buffer.read())
+    rows = _raw_rows(origin, options) if reading.layout in ("auto", "baskets") else None
+    if rows is not None:
+        sample = list(islice(rows, _LINES_SAMPLED))
+        if reading.layout == "baskets" or _holds_baskets(sample):
+            return _line_baskets(sample, rows, options)
+    # A long table's other columns do not matter, and its item codes stay as written.
+    loaded = read_frame(
+        origin, options, lambda names: {} if reading.long_columns(names) else dict.fromkeys(names)
+    )
+    baskets = long_baskets(loaded.written, reading)
+    if baskets is None:
+        loaded = read_frame(origin, options) if reading.long_columns(loaded.frame.columns) else loaded
+        baskets = frame_baskets(loaded.frame, reading)
+    return replace(baskets, notes=(*loaded.notes, *baskets.notes))
+
+
+def file_rows(origin: Origin) -> Iterator[Sequence[object]]:
+    """The cells of any data file. A header, if the format cannot tell one, is one more row."""
+    rows = _raw_rows(origin, ReadOptions())
+    return read_frame(origin).written.iter_rows() if rows is None else (cells for _, cells in rows)
+
+
+def _raw_rows(origin: Origin, options: ReadOptions) -> Iterator[RawRow] | None:
+    source = Source(origin, options.encoding)
+    match _format_of(source):
+        case "csv" | "tsv":
+            from ruleengine.data.formats.delimited import raw_rows
+
+            return raw_rows(source, options.separator)
+        case "xlsx":
+            from ruleengine.data.formats.excel import sheet_rows
+
+            return iter(sheet_rows(source, options.sheet))
+    return None
+
+
+def _holds_baskets(sample: list[RawRow]) -> bool:
+    """Whether the lines are baskets: a table has a header, whose names are not among its cells."""
+    filled = [[fold(cell) for cell in cells if cell.strip()] for _, cells in sample]
+    if len(sample) < 2 or max(map(len, filled)) == 1:
+        return True
+    try:
+        header = find_header(sample[:ROWS_SAMPLED], "", "line")
+    except RuleError:
+        header = None
+    start = [line for line, _ in sample].index(header.position) if header else 0
+    names, body = filled[start], filled[start + 1 :]
+    below = set(chain.from_iterable(body))
+    recurring = sum(name in below for name in names)
+    widths = Counter(len(cells) for _, cells in sample[start:])
+    usual = max(widths.values())
+    ragged = widths.total() - usual
+    if ragged and (recurring or (ragged > 1 and 5 * ragged > widths.total())):
+        return True
+    if not body or (2 * recurring < len(names) and not all(map(str.isdigit, names))):
+        return len(names) * 2 <= max(map(len, body), default=2 * len(names))
+    if 2 * sum(len(set(cells)) < len(cells) for cells in body) <= len(body):
+        return True
+    if header and below <= {"0", "1", *names} and len(set(names)) == len(names):
+        return False
+    raise two_layouts("baskets", "table", "the first line is like the others, but lines repeat their cells")
+
+
+def _line_baskets(sample: list[RawRow], rest: Iterator[RawRow], options: ReadOptions) -> Baskets:
+    skipped = _lines_above(sample)
+    notes = [f"line {line}: left out, as it is a title or a header" for line, _ in sample[:skipped]]
+    baskets = from_lists(cells for _, cells in chain(sample[skipped:], rest))
+    baskets = replace(baskets, form="a basket to a line")
+    if len(baskets.codes) == len(baskets) > 0:
+        lines = pl.Series(baskets.items, dtype=pl.String).gather(baskets.codes)
+        baskets = packed_baskets(lines, spaces=options.separator is None)
+    else:
+        baskets = as_typed_alike(baskets)
+    return replace(baskets, notes=(*notes, *baskets.notes))
+
+
+def _lines_above(sample: list[RawRow]) -> int:
+    """How many rows are a title, set apart by a blank line, or a header. They share no word with the baskets."""
+    skipped = 0
+    gaps = [row for row in range(1, len(sample)) if sample[row][0] > sample[row - 1][0] + 1]
+    if len(gaps) == 1 and gaps[0] <= min(_MOST_TITLE_LINES, len(sample) // 2):
+        skipped = gaps[0]
+    if skipped + 1 < len(sample) and names_items(sample[skipped][1]):
+        skipped += 1
+
+    def items(rows: list[RawRow]) -> set[str]:
+        return {fold(item) for _, cells in rows for cell in cells for item in cell.split(",")} - {""}
+
+    return 0 if items(sample[:skipped]) & items(sample[skipped:]) else skipped

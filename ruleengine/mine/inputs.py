@@ -1,0 +1,134 @@
+"""Baskets from whatever form a user has them in."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ruleengine.data.frames import column_names, to_polars
+from ruleengine.data.options import ReadOptions
+from ruleengine.data.source import Upload
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language
+from ruleengine.mine.baskets import Baskets, Item, from_lists
+from ruleengine.mine.layouts import LAYOUTS, Reading, frame_baskets, packed_baskets
+from ruleengine.mine.taxonomy import with_ancestors
+from ruleengine.mine.thresholds import one_of, whole
+
+
+def read_baskets(
+    data: Any,
+    layout: str = "auto",
+    *,
+    order_column: str | None = None,
+    item_column: str | None = None,
+    item_names: Sequence[Item] | None = None,
+    bins: int = 4,
+    taxonomy: Any = None,
+    language: Language = "es",
+    options: ReadOptions | None = None,
+) -> Baskets:
+    """Baskets ready to be mined, once or many times.
+
+    `data` is lists of items, a file's path, a data frame, an array or a sparse matrix. `layout` is "baskets",
+    "long" (a row for each order and item), "one-hot" or "table", whose numbers are cut into `bins` intervals.
+    `item_names` names the columns of a matrix.
+    """
+    one_of("layout", layout, LAYOUTS)
+    one_of("language", language, ("es", "en"))
+    layout = "long" if layout == "auto" and (order_column or item_column) else layout
+    reading = Reading(layout, order_column, item_column, whole("number of bins", bins, 2), language)
+    if isinstance(data, Baskets):
+        baskets = data
+    elif isinstance(data, str | PathLike | Upload):
+        from ruleengine.mine.files import file_baskets
+
+        baskets = file_baskets(data, reading, options or ReadOptions())
+    else:
+        baskets = _from_python(data, reading, item_names)
+    return baskets if taxonomy is None else with_ancestors(baskets, taxonomy)
+
+
+def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> Baskets:
+    pandas = sys.modules.get("pandas")
+    as_lists = reading.layout in ("auto", "baskets")
+    if pandas and isinstance(data, pandas.DataFrame):
+        if as_lists and data.shape[1] == 1 and data.dtypes.iloc[0] == "object":
+            return _from_python(data.iloc[:, 0], reading, names)
+        names = data.columns.tolist() if names is None else names
+        if (
+            len(names)
+            and reading.layout != "table"
+            and all(isinstance(kind, pandas.SparseDtype) for kind in data.dtypes)
+        ):
+            data = data.sparse.to_coo()
+    if hasattr(data, "tocsr"):
+        return _from_sparse(data, names)
+    if isinstance(data, pl.Series) and data.dtype != pl.Object:
+        return packed_baskets(data)
+    if isinstance(data, Mapping) and (reading.layout == "baskets" or _differ_in_length(data.values())):
+        data = list(data.values())
+    if getattr(data, "ndim", 0) == 1 and column_names(data) is None:
+        data = data.tolist()
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str) and as_lists:
+        return _from_lines(data)
+    if isinstance(data, Iterable) and not hasattr(data, "shape") and column_names(data) is None:
+        if as_lists and not _is_one_hot(data, reading):
+            return replace(from_lists(data), form="lists of items")
+        data = list(data)
+    frame = to_polars(data)
+    if names is None and column_names(data) is None:
+        names = range(frame.width)
+    return frame_baskets(frame, reading, _checked(names, frame.width))
+
+
+def _from_lines(lines: Sequence[Any]) -> Baskets:
+    if not all(isinstance(line, str) or line is None or line != line for line in lines):
+        raise RuleError(
+            "some baskets are text and some are not", hint='give lists, as in [["pan", "leche"], ["pan"]]'
+        )
+    return packed_baskets(
+        pl.Series([line if isinstance(line, str) else None for line in lines], dtype=pl.String)
+    )
+
+
+def _from_sparse(matrix: Any, names: Sequence[Item] | None) -> Baskets:
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format or not (rows.data > 0).all():
+        rows = rows.copy()
+        rows.sum_duplicates()
+        rows.data = rows.data > 0
+        rows.eliminate_zeros()
+    items = _checked(names, rows.shape[1]) or range(rows.shape[1])
+    codes, offsets = np.array(rows.indices, np.int32), np.array(rows.indptr, np.int64)
+    return Baskets(items, codes, offsets, "a sparse matrix, an item to a column")
+
+
+def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
+    """Nobody's items are True and False."""
+    first = rows[0] if isinstance(rows, list | tuple) and rows else None
+    is_row = isinstance(first, list | tuple | np.ndarray) and len(first) > 0
+    return reading.layout == "auto" and is_row and all(isinstance(cell, bool | np.bool_) for cell in first)  # type: ignore[union-attr]
+
+
+def _differ_in_length(values: Iterable[Any]) -> bool:
+    """A mapping whose values cannot be a table's columns holds a basket under each key."""
+    values = list(values)
+    return any(isinstance(value, set | frozenset) for value in values) or (
+        len({len(value) for value in values if isinstance(value, list | tuple)}) > 1
+    )
+
+
+def _checked(names: Sequence[Item] | None, columns: int) -> list[Item] | None:
+    if names is None:
+        return None
+    items = names.tolist() if hasattr(names, "tolist") else list(names)
+    if len(set(items)) != columns or len(items) != columns:
+        raise RuleError(f"{len(set(items))} different item names are given for {columns} columns")
+    return items

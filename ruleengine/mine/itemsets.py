@@ -1,0 +1,150 @@
+"""Frequent itemsets: the call and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ruleengine import measures
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.mine import columns
+from ruleengine.mine.arrays import Longs
+from ruleengine.mine.baskets import Item
+from ruleengine.mine.inputs import read_baskets
+from ruleengine.mine.mining import ALGORITHMS, Mined, Miner, counted
+from ruleengine.mine.naming import ItemFinder, Names
+from ruleengine.mine.rule_search import count_rules
+from ruleengine.mine.thresholds import LIMIT, exact, least_count, one_of, whole
+
+KINDS = ("all", "closed", "maximal")
+NO_THRESHOLD = "give min_support (a share of the baskets), min_count, or top (how many results you want)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FrequentItemsets:
+    """Itemsets by size, and then from the commonest items on. Iterating gives (frozenset, count) pairs."""
+
+    _mined: Mined
+    _sets: Longs
+    kind: str = "all"
+    _notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self._sets)
+
+    def __iter__(self) -> Iterator[tuple[frozenset[Item], int]]:
+        return zip(
+            map(frozenset, columns.item_tuples(self._mined, self._sets)), map(int, self._counts), strict=True
+        )
+
+    @property
+    def min_count(self) -> int:
+        return self._mined.min_count
+
+    @property
+    def summary(self) -> str:
+        """What was read and what was found."""
+        noun = "itemset" if self.kind == "all" else f"{self.kind} itemset"
+        return self._mined.summary(counted(len(self), noun), self._notes)
+
+    def to_polars(self) -> pl.DataFrame:
+        return pl.DataFrame(self._columns(columns.item_lists(self._mined, self._sets)))
+
+    def to_pandas(self) -> Any:
+        return columns.pandas_frame(self._columns(columns.frozensets(self._mined, self._sets)))
+
+    def count_rules(self, min_confidence: float) -> int:
+        """How many rules these itemsets give, however many: none is kept."""
+        return count_rules(
+            self._for_rules().lattice, self._sets, exact("minimum confidence", min_confidence, 0, 1)
+        )
+
+    def __repr__(self) -> str:
+        return columns.preview(
+            self.summary, replace(self, _sets=self._sets[: columns.PREVIEWED]).to_polars(), len(self)
+        )
+
+    @property
+    def _counts(self) -> Longs:
+        return self._mined.lattice.counts[self._sets]
+
+    def _columns(self, itemsets: Any) -> dict[str, Any]:
+        counts = self._counts
+        return {
+            "support": measures.support(counts, self._mined.baskets),
+            "itemsets": itemsets,
+            "count": counts,
+        }
+
+    def _for_rules(self) -> Mined:
+        if self.kind != "all":
+            raise RuleError(
+                f"rules need all the frequent itemsets, not the {self.kind} ones", hint='use kind="all"'
+            )
+        return self._mined
+
+
+def frequent_itemsets(
+    baskets: Any,
+    min_support: float | None = None,
+    *,
+    min_count: int | None = None,
+    top: int | None = None,
+    kind: str = "all",
+    algorithm: str = "auto",
+    max_length: int | None = None,
+    include: Names = (),
+    exclude: Names = (),
+    taxonomy: Any = None,
+    layout: str = "auto",
+    limit: int = LIMIT,
+) -> FrequentItemsets:
+    """The itemsets that are in at least a share (`min_support`) or a number (`min_count`) of the baskets.
+
+    `baskets` is anything that `read_baskets` takes. `top` keeps the commonest few, and needs no minimum.
+    `kind` is "all", "closed" or "maximal". Each set holds all of `include` and none of `exclude`.
+    A search that passes `limit` sets stops with a `RuleError`.
+    """
+    one_of("kind of itemset", kind, KINDS)
+    one_of("algorithm", algorithm, ALGORITHMS)
+    max_length = None if max_length is None else whole("maximum length", max_length)
+    limit = whole("limit", limit)
+    encoded = read_baskets(baskets, layout, taxonomy=taxonomy)
+    floor = least_count(len(encoded), min_support, min_count)
+    finder = ItemFinder(encoded)
+    required = finder.required(include)
+    miner = Miner(encoded, algorithm, required, finder.unwanted(exclude))
+
+    def search(count: int) -> FrequentItemsets:
+        # Whether a set is closed or maximal shows one level further down.
+        depth = max_length if max_length is None or kind == "all" else max_length + 1
+        mined = miner.mine(count, depth, limit, whole_only=kind != "all")
+        return select(mined, kind, max_length, required, tuple(finder.notes))
+
+    if top is None:
+        if floor is None:
+            raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
+        return search(floor)
+    top = whole("number of top itemsets", top)
+    if kind == "maximal" and floor is None:
+        raise RuleError("which itemsets are maximal depends on the minimum support", hint="give one")
+    for count in [floor] if floor and kind == "maximal" else miner.falling_counts(floor or 1):
+        found = search(count)
+        if len(found) >= top:
+            break
+    return replace(found, _sets=found._sets[np.argsort(-found._counts, kind="stable")[:top]])
+
+
+def select(
+    mined: Mined, kind: str, max_length: int | None, required: list[Longs], notes: tuple[str, ...] = ()
+) -> FrequentItemsets:
+    chosen = mined.holding_each(required)
+    if kind != "all":
+        chosen &= ~mined.lattice.extendable(same_count=kind == "closed")
+    if max_length is not None:
+        chosen &= mined.lattice.sizes <= max_length
+    return FrequentItemsets(mined, np.flatnonzero(chosen), kind, notes)

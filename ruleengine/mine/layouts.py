@@ -1,0 +1,258 @@
+"""Tells which layout a data frame has, and reads its baskets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from ruleengine.data.encode import build_table, encode_column
+from ruleengine.data.frames import as_text
+from ruleengine.data.names import find_column
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Language, fold
+from ruleengine.mine.arrays import Flags
+from ruleengine.mine.baskets import Baskets, Item, from_pairs
+from ruleengine.mine.ranking import commonest_first
+from ruleengine.mine.table_items import table_baskets
+
+LAYOUTS = ("auto", "baskets", "long", "one-hot", "table")
+
+_NUMBERED = r"(?:id|n|no|num|numero|number|nr|cod|codigo|code)"
+_ORDERS = "order|transaction|invoice|ticket|receipt|basket|cart|bill|pedido|transaccion|factura|albaran|cesta|compra|venta"
+_ITEMS = "items?|products?|productos?|articulos?|articles?"
+# Each list goes from the surest name to the least sure. Names are matched in folded letters alone.
+_ORDER_NAMES = [rf"{_NUMBERED}?(?:de)?(?:{_ORDERS}){_NUMBERED}?", "tid|id"]
+_ITEM_NAMES = [
+    rf"(?:nombre(?:del?)?)?(?:{_ITEMS})(?:name|description)?",
+    "description|descripcion",
+    rf"{_NUMBERED}?(?:del?)?(?:{_ITEMS}|sku|stock){_NUMBERED}?",
+]
+_TICKS = {**BOOLEAN_SPELLINGS, "x": True, "": False, "?": False}
+_ROWS_SAMPLED = 1000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a user has said about the data."""
+
+    layout: str = "auto"
+    order_column: str | None = None
+    item_column: str | None = None
+    bins: int = 4
+    language: Language = "es"
+
+    def long_columns(self, names: Sequence[str]) -> tuple[str, str] | None:
+        """The columns of order and item, if they are given or named so."""
+        if self.layout not in ("auto", "long"):
+            return None
+        order = find_column(names, self.order_column) if self.order_column else _named(names, _ORDER_NAMES)
+        item = find_column(names, self.item_column) if self.item_column else _named(names, _ITEM_NAMES)
+        if self.layout == "long" and len(names) == 2:
+            order = order or names[item == names[0]]
+            item = item or names[order == names[0]]
+        if order and item and order != item:
+            return order, item
+        if self.layout == "long":
+            raise RuleError(
+                f"cannot tell the order and the item among the columns {', '.join(names)}",
+                hint="name them with --order-column and --item-column",
+            )
+        return None
+
+
+def two_layouts(first: str, second: str, cause: str) -> RuleError:
+    return RuleError(
+        f"the layout could be {first} or {second}: {cause}",
+        hint=f'give --layout {first} or --layout {second} (layout="{first}" in Python)',
+    )
+
+
+def names_items(cells: Sequence[str]) -> bool:
+    """Whether a row is a header such as `products`, or `Item 1,Item 2`."""
+    return all(re.fullmatch(rf"(?:{_ITEMS}|{_ORDERS})s?", _letters(cell)) for cell in cells if cell.strip())
+
+
+def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] | None = None) -> Baskets:
+    """`names` are the items of a one-hot frame, where they are not its columns' names."""
+    if (baskets := long_baskets(frame, reading)) is not None:
+        return baskets
+    labels = dict(zip(frame.columns, frame.columns if names is None else names, strict=True))
+    cells = frame.drop(frame.columns[0]) if _starts_with_identifier(frame) else frame
+    layout = _layout_of(cells) if reading.layout == "auto" else reading.layout
+    if layout == "table":
+        return table_baskets(build_table(frame), reading.bins, reading.language)
+    if layout == "one-hot":
+        basket, code = np.nonzero(
+            np.array(list(map(_ticked, cells.get_columns()))).reshape(cells.width, frame.height).T
+        )
+        baskets = from_pairs([labels[name] for name in cells.columns], basket, code, frame.height)
+        baskets = replace(baskets, form="one-hot rows, an item to a column")
+    elif cells.width == 1:
+        baskets = packed_baskets(cells.to_series())
+    else:
+        items = pl.concat([as_text(column).alias("items") for column in cells.get_columns()])
+        baskets = _from_cells(items, np.tile(np.arange(frame.height), cells.width), frame.height)
+        baskets = replace(baskets, form="rows of items, a basket to a row")
+    notes = [f"column {frame.columns[0]}: left out, as it names the baskets"] if cells is not frame else []
+    return replace(baskets, notes=(*notes, *baskets.notes))
+
+
+def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
+    """The baskets of a table of order and item, if it is one."""
+    columns = reading.long_columns(frame.columns)
+    if columns is None:
+        return None
+    order, item = map(frame.get_column, columns)
+    orders = order if order.dtype.is_numeric() else as_text(order).str.strip_chars().replace("", None)
+    if reading.layout == "auto" and orders.n_unique() == len(orders):
+        lists_items = item.dtype.is_nested() or _separator_in(as_text(item), spaces=False)
+        return packed_baskets(item) if lists_items and _letters(item.name).endswith("s") else None
+    if item.dtype.is_nested():
+        raise RuleError(f"column {item.name} holds several items in a cell", hint="give that column alone")
+    if orphans := (orders.is_null() & item.is_not_null()).arg_true().head(1).to_list():
+        raise RuleError(
+            f"{item[orphans[0]]} has no {order.name}",
+            place=f"row {orphans[0] + 1}",
+            hint=f"give each row its {order.name}, or drop those that have none",
+        )
+    known = orders.is_not_null()
+    basket = orders.filter(known).rank("dense").to_numpy().astype(np.int64) - 1
+    baskets = _from_cells(item.filter(known), basket, int(basket.max(initial=-1)) + 1)
+    return replace(baskets, form=f"a long table of {order.name} and {item.name}")
+
+
+def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
+    """A basket in each cell: a list, or text with commas, or else spaces, between its items."""
+    form = "lists of items"
+    if not cells.dtype.is_nested():
+        texts = as_text(cells).str.strip_chars()
+        if texts.str.contains(r"^[\[{(].*[\]})]$").all():
+            texts = texts.str.replace_all(r"""^.\s*['"]?|['"]?,?\s*.$""", "")
+            texts = texts.str.replace_all(r"""['"]\s*,\s*['"]""", ",")
+        separator = _separator_in(texts, spaces) or ","
+        cells = texts.str.split(separator)
+        form = f"a basket to a cell, split at {'spaces' if separator == ' ' else repr(separator)}"
+    lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
+    sizes = lists.list.len().fill_null(0).to_numpy()
+    items = lists.filter(sizes > 0).explode().alias("items")
+    return replace(_from_cells(items, np.repeat(np.arange(len(sizes)), sizes), len(sizes)), form=form)
+
+
+def as_typed_alike(baskets: Baskets) -> Baskets:
+    """Text items that differ only as typing does become one, under the commonest spelling."""
+    order = commonest_first(baskets.items, np.bincount(baskets.codes, minlength=len(baskets.items)))
+    texts = pl.Series("items", baskets.items, pl.String).gather(order)
+    column, notes = encode_column(texts.replace("?", None))
+    codes = np.empty(len(order), np.int32)
+    codes[order] = column.values
+    notes = tuple(note.removeprefix("column ") for note in notes)
+    return replace(baskets.recoded(column.categories, codes), notes=(*baskets.notes, *notes))
+
+
+def _from_cells(items: pl.Series, basket: np.ndarray, baskets: int) -> Baskets:
+    known = items.is_not_null().to_numpy()
+    items, basket = items.drop_nulls(), basket[known]
+    if items.dtype.is_integer():
+        distinct, codes = np.unique(items.to_numpy(), return_inverse=True)
+        return from_pairs(distinct.tolist(), basket, codes, baskets)
+    texts = as_text(items)
+    names = texts.unique()
+    return as_typed_alike(
+        from_pairs(names.to_list(), basket, texts.cast(pl.Enum(names)).to_physical().to_numpy(), baskets)
+    )
+
+
+def _layout_of(frame: pl.DataFrame) -> str:
+    columns = frame.get_columns()
+    if all(map(_is_ticks, columns)):
+        return "one-hot"
+    if frame.width == 1 or _holds_items(frame.head(_ROWS_SAMPLED)):
+        return "baskets"
+    if all(column.dtype.is_numeric() for column in columns) and frame.height:
+        quantities = np.nan_to_num(frame.head(_ROWS_SAMPLED).cast(pl.Float64).to_numpy())
+        if quantities.min() >= 0 and (quantities % 1 == 0).all() and (quantities == 0).mean() > 0.6:
+            raise two_layouts("one-hot", "table", "its cells look like quantities bought")
+    if frame.width == 2 and _lists_pairs(frame):
+        raise two_layouts(
+            "long", "table", f"{frame.columns[0]} may name orders, and {frame.columns[1]} their items"
+        )
+    return "table"
+
+
+def _is_ticks(column: pl.Series) -> bool:
+    """Columns of yes and no are left to be a table's, where no is worth a rule too."""
+    if column.dtype.is_nested():
+        return False
+    if column.dtype == pl.Boolean:
+        return True
+    distinct = column.drop_nulls().unique()
+    words = set(map(fold, as_text(distinct.head(len(_TICKS) * 3))))
+    return words <= _TICKS.keys() and not (words & {"no", "n"} and words & {*YES_NO_WORDS, "s", "y"})
+
+
+def _ticked(column: pl.Series) -> Flags:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return (column.cast(pl.Float32) > 0).fill_null(False).to_numpy()
+    texts = as_text(column).fill_null("")
+    words = texts.unique(maintain_order=True).to_list()
+    for word in words:
+        if fold(word) not in _TICKS and fold(word) != fold(column.name):
+            raise RuleError(
+                f'column {column.name} holds "{word}", which is neither true nor false', hint="see --layout"
+            )
+    return texts.is_in([word for word in words if _TICKS.get(fold(word), True)]).to_numpy()
+
+
+def _holds_items(frame: pl.DataFrame) -> bool:
+    """Whether columns are only places in a basket: numbered, sharing their values, and filled from the left."""
+    if len({_letters(name) for name in frame.columns}) > 1 or any(
+        dtype.is_nested() for dtype in frame.dtypes
+    ):
+        return False
+    rows = list(zip(*(as_text(column).to_list() for column in frame.get_columns()), strict=True))
+    baskets = [[cell for cell in row if cell] for row in rows]
+    if any(tuple(basket) != row[: len(basket)] for basket, row in zip(baskets, rows, strict=True)):
+        return False
+    repeats = sum(len(set(basket)) < len(basket) for basket in baskets)
+    places = {(cell, place) for basket in baskets for place, cell in enumerate(basket)}
+    wandering = len(places) >= 1.3 * len({cell for cell, _ in places})
+    ragged = len(set(map(len, baskets))) > 1
+    textual = not any(dtype.is_numeric() for dtype in frame.dtypes)
+    return names_items(frame.columns) or (wandering and 4 * repeats <= len(rows) and (ragged or textual))
+
+
+def _lists_pairs(frame: pl.DataFrame) -> bool:
+    """Whether the first column comes in short runs, in which the second seldom repeats."""
+    order, item = frame.get_columns()
+    if order.dtype.is_nested() or item.dtype.is_nested() or item.dtype.is_float():
+        return False
+    orders, runs = order.n_unique(), len(order.rle())
+    return 1 < orders == runs < 0.9 * frame.height and frame.n_unique() > 0.8 * frame.height > item.n_unique()
+
+
+def _starts_with_identifier(frame: pl.DataFrame) -> bool:
+    if frame.width < 2 or frame.dtypes[0].is_nested() or frame.dtypes[0] == pl.Boolean:
+        return False
+    first = frame.to_series()
+    named = _named([first.name], [*_ORDER_NAMES, "x|unnamed|index"]) is not None
+    return named and first.n_unique() == frame.height and not _is_ticks(first) and frame.columns[1] != "x1"
+
+
+def _separator_in(texts: pl.Series, spaces: bool) -> str | None:
+    found = {mark: int(texts.str.contains(mark, literal=True).sum()) for mark in ",;|"}
+    best = max(found, key=found.__getitem__)
+    return best if found[best] else " " if spaces and texts.str.contains(" ", literal=True).any() else None
+
+
+def _named(names: Sequence[str], patterns: Sequence[str]) -> str | None:
+    return next(
+        (name for pattern in patterns for name in names if re.fullmatch(pattern, _letters(name))), None
+    )
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^a-zñ]", "", fold(name))

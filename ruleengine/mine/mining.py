@@ -1,0 +1,115 @@
+"""One search for frequent itemsets: picks the items and the algorithm, and gives the lattice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.mine.apriori import apriori
+from ruleengine.mine.arrays import Flags, Ints, Longs
+from ruleengine.mine.baskets import Baskets, Item
+from ruleengine.mine.eclat import eclat
+from ruleengine.mine.fpgrowth import fpgrowth, td_fpgrowth
+from ruleengine.mine.lattice import Lattice
+from ruleengine.mine.ranking import Ranked, item_counts, rank_items
+from ruleengine.mine.search_tree import grow, unfold
+
+_DEPTH_FIRST = {"eclat": eclat, "fpgrowth": fpgrowth, "td-fpgrowth": td_fpgrowth}
+ALGORITHMS = ("auto", "apriori", *_DEPTH_FIRST)
+
+
+@dataclass(frozen=True)
+class Mined:
+    """A lattice, and what its ranks stand for. `source` keeps the items and notes of the baskets, not them."""
+
+    lattice: Lattice
+    source: Baskets
+    codes: Longs
+    min_count: int
+    algorithm: str
+
+    @property
+    def baskets(self) -> int:
+        return int(self.lattice.levels[0].count[0])
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return [self.source.items[code] for code in self.codes.tolist()]
+
+    def holding(self, codes: NDArray[Any]) -> Flags:
+        """Whether each set holds any of these items."""
+        return self.lattice.holding(np.isin(self.codes, codes))
+
+    def holding_each(self, groups: Sequence[Longs]) -> Flags:
+        """Whether each set that is not empty holds an item of every group."""
+        found = np.ones(len(self.lattice), np.bool_)
+        found[0] = False
+        for codes in groups:
+            found &= self.holding(codes)
+        return found
+
+    def summary(self, found: str, notes: Sequence[str]) -> str:
+        source = self.source
+        read = f"read {source.form}: {counted(self.baskets, 'basket')}, {counted(len(source.items), 'item')}"
+        share = f" (support {self.min_count / self.baskets:.4g})" if self.baskets else ""
+        least = f"in {counted(self.min_count, 'basket')} or more{share}"
+        return "\n".join([read, *source.notes, f"{found}, {least}, by {self.algorithm}", *notes])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Miner:
+    """Searches some baskets, at one minimum count or several. Every set that matters holds an item of each
+    `required` group, and none of the `excluded`."""
+
+    def __init__(
+        self, baskets: Baskets, algorithm: str, required: Sequence[Longs] = (), excluded: Sequence[Longs] = ()
+    ) -> None:
+        self.baskets, self.algorithm = baskets, algorithm
+        self.counts = item_counts(baskets)
+        # An item matters only if it is frequent among the baskets that hold what is required.
+        self.useful_counts: Ints = self.counts.copy()
+        if required:
+            chosen = np.logical_and.reduce([baskets.holding(codes) for codes in required])
+            self.useful_counts = item_counts(baskets.take(chosen))
+        for codes in excluded:
+            self.useful_counts[codes] = 0
+
+    def rank(self, min_count: int) -> Ranked:
+        return rank_items(self.baskets, self.counts, self.useful_counts >= min_count)
+
+    def mine(self, min_count: int, depth: int | None, limit: int, whole_only: bool = False) -> Mined:
+        """With `whole_only`, sets that cannot be closed may be left out."""
+        ranked = self.rank(min_count)
+        depth = max(1, min(depth or len(ranked.codes), len(ranked.codes)))
+        admits = self.baskets.taxonomy.admission(ranked.codes) if self.baskets.taxonomy else None
+        algorithm = _quickest(ranked, min_count, depth) if self.algorithm == "auto" else self.algorithm
+        if depth == 1:
+            lattice = unfold(grow(ranked, lambda nodes, used, low, high: used, limit), ranked, 1, limit)
+        elif algorithm == "apriori":
+            lattice = apriori(ranked, min_count, depth, limit, admits)
+        else:
+            tree = grow(ranked, _DEPTH_FIRST[algorithm](ranked, min_count, depth), limit)
+            lattice = unfold(tree, ranked, depth, limit, admits, whole_only and admits is None)
+        source = replace(self.baskets, codes=np.zeros(0, np.int32), offsets=np.zeros(1, np.int64))
+        return Mined(lattice, source, ranked.codes, min_count, algorithm)
+
+    def falling_counts(self, floor: int) -> Iterator[int]:
+        """Minimum counts down to `floor`, in steps small enough that no search dwarfs the one before."""
+        baskets = len(self.baskets)
+        count = int(self.useful_counts.max(initial=0))
+        while count > floor:
+            yield count
+            count = min(count - 1, max(count * 2 // 3, count - (baskets - count) // 3))
+        yield floor
+
+
+def _quickest(ranked: Ranked, min_count: int, depth: int) -> str:
+    return "eclat"

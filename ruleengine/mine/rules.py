@@ -1,0 +1,232 @@
+"""Association rules: the call and its result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ruleengine import measures
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language
+from ruleengine.mine import columns
+from ruleengine.mine.arrays import Ints, Longs
+from ruleengine.mine.baskets import Item
+from ruleengine.mine.inputs import read_baskets
+from ruleengine.mine.itemsets import NO_THRESHOLD, FrequentItemsets
+from ruleengine.mine.mining import ALGORITHMS, Mined, Miner, counted
+from ruleengine.mine.naming import ItemFinder, Names
+from ruleengine.mine.recommendation import MinedRecommender, Recommendation
+from ruleengine.mine.rule_filter import RuleFilter, Side, rule_counts, rule_measure
+from ruleengine.mine.rule_search import ANTECEDENT, CONSEQUENT
+from ruleengine.mine.ruleset import RulesetWriter
+from ruleengine.mine.thresholds import LIMIT, TooMany, exact, least_count, one_of, whole
+from ruleengine.threads import map_threads
+
+MEASURES = ("support", "confidence", "lift", "leverage", "conviction", "coverage")
+
+# With no minimum support, the search for the top rules goes no lower than this many itemsets or rules allow.
+_TOP_BUDGET = 2_000_000
+_MINE_AGAIN = "give a taxonomy, a maximum length or a lower support to frequent_itemsets"
+
+
+class AssociationRule(NamedTuple):
+    antecedent: frozenset[Item]
+    consequent: frozenset[Item]
+    support: float
+    confidence: float
+    lift: float
+    leverage: float
+    conviction: float
+    coverage: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AssociationRules:
+    """Rules, best first. Iterating gives an `AssociationRule` for each."""
+
+    _mined: Mined
+    _rules: Ints
+    _wanted: RuleFilter
+    _notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def __iter__(self) -> Iterator[AssociationRule]:
+        figures = self._figures()
+        sides = [map(frozenset, columns.item_tuples(self._mined, side)) for side in self._sides]
+        return map(AssociationRule, *sides, *(map(np.generic.item, figures[name]) for name in MEASURES))
+
+    def head(self, rules: int) -> AssociationRules:
+        return replace(self, _rules=self._rules[: whole("number of rules", rules, 0)])
+
+    @property
+    def min_count(self) -> int:
+        return self._mined.min_count
+
+    @property
+    def summary(self) -> str:
+        """What was read and what was found."""
+        wanted = self._wanted
+        found = counted(len(self), "rule") + (f" at the top by {wanted.by}" if wanted.top else "")
+        least = f" of confidence {float(wanted.min_confidence):.4g} or more" if wanted.min_confidence else ""
+        return self._mined.summary(found + least, self._notes)
+
+    def to_polars(self) -> pl.DataFrame:
+        antecedents, consequents = self._sides
+        jobs = [
+            lambda: {"antecedents": columns.item_lists(self._mined, antecedents)},
+            lambda: {"consequents": columns.item_lists(self._mined, consequents), **self._figures()},
+        ]
+        first, second = map_threads(lambda job: job(), jobs)
+        return pl.DataFrame(first | second)
+
+    def to_pandas(self) -> Any:
+        antecedents, consequents = (columns.frozensets(self._mined, side) for side in self._sides)
+        return columns.pandas_frame(
+            {"antecedents": antecedents, "consequents": consequents, **self._figures()}
+        )
+
+    def to_ruleset(self, language: Language | None = None) -> RuleSet:
+        """The rules in the rule language, with those that derive intervals and ancestors."""
+        one_of("language", language or "es", ("es", "en"))
+        return RulesetWriter(self._mined).ruleset(self._rules, language)
+
+    def recommend(self, basket: Any, top: int = 5) -> list[Recommendation]:
+        """The next items for a basket, or values for a table's row, each with the rule behind it."""
+        return self._recommender(basket, top)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AssociationRules, (self._mined, self._rules, self._wanted, self._notes)
+
+    def __repr__(self) -> str:
+        shown = ["antecedents", "consequents", "support", "confidence", "lift"]
+        return columns.preview(self.summary, self.head(columns.PREVIEWED).to_polars()[shown], len(self))
+
+    @cached_property
+    def _recommender(self) -> MinedRecommender:
+        return MinedRecommender(self._mined, self._rules)
+
+    @property
+    def _sides(self) -> tuple[Ints, Ints]:
+        return self._rules[:, ANTECEDENT], self._rules[:, CONSEQUENT]
+
+    def _figures(self) -> dict[str, Any]:
+        _, antecedent, consequent, baskets = counts = rule_counts(self._mined, self._rules)
+        figures = {
+            "antecedent support": measures.support(antecedent, baskets),
+            "consequent support": measures.support(consequent, baskets),
+            **{name: measures.measure(name, *counts) for name in MEASURES},
+        }
+        return figures | {"coverage": figures["coverage"].astype(np.int64)}
+
+
+def association_rules(
+    baskets: Any,
+    min_support: float | None = None,
+    min_confidence: float | None = None,
+    *,
+    min_count: int | None = None,
+    min_lift: float | None = None,
+    min_leverage: float | None = None,
+    min_conviction: float | None = None,
+    top: int | None = None,
+    by: str = "confidence",
+    max_length: int | None = None,
+    max_consequent: int | None = None,
+    include: Names = (),
+    exclude: Names = (),
+    antecedent_has: Names = (),
+    antecedent_lacks: Names = (),
+    consequent_has: Names = (),
+    consequent_lacks: Names = (),
+    drop_redundant: bool = False,
+    drop_unproductive: bool = False,
+    taxonomy: Any = None,
+    min_interest: float = 1.1,
+    algorithm: str = "auto",
+    layout: str = "auto",
+    limit: int = LIMIT,
+) -> AssociationRules:
+    """The rules that reach every minimum, sorted `by` a measure.
+
+    `baskets` is anything that `read_baskets` takes, or the result of `frequent_itemsets`. `min_confidence` is
+    0.8 unless given. `top` keeps the best few, and needs no minimum support or confidence. Over a `taxonomy`,
+    a rule stays if it is `min_interest` times as strong as its generalisations predict.
+    """
+    one_of("algorithm", algorithm, ALGORITHMS)
+    max_length = None if max_length is None else whole("maximum length", max_length)
+    limit = whole("limit", limit)
+    given = baskets if isinstance(baskets, FrequentItemsets) else None
+    if given is not None and taxonomy is not None:
+        raise RuleError("these itemsets are mined already", hint=_MINE_AGAIN)
+    encoded = read_baskets(baskets, layout, taxonomy=taxonomy) if given is None else given._for_rules().source
+    floor = least_count(len(encoded) if given is None else given._mined.baskets, min_support, min_count)
+    finder = ItemFinder(encoded)
+    included, excluded = finder.required(include), finder.unwanted(exclude)
+    minima = {"lift": min_lift, "leverage": min_leverage, "conviction": min_conviction}
+    wanted = RuleFilter(
+        exact("minimum confidence", (0 if top else 0.8) if min_confidence is None else min_confidence, 0, 1),
+        {name: exact(f"minimum {name}", least, -1) for name, least in minima.items() if least is not None},
+        Side(finder.required(antecedent_has), finder.unwanted(antecedent_lacks) + excluded),
+        Side(finder.required(consequent_has), finder.unwanted(consequent_lacks) + excluded),
+        None if max_consequent is None else whole("maximum size of a consequent", max_consequent),
+        drop_redundant,
+        drop_unproductive,
+        exact("minimum interest", min_interest),
+        one_of("measure", by, MEASURES),
+        None if top is None else whole("number of top rules", top),
+    )
+    required = [*included, *wanted.antecedent.has, *wanted.consequent.has]
+    notes = tuple(finder.notes)
+    if given is not None:
+        if (floor or given.min_count) < given.min_count or max_length is not None:
+            raise RuleError("these itemsets are mined already", hint=_MINE_AGAIN)
+        mined, sets = replace(given._mined, min_count=floor or given.min_count), np.sort(given._sets)
+        sets = sets[mined.holding_each(required)[sets] & (mined.lattice.counts[sets] >= mined.min_count)]
+        return AssociationRules(mined, wanted.rules(mined, sets, limit), wanted, notes)
+    miner = Miner(encoded, algorithm, required, excluded)
+
+    def search(count: int, budget: int | None = None) -> AssociationRules:
+        mined = miner.mine(count, max_length, min(limit, budget or limit))
+        sets: Longs = np.flatnonzero(mined.holding_each(required))
+        return AssociationRules(mined, wanted.rules(mined, sets, limit, budget and 5 * budget), wanted, notes)
+
+    if top is None:
+        if floor is None:
+            raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
+        return search(floor)
+    found = None
+    for count in miner.falling_counts(floor or 1):
+        try:
+            found = search(count, _TOP_BUDGET if found and floor is None else None)
+        except TooMany:
+            if not found or floor is not None:
+                raise
+            note = "rarer rules are too many to search, and some may rank higher"
+            return replace(found, _notes=(*notes, note))
+        if _none_rarer_ranks_higher(found):
+            break
+    assert found is not None
+    return found
+
+
+def _none_rarer_ranks_higher(found: AssociationRules) -> bool:
+    wanted, mined = found._wanted, found._mined
+    if len(found) != wanted.top:
+        return False
+    rarer = mined.min_count - 1
+    best = {"confidence": 1, "conviction": math.inf}.get(wanted.by)
+    last = rule_measure(wanted.by, mined, found._rules[-1:])[0]
+    if best is not None:
+        return bool(last == best)
+    if wanted.by == "leverage":
+        return bool(last > measures.support(rarer, mined.baskets))
+    return wanted.by != "lift"

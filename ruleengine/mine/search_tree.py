@@ -1,0 +1,189 @@
+"""The tree that depth-first miners grow, and how it unfolds into a lattice.
+
+A node's children are the rows `FIRST` up to `LAST`, by rising rank. An item that is in every basket of its
+parent (a perfect extension) changes no count, so it is not searched: its children are its earlier siblings.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ruleengine import progress
+from ruleengine.jit import inner_kernel, kernel
+from ruleengine.mine.arrays import Ints, Longs, offsets_of, shares
+from ruleengine.mine.lattice import Admission, Lattice, Level, empty_set
+from ruleengine.mine.ranking import Ranked
+from ruleengine.mine.thresholds import too_many_itemsets
+from ruleengine.threads import map_threads
+
+RANK, COUNT, FIRST, LAST = range(4)
+FULL = -1
+
+_FIRST_CAPACITY = 1 << 21
+_JOBS_PER_THREAD = 12
+
+# Searches below the single items from `low` up to `high`, in `nodes`, whose first `used` rows are filled.
+# Gives the rows filled afterwards, or FULL.
+Search = Callable[[Ints, int, int, int], int]
+
+
+@inner_kernel
+def add_node(nodes: Ints, row: int, first_sibling: int, rank: int, count: int, parent_count: int) -> None:
+    nodes[row, RANK] = rank
+    nodes[row, COUNT] = count
+    nodes[row, FIRST] = first_sibling
+    nodes[row, LAST] = row if count == parent_count else first_sibling
+
+
+@inner_kernel
+def add_children(
+    nodes: Ints,
+    used: int,
+    parent: int,
+    first: int,
+    last: int,
+    tally: Ints,
+    seen: Ints,
+    distinct: int,
+    min_count: int,
+) -> int:
+    """Adds the frequent ones of `seen[:distinct]`, which stand for the nodes `first` up to `last`.
+
+    Gives how many they are, or FULL. They are left at the front of `seen`, rising, and `tally` is cleared.
+    """
+    frequent = 0
+    for position in range(distinct):
+        item = seen[position]
+        seen[frequent] = item
+        enough = tally[item] >= min_count
+        frequent += enough
+        tally[item] *= enough
+    if used + frequent > len(nodes):
+        return FULL
+    if frequent * frequent > 2 * (last - first):
+        position = 0
+        for item in range(last - first):
+            seen[position] = item
+            position += tally[item] > 0
+    else:
+        for position in range(1, frequent):
+            item, slot = seen[position], position
+            while slot > 0 and seen[slot - 1] > item:
+                seen[slot] = seen[slot - 1]
+                slot -= 1
+            seen[slot] = item
+    for position in range(frequent):
+        item = seen[position]
+        add_node(nodes, used + position, used, nodes[first + item, RANK], tally[item], nodes[parent, COUNT])
+        tally[item] = 0
+    nodes[parent, FIRST], nodes[parent, LAST] = used, used + frequent
+    return int(frequent)
+
+
+def search_steps(ranked: Ranked) -> float:
+    """A guess at a search's work, which the baskets alone cannot tell: it grows with the subsets of each."""
+    per_basket = ranked.density * len(ranked.codes)
+    return 20.0 * float(ranked.starts[-1]) * (1 + per_basket) + 2.0 ** min(len(ranked.codes), 40)
+
+
+def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
+    """The whole tree, with the single items first. Their subtrees are searched side by side."""
+    singles, baskets = len(ranked.codes), len(ranked.baskets)
+    top = np.zeros((singles, 4), np.int32)
+    top[:, RANK], top[:, COUNT] = np.arange(singles), ranked.counts
+    everywhere = int(np.count_nonzero(ranked.counts == baskets))
+    top[:everywhere, LAST] = np.arange(everywhere)
+    found = [singles]
+
+    def branch(part: slice) -> Ints:
+        capacity = _FIRST_CAPACITY
+        while (room := limit - sum(found)) >= 0:
+            nodes = np.empty((singles + min(capacity, room), 4), np.int32)
+            nodes[: part.stop] = top[: part.stop]
+            used = search(nodes, singles, part.start, part.stop)
+            if used != FULL:
+                found.append(used - singles)
+                top[part] = nodes[part]
+                advance(part.stop - part.start)
+                return nodes[singles:used].copy()
+            if capacity >= room:
+                found.append(room + 1)
+            capacity *= 8
+        raise too_many_itemsets(limit + 1, limit)
+
+    work = float(ranked.starts[-1]) * ranked.density * singles
+    parts = [
+        slice(everywhere + part.start, everywhere + part.stop)
+        for part in shares(singles - everywhere, work, _JOBS_PER_THREAD)
+    ]
+    with progress.task("Mining", singles - everywhere) as advance:
+        branches = map_threads(branch, parts)
+    tree = np.empty((singles + sum(map(len, branches)), 4), np.int32)
+    move = _move.sized(len(tree))
+    move(top, tree, 0)
+    filled = singles
+    for part, nodes in zip(parts, branches, strict=True):
+        move(top[part], tree[part], filled - singles)
+        move(nodes, tree[filled:], filled - singles)
+        filled += len(nodes)
+    return tree
+
+
+def unfold(
+    tree: Ints,
+    ranked: Ranked,
+    depth: int,
+    limit: int,
+    admits: Admission | None = None,
+    whole_only: bool = False,
+) -> Lattice:
+    """The sets of up to `depth` items. `whole_only` leaves out those that pass over a perfect extension.
+
+    Such a set is not closed. What remains still shows which sets are closed or maximal: of the items that
+    extend a set, take the commonest; the set with that item passes over nothing.
+    """
+    levels = [empty_set(len(ranked.baskets))]
+    spans = np.array([[0, len(ranked.codes)]], np.int32)
+    reached = 0
+    while len(levels) <= depth and len(spans):
+        if whole_only:
+            _start_at_perfect.sized(4 * len(spans))(tree, spans, levels[-1].count)
+        offsets = offsets_of(spans[:, 1] - spans[:, 0])
+        reached += (size := int(offsets[-1]))
+        if reached > limit:
+            raise too_many_itemsets(reached, limit)
+        columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
+        _copy_children.sized(4 * size)(tree, spans, offsets, columns, following)
+        level, spans = Level(*columns), following
+        if admits is not None:
+            kept = admits(levels, level)
+            level, spans, reached = level.take(kept), spans[kept], reached - int(np.count_nonzero(~kept))
+        levels.append(level)
+    return Lattice(levels)
+
+
+@kernel
+def _move(nodes: Ints, target: Ints, shift: int) -> None:
+    for row in range(len(nodes)):
+        for column in range(4):
+            target[row, column] = nodes[row, column] + (shift if column >= FIRST else 0)
+
+
+@kernel
+def _start_at_perfect(tree: Ints, spans: Ints, count: Ints) -> None:
+    for parent in range(len(spans)):
+        for row in range(spans[parent, 0], spans[parent, 1]):
+            if tree[row, COUNT] == count[parent]:
+                spans[parent, 0] = row
+
+
+@kernel
+def _copy_children(tree: Ints, spans: Ints, offsets: Longs, level: Ints, following: Ints) -> None:
+    for parent in range(len(spans)):
+        child = offsets[parent]
+        for row in range(spans[parent, 0], spans[parent, 1]):
+            level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], tree[row, COUNT]
+            following[child, 0], following[child, 1] = tree[row, FIRST], tree[row, LAST]
+            child += 1
