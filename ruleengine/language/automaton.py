@@ -88,7 +88,7 @@ def readings(kind: str) -> Sequence[str]:
 
 
 def _settle(tokens: Tokens, position: int, kind: str, stack: list[int]) -> str:
-    """A kind for which the state has a move. Of two readings, the one that gets further wins."""
+    """A kind for which the state has a move."""
     state = _STATES[stack[-1]]
     possible = [terminal for terminal in readings(kind) if terminal in state]
     if not possible:
@@ -96,11 +96,21 @@ def _settle(tokens: Tokens, position: int, kind: str, stack: list[int]) -> str:
     if len({state[terminal] for terminal in possible}) == 1:
         _KNOWN_MOVES[stack[-1]][kind] = state[possible[0]]
         return kind
-    if "ROLE" in possible and tokens.opens_line(position) and not tokens.opens_line(position + 1):
-        possible.reverse()  # On a new line, `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
-    chosen = _furthest(stack, possible, tokens.kinds, position, position + _HORIZON)[1]
-    tokens.kinds[position] = chosen
+    tokens.kinds[position] = chosen = _likeliest(stack, tokens, position, position + _HORIZON)
     return chosen
+
+
+def _likeliest(stack: list[int], tokens: Tokens, position: int, horizon: int) -> str:
+    """Of the readings of a token, the one that gets furthest."""
+    options = readings(tokens.kinds[position])
+    possible = [terminal for terminal in options if terminal in _STATES[stack[-1]]]
+    if len(possible) < 2:
+        return (possible or options)[0]
+    if "FUNCTION" in possible and tokens.kinds[position + 1] != "OPEN":
+        return "WORD"
+    if "ROLE" in possible and tokens.opens_line(position) and not tokens.opens_line(position + 1):
+        possible.reverse()  # This `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
+    return _furthest(stack, possible, tokens.kinds, position, horizon)[1]
 
 
 def _furthest(
@@ -166,14 +176,6 @@ def terminals_of(tokens: Tokens) -> list[str]:
         stack = after or advance([0, _BETWEEN_STATEMENTS], terminal) or stack[: _MAX_STACK // 2]
         terminals.append(terminal)
     return terminals
-
-
-def _likeliest(stack: list[int], tokens: Tokens, position: int, horizon: int) -> str:
-    options = readings(tokens.kinds[position])
-    possible = [terminal for terminal in options if terminal in _STATES[stack[-1]]] or options[:1]
-    return (
-        possible[0] if len(possible) == 1 else _furthest(stack, possible, tokens.kinds, position, horizon)[1]
-    )
 
 
 def starts_statement(tokens: Tokens, position: int, length: int) -> bool:

@@ -107,7 +107,7 @@ class Builder(ConditionBuilder):
         return int(number.value)
 
     def conclude_is(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
-        return ast.Conclusion(attribute, self.value_or_expression(value), place=self.since_node(attribute))
+        return ast.Conclusion(attribute, self.after_is(value), place=self.since_node(attribute))
 
     def conclude_equal(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
         value = self.value_or_expression(value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ T = TypeVar("T")
 _FUNCTIONS = members("FUNCTION")
 _ORDERINGS: dict[str, ast.Comparator] = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "≤": "<=", "≥": ">="}
 _OPERATORS = {"+": "+", "*": "*", "×": "*", "/": "/", "÷": "/"} | dict.fromkeys("-‐‑–—−", "-")
+_COMPOUND_WORD = re.compile(r"\w+(?:[-‐‑–/]\w+)+")
 _CONDITIONS = frozenset(ast.Condition.__args__)
 _EXPRESSIONS = frozenset(ast.Expression.__args__)
 
@@ -126,6 +128,16 @@ class ConditionBuilder:
             return node if self.source.text[place.start] == "[" else self._text(node.name, place)
         return self.expression(node)
 
+    def after_is(self, node: Any) -> Any:
+        """`a es coche-cama` is surely meant as text, and would run as a subtraction."""
+        if type(node) is ast.Arithmetic:
+            place: Any = node.place
+            written = self.source.text[place.start : place.end]
+            if _COMPOUND_WORD.fullmatch(written):
+                hint = f'write "{written}" for the text, or put spaces around the sign'
+                self.fault(f"{written} can be read as text or as arithmetic", place, hint)
+        return self.value_or_expression(node)
+
     # Expressions
 
     def expression(self, node: Any) -> Any:
@@ -213,7 +225,7 @@ class ConditionBuilder:
         return "is not"
 
     def equal(self, left: Any, operator: ast.Comparator, right: Any) -> ast.Compare:
-        right = self.value_or_expression(right)
+        right = self.after_is(right) if operator[0] == "i" else self.value_or_expression(right)
         return ast.Compare(self.expression(left), operator, right, place=self.since_node(left))
 
     def unknown(self, left: Any, operator: str, word: int) -> ast.Unknown:

@@ -120,7 +120,7 @@ def thousands_error(token: str) -> RuleError:
     decimal = spell_number(float(token), "es")
     return RuleError(
         f"{token} can be read in two ways in a Spanish file",
-        hint=f"write {token.replace('.', '')} if the point marks thousands, or {decimal} if it marks decimals",
+        hint=f"write {token.replace('.', '')} if the point marks thousands, or {decimal} if decimals",
     )
 
 

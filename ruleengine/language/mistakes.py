@@ -38,8 +38,16 @@ def diagnose(tokens: Tokens, opening: int, stuck: int, english: bool) -> tuple[D
     # The next rule's first word may have been taken for the value that this one lacks.
     if resume is not None and resume < stuck:
         stuck = resume
+    elif stuck > opening and _is_then_as_name(tokens, opening, stuck - 1):
+        stuck -= 1
     mistake = _Mistake(tokens, opening, stuck, "en" if english else "es")
     return mistake.diagnostic(cut_short=stuck == resume or tokens.kinds[stuck] == END), resume
+
+
+def _is_then_as_name(tokens: Tokens, opening: int, token: int) -> bool:
+    if fold(tokens.texts[token]) not in map(fold, SPELLINGS["THEN"]):
+        return False
+    return "WORD" in automaton.trace(tokens, opening, token)[1]
 
 
 def _next_statement(tokens: Tokens, opening: int, stuck: int) -> int | None:
@@ -90,7 +98,7 @@ class _Mistake:
     def _stray(self, place: Place) -> Diagnostic:
         sign = self.found[0]
         if sign in QUOTES:
-            hint = 'close it on the same line, with the same kind of quote; a name like O\'Neill goes in "…"'
+            hint = 'close it on its line with the same kind of quote; a name like O\'Neill goes in "…"'
             return Diagnostic("this quote is never closed", place, hint)
         if sign == "[":
             return Diagnostic("this bracket holds no name", place, "write an attribute as [name]")
@@ -139,6 +147,7 @@ class _Mistake:
             ("THEN", "{THEN}"),
             ("CLOSE", "`,` or `)`" if "COMMA" in expected else "`)`"),
             ("AND", "AND"),
+            ("CONTAINS", "{IS}, {IN}, {BETWEEN} or {CONTAINS}"),
         ):
             if terminal in expected:
                 return self._words(words) or words
@@ -193,10 +202,20 @@ class _Mistake:
             return "join tests with AND or OR; for one of several values, write a {IN} (b, c)"
         if "CLOSE" in found and "CLOSE" not in self.expected and "WORD" not in self.expected:
             return "no parenthesis is open here"
+        if "COLON" in self.expected and found & {"KIND", "OPEN", "IF"}:
+            return "put a colon after the name"
+        if previous == "IN":
+            return "a list goes in parentheses: a {IN} (b, c)"
+        if previous == "BECAUSE":
+            return 'it reads: {BECAUSE} "the reason"'
+        if fold(self.found) in ("que", "than"):
+            return "compare with signs: <, <=, > or >="
         return self._quoting_hint()
 
     def _quoting_hint(self) -> str | None:
         if self.previous_as != "WORD" or self.tokens.opens_line(self.stuck):
+            return None
+        if self.expected & {"COLON", "EQUALS"} and "IS" not in self.expected and self.found_as != {"WORD"}:
             return None
         if self.found_as & {"WORD", "NUMBER"}:
             name = f"{self.previous} {self.found}".replace("{", "").replace("}", "")
@@ -217,6 +236,8 @@ class _Mistake:
         """How the statement in hand is written."""
         if not self.read or END in self.expected:
             return "a rule starts with {IF}, {ALWAYS}, {DEFAULT} or {RULE}, and a comment with #"
+        if "WITH" in self.read:
+            return "figures read: {WITH} {CONFIDENCE} = 0.9, {SUPPORT} = 0.1"
         if "IF" in self.read:
             return "a rule reads: {IF} a > 1 AND b {IS} c {THEN} d {IS} e"
         return {

@@ -111,6 +111,7 @@ class Includes:
 
     def __init__(self, unsaved: Mapping[Path, str], files_read: list[Path]) -> None:
         self.faults: list[Diagnostic] = []
+        self.files: list[ParsedFile] = []
         self._unsaved = unsaved
         self._files_read = files_read
         self._included: set[Path] = set()
@@ -127,6 +128,7 @@ class Includes:
         )
 
     def _flatten(self, file: ParsedFile, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
+        self.files.append(file)
         self.faults += file.faults
         statements: list[ast.Rule | ast.Declaration] = []
         for statement in file.statements:

@@ -30,6 +30,11 @@ def print_name(name: str, language: Language = "es") -> str:
     return name if ast.is_bare_value(name) and fold(name) not in _QUOTED_NAMES else quote(name)
 
 
+def print_bracketed(name: str) -> str:
+    """The spelling that means the attribute wherever it stands."""
+    return f"[{name if all(map(ast.is_bare_value, name.split(' '))) else quote(name)}]"
+
+
 def print_value(value: ast.Value, language: Language = "es") -> str:
     return printer(language).value(value)
 
@@ -135,8 +140,7 @@ class Printer:
         if isinstance(node, ast.Text):
             return self.value(node)
         if isinstance(node, ast.Attribute):
-            plain = all(map(ast.is_bare_value, node.name.split(" ")))
-            return f"[{node.name if plain else quote(node.name)}]"
+            return print_bracketed(node.name)
         return self.expression(node)
 
     def _range(self, low: ast.Expression, high: ast.Expression) -> str:

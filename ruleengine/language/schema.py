@@ -181,6 +181,12 @@ class Conclusion(Stored):
     operator: Literal["is", "=", "bare"] = "is"
     value: Expression
 
+    @model_validator(mode="after")
+    def _bare_is_boolean(self) -> Self:
+        if self.operator == "bare" and not isinstance(self.value, bool):
+            raise ValueError("the value of a bare conclusion is true or false")
+        return self
+
     def node(self) -> ast.Conclusion:
         return ast.Conclusion(ast.Attribute(self.attribute), _node(self.value), self.operator)
 

@@ -1,0 +1,116 @@
+"""How long an author waits: for the parser, and for the language server through a real client."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pytest_lsp import client_capabilities, make_test_lsp_client
+
+from benchmarks.harness import Figures, duration, race
+from ruleengine.language import stored
+from ruleengine.language.formatter import format_text
+from ruleengine.language.parser import parse_ruleset
+
+TARGET_SECONDS = 0.2
+TYPED = "SI n1 > 5 AND t2 es v3 ENTONCES clase es c1"
+
+
+def policy(size: int) -> str:
+    choose = random.Random(size)
+
+    def test(attribute: int) -> str:
+        if attribute < 10:
+            return f"n{attribute} {choose.choice('<>')} {choose.uniform(0, 100):.2f}"
+        return f"t{attribute - 10} es v{choose.randrange(9)}"
+
+    return "".join(
+        f"SI {' AND '.join(map(test, choose.sample(range(20), 4)))} ENTONCES clase es c{choose.randrange(5)}\n"
+        for _ in range(size)
+    )
+
+
+async def waits(path: Path, text: str) -> dict[str, list[float]]:
+    """Seconds from each message to its answer."""
+    client = make_test_lsp_client()
+    await client.start_io(sys.executable, "-m", "ruleengine", "lsp")
+    await client.initialize_session(lsp.InitializeParams(client_capabilities("visual-studio-code")))
+    uri = path.as_uri()
+    document = lsp.TextDocumentIdentifier(uri)
+    client.text_document_did_open(lsp.DidOpenTextDocumentParams(lsp.TextDocumentItem(uri, "rules", 0, text)))
+    await client.wait_for_notification(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+    middle = text.index("\n", len(text) // 2) + 1
+    line = text.count("\n", 0, middle)
+    found: dict[str, list[float]] = {}
+    for length in range(1, len(TYPED) + 1):
+        edited = lsp.TextDocumentContentChangeWholeDocument(
+            f"{text[:middle]}{TYPED[:length]}\n{text[middle:]}"
+        )
+        start = time.perf_counter()
+        client.text_document_did_change(
+            lsp.DidChangeTextDocumentParams(lsp.VersionedTextDocumentIdentifier(length, uri), [edited])
+        )
+        await client.wait_for_notification(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+        state = "broken" if client.diagnostics[uri] else "sound"
+        found.setdefault(f"diagnostics, when the file is {state}", []).append(time.perf_counter() - start)
+        if length % 4 == 0:
+            position = lsp.Position(line, length)
+            start = time.perf_counter()
+            await client.text_document_completion_async(lsp.CompletionParams(document, position))
+            found.setdefault("completion after an edit", []).append(time.perf_counter() - start)
+            start = time.perf_counter()
+            await client.text_document_semantic_tokens_full_async(lsp.SemanticTokensParams(document))
+            found.setdefault("colours of the whole file", []).append(time.perf_counter() - start)
+    assert not client.diagnostics[uri]
+    await client.shutdown_session()
+    await client.stop()
+    return found
+
+
+def run() -> Iterator[Figures]:
+    with tempfile.TemporaryDirectory() as folder:
+        found = asyncio.run(waits(Path(folder, "policy.rules"), policy(1_000)))
+    rows = []
+    for name, seconds in sorted(found.items()):
+        target = f"{duration(TARGET_SECONDS)}: {'met' if max(seconds) <= TARGET_SECONDS else 'missed'}"
+        timings = duration(statistics.median(seconds)), duration(max(seconds))
+        rows.append([name, len(seconds), *timings, target if name.startswith("diagnostics") else ""])
+    yield Figures(
+        "The language server",
+        "A rule is typed, key by key, into the middle of a file of 1,000 rules with four tests each. Each time "
+        "runs from the client's message to the answer, through pytest-lsp's client and the server's own process.",
+        ["Wait for", "Times", "Median", "Slowest", "Target for the slowest"],
+        rows,
+    )
+
+    columns = []
+    for size in (100, 1_000, 10_000):
+        text = policy(size)
+        rules = parse_ruleset(text)
+        jobs = {
+            "parse": partial(parse_ruleset, text),
+            "print": partial(str, rules),
+            "format": partial(format_text, text),
+            "write JSON": partial(stored.to_json, rules),
+            "read JSON": partial(stored.from_json, stored.to_json(rules)),
+            "write YAML": partial(stored.to_yaml, rules),
+            "read YAML": partial(stored.from_yaml, stored.to_yaml(rules)),
+        }
+        columns.append(race(*jobs.values(), repeats=3))
+    yield Figures(
+        "Reading and writing rules",
+        "Syntax alone, without the checks of names and kinds, on rules with four tests each. The best of three.",
+        ["Job", "100 rules", "1,000 rules", "10,000 rules", "Growth of the last step"],
+        [
+            [job, *map(duration, seconds), f"{seconds[2] / seconds[1]:.1f}×"]
+            for job, *seconds in zip(jobs, *columns, strict=True)
+        ],
+    )

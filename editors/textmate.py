@@ -1,0 +1,50 @@
+"""Writes VS Code's highlighting patterns from the grammar: `python editors/textmate.py`.
+
+Patterns cannot tell a name from a keyword that is spelled alike; the server's semantic tokens then do.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from ruleengine.language.keywords import READINGS
+from ruleengine.language.lexer import PATTERNS
+
+TARGET = Path(__file__).parent / "vscode" / "rules.tmLanguage.json"
+_ACCENTED = {"a": "[aá]", "e": "[eé]", "i": "[ií]", "o": "[oó]", "u": "[uúü]"}
+
+
+def _words(*terminals: str) -> str:
+    words = sorted(word for word, readings in READINGS.items() if not set(terminals).isdisjoint(readings))
+    return rf"(?i)\b(?:{'|'.join(re.sub('[aeiou]', lambda vowel: _ACCENTED[vowel[0]], word) for word in words)})\b"
+
+
+def textmate_grammar() -> str:
+    constants = ("TRUE", "FALSE", "UNKNOWN")
+    # These are common as names, and are keywords in few places.
+    contextual = {"WORD", "P", "KIND", "FIGURE", "STRATEGY_NAME", "FUNCTION", "INFINITY", *constants}
+    keywords = {terminal for readings in READINGS.values() for terminal in readings} - contextual
+    scopes = {
+        "comment.line.number-sign": PATTERNS["COMMENT"],
+        "string.quoted": PATTERNS["STRING"],
+        "variable.other": PATTERNS["BRACKETED"],
+        "support.function": _words("FUNCTION") + r"(?=\s*\()",
+        "constant.language": _words(*constants),
+        "keyword.control": _words(*keywords),
+        "variable.other.readwrite": PATTERNS["WORD"],
+        "constant.numeric": f"{PATTERNS['DATE']}|{PATTERNS['NUMBER']}",
+        "keyword.operator": "|".join(
+            PATTERNS[name]
+            for name in ("DIFFERS", "ORDERING", "EQUALS", "PLUS", "MINUS", "STAR", "SLASH", "CARET")
+        ),
+    }
+    patterns = [{"name": f"{scope}.rules", "match": pattern} for scope, pattern in scopes.items()]
+    return (
+        json.dumps({"scopeName": "source.rules", "patterns": patterns}, indent=2, ensure_ascii=False) + "\n"
+    )
+
+
+if __name__ == "__main__":
+    TARGET.write_text(textmate_grammar(), encoding="utf-8")

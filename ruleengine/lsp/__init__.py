@@ -1,0 +1,1 @@
+"""The language server: what an editor needs to know about rule files."""
