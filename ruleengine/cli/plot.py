@@ -1,6 +1,7 @@
 """`ruleengine plot KIND ... -o FILE`.
 
 A kind's module in `cli/plots/` has `add_arguments(parser)` and `draw(arguments) -> Figure`.
+One that can also be text has `describe(arguments) -> str`.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from ruleengine.cli.output import write_text
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
 KINDS = {
@@ -39,15 +41,21 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     kind, words = _kind_and_rest(words)
 
-    from ruleengine.plot.look import check_picture_path, save_figure
-
     module = import_module(f"ruleengine.cli.plots.{kind.replace('-', '_')}")
     parser = argparse.ArgumentParser(
         f"ruleengine plot {kind}", description=f"draw {KINDS[kind]}", allow_abbrev=False
     )
     module.add_arguments(parser)
-    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="a .png, .svg or .pdf file")
+    has_text = hasattr(module, "describe")
+    files = "a .png, .svg or .pdf file" + (", or .txt (default: text on standard output)" if has_text else "")
+    parser.add_argument("-o", "--output", metavar="FILE", required=not has_text, help=files)
     chosen = parser.parse_intermixed_args(words)
+    if has_text and (chosen.output in (None, "-") or Path(chosen.output).suffix.lower() == ".txt"):
+        write_text(module.describe(chosen), chosen.output)
+        return 0
+
+    from ruleengine.plot.look import check_picture_path, save_figure
+
     check_picture_path(chosen.output)
     save_figure(module.draw(chosen), chosen.output)
     return 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +19,21 @@ from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, Integ
 from ruleengine.learn.trees.splitter import Split, Splitter, Subset
 from ruleengine.learn.trees.tree import majority
 
+# A tree for each rule takes time that grows with the square of the rows. After this much work, a small
+# branch of the tree is covered whole before the next tree is grown.
+_MOST_CELLS = 500_000_000
+_SMALL_SHARE = 0.1
+_MANY_ROWS = 500
+
 
 class Step(NamedTuple):
-    """A branch on the way to a leaf, and its share of the rows that lack the value."""
+    """A branch on the way to a leaf, its share of the rows that lack the value, and its weight."""
 
     attribute: int
     cut: int
     code: int
     share: float
+    total: float
 
 
 class Leaf(NamedTuple):
@@ -48,7 +56,7 @@ class _Fork:
         branches = sorted(self.expanded)
         index = branches[majority([self.expanded[branch].total for branch in branches])]
         split, leaf = self.split, self.expanded[index]
-        step = Step(split.attribute, split.cut, split.codes[index], split.shares[index])
+        step = Step(split.attribute, split.cut, split.codes[index], split.shares[index], split.totals[index])
         return Leaf(leaf.total, leaf.counts, (step, *leaf.steps))
 
 
@@ -56,25 +64,43 @@ def part_rules(
     splitter: Splitter, problem: Problem, confidence: float, most_rules: int | None, deepest: int | None
 ) -> list[ast.Rule]:
     write = writer(problem.conditions)
-    left = splitter.everything()
+    everything = splitter.everything()
+    # The rows that are left, within each branch that is being covered on its own.
+    scopes: list[tuple[tuple[Step, ...], Subset]] = [((), everything)]
     rules: list[ast.Rule] = []
-    with progress.task("Learning rules", float(left.counts.sum())) as advance:
-        while True:
-            is_last = len(rules) + 1 == most_rules
-            leaf = _best_leaf(splitter, left, confidence, 0 if is_last else deepest)
+    with progress.task("Learning rules", float(everything.counts.sum())) as advance:
+        while scopes:
+            prefix, left = scopes.pop()
+            depth = 0 if len(rules) + 1 == most_rules else None if deepest is None else deepest - len(prefix)
+            leaf = _best_leaf(splitter, left, confidence, depth)
+            hurried = splitter.cells_scored > _MOST_CELLS and most_rules is None
+            branch = _small_branch(leaf, left) if hurried else ()
+            if leaf.steps:
+                tests = np.array([step[:3] for step in branch or leaf.steps], np.int64)
+                shares = np.array([step.share for step in branch or leaf.steps])
+                divide = partial(
+                    _portion.sized(splitter.steps), splitter.codes, tests, shares, left.rows, left.weights
+                )
+                scopes.append((prefix, splitter.subset(*divide(False))))
+            if branch:
+                scopes.append((prefix + branch, splitter.subset(*divide(True))))
+                continue
             path: Path = {}
-            for attribute, cut, code, _ in leaf.steps:
-                path = extended(path, attribute, branch_test(splitter, attribute, cut, code), write)
+            for step in prefix + leaf.steps:
+                path = extended(path, step.attribute, branch_test(splitter, *step[:3]), write)
             rules.append(problem.rule(conditions_of(path), majority(leaf.counts.tolist())))
             advance(leaf.total)
-            if not leaf.steps:
-                return rules
-            tests = np.array([step[:3] for step in leaf.steps], np.int64)
-            shares = np.array([step.share for step in leaf.steps])
-            unmatched = _unmatched.sized(splitter.steps)(
-                splitter.codes, tests, shares, left.rows, left.weights
-            )
-            left = splitter.subset(*unmatched)
+    return rules
+
+
+def _small_branch(leaf: Leaf, left: Subset) -> tuple[Step, ...]:
+    """The steps to the first node above the leaf that holds a small share of many rows, if there is one."""
+    if len(left.rows) >= _MANY_ROWS:
+        small = _SMALL_SHARE * float(left.counts.sum())
+        for depth, step in enumerate(leaf.steps[:-1], 1):
+            if step.total <= small:
+                return leaf.steps[:depth]
+    return ()
 
 
 def _best_leaf(splitter: Splitter, subset: Subset, confidence: float, deepest: int | None) -> Leaf:
@@ -122,11 +148,11 @@ def _is_better_as_leaf(fork: _Fork, limit: tuple[float, float]) -> bool:
 
 
 @kernel
-def _unmatched(
-    codes: Codes, tests: Integers, shares: Floats, rows: Codes, weights: Floats
+def _portion(
+    codes: Codes, tests: Integers, shares: Floats, rows: Codes, weights: Floats, matching: bool
 ) -> tuple[Codes, Floats]:
-    """What a rule leaves of each row. A row that lacks a tested value is matched in part."""
-    left_rows, left_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
+    """What some tests match of each row, or what they leave. A row that lacks a value is matched in part."""
+    kept_rows, kept_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
     filled = 0
     for position in range(len(rows)):
         matched = 1.0
@@ -138,7 +164,8 @@ def _unmatched(
             elif (code if cut == 0 else 1 if code <= cut else 2) != wanted:
                 matched = 0.0
                 break
-        if matched < 1.0 - TOLERANCE:
-            left_rows[filled], left_weights[filled] = rows[position], weights[position] * (1.0 - matched)
+        kept = matched if matching else 1.0 - matched
+        if kept > TOLERANCE:
+            kept_rows[filled], kept_weights[filled] = rows[position], weights[position] * kept
             filled += 1
-    return left_rows[:filled], left_weights[:filled]
+    return kept_rows[:filled], kept_weights[:filled]

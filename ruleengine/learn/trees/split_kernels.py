@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 TOLERANCE = 1e-6
+FEW_VALUES = 32
 GAIN, RATIO, BELOW, ABOVE = range(4)
 _INVALID = -1.0
 _POSITION = (1 << 32) - 1
@@ -69,10 +70,13 @@ def _sorted_by_code(keys: Integers, spare: Integers, largest: int) -> Integers:
 @kernel
 def _score_branches(
     codes: Codes, classes: Codes, weights: Floats, counts: Floats, least: float, table: Floats
-) -> tuple[float, float]:
-    """For a branch per code: the bits left within branches and in their sizes, or -1 if it is invalid."""
+) -> tuple[float, float, int]:
+    """For a branch per code: the bits left within branches (-1 if invalid) and in their sizes.
+
+    Then the number of classes in each branch, added up.
+    """
     within = sizes = 0.0
-    heavy_branches = start = 0
+    heavy_branches = start = pairs = 0
     while start < len(codes):
         end = start
         size = 0.0
@@ -82,11 +86,12 @@ def _score_branches(
             end += 1
         for cell in range(start, end):
             within -= _bits(counts[classes[cell]], table)
+            pairs += counts[classes[cell]] > 0.0
             counts[classes[cell]] = 0.0
         sizes += _bits(size, table)
         heavy_branches += size >= least - TOLERANCE
         start = end
-    return (max(within + sizes, 0.0) if heavy_branches >= 2 else _INVALID), sizes
+    return (max(within + sizes, 0.0) if heavy_branches >= 2 else _INVALID), sizes, pairs
 
 
 @kernel
@@ -162,7 +167,8 @@ def score_attributes(
 ) -> None:
     """Gives each attribute its gain (-1 if it has no valid split), gain ratio, and the codes around its cut.
 
-    `cautious` adds C4.5's guards on numbers: larger sides, and a charge for the choice of cut.
+    `cautious` adds C4.5's guards on numbers: larger sides, and a charge for the choice of cut. It also
+    charges an attribute of many values for naming each branch's classes, since it fits any rows by chance.
     """
     count = len(rows)
     # Deep nodes hold few classes, so those present are numbered afresh.
@@ -232,12 +238,16 @@ def score_attributes(
                 continue
             scores[attribute, BELOW], scores[attribute, ABOVE] = known_codes[cell], known_codes[cell + 1]
         else:
-            after, size_bits = _score_branches(
+            after, size_bits, pairs = _score_branches(
                 known_codes, known_classes, known_weights, branch_counts, least, table
             )
             if after == _INVALID:
                 continue
             gain = max(0.0, before - after) / total
+            if cautious and sizes[attribute] > FEW_VALUES:
+                gain -= (pairs - class_count) * math.log2(class_count) / total
+                if gain <= TOLERANCE:
+                    continue
         information = _bits(total, table) - size_bits - _bits(unknown, table)
         scores[attribute, GAIN] = gain
         scores[attribute, RATIO] = gain * total / information if information > TOLERANCE else 0.0

@@ -12,6 +12,9 @@ from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.split_kernels import (
     ABOVE,
     BELOW,
+    FEW_VALUES,
+    GAIN,
+    RATIO,
     TOLERANCE,
     Codes,
     Floats,
@@ -22,8 +25,6 @@ from ruleengine.learn.trees.split_kernels import (
 )
 from ruleengine.threads import map_threads, thread_count
 
-# An attribute with more values gets a branch only for those that reach the node.
-MOST_EMPTY_BRANCHES = 32
 # In fewer rows, text that never repeats may still be a category.
 _FEWEST_IDENTIFIERS = 20
 _CELLS_WORTH_THREADS = 400_000
@@ -87,6 +88,7 @@ class Splitter:
 
         whole = np.arange(min(int(total), 4 * rows) + 1.0)
         self._bits = whole * np.log2(whole.clip(1))
+        self.cells_scored = 0
         self._scores = np.zeros((len(columns), 4))
         self._score = score_attributes.sized(self.steps)
         self._choose = choose_attribute.sized(self.steps)
@@ -121,7 +123,9 @@ class Splitter:
         return errors > TOLERANCE and total >= 2 * self.least - TOLERANCE
 
     def best_split(self, subset: Subset) -> Split | None:
-        if len(subset.rows) * len(self.codes) < _CELLS_WORTH_THREADS:
+        cells = len(subset.rows) * len(self.codes)
+        self.cells_scored += cells
+        if cells < _CELLS_WORTH_THREADS:
             self._score_some(subset, slice(None))
         else:
             step = -(-len(self.codes) // thread_count())
@@ -131,6 +135,10 @@ class Splitter:
         if attribute < 0:
             return None
         return self._divide(subset, attribute, self._cut(attribute) if self.numeric[attribute] else 0)
+
+    def merits(self) -> list[tuple[int, float, float]]:
+        """Each attribute with a valid split in the last search, its gain and its gain ratio."""
+        return [(n, row[GAIN], row[RATIO]) for n, row in enumerate(self._scores.tolist()) if row[GAIN] >= 0]
 
     def branch(self, split: Split, index: int) -> Subset:
         unknown, start, end = split.bounds[1], split.bounds[index + 1], split.bounds[index + 2]
@@ -169,7 +177,7 @@ class Splitter:
             self.codes[attribute],
             size,
             cut,
-            size <= MOST_EMPTY_BRANCHES,
+            size <= FEW_VALUES,  # Among many values, only those that reach the node get a branch.
             self.labels,
             self.class_count,
             subset.rows,

@@ -1,0 +1,89 @@
+"""`ruleengine evaluate`: score a ruleset on a table, or cross-validate learners."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ruleengine.cli import options, output
+from ruleengine.cli.scoring import add_scoring_options, is_numeric, score_rules
+from ruleengine.data.cells import json_text, plain_value
+from ruleengine.data.names import find_column
+from ruleengine.data.options import extension
+from ruleengine.language.diagnostics import RuleError
+
+_FOR_LEARNERS = ("algorithm", "folds", "seed", "ignore")
+_FOR_RULES = ("conclusion", "allow_missing")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "rules", metavar="RULES", nargs="?", help="the rule file to score; without it, learners are compared"
+    )
+    parser.add_argument("data", metavar="DATA", help="a table with labels, or - for standard input")
+    learners = parser.add_argument_group("comparing learners")
+    learners.add_argument(
+        "--algorithm", metavar="NAMES", help="such as ripper,part,knn (default: the usual ones)"
+    )
+    learners.add_argument("--folds", type=int, metavar="N", help="the number of folds (default: 10)")
+    learners.add_argument("--seed", type=int, metavar="N", help="the seed of the folds (default: 1)")
+    learners.add_argument("--ignore", metavar="COLUMNS", help="columns to leave out, such as id,fecha")
+    add_scoring_options(parser)
+    options.add_output_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    for name in _FOR_LEARNERS if arguments.rules else _FOR_RULES:
+        if getattr(arguments, name) is not None and getattr(arguments, name) is not False:
+            job = (
+                "comparing learners: give DATA alone"
+                if arguments.rules
+                else "scoring rules: give RULES and DATA"
+            )
+            raise RuleError(f"--{name.replace('_', '-')} is for {job}")
+    (_score_rules if arguments.rules else _compare_learners)(arguments)
+    return 0
+
+
+def _is_text(arguments: Namespace) -> bool:
+    path = output.file_path(arguments)
+    return arguments.format == "table" or (arguments.format is None and extension(path or "") in ("", ".txt"))
+
+
+def _score_rules(arguments: Namespace) -> None:
+    # The report holds several tables, so it stays text in a pipe.
+    format = "table" if _is_text(arguments) else output.chosen_format(arguments)
+    scores = score_rules(arguments)
+    if format in ("table", "json"):
+        output.write_text(
+            f"{scores if format == 'table' else json_text(scores.to_dict())}\n", arguments.output
+        )
+    else:
+        output.write_records(
+            [{name: plain_value(cell) for name, cell in rule.items()} for rule in scores.rule_records()],
+            arguments,
+        )
+
+
+def _compare_learners(arguments: Namespace) -> None:
+    from ruleengine.evaluate import compare
+
+    if extension(arguments.data) == ".rules":
+        raise RuleError("there is no table to score the rules on", hint="run: ruleengine evaluate RULES DATA")
+    output.refuse_overwriting([arguments.output], [arguments.data])
+    format = "table" if _is_text(arguments) else output.chosen_format(arguments)
+    frame = options.load_data(arguments).frame
+    target = options.target_column(arguments, frame.columns)
+    ignored = (
+        {find_column(frame.columns, name.strip()) for name in arguments.ignore.split(",")}
+        if arguments.ignore
+        else set()
+    )
+    chosen = {name: value for name in ("folds", "seed") if (value := getattr(arguments, name)) is not None}
+    comparison = compare(
+        arguments.algorithm, frame.drop(ignored - {target}), target, numeric=is_numeric(arguments), **chosen
+    )
+    output.note(*comparison.validations[0].scores.notes)
+    if format == "table":
+        output.write_text(f"{comparison}\n", arguments.output)
+    else:
+        output.write_records(comparison.to_dicts(), arguments)

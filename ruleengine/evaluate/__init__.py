@@ -1,0 +1,16 @@
+"""Scores for rulesets, and cross-validation for learners."""
+
+from ruleengine.evaluate.rulesets import evaluate
+from ruleengine.evaluate.scores import ClassScores, NumberScores, RuleScores
+from ruleengine.evaluate.validation import Comparison, Validation, compare, cross_validate
+
+__all__ = [
+    "ClassScores",
+    "Comparison",
+    "NumberScores",
+    "RuleScores",
+    "Validation",
+    "compare",
+    "cross_validate",
+    "evaluate",
+]

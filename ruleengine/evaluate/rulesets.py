@@ -1,0 +1,208 @@
+"""Scores any ruleset, learned or written by hand, against a table's labels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ruleengine import measures
+from ruleengine.data.frames import to_polars
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.table.inspection import Inspection
+from ruleengine.evaluate.labels import (
+    Classes,
+    concluded_attribute,
+    given_labels,
+    label_numbers,
+    labelled_attribute,
+    without_answers,
+)
+from ruleengine.evaluate.scores import (
+    ClassScores,
+    Codes,
+    Floats,
+    NumberScores,
+    RuleScores,
+    score_classes,
+    score_numbers,
+)
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.printer import print_conclusion
+from ruleengine.language.values import Kind
+from ruleengine.learn.probabilities import class_probabilities
+from ruleengine.learn.problem import MOST_NUMBERED_CLASSES
+from ruleengine.plan.model import Attribute, Branch, Constant, Empty, Step
+
+
+def evaluate(
+    rules: ast.RuleSet,
+    data: Any,
+    target: Any = None,
+    *,
+    conclusion: str | None = None,
+    numeric: bool | None = None,
+    allow_missing: bool = False,
+) -> ClassScores | NumberScores:
+    """Compares what `rules` conclude for each row of `data` with its label, which the rules never see.
+
+    `target` is the name of the column of labels, or the labels themselves. By default it is the last column
+    that is named like a conclusion. `conclusion` names the attribute to score where `target` does not.
+    `numeric` says whether numbers are a quantity or name classes.
+    """
+    engine = Engine(rules)
+    frame = to_polars(data)
+    if target is None or isinstance(target, str):
+        column, attribute = labelled_attribute(engine.plan, frame.columns, target, conclusion)
+        labels = frame[column]
+    else:
+        name = getattr(target, "name", None)
+        is_concluded = isinstance(name, str) and engine.plan.find(name) in engine.plan.concluded
+        column, attribute = (
+            None,
+            concluded_attribute(engine.plan, conclusion or (name if is_concluded else None)),
+        )
+        labels = given_labels(target, frame.height, attribute.name)
+    inputs, notes = without_answers(engine.plan, frame, attribute, column)
+    run = Run(engine, inputs, attribute, allow_missing)
+    if numeric and attribute.kind is not Kind.NUMBER:
+        raise RuleError(f"{attribute.name} is not a number, so it can only be scored as classes")
+    is_quantity = run.estimates(labels) if numeric is None else numeric
+    scores = _number_scores(run, labels) if is_quantity else _class_scores(run, labels)
+    return replace(scores, unlabelled=frame.height - scores.rows, notes=tuple(notes))
+
+
+class Run:
+    """What a ruleset concludes about one attribute, for each row of a table."""
+
+    def __init__(
+        self, engine: Engine, inputs: pl.DataFrame, attribute: Attribute, allow_missing: bool = False
+    ) -> None:
+        self.rules, self.attribute = engine.rules, attribute
+        self._step = next(step for step in engine.plan.steps if attribute in step.attributes)
+        self.branches = sorted(
+            (b for b in self._step.branches if b.slot == attribute.slot), key=lambda b: b.position
+        )
+        self.inspection: Inspection = engine.inspect_table(inputs, allow_missing=allow_missing)
+        self.values = engine.run_table(inputs, allow_missing=allow_missing)[attribute.name]
+        if attribute.empty is Empty.FALSE or engine.plan.basket:
+            undecided = np.flatnonzero(self.inspection.undecided(attribute.name))
+            self.values = self.values.fill_null(False).scatter(undecided, None)
+
+    def estimates(self, labels: pl.Series) -> bool:
+        """Whether the attribute is a quantity, and not classes that happen to be numbered."""
+        if self.attribute.kind is not Kind.NUMBER or self.attribute.listed:
+            return False
+        if self._step.strategy is ast.Strategy.SUM or not all(
+            isinstance(b.value, Constant) for b in self.branches
+        ):
+            return True
+        numbers = label_numbers(self.attribute, labels)
+        distinct = set(np.unique(numbers[~np.isnan(numbers)]).tolist())
+        concluded = {branch.value.value for branch in self.branches if isinstance(branch.value, Constant)}
+        return any(
+            float(number) % 1 or abs(float(number)) > MOST_NUMBERED_CLASSES for number in distinct | concluded
+        )
+
+    def predictions(self, classes: Classes) -> tuple[Codes, Floats]:
+        """Each row's class, and its chance of each class as the figures on the rules give it."""
+        rule_classes = [-1] * len(self.rules)
+        for branch in self.branches:
+            if isinstance(branch.value, Constant):
+                rule_classes[branch.rule] = classes.position(branch.value.value)
+        predicted = classes.positions(self.values)
+        winners = self.inspection.winner(self.attribute.name)
+        held = self.inspection.held if self._step.strategy is ast.Strategy.VOTE else None
+        chances = class_probabilities(
+            self.rules.rules, rule_classes, max(1, len(classes.labels)), winners, held
+        )
+        # A value that no figure speaks for, such as an update's or an unraised flag's, is taken as certain.
+        unexplained = np.flatnonzero(predicted != np.array([*rule_classes, -1])[winners])
+        chances[unexplained] = 0.0
+        chances[unexplained, predicted[unexplained]] = 1.0
+        return predicted, chances
+
+    def matches(self, rows: Codes) -> Iterator[tuple[Branch, Codes, Codes]]:
+        """Each rule, the positions among `rows` that meet its condition, and those of them that it decides."""
+        winners = self.inspection.winner(self.attribute.name)[rows]
+        has_value = self.values.is_not_null().to_numpy()[rows]
+        updates = self._step.updates if isinstance(self._step, Step) else ()
+        for branch in self.branches:
+            if branch.source.default:
+                matched = decided = np.flatnonzero(winners == branch.rule)
+            else:
+                held = self.inspection.held(branch.rule)
+                matched = np.flatnonzero(held if len(rows) == len(held) else held[rows])
+                always_fires = branch in updates or self._step.strategy is ast.Strategy.SUM
+                decided = matched[has_value[matched] if always_fires else winners[matched] == branch.rule]
+            yield branch, matched, decided
+
+    def conclusion_text(self, branch: Branch) -> str:
+        return print_conclusion(branch.conclusion, self.rules.language)
+
+
+def _labelled(known: NDArray[np.bool_], labels: pl.Series) -> Codes:
+    if not known.any():
+        raise RuleError(
+            f"no row has a value for {labels.name}" if len(known) else "the table has no rows to score"
+        )
+    return np.flatnonzero(known)
+
+
+def _class_scores(run: Run, labels: pl.Series) -> ClassScores:
+    classes = Classes(run.attribute)
+    truth = classes.positions(labels)
+    rows = _labelled(truth >= 0, labels)
+    predicted, chances = run.predictions(classes)
+    truth, predicted = truth[rows], predicted[rows]
+    class_rows = np.bincount(truth, minlength=len(classes.labels))
+    rules = []
+    for branch, matched, decided in run.matches(rows):
+        both, figures = None, [math.nan] * 3
+        if isinstance(branch.value, Constant):
+            own = classes.position(branch.value.value)
+            both = int(np.count_nonzero(truth[matched] == own))
+            counts = (both, len(matched), class_rows[own], len(rows))
+            figures = [measures.measure(name, *counts) for name in ("support", "confidence", "lift")]
+        support, confidence, lift = figures
+        correct = int(np.count_nonzero(truth[decided] == predicted[decided]))
+        text = run.conclusion_text(branch)
+        rules.append(
+            RuleScores(
+                branch.name,
+                text,
+                len(matched),
+                both,
+                support,
+                confidence,
+                lift,
+                len(decided),
+                correct,
+                math.nan,
+            )
+        )
+    scores = score_classes(run.attribute.name, classes.labels, truth, predicted, chances[rows])
+    return replace(scores, rules=tuple(rules))
+
+
+def _number_scores(run: Run, labels: pl.Series) -> NumberScores:
+    truth = label_numbers(run.attribute, labels)
+    rows = _labelled(~np.isnan(truth), labels)
+    truth, predicted = truth[rows], run.values.to_numpy()[rows]
+    rules = []
+    for branch, matched, decided in run.matches(rows):
+        support = len(matched) / len(rows)
+        error = float(np.abs(truth[decided] - predicted[decided]).mean()) if len(decided) else math.nan
+        text = run.conclusion_text(branch)
+        rules.append(
+            RuleScores(
+                branch.name, text, len(matched), None, support, math.nan, math.nan, len(decided), None, error
+            )
+        )
+    return replace(score_numbers(run.attribute.name, truth, predicted), rules=tuple(rules))

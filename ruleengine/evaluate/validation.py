@@ -1,0 +1,284 @@
+"""Stratified cross-validation of learners, all on the same folds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from statistics import fmean, median, stdev
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ruleengine import progress
+from ruleengine.data.cells import plain_value
+from ruleengine.data.encode import build_table, encode_column
+from ruleengine.data.folds import splits, stratified_folds
+from ruleengine.data.names import free_name
+from ruleengine.data.table import Table
+from ruleengine.engine.engine import Engine
+from ruleengine.evaluate.labels import Classes, given_labels
+from ruleengine.evaluate.rulesets import Run
+from ruleengine.evaluate.scores import (
+    ClassScores,
+    Codes,
+    Floats,
+    NumberScores,
+    check_class_count,
+    score_classes,
+    score_numbers,
+)
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import plain_number
+from ruleengine.learn import steps
+from ruleengine.learn.learner import Learner
+from ruleengine.learn.problem import Problem, pose_table
+from ruleengine.learn.registry import make_learner
+
+_USUAL_FOR_CLASSES = ("zeror", "oner", "ripper", "c45", "part", "auto")
+_USUAL_FOR_NUMBERS = ("zeror", "oner", "m5")
+_NEIGHBOURS = "knn"
+
+
+@dataclass(frozen=True, repr=False)
+class Validation:
+    """A learner's scores on all held-out rows together.
+
+    `folds` holds each fold's accuracy, or mean absolute error. `rules` and `conditions` are means over the
+    folds (None for a model without rules), and `seconds` is the median time to learn.
+    """
+
+    learner: str
+    scores: ClassScores | NumberScores
+    folds: tuple[float, ...]
+    rules: float | None
+    conditions: float | None
+    seconds: float
+
+    def record(self) -> dict[str, Any]:
+        (headline, value), *others = self.scores.summary().items()
+        figures = {headline: value, f"{headline}_sd": stdev(self.folds), **dict(others)}
+        cost = {"rules": self.rules, "conditions": self.conditions, "seconds": self.seconds}
+        return {"learner": self.learner, **figures, **cost}
+
+    def __repr__(self) -> str:
+        return repr(Comparison((self,)))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Validations in the order asked for. `comparison["c45"]` gives one by its name."""
+
+    validations: tuple[Validation, ...]
+
+    def __iter__(self) -> Iterator[Validation]:
+        return iter(self.validations)
+
+    def __getitem__(self, learner: str) -> Validation:
+        return {validation.learner: validation for validation in self}[learner]
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """A flat record for each learner, with None for NaN."""
+        return [{name: plain_value(cell) for name, cell in entry.record().items()} for entry in self]
+
+    def __repr__(self) -> str:
+        from ruleengine.evaluate.report import comparison_text
+
+        return comparison_text(self)
+
+
+def cross_validate(
+    learner: Any,
+    data: Any,
+    target: Any = None,
+    *,
+    folds: int = 10,
+    seed: int = 1,
+    numeric: bool | None = None,
+) -> Validation:
+    """`compare` for one learner."""
+    return compare([learner], data, target, folds=folds, seed=seed, numeric=numeric).validations[0]
+
+
+def compare(
+    learners: Iterable[Any] | Mapping[str, Any] | None,
+    data: Any,
+    target: Any = None,
+    *,
+    folds: int = 10,
+    seed: int = 1,
+    numeric: bool | None = None,
+) -> Comparison:
+    """Cross-validates algorithms given by name, or scikit-learn estimators; None picks the usual ones.
+
+    `target` is a column's name, by default the last, or the labels themselves. `numeric` says whether it is a
+    quantity; by default that follows from the learners, else from its values.
+    """
+    if not (isinstance(folds, Integral) and isinstance(seed, Integral)):
+        raise RuleError("folds and seed must be whole numbers")
+    table = build_table(data)
+    if not (target is None or isinstance(target, str)):
+        name = str(getattr(target, "name", None) or free_name("clase", table.names))
+        column, _ = encode_column(given_labels(target, table.rows, name).alias(name))
+        table, target = replace(table, columns=(*table.columns, column)), None
+    named = _named(learners)
+    problem = _posed(table, target, named, numeric)
+    named = named or _named(_USUAL_FOR_NUMBERS if problem.numeric else _USUAL_FOR_CLASSES)
+    check_class_count(problem.target, len(problem.classes))
+    strata = problem.y.argsort(kind="stable").argsort() // max(folds, 1) if problem.numeric else problem.y
+    assignment = stratified_folds(strata, folds, seed)
+    frame = problem.table.to_polars()
+    validations = []
+    with progress.task("Cross-validating", len(named) * folds) as advance, steps.hushed():
+        for name, learner in named.items():
+            with progress.shown_by(None):
+                found = _validate(name, learner, problem, frame, assignment, advance)
+            validations.append(
+                replace(
+                    found,
+                    scores=replace(found.scores, unlabelled=table.rows - len(problem.y), notes=table.notes),
+                )
+            )
+    return Comparison(tuple(validations))
+
+
+def _named(learners: Iterable[Any] | Mapping[str, Any] | None) -> dict[str, Any]:
+    if learners is None:
+        return {}
+    if isinstance(learners, str):
+        learners = [name.strip() for name in learners.split(",") if name.strip()]
+    elif hasattr(learners, "fit"):
+        learners = [learners]
+    named = dict(learners) if isinstance(learners, Mapping) else {}
+    for learner in () if isinstance(learners, Mapping) else learners:
+        named[free_name(learner if isinstance(learner, str) else type(learner).__name__, named)] = learner
+    if not named:
+        raise RuleError("there is no learner to compare", hint="name some, such as ripper,part")
+    return {name: _made(learner) for name, learner in named.items()}
+
+
+def _made(learner: Any) -> Any:
+    if isinstance(learner, str):
+        return _NEIGHBOURS if learner.lower().replace("-", "") == _NEIGHBOURS else make_learner(learner)
+    if isinstance(learner, type) or not (isinstance(learner, Learner) or hasattr(learner, "fit")):
+        hint = "give an algorithm's name, or an estimator such as Ripper(); evaluate scores a ruleset"
+        raise RuleError(f"a {type(learner).__name__} is not a learner", hint=hint)
+    return learner
+
+
+def _abilities(learner: Any) -> tuple[bool, bool]:
+    """Whether it tells classes, and whether it estimates numbers."""
+    if isinstance(learner, str):
+        return True, True
+    if isinstance(learner, Learner):
+        return learner.classifies, learner.regresses
+    from sklearn.base import is_regressor
+
+    return not is_regressor(learner), is_regressor(learner)
+
+
+def _posed(table: Table, target: str | None, learners: dict[str, Any], numeric: bool | None) -> Problem:
+    abilities = {name: _abilities(learner) for name, learner in learners.items()}
+    if numeric is None and not all(classifies for classifies, _ in abilities.values()):
+        numeric = True
+    problem = pose_table(table, target, numeric)
+    for name, (classifies, regresses) in abilities.items():
+        if problem.numeric and not regresses:
+            raise RuleError(
+                f"{name} tells classes, and {problem.target} is taken for a quantity",
+                hint="use m5, auto, oner, zeror or knn; if its numbers name classes, give --task classes (numeric=False in Python)",
+            )
+        if not (problem.numeric or classifies):
+            raise RuleError(f"{name} estimates numbers, and {problem.target} is taken for classes")
+    return problem
+
+
+def _validate(
+    name: str,
+    learner: Any,
+    problem: Problem,
+    frame: pl.DataFrame,
+    assignment: Codes,
+    advance: progress.Advance,
+) -> Validation:
+    predicted = np.empty(len(problem.y), float if problem.numeric else np.intp)
+    chances = np.zeros((len(problem.y), len(problem.classes)))
+    by_fold, seconds, sizes = [], [], []
+    for training, held_out in splits(assignment):
+        if isinstance(learner, Learner):
+            part, start = problem.take(training), time.perf_counter()
+            rules = learner.learn(part)
+            seconds.append(time.perf_counter() - start)
+            sizes.append((len(rules), sum(_tests_in(rule.condition) for rule in rules.rules)))
+            predicted[held_out], chances[held_out] = _run_rules(rules, problem, frame[held_out])
+        else:
+            model, start = _fresh(learner, problem), time.perf_counter()
+            model.fit(
+                frame[training],
+                (problem.y if problem.numeric else np.array(_labels(problem))[problem.y])[training],
+            )
+            seconds.append(time.perf_counter() - start)
+            predicted[held_out], chances[held_out] = _run_model(model, problem, frame[held_out])
+        errors = np.abs(predicted[held_out] - problem.y[held_out])
+        by_fold.append(float(np.nanmean(errors) if problem.numeric else np.mean(errors == 0)))
+        advance(1)
+    scores: ClassScores | NumberScores
+    if problem.numeric:
+        scores = score_numbers(problem.target, problem.y, predicted)
+    else:
+        scores = score_classes(
+            problem.target, _labels(problem), problem.y.astype(np.intp), predicted, chances
+        )
+    rule_count, conditions = map(fmean, zip(*sizes, strict=True)) if sizes else (None, None)
+    return Validation(name, scores, tuple(by_fold), rule_count, conditions, median(seconds))
+
+
+def _labels(problem: Problem) -> list[Any]:
+    return [
+        plain_number(value.value) if isinstance(value, ast.Number) else value.value
+        for value in problem.classes
+    ]
+
+
+def _run_rules(rules: ast.RuleSet, problem: Problem, inputs: pl.DataFrame) -> tuple[Any, Floats]:
+    engine = Engine(rules)
+    if problem.numeric:
+        return engine.run_table(inputs)[problem.target].to_numpy(), np.empty((inputs.height, 0))
+    attribute = engine.plan.concluded[0]
+    classes = Classes(attribute)
+    order = classes.positions(pl.Series(_labels(problem), strict=False))
+    predicted, chances = Run(engine, inputs, attribute).predictions(classes)
+    return np.append(order.argsort(), -1)[predicted], chances[:, order]
+
+
+def _fresh(learner: Any, problem: Problem) -> Any:
+    if isinstance(learner, str):
+        from ruleengine.neighbors import KNN, KNNRegressor
+
+        return KNNRegressor() if problem.numeric else KNN()
+    from sklearn.base import clone
+
+    return clone(learner)
+
+
+def _run_model(model: Any, problem: Problem, inputs: pl.DataFrame) -> tuple[Any, Floats]:
+    chances = np.zeros((inputs.height, len(problem.classes)))
+    if problem.numeric:
+        return model.predict(inputs), chances
+    positions = {label: position for position, label in enumerate(_labels(problem))}
+    predicted = [positions[label] for label in model.predict(inputs).tolist()]
+    if hasattr(model, "predict_proba"):
+        chances[:, [positions[label] for label in model.classes_.tolist()]] = model.predict_proba(inputs)
+    else:
+        chances[np.arange(inputs.height), predicted] = 1.0
+    return predicted, chances
+
+
+def _tests_in(condition: ast.Condition | None) -> int:
+    """An OR counts as its longest side, so `x > 1 OR x es desconocido` is one test."""
+    if isinstance(condition, ast.And | ast.Or):
+        return (sum if isinstance(condition, ast.And) else max)(map(_tests_in, condition.operands))
+    return int(condition is not None)

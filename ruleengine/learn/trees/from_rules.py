@@ -1,0 +1,278 @@
+"""The decision tree that gives an attribute the same value as its rules do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.printer import print_conclusion, print_condition
+from ruleengine.language.values import Language
+from ruleengine.learn.trees.cells import (
+    MISSING,
+    Axis,
+    Joined,
+    Logic,
+    Space,
+    Within,
+    literal,
+    narrowed,
+    tests_of,
+)
+from ruleengine.plan import model
+from ruleengine.plan.build import plan_of
+
+MOST_NODES = 20_000
+_MOST_VISITS = 1_000_000
+_FIRST_MATCH = (ast.Strategy.ORDER, ast.Strategy.SPECIFICITY, ast.Strategy.CONFIDENCE, ast.Strategy.UNIQUE)
+_NO_VALUE = {"es": "sin conclusión", "en": "no conclusion"}
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf:
+    """Without a conclusion, no rule decides these cases or, if `cut`, the tree goes on below."""
+
+    conclusion: ast.Conclusion | None = None
+    cut: bool = False
+
+
+_UNDECIDED = Leaf()
+
+
+@dataclass(frozen=True, eq=False)
+class Fork:
+    """A question about an attribute, or whether a test holds. At most one branch's condition holds."""
+
+    subject: ast.Attribute | ast.Condition
+    branches: tuple[tuple[ast.Condition, Fork | Leaf], ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class DecisionTree:
+    target: str
+    root: Fork | Leaf
+    language: Language
+
+    def walk(self) -> Iterator[tuple[int, ast.Condition | None, Fork | Leaf, bool]]:
+        """Each node before its children: its depth, its condition, itself, and whether it is the last child."""
+        waiting: list[tuple[int, ast.Condition | None, Fork | Leaf, bool]] = [(0, None, self.root, True)]
+        while waiting:
+            yield (entry := waiting.pop())
+            depth, _, node, _ = entry
+            if isinstance(node, Fork):
+                waiting += [
+                    (depth + 1, *branch, not place) for place, branch in enumerate(node.branches[::-1])
+                ]
+
+    def leaf_text(self, leaf: Leaf) -> str:
+        if leaf.conclusion is None:
+            return "…" if leaf.cut else _NO_VALUE[self.language]
+        return print_conclusion(leaf.conclusion, self.language)
+
+    def __str__(self) -> str:
+        lines: list[str] = []
+        margins: list[str] = []
+        for depth, condition, node, is_last in self.walk():
+            if condition is None:
+                lines.append(self.leaf_text(node) if isinstance(node, Leaf) else self.target)
+                continue
+            del margins[depth - 1 :]
+            outcome = f"  →  {self.leaf_text(node)}" if isinstance(node, Leaf) else ""
+            test = print_condition(condition, self.language)
+            lines.append(f"{''.join(margins)}{'└─' if is_last else '├─'} {test}{outcome}")
+            margins.append("   " if is_last else "│  ")
+        return "\n".join(lines)
+
+
+class _Entry(NamedTuple):
+    """A rule that may still decide. One that is not `sure` can only leave the attribute undecided."""
+
+    logic: Logic
+    leaf: Leaf
+    sure: bool
+
+
+@dataclass
+class _Open:
+    """A fork whose branches are being built."""
+
+    axis: Axis
+    domains: dict[Axis, int]
+    entries: list[_Entry]
+    waiting: list[int]
+    built: dict[Fork | Leaf, int] = field(default_factory=dict)
+
+
+class TreeTooLarge(RuleError):
+    pass
+
+
+def to_tree(
+    rules: ast.RuleSet, target: str | None = None, *, max_depth: int | None = None, complete: bool = False
+) -> DecisionTree:
+    """The tree for `target`, by default the attribute that most rules conclude. `str` gives it as text.
+
+    `complete` leaves out the cases in which an input is missing.
+    """
+    if max_depth is not None and max_depth < 1:
+        raise RuleError(f"the depth must be 1 or more, not {max_depth}")
+    plan = plan_of(rules)
+    step = _step(plan, target)
+    branches = step.ordinary + step.defaults[:1]
+    space = Space(plan, (branch.condition for branch in branches), complete)
+    leaves: dict[model.Expression, Leaf] = {}
+    entries = []
+    for branch in branches:
+        leaf = leaves.setdefault(branch.value, Leaf(_conclusion(branch, step.attribute)))
+        sure, possible = (narrowed(space.logic(branch.condition, doubtful), {}) for doubtful in (False, True))
+        entries += [_Entry(sure, leaf, True), *([_Entry(possible, leaf, False)] if possible != sure else [])]
+    return DecisionTree(step.attribute.name, _build(space, entries, max_depth), rules.language)
+
+
+def _step(plan: model.Plan, target: str | None) -> model.Step:
+    concluded = [attribute.name for attribute in plan.concluded]
+    if not concluded:
+        raise RuleError("there are no rules to make a tree of")
+    if target is None:
+        step = max(plan.steps, key=lambda step: (_obstacle(step) is None, len(step.branches)))
+    else:
+        found = [step for step in plan.steps if plan.find(target) in step.attributes]
+        if not found:
+            raise RuleError(
+                f"no rule concludes {target}", hint=f"the rules conclude {', '.join(concluded[:20])}"
+            )
+        step = found[0]
+    if obstacle := _obstacle(step):
+        raise RuleError(
+            f"no tree can show {target or step.attributes[0].name}: {obstacle}",
+            hint="a tree needs an attribute whose first matching rule decides it",
+        )
+    assert isinstance(step, model.Step)
+    return step
+
+
+def _obstacle(step: model.Step | model.Cycle) -> str | None:
+    if isinstance(step, model.Cycle):
+        return "it is part of a cycle"
+    if step.strategy not in _FIRST_MATCH:
+        return f"its strategy is {step.strategy}"
+    return f"rule {step.updates[0].name} updates it" if step.updates else None
+
+
+def _conclusion(branch: model.Branch, attribute: model.Attribute) -> ast.Conclusion:
+    value = (
+        literal(branch.value.value, branch.kind)
+        if isinstance(branch.value, model.Constant)
+        else branch.conclusion.value
+    )
+    return ast.Conclusion(ast.Attribute(attribute.name), value, branch.conclusion.operator)
+
+
+def _build(space: Space, entries: list[_Entry], deepest: int | None) -> Fork | Leaf:
+    opened: list[_Open] = []
+    forks: dict[object, Fork] = {}
+    domains: dict[Axis, int] = {}
+    visits = 0
+    for _ in range(MOST_NODES):
+        visits += len(entries)
+        if visits > _MOST_VISITS:
+            break
+        entries = _survivors(entries, domains)
+        node: Fork | Leaf | None = _outcome(entries) or (Leaf(cut=True) if len(opened) == deepest else None)
+        if node is None:
+            axis, parts = _question(entries, domains)
+            opened.append(_Open(axis, domains, entries, parts[::-1]))
+        while node is not None:
+            if not opened:
+                return node
+            fork = opened[-1]
+            # Branches that end alike become one.
+            fork.built[node] = fork.built.get(node, 0) | fork.waiting.pop()
+            node = None if fork.waiting else _closed(opened.pop(), space, forks)
+        fork = opened[-1]
+        entries, domains = fork.entries, {**fork.domains, fork.axis: fork.waiting[-1]}
+    raise TreeTooLarge(
+        "the tree of these rules is too large to build",
+        hint="show only its top, with --max-depth (max_depth= in Python)",
+    )
+
+
+def _survivors(entries: list[_Entry], domains: dict[Axis, int]) -> list[_Entry]:
+    """The rules that are still possible, up to the first that is certain."""
+    survivors = []
+    for logic, leaf, sure in entries:
+        left = narrowed(logic, domains)
+        if left is not False:
+            survivors.append(_Entry(left, leaf, sure))
+        if left is True and sure:
+            break
+    return survivors
+
+
+def _outcome(entries: list[_Entry]) -> Leaf | None:
+    """The leaf, if no answer to any question could change it."""
+    if not any(entry.sure for entry in entries):
+        return _UNDECIDED
+    last = entries[-1]
+    if not (last.logic is True and last.sure):
+        return None
+    if all(entry.leaf is last.leaf for entry in entries):
+        return last.leaf
+    return _UNDECIDED if all(entry.logic is True for entry in entries) else None
+
+
+def _question(entries: list[_Entry], domains: dict[Axis, int]) -> tuple[Axis, list[int]]:
+    """An axis and its cells by branch: one that sends each rule down one branch, else the first rule's test."""
+    asking = [entry.logic for entry in entries if entry.logic is not True]
+    demands = [_demands(logic) for logic in asking]
+    for axis in demands[0]:
+        if len(asking) > 1 and all(axis in demand for demand in demands):
+            domain = domains.get(axis, axis.domain)
+            groups = _disjoint({demand[axis] & domain for demand in demands})
+            if len(groups) > 1:
+                return axis, _in_order([*groups, domain & ~sum(groups)])
+    axis, cells = next(tests_of(asking[0]))
+    parts = [domains.get(axis, axis.domain)]
+    others = (test.cells for logic in asking for test in tests_of(logic) if test.axis is axis)
+    for divider in set(others) if axis.many_way else (cells,):
+        parts = [piece for part in parts for piece in (part & divider, part & ~divider) if piece]
+    return axis, _in_order(parts)
+
+
+def _demands(logic: Logic) -> dict[Axis, int]:
+    """The cells outside which a condition cannot hold."""
+    parts = logic.parts if isinstance(logic, Joined) and logic.every else (logic,)
+    return {part.axis: part.cells for part in parts if isinstance(part, Within)}
+
+
+def _disjoint(sets: set[int]) -> list[int]:
+    """The unions of the sets that overlap."""
+    groups: list[int] = []
+    covered = 0
+    for cells in sets:
+        if cells & covered:
+            cells |= sum(group for group in groups if group & cells)
+            groups = [group for group in groups if not group & cells]
+        groups.append(cells)
+        covered |= cells
+    return groups
+
+
+def _in_order(parts: list[int]) -> list[int]:
+    return sorted(filter(None, parts), key=_place)
+
+
+def _place(cells: int) -> tuple[bool, int]:
+    known = cells & ~MISSING
+    return not known, known & -known
+
+
+def _closed(fork: _Open, space: Space, forks: dict[object, Fork]) -> Fork | Leaf:
+    """The finished node. Equal subtrees are one object, so that their branches can be told to be alike."""
+    if len(fork.built) == 1:
+        return next(iter(fork.built))
+    domain = fork.domains.get(fork.axis, fork.axis.domain)
+    branches = tuple((space.condition(fork.axis, cells, domain), node) for node, cells in fork.built.items())
+    return forks.setdefault(branches, Fork(fork.axis.subject, branches))
