@@ -58,19 +58,21 @@ class Engine:
     def run_table(
         self,
         frame: Frame,
-        details: bool = False,
+        details: bool | Literal["missing"] = False,
         *,
         allow_missing: bool = False,
         on_error: Literal["raise", "mark"] = "raise",
     ) -> Frame:
         """Decides every row of a pandas, Polars or Arrow table, and gives one column per concluded attribute.
 
-        `details` adds `_fired` and `_missing`. `allow_missing` lets inputs go without a column.
+        `details` adds `_fired` and `_missing`, or only the second if it is "missing".
+        `allow_missing` lets inputs go without a column.
         With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
         """
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
-        return self._tables.run(frame, details, allow_missing, on_error == "mark")
+        wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
+        return self._tables.run(frame, wanted, allow_missing, on_error == "mark")
 
     def inspect_table(self, frame: Any, *, allow_missing: bool = False) -> Inspection:
         """Decides a table, and keeps the rows where each rule held and fired."""

@@ -11,7 +11,8 @@ from ruleengine.engine.record.program import Program
 from ruleengine.language.values import Language
 
 if TYPE_CHECKING:
-    from ruleengine.engine.explain.explanation import Explanation, Trace
+    from ruleengine.engine.explain.explanation import Explanation
+    from ruleengine.engine.explain.trace import Trace
 
 
 class Result:
@@ -58,9 +59,9 @@ class Result:
     @property
     def trace(self) -> Trace:
         """Everything that the run weighed, as typed events in order."""
-        from ruleengine.engine.explain.explanation import Trace
+        from ruleengine.engine.explain.trace import Trace
 
-        return Trace(self._program, self._run)
+        return Trace(self._program, self._run.facts)
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
         """How an attribute, or the whole decision, came about, down to the given facts."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ruleengine.engine.conversion import apparent_kind, kind_for, shown
@@ -38,7 +38,8 @@ class Program:
             if step.updates:
                 stages.append((Update(plan, step, index), step.attribute))
         index.finish()
-        self._stages = [self._unpacked(stage, attribute) for stage, attribute in stages]
+        self._stages = [stage for stage, _ in stages]
+        self._unpacked_stages = [self._unpacked(stage, attribute) for stage, attribute in stages]
 
     @staticmethod
     def _unpacked(stage: Stage, attribute: Attribute) -> tuple[Any, ...]:
@@ -80,7 +81,7 @@ class Program:
         run.fired = fired = []
         run.conclusions = conclusions = {}
         alive = unsure = 0
-        for opens_block, sift, mask, outright, slot, name, settle in self._stages:
+        for opens_block, sift, mask, outright, slot, name, settle in self._unpacked_stages:
             if opens_block:
                 alive, unsure = -1, 0
             if sift:
@@ -97,6 +98,16 @@ class Program:
         if run.expected:
             self._check_given(run.expected, values)
         return run
+
+    def replay(self, run: Run) -> Iterator[Stage]:
+        """Takes a run through the stages one by one, and gives each when it has acted."""
+        run.values, run.fired, run.conclusions = self.layouts.fill(run.facts), [], {}
+        alive = unsure = 0
+        for stage in self._stages:
+            piece = stage.pieces[0]
+            alive, unsure = piece.sift(run.values, *(() if piece.opens_block else (alive, unsure)))
+            stage.settle(run, alive, unsure)
+            yield stage
 
     def _check_given(self, expected: dict[int, Any], values: list[Any]) -> None:
         for slot, given in expected.items():

@@ -99,14 +99,12 @@ class Firing:
 
 
 class Chunk:
-    """`details` keeps what fired and what is missing; `inspects` also keeps where each rule held."""
+    """`keeps` may ask for what `fired`, what is `missing`, and where each rule `held`."""
 
-    def __init__(self, plan: Plan, rows: int, cells: dict[int, Cells], details: bool, inspects: bool) -> None:
+    def __init__(self, plan: Plan, rows: int, cells: dict[int, Cells], keeps: set[str]) -> None:
         self.plan, self.rows, self.cells = plan, rows, cells
-        self.details, self.inspects = details, inspects
-        self.keeps_firings = (
-            details or inspects or any(step.strategy is Strategy.RECENCY for step in plan.steps)
-        )
+        ranks_by_firings = any(step.strategy is Strategy.RECENCY for step in plan.steps)
+        self.keeps = keeps | {"fired"} if ranks_by_firings else keeps
         self.everything = pack(np.ones(rows, bool))
         self.reported: dict[int, Array] = {}
         self.expected: dict[int, Array] = {}
@@ -148,7 +146,7 @@ class Chunk:
         return lacking
 
     def note_held(self, branches: Sequence[Branch], holds: Bits) -> None:
-        for branch, bits in zip(branches, holds, strict=True) if self.inspects else ():
+        for branch, bits in zip(branches, holds, strict=True) if "held" in self.keeps else ():
             self.held[branch.rule] = bits | self.held.get(branch.rule, np.uint64(0))
 
     def depth(self, branch: Branch, utmost: bool = False) -> Array:

@@ -158,7 +158,7 @@ class Circuit:
             _combine(nodes, lines, every, inputs, chunk)
         taken, checked = np.zeros_like(chunk.everything), 0
         for place, gates in self._deferred:
-            if first_wins and not chunk.inspects:
+            if first_wins and "held" not in chunk.keeps:
                 taken |= union(nodes[self._roots[checked:place], 0])
                 checked = place
             self._work_out(gates, nodes, taken, chunk)

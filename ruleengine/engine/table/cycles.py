@@ -101,7 +101,7 @@ class Loop:
                 self._block(slot, chunk, verdicts, own_rows[blocked], own_winners[blocked])
             chunk.cells[slot].values[own_rows[fires]] = values[fires]
             chunk.reported[slot][own_rows[fires]] = True
-            if chunk.keeps_firings:
+            if "fired" in chunk.keeps:
                 chunk.firings.append(
                     Firing(slot, self._conclusions[slot].branches, own_rows[fires], chosen[fires])
                 )
@@ -131,7 +131,7 @@ class Loop:
         resolve.refuse_ties(holds, choice, decided, self._conclusions[slot], chunk, chunk.cells[slot].book)
 
     def _block(self, slot: int, chunk: Chunk, verdicts: Verdicts, rows: Array, winners: Array) -> None:
-        if chunk.details:
+        if "missing" in chunk.keeps:
             blockers = np.zeros_like(verdicts.holds)
             for place, where in groups(winners):
                 blockers[place] = pack_rows(rows[where], chunk.rows)

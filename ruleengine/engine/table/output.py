@@ -44,14 +44,16 @@ class Decided:
                 values.astype(np.min_scalar_type(len(cells.book.labels))) if cells.book else values
             )
             self.labels[attribute.slot] = cells.book.labels if cells.book else []
-        if chunk.details:
+        self.details: dict[str, pl.Series] = {}
+        if "fired" in chunk.keeps:
             fired = [(rows, rules) for _, rows, rules in chunk.lasting_firings()]
-            self.fired = _lists(fired, plan.rules.names, chunk.rows)
+            self.details["fired"] = _lists(fired, plan.rules.names, chunk.rows)
+        if "missing" in chunk.keeps:
             slots = sorted(cause for cause in chunk.missing if isinstance(cause, int))
             rules = sorted(cause for cause in chunk.missing if isinstance(cause, str))
             waiting = (np.flatnonzero(unpack(chunk.missing[cause], chunk.rows)) for cause in (*slots, *rules))
             causes = Reason.of((plan.slots[slot].name for slot in slots), rules)
-            self.missing = _lists(
+            self.details["missing"] = _lists(
                 [(rows, np.full(len(rows), at)) for at, rows in enumerate(waiting)], causes, chunk.rows
             )
 
@@ -117,16 +119,15 @@ def _column(attribute: Attribute, parts: list[Decided], errors: Array) -> _Colum
 
 
 def assemble(
-    like: Any, plan: Plan, parts: list[Decided], details: bool, errors: dict[int, str] | None
+    like: Any, plan: Plan, parts: list[Decided], details: set[str], errors: dict[int, str] | None
 ) -> Any:
     rows = sum(part.rows for part in parts)
     bad_rows = np.array(sorted(errors or ()), np.intp)
     columns = {attribute.name: _column(attribute, parts, bad_rows) for attribute in plan.concluded}
-    extras: dict[str, pl.Series] = {}
-    if details:
-        nothing = pl.Series([], dtype=pl.List(pl.String))
-        extras["_fired"] = pl.concat([nothing, *(part.fired for part in parts)])
-        extras["_missing"] = pl.concat([nothing, *(part.missing for part in parts)])
+    nothing = pl.Series([], dtype=pl.List(pl.String))
+    extras = {
+        f"_{name}": pl.concat([nothing, *(part.details[name] for part in parts)]) for name in sorted(details)
+    }
     if errors is not None:
         reasons = pl.Series([errors[row] for row in bad_rows.tolist()], dtype=pl.String)
         reasons = pl.repeat(None, rows, dtype=pl.String, eager=True).scatter(bad_rows, reasons)

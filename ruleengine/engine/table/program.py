@@ -39,8 +39,8 @@ class TableProgram:
         bits_per_row = max((stage.bits_per_row for stage in self._stages), default=1) + 32 * len(plan.slots)
         self.rows_at_once = min(MOST_ROWS_AT_ONCE, max(1024, WORKING_BITS // bits_per_row // 64 * 64))
 
-    def run(self, given: dict[int, Cells], rows: range, details: bool, inspects: bool) -> Chunk:
-        chunk = Chunk(self.plan, len(rows), {}, details, inspects)
+    def run(self, given: dict[int, Cells], rows: range, keeps: set[str]) -> Chunk:
+        chunk = Chunk(self.plan, len(rows), {}, keeps)
         for attribute in self.plan.attributes:
             slot, is_input = attribute.slot, attribute.given is Given.INPUT
             if slot in given:

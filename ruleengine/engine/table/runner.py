@@ -36,12 +36,12 @@ class TableRunner:
     def _compile(self, kinds: tuple[Kind, ...], given_slots: frozenset[int]) -> TableProgram:
         return TableProgram(plan_with_kinds(self._plan, kinds, set(given_slots)))
 
-    def run(self, frame: Any, details: bool, allow_missing: bool, marks_errors: bool) -> Any:
-        plan, parts, errors = self._decide(frame, allow_missing, Decided, details, False, marks_errors)
+    def run(self, frame: Any, details: set[str], allow_missing: bool, marks_errors: bool) -> Any:
+        plan, parts, errors = self._decide(frame, allow_missing, Decided, details, marks_errors)
         return assemble(frame, plan, parts, details, errors if marks_errors else None)
 
     def inspect(self, frame: Any, allow_missing: bool) -> Inspection:
-        plan, parts, _ = self._decide(frame, allow_missing, Matches, False, True, False)
+        plan, parts, _ = self._decide(frame, allow_missing, Matches, {"held", "fired"}, False)
         return Inspection(plan, parts)
 
     def _decide(
@@ -49,8 +49,7 @@ class TableRunner:
         frame: Any,
         allow_missing: bool,
         keep: Callable[[Chunk], Kept],
-        details: bool,
-        inspects: bool,
+        keeps: set[str],
         marks_errors: bool,
     ) -> tuple[Plan, list[Kept], dict[int, str]]:
         program, given, rows, faults = self._read(frame, allow_missing)
@@ -58,9 +57,7 @@ class TableRunner:
             _raise_first([(0, fault) for fault in faults])
 
         def decide(start: int) -> tuple[Kept, list[tuple[int, Faults]]]:
-            chunk = program.run(
-                given, range(start, min(rows, start + program.rows_at_once)), details, inspects
-            )
+            chunk = program.run(given, range(start, min(rows, start + program.rows_at_once)), keeps)
             return keep(chunk), [(start, fault) for fault in chunk.faults if len(fault[0])]
 
         parts = map_threads(decide, range(0, rows, program.rows_at_once))

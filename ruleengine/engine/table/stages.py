@@ -49,7 +49,7 @@ class Choose:
             undecided = unpack(union(choice.blockers), chunk.rows)
             concluded &= ~undecided
             undecided &= ~given
-            if chunk.details:
+            if "missing" in chunk.keeps:
                 blockers = choice.blockers & pack(undecided)
                 self._blame(chunk, verdicts, blockers)
         if attribute.given is Given.STANDS:
@@ -62,7 +62,7 @@ class Choose:
         cells.values = choice.values if untouched else np.where(concluded, choice.values, cells.values)
         cells.fill_empty(attribute, undecided)
         chunk.reported[attribute.slot] = concluded
-        if chunk.keeps_firings:
+        if "fired" in chunk.keeps:
             fires = np.flatnonzero(concluded if choice.rows is None else concluded[choice.rows])
             rows = fires if choice.rows is None else choice.rows[fires]
             chunk.firings.append(Firing(attribute.slot, conclusions.branches, rows, choice.chosen[fires]))
@@ -109,10 +109,10 @@ class Update:
         if after.pending is not None:
             after.pending = after.pending & ~after.present
         if blockers.any():
-            if chunk.details:
+            if "missing" in chunk.keeps:
                 self._circuit.blame(chunk, verdicts, blockers)
                 self._conclusions.blame(chunk, blockers, verdicts.holds)
             chunk.leave_undecided(slot, after, unpack(blockers[0], chunk.rows))
         chunk.cells[slot] = after
-        if chunk.keeps_firings:
+        if "fired" in chunk.keeps:
             chunk.firings.append(Firing(slot, [self._update], done, chosen[: len(done)]))

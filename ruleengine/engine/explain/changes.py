@@ -1,0 +1,34 @@
+"""Tells which changes to the inputs would give another result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ruleengine.engine.explain.events import Change
+from ruleengine.engine.explain.explanation import Explanation
+from ruleengine.engine.explain.narrator import Sentence
+from ruleengine.engine.explain.wording import Wording
+from ruleengine.language.values import Language
+from ruleengine.plan.model import Plan
+
+
+def explain_changes(
+    plan: Plan,
+    facts: Mapping[str, Any],
+    goal: Mapping[str, Any],
+    changes: Mapping[str, Any] | None,
+    lang: Language | None = None,
+) -> Explanation:
+    """`facts` are a result's, and `changes` what `how_to` found for the goal."""
+    words = Wording(lang or plan.rules.language)
+    wanted = ", ".join(f"{name} = {words.value(value)}" for name, value in goal.items())
+    phrase = "no way" if changes is None else "how to" if changes else "already"
+    sentences = [Sentence(0, words.say(phrase, wanted))]
+    for name, value in (changes or {}).items():
+        before = facts.get(plan.names.spell(name))
+        text = words.say(
+            "give" if before is None else "change", name, words.value(value), words.value(before)
+        )
+        sentences.append(Sentence(1, text, Change(name, value, before)))
+    return Explanation(sentences, words.language)
