@@ -32,11 +32,14 @@ def result_columns(plan: Plan, inputs: Sequence[str], added: Sequence[str]) -> R
     for name in inputs:
         attribute = plan.find(name)
         given[name] = name
-        if attribute is not None and attribute.name in adding and attribute.given is Given.STANDS:
-            if Role.OBSERVED in attribute.roles or attribute.name not in updated:
-                observed[name] = attribute.name
-                continue
-        if name in adding or (attribute is not None and attribute.name in adding):
+        concluded = attribute if attribute is not None and attribute.name in adding else None
+        if (
+            concluded
+            and concluded.given is Given.STANDS
+            and (Role.OBSERVED in concluded.roles or concluded.name not in updated)
+        ):
+            observed[name] = concluded.name
+        elif concluded or name in adding:
             given[name] = free_name(f"{name}_given", taken)
             taken.add(given[name])
     merged = set(observed.values())

@@ -15,14 +15,16 @@ import polars as pl
 
 from ruleengine import progress
 from ruleengine.batch.columns import ERROR, MISSING, result_columns
+from ruleengine.batch.open_kinds import with_open_kinds_settled
 from ruleengine.batch.spool import Spool
+from ruleengine.batch.standing import with_standing_values
 from ruleengine.data.document import Chunk
 from ruleengine.data.formats.delimited import cell_texts
 from ruleengine.data.frames import as_text, cast_to, common_type
 from ruleengine.data.names import free_name
 from ruleengine.data.options import Dialect, ReadOptions
 from ruleengine.data.read import FAULTS_SHOWN, open_reader, refuse_faults
-from ruleengine.data.reader import Reader
+from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
@@ -47,7 +49,7 @@ def decide_file(
 ) -> Iterator[DecidedFile]:
     reader = open_reader(origin, reading, engine.column_kinds)
     with closing(Spool()) as spool:
-        yield DecidedFile(engine, reader, options, spool)
+        yield DecidedFile(with_open_kinds_settled(engine, reader), reader, options, spool)
 
 
 class DecidedFile:
@@ -108,17 +110,15 @@ class DecidedFile:
 
     def _decide(self, chunk: Chunk) -> None:
         document, options = self.reader.document, self._options
-        values = self.reader.convert(chunk)
-        try:
+        values = self.reader.convert(chunk, trim=False)
+        given = chunk.cells.with_columns(values.cells.get_columns())
+        with faults_in(document.name):
             decisions = self._engine.run_table(
-                chunk.cells.with_columns(values.cells.get_columns()),
+                given,
                 True if options.details else "missing",
                 allow_missing=options.allow_missing,
                 on_error="mark",
             )
-        except RuleError as error:
-            placed = (replace(fault, place=fault.place or document.name) for fault in error.diagnostics)
-            raise RuleError(*placed) from None
         errors = decisions[ERROR].cast(pl.String)
         if values.faults:
             rows = sorted(values.faults)
@@ -129,7 +129,7 @@ class DecidedFile:
         self.rows += chunk.cells.height
         self.rejected += errors.count()
         self.undecided += int(((decisions[MISSING].list.len() > 0) & errors.is_null()).sum())
-        decisions = decisions.with_columns(errors)
+        decisions = with_standing_values(self._engine, given, decisions.with_columns(errors))
         for name, dtype in decisions.schema.items():
             self._types[name] = common_type(self._types.get(name, dtype), dtype)
         self._spool.add(decisions)

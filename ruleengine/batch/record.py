@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ruleengine.batch.columns import FIRED, MISSING, result_columns
 from ruleengine.engine.engine import Engine
 from ruleengine.language.values import Kind, plain_number
+from ruleengine.plan.model import Given
 
 _PLAIN_NUMBER = r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 
@@ -27,7 +28,11 @@ def decide_record(
     """One row as a file would get it. It shows the facts as `written`, or else with numbers as numbers."""
     result = engine.run(facts)
     undecided = result.undecided
-    added: dict[str, object] = {a.name: result.conclusions.get(a.name) for a in engine.plan.concluded}
+    added: dict[str, object] = {}
+    final = result.facts
+    for attribute in engine.plan.concluded:
+        stands = attribute.given is Given.STANDS and attribute.name not in undecided
+        added[attribute.name] = (final if stands else result.conclusions).get(attribute.name)
     if details:
         added[FIRED] = result.fired
     if details or undecided:

@@ -51,6 +51,20 @@ def of_one_chunk(name: str, unit: str, chunk: Chunk, *, typed: bool = False) -> 
     return Document(name, unit, chunk.cells.schema, lambda: iter([chunk]), typed=typed)
 
 
+def first_rows(document: Document, count: int) -> Iterator[Chunk]:
+    for chunk in document.chunks():
+        faults = {row: reason for row, reason in chunk.faults.items() if row < count}
+        yield Chunk(chunk.cells.head(count), chunk.positions[:count], faults)
+        count -= chunk.cells.height
+        if count <= 0:
+            return
+
+
+def matches(block: bytes, pattern: str) -> bool:
+    """Whether a block of UTF-8 holds the pattern. Polars scans it many times faster than `re`."""
+    return bool(pl.Series([block]).cast(pl.String).str.contains(pattern)[0])
+
+
 def kept_if_single(chunks: Callable[[], Iterator[Chunk]]) -> Callable[[], Iterator[Chunk]]:
     """A file that fits in one chunk is parsed once, however often it is read."""
     kept: list[Chunk] = []

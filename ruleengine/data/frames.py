@@ -109,8 +109,8 @@ def as_text(series: pl.Series) -> pl.Series:
         return series.cast(pl.String).str.strip_suffix(".0")
     if dtype == pl.Datetime:
         return series.cast(pl.String).str.replace(r"\.0+$", "").str.strip_suffix(" 00:00:00")
-    if dtype == pl.List(pl.String):
-        return series.list.join(LIST_SEPARATOR).replace("", None)
+    if isinstance(dtype, pl.List) and (dtype.inner == pl.String or dtype.inner.is_integer()):
+        return series.cast(pl.List(pl.String)).list.join(LIST_SEPARATOR).replace("", None)
     if dtype.is_nested() or dtype in (pl.Object, pl.Duration, pl.Binary):
         texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
         return pl.Series(series.name, texts, pl.String)

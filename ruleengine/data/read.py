@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import polars as pl
 
@@ -15,7 +14,16 @@ from ruleengine.data.reader import Kinds, Reader
 from ruleengine.data.source import Origin, Source
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 
-__all__ = ["Kinds", "Loaded", "ReadOptions", "open_reader", "read_frame", "read_row", "read_rows"]
+__all__ = [
+    "Kinds",
+    "Loaded",
+    "ReadOptions",
+    "iter_rows",
+    "open_reader",
+    "read_frame",
+    "read_row",
+    "read_rows",
+]
 
 FAULTS_SHOWN = 5
 _DEFAULTS = ReadOptions()
@@ -38,7 +46,7 @@ class Loaded:
     reader: Reader = field(repr=False)
     positions: list[Sequence[int]] = field(repr=False)
 
-    @cached_property
+    @property
     def dialect(self) -> Dialect | None:
         return self.reader.dialect
 
@@ -94,16 +102,24 @@ def read_row(
 def read_rows(origin: Origin, options: ReadOptions = _DEFAULTS) -> list[RawRow]:
     """The rows of a text file or a sheet, with no header picked out and no cell converted."""
     source = Source(origin, options.encoding)
-    format = _format_of(source)
-    if format == "xlsx":
-        from ruleengine.data.formats.excel import sheet_rows
+    rows = iter_rows(source, options)
+    if rows is None:
+        raise RuleError(f"this needs a CSV file or a workbook, not {_format_of(source)}", place=source.name)
+    return list(rows)
 
-        return sheet_rows(source, options.sheet)
-    if format not in ("csv", "tsv"):
-        raise RuleError(f"this needs a CSV file or a workbook, not {format}", place=source.name)
-    from ruleengine.data.formats.delimited import raw_rows
 
-    return list(raw_rows(source, options.separator))
+def iter_rows(source: Source, options: ReadOptions = _DEFAULTS) -> Iterator[RawRow] | None:
+    """The same rows on demand, or None for a format that has named columns of its own."""
+    match _format_of(source):
+        case "xlsx":
+            from ruleengine.data.formats.excel import sheet_rows
+
+            return iter(sheet_rows(source, options.sheet))
+        case "csv" | "tsv":
+            from ruleengine.data.formats.delimited import raw_rows
+
+            return raw_rows(source, options.separator)
+    return None
 
 
 def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from ruleengine.data import numbers
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
-from ruleengine.data.document import Chunk, Document
+from ruleengine.data.document import Chunk, Document, first_rows
 from ruleengine.data.frames import as_text, to_series
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.options import Dialect, ReadOptions
@@ -24,6 +25,7 @@ Kinds = ColumnKinds | Callable[[list[str]], ColumnKinds]
 _NUMERIC = (Kind.NUMBER, Kind.INTEGER)
 # A column with this many numbers for each word was probably meant to be numeric.
 _NUMBERS_PER_STRAY_WORD = 9
+_ROWS_THAT_SET_THE_STYLE = 1000
 
 
 class Reader:
@@ -31,28 +33,38 @@ class Reader:
 
     def __init__(self, document: Document, options: ReadOptions, kinds: Kinds | None) -> None:
         self.document, self.options = document, options
-        names = document.schema.names()
-        given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
-        self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
         self._notes: dict[str, str] = {}
+        self.set_kinds(kinds)
+
+    def set_kinds(self, kinds: Kinds | None) -> None:
+        names = self.document.schema.names()
+        with faults_in(self.document.name):
+            given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
+        self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
+        self.__dict__.pop("surveys", None)
 
     @property
     def notes(self) -> tuple[str, ...]:
         return (*self.document.notes, *(f"column {name}: {note}" for name, note in self._notes.items()))
 
-    @property
+    @cached_property
     def dialect(self) -> Dialect | None:
+        """The style of a CSV file, with the decimal mark that its first rows use."""
         dialect = self.document.dialect
         if dialect is None or dialect.separator == ",":
             return dialect
-        marks = self._conventions(_NUMERIC) & {".", ","} or {"," if dialect.separator == ";" else "."}
+        surveys = self._survey(first_rows(self.document, _ROWS_THAT_SET_THE_STYLE))
+        marks = _conventions(surveys, _NUMERIC) or {"," if dialect.separator == ";" else "."}
         return replace(dialect, decimal=self.options.decimal or min(marks))
 
-    def convert(self, chunk: Chunk) -> Chunk:
-        """The columns that `kinds` names, as values. A cell that is not of its kind is a fault of its row."""
-        faults = dict(chunk.faults)
+    def convert(self, chunk: Chunk, *, trim: bool = True) -> Chunk:
+        """The columns that `kinds` names, as values. A cell that is not of its kind is a fault of its row.
+
+        Without `trim`, text may keep its outer spaces, which the engine ignores.
+        """
         cells = _without_faulty_rows(chunk)
-        columns = [self._column(cells[name], kind, faults) for name, kind in self.kinds.items()]
+        faults = dict(chunk.faults)
+        columns = [self._column(cells[name], kind, faults, trim) for name, kind in self.kinds.items()]
         values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
         return Chunk(values, chunk.positions, faults)
 
@@ -61,13 +73,13 @@ class Reader:
         if self.document.typed:
             return cells
         casts = {}
-        for name, survey in self._surveys.items():
+        for name, survey in self.surveys.items():
             sure = survey.two_ways is None or self._marks(survey) == {"."}
             if survey.kind in _NUMERIC and Kind.NUMBER in survey.possible and survey.plain and sure:
                 casts[name] = pl.Int64 if survey.whole else pl.Float64
         return cells.with_columns(cells[name].cast(pl.Float64).cast(dtype) for name, dtype in casts.items())
 
-    def _column(self, cells: pl.Series, kind: Kind | None, faults: dict[int, str]) -> pl.Series:
+    def _column(self, cells: pl.Series, kind: Kind | None, faults: dict[int, str], trim: bool) -> pl.Series:
         name = cells.name
         if cells.dtype in (pl.Enum, pl.Categorical) and kind in (*_NUMERIC, Kind.DATE):
             cells = cells.cast(pl.String)
@@ -80,7 +92,8 @@ class Reader:
         if kind is None:
             return cells.clear(len(cells)).cast(pl.Null)
         if kind is Kind.TEXT:
-            return cells if self.document.typed else present(cells)
+            as_is = self.document.typed or not (trim or cells.str.contains("?", literal=True).any())
+            return cells if as_is else present(cells)
         if kind is Kind.BOOLEAN:
             words = present(cells, among_figures=True)
             return words.str.to_lowercase().replace_strict(TRUTH_WORDS, default=None) if inferred else words
@@ -89,13 +102,11 @@ class Reader:
             for row in (values.is_null() & present(cells, among_figures=True).is_not_null()).arg_true():
                 faults.setdefault(row, _not_of_kind(name, cells[row], kind))
         return (
-            values.cast(pl.Int64)
-            if inferred and kind is Kind.NUMBER and self._surveys[name].whole
-            else values
+            values.cast(pl.Int64) if inferred and kind is Kind.NUMBER and self.surveys[name].whole else values
         )
 
     def _inferred_kind(self, name: str) -> Kind | None:
-        survey = self._surveys[name]
+        survey = self.surveys[name]
         few_words = (
             survey.words == 1 < survey.numbers or survey.numbers >= _NUMBERS_PER_STRAY_WORD * survey.words
         )
@@ -107,16 +118,13 @@ class Reader:
         return survey.kind
 
     def _numbers(self, cells: pl.Series) -> pl.Series:
-        values = cells.cast(pl.Float64, strict=False)
-        only_points = self.options.decimal == "." or (
-            self.options.decimal is None and not self.document.may_hold_commas()
+        decimal = self.options.decimal
+        only_points = decimal == "." or (decimal is None and not self.document.may_hold_commas())
+        values = read_numbers(
+            cells, lambda: "." if only_points else self._decimal(cells.name), only_points=only_points
         )
-        if values.null_count() > cells.null_count() or (
-            not only_points and cells.str.contains(numbers.TWO_WAYS).any()
-        ):
-            values = read_numbers(cells, lambda: "." if only_points else self._decimal(cells.name))
-            if cells.str.contains("%", literal=True).any():
-                self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
+        if cells.head(_ROWS_THAT_SET_THE_STYLE).str.ends_with("%").any():
+            self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
         return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
 
     def _dates(self, cells: pl.Series) -> pl.Series:
@@ -131,7 +139,7 @@ class Reader:
     def _decimal(self, name: str) -> str:
         if self.options.decimal:
             return self.options.decimal
-        survey = self._surveys[name]
+        survey = self.surveys[name]
         marks = self._marks(survey)
         if len(marks) == 1:
             return min(marks)
@@ -150,14 +158,14 @@ class Reader:
         own = survey.conventions & {".", ","}
         if own:
             return own
-        marks = self._conventions(_NUMERIC) & {".", ","}
+        marks = _conventions(self.surveys, _NUMERIC)
         if self.document.point_expected and survey.two_ways and "." in survey.two_ways[1]:
             marks.add(".")
         return marks
 
     def _date_order(self, name: str) -> str:
-        survey = self._surveys[name]
-        orders = (survey.conventions or self._conventions((Kind.DATE,))) & {DAY_FIRST, MONTH_FIRST}
+        survey = self.surveys[name]
+        orders = (survey.conventions or _conventions(self.surveys, (Kind.DATE,))) & {DAY_FIRST, MONTH_FIRST}
         if len(orders) == 1:
             return min(orders)
         assert survey.two_ways is not None
@@ -168,26 +176,38 @@ class Reader:
             hint=f"say which comes first: --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}",
         )
 
-    def _conventions(self, kinds: tuple[Kind, ...]) -> set[str]:
-        return {
-            found for survey in self._surveys.values() if survey.kind in kinds for found in survey.conventions
-        }
-
     @cached_property
-    def _surveys(self) -> dict[str, Survey]:
+    def surveys(self) -> dict[str, Survey]:
         """One pass over the whole file, made only when some cell needs it."""
+        return self._survey(self.document.chunks())
+
+    def _survey(self, chunks: Iterable[Chunk]) -> dict[str, Survey]:
         surveys = {
             name: Survey(self.kinds.get(name), self.options.date_format)
             for name, dtype in self.document.schema.items()
             if dtype in (pl.String, pl.Enum, pl.Categorical)
             and self.kinds.get(name) not in (Kind.TEXT, Kind.BOOLEAN)
         }
-        for chunk in self.document.chunks():
+        for chunk in chunks:
             cells = _without_faulty_rows(chunk)
             for name, survey in surveys.items():
                 if name in self.kinds or survey.possible:
                     survey.add(cells[name].cast(pl.String), chunk.positions)
         return surveys
+
+
+@contextmanager
+def faults_in(name: str) -> Iterator[None]:
+    """Faults that have no place get this file's name."""
+    try:
+        yield
+    except RuleError as error:
+        raise RuleError(*(replace(fault, place=fault.place or name) for fault in error.diagnostics)) from None
+
+
+def _conventions(surveys: dict[str, Survey], kinds: tuple[Kind, ...]) -> set[str]:
+    """What the columns of these kinds prove about decimal marks, or about the order of dates."""
+    return {found for survey in surveys.values() if survey.kind in kinds for found in survey.conventions}
 
 
 def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from typing import IO
 import polars as pl
 
 from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER
-from ruleengine.data.document import Chunk, Document, RawRow, kept_if_single
+from ruleengine.data.document import Chunk, Document, RawRow, kept_if_single, matches
 from ruleengine.data.frames import as_text
 from ruleengine.data.layout import ROWS_SAMPLED, Header, find_header, with_body_only
 from ruleengine.data.numbers import number_pattern
@@ -176,42 +176,44 @@ def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk
     if separator == " " or len(names) == 1:
         return None
     mark = f"\\x{ord(separator):02x}"
-    cell = f'[^"{mark}\\r\\n]*'
-    if b'"' in block:
-        cell = f'(?:"(?:[^"\\r\\n]|"")*"|{cell})'
+    has_quotes = b'"' in block
+    if has_quotes:
+        cell = f'(?:"(?:[^"\\r\\n]|"")*"|[^"{mark}\\r\\n]*)'
+        if not matches(block, f"\\A(?:{cell}(?:[{mark}\\n]|\\r\\n))*{cell}\\z"):
+            return None
+    elif b"\r" in block and matches(block, r"\r(?:[^\n]|\z)"):
+        return None
     # Polars would take some first bytes for those of a packed file, and the first line's width for the table's.
     padded = separator.encode() * (len(names) - 1) + b"\n" + block
     try:
-        if b'"' in block or b"\r" in block:
-            shape = f"\\A(?:{cell}(?:[{mark}\\n]|\\r\\n))*{cell}\\z"
-            if not pl.Series([block]).cast(pl.String).str.contains(shape)[0]:
-                return None
         cells = pl.read_csv(
             padded, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String)
         ).slice(1)
     except pl.exceptions.PolarsError:
         return None
-    if b'""' in block:
-        cells = cells.select(pl.when(pl.nth(n) != "").then(pl.nth(n)) for n in range(len(names)))
-    # Only a row that ends in an empty cell can be blank or short.
-    last = cells.to_series(-1)
-    doubtful = (last.str.strip_chars().fill_null("") == "").arg_true()
-    positions: range | list[int] = range(splitter.line, splitter.line + cells.height)
-    if len(doubtful):
-        lines = pl.Series([block]).cast(pl.String).str.split("\n").explode().gather(doubtful)
-        blank = lines.str.contains(f"^[\\s{mark}]*$")
-        outside = lines.str.replace_all('"[^"]*"', "")
-        short = outside.str.count_matches(separator, literal=True) < len(names) - 1
-        if ((short | outside.str.contains(f"^[\\s{mark}]*$")) & ~blank).any():
-            return None
-        if blank.any():
-            kept = pl.int_range(cells.height, eager=True, dtype=pl.UInt32)
-            kept = kept.filter(~kept.is_in(doubtful.filter(blank).implode()))
-            positions = (kept.cast(pl.Int64) + splitter.line).to_list()
-            splitter.line += cells.height
-            return Chunk(cells[kept], positions)
+    if has_quotes and matches(block, '""'):
+        cells = pl.DataFrame([series.replace("", None) for series in cells.get_columns()])
+    blank = _blank_lines(block, cells, mark)
+    if blank is None:
+        return None
+    first = splitter.line
     splitter.line += cells.height
-    return Chunk(cells, positions)
+    if not len(blank):
+        return Chunk(cells, range(first, splitter.line))
+    kept = pl.int_range(cells.height, eager=True).scatter(blank, None).drop_nulls()
+    return Chunk(cells[kept], (kept + first).to_list())
+
+
+def _blank_lines(block: bytes, cells: pl.DataFrame, mark: str) -> pl.Series | None:
+    """The rows that hold nothing, or None if one is short. Either kind ends in an empty cell."""
+    doubtful = (cells.to_series(-1).str.strip_chars().fill_null("") == "").arg_true()
+    if not len(doubtful):
+        return doubtful
+    lines = pl.Series([block]).cast(pl.String).str.split("\n").explode().gather(doubtful)
+    unquoted = lines.str.replace_all('"[^"]*"', "")
+    blank = lines.str.contains(f'^(?:[\\s{mark}]|"\\s*"(?:{mark}|\\r|$))*$')
+    short = unquoted.str.count_matches(mark) < cells.width - 1
+    return None if (short & ~blank).any() else doubtful.filter(blank)
 
 
 def _ragged_chunk(rows: list[RawRow], names: list[str], separator: str) -> Chunk:

@@ -10,7 +10,15 @@ from typing import IO, Any
 import polars as pl
 
 from ruleengine.data.cells import cell_text, json_text
-from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, kept_if_single, of_one_chunk
+from ruleengine.data.document import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    Chunk,
+    Document,
+    kept_if_single,
+    matches,
+    of_one_chunk,
+)
 from ruleengine.data.frames import as_text, cast_to, common_type, to_series
 from ruleengine.data.names import check_names
 from ruleengine.data.source import Source
@@ -115,7 +123,7 @@ def _flat_records(block: bytes) -> pl.DataFrame | None:
     """Polars reads a block of flat records whose keys each have one type; it cannot say what others hold."""
     if re.search(rb"\\u[dD]", block):
         return None
-    if not pl.Series([block]).cast(pl.String).str.contains(_FLAT_LINES)[0]:
+    if not matches(block, _FLAT_LINES):
         return None
     try:
         cells = pl.read_ndjson(block, infer_schema_length=None)

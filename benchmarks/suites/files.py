@@ -1,0 +1,108 @@
+"""`ruleengine run` on files: against pandas merely reading and writing, and at 20 million rows."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+import ruleengine
+from benchmarks import workloads
+from benchmarks.harness import Figures, duration, measure_process, times
+
+RULES = 1_000
+PART_ROWS = 250_000
+LARGE_ROWS = 20_000_000
+# Fewer columns keep the large files within a few gigabytes of disk.
+NARROW_RULES = (
+    "SI n0 < 30 AND t0 es {word} ENTONCES out es a\nSI n1 >= 50 ENTONCES out es b\nPOR DEFECTO out es c\n"
+)
+COPY_WITH_PANDAS = """
+import sys, pandas
+options = {"sep": sys.argv[3], "decimal": sys.argv[4]}
+pandas.read_csv(sys.argv[1], **options).to_csv(sys.argv[2], index=False, **options)
+"""
+
+
+def run() -> Iterator[Figures]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield _against_pandas(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        yield _large(Path(folder))
+
+
+def _decide(rules: Path, data: Path, result: Path) -> tuple[float, float]:
+    return measure_process(sys.executable, "-m", "ruleengine", "run", rules, data, "-o", result)
+
+
+def _against_pandas(folder: Path) -> Figures:
+    rules, data, result = folder / "list.rules", folder / "in.csv", folder / "out.csv"
+    rules.write_text(workloads.rule_text(workloads.first_match(RULES)), encoding="utf-8")
+    engine = ruleengine.Engine(ruleengine.load(rules))
+    lines = []
+    for rows, separator, decimal in ((100_000, ",", "."), (1_000_000, ",", "."), (1_000_000, ";", ",")):
+        table = workloads.table(rows)
+        table.write_csv(data, separator=separator, decimal_comma=decimal == ",")
+        ours, our_memory = min(_decide(rules, data, result) for _ in range(2))
+        decided = pl.read_csv(result, separator=separator, decimal_comma=decimal == ",")
+        assert decided.equals(table.hstack(engine.run_table(table)))
+        theirs, their_memory = measure_process(
+            sys.executable, "-c", COPY_WITH_PANDAS, data, result, separator, decimal
+        )
+        lines.append(
+            (
+                f"{rows:,} rows" + (", `;` and decimal commas" if decimal == "," else ""),
+                f"{duration(ours)}, {our_memory:.0f} MB",
+                f"{duration(theirs)}, {their_memory:.0f} MB",
+                times(theirs / ours),
+                "2×",
+            )
+        )
+    return Figures(
+        "Deciding a CSV file",
+        f"`ruleengine run` with a list of {RULES:,} rules on 20 columns, against a pandas program that only reads "
+        "the file and writes it back. Both are whole processes; ours is the better of two runs, and pandas runs "
+        "once. The result is compared with the input and with `run_table`.",
+        ("File", "ruleengine", "pandas", "Speed", "Target"),
+        lines,
+    )
+
+
+def _large(folder: Path) -> Figures:
+    rules = folder / "short.rules"
+    rules.write_text(NARROW_RULES.format(word=workloads.WORDS[0]), encoding="utf-8")
+    part = workloads.table(PART_ROWS).select("n0", "n1", "t0", "t1")
+    copies = LARGE_ROWS // PART_ROWS
+    expected = ruleengine.Engine(ruleengine.load(rules)).run_table(part)["out"].eq("a").sum() * copies
+    whole = pl.concat([part.lazy()] * copies)
+    lines = []
+    for name, extension, sink, scan in (
+        ("CSV", "csv", whole.sink_csv, pl.scan_csv),
+        ("Parquet", "parquet", whole.sink_parquet, pl.scan_parquet),
+        ("JSON Lines", "jsonl", whole.sink_ndjson, pl.scan_ndjson),
+    ):
+        data, result = folder / f"in.{extension}", folder / f"out.{extension}"
+        sink(data)
+        seconds, memory = _decide(rules, data, result)
+        counted = scan(result).select(pl.len(), (pl.col("out") == "a").sum()).collect(engine="streaming")
+        assert counted.row(0) == (LARGE_ROWS, expected)
+        lines.append(
+            (
+                name,
+                f"{data.stat().st_size / 2**20:,.0f} MB",
+                duration(seconds),
+                f"{memory:.0f} MB",
+                "under 1 GB",
+            )
+        )
+        data.unlink()
+        result.unlink()
+    return Figures(
+        f"Streaming {LARGE_ROWS:,} rows",
+        "`ruleengine run` with three rules on four columns, writing the format that it reads. One run each.",
+        ("Format", "Input", "Time", "Peak memory", "Target"),
+        lines,
+    )
