@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ruleengine.learn.cba import Cba
+    from ruleengine.learn.cba_estimator import Cba
     from ruleengine.learn.estimators import (
         AutoRules,
         AutoRulesRegressor,
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         ZeroR,
         ZeroRRegressor,
     )
-    from ruleengine.learn.rise import Rise
+    from ruleengine.learn.rise.estimator import Rise
     from ruleengine.learn.trees import C45, M5, C45Rules, Id3, Part, from_tree
 
 __all__ = [
@@ -43,8 +43,8 @@ __all__ = [
 _MODULES = {
     **dict.fromkeys(__all__, "estimators"),
     **dict.fromkeys(("C45", "M5", "C45Rules", "Id3", "Part", "from_tree"), "trees"),
-    "Cba": "cba",
-    "Rise": "rise",
+    "Cba": "cba_estimator",
+    "Rise": "rise.estimator",
 }
 
 

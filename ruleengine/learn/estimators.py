@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ruleengine.learn.auto.learner import AutoLearner
 from ruleengine.learn.base import RuleClassifier, RuleRegressor
 from ruleengine.learn.baselines import OneRLearner, ZeroRLearner
 from ruleengine.learn.covering.learners import IrepLearner, PrismLearner, RipperLearner
@@ -30,6 +31,14 @@ class OneR(_Baseline, RuleClassifier, OneRLearner):
 
 class OneRRegressor(_Baseline, RuleRegressor, OneRLearner):
     """The mean for each value or interval of the one attribute that leaves the least squared error."""
+
+
+class AutoRules(RuleClassifier, AutoLearner):
+    """A few weighted rules that vote. Each must pay for its tests, so there is nothing to tune."""
+
+
+class AutoRulesRegressor(RuleRegressor, AutoLearner):
+    """A regression tree's rules, which conclude numbers or short linear formulas."""
 
 
 class Prism(RuleClassifier, PrismLearner):

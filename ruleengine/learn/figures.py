@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ruleengine.language import ast
 from ruleengine.language.values import Language, to_days
 from ruleengine.learn.problem import Problem
+from ruleengine.measures import rounded
 
 Figures = tuple[tuple[str, float], ...]
 # The rows that a rule decides, and those of them that it gets right.
@@ -30,11 +31,6 @@ _COMPARATORS: dict[str, Callable[[Any, Any], Any]] = {
     "is not": operator.ne,
 }
 _MOST_CACHED_BITS = 2**30
-
-
-def rounded(figure: float) -> float:
-    """Four significant digits, or the whole number if that has more."""
-    return float(round(figure)) if abs(figure) >= 1000 else float(f"{figure:.4g}")
 
 
 def class_figures(matched: float, right: float, total: float) -> Figures:

@@ -10,12 +10,13 @@ from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 
+from ruleengine.data.table import Column
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import with_figures
-from ruleengine.learn.problem import Problem, weigh_classes
+from ruleengine.learn.problem import Problem, is_quantity, weigh_classes
 
 Class = TypeVar("Class", bound=type)
 
@@ -57,15 +58,23 @@ class Learner:
 
     def learn(self, problem: Problem) -> ast.RuleSet:
         """The finished ruleset. Class weights steer the search; figures count only the rows' own weights."""
-        self.check_options()
+        check_options(self)
         induced = self._induce(weigh_classes(problem, self.class_weight))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
         rules = with_figures(draft.rules, problem, self.language, strategy_of(draft) is ast.Strategy.ORDER)
         return ast.RuleSet(tuple(rules), tuple(declare(rules, draft.declarations, problem)), self.language)
 
-    def check_options(self) -> None:
-        for declared in fields(self):  # type: ignore[arg-type]
-            _check(declared, getattr(self, declared.name))
+    def takes_as_number(self, target: Column, task: str | None = None) -> bool:
+        """Whether to estimate a target or to tell its classes. `task` is `numbers`, `classes` or None."""
+        numeric = task == "numbers" if task else is_quantity(target) or not self.classifies
+        if numeric and not self.regresses:
+            raise RuleError(
+                f"{target.name} is a quantity, and this algorithm tells classes",
+                hint="choose auto, m5 or oner; or take each number for a class with --task classes",
+            )
+        if not numeric and not self.classifies:
+            raise RuleError("this algorithm estimates numbers, and does not tell classes", hint="choose auto")
+        return numeric
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
@@ -73,6 +82,18 @@ class Learner:
         return int(
             np.random.default_rng().integers(2**31) if self.random_state is None else self.random_state
         )
+
+
+@with_options
+class LimitedLearner(Learner):
+    max_rules: int | None = option(None, "the most rules, a default included", low=1)
+    max_conditions: int | None = option(None, "the most tests in a rule", low=1)
+
+
+def check_options(owner: Any) -> None:
+    """Refuses a bad option of any class made `with_options`."""
+    for declared in fields(owner):
+        _check(declared, getattr(owner, declared.name))
 
 
 def strategy_of(rules: ast.RuleSet) -> ast.Strategy:

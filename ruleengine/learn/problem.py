@@ -106,26 +106,30 @@ def pose(
     return problem if classes is None else _without_absent_classes(problem)
 
 
-def pose_table(table: Table, target: str | None = None, numeric: bool | None = False) -> Problem:
+def pose_table(
+    table: Table, target: str | None = None, numeric: bool | None = False, weight: str | None = None
+) -> Problem:
     """The problem of telling one column, by default the last, from the others.
 
     `numeric` says whether a column of numbers is a quantity or names classes; None leaves it to its values.
     """
     column = table.columns[-1] if target is None else table.column(target)
-    inputs = table.without(column.name)
+    inputs, weights = table.without(column.name), None
+    if weight is not None:
+        inputs, weights = inputs.without(weight), _row_weights(inputs.column(weight))
     if is_quantity(column) if numeric is None else numeric:
         if column.kind not in (Kind.NUMBER, Kind.INTEGER):
             raise RuleError(f"the target {column.name} is not a number", hint="choose a learner of classes")
-        return pose(inputs, column.name, column.values, None)
+        return pose(inputs, column.name, column.values, None, weights)
     if column.nominal:
         classes = tuple(literal(column, code) for code in range(len(column.categories)))
-        return pose(inputs, column.name, column.values, classes)
+        return pose(inputs, column.name, column.values, classes, weights)
     values, first, codes = np.unique(column.values, return_index=True, return_inverse=True)
     order = np.argsort(first[np.isfinite(values)])
     position = np.full(len(values), -1, np.int32)
     position[np.flatnonzero(np.isfinite(values))[order]] = np.arange(len(order))
     classes = tuple(literal(column, value) for value in values[np.isfinite(values)][order])
-    return pose(inputs, column.name, position[codes], classes)
+    return pose(inputs, column.name, position[codes], classes, weights)
 
 
 def is_quantity(column: Column) -> bool:
@@ -165,6 +169,12 @@ def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | No
     if not weighed.weights.any():
         raise RuleError("every class's weight is zero")
     return weighed if factors.all() else weighed.take(weighed.weights > 0)
+
+
+def _row_weights(column: Column) -> NDArray[np.float64]:
+    if column.kind is not Kind.NUMBER or (column.values < 0).any():
+        raise RuleError(f"the weights in {column.name} must be numbers, 0 or more")
+    return np.nan_to_num(column.values)
 
 
 def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArray[np.float64]:

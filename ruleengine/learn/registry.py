@@ -24,8 +24,8 @@ ALGORITHMS = {
     "c45rules": "trees.learners:C45RulesLearner",
     "part": "trees.learners:PartLearner",
     "m5": "trees.learners:M5Learner",
-    "cba": "cba:Cba",
-    "rise": "rise:Rise",
+    "cba": "cba:CbaLearner",
+    "rise": "rise.learner:RiseLearner",
 }
 _OTHER_NAMES = {"autorules": "auto", "jrip": "ripper", "j48": "c45", "1r": "oner", "0r": "zeror"}
 
@@ -42,6 +42,8 @@ def learner_class(algorithm: str) -> type[Learner]:
 
 
 def make_learner(algorithm: str, **options: Any) -> Learner:
+    from ruleengine.learn.learner import check_options
+
     learner = learner_class(algorithm)
     names = [declared.name for declared in fields(learner)]  # type: ignore[arg-type]
     for name in options:
@@ -49,5 +51,5 @@ def make_learner(algorithm: str, **options: Any) -> Learner:
             hint = did_you_mean(name, names) or f"its options are {', '.join(names)}"
             raise RuleError(f"{algorithm} has no option {name}", hint=hint)
     made = learner(**options)
-    made.check_options()
+    check_options(made)
     return made

@@ -59,6 +59,14 @@ def encode_labels(y: Any) -> tuple[NDArray[Any], tuple[ast.Value, ...], NDArray[
     return kept, tuple(first), np.fromiter(map(codes.__getitem__, labels), np.int32, len(labels))
 
 
+def sorted_labels(labels: NDArray[Any]) -> NDArray[np.intp]:
+    """The order of `classes_`: ascending, or by their text if labels of mixed types do not compare."""
+    try:
+        return np.argsort(labels)
+    except TypeError:
+        return np.argsort(labels.astype(str))
+
+
 def encode_numbers(y: Any) -> NDArray[np.float64]:
     cells = _one_column(y)
     try:

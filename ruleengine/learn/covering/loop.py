@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -13,6 +14,7 @@ from ruleengine.learn import steps
 from ruleengine.learn.covering.kernels import CUTS, EQUALS, Floats, Integers, Rows
 from ruleengine.learn.covering.space import Body, Candidate, Space
 from ruleengine.learn.covering.working import candidate_lines
+from ruleengine.learn.learner import LimitedLearner
 from ruleengine.progress import Advance
 
 
@@ -21,6 +23,10 @@ class Limits(NamedTuple):
 
     rules: float
     tests: float
+
+    @classmethod
+    def of(cls, learner: LimitedLearner) -> Limits:
+        return cls((learner.max_rules or math.inf) - 1, learner.max_conditions or math.inf)
 
 
 class Parts(Protocol):

@@ -1,0 +1,68 @@
+"""What a user should know about a table before trusting its rules, and how the rules fit it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ruleengine.data.table import Column
+from ruleengine.engine.engine import Engine
+from ruleengine.language import ast
+from ruleengine.learn.problem import FEWEST_IDENTIFIED_ROWS, Problem, is_identifier
+
+# A column that fails to give the target away on this many rows needs no further look.
+_SCREENED_ROWS = 2000
+
+
+def column_notes(problem: Problem) -> Iterator[str]:
+    """A note for each column that names the rows, or that alone tells the target."""
+    screen = problem.take(np.arange(0, problem.table.rows, 1 + problem.table.rows // _SCREENED_ROWS))
+    for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
+        if is_identifier(column) or (_is_serial(sample) and _is_serial(column, dense=True)):
+            yield f"{column.name} looks like an identifier, since its values do not repeat; --ignore leaves it out"
+        elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
+            yield (
+                f"{column.name} alone gives {problem.target} away; if it is not known "
+                "when the decision is made, leave it out with --ignore"
+            )
+
+
+def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
+    """How the rules, run by the engine, do on the rows that they were learned from."""
+    engine, frame, rows = Engine(rules), problem.table.to_polars(), problem.table.rows
+    if problem.numeric:
+        errors = engine.run_table(frame)[problem.target].to_numpy() - problem.y
+        return f"training error: MAE {abs(errors).mean():.4g}, RMSE {np.sqrt((errors**2).mean()):.4g} on {rows} rows"
+    position = {value: code for code, value in enumerate(problem.classes)}
+    concluded = np.array([*(position[rule.conclusions[0].value] for rule in rules.rules), -1])  # type: ignore[index]
+    right = np.count_nonzero(concluded[engine.inspect_table(frame).winner(problem.target)] == problem.y)
+    return f"training accuracy: {right * 1000 // rows / 10:g}% ({right} of {rows} rows)"
+
+
+def _is_serial(column: Column, dense: bool = False) -> bool:
+    """Whether whole numbers never repeat; with `dense`, also rise with the rows or leave few gaps."""
+    values = column.values
+    if column.nominal or len(values) < FEWEST_IDENTIFIED_ROWS or (values % 1 != 0).any():
+        return False
+    counted = not dense or np.ptp(values) < 1.25 * len(values) or (np.diff(values) > 0).all()
+    return bool(counted) and len(np.unique(values)) == len(values)
+
+
+def _tells(column: Column, problem: Problem, fewest_repeats: int) -> bool:
+    """Whether each value of text, or each of a few runs of numbers, holds one value of the target."""
+    y = problem.y
+    if len(y) < FEWEST_IDENTIFIED_ROWS or y.min() == y.max():
+        return False
+    if problem.numeric and not column.nominal:
+        known = column.values[~column.missing]
+        if len(known) < 0.9 * len(y) or not np.ptp(known) or not np.ptp(y[~column.missing]):
+            return False
+        return bool(abs(np.corrcoef(known, y[~column.missing])[0, 1]) > 0.9999)
+    values = np.nan_to_num(column.values, nan=np.inf)
+    order = np.argsort(values, kind="stable")
+    next_value, next_target = values[order][1:] != values[order][:-1], np.diff(y[order]) != 0
+    if (next_target & ~next_value).any():
+        return False
+    runs = 1 + np.count_nonzero(next_value if column.nominal else next_target)
+    return runs * fewest_repeats <= len(y) and (column.nominal or runs <= len(problem.classes) + 1)
