@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,5 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ruleengine.lsp.server import make_server
 
-    make_server().start_io()
+    # The server closes its stream as it ends, and standard output must outlive it.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+        make_server().start_io(stdout=stream)
     return 0

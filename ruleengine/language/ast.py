@@ -297,7 +297,8 @@ Declaration = (
 
 def children(node: Node) -> Iterator[Node]:
     """The nodes right under this one, in the order of its fields."""
-    pending = [getattr(node, name) for name in reversed(node.__match_args__)]
+    names: tuple[str, ...] = node.__match_args__
+    pending = [getattr(node, name) for name in reversed(names)]
     while pending:
         item = pending.pop()
         if isinstance(item, Node):

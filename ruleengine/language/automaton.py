@@ -1,8 +1,12 @@
-"""Runs the grammar's LALR tables, and settles whether a word is a keyword by where it stands."""
+"""Runs the grammar's LALR tables, and settles whether a word is a keyword by where it stands.
+
+Rules look alike, so few different stacks of states ever arise. All that a token does to one of them is
+worked out once, and then costs one look-up.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from ruleengine_grammar import tables
@@ -14,13 +18,57 @@ from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens
 _HORIZON = 6
 # Well above what the deepest rule that is allowed needs.
 _MAX_STACK = 600
+_MAX_CONTEXTS = 10_000
 
 _PRODUCTIONS = tables()["productions"]
 _STATES = tables()["states"]
-# The same, and growing: each keyword that a state was found to read in only one way.
-_KNOWN_MOVES = [dict(state) for state in _STATES]
-_BETWEEN_STATEMENTS = _STATES[0]["start"]
+_BETWEEN_STATEMENTS = 0, _STATES[0]["start"]
 TERMINALS = sorted({symbol for state in _STATES for symbol in state if symbol.isupper()})
+
+# The size and alias of each production that a token completes, and the context after it.
+_Step = tuple[tuple[tuple[int, str | None], ...], "_Context | None"]
+
+
+class _Context:
+    """A stack of states, with the steps found so far, by the kind of the next token."""
+
+    __slots__ = ("stack", "steps")
+
+    def __init__(self, stack: tuple[int, ...]) -> None:
+        self.stack = stack
+        self.steps: dict[str, _Step | None] = {}
+
+    def step(self, terminal: str) -> _Step | None:
+        """None if the terminal is not allowed here. `END` leads to no context."""
+        if terminal not in self.steps:
+            self.steps[terminal] = self._work_out(terminal) if len(self.stack) < 2 * _MAX_STACK else None
+        return self.steps[terminal]
+
+    def after(self, terminal: str) -> _Context | None:
+        step = self.step(terminal)
+        return step and step[1]
+
+    def _work_out(self, terminal: str) -> _Step | None:
+        stack = list(self.stack)
+        reductions: list[tuple[int, str | None]] = []
+        while (move := _STATES[stack[-1]].get(terminal)) is not None:
+            if move >= 0:
+                return tuple(reductions), _context((*stack, move))
+            symbol, size, alias = _PRODUCTIONS[~move]
+            if alias or not size:
+                reductions.append((size, alias))
+            del stack[len(stack) - size :]
+            stack.append(_STATES[stack[-1]][symbol])
+        return (tuple(reductions), None) if terminal == END and tuple(stack) == _BETWEEN_STATEMENTS else None
+
+
+_contexts: dict[tuple[int, ...], _Context] = {}
+
+
+def _context(stack: tuple[int, ...] = _BETWEEN_STATEMENTS) -> _Context:
+    if len(_contexts) > _MAX_CONTEXTS:
+        _contexts.clear()
+    return _contexts.get(stack) or _contexts.setdefault(stack, _Context(stack))
 
 
 class Actions(Protocol):
@@ -40,46 +88,30 @@ class TooDeep(Stuck):
     pass
 
 
-def run(tokens: Tokens, position: int, actions: Actions) -> None:
+def run(tokens: Tokens, first: int, actions: Actions) -> None:
     """Parse statements from a token to the end."""
-    productions: list[tuple[str, int, Callable[..., Any] | None]] = [
-        (symbol, size, getattr(actions, alias) if alias else None) for symbol, size, alias in _PRODUCTIONS
-    ]
-    kinds, moves = tokens.kinds, _KNOWN_MOVES
-    state = _BETWEEN_STATEMENTS
-    stack = [0, state]
+    methods: dict[Any, Any] = {alias: getattr(actions, alias) for _, _, alias in _PRODUCTIONS if alias}
+    kinds = tokens.kinds
+    context = _context()
     values: list[Any] = [None]
-    kind = kinds[position]
-    actions.ahead = position
-    while True:
-        move = moves[state].get(kind)
-        if move is None:
-            if kind == END and state == _BETWEEN_STATEMENTS:
-                return
-            kind = _settle(tokens, position, kind, stack)
-        elif move >= 0:
-            state = move
-            stack.append(state)
-            values.append(position)
-            if len(stack) > _MAX_STACK:
-                raise TooDeep(position)
-            actions.ahead = position = position + 1
-            kind = kinds[position]
-        else:
-            symbol, size, action = productions[~move]
-            if size == 1:
-                if action:
-                    values[-1] = action(values[-1])
-                stack[-1] = state = moves[stack[-2]][symbol]
-            elif size:
-                values[-size:] = (action(*values[-size:]),)  # type: ignore[misc]
-                del stack[-size:]
-                state = moves[stack[-1]][symbol]
-                stack.append(state)
-            else:
-                values.append(None)
-                state = moves[state][symbol]
-                stack.append(state)
+    for position in range(first, len(kinds)):
+        reductions, after = context.steps.get(kinds[position]) or _settle(context, tokens, position)
+        if reductions:
+            actions.ahead = position
+            for size, alias in reductions:
+                if size == 1:
+                    values[-1] = methods[alias](values[-1])
+                elif size == 3:
+                    last, middle = values.pop(), values.pop()
+                    values[-1] = methods[alias](values[-1], middle, last)
+                elif size:
+                    values[-size:] = (methods[alias](*values[-size:]),)
+                else:
+                    values.append(None)
+        if after is None:
+            return
+        context = after
+        values.append(position)
 
 
 def readings(kind: str) -> Sequence[str]:
@@ -87,65 +119,55 @@ def readings(kind: str) -> Sequence[str]:
     return READINGS[kind[1:]] if kind[0] == KEYWORD_MARK else (kind,)
 
 
-def _settle(tokens: Tokens, position: int, kind: str, stack: list[int]) -> str:
-    """A kind for which the state has a move."""
-    state = _STATES[stack[-1]]
-    possible = [terminal for terminal in readings(kind) if terminal in state]
-    if not possible:
+def _settle(context: _Context, tokens: Tokens, position: int) -> _Step:
+    if len(context.stack) > _MAX_STACK:
+        raise TooDeep(position)
+    kind = tokens.kinds[position]
+    terminal = _likeliest(context, tokens, position, position + _HORIZON)
+    step = context.step(terminal)
+    if step is None:
         raise Stuck(position)
-    if len({state[terminal] for terminal in possible}) == 1:
-        _KNOWN_MOVES[stack[-1]][kind] = state[possible[0]]
-        return kind
-    tokens.kinds[position] = chosen = _likeliest(stack, tokens, position, position + _HORIZON)
-    return chosen
+    if len(_allowed(context, kind)) == 1:
+        context.steps[kind] = step
+    else:
+        tokens.kinds[position] = terminal
+    return step
 
 
-def _likeliest(stack: list[int], tokens: Tokens, position: int, horizon: int) -> str:
+def _allowed(context: _Context, kind: str) -> list[str]:
+    return [terminal for terminal in readings(kind) if context.step(terminal)]
+
+
+def _likeliest(context: _Context, tokens: Tokens, position: int, horizon: int) -> str:
     """Of the readings of a token, the one that gets furthest."""
-    options = readings(tokens.kinds[position])
-    possible = [terminal for terminal in options if terminal in _STATES[stack[-1]]]
-    if len(possible) < 2:
-        return (possible or options)[0]
-    if "FUNCTION" in possible and tokens.kinds[position + 1] != "OPEN":
+    kinds = tokens.kinds
+    if kinds[position][0] != KEYWORD_MARK:
+        return kinds[position]
+    allowed = _allowed(context, kinds[position])
+    if len(allowed) < 2:
+        return (allowed or readings(kinds[position]))[0]
+    if "FUNCTION" in allowed and kinds[position + 1] != "OPEN":
         return "WORD"
-    if "ROLE" in possible and tokens.opens_line(position) and not tokens.opens_line(position + 1):
-        possible.reverse()  # This `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
-    return _furthest(stack, possible, tokens.kinds, position, horizon)[1]
+    if "ROLE" in allowed and tokens.opens_line(position) and not tokens.opens_line(position + 1):
+        allowed.reverse()  # This `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
+    return max(allowed, key=lambda terminal: _reach(context.after(terminal), kinds, position + 1, horizon))
 
 
-def _furthest(
-    stack: list[int], terminals: Sequence[str], kinds: list[str], position: int, horizon: int
-) -> tuple[int, str]:
-    """How far the best of these readings of a token gets, and which it is."""
-    best = position, terminals[0]
-    for terminal in terminals:
-        after = advance(stack, terminal)
-        if after is None:
-            continue
-        if terminal == END or position + 1 == horizon:
-            return horizon, terminal
-        reach = _furthest(after, readings(kinds[position + 1]), kinds, position + 1, horizon)[0]
-        if reach == horizon:
-            return horizon, terminal
-        if reach > best[0]:
-            best = reach, terminal
-    return best
+def _reach(context: _Context | None, kinds: list[str], position: int, horizon: int) -> int:
+    """Up to which token the best reading gets, from one that the context awaits."""
+    if context is None or position >= horizon:
+        return horizon
+    reach = position
+    for terminal in readings(kinds[position]):
+        step = context.step(terminal)
+        if step and (reach := max(reach, _reach(step[1], kinds, position + 1, horizon))) == horizon:
+            break
+    return reach
 
 
-def advance(stack: list[int], terminal: str) -> list[int] | None:
-    """The states after a terminal, if it is allowed there."""
-    move = _STATES[stack[-1]].get(terminal)
-    if move is not None:
-        stack = stack.copy()
-    while move is not None:
-        if move >= 0:
-            stack.append(move)
-            return stack
-        symbol, size, _ = _PRODUCTIONS[~move]
-        del stack[len(stack) - size :]
-        stack.append(_STATES[stack[-1]][symbol])
-        move = _STATES[stack[-1]].get(terminal)
-    return stack if terminal == END and stack[-1] == _BETWEEN_STATEMENTS else None
+def starts_statement(tokens: Tokens, position: int, length: int) -> bool:
+    """Whether that many tokens from this one are the start of a statement."""
+    return _reach(_context(), tokens.kinds, position, position + length) == position + length
 
 
 def trace(tokens: Tokens, first: int, stop: int) -> tuple[list[str], set[str]]:
@@ -153,32 +175,24 @@ def trace(tokens: Tokens, first: int, stop: int) -> tuple[list[str], set[str]]:
 
     It ends early, with fewer terminals, at a token that is not allowed.
     """
-    stack = [0, _BETWEEN_STATEMENTS]
+    context = _context()
     read = []
     for position in range(first, stop):
-        terminal = _likeliest(stack, tokens, position, min(position + _HORIZON, stop))
-        after = None if terminal == END else advance(stack, terminal)
+        terminal = _likeliest(context, tokens, position, min(position + _HORIZON, stop))
+        after = context.after(terminal)
         if after is None:
             break
-        stack = after
+        context = after
         read.append(terminal)
-    return read, {terminal for terminal in TERMINALS if advance(stack, terminal)}
+    return read, set(filter(context.step, TERMINALS))
 
 
 def terminals_of(tokens: Tokens) -> list[str]:
     """What each token is, up to `END`, in text that may hold mistakes."""
-    stack = [0, _BETWEEN_STATEMENTS]
-    terminals: list[str] = []
-    while not terminals or terminals[-1] != END:
-        position = len(terminals)
-        terminal = _likeliest(stack, tokens, position, position + _HORIZON)
-        after = advance(stack, terminal) if len(stack) < _MAX_STACK else None
-        stack = after or advance([0, _BETWEEN_STATEMENTS], terminal) or stack[: _MAX_STACK // 2]
+    context = _context()
+    terminals = []
+    for position in range(tokens.kinds.index(END) + 1):
+        terminal = _likeliest(context, tokens, position, position + _HORIZON)
+        context = context.after(terminal) or _context().after(terminal) or context
         terminals.append(terminal)
     return terminals
-
-
-def starts_statement(tokens: Tokens, position: int, length: int) -> bool:
-    """Whether that many tokens from this one are the start of a statement."""
-    stack, horizon = [0, _BETWEEN_STATEMENTS], position + length
-    return _furthest(stack, readings(tokens.kinds[position]), tokens.kinds, position, horizon)[0] == horizon

@@ -17,7 +17,9 @@ from ruleengine.language.diagnostics import Source
 from ruleengine.language.lexer import COMMENT, END, PATTERNS, STRAY, Tokens
 
 _SHOWN_IN_NOTEBOOKS = 200
+_AROUND_COMMENTS = re.compile(f"({COMMENT.pattern})")
 _STYLES = {
+    **dict.fromkeys(PATTERNS, token.Operator),
     "WORD": token.Name,
     "BRACKETED": token.Name.Variable,
     "STRING": token.String,
@@ -40,12 +42,12 @@ class RulesLexer(Lexer):
         tokens = Tokens(Source("<text>", text))
         offset = 0
         for position, terminal in enumerate(terminals_of(tokens)):
-            for piece in filter(None, re.split(f"({COMMENT.pattern})", tokens.space_before(position))):
+            space = text[offset : tokens.starts[position]]
+            for piece in filter(None, _AROUND_COMMENTS.split(space) if "#" in space else (space,)):
                 yield offset, token.Comment.Single if piece[0] == "#" else token.Whitespace, piece
                 offset += len(piece)
             if terminal != END:
-                style = _STYLES.get(terminal, token.Operator if terminal in PATTERNS else token.Keyword)
-                yield offset, style, tokens.texts[position]
+                yield offset, _STYLES.get(terminal, token.Keyword), tokens.texts[position]
                 offset = tokens.ends[position]
 
 

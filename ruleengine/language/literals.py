@@ -14,6 +14,7 @@ _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
 _LIKE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _DASHES = str.maketrans("‐‑–−", "----")
+_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {sign: sign for sign in "\\\"'“”„«»‘’"}
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", '"': '\\"'}
@@ -22,14 +23,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def read_name(token: str) -> str:
     """What a word, quoted text or a name in brackets says."""
+    if not token.isascii():
+        token = unicodedata.normalize("NFC", token).translate(_SPACES)
     if token[0] == "[":
         inner = token[1:-1].strip()
         quoted = len(inner) > 1 and inner[0] + inner[-1] in ('""', "''", "“”", "«»", "‘’")
-        name = read_name(inner) if quoted else unicodedata.normalize("NFC", inner)
+        name = read_name(inner) if quoted else inner
     else:
-        name = unicodedata.normalize("NFC", token)
-        if is_quoted(token):
-            name = _ESCAPE.sub(_unescape, name[1:-1]) if "\\" in name else name[1:-1]
+        name = _ESCAPE.sub(_unescape, token[1:-1]) if is_quoted(token) else token
     if not name.isascii() and _SURROGATE.search(name):
         raise RuleError("this text holds half of a character", hint="write the character itself")
     return name

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import math
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Union
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, Union
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 from typing_extensions import TypeAliasType
@@ -314,7 +314,12 @@ INFINITIES = {math.inf: "Infinity", -math.inf: "-Infinity"}
 _VALUES = {"bool": bool, "float": StoredNumber, "str": str, "text": QuotedText, "date": Date}
 
 if TYPE_CHECKING:
-    Value = Expression = Condition = Declaration = Figure = Bounds = Any
+    Value: TypeAlias = Any
+    Expression: TypeAlias = Any
+    Condition: TypeAlias = Any
+    Declaration: TypeAlias = Any
+    Figure: TypeAlias = Any
+    Bounds: TypeAlias = Any
 else:
     Figure = _one_of("a number", float=StoredNumber, str=Literal["Infinity", "-Infinity"])
     Bound = _one_of("a number or a date", float=StoredNumber, date=Date)

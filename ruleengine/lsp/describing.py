@@ -51,7 +51,7 @@ def describe(analysis: Analysis, symbol: Symbol, language: Language) -> str:
 
 
 def _kind(analysis: Analysis, name: str) -> str:
-    attribute = analysis.plan and analysis.plan.find(name)
+    attribute = analysis.plan.find(name) if analysis.plan else None
     if attribute is None:
         return "its kind is unknown until the errors are fixed"
     if attribute.open_kind:

@@ -44,6 +44,8 @@ class Analysis:
                     self.plan = plan_of(self.rules)
                 except RuleError as error:
                     self.faults += error.diagnostics
+                # The plan and its rules hold each other, which would leave every keystroke to the collector.
+                self.rules.derived.clear()
 
     @cached_property
     def symbols(self) -> Symbols:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,6 +42,7 @@ def make_server() -> Session:
 
 
 def initialized(session: Session, _: lsp.InitializedParams) -> None:
+    gc.freeze()  # What is imported by now need not be searched again in the middle of typing.
     workspace = session.workspace
     uris = list(workspace.folders) or filter(None, [workspace.root_uri])
     session.project.folders = [session.path_of(uri) for uri in uris]

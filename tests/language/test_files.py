@@ -8,7 +8,7 @@ from ruleengine.language.files import read_ruleset
 from ruleengine.language.parser import MAX_INCLUDE_DEPTH, parse_ruleset
 
 TEXT = 'TÉRMINO joven: "años con carné" < 2  # señal\nSI vehículo es camión ENTONCES prima = -5 PORQUE "sí"\n'
-FROM_WORD = TEXT.replace(' "', " “").replace('"', "”").replace("-", "–").replace(" es ", "\u00a0es\u00a0")
+FROM_WORD = TEXT.replace(' "', " “").replace('"', "”").replace("-", "–").replace(" ", "\u00a0")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

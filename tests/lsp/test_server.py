@@ -32,6 +32,7 @@ async def client():
     yield client
     await client.shutdown_session()
     await client.stop()
+    assert client._server.returncode == 0
 
 
 def units(text):
