@@ -34,10 +34,9 @@ def apriori(ranked: Ranked, min_count: int, depth: int, limit: int, admits: Admi
                 waiting += len(survivors[-1])
                 if waiting > 2 * limit:
                     raise too_many_itemsets(waiting, 2 * limit, f"candidates of {size} items")
-            parent = np.concatenate([part.parent for part in survivors])
-            rank = np.concatenate([part.rank for part in survivors])
-            counts = count_sets(ranked, spell_candidates(lattice, parent, rank))
-            level = Level(parent, rank, counts).take(counts >= min_count)
+            level = Level.joined(survivors)
+            counts = count_sets(ranked, spell_candidates(lattice, level))
+            level = Level(level.parent, level.rank, counts).take(counts >= min_count)
             if not len(level):
                 break
             if len(lattice) - 1 + len(level) > limit:
@@ -65,7 +64,7 @@ def candidates(level: Level, subsets: Ints) -> Iterator[tuple[Level, Flags]]:
         yield joined, survives
 
 
-def spell_candidates(lattice: Lattice, parent: Ints, rank: Ints) -> Ints:
+def spell_candidates(lattice: Lattice, level: Level) -> Ints:
     """The rows of ranks of candidates that extend the lattice's last level."""
     size = len(lattice.levels) - 1
-    return np.column_stack([rank, lattice.spell(parent + lattice.span(size).start, size)])
+    return np.column_stack([level.rank, lattice.spell(level.parent + lattice.span(size).start, size)])

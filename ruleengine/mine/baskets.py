@@ -35,7 +35,7 @@ class Baskets:
     items: Sequence[Item]
     codes: Ints
     offsets: Longs
-    form: str = "baskets"
+    form: str = "baskets (lists of items)"
     notes: tuple[str, ...] = ()
     taxonomy: Taxonomy | None = None
 

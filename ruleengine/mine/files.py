@@ -102,7 +102,7 @@ def _line_baskets(sample: list[RawRow], rest: Iterator[RawRow], options: ReadOpt
     skipped = _lines_above(sample)
     notes = [f"line {line}: left out, as it is a title or a header" for line, _ in sample[:skipped]]
     baskets = from_lists(cells for _, cells in chain(sample[skipped:], rest))
-    baskets = replace(baskets, form="a basket to a line")
+    baskets = replace(baskets, form="baskets (one to a line)")
     if len(baskets.codes) == len(baskets) > 0:
         lines = pl.Series(baskets.items, dtype=pl.String).gather(baskets.codes)
         baskets = packed_baskets(lines, spaces=options.separator is None)

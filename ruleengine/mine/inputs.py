@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -80,7 +79,7 @@ def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> B
         return _from_lines(data)
     if isinstance(data, Iterable) and not hasattr(data, "shape") and column_names(data) is None:
         if as_lists and not _is_one_hot(data, reading):
-            return replace(from_lists(data), form="lists of items")
+            return from_lists(data)
         data = list(data)
     frame = to_polars(data)
     if names is None and column_names(data) is None:
@@ -107,7 +106,7 @@ def _from_sparse(matrix: Any, names: Sequence[Item] | None) -> Baskets:
         rows.eliminate_zeros()
     items = _checked(names, rows.shape[1]) or range(rows.shape[1])
     codes, offsets = np.array(rows.indices, np.int32), np.array(rows.indptr, np.int64)
-    return Baskets(items, codes, offsets, "a sparse matrix, an item to a column")
+    return Baskets(items, codes, offsets, "one-hot (a sparse matrix)")
 
 
 def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:

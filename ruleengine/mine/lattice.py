@@ -30,6 +30,12 @@ class Level:
     def __len__(self) -> int:
         return len(self.rank)
 
+    @staticmethod
+    def joined(parts: list[Level]) -> Level:
+        return Level(
+            *map(np.concatenate, zip(*((part.parent, part.rank, part.count) for part in parts), strict=True))
+        )
+
     def take(self, chosen: NDArray[Any] | slice) -> Level:
         return Level(self.parent[chosen], self.rank[chosen], self.count[chosen])
 
@@ -79,7 +85,7 @@ class Lattice:
     def spell(self, sets: NDArray[Any], size: int) -> Ints:
         """A row of rising ranks for each of some sets of one size."""
         ranks = np.empty((len(sets), size), np.int32)
-        _spell.sized(ranks.size)(*self.paths, sets.astype(np.int32, copy=False), ranks)
+        _spell.sized(20 * ranks.size)(*self.paths, sets.astype(np.int32, copy=False), ranks)
         return ranks
 
     def holding(self, marked: Flags) -> Flags:
@@ -104,7 +110,7 @@ class Lattice:
                 added = self.spell(np.arange(*self.starts[size : size + 2]), size)[:, ::-1]
                 subsets = np.where(by[added], subsets, np.int32(-1))
             counts = self.levels[size].count, self.levels[size - 1].count
-            _mark.sized(subsets.size)(subsets, *counts, same_count, found[self.span(size - 1)])
+            _mark.sized(20 * subsets.size)(subsets, *counts, same_count, found[self.span(size - 1)])
         return found
 
 
@@ -112,7 +118,7 @@ def subsets_of(level: Level, before: Level, subsets_before: Ints) -> Ints:
     """Row `i`, column `j`: where set `i` without the `j`th item of its path is in the level before, or -1."""
     subsets = np.empty((len(level), subsets_before.shape[1] + 1), np.int32)
     families = offsets_of(np.bincount(before.parent))
-    link = _link.sized(4 * subsets.size)
+    link = _link.sized(20 * subsets.size)
     map_threads(
         lambda part: link(
             level.parent[part], level.rank[part], before.rank, families, subsets_before, subsets[part]

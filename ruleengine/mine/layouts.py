@@ -32,6 +32,7 @@ _ITEM_NAMES = [
     rf"{_NUMBERED}?(?:del?)?(?:{_ITEMS}|sku|stock){_NUMBERED}?",
 ]
 _TICKS = {**BOOLEAN_SPELLINGS, "x": True, "": False, "?": False}
+_MARKS = {",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _ROWS_SAMPLED = 1000
 
 
@@ -90,13 +91,13 @@ def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] |
             np.array(list(map(_ticked, cells.get_columns()))).reshape(cells.width, frame.height).T
         )
         baskets = from_pairs([labels[name] for name in cells.columns], basket, code, frame.height)
-        baskets = replace(baskets, form="one-hot rows, an item to a column")
+        baskets = replace(baskets, form="one-hot (each column is an item)")
     elif cells.width == 1:
         baskets = packed_baskets(cells.to_series())
     else:
         items = pl.concat([as_text(column).alias("items") for column in cells.get_columns()])
         baskets = _from_cells(items, np.tile(np.arange(frame.height), cells.width), frame.height)
-        baskets = replace(baskets, form="rows of items, a basket to a row")
+        baskets = replace(baskets, form="baskets (one to a row)")
     notes = [f"column {frame.columns[0]}: left out, as it names the baskets"] if cells is not frame else []
     return replace(baskets, notes=(*notes, *baskets.notes))
 
@@ -122,12 +123,12 @@ def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
     known = orders.is_not_null()
     basket = orders.filter(known).rank("dense").to_numpy().astype(np.int64) - 1
     baskets = _from_cells(item.filter(known), basket, int(basket.max(initial=-1)) + 1)
-    return replace(baskets, form=f"a long table of {order.name} and {item.name}")
+    return replace(baskets, form=f"a long table (orders in {order.name}, items in {item.name})")
 
 
 def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
     """A basket in each cell: a list, or text with commas, or else spaces, between its items."""
-    form = "lists of items"
+    form = "baskets (lists of items)"
     if not cells.dtype.is_nested():
         texts = as_text(cells).str.strip_chars()
         if texts.str.contains(r"^[\[{(].*[\]})]$").all():
@@ -135,7 +136,7 @@ def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
             texts = texts.str.replace_all(r"""['"]\s*,\s*['"]""", ",")
         separator = _separator_in(texts, spaces) or ","
         cells = texts.str.split(separator)
-        form = f"a basket to a cell, split at {'spaces' if separator == ' ' else repr(separator)}"
+        form = f"baskets (one to a cell, split at {_MARKS[separator]})"
     lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
     sizes = lists.list.len().fill_null(0).to_numpy()
     items = lists.filter(sizes > 0).explode().alias("items")

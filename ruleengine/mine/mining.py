@@ -55,7 +55,9 @@ class Mined:
 
     def summary(self, found: str, notes: Sequence[str]) -> str:
         source = self.source
-        read = f"read {source.form}: {counted(self.baskets, 'basket')}, {counted(len(source.items), 'item')}"
+        read = (
+            f"read as {source.form}: {counted(self.baskets, 'basket')}, {counted(len(source.items), 'item')}"
+        )
         share = f" (support {self.min_count / self.baskets:.4g})" if self.baskets else ""
         least = f"in {counted(self.min_count, 'basket')} or more{share}"
         return "\n".join([read, *source.notes, f"{found}, {least}, by {self.algorithm}", *notes])

@@ -85,7 +85,7 @@ def itemsets_from_counts(
         complete = False
     if not complete:
         raise RuleError("a frequent itemset is given without one of its subsets")
-    source = Baskets(items, np.zeros(0, np.int32), np.zeros(1, np.int64), "baskets in parts")
+    source = Baskets(items, np.zeros(0, np.int32), np.zeros(1, np.int64), "baskets (in parts)")
     return select(
         Mined(lattice, source, codes, least, "SON"), one_of("kind of itemset", kind, KINDS), max_length, []
     )

@@ -41,7 +41,7 @@ class Ranked:
         cells = np.empty(self.starts[-1] + len(self.baskets), np.int32)
         places = np.empty(self.starts[-1], np.int32)
         codes, offsets = self.baskets.codes, self.baskets.offsets
-        _sort_rows.sized(4 * len(codes))(codes, offsets, self.rank_of_code, self.starts, cells, places)
+        _sort_rows.sized(20 * len(codes))(codes, offsets, self.rank_of_code, self.starts, cells, places)
         return cells, places
 
     @property
@@ -52,13 +52,13 @@ class Ranked:
         """For each rank, a bit for each of those baskets."""
         offsets = self.baskets.offsets[rows.start : rows.stop + 1]
         bits = np.zeros((len(self.codes), (len(offsets) + 62) // 64), np.int64)
-        _set_bits.sized(2 * (offsets[-1] - offsets[0]))(self.baskets.codes, offsets, self.rank_of_code, bits)
+        _set_bits.sized(20 * (offsets[-1] - offsets[0]))(self.baskets.codes, offsets, self.rank_of_code, bits)
         return bits
 
 
 def item_counts(baskets: Baskets) -> Ints:
     counts = np.zeros(len(baskets.items), np.int32)
-    _count_items.sized(len(baskets.codes))(baskets.codes, baskets.offsets, counts)
+    _count_items.sized(20 * len(baskets.codes))(baskets.codes, baskets.offsets, counts)
     return counts
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ruleengine import measures
 from ruleengine.language.ast import RuleSet
@@ -63,6 +64,13 @@ class AssociationRules:
         figures = self._figures()
         sides = [map(frozenset, columns.item_tuples(self._mined, side)) for side in self._sides]
         return map(AssociationRule, *sides, *(map(np.generic.item, figures[name]) for name in MEASURES))
+
+    def measure(self, name: str) -> NDArray[np.float64]:
+        """One measure of every rule."""
+        values: NDArray[np.float64] = rule_measure(
+            one_of("measure", name, MEASURES), self._mined, self._rules
+        )
+        return values
 
     def head(self, rules: int) -> AssociationRules:
         return replace(self, _rules=self._rules[: whole("number of rules", rules, 0)])

@@ -37,7 +37,7 @@ class RulesetWriter:
         return ast.RuleSet((*frame.rules, *self.rules(rules)), frame.declarations, language)
 
     def rules(self, rules: Ints) -> Iterator[ast.Rule]:
-        tests, rounded = cache(self.test), cache(measures.rounded)
+        tests, rounded = cache(self.test), cache(_rounded)
         condition = cache(lambda ranks: ast.all_of(*map(tests, ranks)))
         conclusions = cache(lambda ranks: tuple(map(self.conclusion, ranks)))
         counts = rule_counts(self._mined, rules)
@@ -126,6 +126,11 @@ class RulesetWriter:
                         hint="spell them alike if they are one item, or rename one",
                     )
                 yield from (ast.AttributeDeclaration(ast.Attribute(name), Kind.BOOLEAN) for name in spellings)
+
+
+def _rounded(figure: float) -> float:
+    """A lift gets four decimals, since with three it would need a fourth, a zero, not to pass for thousands."""
+    return round(figure, 4) if 1 <= figure < 10 else measures.rounded(figure)
 
 
 def _raising(item: object) -> ast.Conclusion:

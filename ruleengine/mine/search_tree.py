@@ -121,7 +121,7 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
     with progress.task("Mining", singles - everywhere) as advance:
         branches = map_threads(branch, parts)
     tree = np.empty((singles + sum(map(len, branches)), 4), np.int32)
-    move = _move.sized(len(tree))
+    move = _move.sized(40 * len(tree))
     move(top, tree, 0)
     filled = singles
     for part, nodes in zip(parts, branches, strict=True):
@@ -149,13 +149,13 @@ def unfold(
     reached = 0
     while len(levels) <= depth and len(spans):
         if whole_only:
-            _start_at_perfect.sized(4 * len(spans))(tree, spans, levels[-1].count)
+            _start_at_perfect.sized(40 * len(spans))(tree, spans, levels[-1].count)
         offsets = offsets_of(spans[:, 1] - spans[:, 0])
         reached += (size := int(offsets[-1]))
         if reached > limit:
             raise too_many_itemsets(reached, limit)
         columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
-        _copy_children.sized(4 * size)(tree, spans, offsets, columns, following)
+        _copy_children.sized(40 * size)(tree, spans, offsets, columns, following)
         level, spans = Level(*columns), following
         if admits is not None:
             kept = admits(levels, level)

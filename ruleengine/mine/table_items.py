@@ -109,7 +109,7 @@ def table_baskets(table: Table, bins: int, language: Language) -> Baskets:
             notes.append(f"column {column.name}: left out, as it never varies")
     items = TableItems(fields, language)
     codes, offsets = cell_codes(cells, items.starts, table.rows)
-    return Baskets(items, codes, offsets, "a table, a basket to a row", tuple(notes))
+    return Baskets(items, codes, offsets, "a table (each cell is an item)", tuple(notes))
 
 
 def cell_codes(columns: Sequence[NDArray[Any]], starts: Sequence[int], rows: int) -> tuple[Ints, Longs]:
