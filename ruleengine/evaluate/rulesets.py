@@ -120,13 +120,13 @@ class Run:
         winners = self.inspection.winner(self.attribute.name)
         held = self.inspection.held if self._step.strategy is ast.Strategy.VOTE else None
         chances = class_probabilities(
-            self.rules.rules, rule_classes, max(1, len(classes.labels)), winners, held
+            self.rules.rules, rule_classes, max(2, len(classes.labels)), winners, held
         )
         # A value that no figure speaks for, such as an update's or an unraised flag's, is taken as certain.
         unexplained = np.flatnonzero(predicted != np.array([*rule_classes, -1])[winners])
         chances[unexplained] = 0.0
         chances[unexplained, predicted[unexplained]] = 1.0
-        return predicted, chances
+        return predicted, chances[:, : len(classes.labels)]
 
     def matches(self, rows: Codes) -> Iterator[tuple[Branch, Codes, Codes]]:
         """Each rule, the positions among `rows` that meet its condition, and those of them that it decides."""

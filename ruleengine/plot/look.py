@@ -121,4 +121,11 @@ def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     extension = Path(path).suffix.lower()
     dots = min(150, _LONGEST_SIDE_IN_PIXELS / max(figure.get_size_inches()))
     with matplotlib.rc_context(_STYLE), replacing(path) as scratch:
-        figure.savefig(scratch, format=extension[1:], dpi=dots, metadata=_FORMATS[extension])
+        figure.savefig(
+            scratch,
+            format=extension[1:],
+            dpi=dots,
+            metadata=_FORMATS[extension],
+            bbox_inches="tight",
+            pad_inches=0.15,
+        )

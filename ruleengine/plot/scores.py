@@ -32,13 +32,14 @@ def plot_roc(scores: ClassScores | NumberScores) -> Figure:
     if not len(drawn):
         raise RuleError(f"a ROC curve needs rows of two classes, and {scores.target} has only one")
     named = sorted(drawn[np.argsort(-scores.class_rows[drawn], kind="stable")][: len(PALETTE)].tolist())
-    figure, axes = new_axes(f"ROC curves of {label(scores.target)}", 7.6, 5.4)
+    figure, axes = new_axes(f"ROC curves of {label(scores.target)}", 8.6, 5.4)
+    figure.set_layout_engine("compressed")
     axes.plot((0, 1), (0, 1), color=MUTED, linestyle=(0, (4, 4)), linewidth=0.9)
     lines, names = [], []
     for rank, position in enumerate(named):
         false, true = scores.roc_curve(position)
         lines += axes.plot(false, true, color=colour(rank), linewidth=2, zorder=3, clip_on=False)
-        names.append(f"{label(cell_text(scores.classes[position]), 24)}  {scores.roc_areas[position]:.3f}")
+        names.append(f"{scores.roc_areas[position]:.3f}  {label(cell_text(scores.classes[position]), 32)}")
     if others := [position for position in drawn if position not in named]:
         grey = [
             axes.plot(*scores.roc_curve(position), color="#c5ccd3", linewidth=1)[0] for position in others
@@ -61,7 +62,7 @@ def plot_confusion(scores: ClassScores | NumberScores) -> Figure:
     size = len(scores.classes)
     counts = scores.confusion if scores.undecided else scores.confusion[:, :-1]
     shares = counts / scores.class_rows.clip(1)[:, None]
-    names = [label(cell_text(name), 24) for name in scores.classes]
+    names = [label(cell_text(name), 32) for name in scores.classes]
     side = min(12.0, max(3.2, 0.42 * size))
     margin = 0.08 * max(map(len, names))
     slanted = max(map(len, [*names, "undecided" * bool(scores.undecided)])) * 0.085 > side / size
@@ -69,6 +70,7 @@ def plot_confusion(scores: ClassScores | NumberScores) -> Figure:
     figure, axes = new_axes(
         title, side * counts.shape[1] / size + margin + 2, side + 1.4 + margin * 0.7 * slanted
     )
+    figure.set_layout_engine("compressed")
     image = axes.imshow(shares, cmap=SHADES, vmin=0, vmax=1, interpolation="nearest")
     if size <= _MOST_CLASSES_WITH_COUNTS:
         font = min(13.0, 72 * side / size / (0.7 * len(f"{counts.max():,}") + 0.8))

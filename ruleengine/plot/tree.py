@@ -15,7 +15,7 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import Language
-from ruleengine.learn.trees.from_rules import DecisionTree, Fork, Leaf, TreeTooLarge, to_tree
+from ruleengine.learn.trees.from_rules import Branch, DecisionTree, Fork, Leaf, TreeTooLarge, to_tree
 from ruleengine.plot.look import FAINT, INK, MUTED, colour, label, new_figure, picture, tint
 
 # Without a depth, the tree is cut where its leaves would outgrow a page or two.
@@ -23,22 +23,24 @@ _USUAL_LEAVES = 60
 _MOST_LEAVES = 400
 _FONT = 9.5
 # Lengths are in points.
-_LINE, _GAP, _PAD, _ELBOW, _MARGIN, _HEAD = 12.0, 17.0, 6.0, 12.0, 18.0, 34.0
+_LINE, _GAP, _PAD, _ELBOW, _MARGIN, _HEAD = 12.0, 17.0, 6.0, 12.0, 8.0, 34.0
 _WORDS = {
     "es": {
         "yes": "sí",
         "no": "no",
+        "and": "y",
         "or": "o",
-        "not": "no es",
+        "other": "otro",
         "known": "con valor",
         "unknown": "desconocido",
     },
-    "en": {"yes": "yes", "no": "no", "or": "or", "not": "not", "known": "known", "unknown": "unknown"},
+    "en": {word: word for word in ("yes", "no", "and", "or", "other", "known", "unknown")},
 }
 _REMARKS = {
-    "es": ("?  valor desconocido", "…  el árbol continúa"),
-    "en": ("?  unknown value", "…  the tree goes on"),
+    "es": ("*  también un valor desconocido o sin rama", "…  el árbol continúa"),
+    "en": ("*  also a value that is unknown or has no branch", "…  the tree goes on"),
 }
+_REST = "\u00a0*"
 _SIGNS = {"<=": "≤", ">=": "≥"}
 
 
@@ -62,7 +64,7 @@ def plot_tree(
     height = _place_rows(boxes)
     starts, elbows, width = _place_columns(boxes)
     title = label(tree.target, 60)
-    shown = (any(box.answer.endswith(" ?") for box in boxes), any(box.text == "…" for box in boxes))
+    shown = (any(box.answer.endswith(_REST) for box in boxes), any(box.text == "…" for box in boxes))
     remark = "      ".join(
         text for text, is_shown in zip(_REMARKS[tree.language], shown, strict=True) if is_shown
     )
@@ -111,11 +113,11 @@ def _leaves(tree: DecisionTree) -> int:
 def _boxes(tree: DecisionTree) -> list[_Box]:
     boxes: list[_Box] = []
     path: list[_Box] = []
-    for depth, condition, node, _ in tree.walk():
+    for depth, branch, node, _ in tree.walk():
         del path[depth:]
         parent = path[-1].node if path else None
-        answer = _answer(condition, parent, tree.language) if condition and isinstance(parent, Fork) else ""
-        box = _Box(node, depth, _wrapped(_node_text(tree, node), 44), _wrapped(answer, 30))
+        answer = _branch_text(branch, parent, tree.language) if branch and isinstance(parent, Fork) else ""
+        box = _Box(node, depth, _wrapped(_node_text(tree, node), 44), answer)
         if path:
             path[-1].children.append(box)
         path.append(box)
@@ -124,8 +126,8 @@ def _boxes(tree: DecisionTree) -> list[_Box]:
 
 
 def _wrapped(text: str, width: int) -> str:
-    ending = " ?" if text.endswith(" ?") else ""
-    return textwrap.fill(label(text.removesuffix(ending), 3 * width), width, break_on_hyphens=False) + ending
+    products_whole = label(text, 3 * width).replace(" * ", "\u00a0*\u00a0")
+    return textwrap.fill(products_whole, width, break_on_hyphens=False)
 
 
 def _node_text(tree: DecisionTree, node: Fork | Leaf) -> str:
@@ -141,14 +143,28 @@ def _value(value: ast.Expression, language: Language) -> str:
     return cell_text(value.value) if isinstance(value, ast.Value) else print_expression(value, language)
 
 
+def _branch_text(branch: Branch, fork: Fork, language: Language) -> str:
+    """A branch's condition, without the name that its fork already shows."""
+    parts = branch.condition.operands if isinstance(branch.condition, ast.Or) else (branch.condition,)
+    known = [part for part in parts if not isinstance(part, ast.Unknown)]
+    takes_unknown = 0 < len(known) < len(parts)
+    if known and branch.values:
+        first = known[0]
+        takes_others = getattr(first, "negated", False) or getattr(first, "operator", "") == "is not"
+        named = [_value(value, language) for value in branch.values]
+        text = ", ".join(
+            [*named, *([_WORDS[language]["other"]] if takes_others and not takes_unknown else [])]
+        )
+    else:
+        text = f" {_WORDS[language]['or']} ".join(
+            _answer(part, fork, language) for part in known or parts[:1]
+        )
+    return _wrapped(text, 30) + _REST * takes_unknown
+
+
 def _answer(condition: ast.Condition, fork: Fork, language: Language) -> str:
-    """A branch's condition without the name that its fork already shows."""
     words = _WORDS[language]
     match condition:
-        case ast.Or(operands):
-            known = [_answer(part, fork, language) for part in operands if not isinstance(part, ast.Unknown)]
-            parts = [*known, "?"] if 0 < len(known) < len(operands) else known or [words["unknown"]]
-            return f" {words['or']} ".join(parts)
         case _ if condition == fork.subject:
             return words["yes"]
         case ast.Unknown(_, negated) if not isinstance(fork.subject, ast.Unknown):
@@ -158,12 +174,10 @@ def _answer(condition: ast.Condition, fork: Fork, language: Language) -> str:
         case _ if not isinstance(fork.subject, ast.Attribute):
             return words["no"]
         case ast.And(operands):
-            return ", ".join(_answer(part, fork, language) for part in operands)
-        case ast.OneOf(_, values, negated):
-            return "≠ " * negated + ", ".join(_value(value, language) for value in values)
-    assert isinstance(condition, ast.Compare)
-    sign = {"is": "", "is not": "≠", **_SIGNS}.get(condition.operator, condition.operator)
-    return f"{sign} {_value(condition.right, language)}".lstrip()
+            return f" {words['and']} ".join(_answer(part, fork, language) for part in operands)
+        case ast.Compare(_, operator, value) if operator != "is not":
+            return f"{_SIGNS.get(operator, operator)} {_value(value, language)}"
+    return words["other"]
 
 
 def _width(text: str) -> float:

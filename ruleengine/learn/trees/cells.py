@@ -46,6 +46,10 @@ class Axis:
     def passing(self, test: model.Test) -> int:
         raise NotImplementedError
 
+    def values(self, cells: int) -> tuple[ast.Value, ...]:
+        """The named values among the cells."""
+        return ()
+
     def alternatives(self, cells: int, domain: int) -> list[ast.Condition]:
         """Conditions of which one holds just in `cells`, given that the value lies in `domain`."""
         raise NotImplementedError
@@ -72,10 +76,13 @@ class _Values(Axis):
         cells = sum(self._bits[value] for value in test.values)
         return (~cells & ~MISSING if test.negated else cells) & self.domain
 
+    def values(self, cells: int) -> tuple[ast.Value, ...]:
+        named = _positions(cells & ~(MISSING | self._others))
+        return tuple(literal(self._values[place - 1], self._kind) for place in named)
+
     def alternatives(self, cells: int, domain: int) -> list[ast.Condition]:
         negated = bool(cells & self._others)
-        named = (domain & ~cells if negated else cells) & ~MISSING
-        values = tuple(literal(self._values[place - 1], self._kind) for place in _positions(named))
+        values = self.values(domain & ~cells if negated else cells)
         if len(values) == 1:
             return [ast.Compare(self.subject, "is not" if negated else "is", values[0])]
         return [ast.OneOf(self.subject, values, negated)]

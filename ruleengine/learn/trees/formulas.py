@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.learn.conditions import shortest_between
@@ -18,6 +19,11 @@ _ROUNDING = 0.005
 _EXACT = 1e-11
 
 
+def dot(lines: NDArray[Any], vector: Floats) -> Any:
+    """`lines @ vector` without BLAS, whose threads slow thin products down and change their last bits."""
+    return np.einsum("...i,i->...", lines, vector)
+
+
 class Sample(NamedTuple):
     """Some rows: a line of `inputs` for each attribute, NaN where it is missing."""
 
@@ -26,14 +32,14 @@ class Sample(NamedTuple):
     weights: Floats
 
     def mean(self, values: Floats) -> float:
-        return float(values @ self.weights / self.weights.sum())
+        return float(dot(values, self.weights) / self.weights.sum())
 
     def loss(self, predictions: Floats | float) -> float:
         """The weighted squared error, which is never less than that of the arithmetic."""
-        return max(float((self.targets - predictions) ** 2 @ self.weights), self.least_loss())
+        return max(float(dot((self.targets - predictions) ** 2, self.weights)), self.least_loss())
 
     def least_loss(self) -> float:
-        return float(self.targets**2 @ self.weights) * _EXACT**2
+        return float(dot(self.targets**2, self.weights)) * _EXACT**2
 
 
 class Formula(NamedTuple):
@@ -45,7 +51,7 @@ class Formula(NamedTuple):
     otherwise: float
 
     def predict(self, inputs: Floats) -> Floats:
-        values = self.intercept + np.array(self.slopes) @ inputs[list(self.terms)]
+        values = self.intercept + dot(inputs[list(self.terms)].T, np.array(self.slopes))
         return np.where(np.isnan(values), self.otherwise, values)
 
     def expression(self, names: Sequence[str]) -> ast.Expression:
@@ -91,20 +97,22 @@ def least_squares(sample: Sample, terms: Sequence[int]) -> Formula:
     mean = sample.mean(sample.targets)
     inputs = sample.inputs[list(terms)]
     complete = ~np.isnan(inputs).any(axis=0)
-    known = Sample(inputs[:, complete], sample.targets[complete], sample.weights[complete])
+    known = sample._replace(inputs=inputs)
+    if not complete.all():
+        known = Sample(*(part.compress(complete, axis=-1) for part in known))
     if not terms or known.weights.sum() < 3 * (len(terms) + 1):
         return Formula((), (), mean, mean)
-    centres = known.inputs @ known.weights / known.weights.sum()
+    centres = dot(known.inputs, known.weights) / known.weights.sum()
     centre = known.mean(known.targets)
     centred = known.inputs - centres[:, None]
-    gram = centred * known.weights @ centred.T
+    gram = np.einsum("ik,jk->ij", centred * known.weights, centred)
     scales = np.sqrt(gram.diagonal())
     scales[scales == 0] = 1.0
-    moments = centred @ ((known.targets - centre) * known.weights)
+    moments = dot(centred, (known.targets - centre) * known.weights)
     slopes = np.linalg.lstsq(gram / np.outer(scales, scales), moments / scales, rcond=1e-12)[0] / scales
     # The rows that lack a term may be unlike the rest; the whole mean counts as five of them.
     lacking = sample.weights * ~complete
-    otherwise = float((sample.targets @ lacking + 5 * mean) / (lacking.sum() + 5))
+    otherwise = float((dot(sample.targets, lacking) + 5 * mean) / (lacking.sum() + 5))
     return Formula(tuple(terms), tuple(slopes.tolist()), centre - float(slopes @ centres), otherwise)
 
 
@@ -114,11 +122,11 @@ def _promising_terms(sample: Sample, most: int) -> list[int]:
         return []
     known = ~np.isnan(sample.inputs)
     centred = np.where(known, sample.inputs, 0.0)
-    centres = centred @ sample.weights / (known @ sample.weights).clip(1e-300)
+    centres = dot(centred, sample.weights) / dot(known, sample.weights).clip(1e-300)
     centred -= centres[:, None]
     centred *= known
     centred *= np.sqrt(sample.weights)
-    moments = centred @ ((sample.targets - sample.mean(sample.targets)) * np.sqrt(sample.weights))
+    moments = dot(centred, (sample.targets - sample.mean(sample.targets)) * np.sqrt(sample.weights))
     spreads = np.einsum("ij,ij->i", centred, centred)
     negligible = spreads * 1e-9 + (centres * _EXACT) ** 2 * sample.weights.sum()
     terms: list[int] = []
@@ -126,7 +134,7 @@ def _promising_terms(sample: Sample, most: int) -> list[int]:
     while len(terms) < most and (usable := spreads > negligible).any():
         gains = np.where(usable, moments**2 / np.where(usable, spreads, 1.0), -1.0)
         term = int(np.argmax(gains >= gains.max() * (1 - 1e-9)))
-        overlap = centred @ centred[term] - sum(direction * direction[term] for direction in directions)
+        overlap = dot(centred, centred[term]) - sum(direction * direction[term] for direction in directions)
         scale = math.sqrt(spreads[term])
         directions.append(overlap / scale)
         moments = moments - directions[-1] * moments[term] / scale

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
 
 MOST_NODES = 20_000
-_MOST_VISITS = 1_000_000
+_MOST_VISITS = 3_000_000
 _FIRST_MATCH = (ast.Strategy.ORDER, ast.Strategy.SPECIFICITY, ast.Strategy.CONFIDENCE, ast.Strategy.UNIQUE)
 _NO_VALUE = {"es": "sin conclusión", "en": "no conclusion"}
 
@@ -46,7 +46,22 @@ class Fork:
     """A question about an attribute, or whether a test holds. At most one branch's condition holds."""
 
     subject: ast.Attribute | ast.Condition
-    branches: tuple[tuple[ast.Condition, Fork | Leaf], ...] = field(repr=False)
+    branches: tuple[Branch, ...] = field(repr=False)
+
+
+class Branch(NamedTuple):
+    """`values` are those of the text or boolean values that the rules name which meet the condition."""
+
+    condition: ast.Condition
+    values: tuple[ast.Value, ...]
+    node: Fork | Leaf
+
+
+class Visit(NamedTuple):
+    depth: int
+    branch: Branch | None
+    node: Fork | Leaf
+    is_last: bool
 
 
 @dataclass(frozen=True)
@@ -55,16 +70,13 @@ class DecisionTree:
     root: Fork | Leaf
     language: Language
 
-    def walk(self) -> Iterator[tuple[int, ast.Condition | None, Fork | Leaf, bool]]:
-        """Each node before its children: its depth, its condition, itself, and whether it is the last child."""
-        waiting: list[tuple[int, ast.Condition | None, Fork | Leaf, bool]] = [(0, None, self.root, True)]
+    def walk(self) -> Iterator[Visit]:
+        """Each node before its children, with the branch that leads to it."""
+        waiting = [Visit(0, None, self.root, True)]
         while waiting:
-            yield (entry := waiting.pop())
-            depth, _, node, _ = entry
-            if isinstance(node, Fork):
-                waiting += [
-                    (depth + 1, *branch, not place) for place, branch in enumerate(node.branches[::-1])
-                ]
+            yield (visit := waiting.pop())
+            for place, branch in enumerate(visit.node.branches[::-1] if isinstance(visit.node, Fork) else ()):
+                waiting.append(Visit(visit.depth + 1, branch, branch.node, is_last=not place))
 
     def leaf_text(self, leaf: Leaf) -> str:
         if leaf.conclusion is None:
@@ -74,13 +86,13 @@ class DecisionTree:
     def __str__(self) -> str:
         lines: list[str] = []
         margins: list[str] = []
-        for depth, condition, node, is_last in self.walk():
-            if condition is None:
+        for depth, branch, node, is_last in self.walk():
+            if branch is None:
                 lines.append(self.leaf_text(node) if isinstance(node, Leaf) else self.target)
                 continue
             del margins[depth - 1 :]
             outcome = f"  →  {self.leaf_text(node)}" if isinstance(node, Leaf) else ""
-            test = print_condition(condition, self.language)
+            test = print_condition(branch.condition, self.language)
             lines.append(f"{''.join(margins)}{'└─' if is_last else '├─'} {test}{outcome}")
             margins.append("   " if is_last else "│  ")
         return "\n".join(lines)
@@ -92,6 +104,7 @@ class _Entry(NamedTuple):
     logic: Logic
     leaf: Leaf
     sure: bool
+    axes: frozenset[Axis]
 
 
 @dataclass
@@ -127,7 +140,10 @@ def to_tree(
     for branch in branches:
         leaf = leaves.setdefault(branch.value, Leaf(_conclusion(branch, step.attribute)))
         sure, possible = (narrowed(space.logic(branch.condition, doubtful), {}) for doubtful in (False, True))
-        entries += [_Entry(sure, leaf, True), *([_Entry(possible, leaf, False)] if possible != sure else [])]
+        axes = frozenset(test.axis for logic in (sure, possible) for test in tests_of(logic))
+        entries.append(_Entry(sure, leaf, True, axes))
+        if possible != sure:
+            entries.append(_Entry(possible, leaf, False, axes))
     return DecisionTree(step.attribute.name, _build(space, entries, max_depth), rules.language)
 
 
@@ -179,7 +195,7 @@ def _build(space: Space, entries: list[_Entry], deepest: int | None) -> Fork | L
         visits += len(entries)
         if visits > _MOST_VISITS:
             break
-        entries = _survivors(entries, domains)
+        entries = _survivors(entries, domains, opened[-1].axis if opened else None)
         node: Fork | Leaf | None = _outcome(entries) or (Leaf(cut=True) if len(opened) == deepest else None)
         if node is None:
             axis, parts = _question(entries, domains)
@@ -199,14 +215,15 @@ def _build(space: Space, entries: list[_Entry], deepest: int | None) -> Fork | L
     )
 
 
-def _survivors(entries: list[_Entry], domains: dict[Axis, int]) -> list[_Entry]:
-    """The rules that are still possible, up to the first that is certain."""
+def _survivors(entries: list[_Entry], domains: dict[Axis, int], asked: Axis | None) -> list[_Entry]:
+    """The rules that are still possible after an answer on one axis, up to the first that is certain."""
     survivors = []
-    for logic, leaf, sure in entries:
-        left = narrowed(logic, domains)
-        if left is not False:
-            survivors.append(_Entry(left, leaf, sure))
-        if left is True and sure:
+    for entry in entries:
+        if asked in entry.axes:
+            entry = _Entry(narrowed(entry.logic, domains), *entry[1:])
+        if entry.logic is not False:
+            survivors.append(entry)
+        if entry.logic is True and entry.sure:
             break
     return survivors
 
@@ -226,16 +243,15 @@ def _outcome(entries: list[_Entry]) -> Leaf | None:
 def _question(entries: list[_Entry], domains: dict[Axis, int]) -> tuple[Axis, list[int]]:
     """An axis and its cells by branch: one that sends each rule down one branch, else the first rule's test."""
     asking = [entry.logic for entry in entries if entry.logic is not True]
-    demands = [_demands(logic) for logic in asking]
-    for axis in demands[0]:
-        if len(asking) > 1 and all(axis in demand for demand in demands):
-            domain = domains.get(axis, axis.domain)
-            groups = _disjoint({demand[axis] & domain for demand in demands})
-            if len(groups) > 1:
-                return axis, _in_order([*groups, domain & ~sum(groups)])
+    for axis in _demands(asking[0]) if len(asking) > 1 else ():
+        domain = domains.get(axis, axis.domain)
+        groups = _disjoint((_demands(logic).get(axis, domain) & domain for logic in asking), domain)
+        if len(groups) > 1:
+            return axis, _in_order([*groups, domain & ~sum(groups)])
     axis, cells = next(tests_of(asking[0]))
     parts = [domains.get(axis, axis.domain)]
-    others = (test.cells for logic in asking for test in tests_of(logic) if test.axis is axis)
+    concerned = (entry.logic for entry in entries if axis in entry.axes)
+    others = (test.cells for logic in concerned for test in tests_of(logic) if test.axis is axis)
     for divider in set(others) if axis.many_way else (cells,):
         parts = [piece for part in parts for piece in (part & divider, part & ~divider) if piece]
     return axis, _in_order(parts)
@@ -247,7 +263,7 @@ def _demands(logic: Logic) -> dict[Axis, int]:
     return {part.axis: part.cells for part in parts if isinstance(part, Within)}
 
 
-def _disjoint(sets: set[int]) -> list[int]:
+def _disjoint(sets: Iterable[int], domain: int) -> list[int]:
     """The unions of the sets that overlap."""
     groups: list[int] = []
     covered = 0
@@ -255,6 +271,8 @@ def _disjoint(sets: set[int]) -> list[int]:
         if cells & covered:
             cells |= sum(group for group in groups if group & cells)
             groups = [group for group in groups if not group & cells]
+        if cells == domain:
+            return [domain]
         groups.append(cells)
         covered |= cells
     return groups
@@ -274,5 +292,8 @@ def _closed(fork: _Open, space: Space, forks: dict[object, Fork]) -> Fork | Leaf
     if len(fork.built) == 1:
         return next(iter(fork.built))
     domain = fork.domains.get(fork.axis, fork.axis.domain)
-    branches = tuple((space.condition(fork.axis, cells, domain), node) for node, cells in fork.built.items())
+    branches = tuple(
+        Branch(space.condition(fork.axis, cells, domain), fork.axis.values(cells), node)
+        for node, cells in fork.built.items()
+    )
     return forks.setdefault(branches, Fork(fork.axis.subject, branches))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ruleengine.language import ast
+from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner, option, with_options
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.leaves import leaf_rules
@@ -13,13 +14,20 @@ from ruleengine.learn.trees.partial import part_rules
 from ruleengine.learn.trees.pruning import Pruner
 from ruleengine.learn.trees.simplify import simplified_rules
 from ruleengine.learn.trees.splitter import Splitter
-from ruleengine.learn.trees.tree import collapse, grow, limit_leaves
+from ruleengine.learn.trees.tree import Tree, collapse, grow, limit_leaves
+from ruleengine.learn.trees.working import Working
 
 
 @with_options
 class _Limited(Learner):
     max_rules: int | None = option(None, "the most rules, a default included", low=1)
     max_conditions: int | None = option(None, "the most tests in a rule", low=1)
+
+    def _leaf_rules(self, tree: Tree, splitter: Splitter, problem: Problem) -> list[ast.Rule]:
+        if self.max_rules is not None:
+            limit_leaves(tree, self.max_rules)
+        # Figures ignore class weights, which the problem's weights already hold.
+        return leaf_rules(tree, splitter, problem, counted=self.class_weight is None)
 
 
 @with_options
@@ -32,10 +40,8 @@ class _Pruned(_Limited):
 class Id3Learner(_Limited):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, 0, self.max_rules)
-        tree = grow(splitter, self.max_conditions)
-        if self.max_rules is not None:
-            limit_leaves(tree, self.max_rules)
-        return leaf_rules(tree, splitter, problem)
+        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
+        return self._leaf_rules(tree, splitter, problem)
 
 
 @with_options
@@ -44,20 +50,21 @@ class C45Learner(_Pruned):
 
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, self.min_leaf, self.max_rules)
-        tree = grow(splitter, self.max_conditions)
+        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
+        grown = tree.leaf_count() if steps.wanted() else 0
         collapse(tree)
         if self.prune:
             Pruner(tree, splitter, self.confidence).prune()
-        if self.max_rules is not None:
-            limit_leaves(tree, self.max_rules)
-        return leaf_rules(tree, splitter, problem)
+        if steps.wanted():
+            steps.tell((f"Leaves: {grown} grown, {tree.leaf_count()} after pruning",))
+        return self._leaf_rules(tree, splitter, problem)
 
 
 @with_options
 class C45RulesLearner(_Pruned):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, self.min_leaf)
-        tree = grow(splitter, self.max_conditions)
+        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
         collapse(tree)
         return simplified_rules(tree, splitter, problem, float(self.confidence), self.max_rules, self._seed())
 

@@ -13,11 +13,14 @@ from ruleengine import progress
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
+from ruleengine.learn import steps
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.formulas import Formula, Sample, fit_formula, least_squares, penalised, shortened
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.regression_splits import Division, divisions
 from ruleengine.learn.trees.split_kernels import Integers
+from ruleengine.learn.trees.splitter import row_weights
+from ruleengine.learn.trees.working import where
 
 # A node with less than this share of the weight stays a leaf, which keeps the rules few enough to read.
 _FINEST = 1 / 500
@@ -67,8 +70,7 @@ class _ModelTree:
         self._quantities = [
             n for n, column in enumerate(columns) if column.kind in (Kind.NUMBER, Kind.INTEGER)
         ]
-        # Weights count as rows, so light ones, such as shares of 1, would leave nothing to split.
-        self._weights = problem.weights / min(1.0, float(problem.weights.mean()))
+        self._weights = row_weights(problem)
         self._total = float(self._weights.sum())
         self._root = self._node(np.arange(problem.table.rows), 0)
 
@@ -150,9 +152,21 @@ class _ModelTree:
             if node.division is None:
                 rules += self._leaf_rules(shortened(formula, self._sample(node.rows)), path)
                 continue
+            if steps.wanted():
+                self._tell(node, write(node.division.attribute, node.division.tests[0]), path)
             for child, test in zip(node.children[::-1], node.division.tests[::-1], strict=True):
                 waiting.append((child, formula, extended(path, node.division.attribute, test, write)))
         return rules
+
+    def _tell(self, node: _Node, test: ast.Condition, path: Path) -> None:
+        sample = self._sample(node.rows)
+        losses = (sample.loss(node.formula.predict(sample.inputs)), node.loss)
+        alone, split = (math.sqrt(loss / sample.weights.sum()) for loss in losses)
+        steps.tell(
+            (*where(path), f": {len(node.rows)} rows, RMSE {alone:.4g} as a leaf"),
+            ("  split on ", test, f": RMSE {split:.4g} as a tree"),
+            ("",),
+        )
 
     def _smoothed(self, node: _Node, parent: Formula | None) -> Formula:
         """The node's terms, fitted to targets that lean toward the parent's, the more so the less it gained."""

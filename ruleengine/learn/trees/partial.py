@@ -11,8 +11,8 @@ import numpy as np
 from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.language import ast
+from ruleengine.learn import steps
 from ruleengine.learn.problem import Problem
-from ruleengine.learn.trees.leaves import branch_test
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.pruning import SLACK, deviations, pessimistic_errors
 from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, Integers
@@ -53,8 +53,11 @@ class _Fork:
     expanded: dict[int, Leaf] = field(default_factory=dict)
 
     def heaviest(self) -> Leaf:
-        branches = sorted(self.expanded)
-        index = branches[majority([self.expanded[branch].total for branch in branches])]
+        if len(self.expanded) == 1:
+            (index,) = self.expanded
+        else:
+            branches = sorted(self.expanded)
+            index = branches[majority([self.expanded[branch].total for branch in branches])]
         split, leaf = self.split, self.expanded[index]
         step = Step(split.attribute, split.cut, split.codes[index], split.shares[index], split.totals[index])
         return Leaf(leaf.total, leaf.counts, (step, *leaf.steps))
@@ -79,16 +82,21 @@ def part_rules(
                 tests = np.array([step[:3] for step in branch or leaf.steps], np.int64)
                 shares = np.array([step.share for step in branch or leaf.steps])
                 divide = partial(
-                    _portion.sized(splitter.steps), splitter.codes, tests, shares, left.rows, left.weights
+                    _portion.sized(splitter.steps), splitter.codes, splitter.labels, tests, shares, *left
                 )
-                scopes.append((prefix, splitter.subset(*divide(False))))
+                scopes.append((prefix, Subset(*divide(False))))
             if branch:
-                scopes.append((prefix + branch, splitter.subset(*divide(True))))
+                scopes.append((prefix + branch, Subset(*divide(True))))
                 continue
             path: Path = {}
             for step in prefix + leaf.steps:
-                path = extended(path, step.attribute, branch_test(splitter, *step[:3]), write)
+                path = extended(path, step.attribute, splitter.test(*step[:3]), write)
             rules.append(problem.rule(conditions_of(path), majority(leaf.counts.tolist())))
+            if steps.wanted():
+                right = steps.fraction(leaf.counts.max(), leaf.total)
+                steps.tell(
+                    (f"Best leaf of {steps.count(left.counts.sum())} rows: ", rules[-1], f" ({right})")
+                )
             advance(leaf.total)
     return rules
 
@@ -105,8 +113,8 @@ def _small_branch(leaf: Leaf, left: Subset) -> tuple[Step, ...]:
 
 def _best_leaf(splitter: Splitter, subset: Subset, confidence: float, deepest: int | None) -> Leaf:
     limit = (confidence, deviations(confidence))
-    total = float(subset.counts.sum())
-    errors = total - float(subset.counts.max())
+    counts = subset.counts.tolist()
+    total, errors = sum(counts), sum(counts) - max(counts)
     forks: list[_Fork] = []
     while True:
         found = Leaf(total, subset.counts)
@@ -133,12 +141,7 @@ def _best_leaf(splitter: Splitter, subset: Subset, confidence: float, deepest: i
 def _by_falling_entropy(split: Split, least: float) -> list[int]:
     """The branches that are heavy enough to expand."""
     heavy = [index for index, total in enumerate(split.totals) if total >= least - TOLERANCE]
-    bits = (split.counts * np.log2(split.counts + 1e-300)).sum(axis=1).tolist()
-    entropy = {
-        index: round(np.log2(split.totals[index]).item() - bits[index] / split.totals[index], 6)
-        for index in heavy
-    }
-    return sorted(heavy, key=entropy.__getitem__)[::-1]
+    return sorted(heavy, key=lambda index: int(split.entropies[index] / TOLERANCE + 0.5))[::-1]
 
 
 def _is_better_as_leaf(fork: _Fork, limit: tuple[float, float]) -> bool:
@@ -149,10 +152,18 @@ def _is_better_as_leaf(fork: _Fork, limit: tuple[float, float]) -> bool:
 
 @kernel
 def _portion(
-    codes: Codes, tests: Integers, shares: Floats, rows: Codes, weights: Floats, matching: bool
-) -> tuple[Codes, Floats]:
+    codes: Codes,
+    labels: Codes,
+    tests: Integers,
+    shares: Floats,
+    rows: Codes,
+    weights: Floats,
+    counts: Floats,
+    matching: bool,
+) -> tuple[Codes, Floats, Floats]:
     """What some tests match of each row, or what they leave. A row that lacks a value is matched in part."""
     kept_rows, kept_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
+    kept_counts = np.zeros(len(counts))
     filled = 0
     for position in range(len(rows)):
         matched = 1.0
@@ -167,5 +178,6 @@ def _portion(
         kept = matched if matching else 1.0 - matched
         if kept > TOLERANCE:
             kept_rows[filled], kept_weights[filled] = rows[position], weights[position] * kept
+            kept_counts[labels[rows[position]]] += kept_weights[filled]
             filled += 1
-    return kept_rows[:filled], kept_weights[:filled]
+    return kept_rows[:filled], kept_weights[:filled], kept_counts

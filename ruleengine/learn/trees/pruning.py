@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
 
 from ruleengine.jit import kernel
+from ruleengine.learn.trees.routing import Router
 from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, Integers
 from ruleengine.learn.trees.splitter import Splitter
-from ruleengine.learn.trees.tree import ATTRIBUTE, BRANCHES, CUT, FIRST, HEAVIEST, Tree, joined
+from ruleengine.learn.trees.tree import HEAVIEST, Tree, joined
 
 # A simpler tree wins unless it is estimated to err by this much more.
 SLACK = 0.1 + TOLERANCE
@@ -33,6 +35,7 @@ def pessimistic_errors(total: float, errors: float, confidence: float, z: float)
     return flawless + errors * (limit - flawless)
 
 
+@lru_cache(maxsize=8)
 def deviations(confidence: float) -> float:
     return NormalDist().inv_cdf(1 - confidence)
 
@@ -44,60 +47,6 @@ def _leaf_estimate(counts: Floats, confidence: float, z: float) -> float:
         total += count
         most = max(most, count)
     return pessimistic_errors(total, total - most, confidence, z)
-
-
-@kernel
-def _send_down(
-    tests: Integers,
-    branch_codes: Integers,
-    totals: Floats,
-    codes: Codes,
-    top: int,
-    rows: Codes,
-    weights: Floats,
-    grain: float,
-    scratch: Floats,
-) -> tuple[Integers, Codes, Floats]:
-    """The leaves under `top` that rows reach: for each arrival a leaf, a row and a weight."""
-    for position in range(len(rows)):
-        scratch[rows[position]] += weights[position]
-    leaves, arrived, arrived_weights = np.empty(len(rows), np.int64), np.empty_like(rows), np.empty(len(rows))
-    filled = 0
-    waiting = [(top, 0.0)]
-    waiting.pop()
-    for row in rows:
-        if scratch[row] > 0.0:
-            waiting.append((top, scratch[row]))
-            scratch[row] = 0.0
-        while len(waiting) > 0:
-            node, weight = waiting.pop()
-            while node >= 0 and tests[node, BRANCHES] > 0:
-                code, first, branches = (
-                    codes[tests[node, ATTRIBUTE], row],
-                    tests[node, FIRST],
-                    tests[node, BRANCHES],
-                )
-                if code == 0 and weight >= grain * branches:
-                    for child in range(first, first + branches):
-                        if totals[child] > 0.0:
-                            waiting.append((child, weight * totals[child] / totals[node]))
-                    node = -1
-                elif code > 0 and tests[node, CUT] > 0:
-                    node = first + (1 if code > tests[node, CUT] else 0)
-                else:
-                    while branches > 1:
-                        half = branches // 2
-                        first += half if branch_codes[first + half] <= code else 0
-                        branches -= half
-                    node = first if branch_codes[first] == code else tests[node, HEAVIEST]
-            if node < 0:
-                continue
-            if filled == len(leaves):
-                leaves, arrived = np.concatenate((leaves, leaves)), np.concatenate((arrived, arrived))
-                arrived_weights = np.concatenate((arrived_weights, arrived_weights))
-            leaves[filled], arrived[filled], arrived_weights[filled] = node, row, weight
-            filled += 1
-    return leaves[:filled], arrived[:filled], arrived_weights[:filled]
 
 
 @kernel
@@ -143,10 +92,9 @@ class Pruner:
         self._limit = (float(confidence), deviations(confidence))
         self._estimates: list[float | None] = [None] * len(tree.tests)
         self._parents = [0] * len(tree.tests)
-        self._row_scratch = np.zeros(len(splitter.labels))
+        self._router = Router(tree, splitter, splitter.grain)
         self._node_scratch = np.full(len(tree.tests), -1, np.int64)
         self._as_leaf = _leaf_estimate.sized(splitter.steps)
-        self._send_down = _send_down.sized(splitter.steps)
         self._added_errors = _added_errors.sized(splitter.steps)
 
     def prune(self) -> None:
@@ -179,10 +127,7 @@ class Pruner:
             others = joined(
                 [piece for child in children if child != largest for piece in tree.pieces_under(child)]
             )
-            codes, grain = self._splitter.codes, self._splitter.grain
-            arrivals = self._send_down(
-                tree.tests, tree.codes, tree.totals, codes, largest, *others, grain, self._row_scratch
-            )
+            arrivals = self._router.arrivals(largest, *others)
             raised = estimates[largest - children.start] + self._added_errors(
                 *arrivals, self._splitter.labels, tree.counts, self._node_scratch, *self._limit
             )

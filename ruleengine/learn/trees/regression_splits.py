@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.data.table import Column
+from ruleengine.learn.trees.formulas import dot
 from ruleengine.learn.trees.paths import Choice, Span, Test
 from ruleengine.learn.trees.split_kernels import Floats, Integers
 
@@ -107,7 +108,7 @@ def _best_grouping(
     saved[np.minimum(left, right) < least - 1e-9] = 0.0
     cut = int(np.argmax(saved >= saved.max() * _TIE)) + 1
     # Rows count here, since a heavy row tells no more of its category than a light one.
-    by_chance = (len(present) - 2) * float(goal**2 @ weights) / len(codes)
+    by_chance = (len(present) - 2) * float(dot(goal**2, weights)) / len(codes)
     return float(saved[cut - 1]) - by_chance, [order[:cut], order[cut:]]
 
 
@@ -119,7 +120,7 @@ def _division(
     else:
         unknown, first = cells < 0, np.isin(cells, where[0])
     second = ~(first | unknown)
-    first_is_heavier = bool(weights @ first >= weights @ second)
+    first_is_heavier = bool(dot(first, weights) >= dot(second, weights))
     unknown_first = first_is_heavier
     if unknown.any():
         lacking, one, other = (

@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.language import ast
+from ruleengine.learn import steps
 from ruleengine.learn.problem import Problem
-from ruleengine.learn.trees.leaves import branch_test
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.pruning import deviations, pessimistic_errors
 from ruleengine.learn.trees.rule_subsets import shortest_subset
 from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats
 from ruleengine.learn.trees.splitter import Splitter
 from ruleengine.learn.trees.tree import ATTRIBUTE, CUT, Tree, majority
+from ruleengine.learn.trees.working import entropy
 
 # Each leaf costs a pass over the table, and the rules of light leaves are seldom kept.
 MOST_LEAVES = 2000
@@ -58,6 +59,7 @@ def simplified_rules(
             )
             groups.append(sorted((own[index] for index in kept), key=lambda rule: rule.rate))
     ordered = _in_order([group for group in groups if group], splitter.labels, weights)
+    steps.tell((f"Rules: {len(candidates)} after dropping tests, {len(ordered)} worth their length",))
     if most_rules is not None:
         ordered = _most_useful(ordered, most_rules - 1, splitter.labels, weights)
 
@@ -67,7 +69,7 @@ def simplified_rules(
     for rule in ordered:
         path: Path = {}
         for branch in rule.branches:
-            path = extended(path, branch[0], branch_test(splitter, *branch), write)
+            path = extended(path, branch[0], splitter.test(*branch), write)
         rules.append(problem.rule(conditions_of(path), rule.label))
         unmatched[rule.rows] = 0.0
     left = np.bincount(splitter.labels, unmatched, splitter.class_count)
@@ -179,16 +181,11 @@ def _test_bits(splitter: Splitter) -> Floats:
     bits = np.zeros(len(splitter.codes))
     for attribute, codes in enumerate(splitter.codes):
         if codes.any():
-            shares = np.bincount(codes, weights)[1:]
+            shares = np.bincount(codes, weights)[1:].astype(float)
             bits[attribute] = (
-                1 + math.log2(len(shares)) / 2 if splitter.numeric[attribute] else _entropy(shares)
+                1 + math.log2(len(shares)) / 2 if splitter.numeric[attribute] else entropy(shares)
             )
-    return bits + _entropy(bits)
-
-
-def _entropy(sizes: NDArray[np.number]) -> float:
-    shares = sizes[sizes > 0] / sizes.sum()
-    return float(-(shares * np.log2(shares)).sum())
+    return bits + entropy(bits)
 
 
 def _rule_bits(rule: Candidate, test_bits: Floats) -> float:

@@ -156,6 +156,7 @@ def score_attributes(
     codes: Codes,
     sizes: Integers,
     numeric: NDArray[np.bool_],
+    scores: Floats,
     all_labels: Codes,
     rows: Codes,
     weights: Floats,
@@ -163,7 +164,6 @@ def score_attributes(
     least: float,
     cautious: bool,
     table: Floats,
-    scores: Floats,
 ) -> None:
     """Gives each attribute its gain (-1 if it has no valid split), gain ratio, and the codes around its cut.
 
@@ -311,6 +311,32 @@ def partition(
         free[code] += 1
         counts[group_of[code], labels[rows[position]]] += weights[position]
     return values[:groups], bounds[: groups + 1], grouped_rows, grouped_weights, counts
+
+
+@kernel
+def share_out(groups: Floats, spread: bool, table: Floats) -> Floats:
+    """Adds the first group's classes to the others: in proportion if `spread`, else all to the heaviest.
+
+    Gives a line each of the other groups' shares, weights, errors and entropies.
+    """
+    summary = np.zeros((4, len(groups) - 1))
+    shares, totals, errors, entropies = summary[0], summary[1], summary[2], summary[3]
+    known, heaviest = 0.0, 0
+    for branch in range(len(shares)):
+        for label in range(groups.shape[1]):
+            shares[branch] += groups[branch + 1, label]
+        known += shares[branch]
+        heaviest = branch if shares[branch] > shares[heaviest] + TOLERANCE else heaviest
+    for branch in range(len(shares)):
+        shares[branch] = shares[branch] / known if spread else 1.0 if branch == heaviest else 0.0
+        total = most = bits = 0.0
+        for label in range(groups.shape[1]):
+            count = groups[branch + 1, label] + shares[branch] * groups[0, label]
+            groups[branch + 1, label] = count
+            total, most, bits = total + count, max(most, count), bits + _bits(count, table)
+        totals[branch], errors[branch] = total, total - most
+        entropies[branch] = (_bits(total, table) - bits) / total if total else 0.0
+    return summary
 
 
 @kernel

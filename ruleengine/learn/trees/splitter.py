@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from ruleengine.data.table import Column
-from ruleengine.learn.problem import Problem
+from ruleengine.learn.problem import Problem, is_identifier
+from ruleengine.learn.trees.paths import Choice, Span, Test
 from ruleengine.learn.trees.split_kernels import (
     ABOVE,
     BELOW,
@@ -21,12 +23,11 @@ from ruleengine.learn.trees.split_kernels import (
     choose_attribute,
     partition,
     score_attributes,
+    share_out,
     with_unknown_rows,
 )
 from ruleengine.threads import map_threads, thread_count
 
-# In fewer rows, text that never repeats may still be a category.
-_FEWEST_IDENTIFIERS = 20
 _CELLS_WORTH_THREADS = 400_000
 _STEPS_PER_CELL = 60
 
@@ -43,19 +44,25 @@ class Subset(NamedTuple):
 class Split:
     """A node's rows by branch. `cut` is the last code of the lower branch, or 0 on a nominal attribute.
 
-    `counts`, `totals` and `errors` include the branches' `shares` of the rows that lack the value.
+    `counts` and the figures after it include the branches' `shares` of the rows that lack the value.
     """
 
     attribute: int
     cut: int
     codes: list[int]
-    counts: Floats
-    totals: list[float]
-    errors: list[float]
-    shares: list[float]
     bounds: list[int]
     rows: Codes
     weights: Floats
+    counts: Floats
+    shares: list[float]
+    totals: list[float]
+    errors: list[float]
+    entropies: list[float]
+
+
+def row_weights(problem: Problem) -> Floats:
+    """Weights count as rows. Light ones, such as shares of 1, are scaled up to leave something to split."""
+    return problem.weights / min(1.0, float(problem.weights.mean()))
 
 
 class Splitter:
@@ -69,8 +76,7 @@ class Splitter:
         self.least = float(least)
         self.labels = problem.y.astype(np.uint32)
         self.class_count = len(problem.classes)
-        # Weights count as rows, so light ones, such as shares of 1, would leave nothing to split.
-        self._weights = problem.weights / min(1.0, float(problem.weights.mean()))
+        self._weights = row_weights(problem)
         total = float(self._weights.sum())
         self.steps = rows * len(columns) * _STEPS_PER_CELL
         # Fine enough to be exact on small tables; on large ones, a row is cut into a few pieces at most.
@@ -90,8 +96,10 @@ class Splitter:
         self._bits = whole * np.log2(whole.clip(1))
         self.cells_scored = 0
         self._scores = np.zeros((len(columns), 4))
-        self._score = score_attributes.sized(self.steps)
+        self._by_attribute = (self.codes, self._sizes, self.numeric, self._scores)
+        self._score: Callable[..., None] = score_attributes.sized(self.steps)
         self._choose = choose_attribute.sized(self.steps)
+        self._share_out = share_out.sized(self.steps)
         self._partition = partition.sized(self.steps)
 
     @staticmethod
@@ -99,9 +107,7 @@ class Splitter:
         """Fills in `codes`, and gives the cell that each code from 1 stands for."""
         if column.nominal:
             size = len(column.categories)
-            occurrences = np.bincount(column.values + 1, minlength=2)[1:]
-            identifies = occurrences.max() == 1 and occurrences.sum() >= _FEWEST_IDENTIFIERS
-            if identifies or (widest is not None and size > widest):
+            if is_identifier(column) or (widest is not None and size > widest):
                 return np.empty(0)
             codes[:] = column.values + 1
             return np.arange(float(size))
@@ -109,9 +115,15 @@ class Splitter:
         codes[:] = np.where(np.isnan(column.values), 0, ranks + 1)
         return np.asarray(levels[~np.isnan(levels)])
 
-    def cell(self, attribute: int, code: int) -> float:
-        """The number, or the position among the categories, that a code stands for."""
+    def _cell(self, attribute: int, code: int) -> float:
         return float(self._levels[attribute][code - 1])
+
+    def test(self, attribute: int, cut: int, code: int, unknown: bool = False) -> Test:
+        """The test of the branch that has this code."""
+        if not cut:
+            return Choice(frozenset((code - 1,)), unknown=unknown)
+        threshold = self._cell(attribute, cut)
+        return Span(high=threshold, unknown=unknown) if code == 1 else Span(low=threshold, unknown=unknown)
 
     def subset(self, rows: Codes, weights: Floats) -> Subset:
         return Subset(rows, weights, np.bincount(self.labels[rows], weights, self.class_count).astype(float))
@@ -125,12 +137,12 @@ class Splitter:
     def best_split(self, subset: Subset) -> Split | None:
         cells = len(subset.rows) * len(self.codes)
         self.cells_scored += cells
+        job = (self.labels, *subset, self.least, self.least > 0, self._bits)
         if cells < _CELLS_WORTH_THREADS:
-            self._score_some(subset, slice(None))
+            self._score(*self._by_attribute, *job)
         else:
-            step = -(-len(self.codes) // thread_count())
-            parts = [slice(start, start + step) for start in range(0, len(self.codes), step)]
-            map_threads(lambda part: self._score_some(subset, part), parts)
+            parts = zip(*(np.array_split(array, thread_count()) for array in self._by_attribute), strict=True)
+            map_threads(lambda part: self._score(*part, *job), parts)
         attribute = self._choose(self._scores, self._averaged, self.least > 0)
         if attribute < 0:
             return None
@@ -150,25 +162,12 @@ class Splitter:
         )
         return Subset(rows, weights, split.counts[index])
 
-    def _score_some(self, subset: Subset, part: slice) -> None:
-        self._score(
-            self.codes[part],
-            self._sizes[part],
-            self.numeric[part],
-            self.labels,
-            *subset,
-            self.least,
-            self.least > 0,
-            self._bits,
-            self._scores[part],
-        )
-
     def _cut(self, attribute: int) -> int:
         """The code of the largest number in the whole table that is not above the cut's midpoint."""
         below, above = int(self._scores[attribute, BELOW]), int(self._scores[attribute, ABOVE])
         if above == below + 1:
             return below
-        middle = self.cell(attribute, below) / 2 + self.cell(attribute, above) / 2
+        middle = self._cell(attribute, below) / 2 + self._cell(attribute, above) / 2
         return min(max(below, int(self._levels[attribute].searchsorted(middle, "right"))), above - 1)
 
     def _divide(self, subset: Subset, attribute: int, cut: int) -> Split:
@@ -183,18 +182,6 @@ class Splitter:
             subset.rows,
             subset.weights,
         )
-        counts = groups[1:]
-        totals = counts.sum(axis=1).tolist()
-        known = sum(totals)
-        shares = [total / known for total in totals]
-        if bounds[1]:
-            if not self.least:
-                # With no least weight to stop them, pieces of rows would be split without end.
-                heaviest = totals.index(max(totals))
-                shares = [float(index == heaviest) for index in range(len(totals))]
-            counts += np.outer(shares, groups[0])
-            totals = counts.sum(axis=1).tolist()
-        errors = [total - most for total, most in zip(totals, counts.max(axis=1).tolist(), strict=True)]
-        return Split(
-            attribute, cut, codes[1:].tolist(), counts, totals, errors, shares, bounds.tolist(), rows, weights
-        )
+        # With no least weight to stop them, pieces of rows would be split without end, so ID3 cuts none.
+        summary = self._share_out(groups, self.least > 0, self._bits).tolist()
+        return Split(attribute, cut, codes.tolist()[1:], bounds.tolist(), rows, weights, groups[1:], *summary)

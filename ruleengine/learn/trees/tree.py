@@ -9,6 +9,7 @@ import numpy as np
 from ruleengine import progress
 from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, Integers
 from ruleengine.learn.trees.splitter import Splitter
+from ruleengine.learn.trees.working import Working
 
 # The columns of `Tree.tests`. A node's children are consecutive; a leaf has none.
 ATTRIBUTE, CUT, FIRST, BRANCHES, HEAVIEST = range(5)
@@ -39,6 +40,9 @@ class Tree:
             found += self.children(node)
         return found
 
+    def leaf_count(self) -> int:
+        return sum(not self.children(node) for node in self.nodes())
+
     def errors(self) -> Floats:
         """The weight that each node would get wrong as a leaf."""
         return np.asarray(self.totals - self.counts.max(axis=1))
@@ -65,7 +69,7 @@ def majority(counts: list[float]) -> int:
     return next(index for index, count in enumerate(counts) if count >= enough)
 
 
-def grow(splitter: Splitter, deepest: int | None) -> Tree:
+def grow(splitter: Splitter, deepest: int | None, working: Working) -> Tree:
     root = splitter.everything()
     total = float(root.counts.sum())
     tests, codes, totals, counts = [(0, 0, 0, 0, 0)], [0], [total], [root.counts[None]]
@@ -82,6 +86,7 @@ def grow(splitter: Splitter, deepest: int | None) -> Tree:
                 advance(totals[node])
                 continue
             first, branches = len(tests), len(split.codes)
+            working.tell_split(node, subset.counts, split, first)
             tests[node] = (split.attribute, split.cut, first, branches, first + majority(split.totals))
             tests += [(0, 0, 0, 0, 0)] * branches
             codes += split.codes
@@ -114,14 +119,13 @@ def collapse(tree: Tree) -> None:
 
 def limit_leaves(tree: Tree, most: int) -> None:
     """Cuts the tree back to the subtree of at most `most` leaves with the fewest training errors."""
-    nodes = tree.nodes()
-    if sum(not tree.children(node) for node in nodes) <= most:
+    if tree.leaf_count() <= most:
         return
     errors = tree.errors()
     # For each node, the fewest errors with each number of leaves, and the leaves that each child then gets.
     fewest: dict[int, Floats] = {}
     portions: dict[int, list[Integers]] = {}
-    for node in reversed(nodes):
+    for node in reversed(tree.nodes()):
         best, portions[node] = np.array([0.0, np.inf]), []
         for child in tree.children(node):
             best, portion = _best_sums(best, fewest.pop(child), most)

@@ -1,0 +1,85 @@
+"""Sends rows down a tree."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ruleengine.jit import kernel
+from ruleengine.learn.trees.split_kernels import Codes, Floats, Integers
+from ruleengine.learn.trees.splitter import Splitter
+from ruleengine.learn.trees.tree import ATTRIBUTE, BRANCHES, CUT, FIRST, HEAVIEST, Tree
+
+
+class Router:
+    """A row that lacks a value is shared among the branches if it weighs `grain` for each of them.
+
+    Otherwise it takes the heaviest branch, as does a value that has none of its own.
+    """
+
+    def __init__(self, tree: Tree, splitter: Splitter, grain: float) -> None:
+        self._fixed = (
+            tree.tests,
+            tree.codes,
+            tree.totals,
+            splitter.codes,
+            grain,
+            np.zeros(len(splitter.labels)),
+        )
+        self._send_down = _send_down.sized(splitter.steps)
+
+    def arrivals(self, top: int, rows: Codes, weights: Floats) -> tuple[Integers, Codes, Floats]:
+        """A leaf under `top`, a row and a weight for each arrival. Pieces of one row travel together."""
+        return self._send_down(*self._fixed, top, rows, weights)
+
+
+@kernel
+def _send_down(
+    tests: Integers,
+    branch_codes: Integers,
+    totals: Floats,
+    codes: Codes,
+    grain: float,
+    scratch: Floats,
+    top: int,
+    rows: Codes,
+    weights: Floats,
+) -> tuple[Integers, Codes, Floats]:
+    for position in range(len(rows)):
+        scratch[rows[position]] += weights[position]
+    leaves, arrived, arrived_weights = np.empty(len(rows), np.int64), np.empty_like(rows), np.empty(len(rows))
+    filled = 0
+    waiting = [(top, 0.0)]
+    waiting.pop()
+    for row in rows:
+        if scratch[row] > 0.0:
+            waiting.append((top, scratch[row]))
+            scratch[row] = 0.0
+        while len(waiting) > 0:
+            node, weight = waiting.pop()
+            while node >= 0 and tests[node, BRANCHES] > 0:
+                code, first, branches = (
+                    codes[tests[node, ATTRIBUTE], row],
+                    tests[node, FIRST],
+                    tests[node, BRANCHES],
+                )
+                if code == 0 and weight >= grain * branches:
+                    for child in range(first, first + branches):
+                        if totals[child] > 0.0:
+                            waiting.append((child, weight * totals[child] / totals[node]))
+                    node = -1
+                elif code > 0 and tests[node, CUT] > 0:
+                    node = first + (1 if code > tests[node, CUT] else 0)
+                else:
+                    while branches > 1:
+                        half = branches // 2
+                        first += half if branch_codes[first + half] <= code else 0
+                        branches -= half
+                    node = first if branch_codes[first] == code else tests[node, HEAVIEST]
+            if node < 0:
+                continue
+            if filled == len(leaves):
+                leaves, arrived = np.concatenate((leaves, leaves)), np.concatenate((arrived, arrived))
+                arrived_weights = np.concatenate((arrived_weights, arrived_weights))
+            leaves[filled], arrived[filled], arrived_weights[filled] = node, row, weight
+            filled += 1
+    return leaves[:filled], arrived[:filled], arrived_weights[:filled]

@@ -1,0 +1,46 @@
+"""The working of a tree, as `ruleengine learn --steps` shows it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ruleengine.language import ast
+from ruleengine.learn import steps
+from ruleengine.learn.problem import Problem
+from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
+from ruleengine.learn.trees.split_kernels import Floats
+from ruleengine.learn.trees.splitter import Split, Splitter
+
+_ATTRIBUTES_SHOWN = 10
+
+
+def where(path: Path) -> steps.Line:
+    return ("Where ", ast.all_of(*conditions_of(path))) if path else ("All rows",)
+
+
+def entropy(sizes: Floats) -> float:
+    shares = sizes[sizes > 0] / sizes.sum()
+    return float(-(shares * np.log2(shares)).sum())
+
+
+class Working:
+    def __init__(self, problem: Problem, splitter: Splitter) -> None:
+        self._names, self._splitter = problem.table.names, splitter
+        self._write = writer(problem.conditions)
+        self._paths: dict[int, Path] = {0: {}}
+
+    def tell_split(self, node: int, counts: Floats, split: Split, first_child: int) -> None:
+        """Tells the merits from the splitter's last search, which was at this node."""
+        if not steps.wanted():
+            return
+        path = self._paths.pop(node)
+        steps.tell((*where(path), f": {steps.count(counts.sum())} rows, entropy {entropy(counts):.3f}"))
+        for attribute, gain, ratio in sorted(self._splitter.merits(), key=lambda merit: -merit[1])[
+            :_ATTRIBUTES_SHOWN
+        ]:
+            by_ratio = f", gain ratio {ratio:.3f}" if self._splitter.least else ""
+            steps.tell((f"  {self._names[attribute]}: gain {gain:.3f}{by_ratio}",))
+        steps.tell((f"  split on {self._names[split.attribute]}",), ("",))
+        for child, code in enumerate(split.codes, first_child):
+            test = self._splitter.test(split.attribute, split.cut, code)
+            self._paths[child] = extended(path, split.attribute, test, self._write)
