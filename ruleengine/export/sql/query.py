@@ -1,0 +1,114 @@
+"""Named columns, each worked out from earlier ones, packed into as few steps as they allow."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ruleengine.export.faults import ExportError
+from ruleengine.export.sql.dialects import Dialect
+
+_NAME = re.compile(r"(?<!\w)_\w+", re.ASCII)
+_TAKEN = ("_row", "_rowid_", "_one", "_table", "_step", "_steps", "_if_absent", "_metadata")
+# Steps pass on all their columns until this many are no longer needed.
+_MOST_IDLE = 100
+
+
+@dataclass(eq=False)
+class _Column:
+    name: str
+    text: str
+    needs: list[_Column]
+    step: int
+    late: bool = False
+    users: list[_Column] = field(default_factory=list)
+
+
+class Query:
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._columns: dict[str, _Column] = {}
+        self._uses = dict.fromkeys(_TAKEN, 1)
+
+    def _new_name(self, about: str) -> str:
+        letters = unicodedata.normalize("NFKD", about).encode("ascii", "ignore").decode().lower()
+        stem = name = "_" + ("_".join(re.findall("[a-z0-9]+", letters))[-40:].lstrip("_") or "value")
+        while name in self._uses:
+            self._uses[stem] += 1
+            name = f"{stem}_{self._uses[stem]}"
+        self._uses[name] = 1
+        return name
+
+    def source(self, about: str, text: str, name: str | None = None) -> str:
+        """A column of the first step, which reads the table."""
+        name = name or self._new_name(about)
+        self._columns[name] = _Column(name, text, [], 0)
+        return name
+
+    def add(self, about: str, text: str, late: bool = False) -> str:
+        """The name of a column that holds this expression. A `late` one is put off until it is needed."""
+        if text in self._columns:
+            return text
+        name, needs = self._new_name(about), self._named_in(text)
+        self._columns[name] = _Column(name, text, needs, 1 + max((c.step for c in needs), default=-1), late)
+        return name
+
+    def _named_in(self, text: str) -> list[_Column]:
+        # A user's text that looks like a name at worst keeps a column that nothing reads.
+        return [self._columns[name] for name in dict.fromkeys(_NAME.findall(text)) if name in self._columns]
+
+    def steps(self, final: str) -> list[list[str]]:
+        """The select list of each step, for a last `SELECT` with this text."""
+        end = _Column("", final, self._named_in(final), 0)
+        end.step = 1 + max((column.step for column in end.needs), default=0)
+        by_step: list[list[_Column]] = [[] for _ in range(end.step)]
+        for column in (end, *reversed(self._columns.values())):
+            if column is end or column.users:
+                for needed in column.needs:
+                    needed.users.append(column)
+                if column.late:
+                    column.step = min(user.step for user in column.users) - 1
+                if column is not end:
+                    by_step[column.step].append(column)
+        self._refuse_beyond(len(by_step), self.dialect.most_steps, "steps, one after another")
+        return list(self._select_lists(by_step))
+
+    def _select_lists(self, by_step: list[list[_Column]]) -> Iterable[list[str]]:
+        last_read: list[list[str]] = [[] for _ in range(len(by_step) + 1)]
+        live: dict[str, None] = {}
+        idle = 0
+        for step, columns in enumerate(by_step):
+            for name in last_read[step]:
+                del live[name]
+            idle += len(last_read[step])
+            width = len(live) + len(columns)
+            self._refuse_beyond(width, self.dialect.most_columns, "columns at once")
+            kept = ["*"] if step else []
+            if idle > max(_MOST_IDLE, len(live) // 2) or width + idle > self.dialect.most_columns:
+                kept, idle = [", ".join(live)] if live else [], 0
+            for column in reversed(columns):
+                live[column.name] = None
+                last_read[max(user.step for user in column.users)].append(column.name)
+            yield kept + [f"{column.text} AS {column.name}" for column in reversed(columns)]
+
+    def _refuse_beyond(self, needed: int, most: int, what: str) -> None:
+        if needed > most:
+            raise ExportError(
+                f"these rules need {needed:,} {what}, and {self.dialect.title} takes {most:,}",
+                hint="split the rules into several files, or export to python",
+            )
+
+
+def case(arms: Iterable[str], otherwise: str | None = None) -> str:
+    """A `CASE` with a line for each arm."""
+    lines = [*arms, *([f"ELSE {otherwise}"] if otherwise else ())]
+    return "CASE\n      " + "\n      ".join(lines) + "\n    END"
+
+
+def comment(text: str) -> str:
+    """A remark up to the end of its line, with nothing in it that a database or its client would act on."""
+    if not text.isalnum():
+        text = "".join(each if each.isprintable() and each not in "\\$;'\"`" else " " for each in text)
+    return f"-- {text}"

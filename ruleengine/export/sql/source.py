@@ -1,0 +1,113 @@
+"""Which of the table's columns a query reads, and what kinds they have where the rules leave that open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ruleengine.engine.conversion import kind_for
+from ruleengine.engine.keys import match_keys
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
+from ruleengine.plan import model
+from ruleengine.plan.build import plan_of
+from ruleengine.plan.model import Attribute, Given, Plan
+
+
+@dataclass(frozen=True)
+class Source:
+    plan: Plan
+    # All the table's columns, if they are known.
+    columns: list[str] | None
+    # The column for each slot that the table may give, and those slots whose column may be absent.
+    column_of: dict[int, str]
+    optional: set[int]
+    # Slots of open kind whose cells can each tell their own, and the attributes that are taken for numbers.
+    loose: set[int]
+    assumed: list[str]
+
+
+def describe_source(rules: RuleSet, columns: Any) -> Source:
+    plan = plan_of(rules)
+    names, kinds = _columns_and_kinds(plan, columns)
+    given = {plan.slots[slot].name: kind for slot, kind in kinds.items()}
+    loose: set[int] = set()
+    assumed: list[str] = []
+    inflexible = _inflexible(plan) if plan.open_groups else set()
+    for group in plan.open_groups:
+        members = [plan.slots[slot] for slot in group.slots]
+        if known := {kinds[slot] for slot in group.slots if slot in kinds}:
+            given |= {member.name: kind_for(group, set(known)) for member in members}
+        elif inflexible.isdisjoint(group.slots):
+            loose.update(group.slots)
+            if Kind.TEXT in group.kinds:
+                given[members[0].name] = Kind.TEXT
+        else:
+            assumed += [member.name for member in members if member.given is Given.INPUT]
+    plan = plan_of(rules, given if plan.open_groups else None)
+    assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
+    if names is not None:
+        column_of = {attribute.slot: name for name, attribute in match_keys(plan, names, True).items()}
+        return Source(plan, names, column_of, set(), loose, assumed)
+    used = [attribute for attribute in plan.attributes if _may_be_given(attribute)]
+    optional = {each.slot for each in used if not each.needs_column and not each.required}
+    return Source(plan, None, {each.slot: each.name for each in used}, optional, loose, assumed)
+
+
+def _may_be_given(attribute: Attribute) -> bool:
+    if attribute.given is Given.INPUT:
+        return attribute.read or attribute.required
+    return attribute.given is not Given.IGNORED
+
+
+def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict[int, Kind]]:
+    if columns is None:
+        return None, {}
+    if hasattr(columns, "shape") or hasattr(columns, "collect_schema"):
+        return _from_frame(plan, columns)
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        raise RuleError(
+            f"columns cannot be {type(columns).__name__}",
+            hint="give a list of names, a mapping from names to kinds, or a data frame like the table",
+        )
+    names = list(map(str, columns))
+    kinds = {}
+    for name, attribute in match_keys(plan, names).items() if isinstance(columns, Mapping) else ():
+        if columns.get(name) not in (None, *Kind):
+            raise RuleError(f"there is no kind {columns[name]}", hint=f"choose among {', '.join(Kind)}")
+        if columns.get(name) and attribute.open_kind:
+            kinds[attribute.slot] = Kind.NUMBER if columns[name] == Kind.INTEGER else Kind(columns[name])
+    return names, kinds
+
+
+def _from_frame(plan: Plan, frame: Any) -> tuple[list[str], dict[int, Kind]]:
+    from ruleengine.data.frames import to_polars
+    from ruleengine.engine.table.columns import apparent_kinds
+
+    table = to_polars(frame)
+    kinds = {}
+    for name, attribute in match_keys(plan, table.columns).items():
+        for group in plan.open_groups:
+            if attribute.slot in group.slots and (seen := apparent_kinds(table[name]) - {None}):
+                kinds[attribute.slot] = kind_for(group, seen)
+    return table.columns, kinds
+
+
+def _inflexible(plan: Plan) -> set[int]:
+    """The slots whose kind matters to more than a comparison of two of them, or of their difference."""
+    slots: set[int] = set()
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        slots.update((branch.slot, *model.slots_in(branch.value)))
+        for test in model.tests_in(branch.condition):
+            if isinstance(test, model.Compare) and not _is_flexible(test):
+                slots.update(model.slots_in(test))
+    return slots
+
+
+def _is_flexible(test: model.Compare) -> bool:
+    sides: tuple[model.Expression, ...] = (test.left, test.right)
+    if isinstance(test.left, model.Sum) and test.left.subtracted == (False, True):
+        sides = test.left.terms if isinstance(test.right, model.Constant) else sides
+    return all(isinstance(side, model.Read) for side in sides)

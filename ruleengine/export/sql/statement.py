@@ -1,0 +1,140 @@
+"""Puts the statement together: a step that reads the table, the steps that decide, and the result."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from ruleengine.export.faults import ExportError, inexpressible
+from ruleengine.export.sql.attributes import Attributes, unwritable
+from ruleengine.export.sql.dialects import Dialect, Unwritable, dialect_named
+from ruleengine.export.sql.query import Query, comment
+from ruleengine.export.sql.source import Source, describe_source
+from ruleengine.language.ast import RuleSet, Strategy
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.keywords import spell
+from ruleengine.plan.model import Cycle, Given, Plan
+
+
+def to_sql(rules: RuleSet, *, dialect: str = "duckdb", table: str = "data", columns: Any = None) -> str:
+    """One `SELECT` of the table's columns and the conclusions.
+
+    `columns` tells the table's columns: their names, a mapping from names to kinds, or a frame like it.
+    """
+    database = dialect_named(dialect)
+    if not isinstance(table, str) or not table.strip():
+        raise RuleError("the table needs a name", hint="give one such as orders or sales.orders")
+    source = describe_source(rules, columns)
+    _refuse_inexpressible(source, database)
+    try:
+        return _Statement(source, database, database.table(table)).text()
+    except Unwritable as fault:
+        raise ExportError(
+            f"the table {fault}, which {database.title} cannot express", hint="rename it"
+        ) from None
+
+
+def _refuse_inexpressible(source: Source, dialect: Dialect) -> None:
+    plan = source.plan
+    for step in plan.steps:
+        if isinstance(step, Cycle):
+            names = ", ".join(attribute.name for attribute in step.attributes[:5])
+            more = ", …" if len(step.attributes) > 5 else ""
+            raise inexpressible("SQL", step.branches[0], f"is part of a cycle ({names}{more})")
+        if step.strategy in (Strategy.NEAREST, Strategy.RECENCY) and step.ordinary:
+            strategy = spell(step.strategy.name, plan.rules.language)
+            raise inexpressible("SQL", step.ordinary[0], f"is chosen by the strategy {strategy}")
+    for attributes in (plan.concluded, [plan.slots[slot] for slot in source.column_of if not source.columns]):
+        first_named: dict[object, str] = {}
+        for attribute in attributes:
+            try:
+                dialect.identifier(attribute.name)
+                other = first_named.setdefault(dialect.name_key(attribute.name), attribute.name)
+                if other != attribute.name:
+                    raise Unwritable(f"tells {attribute.name} from {other}")
+            except Unwritable as fault:
+                raise unwritable(plan, attribute, dialect.title, fault) from None
+
+
+class _Statement:
+    def __init__(self, source: Source, dialect: Dialect, table: str) -> None:
+        self._source, self._dialect, self._table = source, dialect, table
+        self._plan: Plan = source.plan
+        self._query = Query(dialect)
+
+    def text(self) -> str:
+        source, dialect, query = self._source, self._dialect, self._query
+        carried = {name: query.source(f"{name} given", self._cell(name)) for name in source.columns or ()}
+        raw = {
+            slot: carried.get(name)
+            or query.source(f"{name} given", self._cell(name, slot in source.optional))
+            for slot, name in source.column_of.items()
+        }
+        for attribute in self._plan.attributes:
+            if attribute.given is Given.INPUT and attribute.read and attribute.slot not in raw:
+                raw[attribute.slot] = query.source(f"{attribute.name} given", dialect("as_text", "NULL"))
+        conclusions = Attributes(self._plan, query, raw, source.loose).conclusions()
+        results = [f"{value} AS {dialect.identifier(name)}" for name, value in conclusions.items()]
+        renamed = self._renamed(conclusions)
+        if source.columns is None:
+            row = "_row" if source.optional and dialect.name != "postgres" else dialect("row")
+            steps = query.steps(" ".join([query.source("", row, "_row"), *results]))
+            own, last = dialect.table_columns(self._table, f"_step_{len(steps) - 1}", renamed)
+        else:
+            own = _lines(
+                f"{column} AS {dialect.identifier(renamed.get(name, name))}"
+                for name, column in carried.items()
+            )
+            own = own.lstrip()
+            steps = query.steps(" ".join([own, *results]))
+            last = f"_step_{len(steps) - 1}"
+        bodies = [self._first_step(_lines(steps[0], 4))]
+        bodies += (f"SELECT\n{_lines(columns, 4)}\n  FROM _step_{n}" for n, columns in enumerate(steps[1:]))
+        fence = f"\n {dialect.fence}" if dialect.fence else ""
+        chain = dialect.chain({f"_step_{n}": body + fence * bool(n) for n, body in enumerate(bodies)})
+        return f"{self._heading()}{chain}\nSELECT\n{_lines([own, *results])}\nFROM {last}\n"
+
+    def _cell(self, name: str, optional: bool = False) -> str:
+        # SQLite takes an unqualified name that is not there for text.
+        by_join = self._source.optional and self._dialect.name != "postgres"
+        return ("" if optional else "_table." if by_join else "_row.") + self._dialect.identifier(name)
+
+    def _first_step(self, columns: str) -> str:
+        source = self._source
+        if not source.optional:
+            return f"SELECT\n{columns}\n  FROM {self._table} AS _row"
+        optional = [self._dialect.identifier(source.column_of[slot]) for slot in sorted(source.optional)]
+        return self._dialect.with_absent(self._table, columns, optional)
+
+    def _renamed(self, conclusions: Iterable[str]) -> dict[str, str]:
+        """A free name for each column that has a conclusion's."""
+        key, columns = self._dialect.name_key, self._source.columns
+        concluded = set(map(key, conclusions))
+        taken = concluded | set(map(key, columns or ()))
+        renamed = {}
+        for name in conclusions if columns is None else columns:
+            attribute = self._plan.find(name)
+            if key(name) in concluded or (attribute and key(attribute.name) in concluded):
+                free = f"{name}_given"
+                while key(free) in taken:
+                    free = f"{free}_given" if key(f"{free}_") != key(free) else f"_{free}"
+                renamed[name] = free
+                taken.add(key(free))
+        return renamed
+
+    def _heading(self) -> str:
+        count = len(self._plan.rules)
+        remarks = [
+            f"{count:,} rule{'s' * (count != 1)} for {self._dialect.title}, exported by ruleengine."
+            " A conclusion is null where no rule gives it, where it is undecided, and in an invalid row."
+        ]
+        if self._source.assumed:
+            remarks.append(
+                f"Taken for numbers, since nothing declares their kind: {', '.join(self._source.assumed)}."
+            )
+        return "".join(f"{comment(line)}\n" for remark in remarks for line in textwrap.wrap(remark, 100))
+
+
+def _lines(columns: Iterable[str], indent: int = 2) -> str:
+    return ",\n".join(" " * indent + column for column in columns)

@@ -1,0 +1,66 @@
+"""Runs a ruleset's SQL in a database, and compares each row with what the engine says of it."""
+
+import json
+from datetime import date
+
+import polars as pl
+
+import ruleengine
+from ruleengine import Engine, RuleError
+from ruleengine.data.cells import cell_text
+from ruleengine.export import export
+
+
+def frame_of(records):
+    names = dict.fromkeys(name for record in records for name in record)
+    columns = {name: [record.get(name) for record in records] for name in names}
+    return pl.DataFrame({"#": range(len(records)), **columns}, strict=False)
+
+
+def engine_says(engine, record):
+    try:
+        return engine.run(record).conclusions
+    except RuleError:
+        return {}
+
+
+def in_form(value, attribute, database):
+    """The engine's value as the database should return it."""
+    if isinstance(value, list):
+        return [in_form(item, attribute, database) for item in value]
+    if value is not None and (
+        attribute.kind is None or (isinstance(value, date) and database.dialect == "sqlite")
+    ):
+        return cell_text(value)
+    return value
+
+
+def decided(database, rules, frame, **options):
+    """The conclusions of each row."""
+    database.load("t", frame)
+    names, rows = database.rows(export(rules, "sql", dialect=database.dialect, table="t", **options))
+    concluded = Engine(rules).plan.concluded
+    assert names[frame.width :] == [attribute.name for attribute in concluded]
+    assert len(rows) == frame.height
+    return [
+        {
+            attribute.name: json.loads(cell) if attribute.is_list and database.dialect == "sqlite" else cell
+            for attribute, cell in zip(concluded, row[frame.width :], strict=True)
+            if cell is not None
+        }
+        for row in sorted(rows, key=lambda row: row[0])
+    ]
+
+
+def assert_agrees(database, rules, records, **options):
+    rules = ruleengine.parse(rules) if isinstance(rules, str) else rules
+    frame = records if isinstance(records, pl.DataFrame) else frame_of(records)
+    engine = Engine(rules)
+    answers = decided(database, rules, frame, **options)
+    for record, answer in zip(frame.drop("#").rows(named=True) or [{}] * frame.height, answers, strict=True):
+        expected = engine_says(engine, record)
+        expected = {
+            name: in_form(value, engine.plan.find(name), database) for name, value in expected.items()
+        }
+        assert answer == expected, f"{record}\n{str(rules)[:3000]}"
+    return answers
