@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli import options, output
-from ruleengine.cli.scoring import add_scoring_options, is_numeric, score_rules
+from ruleengine.cli.scoring import add_scoring_options, score_rules
+from ruleengine.cli.targets import add_ignore_option, is_numeric, without_ignored
 from ruleengine.data.cells import json_text, plain_value
-from ruleengine.data.names import find_column
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
 
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     learners.add_argument("--folds", type=int, metavar="N", help="the number of folds (default: 10)")
     learners.add_argument("--seed", type=int, metavar="N", help="the seed of the folds (default: 1)")
-    learners.add_argument("--ignore", metavar="COLUMNS", help="columns to leave out, such as id,fecha")
+    add_ignore_option(parser)
     add_scoring_options(parser)
     options.add_output_options(parser)
 
@@ -73,14 +73,13 @@ def _compare_learners(arguments: Namespace) -> None:
     format = "table" if _is_text(arguments) else output.chosen_format(arguments)
     frame = options.load_data(arguments).frame
     target = options.target_column(arguments, frame.columns)
-    ignored = (
-        {find_column(frame.columns, name.strip()) for name in arguments.ignore.split(",")}
-        if arguments.ignore
-        else set()
-    )
     chosen = {name: value for name in ("folds", "seed") if (value := getattr(arguments, name)) is not None}
     comparison = compare(
-        arguments.algorithm, frame.drop(ignored - {target}), target, numeric=is_numeric(arguments), **chosen
+        arguments.algorithm,
+        without_ignored(frame, arguments, target),
+        target,
+        numeric=is_numeric(arguments),
+        **chosen,
     )
     output.note(*comparison.validations[0].scores.notes)
     if format == "table":

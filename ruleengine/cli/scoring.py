@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ruleengine.api import load
 from ruleengine.cli import options, output
+from ruleengine.cli.targets import add_task_option, is_numeric
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
 from ruleengine.language.diagnostics import RuleError
@@ -28,16 +29,8 @@ def add_scoring_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--allow-missing", action="store_true", help="take an input with no column as not given"
     )
-    parser.add_argument(
-        "--task",
-        choices=("classes", "numbers"),
-        help="whether a column of numbers names classes or is a quantity",
-    )
+    add_task_option(parser)
     options.add_reading_options(parser)
-
-
-def is_numeric(arguments: Namespace) -> bool | None:
-    return None if arguments.task is None else bool(arguments.task == "numbers")
 
 
 def score_rules(arguments: Namespace) -> ClassScores | NumberScores:

@@ -92,8 +92,15 @@ class Run:
         self.inspection: Inspection = engine.inspect_table(inputs, allow_missing=allow_missing)
         self.values = engine.run_table(inputs, allow_missing=allow_missing)[attribute.name]
         if attribute.empty is Empty.FALSE or engine.plan.basket:
-            undecided = np.flatnonzero(self.inspection.undecided(attribute.name))
-            self.values = self.values.fill_null(False).scatter(undecided, None)
+            self._fill(False)
+        elif attribute.needs_column:
+            # Where no update applies, the starting value stands, though it is no conclusion.
+            start = next((cells for cells in inputs if engine.plan.find(cells.name) is attribute), None)
+            self._fill(None if start is None else start.cast(self.values.dtype, strict=False))
+
+    def _fill(self, otherwise: bool | pl.Series | None) -> None:
+        undecided = pl.Series(self.inspection.undecided(self.attribute.name))
+        self.values = pl.select(pl.when(~undecided).then(pl.coalesce(self.values, otherwise))).to_series()
 
     def estimates(self, labels: pl.Series) -> bool:
         """Whether the attribute is a quantity, and not classes that happen to be numbered."""

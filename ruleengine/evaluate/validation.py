@@ -37,6 +37,7 @@ from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner
 from ruleengine.learn.problem import Problem, pose_table
 from ruleengine.learn.registry import make_learner
+from ruleengine.learn.review import column_notes
 
 _USUAL_FOR_CLASSES = ("zeror", "oner", "ripper", "c45", "part", "auto")
 _USUAL_FOR_NUMBERS = ("zeror", "oner", "m5")
@@ -131,6 +132,7 @@ def compare(
     strata = problem.y.argsort(kind="stable").argsort() // max(folds, 1) if problem.numeric else problem.y
     assignment = stratified_folds(strata, folds, seed)
     frame = problem.table.to_polars()
+    notes = (*table.notes, *column_notes(problem))
     validations = []
     with progress.task("Cross-validating", len(named) * folds) as advance, steps.hushed():
         for name, learner in named.items():
@@ -139,7 +141,7 @@ def compare(
             validations.append(
                 replace(
                     found,
-                    scores=replace(found.scores, unlabelled=table.rows - len(problem.y), notes=table.notes),
+                    scores=replace(found.scores, unlabelled=table.rows - len(problem.y), notes=notes),
                 )
             )
     return Comparison(tuple(validations))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from ruleengine.language import ast
 from ruleengine.learn import steps
-from ruleengine.learn.learner import Learner, option, with_options
+from ruleengine.learn.learner import LimitedLearner, option, with_options
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.leaves import leaf_rules
 from ruleengine.learn.trees.model_tree import model_tree_rules
@@ -19,10 +19,7 @@ from ruleengine.learn.trees.working import Working
 
 
 @with_options
-class _Limited(Learner):
-    max_rules: int | None = option(None, "the most rules, a default included", low=1)
-    max_conditions: int | None = option(None, "the most tests in a rule", low=1)
-
+class _TreeLearner(LimitedLearner):
     def _leaf_rules(self, tree: Tree, splitter: Splitter, problem: Problem) -> list[ast.Rule]:
         if self.max_rules is not None:
             limit_leaves(tree, self.max_rules)
@@ -31,13 +28,13 @@ class _Limited(Learner):
 
 
 @with_options
-class _Pruned(_Limited):
+class _Pruned(_TreeLearner):
     min_leaf: float = option(2, "the least weight of two branches of a split", low=1)
     confidence: float = option(0.25, "lower values prune more", low=1e-6, high=0.5)
 
 
 @with_options
-class Id3Learner(_Limited):
+class Id3Learner(_TreeLearner):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, 0, self.max_rules)
         tree = grow(splitter, self.max_conditions, Working(problem, splitter))
@@ -77,7 +74,7 @@ class PartLearner(_Pruned):
 
 
 @with_options
-class M5Learner(_Limited):
+class M5Learner(LimitedLearner):
     classifies: ClassVar[bool] = False
     regresses: ClassVar[bool] = True
 

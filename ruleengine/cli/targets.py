@@ -1,0 +1,43 @@
+"""The options that say what is learned, and from which columns."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from ruleengine.data.names import find_column
+from ruleengine.language.diagnostics import RuleError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def add_task_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--task",
+        choices=("classes", "numbers"),
+        help="whether a column of numbers names classes or is a quantity",
+    )
+
+
+def is_numeric(arguments: Namespace) -> bool | None:
+    return None if arguments.task is None else bool(arguments.task == "numbers")
+
+
+def add_ignore_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore", metavar="COLUMNS", action="append", help="columns to leave out, such as id,fecha"
+    )
+
+
+def without_ignored(frame: pl.DataFrame, arguments: Namespace, target: str) -> pl.DataFrame:
+    names = frame.columns
+    listed = (
+        name for entry in arguments.ignore or () for name in ([entry] if entry in names else entry.split(","))
+    )
+    ignored = {find_column(names, name.strip()) for name in listed}
+    if target in ignored:
+        raise RuleError(
+            f"{target} is the target, so it cannot be ignored", hint="name the target with --target"
+        )
+    return frame.drop(ignored)
