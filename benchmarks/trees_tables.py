@@ -1,4 +1,4 @@
-"""Generated tables for the tree learners. `python -m benchmarks.trees_tables ALGORITHM SHAPE ROWS` fits one."""
+"""Generated tables for the tree learners. As a program, it takes ALGORITHM SHAPE ROWS and fits one."""
 
 from __future__ import annotations
 

@@ -96,8 +96,8 @@ def _shapes() -> Figures:
             rows.append((shape, f"{size:,}", *cells))
     return Figures(
         "Tree learners on awkward tables",
-        "One fit each, with the number of rules in brackets. The plain table has 20 noisy numeric columns and "
-        "two classes; M5 learns the number behind the classes.",
+        "One fit each, with the number of rules in brackets. The plain table has 20 noisy numeric columns "
+        "and two classes; M5 learns the number behind the classes.",
         ("table", "rows", *algorithms),
         rows,
     )

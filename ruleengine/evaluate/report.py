@@ -61,7 +61,8 @@ def _confusion(scores: ClassScores) -> str:
             [name, *counts[:shown]] for name, counts in zip(names, scores.confusion.tolist(), strict=False)
         )
         return table_text(["actual \\ predicted", *names[:shown]], lines)
-    mistakes = scores.confusion * (1 - np.eye(*scores.confusion.shape, dtype=int))
+    mistakes = scores.confusion.copy()
+    np.fill_diagonal(mistakes, 0)
     worst = np.argsort(-mistakes, axis=None, kind="stable")[
         : min(_CONFUSIONS_LISTED, np.count_nonzero(mistakes))
     ]

@@ -136,7 +136,7 @@ class Run:
         return predicted, chances[:, : len(classes.labels)]
 
     def matches(self, rows: Codes) -> Iterator[tuple[Branch, Codes, Codes]]:
-        """Each rule, the positions among `rows` that meet its condition, and those of them that it decides."""
+        """Each rule, the positions among `rows` that meet its condition, and those that it decides."""
         winners = self.inspection.winner(self.attribute.name)[rows]
         has_value = self.values.is_not_null().to_numpy()[rows]
         updates = self._step.updates if isinstance(self._step, Step) else ()

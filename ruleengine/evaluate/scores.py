@@ -24,7 +24,7 @@ MOST_CLASSES = 2000
 class RuleScores:
     """A rule on a table. `matched` rows meet its condition and `coverage` of them its conclusion too.
 
-    It gave the final value of `decided` rows, of which `correct` were right or, for numbers, were off by `mae`.
+    It gave the value of `decided` rows: `correct` of them were right or, for numbers, they were off by `mae`.
     """
 
     name: str

@@ -191,7 +191,8 @@ def _posed(table: Table, target: str | None, learners: dict[str, Any], numeric: 
         if problem.numeric and not regresses:
             raise RuleError(
                 f"{name} tells classes, and {problem.target} is taken for a quantity",
-                hint="use m5, auto, oner, zeror or knn; if its numbers name classes, give --task classes (numeric=False in Python)",
+                hint="use m5, auto, oner, zeror or knn; if its numbers name classes, "
+                "give --task classes (numeric=False in Python)",
             )
         if not (problem.numeric or classifies):
             raise RuleError(f"{name} estimates numbers, and {problem.target} is taken for classes")

@@ -40,7 +40,7 @@ def plot_roc(scores: ClassScores | NumberScores) -> Figure:
         false, true = scores.roc_curve(position)
         lines += axes.plot(false, true, color=colour(rank), linewidth=2, zorder=3, clip_on=False)
         names.append(f"{scores.roc_areas[position]:.3f}  {label(cell_text(scores.classes[position]), 32)}")
-    if others := [position for position in drawn if position not in named]:
+    if others := [position for position in drawn.tolist() if position not in named]:
         grey = [
             axes.plot(*scores.roc_curve(position), color="#c5ccd3", linewidth=1)[0] for position in others
         ]

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from itertools import pairwise
 from statistics import NormalDist
 
 Z = NormalDist().inv_cdf(0.75)
@@ -43,7 +44,7 @@ def candidate(rows, table, column):
         return (gain(rows, parts), tests) if sum(len(part) >= 2 for part in parts) >= 2 else None
     least = min(25, max(2, 0.1 * len(rows) / len({row[-1] for row in table})))
     values, found = sorted({row[column] for row in rows}), []
-    for low, high in zip(values, values[1:], strict=False):
+    for low, high in pairwise(values):
         cut = max(value for value in everywhere if value <= (low + high) / 2)
         tests = [lambda row, cut=cut: row[column] <= cut, lambda row, cut=cut: row[column] > cut]
         parts = divide(rows, tests)

@@ -41,14 +41,16 @@ def leaf_values(tree, declarations, frame):
 def random_list(seed):
     chance = random.Random(seed)
     writer = Writer(chance, plain=False, cycles=False, without=())
-    lines = [f"ATRIBUTO {name}: {dict(n='numero', t='texto', b='booleano')[name[0]]}" for name in DOMAINS]
+    kinds = {"n": "numero", "t": "texto", "b": "booleano"}
+    lines = [f"ATRIBUTO {name}: {kinds[name[0]]}" for name in DOMAINS]
     lines += [
         chance.choice(["", "OPCIONAL *", "OPCIONAL n_x, t_x"]),
         f"ESTRATEGIA {chance.choice(['orden', 'especificidad'])}",
     ]
     writer.pick = lambda kinds: chance.choice([name for name in DOMAINS if name[0] in kinds])
     lines += [
-        f"REGLA r{n} PRIORIDAD {chance.randint(0, 1)}: SI {writer.condition(1 + n % 2)} ENTONCES z es {chance.choice('pqr')}"
+        f"REGLA r{n} PRIORIDAD {chance.randint(0, 1)}: "
+        f"SI {writer.condition(1 + n % 2)} ENTONCES z es {chance.choice('pqr')}"
         for n in range(3)
     ]
     return ruleengine.parse("\n".join([*lines, chance.choice(["", "POR DEFECTO z es p"])]))
@@ -69,7 +71,7 @@ def test_a_row_that_reaches_a_leaf_gets_what_the_engine_gives(seed):
     for row, leaf, value in zip(
         frame.to_dicts(), leaf_values(to_tree(rules), rules.declarations, frame), decided, strict=True
     ):
-        # The tree takes an input that is not optional as given, and the engine may be left in doubt without it.
+        # The tree takes inputs that are not optional as given; without one, the engine may be in doubt.
         lacks_input = any(row[name] is None for name in pending)
         assert leaf == value or (lacks_input and (leaf == "?" or value is None))
 

@@ -236,14 +236,14 @@ def tests_of(logic: Logic) -> Iterator[Within]:
 class Space:
     """The axes of some conditions.
 
-    An axis has a cell for a missing value if its attribute is optional, or if a test asks whether it is known.
+    An axis has a cell for a missing value if its attribute is optional, or a test asks if it is known.
     With `complete`, no input is missing.
     """
 
     def __init__(self, plan: model.Plan, conditions: Iterable[model.Condition], complete: bool) -> None:
         self._given = {attribute.slot for attribute in plan.inputs} if complete else set()
         self._axes: dict[int | model.Test, Axis] = {}
-        self._lacking: dict[Axis, list[ast.Condition]] = {}
+        self._lacking: dict[Axis, list[ast.Unknown]] = {}
         self._plan = plan
         named: dict[int, list[model.Scalar]] = {}
         asked_if_known = set()
@@ -302,6 +302,6 @@ class Space:
         """The test for `cells`, given that the value lies in `domain`."""
         lacking = self._lacking[axis]
         if cells == domain & ~MISSING:
-            return ast.all_of(*(replace(test, negated=True) for test in lacking))  # type: ignore[call-arg]
+            return ast.all_of(*(replace(test, negated=True) for test in lacking))
         known = axis.alternatives(cells, domain) if cells != MISSING else []
         return ast.any_of(*known, *(lacking if cells & MISSING else ()))

@@ -146,9 +146,9 @@ def _promising_terms(sample: Sample, most: int) -> list[int]:
 
 def shortened(formula: Formula, sample: Sample) -> Formula:
     """The formula with no more digits than its error justifies, and its terms in the table's order."""
-    room = math.sqrt(
-        max(_ROUNDING**2 * sample.loss(formula.predict(sample.inputs)), sample.least_loss())
-        / sample.weights.sum()
+    losses = (sample.loss(formula.predict(sample.inputs)), sample.loss(formula.otherwise))
+    room, wider = (
+        math.sqrt(max(_ROUNDING**2 * loss, sample.least_loss()) / sample.weights.sum()) for loss in losses
     )
 
     def shortest(number: float, play: float) -> float:
@@ -163,5 +163,5 @@ def shortened(formula: Formula, sample: Sample) -> Formula:
         intercept += (slope - slopes[term]) * centre
     slopes = {term: slope for term, slope in slopes.items() if slope}
     return Formula(
-        tuple(slopes), tuple(slopes.values()), shortest(intercept, room), shortest(formula.otherwise, room)
+        tuple(slopes), tuple(slopes.values()), shortest(intercept, room), shortest(formula.otherwise, wider)
     )

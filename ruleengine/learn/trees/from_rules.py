@@ -241,7 +241,7 @@ def _outcome(entries: list[_Entry]) -> Leaf | None:
 
 
 def _question(entries: list[_Entry], domains: dict[Axis, int]) -> tuple[Axis, list[int]]:
-    """An axis and its cells by branch: one that sends each rule down one branch, else the first rule's test."""
+    """An axis and its cells by branch: one that parts the rules cleanly, else the first rule's test."""
     asking = [entry.logic for entry in entries if entry.logic is not True]
     for axis in _demands(asking[0]) if len(asking) > 1 else ():
         domain = domains.get(axis, axis.domain)

@@ -33,7 +33,7 @@ def from_tree(
     if not hasattr(nodes, "children_left"):
         raise RuleError(
             f"from_tree needs a fitted scikit-learn tree, and this {type(tree).__name__} is not one",
-            hint="fit a DecisionTreeClassifier or a DecisionTreeRegressor; a forest's trees are in estimators_",
+            hint="fit a DecisionTreeClassifier or a DecisionTreeRegressor; for a forest, see estimators_",
         )
     if tree.n_outputs_ != 1:
         raise RuleError(f"the tree has {tree.n_outputs_} targets", hint="fit one tree for each target")
@@ -99,7 +99,7 @@ def _leaf_rules(nodes: Any, problem: Problem) -> list[ast.Rule]:
 
 
 def _float64_cuts(thresholds: Any) -> list[float]:
-    """The tree rounds an input to float32 first. These are the largest inputs that then pass each threshold."""
+    """The largest inputs that pass each threshold once the tree has rounded them to float32."""
     nearest = thresholds.astype(np.float32)
     passing = np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-math.inf)), nearest)
     middle = (passing.astype(np.float64) + np.nextafter(passing, np.float32(math.inf))) / 2

@@ -164,12 +164,12 @@ class _ModelTree:
         alone, split = (math.sqrt(loss / sample.weights.sum()) for loss in losses)
         steps.tell(
             (*where(path), f": {len(node.rows)} rows, RMSE {alone:.4g} as a leaf"),
-            ("  split on ", test, f": RMSE {split:.4g} as a tree"),
+            ("  split on ", test, f": RMSE {split * (split > 1e-9 * alone):.4g} as a tree"),
             ("",),
         )
 
     def _smoothed(self, node: _Node, parent: Formula | None) -> Formula:
-        """The node's terms, fitted to targets that lean toward the parent's, the more so the less it gained."""
+        """The node's terms, fitted to targets that lean toward the parent's, less so if it gained much."""
         if parent is None:
             return node.formula
         sample = self._sample(node.rows)

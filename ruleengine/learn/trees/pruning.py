@@ -60,7 +60,7 @@ def _added_errors(
     confidence: float,
     z: float,
 ) -> float:
-    """How much the leaves' estimated errors would rise if these rows arrived. `slot_of` is scratch, all -1."""
+    """The rise in the leaves' estimated errors if these rows arrived. `slot_of` is scratch, all -1."""
     reached = np.empty(len(leaves), np.int64)
     slots = 0
     for leaf in leaves:

@@ -136,7 +136,7 @@ def _division(
             attribute,
             (Span(high=cut, unknown=unknown_first), Span(low=cut, unknown=not unknown_first)),
             first,
-            1,
+            2,
         )
     # Values that are not here go with the heavier group.
     named = frozenset(where[first_is_heavier].tolist())
@@ -144,4 +144,4 @@ def _division(
         Choice(named, first_is_heavier, unknown_first),
         Choice(named, not first_is_heavier, not unknown_first),
     )
-    return Division(attribute, tests, first, 1 + (len(where[0]) + len(where[1]) - 2) / 4)
+    return Division(attribute, tests, first, 2 + (len(where[0]) + len(where[1]) - 2) / 4)

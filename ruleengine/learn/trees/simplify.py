@@ -1,4 +1,4 @@
-"""C4.5rules: a tree's paths, each cut down to the tests that matter, and then the rules worth their length."""
+"""C4.5rules: a tree's paths, each cut down to the tests that matter, then the rules worth their length."""
 
 from __future__ import annotations
 

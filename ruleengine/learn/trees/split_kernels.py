@@ -100,7 +100,7 @@ def _score_cuts(
 ) -> tuple[float, float, int, int]:
     """For the best cut: the bits left within its sides and in their sizes, and the last cell below it.
 
-    Then the number of admissible cuts. A row of `sides` is a class: its weight left and right, and their bits.
+    Then the number of admissible cuts. `sides` holds each class's weight left and right, and their bits.
     """
     known = within = left = 0.0
     for label in range(len(sides)):

@@ -18,7 +18,7 @@ Pieces = list[tuple[Codes, Floats]]
 
 @dataclass
 class Tree:
-    """Node 0 is the root. Each node has a test, the code that leads to it, and its weight, whole and by class.
+    """Node 0 is the root. A node has a test, the code that leads to it, and its weight, whole and by class.
 
     `pieces` holds the rows at each leaf, with the weights that they have there.
     """
