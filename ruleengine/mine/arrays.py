@@ -15,8 +15,8 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-# Less work than this is not worth a thread.
-_STEPS_PER_JOB = 300_000
+# Less work than this, in steps of about a nanosecond, is not worth a thread.
+_STEPS_PER_JOB = 3_000_000
 
 
 @inner_kernel
@@ -38,5 +38,11 @@ def offsets_of(sizes: NDArray[Any]) -> Longs:
 
 def shares(size: int, steps: float, per_thread: int = 1) -> list[slice]:
     """`range(size)` cut into as many equal parts as a job of `steps` can keep threads busy with."""
-    parts = max(1, min(size, thread_count() * per_thread, int(steps / _STEPS_PER_JOB)))
+    if size < 2 or steps < 2 * _STEPS_PER_JOB:
+        return [slice(0, size)]
+    return equal_parts(size, min(thread_count() * per_thread, int(steps / _STEPS_PER_JOB)))
+
+
+def equal_parts(size: int, most: int) -> list[slice]:
+    parts = max(1, min(size, most))
     return [slice(*ends) for ends in pairwise(size * part // parts for part in range(parts + 1))]

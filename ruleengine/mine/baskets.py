@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import struct
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import count, islice
+from itertools import chain, count, islice
 from operator import iadd, itemgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleengine.jit import kernel
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.mine.arrays import Ints, Longs, offsets_of
 
@@ -72,28 +73,67 @@ def from_pairs(items: Sequence[Item], basket: NDArray[Any], code: NDArray[Any], 
 
 def from_lists(baskets: Iterable[Any]) -> Baskets:
     """Items stay as given. None, NaN and blank text are no items."""
+    if isinstance(baskets, list | tuple) and (numbered := _from_small_integers(baskets)) is not None:
+        return numbered
     code_of: dict[Item, int] = defaultdict(count().__next__)
-    codes, sizes = bytearray(), bytearray()
-    remaining = iter(baskets)
-    # Every step over a batch runs inside the interpreter's own loops.
-    while batch := list(islice(remaining, _BASKETS_PER_BATCH)):
-        if not _COLLECTIONS.issuperset(map(type, batch)):
-            batch = [_as_list(basket) for basket in batch]
-        cells: list[Item] = reduce(iadd, batch, [])
+
+    def look_up(cells: list[Item]) -> Sequence[int]:
         try:
-            found = itemgetter(*cells)(code_of) if len(cells) > 1 else [code_of[cell] for cell in cells]
+            return itemgetter(*cells)(code_of) if len(cells) > 1 else [code_of[cell] for cell in cells]
         except TypeError as error:
             hint = "an item is a name or a number, and a basket is a flat list of items"
             raise RuleError(f"a basket holds something that cannot be an item ({error})", hint=hint) from None
-        codes += struct.Struct(f"{len(cells)}i").pack(*found)
-        sizes += struct.Struct(f"{len(batch)}i").pack(*map(len, batch))
+
+    codes, offsets = _flattened(baskets, look_up)
     items = list(code_of)
-    encoded = Baskets(items, np.frombuffer(codes, np.int32), offsets_of(np.frombuffer(sizes, np.int32)))
+    encoded = Baskets(items, codes, offsets)
     if set(map(type, items)) <= {int} or not any(map(_is_blank, items)):
         return encoded
     real = ~np.array(list(map(_is_blank, items)))
     kept = [items[code] for code in np.flatnonzero(real)]
     return encoded.recoded(kept, np.where(real, np.cumsum(real) - 1, -1))
+
+
+def _from_small_integers(baskets: Sequence[Any]) -> Baskets | None:
+    """Such items need no hashing: each is its own place in a table of codes."""
+    first = baskets[:_BASKETS_PER_BATCH]
+    if not _COLLECTIONS.issuperset(map(type, first)) or type(next(chain(*first), None)) is not int:
+        return None
+    try:
+        codes, offsets = _flattened(baskets, lambda cells: cells)
+    except (struct.error, TypeError, OverflowError):
+        return None
+    largest = int(codes.view(np.uint32).max())
+    if largest > min(4 * len(codes) + 1000, _MOST_CELLS):
+        return None
+    code_of = np.full(largest + 1, -1, np.int32)
+    _renumber.sized(20 * len(codes))(codes, code_of)
+    items = np.flatnonzero(code_of >= 0)
+    return Baskets(items[np.argsort(code_of[items])].tolist(), codes, offsets)
+
+
+@kernel
+def _renumber(codes: Ints, code_of: Ints) -> None:
+    distinct = 0
+    for cell in range(len(codes)):
+        item = np.uint32(codes[cell])
+        if code_of[item] < 0:
+            code_of[item] = distinct
+            distinct += 1
+        codes[cell] = code_of[item]
+
+
+def _flattened(baskets: Iterable[Any], encode: Callable[[list[Any]], Sequence[int]]) -> tuple[Ints, Longs]:
+    """Codes and offsets. Every step over a batch runs inside the interpreter's own loops."""
+    codes, sizes = bytearray(), bytearray()
+    remaining = iter(baskets)
+    while batch := list(islice(remaining, _BASKETS_PER_BATCH)):
+        if not _COLLECTIONS.issuperset(map(type, batch)):
+            batch = [_as_list(basket) for basket in batch]
+        cells: list[Item] = reduce(iadd, batch, [])
+        codes += struct.Struct(f"{len(cells)}i").pack(*encode(cells))
+        sizes += struct.Struct(f"{len(batch)}i").pack(*map(len, batch))
+    return np.frombuffer(codes, np.int32), offsets_of(np.frombuffer(sizes, np.int32))
 
 
 def _as_list(basket: Any) -> list[Item]:

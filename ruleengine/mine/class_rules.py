@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,39 +16,33 @@ from ruleengine.mine.baskets import Baskets
 from ruleengine.mine.counting import count_sets
 from ruleengine.mine.lattice import Lattice, Level, empty_set, subsets_of
 from ruleengine.mine.ranking import Ranked
+from ruleengine.mine.thresholds import least_count
 
-Floats = NDArray[np.float64]
-
-_WEIGHT_BITS = 16
-# Sums of weights are floats, so a rule on a threshold gets this much slack.
-_SLACK = 1 - 1e-12
+_WEIGHT_BITS = 20
 
 
 class ClassRule(NamedTuple):
     codes: tuple[int, ...]
     label: int
     confidence: float
-    weight: float
+    weight: int
 
 
 class _Scales:
     """Weighs the baskets that hold each set, by counting them once for each binary digit of their weights."""
 
-    def __init__(self, baskets: Baskets, weights: Floats, codes: Longs) -> None:
-        self._unit = float(weights.min())
-        if (weights % self._unit).any() or weights.max() > self._unit * 2**_WEIGHT_BITS:
-            whole = not (weights % 1).any() and weights.max() <= 2**_WEIGHT_BITS
-            self._unit = 1.0 if whole else float(weights.max()) / 2**_WEIGHT_BITS
-        units = np.maximum(1, np.rint(weights / self._unit)).astype(np.int64)
-        digits = {digit: (units >> digit & 1).astype(np.bool_) for digit in range(_WEIGHT_BITS + 1)}
-        unused = np.zeros(len(codes), np.int32)
+    def __init__(self, baskets: Baskets, weights: Longs, codes: Longs) -> None:
+        unit = int(np.gcd.reduce(weights))
+        units, unused = weights // unit, np.zeros(len(codes), np.int32)
+        digits = ((digit, units >> digit & 1 == 1) for digit in range(int(units.max()).bit_length()))
         self._parts = {
-            digit: Ranked(baskets.take(rows), codes, unused) for digit, rows in digits.items() if rows.any()
+            unit << digit: Ranked(baskets.take(rows), codes, unused) for digit, rows in digits if rows.any()
         }
 
-    def __call__(self, sets: Ints) -> Floats:
-        units = sum(count_sets(part, sets).astype(np.int64) << digit for digit, part in self._parts.items())
-        return self._unit * np.asarray(units, np.float64)
+    def __call__(self, sets: Ints) -> Longs:
+        return np.asarray(
+            sum(count_sets(part, sets).astype(np.int64) * worth for worth, part in self._parts.items())
+        )
 
 
 class _ClassSearch:
@@ -85,7 +80,7 @@ def class_rules(
     baskets: Baskets,
     columns: Longs,
     labels: Ints,
-    weights: Floats,
+    row_weights: NDArray[np.float64],
     min_support: float,
     min_confidence: float,
     max_length: int | None,
@@ -93,7 +88,10 @@ def class_rules(
 ) -> Iterator[ClassRule]:
     """`columns` tells which items exclude each other. Single items are always tried; when the budget runs out,
     each class tries its share of the last level, the commonest items first."""
-    least = min_support * float(weights.sum()) * _SLACK
+    # Weights become whole numbers, so that thresholds and ties are exact.
+    scale = _WEIGHT_BITS - math.frexp(row_weights.max())[1]
+    weights = np.maximum(1, np.rint(np.ldexp(row_weights, scale))).astype(np.int64)
+    least = least_count(int(weights.sum()), min_support, None)
     item_weights = np.bincount(
         baskets.codes, np.repeat(weights, np.diff(baskets.offsets)), len(baskets.items)
     )
@@ -106,8 +104,7 @@ def class_rules(
             len(codes),
             columns[codes],
         )
-        for label in np.flatnonzero((totals := np.bincount(labels, weights)) >= least).tolist()
-        if totals[label]
+        for label in np.flatnonzero(np.bincount(labels, weights) >= least).tolist()
     }
     left, size = max_candidates, 1
     while searches := {label: search for label, search in searches.items() if len(search.waiting)}:
@@ -118,23 +115,23 @@ def class_rules(
             left = max(0, left - waiting)
         spelled = [search.spelled() for search in searches.values()]
         inside = [search.scales(sets) for search, sets in zip(searches.values(), spelled, strict=True)]
-        frequent = [(weight >= least) & (weight > 0) for weight in inside]
+        frequent = [weight >= least for weight in inside]
         matched = _each(everywhere, [sets[kept] for sets, kept in zip(spelled, frequent, strict=True)])
         for (label, search), sets, weight, kept, total in zip(
             searches.items(), spelled, inside, frequent, matched, strict=True
         ):
             confidence = measures.confidence(weight[kept], total)
-            good = confidence >= min_confidence * _SLACK
+            good = confidence >= min_confidence
             items = map(tuple, np.sort(codes[sets[kept][good]]).tolist())
             for found, sure, rows in zip(
                 items, confidence[good].tolist(), weight[kept][good].tolist(), strict=True
             ):
                 yield ClassRule(found, label, sure, rows)
             # A rule that never errs outranks all its extensions, and matches their rows.
-            kept[kept] = confidence < _SLACK
+            kept[kept] = confidence < 1
             search.advance(kept & bool(left and size != max_length), left)
         size += 1
 
 
-def _each(scales: _Scales, batches: Sequence[Ints]) -> list[Floats]:
+def _each(scales: _Scales, batches: Sequence[Ints]) -> list[Longs]:
     return np.split(scales(np.concatenate(batches)), np.cumsum(list(map(len, batches)))[:-1])

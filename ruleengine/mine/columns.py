@@ -40,24 +40,21 @@ def _tuples(mined: Mined, sets: NDArray[Any], items: NDArray[Any]) -> Iterator[t
 def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
     """Each set as a list of whole numbers, if every item is one, or else of text."""
     names, lattice = _names(mined.items), mined.lattice
+    dtype = pl.List(names.dtype)
     if not len(sets):
-        return pl.Series([], dtype=pl.List(names.dtype))
+        return pl.Series([], dtype=dtype)
     if (sets[1:] <= sets[:-1]).any():
         used = np.zeros(len(lattice), np.bool_)
         used[sets] = True
-        return (
-            item_lists(mined, np.flatnonzero(used))
-            .rechunk()
-            .gather(np.cumsum(used, dtype=np.uint32)[sets] - 1)
-        )
+        return item_lists(mined, np.flatnonzero(used)).rechunk()[np.cumsum(used, dtype=np.uint32)[sets] - 1]
 
     def lists(part: slice) -> list[pl.Series]:
         return [
-            names.gather(lattice.spell(group, size).ravel().view(np.uint32)).reshape((-1, size)).arr.to_list()
+            names[lattice.spell(group, size).ravel().view(np.uint32)].reshape((-1, size)).cast(dtype)
             for size, group in lattice.by_size(sets[part])
         ]
 
-    parts = map_threads(lists, shares(len(sets), 8 * len(sets), 4))
+    parts = map_threads(lists, shares(len(sets), 30 * len(sets), 2))
     return pl.concat([piece for part in parts for piece in part], rechunk=False)
 
 

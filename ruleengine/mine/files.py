@@ -13,7 +13,7 @@ import polars as pl
 from ruleengine.data.document import RawRow
 from ruleengine.data.layout import ROWS_SAMPLED, find_header
 from ruleengine.data.options import ReadOptions
-from ruleengine.data.read import _format_of, read_frame
+from ruleengine.data.read import iter_rows, read_frame
 from ruleengine.data.source import Origin, Source, Upload
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
@@ -35,7 +35,11 @@ _MOST_TITLE_LINES = 5
 def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Baskets:
     if origin == "-":
         origin = Upload("standard input", sys.stdin.buffer.read())
-    rows = _raw_rows(origin, options) if reading.layout in ("auto", "baskets") else None
+    rows = (
+        iter_rows(Source(origin, options.encoding), options)
+        if reading.layout in ("auto", "baskets")
+        else None
+    )
     if rows is not None:
         sample = list(islice(rows, _LINES_SAMPLED))
         if reading.layout == "baskets" or _holds_baskets(sample):
@@ -53,22 +57,8 @@ def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Bask
 
 def file_rows(origin: Origin) -> Iterator[Sequence[object]]:
     """The cells of any data file. A header, if the format cannot tell one, is one more row."""
-    rows = _raw_rows(origin, ReadOptions())
+    rows = iter_rows(Source(origin), ReadOptions())
     return read_frame(origin).written.iter_rows() if rows is None else (cells for _, cells in rows)
-
-
-def _raw_rows(origin: Origin, options: ReadOptions) -> Iterator[RawRow] | None:
-    source = Source(origin, options.encoding)
-    match _format_of(source):
-        case "csv" | "tsv":
-            from ruleengine.data.formats.delimited import raw_rows
-
-            return raw_rows(source, options.separator)
-        case "xlsx":
-            from ruleengine.data.formats.excel import sheet_rows
-
-            return iter(sheet_rows(source, options.sheet))
-    return None
 
 
 def _holds_baskets(sample: list[RawRow]) -> bool:

@@ -61,14 +61,13 @@ def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> B
         if as_lists and data.shape[1] == 1 and data.dtypes.iloc[0] == "object":
             return _from_python(data.iloc[:, 0], reading, names)
         names = data.columns.tolist() if names is None else names
-        if (
-            len(names)
-            and reading.layout != "table"
-            and all(isinstance(kind, pandas.SparseDtype) for kind in data.dtypes)
-        ):
+        sparse = (isinstance(kind, pandas.SparseDtype) and kind.fill_value == 0 for kind in data.dtypes)
+        if len(names) and reading.layout != "table" and all(sparse):
             data = data.sparse.to_coo()
     if hasattr(data, "tocsr"):
         return _from_sparse(data, names)
+    if hasattr(data, "to_pylist") and column_names(data) is None:
+        data = pl.Series(data)
     if isinstance(data, pl.Series) and data.dtype != pl.Object:
         return packed_baskets(data)
     if isinstance(data, Mapping) and (reading.layout == "baskets" or _differ_in_length(data.values())):

@@ -18,6 +18,8 @@ from ruleengine.jit import kernel
 from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, shares
 from ruleengine.threads import map_threads
 
+_SCANNED = 8
+
 
 @dataclass(frozen=True)
 class Level:
@@ -88,11 +90,11 @@ class Lattice:
         _spell.sized(20 * ranks.size)(*self.paths, sets.astype(np.int32, copy=False), ranks)
         return ranks
 
-    def holding(self, marked: Flags) -> Flags:
-        """Whether each set holds any of the marked ranks."""
-        found = [np.zeros(1, np.bool_)]
+    def tally(self, marked: Flags) -> Ints:
+        """How many of the marked ranks each set holds."""
+        found = [np.zeros(1, np.int32)]
         for level in self.levels[1:]:
-            found.append(found[-1][level.parent] | marked[level.rank])
+            found.append(found[-1][level.parent] + marked[level.rank])
         return np.concatenate(found)
 
     def subsets(self) -> Iterator[Ints]:
@@ -102,70 +104,78 @@ class Lattice:
             subsets = subsets_of(self.levels[size], self.levels[size - 1], subsets)
             yield subsets
 
-    def extendable(self, same_count: bool, by: Flags | None = None) -> Flags:
-        """Whether each set has a superset here, one item larger; `by` marks the ranks that may be added."""
+    def extendable(self, same_count: bool) -> Flags:
+        """Whether each set has a superset here, one item larger."""
         found = np.zeros(len(self), np.bool_)
-        for size, subsets in enumerate(self.subsets(), 1):
-            if by is not None:
-                added = self.spell(np.arange(*self.starts[size : size + 2]), size)[:, ::-1]
-                subsets = np.where(by[added], subsets, np.int32(-1))
-            counts = self.levels[size].count, self.levels[size - 1].count
-            _mark.sized(20 * subsets.size)(subsets, *counts, same_count, found[self.span(size - 1)])
+        subsets = np.zeros((1, 0), np.int32)
+        for size in range(1, len(self.levels)):
+            marks = found[self.span(size - 1)]
+            subsets = subsets_of(self.levels[size], self.levels[size - 1], subsets, marks, same_count)
         return found
 
 
-def subsets_of(level: Level, before: Level, subsets_before: Ints) -> Ints:
-    """Row `i`, column `j`: where set `i` without the `j`th item of its path is in the level before, or -1."""
+def subsets_of(
+    level: Level, before: Level, subsets_before: Ints, marks: Flags | None = None, same_count: bool = False
+) -> Ints:
+    """Row `i`, column `j`: where set `i` without the `j`th item of its path is in the level before, or -1.
+
+    Those subsets, or just the ones of the `same_count`, are set in `marks`.
+    """
     subsets = np.empty((len(level), subsets_before.shape[1] + 1), np.int32)
     families = offsets_of(np.bincount(before.parent))
+    marked = np.zeros(len(before), np.bool_) if marks is None else marks
     link = _link.sized(20 * subsets.size)
-    map_threads(
-        lambda part: link(
-            level.parent[part], level.rank[part], before.rank, families, subsets_before, subsets[part]
-        ),
-        shares(len(level), 2 * subsets.size),
-    )
+
+    def work(part: slice) -> None:
+        own = level.take(part)
+        link(
+            own.parent,
+            own.rank,
+            own.count,
+            before.rank,
+            before.count,
+            families,
+            subsets_before,
+            same_count,
+            subsets[part],
+            marked,
+        )
+
+    map_threads(work, shares(len(level), 3 * subsets.size))
     return subsets
 
 
 @kernel
 def _link(
-    parent: Ints, rank: Ints, rank_before: Ints, families: Longs, subsets_before: Ints, out: Ints
+    parent: Ints,
+    rank: Ints,
+    count: Ints,
+    rank_before: Ints,
+    count_before: Ints,
+    families: Longs,
+    subsets_before: Ints,
+    same_count: bool,
+    out: Ints,
+    marks: Flags,
 ) -> None:
     """A set without an item is a child of its parent without that item."""
     columns = subsets_before.shape[1]
-    first = 0
-    while first < len(parent):
-        last = first
-        while last < len(parent) and parent[last] == parent[first]:
-            out[last, columns] = parent[first]
-            last += 1
-        for column in range(columns):
-            uncle = subsets_before[parent[first], column]
-            low = end = 0
-            if uncle >= 0:
-                low, end = families[uncle], families[uncle + 1]
-            for row in range(first, last):
-                if low < end and rank_before[low] < rank[row]:
-                    high = end
-                    while low < high:
-                        middle = (low + high) >> 1
-                        below = rank_before[middle] < rank[row]
-                        low = middle + 1 if below else low
-                        high = high if below else middle
-                found = low < end and rank_before[low] == rank[row]
-                out[row, column] = low if found else -1
-                low += found
-        first = last
-
-
-@kernel
-def _mark(subsets: Ints, count: Ints, count_before: Ints, same_count: bool, found: Flags) -> None:
-    for row in range(len(subsets)):
-        for column in range(subsets.shape[1]):
-            subset = subsets[row, column]
-            if subset >= 0:
-                found[subset] |= (count_before[subset] == count[row]) | (not same_count)
+    for row in range(len(parent)):
+        father, item, own = np.uint32(parent[row]), rank[row], count[row]
+        for column in range(columns + 1):
+            subset = parent[row] if column == columns else subsets_before[father, column]
+            if column < columns and subset >= 0:
+                low, end = families[np.uint32(subset)], families[np.uint32(subset + 1)]
+                high = end
+                while high - low > _SCANNED:
+                    middle = (low + high) >> 1
+                    low, high = (middle, high) if rank_before[middle] <= item else (low, middle)
+                while low < high and rank_before[np.uint32(low)] < item:
+                    low += 1
+                subset = low if low < end and rank_before[np.uint32(low)] == item else -1
+            out[row, column] = subset
+            if subset >= 0 and (not same_count or count_before[np.uint32(subset)] == own):
+                marks[np.uint32(subset)] = True
 
 
 @kernel

@@ -43,7 +43,7 @@ class Mined:
 
     def holding(self, codes: NDArray[Any]) -> Flags:
         """Whether each set holds any of these items."""
-        return self.lattice.holding(np.isin(self.codes, codes))
+        return self.lattice.tally(np.isin(self.codes, codes)) > 0
 
     def holding_each(self, groups: Sequence[Longs]) -> Flags:
         """Whether each set that is not empty holds an item of every group."""

@@ -89,9 +89,6 @@ class _Probe:
         ] = True
         return held
 
-    def spelling(self, name: str) -> str:
-        return self._engine.plan.names.spell(name)
-
 
 def _is_there(conclusion: ast.Conclusion, for_baskets: bool) -> ast.Condition:
     return conclusion.attribute if for_baskets else ast.Unknown(conclusion.attribute, negated=True)
@@ -129,7 +126,7 @@ class MinedRecommender:
         mined, held = self._mined, self._probe(basket)
         absent, wanted = np.ones((2, len(mined.codes)), np.bool_)
         absent[self._read], wanted[self._concluded] = ~held[: len(self._read)], ~held[len(self._read) :]
-        rows = np.flatnonzero(~mined.lattice.holding(absent)[self._rules[:, ANTECEDENT]])
+        rows = np.flatnonzero((mined.lattice.tally(absent) == 0)[self._rules[:, ANTECEDENT]])
         offers = (
             (row, mined.items[rank])
             for row, ranks in zip(
@@ -144,6 +141,7 @@ class MinedRecommender:
 class _RulesetRecommender:
     def __init__(self, rules: ast.RuleSet) -> None:
         self._language, self._for_baskets = rules.language, is_for_baskets(rules)
+        self._names = Engine(rules).plan.names
         suggesting = (rule for rule in rules.rules if not is_deriving(rule))
         self._rules = sorted(
             suggesting,
@@ -176,5 +174,5 @@ class _RulesetRecommender:
 
     def _item(self, conclusion: ast.Conclusion) -> str:
         if self._for_baskets:
-            return self._probe.spelling(conclusion.attribute.name)
+            return self._names.spell(conclusion.attribute.name)
         return print_conclusion(conclusion, self._language)

@@ -102,9 +102,9 @@ class _Sieve:
         if wanted.drop_redundant:
             # A rule is redundant if it loses nothing by dropping a condition or by concluding one more item.
             self._antecedents &= ~search.shortenable(self._antecedents)
-            lacks = wanted.consequent.lacks
-            by = ~np.isin(mined.codes, np.concatenate(lacks)) if lacks else None
-            self._extendable = mined.lattice.extendable(same_count=True, by=by)
+            self._extendable = search.extendable(
+                np.isin(mined.codes, np.concatenate([[], *wanted.consequent.lacks]))
+            )
 
     def __call__(self, rules: Ints) -> Ints:
         wanted = self._wanted

@@ -76,14 +76,26 @@ class RuleSearch:
 
     def shortenable(self, allowed: Flags) -> Flags:
         """Whether each set has an allowed subset, one item smaller, of the same count."""
-        lattice = self.lattice
-        found = np.zeros(len(lattice), np.bool_)
-        for size in range(1, len(lattice.levels)):
-            span = lattice.span(size)
-            links = self.links[self.rows[size] + span.start * size : self.rows[size] + span.stop * size]
-            for subset in links.reshape(-1, size).T:
-                found[span] |= allowed[subset] & (lattice.counts[subset] == lattice.counts[span])
+        found = np.zeros(len(self.lattice), np.bool_)
+        for sets, subsets in self._equal_subsets():
+            found[sets[allowed[subsets]]] = True
         return found
+
+    def extendable(self, barred: Flags) -> Flags:
+        """Whether each set has a superset of the same count, one item larger, by an item that is not barred."""
+        found, held = np.zeros(len(self.lattice), np.bool_), self.lattice.tally(barred)
+        for sets, subsets in self._equal_subsets():
+            found[subsets[held[sets] == held[subsets]]] = True
+        return found
+
+    def _equal_subsets(self) -> Iterator[tuple[Longs, Ints]]:
+        counts = self.lattice.counts
+        for size in range(1, len(self.lattice.levels)):
+            span = self.lattice.span(size)
+            links = self.links[self.rows[size] + span.start * size : self.rows[size] + span.stop * size]
+            for subsets in links.reshape(-1, size).T:
+                same = np.flatnonzero(counts[subsets] == counts[span])
+                yield same + span.start, subsets[same]
 
     def _largest_antecedents(self, both: Longs) -> Longs:
         """The largest count of an antecedent that reaches the confidence, in whole numbers."""

@@ -6,23 +6,25 @@ parent (a perfect extension) changes no count, so it is not searched: its childr
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 
 import numpy as np
 
 from ruleengine import progress
 from ruleengine.jit import inner_kernel, kernel
-from ruleengine.mine.arrays import Ints, Longs, offsets_of, shares
+from ruleengine.mine.arrays import Ints, Longs, equal_parts, offsets_of, shares
 from ruleengine.mine.lattice import Admission, Lattice, Level, empty_set
 from ruleengine.mine.ranking import Ranked
 from ruleengine.mine.thresholds import too_many_itemsets
-from ruleengine.threads import map_threads
+from ruleengine.threads import map_threads, thread_count
 
 RANK, COUNT, FIRST, LAST = range(4)
 FULL = -1
 
 _FIRST_CAPACITY = 1 << 21
 _JOBS_PER_THREAD = 12
+_SECONDS_ALONE = 0.003
 
 # Searches below the single items from `low` up to `high`, in `nodes`, whose first `used` rows are filled.
 # Gives the rows filled afterwards, or FULL.
@@ -113,13 +115,17 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
             capacity *= 8
         raise too_many_itemsets(limit + 1, limit)
 
-    work = float(ranked.starts[-1]) * ranked.density * singles
     parts = [
         slice(everywhere + part.start, everywhere + part.stop)
-        for part in shares(singles - everywhere, work, _JOBS_PER_THREAD)
+        for part in equal_parts(singles - everywhere, _JOBS_PER_THREAD * thread_count())
     ]
     with progress.task("Mining", singles - everywhere) as advance:
-        branches = map_threads(branch, parts)
+        # A search's size shows only as it runs, and a short one is over before threads would start.
+        branches: list[Ints] = []
+        deadline = time.perf_counter() + _SECONDS_ALONE
+        while len(branches) < len(parts) and time.perf_counter() < deadline:
+            branches.append(branch(parts[len(branches)]))
+        branches += map_threads(branch, parts[len(branches) :])
     tree = np.empty((singles + sum(map(len, branches)), 4), np.int32)
     move = _move.sized(40 * len(tree))
     move(top, tree, 0)
@@ -145,23 +151,32 @@ def unfold(
     extend a set, take the commonest; the set with that item passes over nothing.
     """
     levels = [empty_set(len(ranked.baskets))]
-    spans = np.array([[0, len(ranked.codes)]], np.int32)
+    everywhere = int(np.count_nonzero(ranked.counts == len(ranked.baskets)))
+    spans = np.array([[max(0, everywhere - 1) if whole_only else 0, len(ranked.codes)]], np.int32)
     reached = 0
     while len(levels) <= depth and len(spans):
-        if whole_only:
-            _start_at_perfect.sized(40 * len(spans))(tree, spans, levels[-1].count)
         offsets = offsets_of(spans[:, 1] - spans[:, 0])
-        reached += (size := int(offsets[-1]))
+        reached += int(offsets[-1])
         if reached > limit:
             raise too_many_itemsets(reached, limit)
-        columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
-        _copy_children.sized(40 * size)(tree, spans, offsets, columns, following)
-        level, spans = Level(*columns), following
+        level, spans = _children(tree, spans, offsets, whole_only)
         if admits is not None:
             kept = admits(levels, level)
             level, spans, reached = level.take(kept), spans[kept], reached - int(np.count_nonzero(~kept))
         levels.append(level)
     return Lattice(levels)
+
+
+def _children(tree: Ints, spans: Ints, offsets: Longs, whole_only: bool) -> tuple[Level, Ints]:
+    """The level made of some spans of the tree, and the span of each of its sets' children."""
+    size = int(offsets[-1])
+    columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
+    copy = _copy_children.sized(40 * size)
+    map_threads(
+        lambda part: copy(tree, spans, offsets, part.start, part.stop, whole_only, columns, following),
+        shares(len(spans), 12 * size),
+    )
+    return Level(*columns), following
 
 
 @kernel
@@ -172,18 +187,22 @@ def _move(nodes: Ints, target: Ints, shift: int) -> None:
 
 
 @kernel
-def _start_at_perfect(tree: Ints, spans: Ints, count: Ints) -> None:
-    for parent in range(len(spans)):
-        for row in range(spans[parent, 0], spans[parent, 1]):
-            if tree[row, COUNT] == count[parent]:
-                spans[parent, 0] = row
-
-
-@kernel
-def _copy_children(tree: Ints, spans: Ints, offsets: Longs, level: Ints, following: Ints) -> None:
-    for parent in range(len(spans)):
-        child = offsets[parent]
-        for row in range(spans[parent, 0], spans[parent, 1]):
-            level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], tree[row, COUNT]
-            following[child, 0], following[child, 1] = tree[row, FIRST], tree[row, LAST]
-            child += 1
+def _copy_children(
+    tree: Ints,
+    spans: Ints,
+    offsets: Longs,
+    low: int,
+    high: int,
+    whole_only: bool,
+    level: Ints,
+    following: Ints,
+) -> None:
+    for parent in range(low, high):
+        start = np.int64(spans[parent, 0])
+        for child in range(offsets[parent], offsets[parent + 1]):
+            row = np.uint32(start + child - offsets[parent])
+            count, first, last = tree[row, COUNT], tree[row, FIRST], tree[row, LAST]
+            level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], count
+            for below in range(np.uint32(first), np.uint32(last if whole_only else first)):
+                first = below if tree[below, COUNT] == count else first
+            following[child, 0], following[child, 1] = first, last

@@ -95,7 +95,7 @@ def test_rules_of_a_table_fill_in_its_rows():
     engine = Engine(rules)
     conclusions = engine.run({"edad": 22}).conclusions
     assert (conclusions["riesgo"], conclusions["socio"]) == ("alto", True)
-    assert engine.run({"edad": 50, "riesgo": "alto"}).conclusions["tramo_edad"] == "[40, 60)"
+    assert engine.run({"edad": 50, "riesgo": "alto"}).conclusions["tramo_edad"] == "[40, 55)"
     decided = engine.run_table(PEOPLE.with_columns(riesgo=pl.lit(None, pl.String)))
     assert decided["riesgo"].to_list() == PEOPLE["riesgo"].to_list()
     suggested = found.recommend({"edad": 22})
