@@ -18,7 +18,8 @@ _ACCENTED = {"a": "[aá]", "e": "[eé]", "i": "[ií]", "o": "[oó]", "u": "[uú�
 
 def _words(*terminals: str) -> str:
     words = sorted(word for word, readings in READINGS.items() if not set(terminals).isdisjoint(readings))
-    return rf"(?i)\b(?:{'|'.join(re.sub('[aeiou]', lambda vowel: _ACCENTED[vowel[0]], word) for word in words)})\b"
+    choices = re.sub("[aeiou]", lambda vowel: _ACCENTED[vowel[0]], "|".join(words))
+    return rf"(?i)\b(?:{choices})\b"
 
 
 def textmate_grammar() -> str:

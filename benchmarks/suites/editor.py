@@ -33,8 +33,8 @@ def policy(size: int) -> str:
         return f"t{attribute - 10} es v{choose.randrange(9)}"
 
     return "".join(
-        f"SI {' AND '.join(map(test, choose.sample(range(20), 4)))} ENTONCES clase es c{choose.randrange(5)}\n"
-        for _ in range(size)
+        f"SI {' AND '.join(map(test, choose.sample(range(20), 4)))} ENTONCES clase es c{rule % 5}\n"
+        for rule in range(size)
     )
 
 
@@ -85,8 +85,8 @@ def run() -> Iterator[Figures]:
         rows.append([name, len(seconds), *timings, target if name.startswith("diagnostics") else ""])
     yield Figures(
         "The language server",
-        "A rule is typed, key by key, into the middle of a file of 1,000 rules with four tests each. Each time "
-        "runs from the client's message to the answer, through pytest-lsp's client and the server's own process.",
+        "A rule is typed, key by key, into the middle of a file of 1,000 rules with four tests each. "
+        "Each time runs from a message of pytest-lsp's client to the answer of the server's own process.",
         ["Wait for", "Times", "Median", "Slowest", "Target for the slowest"],
         rows,
     )
@@ -107,7 +107,7 @@ def run() -> Iterator[Figures]:
         columns.append(race(*jobs.values(), repeats=3))
     yield Figures(
         "Reading and writing rules",
-        "Syntax alone, without the checks of names and kinds, on rules with four tests each. The best of three.",
+        "Syntax alone, without the checks of names and kinds, on rules of four tests. Best of three.",
         ["Job", "100 rules", "1,000 rules", "10,000 rules", "Growth of the last step"],
         [
             [job, *map(duration, seconds), f"{seconds[2] / seconds[1]:.1f}×"]

@@ -8,8 +8,10 @@ import unicodedata
 from datetime import date
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.lexer import QUOTES
 from ruleengine.language.values import Language
 
+_LONGEST_NUMBER = 400
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?[0-9]+)?")
 _LIKE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -37,7 +39,7 @@ def read_name(token: str) -> str:
 
 
 def is_quoted(token: str) -> bool:
-    return token[0] in "\"“”„«'‘’"
+    return token[0] in QUOTES
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -69,6 +71,8 @@ def quote(text: str) -> str:
 
 
 def read_number(token: str) -> float:
+    if len(token) > _LONGEST_NUMBER:
+        raise RuleError("this number has too many digits", hint="write it with an exponent, as 1.5e-20")
     token = token if token.isascii() else token.translate(_DASHES)
     if not _NUMBER.fullmatch(token):
         raise _bad_number(token)

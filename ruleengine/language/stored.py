@@ -64,7 +64,7 @@ def _validate(document: Any, name: str) -> ast.RuleSet:
         )
     if type(document["version"]) is int and document["version"] > schema.VERSION:
         raise RuleError(
-            f"this ruleset has format version {document['version']}, and the newest known is {schema.VERSION}",
+            f"this ruleset is of version {document['version']}, and the newest known is {schema.VERSION}",
             place=name,
             hint="upgrade ruleengine",
         )

@@ -64,6 +64,7 @@ def renamable(project: Project, path: Path, offset: int) -> Occurrence:
 
 
 def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[Place, str]]:
+    project.forget_all()
     symbol = renamable(project, path, offset).symbol
     typed = typed.strip()
     name = literals.read_name(typed) if len(typed) > 1 and typed[0] == typed[-1] == '"' else typed

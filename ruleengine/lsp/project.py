@@ -76,6 +76,10 @@ class Project:
     def forget(self, path: Path) -> None:
         self._analyses = {root: each for root, each in self._analyses.items() if path not in each.paths}
 
+    def forget_all(self) -> None:
+        """Files that are not open may have changed, and not every editor says so."""
+        self._analyses = {}
+
     def find_root(self, path: Path) -> None:
         """A file that is included is judged with its includer, which may declare what it uses."""
         self._roots[path] = path

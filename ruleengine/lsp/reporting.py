@@ -33,13 +33,17 @@ class Reporter:
 
     def changed(self, path: Path) -> None:
         self._edited.add(path)
+        self._publish_soon()
+
+    def _publish_soon(self) -> None:
         if self._due:
             self._due.cancel()
         self._due = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
 
     def check(self, analysis: Analysis) -> None:
-        if analysis.plan and analysis not in self._checks:
+        if analysis.plan:
             self._checks[analysis] = asyncio.create_task(self._check(analysis))
+        self._publish_soon()
 
     def _publish(self) -> None:
         analyses = self._session.project.open_analyses()

@@ -62,6 +62,7 @@ def edited(session: Session, params: lsp.DidChangeTextDocumentParams) -> None:
 
 def saved(session: Session, params: lsp.DidSaveTextDocumentParams) -> None:
     path = session.path_of(params.text_document.uri)
+    session.project.forget(path)
     session.project.find_root(path)
     session.reporter.check(session.project.analysis(path))
 

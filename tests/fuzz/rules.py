@@ -13,7 +13,9 @@ import atheris
 
 with atheris.instrument_imports(include=["ruleengine"]):
     import ruleengine
-    from ruleengine.language import mistakes  # noqa: F401 (it is imported on first use, too late for coverage)
+
+    # The parser imports this on first use, too late for coverage.
+    from ruleengine.language import mistakes  # noqa: F401
     from ruleengine.language.formatter import format_text
     from ruleengine.language.keywords import SPELLINGS
     from ruleengine.language.parser import parse_ruleset

@@ -229,6 +229,15 @@ async def test_included_files_are_one_ruleset(client, write, tmp_path):
     assert len(await part.diagnostics()) == 1
 
 
+async def test_rename_sees_an_included_file_as_it_is_now(write, tmp_path):
+    part = tmp_path / "part.rules"
+    part.write_text("SI edad > 1 ENTONCES a")
+    main = write('INCLUIR "part.rules" SI edad > 2 ENTONCES b')
+    await main.diagnostics()
+    part.write_text(text := "# moved\nSI edad > 1 ENTONCES a")
+    assert applied(text, (await main.rename("SI ed", "age"))[part.as_uri()]) == text.replace("edad", "age")
+
+
 async def test_outline_survives_a_mistake(client, write):
     document = write(POLICY + "SI (")
     found = await client.text_document_document_symbol_async(lsp.DocumentSymbolParams(document.id))
