@@ -53,8 +53,8 @@ def with_figures(
 ) -> list[ast.Rule]:
     """The rules with their figures, unless all have a coverage already.
 
-    A default is counted on the rows that no other rule matches. Under first match, a rule that loses some
-    of its rows to earlier ones also says how many it decides, and how many of those rightly.
+    A default is counted on the rows that no other rule matches. Under first match, an impure rule that
+    loses rows to earlier ones also says how many it decides, and how many of those rightly.
     """
     if all("coverage" in dict(rule.figures) for rule in rules):
         return list(rules)
@@ -67,12 +67,14 @@ def with_figures(
         matched = left if rule.default else rows.meeting(rule.condition)
         decided = matched & left
         left ^= decided
+        if rule.default and not matched:
+            continue
         if problem.numeric:
             figures = number_figures(rows.weight(matched), total)
         else:
             members = of_class[rule.conclusions[0].value]  # type: ignore[index]
             figures = class_figures(rows.weight(matched), rows.weight(matched & members), total)
-            if first_match and decided != matched:
+            if first_match and decided != matched and matched & ~members:
                 counts = (rounded(rows.weight(decided)), rounded(rows.weight(decided & members)))
                 figures += tuple(zip(DECIDED[language], counts, strict=True))
         own = tuple(figure for figure in rule.figures if figure[0] not in dict(figures))

@@ -36,7 +36,7 @@ def class_probabilities(
     """A row of probabilities for each winner (a rule's position, or -1), whose class is the likeliest.
 
     The winner's class gets its certainty and the others share the rest. With `held`, the rules that hold
-    vote, and each class gets its share of the votes, smoothed by one vote shared among all.
+    vote, and a class's odds are the exponential of the weight of its votes.
     """
     classes = np.array([*rule_classes, -1])[winners]
     certain = np.array([*(certainty(rule, class_count) for rule in rules), 1 / class_count])[winners]
@@ -52,6 +52,7 @@ def class_probabilities(
                     "weight", figures.get("confidence", 1)
                 )
         voted = votes.any(axis=0)
-        chances[voted] = votes.T[voted].clip(0) + 1 / class_count
+        odds = np.exp(votes[:, voted] - votes[:, voted].max(axis=0))
+        chances[voted] = (odds / odds.sum(axis=0)).T
     chances[rows, classes[rows]] = chances[rows].max(axis=1) + _LEAD
     return chances / chances.sum(axis=1, keepdims=True)

@@ -37,7 +37,8 @@ def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
     position = {value: code for code, value in enumerate(problem.classes)}
     concluded = np.array([*(position[rule.conclusions[0].value] for rule in rules.rules), -1])  # type: ignore[index]
     right = np.count_nonzero(concluded[engine.inspect_table(frame).winner(problem.target)] == problem.y)
-    return f"training accuracy: {right * 1000 // rows / 10:g}% ({right} of {rows} rows)"
+    percent = min(round(100 * right / rows, 1), 100 if right == rows else 99.9)
+    return f"training accuracy: {percent:g}% ({right} of {rows} rows)"
 
 
 def _is_serial(column: Column, dense: bool = False) -> bool:

@@ -24,7 +24,9 @@ class _PrismParts:
     def __init__(self, space: Space, outcome: int, limits: Limits) -> None:
         self.space, self.outcome, self.limits = space, outcome, limits
         self.mass = mass_of(space, outcome, space.problem.weights)
-        self.offers = space.offers(kernels.VALUES | kernels.MISSING, kernels.CUTS | kernels.MISSING)
+        self.offers = space.offers(
+            kernels.VALUES | kernels.MISSING, kernels.CUTS | kernels.MISSING | kernels.KNOWN
+        )
         # The rules worth keeping, each after its confidence and coverage.
         self.kept: list[tuple[float, float, Body, int]] = []
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleengine.language import ast
+from ruleengine.learn.conditions import Conditions
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import ABOVE, AT_MOST, DIFFERS, EQUALS, Floats, Integers, Rows
 from ruleengine.learn.problem import Problem, is_identifier
@@ -37,10 +38,14 @@ Tally = tuple[float, float]
 
 
 class Space:
-    """A problem's inputs, encoded for counting. `effort` is about how often each cell will be read."""
+    """A problem's inputs, encoded for counting. `effort` is about how often each cell will be read.
 
-    def __init__(self, problem: Problem, effort: float) -> None:
+    If the problem is a sample, `conditions` are those of the whole table.
+    """
+
+    def __init__(self, problem: Problem, effort: float, conditions: Conditions | None = None) -> None:
         self.problem = problem
+        self._conditions = conditions or problem.conditions
         columns, size = problem.table.columns, problem.table.rows
         self.everything = np.arange(size, dtype=np.uint32)
         self.nominal = np.array([column.nominal for column in columns])
@@ -92,7 +97,7 @@ class Space:
         """The best test on the rows. `counts` and `best` then hold the working."""
         column = self.survey(rows, mass, offers, heuristic, smoothing)
         if column >= 0:
-            return self.candidate(column, rows, mass, heuristic, smoothing)
+            return self.exactly(self.surveyed(column), rows, mass, heuristic, smoothing)
         # The rows may share every coarse bin and still differ.
         coarse = (column for column, shift in enumerate(self._shifts) if shift and offers[column])
         found = (
@@ -114,10 +119,12 @@ class Space:
             fields[kernels.HIGH] = int(fields[kernels.HIGH]) << shift
         return self._candidate(column, fields)
 
-    def candidate(self, column: int, rows: Rows, mass: Floats, heuristic: int, smoothing: float) -> Candidate:
-        """A column's best test in the last survey, with its cut placed exactly."""
-        rough = self.surveyed(column)
-        shift, kind = self._shifts[column], rough.test.kind
+    def exactly(
+        self, rough: Candidate, rows: Rows, mass: Floats, heuristic: int, smoothing: float
+    ) -> Candidate:
+        """A test of the last survey, with its cut placed exactly."""
+        column, kind, _ = rough.test
+        shift = self._shifts[column]
         if not shift or kind > ABOVE:
             return rough
         edge = int(self.best[column, kernels.LOW if kind == AT_MOST else kernels.HIGH])
@@ -126,10 +133,8 @@ class Space:
     def condition(self, test: Test) -> ast.Condition:
         column, kind, code = test
         if kind in (EQUALS, DIFFERS):
-            return self.problem.conditions.equals(column, code, negated=kind == DIFFERS)
-        return self.problem.conditions.compare(
-            column, "<=" if kind == AT_MOST else ">", self.values[column][code]
-        )
+            return self._conditions.equals(column, code, negated=kind == DIFFERS)
+        return self._conditions.compare(column, "<=" if kind == AT_MOST else ">", self.values[column][code])
 
     def rule(self, body: Body, outcome: int) -> ast.Rule:
         """The rule with each column's tests together, less those that others imply."""
@@ -149,9 +154,9 @@ class Space:
         if tightest or not barred:
             return [self.condition(test) for test in tightest or tests[:1]]
         if 2 * len(barred) < self.sizes[column]:
-            return [self.problem.conditions.one_of(column, barred, negated=True)]
+            return [self._conditions.one_of(column, barred, negated=True)]
         allowed = [code for code in range(self.sizes[column]) if code not in barred]
-        return [self.problem.conditions.one_of(column, allowed)]
+        return [self._conditions.one_of(column, allowed)]
 
     def _candidate(self, column: int, fields: list[float]) -> Candidate:
         score, positive, negative, kind, low, high = fields

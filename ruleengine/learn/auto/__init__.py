@@ -1,0 +1,1 @@
+"""AutoRules: a few rules that vote."""

@@ -1,0 +1,129 @@
+"""The search for one more vote: a beam grows it, and its tests are then swapped for better ones."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ruleengine.learn.auto.votes import Ballot, Vote
+from ruleengine.learn.covering import kernels
+from ruleengine.learn.covering.kernels import Floats, Rows
+from ruleengine.learn.covering.space import Body, Candidate, Space
+
+BEAM_WIDTH = 5
+# Swapping may add tests beyond these.
+MOST_GROWN_TESTS = 6
+MOST_SWAP_ROUNDS = 4
+# The search passes over rows that the votes already explain this well.
+LEAST_RESIDUAL = 3e-3
+
+
+@dataclass
+class Prices:
+    """The log-likelihood that a vote must gain: for itself, for a test on each column, and for each AND."""
+
+    rule: float
+    tests: Floats
+    junction: float = 0.0
+
+    def of(self, body: Body) -> float:
+        tests = sum(float(self.tests[test.column]) for test in body)
+        return self.rule + tests + self.junction * max(0, len(body) - 1)
+
+
+class Bid(NamedTuple):
+    """A vote with its best weight, and what it gains beyond its price."""
+
+    profit: float
+    weight: float
+    vote: Vote
+
+
+class Search:
+    def __init__(
+        self, space: Space, ballot: Ballot, prices: Prices, smoothing: float, most_tests: float
+    ) -> None:
+        self._space, self._ballot, self._prices = space, ballot, prices
+        self._smoothing, self._most_tests = smoothing, most_tests
+        gaps = kernels.MISSING | kernels.KNOWN
+        self._offers = space.offers(kernels.VALUES | kernels.OTHER_VALUES | gaps, kernels.CUTS | gaps)
+
+    def best_bid(self, outcome: int, start: Body | None = None) -> Bid:
+        """The best vote found for a class: a new one, or one near `start`. A vote without tests gains none."""
+        mass = self._ballot.residuals(outcome)
+        rows = self._space.everything[abs(mass) > LEAST_RESIDUAL]
+        wanted, unwanted = self._space.tally(rows, mass)
+        # The ridge caps a vote's gain, which spares searching for each of thousands of tiny classes.
+        hopeless = wanted**2 / (2 * self._ballot.ridge) <= self._prices.rule
+        if hopeless or start == () or not unwanted:
+            return self._bid(start or (), outcome)
+        if start is None:
+            # A class that is overrated on the whole would otherwise draw only the narrowest tests.
+            evened = np.where(mass > 0, mass, mass * min(1.0, wanted / unwanted))
+            bodies = self._grown(rows, evened)
+        else:
+            bodies = [start]
+        best = max((self._bid(body, outcome) for body in bodies), key=lambda bid: bid.profit)
+        return self._swapped(best, rows, mass)
+
+    def _bid(self, body: Body, outcome: int) -> Bid:
+        vote = Vote(body, outcome, self._space.matching(body, self._space.everything))
+        weight, gain = self._ballot.appraise(vote)
+        return Bid(gain - self._prices.of(body), weight, vote)
+
+    def _best_tests(self, rows: Rows, mass: Floats, count: int) -> list[Candidate]:
+        """The best test of each of the best columns."""
+        space, scoring = self._space, (kernels.VOTE_GAIN, self._smoothing)
+        space.survey(rows, mass, self._offers, *scoring)
+        columns = (self._prices.tests - space.best[:, kernels.SCORE]).argsort(kind="stable")[:count].tolist()
+        return [space.surveyed(column) for column in columns if space.best[column, kernels.POSITIVE]]
+
+    def _grown(self, rows: Rows, mass: Floats) -> list[Body]:
+        """The best body of each length, until two lengths in a row bring nothing."""
+        beam: list[tuple[Body, Rows]] = [((), rows)]
+        bodies: list[Body] = [()]
+        record, record_length = -math.inf, 0
+        while len(bodies) <= min(MOST_GROWN_TESTS, self._most_tests, record_length + 2):
+            longer = {}
+            for body, matched in beam:
+                for candidate in self._best_tests(matched, mass, BEAM_WIDTH):
+                    grown = (*body, candidate.test)
+                    promise = candidate.score - self._prices.of(grown)
+                    longer[frozenset(grown)] = (promise, grown, matched, candidate.negative)
+            kept = sorted(longer.values(), key=lambda entry: -entry[0])[:BEAM_WIDTH]
+            if not kept:
+                break
+            if kept[0][0] > record:
+                record, record_length = kept[0][0], len(bodies)
+            bodies.append(kept[0][1])
+            beam = [
+                (body, self._space.passing(body[-1], matched)) for _, body, matched, wrong in kept if wrong
+            ]
+        return bodies
+
+    def _swapped(self, best: Bid, rows: Rows, mass: Floats) -> Bid:
+        """Drops, replaces or adds one test at a time, for as long as that pays."""
+        space, outcome = self._space, best.vote.outcome
+        tried = {frozenset(best.vote.body)}
+        for _ in range(MOST_SWAP_ROUNDS):
+            before = best
+            for left_out in (*before.vote.body, None):
+                rest = tuple(test for test in best.vote.body if test != left_out)
+                if len(rest) >= self._most_tests:
+                    continue
+                matched = space.matching(rest, rows)
+                found = self._best_tests(matched, mass, 1)
+                exact = [
+                    space.exactly(one, matched, mass, kernels.VOTE_GAIN, self._smoothing) for one in found
+                ]
+                for body in (rest, *((*rest, candidate.test) for candidate in exact)):
+                    if frozenset(body) not in tried:
+                        tried.add(frozenset(body))
+                        bid = self._bid(body, outcome)
+                        best = bid if bid.profit > best.profit + 1e-9 else best
+            if best is before:
+                break
+        return best

@@ -1,0 +1,112 @@
+import subprocess
+import sys
+
+import pytest
+
+import ruleengine
+from tests.learn.tables import JUGAR
+
+
+@pytest.fixture
+def customers(tmp_path):
+    lines = ["id;cliente;edad;zona;motivo;peso;baja"]
+    for n in range(40):
+        leaves = n % 5 < 2
+        zone = ("Norte", "norte ", "Sur")[n % 3]
+        lines.append(
+            f"{100 + n};C{n};{20 + n % 7};{zone};{'precio' * leaves};{9 if leaves else 1};{'sí' if leaves else 'no'}"
+        )
+    path = tmp_path / "clientes.csv"
+    path.write_text("\n".join([*lines, "140;C40;30;Sur;;1;"]), encoding="utf-8")
+    return path
+
+
+def test_learned_rules_are_saved_and_run(cli, tmp_path):
+    saved = tmp_path / "jugar.rules"
+    status, out, err = cli("learn", JUGAR, "--target", "jugar", "--algorithm", "prism", "-o", saved)
+    assert (status, out) == (0, "")
+    assert "training accuracy: 100% (14 of 14 rows)" in err
+    assert cli("learn", JUGAR, "--algorithm", "PRISM")[1] == saved.read_text(encoding="utf-8")
+    facts = {"ambiente": "Soleado", "humedad": "alta"}
+    assert ruleengine.Engine(ruleengine.load(saved)).run(facts).conclusions == {"jugar": "no"}
+
+
+def test_steps_are_those_of_the_textbook(cli):
+    lines = [
+        " ".join(line.split())
+        for line in cli("learn", JUGAR, "--algorithm", "prism", "--steps")[2].splitlines()
+    ]
+    chosen = [line for line in lines if line.startswith("*")]
+    assert chosen[:2] == ["* 3/5 = 0.60 3 ambiente es soleado", "* 3/3 = 1.00 3 humedad es alta"]
+    assert "2/2 = 1.00 2 temperatura es alta" in lines
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "oner", "irep", "ripper"])
+def test_showing_the_working_changes_no_rule(cli, customers, algorithm):
+    quiet, told = (cli("learn", customers, "--algorithm", algorithm, *more) for more in ([], ["--steps"]))
+    assert told[:2] == quiet[:2]
+    assert told[2].count("motivo") > quiet[2].count("motivo")
+
+
+def test_notes_name_the_columns_to_distrust(cli, customers):
+    _, out, err = cli("learn", customers)
+    assert "motivo" in out
+    notes = [
+        "id looks like an identifier",
+        "cliente looks like an identifier",
+        "motivo alone gives baja away",
+    ]
+    assert [note for note in [*notes, "for want of a target: 1", "norte"] if note not in err] == []
+    assert "edad" not in err
+    _, out, err = cli("learn", customers, "--ignore", "id, cliente", "--ignore", "MOTIVO")
+    assert "motivo" not in out + err
+    assert "identifier" not in err
+
+
+def test_options_reach_the_learner(cli, customers):
+    assert "DEFAULT baja is no" in cli("learn", customers, "--algorithm", "zeror", "--lang", "en")[1]
+    assert "baja es sí" in cli("learn", customers, "--algorithm", "zeror", "--weight", "peso")[1]
+    assert "baja es sí" in cli("learn", customers, "--algorithm", "zeror", "--class-weight", "si=3")[1]
+    assert "3 rules" in cli("learn", JUGAR, "--algorithm", "prism", "--set", "max-rules=3")[2]
+
+
+def test_a_quantity_is_estimated(cli, tmp_path):
+    path = tmp_path / "pisos.csv"
+    path.write_text("metros,precio\n" + "".join(f"{n},{12.5 + 0.8 * n:.1f}\n" for n in range(30, 90)))
+    _, out, err = cli("learn", path)
+    assert "0.8 * metros" in out
+    assert "training error: MAE" in err
+    assert "--task classes" in cli("learn", path, "--algorithm", "ripper")[2]
+    assert "training accuracy" in cli("learn", path, "--algorithm", "ripper", "--task", "classes")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--target", "jugr"], "did you mean jugar?"),
+        (["--algorithm", "riper"], "did you mean ripper?"),
+        (["--algorithm", "m5"], "jugar is not a number"),
+        (["--algorithm", "oner", "--max-rules", "3"], "oner has no option max_rules"),
+        (["--algorithm", "ripper", "--set", "optimizations=many"], "must be a whole number"),
+        (["--set", "optimizations"], "NAME=VALUE"),
+        (["--ignore", "jugar"], "is the target"),
+        (["--ignore", "ambiente,temperatura,humedad,viento"], "no attribute"),
+        (["--weight", "ambiente"], "must be numbers"),
+        (["--class-weight", "sí=-1"], "0 or more"),
+    ],
+)
+def test_a_mistake_is_named_and_nothing_is_written(cli, tmp_path, words, message):
+    status, out, err = cli("learn", JUGAR, "-o", tmp_path / "out.rules", *words)
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in err
+
+
+def test_a_small_table_needs_neither_a_compiler_nor_scikit_learn():
+    program = f"""
+import sys
+from ruleengine.cli.main import main
+for algorithm in ("prism", "auto", "ripper", "oner"):
+    assert main(["learn", {str(JUGAR)!r}, "--algorithm", algorithm]) == 0
+assert not {{"numba", "sklearn", "scipy", "pandas"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
