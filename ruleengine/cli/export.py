@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import sys
 
-from ruleengine import RuleError, RuleSet, load
+from ruleengine import Engine, RuleError, RuleSet, load
 from ruleengine.atomic import replacing
-from ruleengine.cli.options import add_output_file_option
+from ruleengine.cli.options import add_output_file_option, add_reading_options, load_data
 from ruleengine.cli.output import refuse_overwriting
 from ruleengine.export.targets import TARGETS, export, target_for_file
 
-_TARGET_OPTIONS = ("dialect", "table", "columns")
+_TARGET_OPTIONS = ("dialect", "table")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sql = parser.add_argument_group("for --to sql")
     sql.add_argument("--dialect", help="duckdb (the default), sqlite, postgres or spark")
     sql.add_argument("--table", metavar="NAME", help="the table or view to read (default: data)")
+    sql.add_argument("--data", metavar="FILE", help="a data file with the same columns as the table")
+    add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -30,11 +32,16 @@ def run(arguments: argparse.Namespace) -> int:
         raise RuleError("there are no rules to export", hint=f"write ruleengine export RULES --to {target}")
     if target == "xlsx" and path is None and sys.stdout.isatty():
         raise RuleError("a workbook cannot be shown in a terminal", hint="add -o FILE.xlsx")
-    refuse_overwriting([path], [arguments.rules] if arguments.rules else [])
+    refuse_overwriting([path], [name for name in (arguments.rules, arguments.data) if name])
     options = {
         name: value for name in _TARGET_OPTIONS if (value := getattr(arguments, name, None)) is not None
     }
-    exported = export(load(arguments.rules) if arguments.rules else RuleSet(), target, **options)
+    rules = load(arguments.rules) if arguments.rules else RuleSet()
+    if arguments.data:
+        if target != "sql":
+            raise RuleError(f"the export to {target} has no use for --data", hint="leave it out")
+        options["columns"] = load_data(arguments, Engine(rules).column_kinds).frame
+    exported = export(rules, target, **options)
     content = exported.encode() if isinstance(exported, str) else exported
     if path is None:
         sys.stdout.buffer.write(content)

@@ -172,11 +172,11 @@ class Dialect:
         return self("distinct", self("list", ",".join(items)))
 
     def with_absent(self, table: str, columns: str, optional: Sequence[str]) -> str:
-        """A query for `columns` of the table `_row`, in which optional columns that it lacks are null."""
+        """A query for `columns` of the table `_table_row`, in which optional columns that it lacks are null."""
         nulls = ", ".join(f"NULL AS {name}" for name in optional)
         return (
-            f"SELECT\n{columns}\n  FROM (SELECT {self('row')} AS _row, *, 1 AS _one FROM {table} AS _row) AS _table"
-            f"\n  NATURAL LEFT JOIN (SELECT 1 AS _one, {nulls} WHERE FALSE) AS _if_absent"
+            f"SELECT\n{columns}\n  FROM (SELECT {self('row')} AS _table_row, *, 1 AS _join_key FROM {table} AS _table_row) AS _table"
+            f"\n  NATURAL LEFT JOIN (SELECT 1 AS _join_key, {nulls} WHERE FALSE) AS _if_absent"
         )
 
     def chain(self, steps: Mapping[str, str]) -> str:
@@ -185,7 +185,7 @@ class Dialect:
 
     def table_columns(self, table: str, step: str, renamed: Mapping[str, str]) -> tuple[str, str]:
         """What selects the table's own columns after the last step, and from where."""
-        return "_row.*", step
+        return "_table_row.*", step
 
 
 class _WithLambdas(Dialect):
@@ -212,7 +212,7 @@ class DuckDB(_WithLambdas):
     name, title, most_columns, most_steps, double_suffix = "duckdb", "DuckDB", 100_000, 900, "e0"
     accents = r"'[\x{{300}}-\x{{36f}}]'"
     own: ClassVar = {
-        "row": "_row",
+        "row": "_table_row",
         "nearest": _NEAREST,
         "log": "LOG10({0})",
         "composed": "NFC_NORMALIZE({0})",
@@ -235,14 +235,14 @@ class DuckDB(_WithLambdas):
         renamings = ", ".join(
             f"{self.identifier(old)} AS {self.identifier(new)}" for old, new in renamed.items()
         )
-        return f"_row.* RENAME ({renamings})" if renamed else "_row.*", step
+        return f"_table_row.* RENAME ({renamings})" if renamed else "_table_row.*", step
 
 
 class Spark(_WithLambdas):
     name, title, most_columns, most_steps, double_suffix = "spark", "Spark SQL", 100_000, 900, "D"
     arithmetic_in_columns = True
     own: ClassVar = {
-        "row": "STRUCT(_row.*)",
+        "row": "STRUCT(_table_row.*)",
         "nearest": "RINT({0})",
         "log": "LOG10({0})",
         "floor": f"CASE WHEN ABS({{0}}) < {WHOLE} THEN CAST(FLOOR({{0}}) AS DOUBLE) ELSE {{0}} END",
@@ -306,7 +306,7 @@ class Postgres(_WithoutNullCharacters):
     name, title, most_columns, most_steps = "postgres", "PostgreSQL", 1664, 900
     fence, overflow_is_error = " OFFSET 0", True
     own: ClassVar = {
-        "row": "_row",
+        "row": "_table_row",
         "character": "CHR({0})",
         "nearest": "ROUND({0})",
         "log": "LOG({0})",
@@ -332,11 +332,11 @@ class Postgres(_WithoutNullCharacters):
         nulls = ", ".join(f"NULL AS {name}" for name in optional)
         return (
             f"SELECT _table.*\n  FROM (SELECT {nulls}) AS _if_absent, LATERAL (SELECT\n{columns}"
-            f"\n  FROM {table} AS _row) AS _table"
+            f"\n  FROM {table} AS _table_row) AS _table"
         )
 
     def table_columns(self, table: str, step: str, renamed: Mapping[str, str]) -> tuple[str, str]:
-        return "(_row).*", step
+        return "(_table_row).*", step
 
 
 class SQLite(_WithoutNullCharacters):
@@ -345,7 +345,7 @@ class SQLite(_WithoutNullCharacters):
     name, title, most_columns, most_steps, fence = "sqlite", "SQLite", 2000, 900, " LIMIT -1 OFFSET 0"
     own: ClassVar = {
         # Some builds give a view a null rowid, which would match no row. A bad JSON path stops the query.
-        "row": "COALESCE(_row._rowid_, JSON_EXTRACT('0', 'to read a view, export with its columns'))",
+        "row": "COALESCE(_table_row._rowid_, JSON_EXTRACT('0', 'to read a view, export with its columns'))",
         "character": "CHAR({0})",
         "nearest": _NEAREST,
         "log": "LOG10({0})",
@@ -391,7 +391,10 @@ class SQLite(_WithoutNullCharacters):
         return self("firsts", f"VALUES{rows}")
 
     def table_columns(self, table: str, step: str, renamed: Mapping[str, str]) -> tuple[str, str]:
-        return "_table.*", f"{step} AS _step CROSS JOIN {table} AS _table ON _table._rowid_ = _step._row"
+        return (
+            "_table.*",
+            f"{step} AS _step CROSS JOIN {table} AS _table ON _table._rowid_ = _step._table_row",
+        )
 
 
 def _surely_read_as(digits: str, value: float) -> bool:

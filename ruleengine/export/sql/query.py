@@ -11,7 +11,7 @@ from ruleengine.export.faults import ExportError
 from ruleengine.export.sql.dialects import Dialect
 
 _NAME = re.compile(r"(?<!\w)_\w+", re.ASCII)
-_TAKEN = ("_row", "_rowid_", "_one", "_table", "_step", "_steps", "_if_absent", "_metadata")
+_TAKEN = ("_table_row", "_rowid_", "_join_key", "_table", "_step", "_steps", "_if_absent", "_metadata")
 # Steps pass on all their columns until this many are no longer needed.
 _MOST_IDLE = 100
 

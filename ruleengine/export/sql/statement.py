@@ -78,8 +78,8 @@ class _Statement:
         results = [f"{value} AS {dialect.identifier(name)}" for name, value in conclusions.items()]
         renamed = self._renamed(conclusions)
         if source.columns is None:
-            row = "_row" if source.optional and dialect.name != "postgres" else dialect("row")
-            steps = query.steps(" ".join([query.source("", row, "_row"), *results]))
+            row = "_table_row" if source.optional and dialect.name != "postgres" else dialect("row")
+            steps = query.steps(" ".join([query.source("", row, "_table_row"), *results]))
             own, last = dialect.table_columns(self._table, f"_step_{len(steps) - 1}", renamed)
         else:
             own = _lines(
@@ -98,12 +98,12 @@ class _Statement:
     def _cell(self, name: str, optional: bool = False) -> str:
         # SQLite takes an unqualified name that is not there for text.
         by_join = self._source.optional and self._dialect.name != "postgres"
-        return ("" if optional else "_table." if by_join else "_row.") + self._dialect.identifier(name)
+        return ("" if optional else "_table." if by_join else "_table_row.") + self._dialect.identifier(name)
 
     def _first_step(self, columns: str) -> str:
         source = self._source
         if not source.optional:
-            return f"SELECT\n{columns}\n  FROM {self._table} AS _row"
+            return f"SELECT\n{columns}\n  FROM {self._table} AS _table_row"
         optional = [self._dialect.identifier(source.column_of[slot]) for slot in sorted(source.optional)]
         return self._dialect.with_absent(self._table, columns, optional)
 

@@ -1,0 +1,81 @@
+"""Each export of a large ruleset, beside loading it; and the exported SQL at work."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+
+import duckdb
+
+import ruleengine
+from benchmarks import workloads
+from benchmarks.harness import Figures, duration, race, times
+from ruleengine.export import ExportError, export
+from ruleengine.export.targets import TARGETS
+
+RULES = 10_000
+DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
+
+
+def formulas(count: int) -> str:
+    """A decision list in which every rule has a formula of its own."""
+    generator = random.Random(0)
+    text = workloads.rule_text(workloads.first_match(count)).splitlines()
+    return "".join(
+        f"{line.rpartition(' es ')[0]} = {generator.choice(workloads.NUMBERS)} * {generator.uniform(1, 9):.2f}"
+        f" + {generator.randrange(100)}\n"
+        for line in text
+    )
+
+
+def exporting() -> Figures:
+    shapes = {
+        "first match": workloads.rule_text(workloads.first_match(RULES)),
+        "100 attributes in a chain": workloads.rule_text(workloads.chain(100, RULES // 100)),
+        "a formula in each rule": formulas(RULES),
+    }
+    every_target = [("sql", {"dialect": dialect}) for dialect in DIALECTS]
+    every_target += [(target, {}) for target in TARGETS if target not in ("sql", "schema")]
+    lines = []
+    for shape, text in shapes.items():
+        rules = ruleengine.parse(text)
+        for target, options in every_target if shape == "first match" else every_target[:5]:
+            with suppress(ExportError):
+                size = len(export(rules, target, **options))
+                loading, writing = race(
+                    lambda text=text: ruleengine.parse(text),
+                    lambda rules=rules, target=target, options=options: export(rules, target, **options),
+                    repeats=2,
+                )
+                name = " ".join([target, *options.values()])
+                figures = duration(writing), duration(2 * loading), times(2 * loading / writing)
+                lines.append([shape, name, f"{size / 1e6:.1f} MB", *figures, "1×"])
+    method = f"{RULES:,} rules, already loaded, beside parsing and checking their text twice. The best of two runs."
+    header = ["Rules", "Export", "Size", "Exporting", "Loading twice", "Ratio", "Target"]
+    return Figures("Exporting", method, header, lines)
+
+
+def running() -> Figures:
+    rows, lines = 100_000, []
+    table, database = workloads.table(rows), duckdb.connect()
+    database.from_arrow(table.to_arrow()).create("data")
+    for count in (100, 1000):
+        rules = ruleengine.parse(workloads.rule_text(workloads.first_match(count)))
+        engine, query = ruleengine.Engine(rules), f"SELECT out FROM ({export(rules, 'sql')})"
+        assert database.sql(query).pl()["out"].equals(engine.run_table(table)["out"])
+        ours, in_sql = race(
+            lambda engine=engine: engine.run_table(table),
+            lambda query=query: database.sql(query).pl(),
+            repeats=2,
+        )
+        lines.append([f"{count:,}", duration(in_sql), duration(ours)])
+    method = (
+        f"The exported query of a first-match list on {rows:,} rows, beside the engine, with equal answers."
+    )
+    return Figures("Exported SQL at work", method, ["Rules", "DuckDB", "run_table"], lines)
+
+
+def run() -> Iterator[Figures]:
+    yield exporting()
+    yield running()

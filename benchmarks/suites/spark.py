@@ -1,0 +1,130 @@
+"""Deciding and mining on a local Spark, beside Spark SQL and MLlib."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+
+import ruleengine
+from benchmarks import workloads
+from benchmarks.harness import PUBLIC_DATA, Figures, duration, race, times
+from ruleengine import spark as on_spark
+from ruleengine.threads import thread_count
+
+ROWS = 500_000
+# A data set, how many times it is repeated, and the minimum support.
+BASKETS = [("retail", 1, 0.0005), ("T10I4D100K", 1, 0.001), ("mushroom", 10, 0.1)]
+
+
+def session() -> Any:
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": "4g",
+        "spark.sql.warehouse.dir": tempfile.gettempdir(),
+        "spark.sql.shuffle.partitions": str(thread_count()),
+        "spark.log.level": "OFF",
+    }
+    return SparkSession.builder.master(f"local[{thread_count()}]").config(map=settings).getOrCreate()
+
+
+def cached(spark: Any, table: pa.Table) -> Any:
+    frame = spark.createDataFrame(table).repartition(thread_count()).localCheckpoint().cache()
+    frame.count()
+    return frame
+
+
+def case(rules: list[workloads.Rule]) -> str:
+    """The `CASE` that a person would write: it neither folds text nor minds missing values."""
+    arms = (
+        f"WHEN {' AND '.join(f'{name} {relation} {value!r}' for name, relation, value in rule.tests)} THEN '{rule.value}'"
+        for rule in rules[:-1]
+    )
+    return f"CASE {' '.join(arms)} ELSE '{rules[-1].value}' END"
+
+
+def deciding(spark: Any, rows: int = ROWS) -> Figures:
+    frame = cached(spark, workloads.table(rows).to_arrow())
+
+    def consume(result: Any) -> None:
+        result.write.format("noop").mode("overwrite").save()
+
+    def tally(result: Any) -> dict[str, int]:
+        return dict(result.groupBy("out").count().collect())
+
+    lines = []
+    for count, target in ((100, "none"), (1000, "2×")):
+        listed = workloads.first_match(count)
+        rules, sql = ruleengine.parse(workloads.rule_text(listed)), f"{case(listed)} AS out"
+        assert tally(on_spark.run(rules, frame, keep=[])) == tally(frame.selectExpr(sql))
+        for job, keep, selected in (("all columns", None, ["*", sql]), ("conclusion only", [], [sql])):
+            ours, theirs = race(
+                lambda rules=rules, keep=keep: consume(on_spark.run(rules, frame, keep=keep)),
+                lambda selected=selected: consume(frame.selectExpr(*selected)),
+                repeats=2,
+            )
+            lines.append([f"{count:,}", job, duration(ours), duration(theirs), times(theirs / ours), target])
+    frame.unpersist()
+    method = (
+        f"A first-match list on {rows:,} cached rows of ten numeric and ten text columns, on a local Spark with"
+        f" {thread_count()} cores. Each time is the best of two after a run that compares the answers, and includes"
+        " planning. The peer is one plain `CASE` in Spark SQL."
+    )
+    return Figures(
+        "Deciding on Spark",
+        method,
+        ["Rules", "Output", "ruleengine", "Spark SQL", "Speed-up", "Target"],
+        lines,
+    )
+
+
+def mining(spark: Any, data_sets: list[tuple[str, int, float]] = BASKETS) -> Figures:
+    from pyspark.ml.fpm import FPGrowth
+
+    lines = []
+    for name, copies, support in data_sets:
+        with gzip.open(PUBLIC_DATA / "baskets" / f"{name}.dat.gz", "rt") as file:
+            baskets = [sorted(set(line.split())) for line in file] * copies
+        frame = cached(spark, pa.table({"items": baskets}))
+
+        def ours(frame: Any = frame, support: float = support) -> Any:
+            return on_spark.frequent_itemsets(frame, support)
+
+        def theirs(frame: Any = frame, support: float = support) -> Any:
+            return FPGrowth(minSupport=support).fit(frame).freqItemsets
+
+        found, table = dict(ours()), theirs().toArrow()
+        assert found == dict(
+            zip(map(frozenset, table["items"].to_pylist()), table["freq"].to_pylist(), strict=True)
+        )
+        our_time, their_time = race(ours, lambda theirs=theirs: theirs().count(), repeats=2)
+        label = name if copies == 1 else f"{name} × {copies}"
+        figures = duration(our_time), duration(their_time), times(their_time / our_time)
+        lines.append([label, f"{len(baskets):,}", f"{support:g}", f"{len(found):,}", *figures, "2×"])
+        frame.unpersist()
+    method = (
+        "All frequent itemsets of cached baskets of text items, with equal counts. Each time is the best of two after"
+        " the run that compares them. Ours ends with the itemsets on the driver; MLlib's FPGrowth only counts its own."
+    )
+    header = ["Data", "Baskets", "Support", "Itemsets", "ruleengine", "MLlib", "Speed-up", "Target"]
+    return Figures("Mining on Spark", method, header, lines)
+
+
+def run() -> Iterator[Figures]:
+    spark = session()
+    try:
+        yield deciding(spark)
+        if (PUBLIC_DATA / "baskets").is_dir():
+            yield mining(spark)
+    finally:
+        spark.stop()
