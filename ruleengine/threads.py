@@ -19,11 +19,13 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_threads(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> list[Outcome]:
+def map_threads(
+    work: Callable[[Job], Outcome], jobs: Iterable[Job], worthwhile: bool = True
+) -> list[Outcome]:
     """`work` on each job, in order. It gains only if `work` releases the GIL."""
     jobs = list(jobs)
     workers = min(thread_count(), len(jobs))
-    if workers < 2:
+    if workers < 2 or not worthwhile:
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, jobs))

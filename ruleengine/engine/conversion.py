@@ -71,7 +71,13 @@ def _listed_in(attribute: Attribute, value: Any) -> list[Any]:
 
 def _refuse(attribute: Attribute, value: Any, reason: str, hint: str | None = None) -> RuleError:
     too_long = isinstance(value, int) and value.bit_length() > 200
-    text = f"{Decimal(value):.3e}" if too_long else f'"{value}"' if isinstance(value, str) else str(value)
+    text = (
+        f"{Decimal(value):.3e}"
+        if too_long
+        else f'"{value}"'
+        if isinstance(value, str)
+        else str(shown(None, value))
+    )
     return RuleError(
         f"{attribute.name} is {text if len(text) <= 80 else text[:80] + '…'}, which {reason}", hint=hint
     )

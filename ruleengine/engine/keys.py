@@ -64,7 +64,7 @@ def _absent_inputs(
     folded = {fold(key): key for key in unused}
     for attribute in absent:
         name = fold(attribute.name)
-        slips = [folded[key] for key in folded if _is_slip(name, key)]
+        slips = [folded[key] for key in folded if is_slip(name, key)]
         if slips:
             hint = f"correct the name, or add an empty {attribute.name} if it is truly missing"
             faults.append(
@@ -82,7 +82,7 @@ def _absent_inputs(
     return faults
 
 
-def _is_slip(name: str, key: str) -> bool:
+def is_slip(name: str, key: str) -> bool:
     """One letter added, dropped or changed, or two neighbours swapped."""
     if len(name) < SHORTEST_NAME_WITH_SLIPS or abs(len(name) - len(key)) > 1:
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import did_you_mean
+from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.kinds import is_yes_or_no
@@ -27,10 +27,17 @@ def _join(parts: list[Counted], every: bool) -> Counted:
     return (model.All(conditions), sum(counts)) if every else (model.AnyOf(conditions), min(counts))
 
 
-def _levels(condition: Condition) -> int:
-    if isinstance(condition, (model.All, model.AnyOf)):
-        return 1 + max(map(_levels, condition.parts), default=0)
-    return 1
+def _within_limits(condition: Condition) -> bool:
+    level, tests = [condition], 0
+    for _ in range(MOST_LEVELS):
+        joined = [node for node in level if isinstance(node, (model.All, model.AnyOf))]
+        tests += len(level) - len(joined)
+        if tests + sum(len(node.parts) for node in joined) > MOST_TESTS_IN_A_TERM:
+            return False
+        level = [part for node in joined for part in node.parts]
+        if not level:
+            return True
+    return False
 
 
 class Lowering:
@@ -115,21 +122,18 @@ class Lowering:
         ]
 
     def term(self, term: ast.TermDeclaration, negated: bool) -> Counted:
-        hint = "write the condition out with fewer terms"
         if term in self._open_terms:
             self._scope.fault(f"the term {term.name} is defined through itself", term.place)
-        elif len(self._open_terms) >= MOST_NESTED_TERMS:
-            self._scope.fault(f"terms are nested more than {MOST_NESTED_TERMS} deep", term.place, hint)
-        else:
+            self._scope.raise_faults()
+        if len(self._open_terms) < MOST_NESTED_TERMS:
             self._open_terms.append(term)
             condition, count = self.condition(term.condition, negated)
             self._open_terms.pop()
-            tests = zip(range(MOST_TESTS_IN_A_TERM + 1), model.tests_in(condition), strict=False)
-            if sum(1 for _ in tests) <= MOST_TESTS_IN_A_TERM and _levels(condition) <= MOST_LEVELS:
+            if _within_limits(condition):
                 return model.All((condition,), None if negated else term.name), count
-            limits = f"{MOST_TESTS_IN_A_TERM:,} tests or {MOST_LEVELS} levels"
-            self._scope.fault(f"the term {term.name} spells out to more than {limits}", term.place, hint)
-        return model.ALWAYS, 0
+        limits = f"{MOST_NESTED_TERMS} terms within each other, {MOST_TESTS_IN_A_TERM:,} tests or {MOST_LEVELS} levels"
+        hint = "write the condition out with fewer terms"
+        raise RuleError(f"the term {term.name} spells out to more than {limits}", place=term.place, hint=hint)
 
     def _value(self, attribute: Attribute, node: ast.Value, must_be_listed: bool = True) -> Scalar:
         value = literal(node)

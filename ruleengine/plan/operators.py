@@ -148,7 +148,9 @@ OPERATIONS = {
     "finish": Operation(_finish),
     "date": Operation(_as_date, gives=Kind.DATE),
     "negate": Operation(lambda numbers, value: 0.0 - value),
-    "power": Operation(lambda numbers, base, exponent: numbers.power(base, exponent), 2, 2),
+    "power": Operation(
+        lambda numbers, base, exponent: numbers.power(numbers.finite(base), numbers.finite(exponent)), 2, 2
+    ),
     "min": Operation(lambda numbers, *values: reduce(numbers.smaller, values), 2, None, None, None),
     "max": Operation(lambda numbers, *values: reduce(numbers.larger, values), 2, None, None, None),
     "abs": Operation(lambda numbers, value: abs(value)),

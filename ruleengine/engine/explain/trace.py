@@ -52,7 +52,8 @@ class Trace(Sequence[Event]):
         if attribute is None:
             # The most deeply derived attributes rest on the others, so their stories tell most of those.
             names = [name for name, end in self._settled.items() if end.outcome in ("concluded", "undecided")]
-            names = sorted(reversed(names), key=lambda name: -self._plan.by_name[name].deepest)
+            names.sort(key=lambda name: self._plan.by_name[name].deepest)
+            names.reverse()
         else:
             names = [self._attribute(attribute).name]
         if names and names[0] not in self._settled:

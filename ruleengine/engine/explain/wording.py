@@ -75,8 +75,8 @@ class Wording:
                 name for test in tests for name, value in test.seen.items() if value is None
             )
             return self.join(self.say(first.absence, name) for name in lacking)
-        if isinstance(first.value, list) and first.relation in ("in", "not in"):
-            return self.join(map(self._list_clause, tests))
+        if isinstance(first.value, list):
+            return self.join(dict.fromkeys(map(self._list_clause, tests)))
         fact = self.fact(first.subject, first.value)
         asked = self.join(dict.fromkeys(filter(None, map(self._asked, tests))))
         if first.term:
@@ -89,6 +89,9 @@ class Wording:
         )
 
     def _list_clause(self, test: Test) -> str:
+        if test.relation not in ("in", "not in"):
+            fact, asked = self.fact(test.subject, test.value), self._asked(test)
+            return f"{fact} ({self.say('asks for', asked)})" if asked and test.state == "fails" else fact
         if (test.relation == "in") == (test.state == "holds"):
             return self.fact(
                 test.subject, [value for value in test.value if value in test.wanted] or test.value

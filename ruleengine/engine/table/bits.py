@@ -42,23 +42,30 @@ def pairs(lines: Bits, rows: int) -> tuple[Array, Array]:
 def first_line(lines: Bits, rows: int) -> Array:
     """For each row, the first line that has it, or the number of lines if none does.
 
-    Neighbouring lines play a knockout; each round settles one more binary digit of the winner's number.
+    It finds the first band of lines that has the row, and then the first line within that band.
     """
-    count = len(lines)
-    present, digits = lines, np.empty((0, *lines.shape), np.uint64)
-    while len(present) > 1:
-        half = len(present) // 2
-        later_wins = present[1::2] & ~present[0 : 2 * half : 2]
-        merged = np.empty((len(digits) + 1, len(present) - half, lines.shape[1]), np.uint64)
-        merged[:-1] = digits[:, 0::2]
-        merged[:-1, :half] |= digits[:, 1::2] & later_wins
-        merged[-1, :half], merged[-1, half:] = later_wins, 0
-        present, digits = present[0::2].copy(), merged
-        present[:half] |= later_wins
-    kind = np.min_scalar_type(count).type
-    numbers = ~unpack(union(present), rows) * kind(count)
-    for position, digit in enumerate(digits):
-        numbers += unpack(digit[0], rows) * kind(1 << position)
+    count, width = len(lines), 1 << (len(lines).bit_length() + 1) // 2
+    bands = np.empty((count // width + 1, lines.shape[1]), np.uint64)
+    within = np.zeros((width, lines.shape[1]), np.uint64)
+    left = np.full(lines.shape[1], ~np.uint64(0))
+    for band, own in enumerate(bands):
+        some = lines[band * width : (band + 1) * width]
+        np.bitwise_and(union(some), left, out=own)
+        left ^= own
+        within[: len(some)] |= some & own
+    bands[-1] |= left
+    within[count % width] |= left
+    left[:] = ~np.uint64(0)
+    for own in within:
+        own &= left
+        left ^= own
+    numbers = np.zeros(rows, np.min_scalar_type(count))
+    for exclusive in (bands, within):
+        for digit in reversed(range((len(exclusive) - 1).bit_length())):
+            numbers += numbers
+            numbers += unpack(union(exclusive[np.arange(len(exclusive)) >> digit & 1 == 1]), rows).view(
+                np.uint8
+            )
     return numbers.astype(np.intp)
 
 

@@ -85,7 +85,7 @@ def present(values: Array) -> Array:
 
 
 def no_value(book: Codebook | None) -> Any:
-    return np.int32(0) if book else np.nan
+    return 0 if book else np.nan
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,11 +101,15 @@ class Firing:
 class Chunk:
     """`keeps` may ask for what `fired`, what is `missing`, and where each rule `held`."""
 
-    def __init__(self, plan: Plan, rows: int, cells: dict[int, Cells], keeps: set[str]) -> None:
-        self.plan, self.rows, self.cells = plan, rows, cells
+    def __init__(self, plan: Plan, rows: int, lines: int, keeps: set[str]) -> None:
+        self.plan, self.rows = plan, rows
+        self.cells: dict[int, Cells] = {}
         ranks_by_firings = any(step.strategy is Strategy.RECENCY for step in plan.steps)
         self.keeps = keeps | {"fired"} if ranks_by_firings else keeps
         self.everything = pack(np.ones(rows, bool))
+        # For each test and gate, the rows where it holds and those where it may.
+        self.board = np.empty((2, lines, len(self.everything)), np.uint64)
+        self.shared_doubts_filled = False
         self.reported: dict[int, Array] = {}
         self.expected: dict[int, Array] = {}
         self.firings: list[Firing] = []

@@ -8,246 +8,145 @@ index, such as arithmetic, are worked out last, and only in the rows that the re
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ruleengine.engine.record.conditions import predicate
 from ruleengine.engine.table.bits import Array, Bits, pack, pack_rows, union, unpack
-from ruleengine.engine.table.chunk import Cells, Chunk, Codebook
+from ruleengine.engine.table.chunk import Chunk
+from ruleengine.engine.table.comparisons import SCRATCH_BYTES
 from ruleengine.engine.table.formulas import compared
+from ruleengine.engine.table.leaves import Leaves, slot_of
+from ruleengine.engine.table.wiring import Gate, Wiring
 from ruleengine.plan import model
-from ruleengine.plan.model import Branch, Condition, Relation
-from ruleengine.plan.operators import RELATIONS
+from ruleengine.plan.model import Branch
 
-MOST_VALUES_COMPARED = 8
 USES_WORTH_SHARING = 4
-# Scratch space that stays within a core's cache.
-SCRATCH_BYTES = 1 << 19
-
-# A slot compared with a constant or a code, or a test of one slot that needs a lookup.
-Leaf = tuple[int, Relation, Any] | model.Member | model.Contains | model.Known
-
-
-@dataclass(eq=False)
-class _Gate:
-    """An AND or an OR; or, with `computed`, a test that fits no index."""
-
-    parts: list[Leaf | _Gate] = field(default_factory=list)
-    every: bool = True
-    computed: model.Compare | None = None
-    height: int = 0
-
-    def below(self) -> Iterator[_Gate]:
-        """The gates under this one, and then itself."""
-        for part in self.parts:
-            if isinstance(part, _Gate):
-                yield from part.below()
-        yield self
 
 
 @dataclass(frozen=True)
 class Verdicts:
-    """A line for each branch. `possible` is `holds` itself when nothing is in doubt."""
+    """A line for each branch, until the next circuit runs. `possible` is `holds` itself if nothing is in doubt."""
 
     holds: Bits
     possible: Bits
-    nodes: Bits
 
 
 class Circuit:
-    def __init__(self, branches: Sequence[Branch], books: Mapping[int, Codebook], lists: set[int]) -> None:
-        self.branches, self._books, self._lists = branches, books, lists
-        roots = [self._gate([branch.condition], every=True) for branch in branches]
-        gates = [gate for root in roots for gate in root.below()]
-        leaves = dict.fromkeys(part for gate in gates for part in gate.parts if not isinstance(part, _Gate))
-        self._line: dict[Any, int] = {}
+    """It works on the chunk's board, in the lines after the shared ones."""
 
-        comparisons: dict[tuple[int, Relation], list[Any]] = defaultdict(list)
-        for leaf in leaves:
-            if isinstance(leaf, tuple):
-                comparisons[leaf[:2]].append(leaf)
-        self._comparisons = [
-            (slot, relation, np.array([leaf[2] for leaf in group])[:, None], self._number(group))
-            for (slot, relation), group in comparisons.items()
-        ]
-        self._lookups = [(leaf, self._number([leaf]).start) for leaf in leaves if not isinstance(leaf, tuple)]
+    def __init__(self, branches: Sequence[Branch], wiring: Wiring) -> None:
+        self.branches, self._shared = branches, wiring.shared
+        gates = [gate for branch in branches for gate in wiring.gates[branch]]
+        leaves = dict.fromkeys(leaf for gate in gates for leaf in gate.leaves)
+        self._own = Leaves((leaf for leaf in leaves if leaf not in self._shared.line), self._shared.end)
+        self._line: dict[Any, int] = {
+            leaf: self._shared.line.get(leaf, self._own.line.get(leaf, 0)) for leaf in leaves
+        }
+        self._slots = set(map(slot_of, leaves))
 
-        shapes: dict[tuple[int, bool, int], list[_Gate]] = defaultdict(list)
+        shapes: dict[tuple[int, bool, int], list[Gate]] = defaultdict(list)
         for gate in gates:
-            shapes[gate.height, gate.every, len(gate.parts)].append(gate)
-        self._levels = [
-            (
-                self._number(shapes[shape]),
-                shape[1],
-                np.array([self._inputs(gate) for gate in shapes[shape]], np.intp),
+            shapes[gate.height, gate.every, len(gate.leaves) + len(gate.gates)].append(gate)
+        self.end = self._own.end
+        self._levels: list[tuple[slice, bool, Array]] = []
+        for (_, every, _), alike in sorted(shapes.items()):
+            start, self.end = self.end, self.end + len(alike)
+            self._line.update(zip(alike, range(start, self.end), strict=True))
+            self._levels.append(
+                (slice(start, self.end), every, np.array([*map(self._inputs, alike)], np.intp))
             )
-            for shape in sorted(shapes)
-        ]
-        self._roots = np.array([self._line[root] for root in roots], np.intp)
+        self._roots = np.array([self._line[wiring.gates[branch][-1]] for branch in branches], np.intp)
+
         self._deferred = [
-            (place, list(root.below()))
-            for place, root in enumerate(roots)
-            if any(g.computed for g in root.below())
+            (place, wiring.gates[branch])
+            for place, branch in enumerate(branches)
+            if any(gate.computed for gate in wiring.gates[branch])
         ]
         uses = Counter(gate.computed.left for gate in gates if gate.computed)
-        self._shared = {left for left, count in uses.items() if count >= USES_WORTH_SHARING}
-        parents: dict[int, list[int]] = defaultdict(list)
+        self._repeated = {left for left, count in uses.items() if count >= USES_WORTH_SHARING}
+        self._parents_of_slot: dict[int, list[int]] = defaultdict(list)
         for gate in gates:
-            for part in gate.parts:
-                if not isinstance(part, (_Gate, model.Known)):
-                    parents[part[0] if isinstance(part, tuple) else part.slot].append(self._line[gate])
-        self._parents_of_slot = {slot: np.unique(lines) for slot, lines in parents.items()}
-        self._slots = {slot for slot, *_ in self._comparisons} | {leaf.slot for leaf, _ in self._lookups}
+            for slot in {slot_of(leaf) for leaf in gate.leaves if not isinstance(leaf, model.Known)}:
+                self._parents_of_slot[slot].append(self._line[gate] - self._own.end)
 
-    @property
-    def lines(self) -> int:
-        return len(self._line)
-
-    def _number(self, nodes: Sequence[Any]) -> slice:
-        start = len(self._line)
-        self._line.update(zip(nodes, range(start, start + len(nodes)), strict=True))
-        return slice(start, len(self._line))
-
-    def _inputs(self, gate: _Gate) -> list[int]:
-        return [self._line[part] for part in gate.parts]
-
-    def _gate(self, conditions: Sequence[Condition], every: bool) -> _Gate:
-        gate = _Gate(every=every)
-        for part in map(self._part, conditions):
-            same_kind = (
-                isinstance(part, _Gate)
-                and not part.computed
-                and (part.every == every or len(part.parts) == 1)
-            )
-            gate.parts += part.parts if same_kind and isinstance(part, _Gate) else [part]
-        gate.height = 1 + max((part.height for part in gate.parts if isinstance(part, _Gate)), default=0)
-        return gate
-
-    def _part(self, condition: Condition) -> Leaf | _Gate:
-        if isinstance(condition, model.Compare):
-            bound = model.threshold(condition)
-            return (bound[0], condition.relation, bound[1]) if bound else _Gate(computed=condition)
-        if isinstance(condition, (model.All, model.AnyOf)):
-            return self._gate(condition.parts, every=isinstance(condition, model.All))
-        if not isinstance(condition, model.Member):
-            return condition
-        slot, book = condition.slot, self._books.get(condition.slot)
-        if slot in self._lists or len(condition.values) > MOST_VALUES_COMPARED:
-            return condition
-        relation: Relation = "!=" if condition.negated else "="
-        leaves: list[Leaf | _Gate] = [(slot, relation, book.code(v) if book else v) for v in condition.values]
-        return leaves[0] if len(leaves) == 1 else _Gate(leaves, every=condition.negated, height=1)
+    def _inputs(self, gate: Gate) -> list[int]:
+        return [self._line[part] for part in (*gate.leaves, *gate.gates)]
 
     def evaluate(self, chunk: Chunk, first_wins: bool = False) -> Verdicts:
         """With `first_wins`, a branch may be passed over in rows where an earlier one holds."""
         doubts = bool(self._deferred) or any(chunk.cells[slot].pending is not None for slot in self._slots)
-        nodes = np.empty((self.lines, 1 + doubts, len(chunk.everything)), np.uint64)
-        for slot, relation, constants, lines in self._comparisons:
-            cells = chunk.cells[slot]
-            _compare(cells, relation, constants, nodes[lines, 0])
-            if doubts:
-                nodes[lines, 1] = (
-                    nodes[lines, 0] if cells.pending is None else nodes[lines, 0] | pack(cells.pending)
-                )
-        for test, line in self._lookups:
-            nodes[line] = _look_up(test, chunk)[: 1 + doubts]
-        for lines, every, inputs in self._levels:
-            _combine(nodes, lines, every, inputs, chunk)
+        board = chunk.board
+        self._own.fill(chunk, board[0])
+        if doubts:
+            if not chunk.shared_doubts_filled:
+                self._shared.fill_doubts(chunk, *board)
+                chunk.shared_doubts_filled = True
+            self._own.fill_doubts(chunk, *board)
+        for plane in board[: 1 + doubts]:
+            for lines, every, inputs in self._levels:
+                _combine(plane, lines, every, inputs, chunk)
         taken, checked = np.zeros_like(chunk.everything), 0
         for place, gates in self._deferred:
             if first_wins and "held" not in chunk.keeps:
-                taken |= union(nodes[self._roots[checked:place], 0])
+                taken |= union(board[0, self._roots[checked:place]])
                 checked = place
-            self._work_out(gates, nodes, taken, chunk)
+            self._work_out(gates, taken, chunk)
         chunk.worked_out.clear()
-        holds = nodes[self._roots, 0]
-        possible = nodes[self._roots, 1] if doubts else holds
+        holds = board[0].take(self._roots, axis=0)
+        possible = board[1].take(self._roots, axis=0) if doubts else holds
         chunk.note_held(self.branches, holds)
-        return Verdicts(holds, holds if doubts and np.array_equal(holds, possible) else possible, nodes)
+        return Verdicts(holds, holds if doubts and np.array_equal(holds, possible) else possible)
 
-    def _work_out(self, gates: list[_Gate], nodes: Bits, taken: Bits, chunk: Chunk) -> None:
-        rows = np.flatnonzero(unpack(nodes[self._line[gates[-1]], 1] & ~taken, chunk.rows))
+    def _work_out(self, gates: list[Gate], taken: Bits, chunk: Chunk) -> None:
+        board = chunk.board
+        rows = np.flatnonzero(unpack(board[1, self._line[gates[-1]]] & ~taken, chunk.rows))
         for gate in gates:
             line = self._line[gate]
             if not len(rows):
-                nodes[line] = 0
+                board[:, line] = 0
             elif gate.computed:
-                holds, doubtful = compared(gate.computed, chunk, rows, gate.computed.left in self._shared)
-                nodes[line] = pack_rows(rows[holds], chunk.rows)
+                holds, doubtful = compared(gate.computed, chunk, rows, gate.computed.left in self._repeated)
+                board[:, line] = pack_rows(rows[holds], chunk.rows)
                 if doubtful.any():
-                    nodes[line, 1] |= pack_rows(rows[doubtful], chunk.rows)
+                    board[1, line] |= pack_rows(rows[doubtful], chunk.rows)
             else:
-                nodes[line] = (np.bitwise_and if gate.every else np.bitwise_or).reduce(
-                    nodes[self._inputs(gate)]
-                )
+                join = np.bitwise_and if gate.every else np.bitwise_or
+                board[:, line] = join.reduce(board[:, self._inputs(gate)], axis=1)
 
     def blame(self, chunk: Chunk, verdicts: Verdicts, blockers: Bits) -> None:
         """Notes what keeps each branch in doubt, in the rows where it blocks a decision."""
         if verdicts.possible is verdicts.holds:
             return
-        nodes = verdicts.nodes
+        first_gate = self._own.end
         # A gate matters where it is in doubt, and so is every gate above it.
-        matters = np.zeros((self.lines, len(chunk.everything)), np.uint64)
-        matters[self._roots] = blockers
-        first_gate = self._levels[0][0].start
+        matters = np.zeros((self.end - first_gate, len(chunk.everything)), np.uint64)
+        matters[self._roots - first_gate] = blockers
         for lines, _, inputs in reversed(self._levels):
-            matters[lines] &= nodes[lines, 1] & ~nodes[lines, 0]
+            own = matters[lines.start - first_gate : lines.stop - first_gate]
+            own &= chunk.board[1, lines] & ~chunk.board[0, lines]
             parents, columns = np.nonzero(inputs >= first_gate)
-            matters[inputs[parents, columns]] = matters[lines.start + parents]
-        for slot, parents in self._parents_of_slot.items():
+            matters[inputs[parents, columns] - first_gate] = own[parents]
+        for slot, gates_above in self._parents_of_slot.items():
             if (pending := chunk.cells[slot].pending) is not None:
-                chunk.blame_slot(slot, union(matters[parents]) & pack(pending))
+                chunk.blame_slot(slot, union(matters[gates_above]) & pack(pending))
         for place, gates in self._deferred:
             for gate in gates:
-                if gate.computed and (rows := matters[self._line[gate]]).any():
+                if gate.computed and (rows := matters[self._line[gate] - first_gate]).any():
                     unexplained = rows.copy()
                     for slot in model.slots_in(gate.computed):
                         unexplained &= ~chunk.blame_slot(slot, rows)
                     chunk.note_missing(self.branches[place].name, unexplained)
 
 
-def _compare(cells: Cells, relation: Relation, constants: Array, lines: Bits) -> None:
-    values = cells.values
-    if cells.book:
-        constants = constants.astype(values.dtype)
-    batch = max(1, SCRATCH_BYTES // len(values))
-    for start in range(0, len(constants), batch):
-        lines[start : start + batch] = pack(RELATIONS[relation](values, constants[start : start + batch]))
-    if relation == "!=":
-        lines &= pack(cells.present)
-
-
-def _look_up(test: model.Member | model.Contains | model.Known, chunk: Chunk) -> Bits:
-    """The rows where the test holds, and those where it may."""
-    cells, attribute = chunk.cells[test.slot], chunk.plan.slots[test.slot]
-    doubtful = cells.pending
-    if isinstance(test, model.Known):
-        known = (
-            cells.book.mapped("known", bool).take(cells.values)
-            if cells.book and attribute.is_list
-            else cells.present
-        )
-        doubtful = cells.undecided
-        holds = known if not test.negated else ~known if doubtful is None else ~(known | doubtful)
-    elif cells.book:
-        holds = cells.book.mapped(test, predicate(test, attribute)).take(cells.values)
-    else:
-        assert isinstance(test, model.Member)
-        holds = np.isin(cells.values, test.values, invert=test.negated) & cells.present
-    return pack(np.stack([holds, holds if doubtful is None else holds | doubtful]))
-
-
-def _combine(nodes: Bits, lines: slice, every: bool, inputs: Array, chunk: Chunk) -> None:
+def _combine(plane: Bits, lines: slice, every: bool, inputs: Array, chunk: Chunk) -> None:
+    outputs = plane[lines]
     if not inputs.shape[1]:
-        nodes[lines] = chunk.everything
+        outputs[:] = chunk.everything
         return
     join = np.bitwise_and if every else np.bitwise_or
-    batch = max(1, SCRATCH_BYTES // (nodes[0].nbytes * inputs.shape[1]))
+    batch = max(1, SCRATCH_BYTES // (plane[0].nbytes * inputs.shape[1]))
     for start in range(0, len(inputs), batch):
-        some = inputs[start : start + batch]
-        join.reduce(
-            nodes.take(some.T, axis=0), out=nodes[lines.start + start : lines.start + start + len(some)]
-        )
+        join.reduce(plane.take(inputs[start : start + batch].T, axis=0), out=outputs[start : start + batch])

@@ -6,6 +6,7 @@ values, so a table and a record agree on every input.
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,8 @@ from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
 
 SAMPLED_ROWS = 2000
+ROWS_AT_ONCE = 1 << 16
+_SEED = secrets.randbits(63)
 # Some rows, and the fault in any one of them.
 Faults = tuple[Array, Callable[[int], RuleError]]
 
@@ -93,13 +96,13 @@ def _factorize(series: pl.Series) -> tuple[Array, list[Any]]:
     """Each row's place among some values that include the column's distinct ones."""
     if series.dtype == pl.Categorical:
         series = series.cast(pl.String)
-    if series.dtype == pl.String:
+    if series.dtype == pl.String and len(series):
         return _factorize_text(series)
     if isinstance(series.dtype, pl.Enum):
         return _enum_codes(series), [*series.dtype.categories, None]
     if series.dtype in (pl.Boolean, pl.Null):
         return series.cast(pl.UInt8).fill_null(2).to_numpy(), [False, True, None]
-    if series.dtype.is_nested():
+    if series.dtype.is_nested() or not len(series):
         return np.arange(len(series)), series.to_list()
     distinct = series.drop_nulls().unique()
     places = pl.int_range(len(distinct), eager=True)
@@ -115,15 +118,27 @@ def _enum_codes(series: pl.Series) -> Array:
 
 
 def _factorize_text(series: pl.Series) -> tuple[Array, list[Any]]:
-    """A sample usually holds every value, which saves a pass over the column."""
-    known = series.gather_every(1 + len(series) // SAMPLED_ROWS).drop_nulls().unique(maintain_order=True)
-    coded = series.cast(pl.Enum(known), strict=False)
-    codes, distinct = _enum_codes(coded), [*known, None]
-    if coded.null_count() > series.null_count():
-        rest = (coded.is_null() & series.is_not_null()).arg_true()
+    """A sample usually holds every value, and cells are matched with it by hash, far sooner than by text.
+
+    The hash has 64 bits and a secret seed, so another text passes for a known one once in 10^19.
+    """
+    known = series.gather_every(1 + len(series) // SAMPLED_ROWS).unique(maintain_order=True)
+    shift = 64 - min(20, 2 * len(known).bit_length() + 4)
+    known_hashes = known.hash(_SEED).to_numpy()
+    places = np.zeros(1 << (64 - shift), np.min_scalar_type(len(known)))
+    places[known_hashes >> shift] = np.arange(len(known))
+    expected = known_hashes.take(places)
+    codes, missed = np.empty(len(series), places.dtype), [np.empty(0, np.intp)]
+    for start in range(0, len(series), ROWS_AT_ONCE):
+        hashes = series.slice(start, ROWS_AT_ONCE).hash(_SEED).to_numpy()
+        buckets = (hashes >> shift).view(np.intp)
+        codes[start : start + len(hashes)] = places.take(buckets)
+        missed.append(start + np.flatnonzero(expected.take(buckets) != hashes))
+    distinct, rest = known.to_list(), np.concatenate(missed)
+    if len(rest):
         others = series.gather(rest)
-        fresh = others.unique(maintain_order=True)
+        fresh = others.drop_nulls().unique(maintain_order=True)
         codes = codes.astype(np.uint32)
-        codes[rest.to_numpy()] = _enum_codes(others.cast(pl.Enum(fresh))).astype(np.uint32) + len(distinct)
-        distinct += fresh.to_list()
+        codes[rest] = _enum_codes(others.cast(pl.Enum(fresh))).astype(np.uint32) + len(distinct)
+        distinct += [*fresh, None]
     return codes, distinct

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -12,17 +11,19 @@ from ruleengine.engine.table.bits import Array, Bits, first_line, groups, pack, 
 from ruleengine.engine.table.chunk import Chunk, Codebook, Firing, present
 from ruleengine.engine.table.circuit import Circuit, Verdicts
 from ruleengine.engine.table.formulas import Conclusions
+from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.ast import Strategy
-from ruleengine.plan.model import Attribute, Cycle, Plan
+from ruleengine.plan.model import Attribute, Cycle
 
 
 class Loop:
     """Each round, in every row at once, the best-ranked rule that can still act does so."""
 
-    def __init__(self, plan: Plan, cycle: Cycle, books: Mapping[int, Codebook], lists: set[int]) -> None:
+    def __init__(self, cycle: Cycle, wiring: Wiring) -> None:
         self._cycle = cycle
-        self._circuit = Circuit(cycle.branches, books, lists)
-        self.bits_per_row = self._circuit.lines + len(cycle.branches)
+        self._circuit = Circuit(cycle.branches, wiring)
+        self.lines = self._circuit.end
+        self.bits_per_row = self.lines + len(cycle.branches)
         places: dict[int, list[int]] = defaultdict(list)
         self._place_among_own = np.empty(len(cycle.branches), np.intp)
         for place, branch in enumerate(cycle.branches):
@@ -31,7 +32,9 @@ class Loop:
         self._places = {slot: np.array(own) for slot, own in places.items()}
         self._slot_of_place = np.array([branch.slot for branch in cycle.branches])
         self._conclusions = {
-            slot: Conclusions([cycle.branches[place] for place in own], plan.slots[slot], books.get(slot))
+            slot: Conclusions(
+                [cycle.branches[place] for place in own], wiring.plan.slots[slot], wiring.books.get(slot)
+            )
             for slot, own in places.items()
         }
 

@@ -111,8 +111,11 @@ class Conclusions:
         # Every book that these values go into starts with the same labels, so the codes of constants are fixed.
         book = Codebook() if attribute.is_list else book
         self.labels = book.labels if book else []
+        narrow = (
+            np.min_scalar_type(len(self.labels) + len(constants)) if not self.computed.any() else np.int32
+        )
         self.constants = (
-            np.array([*map(book.code, constants)], np.int32) if book else np.array(constants, float)
+            np.array([*map(book.code, constants)], narrow) if book else np.array(constants, float)
         )
 
     def of(self, chosen: Array, rows: Array | None, chunk: Chunk, book: Codebook | None) -> Array:

@@ -18,7 +18,9 @@ from ruleengine.engine.table.chunk import Chunk, no_value
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Plan
+from ruleengine.threads import map_threads
 
+ROWS_WORTH_THREADS = 20_000
 _DTYPES: dict[Kind | None, Any] = {
     Kind.NUMBER: pl.Float64,
     Kind.DATE: pl.Date,
@@ -92,7 +94,7 @@ class _Column:
                 for v in labels
             ]
         return pl.Series(labels, dtype=pl.List(dtype) if attribute.is_list else dtype, strict=False).gather(
-            self.values
+            pl.Series(self.values)
         )
 
     def objects(self) -> Array:
@@ -144,7 +146,14 @@ def assemble(
     library = type(like).__module__.partition(".")[0]
     if "pandas" in sys.modules and isinstance(like, sys.modules["pandas"].DataFrame):
         return _as_pandas(columns, extras, like.index)
-    series = {name: column.series() for name, column in columns.items()} | extras
+    series = (
+        dict(
+            zip(
+                columns, map_threads(_Column.series, columns.values(), rows > ROWS_WORTH_THREADS), strict=True
+            )
+        )
+        | extras
+    )
     table = pl.DataFrame(series) if series else pl.DataFrame(height=rows)
     if library == "pyarrow":
         arrow = table.to_arrow()

@@ -14,33 +14,34 @@ from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.chunk import Cells, Chunk, Codebook, present
 from ruleengine.engine.table.cycles import Loop
 from ruleengine.engine.table.stages import Choose, Update
+from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plan.model import Cycle, Given, Plan
 
-MOST_ROWS_AT_ONCE = 1 << 16
+MOST_ROWS_AT_ONCE = 1 << 17
 WORKING_BITS = 1 << 28
 
 
 class TableProgram:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        books = {a.slot: Codebook([False] if plan.basket else ()) for a in plan.attributes if not a.numeric}
-        books |= {a.slot: books[a.snapshot_of] for a in plan.slots if a.snapshot_of in books}
-        lists = {attribute.slot for attribute in plan.slots if attribute.is_list}
+        wiring = Wiring(plan)
+        self._shared = wiring.shared
         self._stages: list[Choose | Update | Loop] = []
         for step in plan.steps:
             if isinstance(step, Cycle):
-                self._stages.append(Loop(plan, step, books, lists))
+                self._stages.append(Loop(step, wiring))
             else:
-                self._stages.append(Choose(plan, step, books, lists))
-                self._stages += [Update(plan, update, books, lists) for update in step.updates]
+                self._stages.append(Choose(step, wiring))
+                self._stages += [Update(update, wiring) for update in step.updates]
         # The labels that every book of a slot starts with, now that the stages have named theirs.
-        self.labels = {slot: book.labels for slot, book in books.items()}
+        self.labels = {slot: book.labels for slot, book in wiring.books.items()}
+        self._lines = max((stage.lines for stage in self._stages), default=0)
         bits_per_row = max((stage.bits_per_row for stage in self._stages), default=1) + 32 * len(plan.slots)
         self.rows_at_once = min(MOST_ROWS_AT_ONCE, max(1024, WORKING_BITS // bits_per_row // 64 * 64))
 
     def run(self, given: dict[int, Cells], rows: range, keeps: set[str]) -> Chunk:
-        chunk = Chunk(self.plan, len(rows), {}, keeps)
+        chunk = Chunk(self.plan, len(rows), self._lines, keeps)
         for attribute in self.plan.attributes:
             slot, is_input = attribute.slot, attribute.given is Given.INPUT
             if slot in given:
@@ -59,6 +60,7 @@ class TableProgram:
             if is_input:
                 cells.fill_empty(attribute)
         with np.errstate(all="ignore"):
+            self._shared.fill(chunk, chunk.board[0])
             for stage in self._stages:
                 stage.settle(chunk)
         for slot, expected in chunk.expected.items():

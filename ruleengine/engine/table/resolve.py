@@ -19,7 +19,7 @@ from ruleengine.engine.table.bits import (
     union,
     unpack,
 )
-from ruleengine.engine.table.chunk import Chunk, Codebook, no_value, present
+from ruleengine.engine.table.chunk import Chunk, Codebook, present
 from ruleengine.engine.table.circuit import Verdicts
 from ruleengine.engine.table.formulas import ARRAYS, Conclusions
 from ruleengine.language.ast import Strategy
@@ -163,7 +163,7 @@ def pooled(
             rows,
             _with_pairs(blockers, places[overflows], rows[overflows], conclusions, chunk),
         )
-    outcome = np.full(chunk.rows, no_value(book))
+    outcome = np.zeros(chunk.rows, np.int32) if book else np.full(chunk.rows, np.nan)
     if strategy is Strategy.ALL:
         assert book and elements
         kept = np.sort(_by_row_and_value(rows, values)[0])
@@ -172,7 +172,7 @@ def pooled(
     priorities = np.array([branch.priority for branch in branches] + [0])
     top = priorities[places] == priorities[first_line(holds, chunk.rows)][rows]
     places, rows, values = places[top], rows[top], values[top]
-    merits = values if strategy is Strategy.MAXIMUM else -values
+    merits = -values if strategy is Strategy.MINIMUM else values
     if strategy is Strategy.VOTE:
         firsts, ballots = _by_row_and_value(rows, values)
         weights = np.array([branch.weight for branch in branches])[places]

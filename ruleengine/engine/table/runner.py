@@ -17,7 +17,7 @@ from ruleengine.engine.record.program import plan_with_kinds
 from ruleengine.engine.table.chunk import Cells, Chunk
 from ruleengine.engine.table.columns import Faults, apparent_kinds, read_column
 from ruleengine.engine.table.inspection import Inspection, Matches
-from ruleengine.engine.table.output import Decided, assemble
+from ruleengine.engine.table.output import ROWS_WORTH_THREADS, Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
@@ -25,7 +25,6 @@ from ruleengine.plan.model import Plan
 from ruleengine.threads import map_threads
 
 Kept = TypeVar("Kept")
-ROWS_WORTH_THREADS = 20_000
 
 
 class TableRunner:
@@ -66,7 +65,7 @@ class TableRunner:
             _raise_first(every_fault)
         errors: dict[int, str] = {}
         for start, (bad_rows, fault) in reversed(every_fault):
-            errors.update({start + row: fault(row).diagnostics[0].message for row in bad_rows.tolist()})
+            errors.update({start + row: _in_one_line(fault(row)) for row in bad_rows.tolist()})
         return program.plan, [kept for kept, _ in parts], errors
 
     def _read(
@@ -94,15 +93,18 @@ class TableRunner:
             slot = slot_of[name]
             return read_column(table[name], plan.slots[slot], program.labels.get(slot, []), plan.basket)
 
-        columns = (
-            map_threads(read, slot_of) if table.height > ROWS_WORTH_THREADS else list(map(read, slot_of))
-        )
+        columns = map_threads(read, slot_of, table.height > ROWS_WORTH_THREADS)
         given: dict[int, Cells] = {}
         for slot, (cells, _) in zip(slot_of.values(), columns, strict=True):
             if slot in given:  # Two spellings of one basket item.
                 cells.values = np.maximum(cells.values, given[slot].values)
             given[slot] = cells
         return program, given, table.height, [faults for _, faults in columns if len(faults[0])]
+
+
+def _in_one_line(error: RuleError) -> str:
+    fault = error.diagnostics[0]
+    return f"{fault.message} ({fault.hint})" if fault.hint else fault.message
 
 
 def _raise_first(faults: list[tuple[int, Faults]]) -> None:

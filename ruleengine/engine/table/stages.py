@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +12,9 @@ from ruleengine.engine.table.chunk import Chunk, Codebook, Firing, no_value, pre
 from ruleengine.engine.table.circuit import Circuit, Verdicts
 from ruleengine.engine.table.formulas import Conclusions
 from ruleengine.engine.table.nearest import nearest
+from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.ast import Strategy
-from ruleengine.plan.model import Branch, Given, Plan, Step
+from ruleengine.plan.model import Branch, Given, Step
 from ruleengine.plan.nearness import nearness_of
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -23,16 +23,17 @@ _BITS_PER_PAIR = 32
 
 
 class Choose:
-    def __init__(self, plan: Plan, step: Step, books: Mapping[int, Codebook], lists: set[int]) -> None:
+    def __init__(self, step: Step, wiring: Wiring) -> None:
         self._step = step
         branches = step.ordinary + step.defaults[:1]
-        self._circuit = Circuit(branches, books, lists)
-        self._conclusions = Conclusions(branches, step.attribute, books.get(step.attribute.slot))
+        self._circuit = Circuit(branches, wiring)
+        self._conclusions = Conclusions(branches, step.attribute, wiring.books.get(step.attribute.slot))
         self._nearness = (
-            nearness_of(plan, step) if step.strategy is Strategy.NEAREST and step.ordinary else None
+            nearness_of(wiring.plan, step) if step.strategy is Strategy.NEAREST and step.ordinary else None
         )
         weighs_pairs = STRATEGIES[step.strategy].pools or step.strategy is Strategy.UNIQUE
-        self.bits_per_row = self._circuit.lines + weighs_pairs * _BITS_PER_PAIR * len(branches)
+        self.lines = self._circuit.end
+        self.bits_per_row = self.lines + weighs_pairs * _BITS_PER_PAIR * len(branches)
 
     def settle(self, chunk: Chunk) -> None:
         attribute, conclusions = self._step.attribute, self._conclusions
@@ -85,11 +86,14 @@ class Choose:
 
 
 class Update:
-    def __init__(self, plan: Plan, update: Branch, books: Mapping[int, Codebook], lists: set[int]) -> None:
+    def __init__(self, update: Branch, wiring: Wiring) -> None:
         self._update = update
-        self._circuit = Circuit([update], books, lists)
-        self._conclusions = Conclusions([update], plan.slots[update.slot], books.get(update.slot))
-        self.bits_per_row = self._circuit.lines
+        self._circuit = Circuit([update], wiring)
+        self._conclusions = Conclusions(
+            [update], wiring.plan.slots[update.slot], wiring.books.get(update.slot)
+        )
+        self.lines = self._circuit.end
+        self.bits_per_row = self.lines
 
     def settle(self, chunk: Chunk) -> None:
         slot = self._update.slot
@@ -103,7 +107,7 @@ class Update:
         values = self._conclusions.of(chosen, rows, chunk, before.book)
         done = rows[present(values)]
         blockers = verdicts.possible & ~pack_rows(done, chunk.rows)
-        after = replace(before, values=before.values.astype(values.dtype))
+        after = replace(before, values=before.values.astype(np.int32 if before.book else float))
         after.values[rows] = values
         chunk.reported[slot][done] = True
         if after.pending is not None:

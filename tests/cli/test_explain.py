@@ -1,0 +1,42 @@
+import json
+from pathlib import Path
+
+import pytest
+
+RULESETS = Path(__file__).parents[2] / "rulesets"
+PLAY = RULESETS / "jugar.rules", RULESETS / "jugar.csv"
+
+
+def test_a_row_of_a_file(cli):
+    status, out, _ = cli("explain", *PLAY, "--row", 6, "--lang", "en")
+    assert status == 0
+    assert out.startswith("By rule “temporal”, jugar is no because ambiente is lluvioso and viento is true.")
+
+
+def test_facts_and_why_not_as_json(cli):
+    _, out, _ = cli("explain", PLAY[0], "ambiente=nublado", "--why-not", "jugar=no", "--format", "json")
+    assert [line["rule"] for line in json.loads(out)["lines"] if line.get("event") == "failed"] == [
+        "bochorno",
+        "temporal",
+    ]
+
+
+def test_how_to_leaves_fixed_inputs_alone(cli):
+    _, out, _ = cli("explain", *PLAY, "--row", 1, "--how-to", "jugar=sí", "--fixed", "ambiente")
+    assert out == "Para obtener jugar = sí basta con:\n  Cambiar humedad de alta a normal.\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ((), "--row"),
+        (("--row", 15), "1 to 14"),
+        (("--row", 1, "--why", "jugr"), "did you mean jugar"),
+        (("--row", 1, "--why-not", "ambiente=soleado"), "it is an input"),
+        (("--row", 1, "--why", "jugar", "--trace"), "one question"),
+    ],
+)
+def test_a_bad_question_gets_a_clear_error(cli, words, message):
+    status, out, err = cli("explain", *PLAY, *words)
+    assert (status, out) == (2, "")
+    assert message in err
