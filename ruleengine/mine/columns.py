@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
@@ -49,9 +50,15 @@ def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
         return item_lists(mined, np.flatnonzero(used)).rechunk()[np.cumsum(used, dtype=np.uint32)[sets] - 1]
 
     def lists(part: slice) -> list[pl.Series]:
+        groups = lattice.by_size(sets[part])
+        starts = [0, *accumulate(size * len(group) for size, group in groups)]
+        ranks = np.empty(starts[-1], np.int32)
+        for (size, group), start in zip(groups, starts, strict=False):
+            lattice.spell(group, size, ranks[start:])
+        flat = names[ranks.view(np.uint32)]
         return [
-            names[lattice.spell(group, size).ravel().view(np.uint32)].reshape((-1, size)).cast(dtype)
-            for size, group in lattice.by_size(sets[part])
+            flat.slice(start, size * len(group)).reshape((-1, size)).cast(dtype)
+            for (size, group), start in zip(groups, starts, strict=False)
         ]
 
     parts = map_threads(lists, shares(len(sets), 30 * len(sets), 2))

@@ -23,19 +23,20 @@ from ruleengine.mine.search_tree import (
     search_steps,
 )
 
-_DENSE = 1 / 16
+DENSE = 1 / 16
 
 
-def eclat(ranked: Ranked, min_count: int, depth: int) -> Search:
+def eclat(ranked: Ranked, min_count: int, depth: int, leap: bool = False) -> Search:
+    """With `leap`, only maximal sets matter, and the counts of others may be too low."""
     steps, baskets = search_steps(ranked), len(ranked.baskets)
-    if ranked.density >= _DENSE:
+    if ranked.density >= DENSE:
         bits, intersect = ranked.bitsets(slice(0, baskets)), _intersect.sized(steps)
         return lambda nodes, used, low, high: intersect(
-            nodes, used, bits, 0, low, high, baskets, min_count, depth - 1
+            nodes, used, bits, 0, low, high, baskets, min_count, depth - 1, leap
         )
     (cells, places), walk = ranked.rows, _walk.sized(steps)
     return lambda nodes, used, low, high: walk(
-        nodes, used, cells, places, ranked.starts, low, high, min_count, depth
+        nodes, used, cells, places, ranked.starts, low, high, min_count, depth, leap
     )
 
 
@@ -50,6 +51,7 @@ def _intersect(
     total: int,
     min_count: int,
     depth: int,
+    leap: bool,
 ) -> int:
     """Searches `depth` levels below the nodes `first + low` up to `first + high`, whose baskets are `bits`."""
     words = bits.shape[1]
@@ -91,12 +93,36 @@ def _intersect(
                 add_node(nodes, used, children, nodes[first + sibling, RANK], shared, count)
                 used += 1
         nodes[node, FIRST], nodes[node, LAST] = children, used
-        if used - children > 1 and level + 1 < depth:
+        if used - children < 2 or level + 1 >= depth:
+            continue
+        together = _together(nodes, stack, own, children, used, free, count, min_count) if leap else 0
+        if together >= min_count:
+            # The only maximal set below has all the children, so they are passed like perfect extensions.
+            for child in range(children, used):
+                nodes[child, COUNT], nodes[child, LAST] = together, child
+        else:
             frames[level, 0], frames[level, 1], frames[level, 2] = first, base, position
             frames[level, 3], frames[level, 4] = high, total
             level += 1
             first, base, position, high, total = children, free, 1, used - children, count
     return used
+
+
+@inner_kernel
+def _together(
+    nodes: Ints, stack: Longs, own: int, first: int, last: int, base: int, count: int, min_count: int
+) -> int:
+    """The baskets that hold all the nodes `first` up to `last`, counted no further once they are too few."""
+    scratch, shared = base + last - first, count
+    for word in range(stack.shape[1]):
+        stack[scratch, word] = stack[own, word]
+    for child in range(last - first - 1, -1, -1):
+        if nodes[first + child, COUNT] < count and shared >= min_count:
+            shared = 0
+            for word in range(stack.shape[1]):
+                stack[scratch, word] &= stack[base + child, word]
+                shared += popcount(stack[scratch, word])
+    return shared
 
 
 @kernel
@@ -110,6 +136,7 @@ def _walk(
     high: int,
     min_count: int,
     depth: int,
+    leap: bool,
 ) -> int:
     tally, seen = np.zeros(high + 1, np.int32), np.empty(high + 1, np.int32)
     for single in range(low, high):
@@ -126,7 +153,7 @@ def _walk(
         for pair in range(pairs):
             inner_starts[pair + 1] = inner_starts[pair] + nodes[first + pair, COUNT]
         if _bitsets_are_quicker(pairs, len(rows), inner_starts[pairs]):
-            used = _as_bitsets(nodes, used, cells, rows, tally, seen, pairs, min_count, depth - 2)
+            used = _as_bitsets(nodes, used, cells, rows, tally, seen, pairs, min_count, depth - 2, leap)
         else:
             inner_cells, inner_places = _project(cells, rows, tally, seen, inner_starts)
             for pair in range(1, pairs):
@@ -140,7 +167,7 @@ def _walk(
                 used = FULL if triples == FULL else used + triples
                 if triples > 1 and depth > 3:
                     used = _as_bitsets(
-                        nodes, used, inner_cells, inner_rows, tally, seen, triples, min_count, depth - 3
+                        nodes, used, inner_cells, inner_rows, tally, seen, triples, min_count, depth - 3, leap
                     )
         if used == FULL:
             return FULL
@@ -149,7 +176,7 @@ def _walk(
 
 @inner_kernel
 def _bitsets_are_quicker(items: int, rows: int, cells: int) -> bool:
-    return items * items * (1.5 + rows / 400) < cells * (20.0 + cells / rows) + 60.0 * items
+    return items * items * (1.0 + rows / 700) < cells * (20.0 + cells / rows) + 60.0 * items
 
 
 @inner_kernel
@@ -180,6 +207,7 @@ def _as_bitsets(
     size: int,
     min_count: int,
     depth: int,
+    leap: bool,
 ) -> int:
     """Searches below the last `size` nodes, which stand for `items`. `slots` is all zeros, before and after."""
     for slot in range(size):
@@ -196,7 +224,9 @@ def _as_bitsets(
             item = cells[np.uint32(cell)]
     for slot in range(size):
         slots[items[slot]] = 0
-    return _intersect(nodes, used, bits[1:], used - size, np.int64(1), size, len(rows), min_count, depth)
+    return _intersect(
+        nodes, used, bits[1:], used - size, np.int64(1), size, len(rows), min_count, depth, leap
+    )
 
 
 @kernel

@@ -38,7 +38,9 @@ class FrequentItemsets:
 
     def __iter__(self) -> Iterator[tuple[frozenset[Item], int]]:
         return zip(
-            map(frozenset, columns.item_tuples(self._mined, self._sets)), map(int, self._counts), strict=True
+            map(frozenset, columns.item_tuples(self._mined, self._sets)),
+            memoryview(self._counts),
+            strict=True,
         )
 
     @property
@@ -122,7 +124,7 @@ def frequent_itemsets(
     def search(count: int) -> FrequentItemsets:
         # Whether a set is closed or maximal shows one level further down.
         depth = max_length if max_length is None or kind == "all" else max_length + 1
-        mined = miner.mine(count, depth, limit, whole_only=kind != "all")
+        mined = miner.mine(count, depth, limit, kind)
         return select(mined, kind, max_length, required, tuple(finder.notes))
 
     if top is None:

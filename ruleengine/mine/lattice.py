@@ -84,10 +84,11 @@ class Lattice:
         groups = np.split(sets, np.searchsorted(sets, self.starts[1:-1]))
         return [(size, group) for size, group in enumerate(groups) if len(group)]
 
-    def spell(self, sets: NDArray[Any], size: int) -> Ints:
-        """A row of rising ranks for each of some sets of one size."""
-        ranks = np.empty((len(sets), size), np.int32)
-        _spell.sized(20 * ranks.size)(*self.paths, sets.astype(np.int32, copy=False), ranks)
+    def spell(self, sets: NDArray[Any], size: int, room: Ints | None = None) -> Ints:
+        """A row of rising ranks for each of some sets of one size, written at the start of `room`."""
+        room = np.empty(len(sets) * size, np.int32) if room is None else room
+        ranks = room[: len(sets) * size].reshape(len(sets), size)
+        _spell.sized(20 * ranks.size + 10 * len(self))(*self.paths, sets.astype(np.int32, copy=False), ranks)
         return ranks
 
     def tally(self, marked: Flags) -> Ints:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,19 @@ from numpy.typing import NDArray
 from ruleengine.mine.apriori import apriori
 from ruleengine.mine.arrays import Flags, Ints, Longs
 from ruleengine.mine.baskets import Baskets, Item
-from ruleengine.mine.eclat import eclat
+from ruleengine.mine.eclat import DENSE, eclat
 from ruleengine.mine.fpgrowth import fpgrowth, td_fpgrowth
 from ruleengine.mine.lattice import Lattice
 from ruleengine.mine.ranking import Ranked, item_counts, rank_items
-from ruleengine.mine.search_tree import grow, unfold
+from ruleengine.mine.search_tree import FIRST, LAST, grow, unfold
+from ruleengine.mine.thresholds import TooMany
 
-_DEPTH_FIRST = {"eclat": eclat, "fpgrowth": fpgrowth, "td-fpgrowth": td_fpgrowth}
-ALGORITHMS = ("auto", "apriori", *_DEPTH_FIRST)
+_FP_GROWTH = {"fpgrowth": fpgrowth, "td-fpgrowth": td_fpgrowth}
+ALGORITHMS = ("auto", "apriori", "eclat", *_FP_GROWTH)
+
+_SAMPLED = 10_000
+# Putting an item of every basket into a prefix tree costs about as much as intersecting for this many sets.
+_SETS_PER_ITEM_OF_A_BASKET = 20_000
 
 
 @dataclass(frozen=True)
@@ -87,8 +92,8 @@ class Miner:
     def rank(self, min_count: int) -> Ranked:
         return rank_items(self.baskets, self.counts, self.useful_counts >= min_count)
 
-    def mine(self, min_count: int, depth: int | None, limit: int, whole_only: bool = False) -> Mined:
-        """With `whole_only`, sets that cannot be closed may be left out."""
+    def mine(self, min_count: int, depth: int | None, limit: int, kind: str = "all") -> Mined:
+        """Unless the `kind` is all, the lattice holds just enough to tell which sets are of that kind."""
         ranked = self.rank(min_count)
         depth = max(1, min(depth or len(ranked.codes), len(ranked.codes)))
         admits = self.baskets.taxonomy.admission(ranked.codes) if self.baskets.taxonomy else None
@@ -98,10 +103,19 @@ class Miner:
         elif algorithm == "apriori":
             lattice = apriori(ranked, min_count, depth, limit, admits)
         else:
-            tree = grow(ranked, _DEPTH_FIRST[algorithm](ranked, min_count, depth), limit)
-            lattice = unfold(tree, ranked, depth, limit, admits, whole_only and admits is None)
+            kind = kind if admits is None else "all"
+            search = partial(eclat, leap=kind == "maximal") if algorithm == "eclat" else _FP_GROWTH[algorithm]
+            tree = grow(ranked, search(ranked, min_count, depth), limit)
+            lattice = unfold(tree, ranked, depth, limit, admits, whole_only=kind != "all")
         source = replace(self.baskets, codes=np.zeros(0, np.int32), offsets=np.zeros(1, np.int64))
         return Mined(lattice, source, ranked.codes, min_count, algorithm)
+
+    def effort(self, min_count: int, limit: int) -> int:
+        """About how many words of bitsets a search must intersect for its sets of three items."""
+        ranked = self.rank(min_count)
+        singles = grow(ranked, eclat(ranked, min_count, 2), limit)[: len(ranked.codes)]
+        rows = len(self.baskets) if ranked.density >= DENSE else ranked.counts
+        return int(((singles[:, LAST] - singles[:, FIRST]) ** 2.0 / 2 * (rows / 64 + 8)).sum())
 
     def falling_counts(self, floor: int) -> Iterator[int]:
         """Minimum counts down to `floor`, in steps small enough that no search dwarfs the one before."""
@@ -114,4 +128,20 @@ class Miner:
 
 
 def _quickest(ranked: Ranked, min_count: int, depth: int) -> str:
+    """ECLAT, unless many dense baskets repeat and hold enough sets to pay for folding them into a tree."""
+    baskets = ranked.baskets
+    if len(baskets) < 10 * _SAMPLED or ranked.density < DENSE:
+        return "eclat"
+    chosen = np.zeros(len(baskets), np.bool_)
+    chosen[np.random.default_rng(0).integers(len(baskets), size=_SAMPLED)] = True
+    sample = baskets.take(chosen)
+    trial = Ranked(sample, ranked.codes, item_counts(sample)[ranked.codes])
+    rows = np.packbits(np.unpackbits(trial.bitsets(slice(0, len(sample))).view(np.uint8), axis=1).T, axis=1)
+    if 2 * len(set(map(bytes, rows))) > len(sample):
+        return "eclat"
+    break_even = int(_SETS_PER_ITEM_OF_A_BASKET * ranked.density * len(ranked.codes))
+    try:
+        grow(trial, eclat(trial, max(1, min_count * len(sample) // len(baskets)), depth), break_even)
+    except TooMany:
+        return "td-fpgrowth"
     return "eclat"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
 from ruleengine.mine import columns
-from ruleengine.mine.arrays import Ints, Longs
+from ruleengine.mine.arrays import Ints
 from ruleengine.mine.baskets import Item
 from ruleengine.mine.inputs import read_baskets
 from ruleengine.mine.itemsets import NO_THRESHOLD, FrequentItemsets
@@ -27,13 +27,14 @@ from ruleengine.mine.recommendation import MinedRecommender, Recommendation
 from ruleengine.mine.rule_filter import RuleFilter, Side, rule_counts, rule_measure
 from ruleengine.mine.rule_search import ANTECEDENT, CONSEQUENT
 from ruleengine.mine.ruleset import RulesetWriter
-from ruleengine.mine.thresholds import LIMIT, TooMany, exact, least_count, one_of, whole
+from ruleengine.mine.thresholds import LIMIT, TooMany, exact, least_count, one_of, too_many_itemsets, whole
 from ruleengine.threads import map_threads
 
 MEASURES = ("support", "confidence", "lift", "leverage", "conviction", "coverage")
 
 # With no minimum support, the search for the top rules goes no lower than this many itemsets or rules allow.
 _TOP_BUDGET = 2_000_000
+_TOP_EFFORT = 20_000_000_000
 _MINE_AGAIN = "give a taxonomy, a maximum length or a lower support to frequent_itemsets"
 
 
@@ -63,7 +64,7 @@ class AssociationRules:
     def __iter__(self) -> Iterator[AssociationRule]:
         figures = self._figures()
         sides = [map(frozenset, columns.item_tuples(self._mined, side)) for side in self._sides]
-        return map(AssociationRule, *sides, *(map(np.generic.item, figures[name]) for name in MEASURES))
+        return map(AssociationRule, *sides, *(memoryview(figures[name]) for name in MEASURES))
 
     def measure(self, name: str) -> NDArray[np.float64]:
         """One measure of every rule."""
@@ -203,23 +204,36 @@ def association_rules(
     miner = Miner(encoded, algorithm, required, excluded)
 
     def search(count: int, budget: int | None = None) -> AssociationRules:
-        mined = miner.mine(count, max_length, min(limit, budget or limit))
-        sets: Longs = np.flatnonzero(mined.holding_each(required))
+        if budget and (max_length or 3) > 2 and (effort := miner.effort(count, budget)) > _TOP_EFFORT:
+            raise too_many_itemsets(effort, _TOP_EFFORT, "steps foreseen")
+        mined = miner.mine(count, max_length, budget or limit)
+        sets = np.flatnonzero(mined.holding_each(required))
         return AssociationRules(mined, wanted.rules(mined, sets, limit, budget and 5 * budget), wanted, notes)
 
-    if top is None:
-        if floor is None:
-            raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
-        return search(floor)
+    if top is None and floor is None:
+        raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
+    counts = [floor] if floor and top is None else miner.falling_counts(floor or 1)
+    return _descend(partial(search, budget=None if floor else min(limit, _TOP_BUDGET)), counts, floor is None)
+
+
+def _descend(
+    search: Callable[[int], AssociationRules], counts: Iterable[int], may_stop: bool
+) -> AssociationRules:
+    """Searches at each minimum count in turn, until no rarer rule can be among the top."""
     found = None
-    for count in miner.falling_counts(floor or 1):
+    for count in counts:
         try:
-            found = search(count, _TOP_BUDGET if found and floor is None else None)
-        except TooMany:
-            if not found or floor is not None:
+            found = search(count)
+        except TooMany as stop:
+            if not may_stop:
                 raise
+            if not found:
+                hint = "give a minimum support, or a maximum length"
+                raise RuleError(
+                    f"with no minimum support, the search {stop.diagnostics[0].message}", hint=hint
+                ) from None
             note = "rarer rules are too many to search, and some may rank higher"
-            return replace(found, _notes=(*notes, note))
+            return replace(found, _notes=(*found._notes, note))
         if _none_rarer_ranks_higher(found):
             break
     assert found is not None

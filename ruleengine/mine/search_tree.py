@@ -6,6 +6,7 @@ parent (a perfect extension) changes no count, so it is not searched: its childr
 
 from __future__ import annotations
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -24,6 +25,8 @@ FULL = -1
 
 _FIRST_CAPACITY = 1 << 21
 _JOBS_PER_THREAD = 12
+# Closed sets can be very long, so their items are limited too.
+_CELLS_PER_SET = 40
 _SECONDS_ALONE = 0.003
 
 # Searches below the single items from `low` up to `high`, in `nodes`, whose first `used` rows are filled.
@@ -98,11 +101,15 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
     everywhere = int(np.count_nonzero(ranked.counts == baskets))
     top[:everywhere, LAST] = np.arange(everywhere)
     found = [singles]
+    spare = threading.local()
 
     def branch(part: slice) -> Ints:
         capacity = _FIRST_CAPACITY
         while (room := limit - sum(found)) >= 0:
-            nodes = np.empty((singles + min(capacity, room), 4), np.int32)
+            rows = singles + min(capacity, room)
+            if len(getattr(spare, "nodes", ())) < rows:
+                spare.nodes = np.empty((rows, 4), np.int32)
+            nodes: Ints = spare.nodes[:rows]
             nodes[: part.stop] = top[: part.stop]
             used = search(nodes, singles, part.start, part.stop)
             if used != FULL:
@@ -153,12 +160,15 @@ def unfold(
     levels = [empty_set(len(ranked.baskets))]
     everywhere = int(np.count_nonzero(ranked.counts == len(ranked.baskets)))
     spans = np.array([[max(0, everywhere - 1) if whole_only else 0, len(ranked.codes)]], np.int32)
-    reached = 0
+    reached = cells = 0
     while len(levels) <= depth and len(spans):
         offsets = offsets_of(spans[:, 1] - spans[:, 0])
         reached += int(offsets[-1])
         if reached > limit:
             raise too_many_itemsets(reached, limit)
+        cells += int(offsets[-1]) * len(levels)
+        if cells > _CELLS_PER_SET * limit:
+            raise too_many_itemsets(cells, _CELLS_PER_SET * limit, "items in all the itemsets")
         level, spans = _children(tree, spans, offsets, whole_only)
         if admits is not None:
             kept = admits(levels, level)
@@ -171,7 +181,7 @@ def _children(tree: Ints, spans: Ints, offsets: Longs, whole_only: bool) -> tupl
     """The level made of some spans of the tree, and the span of each of its sets' children."""
     size = int(offsets[-1])
     columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
-    copy = _copy_children.sized(40 * size)
+    copy = _copy_children.sized(40 * len(tree) + 40 * size)
     map_threads(
         lambda part: copy(tree, spans, offsets, part.start, part.stop, whole_only, columns, following),
         shares(len(spans), 12 * size),
@@ -201,8 +211,8 @@ def _copy_children(
         start = np.int64(spans[parent, 0])
         for child in range(offsets[parent], offsets[parent + 1]):
             row = np.uint32(start + child - offsets[parent])
-            count, first, last = tree[row, COUNT], tree[row, FIRST], tree[row, LAST]
-            level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], count
+            first, last = tree[row, FIRST], tree[row, LAST]
+            level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], tree[row, COUNT]
             for below in range(np.uint32(first), np.uint32(last if whole_only else first)):
-                first = below if tree[below, COUNT] == count else first
+                first = below if tree[below, LAST] == below else first
             following[child, 0], following[child, 1] = first, last

@@ -1,0 +1,143 @@
+"""The basket files, and each miner as a call from Python lists to its own finished result."""
+
+from __future__ import annotations
+
+import csv
+import gzip
+import multiprocessing
+import resource
+import time
+from collections.abc import Callable, Iterable, Sized
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from benchmarks.harness import PUBLIC_DATA
+from ruleengine.mine import association_rules, frequent_itemsets
+
+FOLDER = PUBLIC_DATA / "baskets"
+_PEER_MEMORY = 12 * 2**30
+
+
+@dataclass(frozen=True)
+class Case:
+    file: str
+    min_count: int
+    counts: dict[str, int]
+
+    def __str__(self) -> str:
+        return f"{self.file.partition('.')[0]} at {self.min_count:,}"
+
+    @property
+    def baskets(self) -> list[list[Any]]:
+        return _baskets(self.file)
+
+    @property
+    def support(self) -> float:
+        """Half a basket under the count, so that no peer rounds it the wrong way."""
+        return (self.min_count - 0.5) / len(self.baskets)
+
+
+def cases() -> list[Case]:
+    """For each file, its higher threshold and then its lower one."""
+    if not FOLDER.is_dir():
+        return []
+    with open(FOLDER / "counts.tsv", encoding="utf-8") as file:
+        rows = list(csv.reader(file, delimiter="\t"))[1:]
+    kinds = ("all", "closed", "maximal", "rules")
+    return [
+        Case(name, int(least), dict(zip(kinds, map(int, rest), strict=True))) for name, least, *rest in rows
+    ]
+
+
+@cache
+def _baskets(name: str) -> list[list[Any]]:
+    with gzip.open(FOLDER / name, "rt", encoding="utf-8") as file:
+        if ".csv" in name:
+            return [[item.strip() for item in line.split(",")] for line in file]
+        return [list(map(int, line.split())) for line in file]
+
+
+def ours(case: Case, kind: str = "all", algorithm: str = "auto") -> Any:
+    return frequent_itemsets(
+        case.baskets, min_count=case.min_count, kind=kind, algorithm=algorithm
+    ).to_polars()
+
+
+def our_rules(case: Case) -> Any:
+    return association_rules(case.baskets, min_count=case.min_count, min_confidence=0.8).to_polars()
+
+
+def pyfim(case: Case, algorithm: str, kind: str = "all") -> Any:
+    import fim
+
+    target = {"all": "s", "closed": "c", "maximal": "m"}[kind]
+    return getattr(fim, algorithm)(case.baskets, target=target, supp=-case.min_count)
+
+
+def rusket(case: Case, algorithm: str) -> Any:
+    import rusket
+
+    return getattr(rusket, algorithm)(rusket.from_transactions(case.baskets), min_support=case.support)
+
+
+def rusket_rules(case: Case, itemsets: Any) -> Any:
+    import rusket
+
+    return rusket.association_rules(itemsets, num_itemsets=len(case.baskets), min_threshold=0.8)
+
+
+def mlxtend(case: Case, low_memory: bool) -> Any:
+    import pandas
+    from mlxtend.frequent_patterns import apriori
+    from mlxtend.preprocessing import TransactionEncoder
+
+    ticks = pandas.DataFrame(TransactionEncoder().fit_transform(case.baskets))
+    return apriori(ticks, case.support, low_memory=low_memory)
+
+
+def efficient_apriori(case: Case) -> Any:
+    from efficient_apriori import itemsets_from_transactions
+
+    levels, _ = itemsets_from_transactions(case.baskets, case.support, max_length=100)
+    return [itemset for level in levels.values() for itemset in level]
+
+
+def as_counts(pairs: Iterable[tuple[Iterable[Any], int]]) -> dict[tuple[Any, ...], int]:
+    return {tuple(sorted(items)): count for items, count in pairs}
+
+
+def within(
+    seconds: float, libraries: Iterable[str], call: Callable[[], Sized], repeats: int = 1
+) -> tuple[float, int] | None:
+    """The best time and the size of the result, in a process of its own; None past the time or the memory."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    process = multiprocessing.get_context("spawn").Process(
+        target=_time, args=(list(libraries), call, repeats, sender)
+    )
+    process.start()
+    sender.close()
+    outcomes = []
+    try:
+        receiver.recv()
+        while len(outcomes) < repeats and receiver.poll(seconds):
+            outcomes.append(receiver.recv())
+    except EOFError:
+        pass
+    process.kill()
+    process.join()
+    return min(outcomes, default=None)
+
+
+def _time(libraries: list[str], call: Any, repeats: int, sender: Any) -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (_PEER_MEMORY, _PEER_MEMORY))
+    for library in libraries:
+        __import__(library)
+    sender.send(len(call.args[0].baskets))
+    for _ in range(repeats):
+        start = time.perf_counter()
+        try:
+            size = len(call())
+        except MemoryError:
+            return
+        sender.send((time.perf_counter() - start, size))
