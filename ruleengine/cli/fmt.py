@@ -68,10 +68,27 @@ def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:
         from ruleengine import load
         from ruleengine.check import simplify
 
+        _refuse_included(path, arguments.rules)
         formatted = rewrite_text(text, path, simplify(load(path)), arguments.lang)
     else:
         formatted = format_text(text, str(path), arguments.lang)
     return formatted.replace("\n", "\r\n") if "\r\n" in text else formatted
+
+
+def _refuse_included(path: Path, names: list[str]) -> None:
+    """What changes nothing in a file alone may matter under its includer's strategies and rules."""
+    from ruleengine.lsp.project import Project
+
+    project, real = Project(), path.resolve()
+    project.folders = [*(Path(name).resolve() for name in names if Path(name).is_dir()), Path.cwd()]
+    project.folders.sort(key=lambda folder: len(folder.parts))
+    for includer in project.includers(real):
+        if real in includer.paths[1:]:
+            raise RuleError(
+                f"{includer.paths[0].name} includes this file, so it cannot be simplified on its own",
+                place=str(path),
+                hint="save the whole ruleset as one file, and simplify that",
+            )
 
 
 def _filter(arguments: argparse.Namespace) -> int:

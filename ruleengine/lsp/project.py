@@ -100,13 +100,15 @@ class Project:
         return analyses
 
     def includers(self, near: Path) -> list[Analysis]:
-        """The files of the workspace, or else of this file's folder, that include others."""
+        """The files of this file's folder and of its workspace that include others."""
         if not near.is_absolute():
             return []
         folders = [folder for folder in self.folders if near.is_relative_to(folder)]
-        paths = _rule_files(folders[0]) if folders else sorted(near.parent.glob("*.rules"))
+        paths = sorted(near.parent.glob("*.rules")) + (_rule_files(folders[0]) if folders else [])
         found = []
         for path in dict.fromkeys([*map(key_of, paths), *self.texts]):
+            if path not in self.texts and not path.is_file():
+                continue
             with suppress(RuleError):
                 text = self.texts[path] if path in self.texts else read_rule_text(path)
                 if "inclu" in text.lower():
@@ -124,4 +126,4 @@ def _rule_files(folder: Path) -> list[Path]:
     for _, (parent, children, names) in zip(range(_MAX_FOLDERS), os.walk(folder), strict=False):
         children[:] = sorted(name for name in children if name[0] != "." and name != "node_modules")
         paths += [Path(parent, name) for name in sorted(names) if name.endswith(".rules")]
-    return [path for path in paths if path.is_file()]
+    return paths

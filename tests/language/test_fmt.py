@@ -102,3 +102,11 @@ def test_simplify_drops_what_changes_no_result(cli, tmp_path):
     path.write_text("SI a > 5 AND a > 1 ENTONCES b es c # grande\nSI a > 9 AND a < 2 ENTONCES b es d\n")
     assert cli("fmt", "--simplify", path)[0] == 0
     assert path.read_text() == "SI a > 5 ENTONCES b es c  # grande\n"
+
+
+def test_simplify_leaves_a_file_whose_includer_gives_it_another_meaning(cli, tmp_path):
+    (tmp_path / "main.rules").write_text('ESTRATEGIA suma\nINCLUIR "part.rules"\n')
+    part = tmp_path / "part.rules"
+    part.write_text(text := "SI a > 1 ENTONCES b = 1\nSI a > 2 ENTONCES b = 2\n")
+    status, _, error = cli("fmt", "--simplify", part)
+    assert (status, "main.rules includes this file" in error, part.read_text()) == (2, True, text)
