@@ -219,6 +219,13 @@ def test_an_attribute_of_many_values_is_used_when_it_tells():
     assert model.predict(pl.DataFrame({"town": ["new", None]})).tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_huge_weights_on_rows_with_gaps_make_no_endless_rules(learner):
+    weights = 10 ** np.random.default_rng(0).uniform(-9, 9, 300)
+    model = learner().fit(*random_table(0, rows=300, gaps=0.4), weights)
+    assert 1 < len(model.rules_) < 3000
+
+
 def test_hurried_part_still_decides_every_row_about_as_well(monkeypatch):
     table, (inputs, labels) = random_table(0, rows=1500), random_table(1, rows=1500)
     exact = Part().fit(*table)

@@ -69,7 +69,7 @@ class C45RulesLearner(_Pruned):
 @with_options
 class PartLearner(_Pruned):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
-        splitter = Splitter(problem, self.min_leaf)
+        splitter = Splitter(problem, self.min_leaf, trees=1 + problem.table.rows // 100)
         return part_rules(splitter, problem, float(self.confidence), self.max_rules, self.max_conditions)
 
 

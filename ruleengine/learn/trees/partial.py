@@ -71,16 +71,20 @@ def part_rules(
     # The rows that are left, within each branch that is being covered on its own.
     scopes: list[tuple[tuple[Step, ...], Subset]] = [((), everything)]
     rules: list[ast.Rule] = []
+    one_row = float(everything.weights.mean())
     with progress.task("Learning rules", float(everything.counts.sum())) as advance:
         while scopes:
             prefix, left = scopes.pop()
             depth = 0 if len(rules) + 1 == most_rules else None if deepest is None else deepest - len(prefix)
             leaf = _best_leaf(splitter, left, confidence, depth)
             hurried = splitter.cells_scored > _MOST_CELLS and most_rules is None
-            branch = _small_branch(leaf, left) if hurried else ()
+            branch = _small_branch(leaf, left, one_row) if hurried else ()
             if leaf.steps:
                 tests = np.array([step[:3] for step in branch or leaf.steps], np.int64)
                 shares = np.array([step.share for step in branch or leaf.steps])
+                if not branch and leaf.total < one_row:
+                    # Slivers of heavy rows could make rules without end, so such a leaf takes its rows whole.
+                    shares = np.ceil(shares)
                 divide = partial(
                     _portion.sized(splitter.steps), splitter.codes, splitter.labels, tests, shares, *left
                 )
@@ -101,12 +105,12 @@ def part_rules(
     return rules
 
 
-def _small_branch(leaf: Leaf, left: Subset) -> tuple[Step, ...]:
+def _small_branch(leaf: Leaf, left: Subset, one_row: float) -> tuple[Step, ...]:
     """The steps to the first node above the leaf that holds a small share of many rows, if there is one."""
     if len(left.rows) >= _MANY_ROWS:
         small = _SMALL_SHARE * float(left.counts.sum())
         for depth, step in enumerate(leaf.steps[:-1], 1):
-            if step.total <= small:
+            if one_row <= step.total <= small:
                 return leaf.steps[:depth]
     return ()
 

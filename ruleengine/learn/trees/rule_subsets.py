@@ -11,6 +11,7 @@ from ruleengine.jit import kernel
 from ruleengine.learn.trees.split_kernels import Codes, Floats, Integers
 
 _MOST_TRIED_IN_FULL = 10
+_MOST_SWEEPS = 30
 # The parts of a subset's state.
 _COVERED, _RIGHT, _RULE_BITS, _RULES = range(4)
 
@@ -98,7 +99,8 @@ def _search(
     in_full: bool,
 ) -> NDArray[np.bool_]:
     """Tries every subset, or climbs from each start. `signed` weights are negative outside the class."""
-    rules = len(bits)
+    # Sums drift as rules come and go, and a gain of that size is none.
+    rules, margin = len(bits), max(1e-6, 1e-10 * total)
     chosen, state, times_matched = np.zeros(rules, np.bool_), np.zeros(4), np.zeros(len(signed), np.int32)
     best, shortest = chosen.copy(), _length(state, total, members)
     for attempt in range(2**rules if in_full else len(starts)):
@@ -108,16 +110,18 @@ def _search(
             if chosen[rule] != wanted:
                 _toggle(rule, chosen, state, times_matched, matches, bounds, bits, signed)
         length = _length(state, total, members)
-        rule, failures = 0, 0
-        while failures < rules and not in_full:
+        failures = 0
+        for turn in range(0 if in_full else _MOST_SWEEPS * rules):
+            if failures == rules:
+                break
+            rule = turn % rules
             _toggle(rule, chosen, state, times_matched, matches, bounds, bits, signed)
             changed = _length(state, total, members)
-            if changed < length - 1e-6:
+            if changed < length - margin:
                 length, failures = changed, 0
             else:
                 _toggle(rule, chosen, state, times_matched, matches, bounds, bits, signed)
                 failures += 1
-            rule = (rule + 1) % rules
-        if length < shortest - 1e-6:
+        if length < shortest - margin:
             best, shortest = chosen.copy(), length
     return best

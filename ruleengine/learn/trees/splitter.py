@@ -69,16 +69,17 @@ class Splitter:
     """Finds and makes splits as C4.5 does, or as ID3 does if `least` is 0.
 
     `least` is the weight that two branches must reach, and `widest` the most branches allowed.
+    `trees` is roughly how many trees' work lies ahead, which decides whether to compile.
     """
 
-    def __init__(self, problem: Problem, least: float, widest: int | None = None) -> None:
+    def __init__(self, problem: Problem, least: float, widest: int | None = None, trees: int = 1) -> None:
         columns, rows = problem.table.columns, problem.table.rows
         self.least = float(least)
         self.labels = problem.y.astype(np.uint32)
         self.class_count = len(problem.classes)
         self._weights = row_weights(problem)
         total = float(self._weights.sum())
-        self.steps = rows * len(columns) * _STEPS_PER_CELL
+        self.steps = rows * len(columns) * _STEPS_PER_CELL * trees
         # Fine enough to be exact on small tables; on large ones, a row is cut into a few pieces at most.
         self.grain = min(0.25, rows * len(columns) / 4e6) * total / rows
 
