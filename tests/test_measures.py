@@ -18,7 +18,14 @@ def counts(draw):
 
 def test_a_worked_rule():
     found = {name: measures.measure(name, 4, 6, 7, 14) for name in measures.RATIOS}
-    expected = dict(support=2 / 7, confidence=2 / 3, lift=4 / 3, coverage=4, leverage=1 / 14, conviction=1.5)
+    expected = {
+        "support": 2 / 7,
+        "confidence": 2 / 3,
+        "lift": 4 / 3,
+        "coverage": 4,
+        "leverage": 1 / 14,
+        "conviction": 1.5,
+    }
     assert found == expected
     assert measures.laplace(4, 6, 2) == 5 / 8
 

@@ -97,9 +97,9 @@ def mine_itemsets(baskets: Baskets, arguments: Namespace, kind: str) -> Frequent
 
     _refuse(arguments, _FOR_RULES, "is for rules, not itemsets")
     options = _given(arguments, _FOR_ITEMSETS)
-    return frequent_itemsets(
-        baskets, kind=kind, **({} if _has_threshold(options) else {"top": _TOP_IF_UNSAID}), **options
-    )
+    if not _has_threshold(options):
+        options["top"] = _TOP_IF_UNSAID
+    return frequent_itemsets(baskets, kind=kind, **options)
 
 
 def mine_rules(baskets: Baskets, arguments: Namespace) -> AssociationRules:

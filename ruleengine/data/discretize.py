@@ -74,7 +74,9 @@ def entropy_cuts(values: Floats, classes: NDArray[Any], weights: Floats | None =
         return np.empty(0)
     # One cell for each class at each distinct value, by class and then value: memory stays linear in rows.
     cells, cell = np.unique(classes[known].astype(np.int64) * len(distinct) + group, return_inverse=True)
-    pending = [(0, len(distinct), *np.divmod(cells, len(distinct)), np.bincount(cell, weights[known]))]
+    pending: list[tuple[int, int, Any, Any, Any]] = [
+        (0, len(distinct), *np.divmod(cells, len(distinct)), np.bincount(cell, weights[known]))
+    ]
     cuts = []
     while pending:
         start, end, label, place, weight = pending.pop()
@@ -95,7 +97,7 @@ def _accepted_split(label: NDArray[Any], place: NDArray[Any], weight: Floats, pl
     before = np.cumsum(weight) - weight - (np.cumsum(totals) - totals)[label]
     after = totals[label] - before
 
-    def running(change: Floats) -> Floats:
+    def running(change: Floats) -> NDArray[Any]:
         return np.cumsum(np.bincount(place, change, places))[:-1]
 
     rows = float(totals.sum())
@@ -120,6 +122,6 @@ def _accepted_split(label: NDArray[Any], place: NDArray[Any], weight: Floats, pl
     return best + 1 if gains[best] > max(cost / rows, _GAIN_NOISE) else 0
 
 
-def _xlogx(weight: Floats) -> Floats:
+def _xlogx(weight: NDArray[Any]) -> Floats:
     bits: Floats = weight * np.log2(np.where(weight > 0, weight, 1))
     return bits

@@ -91,7 +91,7 @@ def class_rules(
     # Weights become whole numbers, so that thresholds and ties are exact.
     scale = _WEIGHT_BITS - math.frexp(row_weights.max())[1]
     weights = np.maximum(1, np.rint(np.ldexp(row_weights, scale))).astype(np.int64)
-    least = least_count(int(weights.sum()), min_support, None)
+    least = least_count(int(weights.sum()), min_support, None) or 1
     item_weights = np.bincount(
         baskets.codes, np.repeat(weights, np.diff(baskets.offsets)), len(baskets.items)
     )

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ruleengine.language.parser import collector_paused
 from ruleengine.mine.arrays import shares
 from ruleengine.mine.baskets import Item
 from ruleengine.mine.mining import Mined
@@ -47,7 +48,8 @@ def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
     if (sets[1:] <= sets[:-1]).any():
         used = np.zeros(len(lattice), np.bool_)
         used[sets] = True
-        return item_lists(mined, np.flatnonzero(used)).rechunk()[np.cumsum(used, dtype=np.uint32)[sets] - 1]
+        positions: NDArray[np.uint32] = np.cumsum(used, dtype=np.uint32)[sets] - 1
+        return item_lists(mined, np.flatnonzero(used)).rechunk()[positions]
 
     def lists(part: slice) -> list[pl.Series]:
         groups = lattice.by_size(sets[part])
@@ -71,15 +73,16 @@ def pandas_frame(columns: dict[str, Any]) -> Any:
     return pandas.DataFrame(columns)
 
 
+@collector_paused()
 def frozensets(mined: Mined, sets: NDArray[Any]) -> NDArray[np.object_]:
     distinct, position = np.unique(sets, return_inverse=True)
     return np.fromiter(map(frozenset, item_tuples(mined, distinct)), object, len(distinct))[position]
 
 
-def _names(items: Sequence[Item]) -> pl.Series:
+def _names(items: Sequence[Any]) -> pl.Series:
     types = set(map(type, items))
-    if types and all(issubclass(kind, Integral) and kind is not bool for kind in types):
-        numbers = pl.Series(list(map(int, items)), dtype=pl.Int64, strict=False)  # type: ignore[call-overload]
+    if types and bool not in types and all(issubclass(kind, Integral) for kind in types):
+        numbers = pl.Series(list(map(int, items)), dtype=pl.Int64, strict=False)
         if not numbers.null_count():
             return numbers
     return pl.Series(list(map(str, items)), dtype=pl.String)

@@ -17,6 +17,7 @@ from ruleengine.mine.search_tree import (
     FULL,
     LAST,
     RANK,
+    ZERO,
     Search,
     add_children,
     add_node,
@@ -143,7 +144,7 @@ def _walk(
         rows = places[starts[single] : starts[single + 1]]
         first = used
         distinct = _tally(cells, rows, tally, seen)
-        pairs = add_children(nodes, used, single, np.int64(0), single, tally, seen, distinct, min_count)
+        pairs = add_children(nodes, used, single, ZERO, single, tally, seen, distinct, min_count)
         if pairs == FULL:
             return FULL
         used += pairs
@@ -224,9 +225,7 @@ def _as_bitsets(
             item = cells[np.uint32(cell)]
     for slot in range(size):
         slots[items[slot]] = 0
-    return _intersect(
-        nodes, used, bits[1:], used - size, np.int64(1), size, len(rows), min_count, depth, leap
-    )
+    return _intersect(nodes, used, bits[1:], used - size, ZERO, size, len(rows), min_count, depth, leap)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from ruleengine.jit import kernel
 from ruleengine.mine.arrays import Ints, Longs
 from ruleengine.mine.ranking import Ranked
-from ruleengine.mine.search_tree import COUNT, FULL, RANK, Search, add_children, search_steps
+from ruleengine.mine.search_tree import COUNT, FULL, RANK, ZERO, Search, add_children, search_steps
 
 ITEM, WEIGHT, PARENT = range(3)
 
@@ -63,7 +63,7 @@ def _bottom_up(
     nodes: Ints, used: int, whole: Ints, whole_header: Longs, low: int, high: int, min_count: int, depth: int
 ) -> int:
     tally, seen = np.zeros(high + 1, np.int32), np.empty(high + 1, np.int32)
-    pending = [(whole, whole_header, np.int64(0), low, high, depth - 1)]
+    pending = [(whole, whole_header, ZERO, low, high, depth - 1)]
     while pending:
         tree, header, first, low, high, depth = pending.pop()
         if low >= high:
@@ -151,8 +151,8 @@ def _top_down(
                 tally[item] += weight[node]
                 ancestor = tree[ancestor, PARENT]
             node = link[node]
-        commoner = np.int64(nodes[suffix, RANK])
-        children = add_children(nodes, used, suffix, np.int64(0), commoner, tally, seen, distinct, min_count)
+        commoner = ZERO + nodes[suffix, RANK]
+        children = add_children(nodes, used, suffix, ZERO, commoner, tally, seen, distinct, min_count)
         if children == FULL:
             return FULL
         for child in range(children - 1, 0, -1):

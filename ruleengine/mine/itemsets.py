@@ -39,7 +39,7 @@ class FrequentItemsets:
     def __iter__(self) -> Iterator[tuple[frozenset[Item], int]]:
         return zip(
             map(frozenset, columns.item_tuples(self._mined, self._sets)),
-            memoryview(self._counts),
+            self._counts.data,
             strict=True,
         )
 

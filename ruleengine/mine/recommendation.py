@@ -103,7 +103,9 @@ def _best(
     for position, item in offers:
         if item not in found:
             figures: Mapping[str, float] = dict((rule := rule_at(position)).figures)
-            found[item] = Recommendation(item, *map(figures.get, ("confidence", "support", "lift")), rule)
+            found[item] = Recommendation(
+                item, figures.get("confidence"), figures.get("support"), figures.get("lift"), rule
+            )
             if len(found) == top:
                 break
     return list(found.values())

@@ -123,7 +123,7 @@ class _Sieve:
         values = rule_measure(name, self._mined, rules)
         reached: Flags = values > float(least)
         close = np.flatnonzero(np.isclose(values, float(least), rtol=1e-9, atol=1e-15))
-        counts = self._mined.lattice.counts[rules[close, :CONCLUDED].T].astype(object)
-        numerator, denominator = measures.RATIOS[name](*counts, self._mined.baskets)
+        b, a, c = self._mined.lattice.counts[rules[close, :CONCLUDED].T].astype(object)
+        numerator, denominator = measures.RATIOS[name](b, a, c, self._mined.baskets)
         reached[close] = numerator * least.denominator >= denominator * least.numerator
         return reached

@@ -37,7 +37,7 @@ class RuleSearch:
         sets = sets[sets >= self.lattice.starts[min(2, len(self.lattice.levels))]]
         if not len(sets):
             return
-        counts, sizes = self.lattice.counts, self.lattice.sizes[sets]
+        counts, sizes = self.lattice.counts, self.lattice.sizes[sets].astype(np.int64)
         ceilings = self._largest_antecedents(counts[sets])
         splits = offsets_of(np.minimum(2.0**sizes, (sizes + 1.0) ** self._max_consequent).astype(np.int64))
         ends = np.unique(
@@ -114,7 +114,7 @@ def count_rules(lattice: Lattice, sets: Longs, min_confidence: Fraction) -> int:
 @kernel
 def _split(
     sets: Longs,
-    sizes: Ints,
+    sizes: Longs,
     ceilings: Longs,
     counts: Longs,
     links: Ints,
@@ -126,7 +126,7 @@ def _split(
     antecedents, positions = np.empty(64, np.int64), np.empty(64, np.int64)
     found = 0
     for index in range(len(sets)):
-        both, size, ceiling = sets[index], np.int64(sizes[index]), ceilings[index]
+        both, size, ceiling = sets[index], sizes[index], ceilings[index]
         deepest = min(max_consequent, size - 1)
         antecedent, position, moved, concluded = both, size - 1, 0, 0
         while position >= 0 or moved:

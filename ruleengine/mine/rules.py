@@ -64,7 +64,7 @@ class AssociationRules:
     def __iter__(self) -> Iterator[AssociationRule]:
         figures = self._figures()
         sides = [map(frozenset, columns.item_tuples(self._mined, side)) for side in self._sides]
-        return map(AssociationRule, *sides, *(memoryview(figures[name]) for name in MEASURES))
+        return map(AssociationRule, *sides, *(figures[name].data for name in MEASURES))
 
     def measure(self, name: str) -> NDArray[np.float64]:
         """One measure of every rule."""
@@ -90,11 +90,11 @@ class AssociationRules:
 
     def to_polars(self) -> pl.DataFrame:
         antecedents, consequents = self._sides
-        jobs = [
+        jobs: list[Callable[[], dict[str, Any]]] = [
             lambda: {"antecedents": columns.item_lists(self._mined, antecedents)},
             lambda: {"consequents": columns.item_lists(self._mined, consequents), **self._figures()},
         ]
-        first, second = map_threads(lambda job: job(), jobs)
+        first, second = map_threads(lambda job: job(), jobs, worthwhile=len(self) > 20_000)
         return pl.DataFrame(first | second)
 
     def to_pandas(self) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from ruleengine import measures
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, Language, fold, trim
 from ruleengine.mine.arrays import Ints
 from ruleengine.mine.columns import rank_tuples
@@ -31,6 +32,7 @@ class RulesetWriter:
         self._table = mined.source.items if isinstance(mined.source.items, TableItems) else None
         self.conclusion = cache(self._conclusion)
 
+    @collector_paused()
     def ruleset(self, rules: Ints, language: Language | None) -> ast.RuleSet:
         frame = self.frame(rules)
         language = language or (self._table.language if self._table else "es")
@@ -82,7 +84,7 @@ class RulesetWriter:
         observed = tuple(
             ast.Attribute(field.attribute) for field in fields if field.attribute in reads & concludes
         )
-        declarations = (
+        declarations: tuple[ast.Declaration, ...] = (
             strategy,
             ast.RoleDeclaration(ast.Role.OPTIONAL),
             *([ast.RoleDeclaration(ast.Role.OBSERVED, observed)] if observed else []),

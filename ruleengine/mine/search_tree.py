@@ -9,6 +9,7 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from ruleengine.threads import map_threads, thread_count
 
 RANK, COUNT, FIRST, LAST = range(4)
 FULL = -1
+# Numba would compile a kernel once more for a literal 0.
+ZERO = cast(int, np.int64(0))
 
 _FIRST_CAPACITY = 1 << 21
 _JOBS_PER_THREAD = 12

@@ -97,7 +97,7 @@ def _parents(edges: Iterable[tuple[Item, Item]], baskets: Baskets) -> dict[Item,
     def node(name: Item) -> Item:
         codes = finder.codes(name)
         if len(codes):
-            return baskets.items[codes[0]]
+            return baskets.items[int(codes[0])]
         return spellings.setdefault(fold(str(name)), name.strip() if isinstance(name, str) else name)
 
     parents: dict[Item, dict[Item, None]] = defaultdict(dict)

@@ -92,9 +92,9 @@ def plot_association_graph(rules: AssociationRules | ast.RuleSet, shown: int = 2
             axes.add_patch(arrow)
     _points(axes, np.zeros(len(order)), order, lift, 30 + 220 * support / max(support.max(), 1e-12), pad=0.03)
     for y, sure in zip(order, confidence, strict=True):
-        box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
+        halo = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none", "alpha": 0.8}
         axes.annotate(
-            f"{sure:.0%}", (0, y), (11, 0), textcoords="offset points", va="center", fontsize=8, bbox=box
+            f"{sure:.0%}", (0, y), (11, 0), textcoords="offset points", va="center", fontsize=8, bbox=halo
         )
     axes.set(xlim=(-1, 1), ylim=(1, 0), xticks=[], yticks=[], xlabel="dot size: support; figure: confidence")
     axes.spines[:].set_visible(False)

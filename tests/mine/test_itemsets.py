@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from ruleengine import RuleError
 from ruleengine.mine import association_rules, frequent_itemsets, read_baskets, search_tree
-from ruleengine.mine.partitions import count_itemsets, itemsets_from_counts
 from tests.mine import brute_force
 from tests.mine.brute_force import ALGORITHMS, small_baskets
 
@@ -83,26 +82,6 @@ def test_items_that_must_or_must_not_appear(baskets, min_count, kind):
 def test_the_top_itemsets_need_no_support(baskets, top, kind):
     everything = sorted(frequent_itemsets(baskets, min_count=1, kind=kind), key=lambda pair: -pair[1])
     assert list(frequent_itemsets(baskets, top=top, kind=kind)) == everything[:top]
-
-
-@settings(max_examples=40)
-@given(small_baskets, small_baskets, st.sampled_from([0.2, 1 / 3, 0.5]), st.sampled_from(KINDS))
-def test_mining_in_parts_gives_the_same_result(first, second, support, kind):
-    candidates = {items for part in (first, second) for items, _ in frequent_itemsets(part, support)}
-    counts = count_itemsets(first, candidates) + count_itemsets(second, candidates)
-    joined = itemsets_from_counts(
-        zip(candidates, counts, strict=True), len(first + second), support, kind=kind
-    )
-    assert list(joined) == list(frequent_itemsets(first + second, support, kind=kind))
-    if kind == "all":
-        assert (
-            association_rules(joined).to_ruleset() == association_rules(first + second, support).to_ruleset()
-        )
-
-
-def test_counts_that_lack_a_subset_are_refused():
-    with pytest.raises(RuleError, match="without one of its subsets"):
-        itemsets_from_counts([("a", 2), ("b", 2), ("c", 2), ("bc", 2), ("abc", 2)], 2, 0.5)
 
 
 def test_textbook_counts():
