@@ -1,0 +1,10 @@
+"""Proofs about rulesets, each with an example that the engine has confirmed."""
+
+from ruleengine.check.advice import Advice, how_to
+from ruleengine.check.checker import check
+from ruleengine.check.comparison import diff
+from ruleengine.check.limits import Undecided
+from ruleengine.check.reports import Change, Finding
+from ruleengine.check.simplifier import simplify
+
+__all__ = ["Advice", "Change", "Finding", "Undecided", "check", "diff", "how_to", "simplify"]

@@ -1,0 +1,187 @@
+"""Test cases for a ruleset: their YAML file, and how each is judged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ruleengine.check.expectations import concluded_attribute, expectation
+from ruleengine.check.reports import listed, spoken
+from ruleengine.check.study import Outcome
+from ruleengine.data.formats.yaml import yaml_documents
+from ruleengine.data.source import Source
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.record.program import Program
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import Language, fold
+
+_FIELDS = {
+    "name": "name",
+    "nombre": "name",
+    "given": "given",
+    "dado": "given",
+    "expected": "expected",
+    "esperado": "expected",
+    "fired": "fired",
+    "disparadas": "fired",
+    "not_fired": "not_fired",
+    "no_disparadas": "not_fired",
+    "undecided": "undecided",
+    "sin_decidir": "undecided",
+    "error": "error",
+}
+_SHAPE = "a case is a list entry such as `- {given: {edad: 22}, expected: {riesgo: alto}}`"
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    given: dict[str, Any] | list[Any] = field(default_factory=dict)
+    expected: dict[str, Any] = field(default_factory=dict)
+    fired: Sequence[str] = ()
+    not_fired: Sequence[str] = ()
+    undecided: Sequence[str] = ()
+    # Words of the error with which the run must stop.
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The case passes if there are no `faults`. `fired` has the names of the rules that fired."""
+
+    case: Case
+    faults: list[str]
+    explanation: str
+    fired: list[str]
+
+
+def cases_beside(rules: str | Path) -> Path:
+    """`seguro.test.yaml` for `seguro.rules`."""
+    return Path(rules).with_suffix(".test.yaml")
+
+
+def read_cases(path: Path) -> list[Case]:
+    documents = yaml_documents(Source(path)) if path.stat().st_size else []
+    entries = [
+        entry for document in documents for entry in (document if isinstance(document, list) else [document])
+    ]
+    if not entries:
+        raise RuleError("it holds no test case", place=str(path), hint=_SHAPE)
+    return [_case(entry, number, f"{path}, case {number}") for number, entry in enumerate(entries, 1)]
+
+
+def _case(entry: Any, number: int, place: str) -> Case:
+    if not isinstance(entry, dict):
+        raise RuleError("this is not a test case", place=place, hint=_SHAPE)
+    fields: dict[str, Any] = {}
+    for key, value in entry.items():
+        name = _FIELDS.get(fold(key).replace(" ", "_"))
+        if name is None:
+            raise RuleError(
+                f"a case has no field {key}", place=place, hint=did_you_mean(key, _FIELDS) or _SHAPE
+            )
+        if name in fields:
+            raise RuleError(f"{name} is there twice", place=place)
+        if value is not None:
+            fields[name] = _field(name, value, place)
+    if not any(fields.get(name) for name in fields.keys() - {"name", "given"}):
+        raise RuleError("this case expects nothing", place=place, hint=_SHAPE)
+    return Case(**{"name": f"case {number}", **fields})
+
+
+def _field(name: str, value: Any, place: str) -> Any:
+    if name in ("given", "expected"):
+        if isinstance(value, dict) or (name == "given" and isinstance(value, list)):
+            return value
+        raise RuleError(f"{name} must map attributes to values", place=place, hint=_SHAPE)
+    single = name in ("name", "error")
+    words = value if isinstance(value, list) and not single else [value]
+    if not all(isinstance(word, str) for word in words):
+        raise RuleError(f"{name} must be {'text' if single else 'a list of names'}", place=place)
+    return value if single else words
+
+
+def cases_text(cases: Sequence[Case]) -> str:
+    """The cases as YAML, a line or so for each field."""
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+    def flow(value: Any) -> str:
+        text: str = yaml.dump(
+            [value], Dumper=dumper, default_flow_style=True, allow_unicode=True, sort_keys=False, width=2**30
+        )
+        return text.strip()[1:-1]
+
+    fields = (
+        [f"{name}: {flow(value)}" for name, value in vars(case).items() if value or name == "given"]
+        for case in cases
+    )
+    return "\n".join("- " + "\n  ".join(lines) + "\n" for lines in fields)
+
+
+class Judge:
+    def __init__(self, engine: Engine, language: Language | None = None) -> None:
+        self._engine, self._language = engine, language
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self._engine.plan)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {fold(name): name for name in self._engine.rules.names}
+
+    def _rule(self, name: str) -> str:
+        if fold(name) not in self._names:
+            raise RuleError(f"there is no rule {name}", hint=did_you_mean(name, self._names.values()))
+        return self._names[fold(name)]
+
+    def verdict(self, case: Case) -> Verdict:
+        try:
+            result = self._engine.run(case.given)
+        except RuleError as error:
+            reason = error.diagnostics[0].message
+            as_expected = case.error is not None and fold(case.error) in fold(reason)
+            return Verdict(case, [] if as_expected else [f"the run stopped: {reason}"], "", [])
+        faults: list[tuple[str, str | None]] = []
+        try:
+            self._find_faults(case, faults)
+        except RuleError as error:
+            mistake = error.diagnostics[0]
+            return Verdict(case, ["; ".join(filter(None, (mistake.message, mistake.hint)))], "", result.fired)
+        # None stands for the whole decision, which explains each attribute too.
+        subjects = list(dict.fromkeys(subject for _, subject in faults))
+        reasons = (
+            str(result.why(subject, self._language)) for subject in ([None] if None in subjects else subjects)
+        )
+        return Verdict(case, [fault for fault, _ in faults], "\n".join(reasons), result.fired)
+
+    def _find_faults(self, case: Case, faults: list[tuple[str, str | None]]) -> None:
+        facts = case.given if isinstance(case.given, dict) else dict.fromkeys(map(str, case.given), True)
+        program = self._program.for_facts(facts) if self._engine.plan.open_groups else self._program
+        outcome, plan = Outcome(program, facts), program.plan
+        if case.error is not None:
+            faults.append((f"expected an error about {case.error}, but there was none", None))
+        for name, value in case.expected.items():
+            wanted = expectation(plan, name, value)
+            if not wanted.is_exact(outcome):
+                name = wanted.attribute.name
+                got = (
+                    "undecided"
+                    if outcome.is_undecided(wanted.attribute)
+                    else spoken(outcome.conclusions.get(name))
+                )
+                faults.append((f"{name}: expected {spoken(value)}, got {got}", name))
+        for attribute in (concluded_attribute(plan, name) for name in case.undecided):
+            if not outcome.is_undecided(attribute):
+                got = spoken(outcome.conclusions.get(attribute.name))
+                faults.append((f"{attribute.name}: expected undecided, got {got}", attribute.name))
+        fired = {branch.name for branch in outcome.fired}
+        if idle := [name for name in map(self._rule, case.fired) if name not in fired]:
+            faults.append((f"expected {listed(idle)} to fire", None))
+        if busy := [name for name in map(self._rule, case.not_fired) if name in fired]:
+            faults.append((f"expected {listed(busy)} not to fire", None))

@@ -1,0 +1,179 @@
+"""Rules that disagree: with only file order to decide, or so that one of them wins only in part."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+from ruleengine.check.overlaps import Overlaps
+from ruleengine.check.reports import Finding, finding, spoken
+from ruleengine.check.study import Outcome, Study
+from ruleengine.check.symbolic.conditions import Entry
+from ruleengine.check.symbolic.logic import FALSE, Node, box
+from ruleengine.check.symbolic.space import Facts
+from ruleengine.check.symbolic.steps import Contest
+from ruleengine.check.symbolic.variables import cells_in
+from ruleengine.language import ast
+from ruleengine.language.keywords import spell
+from ruleengine.plan.model import Branch, Cycle, Step
+
+MOST_RIVALS_PER_RULE = 5
+
+
+class _Turn:
+    """A contest, indexed to tell whom each contender may lose to by file order."""
+
+    def __init__(self, contest: Contest) -> None:
+        self.contest = contest
+        self._overlaps = Overlaps(entry.holds for entry in contest.contenders)
+        self._alike: dict[object, int] = defaultdict(int)
+        for at, entry in enumerate(contest.contenders):
+            self._alike[entry.rank] |= 1 << at
+            self._alike[entry.value] |= 1 << at
+
+    def rivals(self, at: int) -> list[int]:
+        entry = self.contest.contenders[at]
+        earlier_peers = self._alike[entry.rank] & ((1 << at) - 1) & ~self._alike[entry.value]
+        return cells_in(earlier_peers and earlier_peers & self._overlaps.meeting(box(entry.holds)))
+
+
+class Clashes:
+    def __init__(self, study: Study) -> None:
+        self._study, self._values, self._runs = study, study.values, study.runs
+
+    @cached_property
+    def _turns(self) -> dict[Branch, list[tuple[_Turn, int]]]:
+        turns = defaultdict(list)
+        for step, settled in self._runs.settled.items():
+            for turn in map(_Turn, settled.contests) if not self._order_is_meant(step) else ():
+                for at, entry in enumerate(turn.contest.contenders):
+                    turns[entry.branch].append((turn, at))
+        return turns
+
+    @cached_property
+    def _ordered_on_purpose(self) -> set[object]:
+        plan = self._study.plan
+        chosen = (each for each in plan.rules.declarations if isinstance(each, ast.StrategyDeclaration))
+        in_order = [choice.attributes for choice in chosen if choice.strategy is ast.Strategy.ORDER]
+        return {plan.find(node.name) for nodes in in_order for node in nodes} | {
+            "all" for nodes in in_order if not nodes
+        }
+
+    def _order_is_meant(self, step: Step | Cycle) -> bool:
+        meant = self._ordered_on_purpose
+        return step.strategy is ast.Strategy.ORDER and ("all" in meant or meant.issuperset(step.attributes))
+
+    def errors(self, rule: int) -> Iterator[Finding]:
+        return self._conflicts(rule, unique=True)
+
+    def conflicts(self, rule: int) -> Iterator[Finding]:
+        return self._conflicts(rule, unique=False)
+
+    def _conflicts(self, rule: int, *, unique: bool) -> Iterator[Finding]:
+        met: set[int] = {rule}
+        for branch in self._runs.branches_of[rule]:
+            if (self._runs.step_of[branch].strategy is ast.Strategy.UNIQUE) is not unique:
+                continue
+            for turn, at in self._turns.get(branch, ()):
+                loser, contest = turn.contest.contenders[at], turn.contest
+                rivals = [
+                    rival for rival in turn.rivals(at) if contest.contenders[rival].branch.rule not in met
+                ]
+                for rival in self._possible(rivals, contest, loser):
+                    if len(met) > MOST_RIVALS_PER_RULE:
+                        return
+                    winner = contest.contenders[rival].branch
+                    if winner.rule not in met:
+                        found = list(
+                            self._conflict(self._clash(contest, loser, rival), winner, branch, unique)
+                        )
+                        met.update(winner.rule for _ in found)
+                        yield from found
+
+    def _clash(self, contest: Contest, loser: Entry, rival: int) -> Node:
+        values = self._values
+        agree = values.same(loser.value, contest.contenders[rival].value)
+        return values.all(contest.wins[rival], loser.holds, loser.workable, values.no(agree))
+
+    def _possible(self, rivals: Sequence[int], contest: Contest, loser: Entry) -> Iterator[int]:
+        """The rivals that may beat the loser: first those that samples show, then the rest by halves."""
+        finder, values = self._study.finder, self._values
+        holding, unseen = finder.sampled(loser.holds) if rivals else 0, []
+        for rival in rivals:
+            if holding & finder.sampled(contest.wins[rival]):
+                yield rival
+            elif values.all(loser.holds, contest.contenders[rival].holds) is not FALSE:
+                unseen.append(rival)
+        groups = [unseen] if unseen else []
+        while groups:
+            group = groups.pop()
+            if len(group) == 1:
+                yield group[0]
+            elif not finder.is_impossible(
+                values.any(*(self._clash(contest, loser, rival) for rival in group))
+            ):
+                groups += (group[len(group) // 2 :], group[: len(group) // 2])
+
+    def _conflict(self, formula: Node, winner: Branch, loser: Branch, unique: bool) -> Iterator[Finding]:
+        study, language = self._study, self._study.plan.rules.language
+        name = study.plan.slots[loser.slot].name
+        in_cycle = isinstance(self._runs.step_of[loser], Cycle)
+
+        def stops(facts: Facts) -> bool:
+            return "both hold and disagree" in (study.run(facts).error or "")
+
+        def shows(outcome: Outcome) -> bool:
+            differ = outcome.holds(loser) and repr(outcome.value_of(loser)) != repr(outcome.value_of(winner))
+            return winner in outcome.fired and (in_cycle or differ)
+
+        example = study.finder.example(formula, stops) if unique else study.example(formula, shows)
+        if example is None:
+            return
+        message = f"rules {loser.name} and {winner.name} can both hold and disagree on {name}"
+        hint = "give one a higher priority, or make them exclude each other"
+        if unique:
+            message += ", which stops the run with an error"
+        else:
+            message += f"; {winner.name} wins only because it comes first"
+        if self._runs.step_of[loser].strategy is ast.Strategy.ORDER:
+            hint += (
+                f"; if the order is meant, declare {spell('STRATEGY', language)} {spell('ORDER', language)}"
+            )
+        yield finding("conflict", message, [loser, winner], example, hint, name)
+
+    def splits(self, rule: int) -> Iterator[Finding]:
+        branches = self._runs.branches_of[rule]
+        return islice(
+            (split for branch in branches for split in self._split(branch, branches)), len(branches) > 1
+        )
+
+    def _split(self, lost: Branch, branches: Sequence[Branch]) -> Iterator[Finding]:
+        study, values, runs = self._study, self._values, self._runs
+        others = [branch for branch in branches if branch.slot != lost.slot]
+        step, entry = runs.step_of[lost], runs.entries[lost]
+        pooled = step.strategy in (ast.Strategy.SUM, ast.Strategy.ALL)
+        if pooled or not others or (isinstance(step, Step) and lost in step.updates):
+            return
+        rivals = [b for b in step.branches if b.slot == lost.slot and b.rule != lost.rule]
+        rivals = [b for b in rivals if isinstance(step, Cycle) or b not in step.updates]
+        loses = (
+            values.unless(runs.fired[b], values.same(runs.entries[b].value, entry.value)) for b in rivals
+        )
+        wins = values.any(*(runs.fired[branch] for branch in others))
+
+        def winner(outcome: Outcome) -> Branch | None:
+            beaten = (
+                b for b in outcome.fired if b in rivals and outcome.value_of(b) != outcome.value_of(lost)
+            )
+            return next(beaten, None) if any(branch in outcome.fired for branch in others) else None
+
+        example = study.example(values.all(wins, entry.workable, values.any(*loses)), winner)
+        if example is not None and (rival := winner(outcome := study.run(example))):
+            won = next(study.plan.slots[branch.slot].name for branch in others if branch in outcome.fired)
+            name = study.plan.slots[lost.slot].name
+            message = f"rule {lost.name} can decide {won} and yet lose {name} to {rival.name}"
+            message += f", which gives {spoken(outcome.value_of(rival))}"
+            hint = f"each conclusion wins or loses on its own, so let {rival.name} conclude {won} too"
+            yield finding("split", message, [lost, rival], example, hint, name)

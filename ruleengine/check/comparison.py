@@ -1,0 +1,293 @@
+"""`diff`: proves that two rulesets always agree, or gives each kind of change with an example.
+
+The new rules are settled on the old rules' conclusions. So a step that was not edited gives the very same
+formulas, and a change is reported at the attribute where it starts.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from ruleengine import progress
+from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.reports import Change, spoken
+from ruleengine.check.search.finder import Finder
+from ruleengine.check.study import Outcome, plan_for
+from ruleengine.check.symbolic.conditions import Cell
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
+from ruleengine.check.symbolic.runs import Runs, value_changes
+from ruleengine.check.symbolic.space import Facts, Space
+from ruleengine.check.symbolic.strategies import Chooser
+from ruleengine.check.symbolic.values import Values
+from ruleengine.engine.record.program import Program
+from ruleengine.language.ast import RuleSet, Strategy
+from ruleengine.plan.build import plan_of
+from ruleengine.plan.model import Attribute, Branch, Given, Plan
+
+MOST_CHANGES_PER_RULE, MOST_CHANGES_PER_ATTRIBUTE = 10, 100
+OLD, NEW = 0, 1
+
+# A branch of one side.
+Actor = tuple[int, Branch]
+
+
+def diff(old: RuleSet, new: RuleSet, *, time_limit: float | None = 60) -> list[Change]:
+    """The ways in which two rulesets differ. An empty list is a proof that they always agree."""
+    clock, plans = Clock(time_limit), (plan_for(old), plan_for(new))
+    if old == new:
+        return []
+    try:
+        return list(_Comparison(*plans, clock).changes())
+    except Undecided as open_question:
+        message = f"the rulesets were not compared: {open_question.reason}"
+        return [Change("undecided", message, old_rules=old.names, new_rules=new.names)]
+
+
+def always_agree(old: Plan, new: Plan, clock: Clock) -> bool:
+    doubt = None
+    with progress.shown_by(None):
+        for change in _Comparison(old, new, clock).changes():
+            if change.kind != "undecided":
+                return False
+            doubt = change.message.rpartition(": ")[2]
+    if doubt:
+        clock.tick()
+        raise Undecided(doubt)
+    return True
+
+
+def _with_kinds_of(plan: Plan, other: Plan) -> Plan:
+    """Kinds that one plan leaves open are those that the other fixes."""
+    twins = ((attribute, other.find(attribute.name)) for attribute in plan.attributes if attribute.open_kind)
+    fixed = {one.name: twin.kind for one, twin in twins if twin and twin.kind and not twin.open_kind}
+    return plan_of(plan.rules, fixed)
+
+
+def _role(attribute: Attribute) -> tuple[Any, ...]:
+    """Where these are alike, equal conclusions mean equal cells."""
+    return attribute.given is Given.STANDS, attribute.empty, attribute.kind, attribute.is_list
+
+
+def _wording(branch: Branch) -> tuple[Any, ...]:
+    return branch.source.condition, branch.source.default, branch.priority, branch.conclusion
+
+
+class _Comparison:
+    def __init__(self, old: Plan, new: Plan, clock: Clock) -> None:
+        self._plans = old, new = _with_kinds_of(old, new), _with_kinds_of(new, old)
+        values = self.values = Values(clock)
+        space, chooser = Space(values, self._plans), Chooser(values)
+        first = Runs(space, old, chooser)
+        self.concluded = [{attribute.name: attribute for attribute in plan.concluded} for plan in self._plans]
+        by_depth = any(step.strategy is Strategy.RECENCY for step in new.steps)
+        self._assumed = {
+            one.slot: first.cells[twin.slot]
+            for name, one in self.concluded[NEW].items()
+            if (twin := self.concluded[OLD].get(name)) and _role(twin) == _role(one) and not by_depth
+            if twin.given is one.given or (not space.offer(twin) and not space.offer(one))
+        }
+        second = Runs(space, new, chooser, self._assumed)
+        self.space, self.runs = space, (first, second)
+        may_fail = second.fails is not second.refused
+        self._fails = first.fails, (Runs(space, new, chooser) if may_fail else second).fails
+        self.accepted = values.no(values.any(*self._fails))
+        self.twins: list[dict[Any, list[Branch]]] = [defaultdict(list), defaultdict(list)]
+        for twins, runs in zip(self.twins, self.runs, strict=True):
+            for branch in runs.step_of:
+                twins[_wording(branch)].append(branch)
+        conditions = [[entry.holds for entry in runs.entries.values()] for runs in self.runs]
+        edited = {*conditions[OLD]} ^ {*conditions[NEW]}
+        every = [*conditions[OLD], *conditions[NEW]]
+        self.finder = Finder(space, every, [condition for condition in every if condition in edited])
+
+    @cached_property
+    def _programs(self) -> list[Program]:
+        return [Program(plan) for plan in self._plans]
+
+    def outcomes(self, facts: Facts) -> list[Outcome]:
+        return [Outcome(program, facts) for program in self._programs]
+
+    def changes(self) -> Iterator[Change]:
+        values, runs = self.values, self.runs[NEW]
+        dropped = [name for name in self.concluded[OLD] if name not in self.concluded[NEW]]
+        # For each slot: the conclusions that it rests on are those of the old rules.
+        agreed: dict[int, Node] = {}
+        with progress.task("Comparing", len(self.concluded[NEW]) + len(dropped)) as advance:
+            for step, settled in runs.settled.items():
+                reads = dict.fromkeys(slot for branch in step.branches for slot in branch.reads)
+                try:
+                    upstream = values.all(*(agreed.get(slot, TRUE) for slot in reads))
+                except Undecided:
+                    upstream = TRUE
+                for attribute in step.attributes:
+                    question = _Question(self, attribute.name, settled.cells[attribute.slot], upstream)
+                    yield from question.changes()
+                    agreed[attribute.slot] = question.agreed if attribute.slot in self._assumed else upstream
+                    advance(1)
+            for name in dropped:
+                yield from _Question(self, name, None, TRUE).changes()
+                advance(1)
+        try:
+            yield from self._refusals()
+        except Undecided as open_question:
+            yield Change("undecided", f"the rulesets may refuse different inputs: {open_question.reason}")
+
+    def _refusals(self) -> Iterator[Change]:
+        values = self.values
+        if self._fails[OLD] is self._fails[NEW]:
+            return
+        for side, name in ((NEW, "new"), (OLD, "old")):
+            plan, alone = self._plans[side], values.unless(self._fails[side], self._fails[1 - side])
+            causes = [
+                (one.name, offer.refused) for one in plan.attributes if (offer := self.space.offer(one))
+            ]
+            causes = [(attribute, refused) for attribute, refused in causes if refused is not FALSE]
+
+            def confirm(facts: Facts, side: int = side) -> bool:
+                outcomes = self.outcomes(facts)
+                return bool(outcomes[side].error) and not outcomes[1 - side].error
+
+            for attribute, cause in (*causes, (None, TRUE)):
+                others = values.any(*(refused for _, refused in causes if refused is not cause))
+                facts = self.finder.example(values.unless(values.all(alone, cause), others), confirm)
+                if facts is not None:
+                    old, new = outcomes = self.outcomes(facts)
+                    message = f"only the {name} rules stop with an error: {outcomes[side].error}"
+                    yield Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
+
+
+class _Question:
+    """The changes that start at one attribute."""
+
+    def __init__(self, comparison: _Comparison, name: str, new: Cell | None, upstream: Node) -> None:
+        self._within, self._name, self._upstream = comparison, name, upstream
+        self._values = values = comparison.values
+        self._attributes = [concluded.get(name) for concluded in comparison.concluded]
+        never = Cell(FALSE, values.number(0.0))
+        old = self._attributes[OLD]
+        self._cells = comparison.runs[OLD].cells[old.slot] if old else never, new or never
+        self._found: list[Change] = []
+        self._named: Counter[Actor] = Counter()
+        self._seen: list[Node] = []
+        self._crowded: list[Node] = []
+        self.agreed = upstream
+
+    def changes(self) -> Iterator[Change]:
+        old, new = self._cells
+        if old == new:
+            return
+        try:
+            self._search()
+        except Undecided as open_question:
+            old_rules, new_rules = (
+                tuple(dict.fromkeys(b.name for b in self._edited(side))) for side in (OLD, NEW)
+            )
+            message = f"{self._name} may change{' in other ways' * bool(self._found)}: {open_question.reason}"
+            self._found.append(
+                Change("undecided", message, self._name, old_rules=old_rules, new_rules=new_rules)
+            )
+        yield from self._found
+
+    def _search(self) -> None:
+        values, (old, new), finder = self._values, self._cells, self._within.finder
+        where = values.all(self._upstream, self._within.accepted)
+        changed = values.any(*value_changes(values, old, new))
+        stalled = values.differ(old.undecided, new.undecided)
+        self.agreed = values.unless(self._upstream, values.any(changed, stalled))
+        settled = values.any(self._within.space.complete, values.no(values.any(old.undecided, new.undecided)))
+        self._collect(values.all(where, changed, settled))
+        # Nearly every edit also changes what a record with gaps waits for, which is news only by itself.
+        for rest in (changed, stalled):
+            if not self._found:
+                self._collect(values.all(where, rest))
+        if not self._found:
+            self.agreed = self._upstream
+        elif len(self._found) >= MOST_CHANGES_PER_ATTRIBUTE or self._crowded:
+            unseen = values.unless(values.all(where, changed, settled), values.any(*self._seen))
+            if finder.possible(unseen, self._differs):
+                self._found[-1] = replace(self._found[-1], more=True)
+
+    def _collect(self, formula: Node) -> None:
+        values = self._values
+        while len(self._found) < MOST_CHANGES_PER_ATTRIBUTE:
+            facts = self._within.finder.example(formula, self._differs)
+            if facts is None:
+                return
+            outcomes = self._within.outcomes(facts)
+            actors = self._responsible(outcomes)
+            self._found.append(self._describe(facts, outcomes, actors))
+            self._seen.append(self._kind(outcomes, actors))
+            self._named.update(actors)
+            crowded = [self._acts(actor) for actor in actors if self._named[actor] == MOST_CHANGES_PER_RULE]
+            self._crowded += crowded
+            formula = values.unless(formula, values.any(self._seen[-1], *crowded))
+
+    def _state(self, outcomes: Sequence[Outcome]) -> list[tuple[Any, bool]]:
+        return [
+            (outcome.conclusions.get(self._name), bool(attribute and outcome.is_undecided(attribute)))
+            for outcome, attribute in zip(outcomes, self._attributes, strict=True)
+        ]
+
+    def _differs(self, facts: Facts) -> bool:
+        outcomes = self._within.outcomes(facts)
+        old, new = self._state(outcomes)
+        return repr(old) != repr(new) and not any(outcome.error for outcome in outcomes)
+
+    def _branches(self, side: int) -> list[Branch]:
+        attribute = self._attributes[side]
+        return [
+            branch
+            for branch in self._within.runs[side].step_of
+            if attribute and branch.slot == attribute.slot
+        ]
+
+    def _edited(self, side: int) -> list[Branch]:
+        own = self._branches(side)
+        return [branch for branch in own if not self._within.twins[1 - side].get(_wording(branch))] or own
+
+    def _fired(self, outcomes: Sequence[Outcome], side: int) -> list[Branch]:
+        attribute = self._attributes[side]
+        return [branch for branch in outcomes[side].fired if attribute and branch.slot == attribute.slot]
+
+    def _responsible(self, outcomes: Sequence[Outcome]) -> list[Actor]:
+        """The rules that fire on one side, and not in the same words on the other."""
+        fired = [self._fired(outcomes, side) for side in (OLD, NEW)]
+        words = [set(map(_wording, branches)) for branches in fired]
+        return [(side, b) for side in (OLD, NEW) for b in fired[side] if _wording(b) not in words[1 - side]]
+
+    def _acts(self, actor: Actor) -> Node:
+        side, branch = actor
+        runs, twins = self._within.runs, self._within.twins[1 - side].get(_wording(branch), ())
+        return self._values.unless(
+            runs[side].fired[branch], self._values.any(*map(runs[1 - side].fired.__getitem__, twins))
+        )
+
+    def _kind(self, outcomes: Sequence[Outcome], actors: Sequence[Actor]) -> Node:
+        """The inputs whose change is of the same kind as this one."""
+        values = self._values
+        states = [
+            cell.undecided
+            if undecided
+            else values.no(values.any(cell.concluded, cell.undecided))
+            if value is None
+            else cell.concluded
+            for cell, (value, undecided) in zip(self._cells, self._state(outcomes), strict=True)
+        ]
+        acting = actors or [(side, branch) for side in (OLD, NEW) for branch in self._branches(side)]
+        acts = [self._acts(actor) for actor in acting]
+        return values.all(*states, *(acts if actors else map(values.no, acts)))
+
+    def _describe(self, facts: Facts, outcomes: Sequence[Outcome], actors: Sequence[Actor]) -> Change:
+        old, new = ("undecided" if undecided else spoken(value) for value, undecided in self._state(outcomes))
+        actors = actors or [(side, branch) for side in (OLD, NEW) for branch in self._fired(outcomes, side)]
+        old_rules, new_rules = (
+            tuple(dict.fromkeys(b.name for own, b in actors if own == side)) for side in (OLD, NEW)
+        )
+        conclusions = (outcome.conclusions for outcome in outcomes)
+        return Change(
+            "changed", f"{self._name} {old} → {new}", self._name, facts, *conclusions, old_rules, new_rules
+        )

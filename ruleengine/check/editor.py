@@ -1,0 +1,244 @@
+"""Tells whether an edit to a few rules changes any result, by settling again only the steps that they are in.
+
+That is a proof so long as the edit leaves the plan's shape alone, which `same_shape` tells.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from ruleengine.check.clauses import Clause, condition_for
+from ruleengine.check.comparison import always_agree
+from ruleengine.check.overlaps import Overlaps
+from ruleengine.check.study import Outcome, Study
+from ruleengine.check.symbolic.conditions import Entry
+from ruleengine.check.symbolic.cycles import Loop
+from ruleengine.check.symbolic.logic import FALSE, Node, box, is_box
+from ruleengine.check.symbolic.runs import value_changes
+from ruleengine.check.symbolic.steps import Edits, Settled, edited
+from ruleengine.check.symbolic.variables import Variable, cells_in
+from ruleengine.engine.record.program import Program
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.plan.build import plan_of
+from ruleengine.plan.model import Attribute, Branch, Condition, Cycle, Given, Plan, Step, slots_in
+
+# For some rules, by position: another clause, or None to take the rule away.
+RuleEdits = Mapping[int, Clause | None]
+
+# With more rivals than this it is cheaper to keep them all, as their merges are already made.
+_MOST_RIVALS = 64
+
+
+class Editor:
+    """A `thorough` one compares whole plans instead, and so needs nothing of their shape."""
+
+    def __init__(self, study: Study, *, thorough: bool = False) -> None:
+        self._study, self._runs, self._values = study, study.runs, study.values
+        self._thorough = thorough or study.runs.settler.counts_depth
+        self.accepted: dict[int, Clause | None] = {}
+        self._conditions: dict[Branch, Condition | None] = {}
+        self._fields: dict[Step, _Field] = {}
+
+    def rules(self, edits: RuleEdits) -> ast.RuleSet:
+        """The ruleset with the accepted edits and these."""
+        rules, every = self._study.plan.rules, {**self.accepted, **edits}
+        kept = (
+            replace(rule, condition=clause.written) if (clause := every.get(at)) else rule
+            for at, rule in enumerate(rules.rules)
+            if every.get(at, rule) is not None
+        )
+        return ast.RuleSet(tuple(kept), rules.declarations, rules.language)
+
+    def accept(self, edits: RuleEdits) -> None:
+        self.accepted |= edits
+        for step, own in self._by_step(edits).items():
+            self._conditions |= own
+            if isinstance(step, Step):
+                for branch in own.keys() - step.updates:
+                    self._field(step).put(edited(self._runs.reader, self._runs.entries[branch], own))
+
+    def matters(self, edits: RuleEdits) -> bool:
+        """Whether some input gets another result, or the ruleset would no longer load."""
+        study, by_step = self._study, self._by_step(edits)
+        if self._thorough or self._reaches_further(edits):
+            plan = plan_if_valid(self.rules(edits))
+            return plan is None or not always_agree(study.plan, plan, study.clock)
+
+        @cache
+        def program() -> Program | None:
+            plan = plan_if_valid(self.rules(edits))
+            return plan and Program(plan)
+
+        def confirm(facts: dict[str, Any]) -> bool:
+            return not (variant := program()) or Outcome(variant, facts).result != study.run(facts).result
+
+        stops = self._stops_anyway(by_step.keys())
+        changes = (change for step, own in by_step.items() for change in self._changes(step, own))
+        return any(study.finder.possible(self._values.unless(each, stops), confirm) for each in changes)
+
+    def _stops_anyway(self, steps: Collection[Step | Cycle]) -> Node:
+        """The run ends in an error at a step that does not depend on these."""
+        if self._runs.fails is FALSE:
+            return FALSE
+        affected: set[int] = set()
+        stops = []
+        for step, settled in self._runs.settled.items():
+            if step in steps or any(affected.intersection(branch.reads) for branch in step.branches):
+                affected.update(attribute.slot for attribute in step.attributes)
+            else:
+                stops.append(settled.fails)
+        return self._values.any(*stops)
+
+    def _reaches_further(self, edits: RuleEdits) -> bool:
+        """A clause also sets a rule's rank under `especificidad`, and makes it an update or part of a cycle."""
+        for rule, clause in edits.items():
+            branches = self._runs.branches_of[rule]
+            for branch, step in ((branch, self._runs.step_of[branch]) for branch in branches):
+                if branch.snapshot is not None or self._runs.rough(branch):
+                    return True
+                if clause and step.strategy is ast.Strategy.SPECIFICITY:
+                    return True
+                if clause and branch.slot in {*branch.reads} - {
+                    *slots_in(clause.planned),
+                    *slots_in(branch.value),
+                }:
+                    return True
+        return False
+
+    def _by_step(self, edits: RuleEdits) -> dict[Step | Cycle, dict[Branch, Condition | None]]:
+        by_step: dict[Step | Cycle, dict[Branch, Condition | None]] = defaultdict(dict)
+        for rule, clause in edits.items():
+            for branch in self._runs.branches_of[rule]:
+                step = self._runs.step_of[branch]
+                by_step[step][branch] = clause and condition_for(branch, step, clause)
+        return by_step
+
+    def _field(self, step: Step) -> _Field:
+        if step not in self._fields:
+            self._fields[step] = _Field(
+                [self._runs.entries[branch] for branch in step.ordinary + step.defaults]
+            )
+        return self._fields[step]
+
+    def _changes(self, step: Step | Cycle, edits: Edits) -> Iterator[Node]:
+        values, runs, after = self._values, self._runs, {**self._conditions, **edits}
+        if isinstance(step, Cycle):
+            new = Loop(runs.settler, runs.reader, step, after).settle()
+            yield from self._differences(runs.settled[step], new, None)
+            return
+        field = self._field(step)
+        before = [field.entry(branch) for branch in edits if branch not in step.updates]
+        changed = {entry.branch: edited(runs.reader, entry, edits) for entry in before}
+        region = _region(before, list(changed.values())) if len(before) == len(edits) else {}
+        rivals = field.overlaps.meeting(region) | sum(1 << field.position[branch] for branch in changed)
+        entries = field.entries
+        if rivals.bit_count() <= _MOST_RIVALS:
+            entries = [entries[at] for at in cells_in(rivals)]
+        inside = values.all(*(values.within(*bounds) for bounds in region.items()))
+        old, new = (
+            runs.settler.conclude(runs.reader, step, runs.settler.choose(runs.reader, step, own), conditions)[
+                0
+            ]
+            for own, conditions in (
+                (entries, self._conditions),
+                ([changed.get(e.branch, e) for e in entries], after),
+            )
+        )
+        single = not step.updates and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
+        given = {entry.value for entry in before}
+        at_stake = given.pop() if single and len(given) == 1 else None
+        for difference in self._differences(old, new, at_stake):
+            yield values.all(inside, difference)
+
+    def _differences(self, old: Settled, new: Settled, at_stake: Node | None) -> Iterator[Node]:
+        """If the edited rules all give the value `at_stake`, no other can replace another."""
+        values = self._values
+        states = []
+        for slot, first in old.cells.items():
+            second = new.cells[slot]
+            states.append(values.differ(first.undecided, second.undecided))
+            if at_stake:
+                yield values.differ(
+                    *(values.all(c.concluded, values.same(c.value, at_stake)) for c in (first, second))
+                )
+                states.append(values.differ(first.concluded, second.concluded))
+            else:
+                yield from (
+                    values.unless(change, old.fails) for change in value_changes(values, first, second)
+                )
+        yield values.any(values.differ(old.fails, new.fails), values.unless(values.any(*states), old.fails))
+
+
+class _Field:
+    """A step's ordinary rules and defaults as they now stand."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = entries
+        self.position = {entry.branch: at for at, entry in enumerate(entries)}
+        self.overlaps = Overlaps(entry.live for entry in entries)
+
+    def entry(self, branch: Branch) -> Entry:
+        return self.entries[self.position[branch]]
+
+    def put(self, entry: Entry) -> None:
+        self.entries[self.position[entry.branch]] = entry
+        self.overlaps.put(self.position[entry.branch], entry.live)
+
+
+def _region(before: Sequence[Entry], after: Sequence[Entry]) -> dict[Variable, int]:
+    """Intervals outside which the edit changes no verdict."""
+    live = [entry.live for entry in (*before, *after) if entry.live is not FALSE]
+    boxes = [box(formula) for formula in live] or [{}]
+    hull = {variable: 0 for variable in boxes[0] if all(variable in other for other in boxes)}
+    for one in boxes:
+        for variable in hull:
+            hull[variable] |= one[variable]
+    sure = all(entry.live is entry.holds and is_box(entry.live) for entry in (*before, *after))
+    if sure and len(before) == 1:
+        old, new = boxes
+        moved = [variable for variable in {**old, **new} if old.get(variable) != new.get(variable)]
+        for variable in moved if len(moved) == 1 else ():
+            hull[variable] = old.get(variable, variable.domain) ^ new.get(variable, variable.domain)
+    return hull
+
+
+def plan_if_valid(rules: ast.RuleSet) -> Plan | None:
+    try:
+        return plan_of(rules)
+    except RuleError:
+        return None
+
+
+def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
+    """Whether these rules still load, and each attribute is read, given, spelled and settled as before."""
+    new = plan_if_valid(rules)
+    if new is None or _steps(old) != _steps(new):
+        return False
+    pairs = ((old.by_name.get(one.name), one) for one in new.attributes if one.read or one in new.concluded)
+    return all(
+        was
+        and _traits(was) == _traits(one)
+        and all(was.vocabulary.spell(word) == word for word in one.vocabulary)
+        for was, one in pairs
+    )
+
+
+def _traits(attribute: Attribute) -> tuple[Any, ...]:
+    mixed = attribute.given is Given.IGNORED or attribute.given is Given.CHECKED
+    return (None if mixed else attribute.given), attribute.empty, (mixed or attribute.kind), attribute.yes_no
+
+
+def _steps(plan: Plan) -> set[tuple[Any, ...]]:
+    return {
+        (
+            frozenset(attribute.name for attribute in step.attributes),
+            step.strategy,
+            frozenset(plan.slots[slot].name for slot in step.outside) if isinstance(step, Cycle) else None,
+        )
+        for step in plan.steps
+    }

@@ -1,0 +1,93 @@
+"""A value that someone wants or expects of an attribute, read as the attribute's own kind."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ruleengine.check.study import Outcome
+from ruleengine.engine.conversion import Tagged, convert, native
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import Kind, fold
+from ruleengine.plan.model import Attribute, Given, Plan
+
+_KINDS = {bool: Kind.BOOLEAN, float: Kind.NUMBER, str: Kind.TEXT}
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """`readings` has one entry for each wanted value: what it would be in each kind that the attribute has."""
+
+    attribute: Attribute
+    readings: tuple[Mapping[Kind, Any], ...]
+
+    def _matches(self, held: Any, readings: Mapping[Kind, Any]) -> bool:
+        kind, held = (
+            (held.kind, held.held)
+            if isinstance(held, Tagged)
+            else (self.attribute.kind or _KINDS[type(held)], held)
+        )
+        wanted = readings.get(kind)
+        if (
+            isinstance(held, str)
+            and isinstance(wanted, str)
+            and not self.attribute.vocabulary.tells_apart(held)
+        ):
+            return fold(held) == fold(wanted)
+        return bool(held == wanted)
+
+    def _held(self, outcome: Outcome) -> tuple[Any, ...]:
+        if not outcome.has_value(self.attribute.slot):
+            return ()
+        held = outcome.values[self.attribute.slot]
+        return held if isinstance(held, tuple) else (held,)
+
+    def is_reached(self, outcome: Outcome) -> bool:
+        """A list may hold other values too. Wanting nothing asks that the rules settle on nothing."""
+        if not self.readings:
+            empty = (
+                not self._held(outcome)
+                if self.attribute.is_list
+                else self.attribute.name not in outcome.conclusions
+            )
+            return empty and not outcome.is_undecided(self.attribute)
+        return all(any(self._matches(held, one) for held in self._held(outcome)) for one in self.readings)
+
+    def is_exact(self, outcome: Outcome) -> bool:
+        """A list holds just these values, in any order."""
+        if not self.readings:
+            return self.attribute.name not in outcome.conclusions
+        return self.is_reached(outcome) and len(self._held(outcome)) == len(self.readings)
+
+
+def concluded_attribute(plan: Plan, name: str) -> Attribute:
+    attribute = plan.find(str(name))
+    if attribute is None or attribute.given is Given.INPUT:
+        raise RuleError(
+            f"no rule concludes {name}", hint=did_you_mean(str(name), (one.name for one in plan.concluded))
+        )
+    return attribute
+
+
+def expectation(plan: Plan, name: str, value: Any) -> Expectation:
+    attribute = concluded_attribute(plan, name)
+    if native(value) is None:
+        return Expectation(attribute, ())
+    lenient = replace(attribute, roles=frozenset())
+    if attribute.kind:
+        held = convert(lenient, value)
+        return Expectation(
+            attribute, tuple({attribute.kind: one} for one in (held if isinstance(held, tuple) else (held,)))
+        )
+    branches = (branch for step in plan.steps for branch in step.branches if branch.slot == attribute.slot)
+    kinds = dict.fromkeys(branch.kind for branch in branches)
+    every = []
+    for one in value if attribute.is_list and isinstance(value, (list, tuple)) else [value]:
+        readings = {}
+        for kind in kinds:
+            with suppress(RuleError):
+                readings[kind] = convert(replace(lenient, kind=kind, is_list=False), one)
+        every.append(readings)
+    return Expectation(attribute, tuple(every))

@@ -1,0 +1,146 @@
+"""Writes test cases that fire every rule, and that sit on and just beside each threshold."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ruleengine import progress
+from ruleengine.check.cases import Case
+from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.study import Outcome, Study, plan_for
+from ruleengine.check.symbolic.conditions import Reader
+from ruleengine.check.symbolic.logic import TRUE, Node
+from ruleengine.check.symbolic.space import Facts
+from ruleengine.check.symbolic.variables import decimals, shifted
+from ruleengine.engine.conversion import shown
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.printer import print_expression
+from ruleengine.language.values import Kind
+from ruleengine.plan import model
+from ruleengine.plan.model import Branch, Compare, Condition, Plan
+
+
+@dataclass
+class Generated:
+    cases: list[Case] = field(default_factory=list)
+    # Rules that no input fires, and rules for which the search was left open.
+    never: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)
+
+
+def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
+    """Cases that expect what the rules now conclude."""
+    plan = plan_for(rules)
+    marks: dict[str, list[float]] = defaultdict(list)
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        for test in _orderings(branch):
+            if bound := model.threshold(test):
+                marks[plan.slots[bound[0]].name] += (bound[1], _across(test, bound[1]))
+    writer = _Writer(Study(plan, Clock(time_limit), marks))
+    with progress.task("Writing cases", len(rules)) as advance:
+        for rule, name in enumerate(rules.names):
+            try:
+                writer.cover(rule)
+            except Undecided:
+                writer.generated.undecided.append(name)
+            advance(1)
+    return writer.generated
+
+
+def _orderings(branch: Branch) -> list[Compare]:
+    tests = model.tests_in(branch.condition)
+    return list(dict.fromkeys(t for t in tests if isinstance(t, Compare) and t.relation not in ("=", "!=")))
+
+
+def _across(test: Compare, bound: float) -> float:
+    """The nearest round number on which the test goes the other way than on its threshold."""
+    return shifted(bound, -1 if test.relation in ("<", ">=") else 1, decimals(bound))
+
+
+def _assuming(condition: Condition, test: Compare, outcome: Condition) -> Condition:
+    if isinstance(condition, (model.All, model.AnyOf)):
+        return replace(condition, parts=tuple(_assuming(part, test, outcome) for part in condition.parts))
+    return outcome if condition == test else condition
+
+
+class _Writer:
+    def __init__(self, study: Study) -> None:
+        self._study, self._values, self._runs = study, study.values, study.runs
+        self._plan: Plan = study.plan
+        self._written: set[str] = set()
+        self.generated = Generated()
+
+    def cover(self, rule: int) -> None:
+        branches = self._runs.branches_of[rule]
+        name = branches[0].name
+        facts = self._study.example(
+            self._runs.rule_fired(rule), lambda outcome: {*branches} & {*outcome.fired}
+        )
+        if facts is None:
+            self.generated.never.append(name)
+            return
+        self._write(f"{name} fires", facts, branches)
+        for test in _orderings(branches[0]):
+            for title, formula in self._edges(test, self._runs.readers(branches[0])[0]):
+                for situation in self._situations(branches[0], test):
+                    with suppress(Undecided):
+                        if (
+                            facts := self._study.example(self._values.all(formula, situation), bool)
+                        ) is not None:
+                            self._write(f"{name} with {title}", facts, branches)
+                            break
+                self._study.clock.tick()
+
+    def _edges(self, test: Compare, reader: Reader) -> Iterator[tuple[str, Node]]:
+        language = self._plan.rules.language
+        left, right = (print_expression(side, language) for side in test.written)
+        on = reader.verdict(replace(test, relation="=")).holds
+        yield f"{left} = {right}", on
+        if isinstance(test.right, model.Constant):
+            beside = _across(test, float(test.right.value))
+            moved = replace(test, relation="=", right=model.Constant(beside))
+            yield f"{left} = {shown(test.kind, beside)}", reader.verdict(moved).holds
+        else:
+            step = model.Sum((test.right, model.Constant(1.0)), (False, test.relation in ("<", ">=")), True)
+            near = model.Apply("date", (step,)) if test.kind is Kind.DATE else step
+            below = test.relation in ("<", ">=")
+            between = (
+                replace(test, relation="<" if below else ">"),
+                replace(test, relation=">=" if below else "<=", right=near),
+            )
+            yield (
+                f"{left} just {'below' if below else 'above'} {right}",
+                reader.verdict(model.All(between)).holds,
+            )
+
+    def _situations(self, branch: Branch, test: Compare) -> Iterator[Node]:
+        """From the most telling: the test alone decides whether the rule fires; whether it holds; anything."""
+        values, runs = self._values, self._runs
+        reader = runs.readers(branch)[0]
+        passing, failing = (
+            reader.verdict(_assuming(branch.condition, test, outcome)).holds
+            for outcome in (model.ALWAYS, model.AnyOf(()))
+        )
+        decisive = values.unless(passing, failing)
+        yield values.all(decisive, runs.has_the_floor(branch))
+        yield decisive
+        yield TRUE
+
+    def _write(self, title: str, facts: Facts, branches: list[Branch]) -> None:
+        if repr(facts) in self._written:
+            return
+        self._written.add(repr(facts))
+        outcome: Outcome = self._study.run(facts)
+        own = [self._plan.slots[branch.slot] for branch in branches]
+        undecided = [attribute.name for attribute in self._plan.concluded if outcome.is_undecided(attribute)]
+        silent = {
+            one.name: None for one in own if one.name not in outcome.conclusions and one.name not in undecided
+        }
+        names = [branches[0].name]
+        fired, not_fired = (names, []) if {*branches} & {*outcome.fired} else ([], names)
+        self.generated.cases.append(
+            Case(title, facts, outcome.conclusions | silent, fired, not_fired, undecided)
+        )

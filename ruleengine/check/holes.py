@@ -1,0 +1,60 @@
+"""Inputs that get no answer: gaps, and arithmetic that cannot be worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from ruleengine.check.reports import Finding, finding
+from ruleengine.check.study import Outcome, Study
+from ruleengine.check.symbolic.logic import FALSE
+from ruleengine.language.keywords import spell
+from ruleengine.language.printer import print_name
+from ruleengine.plan.model import Step
+
+
+def gap(study: Study, step: Step) -> Iterator[Finding]:
+    values, attribute = study.values, step.attribute
+    cell = study.runs.cells[attribute.slot]
+    if cell.concluded.opposite is FALSE:
+        return
+    reads = dict.fromkeys(slot for branch in step.branches for slot in branch.reads if slot != attribute.slot)
+    fed = values.all(study.all_known, *(study.runs.cells[slot].known for slot in reads))
+    uncovered = values.no(values.any(cell.concluded, cell.undecided))
+    starved = values.unless(values.unless(study.all_known, cell.concluded), values.any(fed, study.any_broken))
+
+    def shows(outcome: Outcome) -> bool:
+        return attribute.name not in outcome.conclusions
+
+    default, optional = (spell(word, study.plan.rules.language) for word in ("DEFAULT", "OPTIONAL"))
+    hint = (
+        f"add a rule or a {default}; if it may lack a value, declare {optional} {print_name(attribute.name)}"
+    )
+    message = f"some inputs get no conclusion for {attribute.name}"
+    example = study.example(values.all(fed, uncovered), shows)
+    if example is None:
+        example = study.example(values.any(starved, values.all(study.all_known, uncovered)), shows)
+        if example is None:
+            return
+        outcome = study.run(example)
+        lacking = [study.plan.slots[slot] for slot in reads if not outcome.has_value(slot)]
+        message += f", as {lacking[0].name} has none" if lacking else ""
+    first = min(step.branches, key=lambda branch: branch.position).source.place
+    yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
+
+
+def undefined(study: Study, rule: int) -> Iterator[Finding]:
+    values, runs = study.values, study.runs
+    for branch in runs.branches_of[rule]:
+        if (broken := runs.entries[branch].broken) is FALSE:
+            continue
+        attribute = study.plan.slots[branch.slot]
+        formula = values.all(broken, runs.cells[branch.slot].undecided, runs.has_the_floor(branch))
+        example = study.example(formula, partial(Outcome.cannot_work_out, branch=branch))
+        if example is not None:
+            message = (
+                f"the arithmetic of rule {branch.name} can fail, which leaves {attribute.name} undecided"
+            )
+            hint = "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
+            yield finding("undefined", message, [branch], example, hint, attribute.name)
+            return

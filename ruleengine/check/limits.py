@@ -1,0 +1,38 @@
+"""The time that a call may take, and what is raised when a question stays open."""
+
+from __future__ import annotations
+
+import math
+from time import monotonic
+
+from ruleengine.language.diagnostics import RuleError
+
+OUT_OF_TIME = "the time limit was reached"
+MORE_TIME = "allow more time with --time-limit (time_limit= in Python)"
+
+
+class Undecided(RuleError):
+    """Neither an example nor a proof was found."""
+
+    def __init__(self, reason: str, hint: str | None = None) -> None:
+        super().__init__(reason, hint=hint)
+        self.reason, self.hint = reason, hint
+
+    def __reduce__(self) -> tuple[type[Undecided], tuple[str, str | None]]:
+        return Undecided, (self.reason, self.hint)
+
+
+class Clock:
+    def __init__(self, seconds: float | None) -> None:
+        if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):
+            raise RuleError(f"the time limit must be a number of seconds above 0, not {seconds!r}")
+        self.limit = math.inf if seconds is None else seconds
+        self._end = monotonic() + self.limit
+
+    @property
+    def left(self) -> float:
+        return self._end - monotonic()
+
+    def tick(self) -> None:
+        if monotonic() >= self._end:
+            raise Undecided(OUT_OF_TIME, MORE_TIME)

@@ -1,0 +1,147 @@
+"""What `check` and `diff` give back, and how it reads."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ruleengine.data.cells import cell_text, plain_value
+from ruleengine.data.records import printable
+from ruleengine.language.diagnostics import Place
+from ruleengine.plan.model import Branch
+
+FindingKind = Literal[
+    "typo",
+    "impossible",
+    "shadowed",
+    "conflict",
+    "split",
+    "undefined",
+    "gap",
+    "redundant",
+    "unused",
+    "undecided",
+]
+MOST_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`rules` and `places` start with what is at fault. `example` is facts that show it."""
+
+    kind: FindingKind
+    message: str
+    rules: tuple[str, ...] = ()
+    places: tuple[Place, ...] = field(default=(), repr=False)
+    attribute: str | None = None
+    example: dict[str, Any] | None = None
+    hint: str | None = field(default=None, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "message": self.message,
+            "rules": list(self.rules),
+            "attribute": self.attribute,
+            "places": [{"file": at.file, "line": at.line, "column": at.column} for at in self.places],
+            "example": plain_value(self.example),
+            "hint": self.hint,
+        }
+
+    def __str__(self) -> str:
+        start = f"{self.places[0]}: " if self.places else ""
+        also = self.places[1:] if self.kind != "undecided" else ()
+        return _block(
+            f"{start}{self.kind}: {self.message}",
+            see=listed(dict.fromkeys(f"{at.file}:{at.line}" for at in also)) if also else None,
+            example=None if self.example is None else typed(self.example),
+            hint=self.hint,
+        )
+
+
+@dataclass(frozen=True)
+class Change:
+    """`old` and `new` are all the conclusions for `example`. The rules are those responsible on each side."""
+
+    kind: Literal["changed", "refused", "undecided"]
+    message: str
+    attribute: str | None = None
+    example: dict[str, Any] | None = None
+    old: dict[str, Any] = field(default_factory=dict)
+    new: dict[str, Any] = field(default_factory=dict)
+    old_rules: tuple[str, ...] = ()
+    new_rules: tuple[str, ...] = ()
+    # There are further kinds of change to this attribute, which are not listed.
+    more: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: plain_value(value) for name, value in vars(self).items()}
+
+    def __str__(self) -> str:
+        others = [
+            name for name in {**self.old, **self.new} if name != self.attribute and self.kind == "changed"
+        ]
+        effects = [
+            f"{name} {spoken(self.old.get(name))} → {spoken(self.new.get(name))}"
+            for name in others
+            if self.old.get(name) != self.new.get(name)
+        ]
+        sides = [
+            f"{listed(names)} ({side})"
+            for side, names in (("old", self.old_rules), ("new", self.new_rules))
+            if names
+        ]
+        return _block(
+            f"{self.kind}: {self.message}",
+            rules="; ".join(sides),
+            also=listed(effects),
+            example=None if self.example is None else typed(self.example),
+            note=f"{self.attribute} changes in more ways than are listed" if self.more else None,
+        )
+
+
+def _block(title: str, **details: str | None) -> str:
+    lines = [title, *(f"  {label}: {text}" for label, text in details.items() if text)]
+    return "\n".join(map(printable, lines))
+
+
+def typed(facts: Mapping[str, Any]) -> str:
+    """Facts as `ruleengine run` and `explain` take them."""
+    words = (f"{name}={'[]' if value == [] else cell_text(value)}" for name, value in facts.items())
+    return (
+        " ".join(w if re.fullmatch(r"[\w=.,:/+-]+", w) else shlex.quote(w) for w in words)
+        or "(nothing given)"
+    )
+
+
+def spoken(value: object) -> str:
+    if value is None:
+        return "nothing"
+    return f"[{cell_text(value)}]" if isinstance(value, list) else cell_text(value)
+
+
+def listed(names: Iterable[str], joint: str = "and") -> str:
+    every: Sequence[str] = list(names)
+    if len(every) > MOST_LISTED:
+        every = [*every[: MOST_LISTED - 1], f"{len(every) - MOST_LISTED + 1:,} more"]
+    return f"{', '.join(every[:-1])} {joint} {every[-1]}" if len(every) > 1 else "".join(every)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def finding(
+    kind: FindingKind,
+    message: str,
+    branches: Sequence[Branch],
+    example: dict[str, Any] | None = None,
+    hint: str | None = None,
+    attribute: str | None = None,
+) -> Finding:
+    """A finding about the rules of these branches."""
+    rules = {branch.name: branch.source.place for branch in branches}
+    return Finding(kind, message, tuple(rules), tuple(filter(None, rules.values())), attribute, example, hint)

@@ -1,0 +1,1 @@
+"""Finds an input that meets a formula, or proves that there is none."""

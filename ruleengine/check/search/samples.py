@@ -1,0 +1,189 @@
+"""Formulas worked out on many sample inputs at once, in the engine's own arithmetic."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine.check.limits import Clock
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up, box, is_box
+from ruleengine.check.symbolic.space import Point
+from ruleengine.check.symbolic.variables import MISSING, Flag, Quantity, Variable, cells_in
+from ruleengine.engine.table.formulas import ARRAYS
+from ruleengine.language.values import Kind
+from ruleengine.plan.operators import OPERATIONS, add, multiply
+
+# A variable's cell in each sample and, for a quantity, its number.
+Column = tuple[NDArray[np.intp], NDArray[np.float64]]
+
+_MOST_KEPT_BYTES = 150_000_000
+_MOST_STEPS_TO_AIM = 80
+_ROUND_NUMBERS = sorted(
+    {
+        float(f"{digits}e{power}")
+        for digits in (10, 12, 15, 20, 25, 30, 40, 50, 60, 75)
+        for power in range(-2, 5)
+    }
+    | {*map(float, range(-3, 10)), -10.0, -100.0, 0.01, 0.05}
+)
+# New Year's Day and some other days, from 1930 to 2030.
+_ROUND_DAYS = [
+    float(round(year * 365.25) + day) for year in range(-40, 61, 2) for day in (0, 45 + year * 37 % 320)
+]
+
+
+class Samples:
+    """A formula's value is an integer with one bit for each sample."""
+
+    def __init__(self, count: int, column_of: Callable[[Variable], Column], clock: Clock) -> None:
+        self.count, self._column_of, self._clock = count, column_of, clock
+        self._columns: dict[Variable, Column] = {}
+        self._everywhere = (1 << count) - 1
+        self._forget()
+
+    def _forget(self) -> None:
+        self._done: dict[Node, Any] = {TRUE: self._everywhere, FALSE: 0}
+        self._arrays = 0
+
+    def _column(self, variable: Variable) -> Column:
+        if variable not in self._columns:
+            self._columns[variable] = self._column_of(variable)
+        return self._columns[variable]
+
+    def point(self, sample: int, plain: Callable[[Variable], bool] = lambda variable: False) -> Point:
+        """One sample. Where `plain`, a number gives way to the plainest of its cell."""
+
+        def value(variable: Variable) -> Any:
+            cells, numbers = self._column(variable)
+            cell = int(cells[sample])
+            exact = cell and isinstance(variable, Quantity) and not plain(variable)
+            return float(numbers[sample]) if exact else variable.usual(cell)
+
+        return value
+
+    def where(self, node: Node) -> Any:
+        if (len(self._done) / 8 + self._arrays * 8) * self.count > _MOST_KEPT_BYTES:
+            self._forget()
+        done = self._done
+        with np.errstate(all="ignore"):
+            for each in bottom_up(node, done):
+                if each.operation == "and":
+                    bits = self._everywhere
+                    for part in each.parts:
+                        bits &= done[part]
+                    done[each] = bits
+                elif each.operation == "not":
+                    done[each] = self._everywhere ^ done[each.parts[0]]
+                else:
+                    self._clock.tick()
+                    done[each] = self._work_out(each, [done[part] for part in each.parts])
+        return done[node]
+
+    def _work_out(self, node: Node, parts: list[Any]) -> Any:
+        if node.operation == "in":
+            variable, cells = node.data
+            return self._bits(_flags(cells, len(variable.choices) + 1)[self._column(variable)[0]])
+        if node.operation in ("<", "="):
+            return self._bits(parts[0] < parts[1] if node.operation == "<" else parts[0] == parts[1])
+        if node.operation == "constant":
+            return np.float64(node.data[1])
+        if node.operation == "input":
+            return self._column(node.data)[1]
+        self._arrays += 1
+        if node.operation == "if":
+            return np.where(_flags(parts[0], self.count), parts[1], parts[2])
+        if isinstance(node.data, tuple):
+            return (add if node.data[0] == "sum" else multiply)(ARRAYS, parts, *node.data[1:])
+        return parts[0] if node.data == "held" else OPERATIONS[node.data.split()[0]].apply(ARRAYS, *parts)
+
+    def _bits(self, flags: Any) -> int:
+        if not np.ndim(flags):
+            return self._everywhere * bool(flags)
+        return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _flags(bits: int, count: int) -> NDArray[np.bool_]:
+    packed = np.frombuffer(bits.to_bytes((count + 7) // 8, "little"), np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
+
+
+def samples_at(points: Sequence[Point], clock: Clock) -> Samples:
+    def column_of(variable: Variable) -> Column:
+        given = [point(variable) for point in points]
+        if isinstance(variable, Quantity):
+            cells = [0 if number is None else variable.cell_of(number) for number in given]
+            return np.array(cells), np.array([number or 0.0 for number in given])
+        cells = [0 if choice is None else variable.choices.index(choice) + 1 for choice in given]
+        return np.array(cells), np.zeros(0)
+
+    return Samples(len(points), column_of, clock)
+
+
+def samples_near(targets: Sequence[Node], count: int, clock: Clock) -> Samples:
+    """Seeded random inputs, most of them steered towards one of the targets. The last quarter has gaps."""
+    chance, generator = random.Random(0), np.random.default_rng(0)
+    aimed: dict[Variable, dict[int, list[int]]] = {}
+    boxes = [box(target) if is_box(target) else None for target in targets]
+    for sample in range(count) if targets else ():
+        if sample % 16:
+            at = (sample - sample // 16) % len(targets)
+            for variable, cells in (boxes[at] or _aim(targets[at], chance)).items():
+                aimed.setdefault(variable, {}).setdefault(cells, []).append(sample)
+        else:
+            clock.tick()
+
+    def drawn(mask: int, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+        given = np.array(cells_in(mask & ~MISSING) or [0])
+        cells = given[generator.integers(len(given), size=len(samples))]
+        if mask & MISSING:
+            cells[(samples >= count * 3 // 4) & (generator.random(len(samples)) < 0.3)] = 0
+        return cells
+
+    def column_of(variable: Variable) -> Column:
+        cells = drawn(variable.domain, np.arange(count))
+        if isinstance(variable, Flag) and not variable.hidden:
+            cells[generator.random(count) < np.linspace(1, 0, count)] = 1
+        elif len(variable.choices) == 1 and variable.domain & MISSING and not isinstance(variable, Quantity):
+            cells[generator.random(count) < generator.random(count)] = 0
+        for mask, samples in aimed.get(variable, {}).items():
+            cells[samples] = drawn(mask, np.array(samples))
+        return cells, _numbers_in(variable, cells, generator) if isinstance(variable, Quantity) else np.zeros(
+            0
+        )
+
+    return Samples(count, column_of, clock)
+
+
+def _numbers_in(
+    variable: Quantity, cells: NDArray[np.intp], generator: np.random.Generator
+) -> NDArray[np.float64]:
+    usual = {variable.usual(cell) or 0.0 for cell in range(1, len(variable.cuts) + 2)}
+    common = _ROUND_DAYS if variable.kind is Kind.DATE else _ROUND_NUMBERS
+    pool = np.array(sorted(usual.union(number for number in common if not (variable.whole and number % 1))))
+    starts = np.searchsorted(pool, [-math.inf, -math.inf, *variable.cuts, math.inf])
+    picks = starts[cells] + generator.random(len(cells)) * (starts[cells + 1] - starts[cells])
+    return pool.take(picks.astype(np.intp), mode="clip")
+
+
+def _aim(target: Node, chance: random.Random) -> dict[Variable, int]:
+    """Cells that help a formula to hold, found by one random descent."""
+    cells: dict[Variable, int] = {}
+    waiting = [(target, True)]
+    for _ in range(_MOST_STEPS_TO_AIM):
+        if not waiting:
+            break
+        node, wanted = waiting.pop(0)
+        if node.operation == "in":
+            variable, mask = node.data
+            if shared := cells.get(variable, variable.domain) & (mask if wanted else ~mask):
+                cells[variable] = shared
+        elif node.operation == "not":
+            waiting.append((node.parts[0], not wanted))
+        elif node.operation == "and":
+            waiting += [(part, wanted) for part in (node.parts if wanted else [chance.choice(node.parts)])]
+    return cells

@@ -1,0 +1,196 @@
+"""`simplify`: drops dead rules and needless tests, and merges neighbours. Each edit is proven before it is made."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ruleengine import progress
+from ruleengine.check.clauses import Clause, clause_of, joined
+from ruleengine.check.editor import Editor, RuleEdits, same_shape
+from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.study import Study, plan_for
+from ruleengine.check.symbolic.logic import FALSE, Node
+from ruleengine.language import ast
+from ruleengine.plan import model
+from ruleengine.plan.model import Cycle
+
+# These count the rows that a rule matches, so they are no longer true once it matches others.
+_COUNTS = ("support", "coverage", "lift", "leverage", "conviction")
+_RANKED_BY_COUNTS = ast.Strategy.CONFIDENCE
+
+
+def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSet:
+    """A shorter ruleset that gives the same results. Rules that stay keep their place in the file."""
+    clock, plan = Clock(time_limit), plan_for(rules)
+    with suppress(Undecided):
+        while True:
+            study = Study(plan, clock)
+            shorter = _Pass(study, thorough=False).run()
+            if shorter is not plan.rules and not same_shape(plan, shorter):
+                shorter = _Pass(study, thorough=True).run()
+            if shorter is plan.rules:
+                break
+            plan = plan_for(shorter)
+    if clock.left <= 0:
+        warnings.warn("the time limit was reached, so the rules may simplify further", stacklevel=2)
+    return plan.rules
+
+
+class _Pass:
+    def __init__(self, study: Study, *, thorough: bool) -> None:
+        self._study, self._runs, self._values = study, study.runs, study.values
+        self._editor = Editor(study, thorough=thorough)
+        self._rules = study.plan.rules.rules
+        self._clauses: dict[int, Clause | None] = {}
+        self._widened: set[int] = set()
+        for rule, branches in sorted(self._runs.branches_of.items()):
+            if not any(map(self._runs.rough, branches)):
+                self._clauses[rule] = clause_of(branches[0], self._runs.step_of[branches[0]])
+
+    def run(self) -> ast.RuleSet:
+        with progress.task("Simplifying", 2 * len(self._clauses)) as advance, suppress(Undecided):
+            # From the last, so that of two rules that do the same the first stays.
+            for rule in reversed(list(self._clauses)):
+                self._try({rule: None})
+                advance(1)
+            self._merge_neighbours()
+            for rule in list(self._clauses):
+                self._shorten(rule)
+                advance(1)
+        if not self._editor.accepted:
+            return self._study.plan.rules
+        shorter = self._editor.rules({})
+        kept = (at for at in range(len(self._rules)) if self._editor.accepted.get(at, at) is not None)
+        rules = (self._recounted(at, rule) for at, rule in zip(kept, shorter.rules, strict=True))
+        return replace(shorter, rules=tuple(rules))
+
+    def _recounted(self, at: int, rule: ast.Rule) -> ast.Rule:
+        steps = (self._runs.step_of[branch] for branch in self._runs.branches_of[at])
+        if at not in self._widened or any(step.strategy is _RANKED_BY_COUNTS for step in steps):
+            return rule
+        return replace(rule, figures=tuple(figure for figure in rule.figures if figure[0] not in _COUNTS))
+
+    def _try(self, edits: RuleEdits) -> bool:
+        self._study.clock.tick()
+        try:
+            if self._editor.matters(edits):
+                return False
+        except Undecided:
+            return False
+        self._editor.accept(edits)
+        for rule, clause in edits.items():
+            before = self._clauses[rule]
+            if clause is None:
+                del self._clauses[rule]
+                continue
+            self._clauses[rule] = clause
+            if before and self._holds(before) is not self._holds(clause):
+                self._widened.add(rule)
+        return True
+
+    def _holds(self, clause: Clause) -> Node:
+        return self._runs.reader.verdict(clause.planned).holds
+
+    def _shorten(self, rule: int) -> None:
+        needed: set[int] = set()
+        while clause := self._clauses[rule]:
+            for test, shorter in clause.shortenings():
+                if id(test) not in needed and self._try({rule: shorter}):
+                    break
+                needed.add(id(test))
+            else:
+                return
+
+    def _merge_neighbours(self) -> None:
+        """Neighbours conclude the same, and differ only in what they ask of one attribute."""
+        earlier: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+        for rule in list(self._clauses):
+            while rule in self._clauses:
+                others = (other for key in self._keys(rule) for other in earlier[key] if other != rule)
+                merged = next(
+                    (o for o in dict.fromkeys(others) if o in self._clauses and self._merge(o, rule)), None
+                )
+                for key in self._keys(rule) if merged is None else ():
+                    earlier[key].append(rule)
+                if merged is None:
+                    break
+                rule = min(merged, rule)
+
+    def _keys(self, rule: int) -> Iterator[tuple[Any, ...]]:
+        clause, source = self._clauses[rule], self._rules[rule]
+        if clause is None or any(
+            isinstance(self._runs.step_of[b], Cycle) for b in self._runs.branches_of[rule]
+        ):
+            return
+        tests: dict[tuple[int, ...], list[Clause]] = defaultdict(list)
+        for part in clause.conjuncts():
+            tests[model.slots_in(part.planned)].append(part)
+        meanings = {slots: self._holds(joined(parts)) for slots, parts in tests.items()}
+        for slots in (slots for slots in meanings if len(slots) == 1):
+            rest = frozenset(meaning for other, meaning in meanings.items() if other != slots)
+            yield source.conclusions, source.priority, source.because, slots, rest
+
+    def _merge(self, one: int, other: int) -> bool:
+        first, second = sorted((one, other))
+        clauses = [clause for rule in (first, second) if (clause := self._clauses[rule])]
+        sides = [[half for part in clause.conjuncts() for half in _halves(part)] for clause in clauses]
+        wholes = list(map(self._holds, clauses))
+
+        def is_shared(part: Clause, side: int) -> bool:
+            return (
+                self._values.unless(wholes[1 - side], self._holds(part)) is FALSE or part in sides[1 - side]
+            )
+
+        shared: list[Clause] = []
+        for side in (0, 1):
+            shared += [part for part in sides[side] if is_shared(part, side) and part not in shared]
+        rest = [[part for part in sides[side] if not is_shared(part, side)] for side in (0, 1)]
+        if len(rest[0]) == len(rest[1]) == 1 and (union := _union(rest[0][0], rest[1][0])):
+            shared.insert(min(sides[0].index(rest[0][0]), len(shared)), union)
+        return bool(shared) and self._try({first: joined(_rejoined(shared)), second: None})
+
+
+def _halves(clause: Clause) -> list[Clause]:
+    written, planned = clause.written, clause.planned
+    if not isinstance(written, ast.Between) or not isinstance(planned, model.All):
+        return [clause]
+    ends = ast.Compare(written.subject, ">=", written.low), ast.Compare(written.subject, "<=", written.high)
+    return list(map(Clause, ends, planned.parts))
+
+
+def _rejoined(parts: list[Clause]) -> list[Clause]:
+    """The parts, with each pair of closed bounds on one subject as an `ENTRE`."""
+    for low in parts:
+        for high in parts:
+            first, second = low.written, high.written
+            bounds = isinstance(first, ast.Compare) and isinstance(second, ast.Compare)
+            if bounds and (first.operator, second.operator) == (">=", "<=") and first.left == second.left:  # type: ignore[union-attr]
+                both = Clause(
+                    ast.Between(first.left, first.right, second.right), model.All((low.planned, high.planned))
+                )  # type: ignore[union-attr]
+                return _rejoined([both if part is low else part for part in parts if part is not high])
+    return parts
+
+
+def _union(first: Clause, second: Clause) -> Clause | None:
+    """One `EN` for two tests that each name values of the same attribute."""
+    named = [_named_values(clause.written) for clause in (first, second)]
+    if not (named[0] and named[1]) or model.slots_in(first.planned) != model.slots_in(second.planned):
+        return None
+    values = tuple(dict.fromkeys((*named[0].values, *named[1].values)))
+    return Clause(ast.OneOf(named[0].subject, values), model.AnyOf((first.planned, second.planned)))
+
+
+def _named_values(test: ast.Condition) -> ast.OneOf | None:
+    if isinstance(test, ast.Compare) and test.operator in ("=", "is") and isinstance(test.right, ast.Value):
+        test = ast.OneOf(test.left, (test.right,))
+    return (
+        test
+        if isinstance(test, ast.OneOf) and isinstance(test.subject, ast.Attribute) and not test.negated
+        else None
+    )

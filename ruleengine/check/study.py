@@ -1,0 +1,135 @@
+"""A plan with all that is needed to ask about it, and the real engine to confirm the answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from ruleengine.check.limits import Clock
+from ruleengine.check.search.finder import Finder
+from ruleengine.check.symbolic.logic import Node
+from ruleengine.check.symbolic.runs import Runs
+from ruleengine.check.symbolic.space import Facts, Space
+from ruleengine.check.symbolic.strategies import Chooser
+from ruleengine.check.symbolic.values import Values
+from ruleengine.engine.conversion import shown
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.record.conditions import HOLDS, blame, verdict
+from ruleengine.engine.record.lack import Lack, is_undecided, reason_for
+from ruleengine.engine.record.option import Option, Run
+from ruleengine.engine.record.program import Program
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.plan.model import Attribute, Branch, Empty, Given, Plan, Step
+
+
+def plan_for(rules: ast.RuleSet) -> Plan:
+    return Engine(rules).plan
+
+
+def needing_conclusions(plan: Plan) -> list[Step]:
+    """Flags, sums and lists have a value without one. Observed attributes, and those named optional, may lack one."""
+    excused = set()
+    for each in plan.rules.declarations:
+        if isinstance(each, ast.RoleDeclaration) and each.role is ast.Role.OPTIONAL:
+            excused |= {plan.find(node.name) for node in each.attributes}
+        elif isinstance(each, ast.AttributeDeclaration) and ast.Role.OPTIONAL in each.roles:
+            excused.add(plan.find(each.attribute.name))
+    return [
+        step
+        for step in plan.steps
+        if isinstance(step, Step) and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
+        if step.attribute.empty is not Empty.FALSE and step.attribute.given is not Given.STANDS
+        if step.attribute not in excused
+    ]
+
+
+class Outcome:
+    """What the engine makes of some facts. If it refuses them, `error` says why and nothing is concluded."""
+
+    def __init__(self, program: Program, facts: Facts) -> None:
+        self._plan = program.plan
+        self.error: str | None = None
+        self._run: Run | None = None
+        try:
+            self._run = program.run(facts)
+        except RuleError as error:
+            self.error = error.diagnostics[0].message
+        self.conclusions: dict[str, Any] = self._run.conclusions if self._run else {}
+        self.fired = [option.branch for option in self._run.fired] if self._run else []
+
+    @property
+    def values(self) -> list[Any]:
+        return self._run.values if self._run else []
+
+    def has_value(self, slot: int) -> bool:
+        return not isinstance(self.values[slot], Lack)
+
+    def is_undecided(self, attribute: Attribute) -> bool:
+        return bool(self._run) and is_undecided(self.values[attribute.slot])
+
+    @property
+    def result(self) -> tuple[Any, ...]:
+        undecided = {attribute.name for attribute in self._plan.concluded if self.is_undecided(attribute)}
+        return bool(self.error), {name: repr(value) for name, value in self.conclusions.items()}, undecided
+
+    def holds(self, branch: Branch) -> bool:
+        """By the values that the run ends with."""
+        return bool(self._run) and verdict(branch.condition, self._plan.slots)(self.values) == HOLDS
+
+    def value_of(self, branch: Branch) -> Any:
+        return shown(branch.kind, Option(branch, self._plan.slots).value(self.values)) if self._run else None
+
+    def cannot_work_out(self, branch: Branch) -> bool:
+        if not self.is_undecided(self._plan.slots[branch.slot]):
+            return False
+        reason = reason_for(self.values[branch.slot], self._plan.slots)
+        return branch.name in reason.rules or branch in blame(branch, self.values, self._plan.slots)
+
+
+class Study:
+    def __init__(
+        self,
+        plan: Plan,
+        clock: Clock,
+        marks: Mapping[str, Iterable[Any]] | None = None,
+        pinned: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.plan, self.clock, self.values = plan, clock, Values(clock)
+        self.space = Space(self.values, [plan], marks, pinned)
+        self.runs = Runs(self.space, plan, Chooser(self.values))
+        self.finder = Finder(self.space, [entry.holds for entry in self.runs.entries.values()])
+
+    @cached_property
+    def _program(self) -> Program:
+        return Program(self.plan)
+
+    @cached_property
+    def all_known(self) -> Node:
+        """Each input is given or, if it is observed, concluded."""
+        known = (self.runs.cells[attribute.slot].known for attribute in self.plan.inputs)
+        return self.values.all(self.space.complete, *known)
+
+    @cached_property
+    def any_broken(self) -> Node:
+        """Some attribute is undecided through a rule's arithmetic."""
+        values, cells = self.values, self.runs.cells
+        return values.any(
+            *(values.all(e.broken, cells[b.slot].undecided) for b, e in self.runs.entries.items())
+        )
+
+    def run(self, facts: Facts) -> Outcome:
+        return Outcome(self._program, facts)
+
+    def possible(self, formula: Node, shows: Callable[[Outcome], object]) -> bool:
+        return self.finder.possible(formula, lambda facts: bool(shows(self.run(facts))))
+
+    def example(self, formula: Node, shows: Callable[[Outcome], object]) -> Facts | None:
+        """Facts that meet the formula, that the engine accepts, and whose outcome shows what is sought."""
+
+        def confirm(facts: Facts) -> bool:
+            outcome = self.run(facts)
+            return not outcome.error and bool(shows(outcome))
+
+        return self.finder.example(self.values.unless(formula, self.runs.fails), confirm)

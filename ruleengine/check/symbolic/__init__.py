@@ -1,0 +1,1 @@
+"""A plan run on every input at once, as formulas."""

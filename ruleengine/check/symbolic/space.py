@@ -1,0 +1,334 @@
+"""Every record that callers may give to one or two plans, as variables."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any
+
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
+from ruleengine.check.symbolic.values import Values, cells_where
+from ruleengine.check.symbolic.variables import (
+    MISSING,
+    MOST_VALUES_ONE_BY_ONE,
+    Edge,
+    Flag,
+    Quantity,
+    Variable,
+    cells_in,
+)
+from ruleengine.engine.conversion import convert, shown
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind, fold
+from ruleengine.plan import model
+from ruleengine.plan.model import Attribute, Given, Plan
+from ruleengine.plan.operators import FIRST_DAY, LAST_DAY
+
+Facts = dict[str, Any]
+# Each variable's value: a choice or a number, or None if it is not given.
+Point = Callable[[Variable], Any]
+Items = tuple[tuple[Node, Node], ...]
+
+
+class Word:
+    """Some text that no rule names. Each flag puts a fragment in it that `CONTIENE` seeks."""
+
+    def __init__(self, stem: str, fragments: Iterable[str]) -> None:
+        self.stem = stem
+        self.flags = {fragment: Flag() for fragment in fragments if fragment}
+        self._joint = next(
+            mark for mark in map(chr, count(ord("/"))) if not any(mark in f for f in self.flags)
+        )
+
+    def text(self, point: Point) -> str:
+        fragments = [fragment for fragment, flag in self.flags.items() if point(flag)]
+        closed = fragments and fragments[-1] != fragments[-1].strip()
+        return self._joint.join([self.stem, *fragments, *[""] * bool(closed)])
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What is given for an attribute, as one plan reads it."""
+
+    present: Node
+    value: Node
+    items: Items = ()
+    refused: Node = FALSE
+
+
+@dataclass(eq=False)
+class Input:
+    """One key of the facts, with its attribute in each plan that uses it."""
+
+    name: str
+    users: dict[Plan, Attribute] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    named: dict[Any, None] = field(default_factory=dict)
+    fragments: dict[str, None] = field(default_factory=dict)
+    # Its text meets that of other attributes, by comparison or by copying.
+    linked: bool = False
+    variable: Variable = field(init=False)
+    # For a list: whether it holds each value.
+    members: dict[Any, Flag] = field(default_factory=dict)
+
+    @property
+    def expected(self) -> bool:
+        """Whether a complete record has it; observed attributes that rules conclude may be left out."""
+        return any(each.required or each.needs_column for each in self.users.values())
+
+
+class Space:
+    """`marks` are numbers that get cells of their own, by name. `pinned` inputs take only the given value."""
+
+    def __init__(
+        self,
+        values: Values,
+        plans: Sequence[Plan],
+        marks: Mapping[str, Iterable[Any]] | None = None,
+        pinned: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.values, self._plans, self._pinned = values, plans, pinned or {}
+        self._by_attribute: dict[Attribute, Input] = {}
+        named = self._pair_attributes()
+        for plan in plans:
+            self._survey(plan)
+        for each in named:
+            for mark in (marks or {}).get(each.name, ()):
+                each.named[mark] = None
+        given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
+        self.inputs = [each for each in named if each in given or self._is_checked(each)]
+        self._share_words([each for each in named if each.linked])
+        for each in self.inputs:
+            self._define(each)
+        self._offers = {
+            attribute: self._offer(each, plan)
+            for each in self.inputs
+            for plan, attribute in each.users.items()
+        }
+        self.valid = values.all(*map(self._valid, self.inputs))
+        self.complete = values.all(*(self.present(each) for each in self.inputs if each.expected))
+        self.ordinary = values.all(
+            self.complete, *(values.no(self.present(each)) for each in self.inputs if self._is_spare(each))
+        )
+
+    def offer(self, attribute: Attribute) -> Offer | None:
+        return self._offers.get(attribute)
+
+    def input_of(self, attribute: Attribute) -> Input:
+        return self._by_attribute[attribute]
+
+    def present(self, given: Input) -> Node:
+        return self.values.within(given.variable, ~MISSING)
+
+    def facts(self, point: Point) -> Facts:
+        def plain(given: Input, value: Any) -> Any:
+            if isinstance(given.variable, Quantity):
+                return shown(given.variable.kind, value)
+            return value.text(point) if isinstance(value, Word) else value
+
+        facts = {}
+        for each in self.inputs:
+            if (value := point(each.variable)) is not None:
+                members = [plain(each, member) for member, flag in each.members.items() if point(flag)]
+                facts[each.name] = members if each.members else plain(each, value)
+        return facts
+
+    def _is_checked(self, given: Input) -> bool:
+        """A value for it can be refused, or is pinned, though no rule may need it."""
+        users = given.users.values()
+        declared = any(a.given is Given.INPUT and (a.closed or a.bounds or a.whole) for a in users)
+        return bool(users) and (
+            self._pinned.get(given.name) is not None or (declared and len(self._plans) > 1)
+        )
+
+    def _is_spare(self, given: Input) -> bool:
+        return not given.expected and not any(plan.basket for plan in self._plans) and bool(given.users)
+
+    def _pair_attributes(self) -> list[Input]:
+        named: list[Input] = []
+        for plan in self._plans:
+            for attribute in plan.attributes:
+                twins = (other.find(attribute.name) for other in self._plans if other is not plan)
+                known = (self._by_attribute.get(twin) for twin in twins if twin)
+                each = next((one for one in known if one and plan not in one.users), None)
+                if each is None:
+                    named.append(each := Input(attribute.name))
+                self._by_attribute[attribute] = each
+                used = attribute.read or attribute.kind or attribute.required
+                if used and attribute.given is not Given.IGNORED:
+                    each.users[plan] = attribute
+                each.named.update(dict.fromkeys((*attribute.listed, *attribute.vocabulary)))
+        return named
+
+    def _survey(self, plan: Plan) -> None:
+        def at(slot: int) -> Input:
+            origin = plan.slots[slot].snapshot_of
+            return self._by_attribute[plan.slots[slot if origin is None else origin]]
+
+        for branch in (branch for step in plan.steps for branch in step.branches):
+            self.values.clock.tick()
+            if isinstance(branch.value, model.Constant):
+                at(branch.slot).named[branch.value.value] = None
+            elif branch.kind is Kind.TEXT:
+                for slot in (branch.slot, *model.slots_in(branch.value)):
+                    at(slot).linked = True
+            for test in model.tests_in(branch.condition):
+                if isinstance(test, model.Member):
+                    at(test.slot).named.update(dict.fromkeys(test.values))
+                elif isinstance(test, model.Contains):
+                    at(test.slot).fragments[test.text] = None
+                elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
+                    for slot in model.slots_in(test):
+                        at(slot).linked = True
+                elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
+                    at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
+
+    def _share_words(self, linked: list[Input]) -> None:
+        """Texts that meet may all be alike, or all differ."""
+        named = {word: None for each in linked for word in each.named if isinstance(word, str)}
+        fragments = {fragment: None for each in linked for fragment in each.fragments}
+        given = [each for each in linked if each in self.inputs]
+        words = self._new_words(len(given), named, fragments)
+        for each in given:
+            each.named.update({**named, **dict.fromkeys(words)})
+
+    def _new_words(self, wanted: int, named: Iterable[Any], fragments: Iterable[str]) -> list[Word]:
+        taken = {fold(word) for word in named if isinstance(word, str)}
+        other = "otro" if self._plans[0].rules.language == "es" else "other"
+        plain = (f"{stem}{n + 1}" if n else stem for stem in (other, "x", "z") for n in range(wanted + 9))
+        stems = chain(plain, map(chr, range(0x4E00, 0x9FFF)))
+        free = (s for s in stems if s not in taken and not any(f and f in s for f in fragments))
+        return [Word(next(free), fragments) for _ in range(wanted)]
+
+    def _define(self, given: Input) -> None:
+        users = list(given.users.values())
+        optional = not (all(user.required for user in users) and len(users) == len(self._plans))
+        if given.name in self._pinned:
+            value = self._pinned[given.name]
+            given.variable = Variable([value], optional=False)
+            given.variable.domain = MISSING if value is None else given.variable.domain
+        elif all(user.numeric and user.kind is users[0].kind for user in users):
+            given.variable = self._quantity(given, users, optional)
+        elif any(user.is_list for user in users):
+            given.variable = Variable([True], optional=optional)
+            given.members = {choice: Flag() for choice in self._choices(given, users)}
+        else:
+            given.variable = Variable(self._choices(given, users), optional=optional)
+
+    def _quantity(self, given: Input, users: list[Attribute], optional: bool) -> Quantity:
+        kind = users[0].kind or Kind.NUMBER
+        whole = kind is Kind.DATE or all(user.whole for user in users)
+        points = [number for number in given.named if isinstance(number, float)]
+        edges = [*given.edges]
+        for low, high in (user.bounds for user in users if user.bounds):
+            edges += [(low, False), (high, True)]
+            if whole and high - low < MOST_VALUES_ONE_BY_ONE:
+                points += map(float, range(math.ceil(low), math.floor(high) + 1))
+        if kind is Kind.DATE:
+            edges += [(FIRST_DAY, False), (LAST_DAY, True)]
+        edges += [(point, above) for point in points for above in (False, True)]
+        variable = Quantity(kind, whole, edges, optional=optional)
+        allowed = MISSING
+        for user in users:
+            allowed |= _allowed_cells(variable, user)
+        variable.domain &= allowed
+        return variable
+
+    def _choices(self, given: Input, users: list[Attribute]) -> list[Any]:
+        if all(plan.basket for plan in given.users):
+            return [True]
+        choices: list[Any] = []
+        for user in users:
+            if user.kind is Kind.TEXT:
+                choices += user.yes_no or [word for word in given.named if isinstance(word, (str, Word))]
+            elif user.kind is Kind.BOOLEAN:
+                choices += (False, True)
+            else:
+                numbers = [n for n in (*given.named, *(n for n, _ in given.edges)) if isinstance(n, float)]
+                choices += (shown(user.kind, n) for n in (*numbers, max(numbers, default=0.0) + 1))
+        if any(user.kind is Kind.TEXT and not user.yes_no for user in users) and not given.linked:
+            choices += self._new_words(1, given.named, given.fragments)
+        distinct: dict[Any, Any] = {}
+        for choice in choices:
+            readings = tuple(_reading(user, choice) for user in users)
+            if any(reading is not None for reading in readings):
+                distinct.setdefault(readings, choice)
+        return list(distinct.values())
+
+    def _offer(self, given: Input, plan: Plan) -> Offer:
+        values, variable, attribute = self.values, given.variable, given.users[plan]
+        kind, present = attribute.kind or Kind.TEXT, self.present(given)
+        absent = values.no(present) if attribute.required else FALSE
+        cells = cells_in(variable.domain & ~MISSING)
+        if isinstance(variable, Quantity):
+            value = values.input(variable)
+            refused = values.within(variable, ~MISSING & ~_allowed_cells(variable, attribute))
+            if 0 < len(cells) <= MOST_VALUES_ONE_BY_ONE and all(map(variable.is_single, cells)):
+                value = values.by_cell(
+                    variable, {c: values.constant(kind, variable.ends(c)[0]) for c in cells}
+                )
+            if attribute.whole and not variable.whole:
+                refused = values.any(
+                    refused, values.unless(present, values.same(value, values.apply("floor", [value])))
+                )
+            return Offer(present, value, refused=values.any(absent, refused))
+        filler = values.constant(kind, "" if kind is Kind.TEXT else False if kind is Kind.BOOLEAN else 0.0)
+        if attribute.is_list:
+            return self._listed(given, attribute, filler, absent)
+        if given.members:
+            return Offer(present, filler, refused=values.any(absent, present))
+        readings = {cell: _reading(attribute, variable.usual(cell)) for cell in cells}
+        refused = values.within(variable, sum(1 << cell for cell, held in readings.items() if held is None))
+        held = {cell: values.constant(kind, one) for cell, one in readings.items() if one is not None}
+        value = values.by_cell(variable, held) if held else filler
+        if plan.basket:
+            present, value = (
+                values.all(present, values.equals(value, values.constant(kind, True))),
+                values.constant(kind, True),
+            )
+        return Offer(present, value, refused=values.any(absent, refused))
+
+    def _listed(self, given: Input, attribute: Attribute, filler: Node, absent: Node) -> Offer:
+        values, present = self.values, self.present(given)
+        holds = {
+            member: values.all(present, values.within(flag, Flag.YES))
+            for member, flag in given.members.items()
+        }
+        holds |= dict.fromkeys(self._pinned.get(given.name) or (), TRUE)
+        by_reading: dict[Any, list[Node]] = defaultdict(list)
+        for member, formula in holds.items():
+            by_reading[_reading(attribute, member)].append(formula)
+        refused = values.any(absent, *by_reading.pop(None, ()))
+        items = (
+            (values.any(*some), values.constant(filler.data[0], held)) for held, some in by_reading.items()
+        )
+        return Offer(present, filler, tuple(items), refused)
+
+    def _valid(self, given: Input) -> Node:
+        """A value is no input at all if each plan that knows of it refuses it."""
+        refusals = (self._offers[attribute].refused for attribute in given.users.values())
+        return self.values.no(self.values.all(self.present(given), *refusals))
+
+
+def _reading(attribute: Attribute, choice: Any) -> Any:
+    """What a slot, or a list in it, holds for a given value; None if it is refused."""
+    if isinstance(choice, Word):
+        return choice if attribute.kind is Kind.TEXT and not (attribute.closed or attribute.yes_no) else None
+    try:
+        held = convert(attribute, [choice] if attribute.is_list else choice)
+    except RuleError:
+        return None
+    return next(iter(held), None) if isinstance(held, tuple) else held
+
+
+def _allowed_cells(variable: Quantity, attribute: Attribute) -> int:
+    cells = ~MISSING
+    dates = (FIRST_DAY, LAST_DAY) if variable.kind is Kind.DATE else None
+    for low, high in filter(None, (attribute.bounds, dates)):
+        cells &= (cells_where(variable, ">=", low) or 0) & (cells_where(variable, "<=", high) or 0)
+    if attribute.closed:
+        cells &= sum({cells_where(variable, "=", float(value)) or 0 for value in attribute.listed})
+    return cells

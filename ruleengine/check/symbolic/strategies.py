@@ -1,0 +1,282 @@
+"""Each strategy's choice as formulas, as `engine.record.resolve` makes it for one record.
+
+Entries are merged pairwise and each merge is kept, so that choosing again with one entry changed is cheap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
+
+from ruleengine.check.symbolic.conditions import Entry, Reader
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
+from ruleengine.check.symbolic.space import Items
+from ruleengine.check.symbolic.values import Values
+from ruleengine.check.symbolic.variables import Flag
+from ruleengine.language.ast import Strategy
+from ruleengine.plan.model import Branch, Relation
+from ruleengine.plan.strategies import STRATEGIES
+
+Part = TypeVar("Part")
+_MOST_UNEVEN_LEVELS = 40
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The contenders that hold are the winner and, after it, those that it beats by rank or file order."""
+
+    decided: Node
+    blocked: Node
+    value: Node
+    contenders: Sequence[Entry]
+    items: Items = ()
+    # The engine stops with an error.
+    fails: Node = FALSE
+
+
+class _Lead(NamedTuple):
+    """Some entries in rank order, as far as the first that holds."""
+
+    holds: Node
+    live: Node
+    value: Node
+    # The live ones do not all give that value.
+    clash: Node
+
+
+def _cut(parts: Sequence[Any]) -> int:
+    """A place that the parts' contents choose, so that two lists that are nearly alike split alike."""
+    nodes = parts if isinstance(parts[0], Node) else [part[0] for part in parts]
+    lots = [node.serial * 2654435761 & 0xFFFFFFFF if node is not FALSE else 0 for node in nodes[1:]]
+    return lots.index(max(lots)) + 1
+
+
+def rank_of(branch: Branch, strategy: Strategy) -> object:
+    return branch.source.default, branch.priority, STRATEGIES[strategy].merit(branch)
+
+
+class Chooser:
+    def __init__(self, values: Values) -> None:
+        self.values = values
+        self._merged: dict[tuple[Any, ...], Any] = {}
+        self._hidden: dict[Any, Node] = {}
+
+    def hidden(self, key: Any) -> Node:
+        """A truth that is not worked out, but is the same wherever its key is."""
+        if key not in self._hidden:
+            self._hidden[key] = self.values.within(Flag(hidden=True), Flag.YES)
+        return self._hidden[key]
+
+    def choose(self, strategy: Strategy, entries: Sequence[Entry]) -> Choice:
+        """The entries come in rank order, with the default, if any, last."""
+        if not entries:
+            return Choice(FALSE, FALSE, self.values.number(0.0), ())
+        if STRATEGIES[strategy].pools:
+            return self._pooled(strategy, entries)
+        values = self.values
+        leads = (_Lead(e.holds, e.live, e.value, values.unless(e.live, e.workable)) for e in entries)
+        lead = self._merge(self._earlier_first, tuple(leads))
+        decided = values.unless(lead.holds, lead.clash)
+        fails = values.all(decided, self._ties(entries, lead.value)) if strategy is Strategy.UNIQUE else FALSE
+        return Choice(decided, values.unless(lead.live, decided), lead.value, entries, fails=fails)
+
+    def firings(self, strategy: Strategy, choice: Choice) -> list[Node]:
+        """When each contender fires, if the choice is decided."""
+        if strategy is Strategy.ALL:
+            return additions(self.values, choice.items)
+        holds = [entry.holds for entry in choice.contenders]
+        return holds if strategy is Strategy.SUM else self.values.firsts(holds)
+
+    def _merge(self, join: Callable[[Part, Part], Part], parts: tuple[Part, ...], depth: int = 0) -> Part:
+        if len(parts) == 1:
+            return parts[0]
+        key = (join, parts)
+        if key not in self._merged:
+            cut = _cut(parts) if depth < _MOST_UNEVEN_LEVELS else len(parts) // 2
+            early, late = self._merge(join, parts[:cut], depth + 1), self._merge(join, parts[cut:], depth + 1)
+            self._merged[key] = join(early, late)
+        merged: Part = self._merged[key]
+        return merged
+
+    def _any(self, formulas: Sequence[Node]) -> Node:
+        return self._merge(self.values.any, tuple(formulas)) if formulas else FALSE
+
+    def _earlier_first(self, early: _Lead, late: _Lead) -> _Lead:
+        values = self.values
+        if early.live is FALSE or late.live is FALSE:
+            return late if early.live is FALSE else early
+        clash = late.clash
+        if early.live is not early.holds:
+            clash = values.any(
+                clash, values.all(early.live, late.live, values.no(values.same(early.value, late.value)))
+            )
+        holds = values.any(early.holds, late.holds)
+        sure = early.live is early.holds and late.live is late.holds
+        return _Lead(
+            holds,
+            holds if sure else values.any(early.live, late.live),
+            values.choose(early.live, early.value, late.value),
+            values.any(early.clash, values.unless(clash, early.holds)),
+        )
+
+    def _ties(self, entries: Sequence[Entry], winner: Node) -> Node:
+        values, ties, outranked = self.values, [], FALSE
+        for _, group in groupby((e for e in entries if not e.branch.source.default), lambda e: e.rank):
+            peers = list(group)
+            against = [
+                values.unless(values.all(e.holds, e.workable), values.same(e.value, winner)) for e in peers
+            ]
+            ties.append(values.unless(values.any(*against[1:]), outranked))
+            outranked = values.any(outranked, self._any([entry.holds for entry in peers]))
+        return values.any(*ties)
+
+    def _pooled(self, strategy: Strategy, entries: Sequence[Entry]) -> Choice:
+        values, entries = self.values, list(entries)
+        if entries[-1].branch.source.default:
+            alone = values.unless(entries[-1].holds, self._any([entry.live for entry in entries[:-1]]))
+            entries[-1] = entries[-1]._replace(holds=alone, live=alone)
+        blocked = self._any([self._blocks(entry) for entry in entries])
+        decided = values.unless(self._any([entry.holds for entry in entries]), blocked)
+        if strategy is Strategy.ALL:
+            return Choice(
+                decided, blocked, entries[0].value, entries, tuple((e.holds, e.value) for e in entries)
+            )
+        if strategy is Strategy.SUM:
+            return Choice(
+                values.no(blocked), blocked, self._total([(e.holds, e.value) for e in entries]), entries
+            )
+        top = self._top_priority(entries)
+        if strategy is Strategy.VOTE:
+            contenders = self._most_voted(top)
+            return Choice(
+                decided, blocked, values.first_of([(e.holds, e.value) for e in contenders]), contenders
+            )
+        join = self._larger if strategy is Strategy.MAXIMUM else self._smaller
+        best = self._merge(join, tuple((entry.holds, entry.value) for entry in top))[1]
+        return Choice(decided, blocked, best, _Reaching(values, top, best))
+
+    def _blocks(self, entry: Entry) -> Node:
+        key = (entry.live, entry.holds, entry.workable)
+        if key not in self._merged:
+            self._merged[key] = self.values.unless(entry.live, self.values.all(entry.holds, entry.workable))
+        blocks: Node = self._merged[key]
+        return blocks
+
+    def _top_priority(self, entries: Sequence[Entry]) -> list[Entry]:
+        top: list[Entry] = []
+        outranked = FALSE
+        for _, group in groupby(entries, lambda entry: entry.rank):
+            peers = list(group)
+            top += (
+                peers
+                if outranked is FALSE
+                else (e._replace(holds=self.values.unless(e.holds, outranked)) for e in peers)
+            )
+            outranked = self.values.any(outranked, self._any([entry.holds for entry in peers]))
+        return top
+
+    def _total(self, terms: Sequence[tuple[Node, Node]]) -> Node:
+        values, zero = self.values, self.values.number(0.0)
+        return self._merge(
+            self._plus, tuple(values.choose(held, values.as_held(term), zero) for held, term in terms)
+        )
+
+    def _plus(self, first: Node, second: Node) -> Node:
+        return self.values.apply(("sum", (False, False), True), (first, second))
+
+    def _larger(self, early: tuple[Node, Node], late: tuple[Node, Node]) -> tuple[Node, Node]:
+        return self._better(early, ">=", late)
+
+    def _smaller(self, early: tuple[Node, Node], late: tuple[Node, Node]) -> tuple[Node, Node]:
+        return self._better(early, "<=", late)
+
+    def _better(
+        self, early: tuple[Node, Node], relation: Relation, late: tuple[Node, Node]
+    ) -> tuple[Node, Node]:
+        values = self.values
+        stays = values.all(
+            early[0], values.any(values.no(late[0]), values.compare(early[1], relation, late[1]))
+        )
+        return values.any(early[0], late[0]), values.choose(stays, early[1], late[1])
+
+    def _most_voted(self, top: Sequence[Entry]) -> list[Entry]:
+        values = self.values
+        tallies: dict[Node, tuple[Node, Node]] = {}
+        for value in dict.fromkeys(entry.value for entry in top):
+            voters = [
+                (entry, agrees) for entry in top if (agrees := values.same(entry.value, value)) is not FALSE
+            ]
+            votes = [(values.all(e.holds, agrees), values.number(e.branch.weight)) for e, agrees in voters]
+            tallies[value] = self._any([cast for cast, _ in votes]), self._total(votes)
+        most = self._merge(self._larger, tuple(tallies.values()))[1]
+        leads = {value: values.compare(tally, ">=", most) for value, (_, tally) in tallies.items()}
+        return [entry._replace(holds=values.all(entry.holds, leads[entry.value])) for entry in top]
+
+
+class _Reaching(Sequence[Entry]):
+    """The entries that give the best value. Most choices are never asked for them."""
+
+    def __init__(self, values: Values, entries: Sequence[Entry], best: Node) -> None:
+        self._values, self._entries, self._best = values, entries, best
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, position: Any) -> Any:
+        entry = self._entries[position]
+        return entry._replace(holds=self._values.all(entry.holds, self._values.same(entry.value, self._best)))
+
+
+def additions(values: Values, items: Items) -> list[Node]:
+    """When each item is the first of its value in a list."""
+    added: list[Node] = []
+    constants: dict[Node, Node] = {}
+    others: dict[Node, Node] = {}
+    for held, value in items:
+        own = constants if value.operation == "constant" else others
+        rivals = others if own is constants else constants | others
+        repeats = (values.all(earlier, values.same(value, rival)) for rival, earlier in rivals.items())
+        added.append(values.unless(held, values.any(own.get(value, FALSE), *repeats)))
+        own[value] = values.any(own.get(value, FALSE), held)
+    return added
+
+
+def depth_of(reader: Reader, slots: Sequence[int]) -> Node:
+    """How deeply derived the deepest of these facts is."""
+    values = reader.values
+    return deepest(values, [depth for slot in slots if (depth := reader.cells[slot].depth)])
+
+
+def deepest(values: Values, depths: Sequence[Node]) -> Node:
+    levels = sorted(
+        {level for depth in depths for level in values.constants_of(depth)}, key=lambda n: -n.data[1]
+    )
+    options = [(values.any(*(values.equals(depth, level) for depth in depths)), level) for level in levels]
+    return values.first_of([*options, (TRUE, values.number(0.0))])
+
+
+def by_recency(reader: Reader, entries: Sequence[Entry], *, hopeful: bool) -> list[Entry]:
+    """Each entry once for each depth that it may reach, in rank order.
+
+    If `hopeful`, one that reads an undecided attribute is in doubt at the depth which that may yet give it.
+    """
+    values = reader.values
+    ranked: list[tuple[tuple[bool, int, float], Entry]] = []
+    for entry in entries:
+        branch = entry.branch
+        reads = () if branch.source.default else branch.reads
+        depth = depth_of(reader, reads)
+        hopes = [(reader.slots[slot].deepest, reader.cells[slot].undecided) for slot in reads if hopeful]
+        for level in {
+            *(one.data[1] for one in values.constants_of(depth)),
+            *(float(most) for most, _ in hopes),
+        }:
+            reaches = values.compare(depth, ">=", values.number(level))
+            may_reach = values.any(reaches, *(undecided for most, undecided in hopes if most >= level))
+            rank = (not branch.source.default, branch.priority, level)
+            holds, live = values.all(entry.holds, reaches), values.all(entry.live, may_reach)
+            ranked.append((rank, entry._replace(holds=holds, live=live, rank=rank)))
+    ranked.sort(key=lambda pair: (pair[0], -pair[1].branch.position), reverse=True)
+    return [entry for _, entry in ranked]

@@ -1,0 +1,229 @@
+"""Values that depend on the inputs: trees of choices whose leaves are constants or arithmetic."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from ruleengine.check.limits import Clock
+from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, TRUE, Logic, Node, bottom_up
+from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in, decimals
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Relation
+from ruleengine.plan.operators import MIRRORED, RELATIONS
+
+# The bits of a value's shape. It is computed if it may be something other than a constant.
+COMPUTED = 1
+# Its decimals may never end, so that the engine rounds it.
+RECURRING = 2
+# It may be a constant that the engine has rounded.
+ROUNDED = 4
+KIND_BITS = {Kind.NUMBER: 8, Kind.DATE: 16, Kind.TEXT: 32, Kind.BOOLEAN: 64}
+_ANY_KIND = sum(KIND_BITS.values())
+
+MOST_CASES = 128
+_MOST_COMPARED_ONE_BY_ONE = 12
+
+
+class Values(Logic):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__(clock)
+        self._constants: list[Node] = []
+        self._answers: dict[Hashable, dict[Node, Node]] = defaultdict(dict)
+        self._same: dict[tuple[Node, Node], Node] = {}
+
+    def constant(self, kind: Kind, value: Any) -> Node:
+        node = self.node("constant", (), (kind, value))
+        if not node.constants:
+            node.constants, node.shape = 1 << len(self._constants), KIND_BITS[kind]
+            if (
+                kind is Kind.NUMBER
+                and value % 1
+                and len(repr(value).strip("-0.")) >= 15 <= decimals(value) + 8
+            ):
+                node.shape |= ROUNDED
+            self._constants.append(node)
+        return node
+
+    def number(self, value: float) -> Node:
+        return self.constant(Kind.NUMBER, value + 0.0)
+
+    def input(self, variable: Quantity) -> Node:
+        node = self.node("input", (), variable, ARITHMETIC)
+        node.shape = COMPUTED | KIND_BITS[variable.kind]
+        return node
+
+    def apply(
+        self,
+        operation: Hashable,
+        parts: Sequence[Node],
+        kind: Kind = Kind.NUMBER,
+        shape: int = 0,
+        traits: int = 0,
+    ) -> Node:
+        node = self.node("apply", tuple(parts), operation, ARITHMETIC | traits)
+        node.shape = COMPUTED | KIND_BITS[kind] | shape
+        return node
+
+    def as_held(self, value: Node) -> Node:
+        """The value as the engine holds it: where it has been rounded, the solver allows for that."""
+        return self.apply("held", (value,)) if value.shape & RECURRING else value
+
+    def choose(self, condition: Node, then: Node, otherwise: Node) -> Node:
+        if condition is TRUE or then is otherwise:
+            return then
+        if condition is FALSE:
+            return otherwise
+        node = self.node("if", (condition, then, otherwise))
+        if not node.shape:
+            node.constants, node.shape = then.constants | otherwise.constants, then.shape | otherwise.shape
+        return node
+
+    def first_of(self, options: Sequence[tuple[Node, Node]]) -> Node:
+        """The value of the first option whose condition holds; any of them if none does."""
+
+        def merged(start: int, stop: int) -> tuple[Node, Node]:
+            if stop - start == 1:
+                return options[start]
+            middle = (start + stop) // 2
+            (early, first), (late, second) = merged(start, middle), merged(middle, stop)
+            return self.any(early, late), first if late is FALSE else self.choose(early, first, second)
+
+        return merged(0, len(options))[1]
+
+    def by_cell(self, variable: Variable, values: dict[int, Node]) -> Node:
+        return self.first_of([(self.within(variable, 1 << cell), value) for cell, value in values.items()])
+
+    def constants_of(self, value: Node) -> list[Node]:
+        if value.operation == "constant":
+            return [value]
+        return [self._constants[code] for code in cells_in(value.constants)]
+
+    def test(self, value: Node, key: Hashable, of_leaf: Callable[[Node], Node]) -> Node:
+        """A formula about a value, from one about each of its leaves. `key` names the test."""
+        return self._through(value, key, of_leaf, self.either)
+
+    def map(self, value: Node, key: Hashable, of_leaf: Callable[[Node], Node]) -> Node:
+        return self._through(value, key, of_leaf, self.choose)
+
+    def _through(
+        self,
+        value: Node,
+        key: Hashable,
+        of_leaf: Callable[[Node], Node],
+        join: Callable[[Node, Node, Node], Node],
+        matters: Callable[[Node], object] = bool,
+    ) -> Node:
+        answers = self._answers[key]
+        if value in answers:
+            return answers[value]
+
+        def below(node: Node) -> tuple[Node, ...]:
+            return node.parts[1:] if node.operation == "if" and matters(node) else ()
+
+        for node in bottom_up(value, answers, below):
+            if not matters(node):
+                answers[node] = FALSE
+            elif node.operation == "if":
+                answers[node] = join(node.parts[0], answers[node.parts[1]], answers[node.parts[2]])
+            else:
+                answers[node] = of_leaf(node)
+        return answers[value]
+
+    def equals(self, value: Node, constant: Node) -> Node:
+        def of_leaf(leaf: Node) -> Node:
+            return TRUE if leaf is constant else self._against(leaf, "=", constant)
+
+        def may_equal(node: Node) -> int:
+            return node.constants & constant.constants or (
+                node.shape & COMPUTED and node.shape & constant.shape & _ANY_KIND
+            )
+
+        return self._through(value, constant, of_leaf, self.either, may_equal)
+
+    def same(self, first: Node, second: Node) -> Node:
+        if first is second:
+            return TRUE
+        if first.operation == "constant" or second.operation == "constant":
+            return self.equals(second, first) if first.operation == "constant" else self.equals(first, second)
+        pair = (first, second) if first.serial < second.serial else (second, first)
+        if pair not in self._same:
+            computed = (first.shape | second.shape) & COMPUTED
+            self._same[pair] = self._same_computed(*pair) if computed else self._same_constant(*pair)
+        return self._same[pair]
+
+    def _same_constant(self, first: Node, second: Node) -> Node:
+        shared = first.constants & second.constants
+        if shared.bit_count() <= _MOST_COMPARED_ONE_BY_ONE:
+            each = (self._constants[code] for code in cells_in(shared))
+            return self.any(*(self.all(self.equals(first, one), self.equals(second, one)) for one in each))
+        bits = range((first.constants | second.constants).bit_length().bit_length())
+        return self.no(
+            self.any(*(self.differ(self._bit(first, bit), self._bit(second, bit)) for bit in bits))
+        )
+
+    def _bit(self, value: Node, bit: int) -> Node:
+        return self.test(
+            value, ("bit", bit), lambda leaf: TRUE if leaf.constants.bit_length() >> bit & 1 else FALSE
+        )
+
+    def _same_computed(self, first: Node, second: Node) -> Node:
+        if ((first.shape | second.shape) & _ANY_KIND).bit_count() == 1:
+            return self._arithmetic(first, "=", second)
+        kinds = [kind for kind, bit in KIND_BITS.items() if first.shape & second.shape & bit]
+        pairs = [(self._narrowed(first, kind), self._narrowed(second, kind)) for kind in kinds]
+        return self.any(*(self.all(one[0], other[0], self.same(one[1], other[1])) for one, other in pairs))
+
+    def _narrowed(self, value: Node, kind: Kind) -> tuple[Node, Node]:
+        """When a value of mixed kinds has this kind, and what it is then."""
+        bit, filler = KIND_BITS[kind], self.constant(kind, 0.0)
+        return (
+            self.test(value, ("is", kind), lambda leaf: TRUE if leaf.shape & bit else FALSE),
+            self.map(value, ("as", kind), lambda leaf: leaf if leaf.shape & bit else filler),
+        )
+
+    def compare(self, left: Node, relation: Relation, right: Node) -> Node:
+        if relation in ("=", "!="):
+            return self.same(left, right) if relation == "=" else self.no(self.same(left, right))
+        if right.operation == "constant":
+            return self.test(left, (relation, right), lambda leaf: self._against(leaf, relation, right))
+        if left.operation == "constant":
+            return self.compare(right, MIRRORED[relation], left)
+        if self.are_few(left, right):
+            return self.test(right, (left, relation), lambda leaf: self.compare(left, relation, leaf))
+        return self._arithmetic(left, relation, right)
+
+    def are_few(self, *values: Node) -> bool:
+        """Whether the values are constants, in few enough combinations to try them all."""
+        cases = 1
+        for value in values:
+            cases *= value.constants.bit_count()
+            if value.shape & COMPUTED or cases > MOST_CASES:
+                return False
+        return True
+
+    def _against(self, leaf: Node, relation: Relation, constant: Node) -> Node:
+        number = constant.data[1]
+        if leaf.operation == "constant":
+            return TRUE if RELATIONS[relation](leaf.data[1], number) else FALSE
+        if leaf.operation == "input" and (cells := cells_where(leaf.data, relation, number)) is not None:
+            return self.within(leaf.data, cells)
+        return self._arithmetic(leaf, relation, constant)
+
+    def _arithmetic(self, left: Node, relation: Relation, right: Node) -> Node:
+        if (left.shape | right.shape) & ROUNDED:
+            left, right = self.as_held(left), self.as_held(right)
+        if relation == "=":
+            return self.node("=", (left, right), None, ARITHMETIC)
+        less = self.node("<", (left, right) if relation in ("<", ">=") else (right, left), None, ARITHMETIC)
+        return less if relation in ("<", ">") else self.no(less)
+
+
+def cells_where(variable: Quantity, relation: Relation, number: float) -> int | None:
+    """The cells whose values stand in this relation to the number, if no cell is cut in two."""
+    at_least, above = variable.beyond((number, False)), variable.beyond((number, True))
+    if relation == "=":
+        return None if at_least is None or above is None else at_least & ~above
+    cells = at_least if relation in ("<", ">=") else above
+    return None if cells is None else cells if relation[0] == ">" else ~cells & ~MISSING

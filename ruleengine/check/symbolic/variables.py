@@ -1,0 +1,116 @@
+"""Unknowns. Each has a few cells, within which no test against a constant can tell values apart."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from ruleengine.language.values import Kind
+
+# A set of cells is a bitmask. Cell 0 stands for a value that is not given.
+MISSING = 1
+MOST_VALUES_ONE_BY_ONE = 32
+
+# A number, and whether the cell that it starts begins just above it.
+Edge = tuple[float, bool]
+
+
+def cells_in(mask: int) -> list[int]:
+    return [cell for cell, digit in enumerate(bin(mask)[:1:-1]) if digit == "1"]
+
+
+def decimals(number: float) -> int:
+    return max(0, -int(Decimal(repr(number)).normalize().as_tuple().exponent))
+
+
+def shifted(number: float, steps: int, places: int) -> float:
+    """The number moved by steps of its last decimal place, without binary noise."""
+    return float(Decimal(repr(number)) + Decimal(steps).scaleb(-places))
+
+
+class Variable:
+    """Cell `k` holds `choices[k - 1]`. `domain` has the cells that can occur."""
+
+    def __init__(self, choices: Sequence[Any], *, optional: bool = True, hidden: bool = False) -> None:
+        self.choices = choices
+        self.domain = (1 << len(choices) + 1) - (1 if optional else 2)
+        # It is no input: it stands for an outcome that the formulas do not spell out.
+        self.hidden = hidden
+
+    def usual(self, cell: int) -> Any:
+        return self.choices[cell - 1] if cell else None
+
+
+class Flag(Variable):
+    YES = 0b100
+
+    def __init__(self, *, hidden: bool = False) -> None:
+        super().__init__((False, True), optional=False, hidden=hidden)
+
+
+class Quantity(Variable):
+    """A number or a date. Cell `k` runs from `cuts[k - 2]` up to `cuts[k - 1]`, which it leaves out."""
+
+    def __init__(self, kind: Kind, whole: bool, edges: Iterable[Edge], *, optional: bool) -> None:
+        self.kind, self.whole = kind, whole
+        by_cut = {self.cut(edge): edge for edge in edges}
+        self.cuts = sorted(by_cut)
+        self.edges = [(cut, False) if whole else by_cut[cut] for cut in self.cuts]
+        self._position = {cut: position for position, cut in enumerate(self.cuts)}
+        self._usual: dict[int, float] = {}
+        super().__init__(range(len(self.cuts) + 1), optional=optional)
+
+    def cut(self, edge: Edge) -> float:
+        """The least value that lies beyond the edge."""
+        number, above = edge
+        if self.whole:
+            number, above = (math.floor(number) + 1.0 if above else float(math.ceil(number))), False
+        return math.nextafter(number, math.inf) if above else number
+
+    def beyond(self, edge: Edge) -> int | None:
+        """The cells beyond the edge, if it is one of theirs."""
+        position = self._position.get(self.cut(edge))
+        return None if position is None else (1 << len(self.cuts) + 2) - (1 << position + 2)
+
+    def cell_of(self, number: float) -> int:
+        return bisect_right(self.cuts, number) + 1
+
+    def ends(self, cell: int) -> tuple[float, float]:
+        return (
+            self.cuts[cell - 2] if cell > 1 else -math.inf,
+            self.cuts[cell - 1] if cell <= len(self.cuts) else math.inf,
+        )
+
+    def is_single(self, cell: int) -> bool:
+        low, high = self.ends(cell)
+        return math.isfinite(low) and high == self.cut((low, True))
+
+    @cached_property
+    def places(self) -> int:
+        """The decimal places to which rules and declarations speak of it."""
+        return max((decimals(number) for number, _ in self.edges), default=0)
+
+    def usual(self, cell: int) -> float | None:
+        if cell and cell not in self._usual:
+            self._usual[cell] = self._plainest(cell)
+        return self._usual.get(cell)
+
+    def _plainest(self, cell: int) -> float:
+        """A value that a person would say: on a threshold, or one step from it."""
+        low, high = self.ends(cell)
+        edges = [(self.edges[cell - 2][0], 1)] if cell > 1 else []
+        edges += [(self.edges[cell - 1][0], -1)] if cell <= len(self.cuts) else []
+        if not edges:
+            return 20_000.0 if self.kind is Kind.DATE else 1.0
+        for number, _ in edges:
+            if low <= number < high:
+                return number
+        number, direction = edges[0]
+        for places in range(decimals(number), decimals(number) + 17):
+            if low <= (near := shifted(number, direction, places)) < high:
+                return near
+        return low if cell > 1 else math.nextafter(high, -math.inf)

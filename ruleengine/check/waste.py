@@ -1,0 +1,177 @@
+"""Rules and tests that do nothing: impossible, shadowed or redundant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ruleengine.check.clauses import Clause, clause_of
+from ruleengine.check.editor import Editor, same_shape
+from ruleengine.check.limits import Undecided
+from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed
+from ruleengine.check.study import Outcome, Study
+from ruleengine.check.symbolic.logic import Node, is_box
+from ruleengine.check.symbolic.space import Facts
+from ruleengine.language.ast import Strategy
+from ruleengine.language.printer import print_condition
+from ruleengine.plan.model import Branch, Cycle
+
+
+class Waste:
+    def __init__(self, study: Study) -> None:
+        self._study, self._values, self._runs = study, study.values, study.runs
+        self._editor = Editor(study)
+        self._firing: set[int] = set()
+        self._removable: list[int] = []
+        self._shape_stays = False
+
+    def _holds(self, rule: int) -> Node:
+        return self._values.any(
+            *(self._runs.entries[branch].holds for branch in self._runs.branches_of[rule])
+        )
+
+    def impossible(self, rule: int) -> Iterator[Finding]:
+        branches = self._runs.branches_of[rule]
+        if not self._study.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches)):
+            hint = "its tests contradict each other, a declaration, or what other rules conclude"
+            yield finding(
+                "impossible", f"the condition of rule {branches[0].name} can never hold", branches, hint=hint
+            )
+
+    def shadowed(self, rule: int) -> Iterator[Finding]:
+        runs, branches = self._runs, self._runs.branches_of[rule]
+        if self._study.possible(runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)):
+            self._firing.add(rule)
+            return
+        # A vote counts even if another rule for the same value is the one that fires.
+        if any(runs.step_of[b].strategy is Strategy.VOTE for b in branches) and self._editor.matters(
+            {rule: None}
+        ):
+            return
+        winners, example, whole = self._winners(branches[0])
+        names = listed([*(winner.name for winner in winners), *["another"] * (not whole)], "or")
+        message = f"rule {branches[0].name} never fires" + f": wherever it holds, {names} wins" * bool(
+            winners
+        )
+        hint = (
+            "remove it"
+            if branches[0].source.default or not winners
+            else "put it first, give it a priority, or remove it"
+        )
+        name = self._study.plan.slots[branches[0].slot].name
+        yield finding("shadowed", message, [branches[0], *winners], example, hint, name)
+
+    def _winners(self, branch: Branch) -> tuple[list[Branch], Facts | None, bool]:
+        """The rules that fire in its place, an example, and whether those are all."""
+        study, values, runs = self._study, self._values, self._runs
+        step, entry = runs.step_of[branch], runs.entries[branch]
+        listing = step.strategy is Strategy.ALL and not branch.source.default
+
+        def winner(outcome: Outcome) -> Branch | None:
+            rivals = (other for other in outcome.fired if other.slot == branch.slot)
+            same = (
+                other
+                for other in rivals
+                if not listing or outcome.value_of(other) == outcome.value_of(branch)
+            )
+            return next(same, None) if outcome.holds(branch) or isinstance(step, Cycle) else None
+
+        winners: list[Branch] = []
+        examples: list[Facts] = []
+        rest = values.all(entry.holds, runs.cells[branch.slot].concluded)
+        whole = False
+        with suppress(Undecided):
+            while not whole and len(winners) < MOST_LISTED - 1:
+                example = study.example(rest, winner)
+                if example is not None and (found := winner(study.run(example))):
+                    examples.append(example)
+                    winners.append(found)
+                    rest = values.unless(rest, runs.fired[found])
+                whole = study.finder.is_impossible(rest) if example is not None else True
+        return sorted(winners, key=lambda other: other.position), next(iter(examples), None), whole
+
+    def needless_tests(self, rule: int) -> Iterator[Finding]:
+        """Tests whose loss leaves the rule holding, and in doubt, just where it was."""
+        branch = self._runs.branches_of[rule][0]
+        clause = clause_of(branch, self._runs.step_of[branch])
+        while clause and (
+            needless := next((s for s in clause.shortenings() if self._is_same(rule, s[1])), None)
+        ):
+            test, clause = needless
+            text = print_condition(test, self._study.plan.rules.language)
+            found = finding(
+                "redundant", f"the test {text} adds nothing to rule {branch.name}", [branch], hint="remove it"
+            )
+            yield replace(found, places=(test.place,) if test.place else found.places)
+
+    def _is_same(self, rule: int, shorter: Clause) -> bool:
+        runs, values, finder = self._runs, self._values, self._study.finder
+        branches = runs.branches_of[rule]
+        steps = [runs.step_of[branch] for branch in branches]
+        branch, step = branches[0], steps[0]
+        whole = clause_of(branch, step)
+        assert whole
+        for reader in runs.readers(branch):
+            old = runs.entries[branch] if reader is runs.reader else reader.verdict(whole.planned)
+            new = reader.verdict(shorter.planned)
+            for first, second in dict.fromkeys(((old.holds, new.holds), (old.live, new.live))):
+                plainly = first is not second and is_box(first) and is_box(second)
+                if plainly or finder.possible(values.differ(first, second)):
+                    return False
+        ranks_count = runs.settler.counts_depth or any(
+            step.strategy is Strategy.SPECIFICITY for step in steps
+        )
+        circular = any(isinstance(s, Cycle) or b in s.updates for b, s in zip(branches, steps, strict=True))
+        return not ((ranks_count or circular) and self._matters_at_all(rule, shorter))
+
+    def _matters_at_all(self, rule: int, clause: Clause | None) -> bool:
+        return Editor(self._study, thorough=True).matters({rule: clause})
+
+    def weigh_removal(self, rule: int) -> None:
+        if rule in self._firing and not self._editor.matters({rule: None}):
+            self._removable.append(rule)
+
+    def doubtful(self) -> list[int]:
+        """The rules that their own steps can do without."""
+        without = self._editor.rules(dict.fromkeys(self._removable))
+        self._shape_stays = not self._removable or same_shape(self._study.plan, without)
+        return self._removable
+
+    def redundant(self, rule: int) -> Iterator[Finding]:
+        study, branches = self._study, self._runs.branches_of[rule]
+        study.clock.tick()
+        keeps_shape = self._shape_stays or same_shape(study.plan, self._editor.rules({rule: None}))
+        if not keeps_shape and self._matters_at_all(rule, None):
+            return
+        example, heirs = None, []
+        with suppress(Undecided):
+            example = study.example(
+                self._runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)
+            )
+        if example is not None:
+            heirs = self._heirs(study.run(example), branches[0])
+        message = f"rule {branches[0].name} changes no result"
+        message += "".join(f": without it, {heir.name} gives the same" for heir in heirs)
+        hint = "remove it and check again, as another redundant rule may then be needed"
+        yield finding("redundant", message, [branches[0], *heirs], example, hint)
+
+    def _heirs(self, outcome: Outcome, branch: Branch) -> list[Branch]:
+        step = self._runs.step_of[branch]
+        if isinstance(step, Cycle) or step.strategy is Strategy.SUM or branch in step.updates:
+            return []
+        value = self._runs.entries[branch].value
+        alike = (
+            b
+            for b in step.ordinary + step.defaults
+            if b is not branch and self._runs.entries[b].value is value
+        )
+        return list(filter(None, [next(filter(outcome.holds, alike), None)]))
+
+
+def _has_fired(outcome: Outcome, branches: list[Branch]) -> bool:
+    return any(branch in outcome.fired for branch in branches)
+
+
+def _has_held(outcome: Outcome, branches: list[Branch]) -> bool:
+    return _has_fired(outcome, branches) or any(map(outcome.holds, branches))

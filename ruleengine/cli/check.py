@@ -1,0 +1,75 @@
+"""`ruleengine check`: prove rules consistent and complete, or see how they fare on real rows."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict, astuple
+from itertools import groupby
+
+from ruleengine.api import load
+from ruleengine.check import check
+from ruleengine.check.reports import counted, listed
+from ruleengine.cli import options, output, proofs
+from ruleengine.data.records import printable, table_text
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.faults import RowError
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("rules", metavar="RULES", help="a .rules, .json or .yaml file")
+    proofs.add_report_options(parser, "count where each rule held, fired and lost on these rows instead")
+
+
+def run(arguments: Namespace) -> int:
+    output.refuse_overwriting([arguments.output], [arguments.rules, arguments.data or "-"])
+    rules = load(arguments.rules)
+    return _count(rules, arguments) if arguments.data else _prove(rules, arguments)
+
+
+def _prove(rules: RuleSet, arguments: Namespace) -> int:
+    findings = check(rules, time_limit=arguments.time_limit)
+    by_kind = {kind: list(own) for kind, own in groupby(findings, lambda finding: finding.kind)}
+    if proofs.wants_json(arguments):
+        proofs.write_json([finding.to_dict() for finding in findings], arguments)
+    else:
+        blocks = [
+            block
+            for kind, own in by_kind.items()
+            for block in proofs.shown(own, f"of kind {kind}", arguments)
+        ]
+        output.write_text("".join(f"{block}\n\n" for block in blocks), arguments.output)
+    tally = ", ".join(f"{len(own):,} {kind}" for kind, own in by_kind.items())
+    verdict = f"{counted(len(findings), 'finding')} ({tally})" if findings else "no findings"
+    output.note(f"{arguments.rules}: {counted(len(rules), 'rule')}, {verdict}")
+    return int(bool(findings))
+
+
+def _count(rules: RuleSet, arguments: Namespace) -> int:
+    from ruleengine.check.tables import usage
+
+    engine = Engine(rules)
+    loaded = options.load_data(arguments, engine.column_kinds)
+    try:
+        uses, gaps = usage(engine, loaded.frame, allow_missing=arguments.allow_missing)
+    except RowError as error:
+        raise RuleError(error.reason, place=loaded.place(error.row), hint=error.hint) from None
+    if proofs.wants_json(arguments):
+        open_rows = [asdict(gap) | {"rows": [row + 1 for row in gap.rows]} for gap in gaps]
+        proofs.write_json(
+            {"rows": loaded.frame.height, "rules": list(map(asdict, uses)), "open": open_rows}, arguments
+        )
+    else:
+        lines = [table_text(("rule", "held", "fired", "lost"), map(astuple, uses))]
+        for gap in gaps:
+            numbers = [str(row + 1) for row in gap.rows]
+            what = f"{gap.attribute} is undecided" if gap.undecided else f"no rule decides {gap.attribute}"
+            which = ", ".join(numbers) if arguments.all else listed(numbers)
+            lines.append(printable(f"{what} in {counted(len(numbers), 'row')}: {which}"))
+        output.write_text("\n".join(lines).rstrip() + "\n", arguments.output)
+    idle, left = sum(not use.fired for use in uses), len({row for gap in gaps for row in gap.rows})
+    output.note(
+        f"{counted(loaded.frame.height, 'row')}, {left:,} left open; {counted(idle, 'rule')} never fired"
+    )
+    return int(bool(gaps))

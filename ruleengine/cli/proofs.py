@@ -1,0 +1,56 @@
+"""The options and output that `check`, `diff` and `test` share."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from ruleengine.cli import options, output
+from ruleengine.data.cells import plain_value
+
+MOST_SHOWN = 10
+
+
+def add_time_limit_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="leave what is still open after this long undecided (default: 60)",
+    )
+
+
+def add_report_options(parser: ArgumentParser, data_help: str) -> None:
+    parser.add_argument("--data", metavar="FILE", help=data_help)
+    parser.add_argument(
+        "--allow-missing", action="store_true", help="take an input with no column as not given"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help=f"show everything, not just {MOST_SHOWN} of each sort"
+    )
+    parser.add_argument("--format", choices=("text", "json"), default="text", help="sentences, or JSON")
+    add_time_limit_option(parser)
+    options.add_output_file_option(parser, "write the report to FILE")
+    options.add_reading_options(parser)
+
+
+def wants_json(arguments: Namespace) -> bool:
+    return bool(arguments.format == "json" or (arguments.output or "").lower().endswith(".json"))
+
+
+def write_json(document: object, arguments: Namespace) -> None:
+    output.write_text(
+        json.dumps(plain_value(document), ensure_ascii=False, indent=2) + "\n", arguments.output
+    )
+
+
+def shown(lines: Sequence[object], sort: str, arguments: Namespace) -> list[str]:
+    """The first few of one sort, and how many more there are."""
+    if arguments.all or len(lines) <= MOST_SHOWN + 1:
+        return list(map(str, lines))
+    return [
+        *map(str, lines[:MOST_SHOWN]),
+        f"… and {len(lines) - MOST_SHOWN:,} more {sort} (--all shows them)",
+    ]
