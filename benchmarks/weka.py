@@ -73,7 +73,7 @@ def timer() -> Iterator[Timer]:
             command = [
                 "java",
                 "-cp",
-                f"{jar}:{jar.parent / 'mtj.jar'}",
+                str(jar if jar == _OLD_JAR else jar.with_name("*")),
                 Path(__file__).with_name("WekaRunner.java"),
             ]
             started = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from typing import Any
 
-from ruleengine.cli import options, output
-from ruleengine.data.names import find_column
+from ruleengine.cli import options, output, targets
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn import registry, steps
 
@@ -25,19 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_output_file_option(parser, "save the rules as .rules, .json or .yaml")
     parser.add_argument("--steps", action="store_true", help="show the working, on standard error")
-    parser.add_argument(
-        "--ignore",
-        metavar="COLUMNS",
-        action="append",
-        default=[],
-        help="columns to leave out, such as id,fecha",
-    )
+    targets.add_ignore_option(parser)
     parser.add_argument("--weight", metavar="COLUMN", help="the column that holds each row's weight")
-    parser.add_argument(
-        "--task",
-        choices=("classes", "numbers"),
-        help="whether a column of numbers names classes or is a quantity",
-    )
+    targets.add_task_option(parser)
     options.add_language_option(parser)
     learner = parser.add_argument_group("the learner's options")
     learner.add_argument("--max-rules", type=int, metavar="N", help="the most rules, a default included")
@@ -65,13 +54,8 @@ def run(arguments: Namespace) -> int:
     learner = registry.make_learner(arguments.algorithm, **_learner_options(arguments))
     frame = options.load_data(arguments).frame
     target = options.target_column(arguments, frame.columns)
-    ignored = {name for listed in arguments.ignore for name in _named_columns(listed, frame.columns)}
-    if target in ignored:
-        raise RuleError(
-            f"{target} is the target, so it cannot be ignored", hint="name the target with --target"
-        )
-    table = build_table(frame.drop(ignored))
-    numeric = learner.takes_as_number(table.column(target), arguments.task)
+    table = build_table(targets.without_ignored(frame, arguments, target))
+    numeric = learner.takes_as_number(table.column(target), targets.is_numeric(arguments))
     problem = pose_table(table, target, numeric, weight=arguments.weight)
     output.note(*table.notes, *column_notes(problem))
     if unused := table.rows - problem.table.rows:
@@ -89,10 +73,6 @@ def run(arguments: Namespace) -> int:
     saved = f", saved to {path}" if path else ""
     output.note(f"{len(rules)} rule{'s' * (len(rules) != 1)} for {target}{saved}", fit)
     return 0
-
-
-def _named_columns(listed: str, names: list[str]) -> list[str]:
-    return [listed] if listed in names else [find_column(names, name.strip()) for name in listed.split(",")]
 
 
 def _learner_options(arguments: Namespace) -> dict[str, Any]:

@@ -53,8 +53,14 @@ def _values_named(rules: Iterable[ast.Rule]) -> dict[str, set[object]]:
     """Each attribute that conditions test, with the values that they compare it with."""
     named: dict[str, set[object]] = {}
     waiting = [rule.condition for rule in rules]
+    # Rules share their tests, which are quicker to tell apart by identity than by value.
+    seen = set()
     while waiting:
-        match waiting.pop():
+        condition = waiting.pop()
+        if id(condition) in seen:
+            continue
+        seen.add(id(condition))
+        match condition:
             case ast.Compare(ast.Attribute(name), _, value):
                 named.setdefault(name, set()).add(getattr(value, "value", None))
             case ast.And(operands) | ast.Or(operands):

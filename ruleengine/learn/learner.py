@@ -62,11 +62,15 @@ class Learner:
         induced = self._induce(weigh_classes(problem, self.class_weight))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
         rules = with_figures(draft.rules, problem, self.language, strategy_of(draft) is ast.Strategy.ORDER)
-        return ast.RuleSet(tuple(rules), tuple(declare(rules, draft.declarations, problem)), self.language)
+        # Saying so tells readers, and `check`, that the rules are meant to overlap.
+        in_order = (ast.StrategyDeclaration(ast.Strategy.ORDER),) if len(rules) > 1 else ()
+        declarations = declare(rules, draft.declarations or in_order, problem)
+        return ast.RuleSet(tuple(rules), tuple(declarations), self.language)
 
-    def takes_as_number(self, target: Column, task: str | None = None) -> bool:
-        """Whether to estimate a target or to tell its classes. `task` is `numbers`, `classes` or None."""
-        numeric = task == "numbers" if task else is_quantity(target) or not self.classifies
+    def takes_as_number(self, target: Column, numeric: bool | None = None) -> bool:
+        """Whether to estimate a target or to tell its classes. None leaves it to the target's values."""
+        if numeric is None:
+            numeric = is_quantity(target) or not self.classifies
         if numeric and not self.regresses:
             raise RuleError(
                 f"{target.name} is a quantity, and this algorithm tells classes",

@@ -42,6 +42,7 @@ def class_probabilities(
     certain = np.array([*(certainty(rule, class_count) for rule in rules), 1 / class_count])[winners]
     chances = np.repeat(((1 - certain) / max(1, class_count - 1))[:, None], class_count, axis=1)
     rows = np.flatnonzero(classes >= 0)
+    chances[classes < 0] = 1 / class_count
     chances[rows, classes[rows]] = certain[rows]
     if held is not None:
         votes = np.zeros((class_count, len(winners)))

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.learn import steps
 from ruleengine.learn.auto.search import Bid, Prices, Search
 from ruleengine.learn.auto.votes import Ballot, Vote
+from ruleengine.learn.covering.kernels import Floats
 from ruleengine.learn.covering.loop import Limits
 from ruleengine.learn.covering.space import Space
 from ruleengine.progress import Advance
@@ -33,8 +35,10 @@ FEWEST_DOUBTED_ROWS = 100
 
 
 class Election:
-    def __init__(self, space: Space, limits: Limits, advance: Advance) -> None:
-        self._space, self._limits, self._advance = space, limits, advance
+    """Votes learned from the rows that are not held out."""
+
+    def __init__(self, space: Space, limits: Limits, held_out: NDArray[np.bool_], advance: Advance) -> None:
+        self._space, self._limits, self._held_out, self._advance = space, limits, held_out, advance
         problem, rows = space.problem, space.problem.table.rows
         self._caution = min(1.0, rows / FEWEST_DOUBTED_ROWS)
         shares = problem.class_weights() / problem.weights.sum()
@@ -42,28 +46,41 @@ class Election:
         choices = np.clip(space.sizes, 2, np.where(space.nominal, np.inf, MOST_COUNTED_CUTS)) * len(
             space.sizes
         )
-        self._prices = Prices(
-            RULE_PRICE_PER_LOG_ROWS * math.log(1 + rows) + RULE_PRICE_SHARE * rows * self._entropy,
-            TEST_PRICE_PER_LOG_CHOICES * np.log(choices),
+        self._test_prices = TEST_PRICE_PER_LOG_CHOICES * np.log(choices)
+        self._rule_price = (
+            RULE_PRICE_PER_LOG_ROWS * math.log(1 + rows) + RULE_PRICE_SHARE * rows * self._entropy
         )
-        weights = problem.weights / problem.weights.mean()
+        self._prices = Prices(self._rule_price, self._test_prices)
+        weights = problem.weights / problem.weights.mean() * ~held_out
         self._ballot = Ballot(problem.y, weights, len(problem.classes), RIDGE * self._caution, space.steps)
         self._search = Search(space, self._ballot, self._prices, SMOOTHING * self._caution, limits.tests)
 
-    def hold(self) -> list[Vote]:
-        ballot = self._ballot
+    def hold_round(self, strictness: float) -> None:
+        """Adds the votes that pay when a test's price is multiplied by `strictness`, and revises all."""
+        self._prices.tests = self._test_prices * strictness
+        self._allow_for(noise=0.0)
         self._extend()
-        noise = self._caution * ballot.error_rate() / max(1.0, math.exp(self._entropy) - 1)
-        ballot.ridge += RIDGE_PER_NOISE * noise
-        self._prices.rule += RULE_PRICE_PER_NOISE * noise
-        self._prices.junction = JUNCTION_PRICE_PER_NOISE * noise
+        rivals = max(1.0, math.exp(self._entropy) - 1)
+        self._allow_for(noise=self._caution * self._ballot.error_rate() / rivals)
         self._revise()
+
+    def held_out_losses(self) -> Floats:
+        rows = np.flatnonzero(self._held_out)
+        return self._ballot.losses(rows) * self._space.problem.weights[rows]
+
+    def close(self) -> list[Vote]:
+        ballot = self._ballot
         if self._extend():
             self._revise()
         ballot.ridge *= FINAL_RIDGE_SHARE
         ballot.balance(30)
         self._drop_idle()
         return ballot.votes
+
+    def _allow_for(self, noise: float) -> None:
+        self._ballot.ridge = RIDGE * self._caution + RIDGE_PER_NOISE * noise
+        self._prices.rule = self._rule_price + RULE_PRICE_PER_NOISE * noise
+        self._prices.junction = JUNCTION_PRICE_PER_NOISE * noise
 
     def _extend(self) -> bool:
         """Adds votes while they pay, each for the class whose last one paid best. Says whether it added any."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.language import ast
-from ruleengine.learn.auto.election import Election
+from ruleengine.learn.auto.strictness import elect
 from ruleengine.learn.auto.votes import Vote
 from ruleengine.learn.covering.loop import Limits
 from ruleengine.learn.covering.space import Space
@@ -30,9 +30,10 @@ class AutoLearner(LimitedLearner):
 
             return M5Learner(max_rules=self.max_rules, max_conditions=self.max_conditions)._induce(problem)
         effort = 300 * math.sqrt(len(problem.classes))
-        space = Space(_sample(problem, self._seed()), effort, problem.conditions)
+        seed = self._seed()
+        space = Space(_sample(problem, seed), effort, problem.conditions)
         with progress.task("Learning rules") as advance:
-            votes = Election(space, Limits.of(self), advance).hold()
+            votes = elect(space, Limits.of(self), seed, advance)
         return _ruleset(space, [vote for vote in votes if vote.weight >= 0.01])
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from math import exp, log
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.jit import kernel
 from ruleengine.language import ast
@@ -95,6 +96,14 @@ class Ballot:
 
     def error_rate(self) -> float:
         return float(np.average(self._odds.argmax(axis=0) != self._y, weights=self._weights))
+
+    def losses(self, rows: NDArray[np.intp]) -> Floats:
+        """Each row's squared error, with the odds squared so that it lies nearer to a count of mistakes."""
+        chances = (self._odds[:, rows] / self._totals[rows]) ** 2
+        chances /= chances.sum(axis=0)
+        chances[self._y[rows], np.arange(len(rows))] -= 1
+        losses: Floats = (chances**2).sum(axis=0)
+        return losses
 
     def is_needed(self, vote: Vote) -> bool:
         """Whether some row is right only thanks to this vote."""
