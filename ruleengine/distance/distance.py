@@ -1,0 +1,193 @@
+"""A distance as users hold it: chosen by name, fitted to a table, and shown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from ruleengine.data.encode import build_table, encode_column, encode_like
+from ruleengine.data.frames import as_text, find_column, to_polars, to_series
+from ruleengine.data.table import Column, Table
+from ruleengine.distance import statistics
+from ruleengine.distance.grid import Grid
+from ruleengine.distance.metrics import RECIPES, Recipe, Space, fit_space
+from ruleengine.distance.terms import OVERLAP, SHARES_ABSOLUTE, Floats, Integers, pair_totals
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import fold, plain_number
+
+Weights = Mapping[str, float] | Sequence[float]
+
+# 4 GB of float64.
+_MOST_PAIRS = 500_000_000
+
+
+@dataclass(eq=False)
+class Distance:
+    """A distance between rows of numbers, dates, text and missing values.
+
+    `weights` multiply the attributes' terms: a number for each column, or numbers by name, with 1 for the
+    rest. `scale` divides numbers by their range under the plain metrics. `q` is VDM's exponent, 1 or 2.
+    An estimator that is given a fitted `Distance` measures with it as it is.
+    """
+
+    metric: str = "hvdm"
+    weights: Weights | None = field(default=None, kw_only=True)
+    scale: bool = field(default=False, kw_only=True)
+    q: int = field(default=2, kw_only=True)
+    _space: Space | None = field(default=None, repr=False, kw_only=True)
+    _classes: tuple[object, ...] = field(default=(), repr=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.metric, str) or fold(self.metric) not in RECIPES:
+            hint = did_you_mean(str(self.metric), RECIPES) or f"choose among {', '.join(RECIPES)}"
+            raise RuleError(f"there is no metric {self.metric}", hint=hint)
+        self.metric = fold(self.metric)
+        if self.q != 2 and (self.q, self.metric) != (1, "vdm"):
+            raise RuleError(f"q cannot be {self.q!r} for {self.metric}", hint="only vdm takes q, as 1 or 2")
+
+    def __repr__(self) -> str:
+        defaults = {"weights": None, "scale": False, "q": 2}
+        given = [
+            f"{name}={vars(self)[name]!r}" for name in defaults if vars(self)[name] is not defaults[name]
+        ]
+        return f"Distance({', '.join([repr(self.metric), *given])})"
+
+    @property
+    def recipe(self) -> Recipe:
+        recipe = RECIPES[self.metric]
+        if self.q == 1:
+            return recipe._replace(power=1, nominal=SHARES_ABSOLUTE)
+        return recipe._replace(numbers="range") if self.scale and recipe.numbers == "plain" else recipe
+
+    @property
+    def space(self) -> Space:
+        if self._space is None:
+            raise RuleError("this distance is not fitted", hint="call fit(X, y) first")
+        return self._space
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Takes ranges, deviations and class shares from the rows; only the VDM family needs `y`."""
+        table, classes, names = build_table(X), None, ()
+        if y is not None:
+            target, _ = encode_column(to_series(y, "y"))
+            if len(target.values) != table.rows:
+                raise RuleError(f"there are {table.rows} rows, but {len(target.values)} values of y")
+            table = table.take(~target.missing)
+            classes, names = _classes_of(target) if table.rows else (None, ())
+        self._space = None
+        self._space, self._classes = self.space_for(table, classes), names
+        return self
+
+    def space_for(self, table: Table, classes: Integers | None) -> Space:
+        """The space that this distance has, or else the one that it makes of these rows."""
+        if self._space is not None:
+            return self._space
+        if not table.rows or not table.columns:
+            raise RuleError("a distance needs at least one row and one column to be fitted on")
+        space = fit_space(self.recipe, table, classes)
+        return space if self.weights is None else space.weighted(weights_by_column(self.weights, table.names))
+
+    def with_space(self, space: Space, classes: Sequence[object]) -> Distance:
+        return replace(self, _space=space, _classes=self._classes or tuple(classes))
+
+    def conform(self, table: Table) -> Table:
+        """Training rows in the columns and categories of a fitted distance."""
+        return table if self._space is None else encode_like(self._space.schema, table)
+
+    def pairwise(self, X: Any, Y: Any = None) -> Grid:
+        """The distance from each row of `X` to each row of `Y`, or of `X`."""
+        space = self.space
+        schema = _with_new_values(space, X)
+        left = space.points(encode_like(schema, X))
+        right = left if Y is None else space.points(encode_like(schema, Y))
+        _refuse_too_many(len(left), len(right))
+        return Grid(
+            space.distances(pair_totals(space.terms, left, right)), range(len(left)), range(len(right))
+        )
+
+    def vdm_table(self, attribute: str) -> Grid:
+        """The term between each two values of an attribute, before any weight or root."""
+        position, seen, names = self._values_of(attribute)
+        _refuse_too_many(len(seen), len(seen))
+        return Grid(self.space.value_terms(position), names, names, self.space.schema.names[position])
+
+    def class_counts(self, attribute: str) -> Grid:
+        """The training rows of each value and class, from which the VDM table follows."""
+        position, seen, names = self._values_of(attribute)
+        counts = self.space.readings[position].counts
+        assert counts is not None
+        classes = [str(label) for label in self._classes[: counts.shape[1]]]
+        return Grid(counts[seen], names, classes, self.space.schema.names[position])
+
+    def _values_of(self, attribute: str) -> tuple[int, Integers, list[object]]:
+        """An attribute's position, and the codes and names of its training values."""
+        schema = self.space.schema
+        position = schema.names.index(find_column(schema.names, attribute))
+        reading = self.space.readings[position]
+        if reading.counts is None:
+            raise RuleError(
+                f"{self.metric} does not measure {attribute} by the classes of its values",
+                hint="hvdm does so for text whose values recur, and vdm for numbers too",
+            )
+        names: list[object] = list(schema.columns[position].categories)
+        if reading.cuts is not None:
+            ends = [-np.inf, *map(plain_number, reading.cuts.tolist()), np.inf]
+            names = [f"[{low}, {high})" for low, high in pairwise(ends)]
+        seen = np.flatnonzero(reading.counts.any(axis=1))
+        seen[seen == len(names)] = -1
+        return position, seen, [names[code] if code >= 0 else "?" for code in seen]
+
+
+def as_distance(metric: str | Distance) -> Distance:
+    return metric if isinstance(metric, Distance) else Distance(metric)
+
+
+def weights_by_column(weights: Weights, names: Sequence[str]) -> Floats:
+    try:
+        if hasattr(weights, "keys"):
+            named = {find_column(names, str(name)): weight for name, weight in dict(weights).items()}  # type: ignore[arg-type]
+            weights = [named.get(name, 1.0) for name in names]
+        numbers = np.array(weights, np.float64)
+    except RuleError:
+        raise
+    except (TypeError, ValueError):
+        raise RuleError(f"attribute weights must be numbers, not {weights!r}") from None
+    if numbers.shape != (len(names),):
+        raise RuleError(f"there are {len(names)} attributes, but {numbers.size} weights")
+    if not (np.isfinite(numbers) & (numbers >= 0)).all() or not numbers.any():
+        raise RuleError("attribute weights must be finite, 0 or more, and not all 0")
+    return numbers
+
+
+def _classes_of(target: Column) -> tuple[Integers, tuple[object, ...]]:
+    known = statistics.known_values(target)
+    if target.nominal:
+        return known.astype(np.int64), target.categories
+    values, codes = np.unique(known, return_inverse=True)
+    if (values % 1).any() or len(values) > max(2, len(known) / 2):
+        return statistics.bands(known), statistics.BAND_NAMES
+    return codes, tuple(map(plain_number, values.tolist()))
+
+
+def _with_new_values(space: Space, data: Any) -> Table:
+    """The schema with this data's own values added, so that overlap tells two unseen values apart."""
+    columns = list(space.schema.columns)
+    for position, column in enumerate(encode_like(space.schema, data).columns):
+        if column.nominal and space.terms.kinds[position] == OVERLAP and column.unseen in column.values:
+            frame = to_polars(data, space.schema.names)
+            texts = as_text(frame[find_column(frame.columns, column.name)])
+            new, _ = encode_column(texts.filter(column.values == column.unseen))
+            columns[position] = replace(column, categories=column.categories + new.categories)
+    return replace(space.schema, columns=tuple(columns))
+
+
+def _refuse_too_many(rows: int, columns: int) -> None:
+    if rows * columns > _MOST_PAIRS:
+        raise RuleError(
+            f"a matrix of {rows:,} by {columns:,} is past the limit of {_MOST_PAIRS:,} distances",
+            hint="ask for fewer rows at a time, or for the nearest ones with KNN.kneighbors",
+        )

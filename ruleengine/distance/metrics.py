@@ -1,0 +1,179 @@
+"""The metrics by name, and what each makes of a table: its terms, and its rows as points."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ruleengine.data.discretize import entropy_cuts, interval_codes
+from ruleengine.data.table import Column, Table
+from ruleengine.distance import statistics
+from ruleengine.distance.terms import (
+    GAP,
+    LARGEST,
+    OVERLAP,
+    SHARES_ABSOLUTE,
+    SHARES_SQUARED,
+    Floats,
+    Integers,
+    Terms,
+    pair_totals,
+)
+from ruleengine.language.diagnostics import RuleError
+
+
+class Recipe(NamedTuple):
+    power: int
+    numbers: Literal["plain", "range", "deviation", "overlap", "intervals"]
+    nominal: int
+    rooted: bool = False
+    # A missing nominal is then one more value, and a missing number is near to everything.
+    lenient: bool = False
+
+    @property
+    def needs_classes(self) -> bool:
+        return self.nominal != OVERLAP
+
+
+RECIPES = {
+    "hvdm": Recipe(2, "deviation", SHARES_SQUARED, rooted=True),
+    "heom": Recipe(2, "range", OVERLAP, rooted=True),
+    "euclidean": Recipe(2, "plain", OVERLAP, rooted=True),
+    "manhattan": Recipe(1, "plain", OVERLAP),
+    "chebyshev": Recipe(LARGEST, "plain", OVERLAP),
+    "overlap": Recipe(1, "overlap", OVERLAP),
+    "vdm": Recipe(2, "intervals", SHARES_SQUARED, lenient=True),
+    "svdm": Recipe(2, "range", SHARES_ABSOLUTE, lenient=True),
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one attribute is measured. `missing` is its term for a missing value, before any weight."""
+
+    kind: int
+    scale: float = 1.0
+    missing: float = 1.0
+    ignored: bool = False
+    cuts: Floats | None = None
+    # Rows by value and class, the missing value last.
+    counts: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Space:
+    """A metric fitted to a table. `schema` is that table without its rows."""
+
+    recipe: Recipe
+    schema: Table
+    readings: tuple[Reading, ...]
+    terms: Terms
+    # By attribute: for each code, then an unseen value, then a missing one, its entry in a point.
+    entries: tuple[Floats | None, ...]
+
+    def points(self, table: Table) -> Floats:
+        """Rows that are encoded as the schema is."""
+        by_column = np.empty((len(table.columns), table.rows))
+        for cells, column, reading, entries in zip(
+            by_column, table.columns, self.readings, self.entries, strict=True
+        ):
+            if entries is not None:
+                cells[:] = entries[_codes(column, reading)]
+            else:
+                cells[:] = (
+                    np.where(column.missing, np.nan, column.values) if column.nominal else column.values
+                )
+        return np.ascontiguousarray(by_column.T)
+
+    def distances(self, totals: Floats) -> Floats:
+        return np.sqrt(totals) if self.recipe.rooted else totals
+
+    def value_terms(self, attribute: int) -> Floats:
+        """The unweighted term between each two training values of an attribute that has class counts."""
+        entries, counts = self.entries[attribute], self.readings[attribute].counts
+        assert entries is not None and counts is not None
+        points = np.delete(entries, -2)[counts.any(axis=1), None]
+        one = np.ones(1)
+        alone = Terms(self.terms.kinds[[attribute]], one, one, one, self.terms.shares, self.terms.power)
+        return pair_totals(alone, points, points)
+
+    def weighted(self, weights: Floats) -> Space:
+        """The space with each attribute's terms multiplied by its weight."""
+        terms = self.terms
+        return replace(
+            self, terms=terms._replace(weights=terms.weights * weights, missing=terms.missing * weights)
+        )
+
+
+def fit_space(
+    recipe: Recipe, table: Table, classes: Integers | None, row_weights: Floats | None = None
+) -> Space:
+    readings = tuple(_reading(recipe, column, classes, row_weights) for column in table.columns)
+    width = 1 if classes is None else int(classes.max()) + 1
+    shares = [np.zeros((0, width))]
+    entries: list[Floats | None] = []
+    start = 0
+    for reading in readings:
+        if reading.counts is None:
+            entries.append(None)
+            continue
+        # Each attribute's shares end with a row of zeros, for any value that no training row has.
+        seen = reading.counts.any(axis=1)
+        unseen = start + int(seen.sum())
+        places = np.where(seen, start + np.cumsum(seen) - 1, unseen)
+        entries.append(np.array([*places[:-1], unseen, places[-1] if recipe.lenient else np.nan], np.float64))
+        shares += [statistics.shares_of(reading.counts[seen]), np.zeros((1, width))]
+        start = unseen + 1
+    weights = np.array([0.0 if reading.ignored else 1.0 for reading in readings])
+    terms = Terms(
+        np.array([reading.kind for reading in readings], np.int64),
+        np.array([reading.scale for reading in readings], np.float64),
+        weights,
+        weights * [reading.missing for reading in readings],
+        np.concatenate(shares),
+        recipe.power,
+    )
+    return Space(recipe, table.take(np.arange(0)), readings, terms, tuple(entries))
+
+
+def _codes(column: Column, reading: Reading) -> Integers:
+    return column.values if reading.cuts is None else interval_codes(column.values, reading.cuts)
+
+
+def _reading(recipe: Recipe, column: Column, classes: Integers | None, row_weights: Floats | None) -> Reading:
+    if column.missing.all():
+        return Reading(OVERLAP, ignored=True)
+    if recipe.numbers == "overlap":
+        return Reading(OVERLAP)
+    if not column.nominal and recipe.numbers != "intervals":
+        return _numeric_reading(recipe, column)
+    if not recipe.needs_classes:
+        constant = statistics.value_count(column) == 1 and not column.missing.any()
+        return Reading(OVERLAP, ignored=constant and recipe.numbers != "plain")
+    if classes is None:
+        raise RuleError(
+            f"this distance measures {column.name} by the classes of its values, so it needs y",
+            hint='give the classes, or use the metric "heom"',
+        )
+    if statistics.has_rare_values(column):
+        return Reading(OVERLAP, ignored=recipe.lenient or statistics.is_identifier(column))
+    reading = Reading(recipe.nominal, cuts=None if column.nominal else entropy_cuts(column.values, classes))
+    values = column.unseen if reading.cuts is None else len(reading.cuts) + 1
+    counts = statistics.class_counts(_codes(column, reading), values, classes, row_weights)
+    return replace(reading, counts=counts, ignored=counts.any(axis=1).sum() == 1)
+
+
+def _numeric_reading(recipe: Recipe, column: Column) -> Reading:
+    low, high = statistics.extent(column)
+    if recipe.numbers == "plain":
+        span = min(high - low, 1e150)
+        return Reading(GAP, missing=span * span if recipe.power == 2 else span)
+    spread = high - low if recipe.numbers == "range" else 4 * statistics.deviation(column)
+    if math.isinf(spread):
+        raise RuleError(f"{column.name} spans more than a number can hold", hint="rescale that column")
+    if spread < 1e-300:
+        return Reading(GAP, scale=0.0, ignored=True)
+    return Reading(GAP, scale=1 / spread, missing=0.0 if recipe.lenient else 1.0)

@@ -1,0 +1,1 @@
+"""RISE, which unifies rules and instances."""

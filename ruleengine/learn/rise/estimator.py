@@ -1,0 +1,13 @@
+"""RISE as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+from ruleengine.learn.base import RuleClassifier
+from ruleengine.learn.rise.learner import RiseLearner
+
+
+class Rise(RuleClassifier, RiseLearner):
+    """Domingos's RISE: each row grows into a rule, and the nearest rule decides, matched or not.
+
+    `accuracies_` holds the leave-one-out accuracy at the start and after each pass.
+    """

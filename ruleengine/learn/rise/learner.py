@@ -1,0 +1,20 @@
+"""RISE as a learner."""
+
+from __future__ import annotations
+
+from ruleengine.distance.sketch import Sketch
+from ruleengine.language import ast
+from ruleengine.learn.learner import Learner, with_options
+from ruleengine.learn.problem import Problem
+from ruleengine.learn.rise.search import generalise
+from ruleengine.learn.rise.writing import RuleSpace
+
+
+@with_options
+class RiseLearner(Learner):
+    def _induce(self, problem: Problem) -> ast.RuleSet:
+        writer = RuleSpace(problem)
+        points = writer.space.points(problem.table)
+        coordinates = Sketch(writer.space.terms, points).place(points)
+        outlines, self.accuracies_ = generalise(writer.scales(), writer.seeds(), problem.weights, coordinates)
+        return writer.ruleset(outlines)

@@ -1,0 +1,187 @@
+"""Condensing: keeps enough rows for 1-NN to classify them all.
+
+A row is right only if no kept row of another class is as near as its nearest, so the result holds however
+ties are broken.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine import progress
+from ruleengine.distance.index import Index
+from ruleengine.distance.layout import WIDTH
+from ruleengine.distance.search import TIED_LABELS, TIED_ROWS, Found, Stored, Tree, walk
+from ruleengine.distance.sketch import Singles
+from ruleengine.distance.terms import Floats, Integers, Terms, ranked_total
+from ruleengine.jit import kernel
+
+Mask = NDArray[np.bool_]
+
+_LEAST_BLOCK = 512
+
+
+class _Standing(NamedTuple):
+    """By row: its total to the nearest kept row, and whether an enemy is that near."""
+
+    totals: Floats
+    wrong: Mask
+
+
+def _outvoted(found: Found, stored_labels: Integers, labels: Integers) -> Mask:
+    """Whether any nearest row has another class."""
+    columns = np.minimum(TIED_LABELS + labels, found.tied.shape[1] - 1)
+    tied_enemies = found.tied[:, TIED_ROWS] != found.tied[np.arange(len(labels)), columns]
+    wrong: Mask = (stored_labels[found.rows[:, 0]] != labels) | tied_enemies
+    return wrong
+
+
+class _Store:
+    """Kept rows in the order that they came. Each pass compares a row only with those that it has not met."""
+
+    def __init__(self, terms: Terms, points: Floats, labels: Integers, seeds: Integers) -> None:
+        self._terms, self._points, self._labels = terms, points, labels
+        self._rows = np.empty(len(points), np.int64)
+        self._rows[: len(seeds)] = seeds
+        self._size = len(seeds)
+        self._standing = _Standing(np.full(len(points), np.inf), np.ones(len(points), np.bool_))
+        self._outside = np.ones(len(points), np.bool_)
+        self._outside[seeds] = False
+        self._block = max(_LEAST_BLOCK, int(4 * np.sqrt(len(points))))
+        self._met = dict.fromkeys(range(0, len(points), self._block), 0)
+
+    @property
+    def kept(self) -> Integers:
+        return np.sort(self._rows[: self._size])
+
+    def absorb(self) -> bool:
+        """One pass, which keeps each row that those kept before it misclassify. Says whether it kept any."""
+        before = self._size
+        admit = _admit.sized(len(self._points) ** 2 * self._points.shape[1])
+        with progress.task("Condensing", len(self._points)) as advance:
+            for first in self._met:
+                rows = first + np.flatnonzero(self._outside[first : first + self._block])
+                self._meet(rows, self._rows[self._met[first] : self._size])
+                self._met[first] = start = self._size
+                self._size = admit(
+                    self._terms, self._points, self._labels, rows, self._standing, self._rows, start
+                )
+                self._outside[self._rows[start : self._size]] = False
+                advance(min(self._block, len(self._points) - first))
+        return self._size > before
+
+    def _meet(self, rows: Integers, newcomers: Integers) -> None:
+        if not len(rows) or not len(newcomers):
+            return
+        labels = self._labels[newcomers]
+        found = Index(self._terms, self._points[newcomers], labels).nearest(self._points[rows], 1)
+        new, wrong = found.totals[:, 0], _outvoted(found, labels, self._labels[rows])
+        old = self._standing.totals[rows]
+        self._standing.wrong[rows] = (wrong & (new <= old)) | (self._standing.wrong[rows] & (old <= new))
+        self._standing.totals[rows] = np.minimum(old, new)
+
+
+@kernel
+def _admit(
+    terms: Terms,
+    points: Floats,
+    labels: Integers,
+    rows: Integers,
+    standing: _Standing,
+    kept: Integers,
+    start: int,
+) -> int:
+    size = start
+    for row in rows:
+        least, wrong = standing.totals[row], standing.wrong[row]
+        for place in range(start, size):
+            total = ranked_total(terms, points, row, points, kept[place])
+            if total <= least:
+                wrong = labels[kept[place]] != labels[row] or (wrong and total == least)
+                least = total
+        if wrong:
+            kept[size] = row
+            size += 1
+    return size
+
+
+def ib2(terms: Terms, points: Floats, labels: Integers, already_kept: int = 0) -> Integers:
+    """One pass. The first `already_kept` rows come from an earlier one."""
+    store = _Store(terms, points, labels, np.arange(already_kept))
+    store.absorb()
+    return store.kept
+
+
+def cnn(terms: Terms, points: Floats, labels: Integers) -> Integers:
+    store = _Store(terms, points, labels, np.unique(labels, return_index=True)[1])
+    while store.absorb():
+        pass
+    return store.kept
+
+
+def rnn(terms: Terms, points: Floats, labels: Integers) -> Integers:
+    kept = cnn(terms, points, labels)
+    index = Index(terms, points[kept], labels[kept])
+    found = index.nearest(points, 1)
+    wrong = _outvoted(found, labels[kept], labels)
+    # Only the loss of its nearest can make a right row wrong. Rows that clash stay, to outvote each other.
+    owners, staying = np.where(wrong, -1, found.rows[:, 0]), wrong[kept]
+    coordinates = index.sketch.place(points)
+    _release.sized(index.steps(len(points)))(
+        terms,
+        index.stored,
+        index.tree,
+        points,
+        coordinates,
+        labels,
+        labels[kept],
+        index.slots,
+        owners,
+        staying,
+        found,
+    )
+    return kept[staying]
+
+
+@kernel
+def _release(
+    terms: Terms,
+    stored: Stored,
+    tree: Tree,
+    points: Floats,
+    coordinates: Singles,
+    labels: Integers,
+    kept_labels: Integers,
+    slots: Integers,
+    owners: Integers,
+    staying: Mask,
+    found: Found,
+) -> None:
+    """Takes out each kept row unless a row that it owns would go wrong; those then pass to their next nearest."""
+    first_owned, next_owned = np.empty(len(slots), np.int64), np.empty(len(points), np.int64)
+    for owner in range(len(slots)):
+        first_owned[owner] = -1
+    for row in range(len(points)):
+        if owners[row] >= 0:
+            next_owned[row], first_owned[owners[row]] = first_owned[owners[row]], row
+    for owner in range(len(slots)):
+        leaf, place = slots[owner] // WIDTH, slots[owner] % WIDTH
+        stored.absences[leaf, place] = np.inf
+        row = first_owned[owner]
+        while row >= 0 and not staying[owner]:
+            walk(terms, stored, tree, points, coordinates, row, row + 1, found)
+            heir = found.rows[row, 0]
+            alone = found.tied[row, TIED_ROWS] == found.tied[row, TIED_LABELS + labels[row]]
+            staying[owner] = heir < 0 or kept_labels[heir] != labels[row] or not alone
+            row = next_owned[row]
+        if staying[owner]:
+            stored.absences[leaf, place] = 0.0
+            continue
+        row = first_owned[owner]
+        while row >= 0:
+            following, heir = next_owned[row], found.rows[row, 0]
+            next_owned[row], first_owned[heir] = first_owned[heir], row
+            row = following
