@@ -7,12 +7,13 @@ import gzip
 import multiprocessing
 import resource
 import time
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Iterable, Sized
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
-from benchmarks.harness import PUBLIC_DATA
+from benchmarks.harness import PUBLIC_DATA, duration
 from ruleengine.mine import association_rules, frequent_itemsets
 
 FOLDER = PUBLIC_DATA / "baskets"
@@ -107,37 +108,46 @@ def as_counts(pairs: Iterable[tuple[Iterable[Any], int]]) -> dict[tuple[Any, ...
     return {tuple(sorted(items)): count for items, count in pairs}
 
 
-def within(
-    seconds: float, libraries: Iterable[str], call: Callable[[], Sized], repeats: int = 1
-) -> tuple[float, int] | None:
-    """The best time and the size of the result, in a process of its own; None past the time or the memory."""
+@dataclass(frozen=True)
+class Trial:
+    """A peer's best time and the size of its result; or, with no size, how long it had run when it was `cut`."""
+
+    seconds: float
+    size: int | None = None
+    cut: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cut} {duration(self.seconds)}".strip()
+
+
+def within(seconds: float, libraries: list[str], call: partial[Sized], repeats: int = 1) -> Trial:
+    """Runs a peer in a process of its own, which is stopped past the time or the memory."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = multiprocessing.get_context("spawn").Process(
-        target=_time, args=(list(libraries), call, repeats, sender)
+        target=_time, args=(libraries, call, repeats, sender)
     )
     process.start()
     sender.close()
-    outcomes = []
+    trials: list[Trial] = []
     try:
         receiver.recv()
-        while len(outcomes) < repeats and receiver.poll(seconds):
-            outcomes.append(receiver.recv())
-    except EOFError:
-        pass
-    process.kill()
-    process.join()
-    return min(outcomes, default=None)
+        while len(trials) < repeats and not any(trial.cut for trial in trials) and receiver.poll(seconds):
+            trials.append(receiver.recv())
+    finally:
+        process.kill()
+        process.join()
+    return min(trials, key=lambda trial: trial.seconds, default=Trial(seconds, cut="over"))
 
 
-def _time(libraries: list[str], call: Any, repeats: int, sender: Any) -> None:
+def _time(libraries: list[str], call: partial[Sized], repeats: int, sender: Any) -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (_PEER_MEMORY, _PEER_MEMORY))
     for library in libraries:
-        __import__(library)
+        import_module(library)
     sender.send(len(call.args[0].baskets))
     for _ in range(repeats):
         start = time.perf_counter()
         try:
             size = len(call())
+            sender.send(Trial(time.perf_counter() - start, size))
         except MemoryError:
-            return
-        sender.send((time.perf_counter() - start, size))
+            sender.send(Trial(time.perf_counter() - start, cut="out of 12 GB after"))

@@ -51,16 +51,15 @@ def all_itemsets(cases: list[Case]) -> Figures:
             peers.within(PEER_SECONDS, ["rusket", "pandas"], partial(peers.rusket, case, name), 2)
             for name in ALGORITHMS
         ]
-        finished = [outcome for outcome in apart if outcome]
-        assert all(size == case.counts["all"] for _, size in finished), case
-        ratios.append(min(*theirs, *(seconds for seconds, _ in finished)) / mine)
-        shown = [duration(outcome[0]) if outcome else f"over {PEER_SECONDS} s" for outcome in apart]
+        finished = [trial for trial in apart if not trial.cut]
+        assert all(trial.size == case.counts["all"] for trial in finished), case
+        ratios.append(min(*theirs, *(trial.seconds for trial in finished)) / mine)
         rows.append(
             [
                 case,
                 f"{case.counts['all']:,}",
                 *map(duration, (mine, *theirs)),
-                *shown,
+                *apart,
                 times(ratios[-1]),
                 "1×",
             ]

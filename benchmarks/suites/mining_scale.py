@@ -40,10 +40,9 @@ def apriori(cases: list[Case]) -> Figures:
             ("mlxtend.frequent_patterns", partial(peers.mlxtend, case, True)),
             ("efficient_apriori", partial(peers.efficient_apriori, case)),
         ):
-            outcome = peers.within(patience, [library], call)
-            assert outcome is None or outcome[1] == case.counts["all"], (case, library)
-            seconds, over = (outcome[0], "") if outcome else (patience, "over ")
-            row += [over + duration(seconds), over + times(seconds / mine)]
+            trial = peers.within(patience, [library], call)
+            assert trial.cut or trial.size == case.counts["all"], (case, library)
+            row += [trial, ("over " if trial.cut else "") + times(trial.seconds / mine)]
         rows.append([*row, "10×"])
     return Figures(
         "Apriori",

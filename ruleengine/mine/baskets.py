@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, count, islice
@@ -50,6 +51,8 @@ class Baskets:
     def recoded(self, items: Sequence[Item], new_codes: NDArray[Any]) -> Baskets:
         """The same baskets with each code replaced by its new one, or left out where that is -1."""
         codes = new_codes.astype(np.int32)[self.codes]
+        if new_codes.min(initial=0) >= 0:
+            return replace(self, items=items, codes=codes)
         kept = codes >= 0
         offsets = self.offsets - np.searchsorted(np.flatnonzero(~kept), self.offsets)
         return replace(self, items=items, codes=codes[kept], offsets=offsets)
@@ -65,16 +68,26 @@ class Baskets:
         return replace(self, codes=self.codes[np.repeat(chosen, sizes)], offsets=offsets_of(sizes[chosen]))
 
 
-def from_pairs(items: Sequence[Item], basket: NDArray[Any], code: NDArray[Any], baskets: int) -> Baskets:
-    """Baskets from parallel arrays of basket numbers and item codes, in any order."""
-    order = np.argsort(basket, kind="stable")
-    return Baskets(items, code[order].astype(np.int32), offsets_of(np.bincount(basket, minlength=baskets)))
+def from_integers(numbers: NDArray[Any], offsets: Longs) -> Baskets:
+    """Items that are small whole numbers need no hashing or sorting: each is its own place in a table of codes.
+
+    `numbers` is overwritten if it can be.
+    """
+    if not len(numbers) or numbers.min() < 0 or numbers.max() > min(4 * len(numbers) + 1000, _MOST_CELLS):
+        items, codes = np.unique(numbers, return_inverse=True)
+        return Baskets(items.tolist(), codes.astype(np.int32), offsets)
+    codes = np.require(numbers, np.int32, ["C", "W"])
+    code_of = np.full(int(codes.max()) + 1, -1, np.int32)
+    _renumber.sized(20 * len(codes))(codes, code_of)
+    items = np.flatnonzero(code_of >= 0)
+    return Baskets(items[np.argsort(code_of[items])].tolist(), codes, offsets)
 
 
 def from_lists(baskets: Iterable[Any]) -> Baskets:
     """Items stay as given. None, NaN and blank text are no items."""
-    if isinstance(baskets, list | tuple) and (numbered := _from_small_integers(baskets)) is not None:
-        return numbered
+    if isinstance(baskets, list | tuple) and _starts_with_integer(baskets):
+        with suppress(struct.error, TypeError):
+            return from_integers(*_flattened(baskets, lambda cells: cells))
     code_of: dict[Item, int] = defaultdict(count().__next__)
 
     def look_up(cells: list[Item]) -> Sequence[int]:
@@ -94,22 +107,9 @@ def from_lists(baskets: Iterable[Any]) -> Baskets:
     return encoded.recoded(kept, np.where(real, np.cumsum(real) - 1, -1))
 
 
-def _from_small_integers(baskets: Sequence[Any]) -> Baskets | None:
-    """Such items need no hashing: each is its own place in a table of codes."""
+def _starts_with_integer(baskets: Sequence[Any]) -> bool:
     first = baskets[:_BASKETS_PER_BATCH]
-    if not _COLLECTIONS.issuperset(map(type, first)) or type(next(chain(*first), None)) is not int:
-        return None
-    try:
-        codes, offsets = _flattened(baskets, lambda cells: cells)
-    except (struct.error, TypeError, OverflowError):
-        return None
-    largest = int(codes.view(np.uint32).max())
-    if largest > min(4 * len(codes) + 1000, _MOST_CELLS):
-        return None
-    code_of = np.full(largest + 1, -1, np.int32)
-    _renumber.sized(20 * len(codes))(codes, code_of)
-    items = np.flatnonzero(code_of >= 0)
-    return Baskets(items[np.argsort(code_of[items])].tolist(), codes, offsets)
+    return _COLLECTIONS.issuperset(map(type, first)) and type(next(chain(*first), None)) is int
 
 
 @kernel

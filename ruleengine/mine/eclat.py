@@ -29,7 +29,7 @@ DENSE = 1 / 16
 
 def eclat(ranked: Ranked, min_count: int, depth: int, leap: bool = False) -> Search:
     """With `leap`, only maximal sets matter, and the counts of others may be too low."""
-    steps, baskets = search_steps(ranked), len(ranked.baskets)
+    steps, baskets = search_steps(ranked, depth), len(ranked.baskets)
     if ranked.density >= DENSE:
         bits, intersect = ranked.bitsets(slice(0, baskets)), _intersect.sized(steps)
         return lambda nodes, used, low, high: intersect(

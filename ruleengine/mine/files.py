@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,7 @@ from ruleengine.mine.layouts import (
 
 _LINES_SAMPLED = 500
 _MOST_TITLE_LINES = 5
+_COMMENT = re.compile("[#%] ")
 
 
 def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Baskets:
@@ -63,6 +65,8 @@ def file_rows(origin: Origin) -> Iterator[Sequence[object]]:
 
 def _holds_baskets(sample: list[RawRow]) -> bool:
     """Whether the lines are baskets: a table has a header, whose names are not among its cells."""
+    if sample and Reading().long_columns(sample[0][1]):
+        return False
     filled = [[fold(cell) for cell in cells if cell.strip()] for _, cells in sample]
     if len(sample) < 2 or max(map(len, filled)) == 1:
         return True
@@ -102,11 +106,13 @@ def _line_baskets(sample: list[RawRow], rest: Iterator[RawRow], options: ReadOpt
 
 
 def _lines_above(sample: list[RawRow]) -> int:
-    """How many rows are a title, set apart by a blank line, or a header. They share no word with the baskets."""
+    """How many rows are a title set apart by a blank line, comments or a header. They share no word with the baskets."""
     skipped = 0
     gaps = [row for row in range(1, len(sample)) if sample[row][0] > sample[row - 1][0] + 1]
     if len(gaps) == 1 and gaps[0] <= min(_MOST_TITLE_LINES, len(sample) // 2):
         skipped = gaps[0]
+    while skipped + 1 < len(sample) and _COMMENT.match(" ".join(sample[skipped][1])):
+        skipped += 1
     if skipped + 1 < len(sample) and names_items(sample[skipped][1]):
         skipped += 1
 

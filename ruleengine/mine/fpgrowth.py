@@ -16,12 +16,12 @@ ITEM, WEIGHT, PARENT = range(3)
 
 
 def fpgrowth(ranked: Ranked, min_count: int, depth: int) -> Search:
-    (tree, header), search = _tree_of(ranked), _bottom_up.sized(search_steps(ranked))
+    (tree, header), search = _tree_of(ranked), _bottom_up.sized(search_steps(ranked, depth))
     return lambda nodes, used, low, high: search(nodes, used, tree, header, low, high, min_count, depth)
 
 
 def td_fpgrowth(ranked: Ranked, min_count: int, depth: int) -> Search:
-    (tree, header), search = _tree_of(ranked), _top_down.sized(search_steps(ranked))
+    (tree, header), search = _tree_of(ranked), _top_down.sized(search_steps(ranked, depth))
     return lambda nodes, used, low, high: search(nodes, used, tree, header, low, high, min_count, depth)
 
 

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ruleengine.data.frames import column_names, to_polars
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.source import Upload
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
-from ruleengine.mine.baskets import Baskets, Item, from_lists
-from ruleengine.mine.layouts import LAYOUTS, Reading, frame_baskets, packed_baskets
+from ruleengine.mine.baskets import Baskets, Item, from_integers, from_lists
+from ruleengine.mine.layouts import LAYOUTS, Reading, frame_baskets, packed_baskets, two_layouts
 from ruleengine.mine.taxonomy import with_ancestors
 from ruleengine.mine.thresholds import one_of, whole
 
@@ -70,8 +72,10 @@ def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> B
         data = pl.Series(data)
     if isinstance(data, pl.Series) and data.dtype != pl.Object:
         return packed_baskets(data)
-    if isinstance(data, Mapping) and (reading.layout == "baskets" or _differ_in_length(data.values())):
+    if isinstance(data, Mapping) and (reading.layout == "baskets" or _has_basket_for_each_key(data, reading)):
         data = list(data.values())
+    if isinstance(data, np.ndarray) and as_lists and names is None and _is_item_numbers(data, reading):
+        return from_integers(data.flatten(), np.arange(len(data) + 1) * data.shape[1])
     if getattr(data, "ndim", 0) == 1 and column_names(data) is None:
         data = data.tolist()
     if isinstance(data, list | tuple) and data and isinstance(data[0], str) and as_lists:
@@ -115,12 +119,24 @@ def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
     return reading.layout == "auto" and is_row and all(isinstance(cell, bool | np.bool_) for cell in first)  # type: ignore[union-attr]
 
 
-def _differ_in_length(values: Iterable[Any]) -> bool:
-    """A mapping whose values cannot be a table's columns holds a basket under each key."""
-    values = list(values)
-    return any(isinstance(value, set | frozenset) for value in values) or (
-        len({len(value) for value in values if isinstance(value, list | tuple)}) > 1
-    )
+def _is_item_numbers(array: NDArray[Any], reading: Reading) -> bool:
+    """A matrix of whole numbers is read as its lists would be, unless it is ticks or mostly zeros."""
+    if array.ndim != 2 or array.dtype.kind not in "iu" or not array.size:
+        return False
+    return reading.layout == "baskets" or bool(array.max() > 1 and 2 * np.count_nonzero(array) > array.size)
+
+
+def _has_basket_for_each_key(data: Mapping[Any, Any], reading: Reading) -> bool:
+    """Otherwise the mapping holds a table's columns."""
+    if reading.layout != "auto" or not all(isinstance(value, list | tuple | Set) for value in data.values()):
+        return False
+    if len(set(map(len, data.values()))) > 1 or any(isinstance(value, Set) for value in data.values()):
+        return True
+    if not all(isinstance(key, str) for key in data):
+        return True
+    if len(data) > 1 and len({re.sub("[0-9]", "", key) for key in data}) == 1:
+        raise two_layouts("baskets", "table", "the keys may name baskets or columns")
+    return False
 
 
 def _checked(names: Sequence[Item] | None, columns: int) -> list[Item] | None:

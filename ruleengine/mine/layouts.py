@@ -14,10 +14,10 @@ from ruleengine.data.frames import as_text
 from ruleengine.data.names import find_column
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Language, fold
-from ruleengine.mine.arrays import Flags
-from ruleengine.mine.baskets import Baskets, Item, from_pairs
-from ruleengine.mine.ranking import commonest_first
-from ruleengine.mine.table_items import table_baskets
+from ruleengine.mine.arrays import Flags, offsets_of
+from ruleengine.mine.baskets import Baskets, Item, from_integers
+from ruleengine.mine.ranking import commonest_first, item_counts
+from ruleengine.mine.table_items import cell_codes, table_baskets
 
 LAYOUTS = ("auto", "baskets", "long", "one-hot", "table")
 
@@ -87,16 +87,18 @@ def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] |
     if layout == "table":
         return table_baskets(build_table(frame), reading.bins, reading.language)
     if layout == "one-hot":
-        basket, code = np.nonzero(
-            np.array(list(map(_ticked, cells.get_columns()))).reshape(cells.width, frame.height).T
+        ticks = [np.where(_ticked(column), np.int8(0), np.int8(-1)) for column in cells.get_columns()]
+        codes, offsets = cell_codes(ticks, range(cells.width), frame.height)
+        baskets = Baskets(
+            [labels[name] for name in cells.columns], codes, offsets, "one-hot (each column is an item)"
         )
-        baskets = from_pairs([labels[name] for name in cells.columns], basket, code, frame.height)
-        baskets = replace(baskets, form="one-hot (each column is an item)")
     elif cells.width == 1:
         baskets = packed_baskets(cells.to_series())
     else:
-        items = pl.concat([as_text(column).alias("items") for column in cells.get_columns()])
-        baskets = _from_cells(items, np.tile(np.arange(frame.height), cells.width), frame.height)
+        whole = all(dtype.is_integer() for dtype in cells.dtypes)
+        columns = pl.DataFrame([column if whole else as_text(column) for column in cells.get_columns()])
+        lists = columns.select(pl.concat_list(pl.nth(range(cells.width)))).to_series()
+        baskets = packed_baskets(lists)
         baskets = replace(baskets, form="baskets (one to a row)")
     notes = [f"column {frame.columns[0]}: left out, as it names the baskets"] if cells is not frame else []
     return replace(baskets, notes=(*notes, *baskets.notes))
@@ -120,15 +122,18 @@ def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
             place=f"row {orphans[0] + 1}",
             hint=f"give each row its {order.name}, or drop those that have none",
         )
-    known = orders.is_not_null()
-    basket = orders.filter(known).rank("dense").to_numpy().astype(np.int64) - 1
-    baskets = _from_cells(item.filter(known), basket, int(basket.max(initial=-1)) + 1)
+    pairs = pl.DataFrame({"order": orders, "item": item}).drop_nulls("order")
+    baskets = packed_baskets(pairs.group_by("order").agg("item")["item"])
     return replace(baskets, form=f"a long table (orders in {order.name}, items in {item.name})")
 
 
 def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
     """A basket in each cell: a list, or text with commas, or else spaces, between its items."""
     form = "baskets (lists of items)"
+    if cells.dtype == pl.Struct:
+        raise RuleError(
+            f"column {cells.name} holds records, not items", hint="give lists of names or numbers"
+        )
     if not cells.dtype.is_nested():
         texts = as_text(cells).str.strip_chars()
         if texts.str.contains(r"^[\[{(].*[\]})]$").all():
@@ -137,34 +142,29 @@ def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
         separator = _separator_in(texts, spaces) or ","
         cells = texts.str.split(separator)
         form = f"baskets (one to a cell, split at {_MARKS[separator]})"
-    lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
-    sizes = lists.list.len().fill_null(0).to_numpy()
-    items = lists.filter(sizes > 0).explode().alias("items")
-    return replace(_from_cells(items, np.repeat(np.arange(len(sizes)), sizes), len(sizes)), form=form)
+    lists = (cells.arr.to_list() if cells.dtype == pl.Array else cells).alias("items")
+    items, sizes = lists.filter(lists.list.len() > 0).explode(), lists.list.len().fill_null(0).to_numpy()
+    offsets = offsets_of(sizes)
+    if items.null_count():
+        offsets -= np.searchsorted(items.is_null().arg_true().to_numpy(), offsets)
+        items = items.drop_nulls()
+    if items.dtype.is_integer():
+        return replace(from_integers(items.to_numpy(), offsets), form=form)
+    texts = as_text(items)
+    names = texts.unique()
+    codes = texts.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32)
+    return as_typed_alike(Baskets(names.to_list(), codes, offsets, form))
 
 
 def as_typed_alike(baskets: Baskets) -> Baskets:
     """Text items that differ only as typing does become one, under the commonest spelling."""
-    order = commonest_first(baskets.items, np.bincount(baskets.codes, minlength=len(baskets.items)))
+    order = commonest_first(baskets.items, item_counts(baskets))
     texts = pl.Series("items", baskets.items, pl.String).gather(order)
     column, notes = encode_column(texts.replace("?", None))
     codes = np.empty(len(order), np.int32)
     codes[order] = column.values
     notes = tuple(note.removeprefix("column ") for note in notes)
     return replace(baskets.recoded(column.categories, codes), notes=(*baskets.notes, *notes))
-
-
-def _from_cells(items: pl.Series, basket: np.ndarray, baskets: int) -> Baskets:
-    known = items.is_not_null().to_numpy()
-    items, basket = items.drop_nulls(), basket[known]
-    if items.dtype.is_integer():
-        distinct, codes = np.unique(items.to_numpy(), return_inverse=True)
-        return from_pairs(distinct.tolist(), basket, codes, baskets)
-    texts = as_text(items)
-    names = texts.unique()
-    return as_typed_alike(
-        from_pairs(names.to_list(), basket, texts.cast(pl.Enum(names)).to_physical().to_numpy(), baskets)
-    )
 
 
 def _layout_of(frame: pl.DataFrame) -> str:

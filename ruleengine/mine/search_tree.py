@@ -90,10 +90,14 @@ def add_children(
     return int(frequent)
 
 
-def search_steps(ranked: Ranked) -> float:
-    """A guess at a search's work, which the baskets alone cannot tell: it grows with the subsets of each."""
-    per_basket = ranked.density * len(ranked.codes)
-    return 20.0 * float(ranked.starts[-1]) * (1 + per_basket) + 2.0 ** min(len(ranked.codes), 40)
+def search_steps(ranked: Ranked, depth: int) -> float:
+    """A guess at a search's work, from the baskets and from the most sets that they could hold."""
+    items, cells = len(ranked.codes), int(ranked.starts[-1])
+    longest = int(np.diff(ranked.baskets.offsets).max(initial=0))
+    sets = min(
+        2.0 ** min(items, 40), float(items) ** min(depth, 10), len(ranked.baskets) * 2.0 ** min(longest, 40)
+    )
+    return 10 * (cells * (1 + ranked.density * items) + sets)
 
 
 def grow(ranked: Ranked, search: Search, limit: int) -> Ints:

@@ -19,6 +19,7 @@ from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, Language, fold, 
 from ruleengine.mine.arrays import Ints, Longs, offsets_of
 from ruleengine.mine.baskets import Baskets
 
+_CELLS_AT_ONCE = 1 << 20
 _INTERVAL_OF = {"es": "tramo_{}", "en": "{}_range"}
 
 
@@ -114,10 +115,14 @@ def table_baskets(table: Table, bins: int, language: Language) -> Baskets:
 
 def cell_codes(columns: Sequence[NDArray[Any]], starts: Sequence[int], rows: int) -> tuple[Ints, Longs]:
     """The codes and offsets of baskets whose items are cells: a column's code, if not -1, plus its start."""
-    cells = np.array(columns, np.int32).reshape(len(columns), rows).T
-    known = cells >= 0
-    cells += np.array(starts[: len(columns)], np.int32)
-    return cells[known], offsets_of(known.sum(axis=1))
+    shifts, step = np.array(starts[: len(columns)], np.int32), max(1, _CELLS_AT_ONCE // max(1, len(columns)))
+    codes, sizes = [np.zeros(0, np.int32)], np.zeros(rows, np.int64)
+    for first in range(0, rows if columns else 0, step):
+        cells = np.array([column[first : first + step] for column in columns]).T.copy()
+        row, column = np.nonzero(cells >= 0)
+        codes.append((cells[row, column] + shifts[column]).astype(np.int32))
+        sizes[first : first + step] = np.bincount(row, minlength=len(cells))
+    return np.concatenate(codes), offsets_of(sizes)
 
 
 def _interval_field(

@@ -66,6 +66,16 @@ def test_the_items_of_a_matrix_are_its_columns(matrix):
     assert counts(matrix)[0] == ({0}, 4)
 
 
+@pytest.mark.parametrize("numbers", [[[3, 2], [2, 5]], [[-3, 2], [2, 5]], [[8412345678905, 2], [2, 5]]])
+def test_whole_numbers_are_items_in_any_container(numbers):
+    [[first, _], _], array = numbers, np.array(numbers)
+    expected = {frozenset(items): 1 for items in ([first], [5], [first, 2], [2, 5])} | {frozenset([2]): 2}
+    for data in (numbers, array, pl.Series(numbers), dict(enumerate(numbers))):
+        assert dict(counts(data)) == expected
+    assert dict(counts(pl.DataFrame(numbers, orient="row"), layout="baskets")) == expected
+    assert array.tolist() == numbers
+
+
 def test_stored_zeros_are_no_items_and_the_matrix_is_left_alone():
     matrix = sparse.csr_array(([1, 0, np.nan], [0, 1, 1], [0, 2, 3]))
     assert counts(matrix) == [({0}, 1)]
@@ -92,6 +102,7 @@ def test_nan_in_a_one_hot_column_is_absence():
         "\n".join(f'"{basket}"' for basket in LISTS),
         "\n".join(line + "," * (2 - line.count(",")) for line in LINES),
         "Item 1,Item 2,Item 3\n" + "\n".join(line + "," * (2 - line.count(",")) for line in LINES),
+        "# Exportado: hoy\n" + "\n".join(LINES),
         "Compras de enero\n\n" + "\n".join(LINES),
         "TID,items\n" + "\n".join(f'T{n},"{line}"' for n, line in enumerate(LINES)),
         "fecha,Transaction,Item\n" + "\n".join(f"01/02/2024,{n},{item}" for n, item in PAIRS),
@@ -167,6 +178,7 @@ def test_cells_become_items_and_numbers_intervals():
         ([1, 2], {}, "must be a list of items"),
         ([[["a"]]], {}, "cannot be an item"),
         (["a,b", ["a"]], {}, "some baskets are text"),
+        ({"T1": ["a", "b"], "T2": ["a", "c"]}, {}, "could be baskets or table"),
         ("nowhere.csv", {}, "cannot be read"),
         (TICKS, {"item_names": ["a"]}, "1 different item names are given for 3 columns"),
         (pl.DataFrame({"order": [1, None, 1], "item": ["a", "b", "c"]}), {}, "row 2: b has no order"),
