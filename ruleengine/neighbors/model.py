@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleengine.data.table import Table
-from ruleengine.distance.distance import Distance, Weights, weights_by_column
+from ruleengine.distance.distance import Distance, Weights, as_distance, weights_by_column
 from ruleengine.distance.index import Index
 from ruleengine.distance.metrics import Space
 from ruleengine.distance.search import Found
 from ruleengine.distance.terms import Floats, Integers
+from ruleengine.language.diagnostics import RuleError
 from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.relevance import MEASURES, sample_rows
 from ruleengine.neighbors.voting import Tally, distance_weights, tally
@@ -137,3 +138,31 @@ def _validated(candidate: Model, choices: Choices) -> Iterator[tuple[Model, floa
             else:
                 errors = counted.winners != examples.labels[held_out]
             yield replace(candidate, vote=vote, count=count), float(errors.mean())
+
+
+def choices_for(
+    n_neighbors: int | str = "cv",
+    metric: str | Distance = "hvdm",
+    weights: str = "uniform",
+    attribute_weights: str | Weights | None = None,
+    n_attributes: int | None = None,
+    max_neighbors: int = 25,
+) -> Choices:
+    """The choices that k-NN's options leave open."""
+    ways = [attribute_weights]
+    if isinstance(attribute_weights, str):
+        if attribute_weights not in (*MEASURES, "cv"):
+            hint = f"give {', '.join(MEASURES)}, cv, or a number for each attribute"
+            raise RuleError(f"attribute_weights cannot be {attribute_weights!r}", hint=hint)
+        ways = [None, *MEASURES] if attribute_weights == "cv" else ways
+    counts = range(1, max_neighbors + 1) if isinstance(n_neighbors, str) else [int(n_neighbors)]
+    if not counts or counts[0] < 1:
+        raise RuleError("the number of neighbours must be 1 or more")
+    distances = [Distance("hvdm"), Distance("heom"), Distance("manhattan", scale=True), Distance("vdm")]
+    return Choices(
+        distances if isinstance(metric, str) and metric == "cv" else [as_distance(metric)],
+        counts,
+        ("uniform", "distance") if weights == "cv" else (weights,),
+        ways,
+        n_attributes,
+    )

@@ -1,0 +1,48 @@
+"""What the commands that measure between rows share."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from ruleengine.cli import options, output, targets
+from ruleengine.language.diagnostics import RuleError
+
+if TYPE_CHECKING:
+    from ruleengine.data.read import Loaded
+    from ruleengine.neighbors.examples import Examples
+
+REDUCTIONS = "cnn, ib2, rnn, snn, enn, renn, allknn, or drop1 to drop5 (default: drop3)"
+
+
+def add_table_options(parser: ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a table, or - for standard input")
+    options.add_target_option(parser)
+    targets.add_ignore_option(parser)
+    options.add_reading_options(parser)
+
+
+def add_metric_option(parser: ArgumentParser, default: str) -> None:
+    names = "hvdm, heom, euclidean, manhattan, chebyshev, overlap, vdm or svdm"
+    parser.add_argument("--metric", metavar="NAME", help=f"{names} (default: {default})")
+
+
+def add_neighbors_option(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("-k", "--neighbors", type=int, metavar="N", help=help)
+
+
+def load_examples(arguments: Namespace, *, quantities: bool = False) -> tuple[Loaded, Examples]:
+    from ruleengine.data.encode import build_table
+    from ruleengine.learn.problem import is_quantity
+    from ruleengine.neighbors.examples import examples_of
+
+    loaded = options.load_data(arguments)
+    target = options.target_column(arguments, loaded.frame.columns)
+    table = build_table(targets.without_ignored(loaded.frame, arguments, target))
+    output.note(*table.notes)
+    column = table.column(target)
+    if not quantities and not column.nominal and (column.values[~column.missing] % 1).any():
+        raise RuleError(
+            f"the target {target} is a quantity, and this needs classes", hint="choose one with --target"
+        )
+    return loaded, examples_of(table, target, quantities and is_quantity(column))

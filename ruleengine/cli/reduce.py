@@ -1,0 +1,68 @@
+"""`ruleengine reduce`: keep the rows that a nearest-neighbour model needs."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from ruleengine.cli import neighbor_options, options, output
+from ruleengine.data.options import extension
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    neighbor_options.add_table_options(parser)
+    parser.add_argument("--algorithm", metavar="NAME", default="drop3", help=neighbor_options.REDUCTIONS)
+    neighbor_options.add_metric_option(parser, "hvdm, or svdm for rules")
+    neighbor_options.add_neighbors_option(parser, "how many neighbours vote in ENN and DROP (default: 3)")
+    parser.add_argument(
+        "--folds",
+        type=int,
+        default=10,
+        metavar="N",
+        help="folds for the accuracy report; 0 for none (default: 10)",
+    )
+    parser.add_argument(
+        "--rules", action="store_true", help="write the kept rows as rules; -o FILE.rules does too"
+    )
+    options.add_language_option(parser)
+    options.add_output_options(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from ruleengine.data.folds import stratified_folds
+    from ruleengine.distance import Distance
+    from ruleengine.neighbors.reduction import make_reducer, validate_reducer
+
+    output.refuse_overwriting([arguments.output], [arguments.data])
+    as_rules = arguments.rules or extension(arguments.output or "") == ".rules"
+    if not as_rules:
+        output.chosen_format(arguments)
+    distance = Distance(arguments.metric or ("svdm" if as_rules else "hvdm"))
+    reducer = make_reducer(arguments.algorithm, distance, arguments.neighbors)
+    loaded, examples = neighbor_options.load_examples(arguments)
+    rows = len(examples.rows)
+    folds = (
+        stratified_folds(examples.labels, min(arguments.folds, rows), 1)
+        if arguments.folds and rows > 1
+        else None
+    )
+    reduction = reducer.reduce(examples)
+    if as_rules:
+        from ruleengine.neighbors.as_rules import kept_as_rules
+
+        rules, path = kept_as_rules(reduction, arguments.lang or "es"), output.file_path(arguments)
+        rules.save(path) if path else output.write_text(str(rules))
+    else:
+        kept = loaded.written[examples.rows[reduction.kept]]
+        output.write_table(kept, arguments, kept.columns, loaded.dialect)
+    if unlabelled := loaded.frame.height - rows:
+        output.note(f"rows left out for want of a target: {unlabelled}")
+    output.note(
+        f"{reducer.algorithm} kept {len(reduction.kept)} of {rows} rows ({len(reduction.kept) / rows:.1%})"
+    )
+    if folds is not None:
+        count = 1 if as_rules else reducer.count
+        effect = validate_reducer(reducer, examples, folds, count, refit=not as_rules)
+        output.note(
+            f"accuracy of {count}-NN over {folds.max() + 1} folds: {effect.before:.1%} before, {effect.after:.1%} after"
+        )
+    return 0

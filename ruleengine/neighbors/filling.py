@@ -1,0 +1,53 @@
+"""New values put among a column's own cells, which stay as they are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from ruleengine.data.frames import as_text
+from ruleengine.data.table import Table
+from ruleengine.distance.terms import Integers
+from ruleengine.language.values import Kind
+
+if TYPE_CHECKING:
+    from ruleengine.data.read import Loaded
+
+
+def with_cells(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series:
+    """The values take the cells' type, so a column of integers gets whole numbers."""
+    if cells.dtype == pl.Null:
+        cells = cells.cast(values.dtype)
+    if cells.dtype.is_integer() and values.dtype.is_float():
+        values = values.round()
+    elif cells.dtype in (pl.String, pl.Enum, pl.Categorical):
+        values = as_text(values)
+        if isinstance(cells.dtype, pl.Enum) and not values.is_in(cells.dtype.categories.implode()).all():
+            cells = cells.cast(pl.String)
+    places = pl.int_range(len(cells), eager=True).scatter(
+        rows, len(cells) + pl.int_range(len(rows), eager=True)
+    )
+    return pl.concat([cells, values.cast(cells.dtype).alias(cells.name)]).gather(places)
+
+
+def written_with(loaded: Loaded, before: Table, after: Table) -> pl.DataFrame:
+    """A file's cells as written, with those that `after` fills spelled as their neighbours are."""
+    written = loaded.written
+    for old, new in zip(before.columns, after.columns, strict=True):
+        rows = np.flatnonzero(old.missing & ~new.missing)
+        if not len(rows):
+            continue
+        cells, values = written[old.name], new.to_polars().gather(rows)
+        if old.nominal:
+            codes, firsts = np.unique(old.values, return_index=True)
+            values = cells.gather(firsts[np.searchsorted(codes, new.values[rows])])
+        elif old.kind is Kind.NUMBER:
+            known = old.values[~old.missing]
+            decimals = next((places for places in range(10) if (known.round(places) == known).all()), None)
+            values = values if decimals is None else values.round(decimals)
+            if cells.dtype == pl.String and loaded.dialect:
+                values = as_text(values).str.replace(".", loaded.dialect.decimal, literal=True)
+        written = written.with_columns(with_cells(cells, rows, values))
+    return written

@@ -1,0 +1,116 @@
+"""k-NN as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ruleengine.data.encode import encode_like
+from ruleengine.data.table import Table
+from ruleengine.distance.distance import Distance, Weights
+from ruleengine.distance.terms import Floats, Integers
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.learn.learner import option, with_options
+from ruleengine.learn.targets import sorted_labels
+from ruleengine.neighbors.base import ExampleEstimator
+from ruleengine.neighbors.examples import Examples
+from ruleengine.neighbors.explanation import Explanation, neighbours_of
+from ruleengine.neighbors.model import choices_for, fit_model
+
+# The least lead that keeps the winner of a tied vote the likeliest.
+_LEAD = 1e-9
+
+
+@with_options
+class _Neighbours(ExampleEstimator):
+    n_neighbors: int | str = option("cv", "how many neighbours vote", low=1, choices=("cv",))
+    metric: str | Distance = option("hvdm", "a metric's name, a Distance, or cv")
+    weights: str = option("uniform", "the weight of a vote", choices=("uniform", "distance", "cv"))
+    attribute_weights: str | Weights | None = option(None, "mutual_information, relieff, cv, or numbers")
+    n_attributes: int | None = option(None, "how many of the best attributes to keep", low=1)
+    max_neighbors: int = option(25, "the largest number of neighbours that cv tries", low=1, high=1000)
+
+    def _store(self, examples: Examples, targets: NDArray[Any]) -> None:
+        model = fit_model(examples, choices_for(**self.get_params(deep=False)))
+        self._model, self._targets = model, targets
+        self.n_neighbors_, self.weights_, self.distance_ = model.count, model.vote, model.distance
+        self.attribute_weights_ = dict(
+            zip(model.space.schema.names, model.attribute_weights.tolist(), strict=True)
+        )
+        self.trials_ = model.trials
+
+    def _encoded(self, X: Any) -> Table:
+        check_is_fitted(self, "distance_")
+        return encode_like(self._model.space.schema, self._read_new(X))
+
+    def kneighbors(
+        self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> tuple[Floats, Integers] | Integers:
+        """The distances to each row's nearest training rows, and their positions; on a tie, the earlier row."""
+        table, model = self._encoded(X), self._model
+        count = model.count if n_neighbors is None else n_neighbors
+        if not isinstance(count, Integral) or count < 1:
+            raise RuleError(f"n_neighbors must be a whole number, 1 or more, not {count!r}")
+        found = model.index.nearest(model.space.points(table), int(count))
+        rows = model.examples.rows[found.rows]
+        return (model.space.distances(found.totals), rows) if return_distance else rows
+
+    def explain(self, row: Any) -> Explanation:
+        """The neighbours that vote on one row: a mapping, a list of cells, or a table of one row."""
+        if isinstance(row, Mapping) or (hasattr(row, "keys") and np.ndim(row) == 1):
+            row = [dict(row)]
+        elif not hasattr(row, "columns") and np.ndim(np.array(row, object)) == 1:
+            row = [list(row)]
+        table, model = self._encoded(row), self._model
+        if table.rows != 1:
+            raise RuleError(f"explain takes one row, not {table.rows}")
+        neighbours = neighbours_of(model, table, self._targets)
+        return Explanation(
+            model.examples.problem.target, self.predict(row).tolist()[0], model.distance.metric, neighbours
+        )
+
+
+class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
+    """The majority of the nearest rows, for tables of numbers, text and missing values.
+
+    Every row tied with the last neighbour votes too. Leave-one-out validation settles each option set to "cv".
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        examples, self._labels = self._read_classes(X, y)
+        self._order = sorted_labels(self._labels)
+        self.classes_ = self._labels[self._order]
+        self._store(examples, self._labels[examples.labels])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        table = self._encoded(X)
+        return self._labels[self._model.winners(table)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each of `classes_`' share of the vote."""
+        table, parts = self._encoded(X), []
+        for votes, winners, _ in self._model.decide(table):
+            tied = np.flatnonzero((votes >= votes.max(axis=1, keepdims=True) * (1 - _LEAD)).sum(axis=1) > 1)
+            votes[tied, winners[tied]] *= 1 + _LEAD
+            parts.append(votes[:, self._order] / votes.sum(axis=1, keepdims=True))
+        return np.concatenate(parts)
+
+
+class KNNRegressor(RegressorMixin, _Neighbours):  # type: ignore[misc]
+    """The mean of the nearest rows. It has the options of `KNN`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        examples = self._read_numbers(X, y)
+        self._store(examples, examples.amounts)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        table = self._encoded(X)
+        return np.concatenate([part.means for part in self._model.decide(table)])

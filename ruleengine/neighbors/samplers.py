@@ -1,0 +1,159 @@
+"""The reductions as samplers, in imbalanced-learn's convention."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from ruleengine.data.frames import find_column
+from ruleengine.distance.distance import Distance, as_distance
+from ruleengine.distance.terms import Integers
+from ruleengine.language import ast
+from ruleengine.language.values import Language
+from ruleengine.learn.learner import option, with_options
+from ruleengine.learn.targets import encode_labels
+from ruleengine.neighbors.base import ExampleEstimator
+from ruleengine.neighbors.condensing import ib2
+from ruleengine.neighbors.examples import Examples
+from ruleengine.neighbors.reduction import Reducer, Reduction
+
+
+@with_options
+class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
+    _algorithm: ClassVar[str]
+
+    metric: str | Distance = option("hvdm", "a metric's name, or a Distance")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.target_tags.required = "sampler", True
+        return tags
+
+    def _reducer(self) -> Reducer:
+        return Reducer(self._algorithm, as_distance(self.metric), getattr(self, "n_neighbors", 1))
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Sets `sample_indices_`, the positions of the kept rows, and `distance_`, which chose them."""
+        examples, self._labels = self._read_classes(X, y)
+        self._keep(self._reducer().reduce(examples))
+        self._rows_seen = len(np.asarray(y))
+        return self
+
+    def _keep(self, reduction: Reduction) -> None:
+        self._reduction, self.distance_ = reduction, reduction.distance
+        self.sample_indices_ = reduction.examples.rows[reduction.kept]
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The kept rows and their labels, unchanged and in order. A row with no label is never kept."""
+        kept = self.fit(X, y).sample_indices_
+        return _rows_at(X, kept), _rows_at(y, kept)
+
+    def to_ruleset(self, language: Language = "es") -> ast.RuleSet:
+        """The kept rows as rules, of which the nearest decides."""
+        from ruleengine.neighbors.as_rules import kept_as_rules
+
+        check_is_fitted(self, "sample_indices_")
+        return kept_as_rules(self._reduction, language)
+
+
+def _rows_at(data: Any, rows: Integers) -> Any:
+    if isinstance(data, Mapping):
+        return {name: _rows_at(column, rows) for name, column in data.items()}
+    if isinstance(data, list | tuple | range):
+        return [data[row] for row in rows.tolist()]
+    if isinstance(data, pl.LazyFrame | pl.DataFrame | pl.Series):
+        return (data.collect() if isinstance(data, pl.LazyFrame) else data)[rows]
+    return _safe_indexing(data if hasattr(data, "__getitem__") else np.asarray(data), rows)
+
+
+@with_options
+class _VotingSampler(_Sampler):
+    n_neighbors: int = option(3, "how many neighbours vote", low=1, high=1000)
+
+
+class CNN(_Sampler):
+    """Hart's condensing: adds misclassified rows until 1-NN on the kept rows gets every row right."""
+
+    _algorithm = "cnn"
+
+
+class RNN(_Sampler):
+    """CNN, less each row without which nothing more is misclassified."""
+
+    _algorithm = "rnn"
+
+
+class SNN(_Sampler):
+    """Few rows, such that every row has a kept classmate nearer than its nearest row of another class."""
+
+    _algorithm = "snn"
+
+
+class IB2(_Sampler):
+    """One pass, which keeps each row that those kept before it misclassify."""
+
+    _algorithm = "ib2"
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Goes on with more rows. `sample_indices_` counts through all the rows given so far."""
+        if not hasattr(self, "sample_indices_"):
+            return self.fit(X, y)
+        earlier = self._reduction.examples.take(self._reduction.kept)
+        new = self._read_new(X)
+        labels, _, codes = encode_labels(y)
+        targets = [*self._labels[earlier.labels].tolist(), *np.append(labels.astype(object), None)[codes]]
+        stacked = [
+            earlier.table.to_polars(),
+            new.select(find_column(new.columns, name) for name in self._inputs),
+        ]
+        stacked[1].columns = stacked[0].columns
+        named = hasattr(self, "feature_names_in_")
+        examples, self._labels = self._read_classes(pl.concat(stacked, how="vertical_relaxed"), targets)
+        if not named:
+            del self.feature_names_in_
+        positions = np.concatenate([earlier.rows, self._rows_seen + np.arange(new.height)])
+        distance = as_distance(self.metric)
+        problem = replace(
+            examples.problem, table=distance.conform(examples.table), target=earlier.problem.target
+        )
+        examples = Examples(problem, positions[examples.rows])
+        space = distance.space_for(examples.table, examples.labels)
+        kept = ib2(space.terms, space.points(examples.table), examples.labels, len(earlier.rows))
+        self._keep(Reduction(examples, kept, distance.with_space(space, examples.class_names)))
+        self._rows_seen += new.height
+        return self
+
+
+class ENN(_VotingSampler):
+    """Wilson's editing: removes, all at once, the rows that their neighbours misclassify."""
+
+    _algorithm = "enn"
+
+
+class RENN(_VotingSampler):
+    """ENN again and again, until it removes nothing."""
+
+    _algorithm = "renn"
+
+
+class AllKNN(_VotingSampler):
+    """Removes the rows that are misclassified with any number of neighbours up to `n_neighbors`."""
+
+    _algorithm = "allknn"
+
+
+@with_options
+class Drop(_VotingSampler):
+    """Wilson and Martinez's DROP1 to DROP5: removes a row if those that it is near do as well without it."""
+
+    variant: int = option(3, "which DROP", low=1, high=5)
+
+    def _reducer(self) -> Reducer:
+        return Reducer(f"drop{self.variant}", as_distance(self.metric), self.n_neighbors)
