@@ -44,14 +44,10 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _is_text(arguments: Namespace) -> bool:
-    path = output.file_path(arguments)
-    return arguments.format == "table" or (arguments.format is None and extension(path or "") in ("", ".txt"))
-
-
 def _score_rules(arguments: Namespace) -> None:
     # The report holds several tables, so it stays text in a pipe.
-    format = "table" if _is_text(arguments) else output.chosen_format(arguments)
+    is_text = arguments.format is None and extension(output.file_path(arguments) or "") in ("", ".txt")
+    format = "table" if is_text else output.chosen_format(arguments)
     scores = score_rules(arguments)
     if format in ("table", "json"):
         output.write_text(
@@ -70,7 +66,7 @@ def _compare_learners(arguments: Namespace) -> None:
     if extension(arguments.data) == ".rules":
         raise RuleError("there is no table to score the rules on", hint="run: ruleengine evaluate RULES DATA")
     output.refuse_overwriting([arguments.output], [arguments.data])
-    format = "table" if _is_text(arguments) else output.chosen_format(arguments)
+    format = output.chosen_format(arguments)
     frame = options.load_data(arguments).frame
     target = options.target_column(arguments, frame.columns)
     chosen = {name: value for name in ("folds", "seed") if (value := getattr(arguments, name)) is not None}
