@@ -90,14 +90,20 @@ def _tidy(mean: float) -> float:
     return float(f"{mean:.12g}")
 
 
+def _cell_weights(cells: NDArray[Any], weights: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The cells that occur, ascending, and their weights."""
+    if cells.max() < 4 * len(cells):
+        totals = np.bincount(cells, weights)
+        return np.flatnonzero(totals), totals[totals > 0]
+    occupied, cell = np.unique(cells, return_inverse=True)
+    return occupied, np.bincount(cell, weights)
+
+
 def _majorities(groups: NDArray[Any], count: int, y: NDArray[Any], weights: Floats) -> NDArray[np.intp]:
     """Each group's heaviest class; the first on a tie."""
     classes = int(y.max()) + 1
-    cells = groups.astype(np.intp) * classes + y
-    if count * classes <= max(4 * len(y), 10_000):
-        return np.bincount(cells, weights, count * classes).reshape(count, classes).argmax(axis=1)
-    occupied, cell = np.unique(cells, return_inverse=True)
-    order = np.lexsort((-np.bincount(cell, weights), occupied // classes))
+    occupied, totals = _cell_weights(groups.astype(np.intp) * classes + y, weights)
+    order = np.lexsort((-totals, occupied // classes))
     present, first = np.unique(occupied[order] // classes, return_index=True)
     majorities = np.zeros(count, np.intp)
     majorities[present] = occupied[order][first] % classes
@@ -110,8 +116,8 @@ def _holte_cuts(values: Floats, y: NDArray[Any], weights: Floats, least: int) ->
     distinct, groups = np.unique(values[known], return_inverse=True)
     y, weights = y[known], weights[known]
     classes = int(y.max()) + 1
-    cells, cell = np.unique(groups * classes + y, return_inverse=True)
-    labels, amounts = (cells % classes).tolist(), np.bincount(cell, weights).tolist()
+    cells, totals = _cell_weights(groups * classes + y, weights)
+    labels, amounts = (cells % classes).tolist(), totals.tolist()
     ends = np.searchsorted(cells, np.arange(1, len(distinct) + 1) * classes).tolist()
     group_majorities = _majorities(groups, len(distinct), y, weights).tolist()
     firsts, majorities = [0], []

@@ -73,8 +73,10 @@ def with_figures(
             figures = number_figures(rows.weight(matched), total)
         else:
             members = of_class[rule.conclusions[0].value]  # type: ignore[index]
-            figures = class_figures(rows.weight(matched), rows.weight(matched & members), total)
-            if first_match and decided != matched and matched & ~members:
+            right = matched & members
+            weight = rows.weight(matched)
+            figures = class_figures(weight, weight if right == matched else rows.weight(right), total)
+            if first_match and decided != matched != right:
                 counts = (rounded(rows.weight(decided)), rounded(rows.weight(decided & members)))
                 figures += tuple(zip(DECIDED[language], counts, strict=True))
         own = tuple(figure for figure in rule.figures if figure[0] not in dict(figures))
@@ -89,7 +91,8 @@ class RowSets:
         self._columns = {column.name: column for column in problem.table.columns}
         self._rows = problem.table.rows
         self._weights = None if (problem.weights == 1).all() else problem.weights
-        self._known: dict[ast.Condition, int] = {}
+        # By identity, which is quicker than by value; the test is kept so that its identity stays its own.
+        self._known: dict[int, tuple[ast.Condition, int]] = {}
         self._codes: dict[str, dict[object, int]] = {}
         self.everything = (1 << self._rows) - 1
 
@@ -108,14 +111,15 @@ class RowSets:
     def meeting(self, condition: ast.Condition | None) -> int:
         if condition is None:
             return self.everything
+        if known := self._known.get(id(condition)):
+            return known[1]
         if isinstance(condition, ast.And | ast.Or):
             join = operator.and_ if isinstance(condition, ast.And) else operator.or_
             return reduce(join, map(self.meeting, condition.operands))
-        rows = self._known.get(condition)
-        if rows is None:
-            if len(self._known) * self._rows > _MOST_CACHED_BITS:
-                self._known.clear()
-            rows = self._known[condition] = self.packed(self._passing(condition))
+        if len(self._known) * self._rows > _MOST_CACHED_BITS:
+            self._known.clear()
+        rows = self.packed(self._passing(condition))
+        self._known[id(condition)] = (condition, rows)
         return rows
 
     def _passing(self, test: ast.Condition) -> Any:

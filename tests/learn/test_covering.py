@@ -96,7 +96,7 @@ def test_the_best_test_is_the_best_by_brute_force(frame, heuristic):
     searched = space.Space(pose_table(build_table(frame)), effort=0)
     gaps = kernels.MISSING | kernels.KNOWN
     offers = searched.offers(kernels.VALUES | kernels.OTHER_VALUES | gaps, kernels.CUTS | gaps)
-    best = searched.best_test(searched.everything, mass, offers, heuristic)
+    _, _, best = searched.descend(searched.everything, mass, offers, heuristic, (0.0, 0.0), 0, False)
     if max(scores, default=0) > 1e-9:
         assert best.score == pytest.approx(max(scores))
         assert searched.tally(searched.passing(best.test, searched.everything), mass) == (

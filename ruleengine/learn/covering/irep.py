@@ -13,7 +13,7 @@ from ruleengine.learn import steps
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import Floats, Rows
 from ruleengine.learn.covering.loop import Limits, cover, decision_list, grow, mass_of
-from ruleengine.learn.covering.space import Body, Candidate, Space, Tally
+from ruleengine.learn.covering.space import Body, Space, Tally
 from ruleengine.learn.problem import Problem
 from ruleengine.progress import Advance
 
@@ -28,11 +28,11 @@ class Settings:
 
 class IrepParts:
     heuristic = kernels.FOIL_GAIN
-    keeps_negatives = False
 
     def __init__(self, space: Space, outcome: int, weights: Floats, settings: Settings) -> None:
         self.space, self.outcome, self.settings = space, outcome, settings
         self.limits = settings.limits
+        self.least = (1e-12, float(settings.least_coverage))
         self.mass = mass_of(space, outcome, weights)
         self.offers = space.offers(kernels.VALUES, kernels.CUTS)
         self._split_rows = kernels.split_rows.sized(space.steps)
@@ -42,12 +42,12 @@ class IrepParts:
         """The class's rules; `share` is its part of the classes still to be learned."""
         return cover(self, rows, self.limits.rules, advance)
 
-    def admits(self, candidate: Candidate) -> bool:
-        return candidate.score > 1e-12 and candidate.positive >= self.settings.least_coverage
+    def set_aside(self, rows: Rows, matched: Rows) -> Rows:
+        return np.delete(rows, rows.searchsorted(matched))
 
-    def propose(self, rows: Rows) -> Body:
+    def propose(self, rows: Rows) -> tuple[Body, Rows]:
         growing, pruning = self.split(rows)
-        grown = grow(self, growing)
+        grown, _ = grow(self, growing)
         tallies = self.prefix_tallies(grown, pruning)
         length = self.best_length(tallies)
         right, wrong = self._held_out = tallies[length]
@@ -55,7 +55,7 @@ class IrepParts:
             counts = f" ({steps.fraction(right, right + wrong)} of those)"
             rule = self.space.rule(grown[:length], self.outcome) if length else "no rule"
             steps.tell(("",), (f"  pruned on {len(pruning)} other rows: ", rule, counts if length else ""))
-        return grown[:length]
+        return grown[:length], self.space.matching(grown[:length], rows)
 
     def accepts(self, body: Body, matched: Rows) -> bool:
         accepted = bool(body) and self.pays(body, self.space.tally(matched, self.mass))

@@ -33,10 +33,9 @@ def count_bins(bins: Rows, rows: Rows, mass: Floats, counts: Floats) -> None:
     for position in range(counts.shape[1]):
         counts[0, position] = counts[1, position] = 0.0
     for row in rows:
-        amount = abs(mass[row])
-        side = counts[0] if mass[row] > 0 else counts[1]
-        for position in bins[row]:
-            side[position] += amount
+        amount, side = abs(mass[row]), np.uint32(mass[row] < 0)
+        for column in range(bins.shape[1]):
+            counts[side, bins[row, column]] += amount
 
 
 @kernel
@@ -126,12 +125,48 @@ def select_rows(codes: Integers, rows: Rows, kind: int, code: int, kept: Rows) -
     low = code + 1 if kind == ABOVE else code if kind == EQUALS else 0
     high = code if kind == AT_MOST or kind == EQUALS else 2**31  # noqa: SIM109
     barred = code if kind == DIFFERS else -2
-    size = 0
+    size = np.uint32(0)
     for row in rows:
         cell = codes[row]
         kept[size] = row
-        size += (cell >= low) & (cell <= high) & (cell != barred)
-    return size
+        size += np.uint32((cell >= low) & (cell <= high) & (cell != barred))
+    return int(size)
+
+
+@kernel
+def descend(
+    encoded: tuple[Rows, Integers, Integers, Integers],
+    working: tuple[Floats, Floats, Floats],
+    rows: Rows,
+    mass: Floats,
+    offers: Integers,
+    heuristic: int,
+    least: tuple[float, float],
+    most_steps: int,
+    counted: bool,
+) -> tuple[int, Rows, int]:
+    """Takes best tests until one needs the caller: it ends the rule, falls short of `least` or is coarse.
+
+    Gives the steps taken, whose fields and column are in `path`; the rows left; and the column that wins
+    their survey. With `counted`, `counts` are those of the rows already.
+    """
+    bins, codes, starts, shifts = encoded
+    counts, best, path = working
+    taken = 0
+    while True:
+        if taken or not counted:
+            count_bins(bins, rows, mass, counts)
+        column = best_tests(counts, starts, offers, heuristic, 0.0, best)
+        if column < 0 or taken >= min(most_steps, len(path)) or shifts[column] or best[column, NEGATIVE] == 0:
+            return taken, rows, column
+        if best[column, SCORE] <= least[0] or best[column, POSITIVE] < least[1]:
+            return taken, rows, column
+        for field in range(6):
+            path[taken, field] = best[column, field]
+        path[taken, 6] = column
+        taken += 1
+        kept = np.empty(len(rows), np.uint32)
+        rows = kept[: select_rows(codes[column], rows, int(best[column, KIND]), int(best[column, LOW]), kept)]
 
 
 @kernel

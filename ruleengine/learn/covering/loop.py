@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.learn import steps
-from ruleengine.learn.covering.kernels import CUTS, EQUALS, Floats, Integers, Rows
-from ruleengine.learn.covering.space import Body, Candidate, Space
+from ruleengine.learn.covering.kernels import Floats, Integers, Rows
+from ruleengine.learn.covering.space import Body, Space
 from ruleengine.learn.covering.working import candidate_lines
 from ruleengine.learn.learner import LimitedLearner
 from ruleengine.progress import Advance
@@ -38,61 +38,57 @@ class Parts(Protocol):
     heuristic: int
     offers: Integers
     limits: Limits
-    # Whether the rows of other classes stay in play once a rule has matched them.
-    keeps_negatives: bool
+    # The score that a test must beat, and the positive mass that it must keep.
+    least: tuple[float, float]
 
-    def admits(self, candidate: Candidate) -> bool:
-        """Whether a growing rule takes its best test."""
-
-    def propose(self, rows: Rows) -> Body:
-        """The next rule for the rows in play."""
+    def propose(self, rows: Rows) -> tuple[Body, Rows]:
+        """The next rule for the rows in play, and those that it matches."""
 
     def accepts(self, body: Body, matched: Rows) -> bool:
         """Whether to go on with this rule. Covering ends at the first refusal."""
+
+    def set_aside(self, rows: Rows, matched: Rows) -> Rows:
+        """Takes the positives that a rule matched out of play, and gives the rows to go on with."""
 
 
 def cover(parts: Parts, rows: Rows, most_rules: float, advance: Advance = lambda share: None) -> list[Body]:
     """Rules for the positives among the rows; `advance` hears each one's share of them."""
     bodies: list[Body] = []
-    positive = parts.mass > 0
-    left = at_first = np.count_nonzero(positive[rows])
-    in_play = np.zeros(len(positive), bool)
-    in_play[rows] = True
+    left = at_first = np.count_nonzero(parts.mass[rows] > 0)
     while left and len(bodies) < most_rules:
-        body = parts.propose(rows)
-        matched = parts.space.matching(body, rows)
+        body, matched = parts.propose(rows)
         if not parts.accepts(body, matched):
             break
         bodies.append(body)
-        found = matched[positive[matched]]
-        in_play[found if parts.keeps_negatives else matched] = False
-        rows = parts.space.everything[in_play]
-        left -= len(found)
-        advance(len(found) / at_first)
+        found = np.count_nonzero(parts.mass.take(matched) > 0)
+        rows = parts.set_aside(rows, matched)
+        left -= found
+        advance(found / at_first)
     return bodies
 
 
-def grow(parts: Parts, rows: Rows, start: Body = ()) -> Body:
-    """Adds the best test, again and again, until the rule matches no negative or no test is admitted."""
-    space, mass = parts.space, parts.mass
+def grow(parts: Parts, rows: Rows, start: Body = (), counted: bool = False) -> tuple[Body, Rows]:
+    """Adds the best test, again and again, until the rule matches no negative or no test is good enough.
+
+    Gives the rule and the rows that it matches. With `counted`, the space holds the rows' counts already.
+    """
+    space, mass, offers, least = parts.space, parts.mass, parts.offers, parts.least
     body = list(start)
-    offers = parts.offers.copy()
     for test in start:
         rows = space.passing(test, rows)
-    impure = space.tally(rows, mass)[1] > 0
+    impure = space.counts[1, : space.starts[1]].any() if counted else space.tally(rows, mass)[1] > 0
     while impure and len(body) < parts.limits.tests:
-        best = space.best_test(rows, mass, offers, parts.heuristic)
-        if best is None or not parts.admits(best):
+        unwatched = 0 if steps.wanted() else int(min(parts.limits.tests - len(body) - 1, len(rows)))
+        tests, rows, best = space.descend(rows, mass, offers, parts.heuristic, least, unwatched, counted)
+        body += tests
+        if best is None or best.score <= least[0] or best.positive < least[1]:
             break
         if steps.wanted():
             steps.tell(*candidate_lines(space, body, rows, mass, offers, best.test))
         body.append(best.test)
-        if best.test.kind == EQUALS and not offers[best.test.column] & CUTS:
-            offers[best.test.column] = 0
-        impure = best.negative > 0
-        if impure:
-            rows = space.passing(best.test, rows)
-    return tuple(body)
+        rows = space.passing(best.test, rows)
+        impure, counted = best.negative > 0, False
+    return tuple(body), rows
 
 
 def decision_list(

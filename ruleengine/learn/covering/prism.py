@@ -12,14 +12,13 @@ from ruleengine.learn import steps
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import Rows
 from ruleengine.learn.covering.loop import Limits, cover, decision_list, grow, mass_of
-from ruleengine.learn.covering.space import Body, Candidate, Space
+from ruleengine.learn.covering.space import Body, Space
 from ruleengine.learn.problem import Problem
 
 
 class _PrismParts:
     heuristic = kernels.PRECISION
-    # So a clash cannot make a later rule look purer than it is.
-    keeps_negatives = True
+    least = (0.0, 0.0)
 
     def __init__(self, space: Space, outcome: int, limits: Limits) -> None:
         self.space, self.outcome, self.limits = space, outcome, limits
@@ -29,24 +28,33 @@ class _PrismParts:
         )
         # The rules worth keeping, each after its confidence and coverage.
         self.kept: list[tuple[float, float, Body, int]] = []
+        self._positives = space.everything[self.mass > 0]
+        self._negative_counts = space.count(space.everything, self.mass)[1].copy()
 
-    def admits(self, candidate: Candidate) -> bool:
-        return True
+    def propose(self, rows: Rows) -> tuple[Body, Rows]:
+        self.space.count(self._positives, self.mass)[1] = self._negative_counts
+        body, matched = grow(self, rows, counted=True)
+        if any(test.kind in (kernels.AT_MOST, kernels.ABOVE) for test in body):
+            # Growth pays no heed to rows without mass, which may lie on either side of a cut.
+            matched = self.space.matching(body, rows)
+        return body, matched
 
-    def propose(self, rows: Rows) -> Body:
-        return grow(self, rows)
+    def set_aside(self, rows: Rows, matched: Rows) -> Rows:
+        """Positives only lose their mass. Negatives stay, so a clash cannot make a later rule look pure."""
+        self.mass.put(matched, np.minimum(self.mass.take(matched), 0))
+        self._positives = self._positives.compress(self.mass.take(self._positives) > 0)
+        return rows
 
     def accepts(self, body: Body, matched: Rows) -> bool:
         problem = self.space.problem
-        rows = self.space.matching(body, self.space.everything)
-        weights = np.bincount(problem.y[rows], problem.weights[rows])
-        right = float(weights[self.outcome])
-        keep = bool(body) and weights.argmax() == self.outcome
+        weights = np.bincount(problem.y.take(matched), problem.weights.take(matched)).tolist()
+        right = weights[self.outcome]
+        keep = bool(body) and weights.index(max(weights)) == self.outcome
         if keep:
-            self.kept.append((right / weights.sum(), right, body, self.outcome))
+            self.kept.append((right / sum(weights), right, body, self.outcome))
         if steps.wanted():
             verdict = "  rule: " if keep else "  no rule, as the default or another class does better: "
-            counts = f" ({steps.fraction(right, weights.sum())})"
+            counts = f" ({steps.fraction(right, sum(weights))})"
             steps.tell(("",), (verdict, self.space.rule(body, self.outcome), counts))
         return True
 

@@ -71,7 +71,7 @@ class RipperParts(IrepParts):
             self._assign(next_rule, own, position + 1)
             growing, pruning = self.split(rows)
             pruning = pruning[next_rule[pruning] == len(bodies)]
-            grown = [grow(self, growing, start) for start in (original, ())] if len(own) else []
+            grown = [grow(self, growing, start)[0] for start in (original, ())] if len(own) else []
             variants = dict.fromkeys(
                 [original, *filter(None, (self._pruned(body, pruning) for body in grown))]
             )

@@ -76,6 +76,9 @@ class Space:
         self._count_bins = kernels.count_bins.sized(self.steps)
         self._best_tests = kernels.best_tests.sized(self.steps)
         self.tally = kernels.tally_rows.sized(self.steps)
+        self._descend = kernels.descend.sized(self.steps)
+        self._encoded = (self._bins, self.codes, self.starts, np.array(self._shifts, np.int32))
+        self._path = np.empty((16, 7))
         self._select_rows = kernels.select_rows.sized(self.steps)
 
     def offers(self, nominal: int, numeric: int) -> Integers:
@@ -91,24 +94,46 @@ class Space:
             rows = self.passing(test, rows)
         return rows.copy()
 
-    def best_test(
-        self, rows: Rows, mass: Floats, offers: Integers, heuristic: int, smoothing: float = 0.0
-    ) -> Candidate | None:
-        """The best test on the rows. `counts` and `best` then hold the working."""
-        column = self.survey(rows, mass, offers, heuristic, smoothing)
-        if column >= 0:
-            return self.exactly(self.surveyed(column), rows, mass, heuristic, smoothing)
-        # The rows may share every coarse bin and still differ.
-        coarse = (column for column, shift in enumerate(self._shifts) if shift and offers[column])
-        found = (
-            self._exact_cut(c, self.codes[c, rows].max(), rows, mass, heuristic, smoothing) for c in coarse
+    def count(self, rows: Rows, mass: Floats) -> Floats:
+        """Fills `counts` with the positive and the negative mass of each bin."""
+        self._count_bins(self._bins, rows, mass, self.counts)
+        return self.counts
+
+    def descend(
+        self,
+        rows: Rows,
+        mass: Floats,
+        offers: Integers,
+        heuristic: int,
+        least: tuple[float, float],
+        most_steps: int,
+        counted: bool,
+    ) -> tuple[list[Test], Rows, Candidate | None]:
+        """Some best tests in a row, the rows that pass them, and the best test on those.
+
+        `counts` and `best` then hold the working for that last one.
+        """
+        working = (self.counts, self.best, self._path)
+        taken, rows, column = self._descend(
+            self._encoded, working, rows, mass, offers, heuristic, least, most_steps, counted
         )
+        tests = [self._test(int(step[6]), step) for step in self._path[:taken].tolist()]
+        return tests, rows, self._settled(column, rows, mass, offers, heuristic)
+
+    def _settled(
+        self, column: int, rows: Rows, mass: Floats, offers: Integers, heuristic: int
+    ) -> Candidate | None:
+        if column >= 0:
+            return self.exactly(self.surveyed(column), rows, mass, heuristic, 0.0)
+        # The rows may share every coarse bin and still differ.
+        rows = rows[mass[rows] != 0]
+        coarse = (column for column, shift in enumerate(self._shifts) if shift and offers[column])
+        found = (self._exact_cut(c, self.codes[c, rows].max(), rows, mass, heuristic, 0.0) for c in coarse)
         return max(filter(None, found), key=lambda candidate: candidate.score, default=None)
 
     def survey(self, rows: Rows, mass: Floats, offers: Integers, heuristic: int, smoothing: float) -> int:
         """Fills `best` with each column's best test, and gives the column that wins, or -1."""
-        self._count_bins(self._bins, rows, mass, self.counts)
-        return self._best_tests(self.counts, self.starts, offers, heuristic, smoothing, self.best)
+        return self._best_tests(self.count(rows, mass), self.starts, offers, heuristic, smoothing, self.best)
 
     def surveyed(self, column: int) -> Candidate:
         """A column's best test in the last survey, which cuts only between bins."""
@@ -159,13 +184,17 @@ class Space:
         return [self._conditions.one_of(column, allowed)]
 
     def _candidate(self, column: int, fields: list[float]) -> Candidate:
-        score, positive, negative, kind, low, high = fields
+        return Candidate(self._test(column, fields), *fields[:3])
+
+    def _test(self, column: int, fields: list[float]) -> Test:
+        """A cut goes midway between the values on its two sides."""
+        kind, low, high = fields[3:6]
         code = int(low)
         if high > low + 1:
             values = self.values[column]
             middle = values[code] / 2 + values[int(high)] / 2
             code = min(int(values.searchsorted(middle, "right")), int(high)) - 1
-        return Candidate(Test(column, int(kind), code), score, positive, negative)
+        return Test(column, int(kind), code)
 
     def _exact_cut(
         self, column: int, near: int, rows: Rows, mass: Floats, heuristic: int, smoothing: float

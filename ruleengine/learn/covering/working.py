@@ -22,9 +22,11 @@ def candidate_lines(
     """Each candidate test with its confidence and coverage, after a survey of the rows."""
     so_far = ast.all_of(*map(space.condition, body)) if body else None
     yield ("",)
-    yield (f"  among the {len(rows)} rows where ", so_far) if so_far else (f"  among {len(rows)} rows",)
+    in_play = np.count_nonzero(mass[rows])
+    yield (f"  among the {in_play} rows where ", so_far) if so_far else (f"  among {in_play} rows",)
     yield (f"    {'confidence':>18}  coverage  test",)
-    for column in np.flatnonzero(offers).tolist():
+    settled = {test.column for test in body if test.kind == kernels.EQUALS}
+    for column in sorted(set(np.flatnonzero(offers).tolist()) - settled):
         for test in _shown_tests(space, column, offers[column], chosen):
             amounts = mass[space.passing(test, rows)]
             right, matched = amounts[amounts > 0].sum(), abs(amounts).sum()
