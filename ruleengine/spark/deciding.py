@@ -19,7 +19,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, fold
-from ruleengine.spark.tasks import check_frame, collect, column, keep_to_own_cores
+from ruleengine.spark.tasks import check_frame, collect, column, map_batches
 
 # The engine has a fixed cost for each call, so it takes several of Spark's batches at once.
 _ROWS_AT_ONCE = 50_000
@@ -62,7 +62,6 @@ def run(
     added_types = to_arrow_schema(added)
 
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        keep_to_own_cores()
         for table in _gathered(batches):
             try:
                 decided = _unpacked(shipped).run_table(table.select(read) if read else table, **options)
@@ -74,7 +73,7 @@ def run(
             columns = [*table.select(kept).columns, *decided.cast(added_types).columns]
             yield from pa.table(columns, names=[*names, *added_types.names]).to_batches()
 
-    return source.mapInArrow(decide, schema)
+    return map_batches(source, decide, schema)
 
 
 def _renamed(field: types.StructField, name: str) -> types.StructField:

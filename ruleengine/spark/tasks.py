@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, functions
+from pyspark.sql import Column, DataFrame, functions, types
 
 from ruleengine.language.diagnostics import RuleError
 
 Outcome = TypeVar("Outcome")
+Batches = Iterator[pa.RecordBatch]
 
 
 def check_frame(frame: object, instead: str) -> None:
@@ -25,18 +26,30 @@ def column(name: str) -> Column:
     return functions.col("`" + name.replace("`", "``") + "`")
 
 
-def keep_to_own_cores() -> None:
+def _keep_to_own_cores() -> None:
     """Tasks run side by side, so each takes only the cores that Spark counts for it. Polars reads this on import."""
     cores = os.environ.get("OMP_NUM_THREADS", "1")
     for name in ("RULEENGINE_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(name, cores)
 
 
-def collect(frame: DataFrame, work: Callable[[Iterator[pa.RecordBatch]], Outcome]) -> list[Outcome]:
+def map_batches(
+    frame: DataFrame, work: Callable[[Batches], Batches], schema: types.StructType | str
+) -> DataFrame:
+    """`mapInArrow`, which by itself cannot take a column with a dot in its name."""
+    names = frame.columns
+
+    def task(batches: Iterable[pa.RecordBatch]) -> Batches:
+        _keep_to_own_cores()
+        return work(batch.rename_columns(names) for batch in batches)
+
+    return frame.toDF(*map(str, range(len(names)))).mapInArrow(task, schema)
+
+
+def collect(frame: DataFrame, work: Callable[[Batches], Outcome]) -> list[Outcome]:
     """What `work` makes of each partition that has rows. A `RuleError` there is raised here."""
 
-    def task(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        keep_to_own_cores()
+    def task(batches: Batches) -> Batches:
         outcome: Any
         try:
             outcome = work(batches)
@@ -44,7 +57,7 @@ def collect(frame: DataFrame, work: Callable[[Iterator[pa.RecordBatch]], Outcome
             outcome = error
         yield pa.record_batch({"outcome": [pickle.dumps(outcome)]})
 
-    outcomes = list(map(pickle.loads, frame.mapInArrow(task, "outcome binary").toArrow()[0].to_pylist()))
+    outcomes = list(map(pickle.loads, map_batches(frame, task, "outcome binary").toArrow()[0].to_pylist()))
     for outcome in outcomes:
         if isinstance(outcome, RuleError):
             raise outcome

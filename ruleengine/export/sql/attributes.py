@@ -103,7 +103,7 @@ class Attributes:
             return cell
         value = f"COALESCE({cell.value}, FALSE)"
         value = f"CASE WHEN NOT ({cell.undecided}) THEN {value} END" if cell.undecided else value
-        return replace(cell, value=self._column(attribute, "", value), total=True)
+        return replace(cell, value=self._query.short(attribute.name, value), total=True)
 
     def _arm(self, branch: Branch, apart: bool = False) -> Arm:
         """With `apart`, a value that takes arithmetic gets a column of its own."""
@@ -169,7 +169,8 @@ class Attributes:
         chooser = Chooser(self._query, self._conditions.primitives, attribute, arms, self._sure(arms))
         choice = chooser.choose(step.strategy)
         given, faults = self._given(attribute)
-        concluded, value, undecided, clash = choice.value, choice.value, choice.blocked, choice.fault
+        value, undecided, clash = choice.value, choice.blocked, choice.fault
+        concluded = self._column(attribute, "concluded", value)
         pending = attribute.empty is Empty.PENDING
         if given:
             # A list that is given may be empty.
@@ -180,7 +181,7 @@ class Attributes:
                 value, clash = f"COALESCE({given.value}, {value})", clash and f"{clash} AND {absent}"
             else:
                 value = f"COALESCE({value}, {given.value})"
-            value = self._column(attribute, "", value)
+            value = self._query.short(attribute.name, value)
         words = None
         if not given and attribute.kind is Kind.TEXT and all(arm.constant for arm in arms):
             words = tuple(

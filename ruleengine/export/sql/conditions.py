@@ -146,7 +146,11 @@ class Conditions:
             for factor, divides in zip(parts[1:], expression.divided[1:], strict=True):
                 total = primitives.product(total, factor, divides)
             return total
-        applied = OPERATIONS[expression.operation].apply(primitives.numbers, *parts)
+        arguments = list(parts)
+        if expression.operation == "round" and isinstance(parts[-1], Term) and len(parts) > 1:
+            # Null digits would pass for the least there can be, which PostgreSQL cannot scale by.
+            arguments[1] = Term("COALESCE({0}, 0)", parts[1])
+        applied = OPERATIONS[expression.operation].apply(primitives.numbers, *arguments)
         if expression.operation == "finish":
             return primitives.tidied(applied)
         if expression.operation in _BLIND_TO_NULL and len(parts) > 1:

@@ -48,6 +48,7 @@ _PORTABLE = {
 }
 _BOUND = re.compile(r"\bs\.(\w+)")
 _STEPS_ANALYSED_AT_ONCE = 10
+_STEPS_INLINED = 30
 _SLOT = re.compile(r"\{(\d)\}")
 
 
@@ -70,6 +71,10 @@ class Dialect:
     # Arithmetic names its values in columns, rather than through `let`.
     arithmetic_in_columns: ClassVar[bool] = False
     double_suffix: ClassVar[str] = ""
+    # A longer piece of arithmetic that is used twice gets a name.
+    longest_repeated: ClassVar[int] = 20
+    # What to do with rules that pass its limits.
+    instead: ClassVar[str] = "export to python"
     # A pattern for combining accents, as it stands in a template.
     accents: ClassVar[str] = r"'[\u0300-\u036f]'"
 
@@ -181,7 +186,9 @@ class Dialect:
 
     def chain(self, steps: Mapping[str, str]) -> str:
         """The `WITH` clause for named queries, each of which reads the one before."""
-        return "WITH " + ", ".join(f"{name} AS (\n  {query}\n)" for name, query in steps.items())
+        fence = self.fence and f"\n {self.fence}"
+        queries = (query + fence * bool(position) for position, query in enumerate(steps.values()))
+        return _with(dict(zip(steps, queries, strict=True)), "AS")
 
     def table_columns(self, table: str, step: str, renamed: Mapping[str, str]) -> tuple[str, str]:
         """What selects the table's own columns after the last step, and from where."""
@@ -239,8 +246,8 @@ class DuckDB(_WithLambdas):
 
 
 class Spark(_WithLambdas):
-    name, title, most_columns, most_steps, double_suffix = "spark", "Spark SQL", 100_000, 900, "D"
-    arithmetic_in_columns = True
+    name, title, most_columns, most_steps, double_suffix = "spark", "Spark SQL", 100_000, 120, "D"
+    arithmetic_in_columns, longest_repeated, instead = True, 60, "use ruleengine.spark.run"
     own: ClassVar = {
         "row": "STRUCT(_table_row.*)",
         "nearest": "RINT({0})",
@@ -276,15 +283,19 @@ class Spark(_WithLambdas):
         return digits if beside_double or not digits.lstrip("-").isdigit() else f"{digits}D"
 
     def chain(self, steps: Mapping[str, str]) -> str:
-        # Spark's analyser takes a few rounds for each step and gives up after 100, but counts anew in a lateral query.
-        group = {}
-        for position, (name, query) in enumerate(steps.items(), 1):
-            group[name] = query
-            if position % _STEPS_ANALYSED_AT_ONCE == 0 and position < len(steps):
-                group = {
-                    name: f"SELECT _steps.* FROM (SELECT 1), LATERAL ({super().chain(group)}\nSELECT * FROM {name}) AS _steps"
-                }
-        return super().chain(group)
+        """Spark's analyser takes a few rounds a step and gives up after 100, but counts anew in a lateral query.
+
+        The steps of each such group are nested, since Spark takes quadratic time over a long `WITH`.
+        """
+        if len(steps) <= _STEPS_ANALYSED_AT_ONCE:
+            return super().chain(steps)
+        listed, groups = list(steps.items()), {}
+        for start in range(0, len(listed), _STEPS_ANALYSED_AT_ONCE):
+            (name, text), *later = listed[start : start + _STEPS_ANALYSED_AT_ONCE]
+            for following, query in later:
+                text, name = f"{query.removesuffix(name)}(\n  {text}\n  ) AS {name}", following
+            groups[name] = f"SELECT _steps.* FROM (SELECT 1), LATERAL (\n  {text}\n  ) AS _steps"
+        return super().chain(groups)
 
     def name_key(self, name: str) -> object:
         return name.lower()
@@ -303,7 +314,7 @@ class _WithoutNullCharacters(Dialect):
 
 
 class Postgres(_WithoutNullCharacters):
-    name, title, most_columns, most_steps = "postgres", "PostgreSQL", 1664, 900
+    name, title, most_columns, most_steps = "postgres", "PostgreSQL", 1664, 2500
     fence, overflow_is_error = " OFFSET 0", True
     own: ClassVar = {
         "row": "_table_row",
@@ -326,6 +337,10 @@ class Postgres(_WithoutNullCharacters):
 
     def _unquoted(self, name: str) -> str:
         return name.encode().lower().decode()
+
+    def chain(self, steps: Mapping[str, str]) -> str:
+        # PostgreSQL copies all the steps below each one that it inlines, so a long chain is stored.
+        return _with(steps, "AS MATERIALIZED") if len(steps) > _STEPS_INLINED else super().chain(steps)
 
     def with_absent(self, table: str, columns: str, optional: Sequence[str]) -> str:
         # A natural join would need the columns' types. A name is sought in the nearest scope that has it.
@@ -395,6 +410,10 @@ class SQLite(_WithoutNullCharacters):
             "_table.*",
             f"{step} AS _step CROSS JOIN {table} AS _table ON _table._rowid_ = _step._table_row",
         )
+
+
+def _with(steps: Mapping[str, str], joint: str) -> str:
+    return "WITH " + ", ".join(f"{name} {joint} (\n  {query}\n)" for name, query in steps.items())
 
 
 def _surely_read_as(digits: str, value: float) -> bool:

@@ -9,7 +9,7 @@ from ruleengine.export.sql.dialects import SQLite
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.text import Texts
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
-from ruleengine.plan.model import Attribute, Empty, Scalar
+from ruleengine.plan.model import Attribute, Empty, Given, Scalar
 
 # Those spellings of "sí" that lowering may leave, in a database that only lowers ASCII.
 _ACCENTED = {"sí": True, "sÍ": True, "si\u0301": True}
@@ -24,7 +24,8 @@ class Inputs:
 
     def read(self, attribute: Attribute, raw: str) -> tuple[Cell, list[str]]:
         def column(about: str, text: str) -> str:
-            return self._query.add(f"{attribute.name} {about}", text, late=True)
+            given = "given" if not about and attribute.given is not Given.INPUT else about
+            return self._query.add(f"{attribute.name} {given}", text, late=True)
 
         if attribute.is_list:
             cell, faults = self._list(attribute, raw, column)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -27,9 +28,12 @@ class _Column:
 
 
 class Query:
-    def __init__(self, dialect: Dialect) -> None:
-        self.dialect = dialect
+    """A `sparing` query saves steps, at some cost to how well it reads."""
+
+    def __init__(self, dialect: Dialect, sparing: bool) -> None:
+        self.dialect, self._sparing = dialect, sparing
         self._columns: dict[str, _Column] = {}
+        self._widths: Counter[int] = Counter()
         self._uses = dict.fromkeys(_TAKEN, 1)
 
     def _new_name(self, about: str) -> str:
@@ -52,8 +56,17 @@ class Query:
         if text in self._columns:
             return text
         name, needs = self._new_name(about), self._named_in(text)
-        self._columns[name] = _Column(name, text, needs, 1 + max((c.step for c in needs), default=-1), late)
+        step = 1 + max((column.step for column in needs), default=-1)
+        # Were all attributes settled at once, their working columns would together pass the limit.
+        while not late and self._widths[step] >= self.dialect.most_columns // 8:
+            step += 1
+        self._widths[step] += not late
+        self._columns[name] = _Column(name, text, needs, step, late)
         return name
+
+    def short(self, about: str, text: str) -> str:
+        """For a short call or `CASE`: a column, or the expression itself if steps are to be saved."""
+        return text if self._sparing else self.add(about, text)
 
     def _named_in(self, text: str) -> list[_Column]:
         # A user's text that looks like a name at worst keeps a column that nothing reads.
@@ -97,7 +110,7 @@ class Query:
         if needed > most:
             raise ExportError(
                 f"these rules need {needed:,} {what}, and {self.dialect.title} takes {most:,}",
-                hint="split the rules into several files, or export to python",
+                hint=f"split the rules into several files, or {self.dialect.instead}",
             )
 
 

@@ -16,6 +16,8 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import spell
 from ruleengine.plan.model import Cycle, Given, Plan
 
+_MANY_ATTRIBUTES = 20
+
 
 def to_sql(rules: RuleSet, *, dialect: str = "duckdb", table: str = "data", columns: Any = None) -> str:
     """One `SELECT` of the table's columns and the conclusions.
@@ -61,19 +63,18 @@ class _Statement:
     def __init__(self, source: Source, dialect: Dialect, table: str) -> None:
         self._source, self._dialect, self._table = source, dialect, table
         self._plan: Plan = source.plan
-        self._query = Query(dialect)
+        self._query = Query(dialect, sparing=len(self._plan.steps) > _MANY_ATTRIBUTES)
 
     def text(self) -> str:
         source, dialect, query = self._source, self._dialect, self._query
-        carried = {name: query.source(f"{name} given", self._cell(name)) for name in source.columns or ()}
+        carried = {name: query.source(f"{name} cell", self._cell(name)) for name in source.columns or ()}
         raw = {
-            slot: carried.get(name)
-            or query.source(f"{name} given", self._cell(name, slot in source.optional))
+            slot: carried.get(name) or query.source(f"{name} cell", self._cell(name, slot in source.optional))
             for slot, name in source.column_of.items()
         }
         for attribute in self._plan.attributes:
             if attribute.given is Given.INPUT and attribute.read and attribute.slot not in raw:
-                raw[attribute.slot] = query.source(f"{attribute.name} given", dialect("as_text", "NULL"))
+                raw[attribute.slot] = query.source(f"{attribute.name} cell", dialect("as_text", "NULL"))
         conclusions = Attributes(self._plan, query, raw, source.loose).conclusions()
         results = [f"{value} AS {dialect.identifier(name)}" for name, value in conclusions.items()]
         renamed = self._renamed(conclusions)
@@ -91,8 +92,7 @@ class _Statement:
             last = f"_step_{len(steps) - 1}"
         bodies = [self._first_step(_lines(steps[0], 4))]
         bodies += (f"SELECT\n{_lines(columns, 4)}\n  FROM _step_{n}" for n, columns in enumerate(steps[1:]))
-        fence = f"\n {dialect.fence}" if dialect.fence else ""
-        chain = dialect.chain({f"_step_{n}": body + fence * bool(n) for n, body in enumerate(bodies)})
+        chain = dialect.chain({f"_step_{n}": body for n, body in enumerate(bodies)})
         return f"{self._heading()}{chain}\nSELECT\n{_lines([own, *results])}\nFROM {last}\n"
 
     def _cell(self, name: str, optional: bool = False) -> str:

@@ -99,7 +99,8 @@ class Chooser:
     def _unless_blocked(self, value: str, arms: list[str], otherwise: str) -> Choice:
         sure = [f"WHEN {self._sure} THEN FALSE"] if self._sure else []
         blocked = self._column("undecided", case(sure + arms, otherwise))
-        return Choice(self._column("concluded", f"CASE WHEN NOT {blocked} THEN {value} END"), blocked)
+        concluded = f"CASE WHEN NOT {blocked} THEN {value} END"
+        return Choice(self._query.short(f"{self._attribute.name} concluded", concluded), blocked)
 
     def _first(self) -> Choice:
         ordinary, default = self._ordinary, self._default

@@ -14,8 +14,7 @@ from ruleengine.plan.operators import FLOATS, Numbers
 
 # How tightly a term binds.
 _TEST, _SUM, _PRODUCT, _ATOM = range(4)
-# A longer text that is used twice gets a name, as does one past these depths, which parsers limit.
-_LONGEST_REPEATED = 20
+# A term past these depths, which parsers limit, gets a name.
 _MOST_NESTED = 6
 _TALLEST = 60
 _MOST_ARGUMENTS = 100
@@ -132,7 +131,7 @@ def write(term: Term | float, dialect: Dialect, query: Query | None = None, abou
                 max(level, reads),
             )
         text = each.template.format(*texts) if texts else each.template
-        repeated = uses[each] > 1 and len(text) > _LONGEST_REPEATED and not each.repeatable
+        repeated = uses[each] > 1 and len(text) > dialect.longest_repeated and not each.repeatable
         if each is term or not (repeated or nesting >= _MOST_NESTED or height >= _TALLEST):
             written[each] = text, each.binds, nesting, height, level
         elif query:
