@@ -63,8 +63,8 @@ def _against_pandas(folder: Path) -> Figures:
         )
     return Figures(
         "Deciding a CSV file",
-        f"`ruleengine run` with a list of {RULES:,} rules on 20 columns, against a pandas program that only reads "
-        "the file and writes it back. Both are whole processes; ours is the better of two runs, and pandas runs "
+        f"`ruleengine run` with a list of {RULES:,} rules on 20 columns, against pandas only reading "
+        "the file and writing it back, as whole processes. Ours is the better of two runs; pandas runs "
         "once. The result is compared with the input and with `run_table`.",
         ("File", "ruleengine", "pandas", "Speed", "Target"),
         lines,

@@ -33,12 +33,12 @@ def with_open_kinds_settled(engine: Engine, reader: Reader) -> Engine:
         settled[plan.slots[group.slots[0]].name] = kind
     if not settled:
         return engine
-    engine = Engine(_declaring(plan.rules, settled))
+    engine = Engine(declaring(plan.rules, settled))
     reader.set_kinds(engine.column_kinds)
     return engine
 
 
-def _declaring(rules: RuleSet, kinds: dict[str, Kind]) -> RuleSet:
+def declaring(rules: RuleSet, kinds: dict[str, Kind]) -> RuleSet:
     declarations = [
         replace(declaration, kind=kinds.pop(declaration.attribute.name))
         if isinstance(declaration, AttributeDeclaration) and declaration.attribute.name in kinds

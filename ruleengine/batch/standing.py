@@ -1,4 +1,4 @@
-"""A given value that stands is no conclusion, but it is its attribute's final value, and a result shows it."""
+"""A given value that stands is no conclusion, but it is final, and a result shows it."""
 
 from __future__ import annotations
 

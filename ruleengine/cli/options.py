@@ -12,7 +12,7 @@ from ruleengine.cli.output import note
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, Language
 
 if TYPE_CHECKING:
     from ruleengine.data.read import Kinds, Loaded
@@ -105,6 +105,7 @@ def parse_facts(
     words: Sequence[str],
     options: ReadOptions | None = None,
     column_kinds: Callable[[list[str]], Mapping[str, Kind | None]] | None = None,
+    language: Language = "en",
 ) -> dict[str, object]:
     """Values stay text for the engine. Given the kinds, numbers and dates are read as in files."""
     from ruleengine.data.facts import read_fact
@@ -112,6 +113,6 @@ def parse_facts(
     texts = fact_texts(words)
     kinds = column_kinds(list(texts)) if column_kinds else {}
     return {
-        name: read_fact(name, text, kinds.get(name, Kind.TEXT), options or ReadOptions())
+        name: read_fact(name, text, kinds.get(name, Kind.TEXT), options or ReadOptions(), language)
         for name, text in texts.items()
     }

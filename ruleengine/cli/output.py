@@ -45,7 +45,8 @@ def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str]) -> 
 
 def write_text(text: str, path: str | None = None) -> None:
     if path is None or path == "-":
-        sys.stdout.write(text)
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
         return
     from ruleengine.atomic import replacing
 

@@ -53,9 +53,11 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
         names = [attribute.name for attribute in engine.plan.inputs]
         raise RuleError(
             "there is nothing to decide",
-            hint=f"give a data file, - for standard input, or facts as name=value for {', '.join(names[:20])}",
+            hint=f"give a data file, - for standard input, or name=value for {', '.join(names[:20])}",
         )
-    facts = options.parse_facts(arguments.given, options.reading_options(arguments), engine.column_kinds)
+    facts = options.parse_facts(
+        arguments.given, options.reading_options(arguments), engine.column_kinds, engine.rules.language
+    )
     written = options.fact_texts(arguments.given) if format in TEXT_FORMATS else None
     decided = decide_record(engine, facts, written, arguments.details)
     if format == "table":

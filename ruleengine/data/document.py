@@ -38,6 +38,8 @@ class Document:
     notes: list[str] = field(default_factory=list)
     # The format says which columns are text, and has its own mark for a missing cell.
     typed: bool = False
+    # The format has no numbers of its own.
+    only_text: bool = False
     # The format leads one to expect a decimal point.
     point_expected: bool = True
     # Whether any cell may hold a comma.

@@ -8,10 +8,12 @@ from ruleengine.data import numbers
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
 from ruleengine.data.options import ReadOptions
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, Language
 
 
-def read_fact(name: str, text: str, kind: Kind | None, options: ReadOptions) -> object:
+def read_fact(
+    name: str, text: str, kind: Kind | None, options: ReadOptions, language: Language = "en"
+) -> object:
     """What the engine would not read as meant is converted here; the rest stays text."""
     if text in ("", "?") or (kind not in (Kind.TEXT, None) and text.lower() in numbers.MISSING_WORDS):
         return None
@@ -27,7 +29,8 @@ def read_fact(name: str, text: str, kind: Kind | None, options: ReadOptions) -> 
     if kind not in (Kind.NUMBER, Kind.INTEGER, None):
         return text
     bare = re.sub(numbers.CURRENCY, r"\1", text)
-    if "," in bare and not options.decimal and re.match(numbers.TWO_WAYS, bare):
+    # Spanish rule files refuse 20.200 too.
+    if ("," in bare or language == "es") and not options.decimal and re.match(numbers.TWO_WAYS, bare):
         raise RuleError(
             f"{name}={text} could be {numbers.two_readings(bare)}",
             hint="write it in one of those ways, or add --decimal , or --decimal .",

@@ -82,7 +82,7 @@ def to_polars(
             raise RuleError(f"column {column.name} has {len(column)} cells, and the first column has {rows}")
     if not series:
         return pl.DataFrame(height=rows)
-    return pl.DataFrame([_numbers_if_all(column) for column in series] if untyped else series)
+    return pl.DataFrame({column.name: _numbers_if_all(column) if untyped else column for column in series})
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:

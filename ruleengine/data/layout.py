@@ -1,4 +1,4 @@
-"""Finds the table among what people put around it: titles above, units below the header, totals at the end."""
+"""Finds the table among what people put around it: titles, a row of units, totals."""
 
 from __future__ import annotations
 

@@ -70,14 +70,17 @@ class Reader:
 
     def with_plain_numbers(self, cells: pl.DataFrame) -> pl.DataFrame:
         """For formats that have numbers: columns of text become numbers where that loses nothing."""
-        if self.document.typed:
+        if not self.document.only_text:
             return cells
         casts = {}
         for name, survey in self.surveys.items():
             sure = survey.two_ways is None or self._marks(survey) == {"."}
             if survey.kind in _NUMERIC and Kind.NUMBER in survey.possible and survey.plain and sure:
                 casts[name] = pl.Int64 if survey.whole else pl.Float64
-        return cells.with_columns(cells[name].cast(pl.Float64).cast(dtype) for name, dtype in casts.items())
+        return cells.with_columns(
+            cells[name].cast(pl.Float64, strict=False).cast(dtype, strict=False)
+            for name, dtype in casts.items()
+        )
 
     def _column(self, cells: pl.Series, kind: Kind | None, faults: dict[int, str], trim: bool) -> pl.Series:
         name = cells.name
@@ -123,7 +126,7 @@ class Reader:
         values = read_numbers(
             cells, lambda: "." if only_points else self._decimal(cells.name), only_points=only_points
         )
-        if cells.head(_ROWS_THAT_SET_THE_STYLE).str.ends_with("%").any():
+        if cells.str.ends_with("%").any():
             self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
         return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
 
@@ -220,6 +223,8 @@ def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:
 
 def _not_of_kind(name: str, text: str, kind: Kind) -> str:
     shown = text.strip() if len(text) <= 60 else f"{text[:60]}…"
+    if kind is Kind.DATE and len(shown) == 5 and shown.isdecimal():
+        return f'"{shown}" in column {name} looks like the day number of a spreadsheet; format it as a date'
     if kind is Kind.DATE:
         return f'"{shown}" in column {name} is not a date; write it as 2024-01-31, or give --date-format'
     return f'"{shown}" in column {name} is not a number'

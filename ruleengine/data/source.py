@@ -57,6 +57,8 @@ class Source:
             except OSError as error:
                 raise RuleError(f"cannot be read: {error.strerror}".lower(), place=self.name) from None
         self.size = len(self.content) if isinstance(self.content, bytes) else os.path.getsize(self.content)
+        if not self.size:
+            raise RuleError("it is empty, so there is no table in it", place=self.name)
         with self._open_packed() as packed:
             self.gzipped = packed.read(2) == b"\x1f\x8b"
 

@@ -104,7 +104,7 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 def _with_kinds_settled(engine: Engine, frame: DataFrame, read: list[str]) -> Engine:
     """Where the rules leave a kind open, whole columns decide it, not each batch."""
-    from ruleengine.batch.open_kinds import _declaring
+    from ruleengine.batch.open_kinds import declaring
 
     plan = engine.plan
     grouped = {slot for group in plan.open_groups for slot in group.slots}
@@ -129,7 +129,7 @@ def _with_kinds_settled(engine: Engine, frame: DataFrame, read: list[str]) -> En
         for group in plan.open_groups
         if (found := set().union(*map(seen.__getitem__, group.slots)))
     }
-    return Engine(_declaring(plan.rules, kinds)) if kinds else engine
+    return Engine(declaring(plan.rules, kinds)) if kinds else engine
 
 
 def _apparent_kinds(batches: Iterator[pa.RecordBatch]) -> list[tuple[str, set[Kind | None]]]:

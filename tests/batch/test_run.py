@@ -74,6 +74,7 @@ def test_facts_are_read_as_cells_are(run):
         ",2501\n"
     )
     assert "--date-format" in run("alta=02/01/2024", "importe=1", rules=rules)[2]
+    assert "20.2 or 20200" in run("alta=2024-01-01", "importe=20.200", rules=rules)[2]
     assert "--decimal" in run("alta=2024-01-01", "importe=1,250", rules=rules)[2]
 
 

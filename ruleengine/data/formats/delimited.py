@@ -41,6 +41,7 @@ def read_delimited(source: Source, separator: str | None) -> Document:
         lambda: _chunks(source, separator, header),
         # Excel takes UTF-8 without a mark for the encoding that it wrote.
         Dialect(separator, byte_order_mark=has_mark or not source.is_utf8),
+        only_text=True,
         point_expected=separator == ",",
         may_hold_commas=cache(lambda: separator != "," or any(b'"' in block for block in source.blocks())),
     )
@@ -183,7 +184,7 @@ def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk
             return None
     elif b"\r" in block and matches(block, r"\r(?:[^\n]|\z)"):
         return None
-    # Polars would take some first bytes for those of a packed file, and the first line's width for the table's.
+    # Polars would take some first bytes for a packed file's, and the first line's width for the table's.
     padded = separator.encode() * (len(names) - 1) + b"\n" + block
     try:
         cells = pl.read_csv(
@@ -222,8 +223,8 @@ def _ragged_chunk(rows: list[RawRow], names: list[str], separator: str) -> Chunk
     for row, (_, cells) in enumerate(rows):
         if len(cells) < width:
             faults[row] = (
-                f"the row has {len(cells)} of the header's {width} cells, so it is not clear which are missing; "
-                "give each an empty cell"
+                f"the row has {len(cells)} of the header's {width} cells; "
+                "give each missing value an empty cell"
             )
             cells += [""] * (width - len(cells))
         elif len(cells) > width:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
@@ -73,7 +72,8 @@ def document_of(data: Any, name: str) -> Document:
 
 def read_json_lines(source: Source) -> Document:
     """A first pass finds every key and its type, so that all chunks have the same columns."""
-    parsed = kept_if_single(lambda: _line_chunks(source))
+    flat_schemas: dict[int, pl.Schema] = {}
+    parsed = kept_if_single(lambda: _line_chunks(source, flat_schemas))
     types: dict[str, pl.DataType] = {}
     for chunk in parsed():
         for name, dtype in chunk.cells.schema.items():
@@ -97,11 +97,13 @@ def read_json_lines(source: Source) -> Document:
     return Document(source.name, "line", pl.Schema(types), chunks)
 
 
-def _line_chunks(source: Source) -> Iterator[Chunk]:
+def _line_chunks(source: Source, flat_schemas: dict[int, pl.Schema]) -> Iterator[Chunk]:
+    """`flat_schemas` keeps what earlier passes found out about the block that starts at each line."""
     line = 1
     for block in source.blocks():
-        cells = _flat_records(block)
+        cells = _flat_records(block, flat_schemas.get(line))
         if cells is not None:
+            flat_schemas[line] = cells.schema
             yield Chunk(cells, range(line, line + cells.height))
             line += cells.height
             continue
@@ -119,18 +121,19 @@ def _line_chunks(source: Source) -> Iterator[Chunk]:
         yield _chunk_of(records, positions, faults, source.name)
 
 
-def _flat_records(block: bytes) -> pl.DataFrame | None:
+def _flat_records(block: bytes, schema: pl.Schema | None) -> pl.DataFrame | None:
     """Polars reads a block of flat records whose keys each have one type; it cannot say what others hold."""
-    if re.search(rb"\\u[dD]", block):
-        return None
-    if not matches(block, _FLAT_LINES):
-        return None
     try:
+        if schema is not None:
+            return pl.read_ndjson(block, schema=schema)
+        if not matches(block, _FLAT_LINES) or matches(block, r"\\u[dD]"):
+            return None
         cells = pl.read_ndjson(block, infer_schema_length=None)
     except pl.exceptions.PolarsError:
         return None
     # More values written than read means a key given twice.
-    values = block.count(b'":') - block.count(b'":null') - block.count(b'": null')
+    text = pl.Series([block]).cast(pl.String).str
+    values = text.count_matches('":', literal=True)[0] - text.count_matches('": ?null')[0]
     return cells if values == sum(series.count() for series in cells.get_columns()) else None
 
 

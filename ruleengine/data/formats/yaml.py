@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import IO, Any
 
 import polars as pl
@@ -19,19 +20,21 @@ MAX_ALIASED_VALUES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL", ".nan", ".NaN")
 
 
-def read_yaml(source: Source) -> Document:
+def yaml_documents(source: Source) -> list[Any]:
     try:
-        documents = _Builder(source).documents()
+        return _Builder(source).documents()
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise RuleError(f"this is not valid YAML ({error.problem})", place=source.name + line) from None
     except yaml.YAMLError as error:
         reason = str(error).partition("\n")[0]
         raise RuleError(f"this is not valid YAML ({reason})", place=source.name) from None
-    if len(documents) == 1:
-        return document_of(documents[0], source.name)
+
+
+def read_yaml(source: Source) -> Document:
+    documents = yaml_documents(source)
     records = [record for part in documents for record in (part if isinstance(part, list) else [part])]
-    return document_of(records, source.name)
+    return replace(document_of(documents[0] if len(documents) == 1 else records, source.name), only_text=True)
 
 
 def write_yaml(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
