@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import csv
+import gc
 import gzip
 import multiprocessing
 import resource
 import time
-from collections.abc import Iterable, Sized
+from collections.abc import Sized
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib import import_module
+from itertools import chain
 from typing import Any
+
+import numpy as np
+import polars as pl
 
 from benchmarks.harness import PUBLIC_DATA, duration
 from ruleengine.mine import association_rules, frequent_itemsets
@@ -54,9 +59,15 @@ def cases() -> list[Case]:
 @cache
 def _baskets(name: str) -> list[list[Any]]:
     with gzip.open(FOLDER / name, "rt", encoding="utf-8") as file:
-        if ".csv" in name:
-            return [[item.strip() for item in line.split(",")] for line in file]
-        return [list(map(int, line.split())) for line in file]
+        split = (
+            (lambda line: map(str.strip, line.split(",")))
+            if ".csv" in name
+            else lambda line: map(int, line.split())
+        )
+        baskets = [list(split(line)) for line in file]
+    # Peers that make many objects should not pay for the collector's walks over these.
+    gc.freeze()
+    return baskets
 
 
 def ours(case: Case, kind: str = "all", algorithm: str = "auto") -> Any:
@@ -104,8 +115,19 @@ def efficient_apriori(case: Case) -> Any:
     return [itemset for level in levels.values() for itemset in level]
 
 
-def as_counts(pairs: Iterable[tuple[Iterable[Any], int]]) -> dict[tuple[Any, ...], int]:
-    return {tuple(sorted(items)): count for items, count in pairs}
+def fingerprints(items: pl.Series, sizes: Any) -> Any:
+    """A hash for each of some sets whose items follow one another, whatever their order within a set."""
+    return np.add.reduceat(
+        items.hash().to_numpy(), np.cumsum(sizes, dtype=np.int64) - np.asarray(sizes, np.int64)
+    )
+
+
+def our_fingerprints(sets: pl.Series) -> Any:
+    return fingerprints(sets.explode(), sets.list.len().to_numpy())
+
+
+def their_fingerprints(sets: list[Any], dtype: Any) -> Any:
+    return fingerprints(pl.Series(list(chain.from_iterable(sets))).cast(dtype), list(map(len, sets)))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from statistics import geometric_mean
 
+import numpy as np
+import polars as pl
+
 from benchmarks import mining_peers as peers
 from benchmarks.harness import Figures, duration, race, times
 from benchmarks.mining_peers import Case
@@ -13,6 +16,7 @@ from ruleengine.mine import frequent_itemsets
 
 PEER_SECONDS = 2
 ALGORITHMS = ("eclat", "fpgrowth")
+SIDES = ("antecedents", "consequents")
 
 
 def run() -> Iterator[Figures]:
@@ -36,9 +40,13 @@ def check_counts(cases: list[Case]) -> None:
 
 def check_against_pyfim(case: Case, kind: str) -> None:
     """pyfim leaves out the sets of items that are in every basket."""
-    mine = peers.as_counts(peers.ours(case, kind).select("itemsets", "count").iter_rows())
-    theirs = peers.as_counts(peers.pyfim(case, "fpgrowth", kind))
-    assert all(count == len(case.baskets) for _, count in mine.items() ^ theirs.items()), (case, kind)
+    mine, found = peers.ours(case, kind), peers.pyfim(case, "fpgrowth", kind)
+    mine = mine.filter(pl.col("count") < len(case.baskets))
+    found = [pair for pair in found if pair[1] < len(case.baskets)]
+    ours = peers.our_fingerprints(mine["itemsets"]) + mine["count"].to_numpy().astype(np.uint64)
+    theirs = peers.their_fingerprints([items for items, _ in found], mine["itemsets"].dtype.inner)
+    theirs += np.array([count for _, count in found], np.uint64)
+    assert np.array_equal(np.sort(ours), np.sort(theirs)), (case, kind)
 
 
 def all_itemsets(cases: list[Case]) -> Figures:
@@ -127,15 +135,14 @@ def rules(retail: Case) -> Figures:
     results = []
     [theirs] = race(lambda: results.append(peers.rusket_rules(case, itemsets)), repeats=1)
 
-    def sides(antecedents: list, consequents: list) -> set:
-        return {
-            (frozenset(map(int, left)), frozenset(map(int, right)))
-            for left, right in zip(antecedents, consequents, strict=True)
-        }
-
-    their_rules = sides(results[0]["antecedents"].tolist(), results[0]["consequents"].tolist())
-    assert their_rules <= sides(found["antecedents"].to_list(), found["consequents"].to_list())
-    assert len(their_rules) >= (found["confidence"] > 0.8).sum()
+    left, right = (peers.our_fingerprints(found[side]) for side in SIDES)
+    their_left, their_right = (
+        peers.their_fingerprints(results[0][side].tolist(), pl.Int64) for side in SIDES
+    )
+    their_rules = their_left + 3 * their_right
+    shared = np.isin(left + 3 * right, their_rules)
+    assert shared.sum() == len(their_rules)
+    assert (found.filter(~shared)["confidence"] == 0.8).all()
     return Figures(
         "Association rules",
         "Confidence 0.8. Our time runs from lists of baskets to a sorted Polars frame; rusket's is for its rules"
