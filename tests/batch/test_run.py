@@ -48,7 +48,8 @@ def any_chunks(request, monkeypatch):
 def test_inputs_stay_as_written_beside_their_conclusions(run, any_chunks):
     assert run("d.csv") == (
         0,
-        "cp,edad,importe,riesgo_given,riesgo,prima\n08001, 22 ,866.00,=x,alto,433\n28004,40,3,bajo,bajo,1.5\n",
+        "cp,edad,importe,riesgo_given,riesgo,prima\n"
+        "08001, 22 ,866.00,=x,alto,433\n28004,40,3,bajo,bajo,1.5\n",
         "2 rows: 2 decided\n",
     )
 

@@ -244,7 +244,8 @@ def _quote(text: str) -> str:
 def write_arff(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """The header lists each column's values, so the table is held whole."""
     frame = pl.concat(chunks)
-    header, columns = ["@relation data", ""], []
+    header = ["@relation data", ""]
+    columns: list[pl.Series] = []
     for series in frame.get_columns():
         texts = as_text(to_series(series))
         if series.dtype.is_numeric() or series.dtype == pl.Null:
