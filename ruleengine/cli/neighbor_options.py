@@ -46,3 +46,17 @@ def load_examples(arguments: Namespace, *, quantities: bool = False) -> tuple[Lo
             f"the target {target} is a quantity, and this needs classes", hint="choose one with --target"
         )
     return loaded, examples_of(table, target, quantities and is_quantity(column))
+
+
+def add_plane_options(parser: ArgumentParser) -> None:
+    add_table_options(parser)
+    for flag, axis in (("--x", "horizontal"), ("--y", "vertical")):
+        parser.add_argument(
+            flag, metavar="COLUMN", help=f"the {axis} attribute (default: the most telling number)"
+        )
+
+
+def add_weights_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--weights", choices=("uniform", "distance", "cv"), default="uniform", help="the weight of a vote"
+    )

@@ -24,7 +24,7 @@ KINDS = {
     "regions": "the regions that a nearest-neighbour model gives to each class",
     "reduction": "the rows that a reduction keeps and drops",
     "boxes": "rules as boxes over two attributes",
-    "k": "the validation error for each number of neighbours",
+    "k": "leave-one-out accuracy for each number of neighbours",
 }
 
 

@@ -14,6 +14,12 @@ from ruleengine.learn.targets import encode_labels, encode_numbers, target_name
 from ruleengine.neighbors.examples import Examples
 
 
+def leading(declared: Any) -> Any:
+    """An option that may also be given by position, as in `KNN(3)`."""
+    declared.kw_only = False
+    return declared
+
+
 class ExampleEstimator(TableEstimator):
     def _read_classes(self, X: Any, y: Any) -> tuple[Examples, NDArray[Any]]:
         """The examples, and the caller's label for each of their classes."""

@@ -40,14 +40,13 @@ def written_with(loaded: Loaded, before: Table, after: Table) -> pl.DataFrame:
         if not len(rows):
             continue
         cells, values = written[old.name], new.to_polars().gather(rows)
-        if old.nominal:
-            codes, firsts = np.unique(old.values, return_index=True)
-            values = cells.gather(firsts[np.searchsorted(codes, new.values[rows])])
-        elif old.kind is Kind.NUMBER:
-            known = old.values[~old.missing]
-            decimals = next((places for places in range(10) if (known.round(places) == known).all()), None)
-            values = values if decimals is None else values.round(decimals)
-            if cells.dtype == pl.String and loaded.dialect:
-                values = as_text(values).str.replace(".", loaded.dialect.decimal, literal=True)
+        if old.nominal or (old.kind is Kind.DATE and cells.dtype == pl.String):
+            # A date is spelled as the closest one in the column, since the file's format is not known here.
+            known = np.flatnonzero(~old.missing)
+            distinct, firsts = np.unique(old.values[known], return_index=True)
+            closest = np.searchsorted((distinct[1:] + distinct[:-1]) / 2, new.values[rows])
+            values = cells.gather(known[firsts[closest]])
+        elif cells.dtype == pl.String and loaded.dialect:
+            values = as_text(values).str.replace(".", loaded.dialect.decimal, literal=True)
         written = written.with_columns(with_cells(cells, rows, values))
     return written

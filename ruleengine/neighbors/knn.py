@@ -18,7 +18,7 @@ from ruleengine.distance.terms import Floats, Integers
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import sorted_labels
-from ruleengine.neighbors.base import ExampleEstimator
+from ruleengine.neighbors.base import ExampleEstimator, leading
 from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.explanation import Explanation, neighbours_of
 from ruleengine.neighbors.model import choices_for, fit_model
@@ -29,7 +29,7 @@ _LEAD = 1e-9
 
 @with_options
 class _Neighbours(ExampleEstimator):
-    n_neighbors: int | str = option("cv", "how many neighbours vote", low=1, choices=("cv",))
+    n_neighbors: int | str = leading(option("cv", "how many neighbours vote", low=1, choices=("cv",)))
     metric: str | Distance = option("hvdm", "a metric's name, a Distance, or cv")
     weights: str = option("uniform", "the weight of a vote", choices=("uniform", "distance", "cv"))
     attribute_weights: str | Weights | None = option(None, "mutual_information, relieff, cv, or numbers")

@@ -19,7 +19,7 @@ from ruleengine.language import ast
 from ruleengine.language.values import Language
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import encode_labels
-from ruleengine.neighbors.base import ExampleEstimator
+from ruleengine.neighbors.base import ExampleEstimator, leading
 from ruleengine.neighbors.condensing import ib2
 from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.reduction import Reducer, Reduction
@@ -75,7 +75,7 @@ def _rows_at(data: Any, rows: Integers) -> Any:
 
 @with_options
 class _VotingSampler(_Sampler):
-    n_neighbors: int = option(3, "how many neighbours vote", low=1, high=1000)
+    n_neighbors: int = leading(option(3, "how many neighbours vote", low=1, high=1000))
 
 
 class CNN(_Sampler):
@@ -150,10 +150,11 @@ class AllKNN(_VotingSampler):
 
 
 @with_options
-class Drop(_VotingSampler):
+class Drop(_Sampler):
     """Wilson and Martinez's DROP1 to DROP5: removes a row if those that it is near do as well without it."""
 
-    variant: int = option(3, "which DROP", low=1, high=5)
+    variant: int = leading(option(3, "which DROP", low=1, high=5))
+    n_neighbors: int = option(3, "how many neighbours vote", low=1, high=1000)
 
     def _reducer(self) -> Reducer:
         return Reducer(f"drop{self.variant}", as_distance(self.metric), self.n_neighbors)
