@@ -37,6 +37,7 @@ _EXTRA_OF_MODULE = {
     "matplotlib": "plot",
     "fastapi": "serve",
     "uvicorn": "serve",
+    "starlette": "serve",
     "pygls": "lsp",
     "lsprotocol": "lsp",
 }

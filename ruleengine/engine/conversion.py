@@ -11,6 +11,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, from_days, plain_number, to_days
 from ruleengine.plan.model import Attribute, OpenGroup, Scalar
@@ -50,7 +51,7 @@ def convert(attribute: Attribute, given: Any) -> Held | None:
     value = native(given)
     if value is None:
         if attribute.required:
-            raise RuleError(f"{attribute.name} is required, but it is not given")
+            raise RuleError(required(attribute))
         return None
     if not attribute.is_list:
         return _scalar(attribute, value)
@@ -78,9 +79,8 @@ def _refuse(attribute: Attribute, value: Any, reason: str, hint: str | None = No
         if isinstance(value, str)
         else str(shown(None, value))
     )
-    return RuleError(
-        f"{attribute.name} is {text if len(text) <= 80 else text[:80] + '…'}, which {reason}", hint=hint
-    )
+    brief = text if len(text) <= 80 else f"{text[:80]}…"
+    return RuleError(bad_fact(attribute, f"{attribute.name} is {brief}, which {reason}", hint))
 
 
 def _scalar(attribute: Attribute, value: Any) -> Scalar:

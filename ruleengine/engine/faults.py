@@ -2,11 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.plan.model import Attribute, Branch, Plan
 from ruleengine.plan.traps import keyword
+
+
+@dataclass(frozen=True, slots=True)
+class BadFact(Diagnostic):
+    """A fault in what was given for one attribute."""
+
+    attribute: str = ""
+
+
+def bad_fact(attribute: Attribute, message: str, hint: str | None = None) -> BadFact:
+    return BadFact(message, hint=hint, attribute=attribute.name)
+
+
+def required(attribute: Attribute) -> BadFact:
+    return bad_fact(attribute, f"{attribute.name} is required, but it is not given")
 
 
 class RowError(RuleError):
@@ -31,7 +47,6 @@ def contradiction(plan: Plan, attribute: Attribute, given: object, concluded: ob
     observed, calculated = (
         f"{keyword(plan.rules, word)} {attribute.name}" for word in ("OBSERVADO", "CALCULADO")
     )
-    return RuleError(
-        f"{attribute.name} is given as {given}, but the rules conclude {concluded}",
-        hint=f"declare {observed} to let a given value stand, or {calculated} to ignore it",
-    )
+    message = f"{attribute.name} is given as {given}, but the rules conclude {concluded}"
+    hint = f"declare {observed} to let a given value stand, or {calculated} to ignore it"
+    return RuleError(bad_fact(attribute, message, hint))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import TypeVar
 
+from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
 from ruleengine.language.values import fold
 from ruleengine.plan.kinds import sure_spellings
@@ -34,7 +35,9 @@ def match_keys(plan: Plan, keys: Sequence[Key], every_column: bool = False) -> d
             continue
         elif attribute.slot in key_of and not plan.basket:
             both = f'"{key_of[attribute.slot]}" and "{key}"'
-            faults.append(Diagnostic(f"{both} both give {attribute.name}", hint="rename or drop one of them"))
+            faults.append(
+                bad_fact(attribute, f"{both} both give {attribute.name}", hint="rename or drop one of them")
+            )
         else:
             matched[key], key_of[attribute.slot] = attribute, key
     if not plan.basket:
@@ -60,7 +63,8 @@ def _ambiguous_words(plan: Plan, unused: list[str]) -> list[Diagnostic]:
 def _absent_inputs(
     plan: Plan, absent: list[Attribute], unused: list[str], every_column: bool
 ) -> list[Diagnostic]:
-    faults, without_column = [], []
+    faults: list[Diagnostic] = []
+    without_column = []
     folded = {fold(key): key for key in unused}
     for attribute in absent:
         name = fold(attribute.name)
@@ -68,10 +72,12 @@ def _absent_inputs(
         if slips:
             hint = f"correct the name, or add an empty {attribute.name} if it is truly missing"
             faults.append(
-                Diagnostic(f"{attribute.name} is not given, but {slips[0]} is, which no rule uses", hint=hint)
+                bad_fact(
+                    attribute, f"{attribute.name} is not given, but {slips[0]} is, which no rule uses", hint
+                )
             )
         elif attribute.required:
-            faults.append(Diagnostic(f"{attribute.name} is required, but it is not given"))
+            faults.append(required(attribute))
         elif every_column and attribute.needs_column:
             without_column.append(attribute.name)
     if without_column:

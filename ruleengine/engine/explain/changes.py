@@ -31,4 +31,6 @@ def explain_changes(
             "give" if before is None else "change", name, words.value(value), words.value(before)
         )
         sentences.append(Sentence(1, text, Change(name, value, before)))
+    if changes and not getattr(changes, "proven", True):
+        sentences.append(Sentence(0, words.say("unproven")))
     return Explanation(sentences, words.language)

@@ -37,9 +37,12 @@ class Event:
     attribute: str
     value: Any
 
+    @property
+    def kind(self) -> str:
+        return "in doubt" if isinstance(self, InDoubt) else type(self).__name__.lower()
+
     def to_dict(self) -> dict[str, Any]:
-        kind = "in doubt" if isinstance(self, InDoubt) else type(self).__name__.lower()
-        plain: dict[str, Any] = json.loads(json.dumps({"event": kind, **asdict(self)}, default=str))
+        plain: dict[str, Any] = json.loads(json.dumps({"event": self.kind, **asdict(self)}, default=str))
         return plain
 
     def to_json(self) -> str:

@@ -121,5 +121,17 @@ PHRASES: dict[str, tuple[str, str]] = {
     "give": ("Indicar {0} con el valor {1}", "Give {0} as {1}"),
     "already": ("No hay que cambiar nada para obtener {}", "Nothing has to change to get {}"),
     "no way": ("Ningún cambio permitido da {}", "No allowed change gives {}"),
+    "unproven": ("Puede haber un cambio menor", "There may be a smaller change"),
     "no such rule": ("Ninguna regla concluye que {}", "No rule concludes that {}"),
+    # Headings and labels
+    "title": ("Explicación de la decisión", "Explanation of the decision"),
+    "conclusions heading": ("Decisión", "Decision"),
+    "facts heading": ("Datos del caso", "Facts of the case"),
+    "why heading": ("Por qué", "Why"),
+    "rules heading": ("Reglas aplicadas", "Rules applied"),
+    "awaits": ("sin decidir", "undecided"),
+    "fired label": ("aplicada", "fired"),
+    "lost label": ("superada", "beaten"),
+    "in doubt label": ("en duda", "in doubt"),
+    "other rules": ("y {} más", "and {} more"),
 }

@@ -47,6 +47,14 @@ class Trace(Sequence[Event]):
     def to_json(self) -> str:
         return json.dumps([event.to_dict() for event in self._events], ensure_ascii=False, indent=2)
 
+    def outcomes(self) -> dict[str, str]:
+        """The best that became of each rule: `fired`, `lost`, `in doubt` or `failed`."""
+        kinds = ("failed", "in doubt", "lost", "fired")
+        weighed = (event for own in self._weighed.values() for event in own)
+        return {
+            event.rule: event.kind for event in sorted(weighed, key=lambda event: kinds.index(event.kind))
+        }
+
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
         words = Wording(lang or self._plan.rules.language)
         if attribute is None:

@@ -1,0 +1,26 @@
+"""`ruleengine plot RULES`: the graph of attributes and rules."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+import ruleengine
+from ruleengine.cli import one_record, options
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    one_record.add_arguments(parser)
+    parser.add_argument("--only", metavar="NAME", help="draw this attribute and what it rests on")
+    options.add_language_option(parser)
+
+
+def draw(arguments: Namespace) -> Figure:
+    from ruleengine.plot.graph import plot_graph
+
+    rules = ruleengine.load(arguments.rules)
+    facts = one_record.facts(ruleengine.Engine(rules), arguments) if arguments.data or arguments.row else None
+    return plot_graph(rules, facts, only=arguments.only, lang=arguments.lang)

@@ -1,0 +1,68 @@
+"""`ruleengine serve`: decisions over HTTP, with a page that explains them."""
+
+from __future__ import annotations
+
+import logging
+import os
+import socket
+from argparse import ArgumentParser, Namespace
+
+from ruleengine.cli.output import note, refuse_overwriting
+from ruleengine.language.diagnostics import RuleError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("rules", metavar="RULES", help="the rule file; a saved edit takes effect by itself")
+    parser.add_argument(
+        "--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one"
+    )
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on; any but loopback needs a token"
+    )
+    parser.add_argument(
+        "--token", help="what requests must send as a bearer token (default: $RULEENGINE_TOKEN)"
+    )
+    parser.add_argument(
+        "--allow-host",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a name that the Host header may give",
+    )
+    parser.add_argument("--log", metavar="FILE", help="append each decision of /run as a line of JSON")
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=20,
+        metavar="SECONDS",
+        help="for a how-to or an upload (default: 20)",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    import uvicorn
+
+    from ruleengine.serve import create_app
+    from ruleengine.serve.guard import LOCAL_NAMES, is_loopback
+
+    host, token = arguments.host, arguments.token or os.environ.get("RULEENGINE_TOKEN") or None
+    if not 0 <= arguments.port < 1 << 16 or not 0 < arguments.time_limit < 1e6:
+        raise RuleError("--port goes from 0 to 65535, and --time-limit must be a positive number of seconds")
+    if not is_loopback(host) and token is None:
+        raise RuleError(f"listening on {host} needs a token", hint="set RULEENGINE_TOKEN, or add --token")
+    refuse_overwriting([arguments.log], [arguments.rules])
+    hosts = [*LOCAL_NAMES, host, *arguments.allow_host] if is_loopback(host) or arguments.allow_host else None
+    app = create_app(
+        arguments.rules, log_file=arguments.log, token=token, hosts=hosts, time_limit=arguments.time_limit
+    )
+    try:
+        listener = socket.create_server(
+            (host, arguments.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise RuleError(f"cannot listen: {error.strerror}", hint="choose another --port or --host") from None
+    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
+    address = f"[{host}]" if ":" in host else host
+    note(f"serving {arguments.rules} at http://{address}:{listener.getsockname()[1]}/")
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)).run([listener])
+    return 0

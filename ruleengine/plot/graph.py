@@ -1,0 +1,226 @@
+"""The graph of a ruleset: each attribute with its rules, and what those read."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch, Patch, PathPatch
+from matplotlib.path import Path
+
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.explain.events import Fired, Weighed
+from ruleengine.engine.explain.wording import Wording
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import Language
+from ruleengine.plan.model import Attribute, Branch, Plan
+from ruleengine.plot.layers import Box, lay_out
+from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, label, new_figure, picture, tint
+
+MOST_ATTRIBUTES = 150
+MOST_RULES_LISTED = 14
+# Sizes are in lines of text.
+WIDTH, PITCH, HEAD, INCHES_PER_LINE = 10.0, 14.5, 1.4, 0.22
+_SHADES = {"fired": PALETTE[2], "lost": PALETTE[1], "in doubt": PALETTE[7]}
+
+
+@dataclass
+class _Card:
+    attribute: Attribute
+    box: Box
+    listed: list[Branch]
+    unlisted: list[Branch]
+
+
+@picture
+def plot_graph(
+    rules: RuleSet, facts: Any = None, *, only: str | None = None, lang: Language | None = None
+) -> Figure:
+    """With `facts`, one decision's path is marked. `only` keeps an attribute and what it rests on."""
+    engine, words = Engine(rules), Wording(lang or rules.language)
+    result = None if facts is None else engine.run(facts)
+    events = {
+        (e.attribute, e.rule): e
+        for e in sorted(
+            (e for e in (result.trace if result else ()) if isinstance(e, Weighed)),
+            key=lambda e: isinstance(e, Fired),
+        )
+    }
+    cards = _cards(engine.plan, only, events)
+    edges = [
+        (read, slot)
+        for slot, card in cards.items()
+        for branch in card.listed + card.unlisted
+        for read in branch.reads
+    ]
+    lanes = lay_out({slot: card.box for slot, card in cards.items()}, list(dict.fromkeys(edges)))
+    boxes = [*(card.box for card in cards.values()), *lanes.values()]
+    left, right = -2.0, max(box.column for box in boxes) * PITCH + WIDTH + 2
+    top, bottom = (
+        min(box.top for box in boxes) - 1,
+        max(box.top + box.height for box in boxes) + (3 if result else 1),
+    )
+    figure = new_figure((right - left) * INCHES_PER_LINE, (bottom - top) * INCHES_PER_LINE)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
+    figure.set_layout_engine("none")
+    axes.set_axis_off()
+    values = result.facts | dict.fromkeys(result.undecided, words.say("awaits")) if result else {}
+    for card in cards.values():
+        _draw_card(axes, card, values, events, words)
+        _draw_edges(axes, card, cards, lanes, events, decided=result is not None)
+    if result:
+        handles = [Patch(facecolor=tint(shade, 0.3), edgecolor=shade) for shade in _SHADES.values()]
+        axes.legend(handles, [words.say(f"{kind} label") for kind in _SHADES], loc="lower center", ncols=3)
+    return figure
+
+
+def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed]) -> dict[int, _Card]:
+    branches: dict[int, list[Branch]] = {attribute.slot: [] for attribute in plan.attributes}
+    columns = dict.fromkeys(branches, 0)
+    for step in plan.steps:
+        members = {attribute.slot for attribute in step.attributes}
+        column = 1 + max(
+            (columns[read] for b in step.branches for read in b.reads if read not in members), default=0
+        )
+        columns.update(dict.fromkeys(members, column))
+        for branch in step.branches:
+            branches[branch.slot].append(branch)
+    kept = [a.slot for a in plan.concluded]
+    if only is not None:
+        if (wanted := plan.find(only)) is None:
+            raise RuleError(f"the rules have no attribute {only}", hint=did_you_mean(only, plan.by_name))
+        kept = [wanted.slot]
+    for slot in kept:
+        kept += [
+            read
+            for read in dict.fromkeys(r for branch in branches[slot] for r in branch.reads)
+            if read not in kept
+        ]
+        if len(kept) > MOST_ATTRIBUTES:
+            raise RuleError(
+                f"a graph shows at most {MOST_ATTRIBUTES} attributes", hint="choose one with --only NAME"
+            )
+    if not kept:
+        raise RuleError("there are no rules to draw")
+    cards = {}
+    for slot in sorted(kept):
+        attribute, own = plan.slots[slot], branches[slot]
+        if not own:  # An input stands just before its first reader.
+            columns[slot] = (
+                min(
+                    (columns[b.slot] for other in kept for b in branches[other] if slot in b.reads), default=1
+                )
+                - 1
+            )
+        telling = sorted(own, key=lambda b: not isinstance(events.get((attribute.name, b.name)), Fired))
+        listed = sorted(telling[:MOST_RULES_LISTED], key=own.index)
+        unlisted = telling[MOST_RULES_LISTED:]
+        cards[slot] = _Card(
+            attribute, Box(columns[slot], HEAD + len(listed) + bool(unlisted)), listed, unlisted
+        )
+    return cards
+
+
+def _draw_card(
+    axes: Axes, card: _Card, values: dict[str, Any], events: dict[tuple[str, str], Weighed], words: Wording
+) -> None:
+    name, x, y = card.attribute.name, card.box.column * PITCH, card.box.top
+
+    def fill(top: float, height: float, colour: str, edge: str = "none") -> None:
+        axes.add_patch(
+            FancyBboxPatch(
+                (x, top), WIDTH, height, "round,pad=0,rounding_size=0.2", fc=colour, ec=edge, lw=0.8, zorder=3
+            )
+        )
+
+    fill(y, card.box.height, "white" if card.listed else tint(MUTED, 0.12), tint(MUTED, 0.6))
+    if card.listed:
+        fill(y, HEAD, PALETTE[0])
+    title = (
+        f"{label(name, 16)} = {label(words.value(values[name]), max(10, 22 - len(name)))}"
+        if name in values
+        else label(name, 24)
+    )
+    axes.text(
+        x + 0.4,
+        y + HEAD / 2,
+        title,
+        va="center",
+        size=9,
+        weight="bold" if card.listed else "normal",
+        color="white" if card.listed else INK,
+        zorder=4,
+    )
+    for row, branch in enumerate(card.listed):
+        event = events.get((name, branch.name))
+        if event and event.kind in _SHADES:
+            fill(y + HEAD + row, 1, tint(_SHADES[event.kind], 0.3))
+        faded = event is not None and event.kind == "failed"
+        axes.text(
+            x + 0.4,
+            y + HEAD + row + 0.5,
+            label(branch.name, 30),
+            va="center",
+            size=8.5,
+            color=MUTED if faded else INK,
+            zorder=4,
+        )
+    if card.unlisted:
+        more = words.say("other rules", len(card.unlisted))
+        axes.text(
+            x + 0.4,
+            y + card.box.height - 0.5,
+            more,
+            va="center",
+            size=8.5,
+            style="italic",
+            color=MUTED,
+            zorder=4,
+        )
+
+
+def _draw_edges(
+    axes: Axes,
+    card: _Card,
+    cards: dict[int, _Card],
+    lanes: dict[tuple[Hashable, int], Box],
+    events: dict[tuple[str, str], Weighed],
+    decided: bool,
+) -> None:
+    used: dict[tuple[int, int], bool] = {}
+    for row, branch in enumerate(card.listed + card.unlisted):
+        event = events.get((card.attribute.name, branch.name))
+        seen = (
+            {*event.seen, *(name for test in event.tests for name in test.seen)}
+            if isinstance(event, Fired)
+            else set()
+        )
+        for read in branch.reads:
+            key = read, min(row, len(card.listed))
+            used[key] = used.get(key, False) or cards[read].attribute.name in seen
+    for (read, row), on_path in used.items():
+        if read == card.attribute.slot:
+            continue
+        source = cards[read].box
+        points = [(source.column * PITCH + WIDTH, source.top + HEAD / 2)]
+        stops = [
+            (column, lanes[read, column].top, WIDTH) for column in range(source.column + 1, card.box.column)
+        ]
+        for column, height, length in [*stops, (card.box.column, card.box.top + HEAD + row + 0.5, 0.0)]:
+            (x, y), end, bend = points[-1], column * PITCH, (PITCH - WIDTH) / 2
+            points += [
+                (x + bend, y),
+                (end - bend, height),
+                (end, height),
+                (end, height),
+                *[(end + length, height)] * 2,
+            ]
+        colour = PALETTE[2] if on_path else FAINT if decided else tint(MUTED, 0.55)
+        path = Path(points, [Path.MOVETO, *[Path.CURVE4] * (len(points) - 1)])
+        axes.add_patch(
+            PathPatch(path, fill=False, color=colour, lw=1.6 if on_path else 0.8, zorder=2 if on_path else 1)
+        )

@@ -1,0 +1,197 @@
+"""What the service answers, as plain functions of the rules and a request's body."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
+
+from ruleengine.api import parse
+from ruleengine.batch.decision_log import log_lines
+from ruleengine.data.cells import cell_text, plain_value
+from ruleengine.data.facts import read_fact
+from ruleengine.data.options import ReadOptions
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.explain.changes import explain_changes
+from ruleengine.engine.explain.report import report
+from ruleengine.engine.result import Result
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language
+from ruleengine.serve.description import describe
+from ruleengine.serve.live import Served
+from ruleengine.serve.messages import Refusal, decoded, encoded
+
+MOST_SCRATCH_CHARACTERS = 1 << 20
+ROWS_TO_A_PAGE = 50
+
+
+class Question(BaseModel):
+    """What the page asks. `typed` are facts as a person typed them, and `scratch` stands in for the rules."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    facts: dict[str, Any] = {}
+    typed: dict[str, str] = {}
+    lang: Language | None = None
+    scratch: str | None = Field(None, max_length=MOST_SCRATCH_CHARACTERS)
+    why: str | None = None
+    goal: dict[str, Any] = {}
+    fixed: list[str] = []
+    file: Base64Bytes = b""
+    name: str = ""
+    reading: dict[Literal["separator", "decimal", "date_format", "sheet"], str] = {}
+    first_row: int = Field(0, ge=0)
+    format: Literal["csv", "xlsx"] = "csv"
+
+
+def _decision(result: Result, ruleset: str | None) -> dict[str, Any]:
+    return {
+        "conclusions": result.conclusions,
+        "fired": result.fired,
+        "undecided": result.undecided,
+        "ruleset": ruleset,
+    }
+
+
+def _run(served: Served, facts: Any, **where: int) -> Result:
+    if not isinstance(facts, dict) and not (served.engine.plan.basket and _is_basket(facts)):
+        raise Refusal(
+            422, [{"attribute": None, "message": "facts must be a JSON object", "hint": None, **where}]
+        )
+    try:
+        return served.engine.run(facts)
+    except RuleError as error:
+        raise Refusal.of(error, **where) from None
+
+
+def _is_basket(facts: Any) -> bool:
+    return isinstance(facts, list) and all(isinstance(item, str) for item in facts)
+
+
+def decide(served: Served, body: bytes, logged: bool) -> tuple[bytes, bytes]:
+    """The answer for one record or a list of them, and the lines to log."""
+    given = decoded(body)
+    if isinstance(given, list) and not (given and served.engine.plan.basket and _is_basket(given)):
+        answers = [
+            _decision(_run(served, facts, index=index), served.hash) for index, facts in enumerate(given)
+        ]
+        text = encoded(answers)
+    else:
+        given, answers = [given], [_decision(_run(served, given), served.hash)]
+        text = encoded(answers[0])
+    if not logged:
+        return text, b""
+    records = (dict.fromkeys(facts, True) if isinstance(facts, list) else facts for facts in given)
+    try:
+        return text, log_lines(zip(records, answers, strict=True))
+    except RecursionError:
+        raise Refusal(422, "the facts are nested too deeply to log") from None
+
+
+def ask(served: Served, topic: str, question: Question | bytes) -> bytes:
+    try:
+        if isinstance(question, bytes):
+            question = question_in(decoded(question))
+        if question.scratch is not None:
+            served = Served(Engine(parse(question.scratch)), "scratch", question.scratch)
+        return encoded(TOPICS[topic](served, question))
+    except RuleError as error:
+        raise Refusal.of(error) from None
+
+
+def question_in(fields: Any) -> Question:
+    try:
+        return Question.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors(include_input=False)
+        messages = (f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}" for fault in faults)
+        raise Refusal(
+            422, [{"attribute": None, "message": message, "hint": None} for message in messages]
+        ) from None
+
+
+def _facts(engine: Engine, question: Question) -> dict[str, Any]:
+    reading = ReadOptions(decimal="," if question.lang == "es" else ".")
+    kinds = engine.column_kinds([*question.facts, *question.typed]) if question.typed else {}
+    typed = {
+        name: read_fact(name, text.strip(), kinds.get(name), reading) for name, text in question.typed.items()
+    }
+    return question.facts | typed
+
+
+def _explain(served: Served, question: Question) -> dict[str, Any]:
+    result = served.engine.run(_facts(served.engine, question))
+    trace = result.trace
+    if question.goal:
+        attribute, value = next(iter(question.goal.items()))
+        explanation = trace.why_not(attribute, value, question.lang)
+    else:
+        explanation = trace.why(question.why, question.lang)
+    return _decision(result, served.hash) | {"explanation": explanation.to_dict(), "rules": trace.outcomes()}
+
+
+def _report(served: Served, question: Question) -> dict[str, Any]:
+    result = served.engine.run(_facts(served.engine, question))
+    page = report(served.engine.rules, result, result.why(None, question.lang))
+    return {"file": base64.b64encode(page.encode(errors="replace")).decode()}
+
+
+def _how_to(served: Served, question: Question) -> dict[str, Any]:
+    from ruleengine.check import how_to
+
+    engine, facts = served.engine, _facts(served.engine, question)
+    changes = how_to(engine.rules, facts, question.goal, question.fixed)
+    told = explain_changes(engine.plan, engine.run(facts).facts, question.goal, changes, question.lang)
+    return {"changes": changes, "explanation": told.to_dict(), "ruleset": served.hash}
+
+
+def _table(served: Served, question: Question, whole: bool = False) -> dict[str, Any]:
+    from ruleengine.batch.file import RunOptions, decide_file
+    from ruleengine.data.read import read_frame
+    from ruleengine.data.source import Upload
+    from ruleengine.data.write import write_stream
+
+    upload, reading = (
+        Upload(question.name, question.file),
+        ReadOptions(**{str(k): v for k, v in question.reading.items()}),
+    )
+    with decide_file(served.engine, upload, reading, RunOptions()) as decided:
+        if whole:
+            file, dialect = io.BytesIO(), decided.reader.dialect if question.format == "csv" else None
+            write_stream(
+                decided.results(question.format, dialect), file, question.format, dialect, decided.verbatim
+            )
+            return {"file": base64.b64encode(file.getvalue()).decode()}
+        rows: list[list[str]] = []
+        columns, passed = [], 0
+        for chunk in decided.results("csv"):
+            shown = chunk.slice(max(0, question.first_row - passed), ROWS_TO_A_PAGE - len(rows))
+            rows += ([cell_text(cell) for cell in row] for row in shown.iter_rows())
+            columns, passed = chunk.columns, passed + chunk.height
+    typed = read_frame(upload, reading, served.engine.column_kinds).frame
+    used = list(served.engine.column_kinds(typed.columns))
+    facts = typed.slice(question.first_row, ROWS_TO_A_PAGE).iter_rows(named=True)
+    return {
+        "columns": columns,
+        "added": [name for name in columns if name not in decided.verbatim],
+        "rows": rows,
+        "facts": [
+            {served.engine.plan.names.spell(name): plain_value(row[name]) for name in used} for row in facts
+        ],
+        "total": decided.rows,
+        "undecided": decided.undecided,
+        "page_size": ROWS_TO_A_PAGE,
+    }
+
+
+TOPICS: dict[str, Callable[[Served, Question], dict[str, Any]]] = {
+    "rules": lambda served, question: describe(served),
+    "explain": _explain,
+    "report": _report,
+    "how-to": _how_to,
+    "table": _table,
+    "download": lambda served, question: _table(served, question, whole=True),
+}

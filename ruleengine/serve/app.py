@@ -1,0 +1,156 @@
+"""The service's routes."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from starlette.requests import ClientDisconnect
+
+from ruleengine.batch.decision_log import DecisionLog
+from ruleengine.serve import answers
+from ruleengine.serve.guard import LOCAL_NAMES, Guard
+from ruleengine.serve.live import LiveRules, log
+from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body
+from ruleengine.serve.openapi import openapi
+from ruleengine.serve.workers import Workers
+
+MOST_FACT_MEGABYTES = 8
+MOST_UPLOAD_MEGABYTES = 48
+# A body up to this size is decided at once, in about a millisecond at most.
+QUICK_BYTES = 1 << 14
+TIME_LIMIT_SECONDS = 20.0
+
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def create_app(
+    rules: str | os.PathLike[str],
+    *,
+    log_file: str | None = None,
+    token: str | None = None,
+    hosts: Collection[str] | None = LOCAL_NAMES,
+    time_limit: float = TIME_LIMIT_SECONDS,
+) -> FastAPI:
+    """`hosts` are the names that the Host header may give; None allows any."""
+    service = _Service(
+        LiveRules(rules), DecisionLog(log_file) if log_file else None, Workers(time_limit), bool(token)
+    )
+    app = FastAPI(openapi_url=None, lifespan=service.lifespan)
+    # Plain routes: the facts' shape changes with the rules, and the engine does the checking.
+    app.add_route("/run", service.run, ["POST"])
+    app.add_route("/explain", service.explain, ["POST"])
+    app.add_route("/how-to", service.how_to, ["POST"])
+    app.add_route("/rules", service.rules)
+    app.add_route("/health", service.health)
+    app.add_route("/openapi.json", service.schema)
+    app.add_route("/page/{topic}", service.for_page, ["POST"])
+    for path in service.page:
+        app.add_route(path, service.page_file)
+    app.add_exception_handler(Refusal, _refuse)
+    app.add_exception_handler(ClientDisconnect, _refuse)
+    app.add_middleware(Guard, hosts=hosts, token=token, public=set(service.page))
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return (error if isinstance(error, Refusal) else Refusal(400, "the request was cut short")).response()
+
+
+class _Service:
+    def __init__(
+        self, live: LiveRules, decisions: DecisionLog | None, workers: Workers, needs_token: bool
+    ) -> None:
+        self._live, self._decisions, self._workers, self._needs_token = live, decisions, workers, needs_token
+        self.page = {
+            "/" if file.name == "index.html" else f"/{file.name}": (
+                file.read_bytes(),
+                _MEDIA_TYPES[extension],
+            )
+            for file in (files("ruleengine.serve") / "page").iterdir()
+            if (extension := file.name.rpartition(".")[2]) in _MEDIA_TYPES
+        }
+
+    @asynccontextmanager
+    async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
+        with self._live.watching():
+            yield
+
+    async def run(self, request: Request) -> Response:
+        body = await read_body(request, MOST_FACT_MEGABYTES)
+        job = self._live.current, body, self._decisions is not None
+        answer, lines = (
+            answers.decide(*job)
+            if len(body) <= QUICK_BYTES
+            else await self._workers.run(answers.decide, *job)
+        )
+        if self._decisions:
+            try:
+                self._decisions.append(lines)
+            except OSError as error:
+                log.error("a decision could not be logged: %s", error)
+                raise Refusal(507, "the decision could not be logged, so it is withheld") from None
+        return json_response(answer)
+
+    async def explain(self, request: Request) -> Response:
+        query = request.query_params
+        fields: dict[str, Any] = {
+            "facts": decoded(await read_body(request, 1)),
+            "why": query.get("why"),
+            "lang": query.get("lang"),
+        }
+        if "why_not" in query:
+            name, equals, value = query["why_not"].partition("=")
+            fields["goal"] = {name: value if equals else True}
+        return await self._ask_quickly("explain", answers.question_in(fields))
+
+    async def how_to(self, request: Request) -> Response:
+        return await self._ask_slowly("how-to", await read_body(request, MOST_FACT_MEGABYTES))
+
+    async def rules(self, request: Request) -> Response:
+        return await self._ask_quickly("rules", answers.Question())
+
+    async def for_page(self, request: Request) -> Response:
+        topic = request.path_params["topic"]
+        if topic not in answers.TOPICS:
+            raise Refusal(404, "there is no such question")
+        body = await read_body(
+            request, MOST_UPLOAD_MEGABYTES if topic in ("table", "download") else MOST_FACT_MEGABYTES
+        )
+        if topic in ("rules", "explain", "report") and len(body) <= QUICK_BYTES:
+            question = answers.question_in(decoded(body))
+            if question.scratch is None:
+                return await self._ask_quickly(topic, question)
+        return await self._ask_slowly(topic, body)
+
+    async def _ask_quickly(self, topic: str, question: answers.Question) -> Response:
+        return json_response(await asyncio.to_thread(answers.ask, self._live.current, topic, question))
+
+    async def _ask_slowly(self, topic: str, body: bytes) -> Response:
+        return json_response(await self._workers.run(answers.ask, self._live.current, topic, body))
+
+    async def health(self, request: Request) -> Response:
+        served, error = self._live.current, self._live.error
+        state = {
+            "status": "stale" if error else "ok",
+            "ruleset": served.hash,
+            "rules": len(served.engine.rules),
+        }
+        return json_response(encoded(state | {"error": error}))
+
+    async def schema(self, request: Request) -> Response:
+        return json_response(encoded(openapi(self._live.current, self._live.path.stem, self._needs_token)))
+
+    async def page_file(self, request: Request) -> Response:
+        content, media_type = self.page[request.url.path]
+        return Response(content, headers=_PAGE_HEADERS, media_type=media_type)

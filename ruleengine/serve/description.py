@@ -1,0 +1,83 @@
+"""A ruleset's attributes and text, as the page and the OpenAPI schema need them."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from typing import Any
+
+from pygments import token
+
+from ruleengine.engine.conversion import shown
+from ruleengine.language.highlight import RulesLexer
+from ruleengine.language.parser import parse_ruleset
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Attribute, Constant, Given, Plan
+from ruleengine.serve.live import Served
+
+_STYLES = {
+    token.Keyword: "keyword",
+    token.Comment: "comment",
+    token.String: "string",
+    token.Literal: "number",
+}
+
+
+def describe(served: Served) -> dict[str, Any]:
+    plan = served.engine.plan
+    return {
+        "ruleset": served.hash,
+        "language": plan.rules.language,
+        "inputs": [attribute_description(attribute) for attribute in plan.inputs],
+        "conclusions": conclusion_descriptions(plan),
+        "rules": plan.rules.names,
+        "text": served.text,
+        "pieces": _pieces(served.text),
+    }
+
+
+def attribute_description(attribute: Attribute) -> dict[str, Any]:
+    """`kind` is None where the value decides it. Unless `closed`, `values` are only those that the rules name."""
+    kind = Kind.BOOLEAN if attribute.yes_no and attribute.given is Given.INPUT else attribute.kind
+    values = (
+        attribute.listed
+        if attribute.closed
+        else tuple(dict.fromkeys((*attribute.listed, *attribute.vocabulary)))
+    )
+    return {
+        "name": attribute.name,
+        "kind": None if attribute.open_kind else Kind.INTEGER if attribute.whole else kind,
+        "list": attribute.is_list,
+        "values": [] if kind is Kind.BOOLEAN else shown(attribute.kind, values),
+        "closed": attribute.closed,
+        "bounds": shown(attribute.kind, attribute.bounds),
+        "required": attribute.required,
+    }
+
+
+def conclusion_descriptions(plan: Plan) -> list[dict[str, Any]]:
+    constants: dict[int, dict[Any, None]] = {attribute.slot: {} for attribute in plan.concluded}
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        if isinstance(branch.value, Constant):
+            constants[branch.slot][shown(branch.kind, branch.value.value)] = None
+    return [
+        attribute_description(attribute) | {"values": list(constants[attribute.slot]), "closed": False}
+        for attribute in plan.concluded
+    ]
+
+
+def _pieces(text: str) -> list[tuple[str | None, list[list[str]]]]:
+    """The text in order: each rule's name, or None between rules, with its runs of style and text."""
+    rules = parse_ruleset(text)
+    edges = [edge for rule in rules.rules if rule.place for edge in (rule.place.start, rule.place.end)]
+    names = rules.names
+    pieces: list[tuple[str | None, list[list[str]]]] = [
+        (names[at // 2] if at % 2 else None, []) for at in range(len(edges) + 1)
+    ]
+    for offset, kind, words in RulesLexer().get_tokens_unprocessed(text):
+        style = next((style for family, style in _STYLES.items() if kind in family), "")
+        runs = pieces[bisect_right(edges, offset)][1]
+        if runs and runs[-1][0] == style:
+            runs[-1][1] += words
+        else:
+            runs.append([style, words])
+    return pieces

@@ -1,0 +1,76 @@
+"""Slow work, each job in a process of its own, so that it can be stopped and holds up no request."""
+
+from __future__ import annotations
+
+import asyncio
+import multiprocessing
+import signal
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+from time import monotonic
+from typing import Any, TypeVar
+
+from ruleengine.serve.messages import Refusal
+
+Outcome = TypeVar("Outcome")
+JOBS_AT_ONCE = 4
+MOST_JOBS_WAITING = 16
+
+
+class Workers:
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._context: Any = multiprocessing.get_context(
+            "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
+        )
+        self._context.set_forkserver_preload(
+            ["ruleengine.serve.answers", "ruleengine.check", "ruleengine.batch.file"]
+        )
+        self._supervisors = ThreadPoolExecutor(JOBS_AT_ONCE)
+        self._jobs = 0
+
+    async def run(self, job: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        """The time limit counts from now, so it includes waiting for a turn."""
+        if self._jobs >= JOBS_AT_ONCE + MOST_JOBS_WAITING:
+            raise Refusal(503, "too many slow requests are under way", "try again in a moment")
+        self._jobs += 1
+        try:
+            deadline = monotonic() + self._seconds
+            return await asyncio.get_running_loop().run_in_executor(
+                self._supervisors, self._supervise, deadline, job, arguments
+            )
+        finally:
+            self._jobs -= 1
+
+    def _supervise(self, deadline: float, job: Callable[..., Outcome], arguments: tuple[Any, ...]) -> Outcome:
+        answers, sender = self._context.Pipe(duplex=False)
+        with answers, tempfile.TemporaryDirectory(prefix="ruleengine-") as scratch:
+            process = self._context.Process(target=_work, args=(sender, scratch, job, arguments), daemon=True)
+            with sender:
+                process.start()
+            try:
+                if not answers.poll(max(0.0, deadline - monotonic())):
+                    raise Refusal(
+                        504, f"this took over {self._seconds:g} seconds", "the command line has no such limit"
+                    )
+                outcome: Outcome | Refusal = answers.recv()
+            except EOFError:
+                raise Refusal(500, "the work stopped unexpectedly; the service's log says why") from None
+            finally:
+                process.kill()
+                process.join()
+        if isinstance(outcome, Refusal):
+            raise outcome
+        return outcome
+
+
+def _work(sender: Connection, scratch: str, job: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # The supervisor removes this folder, even after a kill.
+    tempfile.tempdir = scratch
+    try:
+        sender.send(job(*arguments))
+    except Refusal as refusal:
+        sender.send(refusal)
