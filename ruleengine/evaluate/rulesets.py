@@ -75,7 +75,7 @@ def evaluate(
         raise RuleError(f"{attribute.name} is not a number, so it can only be scored as classes")
     is_quantity = run.estimates(labels) if numeric is None else numeric
     scores = _number_scores(run, labels) if is_quantity else _class_scores(run, labels)
-    return replace(scores, unlabelled=frame.height - scores.rows, notes=tuple(notes))
+    return replace(scores, unlabelled=frame.height - scores.rows, notes=(*notes, *scores.notes))
 
 
 class Run:
@@ -195,7 +195,18 @@ def _class_scores(run: Run, labels: pl.Series) -> ClassScores:
             )
         )
     scores = score_classes(run.attribute.name, classes.labels, truth, predicted, chances[rows])
-    return replace(scores, rules=tuple(rules))
+    return replace(scores, rules=tuple(rules), notes=_stray_labels(run.attribute, scores))
+
+
+def _stray_labels(attribute: Attribute, scores: ClassScores) -> tuple[str, ...]:
+    """A note on labels that the rules neither name nor give, which are often slips of typing."""
+    stray = [
+        f'"{label}"'
+        for label, right in zip(scores.classes, scores.precision, strict=True)
+        if isinstance(label, str) and math.isnan(right) and not attribute.vocabulary.matches(label)
+    ]
+    listed = ", ".join(stray[:5]) + (f" and {len(stray) - 5} more" if len(stray) > 5 else "")
+    return (f"labels that the rules never name count as wrong: {listed}",) if stray else ()
 
 
 def _number_scores(run: Run, labels: pl.Series) -> NumberScores:

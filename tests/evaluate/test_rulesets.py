@@ -110,6 +110,7 @@ def test_labels_may_have_another_name_and_any_spelling():
         [1, 1, 2],
         2,
     )
+    assert scores.notes == ('labels that the rules never name count as wrong: "Nulo"',)
     assert evaluate(RISK, frame[["edad"]], frame["real"]).correct == 2
 
 
