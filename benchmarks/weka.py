@@ -25,6 +25,7 @@ TABLES = (
 # Weka 3.9 no longer holds these, and Debian's 3.6 does.
 _ONLY_IN_OLD_WEKA = ("Prism", "Id3")
 _OLD_JAR = Path("/usr/share/java/weka.jar")
+_WARM_UP_TABLES = {"Prism": ("car",), "Id3": ("car",), "M5P": ("cpu",), "M5Rules": ("cpu",)}
 _TREES = ("J48", "Id3", "M5P")
 
 
@@ -72,6 +73,7 @@ def timer() -> Iterator[Timer]:
         if jar not in machines:
             command = [
                 "java",
+                "-Dcom.github.fommil.netlib.ARPACK=com.github.fommil.netlib.F2jARPACK",
                 "-cp",
                 str(jar if jar == _OLD_JAR else jar.with_name("*")),
                 Path(__file__).with_name("WekaRunner.java"),
@@ -80,7 +82,7 @@ def timer() -> Iterator[Timer]:
             machines[jar] = stack.enter_context(started)
         if learner not in warm:
             warm.add(learner)
-            for sample in ("car",) if learner in _ONLY_IN_OLD_WEKA else ("car", "vehicle"):
+            for sample in _WARM_UP_TABLES.get(learner, ("car", "vehicle")):
                 seconds(learner, sample, 100)
         machine = machines[jar]
         assert machine.stdin and machine.stdout

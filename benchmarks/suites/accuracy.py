@@ -69,9 +69,9 @@ def _beside_weka(ours: dict[str, dict[str, Score]]) -> Figures:
     accuracy, rules = _mean(list(ours["AutoRules"].values()))
     return Figures(
         "Accuracy beside Weka",
-        "Percent right over Weka's ten folds, and in brackets the rules learned from all rows. Weka's figures "
+        "Percent right over Weka's ten folds, and in brackets the rules from all rows. Weka's figures "
         "are recorded ones, from 3.9.7. Rule counts have a geometric mean. JRip was not cross-validated on "
-        "letter, so both its mean and Ripper's leave letter out. Our OneR counts a default that Weka's lacks. "
+        "letter, so its mean and Ripper's leave letter out. Our OneR counts a default that Weka's lacks. "
         "The target is to stay within half a point and a fifth of the rules of the same learner; "
         "for AutoRules, 88.6 with 23 rules. AutoRules' settings were chosen on other folds of these tables.",
         ["Table", "AutoRules", *header],

@@ -64,7 +64,7 @@ def _beside_weka() -> Iterator[Figures]:
     yield Figures(
         "Rule learners beside Weka",
         "Ours goes from a Polars frame to a ruleset with its figures; Weka from loaded instances to a model. "
-        "Both are warmed up and run on one thread. Best of up to five fits for us and ten for Weka; slow fits "
+        "Both are warmed up and run on one thread. Best of five fits for us and ten for Weka; slow fits "
         "run once. Prism is that of Weka 3.6, which takes only complete text tables. "
         "The models are compared under accuracy.",
         ["Learners", "Table", "Ours", "Weka", "Speed-up", "Target"],

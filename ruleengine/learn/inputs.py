@@ -1,4 +1,4 @@
-"""How every estimator takes `X`: a data frame, an array or a list of rows, with text and gaps as they come."""
+"""How every estimator takes `X`: a data frame, an array or a list of rows, text and gaps included."""
 
 from __future__ import annotations
 

@@ -70,7 +70,7 @@ class Learner:
     def takes_as_number(self, target: Column, numeric: bool | None = None) -> bool:
         """Whether to estimate a target or to tell its classes. None leaves it to the target's values."""
         if numeric is None:
-            numeric = is_quantity(target) or not self.classifies
+            numeric = is_quantity(target, in_doubt=self.regresses) or not self.classifies
         if numeric and not self.regresses:
             raise RuleError(
                 f"{target.name} is a quantity, and this algorithm tells classes",

@@ -132,14 +132,19 @@ def pose_table(
     return pose(inputs, column.name, position[codes], classes, weights)
 
 
-def is_quantity(column: Column) -> bool:
-    """Whether a target is a number to estimate, and not numbered classes such as 0 and 1."""
+def is_quantity(column: Column, in_doubt: bool = True) -> bool:
+    """Whether a target is a number to estimate, and not numbered classes such as 0 and 1.
+
+    A few whole numbers that seldom repeat could be either, and give `in_doubt`.
+    """
     if column.kind not in (Kind.NUMBER, Kind.INTEGER):
         return False
     known = column.values[np.isfinite(column.values)]
     distinct = np.unique(known)
     seldom_repeated = len(distinct) > max(2, len(known) / 2)
-    return bool((distinct % 1).any()) or len(distinct) > MOST_NUMBERED_CLASSES or seldom_repeated
+    return (
+        bool((distinct % 1).any()) or len(distinct) > MOST_NUMBERED_CLASSES or (seldom_repeated and in_doubt)
+    )
 
 
 def is_identifier(column: Column) -> bool:

@@ -20,7 +20,7 @@ def column_notes(problem: Problem) -> Iterator[str]:
     screen = problem.take(np.arange(0, problem.table.rows, 1 + problem.table.rows // _SCREENED_ROWS))
     for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
         if is_identifier(column) or (_is_serial(sample) and _is_serial(column, dense=True)):
-            yield f"{column.name} looks like an identifier, since its values do not repeat; --ignore leaves it out"
+            yield f"{column.name} looks like an identifier; --ignore leaves it out"
         elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
             yield (
                 f"{column.name} alone gives {problem.target} away; if it is not known "
@@ -33,7 +33,8 @@ def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
     engine, frame, rows = Engine(rules), problem.table.to_polars(), problem.table.rows
     if problem.numeric:
         errors = engine.run_table(frame)[problem.target].to_numpy() - problem.y
-        return f"training error: MAE {abs(errors).mean():.4g}, RMSE {np.sqrt((errors**2).mean()):.4g} on {rows} rows"
+        absolute, squared = abs(errors).mean(), (errors**2).mean()
+        return f"training error: MAE {absolute:.4g}, RMSE {squared**0.5:.4g} on {rows} rows"
     position = {value: code for code, value in enumerate(problem.classes)}
     concluded = np.array([*(position[rule.conclusions[0].value] for rule in rules.rules), -1])  # type: ignore[index]
     right = np.count_nonzero(concluded[engine.inspect_table(frame).winner(problem.target)] == problem.y)

@@ -13,9 +13,8 @@ def customers(tmp_path):
     for n in range(40):
         leaves = n % 5 < 2
         zone = ("Norte", "norte ", "Sur")[n % 3]
-        lines.append(
-            f"{100 + n};C{n};{20 + n % 7};{zone};{'precio' * leaves};{9 if leaves else 1};{'sí' if leaves else 'no'}"
-        )
+        rest = "precio;9;sí" if leaves else ";1;no"
+        lines.append(f"{100 + n};C{n};{20 + n % 7};{zone};{rest}")
     path = tmp_path / "clientes.csv"
     path.write_text("\n".join([*lines, "140;C40;30;Sur;;1;"]), encoding="utf-8")
     return path
@@ -110,3 +109,9 @@ for algorithm in ("prism", "auto", "ripper", "oner"):
 assert not {{"numba", "sklearn", "scipy", "pandas"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_a_few_whole_numbers_are_classes_to_a_classifier(cli, tmp_path):
+    path = tmp_path / "notas.csv"
+    path.write_text("letra,nota\na,10\nb,2\nc,1\n")
+    assert "SI letra es a ENTONCES nota = 10" in cli("learn", path, "--algorithm", "prism")[1]

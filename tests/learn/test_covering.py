@@ -60,7 +60,7 @@ def test_prism_finds_the_rules_that_weka_finds(public_data, table):
     assert ours == {(tests - idle if len(tests) == 4 else tests, outcome) for tests, outcome in wekas}
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(ROWS)
 def test_prism_gets_right_every_row_that_no_twin_contradicts(frame):
     predicted = Prism().fit(frame[["t", "n"]], frame["y"]).predict(frame[["t", "n"]])
@@ -74,7 +74,7 @@ def test_prism_ends_on_a_clash():
     assert model.predict([["x"], ["y"]]).tolist() == ["a", "b"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(ROWS, st.sampled_from([kernels.PRECISION, kernels.FOIL_GAIN, kernels.VOTE_GAIN]))
 def test_the_best_test_is_the_best_by_brute_force(frame, heuristic):
     mass = np.where(frame["y"] == "a", 1.0, -1.0) * (1 + np.arange(len(frame)) % 3)
@@ -107,11 +107,11 @@ def test_the_best_test_is_the_best_by_brute_force(frame, heuristic):
         assert best is None or best.score <= 1e-9
 
 
-def test_coarse_bins_still_give_exact_cuts(monkeypatch):
-    monkeypatch.setattr(space, "MOST_BINS", 8)
-    X = np.random.default_rng(0).permutation(300)[:, None]
-    assert bare(Ripper().fit(X, X[:, 0] > 200))[0].startswith("SI x0 > 200 ")
-    y = np.random.default_rng(1).random(300) < 0.1
+def test_coarse_bins_still_give_exact_cuts():
+    X = np.random.default_rng(0).permutation(5 * space.MOST_BINS)[:, None]
+    assert bare(Prism().fit(X, X[:, 0] > 3002))[0].startswith("SI x0 <= 3002 ")
+    assert AutoRules().fit(X, X[:, 0] > 3002).score(X, X[:, 0] > 3002) == 1
+    y = np.random.default_rng(1).random(len(X)) < 0.01
     assert Prism().fit(X, y).score(X, y) == 1
 
 

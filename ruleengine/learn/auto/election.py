@@ -83,7 +83,7 @@ class Election:
         self._prices.junction = JUNCTION_PRICE_PER_NOISE * noise
 
     def _extend(self) -> bool:
-        """Adds votes while they pay, each for the class whose last one paid best. Says whether it added any."""
+        """Adds votes while they pay, each for the class that last paid best. Says whether it added any."""
         ballot = self._ballot
         hopes = np.full(len(self._space.problem.classes), np.inf)
         fresh: dict[int, Bid] = {}

@@ -19,6 +19,8 @@ from ruleengine.learn.problem import Problem
 # A larger table is searched on a sample: more rows would hardly change a readable set of rules.
 MOST_SEARCHED_ROWS = 100_000
 MOST_ROWS_TIMES_CLASSES = 50_000_000
+# The beam needs only rough cuts, since swapping tests places them exactly.
+MOST_BINS = 64
 
 
 class AutoLearner(LimitedLearner):
@@ -31,7 +33,7 @@ class AutoLearner(LimitedLearner):
             return M5Learner(max_rules=self.max_rules, max_conditions=self.max_conditions)._induce(problem)
         effort = 300 * math.sqrt(len(problem.classes))
         seed = self._seed()
-        space = Space(_sample(problem, seed), effort, problem.conditions)
+        space = Space(_sample(problem, seed), effort, problem.conditions, MOST_BINS)
         with progress.task("Learning rules") as advance:
             votes = elect(space, Limits.of(self), seed, advance)
         return _ruleset(space, [vote for vote in votes if vote.weight >= 0.01])

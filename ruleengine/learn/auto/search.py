@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.learn.auto.votes import Ballot, Vote
 from ruleengine.learn.covering import kernels
@@ -52,9 +53,10 @@ class Search:
         self._offers = space.offers(kernels.VALUES | kernels.OTHER_VALUES | gaps, kernels.CUTS | gaps)
 
     def best_bid(self, outcome: int, start: Body | None = None) -> Bid:
-        """The best vote found for a class: a new one, or one near `start`. A vote without tests gains none."""
+        """The best vote found for a class: a new one, or one near `start`. An empty `start` stays so."""
         mass = self._ballot.residuals(outcome)
-        rows = self._space.everything[abs(mass) > LEAST_RESIDUAL]
+        open_rows = abs(mass) > LEAST_RESIDUAL
+        rows = self._space.everything[open_rows]
         wanted, unwanted = self._space.tally(rows, mass)
         # The ridge caps a vote's gain, which spares searching for each of thousands of tiny classes.
         hopeless = wanted**2 / (2 * self._ballot.ridge) <= self._prices.rule
@@ -67,10 +69,12 @@ class Search:
         else:
             bodies = [start]
         best = max((self._bid(body, outcome) for body in bodies), key=lambda bid: bid.profit)
-        return self._swapped(best, rows, mass)
+        return self._swapped(best, open_rows, mass)
 
-    def _bid(self, body: Body, outcome: int) -> Bid:
-        vote = Vote(body, outcome, self._space.matching(body, self._space.everything))
+    def _bid(self, body: Body, outcome: int, matched: Rows | None = None) -> Bid:
+        if matched is None:
+            matched = self._space.matching(body, self._space.everything)
+        vote = Vote(body, outcome, matched)
         weight, gain = self._ballot.appraise(vote)
         return Bid(gain - self._prices.of(body), weight, vote)
 
@@ -104,25 +108,28 @@ class Search:
             ]
         return bodies
 
-    def _swapped(self, best: Bid, rows: Rows, mass: Floats) -> Bid:
+    def _swapped(self, best: Bid, open_rows: NDArray[np.bool_], mass: Floats) -> Bid:
         """Drops, replaces or adds one test at a time, for as long as that pays."""
         space, outcome = self._space, best.vote.outcome
         tried = {frozenset(best.vote.body)}
+        extended = set()
         for _ in range(MOST_SWAP_ROUNDS):
             before = best
             for left_out in (*before.vote.body, None):
                 rest = tuple(test for test in best.vote.body if test != left_out)
-                if len(rest) >= self._most_tests:
+                if len(rest) >= self._most_tests or frozenset(rest) in extended:
                     continue
-                matched = space.matching(rest, rows)
-                found = self._best_tests(matched, mass, 1)
-                exact = [
-                    space.exactly(one, matched, mass, kernels.VOTE_GAIN, self._smoothing) for one in found
-                ]
-                for body in (rest, *((*rest, candidate.test) for candidate in exact)):
+                extended.add(frozenset(rest))
+                matched = best.vote.rows if rest == best.vote.body else space.matching(rest, space.everything)
+                rows = matched.compress(open_rows.take(matched))
+                variants = {rest: matched}
+                for rough in self._best_tests(rows, mass, 1):
+                    test = space.exactly(rough, rows, mass, kernels.VOTE_GAIN, self._smoothing).test
+                    variants[*rest, test] = space.matching((test,), matched)
+                for body, its_rows in variants.items():
                     if frozenset(body) not in tried:
                         tried.add(frozenset(body))
-                        bid = self._bid(body, outcome)
+                        bid = self._bid(body, outcome, its_rows)
                         best = bid if bid.profit > best.profit + 1e-9 else best
             if best is before:
                 break

@@ -43,7 +43,13 @@ class Space:
     If the problem is a sample, `conditions` are those of the whole table.
     """
 
-    def __init__(self, problem: Problem, effort: float, conditions: Conditions | None = None) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        effort: float,
+        conditions: Conditions | None = None,
+        most_bins: int = MOST_BINS,
+    ) -> None:
         self.problem = problem
         self._conditions = conditions or problem.conditions
         columns, size = problem.table.columns, problem.table.rows
@@ -66,7 +72,7 @@ class Space:
                 codes[column.missing] = -1
                 self.values[position] = values[~np.isnan(values)]
                 self.sizes.append(len(self.values[position]))
-                self._shifts[position] = (max(0, self.sizes[-1] - 1) // MOST_BINS).bit_length()
+                self._shifts[position] = (max(0, self.sizes[-1] - 1) // most_bins).bit_length()
             self._bins[:, position] = (codes >> self._shifts[position]) + (starts[-1] + 1)
             starts.append(starts[-1] + 2 + ((self.sizes[-1] - 1) >> self._shifts[position]))
         self.starts = np.array(starts, np.int32)
