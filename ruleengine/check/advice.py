@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import combinations, islice
 from typing import Any
 
@@ -48,7 +48,7 @@ def how_to(
     *,
     time_limit: float | None = 10,
 ) -> Advice | None:
-    """The changed inputs that reach the goal, or None if no change does. Raises `Undecided` if it cannot tell."""
+    """The changed inputs that reach the goal, or None if none do. Raises `Undecided` if it cannot tell."""
     clock, plan = Clock(time_limit), plan_for(rules)
     if not isinstance(goal, Mapping) or not goal:
         raise RuleError("the goal must name an attribute and its value", hint='such as {"riesgo": "bajo"}')
@@ -136,7 +136,7 @@ class _Search:
             stays,
         ]
         near = [values.all(allowed, *(one for one in stays if one not in moved)) for moved in moves]
-        self._finder = Finder(space, near)
+        self._finder = Finder(space, {}, near)
         self._proven = True
 
     def _lever(self, attribute: Attribute) -> _Lever:
@@ -272,7 +272,7 @@ class _Search:
         return max([min(decimals(lever.start or 0.0), 2), *map(decimals, named)])
 
     def _boundary(self, changes: Mapping[Attribute, Any], one: Attribute, places: int) -> float:
-        """A value with these decimals that works while the next one towards the start does not, or the present one."""
+        """The last value with these decimals that works, going back to the start; else the present one."""
         value, start = changes[one], self._levers[one].start
         away = 1 if value > start else -1
 
@@ -282,11 +282,12 @@ class _Search:
         def works(steps: int) -> bool:
             return self._works({**changes, one: number(steps)})
 
-        near, far = math.floor(start * away * 10.0**places), math.ceil(round(value * away * 10.0**places, 3))
-        far = next((steps for steps in (far, far - 1) if steps > near and works(steps)), near)
-        if far == near:
-            return float(value)
-        return number(_bisect(near, far, works))
+        near, at = (Decimal(repr(each * away)).scaleb(places) for each in (start, value))
+        first = math.floor(near)
+        last = next(
+            (steps for steps in (math.ceil(at), math.floor(at)) if steps > first and works(steps)), None
+        )
+        return float(value) if last is None else number(_bisect(first, last, works))
 
     def _speak(self, changes: Mapping[Attribute, Any]) -> dict[Attribute, Any]:
         """The changes in numbers that a person would say: 25 or 26, and never 25.000000001."""
@@ -300,10 +301,9 @@ class _Search:
             if needed > base + _FINER // 2 or needed >= finest - 1:
                 needed = 2 - math.floor(math.log10(abs(edge))) if edge else 0
             for places in range(max(base, needed), finest):
-                with suppress(OverflowError):
-                    if decimals(value := self._boundary(spoken, one, places)) <= places:
-                        spoken[one] = value
-                        break
+                if decimals(value := self._boundary(spoken, one, places)) <= places:
+                    spoken[one] = value
+                    break
         return spoken
 
 

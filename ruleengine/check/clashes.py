@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from ruleengine.check.overlaps import Overlaps
@@ -18,8 +18,10 @@ from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.language import ast
 from ruleengine.language.keywords import spell
 from ruleengine.plan.model import Branch, Cycle, Step
+from ruleengine.plan.strategies import STRATEGIES
 
 MOST_RIVALS_PER_RULE = 5
+_MOST_FAILED_GUESSES = 30
 
 
 class _Turn:
@@ -81,56 +83,66 @@ class Clashes:
                 rivals = [
                     rival for rival in turn.rivals(at) if contest.contenders[rival].branch.rule not in met
                 ]
-                for rival in self._possible(rivals, contest, loser):
-                    if len(met) > MOST_RIVALS_PER_RULE:
-                        return
+                for rival, example in self._examples(rivals, contest, loser, unique):
                     winner = contest.contenders[rival].branch
                     if winner.rule not in met:
-                        found = list(
-                            self._conflict(self._clash(contest, loser, rival), winner, branch, unique)
-                        )
-                        met.update(winner.rule for _ in found)
-                        yield from found
+                        met.add(winner.rule)
+                        yield self._conflict(winner, branch, example, unique)
+                    if len(met) > MOST_RIVALS_PER_RULE:
+                        return
 
     def _clash(self, contest: Contest, loser: Entry, rival: int) -> Node:
         values = self._values
         agree = values.same(loser.value, contest.contenders[rival].value)
         return values.all(contest.wins[rival], loser.holds, loser.workable, values.no(agree))
 
-    def _possible(self, rivals: Sequence[int], contest: Contest, loser: Entry) -> Iterator[int]:
-        """The rivals that may beat the loser: first those that samples show, then the rest by halves."""
-        finder, values = self._study.finder, self._values
-        holding, unseen = finder.sampled(loser.holds) if rivals else 0, []
+    def _examples(
+        self, rivals: Sequence[int], contest: Contest, loser: Entry, unique: bool
+    ) -> Iterator[tuple[int, Facts]]:
+        """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
+        finder, values, unseen = self._study.finder, self._values, []
+        # Elsewhere a run does not show by itself that only file order decided.
+        step = self._runs.step_of[loser.branch]
+        plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins
         for rival in rivals:
-            if holding & finder.sampled(contest.wins[rival]):
-                yield rival
-            elif values.all(loser.holds, contest.contenders[rival].holds) is not FALSE:
+            winner = contest.contenders[rival]
+            both = values.all(loser.holds, winner.holds)
+            guessing = plain and len(unseen) < _MOST_FAILED_GUESSES
+            example = (
+                finder.guess(both, partial(self._shows, winner.branch, loser.branch)) if guessing else None
+            )
+            if example is not None:
+                yield rival, example
+            elif both is not FALSE:
                 unseen.append(rival)
         groups = [unseen] if unseen else []
         while groups:
             group = groups.pop()
-            if len(group) == 1:
-                yield group[0]
-            elif not finder.is_impossible(
-                values.any(*(self._clash(contest, loser, rival) for rival in group))
-            ):
-                groups += (group[len(group) // 2 :], group[: len(group) // 2])
+            formula = values.any(*(self._clash(contest, loser, rival) for rival in group))
+            if len(group) > 1:
+                groups += (
+                    ()
+                    if finder.is_impossible(formula)
+                    else (group[len(group) // 2 :], group[: len(group) // 2])
+                )
+                continue
+            confirm = partial(self._shows, contest.contenders[group[0]].branch, loser.branch)
+            example = finder.example(formula if unique else values.unless(formula, self._runs.fails), confirm)
+            if example is not None:
+                yield group[0], example
 
-    def _conflict(self, formula: Node, winner: Branch, loser: Branch, unique: bool) -> Iterator[Finding]:
-        study, language = self._study, self._study.plan.rules.language
-        name = study.plan.slots[loser.slot].name
-        in_cycle = isinstance(self._runs.step_of[loser], Cycle)
+    def _shows(self, winner: Branch, loser: Branch, facts: Facts) -> bool:
+        outcome, step = self._study.run(facts), self._runs.step_of[loser]
+        if step.strategy is ast.Strategy.UNIQUE:
+            return "both hold and disagree" in (outcome.error or "")
+        if winner not in outcome.fired:
+            return False
+        differ = outcome.holds(loser) and outcome.value_of(loser) is not None
+        differ = differ and repr(outcome.value_of(loser)) != repr(outcome.value_of(winner))
+        return differ or isinstance(step, Cycle)
 
-        def stops(facts: Facts) -> bool:
-            return "both hold and disagree" in (study.run(facts).error or "")
-
-        def shows(outcome: Outcome) -> bool:
-            differ = outcome.holds(loser) and repr(outcome.value_of(loser)) != repr(outcome.value_of(winner))
-            return winner in outcome.fired and (in_cycle or differ)
-
-        example = study.finder.example(formula, stops) if unique else study.example(formula, shows)
-        if example is None:
-            return
+    def _conflict(self, winner: Branch, loser: Branch, example: Facts, unique: bool) -> Finding:
+        name, language = self._study.plan.slots[loser.slot].name, self._study.plan.rules.language
         message = f"rules {loser.name} and {winner.name} can both hold and disagree on {name}"
         hint = "give one a higher priority, or make them exclude each other"
         if unique:
@@ -141,7 +153,7 @@ class Clashes:
             hint += (
                 f"; if the order is meant, declare {spell('STRATEGY', language)} {spell('ORDER', language)}"
             )
-        yield finding("conflict", message, [loser, winner], example, hint, name)
+        return finding("conflict", message, [loser, winner], example, hint, name)
 
     def splits(self, rule: int) -> Iterator[Finding]:
         branches = self._runs.branches_of[rule]

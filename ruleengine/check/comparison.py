@@ -26,7 +26,7 @@ from ruleengine.check.symbolic.values import Values
 from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Branch, Given, Plan
+from ruleengine.plan.model import Attribute, Branch, Cycle, Given, Plan, Step
 
 MOST_CHANGES_PER_RULE, MOST_CHANGES_PER_ATTRIBUTE = 10, 100
 OLD, NEW = 0, 1
@@ -102,7 +102,9 @@ class _Comparison:
         conditions = [[entry.holds for entry in runs.entries.values()] for runs in self.runs]
         edited = {*conditions[OLD]} ^ {*conditions[NEW]}
         every = [*conditions[OLD], *conditions[NEW]]
-        self.finder = Finder(space, every, [condition for condition in every if condition in edited])
+        self.finder = Finder(
+            space, first.aims | second.aims, [condition for condition in every if condition in edited]
+        )
 
     @cached_property
     def _programs(self) -> list[Program]:
@@ -127,6 +129,10 @@ class _Comparison:
                     question = _Question(self, attribute.name, settled.cells[attribute.slot], upstream)
                     yield from question.changes()
                     agreed[attribute.slot] = question.agreed if attribute.slot in self._assumed else upstream
+                    if agreed[attribute.slot] is not upstream:
+                        agreed[attribute.slot] = values.all(
+                            agreed[attribute.slot], *self._same_snapshots(step)
+                        )
                     advance(1)
             for name in dropped:
                 yield from _Question(self, name, None, TRUE).changes()
@@ -135,6 +141,14 @@ class _Comparison:
             yield from self._refusals()
         except Undecided as open_question:
             yield Change("undecided", f"the rulesets may refuse different inputs: {open_question.reason}")
+
+    def _same_snapshots(self, step: Step | Cycle) -> Iterator[Node]:
+        """The values that other conclusions see from before an update."""
+        old, new = (runs.cells for runs in self.runs)
+        for branch in step.branches:
+            for twin in self.twins[OLD].get(_wording(branch), ())[:1] if branch.snapshot else ():
+                if branch.snapshot is not None and twin.snapshot is not None:
+                    yield self.values.same(old[twin.snapshot].value, new[branch.snapshot].value)
 
     def _refusals(self) -> Iterator[Change]:
         values = self.values
@@ -269,14 +283,11 @@ class _Question:
     def _kind(self, outcomes: Sequence[Outcome], actors: Sequence[Actor]) -> Node:
         """The inputs whose change is of the same kind as this one."""
         values = self._values
-        states = [
-            cell.undecided
-            if undecided
-            else values.no(values.any(cell.concluded, cell.undecided))
-            if value is None
-            else cell.concluded
-            for cell, (value, undecided) in zip(self._cells, self._state(outcomes), strict=True)
-        ]
+        states = []
+        for cell, (value, undecided) in zip(self._cells, self._state(outcomes), strict=True):
+            states.append(cell.undecided if undecided else values.no(cell.undecided))
+            if not (undecided or cell.items):
+                states.append(values.no(cell.concluded) if value is None else cell.concluded)
         acting = actors or [(side, branch) for side in (OLD, NEW) for branch in self._branches(side)]
         acts = [self._acts(actor) for actor in acting]
         return values.all(*states, *(acts if actors else map(values.no, acts)))

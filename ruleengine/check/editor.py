@@ -79,7 +79,7 @@ class Editor:
 
         stops = self._stops_anyway(by_step.keys())
         changes = (change for step, own in by_step.items() for change in self._changes(step, own))
-        return any(study.finder.possible(self._values.unless(each, stops), confirm) for each in changes)
+        return study.finder.any_possible((self._values.unless(each, stops) for each in changes), confirm)
 
     def _stops_anyway(self, steps: Collection[Step | Cycle]) -> Node:
         """The run ends in an error at a step that does not depend on these."""
@@ -95,7 +95,7 @@ class Editor:
         return self._values.any(*stops)
 
     def _reaches_further(self, edits: RuleEdits) -> bool:
-        """A clause also sets a rule's rank under `especificidad`, and makes it an update or part of a cycle."""
+        """A clause also sets a rule's rank under `especificidad`, and may make it an update."""
         for rule, clause in edits.items():
             branches = self._runs.branches_of[rule]
             for branch, step in ((branch, self._runs.step_of[branch]) for branch in branches):

@@ -18,7 +18,7 @@ _KINDS = {bool: Kind.BOOLEAN, float: Kind.NUMBER, str: Kind.TEXT}
 
 @dataclass(frozen=True)
 class Expectation:
-    """`readings` has one entry for each wanted value: what it would be in each kind that the attribute has."""
+    """For each wanted value, `readings` has what it would be in each kind that the attribute takes."""
 
     attribute: Attribute
     readings: tuple[Mapping[Kind, Any], ...]

@@ -117,7 +117,7 @@ class _Writer:
             )
 
     def _situations(self, branch: Branch, test: Compare) -> Iterator[Node]:
-        """From the most telling: the test alone decides whether the rule fires; whether it holds; anything."""
+        """The best first: the test alone decides whether the rule fires; whether it holds; anything."""
         values, runs = self._values, self._runs
         reader = runs.readers(branch)[0]
         passing, failing = (

@@ -1,4 +1,4 @@
-"""`simplify`: drops dead rules and needless tests, and merges neighbours. Each edit is proven before it is made."""
+"""`simplify`: drops dead rules and needless tests, and merges neighbours, proving each edit first."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ def plan_for(rules: ast.RuleSet) -> Plan:
 
 
 def needing_conclusions(plan: Plan) -> list[Step]:
-    """Flags, sums and lists have a value without one. Observed attributes, and those named optional, may lack one."""
+    """All but flags, sums, lists, observed attributes and those declared optional by name."""
     excused = set()
     for each in plan.rules.declarations:
         if isinstance(each, ast.RoleDeclaration) and each.role is ast.Role.OPTIONAL:
@@ -99,7 +99,7 @@ class Study:
         self.plan, self.clock, self.values = plan, clock, Values(clock)
         self.space = Space(self.values, [plan], marks, pinned)
         self.runs = Runs(self.space, plan, Chooser(self.values))
-        self.finder = Finder(self.space, [entry.holds for entry in self.runs.entries.values()])
+        self.finder = Finder(self.space, self.runs.aims)
 
     @cached_property
     def _program(self) -> Program:

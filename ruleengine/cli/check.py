@@ -62,11 +62,15 @@ def _count(rules: RuleSet, arguments: Namespace) -> int:
         )
     else:
         lines = [table_text(("rule", "held", "fired", "lost"), map(astuple, uses))]
+        alike: dict[tuple[bool, tuple[int, ...]], list[str]] = {}
         for gap in gaps:
-            numbers = [str(row + 1) for row in gap.rows]
-            what = f"{gap.attribute} is undecided" if gap.undecided else f"no rule decides {gap.attribute}"
-            which = ", ".join(numbers) if arguments.all else listed(numbers)
-            lines.append(printable(f"{what} in {counted(len(numbers), 'row')}: {which}"))
+            alike.setdefault((gap.undecided, tuple(gap.rows)), []).append(gap.attribute)
+        for (undecided, rows), names in alike.items():
+            numbers = [str(row + 1) for row in rows]
+            which = f"row{'s' * (len(rows) > 1)} {', '.join(numbers) if arguments.all else listed(numbers)}"
+            lines.append(
+                printable(f"{'undecided' if undecided else 'no rule holds'} for {listed(names)}: {which}")
+            )
         output.write_text("\n".join(lines).rstrip() + "\n", arguments.output)
     idle, left = sum(not use.fired for use in uses), len({row for gap in gaps for row in gap.rows})
     output.note(

@@ -37,7 +37,7 @@ def claims(study, outcome):
 @given(seeds)
 def test_formulas_agree_with_the_engine(seed):
     study = Study(plan_for(random_ruleset(seed)), Clock(None))
-    samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.clock)
+    samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.values)
     for sample in range(SAMPLES):
         facts = study.space.facts(samples.point(sample))
         for claim, formula, truth in claims(study, study.run(facts)):

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import random
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ruleengine.check.limits import Undecided
-from ruleengine.check.search.samples import Samples, samples_at, samples_near
-from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, ROUGH, Node, is_box
+from ruleengine.check.search.samples import Samples, point_near, samples_at, samples_near
+from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, ROUGH, Node, bottom_up, is_box
 from ruleengine.check.symbolic.space import Facts, Point, Space
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
 
 if TYPE_CHECKING:
+    from ruleengine.check.search.sat import Sat
     from ruleengine.check.search.smt import Smt
 
 # Runs the engine, and tells whether the facts show what is sought.
@@ -22,24 +25,67 @@ Confirm = Callable[[Facts], bool]
 
 NO_EXAMPLE = "its arithmetic has no proof, and no example was found"
 NOT_WORKED_OUT = "it depends on a nearest rule or on a large cycle"
-_LEAST_SAMPLES, _MOST_SAMPLES, _SAMPLES_PER_TARGET = 1024, 8192, 8
+_LEAST_SAMPLES, _MOST_SAMPLES, _SAMPLES_PER_AIM = 1024, 8192, 8
+_MISSES_PER_BATCH, _ARITHMETIC_MISS, _MOST_BATCHES = 30, 15, 6
+_FEW_AIMS, _MOST_NODES_HINTED = 10, 200
 _MOST_TRIES, _MOST_GUESSES = 4, 200
 
 
 class Finder:
-    """Samples gather around the `targets`, half of them around the `favoured`. What cannot be settled raises `Undecided`."""
+    """Whatever it cannot settle raises `Undecided`.
 
-    def __init__(self, space: Space, targets: Sequence[Node], favoured: Sequence[Node] = ()) -> None:
+    `aims` maps formulas that samples should meet to formulas to steer by. Where there are misses, further
+    batches of samples go to the aims that none has met yet.
+    """
+
+    def __init__(self, space: Space, aims: Mapping[Node, Node], favoured: Collection[Node] = ()) -> None:
         self.space, self._values, self._clock = space, space.values, space.values.clock
-        self._targets = list(dict.fromkeys(target for target in targets if target is not FALSE))
-        if favoured := [target for target in favoured if target is not FALSE]:
-            self._targets = [*favoured * max(1, len(self._targets) // len(favoured)), *self._targets]
+        self._aims = {goal: guide for goal, guide in aims.items() if FALSE not in (goal, guide)}
+        self._favoured = [guide for guide in favoured if guide is not FALSE]
+        self._batches: list[Samples] = []
+        self._misses = 0
+        self._chance = random.Random(0)
+
+    def _add_batch(self) -> None:
+        if self._batches:
+            met = self._batches[-1].where
+            self._aims = {goal: guide for goal, guide in self._aims.items() if not met(goal)}
+        guides = list(dict.fromkeys(self._aims.values()))
+        if self._favoured:
+            guides = [*self._favoured * max(1, len(guides) // len(self._favoured)), *guides]
+        most = _MOST_SAMPLES // (2 if self._values.computes else 1)
+        wanted = _SAMPLES_PER_AIM * len(guides) * 4 ** len(self._batches)
+        count = min(most, max(_LEAST_SAMPLES, wanted))
+        hard = [guide for guide in guides if guide.traits & ARITHMETIC and self._batches]
+        hints = {guide: self._hint(guide) for guide in dict.fromkeys(hard)}
+        self._batches.append(samples_near(guides, count, self._values, seed=len(self._batches), hints=hints))
+
+    def _hint(self, guide: Node) -> dict[Variable, Any]:
+        """Numbers that meet a small guide's arithmetic, as chance seldom does."""
+        seen: set[Node] = set()
+        for node in islice(bottom_up(guide, seen), _MOST_NODES_HINTED):
+            seen.add(node)
+        with suppress(Undecided):
+            if guide in seen and not guide.traits & ROUGH:
+                return self._smt.solve(guide, places=2) or {}
+        return {}
+
+    def _note_miss(self, weight: int) -> None:
+        """Once the solver has found enough that samples missed, more samples are worth their cost."""
+        self._misses += weight
+        if (
+            self._misses >= _MISSES_PER_BATCH
+            and len(self._batches) < _MOST_BATCHES
+            and len(self._aims) > _FEW_AIMS
+        ):
+            self._misses = 0
+            self._add_batch()
 
     @cached_property
-    def _samples(self) -> Samples:
-        most = _MOST_SAMPLES // (2 if any(target.traits & ARITHMETIC for target in self._targets) else 1)
-        count = min(most, max(_LEAST_SAMPLES, _SAMPLES_PER_TARGET * len(self._targets)))
-        return samples_near(self._targets, count, self._clock)
+    def _sat(self) -> Sat:
+        from ruleengine.check.search.sat import Sat
+
+        return Sat(self._clock)
 
     @cached_property
     def _smt(self) -> Smt:
@@ -47,10 +93,25 @@ class Finder:
 
         return Smt(self._clock)
 
-    def sampled(self, formula: Node) -> int:
-        """The valid samples that meet the formula, as bits."""
+    def _hits(self, formula: Node) -> Iterator[tuple[Samples, int]]:
         self._clock.tick()
-        return int(self._samples.where(formula) & self._samples.where(self.space.valid))
+        if not self._batches:
+            self._add_batch()
+        for batch in self._batches:
+            if bits := batch.where(formula) & batch.where(self.space.valid):
+                yield batch, bits
+
+    def sampled(self, formula: Node) -> bool:
+        """Whether some valid sample meets the formula."""
+        return formula is not FALSE and any(self._hits(formula))
+
+    def _solve(self, formula: Node) -> dict[Variable, Any] | None:
+        if not formula.traits & ARITHMETIC:
+            return self._sat.solve(formula)
+        if not self._sat.can_hold(formula) or (found := self._smt.solve(formula)) is None:
+            return None
+        self._note_miss(_ARITHMETIC_MISS)
+        return found
 
     def possible(self, formula: Node, confirm: Confirm | None = None) -> bool:
         """`confirm` is only called where the formula leaves part of the run unspelled."""
@@ -61,14 +122,23 @@ class Finder:
             return False
         if not formula.traits & HIDDEN and (is_box(formula) or self.sampled(formula)):
             return True
-        found = self._smt.solve(formula)
-        if found is None:
+        if not formula.traits:
+            holds = self._sat.can_hold(formula)
+            self._note_miss(holds)
+            return holds
+        if (found := self._solve(formula)) is None:
             return False
-        if formula.traits & HIDDEN:
-            raise Undecided(NOT_WORKED_OUT)
-        if formula.traits & ARITHMETIC and next(self._realised(formula, found), None) is None:
-            raise Undecided(NO_EXAMPLE)
+        if formula.traits & HIDDEN or not any(self._realised(formula, found, tidy=False)):
+            raise _unsettled(formula)
         return True
+
+    def any_possible(self, formulas: Iterable[Node], confirm: Confirm) -> bool:
+        unseen = []
+        for formula in formulas:
+            if not formula.traits & HIDDEN and self.sampled(formula):
+                return True
+            unseen.append(formula)
+        return self.possible(self._values.any(*unseen), confirm)
 
     def is_impossible(self, formula: Node) -> bool:
         """Whether that can be proven."""
@@ -78,27 +148,28 @@ class Finder:
             self._clock.tick()
             return False
 
+    def guess(self, guide: Node, confirm: Confirm) -> Facts | None:
+        """A complete record that the engine confirms, if one of a few drawn near the guide is."""
+        guide = self._values.all(guide, self.space.ordinary)
+        points = (point_near(guide, self._chance) for _ in range(_MOST_TRIES if guide is not FALSE else 0))
+        return self._first_confirmed(points, confirm)
+
     def example(self, formula: Node, confirm: Confirm) -> Facts | None:
         """Facts that meet the formula and that the engine confirms: a complete record, if there is one."""
         values, space = self._values, self.space
         formula = values.all(formula, space.valid)
         if formula is FALSE:
             return None
-        demands = list(dict.fromkeys((space.ordinary, space.complete, space.valid)))
-        tried = self._from_samples(values.all(formula, demands[0]))
+        tried = self._from_samples(values.all(formula, space.ordinary))
         if (facts := self._first_confirmed(tried, confirm)) is not None:
             return facts
-        if not self.sampled(formula) and self._smt.solve(formula) is None:
+        if not formula.traits & HIDDEN and not self.possible(formula):
             return None
-        for demand in demands:
-            try:
-                facts = self._first_confirmed(self._points(values.all(formula, demand)), confirm)
-            except Undecided:
-                if demand is space.valid:
-                    raise
-            if facts is not None:
-                return facts
-        raise Undecided(NOT_WORKED_OUT if formula.traits & HIDDEN else NO_EXAMPLE)
+        for demand in dict.fromkeys(values.all(formula, each) for each in (space.ordinary, space.complete)):
+            with suppress(Undecided):
+                if demand is not formula and (point := self.point(demand, confirm)):
+                    return space.facts(point)
+        return (point := self.point(formula, confirm)) and space.facts(point)
 
     def point(self, formula: Node, confirm: Confirm) -> Point | None:
         """As `example`, for callers that go on from the values. It prefers no kind of record."""
@@ -108,60 +179,62 @@ class Finder:
         for point in self._from_samples(formula):
             if confirm(self.space.facts(point)):
                 return point
-        if (found := self._smt.solve(formula)) is None:
+        if (found := self._solve(formula)) is None:
             return None
-        for point in self._realised(formula, found):
+        for point in self._realised(formula, found, tidy=True):
             if confirm(self.space.facts(point)):
                 return point
-        raise Undecided(NOT_WORKED_OUT if formula.traits & HIDDEN else NO_EXAMPLE)
+        raise _unsettled(formula)
 
     def _first_confirmed(self, points: Iterator[Point], confirm: Confirm) -> Facts | None:
         return next(filter(confirm, map(self.space.facts, points)), None)
 
-    def _points(self, formula: Node) -> Iterator[Point]:
-        if formula is not FALSE:
-            yield from self._from_samples(formula)
-            if (found := self._smt.solve(formula)) is not None:
-                yield from self._realised(formula, found)
-
     def _from_samples(self, formula: Node) -> Iterator[Point]:
-        bits = self.sampled(formula)
-        for _ in range(_MOST_GUESSES if formula.traits & HIDDEN else _MOST_TRIES):
-            if not bits:
-                return
-            self._clock.tick()
-            sample = (bits & -bits).bit_length() - 1
-            bits &= bits - 1
-            if not formula.traits & ARITHMETIC:
-                yield self._samples.point(sample, plain=lambda variable: True)
-            yield self._samples.point(sample)
+        for batch, bits in self._hits(formula):
+            for _ in range(min(bits.bit_count(), _MOST_GUESSES if formula.traits & HIDDEN else _MOST_TRIES)):
+                self._clock.tick()
+                sample = (bits & -bits).bit_length() - 1
+                bits &= bits - 1
+                if not formula.traits & ARITHMETIC:
+                    yield batch.point(sample, plain=True)
+                yield batch.point(sample, plain=False)
 
-    def _realised(self, formula: Node, found: dict[Variable, Any]) -> Iterator[Point]:
+    def _realised(self, formula: Node, found: dict[Variable, Any], *, tidy: bool) -> Iterator[Point]:
         """Points near the solver's answer that meet the formula in the engine's arithmetic too."""
         if not formula.traits & ARITHMETIC:
-            yield _point({variable: next(_plainer(variable, value)) for variable, value in found.items()})
+            yield _point(found)
             return
-        for places in (None, 0, 2) if not formula.traits & ROUGH else (None, 0):
+        for places in (None, 0, 2):
             answer = found if places is None else self._smt.solve(formula, places)
-            if answer is not None and (point := self._tidied(formula, answer)):
+            if answer is not None and (point := self._tidied(formula, answer, tidy)):
                 yield point
 
-    def _tidied(self, formula: Node, found: dict[Variable, Any]) -> Point | None:
-        """The answer with each number as plain as the formula allows, if the formula then holds."""
+    def _tidied(self, formula: Node, found: dict[Variable, Any], one_by_one: bool) -> Point | None:
+        """The answer with its numbers as plain as the formula allows, if the formula then holds."""
         options = {variable: list(_plainer(variable, value)) for variable, value in found.items()}
         rounds = range(max(map(len, options.values()), default=1))
         alike = [{variable: own[min(at, len(own) - 1)] for variable, own in options.items()} for at in rounds]
         best = self._first_meeting(formula, alike)
-        for variable, own in islice(options.items(), 30):
-            if best is None or best[variable] != own[0]:
-                best = (
-                    self._first_meeting(formula, [{**(best or found), variable: one} for one in own]) or best
-                )
+        for _ in range(_MOST_TRIES if one_by_one or best is None else 0):
+            start = best or found
+            steps = [
+                {**start, variable: own[at]}
+                for at in rounds
+                for variable, own in options.items()
+                if at < (own.index(start[variable]) if best else len(own))
+            ]
+            if not steps or not (plainer := self._first_meeting(formula, steps)):
+                break
+            best = plainer
         return None if best is None else _point(best)
 
     def _first_meeting(self, formula: Node, answers: list[dict[Variable, Any]]) -> dict[Variable, Any] | None:
         bits = samples_at([_point(answer) for answer in answers], self._clock).where(formula)
         return answers[(bits & -bits).bit_length() - 1] if bits else None
+
+
+def _unsettled(formula: Node) -> Undecided:
+    return Undecided(NOT_WORKED_OUT if formula.traits & HIDDEN else NO_EXAMPLE)
 
 
 def _point(found: dict[Variable, Any]) -> Point:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.check.limits import Clock
-from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up, box, is_box
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up, box, conjuncts, is_box
 from ruleengine.check.symbolic.space import Point
+from ruleengine.check.symbolic.values import Values
 from ruleengine.check.symbolic.variables import MISSING, Flag, Quantity, Variable, cells_in
 from ruleengine.engine.table.formulas import ARRAYS
 from ruleengine.language.values import Kind
@@ -22,7 +24,7 @@ from ruleengine.plan.operators import OPERATIONS, add, multiply
 Column = tuple[NDArray[np.intp], NDArray[np.float64]]
 
 _MOST_KEPT_BYTES = 150_000_000
-_MOST_STEPS_TO_AIM = 80
+_MOST_STEPS_TO_AIM = 30
 _ROUND_NUMBERS = sorted(
     {
         float(f"{digits}e{power}")
@@ -44,31 +46,38 @@ class Samples:
         self.count, self._column_of, self._clock = count, column_of, clock
         self._columns: dict[Variable, Column] = {}
         self._everywhere = (1 << count) - 1
-        self._forget()
-
-    def _forget(self) -> None:
         self._done: dict[Node, Any] = {TRUE: self._everywhere, FALSE: 0}
         self._arrays = 0
+
+    def _kept_bytes(self) -> float:
+        return (len(self._done) / 8 + self._arrays * 8) * self.count
+
+    def _make_room(self) -> None:
+        """The latest go first: they served single questions, while the earliest serve them all."""
+        while self._kept_bytes() > _MOST_KEPT_BYTES * 0.8:
+            self._arrays -= self._done.popitem()[0].operation in ("if", "apply")
 
     def _column(self, variable: Variable) -> Column:
         if variable not in self._columns:
             self._columns[variable] = self._column_of(variable)
         return self._columns[variable]
 
-    def point(self, sample: int, plain: Callable[[Variable], bool] = lambda variable: False) -> Point:
-        """One sample. Where `plain`, a number gives way to the plainest of its cell."""
+    def point(self, sample: int, *, plain: bool = False) -> Point:
+        """One sample. If `plain`, a number gives way to the plainest of its cell."""
 
         def value(variable: Variable) -> Any:
             cells, numbers = self._column(variable)
             cell = int(cells[sample])
-            exact = cell and isinstance(variable, Quantity) and not plain(variable)
+            exact = cell and isinstance(variable, Quantity) and not plain
             return float(numbers[sample]) if exact else variable.usual(cell)
 
         return value
 
     def where(self, node: Node) -> Any:
-        if (len(self._done) / 8 + self._arrays * 8) * self.count > _MOST_KEPT_BYTES:
-            self._forget()
+        if node in self._done:
+            return self._done[node]
+        if self._kept_bytes() > _MOST_KEPT_BYTES:
+            self._make_room()
         done = self._done
         with np.errstate(all="ignore"):
             for each in bottom_up(node, done):
@@ -124,21 +133,33 @@ def samples_at(points: Sequence[Point], clock: Clock) -> Samples:
     return Samples(len(points), column_of, clock)
 
 
-def samples_near(targets: Sequence[Node], count: int, clock: Clock) -> Samples:
+def samples_near(
+    targets: Sequence[Node],
+    count: int,
+    values: Values,
+    seed: int = 0,
+    hints: Mapping[Node, dict[Variable, Any]] | None = None,
+) -> Samples:
     """Seeded random inputs, most of them steered towards one of the targets. The last quarter has gaps."""
-    chance, generator = random.Random(0), np.random.default_rng(0)
+    chance, generator, clock = random.Random(seed), np.random.default_rng(seed), values.clock
+    # Numbers that arithmetic brings together should be of one size, near that of what they are compared with.
+    scales = generator.choice(sorted(values.scales) or [0.0], count) * (generator.random(count) < 0.7)
     aimed: dict[Variable, dict[int, list[int]]] = {}
+    pinned: dict[Variable, dict[int, float]] = {}
     boxes = [box(target) if is_box(target) else None for target in targets]
     for sample in range(count) if targets else ():
         if sample % 16:
             at = (sample - sample // 16) % len(targets)
             for variable, cells in (boxes[at] or _aim(targets[at], chance)).items():
                 aimed.setdefault(variable, {}).setdefault(cells, []).append(sample)
+            for variable, number in (hints or {}).get(targets[at], {}).items():
+                if isinstance(variable, Quantity) and number is not None and chance.random() < 0.9:
+                    pinned.setdefault(variable, {})[sample] = number
         else:
             clock.tick()
 
     def drawn(mask: int, samples: NDArray[np.intp]) -> NDArray[np.intp]:
-        given = np.array(cells_in(mask & ~MISSING) or [0])
+        given = np.array(_given_cells(mask))
         cells = given[generator.integers(len(given), size=len(samples))]
         if mask & MISSING:
             cells[(samples >= count * 3 // 4) & (generator.random(len(samples)) < 0.3)] = 0
@@ -152,28 +173,55 @@ def samples_near(targets: Sequence[Node], count: int, clock: Clock) -> Samples:
             cells[generator.random(count) < generator.random(count)] = 0
         for mask, samples in aimed.get(variable, {}).items():
             cells[samples] = drawn(mask, np.array(samples))
-        return cells, _numbers_in(variable, cells, generator) if isinstance(variable, Quantity) else np.zeros(
-            0
-        )
+        if not isinstance(variable, Quantity):
+            return cells, np.zeros(0)
+        numbers = _numbers_in(variable, cells, scales, generator)
+        for sample, number in pinned.get(variable, {}).items():
+            cells[sample], numbers[sample] = variable.cell_of(number), number
+        return cells, numbers
 
     return Samples(count, column_of, clock)
 
 
 def _numbers_in(
-    variable: Quantity, cells: NDArray[np.intp], generator: np.random.Generator
+    variable: Quantity, cells: NDArray[np.intp], scales: NDArray[np.float64], generator: np.random.Generator
 ) -> NDArray[np.float64]:
     usual = {variable.usual(cell) or 0.0 for cell in range(1, len(variable.cuts) + 2)}
     common = _ROUND_DAYS if variable.kind is Kind.DATE else _ROUND_NUMBERS
     pool = np.array(sorted(usual.union(number for number in common if not (variable.whole and number % 1))))
     starts = np.searchsorted(pool, [-math.inf, -math.inf, *variable.cuts, math.inf])
     picks = starts[cells] + generator.random(len(cells)) * (starts[cells + 1] - starts[cells])
-    return pool.take(picks.astype(np.intp), mode="clip")
+    scaled = np.round(scales * generator.random(len(cells)) ** 2)
+    fits = (scales > 0) & (np.searchsorted(variable.cuts, scaled, "right") + 1 == cells)
+    return np.where(
+        fits & (variable.kind is Kind.NUMBER), scaled, pool.take(picks.astype(np.intp), mode="clip")
+    )
+
+
+@lru_cache(maxsize=4096)
+def _given_cells(mask: int) -> list[int]:
+    return cells_in(mask & ~MISSING) or [0]
+
+
+def point_near(guide: Node, chance: random.Random) -> Point:
+    """Plain values, drawn where the guide is likely to hold."""
+    aimed = _aim(guide, chance)
+    drawn: dict[Variable, Any] = {}
+
+    def value(variable: Variable) -> Any:
+        if variable not in drawn:
+            drawn[variable] = variable.usual(
+                chance.choice(_given_cells(aimed.get(variable, variable.domain)))
+            )
+        return drawn[variable]
+
+    return value
 
 
 def _aim(target: Node, chance: random.Random) -> dict[Variable, int]:
     """Cells that help a formula to hold, found by one random descent."""
-    cells: dict[Variable, int] = {}
-    waiting = [(target, True)]
+    cells = box(target)
+    waiting = [(part, True) for part in conjuncts(target) if part.operation != "in"]
     for _ in range(_MOST_STEPS_TO_AIM):
         if not waiting:
             break

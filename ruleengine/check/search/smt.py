@@ -1,37 +1,28 @@
-"""Formulas in z3's terms. Only questions that intervals and samples leave open come here."""
+"""Formulas with their arithmetic, which the solver takes as exact."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from functools import reduce
 from typing import Any
 
 import z3
 
-from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.limits import Clock
+from ruleengine.check.search.solver import Solver
 from ruleengine.check.symbolic.conditions import whole_exponent
 from ruleengine.check.symbolic.logic import FALSE, ROUGH, TRUE, Node, bottom_up
-from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
+from ruleengine.check.symbolic.variables import Quantity, Variable, cells_in
 from ruleengine.plan.operators import OPERATIONS, Numbers
 
-TOO_HARD = "the solver could not settle its arithmetic"
-# One hard question must leave time for the others.
-_SHARE_OF_THE_LIMIT, _LEAST_SECONDS = 0.25, 1.0
 _ROUNDING = "1/100000000000000"
 
 
-class Smt:
-    """It has a context of its own, so each call can run in any thread."""
-
+class Smt(Solver):
     def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._context = context = z3.Context()
-        self._solver = self._new_solver()
-        self._timeout = math.inf
-        # Each node's term, and the bitmask of the side conditions that it needs.
-        self._terms: dict[Node, Any] = {TRUE: z3.BoolVal(True, context), FALSE: z3.BoolVal(False, context)}
+        super().__init__(clock, None)
+        # For each node, the bitmask of the side conditions that its term needs.
         self._needs = {TRUE: 0, FALSE: 0}
         self._sides: list[Any] = []
         self._fresh_needs = 0
@@ -45,12 +36,6 @@ class Smt:
             **dict.fromkeys(("nearest_whole", "sqrt", "power", "unit", "finite"), NotImplemented),
         )
 
-    def _new_solver(self) -> Any:
-        solver = z3.SimpleSolver(ctx=self._context)
-        # Signals are for Python to handle, and only its main thread may set them.
-        solver.set("ctrl_c", False)
-        return solver
-
     def solve(self, formula: Node, places: int | None = None) -> dict[Variable, Any] | None:
         """Values for the formula's variables that meet it. `places` bounds the decimals of numbers."""
         term, needs = self._term(formula), self._needs[formula]
@@ -59,20 +44,11 @@ class Smt:
         if places is not None:
             loose = (own[0] for v, own in variables.items() if isinstance(v, Quantity) and not v.whole)
             demands += [z3.IsInt(number * 10**places) for number in loose]
-        self._clock.tick()
-        seconds = min(self._clock.left, max(self._clock.limit * _SHARE_OF_THE_LIMIT, _LEAST_SECONDS))
         solver = self._solver
-        if seconds < self._timeout:
-            self._timeout = seconds
-            solver.set("timeout", int(min(seconds * 1000 + 1, 2**31)))
         solver.push()
         try:
-            z3.Z3_solver_assert(self._context.ref(), solver.solver, self._all(demands).as_ast())
-            answer = solver.check()
-            if answer == z3.unknown:
-                self._clock.tick()
-                raise Undecided(TOO_HARD)
-            if answer == z3.unsat:
+            self._assert(self._all(demands))
+            if not self._is_satisfiable():
                 return None
             model = solver.model()
             return {variable: self._read(model, variable, *own[:2]) for variable, own in variables.items()}
@@ -82,10 +58,10 @@ class Smt:
     def _read(self, model: Any, variable: Variable, term: Any, missing: Any) -> Any:
         found = model.eval(term, model_completion=True)
         exact = (found.approx(30) if z3.is_algebraic_value(found) else found).as_fraction()
-        if not isinstance(variable, Quantity):
-            return variable.usual(math.floor(exact))
         if z3.is_true(model.eval(missing, model_completion=True)):
             return None
+        if not isinstance(variable, Quantity):
+            return variable.usual(max(1, min(math.floor(exact), len(variable.choices))))
         number = float(max(min(exact, 10**300), -(10**300)))
         # The nearest float may be an edge that the exact number lies beyond, or short of.
         for side in (-1, 1):
@@ -104,14 +80,6 @@ class Smt:
                 needed |= needs[part]
             needs[node] = needed
         return terms[root]
-
-    def _all(self, terms: Sequence[Any]) -> Any:
-        """As `z3.And`, without its checks, which cost more than solving."""
-        parts = (z3.Ast * len(terms))(*[term.ast for term in terms])
-        return z3.BoolRef(z3.Z3_mk_and(self._context.ref(), len(terms), parts), self._context)
-
-    def _no(self, term: Any) -> Any:
-        return z3.BoolRef(z3.Z3_mk_not(self._context.ref(), term.ast), self._context)
 
     def _translate(self, node: Node, parts: list[Any]) -> Any:
         match node.operation:
@@ -162,25 +130,8 @@ class Smt:
             self._bounds[variable, cell] = term > edge if above else term >= edge
         return self._bounds[variable, cell]
 
-    def _within(self, variable: Variable, cells: int) -> Any:
-        numeric = isinstance(variable, Quantity)
-        given = cells & ~MISSING if numeric else cells
-        runs = []
-        for start, stop in zip(cells_in(given & ~(given << 1)), cells_in(~given & given << 1), strict=True):
-            low = [] if numeric and start == 1 else [self._from_cell(variable, start)]
-            high = (
-                []
-                if numeric and stop > len(variable.choices)
-                else [self._no(self._from_cell(variable, stop))]
-            )
-            runs.append(self._no(self._all([*low, *high])))
-        outside = self._all(runs)
-        if not numeric:
-            return self._no(outside)
-        present = self._no(self._variables[variable][1])
-        if cells & MISSING:
-            return self._no(self._all([present, outside]))
-        return self._all([present, self._no(outside)])
+    def _is_missing(self, variable: Variable) -> Any:
+        return self._variables[variable][1]
 
     def _applied(self, node: Node, parts: list[Any]) -> Any:
         operation, first = node.data, parts[0]

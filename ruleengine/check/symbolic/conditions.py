@@ -45,7 +45,8 @@ class Verdict(NamedTuple):
     broken: Node = FALSE
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Entry:
     """A branch, weighed. It is `workable` when its value can be worked out."""
 
     branch: Branch

@@ -1,4 +1,4 @@
-"""Settles attributes that depend on each other as formulas, round by round, as `engine.record.cycles` does."""
+"""Settles a cycle as formulas, round by round, as `engine.record.cycles` does for one record."""
 
 from __future__ import annotations
 
@@ -77,8 +77,8 @@ class Loop:
         )
         for entry in self._weighed[-len(cycle.branches) :]:
             branch = entry.branch
-            settled.entries[branch] = entry._replace(
-                holds=holds[branch], live=live[branch], broken=broken[branch]
+            settled.entries[branch] = replace(
+                entry, holds=holds[branch], live=live[branch], broken=broken[branch]
             )
         return settled
 
@@ -99,7 +99,7 @@ class Loop:
             filled = values.any(*(held for held, _ in items)) if branch.source.default else FALSE
             repeats = values.all(entry.workable, has_member(values, items, entry.value))
             able = values.unless(able, values.any(self._spent[branch], filled, repeats))
-        return entry._replace(holds=values.all(able, entry.holds), live=values.all(able, entry.live))
+        return replace(entry, holds=values.all(able, entry.holds), live=values.all(able, entry.live))
 
     def _round(self) -> None:
         values = self._values
@@ -170,7 +170,7 @@ class Loop:
         hidden = settler.chooser.hidden
         key = hidden(settler.identity(self._reader, cycle))
         entries = [
-            e._replace(holds=hidden((key, at)), live=hidden((key, at))) for at, e in enumerate(self._weigh())
+            replace(e, holds=hidden((key, at)), live=hidden((key, at))) for at, e in enumerate(self._weigh())
         ]
         self._weighed = entries
         by_slot: dict[int, list[Entry]] = {attribute.slot: [] for attribute in cycle.attributes}

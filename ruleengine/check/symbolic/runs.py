@@ -12,14 +12,14 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.space import Items, Space
 from ruleengine.check.symbolic.steps import Settled, Settler, given_cell
 from ruleengine.check.symbolic.strategies import Chooser
-from ruleengine.check.symbolic.values import Values
+from ruleengine.check.symbolic.values import COMPUTED, Values
 from ruleengine.language.ast import Strategy
 from ruleengine.plan.model import Branch, Cycle, Given, Plan, Step
 from ruleengine.plan.strategies import STRATEGIES
 
 
 class Runs:
-    """Every run of a plan at once. Later steps read an `assumed` cell in place of the one that was settled."""
+    """Every run of a plan at once. Later steps read an `assumed` cell in place of the settled one."""
 
     def __init__(
         self, space: Space, plan: Plan, chooser: Chooser, assumed: Mapping[int, Cell] | None = None
@@ -49,6 +49,11 @@ class Runs:
             self.branches_of[branch.rule].append(branch)
         self.refused = values.any(*(offer.refused for offer in map(space.offer, plan.attributes) if offer))
         self.fails = values.any(self.refused, *(settled.fails for settled in self.settled.values()))
+
+    @property
+    def aims(self) -> dict[Node, Node]:
+        """When each branch fires, with when it holds."""
+        return {self.fired[branch]: entry.holds for branch, entry in self.entries.items()}
 
     def rule_fired(self, rule: int) -> Node:
         return self.values.any(*(self.fired[branch] for branch in self.branches_of[rule]))
@@ -85,7 +90,9 @@ def value_changes(values: Values, old: Cell, new: Cell) -> Iterator[Node]:
     yield values.differ(old.concluded, new.concluded)
     both = values.all(old.concluded, new.concluded)
     if not old.items and not new.items:
-        yield values.unless(both, values.same(old.value, new.value))
+        computed = (old.value.shape | new.value.shape) & COMPUTED
+        alike = values.same_leaf(old.value, new.value) if computed else FALSE
+        yield values.unless(both, values.any(alike, values.same(old.value, new.value)))
     elif not old.items or not new.items:
         yield both
     elif old.items != new.items:

@@ -61,8 +61,8 @@ def edited(reader: Reader, entry: Entry, edits: Edits) -> Entry:
         return entry
     condition = edits[entry.branch]
     if condition is None:
-        return entry._replace(holds=FALSE, live=FALSE, broken=FALSE)
-    return reader.weigh(replace(entry.branch, condition=condition), entry.rank)._replace(branch=entry.branch)
+        return replace(entry, holds=FALSE, live=FALSE, broken=FALSE)
+    return replace(reader.weigh(replace(entry.branch, condition=condition), entry.rank), branch=entry.branch)
 
 
 class Settler:
@@ -102,14 +102,14 @@ class Settler:
         picks = [*(self.chooser.hidden((key, at)) for at in range(len(near) - 1)), TRUE]
         choice = self.chooser.choose(
             ast.Strategy.ORDER,
-            [e._replace(holds=pick, live=pick) for e, pick in zip(near, picks, strict=True)],
+            [replace(e, holds=pick, live=pick) for e, pick in zip(near, picks, strict=True)],
         )
         tested = dict.fromkeys(slot for entry in near for slot in slots_in(entry.branch.condition))
         blocked = values.any(choice.blocked, *(reader.cells[slot].pending for slot in tested))
         return replace(choice, decided=values.no(blocked), blocked=blocked)
 
     def conclude(self, reader: Reader, step: Step, choice: Choice, edits: Edits) -> tuple[Settled, Node]:
-        """The cells after the choice and the updates, and when the choice counts. Only updates are recorded."""
+        """The cells after the choice and the updates, and when the choice counts."""
         values, attribute = self.values, step.attribute
         offer = self.space.offer(attribute)
         stands = offer.present if offer and attribute.given is Given.STANDS else FALSE

@@ -5,9 +5,12 @@ Entries are merged pairwise and each merge is kept, so that choosing again with 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from ruleengine.check.symbolic.conditions import Entry, Reader
@@ -21,6 +24,7 @@ from ruleengine.plan.strategies import STRATEGIES
 
 Part = TypeVar("Part")
 _MOST_UNEVEN_LEVELS = 40
+_HOLDS, _LIVE, _OFFER = attrgetter("holds"), attrgetter("live"), attrgetter("holds", "value")
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,9 @@ class _Lead(NamedTuple):
     clash: Node
 
 
-def _cut(parts: Sequence[Any]) -> int:
-    """A place that the parts' contents choose, so that two lists that are nearly alike split alike."""
-    nodes = parts if isinstance(parts[0], Node) else [part[0] for part in parts]
-    lots = [node.serial * 2654435761 & 0xFFFFFFFF if node is not FALSE else 0 for node in nodes[1:]]
+def _cut(entries: Sequence[Entry]) -> int:
+    """A place that the entries' conditions choose, so that two lists that are nearly alike split alike."""
+    lots = [entry.holds.serial * 2654435761 & 0xFFFFFFFF for entry in entries[1:]]
     return lots.index(max(lots)) + 1
 
 
@@ -76,8 +79,7 @@ class Chooser:
         if STRATEGIES[strategy].pools:
             return self._pooled(strategy, entries)
         values = self.values
-        leads = (_Lead(e.holds, e.live, e.value, values.unless(e.live, e.workable)) for e in entries)
-        lead = self._merge(self._earlier_first, tuple(leads))
+        lead = self._merge(self._earlier_first, self._lead, tuple(entries))
         decided = values.unless(lead.holds, lead.clash)
         fails = values.all(decided, self._ties(entries, lead.value)) if strategy is Strategy.UNIQUE else FALSE
         return Choice(decided, values.unless(lead.live, decided), lead.value, entries, fails=fails)
@@ -89,19 +91,31 @@ class Chooser:
         holds = [entry.holds for entry in choice.contenders]
         return holds if strategy is Strategy.SUM else self.values.firsts(holds)
 
-    def _merge(self, join: Callable[[Part, Part], Part], parts: tuple[Part, ...], depth: int = 0) -> Part:
-        if len(parts) == 1:
-            return parts[0]
-        key = (join, parts)
-        if key not in self._merged:
-            cut = _cut(parts) if depth < _MOST_UNEVEN_LEVELS else len(parts) // 2
-            early, late = self._merge(join, parts[:cut], depth + 1), self._merge(join, parts[cut:], depth + 1)
-            self._merged[key] = join(early, late)
-        merged: Part = self._merged[key]
+    def _merge(
+        self,
+        join: Callable[[Part, Part], Part],
+        part_of: Callable[[Entry], Part],
+        entries: tuple[Entry, ...],
+        depth: int = 0,
+    ) -> Part:
+        key = (join, part_of, entries)
+        merged: Part | None = self._merged.get(key)
+        if merged is None:
+            if len(entries) == 1:
+                merged = part_of(entries[0])
+            else:
+                cut = _cut(entries) if depth < _MOST_UNEVEN_LEVELS else len(entries) // 2
+                merged = join(
+                    *(self._merge(join, part_of, half, depth + 1) for half in (entries[:cut], entries[cut:]))
+                )
+            self._merged[key] = merged
         return merged
 
-    def _any(self, formulas: Sequence[Node]) -> Node:
-        return self._merge(self.values.any, tuple(formulas)) if formulas else FALSE
+    def _any(self, entries: Sequence[Entry], formula_of: Callable[[Entry], Node] = _HOLDS) -> Node:
+        return self._merge(self.values.any, formula_of, tuple(entries)) if entries else FALSE
+
+    def _lead(self, entry: Entry) -> _Lead:
+        return _Lead(entry.holds, entry.live, entry.value, self.values.unless(entry.live, entry.workable))
 
     def _earlier_first(self, early: _Lead, late: _Lead) -> _Lead:
         values = self.values
@@ -129,40 +143,30 @@ class Chooser:
                 values.unless(values.all(e.holds, e.workable), values.same(e.value, winner)) for e in peers
             ]
             ties.append(values.unless(values.any(*against[1:]), outranked))
-            outranked = values.any(outranked, self._any([entry.holds for entry in peers]))
+            outranked = values.any(outranked, self._any(peers))
         return values.any(*ties)
 
     def _pooled(self, strategy: Strategy, entries: Sequence[Entry]) -> Choice:
         values, entries = self.values, list(entries)
         if entries[-1].branch.source.default:
-            alone = values.unless(entries[-1].holds, self._any([entry.live for entry in entries[:-1]]))
-            entries[-1] = entries[-1]._replace(holds=alone, live=alone)
-        blocked = self._any([self._blocks(entry) for entry in entries])
-        decided = values.unless(self._any([entry.holds for entry in entries]), blocked)
-        if strategy is Strategy.ALL:
-            return Choice(
-                decided, blocked, entries[0].value, entries, tuple((e.holds, e.value) for e in entries)
-            )
+            alone = values.unless(entries[-1].holds, self._any(entries[:-1], _LIVE))
+            entries[-1] = replace(entries[-1], holds=alone, live=alone)
+        blocked = self._any(entries, self._blocks)
         if strategy is Strategy.SUM:
-            return Choice(
-                values.no(blocked), blocked, self._total([(e.holds, e.value) for e in entries]), entries
-            )
+            return Choice(values.no(blocked), blocked, self._total(entries), entries)
+        decided = values.unless(self._any(entries), blocked)
+        if strategy is Strategy.ALL:
+            return Choice(decided, blocked, entries[0].value, entries, tuple(map(_OFFER, entries)))
         top = self._top_priority(entries)
         if strategy is Strategy.VOTE:
             contenders = self._most_voted(top)
-            return Choice(
-                decided, blocked, values.first_of([(e.holds, e.value) for e in contenders]), contenders
-            )
+            return Choice(decided, blocked, values.first_of(list(map(_OFFER, contenders))), contenders)
         join = self._larger if strategy is Strategy.MAXIMUM else self._smaller
-        best = self._merge(join, tuple((entry.holds, entry.value) for entry in top))[1]
+        best = self._merge(join, _OFFER, tuple(top))[1]
         return Choice(decided, blocked, best, _Reaching(values, top, best))
 
     def _blocks(self, entry: Entry) -> Node:
-        key = (entry.live, entry.holds, entry.workable)
-        if key not in self._merged:
-            self._merged[key] = self.values.unless(entry.live, self.values.all(entry.holds, entry.workable))
-        blocks: Node = self._merged[key]
-        return blocks
+        return self.values.unless(entry.live, self.values.all(entry.holds, entry.workable))
 
     def _top_priority(self, entries: Sequence[Entry]) -> list[Entry]:
         top: list[Entry] = []
@@ -172,15 +176,20 @@ class Chooser:
             top += (
                 peers
                 if outranked is FALSE
-                else (e._replace(holds=self.values.unless(e.holds, outranked)) for e in peers)
+                else (replace(e, holds=self.values.unless(e.holds, outranked)) for e in peers)
             )
-            outranked = self.values.any(outranked, self._any([entry.holds for entry in peers]))
+            outranked = self.values.any(outranked, self._any(peers))
         return top
 
-    def _total(self, terms: Sequence[tuple[Node, Node]]) -> Node:
-        values, zero = self.values, self.values.number(0.0)
-        return self._merge(
-            self._plus, tuple(values.choose(held, values.as_held(term), zero) for held, term in terms)
+    def _total(self, entries: Sequence[Entry]) -> Node:
+        return self._merge(self._plus, self._term, tuple(entries))
+
+    def _term(self, entry: Entry) -> Node:
+        return self.values.choose(entry.holds, self.values.as_held(entry.value), self.values.number(0.0))
+
+    def _vote(self, entry: Entry) -> Node:
+        return self.values.choose(
+            entry.holds, self.values.number(entry.branch.weight), self.values.number(0.0)
         )
 
     def _plus(self, first: Node, second: Node) -> Node:
@@ -203,16 +212,26 @@ class Chooser:
 
     def _most_voted(self, top: Sequence[Entry]) -> list[Entry]:
         values = self.values
+        voters: dict[Node, list[Entry]] = defaultdict(list)
+        for entry in top:
+            voters[entry.value].append(entry)
+        varying = [value for value in voters if value.operation != "constant"]
         tallies: dict[Node, tuple[Node, Node]] = {}
-        for value in dict.fromkeys(entry.value for entry in top):
-            voters = [
-                (entry, agrees) for entry in top if (agrees := values.same(entry.value, value)) is not FALSE
-            ]
-            votes = [(values.all(e.holds, agrees), values.number(e.branch.weight)) for e, agrees in voters]
-            tallies[value] = self._any([cast for cast, _ in votes]), self._total(votes)
-        most = self._merge(self._larger, tuple(tallies.values()))[1]
+        for value, own in voters.items():
+            others = (
+                e
+                for other in (voters if value in varying else varying)
+                if other is not value
+                for e in voters[other]
+            )
+            votes = (
+                *own,
+                *(replace(e, holds=values.all(e.holds, values.same(e.value, value))) for e in others),
+            )
+            tallies[value] = self._any(votes), self._merge(self._plus, self._vote, votes)
+        most = reduce(self._larger, tallies.values())[1]
         leads = {value: values.compare(tally, ">=", most) for value, (_, tally) in tallies.items()}
-        return [entry._replace(holds=values.all(entry.holds, leads[entry.value])) for entry in top]
+        return [replace(entry, holds=values.all(entry.holds, leads[entry.value])) for entry in top]
 
 
 class _Reaching(Sequence[Entry]):
@@ -226,7 +245,7 @@ class _Reaching(Sequence[Entry]):
 
     def __getitem__(self, position: Any) -> Any:
         entry = self._entries[position]
-        return entry._replace(holds=self._values.all(entry.holds, self._values.same(entry.value, self._best)))
+        return replace(entry, holds=self._values.all(entry.holds, self._values.same(entry.value, self._best)))
 
 
 def additions(values: Values, items: Items) -> list[Node]:
@@ -277,6 +296,6 @@ def by_recency(reader: Reader, entries: Sequence[Entry], *, hopeful: bool) -> li
             may_reach = values.any(reaches, *(undecided for most, undecided in hopes if most >= level))
             rank = (not branch.source.default, branch.priority, level)
             holds, live = values.all(entry.holds, reaches), values.all(entry.live, may_reach)
-            ranked.append((rank, entry._replace(holds=holds, live=live, rank=rank)))
+            ranked.append((rank, replace(entry, holds=holds, live=live, rank=rank)))
     ranked.sort(key=lambda pair: (pair[0], -pair[1].branch.position), reverse=True)
     return [entry for _, entry in ranked]

@@ -30,6 +30,10 @@ class Values(Logic):
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
         self._constants: list[Node] = []
+        # The sizes of the constants that arithmetic is compared with.
+        self.scales: set[float] = set()
+        self.computes = False
+        self._leaves: dict[Node, int] = {}
         self._answers: dict[Hashable, dict[Node, Node]] = defaultdict(dict)
         self._same: dict[tuple[Node, Node], Node] = {}
 
@@ -63,6 +67,7 @@ class Values(Logic):
         traits: int = 0,
     ) -> Node:
         node = self.node("apply", tuple(parts), operation, ARITHMETIC | traits)
+        self.computes = True
         node.shape = COMPUTED | KIND_BITS[kind] | shape
         return node
 
@@ -158,15 +163,23 @@ class Values(Logic):
         if shared.bit_count() <= _MOST_COMPARED_ONE_BY_ONE:
             each = (self._constants[code] for code in cells_in(shared))
             return self.any(*(self.all(self.equals(first, one), self.equals(second, one)) for one in each))
-        bits = range((first.constants | second.constants).bit_length().bit_length())
+        return self.same_leaf(first, second)
+
+    def same_leaf(self, first: Node, second: Node) -> Node:
+        """Both come to the very same constant or arithmetic, which takes no arithmetic to tell."""
+        for value in (first, second):
+            self.test(value, "numbered", self._number_leaf)
+        bits = range(len(self._leaves).bit_length())
         return self.no(
             self.any(*(self.differ(self._bit(first, bit), self._bit(second, bit)) for bit in bits))
         )
 
+    def _number_leaf(self, leaf: Node) -> Node:
+        self._leaves[leaf] = len(self._leaves)
+        return TRUE
+
     def _bit(self, value: Node, bit: int) -> Node:
-        return self.test(
-            value, ("bit", bit), lambda leaf: TRUE if leaf.constants.bit_length() >> bit & 1 else FALSE
-        )
+        return self.test(value, ("bit", bit), lambda leaf: TRUE if self._leaves[leaf] >> bit & 1 else FALSE)
 
     def _same_computed(self, first: Node, second: Node) -> Node:
         if ((first.shape | second.shape) & _ANY_KIND).bit_count() == 1:
@@ -209,6 +222,7 @@ class Values(Logic):
             return TRUE if RELATIONS[relation](leaf.data[1], number) else FALSE
         if leaf.operation == "input" and (cells := cells_where(leaf.data, relation, number)) is not None:
             return self.within(leaf.data, cells)
+        self.scales.add(abs(number))
         return self._arithmetic(leaf, relation, constant)
 
     def _arithmetic(self, left: Node, relation: Relation, right: Node) -> Node:

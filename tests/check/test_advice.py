@@ -1,0 +1,78 @@
+"""`how_to` on worked examples."""
+
+from datetime import date
+
+import pytest
+
+from ruleengine import RuleError, parse
+from ruleengine.check import Undecided, how_to
+
+RISK = parse(
+    """SI edad < 25 Y siniestros > 0 ENTONCES riesgo es alto
+    SI uso es profesional ENTONCES riesgo es medio POR DEFECTO riesgo es bajo"""
+)
+YOUNG = {"edad": 22, "siniestros": 2, "uso": "particular"}
+
+
+@pytest.mark.parametrize(
+    ("condition", "facts", "changes"),
+    [
+        ("x >= 25", {"x": 22}, {"x": 25}),
+        ("x > 25", {"x": 22}, {"x": 26}),
+        ("x < 0.4", {"x": 0.7}, {"x": 0.3}),
+        ("x > 25", {"x": 22.123456789}, {"x": 25.01}),
+        ("x > 25 Y x < 25.5", {"x": 22}, {"x": 25.1}),
+        ("x * 100 >= 105", {"x": 1}, {"x": 1.05}),
+        ("x * 100 > 105", {"x": 1}, {"x": 1.06}),
+        ("x * 3 >= 100000", {"x": 20000}, {"x": 33334}),
+        ("x > 1000 O x < 10", {"x": 30}, {"x": 9}),
+        ("cuota / ingresos <= 0.4", {"cuota": 600, "ingresos": 1000}, {"cuota": 400}),
+        ("a > 5 Y b > 5 O c > 5000", {"a": 5, "b": 5, "c": 1}, {"c": 5001}),
+        ("1.05 ^ n >= 2", {"n": 3}, {"n": 14.3}),
+        ("años(nacido, 2027-01-01) >= 18", {"nacido": "2010-05-05"}, {"nacido": date(2009, 1, 1)}),
+        ("x > 3 Y t es a", {"x": 4}, {"t": "a"}),
+        ("Edad > 3", {"EDAD": "1"}, {"EDAD": 4}),
+    ],
+)
+def test_the_smallest_change_in_plain_numbers(condition, facts, changes):
+    assert how_to(parse(f"SI {condition} ENTONCES f"), facts, {"f": True}) == changes
+
+
+def test_fixed_inputs_stay():
+    assert how_to(RISK, YOUNG, {"riesgo": "bajo"}) == {"edad": 25}
+    assert how_to(RISK, YOUNG, {"RIESGO": "Bajo"}, fixed=["edad"]) == {"siniestros": 0}
+    assert how_to(RISK, YOUNG, {"riesgo": "bajo"}, fixed=["edad", "siniestros"]) is None
+    assert how_to(RISK, YOUNG, {"riesgo": "alto"}) == {}
+
+
+def test_declarations_are_honoured():
+    rules = parse("ATRIBUTO x: entero ENTRE 0 Y 100 SI x * 3 > 100 ENTONCES f SI x > 100 ENTONCES g")
+    assert how_to(rules, {"x": 1}, {"f": "sí"}) == {"x": 34}
+    assert how_to(rules, {"x": 1}, {"g": True}) is None
+
+
+def test_a_flag_can_be_lowered_and_a_basket_filled():
+    assert how_to(parse("SI x > 9 ENTONCES vetado"), {"x": 20}, {"vetado": False}) == {"x": 9}
+    assert how_to(parse("CESTA SI pan Y leche ENTONCES miel"), ["pan"], {"miel": True}) == {"leche": True}
+
+
+def test_no_answer_without_a_proof_is_an_error():
+    with pytest.raises(Undecided):
+        how_to(parse("SI n > 0 Y n < 5 Y 1.05 ^ n > 2 ENTONCES f"), {"n": 1}, {"f": True})
+    with pytest.raises(Undecided, match="time limit"):
+        how_to(RISK, YOUNG, {"riesgo": "bajo"}, time_limit=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("goal", "fixed", "message"),
+    [
+        ({"reisgo": "bajo"}, (), "did you mean riesgo"),
+        ({"edad": 30}, (), "no rule concludes edad"),
+        ({"riesgo": "bajo"}, ["edda"], "did you mean edad"),
+        ({"riesgo": "bajo"}, ["riesgo"], "cannot be fixed"),
+        ({}, (), "goal"),
+    ],
+)
+def test_bad_questions(goal, fixed, message):
+    with pytest.raises(RuleError, match=message):
+        how_to(RISK, YOUNG, goal, fixed)

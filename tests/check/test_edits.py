@@ -1,0 +1,129 @@
+"""`diff` and `simplify` on worked examples."""
+
+import pytest
+
+import ruleengine
+from ruleengine import parse
+from ruleengine.check import diff, simplify
+from ruleengine.data.encode import build_table
+from ruleengine.data.read import read_frame
+from ruleengine.learn.problem import pose_table
+from ruleengine.learn.registry import make_learner
+
+RISK = "SI edad < 25 ENTONCES riesgo es alto POR DEFECTO riesgo es bajo "
+PRICE = "SI riesgo es alto ENTONCES prima = 400 + edad * 1.5 POR DEFECTO prima = 300 "
+NEAREST = "ESTRATEGIA cercania PARA c DISTANCIA x: ENTRE 0 Y 10 SI x <= 1 ENTONCES c es a SI x >= {} ENTONCES c es b "
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (RISK + PRICE, PRICE + RISK.replace("edad < 25", "NO (edad >= 25)")),
+        (RISK + PRICE, RISK + PRICE.replace("riesgo es alto", "edad < 25")),
+        (RISK + PRICE, RISK + PRICE.replace("400 + edad * 1.5", "(800 + 3 * edad) / 2")),
+        ("ATRIBUTO x: entero SI x > 4 ENTONCES f", "ATRIBUTO x: entero SI x >= 5 ENTONCES f"),
+        ("JERARQUIA moto: (vespa) SI v es moto ENTONCES f", "SI v EN (moto, vespa) ENTONCES f"),
+        ("SI hoy > fin ENTONCES f", "SI NO fin >= hoy ENTONCES f"),
+        (NEAREST.format(9) + "SI y > 1 ENTONCES f", NEAREST.format(9) + "SI 1 < y ENTONCES f"),
+    ],
+)
+def test_rewordings_agree(old, new):
+    assert diff(parse(old), parse(new)) == []
+
+
+def test_a_change_is_reported_where_it_starts():
+    (change,) = diff(parse(RISK + PRICE), parse(RISK.replace("25", "26") + PRICE))
+    assert (change.attribute, change.example) == ("riesgo", {"edad": 25})
+    assert (change.old_rules, change.new_rules) == (("R2",), ("R1",))
+    assert (change.old, change.new) == ({"riesgo": "bajo", "prima": 300}, {"riesgo": "alto", "prima": 437.5})
+
+
+def test_each_edited_update_is_a_kind_of_change():
+    text = "SIEMPRE p = 100 SI a ENTONCES p = p * {} SI b ENTONCES p = p + 5 SI c ENTONCES p = p + {}"
+    changes = diff(parse(text.format(2, 7)), parse(text.format(3, 8)))
+    assert {name for change in changes for name in change.new_rules} == {"R2", "R4"}
+
+
+def test_the_order_of_a_list_counts():
+    first, second = "SI a ENTONCES l es x ", "SI b ENTONCES l es y "
+    (change,) = diff(parse("ESTRATEGIA todas " + first + second), parse("ESTRATEGIA todas " + second + first))
+    assert (change.old, change.new) == ({"l": ["x", "y"]}, {"l": ["y", "x"]})
+
+
+def test_a_change_that_only_missing_values_show():
+    (change,) = diff(parse(RISK), parse("OPCIONAL edad " + RISK))
+    assert (change.example, change.old, change.new) == ({}, {}, {"riesgo": "bajo"})
+
+
+@pytest.mark.parametrize("declaration", ["numero ENTRE 18 Y 99", "entero", "numero OBLIGATORIO"])
+def test_a_stricter_declaration_is_a_change(declaration):
+    new = parse(f"ATRIBUTO edad: {declaration} {RISK}")
+    (change,) = diff(parse(RISK), new)
+    assert (change.kind, change.attribute) == ("refused", "edad")
+    with pytest.raises(ruleengine.RuleError):
+        ruleengine.Engine(new).run(change.example)
+
+
+def test_an_input_that_changes_kind():
+    assert diff(parse("SI cp = 8001 ENTONCES f"), parse('SI cp es "08001" ENTONCES f'))
+
+
+def test_what_cannot_be_proven_is_not_equivalent():
+    assert [c.kind for c in diff(parse("SIEMPRE y = 2 ^ x"), parse("SIEMPRE y = 2 ^ (x + 0)"))] == [
+        "undecided"
+    ]
+    assert [c.kind for c in diff(parse(RISK), parse(RISK + PRICE), time_limit=1e-9)] == ["undecided"]
+
+
+def test_a_change_to_the_nearest_rule_is_found_by_trying():
+    changes = diff(parse(NEAREST.format(9)), parse(NEAREST.format(2)))
+    assert changes[0].kind == "changed"
+
+
+@pytest.mark.parametrize(
+    ("text", "shorter"),
+    [
+        ("SI x > 30 Y x > 20 ENTONCES f SI x > 40 ENTONCES f", "SI x > 30 ENTONCES f"),
+        (
+            "SI c es a Y b ENTONCES f SI c es d Y b ENTONCES f SI c es e Y b ENTONCES f",
+            "SI c EN (a, d, e) Y b ENTONCES f",
+        ),
+        ("SI x > 0 Y x <= 5 ENTONCES f SI x > 5 Y x < 9 ENTONCES f", "SI x > 0 Y x < 9 ENTONCES f"),
+        ("SI x ENTRE 0 Y 5 ENTONCES f SI x ENTRE 5 Y 9 ENTONCES f", "SI x ENTRE 0 Y 9 ENTONCES f"),
+        (
+            "OPCIONAL * SI x < 5 ENTONCES c es a SI x >= 5 Y x < 9 ENTONCES c es b POR DEFECTO c es d",
+            "OPCIONAL * SI x < 5 ENTONCES c es a SI x < 9 ENTONCES c es b POR DEFECTO c es d",
+        ),
+    ],
+)
+def test_simplify(text, shorter):
+    assert simplify(parse(text)) == parse(shorter)
+
+
+def test_simplify_keeps_a_dead_rule_that_gives_a_value_its_spelling():
+    rules = parse("OPCIONAL * SI x > 2 Y x < 1 ENTONCES c es Alto SI x > 5 ENTONCES c es alto")
+    assert ruleengine.Engine(simplify(rules)).run({"x": 6}).conclusions == {"c": "Alto"}
+
+
+def test_simplify_keeps_places_and_drops_counts_that_are_no_longer_true():
+    rules = parse(
+        "OPCIONAL *\nSI x < 5 ENTONCES c es a CON cobertura = 4\nSI x < 1 ENTONCES c es b\n"
+        "SI x >= 5 Y x < 9 ENTONCES c es b CON confianza = 0.5, cobertura = 3"
+    )
+    kept = [(rule.place.line, dict(rule.figures)) for rule in simplify(rules).rules]
+    assert kept == [(2, {"coverage": 4}), (4, {"confidence": 0.5})]
+
+
+def test_simplify_out_of_time_warns_and_changes_nothing():
+    rules = parse("SI x > 30 Y x > 20 ENTONCES f")
+    with pytest.warns(UserWarning, match="time limit"):
+        assert simplify(rules, time_limit=1e-9) == rules
+
+
+def test_a_simplified_tree_decides_its_table_alike(public_data):
+    frame = read_frame(public_data / "tables" / "lymph.arff").frame
+    rules = make_learner("c45").learn(pose_table(build_table(frame)))
+    shorter = simplify(rules)
+    assert len(str(shorter)) < len(str(rules)) * 0.8
+    assert diff(rules, shorter) == []
+    assert ruleengine.Engine(shorter).run_table(frame).equals(ruleengine.Engine(rules).run_table(frame))
