@@ -29,7 +29,7 @@ class RuleEstimator(TableEstimator, Learner):
 
     def _begin_fit(self, X: Any, y: Any) -> Table:
         check_options(self)
-        vars(self).pop("rules_", None)
+        self.__dict__.pop("rules_", None)
         table = self._read_training(X)
         self.target_ = target_name(y, table.names)
         return table
@@ -58,7 +58,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         winners = self._engine().inspect_table(self._read_new(X)).winner(self.target_)
         if (winners < 0).any():
             raise RuleError(f"no rule concludes {self.target_} for row {np.argmin(winners) + 1}")
-        return self.classes_[np.array(self._rule_classes())[winners]]
+        return self.classes_.take(np.take(self._rule_classes(), winners))
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The chance of each of `classes_`, from the figures on the rules that decide the row."""
@@ -68,7 +68,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         return class_probabilities(self.rules_.rules, self._rule_classes(), len(self.classes_), winners, held)
 
     def _rule_classes(self) -> list[int]:
-        return [self._class_of[rule.conclusions[0].value] for rule in self.rules_.rules]  # type: ignore[index]
+        return [self._class_of[rule.conclusions[0].value] for rule in self.rules_.rules]
 
 
 class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]

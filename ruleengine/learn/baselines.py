@@ -134,7 +134,7 @@ def _holte_cuts(values: Floats, y: NDArray[Any], weights: Floats, least: int) ->
                 majority, most = label, total
         start = end
     changes = np.flatnonzero(np.diff([*majorities, majority])) + 1
-    return distinct[np.array(firsts)[changes]]
+    return np.array(distinct[np.array(firsts)[changes]], np.float64)
 
 
 def _rules(problem: Problem, buckets: _Buckets) -> list[ast.Rule]:

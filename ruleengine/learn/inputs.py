@@ -23,7 +23,7 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _read_training(self, X: Any) -> Table:
         """The inputs as a table; notes their names."""
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         named = _has_names(X)
         table = build_table(X if named else _checked(X))
         self._inputs = list(table.names)

@@ -33,10 +33,11 @@ def option(
     return field(default=default, metadata={"meaning": meaning, "bounds": (low, high), "choices": choices})
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(option,))
+@dataclass_transform(kw_only_default=True, eq_default=False)
 def with_options(learner: Class) -> Class:
     """Gives a class the `__init__` that scikit-learn expects, from its annotated options."""
-    return dataclass(eq=False, repr=False, kw_only=True)(learner)
+    dataclass(eq=False, repr=False, kw_only=True)(learner)
+    return learner
 
 
 @with_options

@@ -56,4 +56,5 @@ def class_probabilities(
         odds = np.exp(votes[:, voted] - votes[:, voted].max(axis=0))
         chances[voted] = (odds / odds.sum(axis=0)).T
     chances[rows, classes[rows]] = chances[rows].max(axis=1) + _LEAD
-    return chances / chances.sum(axis=1, keepdims=True)
+    chances /= chances.sum(axis=1, keepdims=True)
+    return chances

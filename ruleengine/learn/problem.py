@@ -179,7 +179,7 @@ def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | No
 def _row_weights(column: Column) -> NDArray[np.float64]:
     if column.kind is not Kind.NUMBER or (column.values < 0).any():
         raise RuleError(f"the weights in {column.name} must be numbers, 0 or more")
-    return np.nan_to_num(column.values)
+    return np.where(column.missing, 0.0, column.values)
 
 
 def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArray[np.float64]:

@@ -45,7 +45,7 @@ def make_learner(algorithm: str, **options: Any) -> Learner:
     from ruleengine.learn.learner import check_options
 
     learner = learner_class(algorithm)
-    names = [declared.name for declared in fields(learner)]  # type: ignore[arg-type]
+    names = [declared.name for declared in fields(learner)]
     for name in options:
         if name not in names:
             hint = did_you_mean(name, names) or f"its options are {', '.join(names)}"

@@ -66,5 +66,5 @@ def _tells(column: Column, problem: Problem, fewest_repeats: int) -> bool:
     next_value, next_target = values[order][1:] != values[order][:-1], np.diff(y[order]) != 0
     if (next_target & ~next_value).any():
         return False
-    runs = 1 + np.count_nonzero(next_value if column.nominal else next_target)
+    runs = 1 + int(np.count_nonzero(next_value if column.nominal else next_target))
     return runs * fewest_repeats <= len(y) and (column.nominal or runs <= len(problem.classes) + 1)

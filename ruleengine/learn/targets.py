@@ -124,7 +124,7 @@ def _is_missing(label: Any) -> bool:
 def _as_values(labels: list[Any]) -> list[ast.Value]:
     if all(isinstance(label, bool | np.bool_) for label in labels):
         return [ast.Boolean(bool(label)) for label in labels]
-    if all(isinstance(label, Real) and abs(label) <= 2**53 for label in labels):
+    if all(isinstance(label, Real) and abs(float(label)) < 2**53 for label in labels):
         return [ast.Number(float(label)) for label in labels]
     days = [
         label.date() if isinstance(label, datetime) and label.time() == time() else label for label in labels

@@ -16,7 +16,7 @@ from ruleengine.learn.covering.space import Space
 from ruleengine.progress import Advance
 
 # Each round goes on from the votes of the one before.
-STRICTNESS_BY_ROUND = (10.0, 3.5, 1.0)
+STRICTNESS_BY_ROUND: tuple[float, ...] = (10.0, 3.5, 1.0)
 FOLDS = 5
 FEWEST_VALIDATED_ROWS = 40
 ENOUGH_HELD_OUT_ROWS = 2000

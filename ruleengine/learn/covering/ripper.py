@@ -18,6 +18,8 @@ MOST_SURPLUS_BITS = 64
 
 
 class RipperParts(IrepParts):
+    _fewest_bits: float
+
     def learn(self, rows: Rows, share: float, advance: Advance) -> list[Body]:
         sizes = np.array(self.space.sizes)
         possible_tests = int(np.where(self.space.nominal, sizes, 2 * sizes).sum())

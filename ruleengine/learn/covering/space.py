@@ -88,7 +88,7 @@ class Space:
         self._select_rows = kernels.select_rows.sized(self.steps)
 
     def offers(self, nominal: int, numeric: int) -> Integers:
-        return (np.where(self.nominal, nominal, numeric) * self.usable).astype(np.int32)
+        return np.array(np.where(self.nominal, nominal, numeric) * self.usable, np.int32)
 
     def passing(self, test: Test, rows: Rows) -> Rows:
         kept = np.empty(len(rows), np.uint32)
