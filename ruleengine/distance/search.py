@@ -97,6 +97,7 @@ def _offer(terms: Terms, stored: Stored, slot: int, points: Floats, query: int, 
 @inner_kernel
 def _reach(total: float, power: int, slack: float, blur: float) -> np.float32:
     """The largest float32 bound that a row within `total` can have, if coordinates are off by `blur`."""
+    total = min(total, _ANY_BOUND)
     reach = total * (1.0 + slack) + blur + 1e-30
     if power == 2:
         reach = (total * (1.0 + slack) + blur * (2.0 * np.sqrt(total) + blur)) * (1.0 + slack) + 1e-30

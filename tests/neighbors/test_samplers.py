@@ -104,7 +104,7 @@ def test_set_cover_finds_the_least_where_greed_does_not():
 
 def test_editing_agrees_with_imbalanced_learn_and_itself():
     X, y = mixed(500, texts=0, classes=2)
-    X = X.to_numpy()
+    X, y = X.to_numpy(), (y == "c1").astype(int)
     peer = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode")
     peer.fit_resample(X, y)
     kept = [set(ENN(n_neighbors=k, metric="euclidean").fit(X, y).sample_indices_) for k in (1, 2, 3)]
