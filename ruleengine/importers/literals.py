@@ -1,0 +1,122 @@
+"""One value in a decision table: a number, a date, a boolean or text."""
+
+from __future__ import annotations
+
+import re
+from decimal import Decimal
+
+from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
+from ruleengine.data.numbers import CODE, CURRENCY, grouping_pattern, number_pattern, two_readings
+from ruleengine.data.options import ReadOptions
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.literals import read_name, read_number
+from ruleengine.language.table_words import BOOLEANS
+from ruleengine.language.values import fold
+
+QUOTED = r""""(?:[^"\\]|\\.)*+"|“[^”]*+”|«[^»]*+»"""
+_ALL_QUOTED = re.compile(rf"{QUOTED}|'[^']*+'|‘[^’]*+’")
+_NUMBERS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
+# How a workbook's own numbers arrive.
+_STORED = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?(?:e[-+]?[0-9]+)?")
+_ERROR = re.compile(r"#(?:n/[ad]|[¡¿]?(?:div/0|value|valor|ref|num|name|nombre|null|nulo)[!?])")
+_SIGNS = str.maketrans("−–", "--")
+_LONGEST = 400
+
+
+def unquoted(text: str) -> str:
+    return read_name(text) if _ALL_QUOTED.fullmatch(text) else text
+
+
+class Literals:
+    """Reads values by the table's own conventions.
+
+    A first reading learns them from the cells that can be read in only one way. If it met others,
+    `in_doubt` is set, and after `settle` those are read by what was learned, or are errors.
+    """
+
+    def __init__(self, options: ReadOptions, is_workbook: bool) -> None:
+        self._decimal, self._date_format = options.decimal, options.date_format
+        self._is_workbook = is_workbook
+        self._marks: set[str] = set()
+        self._orders: set[str] = set()
+        self._settled = self.in_doubt = False
+
+    def settle(self) -> None:
+        self._settled = True
+        if self._decimal is None and len(self._marks) == 1:
+            self._decimal = min(self._marks)
+        if self._date_format is None and len(self._orders) == 1:
+            self._date_format = min(self._orders)
+
+    @property
+    def may_change(self) -> bool:
+        """Whether some values so far are guesses that a second reading will replace."""
+        return self.in_doubt and not self._settled
+
+    def _doubt(self, message: str, hint: str) -> None:
+        if self._settled:
+            raise RuleError(message, hint=hint)
+        self.in_doubt = True
+
+    def stored_number(self, cell: str) -> ast.Number | None:
+        """The number in a workbook's numeric cell, which says nothing of how its author types."""
+        if self._is_workbook and _STORED.fullmatch(cell) and not re.match(CODE, cell):
+            return _number(cell)
+        return None
+
+    def is_one_value(self, cell: str) -> bool:
+        """Whether the commas of a cell such as `1,5` are part of a value, where they could make a list."""
+        if re.fullmatch(r"[0-9]+,[0-9]+", cell) and not _NUMBERS["."].match(cell):
+            if self._decimal is None:
+                hint = f"give --decimal , for one number, or write {cell.replace(',', ', ')} for two"
+                self._doubt(f"{cell} could be one number or two", hint)
+            return self._decimal == ","
+        return "," in cell and self.ordered(cell) is not None
+
+    def value(self, text: str) -> ast.Value:
+        if _ALL_QUOTED.fullmatch(text):
+            return ast.Text(read_name(text), quoted=True)
+        folded = fold(text)
+        if folded in BOOLEANS:
+            return ast.Boolean(BOOLEANS[folded])
+        if _ERROR.fullmatch(folded):
+            raise RuleError(f"{text} is a spreadsheet's error", hint="correct the cell")
+        return (not re.match(CODE, text) and self.ordered(text)) or ast.Text(text)
+
+    def ordered(self, text: str) -> ast.Number | ast.Date | None:
+        if len(text) > _LONGEST or not re.search("[0-9]", text):
+            return None
+        return self._number(text) or self._date(text)
+
+    def _number(self, text: str) -> ast.Number | None:
+        digits = re.sub(CURRENCY, r"\1", text.translate(_SIGNS).removesuffix("%").rstrip())
+        readings = {
+            mark: re.sub(grouping_pattern(mark), "", digits).replace(",", ".")
+            for mark, pattern in _NUMBERS.items()
+            if pattern.match(digits)
+        }
+        if not readings:
+            return None
+        if len(readings) == 1:
+            self._marks.update(readings)
+        elif self._decimal is None and readings["."] != readings[","]:
+            self._doubt(f"{text} could be {two_readings(digits)}", "give --decimal . or --decimal ,")
+        plain = readings.get(self._decimal or ".") or min(readings.values())
+        number = _number(plain)
+        return ast.Number(float(Decimal(repr(number.value)) / 100)) if text.endswith("%") else number
+
+    def _date(self, text: str) -> ast.Date | None:
+        day_first, month_first = date_readings(text, self._date_format)
+        if day_first and month_first and day_first != month_first:
+            hint = f"give --date-format {DAY_FIRST} or {MONTH_FIRST}"
+            self._doubt(f"{text} could be {day_first} or {month_first}", hint)
+        elif day_first != month_first:
+            self._orders.add(DAY_FIRST if day_first else MONTH_FIRST)
+        day = day_first or month_first
+        return ast.Date(day) if day else None
+
+
+def _number(plain: str) -> ast.Number:
+    size = read_number(re.sub(r"\.(?![0-9])", "", plain.lstrip("+-")))
+    return ast.Number(0.0 - size if plain[0] == "-" else size)
