@@ -76,11 +76,11 @@ def from_integers(numbers: NDArray[Any], offsets: Longs) -> Baskets:
     if not len(numbers) or numbers.min() < 0 or numbers.max() > min(4 * len(numbers) + 1000, _MOST_CELLS):
         items, codes = np.unique(numbers, return_inverse=True)
         return Baskets(items.tolist(), codes.astype(np.int32), offsets)
-    codes = np.require(numbers, np.int32, ["C", "W"])
-    code_of = np.full(int(codes.max()) + 1, -1, np.int32)
-    _renumber.sized(20 * len(codes))(codes, code_of)
+    numbered: Ints = np.require(numbers, np.int32, ["C", "W"])
+    code_of = np.full(int(numbered.max()) + 1, -1, np.int32)
+    _renumber.sized(20 * len(numbered))(numbered, code_of)
     items = np.flatnonzero(code_of >= 0)
-    return Baskets(items[np.argsort(code_of[items])].tolist(), codes, offsets)
+    return Baskets(items[np.argsort(code_of[items])].tolist(), numbered, offsets)
 
 
 def from_lists(baskets: Iterable[Any]) -> Baskets:

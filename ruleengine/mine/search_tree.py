@@ -28,6 +28,7 @@ ZERO = cast(int, np.int64(0))
 
 _FIRST_CAPACITY = 1 << 21
 _JOBS_PER_THREAD = 12
+_CELLS_PER_JOB = 2000
 # Closed sets can be very long, so their items are limited too.
 _CELLS_PER_SET = 40
 _SECONDS_ALONE = 0.003
@@ -129,9 +130,10 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
             capacity *= 8
         raise too_many_itemsets(limit + 1, limit)
 
+    jobs = min(_JOBS_PER_THREAD * thread_count(), int(ranked.starts[-1]) // _CELLS_PER_JOB)
     parts = [
         slice(everywhere + part.start, everywhere + part.stop)
-        for part in equal_parts(singles - everywhere, _JOBS_PER_THREAD * thread_count())
+        for part in equal_parts(singles - everywhere, jobs)
     ]
     with progress.task("Mining", singles - everywhere) as advance:
         # A search's size shows only as it runs, and a short one is over before threads would start.
@@ -140,13 +142,13 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
         while len(branches) < len(parts) and time.perf_counter() < deadline:
             branches.append(branch(parts[len(branches)]))
         branches += map_threads(branch, parts[len(branches) :])
-    tree = np.empty((singles + sum(map(len, branches)), 4), np.int32)
-    move = _move.sized(40 * len(tree))
-    move(top, tree, 0)
+    tree = np.concatenate([top, *branches])
+    # FIRST and LAST as one number, so that one addition moves both.
+    spans = tree.view(np.int64)[:, 1]
     filled = singles
     for part, nodes in zip(parts, branches, strict=True):
-        move(top[part], tree[part], filled - singles)
-        move(nodes, tree[filled:], filled - singles)
+        for rows in (part, slice(filled, filled + len(nodes))):
+            spans[rows] += (filled - singles) * (1 + 2**32)
         filled += len(nodes)
     return tree
 
@@ -194,13 +196,6 @@ def _children(tree: Ints, spans: Ints, offsets: Longs, whole_only: bool) -> tupl
         shares(len(spans), 12 * size),
     )
     return Level(*columns), following
-
-
-@kernel
-def _move(nodes: Ints, target: Ints, shift: int) -> None:
-    for row in range(len(nodes)):
-        for column in range(4):
-            target[row, column] = nodes[row, column] + (shift if column >= FIRST else 0)
 
 
 @kernel

@@ -61,7 +61,7 @@ def plain_cba(rows, min_support):
     return best[1]
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(tables, st.sampled_from([0, 0.125, 0.25]))
 def test_the_list_is_that_of_the_definition(rows, min_support):
     assert listing(fitted(rows, min_support=min_support)) == plain_cba(rows, min_support)

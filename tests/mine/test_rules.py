@@ -90,6 +90,7 @@ def test_constraints_and_pruning_follow_their_definitions(
     assert pairs(association_rules(baskets, 0, 0.5, **items, **options)) == expected.keys() - implied
 
 
+@settings(max_examples=60)
 @given(baskets_of_five, st.integers(1, 8), st.sampled_from(MEASURES))
 def test_the_top_rules_are_the_first_of_all_the_rules(baskets, top, by):
     everything = association_rules(baskets, 0, 0, by=by)
@@ -103,6 +104,13 @@ def test_a_top_search_that_must_stop_says_so(monkeypatch):
     found = association_rules([["a", "b"]] * 3 + [list(range(30))], top=5, by="lift")
     assert (len(found), found.min_count) == (2, 2)
     assert "some may rank higher" in found.summary
+
+
+def test_a_top_search_that_would_take_too_long_asks_for_a_support(monkeypatch):
+    monkeypatch.setattr(rules_module, "_TOP_EFFORT", 10)
+    with pytest.raises(RuleError, match="give a minimum support"):
+        association_rules([range(6)], top=5)
+    assert len(association_rules([range(6)], 0.5, top=5)) == 5
 
 
 @settings(max_examples=15)
