@@ -42,8 +42,8 @@ def race(*contenders: Callable[[], object], repeats: int = 5) -> list[float]:
     return best
 
 
-def measure_process(*command: object) -> tuple[float, float]:
-    """Seconds and peak megabytes of a command, which must succeed.
+def measure_process(*command: object, findings: bool = False) -> tuple[float, float]:
+    """Seconds and peak megabytes of a command, which must succeed, or with `findings` may exit with 1.
 
     GNU time stands in between because a direct child inherits this process's peak on Linux.
     """
@@ -52,7 +52,7 @@ def measure_process(*command: object) -> tuple[float, float]:
         ["/usr/bin/time", "-f", "%M", *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
     elapsed = time.perf_counter() - start
-    if done.returncode:
+    if done.returncode > findings or b"Traceback" in done.stderr:
         raise RuntimeError(done.stderr.decode())
     return elapsed, int(done.stderr.split()[-1]) / 1024
 

@@ -31,8 +31,8 @@ async def nothing() -> None:
 
 
 @contextmanager
-def listening(*command: object) -> Iterator[httpx.Client]:
-    """Runs a server's command with a free loopback port after it."""
+def listening(*command: object) -> Iterator[tuple[httpx.Client, int]]:
+    """Runs a server's command with a free loopback port after it, and gives a client and the process's number."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     words = [sys.executable, "-m", *map(str, command), "--port", str(port)]
@@ -47,7 +47,7 @@ def listening(*command: object) -> Iterator[httpx.Client]:
                         break
                 time.sleep(0.1)
             client.get("/health")
-            yield client
+            yield client, server.pid
         finally:
             server.terminate()
 
@@ -78,10 +78,11 @@ def run() -> Iterator[Figures]:
             'return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[sent % #bodies + 1]) end'
         )
         with (
-            listening("ruleengine", "serve", rules) as ours,
-            listening(
-                "uvicorn", f"{__name__}:empty", "--log-level", "warning", "--no-proxy-headers"
-            ) as theirs,
+            listening("ruleengine", "serve", rules) as (ours, _),
+            listening("uvicorn", f"{__name__}:empty", "--log-level", "warning", "--no-proxy-headers") as (
+                theirs,
+                _,
+            ),
         ):
             engine = ruleengine.Engine(ruleengine.parse(text))
             assert all(
