@@ -6,7 +6,8 @@ import gzip
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -17,9 +18,9 @@ from benchmarks.harness import PUBLIC_DATA, Figures, duration, race, times
 from ruleengine import spark as on_spark
 from ruleengine.threads import thread_count
 
-ROWS = 500_000
+ROWS = 100_000
 # A data set, how many times it is repeated, and the minimum support.
-BASKETS = [("retail", 1, 0.0005), ("T10I4D100K", 1, 0.001), ("mushroom", 10, 0.1)]
+BASKETS = [("retail", 1, 0.002), ("T10I4D100K", 1, 0.01), ("mushroom", 5, 0.1)]
 
 
 def session() -> Any:
@@ -56,35 +57,27 @@ def case(rules: list[workloads.Rule]) -> str:
 def deciding(spark: Any, rows: int = ROWS) -> Figures:
     frame = cached(spark, workloads.table(rows).to_arrow())
 
-    def consume(result: Any) -> None:
-        result.write.format("noop").mode("overwrite").save()
-
-    def tally(result: Any) -> dict[str, int]:
-        return dict(result.groupBy("out").count().collect())
+    def seconds(result: Callable[[], Any], repeats: int) -> float:
+        return race(lambda: result().write.format("noop").mode("overwrite").save(), repeats=repeats)[0]
 
     lines = []
     for count, target in ((100, "none"), (1000, "2×")):
         listed = workloads.first_match(count)
-        rules, sql = ruleengine.parse(workloads.rule_text(listed)), f"{case(listed)} AS out"
-        assert tally(on_spark.run(rules, frame, keep=[])) == tally(frame.selectExpr(sql))
-        for job, keep, selected in (("all columns", None, ["*", sql]), ("conclusion only", [], [sql])):
-            ours, theirs = race(
-                lambda rules=rules, keep=keep: consume(on_spark.run(rules, frame, keep=keep)),
-                lambda selected=selected: consume(frame.selectExpr(*selected)),
-                repeats=2,
-            )
-            lines.append([f"{count:,}", job, duration(ours), duration(theirs), times(theirs / ours), target])
+        ours = partial(on_spark.run, ruleengine.parse(workloads.rule_text(listed)), frame)
+        theirs = partial(frame.selectExpr, "*", f"{case(listed)} AS out")
+        assert ours().toArrow()["out"].equals(theirs().toArrow()["out"])
+        our_time, their_time = seconds(ours, 3), seconds(theirs, 3 if count < 1000 else 1)
+        lines.append(
+            [f"{count:,}", duration(our_time), duration(their_time), times(their_time / our_time), target]
+        )
     frame.unpersist()
     method = (
-        f"A first-match list on {rows:,} cached rows of ten numeric and ten text columns, on a local Spark with"
-        f" {thread_count()} cores. Each time is the best of two after a run that compares the answers, and includes"
-        " planning. The peer is one plain `CASE` in Spark SQL."
+        f"A first-match list on {rows:,} cached rows of ten numeric and ten text columns, all kept, on a local Spark"
+        f" with {thread_count()} cores. The peer is one plain `CASE` in Spark SQL. Times include planning, and are the"
+        " best of three (one for the peer's 1,000 rules) after a run that compares the answers."
     )
     return Figures(
-        "Deciding on Spark",
-        method,
-        ["Rules", "Output", "ruleengine", "Spark SQL", "Speed-up", "Target"],
-        lines,
+        "Deciding on Spark", method, ["Rules", "ruleengine", "Spark SQL", "Speed-up", "Target"], lines
     )
 
 
@@ -107,13 +100,13 @@ def mining(spark: Any, data_sets: list[tuple[str, int, float]] = BASKETS) -> Fig
         assert found == dict(
             zip(map(frozenset, table["items"].to_pylist()), table["freq"].to_pylist(), strict=True)
         )
-        our_time, their_time = race(ours, lambda theirs=theirs: theirs().count(), repeats=2)
+        our_time, their_time = race(ours, lambda theirs=theirs: theirs().count(), repeats=1)
         label = name if copies == 1 else f"{name} × {copies}"
         figures = duration(our_time), duration(their_time), times(their_time / our_time)
         lines.append([label, f"{len(baskets):,}", f"{support:g}", f"{len(found):,}", *figures, "2×"])
         frame.unpersist()
     method = (
-        "All frequent itemsets of cached baskets of text items, with equal counts. Each time is the best of two after"
+        "All frequent itemsets of cached baskets of text items, with equal counts. Each time is of one run, after"
         " the run that compares them. Ours ends with the itemsets on the driver; MLlib's FPGrowth only counts its own."
     )
     header = ["Data", "Baskets", "Support", "Itemsets", "ruleengine", "MLlib", "Speed-up", "Target"]

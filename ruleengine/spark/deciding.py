@@ -122,8 +122,8 @@ def _with_kinds_settled(engine: Engine, frame: DataFrame, read: list[str]) -> En
             case _:
                 worded.append(name)
     for part in collect(frame.select(*map(column, worded)), _apparent_kinds) if worded else ():
-        for name, kinds in part:
-            seen[slot_of[name]] |= kinds
+        for name, apparent in part:
+            seen[slot_of[name]] |= apparent
     kinds = {
         plan.slots[group.slots[0]].name: kind_for(group, found)
         for group in plan.open_groups

@@ -102,9 +102,9 @@ def association_rules(
     sets = frequent_itemsets(
         frame, min_support, min_count=min_count, items=items, max_length=max_length, parts=parts, limit=limit
     )
-    return mine.association_rules(
-        sets, None, min_confidence, **filters, **({"limit": limit} if limit else {})
-    )
+    if limit is not None:
+        filters["limit"] = limit
+    return mine.association_rules(sets, None, min_confidence, **filters)
 
 
 def _items_column(frame: DataFrame, name: str | None) -> str:

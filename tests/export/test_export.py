@@ -35,7 +35,7 @@ def test_stored_forms_read_back_and_meet_the_schema(cli, rule_file, form):
 
 def test_a_data_file_tells_the_columns(cli, rule_file):
     rule_file.with_name("d.csv").write_text("EDAD;riesgo\n22;bajo\n")
-    status, query, _ = cli(
+    _, query, _ = cli(
         "export", rule_file, "--to", "sql", "--dialect", "sqlite", "--table", "v", "--data", "d.csv"
     )
     database = sqlite3.connect(":memory:")

@@ -288,3 +288,27 @@ def test_baskets_need_no_column_for_an_item(quick_database):
         quick_database, rules, [{"pan": 1, "leche": 0}, {"pan": 0, "leche": 1}, {"pan": None}]
     )
     assert answers == [{"leche": True, "galletas": True}, {"galletas": True}, {}]
+
+
+def test_given_lists(database):
+    rules = """
+        ESTRATEGIA todas PARA avisos, tallas
+        OBSERVADO avisos
+        SI x > 1 ENTONCES avisos es Revisión AND tallas = 1 AND tallas = x / 4
+        SI avisos es revisión ENTONCES cita
+        SI avisos no es revisión ENTONCES libre
+        SI avisos CONTIENE "VISI" AND tallas = 0.5 ENTONCES justo
+        SI avisos es desconocido ENTONCES vacío
+    """
+    lists = [None, [], [" REVISION", None], ["otro"]]
+    sizes = [None, [0.5, 1.0, 1.0], [0.5], []]
+    records = [
+        {"x": x, "avisos": given, "tallas": own} for x in (0, 2, None) for given in lists for own in sizes
+    ]
+    assert_agrees(database, rules, records)
+
+
+def test_cells_of_another_type_than_the_rules_have(quick_database):
+    rules = 'SI cp es "8001" ENTONCES a\nATRIBUTO socio: (sí, no, quizá)\nSI socio es sí ENTONCES b\nSI hot > 0.5 ENTONCES c'
+    record = {"cp": 8001.0, "socio": "SI" if quick_database.dialect == "sqlite" else True, "hot": True}
+    assert assert_agrees(quick_database, rules, [record]) == [{"a": True, "b": True, "c": True}]

@@ -178,7 +178,8 @@ class Attributes:
             undecided = undecided and f"({undecided} AND {absent})"
             if attribute.given is Given.STANDS:
                 concluded = self._column(attribute, "concluded", f"CASE WHEN {absent} THEN {concluded} END")
-                value, clash = f"COALESCE({given.value}, {value})", clash and f"{clash} AND {absent}"
+                value = f"CASE WHEN {absent} THEN {value} ELSE {given.value} END"
+                clash = clash and f"{clash} AND {absent}"
             else:
                 value = f"COALESCE({value}, {given.value})"
             value = self._query.short(attribute.name, value)

@@ -102,7 +102,7 @@ class Conditions:
             for side in (test.left, test.right)
         )
         holds = f"{left} {relation} {right}"
-        present = [test for slot in read if (test := self.cells[slot].present)]
+        present = [each for slot in read if (each := self.cells[slot].present)]
         return holds, f"({joined(' AND ', [holds, *present])})" if present else holds
 
     def _text_key(self, side: Expression, read: tuple[int, ...]) -> str:

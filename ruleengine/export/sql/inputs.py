@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ruleengine.export.sql.cells import Cell, as_item, literal
-from ruleengine.export.sql.dialects import SQLite
+from ruleengine.export.sql.databases import Postgres, SQLite
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.text import Texts
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
@@ -96,7 +96,7 @@ class Inputs:
         if attribute.slot in self._loose:
             number = dialect("read_number", raw if isinstance(dialect, SQLite) else text)
             return f"CASE WHEN {text} LIKE '____-__-__%' THEN {dialect('read_date', text)} ELSE {number} END"
-        if attribute.indicator and dialect.name == "postgres":
+        if attribute.indicator and isinstance(dialect, Postgres):
             # PostgreSQL has no cast from a boolean to a float.
             return (
                 f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {dialect('read_number', text)} END"

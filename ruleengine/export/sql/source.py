@@ -74,7 +74,8 @@ def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict
         )
     names = list(map(str, columns))
     kinds = {}
-    for name, attribute in match_keys(plan, names).items() if isinstance(columns, Mapping) else ():
+    columns = columns if isinstance(columns, Mapping) else {}
+    for name, attribute in match_keys(plan, names).items():
         if columns.get(name) not in (None, *Kind):
             raise RuleError(f"there is no kind {columns[name]}", hint=f"choose among {', '.join(Kind)}")
         if columns.get(name) and attribute.open_kind:

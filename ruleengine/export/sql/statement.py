@@ -8,7 +8,8 @@ from typing import Any
 
 from ruleengine.export.faults import ExportError, inexpressible
 from ruleengine.export.sql.attributes import Attributes, unwritable
-from ruleengine.export.sql.dialects import Dialect, Unwritable, dialect_named
+from ruleengine.export.sql.databases import dialect_named
+from ruleengine.export.sql.dialects import Dialect, Unwritable
 from ruleengine.export.sql.query import Query, comment
 from ruleengine.export.sql.source import Source, describe_source
 from ruleengine.language.ast import RuleSet, Strategy
@@ -63,6 +64,7 @@ class _Statement:
     def __init__(self, source: Source, dialect: Dialect, table: str) -> None:
         self._source, self._dialect, self._table = source, dialect, table
         self._plan: Plan = source.plan
+        self._joins = bool(source.optional) and dialect.joins_absent_columns
         self._query = Query(dialect, sparing=len(self._plan.steps) > _MANY_ATTRIBUTES)
 
     def text(self) -> str:
@@ -79,7 +81,7 @@ class _Statement:
         results = [f"{value} AS {dialect.identifier(name)}" for name, value in conclusions.items()]
         renamed = self._renamed(conclusions)
         if source.columns is None:
-            row = "_table_row" if source.optional and dialect.name != "postgres" else dialect("row")
+            row = "_table_row" if self._joins else dialect("row")
             steps = query.steps(" ".join([query.source("", row, "_table_row"), *results]))
             own, last = dialect.table_columns(self._table, f"_step_{len(steps) - 1}", renamed)
         else:
@@ -97,8 +99,9 @@ class _Statement:
 
     def _cell(self, name: str, optional: bool = False) -> str:
         # SQLite takes an unqualified name that is not there for text.
-        by_join = self._source.optional and self._dialect.name != "postgres"
-        return ("" if optional else "_table." if by_join else "_table_row.") + self._dialect.identifier(name)
+        return ("" if optional else "_table." if self._joins else "_table_row.") + self._dialect.identifier(
+            name
+        )
 
     def _first_step(self, columns: str) -> str:
         source = self._source

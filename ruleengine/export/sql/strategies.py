@@ -9,11 +9,11 @@ from itertools import groupby
 
 from ruleengine.export.faults import inexpressible
 from ruleengine.export.sql.cells import as_item, typed
-from ruleengine.export.sql.dialects import joined
 from ruleengine.export.sql.query import Query, case, comment
 from ruleengine.export.sql.terms import Primitives, Term, write
 from ruleengine.language.ast import Strategy
-from ruleengine.plan.model import Attribute, Branch
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Attribute, Branch, Constant
 from ruleengine.plan.operators import add
 
 # Each of them is compared with every rule's value.
@@ -87,14 +87,9 @@ class Chooser:
     def _first_value(self, arms: Sequence[str]) -> str:
         default = self._default
         if not arms:
-            return self._typed(
-                default.value if default else "CAST(NULL AS BOOLEAN)" if self._is_flag else "NULL"
-            )
-        return self._typed(case(arms, default and f"{default.value} {comment(default.remark)}"))
-
-    @property
-    def _is_flag(self) -> bool:
-        return self._typed("") == ""
+            null = "CAST(NULL AS BOOLEAN)" if self._attribute.kind is Kind.BOOLEAN else "NULL"
+            return self._typed(default.value if default else null)
+        return self._typed(case(arms, f"{default.value} {comment(default.remark)}" if default else None))
 
     def _unless_blocked(self, value: str, arms: list[str], otherwise: str) -> Choice:
         sure = [f"WHEN {self._sure} THEN FALSE"] if self._sure else []
@@ -125,19 +120,19 @@ class Chooser:
                 arms.append(f"WHEN ({arm.exact}) IS NULL AND {differs} THEN TRUE")
         return self._unless_blocked(first, arms, lacking if default else "FALSE")
 
-    def _by_priority(self) -> tuple[list[Arm], str | None]:
+    def _by_priority(self) -> list[Arm]:
         """The ordinary rules, each holding only if no rule of a higher priority does."""
         ordinary = self._ordinary
         levels = {priority: n for n, (priority, _) in enumerate(groupby(a.branch.priority for a in ordinary))}
         if len(levels) == 1:
-            return ordinary, None
+            return ordinary
         top = self._column("priority", case(arm.when(str(levels[arm.branch.priority])) for arm in ordinary))
         return [
             replace(arm, holds=f"{top} = {levels[arm.branch.priority]} AND {arm.holds}") for arm in ordinary
-        ], top
+        ]
 
     def _clash(self, value: str) -> str:
-        arms = self._by_priority()[0]
+        arms = self._by_priority()
         return self._column(
             "clash", case(arm.when("TRUE", f"{arm.holds} AND {value} <> {arm.value}") for arm in arms)
         )
@@ -167,7 +162,7 @@ class Chooser:
             ranked = sorted(self._ordinary, key=lambda arm: (-arm.branch.priority, sign * _constant(arm)))
             return self._first_value([arm.when(arm.value) for arm in ranked])
         beyond = self._dialect.number(float("-inf" if largest else "inf"))
-        values = [arm.value_if_it_holds(arm.value, beyond) for arm in self._by_priority()[0]]
+        values = [arm.value_if_it_holds(arm.value, beyond) for arm in self._by_priority()]
         best = f"NULLIF({self._write(self._greatest(values, largest), 'best')}, {beyond})"
         return self._typed(f"COALESCE({best}, {self._default.value})" if self._default else best)
 
@@ -182,7 +177,7 @@ class Chooser:
         return self._write(self._tally(terms, len(terms) > 200), "sum")
 
     def _vote(self) -> str:
-        dialect, arms = self._dialect, self._by_priority()[0]
+        dialect, arms = self._dialect, self._by_priority()
         computed = list({arm.value: arm for arm in arms if not arm.constant}.values())
         if len(computed) > MOST_COMPUTED_VOTES:
             doing = f"is one of over {MOST_COMPUTED_VOTES} that vote for a value that they work out"
@@ -249,8 +244,9 @@ class Chooser:
             for arms in (self._ordinary, [self._default] if self._default else [])
             if arms
         ]
-        return f"COALESCE({joined(', ', lists)})" if len(lists) > 1 else lists[0]
+        return f"COALESCE({', '.join(lists)})" if len(lists) > 1 else lists[0]
 
 
 def _constant(arm: Arm) -> float:
-    return float(getattr(arm.branch.value, "value"))  # noqa: B009
+    assert isinstance(arm.branch.value, Constant)
+    return float(arm.branch.value.value)

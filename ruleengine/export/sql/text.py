@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from ruleengine.export.sql.query import Query
+from ruleengine.export.sql.query import Query, comment
 from ruleengine.export.sql.terms import Term, write
 from ruleengine.language.values import fold
 from ruleengine.plan.vocabulary import Vocabulary
@@ -36,7 +36,7 @@ class Texts:
 
     @cached_property
     def _spaces(self) -> str:
-        return self._query.add("spaces", self._dialect.text(_SPACES))
+        return self._query.add("spaces", self._noted("what text is trimmed of", _SPACES))
 
     @cached_property
     def _letters(self) -> tuple[str, str, dict[str, str]]:
@@ -57,10 +57,18 @@ class Texts:
                 longer[letter] = folded
         typed = sorted(single, key=single.__getitem__)
         return (
-            self._query.add("typed letters", self._dialect.text("".join(typed))),
-            self._query.add("plain letters", self._dialect.text("".join(map(single.__getitem__, typed)))),
+            self._query.add(
+                "typed letters", self._noted("text is matched with each of these letters", "".join(typed))
+            ),
+            self._query.add(
+                "plain letters",
+                self._noted("read as the one in its place here", "".join(map(single.__getitem__, typed))),
+            ),
             longer,
         )
+
+    def _noted(self, remark: str, text: str) -> str:
+        return f"{comment(remark)}\n    {self._dialect.text(text)}"
 
     def trimmed(self, given: str) -> str:
         """A cell of any type as text without outer spaces; null if blank."""
