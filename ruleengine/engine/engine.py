@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from ruleengine.engine.keys import match_keys
 from ruleengine.engine.record.program import Program, as_facts
 from ruleengine.engine.result import Result
+from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
@@ -55,6 +56,7 @@ class Engine:
         program = self._program.for_facts(facts) if self._plan.open_groups else self._program
         return Result(program, program.run(facts))
 
+    @fork_safe
     def run_table(
         self,
         frame: Frame,
@@ -74,6 +76,7 @@ class Engine:
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
         return self._tables.run(frame, wanted, allow_missing, on_error == "mark")
 
+    @fork_safe
     def inspect_table(self, frame: Any, *, allow_missing: bool = False) -> Inspection:
         """Decides a table, and keeps the rows where each rule held and fired."""
         return self._tables.inspect(frame, allow_missing)

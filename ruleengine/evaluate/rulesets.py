@@ -32,6 +32,7 @@ from ruleengine.evaluate.scores import (
     score_classes,
     score_numbers,
 )
+from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.printer import print_conclusion
@@ -41,6 +42,7 @@ from ruleengine.learn.problem import MOST_NUMBERED_CLASSES
 from ruleengine.plan.model import Attribute, Branch, Constant, Empty, Step
 
 
+@fork_safe
 def evaluate(
     rules: ast.RuleSet,
     data: Any,

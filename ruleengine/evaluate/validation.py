@@ -30,6 +30,7 @@ from ruleengine.evaluate.scores import (
     score_classes,
     score_numbers,
 )
+from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import plain_number
@@ -91,6 +92,7 @@ class Comparison:
         return comparison_text(self)
 
 
+@fork_safe
 def cross_validate(
     learner: Any,
     data: Any,
@@ -104,6 +106,7 @@ def cross_validate(
     return compare([learner], data, target, folds=folds, seed=seed, numeric=numeric).validations[0]
 
 
+@fork_safe
 def compare(
     learners: Iterable[Any] | Mapping[str, Any] | None,
     data: Any,
