@@ -100,7 +100,8 @@ class Clashes:
         self, rivals: Sequence[int], contest: Contest, loser: Entry, unique: bool
     ) -> Iterator[tuple[int, Facts]]:
         """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
-        finder, values, unseen = self._study.finder, self._values, []
+        finder, values = self._study.finder, self._values
+        unseen: list[int] = []
         # Elsewhere a run does not show by itself that only file order decided.
         step = self._runs.step_of[loser.branch]
         plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins

@@ -50,7 +50,7 @@ def diff(old: RuleSet, new: RuleSet, *, time_limit: float | None = 60) -> list[C
 def always_agree(old: Plan, new: Plan, clock: Clock) -> bool:
     doubt = None
     with progress.shown_by(None):
-        for change in _Comparison(old, new, clock).changes():
+        for change in _Comparison(old, new, clock, most=1).changes():
             if change.kind != "undecided":
                 return False
             doubt = change.message.rpartition(": ")[2]
@@ -77,7 +77,8 @@ def _wording(branch: Branch) -> tuple[Any, ...]:
 
 
 class _Comparison:
-    def __init__(self, old: Plan, new: Plan, clock: Clock) -> None:
+    def __init__(self, old: Plan, new: Plan, clock: Clock, most: int = MOST_CHANGES_PER_ATTRIBUTE) -> None:
+        self.most = most
         self._plans = old, new = _with_kinds_of(old, new), _with_kinds_of(new, old)
         values = self.values = Values(clock)
         space, chooser = Space(values, self._plans), Chooser(values)
@@ -227,7 +228,7 @@ class _Question:
 
     def _collect(self, formula: Node) -> None:
         values = self._values
-        while len(self._found) < MOST_CHANGES_PER_ATTRIBUTE:
+        while len(self._found) < self._within.most:
             facts = self._within.finder.example(formula, self._differs)
             if facts is None:
                 return
@@ -298,7 +299,6 @@ class _Question:
         old_rules, new_rules = (
             tuple(dict.fromkeys(b.name for own, b in actors if own == side)) for side in (OLD, NEW)
         )
-        conclusions = (outcome.conclusions for outcome in outcomes)
-        return Change(
-            "changed", f"{self._name} {old} → {new}", self._name, facts, *conclusions, old_rules, new_rules
-        )
+        before, after = (outcome.conclusions for outcome in outcomes)
+        message = f"{self._name} {old} → {new}"
+        return Change("changed", message, self._name, facts, before, after, old_rules, new_rules)

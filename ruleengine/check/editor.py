@@ -72,7 +72,7 @@ class Editor:
         @cache
         def program() -> Program | None:
             plan = plan_if_valid(self.rules(edits))
-            return plan and Program(plan)
+            return Program(plan) if plan else None
 
         def confirm(facts: dict[str, Any]) -> bool:
             return not (variant := program()) or Outcome(variant, facts).result != study.run(facts).result
@@ -115,7 +115,7 @@ class Editor:
         for rule, clause in edits.items():
             for branch in self._runs.branches_of[rule]:
                 step = self._runs.step_of[branch]
-                by_step[step][branch] = clause and condition_for(branch, step, clause)
+                by_step[step][branch] = condition_for(branch, step, clause) if clause else None
         return by_step
 
     def _field(self, step: Step) -> _Field:
@@ -217,7 +217,7 @@ def plan_if_valid(rules: ast.RuleSet) -> Plan | None:
 def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
     """Whether these rules still load, and each attribute is read, given, spelled and settled as before."""
     new = plan_if_valid(rules)
-    if new is None or _steps(old) != _steps(new):
+    if new is None or _steps(old) != _steps(new) or not _conclusions(new) <= _conclusions(old):
         return False
     pairs = ((old.by_name.get(one.name), one) for one in new.attributes if one.read or one in new.concluded)
     return all(
@@ -231,6 +231,11 @@ def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
 def _traits(attribute: Attribute) -> tuple[Any, ...]:
     mixed = attribute.given is Given.IGNORED or attribute.given is Given.CHECKED
     return (None if mixed else attribute.given), attribute.empty, (mixed or attribute.kind), attribute.yes_no
+
+
+def _conclusions(plan: Plan) -> set[tuple[Any, ...]]:
+    """`sí` is text or a boolean, as other rules use the attribute."""
+    return {(plan.slots[b.slot].name, b.kind) for step in plan.steps for b in step.branches}
 
 
 def _steps(plan: Plan) -> set[tuple[Any, ...]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -108,8 +109,10 @@ def _slips(suspects: Iterable[str], words: Mapping[str, int]) -> Iterator[tuple[
     for word in words:
         for remnant in _remnants(word):
             by_remnant[remnant].append(word)
-    for suspect in suspects:
-        near = (word for remnant in _remnants(suspect) for word in by_remnant[remnant])
+    letters = {word: re.sub(r"\d", "", word) for word in words}
+    for suspect in suspects if len(set(letters.values())) > 1 else ():
+        sharing = (word for remnant in _remnants(suspect) for word in by_remnant[remnant])
+        near = (word for word in sharing if letters[word] != letters[suspect])
         better = [
             w for w in near if standing[w] > standing[suspect] and w[0] == suspect[0] and is_slip(w, suspect)
         ]

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from typing import Any
 
 from ruleengine import progress
@@ -165,14 +166,10 @@ def _halves(clause: Clause) -> list[Clause]:
 
 def _rejoined(parts: list[Clause]) -> list[Clause]:
     """The parts, with each pair of closed bounds on one subject as an `ENTRE`."""
-    for low in parts:
-        for high in parts:
-            first, second = low.written, high.written
-            bounds = isinstance(first, ast.Compare) and isinstance(second, ast.Compare)
-            if bounds and (first.operator, second.operator) == (">=", "<=") and first.left == second.left:  # type: ignore[union-attr]
-                both = Clause(
-                    ast.Between(first.left, first.right, second.right), model.All((low.planned, high.planned))
-                )  # type: ignore[union-attr]
+    for low, high in permutations(parts, 2):
+        match low.written, high.written:
+            case ast.Compare(subject, ">=", least), ast.Compare(other, "<=", most) if subject == other:
+                both = Clause(ast.Between(subject, least, most), model.All((low.planned, high.planned)))
                 return _rejoined([both if part is low else part for part in parts if part is not high])
     return parts
 

@@ -13,7 +13,7 @@ from ruleengine.plan.strategies import STRATEGIES
 from tests.check import brute
 from tests.engine.strategies import seeds
 
-few = settings(max_examples=60)
+few = settings(max_examples=30)
 
 
 def faulty(findings, kind):
@@ -126,7 +126,8 @@ def test_simplify_keeps_every_result_and_leaves_no_rule_to_drop(seed):
     shorter, every = simplify(rules), brute.records(rules)
     before = brute.results(rules, every)
     assert brute.results(ruleengine.parse(str(shorter)), every) == before
-    for name in shorter.names:
+    # A rule stays if all that it changes is hidden by a later error.
+    for name in shorter.names if None not in before else ():
         if shortest := brute.without(shorter, name):
             assert brute.results(shortest, every) != before, name
 

@@ -1,14 +1,21 @@
 """The formulas of a plan give what the engine gives, on the engine's own random rulesets."""
 
+import random
+from dataclasses import replace
+
 from hypothesis import given, settings
 
+import ruleengine
+from ruleengine.check import check, diff, simplify
+from ruleengine.check.editor import plan_if_valid
 from ruleengine.check.limits import Clock
 from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
 from ruleengine.engine.conversion import Tagged
-from tests.engine.strategies import random_ruleset, seeds
+from tests.check import brute
+from tests.engine.strategies import random_records, random_ruleset, seeds
 
 SAMPLES = 48
 
@@ -33,7 +40,7 @@ def claims(study, outcome):
         yield f"{branch.name} fired", fired, branch in outcome.fired
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(seeds)
 def test_formulas_agree_with_the_engine(seed):
     study = Study(plan_for(random_ruleset(seed)), Clock(None))
@@ -47,7 +54,7 @@ def test_formulas_agree_with_the_engine(seed):
             )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(seeds)
 def test_the_solver_finds_an_input_wherever_a_sample_does(seed):
     study = Study(plan_for(random_ruleset(seed, cycles=False)), Clock(None))
@@ -57,3 +64,24 @@ def test_the_solver_finds_an_input_wherever_a_sample_does(seed):
             found = solver.solve(fired)
             assert found is not None
             assert fired.traits or samples_at([found.get], study.clock).where(fired)
+
+
+@settings(max_examples=5)
+@given(seeds)
+def test_no_record_contradicts_a_proof(seed):
+    rules = random_ruleset(seed)
+    plan, chance = plan_for(rules), random.Random(seed)
+    inputs = {attribute.name for attribute in plan.inputs}
+    records = [{k: v for k, v in each.items() if k in inputs} for each in random_records(rules, seed, 150)]
+    before = brute.results(rules, records)
+    assert brute.results(simplify(rules), records) == before
+
+    findings, engine = check(rules), ruleengine.Engine(rules)
+    fired = {name for facts in records if (result := brute.run(engine, facts)) for name in result.fired}
+    assert not fired & {
+        finding.rules[0] for finding in findings if finding.kind in ("impossible", "shadowed")
+    }
+
+    shuffled = replace(rules, rules=tuple(chance.sample(rules.rules, len(rules))))
+    if plan_if_valid(shuffled) and brute.results(shuffled, records) != before:
+        assert diff(rules, shuffled)

@@ -24,7 +24,7 @@ from ruleengine.plan.operators import OPERATIONS, add, multiply
 Column = tuple[NDArray[np.intp], NDArray[np.float64]]
 
 _MOST_KEPT_BYTES = 150_000_000
-_MOST_STEPS_TO_AIM = 30
+_MOST_STEPS_TO_AIM, _MOST_WAYS_TO_AIM = 30, 8
 _ROUND_NUMBERS = sorted(
     {
         float(f"{digits}e{power}")
@@ -146,11 +146,12 @@ def samples_near(
     scales = generator.choice(sorted(values.scales) or [0.0], count) * (generator.random(count) < 0.7)
     aimed: dict[Variable, dict[int, list[int]]] = {}
     pinned: dict[Variable, dict[int, float]] = {}
-    boxes = [box(target) if is_box(target) else None for target in targets]
+    ways = min(_MOST_WAYS_TO_AIM, count // max(len(targets), 1) + 1)
+    boxes = [[_aim(target, chance) for _ in range(1 if is_box(target) else ways)] for target in targets]
     for sample in range(count) if targets else ():
         if sample % 16:
             at = (sample - sample // 16) % len(targets)
-            for variable, cells in (boxes[at] or _aim(targets[at], chance)).items():
+            for variable, cells in boxes[at][sample // len(targets) % len(boxes[at])].items():
                 aimed.setdefault(variable, {}).setdefault(cells, []).append(sample)
             for variable, number in (hints or {}).get(targets[at], {}).items():
                 if isinstance(variable, Quantity) and number is not None and chance.random() < 0.9:

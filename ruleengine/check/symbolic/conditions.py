@@ -119,7 +119,7 @@ class Reader:
 
         def matches(value: Node) -> Node:
             if isinstance(test, model.Member):
-                return values.any(*(values.equals(value, values.constant(kind, one)) for one in test.values))
+                return values.among(value, [values.constant(kind, one) for one in test.values])
             return values.test(
                 value, ("contains", test.text), lambda leaf: self._contains(leaf.data[1], test.text)
             )

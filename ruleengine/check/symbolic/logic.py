@@ -31,7 +31,7 @@ class Node:
         self.operation, self.parts, self.data, self.serial = operation, parts, data, serial
         for part in parts:
             traits |= part.traits
-        self.traits = traits
+        self.traits: int = traits
         self.opposite: Node | None = None
         # For a value: the codes of the constants that it may be, and the bits that `values` defines.
         self.constants = self.shape = 0

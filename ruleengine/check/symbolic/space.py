@@ -193,7 +193,7 @@ class Space:
         given = [each for each in linked if each in self.inputs]
         words = self._new_words(len(given), named, fragments)
         for each in given:
-            each.named.update({**named, **dict.fromkeys(words)})
+            each.named.update(dict.fromkeys((*named, *words)))
 
     def _new_words(self, wanted: int, named: Iterable[Any], fragments: Iterable[str]) -> list[Word]:
         taken = {fold(word) for word in named if isinstance(word, str)}
@@ -222,15 +222,15 @@ class Space:
         kind = users[0].kind or Kind.NUMBER
         whole = kind is Kind.DATE or all(user.whole for user in users)
         points = [number for number in given.named if isinstance(number, float)]
-        edges = [*given.edges]
+        limits: list[Edge] = []
         for low, high in (user.bounds for user in users if user.bounds):
-            edges += [(low, False), (high, True)]
+            limits += [(low, False), (high, True)]
             if whole and high - low < MOST_VALUES_ONE_BY_ONE:
                 points += map(float, range(math.ceil(low), math.floor(high) + 1))
         if kind is Kind.DATE:
-            edges += [(FIRST_DAY, False), (LAST_DAY, True)]
-        edges += [(point, above) for point in points for above in (False, True)]
-        variable = Quantity(kind, whole, edges, optional=optional)
+            limits += [(FIRST_DAY, False), (LAST_DAY, True)]
+        edges = given.edges + [(point, above) for point in points for above in (False, True)]
+        variable = Quantity(kind, whole, edges, limits, optional=optional)
         allowed = MISSING
         for user in users:
             allowed |= _allowed_cells(variable, user)

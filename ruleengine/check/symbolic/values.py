@@ -147,6 +147,14 @@ class Values(Logic):
 
         return self._through(value, constant, of_leaf, self.either, may_equal)
 
+    def among(self, value: Node, constants: Sequence[Node]) -> Node:
+        if value.shape & COMPUTED or len(constants) == 1:
+            return self.any(*(self.equals(value, constant) for constant in constants))
+        wanted = sum({constant.constants for constant in constants})
+        return self._through(
+            value, ("among", wanted), lambda leaf: TRUE, self.either, lambda node: node.constants & wanted
+        )
+
     def same(self, first: Node, second: Node) -> Node:
         if first is second:
             return TRUE

@@ -6,7 +6,6 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 from ruleengine.language.values import Kind
@@ -14,6 +13,7 @@ from ruleengine.language.values import Kind
 # A set of cells is a bitmask. Cell 0 stands for a value that is not given.
 MISSING = 1
 MOST_VALUES_ONE_BY_ONE = 32
+_ORDINARY_DAY = 19_737.0
 
 # A number, and whether the cell that it starts begins just above it.
 Edge = tuple[float, bool]
@@ -55,9 +55,13 @@ class Flag(Variable):
 class Quantity(Variable):
     """A number or a date. Cell `k` runs from `cuts[k - 2]` up to `cuts[k - 1]`, which it leaves out."""
 
-    def __init__(self, kind: Kind, whole: bool, edges: Iterable[Edge], *, optional: bool) -> None:
+    def __init__(
+        self, kind: Kind, whole: bool, edges: Iterable[Edge], limits: Iterable[Edge], *, optional: bool
+    ) -> None:
+        """`edges` are thresholds that rules test, and `limits` the ends of what may be given."""
         self.kind, self.whole = kind, whole
-        by_cut = {self.cut(edge): edge for edge in edges}
+        self._tested = {self.cut(edge): edge for edge in edges}
+        by_cut = {self.cut(edge): edge for edge in limits} | self._tested
         self.cuts = sorted(by_cut)
         self.edges = [(cut, False) if whole else by_cut[cut] for cut in self.cuts]
         self._position = {cut: position for position, cut in enumerate(self.cuts)}
@@ -89,11 +93,6 @@ class Quantity(Variable):
         low, high = self.ends(cell)
         return math.isfinite(low) and high == self.cut((low, True))
 
-    @cached_property
-    def places(self) -> int:
-        """The decimal places to which rules and declarations speak of it."""
-        return max((decimals(number) for number, _ in self.edges), default=0)
-
     def usual(self, cell: int) -> float | None:
         if cell and cell not in self._usual:
             self._usual[cell] = self._plainest(cell)
@@ -102,10 +101,12 @@ class Quantity(Variable):
     def _plainest(self, cell: int) -> float:
         """A value that a person would say: on a threshold, or one step from it."""
         low, high = self.ends(cell)
-        edges = [(self.edges[cell - 2][0], 1)] if cell > 1 else []
-        edges += [(self.edges[cell - 1][0], -1)] if cell <= len(self.cuts) else []
-        if not edges:
-            return 20_000.0 if self.kind is Kind.DATE else 1.0
+        ends = [(at, way) for at, way in ((cell - 2, 1), (cell - 1, -1)) if 0 <= at < len(self.cuts)]
+        tested = [(at, way) for at, way in ends if self.cuts[at] in self._tested]
+        ordinary = _ORDINARY_DAY if self.kind is Kind.DATE else 1.0
+        if not tested and low <= ordinary < high:
+            return ordinary
+        edges = [(self.edges[at][0], way) for at, way in tested or ends]
         for number, _ in edges:
             if low <= number < high:
                 return number
