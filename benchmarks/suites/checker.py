@@ -129,7 +129,9 @@ def _thousand_rules() -> Figures:
         "scorecard": _scorecard(1000),
     }
     rows = [_row(name, ruleengine.parse(text)) for name, text in texts.items()]
-    method = "Seeded random rules; one run each. `diff` is against a copy with three rules dropped and three swapped."
+    method = (
+        "Seeded random rules, one run. `diff` is against a copy with three rules dropped and three swapped."
+    )
     return Figures("Proofs on 1,000 rules", method, _HEADER, rows)
 
 
@@ -144,5 +146,5 @@ def _learned() -> Figures:
                 seconds, shorter = _timed(simplify, rules)
                 shortening = f"{len(shorter):,} rules in {duration(seconds)}"
             rows.append((*_row(f"{title} on {table}", rules), shortening))
-    method = "What PART and C4.5 learn from public tables, timed as above. `simplify` runs on those under 500 rules."
+    method = "What PART and C4.5 learn from public tables, timed as above. `simplify` runs under 500 rules."
     return Figures("Proofs on learned rules", method, (*_HEADER, "`simplify`"), rows)

@@ -91,7 +91,7 @@ def _values_read_as_inputs(plan: Plan, uses: _Uses) -> Iterator[Finding]:
         is_value = bool(subject.vocabulary.matches(attribute.name))
         may_be_one = not subject.closed and suspicious[attribute] == len(uses.names[attribute])
         if attribute.given is Given.INPUT and attribute not in uses.declared and (is_value or may_be_one):
-            hint = f"write {print_condition(meant, plan.rules.language)}, or declare {attribute.name} as an input"
+            hint = f"write {print_condition(meant, plan.rules.language)}, or declare the input"
             message = f"{attribute.name} is read as a true-or-false input, not as a value of {subject.name}"
             yield _typo(message, use, attribute, hint)
 

@@ -79,7 +79,7 @@ def kinds_for_both(old: Engine, new: Engine, names: Iterable[str]) -> dict[str, 
 def shifts(
     old: Engine, new: Engine, frame: pl.DataFrame, *, allow_missing: bool = False
 ) -> tuple[int, list[Shift]]:
-    """How many rows change, and each change, commonest first. A row that one side refuses changes `_error`."""
+    """How many rows change, and each change, commonest first. A refusal on one side changes `_error`."""
     before, after = (
         engine.run_table(frame, allow_missing=allow_missing, on_error="mark") for engine in (old, new)
     )

@@ -46,6 +46,7 @@ def run(arguments: Namespace) -> int:
     judge = Judge(Engine(rules), arguments.lang)
     verdicts = [(path, judge.verdict(case)) for path in paths for case in read_cases(path)]
     failures = [(path, verdict) for path, verdict in verdicts if verdict.faults]
+    passed = len(verdicts) - len(failures)
     fired = {name for _, verdict in verdicts for name in verdict.fired}
     idle = [name for name in rules.names if name not in fired]
     if proofs.wants_json(arguments):
@@ -53,13 +54,11 @@ def run(arguments: Namespace) -> int:
             {"file": str(p), "case": v.case.name, "faults": v.faults, "explanation": v.explanation}
             for p, v in failures
         ]
-        proofs.write_json(
-            {"passed": len(verdicts) - len(failed), "failed": failed, "never_fired": idle}, arguments
-        )
+        proofs.write_json({"passed": passed, "failed": failed, "never_fired": idle}, arguments)
     else:
         output.write_text("".join(_failure(*failure) for failure in failures), arguments.output)
     output.note(
-        f"{counted(len(verdicts), 'case')}: {len(verdicts) - len(failures):,} passed, {len(failures):,} failed",
+        f"{counted(len(verdicts), 'case')}: {passed:,} passed, {len(failures):,} failed",
         f"no case fired {', '.join(idle) if len(idle) <= 50 else listed(idle)}"
         if idle
         else "every rule fired",
@@ -81,9 +80,8 @@ def _generate(rules: RuleSet, path: str, arguments: Namespace) -> int:
         raise RuleError("there are no rules to write cases for", place=arguments.rules)
     generated = generate(rules, time_limit=arguments.time_limit)
     output.write_text(cases_text(generated.cases), path)
-    output.note(
-        f"wrote {counted(len(generated.cases), 'case')}{f' to {path}' * (path != '-')}, expecting what the rules now give"
-    )
+    where = "" if path == "-" else f" to {path}"
+    output.note(f"wrote {counted(len(generated.cases), 'case')}{where}, expecting what the rules now give")
     if generated.never:
         output.note(f"no input fires {listed(generated.never)}; ruleengine check tells why")
     if generated.undecided:

@@ -57,7 +57,8 @@ def _text(chance):
             priority = f"PRIORIDAD {chance.randint(0, 1)}" if not update and chance.random() < 0.2 else ""
             figures = f"CON confianza = {chance.choice([0.5, 0.25])}" if chance.random() < 0.3 else ""
             lines.append(
-                f"REGLA r{len(lines)} {priority}: SI {condition} ENTONCES {' AND '.join(conclusions)} {figures}"
+                f"REGLA r{len(lines)} {priority}: SI {condition} "
+                f"ENTONCES {' AND '.join(conclusions)} {figures}"
             )
         if target[0] != "f" and strategy != "suma" and chance.random() < 0.5:
             lines.append(f"REGLA r{len(lines)}: POR DEFECTO {_conclusion(chance, target)}")

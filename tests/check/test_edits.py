@@ -12,7 +12,8 @@ from ruleengine.learn.registry import make_learner
 
 RISK = "SI edad < 25 ENTONCES riesgo es alto POR DEFECTO riesgo es bajo "
 PRICE = "SI riesgo es alto ENTONCES prima = 400 + edad * 1.5 POR DEFECTO prima = 300 "
-NEAREST = "ESTRATEGIA cercania PARA c DISTANCIA x: ENTRE 0 Y 10 SI x <= 1 ENTONCES c es a SI x >= {} ENTONCES c es b "
+NEAREST = "ESTRATEGIA cercania PARA c DISTANCIA x: ENTRE 0 Y 10 "
+NEAREST += "SI x <= 1 ENTONCES c es a SI x >= {} ENTONCES c es b "
 
 
 @pytest.mark.parametrize(

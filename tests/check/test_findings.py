@@ -94,8 +94,7 @@ CASES = {
         [("conflict", "R2", "R1")],
     ),
     "a split": (
-        ORDER
-        + "OPCIONAL motivo SI x > 5 ENTONCES c es a SI y > 5 ENTONCES c es b Y motivo es m POR DEFECTO c es d",
+        ORDER + "OPCIONAL m SI x > 5 ENTONCES c es a SI y > 5 ENTONCES c es b Y m es n POR DEFECTO c es d",
         [("split", "R2", "R1")],
     ),
     "a gap at a boundary": ("SI x < 25 ENTONCES c es a SI x > 25 ENTONCES c es b", [("gap",)]),

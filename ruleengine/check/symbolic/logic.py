@@ -46,8 +46,10 @@ class Logic:
         self.clock = clock
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
-    def node(self, operation: str, parts: tuple[Node, ...], data: Any = None, traits: int = 0) -> Node:
-        key = (operation, parts, data)
+    def node(
+        self, operation: str, parts: tuple[Node, ...], data: Any = None, traits: int = 0, salt: int = 0
+    ) -> Node:
+        key = (operation, parts, data, salt)
         node = self._nodes.get(key)
         if node is None:
             serial = len(self._nodes) + 2
@@ -60,7 +62,10 @@ class Logic:
         cells &= variable.domain
         if cells == variable.domain:
             return TRUE
-        return self.node("in", (), (variable, cells), HIDDEN * variable.hidden) if cells else FALSE
+        if not cells:
+            return FALSE
+        # Python hashes integers modulo 2^61 - 1, under which long masks of few runs collide.
+        return self.node("in", (), (variable, cells), HIDDEN * variable.hidden, salt=cells % 1_000_003)
 
     def no(self, formula: Node) -> Node:
         if formula.opposite is None:
