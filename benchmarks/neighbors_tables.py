@@ -1,4 +1,4 @@
-"""Seeded tables for the nearest-neighbour suites. Run as a module, it is the process whose memory is measured."""
+"""Seeded tables for the neighbour suites. Run as a module, it is the process whose memory is measured."""
 
 from __future__ import annotations
 

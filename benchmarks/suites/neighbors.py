@@ -40,7 +40,7 @@ def _warm_up() -> None:
 
 
 def _cases(rows: int) -> Iterator[tuple[str, Any, np.ndarray, np.ndarray]]:
-    """Each table as we take it and as the peers do. One-hot columns are scaled so that distances are equal."""
+    """Each table as we take it and as the peers do. One-hot columns are scaled to equal distances."""
     for columns in (3, 10, 50):
         X, y = tables.numeric(rows, columns)
         yield f"{columns} dimensions", X, X, y
@@ -118,8 +118,8 @@ def _editing() -> Figures:
         10,
     )
     method = (
-        "ENN on 30,000 rows and CNN on 2,000, beside imbalanced-learn. Its CNN keeps the whole minority class and "
-        "makes one pass, so the kept rows differ."
+        "ENN on 30,000 rows and CNN on 2,000, beside imbalanced-learn. Its CNN keeps the whole minority "
+        "class and makes one pass, so the kept rows differ."
     )
     return Figures("Editing and condensing", method, _HEADER, [*rows, row])
 
@@ -147,6 +147,6 @@ def _shapes() -> Figures:
             partial(Rise().fit, X[: len(y) // 2], y[: len(y) // 2]),
         ]
         rows.append([name, *map(duration, race(*jobs, repeats=1))])
-    method = "Default settings on 10,000 mixed rows; RISE gets half of them. KNN fits, choosing k, and predicts them."
+    method = "Default settings on 10,000 mixed rows; RISE gets half. KNN chooses k, then predicts them."
     header = ["Shape", "KNN", "Imputer", "ENN", "CNN", "SNN", "DROP3", "RISE"]
     return Figures("Neighbours on awkward tables", method, header, rows)

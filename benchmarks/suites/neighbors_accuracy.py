@@ -3,57 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
+from multiprocessing import get_context
 
 import numpy as np
 
 from benchmarks import weka
 from benchmarks.harness import Figures
-from ruleengine.data.folds import splits
 from ruleengine.learn import Rise
 from ruleengine.neighbors import KNN, Drop
 
 _HEADER = [
-    *("Table", "KNN", "Weka IBk, k = 1", "RISE", "Weka PART"),
+    *("Table", "KNN", "Weka IBk, k = 1", "RISE", "RISE, strict", "Weka PART"),
     *("3-NN", "after DROP3", "after DROP3, distance refitted", "Rows kept"),
 ]
+_FOLDS = 10
+_load = lru_cache(1)(weka.load)
 
 
 def run() -> Iterator[Figures]:
     if not weka.arff("letter").is_file():
         return
-    scores = np.array([_scores(table) for table in weka.TABLES])
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        folds = list(pool.map(_fold, [(table, fold) for table in weka.TABLES for fold in range(_FOLDS)]))
+    ours = np.reshape(folds, (len(weka.TABLES), _FOLDS, -1)).sum(axis=1) * 100
+    ibk, part = ([weka.recorded(peer)[table][0] for table in weka.TABLES] for peer in ("IBk1", "PART"))
+    scores = np.column_stack([ours[:, 0], ibk, ours[:, 1:3], part, ours[:, 3:]])
     means = scores.mean(axis=0)
-    names = [*weka.TABLES, "**Mean**"]
-    rows = [
-        [name, *(f"{score:.2f}" for score in line)]
-        for name, line in zip(names, [*scores, means], strict=True)
-    ]
-    rows.append(["Target", "≥ 89.1", "", "≥ 87.6", "", "", *[f"≥ {means[4] - 3:.2f}"] * 2, "≤ 20"])
+    lines = zip([*weka.TABLES, "**Mean**"], [*scores, means], strict=True)
+    rows = [[name, *(f"{score:.2f}" for score in line)] for name, line in lines]
+    rows.append(["Target", "≥ 89.1", "", "≥ 87.6", "", "", "", *[f"≥ {means[5] - 3:.2f}"] * 2, "≤ 20"])
     method = (
-        "Percent right in 10-fold cross-validation with default settings; statistics and k are fitted inside each "
-        "fold. After DROP3, 3-NN measures with the sampler's `distance_`, or with one refitted on the kept rows."
+        "Percent right in 10-fold cross-validation with default settings; statistics and k are fitted "
+        "inside each fold. After DROP3, 3-NN measures with the sampler's `distance_`, or with one "
+        "refitted on the kept rows."
     )
     yield Figures("Accuracy of neighbours", method, _HEADER, rows)
 
 
-def _scores(table: str) -> list[float]:
-    X, y = weka.load(table)
-    right, kept = np.zeros(5), []
-    for train, test in splits(weka.folds(table)):
-        sampler = Drop()
-        whole, reduced = (X[train], y[train]), sampler.fit_resample(X[train], y[train])
-        models = [
-            *(model.fit(*whole) for model in (KNN(), Rise(), KNN(n_neighbors=3))),
-            *(KNN(n_neighbors=3, metric=metric).fit(*reduced) for metric in (sampler.distance_, "hvdm")),
-        ]
-        right += [np.count_nonzero(model.predict(X[test]) == y[test].to_numpy()) for model in models]
-        kept.append(len(sampler.sample_indices_) / len(train))
-    knn, rise, *others = right / len(y) * 100
-    return [
-        knn,
-        weka.recorded("IBk1")[table][0],
-        rise,
-        weka.recorded("PART")[table][0],
-        *others,
-        100 * np.mean(kept),
+def _fold(job: tuple[str, int]) -> list[float]:
+    """One fold's part of each accuracy, and of the share of rows kept."""
+    X, y = _load(job[0])
+    held_out = weka.folds(job[0]) == job[1]
+    train, test, sampler = np.flatnonzero(~held_out), np.flatnonzero(held_out), Drop()
+    whole, reduced = (X[train], y[train]), sampler.fit_resample(X[train], y[train])
+    models = [
+        *(model.fit(*whole) for model in (KNN(), Rise(), Rise(strict=True), KNN(3))),
+        *(KNN(3, metric=metric).fit(*reduced) for metric in (sampler.distance_, "hvdm")),
     ]
+    right = [np.count_nonzero(model.predict(X[test]) == y[test].to_numpy()) / len(y) for model in models]
+    return [*right, len(sampler.sample_indices_) / len(train) / _FOLDS]

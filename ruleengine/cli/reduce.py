@@ -61,8 +61,11 @@ def run(arguments: Namespace) -> int:
     )
     if folds is not None:
         count = 1 if as_rules else reducer.count
-        effect = validate_reducer(reducer, examples, folds, count, refit=not as_rules)
+        effect = validate_reducer(reducer, examples, folds, count)
         output.note(
-            f"accuracy of {count}-NN over {folds.max() + 1} folds: {effect.before:.1%} before, {effect.after:.1%} after"
+            f"accuracy of {count}-NN over {folds.max() + 1} folds: "
+            f"{effect.before:.1%} before, {effect.after:.1%} after"
         )
+        if not as_rules and effect.alone != effect.after:
+            output.note(f"with the distance fitted on the kept rows alone: {effect.alone:.1%}")
     return 0

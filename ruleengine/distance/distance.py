@@ -71,7 +71,8 @@ class Distance:
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Takes ranges, deviations and class shares from the rows; only the VDM family needs `y`."""
-        table, classes, names = build_table(X), None, ()
+        table, classes = build_table(X), None
+        names: tuple[object, ...] = ()
         if y is not None:
             target, _ = encode_column(to_series(y, "y"))
             if len(target.values) != table.rows:
@@ -149,7 +150,7 @@ def as_distance(metric: str | Distance) -> Distance:
 def weights_by_column(weights: Weights, names: Sequence[str]) -> Floats:
     try:
         if hasattr(weights, "keys"):
-            named = {find_column(names, str(name)): weight for name, weight in dict(weights).items()}  # type: ignore[arg-type]
+            named = {find_column(names, str(name)): weight for name, weight in dict(weights).items()}
             weights = [named.get(name, 1.0) for name in names]
         numbers = np.array(weights, np.float64)
     except RuleError:

@@ -108,7 +108,7 @@ class Index:
     def _sweeper(self, points: Floats, coordinates: Singles, found: Found) -> Callable[[slice], None]:
         leaves = self.tree.leaves
         stored = leaves.transpose(0, 2, 1).reshape(-1, leaves.shape[1])[: len(self)]
-        holed = np.isnan(stored).any(axis=0) | np.isnan(coordinates).any(axis=0)
+        holed = np.asarray(np.isnan(stored).any(axis=0) | np.isnan(coordinates).any(axis=0))
         factors = self.sketch.factors(stored, holed, stored=True)
         stored_factors = np.pad(factors, ((0, -len(factors) % 4), (0, -factors.shape[1] % 4)))
         # In k-d order the leaves would draw steadily nearer, and each would change the lists.
@@ -119,7 +119,7 @@ class Index:
             own = self.sketch.factors(coordinates[span], holed, stored=False).T
             batch, products = _aligned(stored_factors.shape[1], BATCH), _aligned(4, BATCH).ravel()
             batch[: own.shape[0], : own.shape[1]] = own
-            part = Found(*(array[span] for array in found))
+            part = Found(found.rows[span], found.totals[span], found.tied[span])
             sweeper(self.terms, self.stored, stored_factors, leaf_order, points[span], batch, products, part)
 
         return sweep_span
@@ -133,7 +133,7 @@ def _aligned(rows: int, columns: int) -> Singles:
 
 
 def _taken(found: Found, queries: Integers) -> Found:
-    return Found(*(array.take(queries, axis=0) for array in found))
+    return Found._make(array.take(queries, axis=0) for array in found)
 
 
 def _tree(coordinates: Singles, sketch: Sketch) -> Tree:

@@ -64,7 +64,7 @@ def _widest_axis(coordinates: Singles, order: Integers, first: int, last: int) -
         count += 1
         row = order[position]
         for axis in range(coordinates.shape[1]):
-            value = np.float64(coordinates[row, axis])
+            value: float = np.float64(coordinates[row, axis])
             value = value if value == value else 0.0
             moments[0, axis] += value
             moments[1, axis] += value * value

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.data.discretize import entropy_cuts, interval_codes
 from ruleengine.data.table import Column, Table
@@ -139,7 +140,7 @@ def fit_space(
     return Space(recipe, table.take(np.arange(0)), readings, terms, tuple(entries))
 
 
-def _codes(column: Column, reading: Reading) -> Integers:
+def _codes(column: Column, reading: Reading) -> NDArray[Any]:
     return column.values if reading.cuts is None else interval_codes(column.values, reading.cuts)
 
 

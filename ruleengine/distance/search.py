@@ -152,6 +152,33 @@ def _bound_leaf(
             out[slot] = (term if term > out[slot] else out[slot]) if power == LARGEST else out[slot] + term
 
 
+@inner_kernel
+def _count_within(bounds: Singles, reach: np.float32) -> int:
+    within = np.int32(0)
+    for place in range(WIDTH):
+        within = np.int32(within + (bounds[place] <= reach))
+    return int(within)
+
+
+@inner_kernel
+def _shortlist(bounds: Singles, reach: np.float32, count: int, slots: Integers) -> int:
+    """Lists the slots within reach. While any row would do, a few near ones come first, to set a radius."""
+    size, near = 0, np.float32(-1.0)
+    if reach == np.float32(_ANY_BOUND) and bounds[0] <= reach:
+        near = bounds[0]
+        for _ in range(8):
+            if _count_within(bounds, near * np.float32(0.6)) < count:
+                break
+            near *= np.float32(0.6)
+        for slot in range(WIDTH):
+            slots[size] = slot
+            size += int(bounds[slot] <= near)
+    for slot in range(WIDTH):
+        slots[size] = slot
+        size += int((bounds[slot] <= reach) & (bounds[slot] > near))
+    return size
+
+
 @kernel
 def walk(
     terms: Terms,
@@ -167,6 +194,7 @@ def walk(
     to_branches = np.empty(WIDTH, np.float32)
     to_leaves = np.empty(WIDTH, np.float32)
     to_slots = np.empty(WIDTH, np.float32)
+    shortlist = np.empty(WIDTH + 1, np.int64)
     leaves = len(tree.leaves)
     branches = (leaves + WIDTH - 1) // WIDTH
     scanned = 0
@@ -187,13 +215,18 @@ def walk(
                         continue
                     scanned += 1
                     _bound_leaf(tree, stored.absences, leaf, coordinates, query, terms.power, to_slots)
-                    within = 0
-                    for slot in range(WIDTH):
-                        within += to_slots[slot] <= reach
-                    for slot in range(WIDTH if within else 0):
-                        if to_slots[slot] <= reach:
-                            total = _offer(terms, stored, leaf * WIDTH + slot, points, query, found)
-                            reach = _reach(total, terms.power, tree.slack, blur)
+                    if _count_within(to_slots, reach):
+                        for place in range(_shortlist(to_slots, reach, found.rows.shape[1], shortlist)):
+                            slot = shortlist[place]
+                            if to_slots[slot] <= reach:
+                                total = _offer(terms, stored, leaf * WIDTH + slot, points, query, found)
+                                reach = _reach(total, terms.power, tree.slack, blur)
+                    to_leaves[near_leaf ^ leaf_step] = np.inf
+                    if not _count_within(to_leaves, reach):
+                        break
+                to_branches[near_branch ^ branch_step] = np.inf
+                if not _count_within(to_branches, reach):
+                    break
         name_rows(stored, found, query)
     return scanned
 

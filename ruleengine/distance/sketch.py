@@ -98,7 +98,8 @@ class Sketch:
 def _middles(sample: Floats) -> Floats:
     """Each column's median, near which float32 is finest."""
     known = (~np.isnan(sample)).sum(axis=0)
-    return np.nan_to_num(np.sort(sample, axis=0)[known // 2, np.arange(sample.shape[1])])
+    middles: Floats = np.sort(sample, axis=0)[known // 2, np.arange(sample.shape[1])]
+    return np.nan_to_num(middles)
 
 
 def _lookup(terms: Terms, attribute: int, entries: Floats, stretch: float) -> _Lookup:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.data.discretize import equal_frequency_cuts, interval_codes
 from ruleengine.data.table import Column
@@ -50,7 +51,9 @@ def has_rare_values(column: Column) -> bool:
     )
 
 
-def class_counts(codes: Integers, values: int, classes: Integers, weights: Floats | None = None) -> Floats:
+def class_counts(
+    codes: NDArray[np.integer], values: int, classes: Integers, weights: Floats | None = None
+) -> Floats:
     """Rows by value and class. The last row is for the missing value, whose code is -1."""
     width = int(classes.max()) + 1
     cells = np.where(codes < 0, values, codes).astype(np.int64) * width + classes

@@ -160,7 +160,7 @@ def _release(
     staying: Mask,
     found: Found,
 ) -> None:
-    """Takes out each kept row unless a row that it owns would go wrong; those then pass to their next nearest."""
+    """Takes out each kept row unless a row that it owns would go wrong; those pass to their next nearest."""
     first_owned, next_owned = np.empty(len(slots), np.int64), np.empty(len(points), np.int64)
     for owner in range(len(slots)):
         first_owned[owner] = -1

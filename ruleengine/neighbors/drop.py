@@ -1,4 +1,4 @@
-"""DROP1 to DROP5: a row goes if its associates, the rows that list it as a neighbour, do as well without it."""
+"""DROP1 to DROP5: a row goes if its associates, which list it as a neighbour, do as well without it."""
 
 from __future__ import annotations
 
@@ -23,12 +23,12 @@ _VISITS_AT_ONCE = 2048
 
 
 class _Lists(NamedTuple):
-    """Each row's nearest kept rows, of which the first `count + 1` are its list.
+    """Each row's nearest kept rows, of which the first `voters + 1` are its list.
 
     A row has a link for each place in its list. The links to one neighbour form a chain: its associates.
     """
 
-    count: int
+    voters: int
     labels: Integers
     kept: NDArray[np.bool_]
     sizes: Integers
@@ -119,19 +119,19 @@ def _link(lists: _Lists, link: int, neighbour: int) -> None:
 def _link_all(near: Integers, lists: _Lists) -> None:
     for row in range(len(near)):
         _close_up(near, lists, row)
-        for rank in range(min(lists.count + 1, lists.sizes[row])):
-            _link(lists, row * (lists.count + 1) + rank, near[row, rank])
+        for rank in range(min(lists.voters + 1, lists.sizes[row])):
+            _link(lists, row * (lists.voters + 1) + rank, near[row, rank])
 
 
 @inner_kernel
 def _is_needed(near: Integers, lists: _Lists, candidate: int, kept_only: bool) -> bool:
     gain, link = 0, lists.first_link[candidate]
     while link >= 0:
-        row = link // (lists.count + 1)
+        row = link // (lists.voters + 1)
         if lists.kept[row] or not kept_only:
             size, label = lists.sizes[row], lists.labels[row]
-            gain += majority(near, row, size, lists.count, row, lists.labels) == label
-            gain -= majority(near, row, size, lists.count, candidate, lists.labels) == label
+            gain += majority(near, row, size, lists.voters, row, lists.labels) == label
+            gain -= majority(near, row, size, lists.voters, candidate, lists.labels) == label
         link = lists.next_link[link]
     return gain > 0
 
@@ -151,7 +151,7 @@ def _remove_each(
     kept_only: bool,
     forced: bool,
 ) -> int:
-    near, count = found.rows, lists.count
+    near, count = found.rows, lists.voters
     for candidate in order:
         if left == 1 or (not forced and _is_needed(near, lists, candidate, kept_only)):
             continue

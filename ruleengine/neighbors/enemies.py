@@ -9,7 +9,7 @@ from ruleengine.distance.terms import Floats, Integers, Terms
 
 
 def enemy_totals(terms: Terms, points: Floats, labels: Integers) -> Floats:
-    """Infinite where there is one class. Two halves of the classes search each other, and are halved again."""
+    """Infinite where there is one class. Two halves of the classes search each other, then are halved."""
     totals = np.full(len(points), np.inf)
     pending = [np.arange(len(points))]
     while pending:

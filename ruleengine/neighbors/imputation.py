@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 2**15
 
 
 def impute(space: Space, donors: Table, table: Table, count: int) -> Table:
-    """Each gap as the mean or mode of its `count` nearest donors. A column with no donors, or an identifier, stays."""
+    """Each gap as the mean or mode of its `count` nearest donors. Empty columns and identifiers stay."""
     stored, points = space.points(donors), space.points(table)
     fillable = [
         place

@@ -19,9 +19,9 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import sorted_labels
 from ruleengine.neighbors.base import ExampleEstimator, leading
-from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.explanation import Explanation, neighbours_of
-from ruleengine.neighbors.model import choices_for, fit_model
+from ruleengine.neighbors.model import Choices, Model, choices_for, fit_model
+from ruleengine.neighbors.reduction import ALGORITHMS, reduced_model
 
 # The least lead that keeps the winner of a tied vote the likeliest.
 _LEAD = 1e-9
@@ -36,14 +36,23 @@ class _Neighbours(ExampleEstimator):
     n_attributes: int | None = option(None, "how many of the best attributes to keep", low=1)
     max_neighbors: int = option(25, "the largest number of neighbours that cv tries", low=1, high=1000)
 
-    def _store(self, examples: Examples, targets: NDArray[Any]) -> None:
-        model = fit_model(examples, choices_for(**self.get_params(deep=False)))
+    def _choices(self) -> Choices:
+        return choices_for(
+            self.n_neighbors,
+            self.metric,
+            self.weights,
+            self.attribute_weights,
+            self.n_attributes,
+            self.max_neighbors,
+        )
+
+    def _store(self, model: Model, targets: NDArray[Any]) -> None:
         self._model, self._targets = model, targets
         self.n_neighbors_, self.weights_, self.distance_ = model.count, model.vote, model.distance
         self.attribute_weights_ = dict(
             zip(model.space.schema.names, model.attribute_weights.tolist(), strict=True)
         )
-        self.trials_ = model.trials
+        self.trials_, self.sample_indices_ = model.trials, model.examples.rows
 
     def _encoded(self, X: Any) -> Table:
         check_is_fitted(self, "distance_")
@@ -52,7 +61,7 @@ class _Neighbours(ExampleEstimator):
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Floats, Integers] | Integers:
-        """The distances to each row's nearest training rows, and their positions; on a tie, the earlier row."""
+        """The distances to each row's nearest training rows, and their positions; earlier rows win ties."""
         table, model = self._encoded(X), self._model
         count = model.count if n_neighbors is None else n_neighbors
         if not isinstance(count, Integral) or count < 1:
@@ -76,17 +85,24 @@ class _Neighbours(ExampleEstimator):
         )
 
 
+@with_options
 class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
     """The majority of the nearest rows, for tables of numbers, text and missing values.
 
-    Every row tied with the last neighbour votes too. Leave-one-out validation settles each option set to "cv".
+    Every row tied with the last neighbour votes too. Leave-one-out validation settles options set to "cv".
     """
+
+    reduction: str | None = option(None, "the reduction that picks the rows to store", choices=ALGORITHMS)
 
     def fit(self, X: Any, y: Any) -> Self:
         examples, self._labels = self._read_classes(X, y)
         self._order = sorted_labels(self._labels)
         self.classes_ = self._labels[self._order]
-        self._store(examples, self._labels[examples.labels])
+        if self.reduction is None:
+            model = fit_model(examples, self._choices())
+        else:
+            model = reduced_model(examples, self._choices(), self.reduction)
+        self._store(model, self._labels[model.examples.labels])
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -99,16 +115,17 @@ class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
         for votes, winners, _ in self._model.decide(table):
             tied = np.flatnonzero((votes >= votes.max(axis=1, keepdims=True) * (1 - _LEAD)).sum(axis=1) > 1)
             votes[tied, winners[tied]] *= 1 + _LEAD
+            votes = np.pad(votes, ((0, 0), (0, len(self._order) - votes.shape[1])))
             parts.append(votes[:, self._order] / votes.sum(axis=1, keepdims=True))
         return np.concatenate(parts)
 
 
 class KNNRegressor(RegressorMixin, _Neighbours):  # type: ignore[misc]
-    """The mean of the nearest rows. It has the options of `KNN`."""
+    """The mean of the nearest rows. It has the options of `KNN`, but for `reduction`."""
 
     def fit(self, X: Any, y: Any) -> Self:
         examples = self._read_numbers(X, y)
-        self._store(examples, examples.amounts)
+        self._store(fit_model(examples, self._choices()), examples.amounts)
         return self
 
     def predict(self, X: Any) -> Floats:

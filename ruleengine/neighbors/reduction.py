@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.neighbors import condensing, editing
 from ruleengine.neighbors.drop import drop
 from ruleengine.neighbors.examples import Examples
-from ruleengine.neighbors.model import Choices, fit_model
+from ruleengine.neighbors.model import Choices, Model, fit_model
 from ruleengine.neighbors.selective import snn
 
 _FOR_ONE_NEIGHBOUR: dict[str, Callable[[Terms, Floats, Integers], Integers]] = {
@@ -82,31 +82,42 @@ def make_reducer(algorithm: str, distance: Distance, count: int | None = None) -
     return Reducer(key, distance, count or 3)
 
 
+def reduced_model(examples: Examples, choices: Choices, algorithm: str) -> Model:
+    """k-NN on the kept rows, with the distance of all rows. Unless given, k is the reduction's."""
+    given = choices.counts[0] if len(choices.counts) == 1 else None
+    reducer = make_reducer(algorithm, choices.distances[0], given if algorithm in _FOR_K_NEIGHBOURS else None)
+    whole = fit_model(examples, replace(choices, counts=[given or reducer.count]))
+    kept = replace(reducer, distance=whole.distance).reduce(whole.examples).kept
+    if not len(kept):
+        raise RuleError(f"{algorithm} keeps no row of this table", hint="leave the reduction out")
+    reduced = fit_model(whole.examples.take(kept), Choices([whole.distance], [whole.count], [whole.vote]))
+    return replace(whole, examples=reduced.examples, index=reduced.index)
+
+
 @dataclass(frozen=True)
 class Effect:
-    """k-NN's accuracy on held-out rows, with all training rows and with the kept ones; and their share."""
+    """k-NN's accuracy on held-out rows: with all training rows, and with the kept ones.
+
+    `after` measures with the distance of all training rows, and `alone` with that of the kept ones.
+    """
 
     before: float
     after: float
-    share_kept: float
+    alone: float
 
 
-def validate_reducer(
-    reducer: Reducer, examples: Examples, folds: Integers, count: int, *, refit: bool = True
-) -> Effect:
-    """Each fold is reduced afresh. With `refit` the kept rows alone give the distance, as for a reduced file."""
-    right, shares = np.zeros(2), []
+def validate_reducer(reducer: Reducer, examples: Examples, folds: Integers, count: int) -> Effect:
+    """Each fold is reduced afresh."""
+    right = np.zeros(3)
     with progress.task("Validating", len(np.unique(folds))) as advance:
         for training, held_out in splits(folds):
             train, test = examples.take(training), examples.take(held_out)
             reduction = reducer.reduce(train)
-            after = reducer.distance if refit else reduction.distance
-            for stage, (rows, distance) in enumerate(
-                [(train, reducer.distance), (train.take(reduction.kept), after)]
-            ):
+            kept = train.take(reduction.kept)
+            stages = [(train, reducer.distance), (kept, reduction.distance), (kept, reducer.distance)]
+            for stage, (rows, distance) in enumerate(stages):
                 if rows.table.rows:
                     model = fit_model(rows, Choices([distance], [count]))
                     right[stage] += np.count_nonzero(model.winners(test.table) == test.labels)
-            shares.append(len(reduction.kept) / len(training))
             advance(1)
-    return Effect(right[0] / len(folds), right[1] / len(folds), float(np.mean(shares)))
+    return Effect(*(right / len(folds)).tolist())

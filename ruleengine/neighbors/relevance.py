@@ -19,7 +19,7 @@ _MOST_RELIEF_ROWS = 2000
 
 
 def mutual_information(table: Table, classes: Integers) -> Floats:
-    """Bits of class entropy that each attribute removes. Numbers are cut into intervals; missing is a value."""
+    """Bits of class entropy that each attribute removes. Numbers are discretised; missing is a value."""
     before = _weighted_entropy(np.bincount(classes)[None, :].astype(np.float64))
     return np.array(
         [max(0.0, before - _weighted_entropy(_counts(column, classes))) for column in table.columns]
@@ -57,7 +57,8 @@ def relieff(table: Table, classes: Integers) -> Floats:
         factors = np.where(own_classes == label, -1.0, priors[label] / others)
         shares = used * (factors / used.sum(axis=1).clip(1))[:, None]
         _add_terms.sized(nearest.size * len(weights) * 5)(terms, queries, points, nearest, shares, weights)
-    return (weights / len(asked)).round(12).clip(0) + 0.0
+    means: Floats = (weights / len(asked)).round(12).clip(0) + 0.0
+    return means
 
 
 def sample_rows(rows: int, most: int) -> Integers:

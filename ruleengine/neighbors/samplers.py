@@ -108,7 +108,7 @@ class IB2(_Sampler):
         earlier = self._reduction.examples.take(self._reduction.kept)
         new = self._read_new(X)
         labels, _, codes = encode_labels(y)
-        targets = [*self._labels[earlier.labels].tolist(), *np.append(labels.astype(object), None)[codes]]
+        targets = [*self._labels[earlier.labels].tolist(), *np.array([*labels.tolist(), None], object)[codes]]
         stacked = [
             earlier.table.to_polars(),
             new.select(find_column(new.columns, name) for name in self._inputs),

@@ -65,7 +65,7 @@ def set_cover(serves: Mask) -> Integers:
         forced = serves[serves.sum(axis=1) == 1].any(axis=0)
         chosen += columns[forced].tolist()
         serves = serves[~serves[:, forced].any(axis=1)]
-        useful = serves.any(axis=0)
+        useful = serves.sum(axis=0) > 0
         useful[useful] = ~_inside_another(serves[:, useful].T)
         serves, columns = serves[:, useful], columns[useful]
         serves = serves[~_inside_another(~serves)]

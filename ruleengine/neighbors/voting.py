@@ -32,7 +32,7 @@ def tally(
     strengths: Floats,
     selves: Integers | None = None,
 ) -> Tally:
-    """`strengths` weigh the listed rows. `selves` holds the stored row that each query is, which has no vote."""
+    """`strengths` weigh the listed rows. `selves` has each query's own stored row, which has no vote."""
     queries, classes = len(found.rows), found.tied.shape[1] - TIED_LABELS
     counted = Tally(np.zeros((queries, classes)), np.empty(queries, np.int64), np.empty(queries))
     selves = np.full(queries, -1) if selves is None else selves

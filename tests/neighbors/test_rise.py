@@ -100,6 +100,16 @@ def test_saved_text_gives_the_predictions_on_both_paths(language):
     assert [engine.run(row).conclusions["clase"] for row in new.to_dicts()] == expected
 
 
+def test_strict_counting_resists_label_noise():
+    random = np.random.default_rng(0)
+    X = pl.DataFrame({f"t{n}": random.choice(["u", "v"], 700) for n in range(10)})
+    truth = X["t0"].to_numpy()
+    y = np.where(random.random(700) < 0.15, np.where(truth == "u", "v", "u"), truth)
+    usual, strict = (Rise(strict=choice).fit(X[:300], y[:300]) for choice in (False, True))
+    assert strict.accuracies_ == sorted(strict.accuracies_)
+    assert strict.score(X[300:], truth[300:]) > usual.score(X[300:], truth[300:])
+
+
 def test_a_row_that_no_rule_covers_goes_to_the_nearest():
     rules = ruleengine.parse(str(Rise().fit({"x": [0, 1, 9, 10]}, list("aabb")).rules_))
     result = ruleengine.Engine(rules).run({"x": 7})

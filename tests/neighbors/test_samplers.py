@@ -140,6 +140,15 @@ def test_ib2_takes_more_rows_later():
     assert sampler.sample_indices_.tolist() == IB2(metric="euclidean").fit(X, y).sample_indices_.tolist()
 
 
+def test_knn_with_a_reduction_keeps_the_distance_of_all_rows():
+    X, y = mixed(200, missing=0.05)
+    sampler, model = Drop(), KNN(reduction="drop3").fit(X, y)
+    X_kept, y_kept = sampler.fit_resample(X, y)
+    assert model.sample_indices_.tolist() == sampler.sample_indices_.tolist()
+    expected = KNN(3, metric=sampler.distance_).fit(X_kept, y_kept).predict_proba(X)
+    np.testing.assert_allclose(model.predict_proba(X), expected)
+
+
 def test_a_sampler_works_in_a_pipeline():
     X, y = mixed(200, missing=0.05)
     X = X.to_pandas()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ruleengine.distance.sketch import Sketch
 from ruleengine.language import ast
-from ruleengine.learn.learner import Learner, with_options
+from ruleengine.learn.learner import Learner, option, with_options
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.rise.search import generalise
 from ruleengine.learn.rise.writing import RuleSpace
@@ -12,9 +12,13 @@ from ruleengine.learn.rise.writing import RuleSpace
 
 @with_options
 class RiseLearner(Learner):
+    strict: bool = option(False, "whether a row may never use the rule that grew from it")
+
     def _induce(self, problem: Problem) -> ast.RuleSet:
         writer = RuleSpace(problem)
         points = writer.space.points(problem.table)
         coordinates = Sketch(writer.space.terms, points).place(points)
-        outlines, self.accuracies_ = generalise(writer.scales(), writer.seeds(), problem.weights, coordinates)
+        outlines, self.accuracies_ = generalise(
+            writer.scales(), writer.seeds(), problem.weights, coordinates, self.strict
+        )
         return writer.ruleset(outlines)

@@ -43,6 +43,8 @@ class Rules(NamedTuple):
     covered: Integers
     numbers: Integers
     targets: Integers
+    # The rows that a rule must cover before the row that it grew from may use it.
+    company: int
 
 
 class Standing(NamedTuple):
@@ -186,7 +188,7 @@ def _gain(
     for place in range(near):
         slot = scratch.slots[place]
         old = winner = standing.winners[slot]
-        if slot == rule and covered < 2:
+        if slot == rule and covered < rules.company:
             scratch.distances[place] = np.inf
         elif scratch.distances[place] < standing.distances[slot]:
             winner = rule
@@ -213,7 +215,9 @@ def _runner_up(
         for box in range(WIDTH):
             rule = block * WIDTH + box
             if scratch.to_rows[box] == standing.distances[slot] and rules.alive[rule]:
-                allowed = rule != standing.winners[slot] and (rule != slot or rules.covered[rule] > 1)
+                allowed = rule != standing.winners[slot] and (
+                    rule != slot or rules.covered[rule] >= rules.company
+                )
                 if allowed and _outranks(rows, rules, rule, rules.laplace[rule], best):
                     best = rule
     standing.rivals[slot] = -1.0 if best == NONE else rules.laplace[best]

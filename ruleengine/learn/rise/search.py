@@ -33,24 +33,25 @@ class Outlines:
 
 
 def generalise(
-    scales: Scales, seeds: Outlines, weights: Floats, coordinates: Singles
+    scales: Scales, seeds: Outlines, weights: Floats, coordinates: Singles, strict: bool
 ) -> tuple[Outlines, list[float]]:
     """The rules in tie-break order, and the leave-one-out accuracy at the start and after each pass."""
     rows = _lay_out(seeds, weights, coordinates)
     slots, present = len(rows.weights), rows.weights > 0
     rules = Rules(
-        Boxes(*(array.copy() for array in rows.boxes)),  # type: ignore[arg-type]
+        Boxes._make(array.copy() for array in rows.boxes),
         np.zeros(slots, np.bool_),
         np.zeros(slots),
         np.zeros(slots, np.int64),
         rows.numbers.copy(),
         np.full(slots, UNSOUGHT),
+        slots + 1 if strict else 2,
     )
     standing = Standing(
         np.full(slots, NONE), np.full(slots, -1.0), np.full(slots, -1.0), np.zeros(slots // WIDTH)
     )
     scratch = Scratch(
-        Boxes(*(array[:1].copy() for array in rows.boxes)),  # type: ignore[arg-type]
+        Boxes._make(array[:1].copy() for array in rows.boxes),
         *(np.empty(WIDTH), np.empty(WIDTH), np.empty(WIDTH, np.int64)),
         *(np.empty(slots, np.int64), np.empty(slots), np.empty(slots, np.int64)),
     )
@@ -69,7 +70,7 @@ def generalise(
         right.append(float(rows.weights[correct].sum()))
     commonness = rows.class_weights[rows.labels[order]]
     order = order[np.lexsort((rules.numbers[order], -commonness, -rules.laplace[order]))]
-    lows, highs, codes = (array[order // WIDTH, :, order % WIDTH] for array in rules.boxes)
+    lows, highs, codes = Boxes._make(array[order // WIDTH, :, order % WIDTH] for array in rules.boxes)
     return Outlines(lows, highs, codes, rows.labels[order]), [
         weight / float(weights.sum()) for weight in right
     ]

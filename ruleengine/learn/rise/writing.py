@@ -81,7 +81,7 @@ class RuleSpace:
         if rules[0].condition is None:
             return ast.RuleSet((self._problem.rule([], outlines.labels[0]),))
         written = outlines.take(np.arange(len(rules)))
-        tested = [*np.isfinite(written.lows).any(axis=0), *(written.codes != ANY).any(axis=0)]
+        tested = np.hstack([np.isfinite(written.lows), written.codes != ANY]).sum(axis=0)
         distances = (entry for entry, used in zip(self._declarations(), tested, strict=True) if used)
         return ast.RuleSet(tuple(rules), (ast.StrategyDeclaration(ast.Strategy.NEAREST), *distances))
 
