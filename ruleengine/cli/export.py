@@ -11,7 +11,7 @@ from ruleengine.cli.options import add_output_file_option, add_reading_options, 
 from ruleengine.cli.output import refuse_overwriting
 from ruleengine.export.targets import TARGETS, export, target_for_file
 
-_TARGET_OPTIONS = ("dialect", "table")
+_TARGET_OPTIONS = ("dialect", "table", "decision")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", choices=TARGETS, help="the target (default: by the extension of -o)")
     add_output_file_option(parser, "write to FILE instead of standard output")
     sql = parser.add_argument_group("for --to sql")
-    sql.add_argument("--dialect", help="duckdb (the default), sqlite, postgres or spark")
+    sql.add_argument(
+        "--dialect", help="duckdb (the default), sqlite, postgres or spark; for dmn, feel or spiff"
+    )
     sql.add_argument("--table", metavar="NAME", help="the table or view to read (default: data)")
     sql.add_argument("--data", metavar="FILE", help="a data file with the same columns as the table")
+    dmn = parser.add_argument_group("for --to dmn")
+    dmn.add_argument("--decision", metavar="NAME", help="write only this decision")
     add_reading_options(parser)
 
 

@@ -1,0 +1,188 @@
+"""A PMML rule set or tree as rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import ParseError, fromstring
+
+from ruleengine.data.source import Source
+from ruleengine.importers import trees
+from ruleengine.importers.checked import checked
+from ruleengine.importers.predicates import Field, Fields, Test, both, number, required, unsupported
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind, fold
+
+MAX_BYTES = 64 * 2**20
+MOST_TESTS_IN_ALL = 1_000_000
+_NOT_MODELS = ("Header", "MiningBuildTask", "DataDictionary", "TransformationDictionary", "Extension")
+
+
+def read_pmml(source: Source, on_note: Callable[[str], object]) -> ast.RuleSet:
+    try:
+        statements = _Model(_document(source), on_note).statements()
+    except RuleError as error:
+        fault = error.diagnostics[0]
+        message = "".join(each if each.isprintable() else " " for each in fault.message)
+        raise RuleError(message, place=source.name, hint=fault.hint) from None
+    return checked(enumerate(statements, 1), f"rules from {source.name}", "es")
+
+
+def _document(source: Source) -> Element:
+    data = source.start(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise RuleError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")
+    try:
+        root: Element = fromstring(data.lstrip(b" \t\r\n"), forbid_dtd=True)
+    except DefusedXmlException:
+        raise RuleError("it has a DOCTYPE, which PMML has no use for", hint="remove the DOCTYPE") from None
+    except (ParseError, ValueError, LookupError) as error:
+        raise RuleError(f"it is not well-formed XML: {error}") from None
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    if root.tag != "PMML":
+        raise RuleError(f"it is not PMML: its outer element is {root.tag}", hint="give PMML, Excel or CSV")
+    return root
+
+
+class _Model:
+    def __init__(self, document: Element, on_note: Callable[[str], object]) -> None:
+        models = [child for child in document if child.tag not in _NOT_MODELS]
+        if len(models) != 1 or models[0].tag not in ("RuleSetModel", "TreeModel"):
+            held = ", ".join(model.tag for model in models[:5]) or "no model"
+            hint = "give one RuleSetModel or TreeModel; for rules that this program exported, use their rule file"
+            raise RuleError(f"it holds {held}, which cannot be written as rules", hint=hint)
+        self._model, self._note = models[0], on_note
+        self._fields = Fields(document, self._model)
+        targets = [
+            name
+            for name, each in self._fields.mining.items()
+            if each.get("usageType") in ("target", "predicted")
+        ]
+        if len(targets) > 1:
+            raise unsupported("a second target")
+        for target in self._model.iterfind("Targets/Target"):
+            if {"rescaleFactor", "rescaleConstant", "min", "max", "castInteger"} & set(target.attrib):
+                raise unsupported("a rescaled target")
+        kind = Kind.NUMBER if self._model.get("functionName") == "regression" else Kind.TEXT
+        self._target = self._fields.find(targets[0]) if targets else Field("resultado", kind, False, None)
+        self._declarations: list[ast.Declaration] = []
+        self._optional = True
+        self._tests = 0
+
+    def statements(self) -> list[ast.Rule | ast.Declaration]:
+        rules = list(self._tree() if self._model.tag == "TreeModel" else self._rule_set())
+        if len({fold(rule.name or f"R{place}") for place, rule in enumerate(rules, 1)}) < len(rules):
+            rules = [replace(rule, name=None) for rule in rules]
+        for output in self._model.iterfind("Output/OutputField"):
+            if output.get("feature") in ("transformedValue", "decision"):
+                self._note(
+                    f"the output field {output.get('name')!r} is left out; the rules give only {self._target.name!r}"
+                )
+        optional = [ast.RoleDeclaration(ast.Role.OPTIONAL)] * self._optional
+        return [*self._declarations, *optional, *map(self._declaration, self._fields.used.values()), *rules]
+
+    def _declaration(self, field: Field) -> ast.Declaration:
+        data, attribute = self._fields.data[field.name], ast.Attribute(field.name)
+        treatment = self._fields.mining.get(field.name, data).get("invalidValueTreatment", "returnInvalid")
+        valid = []
+        for each in data.iterfind("Value"):
+            text = required(each, "value")
+            if each.get("property", "valid") == "valid":
+                valid.append(text)
+            elif text.strip() not in ("", "NaN"):
+                self._note(f"the model takes {text!r} in {field.name!r} for no value; leave such cells empty")
+        if treatment in ("asMissing", "asValue") and (valid or data.find("Interval") is not None):
+            self._note(f"the model replaces values of {field.name!r} that it does not list; the rules do not")
+        if field.kind is Kind.TEXT and valid:
+            values = tuple(map(field.value, dict.fromkeys(valid)))
+            return ast.AttributeDeclaration(attribute, values=values, open=treatment != "returnInvalid")
+        return ast.AttributeDeclaration(attribute, field.kind)
+
+    def _rule(self, test: Test, score: str, name: str | None = None, **figures: float) -> ast.Rule:
+        value = self._target.value(score)
+        conclusion = ast.Conclusion(
+            ast.Attribute(self._target.name), value, "is" if isinstance(value, ast.Text) else "="
+        )
+        condition = None if isinstance(test, bool) else test
+        self._tests += len(test.operands) if isinstance(test, ast.And | ast.Or) else 1
+        if self._tests > MOST_TESTS_IN_ALL:
+            raise RuleError(f"its rules come to more than the limit of {MOST_TESTS_IN_ALL:,} tests")
+        name = name if name and fold(name) else None
+        return ast.Rule(
+            condition, (conclusion,), name, default=condition is None, figures=tuple(figures.items())
+        )
+
+    def _tree(self) -> Iterator[ast.Rule]:
+        if self._model.get("missingValueStrategy") in ("weightedConfidence", "aggregateNodes"):
+            self._note(
+                "the tree blends its branches where a value is missing; the rules leave such rows undecided"
+            )
+            self._optional = False
+        for test, node in trees.answers(self._model, self._fields):
+            counts = {
+                required(each, "value"): number(required(each, "recordCount"))
+                for each in node.iterfind("ScoreDistribution")
+            }
+            score = node.get("score", max(counts, key=counts.__getitem__, default=None))
+            if score is not None:
+                total = sum(counts.values())
+                figures = (
+                    {"confidence": round(counts[score] / total, 4)} if total > 0 and score in counts else {}
+                )
+                yield self._rule(test, score, None, **figures)
+
+    def _rule_set(self) -> Iterator[ast.Rule]:
+        rule_set = self._model.find("RuleSet")
+        method = self._model.find("RuleSet/RuleSelectionMethod")
+        if rule_set is None or method is None:
+            raise RuleError("the model has no RuleSet with a RuleSelectionMethod")
+        criterion = required(method, "criterion")
+        if criterion not in ("firstHit", "weightedMax", "weightedSum"):
+            raise RuleError(f"there is no rule selection method {criterion}")
+        simple = list(self._simple_rules(rule_set))
+        voting = criterion == "weightedSum"
+        if criterion == "weightedMax":
+            simple.sort(key=lambda each: -number(each[1].get("weight", "1")))
+        if voting:
+            self._declarations.append(ast.StrategyDeclaration(ast.Strategy.VOTE))
+            self._note(
+                "a tied vote goes to the value whose rule comes first; a PMML evaluator may choose another"
+            )
+        for test, element in simple:
+            figures = {
+                name: number(element.attrib[name])
+                for name in ("confidence", "weight")
+                if name in element.attrib
+            }
+            figures = {"weight": 1.0, **figures} if voting else figures
+            rule = self._rule(test, required(element, "score"), element.get("id"), **figures)
+            yield replace(rule, default=False) if voting else rule
+            if test is True and not voting:
+                return
+        if "defaultScore" in rule_set.attrib and not any(test is True for test, _ in simple):
+            confidence = number(rule_set.get("defaultConfidence", "1"))
+            yield self._rule(
+                True,
+                rule_set.attrib["defaultScore"],
+                None,
+                **({} if confidence == 1 else {"confidence": confidence}),
+            )
+
+    def _simple_rules(self, rule_set: Element) -> Iterator[tuple[Test, Element]]:
+        waiting: list[tuple[Test, Element, int]] = [(True, child, 0) for child in reversed(rule_set)]
+        while waiting:
+            outer, element, depth = waiting.pop()
+            if element.tag not in ("SimpleRule", "CompoundRule"):
+                continue
+            if depth > trees.MOST_DEPTH:
+                raise RuleError(f"rules are nested more than the limit of {trees.MOST_DEPTH} deep")
+            test = both(outer, self._fields.predicate_of(element).true)
+            if element.tag == "CompoundRule":
+                waiting += [(test, child, depth + 1) for child in reversed(element)]
+            elif test is not False:
+                yield test, element

@@ -1,0 +1,110 @@
+"""A PMML tree as conditions that exclude each other, each with the node that answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from ruleengine.importers.predicates import Fields, Test, Truth, both, either, unsupported
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+
+MOST_DEPTH = 500
+MOST_BRANCHES = 2_000
+
+
+def answers(model: Element, fields: Fields) -> Iterator[tuple[Test, Element]]:
+    on_missing = model.get("missingValueStrategy", "none")
+    falls_back = model.get("noTrueChildStrategy") == "returnLastPrediction"
+    root = model.find("Node")
+    if root is None:
+        raise RuleError("the tree has no Node")
+    waiting: list[tuple[Test, Element, int, bool]] = [(fields.predicate_of(root).true, root, 0, False)]
+    while waiting:
+        path, node, depth, stops = waiting.pop()
+        children = [] if stops else node.findall("Node")
+        if path is False:
+            continue
+        if not children:
+            if any(child.tag in ("Regression", "DecisionTree") for child in node):
+                raise unsupported("a model inside a node")
+            yield _tightened(path), node
+            continue
+        if depth == MOST_DEPTH or len(children) > MOST_BRANCHES:
+            raise RuleError(
+                f"the tree passes the limit of {MOST_DEPTH} levels, or of {MOST_BRANCHES:,} branches at a node"
+            )
+        entries, none, unknown = _split(list(map(fields.predicate_of, children)), on_missing == "none")
+        if on_missing == "defaultChild":
+            ids = [child.get("id", "") for child in children]
+            if node.get("defaultChild") in ids:
+                place = ids.index(node.attrib["defaultChild"])
+                entries[place] = either(entries[place], unknown)
+        stays = either(falls_back and none, on_missing == "lastPrediction" and unknown)
+        waiting.append((both(path, stays), node, depth, True))
+        waiting += [
+            (both(path, entry), child, depth + 1, False)
+            for entry, child in zip(entries[::-1], children[::-1], strict=True)
+        ]
+
+
+def _split(truths: list[Truth], unknown_is_false: bool) -> tuple[list[Test], Test, Test]:
+    """When each child is entered, when none is, and when the choice stops at an unknown predicate."""
+    entries: list[Test] = []
+    passed: list[Test] = []
+    unknowns: list[Test] = []
+    for place, truth in enumerate(truths):
+        needed = []
+        for earlier, skipped in zip(truths, passed, strict=False):
+            if not _one_field(earlier, truth):
+                needed.append(skipped)
+            elif not _disjoint(earlier.true, truth.true):
+                needed.append(earlier.false)
+        entries.append(both(*needed, truth.true))
+        if not unknown_is_false and not (place and _one_field(truths[0], truth)):
+            unknowns.append(both(*passed, truth.unknown))
+        passed.append(truth.untrue if unknown_is_false else truth.false)
+    none = both(*passed)
+    if all(_one_field(truths[0], truth) for truth in truths):
+        covered = len(truths) > 1 and truths[0].false == truths[1].true
+        none = either(
+            not covered and both(*(truth.false for truth in truths)), unknown_is_false and truths[0].unknown
+        )
+    return entries, none, either(*unknowns)
+
+
+def _one_field(first: Truth, second: Truth) -> bool:
+    """Both are plain tests of the same field, so they are unknown together."""
+    return (
+        first.size == second.size == 1
+        and isinstance(first.unknown, ast.Unknown)
+        and first.unknown == second.unknown
+    )
+
+
+def _members(test: Test) -> set[object] | None:
+    if isinstance(test, ast.OneOf) and not test.negated:
+        return {each.value for each in test.values}
+    if isinstance(test, ast.Compare) and test.operator in ("is", "=") and isinstance(test.right, ast.Value):
+        return {test.right.value}
+    return None
+
+
+def _disjoint(first: Test, second: Test) -> bool:
+    these, those = _members(first), _members(second)
+    return these is not None and those is not None and these.isdisjoint(those)
+
+
+def _tightened(path: Test) -> Test:
+    """Only the tightest bound on each side of each attribute."""
+    kept: dict[object, ast.Condition] = {}
+    ranks: dict[object, tuple[float, bool]] = {}
+    for test in path.operands if isinstance(path, ast.And) else ():
+        if isinstance(test, ast.Compare) and test.operator[0] in "<>" and isinstance(test.right, ast.Number):
+            side = test.left, test.operator[0]
+            rank = test.right.value * (1 if test.operator[0] == ">" else -1), len(test.operator) == 1
+            if side not in ranks or rank > ranks[side]:
+                kept[side], ranks[side] = test, rank
+        else:
+            kept[test] = test
+    return both(*kept.values()) if kept else path
