@@ -1,4 +1,4 @@
-"""Mines made-up baskets of ten items, held as Python lists, and prints the seconds taken and the sets found."""
+"""Mines made-up baskets of ten items, held as Python lists, and prints the seconds and the sets found."""
 
 from __future__ import annotations
 

@@ -132,7 +132,7 @@ def their_fingerprints(sets: list[Any], dtype: Any) -> Any:
 
 @dataclass(frozen=True)
 class Trial:
-    """A peer's best time and the size of its result; or, with no size, how long it had run when it was `cut`."""
+    """A peer's best time and the size of its result; or how long it had run when it was `cut`."""
 
     seconds: float
     size: int | None = None

@@ -75,9 +75,9 @@ def all_itemsets(cases: list[Case]) -> Figures:
     rows.append(["geometric mean", *[""] * 6, times(geometric_mean(ratios)), "2×"])
     return Figures(
         "Frequent itemsets",
-        "From Python lists of baskets to `to_polars()`, and to each peer's own result, at a minimum count. Best of"
-        " three runs, and of two for rusket. Every set and count is compared with pyfim's, and the number of sets"
-        " with rusket's.",
+        "From Python lists of baskets to `to_polars()`, and each peer's own result, at a minimum count."
+        " Best of three runs, and of two for rusket. Every set and count is compared with pyfim's, and the"
+        " number of sets with rusket's.",
         [
             "baskets",
             "itemsets",
@@ -145,8 +145,8 @@ def rules(retail: Case) -> Figures:
     assert (found.filter(~shared)["confidence"] == 0.8).all()
     return Figures(
         "Association rules",
-        "Confidence 0.8. Our time runs from lists of baskets to a sorted Polars frame; rusket's is for its rules"
-        " alone, from itemsets already mined. The rules that rusket lacks are those of exactly that confidence.",
+        "Confidence 0.8. Our time runs from lists of baskets to a sorted Polars frame; rusket's is for its"
+        " rules alone, from itemsets already mined. Those that rusket lacks have exactly that confidence.",
         ["baskets", "rules", "rusket's rules", "ruleengine", "rusket", "ratio", "target"],
         [
             [

@@ -19,7 +19,7 @@ from ruleengine.learn import Cba
 from ruleengine.mine import association_rules, frequent_itemsets
 
 # A peer is stopped once it has taken this many times our time, and at least a second.
-PATIENCE = 12
+PATIENCE = 11
 
 
 def run() -> Iterator[Figures]:
@@ -66,8 +66,8 @@ def growth() -> Figures:
         )
     return Figures(
         "Ten million baskets",
-        "Made-up baskets of ten items out of 5,000, at support 0.0005, from Python lists to `to_polars()`. The"
-        " peak is the whole process's, the lists included.",
+        "Made-up baskets of ten items out of 5,000, at support 0.0005, from Python lists to `to_polars()`."
+        " The peak is the whole process's, the lists included.",
         ["baskets", "itemsets", "time", "per basket", "peak memory", "target"],
         rows,
     )

@@ -32,7 +32,7 @@ _COLLECTIONS = {list, tuple, set, frozenset}
 
 @dataclass(frozen=True)
 class Baskets:
-    """Basket `i` holds `items[code]` for each code in `codes[offsets[i]:offsets[i + 1]]`; codes may repeat."""
+    """Basket `i` holds the `items` at `codes[offsets[i]:offsets[i + 1]]`; codes may repeat."""
 
     items: Sequence[Item]
     codes: Ints
@@ -69,7 +69,7 @@ class Baskets:
 
 
 def from_integers(numbers: NDArray[Any], offsets: Longs) -> Baskets:
-    """Items that are small whole numbers need no hashing or sorting: each is its own place in a table of codes.
+    """Small whole numbers need no hashing or sorting: each is its own place in a table of codes.
 
     `numbers` is overwritten if it can be.
     """

@@ -58,7 +58,7 @@ class _ClassSearch:
         return spell_candidates(self._lattice, self.waiting)
 
     def advance(self, extended: Flags, most: int) -> None:
-        """Keeps some of the waiting sets, and makes about `most` candidates of them, or all if they are fewer."""
+        """Keeps some of the waiting sets, and joins them until the candidates pass `most`."""
         level, joins = self.waiting.take(extended), []
         self.waiting = level
         if not len(level):
@@ -86,8 +86,8 @@ def class_rules(
     max_length: int | None,
     max_candidates: int,
 ) -> Iterator[ClassRule]:
-    """`columns` tells which items exclude each other. Single items are always tried; when the budget runs out,
-    each class tries its share of the last level, the commonest items first."""
+    """`columns` tells which items exclude each other. Single items are always tried; when the budget runs
+    out, each class tries its share of the last level, the commonest items first."""
     # Weights become whole numbers, so that thresholds and ties are exact.
     scale = _WEIGHT_BITS - math.frexp(row_weights.max())[1]
     weights = np.maximum(1, np.rint(np.ldexp(row_weights, scale))).astype(np.int64)

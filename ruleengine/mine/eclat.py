@@ -54,7 +54,7 @@ def _intersect(
     depth: int,
     leap: bool,
 ) -> int:
-    """Searches `depth` levels below the nodes `first + low` up to `first + high`, whose baskets are `bits`."""
+    """Searches `depth` levels below the nodes `first + low` up to `first + high`, with baskets `bits`."""
     words = bits.shape[1]
     stack = np.empty((4 * high, words), np.int64)
     for row in range(high):
@@ -210,7 +210,7 @@ def _as_bitsets(
     depth: int,
     leap: bool,
 ) -> int:
-    """Searches below the last `size` nodes, which stand for `items`. `slots` is all zeros, before and after."""
+    """Searches below the last `size` nodes, which stand for `items`. `slots` is zeros, before and after."""
     for slot in range(size):
         slots[items[slot]] = slot + 1
     # Row 0 takes the bits of infrequent items, which spares a test.

@@ -16,6 +16,7 @@ from ruleengine.data.layout import ROWS_SAMPLED, find_header
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import iter_rows, read_frame
 from ruleengine.data.source import Origin, Source, Upload
+from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
 from ruleengine.mine.baskets import Baskets, from_lists
@@ -34,6 +35,7 @@ _MOST_TITLE_LINES = 5
 _COMMENT = re.compile("[#%] ")
 
 
+@fork_safe
 def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Baskets:
     if origin == "-":
         origin = Upload("standard input", sys.stdin.buffer.read())
@@ -106,7 +108,7 @@ def _line_baskets(sample: list[RawRow], rest: Iterator[RawRow], options: ReadOpt
 
 
 def _lines_above(sample: list[RawRow]) -> int:
-    """How many rows are a title set apart by a blank line, comments or a header. They share no word with the baskets."""
+    """How many rows are a title before a blank line, comments or a header. None holds a basket's item."""
     skipped = 0
     gaps = [row for row in range(1, len(sample)) if sample[row][0] > sample[row - 1][0] + 1]
     if len(gaps) == 1 and gaps[0] <= min(_MOST_TITLE_LINES, len(sample) // 2):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from os import PathLike
 from typing import Any
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ruleengine.data.frames import column_names, to_polars
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.source import Upload
+from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
 from ruleengine.mine.baskets import Baskets, Item, from_integers, from_lists
@@ -51,11 +52,14 @@ def read_baskets(
         from ruleengine.mine.files import file_baskets
 
         baskets = file_baskets(data, reading, options or ReadOptions())
+    elif isinstance(data, Iterator) and layout in ("auto", "baskets"):
+        baskets = from_lists(data)
     else:
         baskets = _from_python(data, reading, item_names)
     return baskets if taxonomy is None else with_ancestors(baskets, taxonomy)
 
 
+@fork_safe
 def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> Baskets:
     pandas = sys.modules.get("pandas")
     as_lists = reading.layout in ("auto", "baskets")

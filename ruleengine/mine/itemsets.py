@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine import measures
+from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.mine import columns
 from ruleengine.mine.arrays import Longs
@@ -53,6 +54,7 @@ class FrequentItemsets:
         noun = "itemset" if self.kind == "all" else f"{self.kind} itemset"
         return self._mined.summary(counted(len(self), noun), self._notes)
 
+    @fork_safe
     def to_polars(self) -> pl.DataFrame:
         return pl.DataFrame(self._columns(columns.item_lists(self._mined, self._sets)))
 
@@ -65,6 +67,7 @@ class FrequentItemsets:
             self._for_rules().lattice, self._sets, exact("minimum confidence", min_confidence, 0, 1)
         )
 
+    @fork_safe
     def __repr__(self) -> str:
         return columns.preview(
             self.summary, replace(self, _sets=self._sets[: columns.PREVIEWED]).to_polars(), len(self)

@@ -22,7 +22,10 @@ from ruleengine.mine.table_items import cell_codes, table_baskets
 LAYOUTS = ("auto", "baskets", "long", "one-hot", "table")
 
 _NUMBERED = r"(?:id|n|no|num|numero|number|nr|cod|codigo|code)"
-_ORDERS = "order|transaction|invoice|ticket|receipt|basket|cart|bill|pedido|transaccion|factura|albaran|cesta|compra|venta"
+_ORDERS = (
+    "order|transaction|invoice|ticket|receipt|basket|cart|bill"
+    "|pedido|transaccion|factura|albaran|cesta|compra|venta"
+)
 _ITEMS = "items?|products?|productos?|articulos?|articles?"
 # Each list goes from the surest name to the least sure. Names are matched in folded letters alone.
 _ORDER_NAMES = [rf"{_NUMBERED}?(?:de)?(?:{_ORDERS}){_NUMBERED}?", "tid|id"]
@@ -209,7 +212,7 @@ def _ticked(column: pl.Series) -> Flags:
 
 
 def _holds_items(frame: pl.DataFrame) -> bool:
-    """Whether columns are only places in a basket: numbered, sharing their values, and filled from the left."""
+    """Whether columns are only places in a basket: numbered, sharing values, and filled from the left."""
     if len({_letters(name) for name in frame.columns}) > 1 or any(
         dtype.is_nested() for dtype in frame.dtypes
     ):

@@ -30,7 +30,7 @@ _SETS_PER_ITEM_OF_A_BASKET = 20_000
 
 @dataclass(frozen=True)
 class Mined:
-    """A lattice, and what its ranks stand for. `source` keeps the items and notes of the baskets, not them."""
+    """A lattice, and what its ranks stand for. `source` has the items and notes, but no baskets."""
 
     lattice: Lattice
     source: Baskets

@@ -23,7 +23,7 @@ def listed(names: Names) -> list[Item]:
 
 
 class ItemFinder:
-    """A name matches as given, or else as names in rules do. In a table, a column stands for all its items."""
+    """A name matches as given, or as names in rules do. In a table, a column stands for all its items."""
 
     def __init__(self, baskets: Baskets) -> None:
         self._items = baskets.items

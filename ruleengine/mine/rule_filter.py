@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine import measures
+from ruleengine.forks import fork_safe
 from ruleengine.mine.arrays import Flags, Ints, Longs
 from ruleengine.mine.interest import interesting
 from ruleengine.mine.mining import Mined
@@ -69,6 +70,7 @@ class RuleFilter:
             rules = rules[interesting(mined, rules, self.min_interest)]
         return self._best_first(mined, rules)
 
+    @fork_safe
     def _best_first(self, mined: Mined, rules: Ints) -> Ints:
         if self.top and len(rules) > self.top:
             values = np.nan_to_num(rule_measure(self.by, mined, rules), nan=-np.inf)

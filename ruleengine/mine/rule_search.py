@@ -82,7 +82,7 @@ class RuleSearch:
         return found
 
     def extendable(self, barred: Flags) -> Flags:
-        """Whether each set has a superset of the same count, one item larger, by an item that is not barred."""
+        """Whether each set has a superset of the same count, larger by one item that is not barred."""
         found, held = np.zeros(len(self.lattice), np.bool_), self.lattice.tally(barred)
         for sets, subsets in self._equal_subsets():
             found[subsets[held[sets] == held[subsets]]] = True
@@ -122,7 +122,7 @@ def _split(
     max_consequent: int,
     out: Ints,
 ) -> int:
-    """Moves items to the consequent one by one. A larger consequent is never more confident, so failures prune."""
+    """Moves items to the consequent one by one. Confidence never rises by that, so failures prune."""
     antecedents, positions = np.empty(64, np.int64), np.empty(64, np.int64)
     found = 0
     for index in range(len(sets)):

@@ -13,6 +13,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ruleengine import measures
+from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
@@ -88,6 +89,7 @@ class AssociationRules:
         least = f" of confidence {float(wanted.min_confidence):.4g} or more" if wanted.min_confidence else ""
         return self._mined.summary(found + least, self._notes)
 
+    @fork_safe
     def to_polars(self) -> pl.DataFrame:
         antecedents, consequents = self._sides
         jobs: list[Callable[[], dict[str, Any]]] = [
@@ -115,6 +117,7 @@ class AssociationRules:
     def __reduce__(self) -> tuple[Any, ...]:
         return AssociationRules, (self._mined, self._rules, self._wanted, self._notes)
 
+    @fork_safe
     def __repr__(self) -> str:
         shown = ["antecedents", "consequents", "support", "confidence", "lift"]
         return columns.preview(self.summary, self.head(columns.PREVIEWED).to_polars()[shown], len(self))

@@ -131,7 +131,7 @@ class RulesetWriter:
 
 
 def _rounded(figure: float) -> float:
-    """A lift gets four decimals, since with three it would need a fourth, a zero, not to pass for thousands."""
+    """Four decimals for a lift: three would be padded with a zero, so as not to pass for thousands."""
     return round(figure, 4) if 1 <= figure < 10 else measures.rounded(figure)
 
 

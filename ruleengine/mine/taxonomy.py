@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ruleengine.data.options import extension
+from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
@@ -78,7 +79,8 @@ def with_ancestors(baskets: Baskets, taxonomy: Any) -> Baskets:
     starts = offsets_of(sizes)
     places = np.arange(starts[-1]) + np.repeat(line_starts[baskets.codes] - starts[:-1], sizes)
     codes = np.fromiter(chain.from_iterable(lines), np.int32)[places]
-    note = f"the taxonomy places {len(placed):,} of the {len(lines):,} items, and adds {len(items) - len(lines):,}"
+    added = len(items) - len(lines)
+    note = f"the taxonomy places {len(placed):,} of the {len(lines):,} items, and adds {added:,}"
     return replace(
         baskets,
         items=items,
@@ -111,6 +113,7 @@ def _parents(edges: Iterable[tuple[Item, Item]], baskets: Baskets) -> dict[Item,
         raise RuleError(f"the taxonomy goes in a circle: {', '.join(map(str, error.args[1]))}") from None
 
 
+@fork_safe
 def _edges(taxonomy: Any) -> list[tuple[Item, Item]]:
     """Pairs of child and parent."""
     if isinstance(taxonomy, str | PathLike) and extension(taxonomy) == ".rules":

@@ -146,7 +146,7 @@ def _sides(rule: ast.Rule, rules: ast.RuleSet) -> tuple[list[str], list[str]]:
 def _untangled(
     sides: list[tuple[list[str], list[str]]], antecedents: list[str], consequents: list[str]
 ) -> tuple[Floats, dict[str, float], dict[str, float]]:
-    """Heights from 0 to 1 for the rules and both columns of items: each moves to the mean of its neighbours."""
+    """Heights from 0 to 1 for rules and both columns of items: each moves to the mean of its neighbours."""
     left = np.array([[name in names for name in antecedents] for names, _ in sides], np.float64)
     right = np.array([[name in names for name in consequents] for _, names in sides], np.float64)
 
