@@ -17,7 +17,7 @@ from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.conditions import Entry
 from ruleengine.check.symbolic.cycles import Loop
-from ruleengine.check.symbolic.logic import FALSE, Node, box, is_box
+from ruleengine.check.symbolic.logic import FALSE, HIDDEN, Node, box, is_box
 from ruleengine.check.symbolic.runs import value_changes
 from ruleengine.check.symbolic.steps import Edits, Settled, edited
 from ruleengine.check.symbolic.variables import Variable, cells_in
@@ -32,6 +32,7 @@ RuleEdits = Mapping[int, Clause | None]
 
 # With more rivals than this it is cheaper to keep them all, as their merges are already made.
 _MOST_RIVALS = 64
+_FEW_UPDATES = 16
 
 
 class Editor:
@@ -126,11 +127,36 @@ class Editor:
         return self._fields[step]
 
     def _changes(self, step: Step | Cycle, edits: Edits) -> Iterator[Node]:
-        values, runs, after = self._values, self._runs, {**self._conditions, **edits}
+        runs = self._runs
         if isinstance(step, Cycle):
-            new = Loop(runs.settler, runs.reader, step, after).settle()
+            new = Loop(runs.settler, runs.reader, step, {**self._conditions, **edits}).settle()
             yield from self._differences(runs.settled[step], new, None)
             return
+        if len(step.updates) > _FEW_UPDATES:
+            yield from self._changes_in_one_case(step, edits)
+        yield from self._step_changes(step, step, edits)
+
+    def _changes_in_one_case(self, step: Step, edits: Edits) -> Iterator[Node]:
+        """Most edits show where just a few updates apply, which spares working through all the others."""
+        runs, values, study = self._runs, self._values, self._study
+        case = values.all(study.space.ordinary, runs.fired[next(iter(edits))])
+        if (
+            not case.traits & HIDDEN
+            and study.finder.sampled(case)
+            and (point := study.finder.point(case, lambda facts: True))
+        ):
+            fired = {*study.run(study.space.facts(point)).fired, *edits, *self._conditions}
+            idle = {
+                each
+                for each in step.updates
+                if each not in fired and each.slot not in slots_in(each.condition)
+            }
+            alone = values.no(values.any(*(runs.entries[update].live for update in idle)))
+            short = replace(step, updates=tuple(update for update in step.updates if update not in idle))
+            yield from (values.all(alone, change) for change in self._step_changes(step, short, edits))
+
+    def _step_changes(self, step: Step, settling: Step, edits: Edits) -> Iterator[Node]:
+        values, runs, after = self._values, self._runs, {**self._conditions, **edits}
         field = self._field(step)
         before = [field.entry(branch) for branch in edits if branch not in step.updates]
         changed = {entry.branch: edited(runs.reader, entry, edits) for entry in before}
@@ -141,9 +167,9 @@ class Editor:
             entries = [entries[at] for at in cells_in(rivals)]
         inside = values.all(*(values.within(*bounds) for bounds in region.items()))
         old, new = (
-            runs.settler.conclude(runs.reader, step, runs.settler.choose(runs.reader, step, own), conditions)[
-                0
-            ]
+            runs.settler.conclude(
+                runs.reader, settling, runs.settler.choose(runs.reader, step, own), conditions
+            )[0]
             for own, conditions in (
                 (entries, self._conditions),
                 ([changed.get(e.branch, e) for e in entries], after),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ruleengine import progress
@@ -15,12 +14,14 @@ from ruleengine.check.symbolic.conditions import Reader
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.space import Facts
 from ruleengine.check.symbolic.variables import decimals, shifted
-from ruleengine.engine.conversion import shown
+from ruleengine.engine.conversion import convert, shown
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.printer import print_expression
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.model import Branch, Compare, Condition, Plan
+
+_SECONDS_PER_CASE = 1.0
 
 
 @dataclass
@@ -39,7 +40,7 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
         for test in _orderings(branch):
             if bound := model.threshold(test):
                 marks[plan.slots[bound[0]].name] += (bound[1], _across(test, bound[1]))
-    writer = _Writer(Study(plan, Clock(time_limit), marks))
+    writer = _Writer(Study(plan, Clock(time_limit, _SECONDS_PER_CASE), marks))
     with progress.task("Writing cases", len(rules)) as advance:
         for rule, name in enumerate(rules.names):
             try:
@@ -85,14 +86,22 @@ class _Writer:
         self._write(f"{name} fires", facts, branches)
         for test in _orderings(branches[0]):
             for title, formula in self._edges(test, self._runs.readers(branches[0])[0]):
-                for situation in self._situations(branches[0], test):
-                    with suppress(Undecided):
-                        if (
-                            facts := self._study.example(self._values.all(formula, situation), bool)
-                        ) is not None:
-                            self._write(f"{name} with {title}", facts, branches)
-                            break
-                self._study.clock.tick()
+                self._write_edge(
+                    f"{name} with {title}", formula, self._situations(branches[0], test, facts), branches
+                )
+
+    def _write_edge(self, title: str, edge: Node, situations: Iterator[Node], branches: list[Branch]) -> None:
+        settled = True
+        for situation in situations:
+            try:
+                facts = self._study.example(self._values.all(edge, situation), bool)
+            except Undecided:
+                settled = False
+                continue
+            if facts is not None:
+                return self._write(title, facts, branches)
+        if not settled and branches[0].name not in self.generated.undecided:
+            self.generated.undecided.append(branches[0].name)
 
     def _edges(self, test: Compare, reader: Reader) -> Iterator[tuple[str, Node]]:
         language = self._plan.rules.language
@@ -116,7 +125,7 @@ class _Writer:
                 reader.verdict(model.All(between)).holds,
             )
 
-    def _situations(self, branch: Branch, test: Compare) -> Iterator[Node]:
+    def _situations(self, branch: Branch, test: Compare, firing: Facts) -> Iterator[Node]:
         """The best first: the test alone decides whether the rule fires; whether it holds; anything."""
         values, runs = self._values, self._runs
         reader = runs.readers(branch)[0]
@@ -125,9 +134,20 @@ class _Writer:
             for outcome in (model.ALWAYS, model.AnyOf(()))
         )
         decisive = values.unless(passing, failing)
-        yield values.all(decisive, runs.has_the_floor(branch))
+        telling = values.all(decisive, runs.has_the_floor(branch))
+        if not model.threshold(test):
+            yield values.all(telling, *self._others_as_in(firing, test))
+        yield telling
         yield decisive
         yield TRUE
+
+    def _others_as_in(self, facts: Facts, test: Compare) -> Iterator[Node]:
+        """With the numbers that it does not name held still, a test's arithmetic is mostly linear."""
+        values, named = self._values, model.slots_in(test)
+        for one in self._plan.inputs:
+            if one.numeric and one.kind and one.slot not in named and one.name in facts:
+                held = values.constant(one.kind, convert(one, facts[one.name]))
+                yield values.equals(self._runs.cells[one.slot].value, held)
 
     def _write(self, title: str, facts: Facts, branches: list[Branch]) -> None:
         if repr(facts) in self._written:

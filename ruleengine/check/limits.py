@@ -23,11 +23,14 @@ class Undecided(RuleError):
 
 
 class Clock:
-    def __init__(self, seconds: float | None) -> None:
+    """`patience` is the most for one question to the solver, as a hard one must leave time for the others."""
+
+    def __init__(self, seconds: float | None, patience: float | None = None) -> None:
         if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):
             raise RuleError(f"the time limit must be a number of seconds above 0, not {seconds!r}")
-        self.limit = math.inf if seconds is None else seconds
-        self._end = monotonic() + self.limit
+        limit = math.inf if seconds is None else seconds
+        self.patience = patience or max(limit / 4, 1.0)
+        self._end = monotonic() + limit
 
     @property
     def left(self) -> float:

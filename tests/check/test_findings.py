@@ -51,6 +51,10 @@ CASES = {
         [("unused",)] * 3,
     ),
     "impossible by a declaration": ("ATRIBUTO x: entero SI x > 1 Y x < 2 ENTONCES f", [("impossible", "R1")]),
+    "whole numbers too large to count": (
+        "ATRIBUTO x: entero SI x > 1e20 Y x <= 1e20 ENTONCES f",
+        [("impossible", "R1")],
+    ),
     "possible between whole numbers": ("SI x > 1 Y x < 2 ENTONCES f", []),
     "no float between two neighbours": (
         "SI x > 1.0000000000000002 Y x < 1.0000000000000004 ENTONCES f",
@@ -146,6 +150,11 @@ def test_running_out_of_time_is_never_clean():
 def test_a_chain_of_a_thousand_attributes():
     text = "SI x > 0 ENTONCES a0 " + " ".join(f"SI a{n} ENTONCES a{n + 1}" for n in range(1000))
     assert found(text + " SI a1000 Y x < 0 ENTONCES raro") == [("impossible", "R1002")]
+
+
+def test_one_idle_update_among_many():
+    updates = " ".join(f"SI t{n % 4} es v{n} ENTONCES p = p + {n}" for n in range(40))
+    assert found(f"OBLIGATORIO * SIEMPRE p = base * 2 {updates}") == [("redundant", "R2")]
 
 
 def test_threads_do_not_share_a_solver():

@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 
 import ruleengine
@@ -66,7 +67,8 @@ def test_the_solver_finds_an_input_wherever_a_sample_does(seed):
             assert fired.traits or samples_at([found.get], study.clock).where(fired)
 
 
-@settings(max_examples=5)
+@pytest.mark.filterwarnings("ignore:the time limit")
+@settings(max_examples=8)
 @given(seeds)
 def test_no_record_contradicts_a_proof(seed):
     rules = random_ruleset(seed)
@@ -74,9 +76,9 @@ def test_no_record_contradicts_a_proof(seed):
     inputs = {attribute.name for attribute in plan.inputs}
     records = [{k: v for k, v in each.items() if k in inputs} for each in random_records(rules, seed, 150)]
     before = brute.results(rules, records)
-    assert brute.results(simplify(rules), records) == before
+    assert brute.results(simplify(rules, time_limit=0.5), records) == before
 
-    findings, engine = check(rules), ruleengine.Engine(rules)
+    findings, engine = check(rules, time_limit=0.5), ruleengine.Engine(rules)
     fired = {name for facts in records if (result := brute.run(engine, facts)) for name in result.fired}
     assert not fired & {
         finding.rules[0] for finding in findings if finding.kind in ("impossible", "shadowed")
@@ -84,4 +86,4 @@ def test_no_record_contradicts_a_proof(seed):
 
     shuffled = replace(rules, rules=tuple(chance.sample(rules.rules, len(rules))))
     if plan_if_valid(shuffled) and brute.results(shuffled, records) != before:
-        assert diff(rules, shuffled)
+        assert diff(rules, shuffled, time_limit=0.5)

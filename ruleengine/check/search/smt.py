@@ -16,6 +16,7 @@ from ruleengine.check.symbolic.logic import FALSE, ROUGH, TRUE, Node, bottom_up
 from ruleengine.check.symbolic.variables import Quantity, Variable, cells_in
 from ruleengine.plan.operators import OPERATIONS, Numbers
 
+_SECONDS_FOR_ROUND_NUMBERS = 1.0
 _ROUNDING = "1/100000000000000"
 
 
@@ -48,7 +49,7 @@ class Smt(Solver):
         solver.push()
         try:
             self._assert(self._all(demands))
-            if not self._is_satisfiable():
+            if not self._is_satisfiable(patience=math.inf if places is None else _SECONDS_FOR_ROUND_NUMBERS):
                 return None
             model = solver.model()
             return {variable: self._read(model, variable, *own[:2]) for variable, own in variables.items()}

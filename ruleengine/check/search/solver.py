@@ -13,8 +13,6 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.variables import MISSING, Variable, cells_in
 
 TOO_HARD = "the solver could not settle it in its share of the time"
-# One hard question must leave time for the others.
-_SHARE_OF_THE_LIMIT, _LEAST_SECONDS = 0.25, 1.0
 
 
 class Solver:
@@ -27,10 +25,10 @@ class Solver:
         self._timeout = math.inf
         self._terms: dict[Node, Any] = {TRUE: z3.BoolVal(True, context), FALSE: z3.BoolVal(False, context)}
 
-    def _is_satisfiable(self, *assumptions: Any) -> bool:
+    def _is_satisfiable(self, *assumptions: Any, patience: float = math.inf) -> bool:
         self._clock.tick()
-        seconds = min(self._clock.left, max(self._clock.limit * _SHARE_OF_THE_LIMIT, _LEAST_SECONDS))
-        if seconds < self._timeout - 0.05:
+        seconds = max(0.0, min(self._clock.left, self._clock.patience, patience))
+        if not math.isclose(seconds, self._timeout, abs_tol=0.02):
             self._timeout = seconds
             self._solver.set("timeout", int(min(seconds * 1000 + 1, 2**31)))
         answer = self._solver.check(*assumptions)

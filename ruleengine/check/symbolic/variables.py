@@ -71,9 +71,8 @@ class Quantity(Variable):
     def cut(self, edge: Edge) -> float:
         """The least value that lies beyond the edge."""
         number, above = edge
-        if self.whole:
-            number, above = (math.floor(number) + 1.0 if above else float(math.ceil(number))), False
-        return math.nextafter(number, math.inf) if above else number
+        least = math.nextafter(number, math.inf) if above else number
+        return float(math.ceil(least)) if self.whole and least % 1 > 0 else least
 
     def beyond(self, edge: Edge) -> int | None:
         """The cells beyond the edge, if it is one of theirs."""
