@@ -77,6 +77,7 @@ def stand_in() -> None:
 
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    answer: tuple[Any, Exception | None, Any]
     with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
         while True:
             function, args, kwargs = pickle.load(sys.stdin.buffer)

@@ -74,7 +74,8 @@ class Engine:
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
-        return self._tables.run(frame, wanted, allow_missing, on_error == "mark")
+        decided: Frame = self._tables.run(frame, wanted, allow_missing, on_error == "mark")
+        return decided
 
     @fork_safe
     def inspect_table(self, frame: Any, *, allow_missing: bool = False) -> Inspection:

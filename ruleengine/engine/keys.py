@@ -82,9 +82,9 @@ def _absent_inputs(
             without_column.append(attribute.name)
     if without_column:
         allow = "to run with those inputs missing, use --allow-missing (allow_missing=True in Python)"
-        hint = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
+        guess = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
         message = f"the table has no column for {', '.join(without_column)}"
-        faults.append(Diagnostic(message, hint=f"{hint} Or, {allow}" if hint else allow))
+        faults.append(Diagnostic(message, hint=f"{guess} Or, {allow}" if guess else allow))
     return faults
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 GAP = 0.9
 LANE = 0.35
@@ -45,18 +46,13 @@ def lay_out(
     columns = [
         [box for box in every if box.column == column] for column in sorted({box.column for box in every})
     ]
-    for column in columns:
-        _stack(column, [0.0] * len(column))
+    for stacked in columns:
+        _stack(stacked, [0.0] * len(stacked))
     for sweep in range(SWEEPS):
-        for column in columns[::-1] if sweep % 2 else columns:
-            wanted = {
-                box: sum(other.middle for other in box.neighbours) / len(box.neighbours)
-                if box.neighbours
-                else box.middle
-                for box in column
-            }
-            column.sort(key=wanted.__getitem__)
-            _stack(column, [wanted[box] for box in column])
+        for stacked in columns[::-1] if sweep % 2 else columns:
+            wanted = {box: fmean(other.middle for other in box.neighbours or [box]) for box in stacked}
+            stacked.sort(key=wanted.__getitem__)
+            _stack(stacked, [wanted[box] for box in stacked])
     return lanes
 
 

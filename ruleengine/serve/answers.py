@@ -36,14 +36,14 @@ class Question(BaseModel):
     facts: dict[str, Any] = {}
     typed: dict[str, str] = {}
     lang: Language | None = None
-    scratch: str | None = Field(None, max_length=MOST_SCRATCH_CHARACTERS)
+    scratch: str | None = Field(default=None, max_length=MOST_SCRATCH_CHARACTERS)
     why: str | None = None
     goal: dict[str, Any] = {}
     fixed: list[str] = []
     file: Base64Bytes = b""
     name: str = ""
     reading: dict[Literal["separator", "decimal", "date_format", "sheet"], str] = {}
-    first_row: int = Field(0, ge=0)
+    first_row: int = Field(default=0, ge=0)
     format: Literal["csv", "xlsx"] = "csv"
 
 

@@ -85,7 +85,8 @@ class LiveRules:
         self.current, self.error = outcome, None
 
     def _load(self) -> Served:
-        self._files = files = []
+        files: list[Path] = []
+        self._files = files
         rules = read_ruleset(self.path, files_read=files)
         engine = Engine(rules)
         for included in files[1:]:

@@ -24,7 +24,7 @@ class Trace(Sequence[Event]):
 
     def __init__(self, program: Program, facts: dict[Any, Any]) -> None:
         self._plan = program.plan
-        self._events = tuple(Tracer(program, facts).events())
+        self._events = tuple(Tracer(program, facts).replay())
         self._settled = {event.attribute: event for event in self._events if isinstance(event, Settled)}
         self._weighed: dict[str, list[Weighed]] = {}
         for event in self._events:

@@ -36,7 +36,7 @@ class Tracer:
         # The slots as the rule under study saw them.
         self._view = Evidence(self._plan, self._given.copy())
 
-    def events(self) -> Iterator[Event]:
+    def replay(self) -> Iterator[Event]:
         for attribute in dict.fromkeys(self._matched):
             if (value := self._view.value(attribute.slot)) is not None:
                 yield events.Given(attribute.name, value)
@@ -180,7 +180,7 @@ class Tracer:
         measures: dict[str, Any] = {"priority": branch.priority}
         if branch.source.default:
             return measures
-        return measures | {
+        by_strategy: dict[Strategy, dict[str, Any]] = {
             Strategy.SPECIFICITY: {"specificity": branch.specificity},
             Strategy.RECENCY: {"recency": strategy is Strategy.RECENCY and self._run.depth(branch)},
             Strategy.CONFIDENCE: {
@@ -191,7 +191,8 @@ class Tracer:
             Strategy.VOTE: {"vote": votes.get(fields["value"])},
             Strategy.MAXIMUM: {"maximum": fields["value"]},
             Strategy.MINIMUM: {"minimum": fields["value"]},
-        }.get(strategy, {})
+        }
+        return measures | by_strategy.get(strategy, {})
 
     def _updates(self, step: Step) -> list[Weighed]:
         slot, values = step.attribute.slot, self._view.values

@@ -46,7 +46,7 @@ class Codebook:
         """A function of each label, by code, worked out once. No value gives False."""
         known = self._mapped.get(key, np.zeros(1, dtype))
         if len(known) < len(self.labels):
-            fresh = np.fromiter(map(function, self.labels[len(known) :]), dtype)
+            fresh: Array = np.fromiter(map(function, self.labels[len(known) :]), dtype)
             known = self._mapped[key] = np.concatenate([known, fresh])
         return known
 

@@ -87,7 +87,7 @@ def _places_among(cuts: Array) -> Callable[[Array], Array]:
     buckets = BUCKETS_PER_CUT * len(cuts)
 
     def bucket_of(values: Array) -> Array:
-        scaled = values - cuts[0]
+        scaled: Array = values - cuts[0]
         scaled *= scale
         np.maximum(np.fmin(scaled, buckets + 1, out=scaled), 0.0, out=scaled)
         return scaled.astype(np.intp)

@@ -53,7 +53,8 @@ class Decided:
         if "missing" in chunk.keeps:
             slots = sorted(cause for cause in chunk.missing if isinstance(cause, int))
             rules = sorted(cause for cause in chunk.missing if isinstance(cause, str))
-            waiting = (np.flatnonzero(unpack(chunk.missing[cause], chunk.rows)) for cause in (*slots, *rules))
+            ordered: list[int | str] = [*slots, *rules]
+            waiting = (np.flatnonzero(unpack(chunk.missing[cause], chunk.rows)) for cause in ordered)
             causes = Reason.of((plan.slots[slot].name for slot in slots), rules)
             self.details["missing"] = _lists(
                 [(rows, np.full(len(rows), at)) for at, rows in enumerate(waiting)], causes, chunk.rows

@@ -77,7 +77,7 @@ class TableProgram:
 
         rows = np.flatnonzero(present(given) & final.present & (given != values))
         if attribute.is_list:
-            rows = rows[[not agree(*both(row)) for row in rows]]
+            rows = rows[[not agree(*both(row)) for row in rows.tolist()]]
         return rows, lambda row: contradiction(
             self.plan, attribute, *(shown(attribute.kind, side) for side in both(row))
         )
