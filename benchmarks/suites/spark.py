@@ -20,7 +20,7 @@ from ruleengine.threads import thread_count
 
 ROWS = 100_000
 # A data set, how many times it is repeated, and the minimum support.
-BASKETS = [("retail", 1, 0.002), ("T10I4D100K", 1, 0.01), ("mushroom", 5, 0.1)]
+BASKETS = [("retail", 1, 0.002), ("chess", 1, 0.6), ("mushroom", 25, 0.1)]
 
 
 def session() -> Any:

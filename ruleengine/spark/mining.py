@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # With a lower minimum count in a part, chance alone would make far too many candidates.
 _LEAST_COUNT_IN_A_PART = 20
+# Fewer baskets are mined sooner than Spark can make a second pass over them.
+_LEAST_BASKETS_IN_A_PART = 100_000
 _MOST_BASKETS_IN_A_PART = 5_000_000
 _MOST_BASKETS = 2**31 - 1
 
@@ -125,7 +127,7 @@ def _items_column(frame: DataFrame, name: str | None) -> str:
 def _parts(frame: DataFrame, baskets: int, least: int) -> int:
     # Spark Connect does not tell how many cores there are.
     context = getattr(frame.sparkSession, "sparkContext", None)
-    cores = context.defaultParallelism if context else 8
+    cores = min(context.defaultParallelism if context else 8, baskets // _LEAST_BASKETS_IN_A_PART)
     return max(1, min(max(cores, -(-baskets // _MOST_BASKETS_IN_A_PART)), least // _LEAST_COUNT_IN_A_PART))
 
 

@@ -32,6 +32,8 @@ def mine_part(baskets: Baskets, support: Fraction, depth: int | None, limit: int
 
 def candidates(parts: Sequence[Found]) -> tuple[Found, Longs]:
     """Every part's sets, with the sum of their counts there; and the numbers of those that some part lacks."""
+    if len(parts) == 1:
+        return parts[0], np.zeros(0, np.int64)
     totals: dict[Item, int] = {}
     for part in parts:
         for level in part.levels[1:2]:
@@ -56,6 +58,15 @@ def count_part(baskets: Baskets, found: Found, sets: Longs) -> Longs:
 
 def frequent(found: Found, recounted: Longs, counts: Longs, baskets: int, least: int) -> Mined:
     """The candidates that reach `least`, as the local miner would give them."""
+    # Sets that are frequent in every part are frequent, and already in order.
+    if len(recounted):
+        found = _reaching(found, recounted, counts, least)
+    items, levels = found.items, [empty_set(baskets), *found.levels[1:]]
+    source = Baskets(items, np.zeros(0, np.int32), np.zeros(1, np.int64), "a Spark data frame")
+    return Mined(Lattice(levels), source, np.arange(len(items)), least, "SON")
+
+
+def _reaching(found: Found, recounted: Longs, counts: Longs, least: int) -> Found:
     lattice = Lattice(found.levels)
     totals = lattice.counts.astype(np.int32)
     totals[recounted] = counts
@@ -66,9 +77,7 @@ def frequent(found: Found, recounted: Longs, counts: Longs, baskets: int, least:
     items = _ranked(
         {found.items[rank]: count for pairs in singles for rank, count in pairs if count >= least}
     )
-    levels = [empty_set(baskets), *_merged([Found(found.items, levels)], items, least)[0][1:]]
-    source = Baskets(items, np.zeros(0, np.int32), np.zeros(1, np.int64), "a Spark data frame")
-    return Mined(Lattice(levels), source, np.arange(len(items)), least, "SON")
+    return Found(items, _merged([Found(found.items, levels)], items, least)[0])
 
 
 def _ranked(counts: dict[Item, int]) -> list[Item]:

@@ -120,7 +120,7 @@ def write(term: Term | float, dialect: Dialect, query: Query | None = None, abou
         texts, nesting, height, level = [], 0, 0, 0
         for position, (operand, least) in enumerate(zip(each.operands, each.least, strict=True)):
             if not isinstance(operand, Term):
-                texts.append("NULL" if operand == math.inf else dialect.number(float(operand)))
+                texts.append(dialect.number(float(operand)) if math.isfinite(operand) else "NULL")
                 continue
             text, binds, nested, tall, reads = written[operand]
             texts.append(text if binds >= least else f"({text})")
