@@ -16,6 +16,7 @@ from ruleengine.distance import statistics
 from ruleengine.distance.grid import Grid
 from ruleengine.distance.metrics import RECIPES, Recipe, Space, fit_space
 from ruleengine.distance.terms import OVERLAP, SHARES_ABSOLUTE, Floats, Integers, pair_totals
+from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import fold, plain_number
 
@@ -71,6 +72,11 @@ class Distance:
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Takes ranges, deviations and class shares from the rows; only the VDM family needs `y`."""
+        self._space, self._classes = replace(self, _space=None)._learn(X, y)
+        return self
+
+    @fork_safe
+    def _learn(self, X: Any, y: Any) -> tuple[Space, tuple[object, ...]]:
         table, classes = build_table(X), None
         names: tuple[object, ...] = ()
         if y is not None:
@@ -79,9 +85,7 @@ class Distance:
                 raise RuleError(f"there are {table.rows} rows, but {len(target.values)} values of y")
             table = table.take(~target.missing)
             classes, names = _classes_of(target) if table.rows else (None, ())
-        self._space = None
-        self._space, self._classes = self.space_for(table, classes), names
-        return self
+        return self.space_for(table, classes), names
 
     def space_for(self, table: Table, classes: Integers | None) -> Space:
         """The space that this distance has, or else the one that it makes of these rows."""
@@ -99,6 +103,7 @@ class Distance:
         """Training rows in the columns and categories of a fitted distance."""
         return table if self._space is None else encode_like(self._space.schema, table)
 
+    @fork_safe
     def pairwise(self, X: Any, Y: Any = None) -> Grid:
         """The distance from each row of `X` to each row of `Y`, or of `X`."""
         space = self.space

@@ -25,6 +25,9 @@ from ruleengine.distance.terms import (
 )
 from ruleengine.language.diagnostics import RuleError
 
+# Beyond this, sums of squares could overflow.
+_WIDEST_UNSCALED = 1e140
+
 
 class Recipe(NamedTuple):
     power: int
@@ -169,12 +172,12 @@ def _reading(recipe: Recipe, column: Column, classes: Integers | None, row_weigh
 
 def _numeric_reading(recipe: Recipe, column: Column) -> Reading:
     low, high = statistics.extent(column)
+    span = high - low
+    if math.isinf(span) or (recipe.numbers == "plain" and span > _WIDEST_UNSCALED):
+        raise RuleError(f"{column.name} spans too much to be measured", hint="rescale that column")
     if recipe.numbers == "plain":
-        span = min(high - low, 1e150)
         return Reading(GAP, missing=span * span if recipe.power == 2 else span)
-    spread = high - low if recipe.numbers == "range" else 4 * statistics.deviation(column)
-    if math.isinf(spread):
-        raise RuleError(f"{column.name} spans more than a number can hold", hint="rescale that column")
+    spread = span if recipe.numbers == "range" else 4 * statistics.deviation(column)
     if spread < 1e-300:
         return Reading(GAP, scale=0.0, ignored=True)
     return Reading(GAP, scale=1 / spread, missing=0.0 if recipe.lenient else 1.0)

@@ -131,6 +131,9 @@ def _flattened(rows: Floats) -> Floats:
     """Shares on as few axes as they span. The unseen value earns an axis only among many values."""
     spanning = rows if len(rows) > _MOST_OVERLAP_AXES else rows[:-1]
     centre = spanning.mean(axis=0)
+    if len(spanning) > 2 * spanning.shape[1] > 2 * _MOST_OVERLAP_AXES:
+        # So many values span every class, and a decomposition would be slow.
+        return rows
     _, sizes, axes = np.linalg.svd(spanning - centre, full_matrices=False)
     flat: Floats = (rows - centre) @ axes[: max(1, (sizes > 1e-9).sum())].T
     return flat

@@ -14,6 +14,7 @@ from ruleengine.data.encode import encode_like
 from ruleengine.data.frames import find_column
 from ruleengine.data.table import Column
 from ruleengine.distance.distance import Distance, as_distance
+from ruleengine.forks import fork_safe
 from ruleengine.learn.inputs import TableEstimator
 from ruleengine.learn.learner import check_options, option, with_options
 from ruleengine.neighbors.filling import with_cells
@@ -27,6 +28,7 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
     n_neighbors: int = option(5, "how many rows give a cell its value", low=1, high=1000)
     metric: str | Distance = option("heom", "the name of a metric that needs no classes, or a Distance")
 
+    @fork_safe
     def fit(self, X: Any, y: Any = None) -> Self:
         """`y` is never looked at."""
         check_options(self)
@@ -37,6 +39,10 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
 
     def transform(self, X: Any) -> Any:
         """A pandas or Polars frame comes back as one, and an array or a list of rows as an array."""
+        return self._fill(X)
+
+    @fork_safe
+    def _fill(self, X: Any) -> Any:
         check_is_fitted(self, "distance_")
         space, frame = self.distance_.space, self._read_new(X)
         table = encode_like(space.schema, frame)

@@ -15,6 +15,7 @@ from ruleengine.data.encode import encode_like
 from ruleengine.data.table import Table
 from ruleengine.distance.distance import Distance, Weights
 from ruleengine.distance.terms import Floats, Integers
+from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import sorted_labels
@@ -58,6 +59,7 @@ class _Neighbours(ExampleEstimator):
         check_is_fitted(self, "distance_")
         return encode_like(self._model.space.schema, self._read_new(X))
 
+    @fork_safe
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Floats, Integers] | Integers:
@@ -70,6 +72,7 @@ class _Neighbours(ExampleEstimator):
         rows = model.examples.rows[found.rows]
         return (model.space.distances(found.totals), rows) if return_distance else rows
 
+    @fork_safe
     def explain(self, row: Any) -> Explanation:
         """The neighbours that vote on one row: a mapping, a list of cells, or a table of one row."""
         if isinstance(row, Mapping) or (hasattr(row, "keys") and np.ndim(row) == 1):
@@ -94,6 +97,7 @@ class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
 
     reduction: str | None = option(None, "the reduction that picks the rows to store", choices=ALGORITHMS)
 
+    @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
         examples, self._labels = self._read_classes(X, y)
         self._order = sorted_labels(self._labels)
@@ -105,10 +109,12 @@ class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
         self._store(model, self._labels[model.examples.labels])
         return self
 
+    @fork_safe
     def predict(self, X: Any) -> NDArray[Any]:
         table = self._encoded(X)
         return self._labels[self._model.winners(table)]
 
+    @fork_safe
     def predict_proba(self, X: Any) -> Floats:
         """Each of `classes_`' share of the vote."""
         table, parts = self._encoded(X), []
@@ -123,11 +129,13 @@ class KNN(ClassifierMixin, _Neighbours):  # type: ignore[misc]
 class KNNRegressor(RegressorMixin, _Neighbours):  # type: ignore[misc]
     """The mean of the nearest rows. It has the options of `KNN`, but for `reduction`."""
 
+    @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
         examples = self._read_numbers(X, y)
         self._store(fit_model(examples, self._choices()), examples.amounts)
         return self
 
+    @fork_safe
     def predict(self, X: Any) -> Floats:
         table = self._encoded(X)
         return np.concatenate([part.means for part in self._model.decide(table)])

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from ruleengine.data.frames import find_column
 from ruleengine.distance.distance import Distance, as_distance
 from ruleengine.distance.terms import Integers
+from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.values import Language
 from ruleengine.learn.learner import option, with_options
@@ -39,6 +40,7 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
     def _reducer(self) -> Reducer:
         return Reducer(self._algorithm, as_distance(self.metric), getattr(self, "n_neighbors", 1))
 
+    @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
         """Sets `sample_indices_`, the positions of the kept rows, and `distance_`, which chose them."""
         examples, self._labels = self._read_classes(X, y)
@@ -50,6 +52,7 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
         self._reduction, self.distance_ = reduction, reduction.distance
         self.sample_indices_ = reduction.examples.rows[reduction.kept]
 
+    @fork_safe
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept rows and their labels, unchanged and in order. A row with no label is never kept."""
         kept = self.fit(X, y).sample_indices_
@@ -101,6 +104,7 @@ class IB2(_Sampler):
 
     _algorithm = "ib2"
 
+    @fork_safe
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Goes on with more rows. `sample_indices_` counts through all the rows given so far."""
         if not hasattr(self, "sample_indices_"):

@@ -95,6 +95,7 @@ def test_an_identifier_does_not_give_the_class_away():
         (lambda: Distance().fit([["a"], ["b"]]), "needs y"),
         (lambda: Distance().pairwise([[1]]), "not fitted"),
         (lambda: Distance(weights=[1, 2]).fit([[1]]), "1 attributes, but 2 weights"),
+        (lambda: Distance("euclidean").fit([[0], [1e200]]), "spans too much"),
         (lambda: Distance(weights=[-1]).fit([[1]]), "0 or more"),
         (lambda: Distance().fit([[1], [2]]).pairwise(np.zeros((30_000, 1))), "past the limit"),
     ],
