@@ -17,7 +17,14 @@ from ruleengine.plan.model import Scalar
 _STRING_OR_HELPER = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<!\w)(_\w+)')
 _STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([^\W\d]\w*)')
 _FEEL_WORDS = """and or not if then else true false null in for some every satisfies return function external
-instance of between item date time duration number string list context contains min max sum abs sqrt decimal"""
+instance of between item date time duration number string list context contains min max sum abs sqrt decimal
+floor modulo concatenate"""
+# Engines differ on arithmetic with durations, so days since 1970 are counted from a date's parts.
+_FROM_MARCH = {"_y": "_d.year - (if _d.month < 3 then 1 else 0)", "_m": "modulo(_d.month + 9, 12)"}
+_DAYS = (
+    "365 * _y + floor(_y / 4) - floor(_y / 100) + floor(_y / 400)"
+    " + floor((153 * _m + 2) / 5) + _d.day - 719469"
+)
 _RESERVED = {*_FEEL_WORDS.split(), *keyword.kwlist, *dir(builtins)}
 
 
@@ -119,7 +126,7 @@ class Feel(Dialect):
 
     def builtin(self, name: str, *arguments: str) -> str:
         if name == "days":
-            return f'(({arguments[0]} - date("1970-01-01")) / duration("P1D"))'
+            return self.let({"_d": arguments[0], **_FROM_MARCH}, _DAYS)
         if name in ("min", "max", "sum"):
             return f"{name}([{', '.join(arguments)}])"
         return self.call("decimal", [*arguments, "0"]) if name == "rint" else self.call(name, arguments)

@@ -73,8 +73,10 @@ class Tables:
             for row in rows[: len(step.ordinary)]:
                 row.cells[chosen] = row.value
         total = bool(step.defaults) or attribute.empty is Empty.FALSE
+        constants = all(constant_of(branch) is not None for branch in step.ordinary)
         if (
             step.strategy is Strategy.UNIQUE
+            and constants
             and dialect.standard
             and not (total or given)
             and _one_priority(step)

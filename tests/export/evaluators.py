@@ -1,0 +1,198 @@
+"""Real evaluators of PMML and DMN, and the comparison of their answers with the engine's."""
+
+import atexit
+import json
+import os
+import subprocess
+from datetime import date
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+from ruleengine import Engine, RuleError
+from ruleengine.data.cells import cell_text
+from ruleengine.engine.conversion import convert, shown
+from ruleengine.export import export
+from ruleengine.export.dmn.decisions import Decisions
+from ruleengine.export.dmn.dialects import DIALECTS
+from ruleengine.export.formulas.steps import given_attributes
+from ruleengine.plan.model import Empty, Given
+
+
+@cache
+def java():
+    from jpmml_evaluator import _classpath
+    from jpmml_evaluator.py4j import Py4JBackend
+    from py4j.java_gateway import JavaGateway
+
+    quick_start = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xshare:auto"]
+    gateway = JavaGateway.launch_gateway(
+        classpath=os.pathsep.join(_classpath([])), javaopts=quick_start, die_on_exit=True
+    )
+    atexit.register(gateway.shutdown)
+    return Py4JBackend(gateway)
+
+
+def score(document, records):
+    """What JPMML gives for each record."""
+    from jpmml_evaluator import LoadingModelEvaluatorBuilder
+
+    evaluator = LoadingModelEvaluatorBuilder(java()).loadString(document).build()
+    return [evaluator.evaluate(dict(record)) for record in records]
+
+
+def as_given(plan, record):
+    """A record as another engine needs it: every input, in its own type and spelling."""
+    given = {plan.find(name): value for name, value in record.items()}
+    values = {}
+    for attribute in given_attributes(plan):
+        try:
+            values[attribute] = shown(attribute.kind, convert(attribute, given.get(attribute)))
+        except RuleError:
+            values[attribute] = given.get(attribute)
+    return values
+
+
+def plain(value):
+    if isinstance(value, list):
+        return list(map(plain, value))
+    return value.isoformat() if isinstance(value, date) else float(value) if type(value) is int else value
+
+
+def expected(engine, given):
+    """Every concluded attribute's final value, or None."""
+    try:
+        result = engine.run({attribute.name: value for attribute, value in given.items()})
+    except RuleError:
+        return dict.fromkeys(engine.plan.concluded)
+    answers = {}
+    for attribute in engine.plan.concluded:
+        value = result.conclusions.get(attribute.name)
+        if value is None and attribute.name not in result.undecided:
+            value = given[attribute] if attribute.given is Given.STANDS else None
+            value = False if value is None and attribute.empty is Empty.FALSE else value
+        answers[attribute] = value
+    return answers
+
+
+def run_pmml(rules, plan, rows):
+    records = [{attribute.name: plain(value) for attribute, value in row.items()} for row in rows]
+    return [
+        {each: answer[each.name + "_result" * (each.given is Given.STANDS)] for each in plan.concluded}
+        for answer in score(export(rules, "pmml"), records)
+    ]
+
+
+def spiff_table(document):
+    from lxml import etree
+    from SpiffWorkflow.dmn.parser.BpmnDmnParser import BpmnDmnParser
+
+    parser = BpmnDmnParser()
+    parser.add_dmn_xml(etree.fromstring(document.encode()))
+    return parser.get_engine(next(iter(parser.dmn_parsers)), None)
+
+
+def spiff_decides(table, data):
+    from SpiffWorkflow.bpmn.script_engine import PythonScriptEngine
+
+    workflow = SimpleNamespace(script_engine=PythonScriptEngine())
+    return table.result(SimpleNamespace(data=data, workflow=workflow))
+
+
+def _run_dmn(plan, dialect, rows, decide):
+    found = Decisions(plan, DIALECTS[dialect]())
+    answers = decide(found, [{found.inputs[each]: value for each, value in row.items()} for row in rows])
+    return [
+        {each.attribute: data.get(each.name) for each in found.decisions if each.attribute}
+        for data in answers
+    ]
+
+
+def run_spiff(rules, plan, rows):
+    def decide(found, records):
+        records = [{name: plain(value) for name, value in record.items()} for record in records]
+        for each in found.decisions:
+            table = spiff_table(export(rules, "dmn", dialect="spiff", decision=each.name))
+            for data in records:
+                data.update(spiff_decides(table, data))
+        return records
+
+    return _run_dmn(plan, "spiff", rows, decide)
+
+
+@cache
+def feel_process():
+    script = Path(__file__).with_name("feel.mjs")
+    process = subprocess.Popen(
+        ["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    )
+    atexit.register(process.stdin.close)
+    return process
+
+
+def run_feel(rules, plan, rows):
+    from lxml import etree
+
+    root = etree.fromstring(export(rules, "dmn").encode())
+
+    def texts(element, path):
+        return [each.text for each in element.iterfind(f"{path}/{{*}}text")]
+
+    model = {
+        "functions": [
+            [
+                each.get("name"),
+                [parameter.get("name") for parameter in each.iterfind(".//{*}formalParameter")],
+                *texts(each, ".//{*}literalExpression"),
+            ]
+            for each in reversed(root.findall("{*}businessKnowledgeModel"))
+        ],
+        "decisions": [
+            {
+                "name": table.getparent().get("name"),
+                **table.attrib,
+                "inputs": texts(table, "{*}input/{*}inputExpression"),
+                "rules": [
+                    [texts(rule, "{*}inputEntry"), *texts(rule, "{*}outputEntry")]
+                    for rule in table.iterfind("{*}rule")
+                ],
+            }
+            for table in root.iterfind("{*}decision/{*}decisionTable")
+        ],
+    }
+
+    def decide(found, records):
+        process = feel_process()
+        print(
+            json.dumps([model, records], default=lambda day: {"date": str(day)}),
+            file=process.stdin,
+            flush=True,
+        )
+        answers = json.loads(process.stdout.readline())
+        assert isinstance(answers, list), answers
+        return answers
+
+    return _run_dmn(plan, "feel", rows, decide)
+
+
+def assert_agrees(run, rules, records):
+    """Gives the answers, by attribute name."""
+    engine = Engine(rules)
+    rows = [as_given(engine.plan, record) for record in records]
+    answers = run(rules, engine.plan, rows)
+    for row, answer in zip(rows, answers, strict=True):
+        wanted = expected(engine, row)
+        if run is run_pmml:
+            wanted |= {
+                each: "; ".join(map(cell_text, value))
+                for each, value in wanted.items()
+                if each.is_list and value
+            }
+        got = {
+            each.name: (plain(value) or None) if each.is_list else plain(value)
+            for each, value in answer.items()
+        }
+        assert got == {each.name: plain(value) for each, value in wanted.items()}, (
+            f"{ {each.name: value for each, value in row.items()} }\n{str(rules)[:3000]}"
+        )
+    return [{each.name: value for each, value in answer.items()} for answer in answers]

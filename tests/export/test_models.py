@@ -1,0 +1,253 @@
+"""PMML and DMN, executed by other people's engines."""
+
+import math
+import shutil
+import subprocess
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from lxml import etree
+
+import ruleengine
+from ruleengine import Engine, RuleError
+from ruleengine.data.read import read_frame
+from ruleengine.export import export
+from ruleengine.export.faults import ExportError
+from ruleengine.language import ast
+from tests.engine.strategies import random_records, random_ruleset
+from tests.export import evaluators
+from tests.export.evaluators import assert_agrees, run_feel, run_pmml, run_spiff
+from tests.export.samples import CASES, CLASSIFIERS, RULESETS, awkward_rulesets, learned, training_table
+
+with_java = pytest.mark.xdist_group("pmml")
+
+
+@cache
+def has_feelin():
+    probe = ["node", "-e", "require.resolve('feelin')"]
+    return (
+        shutil.which("node")
+        and not subprocess.run(probe, capture_output=True, cwd=Path(__file__).parent).returncode
+    )
+
+
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(run_pmml, marks=with_java), run_spiff, run_feel],
+    ids=["pmml", "spiff", "feel"],
+)
+def run(request):
+    if request.param is run_feel and not has_feelin():
+        pytest.skip("the npm package feelin is not installed")
+    return request.param
+
+
+def decided(run, text, *records):
+    return assert_agrees(run, ruleengine.parse(text), records)
+
+
+def fits(plan, record):
+    """Whether the values have the types that the exported model declares."""
+    types = {"number": (int, float), "text": str, "boolean": bool, "date": date}
+    return all(
+        value is None
+        or (isinstance(value, types[attribute.kind]) and not (type(value) is int and abs(value) > 2**53))
+        for attribute, value in evaluators.as_given(plan, record).items()
+    )
+
+
+def test_language_cases(run):
+    checked = 0
+    for case in CASES:
+        rules = ruleengine.parse(case["rules"])
+        plan = Engine(rules).plan
+        if plan.open_groups or "CONTIENE" in case["rules"].upper():
+            continue
+        try:
+            export(rules, "pmml")
+        except ExportError:
+            continue
+        records = [each["given"] for each in case["runs"] if isinstance(each["given"], dict)]
+        checked += len(assert_agrees(run, rules, [each for each in records if fits(plan, each)]))
+    assert checked > 80
+
+
+def test_random_rulesets(run):
+    checked = 0
+    for seed in range(30 if run is run_feel else 60):
+        rules = random_ruleset(seed, cycles=False, without=("recencia",))
+        try:
+            assert_agrees(run, rules, random_records(rules, seed, 4 if run is run_feel else 10))
+        except ExportError:
+            continue
+        checked += 1
+    assert checked > 15
+
+
+@settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+@given(awkward_rulesets())
+def test_awkward_names_words_and_thresholds(run, sample):
+    rules, frame = sample
+    spelled_alike = tuple(rule for rule in rules.rules if not isinstance(rule.condition, ast.Contains))
+    for declarations in (rules.declarations, ()):
+        assert_agrees(run, ast.RuleSet(spelled_alike, declarations), frame.drop("#").rows(named=True))
+
+
+@pytest.mark.parametrize("name", ["jugar", "animales", "loan", "seguro"])
+def test_examples(run, name):
+    rules = ruleengine.load(RULESETS / f"{name}.rules")
+    rows = read_frame(RULESETS / f"{name}.csv", kinds=Engine(rules).column_kinds).frame.rows(named=True)
+    gaps = [{**rows[0], column: None} for column in list(rows[0])[:4]]
+    answers = assert_agrees(run, rules, rows[:4] + gaps)
+    assert all(any(answer.values()) for answer in answers[:4])
+
+
+@with_java
+@pytest.mark.parametrize("algorithm", [name for name in CLASSIFIERS if name != "rise"])
+def test_learned_rules_give_the_same_answers_in_pmml(algorithm):
+    rules = learned(algorithm)
+    rules = getattr(rules, "rules", rules) if not isinstance(rules, ast.RuleSet) else rules
+    assert "<RuleSetModel" in export(rules, "pmml")
+    answers = assert_agrees(run_pmml, rules, training_table().drop("class").rows(named=True))
+    assert all(answer["class"] for answer in answers)
+
+
+def test_a_tied_vote_goes_to_the_first_rule_that_holds(run):
+    text = """ESTRATEGIA voto OPCIONAL *
+        SI a ENTONCES c es x CON peso = 0.3
+        SI b ENTONCES c es z CON peso = 0.1
+        SI d ENTONCES c es z CON peso = 0.2
+        SI e ENTONCES c es x CON peso = 0.3
+        SI f ENTONCES c es w CON peso = -1
+        POR DEFECTO c es nadie"""
+    answers = decided(run, text, *(dict.fromkeys(held, True) for held in ("abd", "bde", "f", "")))
+    assert [answer["c"] for answer in answers] == ["x", "z", "w", "nadie"]
+
+
+def test_a_missing_value_decides_only_if_it_is_optional(run):
+    text = "SI NO (edad > 25) ENTONCES r es joven POR DEFECTO r es otro"
+    assert decided(run, f"OPCIONAL edad {text}", {}) == [{"r": "otro"}]
+    assert decided(run, text, {}) == [{"r": None}]
+
+
+def test_doubt_that_cannot_matter_stops_nothing(run):
+    text = "SI a ENTONCES r es no SI b ENTONCES r es sí SI c ENTONCES r es no"
+    answers = decided(run, text, {"b": False, "c": True}, {"a": False, "c": True}, {"b": True})
+    assert [answer["r"] for answer in answers] == ["no", None, None]
+
+
+def test_a_lone_default(run):
+    assert decided(run, "POR DEFECTO prima = 300", {}) == [{"prima": 300}]
+
+
+def test_markup_in_values_stays_text(run):
+    text = 'SI marca es "A&B <2>" ENTONCES r es "]]>" SI marca CONTIENE "(.*?" ENTONCES r es "?"'
+    answers = decided(run, text, {"marca": "A&B <2>"}, {"marca": "a(.*?b"}, {"marca": "a"})
+    assert [answer["r"] for answer in answers] == ["]]>", "?", None]
+
+
+def test_a_row_that_the_engine_refuses_is_null_throughout(run):
+    text = """ESTRATEGIA unica ATRIBUTO n: entero ENTRE 0 Y 9 OBLIGATORIO
+        SIEMPRE k = 1 SI n > 1 ENTONCES r es a SI n > 5 ENTONCES r es b"""
+    answers = decided(run, text, {"n": 2}, {"n": 6}, {"n": -1}, {"n": 1.5}, {})
+    assert answers == [{"k": 1, "r": "a"}, *[{"k": None, "r": None}] * 4]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "x / 3 * 3",
+        "x + 0.2",
+        "redondear(x, 2)",
+        "redondear(x)",
+        "techo(x) - suelo(x)",
+        "raiz(x)",
+        "1 / x",
+        "x ^ 2",
+        "-x",
+        "min(x, 1, 2)",
+    ],
+)
+def test_arithmetic(run, formula):
+    decided(run, f"SIEMPRE r = {formula}", *({"x": x} for x in (0.1, 2.675, -2.5, 0, 1e12, None)))
+
+
+def test_dates(run):
+    text = """ATRIBUTO d: fecha
+        SIEMPRE vence = d + 30 AND edad = años(2000-02-29, d) AND m = mes(d)
+        SI vence > 2024-03-01 ENTONCES tarde"""
+    answers = decided(run, text, {"d": date(2024, 1, 31)}, {"d": date(2024, 2, 29)}, {"d": None})
+    assert [answer["tarde"] for answer in answers] == [False, True, None]
+
+
+def test_both_sides_of_a_threshold(run):
+    records = [{"x": x} for x in (math.nextafter(0.3, 0), 0.3, math.nextafter(0.3, 1))]
+    answers = decided(run, "SI x < 0.3 ENTONCES r = 1 SI x <= 0.3 ENTONCES r = 2 POR DEFECTO r = 3", *records)
+    assert [answer["r"] for answer in answers] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("target", ["pmml", "dmn"])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("REGLA mala: SI a ENTONCES b SI b ENTONCES a", "cycle"),
+        ("ESTRATEGIA cercania REGLA mala: SI t es a ENTONCES r es b", "nearness"),
+        ("ESTRATEGIA recencia SI a ENTONCES b REGLA mala: SI b ENTONCES r es c", "recency"),
+        ("SI a ENTONCES r es b REGLA mala: SI c ENTONCES r = 1", "second kind"),
+        ("ESTRATEGIA todas REGLA mala: SI a ENTONCES r = x + 1", "not a constant"),
+        (
+            'REGLA mala: SI a ENTONCES r es b PORQUE "\\u0001" REGLA "\\u0001": SI c ENTONCES r es d',
+            "character",
+        ),
+    ],
+)
+def test_what_cannot_be_expressed_names_the_rule(target, text, words):
+    with pytest.raises(ExportError, match=f"(?s)rule mala .*{words}.*export to .*python"):
+        export(ruleengine.parse(text), target)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "policy"),
+    [
+        ("orden", "FIRST"),
+        ("unica", "ANY"),
+        ("todas", "COLLECT"),
+        ("suma", "COLLECT SUM"),
+        ("maximo", "COLLECT MAX"),
+        ("minimo", "COLLECT MIN"),
+    ],
+)
+def test_hit_policy_matches_the_strategy(strategy, policy):
+    rules = ruleengine.parse(f"ESTRATEGIA {strategy} SI a ENTONCES r = 1 SI b ENTONCES r = 2")
+    table = etree.fromstring(export(rules, "dmn").encode()).find("{*}decision[@name='r']/{*}decisionTable")
+    assert f"{table.get('hitPolicy')} {table.get('aggregation', '')}".strip() == policy
+
+
+@pytest.mark.parametrize("name", ["jugar", "loan", "seguro"])
+def test_dmn_follows_its_schema_and_declares_what_it_reads(name):
+    import SpiffWorkflow
+
+    schema = etree.XMLSchema(file=str(Path(SpiffWorkflow.__file__).parent / "dmn/parser/schema/DMN13.xsd"))
+    root = etree.fromstring(export(ruleengine.load(RULESETS / f"{name}.rules"), "dmn").encode())
+    schema.assertValid(root)
+    assert {link[1:] for link in root.xpath("//@href")} <= set(root.xpath("/*/*/@id"))
+
+
+def test_spiff_takes_one_decision_from_a_file(cli):
+    status, text, _ = cli("export", RULESETS / "jugar.rules", "--to", "dmn", "--dialect", "spiff")
+    day = {"ambiente": "soleado", "humedad": "alta", "viento": None}
+    assert (status, evaluators.spiff_decides(evaluators.spiff_table(text), day)) == (0, {"jugar": "no"})
+    words = "export", RULESETS / "animales.rules", "--to", "dmn", "--dialect", "spiff"
+    status, _, message = cli(*words)
+    assert status == 2
+    assert "--decision" in message
+    assert cli(*words, "--decision", "clase")[1].count("<decision ") == 1
+
+
+@pytest.mark.parametrize("options", [{"dialect": "duckdb"}, {"decision": "nada"}])
+def test_bad_dmn_options(options):
+    with pytest.raises(RuleError, match="there is no"):
+        export(ruleengine.parse("SIEMPRE a"), "dmn", **options)
