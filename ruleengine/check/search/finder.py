@@ -43,6 +43,7 @@ class Finder:
         self._aims = {goal: guide for goal, guide in aims.items() if FALSE not in (goal, guide)}
         self._favoured = [guide for guide in favoured if guide is not FALSE]
         self._batches: list[Samples] = []
+        self._logic_solver: Sat | None = None
         self._misses = 0
         self._chance = random.Random(0)
 
@@ -81,11 +82,13 @@ class Finder:
             self._misses = 0
             self._add_batch()
 
-    @cached_property
+    @property
     def _sat(self) -> Sat:
         from ruleengine.check.search.sat import Sat
 
-        return Sat(self._clock)
+        if self._logic_solver is None or self._logic_solver.is_cluttered:
+            self._logic_solver = Sat(self._clock)
+        return self._logic_solver
 
     @cached_property
     def _smt(self) -> Smt:
@@ -106,9 +109,18 @@ class Finder:
         return formula is not FALSE and any(self._hits(formula))
 
     def _solve(self, formula: Node) -> dict[Variable, Any] | None:
-        if not formula.traits & ARITHMETIC:
-            return self._sat.solve(formula)
-        if not self._sat.can_hold(formula) or (found := self._smt.solve(formula)) is None:
+        sat = self._sat
+        sketch = sat.solve(formula)
+        if sketch is None or not formula.traits & ARITHMETIC:
+            return sketch
+        found = None
+        if sat.is_large:
+            # With its words and flags chosen, few rules are left whose arithmetic matters.
+            chosen = (v for v, choice in sketch.items() if choice is not None and not isinstance(v, Quantity))
+            pins = (self._values.within(v, 2 << v.choices.index(sketch[v])) for v in chosen)
+            with suppress(Undecided):
+                found = self._smt.solve(self._values.all(formula, *pins))
+        if found is None and (found := self._smt.solve(formula)) is None:
             return None
         self._note_miss(_ARITHMETIC_MISS)
         return found

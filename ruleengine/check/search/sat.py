@@ -16,19 +16,34 @@ from ruleengine.check.search.solver import Solver
 from ruleengine.check.symbolic.logic import Node, bottom_up
 from ruleengine.check.symbolic.variables import Variable
 
+_FEW_TERMS, _MOST_CLUTTER = 1500, 4
+
 
 class Sat(Solver):
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock, "QF_FD")
+        self._largest = 0
         self._truth = z3.BoolSort(self._context)
         # For each variable: whether it is missing, and whether it reaches each cell from the second.
         self._ladders: dict[Variable, list[Any]] = {}
 
+    @property
+    def is_large(self) -> bool:
+        return self._largest > _FEW_TERMS
+
+    @property
+    def is_cluttered(self) -> bool:
+        """It holds far more than any one question has needed, and each answer must settle all of that."""
+        return len(self._terms) > _MOST_CLUTTER * max(self._largest, _FEW_TERMS)
+
     def can_hold(self, formula: Node) -> bool:
-        return self._is_satisfiable(self._literal(formula))
+        before = len(self._terms)
+        literal = self._literal(formula)
+        self._largest = max(self._largest, len(self._terms) - before)
+        return self._is_satisfiable(literal)
 
     def solve(self, formula: Node) -> dict[Variable, Any] | None:
-        """Values that meet a formula without arithmetic."""
+        """Values that meet the formula, but for its arithmetic."""
         if not self.can_hold(formula):
             return None
         model = self._solver.model()

@@ -45,8 +45,10 @@ class _Lead(NamedTuple):
 
     holds: Node
     live: Node
+    # The value of the first that is live, and that of the first that holds.
     value: Node
-    # The live ones do not all give that value.
+    winner: Node
+    # The live ones do not all give the same value.
     clash: Node
 
 
@@ -81,8 +83,10 @@ class Chooser:
         values = self.values
         lead = self._merge(self._earlier_first, self._lead, tuple(entries))
         decided = values.unless(lead.holds, lead.clash)
-        fails = values.all(decided, self._ties(entries, lead.value)) if strategy is Strategy.UNIQUE else FALSE
-        return Choice(decided, values.unless(lead.live, decided), lead.value, entries, fails=fails)
+        fails = (
+            values.all(decided, self._ties(entries, lead.winner)) if strategy is Strategy.UNIQUE else FALSE
+        )
+        return Choice(decided, values.unless(lead.live, decided), lead.winner, entries, fails=fails)
 
     def firings(self, strategy: Strategy, choice: Choice) -> list[Node]:
         """When each contender fires, if the choice is decided."""
@@ -115,7 +119,9 @@ class Chooser:
         return self._merge(self.values.any, formula_of, tuple(entries)) if entries else FALSE
 
     def _lead(self, entry: Entry) -> _Lead:
-        return _Lead(entry.holds, entry.live, entry.value, self.values.unless(entry.live, entry.workable))
+        return _Lead(
+            entry.holds, entry.live, entry.value, entry.value, self.values.unless(entry.live, entry.workable)
+        )
 
     def _earlier_first(self, early: _Lead, late: _Lead) -> _Lead:
         values = self.values
@@ -132,6 +138,7 @@ class Chooser:
             holds,
             holds if sure else values.any(early.live, late.live),
             values.choose(early.live, early.value, late.value),
+            values.choose(early.holds, early.winner, late.winner),
             values.any(early.clash, values.unless(clash, early.holds)),
         )
 
