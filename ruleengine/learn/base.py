@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ruleengine.data.table import Table
 from ruleengine.engine.engine import Engine
+from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.inputs import TableEstimator
@@ -42,6 +43,7 @@ class RuleEstimator(TableEstimator, Learner):
 class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
     classes_: NDArray[Any]
 
+    @fork_safe
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `rules_` from a data frame, array or list of rows. Rows pair with labels by position."""
         table = self._begin_fit(X, y)
@@ -53,6 +55,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
         self.rules_ = self.learn(problem)
         return self
 
+    @fork_safe
     def predict(self, X: Any) -> NDArray[Any]:
         """The class that `rules_` concludes for each row."""
         winners = self._engine().inspect_table(self._read_new(X)).winner(self.target_)
@@ -60,6 +63,7 @@ class RuleClassifier(ClassifierMixin, RuleEstimator):  # type: ignore[misc]
             raise RuleError(f"no rule concludes {self.target_} for row {np.argmin(winners) + 1}")
         return self.classes_.take(np.take(self._rule_classes(), winners))
 
+    @fork_safe
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The chance of each of `classes_`, from the figures on the rules that decide the row."""
         inspection = self._engine().inspect_table(self._read_new(X))
@@ -75,6 +79,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
     classifies = False
     regresses = True
 
+    @fork_safe
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `rules_` from a data frame, array or list of rows. Rows pair with targets by position."""
         table = self._begin_fit(X, y)
@@ -82,6 +87,7 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
         self.rules_ = self.learn(pose(table, self.target_, encode_numbers(y), None, weights))
         return self
 
+    @fork_safe
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The number that `rules_` concludes for each row."""
         concluded = self._engine().run_table(self._read_new(X))
