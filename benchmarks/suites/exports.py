@@ -57,8 +57,9 @@ def exporting() -> Figures:
 
 
 def running() -> Figures:
-    rows, lines = 100_000, []
+    rows, lines = 20_000, []
     table, database = workloads.table(rows), duckdb.connect()
+    database.execute("SET enable_progress_bar = false")
     database.from_arrow(table.to_arrow()).create("data")
     for count in (100, 1000):
         rules = ruleengine.parse(workloads.rule_text(workloads.first_match(count)))
