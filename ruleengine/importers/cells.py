@@ -67,7 +67,7 @@ class Cells:
     def tests(self, subject: ast.Attribute, cell: str) -> list[ast.Condition]:
         """The tests that must all hold."""
         if number := self._literals.stored_number(cell):
-            return [ast.Compare(subject, "=", number)]
+            return [self._equality(subject, number)]
         if ranged := self._range(subject, cell):
             return ranged
         if negated := _NEGATED.fullmatch(cell):
@@ -106,6 +106,7 @@ class Cells:
         return self._comparison(subject, text) or self._equality(subject, self._value(text))
 
     def _equality(self, subject: ast.Attribute, value: ast.Value) -> ast.Condition:
+        value = self._literals.as_code(subject.name, value)
         return ast.Compare(subject, "is" if isinstance(value, ast.Text | ast.Boolean) else "=", value)
 
     def _value(self, text: str) -> ast.Value:

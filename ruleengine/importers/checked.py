@@ -16,7 +16,8 @@ def checked(
     statements: Iterable[tuple[int, ast.Rule | ast.Declaration]], name: str, language: Language
 ) -> ast.RuleSet:
     """Each statement is read back from the line with its number, so a fault shows that row as a rule."""
-    lines, last = [], 1
+    lines: list[str] = []
+    last = 1
     for number, statement in statements:
         is_rule = isinstance(statement, ast.Rule)
         text = print_rule(statement, language) if is_rule else print_declaration(statement, language)  # type: ignore[arg-type]

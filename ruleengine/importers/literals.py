@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
-from ruleengine.data.numbers import CODE, CURRENCY, grouping_pattern, number_pattern, two_readings
+from ruleengine.data.numbers import CODE, CURRENCY, OTHER_MARK, grouping_pattern, number_pattern, two_readings
 from ruleengine.data.options import ReadOptions
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
@@ -40,6 +40,8 @@ class Literals:
         self._is_workbook = is_workbook
         self._marks: set[str] = set()
         self._orders: set[str] = set()
+        self._coded: set[str] = set()
+        self._numbered: set[str] = set()
         self._settled = self.in_doubt = False
 
     def settle(self) -> None:
@@ -58,6 +60,18 @@ class Literals:
         if self._settled:
             raise RuleError(message, hint=hint)
         self.in_doubt = True
+
+    def as_code(self, attribute: str, value: ast.Value) -> ast.Value:
+        """Beside `08001` or `2B`, a whole number is a code too."""
+        whole = isinstance(value, ast.Number) and value.value % 1 == 0
+        if whole:
+            self._numbered.add(attribute)
+        elif isinstance(value, ast.Text) and re.fullmatch("[0-9]+[A-Za-z]?", value.value):
+            self._coded.add(attribute)
+        if attribute not in self._coded or attribute not in self._numbered:
+            return value
+        self.in_doubt = True
+        return ast.Text(f"{value.value:.0f}") if whole else value
 
     def stored_number(self, cell: str) -> ast.Number | None:
         """The number in a workbook's numeric cell, which says nothing of how its author types."""
@@ -94,7 +108,8 @@ class Literals:
         readings = {
             mark: re.sub(grouping_pattern(mark), "", digits).replace(",", ".")
             for mark, pattern in _NUMBERS.items()
-            if pattern.match(digits)
+            # A number with an exponent has no thousands marks.
+            if pattern.match(digits) and not ("e" in digits.lower() and OTHER_MARK[mark] in digits)
         }
         if not readings:
             return None

@@ -49,9 +49,31 @@ def _document(source: Source) -> Element:
     return root
 
 
+def _unwrapped(model: Element) -> Element:
+    """The rule set inside a wrapper that only makes its answer null where no rule fires."""
+    segmentation = model.find("Segmentation[@multipleModelMethod='selectFirst']")
+    inner = model.find("Segmentation/Segment/RuleSetModel")
+    if segmentation is None or inner is None or (len(model), len(segmentation)) != (2, 1):
+        return model
+    guard = segmentation[0][0]
+    rules = inner.findall("RuleSet/SimpleRule")
+    guards = list(guard) if len(rules) > 1 and guard.get("booleanOperator") == "or" else [guard]
+    bare = inner.find("RuleSet[@defaultScore]") is None and inner.find("RuleSet/CompoundRule") is None
+    same = _shapes([model[0], *guards]) == _shapes([inner[0], *(part for rule in rules for part in rule)])
+    return inner if bare and same else model
+
+
+def _shapes(elements: list[Element]) -> list[object]:
+    return [
+        (each.tag, each.attrib, len(each), (each.text or "").strip())
+        for top in elements
+        for each in top.iter()
+    ]
+
+
 class _Model:
     def __init__(self, document: Element, on_note: Callable[[str], object]) -> None:
-        models = [child for child in document if child.tag not in _NOT_MODELS]
+        models = [_unwrapped(child) for child in document if child.tag not in _NOT_MODELS]
         if len(models) != 1 or models[0].tag not in ("RuleSetModel", "TreeModel"):
             held = ", ".join(model.tag for model in models[:5]) or "no model"
             hint = "give one RuleSetModel or TreeModel; for rules that this program exported, use their rule file"

@@ -133,7 +133,7 @@ class Fields:
         return self._found[name]
 
     def _field(self, name: str) -> Field:
-        types = []
+        types: list[str] = []
         while name not in self.data:
             if name not in self._derived or len(types) > MOST_LEVELS:
                 raise RuleError(f"there is no field {name}")

@@ -54,7 +54,7 @@ def read_table(
         reading = _Reading(sheet, header, literals)
     if reading.faults:
         raise RuleError(*reading.faults)
-    if not reading.rules and header.guessed:
+    if not reading.rules and any(column.attribute for column in header.columns.values()):
         raise RuleError(
             "the table has no rules", place=sheet.name, hint="give each rule a row under the header"
         )
@@ -77,6 +77,8 @@ def _tidied(sheet: Sheet) -> Sheet:
                     message = f"a cell has more than the limit of {MAX_CELL_CHARACTERS:,} characters"
                     raise RuleError(message, place=sheet.place(number))
                 text = unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip()
+                if re.search("[０-９]", text) and not any(map(str.isalpha, text)) and text[0] != '"':
+                    text = unicodedata.normalize("NFKC", text)
                 tidy[cell] = _SPACES.sub(
                     lambda found: ("\n" if "\n" in found[1] else " ") if found[1] else found[0], text
                 )
@@ -101,6 +103,7 @@ class _Reading:
             self.declarations.append((sheet.rows[header.start][0], ast.StrategyDeclaration(header.strategy)))
         self._read_rows()
         self._settle_open_rows()
+        self._note_words_among_numbers()
 
     def _read_rows(self) -> None:
         rows, header = self._sheet.rows, self._header
@@ -225,6 +228,17 @@ class _Reading:
             hint = f"if the column is an attribute, start its name with {self._word('IF')} or {self._word('THEN')}"
             raise RuleError(f"{cell} is not a whole number", hint=hint)
         return replace(rule, priority=int(cell))
+
+    def _note_words_among_numbers(self) -> None:
+        """Rules may conclude both, but `n/a` or `unos 30` in a column of prices is likelier a slip."""
+        values = [
+            (position, each.value) for (position, _), found in self._conclusions.items() for each in found
+        ]
+        numeric = {position for position, value in values if isinstance(value, ast.Number)}
+        words = {position: value.value for position, value in values if isinstance(value, ast.Text)}
+        for position in sorted(numeric & words.keys()):
+            if name := self._header.columns[position].attribute:
+                self.notes.append(f"{quote(name)} has numbers, but {quote(words[position])} is read as text")
 
     def _settle_open_rows(self) -> None:
         """Such a row is the default where one rule wins, and always holds where all have a say."""

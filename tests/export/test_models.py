@@ -109,7 +109,6 @@ def test_examples(run, name):
 @pytest.mark.parametrize("algorithm", [name for name in CLASSIFIERS if name != "rise"])
 def test_learned_rules_give_the_same_answers_in_pmml(algorithm):
     rules = learned(algorithm)
-    rules = getattr(rules, "rules", rules) if not isinstance(rules, ast.RuleSet) else rules
     assert "<RuleSetModel" in export(rules, "pmml")
     answers = assert_agrees(run_pmml, rules, training_table().drop("class").rows(named=True))
     assert all(answer["class"] for answer in answers)
@@ -194,7 +193,10 @@ def test_both_sides_of_a_threshold(run):
     ("text", "words"),
     [
         ("REGLA mala: SI a ENTONCES b SI b ENTONCES a", "cycle"),
-        ("ESTRATEGIA cercania REGLA mala: SI t es a ENTONCES r es b", "nearness"),
+        (
+            "ESTRATEGIA cercania REGLA mala: SI t es a ENTONCES r es b DISTANCIA t: (a: (1, 0), c: (0, 1))",
+            "nearness",
+        ),
         ("ESTRATEGIA recencia SI a ENTONCES b REGLA mala: SI b ENTONCES r es c", "recency"),
         ("SI a ENTONCES r es b REGLA mala: SI c ENTONCES r = 1", "second kind"),
         ("ESTRATEGIA todas REGLA mala: SI a ENTONCES r = x + 1", "not a constant"),

@@ -9,9 +9,12 @@ from pathlib import Path
 
 import atheris
 
+import ruleengine.data.formats.delimited
+import ruleengine.data.read
+from ruleengine.data.source import Upload
+
 with atheris.instrument_imports(include=["ruleengine.importers"]):
     import ruleengine.importers.table
-    from ruleengine.data.source import Upload
     from ruleengine.importers import import_rules
 
 TABLES = [

@@ -12,6 +12,7 @@ from ruleengine.data.source import Upload
 from ruleengine.export import export
 from ruleengine.importers import import_rules
 from tests.export.evaluators import score
+from tests.export.samples import learned, training_table
 
 with_java = pytest.mark.xdist_group("pmml")
 RECORDS = [{"x": x, "t": t} for x, t in itertools.product([None, 0.0, 1.0, 2.0], [None, "a", "b c", "d"])]
@@ -77,10 +78,11 @@ def test_random_trees(missing, no_child):
 @with_java
 @pytest.mark.parametrize("criterion", ["firstHit", "weightedMax", "weightedSum"])
 def test_random_rule_sets(criterion):
+    # Confidence follows weight, since under weightedMax JPMML ranks by the one and the standard by the other.
     chance = random.Random(criterion)
     for _ in range(4):
         rules = [
-            f'<SimpleRule id="r{weight}" score="{chance.choice("pqr")}" weight="{weight}">{predicate(chance)}</SimpleRule>'
+            f'<SimpleRule id="r{weight}" score="{chance.choice("pqr")}" weight="{weight}" confidence="{weight / 16}">{predicate(chance)}</SimpleRule>'
             for weight in chance.sample([1, 2, 4, 8, 16], 5)
         ]
         body = f"""<RuleSet defaultScore="z" defaultConfidence="0"><RuleSelectionMethod criterion="{criterion}"/>
@@ -103,6 +105,13 @@ def test_an_exported_rule_set_reads_back():
     text = 'REGLA a: SI x < 2 AND t EN (b, "c d") ENTONCES y es p CON confianza = 0.5 POR DEFECTO y es q'
     rules = ruleengine.parse(f"OPCIONAL * {text}")
     assert imported(export(rules, "pmml")).rules == rules.rules
+
+
+@pytest.mark.parametrize("algorithm", ["oner", "c45", "ripper"])
+def test_learned_rules_read_back(algorithm):
+    rules, table = learned(algorithm), training_table()
+    back = imported(export(rules, "pmml"))
+    assert Engine(back).run_table(table).equals(Engine(rules).run_table(table))
 
 
 DEEP = '<CompoundPredicate booleanOperator="and"><True/>' * 5000 + "<True/>" + "</CompoundPredicate>" * 5000

@@ -51,6 +51,7 @@ def workbook(rows, merged=(), corner=(1, 1)):
             "x ENTRE 18 Y 24",
         ),
         (["[18..25)", "[18, 25[", ">= 18 y < 25", ">=18 AND <25"], "x >= 18 AND x < 25"),
+        (["4.505E+02", "4,505e2", "４５０．５"], "x = 450.5"),
         (["-5..-1", "-5 - -1"], "x ENTRE -5 Y -1"),
         (["< 18, > 65", "<18 o >65"], "x < 18 OR x > 65"),
         (["10-20%", "0,1..0,2"], "x ENTRE 0.1 Y 0.2"),
@@ -111,6 +112,18 @@ def test_titles_declarations_and_special_columns():
         REGLA joven PRIORIDAD 2: SI edad < 25 ENTONCES prima = 400 AND total = prima * 1.1 PORQUE "Más partes"
         REGLA resto: POR DEFECTO prima = 300 AND total = prima + 5""")
     assert [note.split(" is ")[0] for note in notes] == ["tabla.csv, line 1", "tabla.csv, line 7"]
+
+
+def test_a_word_among_numbers_gets_a_note():
+    notes = []
+    imported("SI a,ENTONCES prima\n1,300\n2,n/a\n", on_note=notes.append)
+    assert notes == ['"prima" has numbers, but "n/a" is read as text']
+
+
+def test_codes_that_look_like_numbers():
+    engine = Engine(imported('cp,clase,r\n08001,1,a\n"28004, 28005",2B,b\n'))
+    assert engine.run({"cp": "28005", "clase": "2b"}).conclusions == {"r": "b"}
+    assert engine.run({"cp": "08001", "clase": 1}).conclusions == {"r": "a"}
 
 
 def test_a_row_without_tests_always_adds_under_a_sum():

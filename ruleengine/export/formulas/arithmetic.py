@@ -108,12 +108,14 @@ class Arithmetic:
     def to_days(self, day: str) -> str:
         return self._call("to_days", partial(self._builtin, "days"), [day])
 
-    def to_date(self, days: str) -> str:
+    def to_date(self, days: str, kind: Kind = Kind.DATE) -> str:
+        """With the kind `TEXT` it is spelled as ISO."""
+
         def body(number: Term) -> Term:
             parts = (self.apply(part, [number.text]) for part in ("year", "month", "day"))
             return Term(self._syntax, self._syntax.builtin("date", *parts))
 
-        return self._call("to_date", body, [days], Kind.DATE)
+        return self._call(f"to_{kind}", body, [days], kind)
 
     def _call(
         self, name: str, body: Callable[..., Term], arguments: Sequence[str], kind: Kind = Kind.NUMBER

@@ -31,6 +31,8 @@ class Outcome:
     # When the engine would raise an error, because rules disagree under `unica`.
     clash: str
     options: Sequence[Option]
+    # It has a value unless it is undecided.
+    total: bool = False
 
 
 def expressible_steps(plan: Plan, target: str) -> Iterator[Step]:
@@ -96,7 +98,8 @@ class Steps:
             value, undecided, clash = self._first(options, kind, step.strategy is Strategy.UNIQUE)
         else:
             value, undecided = syntax.number(0) if step.strategy is Strategy.SUM else None, syntax.false
-        total = bool(step.defaults) or step.strategy is Strategy.SUM or attribute.is_list
+        total = step.strategy is Strategy.SUM or attribute.is_list
+        total = total or any(each.holds == syntax.true for each in options)
         if attribute.empty is Empty.FALSE and not total:
             value = syntax.choose(syntax.missing(value), syntax.false, value) if value else syntax.false
             total = True
@@ -109,7 +112,7 @@ class Steps:
         value = syntax.choose(undecided, None, value)
         value = syntax.define("value", value, Kind.TEXT if attribute.is_list else kind)
         slot = Slot(value, undecided, not total or undecided != syntax.false, members)
-        return Outcome(slot, syntax.all(syntax.negation(undecided), clash), options)
+        return Outcome(slot, syntax.all(syntax.negation(undecided), clash), options, total)
 
     def update(self, attribute: Attribute, branch: Branch) -> Outcome:
         syntax, before = self._syntax, self._conditions.slots[attribute.slot]

@@ -13,7 +13,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Empty, Given, Plan, Step
+from ruleengine.plan.model import Attribute, Given, Plan, Step
 
 _REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
 
@@ -80,13 +80,10 @@ class _Document:
         return f'<DataField name="{escaped(self._target)}" optype="categorical" dataType="{TYPES[kind]}">{listed}</DataField>'
 
     def _model(self) -> list[str]:
-        syntax, answers = self._syntax, self._syntax.true
+        predicate = TRUE
         if self._main and self._outcome:
-            rules, slot = self._predicates.rule_set(self._main, self._outcome), self._outcome.slot
-            total = self._main.defaults or self._main.attribute.empty is Empty.FALSE
-            answers = syntax.all(
-                self._valid, syntax.negation(slot.undecided if total else syntax.missing(slot.value))
-            )
+            rules = self._predicates.rule_set(self._main, self._outcome)
+            predicate = self._predicates.answers(self._main, self._outcome, self._valid)
         else:
             rules = rule_set(
                 [f'<SimpleRule score="true">{self._predicates.of_formula(self._valid)}</SimpleRule>'], "false"
@@ -97,7 +94,6 @@ class _Document:
         )
         output = element("Output", list(map(self._output, self._others))) if self._others else []
         opening = 'RuleSetModel functionName="classification"'
-        predicate = self._predicates.of_formula(answers)
         if predicate == TRUE:
             return element(opening, [*schema, *output, *rules])
         # A RuleSetModel cannot answer null, but a segment that does not apply does.
@@ -109,7 +105,12 @@ class _Document:
         syntax = self._syntax
         name = syntax.fresh(f"{attribute.name}_result") if attribute in self._inputs else attribute.name
         kind = Kind.TEXT if attribute.is_list else attribute.kind or Kind.TEXT
-        value = syntax.choose(self._valid, self._conditions.slots[attribute.slot].value, None)
+        value = self._conditions.slots[attribute.slot].value
+        if kind is Kind.DATE:
+            # JPMML cannot hand a date to Python.
+            arithmetic, kind = self._conditions.arithmetic, Kind.TEXT
+            value = arithmetic.to_date(arithmetic.to_days(value), kind)
+        value = syntax.choose(self._valid, value, None)
         return f'<OutputField name="{escaped(name)}" {typed(kind)} feature="transformedValue">{value}</OutputField>'
 
     def _transformations(self, body: list[str]) -> list[str]:

@@ -76,6 +76,16 @@ class Predicates:
             return rule_set(rules, self._score(step.defaults[0]), _confidence(step.defaults[0]))
         return rule_set(rules, "false" if step.attribute.empty is Empty.FALSE else None)
 
+    def answers(self, step: Step, outcome: Outcome, valid: str) -> str:
+        """When the attribute is not null."""
+        syntax = self._syntax
+        decided = syntax.all(valid, syntax.negation(outcome.slot.undecided))
+        if outcome.total:
+            return self.of_formula(decided)
+        if decided == syntax.true:
+            return _compound("or", [self._predicate(branch.condition, branch) for branch in step.ordinary])
+        return self.of_formula(syntax.all(valid, syntax.negation(syntax.missing(outcome.slot.value))))
+
     def of_formula(self, formula: str) -> str:
         return TRUE if formula == self._syntax.true else self._simple(formula, Kind.BOOLEAN, "=", "true")
 
