@@ -108,26 +108,26 @@ def find_header(sheet: Sheet, targets: Sequence[str]) -> Header:
     marked = bool(uses)
     columns: dict[int, Column] = {}
     use = Use.TEST
+    # Among the attributes, `notas` is one more.
+    last_named = max(
+        (position for position, title in titles.items() if fold(title) not in _REASONS), default=0
+    )
     chosen = {find_column(list(titles.values()), target) for target in targets}
     for position, title in titles.items():
         use = uses.get(position, use)
         mark = _MARKED.fullmatch(title) if marked else None
+        under_a_group = grouped and marked and position >= min(uses)
         if title in chosen:
             columns[position] = Column(title, Use.CONCLUSION, unquoted((mark and mark[2]) or title))
         elif mark:
             columns[position] = Column(title, use, unquoted(mark[2]) if mark[2] else None)
         elif position == first and (strategy or fold(title) in _NAMES):
             columns[position] = Column(title, Use.NAME)
-        elif fold(title) in _REASONS:
+        elif fold(title) in _REASONS and (position > last_named or (marked and not under_a_group)):
             columns[position] = Column(title, Use.REASON)
         elif title in ("CON", "WITH"):
             columns[position] = Column(title, Use.FIGURES)
-        elif (
-            fold(title) in ("prioridad", "priority")
-            and marked
-            and not groups[position]
-            and not (grouped and position > min(uses))
-        ):
+        elif fold(title) in ("prioridad", "priority") and marked and not under_a_group:
             columns[position] = Column(title, Use.PRIORITY)
         else:
             columns[position] = Column(title, use, unquoted(title))
@@ -165,7 +165,9 @@ def _header_row(rows: list[list[str]], name: str) -> tuple[int, bool]:
         if counts[index] < 2:
             continue
         groups = [_GROUPS.get(fold(cell)) for cell in cells if cell]
-        if Use.TEST in groups and Use.CONCLUSION in groups and _names_follow(rows[index : index + 3]):
+        unbroken = Use.TEST in groups and Use.CONCLUSION in groups[groups.index(Use.TEST) :]
+        unbroken = unbroken and all(groups[groups.index(Use.TEST) : groups.index(Use.CONCLUSION)])
+        if unbroken and _names_follow(rows[index : index + 3]):
             return index, True
         is_label = any(cell.endswith(":") for cell in cells) and counts[index] < widest
         if Use.CONCLUSION in map(_mark, cells) or (2 * counts[index] > widest and not is_label):

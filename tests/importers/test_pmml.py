@@ -50,7 +50,8 @@ def predicate(chance, depth=2):
         [
             *[f'<SimplePredicate field="x" operator="{relation}" value="{chance.randint(0, 2)}"/>'] * 4,
             f'<SimplePredicate field="t" operator="equal" value="{chance.choice("ad")}"/>',
-            f'<SimpleSetPredicate field="t" booleanOperator="{membership}"><Array type="string">a "b c"</Array></SimpleSetPredicate>',
+            f'<SimpleSetPredicate field="t" booleanOperator="{membership}">'
+            '<Array type="string">a "b c"</Array></SimpleSetPredicate>',
             '<SimplePredicate field="x" operator="isMissing"/>',
             "<True/>",
         ]
@@ -82,7 +83,8 @@ def test_random_rule_sets(criterion):
     chance = random.Random(criterion)
     for _ in range(4):
         rules = [
-            f'<SimpleRule id="r{weight}" score="{chance.choice("pqr")}" weight="{weight}" confidence="{weight / 16}">{predicate(chance)}</SimpleRule>'
+            f'<SimpleRule id="r{weight}" score="{chance.choice("pqr")}" weight="{weight}" confidence="{weight / 16}">'
+            f"{predicate(chance)}</SimpleRule>"
             for weight in chance.sample([1, 2, 4, 8, 16], 5)
         ]
         body = f"""<RuleSet defaultScore="z" defaultConfidence="0"><RuleSelectionMethod criterion="{criterion}"/>

@@ -114,6 +114,13 @@ def test_titles_declarations_and_special_columns():
     assert [note.split(" is ")[0] for note in notes] == ["tabla.csv, line 1", "tabla.csv, line 7"]
 
 
+def test_attributes_named_like_special_columns():
+    rules = imported("condición,notas,prioridad,resultado\nnuevo,buenas,alta,beca\nviejo,-,-,nada\n")
+    assert rules == ruleengine.parse("""
+        SI condición es nuevo AND notas es buenas AND prioridad es alta ENTONCES resultado es beca
+        SI condición es viejo ENTONCES resultado es nada""")
+
+
 def test_a_word_among_numbers_gets_a_note():
     notes = []
     imported("SI a,ENTONCES prima\n1,300\n2,n/a\n", on_note=notes.append)

@@ -57,7 +57,8 @@ class _Document:
         decisions = [line for each in chosen for line in self._decision(each)]
         functions = [self._function(name) for name in reversed(dialect.functions) if name in self._needed]
         given = [
-            f'<inputData id="{self._ids[name]}" name="{name}" label="{escaped(label)}"><variable name="{name}" typeRef="{kind}"/></inputData>'
+            f'<inputData id="{self._ids[name]}" name="{name}" label="{escaped(label)}">'
+            f'<variable name="{name}" typeRef="{kind}"/></inputData>'
             for name, (label, kind) in inputs.items()
             if name in self._needed
         ]
@@ -80,7 +81,8 @@ class _Document:
     def _function(self, name: str) -> list[str]:
         parameters, body, _ = self._dialect.functions[name]
         declared = "".join(f'<formalParameter name="{each}"/>' for each in parameters)
-        logic = f"<encapsulatedLogic>{declared}<literalExpression><text>{content(body)}</text></literalExpression></encapsulatedLogic>"
+        literal = f"<literalExpression><text>{content(body)}</text></literalExpression>"
+        logic = f"<encapsulatedLogic>{declared}{literal}</encapsulatedLogic>"
         lines = [f'<variable name="{name}"/>', logic, *self._requirements({body})]
         return element(f'businessKnowledgeModel id="{self._ids[name]}" name="{name}"', lines)
 
@@ -103,7 +105,7 @@ class _Document:
         for number, row in enumerate(table.rows):
             rule = f"{own}.r{number}"
             entries = [
-                f'<inputEntry id="{rule}.{place}"><text>{text(row.cells[column]) if column in row.cells else "-"}</text></inputEntry>'
+                f'<inputEntry id="{rule}.{place}"><text>{text(row.cells.get(column, "-"))}</text></inputEntry>'
                 for place, column in enumerate(columns)
             ]
             result = f'<outputEntry id="{rule}.o"><text>{text(row.value)}</text></outputEntry>'

@@ -77,7 +77,8 @@ class _Document:
             f'<Value value="{escaped(spelled(value, kind))}"/>'
             for value in ((False, True) if kind is Kind.BOOLEAN else dict.fromkeys(values))
         )
-        return f'<DataField name="{escaped(self._target)}" optype="categorical" dataType="{TYPES[kind]}">{listed}</DataField>'
+        name = escaped(self._target)
+        return f'<DataField name="{name}" optype="categorical" dataType="{TYPES[kind]}">{listed}</DataField>'
 
     def _model(self) -> list[str]:
         predicate = TRUE

@@ -128,8 +128,9 @@ class Predicates:
         if isinstance(test, model.Contains) or slot.members is not None:
             return None
         if isinstance(test, model.Known):
+            word = "isMissing" if test.negated else "isNotMissing"
             return (
-                f'<SimplePredicate {self._field(slot.value, kind)} operator="{"isMissing" if test.negated else "isNotMissing"}"/>'
+                f'<SimplePredicate {self._field(slot.value, kind)} operator="{word}"/>'
                 if slot.undecided == self._syntax.false
                 else None
             )
