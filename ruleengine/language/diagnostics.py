@@ -102,9 +102,11 @@ class RuleError(ValueError):
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
-    """A hint that names the choice closest to `word`, if any is close."""
+    """A hint that names the choice closest to `word`, or else a few that have it among their words."""
     from difflib import get_close_matches
 
     spellings = {fold(choice): choice for choice in choices}
     close = get_close_matches(fold(word), spellings, n=1, cutoff=0.7)
-    return f"did you mean {spellings[close[0]]}?" if close else None
+    part = f" {fold(word)} "
+    close = close or [spelling for spelling in spellings if part in f" {spelling} "][:3]
+    return f"did you mean {' or '.join(spellings[one] for one in close)}?" if close else None

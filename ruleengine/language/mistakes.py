@@ -106,6 +106,8 @@ class _Mistake:
             f"`{sign}`" if sign.isprintable() else f"U+{ord(sign):04X} {unicodedata.name(sign, '')}".strip()
         )
         hint = _STRAY_HINTS.get(sign, "if it is part of a name or a value, put that in quotes")
+        if sign == ";" and self._unclosed_at():
+            hint = "separate values with commas"
         return Diagnostic(f"{shown} has no meaning here", place, self._words(hint))
 
     def _unknown_function(self, token: int) -> Diagnostic:
@@ -118,13 +120,17 @@ class _Mistake:
         keywords = GROUPS.get(terminal, [terminal] if terminal in SPELLINGS else [])
         return [spell(keyword, self.language) for keyword in keywords]
 
-    def _unclosed(self) -> tuple[tuple[str, Place], ...]:
+    def _unclosed_at(self) -> list[int]:
         opened = []
         for token, terminal in enumerate(self.read, self.opening):
             if terminal == "OPEN":
                 opened.append(token)
             elif terminal == "CLOSE":
                 opened.pop()
+        return opened
+
+    def _unclosed(self) -> tuple[tuple[str, Place], ...]:
+        opened = self._unclosed_at()
         if not opened or "CLOSE" not in self.expected:
             return ()
         return (("this parenthesis is still open", self.tokens.place(opened[-1])),)
@@ -180,6 +186,8 @@ class _Mistake:
             return "write >= or <= to compare, and {THEN} before a conclusion"
         if previous == "MINUS" and self.found == ">":
             return "write {THEN} before a conclusion"
+        if self.found in ("x", "X") and "STAR" in self.expected and self._precedes_operand():
+            return "write * to multiply"
         if previous == "STAR" and "STAR" in found:
             return "write ^ for a power"
         if (previous in ("SLASH", None) and "SLASH" in found) or (
@@ -211,6 +219,13 @@ class _Mistake:
         if fold(self.found) in ("que", "than"):
             return "compare with signs: <, <=, > or >="
         return self._quoting_hint()
+
+    def _precedes_operand(self) -> bool:
+        """Whether an operand comes next, and not the rest of a test or conclusion about `x`."""
+        if self.tokens.opens_line(self.stuck) or self.tokens.kinds[self.stuck + 1] == END:
+            return False
+        following = set(automaton.readings(self.tokens.kinds[self.stuck + 1]))
+        return not self.tokens.opens_line(self.stuck + 1) and following in ({"NUMBER"}, {"WORD"}, {"OPEN"})
 
     def _quoting_hint(self) -> str | None:
         if self.previous_as != "WORD" or self.tokens.opens_line(self.stuck):
