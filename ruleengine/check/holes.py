@@ -38,7 +38,9 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
             return
         outcome = study.run(example)
         lacking = [study.plan.slots[slot] for slot in reads if not outcome.has_value(slot)]
-        message += f", as {lacking[0].name} has none" if lacking else ""
+        if lacking:
+            message += f", as {lacking[0].name} has none"
+            hint = f"see that {lacking[0].name} gets a value; or else {hint}"
     first = min(step.branches, key=lambda branch: branch.position).source.place
     yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
 

@@ -18,7 +18,7 @@ from ruleengine.language.diagnostics import RuleError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("rules", metavar="RULES", help="a .rules, .json or .yaml file")
+    parser.add_argument("rules", metavar="RULES", help="the rule file")
     proofs.add_report_options(parser, "count where each rule held, fired and lost on these rows instead")
 
 

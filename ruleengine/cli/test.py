@@ -18,7 +18,7 @@ from ruleengine.language.diagnostics import RuleError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("rules", metavar="RULES", help="a .rules, .json or .yaml file")
+    parser.add_argument("rules", metavar="RULES", help="the rule file")
     parser.add_argument(
         "cases", metavar="CASES", nargs="*", help="files of cases (default: NAME.test.yaml beside RULES)"
     )
@@ -85,5 +85,7 @@ def _generate(rules: RuleSet, path: str, arguments: Namespace) -> int:
     if generated.never:
         output.note(f"no input fires {listed(generated.never)}; ruleengine check tells why")
     if generated.undecided:
-        output.note(f"the search for cases was left undecided for {listed(generated.undecided)}")
+        output.note(
+            f"some cases for {listed(generated.undecided)} could not be worked out; write those by hand"
+        )
     return 0

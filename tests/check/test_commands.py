@@ -158,3 +158,8 @@ def test_bad_case_files(cli, write, text, message):
 def test_the_solver_is_loaded_only_when_needed():
     code = "import sys, ruleengine.check; sys.exit('z3' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_gap_that_follows_from_another_points_at_its_cause(cli, write):
+    out = cli("check", write("a.rules", "SI peso > 1 ENTONCES base = 5\nSIEMPRE total = base * 2"))[1]
+    assert "hint: see that base gets a value" in out.partition("no conclusion for total")[2]
