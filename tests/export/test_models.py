@@ -138,6 +138,12 @@ def test_doubt_that_cannot_matter_stops_nothing(run):
     assert [answer["r"] for answer in answers] == ["no", None, None]
 
 
+def test_an_attribute_that_only_updates_conclude(run):
+    text = "SI n es desconocido ENTONCES n = 1 SI n > 0 ENTONCES n = n * 2"
+    assert decided(run, text, {"n": 5}, {}) == [{"n": 10}, {"n": 2}]
+    assert decided(run, f"CALCULADO n {text}", {}) == [{"n": 2}]
+
+
 def test_a_lone_default(run):
     assert decided(run, "POR DEFECTO prima = 300", {}) == [{"prima": 300}]
 

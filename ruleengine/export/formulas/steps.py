@@ -107,7 +107,7 @@ class Steps:
             absent = syntax.missing(given)
             value = syntax.choose(absent, value, given) if value else given
             undecided, clash = syntax.all(absent, undecided), syntax.all(absent, clash)
-        assert value is not None
+        value = value or syntax.nothing(kind)
         undecided = syntax.define("undecided", undecided)
         value = syntax.choose(undecided, None, value)
         value = syntax.define("value", value, Kind.TEXT if attribute.is_list else kind)

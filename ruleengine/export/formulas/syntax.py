@@ -44,6 +44,11 @@ class Syntax(ABC):
     def number(self, value: float) -> str:
         return self.constant(float(value), Kind.NUMBER)
 
+    def nothing(self, kind: Kind) -> str:
+        """A formula that is always null."""
+        samples: dict[Kind, Scalar] = {Kind.TEXT: "x", Kind.BOOLEAN: False}
+        return self.branch(self.false, self.constant(samples.get(kind, 0.0), kind), None)
+
     def all(self, *parts: str) -> str:
         return self._joined("and", parts, self.true, self.false)
 
