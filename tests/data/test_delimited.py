@@ -125,7 +125,7 @@ def test_an_ambiguous_file_names_its_option(text, message, option, value, any_bl
         ("a,b\n1,x\n\ndoce,y\n", 'line 4: "doce" in column a is not a number'),
         ("a,b\n1e999,x\n", "not a number"),
         ("a,b\nkg,cm\n1,2\n3,4\n", "line 2: this row looks like units"),
-        (gzip.compress(b"a,b\n1,2\n")[:-6], "cut short"),
+        (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-6], "cut short"),
     ],
 )
 def test_a_fault_names_its_line(text, message, any_blocks):
