@@ -13,6 +13,8 @@ from ruleengine.data.records import Record, printable, records_text
 from ruleengine.language.diagnostics import RuleError
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import polars as pl
 
 
@@ -32,15 +34,37 @@ def chosen_format(arguments: Namespace) -> str:
     return str(asked or (output_format(path) if extension(path) else "csv"))
 
 
-def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str]) -> None:
-    """No result may take the place of an input, or of another result."""
-    taken = {os.path.realpath(path) for path in inputs if path != "-"}
-    for path in outputs:
-        if path not in (None, "-", os.devnull):
-            real = os.path.realpath(str(path))
-            if real in taken:
-                raise RuleError(f"this command already uses {path}", hint="write to another file")
-            taken.add(real)
+def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    """No result may take the place of an input, of rules that it includes, or of another result."""
+    read = [path for path in inputs if path and path != "-"]
+    written = [path for path in outputs if path and path not in ("-", os.devnull)]
+    if any(map(_is_rule_file, written)):
+        read += [included for path in filter(_is_rule_file, read) for included in _included_by(path)]
+    taken = set(map(_identity, read))
+    for path in written:
+        if _identity(path) in taken:
+            raise RuleError(f"this command already uses {path}", hint="write to another file")
+        taken.add(_identity(path))
+
+
+def _is_rule_file(path: str) -> bool:
+    return extension(path) == ".rules" and os.path.isfile(path)
+
+
+def _included_by(path: str) -> list[str]:
+    from ruleengine.language.files import read_ruleset
+
+    files: list[Path] = []
+    read_ruleset(path, files_read=files)
+    return list(map(str, files))
+
+
+def _identity(path: str) -> object:
+    """Equal for two names of one file, as `Datos.csv` and `datos.csv` are on Windows and macOS."""
+    if not os.path.isfile(path):
+        return os.path.realpath(path)
+    status = os.stat(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def write_text(text: str, path: str | None = None) -> None:

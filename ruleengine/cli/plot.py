@@ -10,7 +10,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-from ruleengine.cli.output import write_text
+from ruleengine.cli.output import refuse_overwriting, write_text
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
 KINDS = {
@@ -50,6 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = "a .png, .svg or .pdf file" + (", or .txt (default: text on standard output)" if has_text else "")
     parser.add_argument("-o", "--output", metavar="FILE", required=not has_text, help=files)
     chosen = parser.parse_intermixed_args(words)
+    refuse_overwriting([chosen.output], _inputs(chosen))
     if has_text and (chosen.output in (None, "-") or Path(chosen.output).suffix.lower() == ".txt"):
         write_text(module.describe(chosen), chosen.output)
         return 0
@@ -59,6 +60,11 @@ def run(arguments: argparse.Namespace) -> int:
     check_picture_path(chosen.output)
     save_figure(module.draw(chosen), chosen.output)
     return 0
+
+
+def _inputs(chosen: argparse.Namespace) -> list[str | None]:
+    given = (getattr(chosen, name, None) for name in ("rules", "data", "taxonomy"))
+    return [path for paths in given for path in (paths if isinstance(paths, list) else [paths])]
 
 
 def _kind_and_rest(words: list[str]) -> tuple[str, list[str]]:
