@@ -66,7 +66,7 @@ def cases_beside(rules: str | Path) -> Path:
 
 
 def read_cases(path: Path) -> list[Case]:
-    documents = yaml_documents(Source(path)) if path.stat().st_size else []
+    documents = [] if path.is_file() and not path.stat().st_size else yaml_documents(Source(path))
     entries = [
         entry for document in documents for entry in (document if isinstance(document, list) else [document])
     ]

@@ -10,7 +10,7 @@ from ruleengine_grammar import tables
 
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.keywords import READINGS
-from ruleengine.language.values import fold
+from ruleengine.language.values import fold, refuse_piled_accents
 
 MAX_CHARACTERS = 32_000_000
 MAX_TOKENS = 5_000_000
@@ -47,6 +47,7 @@ class Tokens:
     def __init__(self, source: Source) -> None:
         if len(source.text) > MAX_CHARACTERS:
             raise too_large(source.name)
+        refuse_piled_accents(source.text, source.name)
         # Each match gives three pieces: nothing, the space before a token, and the token.
         pieces = _SPLIT.split(source.text, MAX_TOKENS)
         if pieces[-2]:

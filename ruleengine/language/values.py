@@ -26,12 +26,30 @@ BOOLEAN_SPELLINGS = {
 }
 YES_NO_WORDS = {"si": True, "yes": True, "no": False}
 
+MAX_ACCENTS_IN_A_ROW = 200
+
+_SIGNS = re.compile(rf"[^\x00-\u02ff\w]{{{MAX_ACCENTS_IN_A_ROW},}}")
 _EPOCH = date(1970, 1, 1).toordinal()
 _ACCENTS = re.compile("(?<!n)\u0303|[\u0300-\u0302\u0304-\u036f]")
 
 
+def refuse_piled_accents(text: str, place: str | None = None) -> None:
+    """Putting a run of accents in Unicode's order takes time by the square of its length."""
+    if len(text) <= MAX_ACCENTS_IN_A_ROW or text.isascii():
+        return
+    for run in _SIGNS.findall(text):
+        if sum(map(bool, map(unicodedata.combining, run))) > MAX_ACCENTS_IN_A_ROW:
+            from ruleengine.language.diagnostics import RuleError  # It imports this module.
+
+            raise RuleError(
+                f"a text has more than the limit of {MAX_ACCENTS_IN_A_ROW} accents in a row", place=place
+            )
+
+
 def trim(text: str) -> str:
     """Text without outer spaces and in one Unicode form; case and accents stay."""
+    if len(text) > MAX_ACCENTS_IN_A_ROW:
+        refuse_piled_accents(text)
     return unicodedata.normalize("NFC", text.strip())
 
 
@@ -39,6 +57,7 @@ def fold(text: str) -> str:
     """The key by which names and text match: no case, accents or outer spaces. `ñ` is a letter."""
     if text.isascii():
         return text.strip().lower()
+    refuse_piled_accents(text)
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     return trim(_ACCENTS.sub("", decomposed))
 

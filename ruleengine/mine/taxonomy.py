@@ -16,7 +16,7 @@ from ruleengine.data.options import extension
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import fold
+from ruleengine.language.values import fold, trim
 from ruleengine.mine.arrays import Flags, Longs, offsets_of
 from ruleengine.mine.baskets import Baskets, Item
 from ruleengine.mine.lattice import Admission, Level
@@ -100,7 +100,7 @@ def _parents(edges: Iterable[tuple[Item, Item]], baskets: Baskets) -> dict[Item,
         codes = finder.codes(name)
         if len(codes):
             return baskets.items[int(codes[0])]
-        return spellings.setdefault(fold(str(name)), name.strip() if isinstance(name, str) else name)
+        return spellings.setdefault(fold(str(name)), trim(name) if isinstance(name, str) else name)
 
     parents: dict[Item, dict[Item, None]] = defaultdict(dict)
     for child, parent in edges:
