@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -185,11 +186,23 @@ def _unify(spellings: list[str], codes: Codes) -> tuple[list[str], list[list[str
             groups[tuple(map(str.isupper, values[code])) if by_case else ()].append(code)
         for group in groups.values():
             if len(group) > 1:
-                group.sort(key=lambda code: -counts[code])
+                group.sort(key=lambda code: (-counts[code], _oddness(spellings[code])))
                 merged.append([spellings[code] for code in group])
                 for code in group:
                     values[code] = values[group[0]]
     return values, merged
+
+
+def _oddness(spelling: str) -> tuple[bool, ...]:
+    """Among equally common spellings the plainest wins: no wide letters, no shouting, its accents kept."""
+    value = trim(spelling)
+    return (
+        not unicodedata.is_normalized("NFKC", value),
+        value.isupper(),
+        value not in (value.lower(), value.capitalize(), value.title()),
+        value.isascii(),
+        value != spelling,
+    )
 
 
 def _are_codes(key: str, spellings: list[str]) -> bool:

@@ -108,11 +108,12 @@ def _heads_figures(cells: list[str], below: Sequence[RawRow]) -> bool:
 
 
 def _holds_units(cells: list[str], figures: list[int]) -> bool:
-    """Whether a row has words over the columns of figures, or nothing but dashes there and elsewhere."""
+    """Whether a row has words over several columns of figures, or over one at most and dashes elsewhere."""
     if any(_is_figure(cells, column) for column in figures):
         return False
     worded = [column for column in figures if _is_word(cells, column)]
-    return len(worded) > 1 or (bool(figures) and all(cell in ("", "-") for cell in cells))
+    others = [cell for column, cell in enumerate(cells) if column not in worded]
+    return len(worded) > 1 or (bool(figures) and bool(others) and set(others) <= {"", "-"})
 
 
 def _mostly_words(cells: list[str]) -> bool:

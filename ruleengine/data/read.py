@@ -169,6 +169,10 @@ def _open_document(source: Source, options: ReadOptions) -> Document:
 
 def _format_of(source: Source) -> str:
     """By the name, and by the first bytes where there is no name or programs are known to get it wrong."""
+    if extension(source.name) == ".rules":
+        raise RuleError(
+            "a .rules file holds rules, not data", place=source.name, hint="give a table, such as a .csv file"
+        )
     start = source.start(2**16)
     named = FORMAT_OF_EXTENSION.get(extension(source.name))
     if start[:4] in _BINARY_STARTS and (b"\0" in start or named is None):

@@ -98,13 +98,16 @@ class Source:
         for piece in self._utf8(whole):
             rest += piece
             end = rest.rfind(b"\n") + 1 or rest.rfind(b"\r", 0, -1) + 1
-            if end:
-                yield rest[:end]
-                rest = rest[end:]
-            elif len(rest) > MAX_LINE_BYTES and not whole:
+            # Only a piece's last line can be longer than a block.
+            if not whole and len(rest) > MAX_LINE_BYTES + 1 + max(
+                rest.rfind(mark, 0, -2) for mark in b"\r\n"
+            ):
                 raise RuleError(
                     f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB", place=self.name
                 )
+            if end:
+                yield rest[:end]
+                rest = rest[end:]
         if rest:
             yield rest
 

@@ -161,6 +161,60 @@ def test_a_sheet_keeps_its_numbers_exact_among_text():
     assert loaded.place(1) == "t.xlsx, row 6"
 
 
+def test_a_format_that_pads_with_zeros_keeps_them():
+    book = openpyxl.Workbook()
+    book.active.title = "Vacía"
+    sheet = book.create_sheet("Datos")
+    rows = [
+        ["cp", "zip", "mes", "n"],
+        [8001, 21341234, 3, 1.5],
+        [28004, 902101234, 11, 20],
+        [None, "?", 1, 3],
+    ]
+    for row, cells in enumerate(rows, 3):
+        for column, (cell, format) in enumerate(
+            zip(cells, ["00000", r"00000\-0000", "00", "00"], strict=True), 3
+        ):
+            sheet.cell(row, column, cell).number_format = "0.0" if cell == 3 and column == 6 else format
+    book.save(file := io.BytesIO())
+    assert columns(file.getvalue(), "t.xlsx") == {
+        "cp": ["08001", "28004", None],
+        "zip": ["02134-1234", "90210-1234", None],
+        "mes": ["03", "11", "01"],
+        "n": [1.5, 20, 3],
+    }
+    as_number = columns(file.getvalue(), "t.xlsx", lambda names: {"mes": Kind.INTEGER})
+    assert as_number["mes"] == [3, 11, 1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "meant"), [(["3.200", 900], [3200, 900]), (["1.125", "2.375"], [1125, 2375])]
+)
+def test_thousands_points_in_a_sheets_text_are_not_taken_for_decimals(texts, meant):
+    book = workbook(s=[["text", "real"], [texts[0], 1.125], [texts[1], 2.375]])
+    with pytest.raises(RuleError, match="row 2: .* in column text could be"):
+        read(book, "t.xlsx")
+    assert columns(book, "t.xlsx", decimal=",") == {"text": meant, "real": [1.125, 2.375]}
+
+
+def test_a_row_with_one_unit_is_refused():
+    rows = [["id", "n", "price"], [None, "-", "$"], *[[name, 1, 2] for name in "abcd"]]
+    with pytest.raises(RuleError, match="row 2: this row looks like units"):
+        read(workbook(s=rows), "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ('{"a": 1.5}', {"a": 1.5}),
+        ('{"b": 2}', {"a": None, "b": 2}),
+        ('{"a": 1, "b": null}', {"a": 1, "b": None}),
+    ],
+)
+def test_json_lines_may_bring_a_key_or_a_type_late(last, expected):
+    assert read('{"a": 1}\n' * 1000 + last, "t.jsonl").frame.row(-1, named=True) == expected
+
+
 def test_several_sheets_need_a_choice():
     book = workbook(Enero=[["a", "b"], [1, 2]], Vacía=[], Notas=[["hola"]], Año=[["a", "b"], [3, 4]])
     with pytest.raises(RuleError, match=r"Enero, Año\nhint: .*--sheet"):

@@ -64,7 +64,7 @@ def test_a_moment_keeps_its_local_day():
     ("cells", "categories"),
     [
         (["soleado ", "Soleado", "Soleado", "SOLEADO"], ("Soleado",)),
-        (["Sí", "si", "NO", "no", " "], ("Sí", "NO")),
+        (["Sí", "si", "NO", "no", " "], ("Sí", "no")),
         (["camión", "camio\u0301n", "año", "ano"], ("camión", "año", "ano")),
         (["AA", "Aa", "aa", "aa "], ("AA", "Aa", "aa")),
         (["AaBb", "aabb"], ("AaBb", "aabb")),
@@ -75,6 +75,12 @@ def test_a_moment_keeps_its_local_day():
 )
 def test_spellings_merge_unless_they_mean_something(cells, categories):
     assert build_table({"a": cells}).columns[0].categories == categories
+
+
+@pytest.mark.parametrize("odd", ["CÁDIZ", "cÁDIZ", "Cadiz", "Ｃádiz", "cádiz "])
+def test_of_equally_common_spellings_the_plainest_is_kept(odd):
+    for cells in ([odd, "Cádiz"], ["Cádiz", odd]):
+        assert list(build_table({"a": cells}).columns[0].categories) == ["Cádiz"]
 
 
 def test_a_merge_is_noted():

@@ -126,7 +126,9 @@ class _Splitter:
     def finish(self) -> None:
         if self.unfinished:
             raise RuleError(
-                "a quote opens here and never closes",
+                f"a quote opens here and does not close within the limit of {MAX_LINE_BYTES >> 20} MB"
+                if len(self.unfinished) > MAX_LINE_BYTES
+                else "a quote opens here and never closes",
                 place=f"{self.name}, line {self.line}",
                 hint='close it; a quote inside a quoted cell is written twice, as in "5"" pipe"',
             )

@@ -13,6 +13,8 @@ import fastexcel
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow, of_one_chunk
+from ruleengine.data.formats.excel_parts import column_number
+from ruleengine.data.formats.excel_zeros import padded_cells, with_zeros
 from ruleengine.data.frames import as_text
 from ruleengine.data.layout import ROWS_SAMPLED, find_header, with_body_only
 from ruleengine.data.numbers import TWO_WAYS
@@ -28,21 +30,23 @@ _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
 def read_excel(source: Source, sheet: str | None) -> Document:
-    name, cells, positions = _load(source, sheet)
+    name, cells, positions, doubtful = _load(source, sheet)
     header = find_header(_raw_rows(cells.head(ROWS_SAMPLED), positions), name, "row")
     first = positions.index(header.position) + 1
     columns = []
     for number, series in enumerate(cells.get_columns()):
         if series.slice(first - 1).count():
             title = header.names[number] if number < len(header.names) else f"x{number}"
-            columns.append(_typed(series.slice(first)).alias(title))
+            body = series.slice(first)
+            columns.append((body if number in doubtful else _typed(body, bool(doubtful))).alias(title))
     document = of_one_chunk(name, "row", Chunk(pl.DataFrame(columns), positions[first:]))
+    document.point_expected = not doubtful
     document.chunks = with_body_only(document, header)
     return document
 
 
 def sheet_rows(source: Source, sheet: str | None) -> list[RawRow]:
-    _, cells, positions = _load(source, sheet)
+    _, cells, positions, _ = _load(source, sheet)
     return _raw_rows(cells, positions)
 
 
@@ -51,8 +55,8 @@ def _raw_rows(cells: pl.DataFrame, positions: list[int]) -> list[RawRow]:
     return list(zip(positions, rows, strict=False))
 
 
-def _load(source: Source, wanted: str | None) -> tuple[str, pl.DataFrame, list[int]]:
-    """The sheet's name for messages, its rows that are not blank as text, and their numbers."""
+def _load(source: Source, wanted: str | None) -> tuple[str, pl.DataFrame, list[int], set[int]]:
+    """The sheet's name for messages, its rows that are not blank as text, their numbers, and `_doubtful`."""
     content = source.unpacked()
     with _as_rule_error(source):
         _check_size(source, content)
@@ -60,15 +64,32 @@ def _load(source: Source, wanted: str | None) -> tuple[str, pl.DataFrame, list[i
         name, sheet = _choose(workbook, wanted, source)
         texts = sheet.to_polars()
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        padded = padded_cells(content, name)
     place = source.name if len(workbook.sheet_names) == 1 else f"{source.name}, sheet {name}"
     if not texts.width:
-        return place, texts, []
+        return place, texts, [], set()
     cells = pl.DataFrame(
         as_text(exact).zip_with(text.str.contains(_NUMBER) & exact.is_not_null(), text)
         for text, exact in zip(texts.get_columns(), numbers.get_columns(), strict=True)
     )
+    if padded.height:
+        cells = with_zeros(cells, [column.absolute_index for column in sheet.selected_columns], padded)
     filled = cells.select(pl.any_horizontal(pl.all().str.contains(r"\S")).fill_null(False)).to_series()
-    return place, cells.filter(filled), (filled.arg_true() + 1).to_list()
+    return place, cells.filter(filled), (filled.arg_true() + 1).to_list(), _doubtful(cells, workbook, name)
+
+
+def _doubtful(cells: pl.DataFrame, workbook: fastexcel.ExcelReader, name: str) -> set[int]:
+    """The columns with a text such as `1.250`, which unlike a real number may stand for thousands."""
+    two_ways = {}
+    for number, series in enumerate(cells.get_columns()):
+        pointed = series.str.contains(r"^\s*[+-]?[0-9]+\.[0-9]+\s*$")
+        if pointed.any() and series.filter(pointed).str.strip_chars().str.contains(TWO_WAYS).all():
+            two_ways[number] = pointed
+    if not two_ways:
+        return set()
+    # Asked for booleans, fastexcel converts numbers and leaves text null.
+    truths = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    return {number for number, rows in two_ways.items() if truths.to_series(number).filter(rows).has_nulls()}
 
 
 def _choose(
@@ -108,7 +129,7 @@ def _choose(
     return tables.popitem()
 
 
-def _typed(texts: pl.Series) -> pl.Series:
+def _typed(texts: pl.Series, among_doubtful: bool) -> pl.Series:
     """A column whose cells are all numbers, all dates or all booleans gets that type."""
     if not texts.count():
         return texts
@@ -121,7 +142,7 @@ def _typed(texts: pl.Series) -> pl.Series:
     moments = texts.str.to_datetime(_MOMENT, strict=False)
     if moments.count() == texts.count():
         return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
-    if texts.str.contains(",", literal=True).any():
+    if among_doubtful or texts.str.contains(",", literal=True).any():
         # A real 1.125 must not pass for thousands among cells typed with a decimal comma.
         texts = (texts + "0").zip_with((is_number & texts.str.contains(TWO_WAYS)).fill_null(False), texts)
     return texts.str.strip_suffix(" 00:00:00")
@@ -141,11 +162,12 @@ def _check_extent(archive: zipfile.ZipFile, name: str, source: Source) -> None:
     """A sheet is loaded as a full rectangle, so one stray cell far from the table can exhaust memory."""
     with archive.open(name) as part:
         start = part.read(4096)
+        markup = start + part.read()
         stated = re.findall(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"', start)
-        if stated and _area(stated) <= MAX_SHEET_CELLS:
+        if stated and _area(stated) <= MAX_SHEET_CELLS and not _has_cells_far_past(markup, *stated[0]):
             return
         # The stated extent counts cells that are only formatted.
-        filled = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>', start + part.read())
+        filled = re.findall(rb'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*(?<!/)>', markup)
     if filled and _area(filled) > MAX_SHEET_CELLS:
         raise RuleError(
             f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells",
@@ -154,10 +176,15 @@ def _check_extent(archive: zipfile.ZipFile, name: str, source: Source) -> None:
         )
 
 
+def _has_cells_far_past(markup: bytes, letters: bytes, row: bytes) -> bool:
+    """Programs that add cells do not all update the stated extent."""
+    longer = rb'c r="(?:[A-Z]{%d}|[A-Z]+[0-9]{%d})' % (len(letters) + 1, len(row) + 1)
+    return re.search(longer, markup) is not None
+
+
 def _area(references: list[tuple[bytes, bytes]]) -> int:
     last = max((letters for letters, _ in references), key=lambda letters: (len(letters), letters))
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(last)))
-    return width * max(int(row) for _, row in references)
+    return column_number(last) * max(int(row) for _, row in references)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 import polars as pl
@@ -25,6 +26,7 @@ from ruleengine.language.diagnostics import RuleError
 
 MAX_NESTING = 50
 
+_RECORDS_SAMPLED = 200
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _SCALAR = rf"(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 _PAIR = rf"{_STRING} *: *{_SCALAR}"
@@ -55,6 +57,7 @@ def document_of(data: Any, name: str) -> Document:
             isinstance(value, dict) and value and all(map(str.isdecimal, value)) for value in data.values()
         ):
             rows = {key: None for column in data.values() for key in column}
+            _check_size(len(data), len(rows), name)
             data = [{name: column.get(row) for name, column in data.items()} for row in rows]
         else:
             data = [data]
@@ -101,7 +104,7 @@ def _line_chunks(source: Source, flat_schemas: dict[int, pl.Schema]) -> Iterator
     """`flat_schemas` keeps what earlier passes found out about the block that starts at each line."""
     line = 1
     for block in source.blocks():
-        cells = _flat_records(block, flat_schemas.get(line))
+        cells = _flat_records(block, flat_schemas.get(line), source.name)
         if cells is not None:
             flat_schemas[line] = cells.schema
             yield Chunk(cells, range(line, line + cells.height))
@@ -121,20 +124,38 @@ def _line_chunks(source: Source, flat_schemas: dict[int, pl.Schema]) -> Iterator
         yield _chunk_of(records, positions, faults, source.name)
 
 
-def _flat_records(block: bytes, schema: pl.Schema | None) -> pl.DataFrame | None:
+def _flat_records(block: bytes, schema: pl.Schema | None, name: str) -> pl.DataFrame | None:
     """Polars reads a block of flat records whose keys each have one type; it cannot say what others hold."""
+    if schema is not None:
+        return pl.read_ndjson(block, schema=schema)
+    if not matches(block, _FLAT_LINES) or matches(block, r"\\u[dD]"):
+        return None
+    text = pl.Series([block]).cast(pl.String).str
+    values = text.count_matches('":', literal=True)[0] - text.count_matches('": ?null')[0]
+    # The first records mostly tell every key and type, and far sooner than all of them do.
+    with suppress(pl.exceptions.PolarsError):
+        sampled = pl.scan_ndjson(block, infer_schema_length=_RECORDS_SAMPLED).collect_schema()
+        _check_size(len(sampled), block.count(b"\n"), name)
+        cells = pl.read_ndjson(block, schema=sampled)
+        if _value_count(cells) == values and _keys(block, before="null") <= set(sampled):
+            return cells
+    _check_size(len(_keys(block)), block.count(b"\n"), name)
     try:
-        if schema is not None:
-            return pl.read_ndjson(block, schema=schema)
-        if not matches(block, _FLAT_LINES) or matches(block, r"\\u[dD]"):
-            return None
         cells = pl.read_ndjson(block, infer_schema_length=None)
     except pl.exceptions.PolarsError:
         return None
     # More values written than read means a key given twice.
-    text = pl.Series([block]).cast(pl.String).str
-    values = text.count_matches('":', literal=True)[0] - text.count_matches('": ?null')[0]
-    return cells if values == sum(series.count() for series in cells.get_columns()) else None
+    return cells if _value_count(cells) == values else None
+
+
+def _value_count(cells: pl.DataFrame) -> int:
+    return sum(series.count() for series in cells.get_columns())
+
+
+def _keys(block: bytes, before: str = "") -> set[str]:
+    """The keys of flat records as they are written, or those whose value starts in a given way."""
+    found = pl.Series([block]).cast(pl.String).str.extract_all(rf"{_STRING} *: *{before}")[0]
+    return {text.rpartition('"')[0][1:] for text in found.unique()}
 
 
 def _parse(text: str, name: str, first_line: int) -> Any:
