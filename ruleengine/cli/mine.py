@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli.mining import add_mining_options, load_baskets, mine_itemsets, mine_rules
 from ruleengine.cli.options import add_output_options
-from ruleengine.cli.output import chosen_format, note, write_table, write_text
+from ruleengine.cli.output import chosen_format, note, refuse_overwriting, write_table, write_text
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
 
@@ -28,6 +28,7 @@ def run(arguments: Namespace) -> int:
 
     from ruleengine.mine.steps import apriori_steps
 
+    refuse_overwriting([arguments.output], [arguments.data, arguments.taxonomy])
     path = None if arguments.output == "-" else arguments.output
     as_ruleset = arguments.ruleset or extension(path or "") == ".rules"
     as_itemsets = arguments.itemsets or arguments.kind is not None
@@ -56,4 +57,6 @@ def run(arguments: Namespace) -> int:
             arguments,
         )
     note(found.summary)
+    if not len(found):
+        note("to find some, lower the minimums, or leave them out for the top few")
     return 0

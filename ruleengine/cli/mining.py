@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ruleengine.cli.options import add_language_option, add_reading_options, reading_options
 from ruleengine.cli.output import note
+from ruleengine.cli.targets import add_ignore_option, ignored_columns
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
 
@@ -73,6 +74,7 @@ def add_mining_options(parser: ArgumentParser) -> None:
         metavar="X",
         help="how far a rule must beat its parent's (default: 1.1)",
     )
+    add_ignore_option(parser)
     add_language_option(parser)
     add_reading_options(parser)
 
@@ -96,7 +98,7 @@ def mine_itemsets(baskets: Baskets, arguments: Namespace, kind: str) -> Frequent
     from ruleengine.mine import frequent_itemsets
 
     _refuse(arguments, _FOR_RULES, "is for rules, not itemsets")
-    options = _given(arguments, _FOR_ITEMSETS)
+    options = _given(arguments, _FOR_ITEMSETS) | _ignoring(baskets, arguments)
     if not _has_threshold(options):
         options["top"] = _TOP_IF_UNSAID
     return frequent_itemsets(baskets, kind=kind, **options)
@@ -105,7 +107,7 @@ def mine_itemsets(baskets: Baskets, arguments: Namespace, kind: str) -> Frequent
 def mine_rules(baskets: Baskets, arguments: Namespace) -> AssociationRules:
     from ruleengine.mine import association_rules
 
-    options = _given(arguments, (*_FOR_ITEMSETS, *_FOR_RULES))
+    options = _given(arguments, (*_FOR_ITEMSETS, *_FOR_RULES)) | _ignoring(baskets, arguments)
     if not _has_threshold(options):
         options = {"top": _TOP_IF_UNSAID, "by": "leverage", **options}
     return association_rules(baskets, **options)
@@ -120,7 +122,11 @@ def rules_to_plot(arguments: Namespace) -> AssociationRules | RuleSet:
     if extension(arguments.data) == ".rules":
         from ruleengine import load
 
-        _refuse(arguments, (*_FOR_ITEMSETS, *_FOR_RULES, "taxonomy"), "is for baskets, and these are rules")
+        _refuse(
+            arguments,
+            (*_FOR_ITEMSETS, *_FOR_RULES, "taxonomy", "ignore"),
+            "is for baskets, and these are rules",
+        )
         return load(arguments.data)
     found = mine_rules(load_baskets(arguments), arguments)
     note(found.summary)
@@ -129,6 +135,19 @@ def rules_to_plot(arguments: Namespace) -> AssociationRules | RuleSet:
 
 def _given(arguments: Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}
+
+
+def _ignoring(baskets: Baskets, arguments: Namespace) -> dict[str, Any]:
+    from ruleengine.mine.table_items import TableItems
+
+    if not arguments.ignore:
+        return {}
+    if not isinstance(baskets.items, TableItems):
+        raise RuleError(
+            f"--ignore is for a table's columns, and this is read as {baskets.form}",
+            hint="leave an item out with --exclude",
+        )
+    return {"exclude": [*(arguments.exclude or ()), *ignored_columns(baskets.items.names, arguments)]}
 
 
 def _has_threshold(options: dict[str, Any]) -> bool:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ruleengine.cli.output import note
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Kind, Language
 
 if TYPE_CHECKING:
     from ruleengine.data.read import Kinds, Loaded
+    from ruleengine.plan.model import Plan
 
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": ".", "dot": "."}
 
@@ -82,6 +83,32 @@ def are_facts(words: Sequence[str]) -> bool:
         extension(word) in FORMAT_OF_EXTENSION and os.sep in word.split("=")[0]
     )
     return "=" in word and not is_path
+
+
+def basket_items(words: Sequence[str], plan: Plan) -> list[str]:
+    """Commas separate items, unless they are part of one's name. A note names those that no rule knows."""
+    parts = (part.strip() for word in words for part in ([word] if plan.find(word) else word.split(",")))
+    items = list(dict.fromkeys(filter(None, parts)))
+    note_unknown(items, plan)
+    return items
+
+
+def note_unknown(names: Iterable[str], plan: Plan) -> None:
+    for name in names:
+        if plan.find(name) is None:
+            note("; ".join(filter(None, [f"no rule names {name}", did_you_mean(name, plan.names)])))
+
+
+def names_data_file(word: str) -> bool:
+    return word == "-" or extension(word) in FORMAT_OF_EXTENSION
+
+
+def with_items_as_facts(words: list[str], plan: Plan) -> list[str]:
+    """For rules about baskets, `pan leche` stands for `pan=true leche=true`."""
+    is_file = len(words) == 1 and os.path.exists(words[0]) and not os.path.isdir(words[0])
+    if not plan.basket or is_file or any("=" in word or names_data_file(word) for word in words):
+        return words
+    return [f"{item}=true" for item in basket_items(words, plan)]
 
 
 def fact_texts(words: Sequence[str]) -> dict[str, str]:

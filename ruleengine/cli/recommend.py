@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ruleengine import Engine, load
-from ruleengine.cli.options import add_language_option, add_output_options, parse_facts
-from ruleengine.cli.output import note, write_records
-from ruleengine.language.diagnostics import did_you_mean
+from ruleengine.cli import options
+from ruleengine.cli.output import note, refuse_overwriting, write_records
+from ruleengine.language.diagnostics import RuleError
 
 _COLUMNS = ("item", "confidence", "support", "lift", "rule")
 
@@ -20,25 +20,36 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--top", type=int, default=5, metavar="K", help="how many items to suggest (default: 5)"
     )
-    add_output_options(parser)
-    add_language_option(parser)
+    options.add_output_options(parser)
+    options.add_language_option(parser)
 
 
 def run(arguments: Namespace) -> int:
     from ruleengine.mine.recommendation import recommend
 
+    refuse_overwriting([arguments.output], [arguments.rules])
     rules = load(arguments.rules)
     engine = Engine(rules)
-    basket = (
-        arguments.items if engine.plan.basket else parse_facts(arguments.items, None, engine.column_kinds)
-    )
+    basket = _basket(arguments.items, engine)
     found = recommend(rules, basket, arguments.top)
     language = arguments.lang or rules.language
     rows = ((one.item, one.confidence, one.support, one.lift, one.because(language)) for one in found)
     write_records([dict(zip(_COLUMNS, row, strict=True)) for row in rows], arguments, _COLUMNS)
-    for name in basket:
-        if engine.plan.find(name) is None:
-            note("; ".join(filter(None, [f"no rule names {name}", did_you_mean(name, engine.plan.names)])))
     if not found:
         note("no rule suggests anything more")
     return 0
+
+
+def _basket(words: list[str], engine: Engine) -> list[str] | dict[str, object]:
+    plan = engine.plan
+    for word in words:
+        if "=" not in word and options.names_data_file(word) and plan.find(word) is None:
+            raise RuleError(
+                f"recommend takes one basket, and {word} names a data file",
+                hint='give its items, as in pan "café molido", or facts such as edad=22',
+            )
+    if plan.basket:
+        return options.basket_items(words, plan)
+    facts = options.parse_facts(words, None, engine.column_kinds, engine.rules.language)
+    options.note_unknown(facts, plan)
+    return facts

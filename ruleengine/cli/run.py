@@ -35,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     format = output.chosen_format(arguments)
     engine = Engine(load(arguments.rules))
+    arguments.given = options.with_items_as_facts(arguments.given, engine.plan)
     if options.are_facts(arguments.given):
         output.refuse_overwriting([arguments.output], [arguments.rules])
         _run_facts(engine, arguments, format)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ruleengine.data.names import find_column
@@ -30,12 +31,15 @@ def add_ignore_option(parser: ArgumentParser) -> None:
     )
 
 
-def without_ignored(frame: pl.DataFrame, arguments: Namespace, target: str) -> pl.DataFrame:
-    names = frame.columns
+def ignored_columns(names: Sequence[str], arguments: Namespace) -> list[str]:
     listed = (
         name for entry in arguments.ignore or () for name in ([entry] if entry in names else entry.split(","))
     )
-    ignored = {find_column(names, name.strip()) for name in listed}
+    return list(dict.fromkeys(find_column(names, name.strip()) for name in listed))
+
+
+def without_ignored(frame: pl.DataFrame, arguments: Namespace, target: str) -> pl.DataFrame:
+    ignored = ignored_columns(frame.columns, arguments)
     if target in ignored:
         raise RuleError(
             f"{target} is the target, so it cannot be ignored", hint="name the target with --target"

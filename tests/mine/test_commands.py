@@ -88,6 +88,7 @@ def test_steps_say_why_a_candidate_is_pruned(cli):
         (["--itemsets", "--min-lift", "2"], "--min-lift is for rules"),
         (["--itemsets", "--ruleset"], "a ruleset takes neither"),
         (["--by", "lfit"], "did you mean lift"),
+        (["--ignore", "MILK"], "leave an item out with --exclude"),
         (["--top", "0"], "at least 1"),
         (["--taxonomy", "nowhere.rules"], "nowhere.rules"),
     ],
@@ -118,3 +119,47 @@ def test_plots_from_the_command_line(cli, tmp_path):
     status, _, err = cli("plot", "associations", BASKETS, "--min-support", 0.9, "-o", tmp_path / "a.png")
     assert (status, (tmp_path / "a.png").exists()) == (2, False)
     assert "no rule" in err
+
+
+@pytest.fixture
+def shop(tmp_path):
+    path = tmp_path / "tienda.rules"
+    rules = 'CESTA SI "Café molido" Y Leche ENTONCES Azúcar SI "Aceite 1,5 L" ENTONCES Pan'
+    path.write_text(rules, encoding="utf-8")
+    return path
+
+
+@pytest.mark.parametrize(
+    "words", [["cafe molido", "leche"], ["cafe molido,leche"], ["Leche,", "Café molido"]]
+)
+def test_spaces_or_commas_separate_the_items_of_a_basket(cli, shop, words):
+    status, out, err = cli("recommend", shop, *words, "--format", "json")
+    assert (status, [row["item"] for row in json.loads(out)], err) == (0, ["Azúcar"], "")
+    assert json.loads(cli("run", shop, *words, "--format", "json")[1])[0]["Azúcar"] is True
+
+
+def test_a_comma_in_the_name_of_an_item_stays(cli, shop):
+    assert cli("recommend", shop, "aceite 1,5 l")[1].splitlines()[1].startswith("Pan,")
+    assert json.loads(cli("run", shop, "aceite 1,5 l", "--format", "json")[1])[0]["Pan"] is True
+
+
+def test_one_word_of_a_name_is_answered_with_the_whole(cli, shop):
+    assert "no rule names cafe; did you mean Café molido?" in cli("recommend", shop, "cafe")[2]
+
+
+def test_a_file_is_not_taken_for_an_item(cli, shop):
+    status, _, err = cli("recommend", shop, BASKETS)
+    assert (status, "names a data file" in err) == (2, True)
+    assert cli("run", shop, "nowhere.csv")[0] == 2
+
+
+@pytest.mark.parametrize("what", [[], ["--itemsets"]])
+def test_ignored_columns_are_as_if_absent(cli, tmp_path, what):
+    pl.read_csv("rulesets/jugar.csv").drop("humedad", "ambiente").write_csv(tmp_path / "less.csv")
+    ignoring = cli("mine", "rulesets/jugar.csv", "--min-count", 1, "--ignore", "Humedad,ambiente", *what)[1]
+    assert ignoring == cli("mine", tmp_path / "less.csv", "--min-count", 1, *what)[1]
+    assert len(ignoring.splitlines()) > 2
+
+
+def test_finding_nothing_says_what_to_try(cli):
+    assert "lower the minimums" in cli("mine", BASKETS, "--min-support", 1)[2]
