@@ -36,8 +36,8 @@ def run() -> Iterator[Figures]:
     rows.append(["Target", "≥ 89.1", "", "≥ 87.6", "", "", "", *[f"≥ {means[5] - 3:.2f}"] * 2, "≤ 20"])
     method = (
         "Percent right in 10-fold cross-validation with default settings; statistics and k are fitted "
-        "inside each fold. After DROP3, 3-NN measures with the sampler's `distance_`, or with one "
-        "refitted on the kept rows."
+        "inside each fold. After DROP3, 3-NN measures with the sampler's distance, as it does in a pipeline, or "
+        "with one refitted on the kept rows, as it does from a reduced file."
     )
     yield Figures("Accuracy of neighbours", method, _HEADER, rows)
 
@@ -50,7 +50,7 @@ def _fold(job: tuple[str, int]) -> list[float]:
     whole, reduced = (X[train], y[train]), sampler.fit_resample(X[train], y[train])
     models = [
         *(model.fit(*whole) for model in (KNN(), Rise(), Rise(strict=True), KNN(3))),
-        *(KNN(3, metric=metric).fit(*reduced) for metric in (sampler.distance_, "hvdm")),
+        *(KNN(3).fit(rows, reduced[1]) for rows in (reduced[0], reduced[0].clone())),
     ]
     right = [np.count_nonzero(model.predict(X[test]) == y[test].to_numpy()) / len(y) for model in models]
     return [*right, len(sampler.sample_indices_) / len(train) / _FOLDS]

@@ -23,6 +23,7 @@ from ruleengine.learn.targets import encode_labels
 from ruleengine.neighbors.base import ExampleEstimator, leading
 from ruleengine.neighbors.condensing import ib2
 from ruleengine.neighbors.examples import Examples
+from ruleengine.neighbors.provenance import KeptColumns, KeptList, remember
 from ruleengine.neighbors.reduction import Reducer, Reduction
 
 
@@ -56,7 +57,10 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The kept rows and their labels, unchanged and in order. A row with no label is never kept."""
         kept = self.fit(X, y).sample_indices_
-        return _rows_at(X, kept), _rows_at(y, kept)
+        X_kept = _rows_at(X, kept)
+        if len(kept):
+            remember(X_kept, self.distance_)
+        return X_kept, _rows_at(y, kept)
 
     def to_ruleset(self, language: Language = "es") -> ast.RuleSet:
         """The kept rows as rules, of which the nearest decides."""
@@ -68,9 +72,9 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
 
 def _rows_at(data: Any, rows: Integers) -> Any:
     if isinstance(data, Mapping):
-        return {name: _rows_at(column, rows) for name, column in data.items()}
+        return KeptColumns({name: _rows_at(column, rows) for name, column in data.items()})
     if isinstance(data, list | tuple | range):
-        return [data[row] for row in rows.tolist()]
+        return KeptList(data[row] for row in rows.tolist())
     if isinstance(data, pl.LazyFrame | pl.DataFrame | pl.Series):
         return (data.collect() if isinstance(data, pl.LazyFrame) else data)[rows]
     return _safe_indexing(data if hasattr(data, "__getitem__") else np.asarray(data), rows)

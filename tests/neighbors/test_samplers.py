@@ -1,6 +1,7 @@
 from itertools import combinations
 
 import numpy as np
+import polars as pl
 import pytest
 from imblearn.pipeline import make_pipeline
 from imblearn.under_sampling import EditedNearestNeighbours
@@ -164,3 +165,17 @@ def test_kept_rows_as_rules_are_one_nearest_neighbour(metric, texts):
     rules = ruleengine.parse(str(sampler.to_ruleset()))
     assert len(rules) == len(sampler.sample_indices_)
     assert ruleengine.Engine(rules).run_table(new)["clase"].to_list() == model.predict(new).tolist()
+
+
+@pytest.mark.parametrize("form", [pl.DataFrame.clone, pl.DataFrame.to_pandas, pl.DataFrame.rows])
+def test_knn_measures_kept_rows_as_the_sampler_did(form):
+    X, y = pl.DataFrame({"colour": list("aaaabbbbcccc"), "size": range(12)}), list("xxxyxyyyyyyy")
+    sampler = CNN()
+    kept, labels = sampler.fit_resample(form(X), y)
+    whole = np.asarray(sampler.distance_.pairwise(form(X), kept)).min(axis=1)
+
+    def nearest(rows):
+        return KNN(1).fit(rows, labels).kneighbors(form(X))[0][:, 0]
+
+    assert nearest(kept) == pytest.approx(whole)
+    assert nearest(form(X[sampler.sample_indices_])) != pytest.approx(whole)
