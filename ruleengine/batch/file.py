@@ -87,7 +87,7 @@ class DecidedFile:
         as_written = format in TEXT_FORMATS
         with progress.task("Writing", self.rows) as advance:
             for chunk, decisions in self._again():
-                cells = chunk.cells if as_written else self.reader.with_plain_numbers(chunk.cells)
+                cells = chunk.cells if as_written else self.reader.with_types(chunk)
                 observed = [
                     self._observed(chunk, name, decisions[attribute], format, dialect).alias(name)
                     for name, attribute in columns.observed.items()

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
     target = "" if arguments.no_target else options.target_column(arguments, loaded.frame.columns)
     table = build_table(targets.without_ignored(loaded.frame, arguments, target).drop(target, strict=False))
     whole = impute(distance.space_for(table, None), table, table, count)
-    written = written_with(loaded, table, whole)
+    written = written_with(loaded.for_format(output.chosen_format(arguments)), table, whole)
     output.write_table(written, arguments, written.columns, loaded.dialect)
     before, after = (np.array([column.missing.sum() for column in part.columns]) for part in (table, whole))
     output.note(f"cells filled: {(before - after).sum()}; columns changed: {(before > after).sum()}")

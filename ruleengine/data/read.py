@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
 from ruleengine.data.reader import Kinds, Reader
+from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.data.source import Origin, Source
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 
@@ -49,6 +50,12 @@ class Loaded:
     @property
     def dialect(self) -> Dialect | None:
         return self.reader.dialect
+
+    def for_format(self, format: str) -> Loaded:
+        """With numbers and dates in place of their written cells, if these go to a format that has types."""
+        if format in TEXT_FORMATS:
+            return self
+        return replace(self, written=self.reader.with_types(Chunk(self.written, range(self.written.height))))
 
     def place(self, row: int) -> str:
         """Where the user finds the row with this index."""

@@ -38,6 +38,8 @@ class Survey:
     # Every cell is a number as a program writes it.
     plain: bool = True
     whole: bool = True
+    # Some cell holds more than its value does: a leading zero, many digits or a time of day.
+    lossy: bool = False
     # The decimal marks and date orders that some cell proves, and the first cell that could be either.
     conventions: set[str] = field(default_factory=set)
     two_ways: Example | None = None
@@ -104,6 +106,7 @@ class Survey:
         if self.whole:
             self.whole = not found["two_ways"] and ((values % 1 == 0) & (values.abs() <= 2**53)).all()
         if found["code"]:
+            self.lossy = True
             self.possible.discard(Kind.NUMBER)
         if found["two_ways"] and self.two_ways is None:
             self.two_ways = _first(cells.str.contains(numbers.TWO_WAYS), cells, positions)
@@ -117,6 +120,7 @@ class Survey:
             self.possible.discard(Kind.DATE)
             return
         days, readings = distinct_dates(cells, self.date_format)
+        self.lossy = self.lossy or not days.equals(cells)
         for text, (day_first, month_first) in readings.items():
             if not day_first and not month_first:
                 self.possible.discard(Kind.DATE)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import openpyxl
@@ -243,3 +244,13 @@ def test_a_closed_pipe_ends_quietly(run):
         process.stdout.read(10)
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 128 + signal.SIGPIPE)
+
+
+def test_a_typed_result_holds_the_values_that_the_rules_read(run):
+    rules = "SI cuota > 50 AND cp > 0 AND alta > 2020-01-01 AND visto > 2020-01-01 ENTONCES riesgo es alto"
+    data = "cuota;cp;alta;visto\n73,33;08001;31/01/2024;2024-01-31 10:30\nN/A;28004;01/02/2024;2024-02-01\n"
+    assert run("d.csv", "-o", "out.parquet", rules=rules, data=data)[0] == 0
+    assert pl.read_parquet("out.parquet")[:, :4].rows() == [
+        (73.33, "08001", date(2024, 1, 31), "2024-01-31 10:30"),
+        (None, "28004", date(2024, 2, 1), "2024-02-01"),
+    ]

@@ -192,7 +192,7 @@ def test_a_format_that_pads_with_zeros_keeps_them():
 )
 def test_thousands_points_in_a_sheets_text_are_not_taken_for_decimals(texts, meant):
     book = workbook(s=[["text", "real"], [texts[0], 1.125], [texts[1], 2.375]])
-    with pytest.raises(RuleError, match="row 2: .* in column text could be"):
+    with pytest.raises(RuleError, match=r"row 2: .* in column text could be"):
         read(book, "t.xlsx")
     assert columns(book, "t.xlsx", decimal=",") == {"text": meant, "real": [1.125, 2.375]}
 
@@ -213,6 +213,13 @@ def test_a_row_with_one_unit_is_refused():
 )
 def test_json_lines_may_bring_a_key_or_a_type_late(last, expected):
     assert read('{"a": 1}\n' * 1000 + last, "t.jsonl").frame.row(-1, named=True) == expected
+
+
+def test_a_decimal_comma_does_not_split_a_yaml_value():
+    with pytest.raises(RuleError, match="line 2: 2,5 has a comma between digits"):
+        read("- {peso: 1}\n- {peso: 2,5, n: 1}", "t.yaml")
+    assert columns("- {a: 2, 5: 1,b: 3}", "t.yaml") == {"a": [2], "5": [1], "b": [3]}
+    assert columns("- peso: 2,5", "t.yaml") == {"peso": [2.5]}
 
 
 def test_several_sheets_need_a_choice():

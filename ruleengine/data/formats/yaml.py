@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any
@@ -17,6 +18,7 @@ from ruleengine.language.diagnostics import RuleError
 
 MAX_ALIASED_VALUES = 1_000_000
 
+_AFTER_A_COMMA = re.compile(r"[0-9][0-9.]* ?[%€$£]?")
 _NULLS = ("", "~", "null", "Null", "NULL", ".nan", ".NaN")
 
 
@@ -75,14 +77,30 @@ class _Builder:
         elif depth > MAX_NESTING:
             raise too_deep(self._place(event))
         else:
-            node = []
+            node, previous = [], None
             while not isinstance(inner := next(self._events), yaml.CollectionEndEvent):
-                node.append(self._node(inner, depth + 1))
+                if event.flow_style and isinstance(event, yaml.MappingStartEvent):
+                    self._refuse_split_number(previous, inner)
+                node.append(self._node(previous := inner, depth + 1))
             if isinstance(event, yaml.MappingStartEvent):
                 node = self._mapping(node[::2], node[1::2], event)
         if event.anchor:
             self._anchors[event.anchor] = node, self._values - before
         return node
+
+    def _refuse_split_number(self, left: Any, right: Any) -> None:
+        """YAML reads `{peso: 2,5}` as a peso of 2 and a key 5."""
+        if (
+            all(isinstance(event, yaml.ScalarEvent) and not event.style for event in (left, right))
+            and right.start_mark.index == left.end_mark.index + 1
+            and left.value[-1:].isdigit()
+            and _AFTER_A_COMMA.fullmatch(right.value)
+        ):
+            raise RuleError(
+                f"{left.value},{right.value} has a comma between digits, which ends a value inside braces",
+                place=self._place(left),
+                hint="write a decimal point and no thousands marks, or a space after the comma if a key follows",
+            )
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
