@@ -16,7 +16,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import with_figures
-from ruleengine.learn.problem import Problem, is_quantity, weigh_classes
+from ruleengine.learn.problem import Problem, is_quantity, weigh_classes, without_serial_numbers
 
 Class = TypeVar("Class", bound=type)
 
@@ -60,6 +60,7 @@ class Learner:
     def learn(self, problem: Problem) -> ast.RuleSet:
         """The finished ruleset. Class weights steer the search; figures count only the rows' own weights."""
         check_options(self)
+        problem = without_serial_numbers(problem)
         induced = self._induce(weigh_classes(problem, self.class_weight))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
         rules = with_figures(draft.rules, problem, self.language, strategy_of(draft) is ast.Strategy.ORDER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,9 @@ from ruleengine.learn.conditions import Conditions, literal
 # A column of whole numbers with more values than this is taken for a quantity.
 MOST_NUMBERED_CLASSES = 20
 FEWEST_IDENTIFIED_ROWS = 12
+# Words in a column's name: the first can only mean an identifier, and the others may also count things.
+_NAMING_WORDS = {"id", "identificador", "identifier", "cod", "codigo", "code"}
+_NUMBERING_WORDS = {"n", "no", "nº", "nr", "nro", "num", "numero", "number", "index", "indice"}
 
 
 @dataclass(frozen=True)
@@ -153,6 +157,28 @@ def is_identifier(column: Column) -> bool:
         return False
     uses = np.bincount(column.values + 1)[1:]
     return bool(np.count_nonzero(uses == 1) >= max(FEWEST_IDENTIFIED_ROWS, 0.95 * len(column.values)))
+
+
+def is_serial_number(column: Column) -> bool:
+    """Whether a column is named like an identifier, and holds whole numbers that never repeat."""
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", column.name)
+    words = set(re.findall(r"[^\W_]+", fold(spaced)))
+    if column.kind not in (Kind.NUMBER, Kind.INTEGER) or not words & (_NAMING_WORDS | _NUMBERING_WORDS):
+        return False
+    values = column.values[~column.missing]
+    if len(values) < FEWEST_IDENTIFIED_ROWS or (values % 1).any() or len(np.unique(values)) < len(values):
+        return False
+    # A count of things that never repeats is spread out; half of a numbering, as in a fold, is still dense.
+    return bool(words & _NAMING_WORDS or np.ptp(values) < 2.5 * len(values))
+
+
+def without_serial_numbers(problem: Problem) -> Problem:
+    """New rows get new numbers, so a rule on one would misjudge them. A table's only column stays."""
+    table = problem.table
+    kept = tuple(column for column in table.columns if not is_serial_number(column))
+    if len(kept) == len(table.columns) or all(column.missing.all() for column in kept):
+        return problem
+    return replace(problem, table=replace(table, columns=kept))
 
 
 def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | None) -> Problem:

@@ -9,7 +9,7 @@ import numpy as np
 from ruleengine.data.table import Column
 from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
-from ruleengine.learn.problem import FEWEST_IDENTIFIED_ROWS, Problem, is_identifier
+from ruleengine.learn.problem import FEWEST_IDENTIFIED_ROWS, Problem, is_identifier, without_serial_numbers
 
 # A column that fails to give the target away on this many rows needs no further look.
 _SCREENED_ROWS = 2000
@@ -18,8 +18,11 @@ _SCREENED_ROWS = 2000
 def column_notes(problem: Problem) -> Iterator[str]:
     """A note for each column that names the rows, or that alone tells the target."""
     screen = problem.take(np.arange(0, problem.table.rows, 1 + problem.table.rows // _SCREENED_ROWS))
+    used = without_serial_numbers(problem).table.names
     for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
-        if is_identifier(column) or (_is_serial(sample) and _is_serial(column, dense=True)):
+        if column.name not in used:
+            yield f"{column.name} looks like an identifier, so no rule tests it"
+        elif is_identifier(column) or (_is_serial(sample) and _is_serial(column, dense=True)):
             yield f"{column.name} looks like an identifier; --ignore leaves it out"
         elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
             yield (

@@ -115,3 +115,16 @@ def test_a_few_whole_numbers_are_classes_to_a_classifier(cli, tmp_path):
     path = tmp_path / "notas.csv"
     path.write_text("letra,nota\na,10\nb,2\nc,1\n")
     assert "SI letra es a ENTONCES nota = 10" in cli("learn", path, "--algorithm", "prism")[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "tested"),
+    [("Nº cliente", 1, False), ("CustomerID", 97, False), ("Nº habitantes", 97, True), ("edad", 1, True)],
+)
+@pytest.mark.parametrize("algorithm", ["oner", "prism"])
+def test_no_rule_rests_on_a_serial_number(cli, tmp_path, name, step, tested, algorithm):
+    rows = (f"{20 + n * step},{'ab'[n % 2]},{'sí' if n < 15 else 'no'}" for n in range(30))
+    path = tmp_path / "clientes.csv"
+    path.write_text("\n".join([f"{name},zona,baja", *rows]), encoding="utf-8")
+    status, out, err = cli("learn", path, "--algorithm", algorithm)
+    assert (status, name in out, "so no rule tests it" in err) == (0, tested, not tested)
