@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="folds for the accuracy report; 0 for none (default: 10)",
     )
     parser.add_argument(
-        "--rules", action="store_true", help="write the kept rows as rules; -o FILE.rules does too"
+        "--ruleset", action="store_true", help="write the kept rows as rules; -o FILE.rules does too"
     )
     options.add_language_option(parser)
     options.add_output_options(parser)
@@ -33,7 +33,7 @@ def run(arguments: Namespace) -> int:
     from ruleengine.neighbors.reduction import make_reducer, validate_reducer
 
     output.refuse_overwriting([arguments.output], [arguments.data])
-    as_rules = arguments.rules or extension(arguments.output or "") == ".rules"
+    as_rules = arguments.ruleset or extension(arguments.output or "") == ".rules"
     if not as_rules:
         output.chosen_format(arguments)
     distance = Distance(arguments.metric or ("svdm" if as_rules else "hvdm"))

@@ -163,3 +163,8 @@ def test_ignored_columns_are_as_if_absent(cli, tmp_path, what):
 
 def test_finding_nothing_says_what_to_try(cli):
     assert "lower the minimums" in cli("mine", BASKETS, "--min-support", 1)[2]
+
+
+@pytest.mark.parametrize("words", [["mine", "--min-count", 4], ["reduce", "--folds", 0]])
+def test_one_option_asks_either_verb_for_a_ruleset(cli, words):
+    assert len(ruleengine.parse(cli(*words, "rulesets/jugar.csv", "--ruleset")[1])) > 1
