@@ -131,13 +131,14 @@ def _flat_records(block: bytes, schema: pl.Schema | None, name: str) -> pl.DataF
     if not matches(block, _FLAT_LINES) or matches(block, r"\\u[dD]"):
         return None
     text = pl.Series([block]).cast(pl.String).str
-    values = text.count_matches('":', literal=True)[0] - text.count_matches('": ?null')[0]
+    nulls = text.count_matches('": *null')[0]
+    values = text.count_matches('":', literal=True)[0] - nulls
     # The first records mostly tell every key and type, and far sooner than all of them do.
     with suppress(pl.exceptions.PolarsError):
         sampled = pl.scan_ndjson(block, infer_schema_length=_RECORDS_SAMPLED).collect_schema()
         _check_size(len(sampled), block.count(b"\n"), name)
         cells = pl.read_ndjson(block, schema=sampled)
-        if _value_count(cells) == values and _keys(block, before="null") <= set(sampled):
+        if _value_count(cells) == values and (not nulls or _keys(block, before="null") <= set(sampled)):
             return cells
     _check_size(len(_keys(block)), block.count(b"\n"), name)
     try:
