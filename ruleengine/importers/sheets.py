@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import io
-import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from defusedxml.ElementTree import ParseError, fromstring
+from defusedxml.ElementTree import ParseError
 
 from ruleengine.data.document import RawRow
+from ruleengine.data.formats.excel_parts import column_number, sheet_parts
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import iter_rows
 from ruleengine.data.source import Source
@@ -72,11 +72,8 @@ def _worksheets(source: Source) -> Iterator[tuple[str, bytes]]:
     content = source.unpacked()
     try:
         with zipfile.ZipFile(io.BytesIO(content) if isinstance(content, bytes) else content) as archive:
-            links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            paths = {link.get("Id"): link.get("Target", "") for link in links}
-            for sheet in fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
-                link = next((value for key, value in sheet.items() if key.endswith("}id")), "")
-                yield sheet.get("name", ""), archive.read(posixpath.join("xl", paths[link]).lstrip("/"))
+            for name, part in sheet_parts(archive).items():
+                yield name, archive.read(part)
     except (zipfile.BadZipFile, KeyError, ParseError, ValueError):
         message = "the merged cells of this kind of workbook cannot be read"
         raise RuleError(message, place=source.name, hint="save it as .xlsx") from None
@@ -91,21 +88,17 @@ def _refuse_errors(sheet: Sheet, markup: bytes) -> None:
         )
 
 
-def _column(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
 def _fill_merged(sheet: Sheet, markup: bytes, width: int) -> None:
     """Copies a cell down its range, and across it where its row holds more than a title."""
     rows = dict(sheet.rows)
-    first = min(map(_column, {letters for letters, _ in _FILLED.findall(markup)}), default=1)
+    first = min(map(column_number, {letters for letters, _ in _FILLED.findall(markup)}), default=1)
     titles = {number for number, cells in sheet.rows if sum(map(bool, cells)) == 1}
     budget = MAX_CELLS
     for left, top, right, bottom in _MERGED.findall(markup):
-        start, row = _column(left) - first, int(top)
+        start, row = column_number(left) - first, int(top)
         if row not in rows or not 0 <= start < width:
             continue
-        stop = start + 1 if row in titles else min(_column(right) - first + 1, width)
+        stop = start + 1 if row in titles else min(column_number(right) - first + 1, width)
         numbers = range(row, min(int(bottom), sheet.rows[-1][0]) + 1)
         budget -= len(numbers) * max(stop - start, 1)
         if budget < 0:
