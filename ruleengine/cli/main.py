@@ -5,13 +5,13 @@ A verb's module has `add_arguments(parser)` and `run(arguments) -> int`. Only th
 
 from __future__ import annotations
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from ruleengine import progress
+from ruleengine.cli.parser import Parser
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
 VERBS = {
@@ -88,7 +88,7 @@ def _dispatch(words: list[str]) -> int:
             f"there is no command {verb}", hint=did_you_mean(verb, VERBS) or "see ruleengine --help"
         )
     module = import_module(f"ruleengine.cli.{'import_' if verb == 'import' else verb}")
-    parser = argparse.ArgumentParser(f"ruleengine {verb}", description=VERBS[verb], allow_abbrev=False)
+    parser = Parser(verb, VERBS[verb])
     module.add_arguments(parser)
     arguments = parser.parse_intermixed_args(words[1:])
     from ruleengine.cli.progress_bar import progress_bar

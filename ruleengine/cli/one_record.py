@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def facts(engine: Engine, arguments: Namespace) -> dict[str, Any]:
     reading = options.reading_options(arguments)
+    arguments.data = options.with_items_as_facts(arguments.data, engine.plan)
     if options.are_facts(arguments.data):
         if arguments.row is not None:
             raise RuleError("--row goes with a data file")

@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ruleengine.cli.output import refuse_overwriting, write_text
+from ruleengine.cli.parser import Parser
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
 KINDS = {
@@ -42,9 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     kind, words = _kind_and_rest(words)
 
     module = import_module(f"ruleengine.cli.plots.{kind.replace('-', '_')}")
-    parser = argparse.ArgumentParser(
-        f"ruleengine plot {kind}", description=f"draw {KINDS[kind]}", allow_abbrev=False
-    )
+    parser = Parser(f"plot {kind}", f"draw {KINDS[kind]}")
     module.add_arguments(parser)
     has_text = hasattr(module, "describe")
     files = "a .png, .svg or .pdf file" + (", or .txt (default: text on standard output)" if has_text else "")

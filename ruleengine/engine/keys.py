@@ -40,6 +40,9 @@ def match_keys(plan: Plan, keys: Sequence[Key], every_column: bool = False) -> d
             )
         else:
             matched[key], key_of[attribute.slot] = attribute, key
+    if plan.basket and every_column and plan.attributes and not matched:
+        hint = "give a column for each item, or use --allow-missing (allow_missing=True in Python)"
+        faults.append(Diagnostic("no column of the table is an item of these rules", hint=hint))
     if not plan.basket:
         faults += _ambiguous_words(plan, unused)
         faults += _absent_inputs(plan, [a for a in plan.inputs if a.slot not in key_of], unused, every_column)

@@ -107,11 +107,22 @@ class Builder(ConditionBuilder):
         return int(number.value)
 
     def conclude_is(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
-        return ast.Conclusion(attribute, self.after_is(value), place=self.since_node(attribute))
+        return ast.Conclusion(attribute, self._whole(self.after_is(value)), place=self.since_node(attribute))
 
     def conclude_equal(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
-        value = self.value_or_expression(value)
+        value = self._whole(self.value_or_expression(value))
         return ast.Conclusion(attribute, value, "=", place=self.since_node(attribute))
+
+    def _whole(self, value: ast.Expression) -> ast.Expression:
+        """Leading zeros may be those of a code, which a concluded number would lose."""
+        if isinstance(value, ast.Number) and value.place:
+            digits = self.source.text[value.place.start : value.place.end]
+            if len(digits) > 1 and digits[0] == "0" and digits.isdecimal():
+                hint = (
+                    f'write "{digits}" for a code, which keeps its zeros, or {value.value:.0f} for a number'
+                )
+                self.fault(f"{digits} could be a code or a number", value.place, hint)
+        return value
 
     def conclude_true(self, attribute: ast.Attribute) -> ast.Conclusion:
         place = attribute.place

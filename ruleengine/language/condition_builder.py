@@ -92,7 +92,7 @@ class ConditionBuilder:
         text = self.texts[token]
         value = self._numbers.get(text)
         if value is None:
-            value = self.read(literals.read_amount, token)
+            value = self.read(literals.read_number, token)
             if literals.looks_like_thousands(text):
                 self.like_thousands.append(token)
             elif value is not None:

@@ -27,8 +27,6 @@ def read_ruleset(
         files_read.append(real)
     _refuse_data(path, "the rules come first, then the data")
     text = unsaved[real] if unsaved and real in unsaved else read_rule_text(path)
-    if not text.strip():
-        raise RuleError("it is empty, so there are no rules in it", place=str(path))
     form = STORED_FORMS.get(path.suffix.lower())
     if form is None:
         return parse_ruleset(text, str(path), path.parent, unsaved=unsaved, files_read=files_read)

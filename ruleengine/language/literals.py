@@ -91,17 +91,6 @@ def read_number(token: str) -> float:
     return number
 
 
-def read_amount(token: str) -> float:
-    """A number in a rule, where leading zeros may be those of a code, which a number would lose."""
-    number = read_number(token)
-    if token[0] == "0" and len(token) > 1 and token.isdigit():
-        raise RuleError(
-            f"{token} could be a code or a number",
-            hint=f'write "{token}" for a code, which keeps its zeros, or {int(token)} for a number',
-        )
-    return number
-
-
 def _bad_number(token: str) -> RuleError:
     if not re.fullmatch("[0-9.,]+", token):
         return RuleError(

@@ -52,6 +52,8 @@ def check_declarations(scope: Scope) -> None:
         for node in choice.attributes:
             if scope.attribute(node).slot not in scope.conclusions:
                 others = (name for name in concluded if scope.attributes[name].slot not in scope.strategies)
+                # A longer name that has this one among its words is no slip of it.
+                others = (name for name in others if fold(node.name) not in fold(name).split())
                 if hint := did_you_mean(node.name, others):
                     scope.fault(f"no rule concludes {node.name}", node.place, hint)
 

@@ -48,7 +48,8 @@ def test_a_missing_file_a_folder_and_an_empty_file_are_named(cli, command):
     for name in files_of(command):
         Path(f"folder-{name}").mkdir()
         Path(f"empty-{name}").touch()
-        for bad in (f"missing-{name}", f"folder-{name}", f"empty-{name}"):
+        # An empty rule file is an empty ruleset.
+        for bad in (f"missing-{name}", f"folder-{name}", *[f"empty-{name}"] * (not name.endswith(".rules"))):
             status, out, err = cli(*command.replace(name, bad).split())
             assert (status, out) == (2, "")
             assert err.startswith(f"error: {bad}: ")

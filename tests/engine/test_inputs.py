@@ -133,3 +133,8 @@ def test_a_basket_is_a_list_or_a_row_of_booleans():
     expected = {"galletas": True, "Cake": True}
     assert Engine(ruleengine.parse(BASKET)).run(["PAN", "pan", "leche", "Coke"]).conclusions == expected
     assert decide(BASKET, {"pan": 1, "PAN": 0, "leche": True, "galletas": False, "café": None}) == expected
+
+
+def test_a_table_with_no_item_at_all_is_refused():
+    with pytest.raises(RuleError, match="no column of the table is an item"):
+        Engine(ruleengine.parse(BASKET)).run_table({"pedido": [1], "artículo": ["pan"]})

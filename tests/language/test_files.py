@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+import ruleengine
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
 from ruleengine.language.parser import MAX_INCLUDE_DEPTH, parse_ruleset
@@ -96,3 +97,8 @@ def test_saving_and_loading(tmp_path, name):
     rules.save(tmp_path / name)
     assert read_ruleset(tmp_path / name) == rules
     assert ("ENTONCES" in (tmp_path / name).read_text(encoding="utf-8")) == (name == "a.rules")
+
+
+def test_a_saved_empty_ruleset_opens(tmp_path):
+    ruleengine.parse("").save(tmp_path / "none.rules")
+    assert len(ruleengine.load(tmp_path / "none.rules")) == 0

@@ -47,7 +47,6 @@ def faults(text):
         ("SIEMPRE b = ›3.125", "3.1250"),
         ("SIEMPRE b = min(a * ›0,15, 50)", "write 0.15"),
         ("SI a ENTONCES oficina es ›007", 'write "007" for a code, which keeps its zeros, or 7'),
-        ("SI cp EN (28004, ›08001) ENTONCES b", 'write "08001" for a code'),
         ("SIEMPRE b = redondear(a›; 2)", "separate values with commas"),
         ("SIEMPRE b = (a + 1)›;", "rules need no mark between them"),
         ("SIEMPRE total = precio ›x 1.21", "write * to multiply"),
