@@ -84,14 +84,20 @@ def clips_rules(rules: list[Rule]) -> Decide:
     return decide
 
 
+def sql_case(rules: list[Rule]) -> str:
+    """The `CASE` that a person would write for one attribute: it neither folds text nor minds missing values."""
+    *ordinary, default = rules
+    conditions = (
+        " AND ".join(f"{name} {relation} {value!r}" for name, relation, value in r.tests) for r in ordinary
+    )
+    arms = (
+        f"WHEN {condition} THEN '{rule.value}'" for condition, rule in zip(conditions, ordinary, strict=True)
+    )
+    return f"CASE {' '.join(arms)} ELSE '{default.value}' END"
+
+
 def sql_query(rules: list[Rule], table: str) -> str:
     query, attributes = table, by_attribute(rules)
-    for attribute, (*ordinary, default) in attributes.items():
-        branches = (
-            f"WHEN {' AND '.join(f'{name} {relation} {value!r}' for name, relation, value in rule.tests)} THEN '{rule.value}'"
-            for rule in ordinary
-        )
-        query = (
-            f"(SELECT *, CASE {' '.join(branches)} ELSE '{default.value}' END AS {attribute} FROM {query})"
-        )
+    for attribute, own in attributes.items():
+        query = f"(SELECT *, {sql_case(own)} AS {attribute} FROM {query})"
     return f"SELECT {', '.join(attributes)} FROM {query}"

@@ -49,7 +49,8 @@ def policy(rules: int, tests: str = "plain") -> str:
                 f"(calls = {chance.randrange(6)} OR tenure > {chance.randrange(9, 30)} OR channel is web)"
                 for _ in range(3)
             ]
-            return f"(age = {age} OR income BETWEEN {income} AND {income + 200}) AND region is {region} AND {' AND '.join(either)}"
+            rare = f"(age = {age} OR income BETWEEN {income} AND {income + 200})"
+            return " AND ".join([rare, f"region is {region}", *either])
         if tests == "arithmetic":
             return f"region is {region} AND abs(income / age - {income / age:.1f}) + calls * {chance.randrange(1, 9)} < 9"
         return f"age BETWEEN {age} AND {age + 2} AND region is {region} AND income > {income}"

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 import ruleengine
 from benchmarks import workloads
+from benchmarks.engine_peers import sql_case
 from benchmarks.harness import PUBLIC_DATA, Figures, duration, race, times
 from ruleengine import spark as on_spark
 from ruleengine.threads import thread_count
@@ -45,15 +46,6 @@ def cached(spark: Any, table: pa.Table) -> Any:
     return frame
 
 
-def case(rules: list[workloads.Rule]) -> str:
-    """The `CASE` that a person would write: it neither folds text nor minds missing values."""
-    arms = (
-        f"WHEN {' AND '.join(f'{name} {relation} {value!r}' for name, relation, value in rule.tests)} THEN '{rule.value}'"
-        for rule in rules[:-1]
-    )
-    return f"CASE {' '.join(arms)} ELSE '{rules[-1].value}' END"
-
-
 def deciding(spark: Any, rows: int = ROWS) -> Figures:
     frame = cached(spark, workloads.table(rows).to_arrow())
 
@@ -64,7 +56,7 @@ def deciding(spark: Any, rows: int = ROWS) -> Figures:
     for count, target in ((100, "none"), (1000, "2×")):
         listed = workloads.first_match(count)
         ours = partial(on_spark.run, ruleengine.parse(workloads.rule_text(listed)), frame)
-        theirs = partial(frame.selectExpr, "*", f"{case(listed)} AS out")
+        theirs = partial(frame.selectExpr, "*", f"{sql_case(listed)} AS out")
         assert ours().toArrow()["out"].equals(theirs().toArrow()["out"])
         our_time, their_time = seconds(ours, 3), seconds(theirs, 3 if count < 1000 else 1)
         lines.append(

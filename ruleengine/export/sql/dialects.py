@@ -171,7 +171,8 @@ class Dialect:
         """A query for `columns` of the table `_table_row`, in which optional columns that it lacks are null."""
         nulls = ", ".join(f"NULL AS {name}" for name in optional)
         return (
-            f"SELECT\n{columns}\n  FROM (SELECT {self('row')} AS _table_row, *, 1 AS _join_key FROM {table} AS _table_row) AS _table"
+            f"SELECT\n{columns}"
+            f"\n  FROM (SELECT {self('row')} AS _table_row, *, 1 AS _join_key FROM {table} AS _table_row) AS _table"
             f"\n  NATURAL LEFT JOIN (SELECT 1 AS _join_key, {nulls} WHERE FALSE) AS _if_absent"
         )
 
