@@ -142,3 +142,21 @@ def test_an_engine_can_be_pickled_and_shared_between_threads():
         tables = list(pool.map(lambda age: engine.run_table({"edad": [age]})["prima"][0], [20, 40] * 20))
     assert (records, tables) == ([450, 300] * 500, [450, 300] * 20)
     assert pickle.loads(pickle.dumps(engine.run({"edad": 20}))).fired == ["R1", "R3"]
+
+
+def test_a_table_of_several_chunks_agrees_with_numpy():
+    chance = np.random.default_rng(0)
+    x, word = (
+        chance.integers(10, size=300_000),
+        np.array(["a", "b", "C", ""])[chance.integers(4, size=300_000)],
+    )
+    word[123_457] = "A"
+    engine = Engine(
+        ruleengine.parse(
+            "OPCIONAL w SI x < 2 ENTONCES r = 1 SI x < 7 Y w es a ENTONCES r = 2 SI w es c ENTONCES r = 3"
+        )
+    )
+    expected = np.select([x < 2, (x < 7) & np.isin(word, ["a", "A"]), word == "C"], [1, 2, 3], np.nan)
+    np.testing.assert_array_equal(
+        engine.run_table(pl.DataFrame({"x": x, "w": word}))["r"].to_numpy(), expected
+    )

@@ -16,7 +16,6 @@ import numpy as np
 
 from ruleengine.engine.table.bits import Array, Bits, pack, pack_rows, union, unpack
 from ruleengine.engine.table.chunk import Chunk
-from ruleengine.engine.table.comparisons import SCRATCH_BYTES
 from ruleengine.engine.table.formulas import compared
 from ruleengine.engine.table.leaves import Leaves, slot_of
 from ruleengine.engine.table.wiring import Gate, Wiring
@@ -24,6 +23,7 @@ from ruleengine.plan import model
 from ruleengine.plan.model import Branch
 
 USES_WORTH_SHARING = 4
+SCRATCH_BYTES = 1 << 21
 
 
 @dataclass(frozen=True)

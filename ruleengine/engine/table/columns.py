@@ -21,7 +21,7 @@ from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
 
 SAMPLED_ROWS = 2000
-ROWS_AT_ONCE = 1 << 16
+ROWS_AT_ONCE = 1 << 17
 _SEED = secrets.randbits(63)
 # Some rows, and the fault in any one of them.
 Faults = tuple[Array, Callable[[int], RuleError]]
@@ -42,7 +42,14 @@ def read_column(
     codes, converted, faults = _convert_distinct(series, attribute)
     book = Codebook(labels)
     recoded = [book.code((value or None) if basket else value) for value in converted]
-    return Cells(np.array(recoded, np.min_scalar_type(len(book.labels))).take(codes), book), faults
+    return Cells(_looked_up(np.array(recoded, np.min_scalar_type(len(book.labels))), codes), book), faults
+
+
+def _looked_up(table: Array, places: Array) -> Array:
+    if table.itemsize == places.itemsize == 1:
+        # NumPy would first widen every place to eight bytes.
+        return np.frombuffer(places.tobytes().translate(table.tobytes().ljust(256)), np.uint8)
+    return table.take(places)
 
 
 def apparent_kinds(series: pl.Series) -> set[Kind | None]:
@@ -68,7 +75,13 @@ def _as_numbers(series: pl.Series, attribute: Attribute) -> tuple[Array, Array]:
     low, high = attribute.bounds or (-np.inf, np.inf)
     # From 2^53 on, a whole number may have lost digits on its way to a float.
     limit = np.finfo(float).max if dtype.is_float() else 2.0**53 - 1
-    passes = (values >= max(low, -limit)) & (values <= min(high, limit))
+    low, high = max(low, -limit), min(high, limit)
+    if (
+        not (attribute.whole or attribute.closed)
+        and low <= values.min(initial=high) <= values.max(initial=low) <= high
+    ):
+        return values, np.empty(0, np.intp)
+    passes = (values >= low) & (values <= high)
     if attribute.whole and not dtype.is_integer():
         passes &= np.floor(values) == values
     if attribute.closed:
@@ -129,8 +142,9 @@ def _factorize_text(series: pl.Series) -> tuple[Array, list[Any]]:
     places[known_hashes >> shift] = np.arange(len(known))
     expected = known_hashes.take(places)
     codes, missed = np.empty(len(series), places.dtype), [np.empty(0, np.intp)]
+    every_hash = series.hash(_SEED).to_numpy()
     for start in range(0, len(series), ROWS_AT_ONCE):
-        hashes = series.slice(start, ROWS_AT_ONCE).hash(_SEED).to_numpy()
+        hashes = every_hash[start : start + ROWS_AT_ONCE]
         buckets = (hashes >> shift).view(np.intp)
         codes[start : start + len(hashes)] = places.take(buckets)
         missed.append(start + np.flatnonzero(expected.take(buckets) != hashes))

@@ -19,8 +19,8 @@ from ruleengine.plan.model import Relation
 WORTH_DIGITS = 40
 BUCKETS_PER_CUT = 32
 MOST_CUTS_IN_A_BUCKET = 4
-# Scratch space that stays within a core's cache.
-SCRATCH_BYTES = 1 << 19
+STRETCH_ROWS = 1 << 13
+FLAGS_AT_ONCE = 1 << 22
 
 
 class Comparisons:
@@ -65,10 +65,13 @@ class Comparisons:
 
 
 def _each(relation: Callable[..., Array], values: Array, constants: Array) -> Bits:
-    batch = max(1, SCRATCH_BYTES // len(values))
-    return np.concatenate(
-        [pack(relation(values, constants[at : at + batch, None])) for at in range(0, len(constants), batch)]
-    )
+    """A line for each constant. A stretch of the values meets every constant while it is still in the cache."""
+    stretches = values.reshape(-1, 1, STRETCH_ROWS if len(values) % STRETCH_ROWS == 0 else len(values))
+    batch = max(1, FLAGS_AT_ONCE // len(values))
+    parts = [
+        pack(relation(stretches, constants[at : at + batch, None])) for at in range(0, len(constants), batch)
+    ]
+    return np.concatenate([part.swapaxes(0, 1) for part in parts]).reshape(len(constants), -1)
 
 
 def _places_of_codes(codes: Array) -> Callable[[Array], Array]:

@@ -18,8 +18,8 @@ from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plan.model import Cycle, Given, Plan
 
-MOST_ROWS_AT_ONCE = 1 << 17
-WORKING_BITS = 1 << 28
+MOST_ROWS_AT_ONCE = 1 << 18
+WORKING_BITS = 1 << 29
 
 
 class TableProgram:
@@ -38,7 +38,9 @@ class TableProgram:
         self.labels = {slot: book.labels for slot, book in wiring.books.items()}
         self._lines = max((stage.lines for stage in self._stages), default=0)
         bits_per_row = max((stage.bits_per_row for stage in self._stages), default=1) + 32 * len(plan.slots)
-        self.rows_at_once = min(MOST_ROWS_AT_ONCE, max(1024, WORKING_BITS // bits_per_row // 64 * 64))
+        self.rows_at_once = min(
+            MOST_ROWS_AT_ONCE, 1 << max(10, (WORKING_BITS // bits_per_row).bit_length() - 1)
+        )
 
     def run(self, given: dict[int, Cells], rows: range, keeps: set[str]) -> Chunk:
         chunk = Chunk(self.plan, len(rows), self._lines, keeps)
