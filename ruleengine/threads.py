@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -29,3 +30,13 @@ def map_threads(
         return [work(job) for job in jobs]
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, jobs))
+
+
+def one_ahead(items: Iterator[Outcome]) -> Iterator[Outcome]:
+    """The same items. From the third on, each is made by another thread while the one before is in use."""
+    yield from islice(items, 1)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while made := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield made.pop()

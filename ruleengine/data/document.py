@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 import polars as pl
 
 from ruleengine.data.options import Dialect
+from ruleengine.threads import one_ahead
 
+CHUNKS_KEPT = 4
 MAX_COLUMNS = 100_000
 # Rows times columns, where a small file can stand for a large table.
 MAX_CELLS = 200_000_000
@@ -67,20 +68,18 @@ def matches(block: bytes, pattern: str) -> bool:
     return bool(pl.Series([block]).cast(pl.String).str.contains(pattern)[0])
 
 
-def kept_if_single(chunks: Callable[[], Iterator[Chunk]]) -> Callable[[], Iterator[Chunk]]:
-    """A file that fits in one chunk is parsed once, however often it is read."""
+def kept_if_small(chunks: Callable[[], Iterator[Chunk]]) -> Callable[[], Iterator[Chunk]]:
+    """A file of a few chunks is parsed once, however often it is read. A longer one is parsed a chunk ahead."""
     kept: list[Chunk] = []
 
     def read() -> Iterator[Chunk]:
         if kept:
             yield from kept
             return
-        rest = chunks()
-        first = list(islice(rest, 2))
-        if len(first) == 1:
-            kept[:] = first
-        while first:
-            yield first.pop(0)
-        yield from rest
+        seen: list[Chunk] = []
+        for count, chunk in enumerate(one_ahead(chunks()), 1):
+            seen = [*seen, chunk] if count <= CHUNKS_KEPT else []
+            yield chunk
+        kept[:] = seen
 
     return read

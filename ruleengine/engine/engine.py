@@ -52,7 +52,7 @@ class Engine:
 
     def run(self, facts: Any) -> Result:
         """Decides one record: a mapping, a dataclass, a pydantic model or, under `CESTA`, a list of items."""
-        facts = facts.copy() if facts.__class__ is dict else as_facts(facts, self._plan.basket)
+        facts = facts.copy() if type(facts) is dict else as_facts(facts, self._plan.basket)
         program = self._program.for_facts(facts) if self._plan.open_groups else self._program
         return Result(program, program.run(facts))
 

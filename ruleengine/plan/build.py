@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ruleengine.language import ast
+from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, traps
 from ruleengine.plan.graph import components
@@ -22,10 +23,11 @@ Part = TypeVar("Part", bound=model.Condition | model.Expression)
 
 def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
     """The ruleset's plan. `kinds` settles, by name, kinds that its use leaves open."""
-    if kinds:
-        return _Planner(rules, kinds).plan()
-    if "plan" not in rules.derived:
-        rules.derived["plan"] = _Planner(rules, {}).plan()
+    with collector_paused():
+        if kinds:
+            return _Planner(rules, kinds).plan()
+        if "plan" not in rules.derived:
+            rules.derived["plan"] = _Planner(rules, {}).plan()
     plan: Plan = rules.derived["plan"]
     return plan
 

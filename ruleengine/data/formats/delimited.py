@@ -13,7 +13,7 @@ from typing import IO
 import polars as pl
 
 from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER
-from ruleengine.data.document import Chunk, Document, RawRow, kept_if_single, matches
+from ruleengine.data.document import Chunk, Document, RawRow, kept_if_small, matches
 from ruleengine.data.frames import as_text
 from ruleengine.data.layout import ROWS_SAMPLED, Header, find_header, with_body_only
 from ruleengine.data.numbers import number_pattern
@@ -45,7 +45,7 @@ def read_delimited(source: Source, separator: str | None) -> Document:
         point_expected=separator == ",",
         may_hold_commas=cache(lambda: separator != "," or any(b'"' in block for block in source.blocks())),
     )
-    document.chunks = kept_if_single(with_body_only(document, header))
+    document.chunks = kept_if_small(with_body_only(document, header))
     return document
 
 

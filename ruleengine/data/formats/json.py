@@ -15,7 +15,7 @@ from ruleengine.data.document import (
     MAX_COLUMNS,
     Chunk,
     Document,
-    kept_if_single,
+    kept_if_small,
     matches,
     of_one_chunk,
 )
@@ -76,7 +76,7 @@ def document_of(data: Any, name: str) -> Document:
 def read_json_lines(source: Source) -> Document:
     """A first pass finds every key and its type, so that all chunks have the same columns."""
     flat_schemas: dict[int, pl.Schema] = {}
-    parsed = kept_if_single(lambda: _line_chunks(source, flat_schemas))
+    parsed = kept_if_small(lambda: _line_chunks(source, flat_schemas))
     types: dict[str, pl.DataType] = {}
     for chunk in parsed():
         for name, dtype in chunk.cells.schema.items():

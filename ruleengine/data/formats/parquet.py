@@ -12,7 +12,7 @@ from typing import IO, Any, cast
 
 import polars as pl
 
-from ruleengine.data.document import Chunk, Document, kept_if_single
+from ruleengine.data.document import Chunk, Document, kept_if_small
 from ruleengine.data.names import check_names
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
@@ -40,7 +40,7 @@ def read_parquet(source: Source) -> Document:
                 cells = scan().slice(start, step).collect()
             yield Chunk(cells, range(start + 1, start + 1 + cells.height))
 
-    return Document(source.name, "row", schema, kept_if_single(chunks), typed=True)
+    return Document(source.name, "row", schema, kept_if_small(chunks), typed=True)
 
 
 def write_parquet(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:

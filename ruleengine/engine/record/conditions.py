@@ -30,7 +30,7 @@ def formula(expression: Expression) -> Formula:
             value = work_out(values)
         except (ArithmeticError, ValueError, TypeError):  # A TypeError is arithmetic on a Lack.
             return None
-        return None if value.__class__ is Lack else value
+        return None if type(value) is Lack else value
 
     return value_or_none
 
@@ -72,7 +72,7 @@ def verdict(condition: Condition, slots: Sequence[Attribute]) -> Verdict:
 
     def test(values: Values) -> int:
         value = values[slot]
-        if value.__class__ is Lack:
+        if type(value) is Lack:
             return IN_DOUBT if value.state else FAILS
         return HOLDS if passes(value) else FAILS
 
@@ -119,7 +119,7 @@ def _known(known: model.Known) -> Verdict:
 
     def test(values: Values) -> int:
         value = values[slot]
-        if value.__class__ is Lack:
+        if type(value) is Lack:
             return IN_DOUBT if is_undecided(value) else if_unknown
         return if_unknown if value == () else if_known
 
@@ -140,7 +140,7 @@ def _compared(compare: model.Compare, slots: Sequence[Attribute]) -> Verdict:
     def test(values: Values) -> int:
         first, second = left(values), right(values)
         if first is None or second is None:
-            absent = any(values[slot].__class__ is Lack and not values[slot].state for slot in read)
+            absent = any(type(values[slot]) is Lack and not values[slot].state for slot in read)
             return FAILS if absent else IN_DOUBT
         return HOLDS if (relation(key(first), key(second)) if key else relation(first, second)) else FAILS
 

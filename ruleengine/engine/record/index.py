@@ -59,7 +59,7 @@ class Piece:
         """The bits that may hold, and those that are in doubt."""
         for slot, cuts, masks, lacking in self.numbers:
             value = values[slot]
-            if value.__class__ is float:
+            if type(value) is float:
                 alive &= masks[bisect_right(cuts, value)]
             else:
                 passing, doubtful = lacking[value.state]
@@ -67,7 +67,7 @@ class Piece:
                 unsure |= doubtful
         for slot, by_value, otherwise, lacking in self.others:
             value = values[slot]
-            if value.__class__ is not Lack:
+            if type(value) is not Lack:
                 alive &= by_value.get(value, otherwise)
             else:
                 passing, doubtful = lacking[value.state]

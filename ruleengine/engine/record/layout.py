@@ -12,6 +12,8 @@ from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Given, Plan
 
 MOST_REMEMBERED_TEXTS = 4096
+# The keys; how to take those of numbers, and the others; and each key's attribute.
+_Layout = tuple[list[Any] | None, list[Any], list[Any], dict[Any, Attribute]]
 
 
 class Layouts:
@@ -23,19 +25,26 @@ class Layouts:
         self._plan = plan
         self._blank = [EMPTY_VALUE[slot.empty] if slot.given is Given.INPUT else None for slot in plan.slots]
         self._remembered: dict[int, dict[Any, Any]] = {}
-        self._layouts: dict[tuple[Any, ...], tuple[list[Any], list[Any], dict[Any, Attribute]]] = {}
+        self._layouts: dict[tuple[Any, ...], _Layout] = {}
+        self._latest: _Layout = None, [], [], {}
 
     def matched(self, facts: dict[Any, Any]) -> dict[Any, Attribute]:
-        return (self._layouts.get(tuple(facts)) or self._lay_out(tuple(facts)))[2]
+        return self._layout(facts)[3]
+
+    def _layout(self, facts: dict[Any, Any]) -> _Layout:
+        return self._layouts.get(tuple(facts)) or self._lay_out(tuple(facts))
 
     def fill(self, facts: dict[Any, Any]) -> list[Any]:
-        numbers, others, matched = self._layouts.get(tuple(facts)) or self._lay_out(tuple(facts))
+        # Records tend to come with the same keys, and comparing them is quicker than hashing them.
+        keys, numbers, others, matched = self._latest
+        if keys != [*facts]:
+            keys, numbers, others, matched = self._latest = self._layout(facts)
         values = self._blank.copy()
         for key, slot, low, high, fractions in numbers:
             value = facts[key]
-            if value.__class__ is fractions and low <= value <= high:
+            if type(value) is fractions and low <= value <= high:
                 values[slot] = value
-            elif value.__class__ is int and low <= value <= high:
+            elif type(value) is int and low <= value <= high:
                 values[slot] = float(value)
             else:
                 self._convert(matched[key], value, values)
@@ -56,13 +65,13 @@ class Layouts:
         # True equals 1, so only texts are safe keys, except where both mean the same.
         safe = (
             given is None
-            or (given.__class__ is str and len(given) < 200)
-            or (given.__class__ is bool and attribute.kind is Kind.BOOLEAN)
+            or (type(given) is str and len(given) < 200)
+            or (type(given) is bool and attribute.kind is Kind.BOOLEAN)
         )
         if safe and len(remembered) < MOST_REMEMBERED_TEXTS:
             remembered[given] = values[attribute.slot]
 
-    def _lay_out(self, keys: tuple[Any, ...]) -> tuple[list[Any], list[Any], dict[Any, Attribute]]:
+    def _lay_out(self, keys: tuple[Any, ...]) -> _Layout:
         numbers, others, matched = [], [], match_keys(self._plan, keys)
         for key, attribute in matched.items():
             remembered = self._remembered.setdefault(attribute.slot, {})
@@ -75,5 +84,5 @@ class Layouts:
                 others.append((key, attribute.slot, remembered))
         if len(self._layouts) >= self.MOST:
             self._layouts.clear()
-        layout = self._layouts[keys] = numbers, others, matched
+        layout = self._layouts[keys] = list(keys), numbers, others, matched
         return layout

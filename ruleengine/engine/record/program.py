@@ -15,6 +15,7 @@ from ruleengine.engine.record.layout import Layouts
 from ruleengine.engine.record.option import Option, Run
 from ruleengine.engine.record.stages import Choose, Stage, Update
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Attribute, Cycle, Plan
@@ -23,6 +24,7 @@ MOST_VARIANTS = 64
 
 
 class Program:
+    @collector_paused()
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.layouts = Layouts(plan)
@@ -57,7 +59,7 @@ class Program:
         """The program for the kinds that these facts give to attributes whose use leaves them open."""
         apparent = {
             attribute.slot: Kind.NUMBER
-            if facts[key].__class__ is float and facts[key] == facts[key]
+            if type(facts[key]) is float and facts[key] == facts[key]
             else apparent_kind(facts[key])
             for key, attribute in self.layouts.matched(facts).items()
             if attribute.open_kind
