@@ -8,6 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+# On a smaller table, starting threads costs more than they save.
+ROWS_WORTH_THREADS = 20_000
+
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ruleengine.data.cells import LIST_SEPARATOR, cell_text
 from ruleengine.data.names import check_names, find_column
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
 __all__ = [
     "as_text",
@@ -60,7 +61,9 @@ def to_polars(
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     elif hasattr(data, "__arrow_c_stream__") and not (
-        isinstance(data, pl.DataFrame | pl.Series) or _is_pandas(data, "DataFrame", "Series")
+        isinstance(data, pl.DataFrame | pl.Series)
+        or _is_pandas(data, "DataFrame", "Series")
+        or _is_arrow(data, "Table")
     ):
         data = pl.DataFrame(data)
         labels = data.columns
@@ -72,11 +75,12 @@ def to_polars(
     # An array of strings cannot say which of its columns were numbers.
     untyped = isinstance(data, np.ndarray) and data.dtype.kind in "US"
     kept = None if only is None else set(only)
-    series = [
-        to_series(column, label)
+    wanted = [
+        (column, label)
         for label, column in zip(labels, columns, strict=True)
         if kept is None or label in kept
     ]
+    series = map_threads(lambda pair: to_series(*pair), wanted, rows > ROWS_WORTH_THREADS)
     for column in series:
         if len(column) != rows:
             raise RuleError(f"column {column.name} has {len(column)} cells, and the first column has {rows}")
@@ -95,6 +99,10 @@ def to_series(values: Any, name: str = "") -> pl.Series:
         return _from_pandas(name, values)
     if isinstance(values, np.ndarray):
         return _from_array(name, values)
+    if _is_arrow(values, "ChunkedArray"):
+        # Polars lets other threads run while it takes in a table, though not a lone column.
+        table: Any = pl.from_arrow(sys.modules["pyarrow"].table({"cells": values}))
+        return to_series(table.to_series(), name)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return to_series(pl.Series(values), name)
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
@@ -144,6 +152,10 @@ def _is_pandas(data: object, *classes: str) -> bool:
     return pandas is not None and isinstance(data, tuple(getattr(pandas, name) for name in classes))
 
 
+def _is_arrow(data: object, kind: str) -> bool:
+    return "pyarrow" in sys.modules and isinstance(data, getattr(sys.modules["pyarrow"], kind))
+
+
 def _is_records(data: object) -> bool:
     return isinstance(data, list | tuple) and bool(data) and all(isinstance(row, Mapping) for row in data)
 
@@ -161,6 +173,8 @@ def _split(data: Any) -> tuple[Sequence[Any], int]:
         return data.get_columns(), data.height
     if _is_pandas(data, "DataFrame"):
         return [column for _, column in data.items()], len(data)
+    if _is_arrow(data, "Table"):
+        return data.columns, data.num_rows
     if isinstance(data, Mapping):
         columns = [to_series(column, str(name)) for name, column in data.items()]
         return columns, len(columns[0]) if columns else 0

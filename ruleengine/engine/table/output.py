@@ -18,9 +18,8 @@ from ruleengine.engine.table.chunk import Chunk, no_value
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Plan
-from ruleengine.threads import map_threads
+from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
-ROWS_WORTH_THREADS = 20_000
 _DTYPES: dict[Kind | None, Any] = {
     Kind.NUMBER: pl.Float64,
     Kind.DATE: pl.Date,

@@ -17,12 +17,12 @@ from ruleengine.engine.record.program import plan_with_kinds
 from ruleengine.engine.table.chunk import Cells, Chunk
 from ruleengine.engine.table.columns import Faults, apparent_kinds, read_column
 from ruleengine.engine.table.inspection import Inspection, Matches
-from ruleengine.engine.table.output import ROWS_WORTH_THREADS, Decided, assemble
+from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Plan
-from ruleengine.threads import map_threads
+from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
 Kept = TypeVar("Kept")
 
