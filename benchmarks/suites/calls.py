@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -81,7 +82,7 @@ JOBS = {
     "`check`": on_rules(lambda rules: api("check.check")(rules)),
     "`diff`": on_rules(lambda rules: api("check.diff")(rules, changed(rules))),
     "`how_to`": on_rules(lambda rules: api("check.how_to")(rules, FACTS, {"segment": "s0"})),
-    "`simplify`": on_rules(lambda rules: api("check.simplify")(rules)),
+    "`simplify`": replace(on_rules(lambda rules: api("check.simplify")(rules)), sizes=(5, 30, 300)),
     "`export`, SQL": on_rules(lambda rules: api("export.export")(rules, "sql")),
     **{
         f"`{name}`": fitting(f"learn.{name}")
