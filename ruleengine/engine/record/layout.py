@@ -3,65 +3,78 @@
 from __future__ import annotations
 
 import sys
+from bisect import bisect_right
 from typing import Any
 
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.keys import match_keys
-from ruleengine.engine.record.lack import EMPTY_VALUE
+from ruleengine.engine.record.index import Piece
+from ruleengine.engine.record.lack import EMPTY_VALUE, Lack
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Given, Plan
 
+MOST_LAYOUTS = 512
 MOST_REMEMBERED_TEXTS = 4096
-# The keys; how to take those of numbers, and the others; and each key's attribute.
-_Layout = tuple[list[Any] | None, list[Any], list[Any], dict[Any, Attribute]]
+# The keys; how to take those of numbers, and the others; each key's attribute; and the bits to start from.
+_Layout = tuple[list[Any] | None, list[Any], list[Any], dict[Any, Attribute], int]
 
 
 class Layouts:
-    """Keys are matched once for each set of them, and each text is converted once."""
+    """Keys are matched once for each set of them, and each text is converted once.
 
-    MOST = 512
+    The first piece of the index reads only inputs, so its lookups are made in the same pass.
+    """
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, first: Piece) -> None:
+        self._plan, self._first = plan, first
+        self._intervals = {slot: (cuts, masks) for slot, cuts, masks, _ in first.numbers}
+        self._words = {slot: (masks, otherwise) for slot, masks, otherwise, _ in first.others}
         self._blank = [EMPTY_VALUE[slot.empty] if slot.given is Given.INPUT else None for slot in plan.slots]
-        self._remembered: dict[int, dict[Any, Any]] = {}
+        self._remembered: dict[int, dict[Any, tuple[Any, int]]] = {}
         self._layouts: dict[tuple[Any, ...], _Layout] = {}
-        self._latest: _Layout = None, [], [], {}
+        self._latest: _Layout = None, [], [], {}, 0
 
     def matched(self, facts: dict[Any, Any]) -> dict[Any, Attribute]:
         return self._layout(facts)[3]
 
-    def _layout(self, facts: dict[Any, Any]) -> _Layout:
-        return self._layouts.get(tuple(facts)) or self._lay_out(tuple(facts))
-
     def fill(self, facts: dict[Any, Any]) -> list[Any]:
+        return self.fill_and_sift(facts)[0]
+
+    def fill_and_sift(self, facts: dict[Any, Any]) -> tuple[list[Any], int]:
+        """The slots, and the bits that pass the first piece; or 0, if that takes the piece's own `sift`."""
         # Records tend to come with the same keys, and comparing them is quicker than hashing them.
-        keys, numbers, others, matched = self._latest
+        keys, numbers, others, matched, alive = self._latest
         if keys != [*facts]:
-            keys, numbers, others, matched = self._latest = self._layout(facts)
+            keys, numbers, others, matched, alive = self._latest = self._layout(facts)
         values = self._blank.copy()
-        for key, slot, low, high, fractions in numbers:
+        for key, slot, remembered in others:
+            try:
+                values[slot], mask = remembered[facts[key]]
+            except (KeyError, TypeError):
+                mask = self._convert(matched[key], facts[key], values)
+            alive &= mask
+        for key, slot, low, high, fractions, cuts, masks in numbers:
             value = facts[key]
             if type(value) is fractions and low <= value <= high:
                 values[slot] = value
             elif type(value) is int and low <= value <= high:
-                values[slot] = float(value)
+                values[slot] = value = float(value)
             else:
-                self._convert(matched[key], value, values)
-        for key, slot, remembered in others:
-            try:
-                values[slot] = remembered[facts[key]]
-            except (KeyError, TypeError):
-                self._convert(matched[key], facts[key], values)
-        return values
+                alive &= self._convert(matched[key], value, values)
+                continue
+            if cuts:
+                alive &= masks[bisect_right(cuts, value)]
+        return values, alive
 
-    def _convert(self, attribute: Attribute, given: Any, values: list[Any]) -> None:
-        value = convert(attribute, given)
+    def _convert(self, attribute: Attribute, given: Any, values: list[Any]) -> int:
+        """Fills the attribute's slot, and gives its mask."""
+        slot, value = attribute.slot, convert(attribute, given)
         if self._plan.basket and not value:
-            return
+            return 0
         if value is not None:
-            values[attribute.slot] = value
-        remembered = self._remembered[attribute.slot]
+            values[slot] = value
+        mask = self._mask(slot, values[slot])
+        remembered = self._remembered[slot]
         # True equals 1, so only texts are safe keys, except where both mean the same.
         safe = (
             given is None
@@ -69,20 +82,39 @@ class Layouts:
             or (type(given) is bool and attribute.kind is Kind.BOOLEAN)
         )
         if safe and len(remembered) < MOST_REMEMBERED_TEXTS:
-            remembered[given] = values[attribute.slot]
+            remembered[given] = values[slot], mask
+        return mask
+
+    def _mask(self, slot: int, value: Any) -> int:
+        if slot in self._intervals:
+            cuts, by_interval = self._intervals[slot]
+            return 0 if type(value) is Lack else by_interval[bisect_right(cuts, value)]
+        if slot in self._words:
+            by_value, otherwise = self._words[slot]
+            return 0 if type(value) is Lack else by_value.get(value, otherwise)
+        return -1
+
+    def _layout(self, facts: dict[Any, Any]) -> _Layout:
+        return self._layouts.get(tuple(facts)) or self._lay_out(tuple(facts))
 
     def _lay_out(self, keys: tuple[Any, ...]) -> _Layout:
         numbers, others, matched = [], [], match_keys(self._plan, keys)
+        complete = {attribute.slot for attribute in matched.values()}.issuperset(self._first.new_slots)
+        alive = -1 if complete else 0
         for key, attribute in matched.items():
             remembered = self._remembered.setdefault(attribute.slot, {})
             if attribute.kind is Kind.NUMBER and not attribute.is_list and not attribute.closed:
                 low, high = attribute.bounds or (-sys.float_info.max, sys.float_info.max)
                 # Larger numbers take the careful way, which checks that no digit is lost.
                 limits = max(low, -(2.0**53)), min(high, 2.0**53)
-                numbers.append((key, attribute.slot, *limits, None if attribute.whole else float))
+                cuts, masks = self._intervals.get(attribute.slot, ([], [-1]))
+                alive &= -1 if cuts else masks[0]
+                numbers.append(
+                    (key, attribute.slot, *limits, None if attribute.whole else float, cuts, masks)
+                )
             else:
                 others.append((key, attribute.slot, remembered))
-        if len(self._layouts) >= self.MOST:
+        if len(self._layouts) >= MOST_LAYOUTS:
             self._layouts.clear()
-        layout = self._layouts[keys] = list(keys), numbers, others, matched
+        layout = self._layouts[keys] = list(keys), numbers, others, matched, alive
         return layout

@@ -9,7 +9,7 @@ from typing import Any
 from ruleengine.engine.conversion import apparent_kind, kind_for, shown
 from ruleengine.engine.faults import contradiction
 from ruleengine.engine.record.cycles import Loop
-from ruleengine.engine.record.index import Index
+from ruleengine.engine.record.index import Block, Index, Piece
 from ruleengine.engine.record.lack import Lack
 from ruleengine.engine.record.layout import Layouts
 from ruleengine.engine.record.option import Option, Run
@@ -27,7 +27,6 @@ class Program:
     @collector_paused()
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.layouts = Layouts(plan)
         self._variants: dict[tuple[Kind, ...], Program] = {}
         self._default_kinds = tuple(plan.slots[group.slots[0]].kind for group in plan.open_groups)
         index = Index(plan.slots)
@@ -40,11 +39,12 @@ class Program:
             if step.updates:
                 stages.append((Update(plan, step, index), step.attribute))
         index.finish()
+        self._first = stages[0][0].pieces[0] if stages else Piece(Block(), opens_block=True)
+        self.layouts = Layouts(plan, self._first)
         self._stages = [stage for stage, _ in stages]
         self._unpacked_stages = [self._unpacked(stage, attribute) for stage, attribute in stages]
 
-    @staticmethod
-    def _unpacked(stage: Stage, attribute: Attribute) -> tuple[Any, ...]:
+    def _unpacked(self, stage: Stage, attribute: Attribute) -> tuple[Any, ...]:
         """All that the loop in `run` needs of a stage, so that it looks up no attribute."""
         piece = stage.pieces[0]
         block = piece.block
@@ -52,8 +52,10 @@ class Program:
         for bit in range(piece.mask.bit_length() - piece.mask.bit_count(), piece.mask.bit_length()):
             if stage.first_wins and block.exact[bit] and block.options[bit].constant is not None:
                 outright[bit + 1] = block.options[bit]
-        sift = piece.sift if piece.new_slots else None
-        return piece.opens_block, sift, piece.mask, outright.get, attribute.slot, attribute.name, stage.settle
+        # The first piece is sifted as the slots are filled.
+        later = piece is not self._first
+        opens_block, sift = later and piece.opens_block, piece.sift if later and piece.new_slots else None
+        return opens_block, sift, piece.mask, outright.get, attribute.slot, attribute.name, stage.settle
 
     def for_facts(self, facts: dict[Any, Any]) -> Program:
         """The program for the kinds that these facts give to attributes whose use leaves them open."""
@@ -79,10 +81,13 @@ class Program:
     def run(self, facts: dict[Any, Any]) -> Run:
         run = Run()
         run.facts = facts
-        run.values = values = self.layouts.fill(facts)
+        values, alive = self.layouts.fill_and_sift(facts)
+        run.values = values
         run.fired = fired = []
         run.conclusions = conclusions = {}
-        alive = unsure = 0
+        unsure = 0
+        if not alive:
+            alive, unsure = self._first.sift(values)
         for opens_block, sift, mask, outright, slot, name, settle in self._unpacked_stages:
             if opens_block:
                 alive, unsure = -1, 0
