@@ -65,7 +65,10 @@ def commands() -> Figures:
             measure_process(PROGRAM, *words.format(sizes[1]).split())
         measured = [measure_process(PROGRAM, *words.format(size).split(), findings=True) for size in sizes]
         rows.append([f"`{name}`", *growth.cells(unit, sizes, measured)])
-    method = "Whole processes, start-up included, on the inputs of the Python calls as files; one run each."
+    method = (
+        "Whole processes, start-up included, on the inputs of the Python calls as files; one run each. In 20 baskets "
+        "every itemset passes the 1% support, so the tiny case of `mine` and `recommend` has by far the most rules."
+    )
     return Figures("Commands at three sizes", method, ["Command", *growth.HEADER], rows)
 
 
