@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
+from ruleengine import progress
 from ruleengine.api import load
 from ruleengine.cli import options, output
 from ruleengine.data.options import output_format
@@ -85,5 +87,8 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
             write_stream(decided.rejects(), rejects, rejects_format, reader.dialect, reader.document.schema)
             rejects.flush()
         dialect = reader.dialect if output.file_path(arguments) and format in TEXT_FORMATS else None
+        if not output.file_path(arguments) and sys.stdout.isatty():
+            # A bar would be drawn across the rows.
+            stack.enter_context(progress.shown_by(None))
         output.write_chunks(decided.results(format, dialect), arguments, decided.verbatim, dialect)
     output.note(*reader.notes, decided.summary + (f" in {arguments.rejects}" if decided.rejected else ""))
