@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -15,21 +15,12 @@ from ruleengine.language import ast
 from ruleengine.language.values import Language, to_days
 from ruleengine.learn.problem import Problem
 from ruleengine.measures import rounded
+from ruleengine.plan.operators import RELATION_OF, RELATIONS
 
 Figures = tuple[tuple[str, float], ...]
 # The rows that a rule decides, and those of them that it gets right.
 DECIDED: dict[Language, tuple[str, str]] = {"es": ("decididos", "acertados"), "en": ("decided", "correct")}
 
-_COMPARATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "=": operator.eq,
-    "is": operator.eq,
-    "!=": operator.ne,
-    "is not": operator.ne,
-}
 _MOST_CACHED_BITS = 2**30
 
 
@@ -125,7 +116,9 @@ class RowSets:
     def _passing(self, test: ast.Condition) -> Any:
         match test:
             case ast.Compare(ast.Attribute(name), comparator, value):
-                passing = _COMPARATORS[comparator](self._columns[name].values, self._cell(name, value))
+                passing = RELATIONS[RELATION_OF[comparator]](
+                    self._columns[name].values, self._cell(name, value)
+                )
                 return passing & ~self._columns[name].missing
             case ast.Between(ast.Attribute(name), low, high):
                 cells = self._columns[name].values

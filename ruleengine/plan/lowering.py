@@ -8,13 +8,12 @@ from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.kinds import is_yes_or_no
 from ruleengine.plan.model import Attribute, Condition, Expression, Relation, Scalar
-from ruleengine.plan.operators import MIRRORED, OPERATIONS, OPPOSITE
+from ruleengine.plan.operators import MIRRORED, OPERATIONS, OPPOSITE, RELATION_OF
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, literal
 
 MOST_NESTED_TERMS = 20
 MOST_TESTS_IN_A_TERM = 10_000
 MOST_LEVELS = 100
-_RELATION: dict[ast.Comparator, Relation] = {"is": "=", "is not": "!=", **{same: same for same in OPPOSITE}}
 
 # A condition, with the number of comparisons that `especificidad` counts in it.
 Counted = tuple[Condition, int]
@@ -56,7 +55,7 @@ class Lowering:
 
     def _condition(self, node: ast.Condition, negated: bool) -> Counted:
         if isinstance(node, ast.Compare):
-            relation = _RELATION[node.operator]
+            relation = RELATION_OF[node.operator]
             return self._compare(node.left, OPPOSITE[relation] if negated else relation, node.right)
         if isinstance(node, (ast.And, ast.Or)):
             parts = [self.condition(operand, negated) for operand in node.operands]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
+from ruleengine.language.ast import Comparator
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Relation
 
@@ -21,6 +22,7 @@ RELATIONS: dict[Relation, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+RELATION_OF: dict[Comparator, Relation] = {"is": "=", "is not": "!=", **{same: same for same in RELATIONS}}
 OPPOSITE: dict[Relation, Relation] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "=": "!=", "!=": "="}
 MIRRORED: dict[Relation, Relation] = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
