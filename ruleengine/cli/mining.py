@@ -64,7 +64,12 @@ def add_mining_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="baskets, long, one-hot or table (default: worked out)",
     )
-    add("--order-column", metavar="COLUMN", help="in a long table, the column that names the basket")
+    add(
+        "--order-column",
+        action="append",
+        metavar="COLUMN",
+        help="in a long table, the column that names the basket; repeat it, or use commas, for several",
+    )
     add("--item-column", metavar="COLUMN", help="in a long table, the column that names the item")
     add("--bins", type=int, default=4, metavar="N", help="intervals for each numeric column (default: 4)")
     add("--taxonomy", metavar="FILE", help="JERARQUIA lines in a .rules file, or a table of item and parent")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import chain, count, islice
 from operator import iadd, itemgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,7 @@ from numpy.typing import NDArray
 from ruleengine.jit import kernel
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.mine.arrays import Ints, Longs, offsets_of
-
-if TYPE_CHECKING:
-    from ruleengine.mine.taxonomy import Taxonomy
+from ruleengine.mine.taxonomy import Taxonomy
 
 Item = Hashable
 

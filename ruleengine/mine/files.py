@@ -24,7 +24,6 @@ from ruleengine.language.values import fold
 from ruleengine.mine.arrays import offsets_of
 from ruleengine.mine.baskets import Baskets, from_lists, without_blanks
 from ruleengine.mine.layouts import (
-    Reading,
     as_typed_alike,
     frame_baskets,
     long_baskets,
@@ -33,6 +32,7 @@ from ruleengine.mine.layouts import (
     text_codes,
     two_layouts,
 )
+from ruleengine.mine.orders import Reading
 
 _LINES_SAMPLED = 500
 _MOST_TITLE_LINES = 5

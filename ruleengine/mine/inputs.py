@@ -18,9 +18,18 @@ from ruleengine.data.source import Upload
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
+from ruleengine.mine.ancestors import with_ancestors
 from ruleengine.mine.baskets import Baskets, Item, from_integers, from_lists
-from ruleengine.mine.layouts import LAYOUTS, Reading, frame_baskets, packed_baskets, two_layouts
-from ruleengine.mine.taxonomy import with_ancestors
+from ruleengine.mine.files import file_baskets
+from ruleengine.mine.layouts import (
+    LAYOUTS,
+    LEAST_SHARE_OF_ZEROS,
+    ROWS_SAMPLED,
+    frame_baskets,
+    packed_baskets,
+    two_layouts,
+)
+from ruleengine.mine.orders import Reading
 from ruleengine.mine.thresholds import one_of, whole
 
 
@@ -28,7 +37,7 @@ def read_baskets(
     data: Any,
     layout: str = "auto",
     *,
-    order_column: str | None = None,
+    order_column: str | Sequence[str] | None = None,
     item_column: str | None = None,
     item_names: Sequence[Item] | None = None,
     bins: int = 4,
@@ -40,17 +49,16 @@ def read_baskets(
 
     `data` is lists of items, a file's path, a data frame, an array or a sparse matrix. `layout` is "baskets",
     "long" (a row for each order and item), "one-hot" or "table", whose numbers are cut into `bins` intervals.
-    `item_names` names the columns of a matrix.
+    `order_column` may be several columns, such as a customer and a date. `item_names` names the columns of a matrix.
     """
     one_of("layout", layout, LAYOUTS)
     one_of("language", language, ("es", "en"))
     layout = "long" if layout == "auto" and (order_column or item_column) else layout
-    reading = Reading(layout, order_column, item_column, whole("number of bins", bins, 2), language)
+    orders = (order_column,) if isinstance(order_column, str) else tuple(order_column or ())
+    reading = Reading(layout, orders, item_column, whole("number of bins", bins, 2), language)
     if isinstance(data, Baskets):
         baskets = data
     elif isinstance(data, str | PathLike | Upload):
-        from ruleengine.mine.files import file_baskets
-
         baskets = file_baskets(data, reading, options or ReadOptions())
     elif isinstance(data, Iterator) and layout in ("auto", "baskets"):
         baskets = from_lists(data)
@@ -124,10 +132,16 @@ def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
 
 
 def _is_item_numbers(array: NDArray[Any], reading: Reading) -> bool:
-    """A matrix of whole numbers is read as its lists would be, unless it is ticks or mostly zeros."""
+    """A matrix of whole numbers is read as its lists would be, unless it is ticks or quantities."""
     if array.ndim != 2 or array.dtype.kind not in "iu" or not array.size:
         return False
-    return reading.layout == "baskets" or bool(array.max() > 1 and 2 * np.count_nonzero(array) > array.size)
+    return reading.layout == "baskets" or bool(array.max() > 1 and not _has_quantities(array))
+
+
+def _has_quantities(array: NDArray[Any]) -> bool:
+    """Item 0 would be in a basket once at most."""
+    zeros = (array[:ROWS_SAMPLED] == 0).sum(axis=1)
+    return bool(zeros.max() > 1 and zeros.mean() >= LEAST_SHARE_OF_ZEROS * array.shape[1])
 
 
 def _has_basket_for_each_key(data: Mapping[Any, Any], reading: Reading) -> bool:

@@ -4,68 +4,37 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from ruleengine.data.encode import build_table, encode_column
 from ruleengine.data.frames import as_text
-from ruleengine.data.names import find_column
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Language, fold
+from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, fold
 from ruleengine.mine.arrays import Flags, Ints, offsets_of
 from ruleengine.mine.baskets import Baskets, Item, from_integers
+from ruleengine.mine.orders import (
+    CUSTOMER_NAME,
+    ITEMS,
+    ORDER_NAMES,
+    ORDERS,
+    Reading,
+    letters,
+    named,
+    order_keys,
+    purchases,
+)
 from ruleengine.mine.ranking import commonest_first, item_counts
 from ruleengine.mine.table_items import cell_codes, table_baskets
 
 LAYOUTS = ("auto", "baskets", "long", "one-hot", "table")
 
-_NUMBERED = r"(?:id|n|no|num|numero|number|nr|cod|codigo|code)"
-_ORDERS = (
-    "order|transaction|invoice|ticket|receipt|basket|cart|bill"
-    "|pedido|transaccion|factura|albaran|cesta|compra|venta"
-)
-_ITEMS = "items?|products?|productos?|articulos?|articles?"
-# Each list goes from the surest name to the least sure. Names are matched in folded letters alone.
-_ORDER_NAMES = [rf"{_NUMBERED}?(?:de)?(?:{_ORDERS}){_NUMBERED}?", "tid|id"]
-_ITEM_NAMES = [
-    rf"(?:nombre(?:del?)?)?(?:{_ITEMS})(?:name|description)?",
-    "description|descripcion",
-    rf"{_NUMBERED}?(?:del?)?(?:{_ITEMS}|sku|stock){_NUMBERED}?",
-]
 _TICKS = {**BOOLEAN_SPELLINGS, "x": True, "": False, "?": False}
 _MARKS = {",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
-_ROWS_SAMPLED = 1000
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What a user has said about the data."""
-
-    layout: str = "auto"
-    order_column: str | None = None
-    item_column: str | None = None
-    bins: int = 4
-    language: Language = "es"
-
-    def long_columns(self, names: Sequence[str]) -> tuple[str, str] | None:
-        """The columns of order and item, if they are given or named so."""
-        if self.layout not in ("auto", "long"):
-            return None
-        order = find_column(names, self.order_column) if self.order_column else _named(names, _ORDER_NAMES)
-        item = find_column(names, self.item_column) if self.item_column else _named(names, _ITEM_NAMES)
-        if self.layout == "long" and len(names) == 2:
-            order = order or names[item == names[0]]
-            item = item or names[order == names[0]]
-        if order and item and order != item:
-            return order, item
-        if self.layout == "long":
-            raise RuleError(
-                f"cannot tell the order and the item among the columns {', '.join(names)}",
-                hint="name them with --order-column and --item-column",
-            )
-        return None
+ROWS_SAMPLED = 1000
+LEAST_SHARE_OF_ZEROS = 0.2
 
 
 def two_layouts(first: str, second: str, cause: str) -> RuleError:
@@ -77,7 +46,7 @@ def two_layouts(first: str, second: str, cause: str) -> RuleError:
 
 def names_items(cells: Sequence[str]) -> bool:
     """Whether a row is a header such as `products`, or `Item 1,Item 2`."""
-    return all(re.fullmatch(rf"(?:{_ITEMS}|{_ORDERS})s?", _letters(cell)) for cell in cells if cell.strip())
+    return all(re.fullmatch(rf"(?:{ITEMS}|{ORDERS})s?", letters(cell)) for cell in cells if cell.strip())
 
 
 def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] | None = None) -> Baskets:
@@ -112,22 +81,15 @@ def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
     columns = reading.long_columns(frame.columns)
     if columns is None:
         return None
-    order, item = map(frame.get_column, columns)
-    orders = order if order.dtype.is_numeric() else as_text(order).str.strip_chars().replace("", None)
-    if reading.layout == "auto" and orders.n_unique() == len(orders):
+    names, item = columns[0], frame[columns[1]]
+    keys = order_keys(frame, names, item, guessed=not reading.order_columns)
+    if reading.layout == "auto" and keys.n_unique() == keys.height:
         lists_items = item.dtype.is_nested() or _separator_in(as_text(item), spaces=False)
-        return packed_baskets(item) if lists_items and _letters(item.name).endswith("s") else None
-    if item.dtype.is_nested():
-        raise RuleError(f"column {item.name} holds several items in a cell", hint="give that column alone")
-    if orphans := (orders.is_null() & item.is_not_null()).arg_true().head(1).to_list():
-        raise RuleError(
-            f"{item[orphans[0]]} has no {order.name}",
-            place=f"row {orphans[0] + 1}",
-            hint=f"give each row its {order.name}, or drop those that have none",
-        )
-    pairs = pl.DataFrame({"order": orders, "item": item}).drop_nulls("order")
-    baskets = packed_baskets(pairs.group_by("order").agg("item")["item"])
-    return replace(baskets, form=f"a long table (orders in {order.name}, items in {item.name})")
+        return packed_baskets(item) if lists_items and letters(item.name).endswith("s") else None
+    items, notes = purchases(frame, keys, item)
+    baskets = packed_baskets(items)
+    form = f"a long table (orders in {' and '.join(keys.columns)}, items in {item.name})"
+    return replace(baskets, form=form, notes=(*notes, *baskets.notes))
 
 
 def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
@@ -183,17 +145,28 @@ def _layout_of(frame: pl.DataFrame) -> str:
     columns = frame.get_columns()
     if all(map(_is_ticks, columns)):
         return "one-hot"
-    if frame.width == 1 or _holds_items(frame.head(_ROWS_SAMPLED)):
+    if frame.width == 1 or _holds_items(frame.head(ROWS_SAMPLED)):
         return "baskets"
-    if all(column.dtype.is_numeric() for column in columns) and frame.height:
-        quantities = np.nan_to_num(frame.head(_ROWS_SAMPLED).cast(pl.Float64).to_numpy())
-        if quantities.min() >= 0 and (quantities % 1 == 0).all() and (quantities == 0).mean() > 0.6:
-            raise two_layouts("one-hot", "table", "its cells look like quantities bought")
+    if _holds_quantities(frame.head(ROWS_SAMPLED)):
+        raise two_layouts("one-hot", "table", "its cells look like quantities bought")
     if frame.width == 2 and _lists_pairs(frame):
         raise two_layouts(
             "long", "table", f"{frame.columns[0]} may name orders, and {frame.columns[1]} their items"
         )
     return "table"
+
+
+def _holds_quantities(frame: pl.DataFrame) -> bool:
+    """Whether all columns are amounts that are often nothing. A few may be returns."""
+    if not frame.height or not all(column.dtype.is_numeric() or not column.count() for column in frame):
+        return False
+    amounts = np.nan_to_num(frame.cast(pl.Float64).to_numpy())
+    nothing = amounts == 0
+    return bool(
+        (amounts < 0).mean() <= 0.1
+        and nothing.mean() >= LEAST_SHARE_OF_ZEROS
+        and nothing.any(axis=0).mean() >= (0.5 if nothing.mean() > 0.6 else 0.75)
+    )
 
 
 def _is_ticks(column: pl.Series) -> bool:
@@ -222,9 +195,7 @@ def _ticked(column: pl.Series) -> Flags:
 
 def _holds_items(frame: pl.DataFrame) -> bool:
     """Whether columns are only places in a basket: numbered, sharing values, and filled from the left."""
-    if len({_letters(name) for name in frame.columns}) > 1 or any(
-        dtype.is_nested() for dtype in frame.dtypes
-    ):
+    if len({letters(name) for name in frame.columns}) > 1 or any(dtype.is_nested() for dtype in frame.dtypes):
         return False
     rows = list(zip(*(as_text(column).to_list() for column in frame.get_columns()), strict=True))
     baskets = [[cell for cell in row if cell] for row in rows]
@@ -251,21 +222,11 @@ def _starts_with_identifier(frame: pl.DataFrame) -> bool:
     if frame.width < 2 or frame.dtypes[0].is_nested() or frame.dtypes[0] == pl.Boolean:
         return False
     first = frame.to_series()
-    named = _named([first.name], [*_ORDER_NAMES, "x|unnamed|index"]) is not None
-    return named and first.n_unique() == frame.height and not _is_ticks(first) and frame.columns[1] != "x1"
+    is_named = named([first.name], [*ORDER_NAMES, CUSTOMER_NAME, "x|unnamed|index"]) is not None
+    return is_named and first.n_unique() == frame.height and not _is_ticks(first) and frame.columns[1] != "x1"
 
 
 def _separator_in(texts: pl.Series, spaces: bool) -> str | None:
     found = {mark: int(texts.str.contains(mark, literal=True).sum()) for mark in ",;|"}
     best = max(found, key=found.__getitem__)
     return best if found[best] else " " if spaces and texts.str.contains(" ", literal=True).any() else None
-
-
-def _named(names: Sequence[str], patterns: Sequence[str]) -> str | None:
-    return next(
-        (name for pattern in patterns for name in names if re.fullmatch(pattern, _letters(name))), None
-    )
-
-
-def _letters(name: str) -> str:
-    return re.sub("[^a-zñ]", "", fold(name))
