@@ -16,7 +16,7 @@ from lsprotocol import types as lsp
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
 from benchmarks.harness import Figures, duration, race
-from ruleengine.language import stored
+from ruleengine.language import stored, stored_writer
 from ruleengine.language.formatter import format_text
 from ruleengine.language.parser import parse_ruleset
 
@@ -99,10 +99,10 @@ def run() -> Iterator[Figures]:
             "parse": partial(parse_ruleset, text),
             "print": partial(str, rules),
             "format": partial(format_text, text),
-            "write JSON": partial(stored.to_json, rules),
-            "read JSON": partial(stored.from_json, stored.to_json(rules)),
-            "write YAML": partial(stored.to_yaml, rules),
-            "read YAML": partial(stored.from_yaml, stored.to_yaml(rules)),
+            "write JSON": partial(stored_writer.to_json, rules),
+            "read JSON": partial(stored.from_json, stored_writer.to_json(rules)),
+            "write YAML": partial(stored_writer.to_yaml, rules),
+            "read YAML": partial(stored.from_yaml, stored_writer.to_yaml(rules)),
         }
         columns.append(race(*jobs.values(), repeats=3))
     yield Figures(

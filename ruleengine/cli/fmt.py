@@ -9,8 +9,9 @@ from pathlib import Path
 from ruleengine.atomic import replacing
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, RuleError
-from ruleengine.language.files import STORED_FORMS, read_rule_text
+from ruleengine.language.files import read_rule_text
 from ruleengine.language.formatter import format_text, rewrite_text
+from ruleengine.language.saving import STORED_FORMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

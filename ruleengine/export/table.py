@@ -87,7 +87,7 @@ class _Cells:
                 row["THEN", conclusion.attribute.name] = self._conclusion(conclusion)
         if rule.figures:
             row["WITH", None] = self._printer.figures(rule).partition(" ")[2]
-        if rule.because is not None:
+        if isinstance(rule.because, str):
             row["BECAUSE", None] = _prose(rule.because)
         return row
 

@@ -223,6 +223,7 @@ class _Reading:
         if use is Use.NAME:
             return replace(rule, name=unquoted(cell))
         if use is Use.REASON:
+            assert not isinstance(rule.because, ast.Template)
             return replace(rule, because=" ".join([*filter(None, [rule.because]), unquoted(cell)]))
         if use is Use.FIGURES:
             return replace(rule, figures=self._fragment(f"{self._word('ALWAYS')} x WITH", cell).figures)

@@ -10,14 +10,8 @@ from ruleengine.language import ast, literals
 from ruleengine.language.condition_builder import ConditionBuilder
 from ruleengine.language.keywords import SPANISH, members
 from ruleengine.language.lexer import Tokens
+from ruleengine.language.limits import MAX_DEPTH, MAX_PRIORITY, TOO_DEEP
 from ruleengine.language.values import Kind, fold
-
-MAX_DEPTH = 64
-MAX_PRIORITY = 10**9
-TOO_DEEP = (
-    f"this is nested more than {MAX_DEPTH} levels deep",
-    "conclude a part of it in a rule of its own, and use that conclusion here",
-)
 
 _FIGURES, _KINDS, _ROLES, _STRATEGIES = map(members, ("FIGURE", "KIND", "ROLE", "STRATEGY_NAME"))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from unicodedata import combining, east_asian_width
 
-from ruleengine.language.values import fold
+from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
 
 _EXCERPT = 120
 
@@ -105,6 +105,9 @@ class RuleError(ValueError):
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     """A hint that names the choice closest to `word`, or else a few that have it among their words."""
     from difflib import get_close_matches
+
+    def fold(text: str) -> str:
+        return without_accents(text[:MAX_ACCENTS_IN_A_ROW]).strip()
 
     spellings = {fold(choice): choice for choice in choices}
     close = get_close_matches(fold(word), spellings, n=1, cutoff=0.7)

@@ -9,8 +9,8 @@ from typing import Any
 
 import yaml
 
-from ruleengine.language.builder import MAX_DEPTH, TOO_DEEP
 from ruleengine.language.diagnostics import Place, RuleError, Source
+from ruleengine.language.limits import MAX_DEPTH, TOO_DEEP
 from ruleengine.language.nesting import nests_deeper
 
 # A node is a mapping, with its children in a list.

@@ -1,4 +1,4 @@
-"""Rulesets in files: text, JSON or YAML, by the extension."""
+"""Reads a ruleset from a file: text, JSON or YAML, by the extension."""
 
 from __future__ import annotations
 
@@ -9,9 +9,7 @@ from pathlib import Path
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import parse_ruleset, read_text
-
-STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
-_DATA_EXTENSIONS = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".jsonl", ".gz"}
+from ruleengine.language.saving import STORED_FORMS, refuse_data
 
 
 def read_ruleset(
@@ -25,7 +23,7 @@ def read_ruleset(
     real = Path(os.path.realpath(path))
     if files_read is not None:
         files_read.append(real)
-    _refuse_data(path, "the rules come first, then the data")
+    refuse_data(path, "the rules come first, then the data")
     text = unsaved[real] if unsaved and real in unsaved else read_rule_text(path)
     form = STORED_FORMS.get(path.suffix.lower())
     if form is None:
@@ -44,23 +42,3 @@ def read_rule_text(path: Path) -> str:
             hint = did_you_mean(path.name, sorted(each.name for each in path.parent.glob("*.rules")))
         reason = (error.strerror or "it cannot be read").lower()
         raise RuleError(reason, place=str(path), hint=hint) from None
-
-
-def save_ruleset(rules: RuleSet, path: str | os.PathLike[str]) -> None:
-    from ruleengine.atomic import replacing
-
-    _refuse_data(Path(path), "save rules as .rules, .json or .yaml")
-    form = STORED_FORMS.get(Path(path).suffix.lower())
-    if form is None:
-        text = str(rules)
-    else:
-        from ruleengine.language import stored
-
-        text = stored.to_json(rules) if form == "json" else stored.to_yaml(rules)
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
-
-
-def _refuse_data(path: Path, hint: str) -> None:
-    if path.suffix.lower() in _DATA_EXTENSIONS:
-        raise RuleError(f"a {path.suffix} file holds data, not rules", place=str(path), hint=hint)

@@ -11,12 +11,10 @@ from pygments import highlight, token
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexer import Lexer
 
-from ruleengine.language import ast
 from ruleengine.language.automaton import terminals_of
 from ruleengine.language.diagnostics import Source
 from ruleengine.language.lexer import COMMENT, END, PATTERNS, STRAY, Tokens
 
-_SHOWN_IN_NOTEBOOKS = 200
 _AROUND_COMMENTS = re.compile(f"({COMMENT.pattern})")
 _STYLES = {
     **dict.fromkeys(PATTERNS, token.Operator),
@@ -51,11 +49,7 @@ class RulesLexer(Lexer):
                 offset = tokens.ends[position]
 
 
-def ruleset_html(rules: ast.RuleSet) -> str:
-    """The first rules of a ruleset, coloured, for a notebook."""
-    shown = ast.RuleSet(
-        rules.rules[:_SHOWN_IN_NOTEBOOKS], rules.declarations[:_SHOWN_IN_NOTEBOOKS], rules.language
-    )
-    code = highlight(str(shown), RulesLexer(), HtmlFormatter(noclasses=True, nowrap=True))
-    cut = "" if shown == rules else f"<p>The start of {escape(repr(rules))}; print it to see all.</p>"
-    return f"<pre>{code}</pre>{cut}"
+def rules_html(text: str, remark: str) -> str:
+    """Rules in colour for a notebook, with any remark below them."""
+    code = highlight(text, RulesLexer(), HtmlFormatter(noclasses=True, nowrap=True))
+    return f"<pre>{code}</pre>" + (f"<p>{escape(remark)}</p>" if remark else "")

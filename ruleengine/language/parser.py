@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ruleengine.language import ast, automaton, literals
-from ruleengine.language.builder import TOO_DEEP, Builder, Include, Statement
+from ruleengine.language.builder import Builder, Include, Statement
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
 from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
+from ruleengine.language.limits import TOO_DEEP
 from ruleengine.language.values import Language
 
 MAX_FAULTS = 20

@@ -6,7 +6,7 @@ import math
 import re
 from functools import cache, lru_cache
 
-from ruleengine.language import ast
+from ruleengine.language import nodes
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import GROUPS, READINGS, SPELLINGS, spell
 from ruleengine.language.layout import Clause, lay_out, one_line
@@ -27,42 +27,42 @@ _KNOWN_FIGURES = {keyword.lower() for keyword in GROUPS["FIGURE"]}
 @lru_cache(maxsize=4096)
 def print_name(name: str, language: Language = "es") -> str:
     """A name as it stands at the start of a test; both languages quote the same names."""
-    return name if ast.is_bare_value(name) and fold(name) not in _QUOTED_NAMES else quote(name)
+    return name if nodes.is_bare_value(name) and fold(name) not in _QUOTED_NAMES else quote(name)
 
 
 def print_bracketed(name: str) -> str:
     """The spelling that means the attribute wherever it stands."""
-    return f"[{name if all(map(ast.is_bare_value, name.split(' '))) else quote(name)}]"
+    return f"[{name if all(map(nodes.is_bare_value, name.split(' '))) else quote(name)}]"
 
 
-def print_value(value: ast.Value, language: Language = "es") -> str:
+def print_value(value: nodes.Value, language: Language = "es") -> str:
     return printer(language).value(value)
 
 
-def print_expression(expression: ast.Expression, language: Language = "es") -> str:
+def print_expression(expression: nodes.Expression, language: Language = "es") -> str:
     """An expression alone; text is shown as a value."""
-    if isinstance(expression, ast.Text):
+    if isinstance(expression, nodes.Text):
         return print_value(expression, language)
     return printer(language).expression(expression)
 
 
-def print_condition(condition: ast.Condition, language: Language = "es") -> str:
+def print_condition(condition: nodes.Condition, language: Language = "es") -> str:
     return printer(language).condition(condition)
 
 
-def print_conclusion(conclusion: ast.Conclusion, language: Language = "es") -> str:
+def print_conclusion(conclusion: nodes.Conclusion, language: Language = "es") -> str:
     return printer(language).conclusion(conclusion)
 
 
-def print_rule(rule: ast.Rule, language: Language = "es") -> str:
+def print_rule(rule: nodes.Rule, language: Language = "es") -> str:
     return one_line(printer(language).rule(rule))
 
 
-def print_declaration(declaration: ast.Declaration, language: Language = "es") -> str:
+def print_declaration(declaration: nodes.Declaration, language: Language = "es") -> str:
     return one_line(printer(language).declaration(declaration))
 
 
-def print_ruleset(rules: ast.RuleSet, language: Language | None = None) -> str:
+def print_ruleset(rules: nodes.Statements, language: Language | None = None) -> str:
     """The text of a file: declarations, then rules, with long ones wrapped and set apart."""
     writer = printer(language or rules.language)
     declarations = "".join(f"{lay_out(writer.declaration(each))}\n" for each in rules.declarations)
@@ -95,91 +95,93 @@ class Printer:
 
     # Values and expressions
 
-    def number(self, number: ast.Number) -> str:
+    def number(self, number: nodes.Number) -> str:
         return spell_number(number.value, self.language)
 
-    def value(self, value: ast.Value) -> str:
-        if isinstance(value, ast.Text):
+    def value(self, value: nodes.Value) -> str:
+        if isinstance(value, nodes.Text):
             return quote(value.value) if value.quoted else value.value
-        if isinstance(value, ast.Number):
+        if isinstance(value, nodes.Number):
             return self.number(value)
-        if isinstance(value, ast.Boolean):
+        if isinstance(value, nodes.Boolean):
             return self.words["TRUE" if value.value else "FALSE"]
         return value.value.isoformat()
 
-    def expression(self, node: ast.Expression, above: int = 0) -> str:
+    def expression(self, node: nodes.Expression, above: int = 0) -> str:
         """In parentheses, unless it binds tighter than the level `above`."""
-        if isinstance(node, ast.Attribute):
+        if isinstance(node, nodes.Attribute):
             return print_name(node.name)
         level = _ATOM
-        if isinstance(node, ast.Arithmetic):
+        if isinstance(node, nodes.Arithmetic):
             level = _LEVELS[node.operators[0]]
             later = _SIGNED - 1 if node.operators[0] == "^" else level
             text = self.expression(node.operands[0], level) + "".join(
                 f" {operator} {self.expression(operand, later)}"
                 for operator, operand in zip(node.operators, node.operands[1:], strict=True)
             )
-        elif isinstance(node, ast.Negate):
+        elif isinstance(node, nodes.Negate):
             level = _SIGNED
-            literal = isinstance(node.operand, ast.Number)
+            literal = isinstance(node.operand, nodes.Number)
             text = "-" + self.expression(node.operand, _ATOM if literal else _SIGNED)
-        elif isinstance(node, ast.Call):
+        elif isinstance(node, nodes.Call):
             text = f"{self.words[node.function.name]}({', '.join(map(self.expression, node.arguments))})"
-        elif isinstance(node, ast.Text):
+        elif isinstance(node, nodes.Text):
             raise RuleError(
                 f"the text {quote(node.value)} stands where only an attribute, a number or a date can",
                 hint="text goes on the right of is, = or !=, or in a list",
             )
         else:
+            assert isinstance(node, nodes.Value)
             text = self.value(node)
             level = _SIGNED if text[0] == "-" else _ATOM
         return text if level > above else f"({text})"
 
-    def _right_side(self, node: ast.Expression) -> str:
+    def _right_side(self, node: nodes.Expression) -> str:
         """After `es`, `=` or `!=`, where a lone name would be a value."""
-        if isinstance(node, ast.Text):
+        if isinstance(node, nodes.Text):
             return self.value(node)
-        if isinstance(node, ast.Attribute):
+        if isinstance(node, nodes.Attribute):
             return print_bracketed(node.name)
         return self.expression(node)
 
-    def _range(self, low: ast.Expression, high: ast.Expression) -> str:
+    def _range(self, low: nodes.Expression, high: nodes.Expression) -> str:
         return f"{self.words['BETWEEN']} {self.expression(low)} {self._range_and} {self.expression(high)}"
 
     # Conditions
 
-    def condition(self, node: ast.Condition) -> str:
+    def condition(self, node: nodes.Condition) -> str:
         words = self.words
-        if isinstance(node, ast.Compare):
+        if isinstance(node, nodes.Compare):
             ordering = node.operator[0] in "<>"
             right = self.expression(node.right) if ordering else self._right_side(node.right)
             return f"{self.expression(node.left)} {self._operators.get(node.operator, node.operator)} {right}"
-        if isinstance(node, ast.Attribute):
+        if isinstance(node, nodes.Attribute):
             return print_name(node.name)
-        if isinstance(node, ast.And | ast.Or):
-            joint = f" {words['AND' if isinstance(node, ast.And) else 'OR']} "
+        if isinstance(node, nodes.And | nodes.Or):
+            joint = f" {words['AND' if isinstance(node, nodes.And) else 'OR']} "
             return joint.join(map(self._operand, node.operands))
-        if isinstance(node, ast.Not):
+        if isinstance(node, nodes.Not):
             operand = self.condition(node.operand)
-            return f"{words['NO']} {operand if isinstance(node.operand, ast.Attribute) else f'({operand})'}"
+            return f"{words['NO']} {operand if isinstance(node.operand, nodes.Attribute) else f'({operand})'}"
+        assert not isinstance(node, nodes.InfixTest | nodes.Aggregate)
         subject = self.expression(node.subject)
-        if isinstance(node, ast.Between):
+        if isinstance(node, nodes.Between):
             return f"{subject} {self._range(node.low, node.high)}"
-        if isinstance(node, ast.OneOf):
+        if isinstance(node, nodes.OneOf):
             test = f"{words['NO']} {words['IN']}" if node.negated else words["IN"]
             return f"{subject} {test} ({', '.join(map(self.value, node.values))})"
-        if isinstance(node, ast.Unknown):
+        if isinstance(node, nodes.Unknown):
             return f"{subject} {self._operators['is not' if node.negated else 'is']} {words['UNKNOWN']}"
         return f"{subject} {words['CONTAINS']} {quote(node.text)}"
 
-    def _operand(self, node: ast.Condition) -> str:
+    def _operand(self, node: nodes.Condition) -> str:
         text = self.condition(node)
-        return f"({text})" if isinstance(node, ast.And | ast.Or) else text
+        return f"({text})" if isinstance(node, nodes.And | nodes.Or) else text
 
-    def _condition_clause(self, opening: str, node: ast.Condition) -> Clause:
-        if not isinstance(node, ast.And | ast.Or):
+    def _condition_clause(self, opening: str, node: nodes.Condition) -> Clause:
+        if not isinstance(node, nodes.And | nodes.Or):
             return [f"{opening} {self.condition(node)}"]
-        joint = self.words["AND" if isinstance(node, ast.And) else "OR"]
+        joint = self.words["AND" if isinstance(node, nodes.And) else "OR"]
         return [
             f"{joint if position else opening} {self._operand(operand)}"
             for position, operand in enumerate(node.operands)
@@ -187,13 +189,13 @@ class Printer:
 
     # Statements
 
-    def conclusion(self, node: ast.Conclusion) -> str:
+    def conclusion(self, node: nodes.Conclusion) -> str:
         name = print_name(node.attribute.name)
-        if node.operator == "bare" and isinstance(node.value, ast.Boolean):
+        if node.operator == "bare" and isinstance(node.value, nodes.Boolean):
             return name if node.value.value else f"{self.words['NO']} {name}"
         return f"{name} {'=' if node.operator == '=' else self.words['IS']} {self._right_side(node.value)}"
 
-    def rule(self, rule: ast.Rule) -> list[Clause]:
+    def rule(self, rule: nodes.Rule) -> list[Clause]:
         words = self.words
         clauses = []
         if rule.name is not None or rule.priority:
@@ -216,11 +218,11 @@ class Printer:
         )
         if rule.figures:
             clauses.append([self.figures(rule)])
-        if rule.because is not None:
+        if isinstance(rule.because, str):
             clauses.append([f"{words['BECAUSE']} {quote(rule.because)}"])
         return clauses
 
-    def figures(self, rule: ast.Rule) -> str:
+    def figures(self, rule: nodes.Rule) -> str:
         figures = []
         for name, value in rule.figures:
             label = self.words[name.upper()] if name in _KNOWN_FIGURES else print_name(name)
@@ -230,31 +232,31 @@ class Printer:
                 figures.append(f"{label} = {spell_number(value, self.language)}")
         return f"{self.words['WITH']} {', '.join(figures)}"
 
-    def declaration(self, node: ast.Declaration) -> list[Clause]:
+    def declaration(self, node: nodes.Declaration) -> list[Clause]:
         words = self.words
         match node:
-            case ast.StrategyDeclaration(strategy, attributes):
+            case nodes.StrategyDeclaration(strategy, attributes):
                 text = f"{words['STRATEGY']} {words[strategy.name]}"
                 if attributes:
                     text += f" {words['FOR']} {_names(attributes)}"
-            case ast.AttributeDeclaration():
+            case nodes.AttributeDeclaration():
                 text = self._attribute(node)
-            case ast.RoleDeclaration(role, attributes):
+            case nodes.RoleDeclaration(role, attributes):
                 text = f"{words[role.name]} {_names(attributes) or '*'}"
-            case ast.TermDeclaration(name, condition):
+            case nodes.TermDeclaration(name, condition):
                 return [self._condition_clause(f"{words['TERM']} {print_name(name)}:", condition)]
-            case ast.HierarchyDeclaration(parent, children):
+            case nodes.HierarchyDeclaration(parent, children):
                 text = f"{words['HIERARCHY']} {print_name(parent)}: ({', '.join(map(print_name, children))})"
-            case ast.BasketDeclaration():
+            case nodes.BasketDeclaration():
                 text = words["BASKET"]
-            case ast.RangeDistance(attribute, low, high):
+            case nodes.RangeDistance(attribute, low, high):
                 text = f"{words['DISTANCE']} {print_name(attribute.name)}: {self._range(low, high)}"
-            case ast.TableDistance(attribute, rows):
+            case nodes.TableDistance(attribute, rows):
                 table = ", ".join(self._row(*row) for row in rows)
                 text = f"{words['DISTANCE']} {print_name(attribute.name)}: ({table})"
         return [[text]]
 
-    def _attribute(self, node: ast.AttributeDeclaration) -> str:
+    def _attribute(self, node: nodes.AttributeDeclaration) -> str:
         about = [self.words[f"{node.kind.name}_KIND"]] if node.kind else []
         if node.bounds:
             about.append(self._range(*node.bounds))
@@ -263,10 +265,10 @@ class Printer:
         opening = f"{self.words['ATTRIBUTE']} {print_name(node.attribute.name)}{':' * bool(about)}"
         return " ".join([opening, *about, *(self.words[role.name] for role in node.roles)])
 
-    def _row(self, value: ast.Value | None, counts: tuple[float, ...]) -> str:
+    def _row(self, value: nodes.Value | None, counts: tuple[float, ...]) -> str:
         label = self.words["UNKNOWN"] if value is None else self.value(value)
         return f"{label}: ({', '.join(spell_number(count, self.language) for count in counts)})"
 
 
-def _names(attributes: tuple[ast.Attribute, ...]) -> str:
+def _names(attributes: tuple[nodes.Attribute, ...]) -> str:
     return ", ".join(print_name(attribute.name) for attribute in attributes)

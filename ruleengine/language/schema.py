@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, Union
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
@@ -11,8 +10,6 @@ from typing_extensions import TypeAliasType
 
 from ruleengine.language import ast
 from ruleengine.language.values import Kind, Language
-
-VERSION = 1
 
 
 def _exact(number: float) -> float:
@@ -310,7 +307,6 @@ class RuleSet(Stored):
         return ast.RuleSet(_node(self.rules), _node(self.declarations), self.language)
 
 
-INFINITIES = {math.inf: "Infinity", -math.inf: "-Infinity"}
 _VALUES = {"bool": bool, "float": StoredNumber, "str": str, "text": QuotedText, "date": Date}
 
 if TYPE_CHECKING:

@@ -8,6 +8,9 @@ from datetime import date
 from enum import StrEnum
 from typing import Literal
 
+from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
+from ruleengine.language.diagnostics import RuleError
+
 Language = Literal["es", "en"]
 
 
@@ -17,6 +20,8 @@ class Kind(StrEnum):
     TEXT = "text"
     BOOLEAN = "boolean"
     DATE = "date"
+    TIME = "time"
+    DATETIME = "datetime"
 
 
 # Keys are folded.
@@ -26,11 +31,8 @@ BOOLEAN_SPELLINGS = {
 }
 YES_NO_WORDS = {"si": True, "yes": True, "no": False}
 
-MAX_ACCENTS_IN_A_ROW = 200
-
 _SIGNS = re.compile(rf"[^\x00-\u02ff\w]{{{MAX_ACCENTS_IN_A_ROW},}}")
 _EPOCH = date(1970, 1, 1).toordinal()
-_ACCENTS = re.compile("(?<!n)\u0303|[\u0300-\u0302\u0304-\u036f]")
 
 
 def refuse_piled_accents(text: str, place: str | None = None) -> None:
@@ -39,8 +41,6 @@ def refuse_piled_accents(text: str, place: str | None = None) -> None:
         return
     for run in _SIGNS.findall(text):
         if sum(map(bool, map(unicodedata.combining, run))) > MAX_ACCENTS_IN_A_ROW:
-            from ruleengine.language.diagnostics import RuleError  # It imports this module.
-
             raise RuleError(
                 f"a text has more than the limit of {MAX_ACCENTS_IN_A_ROW} accents in a row", place=place
             )
@@ -58,8 +58,7 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.strip().lower()
     refuse_piled_accents(text)
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return trim(_ACCENTS.sub("", decomposed))
+    return trim(without_accents(text))
 
 
 def to_days(day: date) -> float:

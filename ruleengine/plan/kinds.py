@@ -133,6 +133,7 @@ class Kinds:
             terms = [self._need(self._expression(term), _ORDERED, term.place) for term in node.operands]
             self._sums.append((node, terms, _Variable(_ORDERED)))
             return self._sums[-1][2]
+        assert isinstance(node, ast.Arithmetic | ast.Negate)
         for operand in node.operands if isinstance(node, ast.Arithmetic) else (node.operand,):
             self._need(self._expression(operand), (Kind.NUMBER,), operand.place)
         return _Variable((Kind.NUMBER,))

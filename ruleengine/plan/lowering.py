@@ -70,6 +70,7 @@ class Lowering:
             return self._one_of(node.subject, node.values, node.negated != negated)[0], 1
         if isinstance(node, ast.Attribute):
             return model.Member(self._scope.attribute(node).slot, (not negated,), False, (not negated,)), 1
+        assert isinstance(node, ast.Unknown | ast.Contains) and isinstance(node.subject, ast.Attribute)
         slot = self._scope.attribute(node.subject).slot
         if isinstance(node, ast.Unknown):
             return model.Known(slot, negated=node.negated == negated), 1
@@ -179,6 +180,7 @@ class Lowering:
             return model.Constant(literal(node)), KIND_OF_LITERAL[type(node)]
         if isinstance(node, ast.Negate):
             return model.Apply("negate", (self.expression(node.operand, finished)[0],)), Kind.NUMBER
+        assert isinstance(node, ast.Call | ast.Arithmetic)
         lowered: Expression
         if isinstance(node, ast.Call):
             arguments, kinds = zip(*map(self.expression, node.arguments), strict=True)

@@ -9,6 +9,7 @@ from ruleengine.language.diagnostics import Diagnostic, Place, RuleError
 from ruleengine.language.values import Kind, fold, plain_number, to_days
 from ruleengine.plan.model import Attribute, Scalar
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.unsupported import refuse_unsupported
 from ruleengine.plan.vocabulary import Vocabulary
 
 MOST_FAULTS = 50
@@ -24,6 +25,7 @@ _CLASHING_ROLES = ({ast.Role.OPTIONAL, ast.Role.REQUIRED}, {ast.Role.OBSERVED, a
 def literal(node: ast.Value) -> Scalar:
     if isinstance(node, ast.Date):
         return to_days(node.value)
+    assert not isinstance(node, ast.Time | ast.Instant)
     return node.value + 0.0 if isinstance(node, ast.Number) else node.value
 
 
@@ -69,6 +71,7 @@ class Scope:
             isinstance(declaration, ast.BasketDeclaration) for declaration in rules.declarations
         )
         self._by_spelling: dict[str, Attribute] = {}
+        refuse_unsupported(rules)
         self._gather()
 
     def fault(
@@ -198,7 +201,7 @@ class Scope:
             attribute.listed = tuple(dict.fromkeys(listed))
             attribute.closed = not declaration.open
 
-    def _bound(self, attribute: Attribute, low: ast.Number | ast.Date, high: ast.Number | ast.Date) -> None:
+    def _bound(self, attribute: Attribute, low: ast.Bound, high: ast.Bound) -> None:
         attribute.kind = attribute.kind or KIND_OF_LITERAL[type(low)]
         attribute.bounds = (float(literal(low)), float(literal(high)))
         if {KIND_OF_LITERAL[type(low)], KIND_OF_LITERAL[type(high)]} != {attribute.kind}:

@@ -108,7 +108,7 @@ def _interval(condition: ast.Condition, name: str) -> tuple[float, float]:
         case ast.And(operands) | ast.Or(operands):
             lows, highs = zip(*(_interval(operand, name) for operand in operands), strict=True)
             return (max(lows), min(highs)) if isinstance(condition, ast.And) else (min(lows), max(highs))
-        case ast.Unknown(subject, False) if fold(subject.name) == name:
+        case ast.Unknown(ast.Attribute() as subject, False) if fold(subject.name) == name:
             # Learners write `x > 1 OR x es desconocido`, and an unknown value has no place on the plane.
             return np.inf, -np.inf
         case ast.Between(subject, low, high):

@@ -91,7 +91,7 @@ declarations = st.one_of(
     st.builds(
         ast.AttributeDeclaration,
         attributes,
-        st.none() | st.sampled_from(Kind),
+        st.none() | st.sampled_from(list(Kind)[:5]),
         st.none() | st.tuples(bound, bound),
         tuples(values, 0),
         st.booleans(),

@@ -11,10 +11,10 @@ import pytest
 import ruleengine_grammar
 from ruleengine_grammar.analysis import make_tables
 
-from ruleengine.language import ast, lexer, stored
+from ruleengine.language import ast, lexer, stored, stored_writer
 from ruleengine.language.ast import And, Arithmetic, Attribute, Compare, Conclusion, Not, Number, Or, Text
-from ruleengine.language.builder import MAX_DEPTH
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.limits import MAX_DEPTH
 from ruleengine.language.parser import parse_ruleset
 
 a, b, c = map(Attribute, "abc")
@@ -146,7 +146,11 @@ def test_the_deepest_rule_works_in_every_form_and_a_deeper_one_is_refused(nest):
             break
     assert MAX_DEPTH // 2 - 1 <= depth <= MAX_DEPTH
     assert parse_ruleset(str(rules)) == pickle.loads(pickle.dumps(rules)) == rules
-    assert stored.from_json(stored.to_json(rules)) == stored.from_yaml(stored.to_yaml(rules)) == rules
+    assert (
+        stored.from_json(stored_writer.to_json(rules))
+        == stored.from_yaml(stored_writer.to_yaml(rules))
+        == rules
+    )
     for too_many in (depth, 20_000):
         with pytest.raises(RuleError, match="nested more than 64"):
             condition(nest(too_many))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ruleengine.language import ast, stored
+from ruleengine.language import ast, stored, stored_writer
 from ruleengine.language.diagnostics import RuleError, Source
 from ruleengine.language.formatter import format_text
 from ruleengine.language.keywords import READINGS
@@ -28,8 +28,8 @@ def test_every_form_reads_back_equal(rules):
     assert parsed == rules
     assert all(node.place for each in parsed.rules + parsed.declarations for node in ast.walk(each))
     assert format_text(text) == text
-    assert stored.from_json(stored.to_json(rules)) == rules
-    assert stored.from_yaml(stored.to_yaml(rules)) == rules
+    assert stored.from_json(stored_writer.to_json(rules)) == rules
+    assert stored.from_yaml(stored_writer.to_yaml(rules)) == rules
 
 
 @settings(max_examples=60)

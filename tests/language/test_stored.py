@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 
-from ruleengine.language import ast, stored
+from ruleengine.language import ast, stored, stored_writer
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
 from ruleengine.language.parser import parse_ruleset
@@ -20,8 +20,8 @@ def test_files_of_version_1_keep_opening(name):
 
 
 def test_other_readers_see_the_same_document_and_the_schema_accepts_it():
-    document = json.loads(stored.to_json(EVERYTHING))
-    assert yaml.safe_load(stored.to_yaml(EVERYTHING)) == document
+    document = json.loads(stored_writer.to_json(EVERYTHING))
+    assert yaml.safe_load(stored_writer.to_yaml(EVERYTHING)) == document
     jsonschema.validate(document, stored.json_schema())
     document["rules"][0]["if"]["all"][0]["operator"] = "~"
     with pytest.raises(jsonschema.ValidationError):
@@ -29,7 +29,7 @@ def test_other_readers_see_the_same_document_and_the_schema_accepts_it():
 
 
 def test_the_language_is_kept():
-    assert stored.from_yaml(stored.to_yaml(parse_ruleset("IF a THEN b"))).language == "en"
+    assert stored.from_yaml(stored_writer.to_yaml(parse_ruleset("IF a THEN b"))).language == "en"
 
 
 def rule_with(value):

@@ -1,0 +1,34 @@
+"""Writes a ruleset to a file: text, JSON or YAML, by the extension."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.nodes import Statements
+
+STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
+_DATA_EXTENSIONS = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arff", ".jsonl", ".gz"}
+
+
+def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
+    from ruleengine.atomic import replacing
+
+    refuse_data(Path(path), "save rules as .rules, .json or .yaml")
+    form = STORED_FORMS.get(Path(path).suffix.lower())
+    if form is None:
+        from ruleengine.language.printer import print_ruleset
+
+        text = print_ruleset(rules)
+    else:
+        from ruleengine.language import stored_writer
+
+        text = stored_writer.to_json(rules) if form == "json" else stored_writer.to_yaml(rules)
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def refuse_data(path: Path, hint: str) -> None:
+    if path.suffix.lower() in _DATA_EXTENSIONS:
+        raise RuleError(f"a {path.suffix} file holds data, not rules", place=str(path), hint=hint)
