@@ -1,6 +1,6 @@
 import pytest
 
-from tests.export import databases
+from tests.export import databases, kie_server
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,15 @@ def postgres():
         database = databases.Postgres(folder)
         yield database
         database.connection.close()
+
+
+@pytest.fixture(scope="session")
+def kie():
+    program = kie_server.program()
+    if program is None:
+        pytest.skip("the npm package @kie-tools/jitexecutor-native is not in NODE_PATH")
+    with kie_server.running(program) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,10 @@
 """Real evaluators of PMML and DMN, and the comparison of their answers with the engine's."""
 
 import atexit
-import json
 import os
-import subprocess
+from contextlib import suppress
 from datetime import date
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 from ruleengine import Engine, RuleError
@@ -42,14 +40,13 @@ def score(document, records):
 
 
 def as_given(plan, record):
-    """A record as another engine needs it: every input, in its own type and spelling."""
+    """A record as another engine needs it: every input, in its own type. Text stays as it was typed."""
     given = {plan.find(name): value for name, value in record.items()}
-    values = {}
-    for attribute in given_attributes(plan):
-        try:
-            values[attribute] = shown(attribute.kind, convert(attribute, given.get(attribute)))
-        except RuleError:
-            values[attribute] = given.get(attribute)
+    values = {attribute: given.get(attribute) for attribute in given_attributes(plan)}
+    for attribute, value in values.items():
+        if not (attribute.kind == "text" and isinstance(value, str)):
+            with suppress(RuleError):
+                values[attribute] = shown(attribute.kind, convert(attribute, value))
     return values
 
 
@@ -69,7 +66,11 @@ def expected(engine, given):
     for attribute in engine.plan.concluded:
         value = result.conclusions.get(attribute.name)
         if value is None and attribute.name not in result.undecided:
-            value = given[attribute] if attribute.given is Given.STANDS else None
+            value = (
+                shown(attribute.kind, convert(attribute, given[attribute]))
+                if attribute.given is Given.STANDS
+                else None
+            )
             value = False if value is None and attribute.empty is Empty.FALSE else value
         answers[attribute] = value
     return answers
@@ -120,59 +121,11 @@ def run_spiff(rules, plan, rows):
     return _run_dmn(plan, "spiff", rows, decide)
 
 
-@cache
-def feel_process():
-    script = Path(__file__).with_name("feel.mjs")
-    process = subprocess.Popen(
-        ["node", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+def run_kie(kie, rules, plan, rows):
+    document = export(rules, "dmn")
+    return _run_dmn(
+        plan, "feel", rows, lambda found, records: [kie.decide(document, each) for each in records]
     )
-    atexit.register(process.stdin.close)
-    return process
-
-
-def run_feel(rules, plan, rows):
-    from lxml import etree
-
-    root = etree.fromstring(export(rules, "dmn").encode())
-
-    def texts(element, path):
-        return [each.text for each in element.iterfind(f"{path}/{{*}}text")]
-
-    model = {
-        "functions": [
-            [
-                each.get("name"),
-                [parameter.get("name") for parameter in each.iterfind(".//{*}formalParameter")],
-                *texts(each, ".//{*}literalExpression"),
-            ]
-            for each in reversed(root.findall("{*}businessKnowledgeModel"))
-        ],
-        "decisions": [
-            {
-                "name": table.getparent().get("name"),
-                **table.attrib,
-                "inputs": texts(table, "{*}input/{*}inputExpression"),
-                "rules": [
-                    [texts(rule, "{*}inputEntry"), *texts(rule, "{*}outputEntry")]
-                    for rule in table.iterfind("{*}rule")
-                ],
-            }
-            for table in root.iterfind("{*}decision/{*}decisionTable")
-        ],
-    }
-
-    def decide(found, records):
-        process = feel_process()
-        print(
-            json.dumps([model, records], default=lambda day: {"date": str(day)}),
-            file=process.stdin,
-            flush=True,
-        )
-        answers = json.loads(process.stdout.readline())
-        assert isinstance(answers, list), answers
-        return answers
-
-    return _run_dmn(plan, "feel", rows, decide)
 
 
 def assert_agrees(run, rules, records):

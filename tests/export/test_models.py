@@ -1,10 +1,8 @@
 """PMML and DMN, executed by other people's engines."""
 
 import math
-import shutil
-import subprocess
 from datetime import date
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -19,30 +17,17 @@ from ruleengine.export.faults import ExportError
 from ruleengine.language import ast
 from tests.engine.strategies import random_records, random_ruleset
 from tests.export import evaluators
-from tests.export.evaluators import assert_agrees, run_feel, run_pmml, run_spiff
+from tests.export.evaluators import assert_agrees, run_kie, run_pmml, run_spiff
 from tests.export.samples import CASES, CLASSIFIERS, RULESETS, awkward_rulesets, learned, training_table
 
 with_java = pytest.mark.xdist_group("pmml")
 
 
-@cache
-def has_feelin():
-    probe = ["node", "-e", "require.resolve('feelin')"]
-    return (
-        shutil.which("node")
-        and not subprocess.run(probe, capture_output=True, cwd=Path(__file__).parent).returncode
-    )
-
-
-@pytest.fixture(
-    scope="module",
-    params=[pytest.param(run_pmml, marks=with_java), run_spiff, run_feel],
-    ids=["pmml", "spiff", "feel"],
-)
+@pytest.fixture(scope="module", params=[pytest.param("pmml", marks=with_java), "spiff", "kie"])
 def run(request):
-    if request.param is run_feel and not has_feelin():
-        pytest.skip("the npm package feelin is not installed")
-    return request.param
+    if request.param == "kie":
+        return partial(run_kie, request.getfixturevalue("kie"))
+    return run_pmml if request.param == "pmml" else run_spiff
 
 
 def decided(run, text, *records):
@@ -64,7 +49,7 @@ def test_language_cases(run):
     for case in CASES:
         rules = ruleengine.parse(case["rules"])
         plan = Engine(rules).plan
-        if plan.open_groups or "CONTIENE" in case["rules"].upper():
+        if plan.open_groups:
             continue
         try:
             export(rules, "pmml")
@@ -77,23 +62,22 @@ def test_language_cases(run):
 
 def test_random_rulesets(run):
     checked = 0
-    for seed in range(30 if run is run_feel else 60):
+    for seed in range(15 if isinstance(run, partial) else 60):
         rules = random_ruleset(seed, cycles=False, without=("recencia",))
         try:
-            assert_agrees(run, rules, random_records(rules, seed, 4 if run is run_feel else 10))
+            assert_agrees(run, rules, random_records(rules, seed, 4 if isinstance(run, partial) else 10))
         except ExportError:
             continue
         checked += 1
-    assert checked > 15
+    assert checked > 5
 
 
 @settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 @given(awkward_rulesets())
 def test_awkward_names_words_and_thresholds(run, sample):
     rules, frame = sample
-    spelled_alike = tuple(rule for rule in rules.rules if not isinstance(rule.condition, ast.Contains))
     for declarations in (rules.declarations, ()):
-        assert_agrees(run, ast.RuleSet(spelled_alike, declarations), frame.drop("#").rows(named=True))
+        assert_agrees(run, ast.RuleSet(rules.rules, declarations), frame.drop("#").rows(named=True))
 
 
 @pytest.mark.parametrize("name", ["jugar", "animales", "loan", "seguro"])
@@ -142,6 +126,33 @@ def test_an_attribute_that_only_updates_conclude(run):
     text = "SI n es desconocido ENTONCES n = 1 SI n > 0 ENTONCES n = n * 2"
     assert decided(run, text, {"n": 5}, {}) == [{"n": 10}, {"n": 2}]
     assert decided(run, f"CALCULADO n {text}", {}) == [{"n": 2}]
+
+
+def test_division_by_zero_that_cannot_matter(run):
+    text = "SI asnef ENTONCES r es no SI cuota / ingresos > 0.4 ENTONCES r es no POR DEFECTO r es sí"
+    answers = decided(run, text, *({"asnef": asnef, "cuota": 1, "ingresos": 0} for asnef in (True, False)))
+    assert answers == [{"r": "no"}, {"r": None}]
+
+
+def test_the_latest_of_dates_that_are_missing(run):
+    text = "STRATEGY maximum ATTRIBUTE start: date IF urgent THEN due = start + 1 DEFAULT due = [start]"
+    assert decided(run, text, {"urgent": True}, {"urgent": False}, {}) == [{"due": None}] * 3
+
+
+def test_text_matches_however_it_is_typed(run):
+    text = """OPCIONAL * ATRIBUTO gen: (AA, Aa, ...) ATRIBUTO b: texto
+        SI a es Ávila ENTONCES r es ciudad SI a es año ENTONCES r es fecha SI a CONTIENE "straße" ENTONCES r es calle
+        SI a = [b] ENTONCES igual SI gen es Aa ENTONCES mixto SI socio es sí ENTONCES dentro
+        SI a es desconocido ENTONCES r es nada"""
+    typed = ["AVILA", " a\u0301vila\u00a0", "AN\u0303O", "ano", "HauptSTRASSE 1", " "]
+    answers = decided(run, text, *({"a": a, "b": "ÁVILA", "gen": " Aa", "socio": "YES"} for a in typed))
+    assert [answer["r"] for answer in answers] == ["ciudad", "ciudad", "fecha", None, "calle", "nada"]
+    assert answers[0] == {"r": "ciudad", "igual": True, "mixto": True, "dentro": True}
+
+
+@pytest.mark.parametrize("name", ["jugar", "animales", "loan", "seguro"])
+def test_kie_finds_no_error_in_the_examples(kie, name):
+    assert kie.errors(export(ruleengine.load(RULESETS / f"{name}.rules"), "dmn")) == []
 
 
 def test_a_lone_default(run):

@@ -37,9 +37,10 @@ class Decisions:
         alone = sum(1 + len(step.updates) for step in steps) == 1
         # SpiffWorkflow takes one decision in a file, so there a lone table carries all that it needs.
         self._inline = alone and not dialect.standard
-        for attribute, name in self.inputs.items():
+        self._fields = {attribute: self._spelled(attribute, name) for attribute, name in self.inputs.items()}
+        for attribute, name in self._fields.items():
             self._conditions.bind(attribute, self._conditions.given(attribute, name))
-        faults = dialect.any(*(self._conditions.faults(*each) for each in self.inputs.items()))
+        faults = dialect.any(*(self._conditions.faults(*each) for each in self._fields.items()))
         self._invalid = self._flag("invalid_input", faults)
         self._clashes: list[str] = []
         # A disagreement voids the whole row, so no value is final until every rule has been heard.
@@ -54,11 +55,17 @@ class Decisions:
             )
             self._add(names[attribute], formula_table(value), attribute, final=True)
 
-    def _flag(self, name: str, formula: str) -> str:
+    def _spelled(self, attribute: Attribute, name: str) -> str:
+        if attribute.kind is not Kind.TEXT:
+            return name
+        spelled = self._dialect.define("spelled", self._conditions.spelled(attribute, name), Kind.TEXT)
+        return self._flag(f"{name}_spelled", spelled, Kind.TEXT)
+
+    def _flag(self, name: str, formula: str, kind: Kind = Kind.BOOLEAN) -> str:
         if self._inline or formula == self._dialect.false:
             return formula
         name = self._dialect.fresh(name)
-        self.decisions.append(Decision(name, formula_table(formula), Kind.BOOLEAN))
+        self.decisions.append(Decision(name, formula_table(formula), kind))
         return name
 
     def _add(self, name: str, table: Table, attribute: Attribute, final: bool) -> None:
@@ -67,7 +74,7 @@ class Decisions:
 
     def _settle(self, step: Step, name: str, final: bool) -> None:
         steps, attribute, dialect = Steps(self._conditions), step.attribute, self._dialect
-        given = self.inputs.get(attribute)
+        given = self._fields.get(attribute)
         for turn, branch in enumerate([None, *step.updates]):
             last = final and turn == len(step.updates)
             stage = name if last else dialect.fresh(f"{name}_{turn}")

@@ -7,10 +7,11 @@ import keyword
 import re
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from ruleengine.export.formulas.syntax import Syntax
+from ruleengine.export.letters import OUTER_SPACES, replacements
 from ruleengine.language.values import Kind, from_days, plain_number
 from ruleengine.plan.model import Scalar
 
@@ -18,13 +19,7 @@ _STRING_OR_HELPER = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<!\w)(_\w+)')
 _STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([^\W\d]\w*)')
 _FEEL_WORDS = """and or not if then else true false null in for some every satisfies return function external
 instance of between item date time duration number string list context contains min max sum abs sqrt decimal
-floor modulo concatenate"""
-# Engines differ on arithmetic with durations, so days since 1970 are counted from a date's parts.
-_FROM_MARCH = {"_y": "_d.year - (if _d.month < 3 then 1 else 0)", "_m": "modulo(_d.month + 9, 12)"}
-_DAYS = (
-    "365 * _y + floor(_y / 4) - floor(_y / 100) + floor(_y / 400)"
-    " + floor((153 * _m + 2) / 5) + _d.day - 719469"
-)
+floor modulo concatenate replace index lower case days"""
 _RESERVED = {*_FEEL_WORDS.split(), *keyword.kwlist, *dir(builtins)}
 
 
@@ -103,7 +98,7 @@ class Dialect(Syntax):
 class Feel(Dialect):
     true, false, null = "true", "false", "null"
     language = "https://www.omg.org/spec/DMN/20191111/FEEL/"
-    standard = forgiving = True
+    standard = True
 
     def constant(self, value: Scalar, kind: Kind) -> str:
         if isinstance(value, bool):
@@ -126,7 +121,7 @@ class Feel(Dialect):
 
     def builtin(self, name: str, *arguments: str) -> str:
         if name == "days":
-            return self.let({"_d": arguments[0], **_FROM_MARCH}, _DAYS)
+            return f'(({arguments[0]} - date("1970-01-01")) / duration("P1D"))'
         if name in ("min", "max", "sum"):
             return f"{name}([{', '.join(arguments)}])"
         return self.call("decimal", [*arguments, "0"]) if name == "rint" else self.call(name, arguments)
@@ -135,6 +130,29 @@ class Feel(Dialect):
         if len(constants) == 1:
             return self.infix(formula, "=", constants[0])
         return f"list contains([{', '.join(constants)}], {formula})"
+
+    def _replaced(self, text: str, pattern: str, replacement: str) -> str:
+        return self.call(
+            "replace", [text, *(self.constant(each, Kind.TEXT) for each in (pattern, replacement))]
+        )
+
+    def trimmed(self, text: str) -> str:
+        trimmed = self.branch(self.missing(text), '""', self._replaced(text, OUTER_SPACES, ""))
+        return self.let({"_t": trimmed}, 'if _t = "" then null else _t')
+
+    def folded(self, text: str, words: str, any_word: bool) -> str:
+        steps = {"_t0": f"lower case({text})"}
+        for at, replacement in enumerate(replacements(words, any_word)):
+            steps[f"_t{at + 1}"] = self._replaced(f"_t{at}", *replacement)
+        return self.let(steps, f"_t{len(steps) - 1}")
+
+    def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
+        keys, values = (
+            ", ".join(self.constant(each, Kind.TEXT) for each in side) for side in (words, words.values())
+        )
+        return self.let(
+            {"_at": f"index of([{keys}], {key})"}, f"if _at = [] then {otherwise} else [{values}][_at[1]]"
+        )
 
     def contains(self, formula: str, text: str) -> str:
         return self.call("contains", [formula, self.constant(text, Kind.TEXT)])
@@ -169,6 +187,9 @@ _UNSAFE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]')
 def _feel_escape(found: re.Match[str]) -> str:
     short = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
     return short.get(found[0]) or f"\\u{ord(found[0]):04x}"
+
+
+_NORMALIZE = '__import__("unicodedata").normalize'
 
 
 class Spiff(Dialect):
@@ -215,6 +236,17 @@ class Spiff(Dialect):
 
     def among(self, formula: str, constants: Sequence[str]) -> str:
         return f"({formula} in [{', '.join(constants)}])"
+
+    def trimmed(self, text: str) -> str:
+        return f'({_NORMALIZE}("NFC", ({text} or "").strip()) or None)'
+
+    def folded(self, text: str, words: str, any_word: bool) -> str:
+        decomposed = f'{_NORMALIZE}("NFKD", {_NORMALIZE}("NFKD", {text}).casefold()).replace("n\\u0303", "ñ")'
+        return f'{_NORMALIZE}("NFC", {decomposed}.translate(dict.fromkeys(range(0x300, 0x370))).strip())'
+
+    def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
+        pairs = (": ".join(self.constant(each, Kind.TEXT) for each in pair) for pair in words.items())
+        return f"{{{', '.join(pairs)}}}.get({key}, {otherwise})"
 
     def contains(self, formula: str, text: str) -> str:
         return f"({self.constant(text, Kind.TEXT)} in {formula})"

@@ -101,7 +101,9 @@ class _Document:
             for number, column in enumerate(columns)
         ]
         output = _TYPES[decision.kind] if table.policy == "COLLECT" else _type(decision)
-        lines.append(f'<output id="{own}.o" name="{name}" typeRef="{output}"/>')
+        # A lone output takes the decision's name and type, but SpiffWorkflow needs them said.
+        named = "" if self._dialect.standard else f' name="{name}" typeRef="{output}"'
+        lines.append(f'<output id="{own}.o"{named}/>')
         text = cache(lambda formula: content(self._whole(formula)))
         for number, row in enumerate(table.rows):
             rule = f"{own}.r{number}"

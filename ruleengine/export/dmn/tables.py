@@ -56,7 +56,7 @@ class Tables:
     def __init__(self, conditions: Conditions, dialect: Dialect, unanswered: str) -> None:
         self._conditions, self._dialect, self._unanswered = conditions, dialect, unanswered
         self._guard = Column("undecided", unanswered, Kind.BOOLEAN)
-        self._others = Column("other tests", dialect.true, Kind.BOOLEAN)
+        self._others: dict[str, Column] = {}
         self._columns: dict[int, Column] = {}
         self._cells: dict[model.Condition, tuple[Column, str, str | None] | None] = {}
 
@@ -71,7 +71,11 @@ class Tables:
         if STRATEGIES[step.strategy].pools:
             chosen = Column("chosen value", outcome.slot.value, kind)
             for row in rows[: len(step.ordinary)]:
-                row.cells[chosen] = row.value
+                if row.branch and constant_of(row.branch) is None:
+                    same = dialect.infix(chosen.formula, "=", row.value)
+                    row.cells[self._other(same, row.branch)] = dialect.true
+                else:
+                    row.cells[chosen] = row.value
         total = bool(step.defaults) or attribute.empty is Empty.FALSE
         constants = all(constant_of(branch) is not None for branch in step.ordinary)
         if (
@@ -86,7 +90,7 @@ class Tables:
             rows.insert(
                 0, Row({Column(f"given {attribute.name}", given, kind): dialect.known_cell(False)}, given)
             )
-        if not step.defaults:
+        if not step.defaults and (total or not dialect.standard):
             rows.append(Row({}, dialect.false if total else dialect.null))
         return self._first(rows)
 
@@ -156,8 +160,11 @@ class Tables:
                     continue
             others.append(self._conditions.verdict(test, branch).holds)
         if others:
-            cells[self._others] = dialect.all(*others)
+            cells[self._other(dialect.all(*others), branch)] = dialect.true
         return Row(cells, option.value, branch)
+
+    def _other(self, formula: str, branch: Branch) -> Column:
+        return self._others.setdefault(formula, Column(f"tests of {branch.name}", formula, Kind.BOOLEAN))
 
     def _cell(self, test: model.Condition) -> tuple[Column, str, str | None] | None:
         """The column and its cell; or for a bound the column, the constant and the relation."""

@@ -97,8 +97,6 @@ class Arithmetic:
 
     def multiply(self, factors: Sequence[str], divided: Sequence[bool]) -> str:
         def step(total: str, factor: tuple[str, bool]) -> str:
-            if self._syntax.forgiving:
-                return self._syntax.infix(total, "/" if factor[1] else "*", factor[0])
             if factor[1]:
                 return self._call("over", self._over, [total, factor[0]])
             return self._call("times", lambda left, right: self._finite(left * right), [total, factor[0]])

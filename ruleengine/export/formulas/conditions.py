@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ruleengine.export.faults import inexpressible
 from ruleengine.export.formulas.arithmetic import Arithmetic
 from ruleengine.export.formulas.syntax import Syntax
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Empty, Plan, Scalar
 
@@ -44,6 +44,34 @@ class Conditions:
     def bind(self, attribute: Attribute, slot: Slot) -> None:
         self.slots[attribute.slot] = slot
         self._verdicts.clear()
+
+    def _folded(self, text: str) -> str:
+        syntax = self.syntax
+        if "_fold" not in syntax.functions:
+            tests = [
+                test
+                for step in self.plan.steps
+                for branch in step.branches
+                for test in model.tests_in(branch.condition)
+            ]
+            words = [word for attribute in self.plan.attributes for word in attribute.vocabulary]
+            words += [test.written for test in tests if isinstance(test, model.Contains)]
+            any_word = any(isinstance(test, model.Compare) and test.kind is Kind.TEXT for test in tests)
+            field = syntax.field("_x1")
+            folded = syntax.folded(field, " ".join([*words, "sí"]), any_word)
+            syntax.functions["_fold"] = ["_x1"], syntax.choose(syntax.missing(field), None, folded), Kind.TEXT
+        return syntax.call("_fold", [text])
+
+    def spelled(self, attribute: Attribute, field: str) -> str:
+        """Given text as the rules spell it."""
+        vocabulary = attribute.vocabulary
+        words = {fold(word): word for word in vocabulary if not vocabulary.tells_apart(word)}
+        if attribute.yes_no:
+            words = {key: attribute.yes_no[truth] for key, truth in BOOLEAN_SPELLINGS.items()}
+        text = self.syntax.define("text", self.syntax.trimmed(field), Kind.TEXT)
+        if not words:
+            return text
+        return self.syntax.looked_up(self.syntax.define("key", self._folded(text), Kind.TEXT), words, text)
 
     def given(self, attribute: Attribute, field: str) -> Slot:
         syntax = self.syntax
@@ -113,7 +141,7 @@ class Conditions:
                 *(formula for value, formula in held.members.items() if _matches(test, value))
             )
         elif isinstance(test, model.Contains):
-            passes = syntax.contains(held.value, test.written)
+            passes = syntax.contains(self._folded(held.value), test.text)
         else:
             kind = self.plan.slots[test.slot].kind or Kind.TEXT
             passes = syntax.among(held.value, [syntax.constant(value, kind) for value in test.values])
@@ -134,7 +162,13 @@ class Conditions:
             syntax.all(self.lacks(slot), syntax.negation(self._pending(slot)))
             for slot in model.slots_in(test)
         )
-        passes = syntax.infix(sides[0][1], test.relation, sides[1][1])
+        left, right = (value for _, value in sides)
+        vocabularies = [self.plan.slots[slot].vocabulary for slot in model.slots_in(test)]
+        if test.kind is Kind.TEXT and not any(
+            each.tells_apart(word) for each in vocabularies for word in each
+        ):
+            left, right = self._folded(left), self._folded(right)
+        passes = syntax.infix(left, test.relation, right)
         return self._guarded(lacking, syntax.negation(syntax.any(*absent)), passes)
 
     def undefined(self, expression: model.Expression, formula: str) -> str:

@@ -14,6 +14,7 @@ from ruleengine.language.ast import Strategy
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Empty, Given, Plan, Scalar, Step
+from ruleengine.plan.operators import FIRST_DAY, LAST_DAY
 from ruleengine.plan.strategies import STRATEGIES
 
 
@@ -249,6 +250,8 @@ class Steps:
             value = self._vote(ordinary)
         else:
             name, neutral = ("max", -LARGEST) if step.strategy is Strategy.MAXIMUM else ("min", LARGEST)
+            if kind is Kind.DATE:
+                neutral = FIRST_DAY if name == "max" else LAST_DAY
             value = self._fold(name, [self._number_or(each, neutral) for each in ordinary])
             value = self._conditions.arithmetic.to_date(value) if kind is Kind.DATE else value
         return syntax.define(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Scalar
@@ -15,8 +15,6 @@ class Syntax(ABC):
     target: str
     true: str
     false: str
-    # Its own + - * / give null for a null or for a division by zero.
-    forgiving = False
 
     def __init__(self) -> None:
         self.taken: set[str] = set()
@@ -111,6 +109,17 @@ class Syntax(ABC):
 
     @abstractmethod
     def among(self, formula: str, constants: Sequence[str]) -> str: ...
+
+    @abstractmethod
+    def trimmed(self, text: str) -> str:
+        """Text without its outer spaces; null if it is null or blank."""
+
+    @abstractmethod
+    def folded(self, text: str, words: str, any_word: bool) -> str:
+        """Trimmed text, folded far enough to match `words`, or with `any_word` any other text."""
+
+    @abstractmethod
+    def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str: ...
 
     @abstractmethod
     def contains(self, formula: str, text: str) -> str: ...

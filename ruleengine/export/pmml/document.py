@@ -13,7 +13,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Given, Plan, Step
+from ruleengine.plan.model import Attribute, Plan, Step
 
 _REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
 
@@ -34,8 +34,16 @@ class _Document:
         syntax.taken.update(attribute.name for attribute in plan.attributes)
         self._inputs = given_attributes(plan)
         faults = []
+        self._fields: dict[Attribute, str] = {}
         for attribute in self._inputs:
             field = syntax.field(attribute.name)
+            if attribute.kind is Kind.TEXT:
+                # The note lets `import` read the field as the column itself.
+                note = f'<Extension extender="ruleengine" name="respells" value="{escaped(attribute.name)}"/>'
+                name = syntax.fresh("_spelled")
+                syntax.definitions[name] = note + self._conditions.spelled(attribute, field), Kind.TEXT
+                field = syntax.field(name)
+            self._fields[attribute] = field
             self._conditions.bind(attribute, self._conditions.given(attribute, field))
             faults.append(self._conditions.faults(attribute, field))
         outcomes = {step: self._settle(step) for step in steps}
@@ -48,9 +56,7 @@ class _Document:
 
     def _settle(self, step: Step) -> Outcome:
         steps, attribute = Steps(self._conditions), step.attribute
-        outcome = steps.choose(
-            step, self._syntax.field(attribute.name) if attribute.given is Given.STANDS else None
-        )
+        outcome = steps.choose(step, self._fields.get(attribute))
         self._conditions.bind(attribute, outcome.slot)
         for branch in step.updates:
             self._conditions.bind(attribute, steps.update(attribute, branch).slot)
@@ -125,7 +131,7 @@ class _Document:
         for name, (parameters, formula, kind) in reversed(self._syntax.functions.items()):
             if name in needed:
                 needed.update(_REFERENCE.findall(formula))
-                taken = typed(Kind.DATE if name == "_to_days" else Kind.NUMBER)
+                taken = typed({"_to_days": Kind.DATE, "_fold": Kind.TEXT}.get(name, Kind.NUMBER))
                 declared = "".join(f'<ParameterField name="{each}" {taken}/>' for each in parameters)
                 functions.append(
                     f'<DefineFunction name="{name}" {typed(kind)}>{declared}{formula}</DefineFunction>'

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ruleengine.export.formulas.syntax import Syntax
+from ruleengine.export.letters import OUTER_SPACES, replacements
 from ruleengine.export.markup import escaped
 from ruleengine.language.values import Kind, from_days, plain_number
 from ruleengine.plan.model import Scalar
@@ -93,6 +94,31 @@ class Expressions(Syntax):
 
     def among(self, formula: str, constants: Sequence[str]) -> str:
         return self.call("isIn" if len(constants) > 1 else "equal", [formula, *constants])
+
+    def _replaced(self, text: str, pattern: str, replacement: str) -> str:
+        return self.call("replace", [text, self._text(pattern), self._text(replacement)])
+
+    def trimmed(self, text: str) -> str:
+        trimmed = self._replaced(text, OUTER_SPACES, "")
+        return self.branch(
+            self.missing(text), None, self.branch(self.infix(trimmed, "!=", self._text("")), trimmed, None)
+        )
+
+    def folded(self, text: str, words: str, any_word: bool) -> str:
+        text = self.call("lowercase", [text])
+        for pattern, replacement in replacements(words, any_word):
+            text = self._replaced(text, pattern, replacement)
+        return text
+
+    def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
+        rows = "".join(
+            f"<row><key>{escaped(key)}</key><word>{escaped(word)}</word></row>" for key, word in words.items()
+        )
+        pair = key.replace("<FieldRef", '<FieldColumnPair column="key"')
+        table = f'<MapValues outputColumn="word" dataType="string">{pair}<InlineTable>{rows}</InlineTable></MapValues>'
+        name = self.fresh("_word")
+        self.definitions[name] = table, Kind.TEXT
+        return self.branch(self.missing(self.field(name)), otherwise, self.field(name))
 
     def contains(self, formula: str, text: str) -> str:
         pattern = re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)

@@ -2,28 +2,14 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable
 from functools import cache, cached_property
 
+from ruleengine.export.letters import SPACES, foldings
 from ruleengine.export.sql.query import Query, comment
 from ruleengine.export.sql.terms import Term, write
 from ruleengine.language.values import fold
 from ruleengine.plan.vocabulary import Vocabulary
-
-_SPACES = "".join(each for each in map(chr, range(0x3001)) if each.isspace())
-# Alphabets, spaces, punctuation, ligatures and wide forms.
-_TYPED = (range(0x80, 0x2190), range(0x3000, 0x3001), range(0xFB00, 0xFB07), range(0xFF01, 0xFF5F))
-
-
-def _fold_letter(letter: str) -> str:
-    return fold(f".{letter}.")[1:-1]
-
-
-@cache
-def _foldings() -> dict[str, str]:
-    letters = (chr(code) for codes in _TYPED for code in codes)
-    return {letter: folded for letter in letters if (folded := _fold_letter(letter)) != letter}
 
 
 class Texts:
@@ -36,25 +22,14 @@ class Texts:
 
     @cached_property
     def _spaces(self) -> str:
-        return self._query.add("spaces", self._noted("what text is trimmed of", _SPACES))
+        return self._query.add("spaces", self._noted("what text is trimmed of", SPACES))
 
     @cached_property
     def _letters(self) -> tuple[str, str, dict[str, str]]:
         """Columns with the letters that can fold into the words, and with their folds; and longer folds."""
-        keys = fold(self._words) + " "
-        alphabet = set(keys)
-        own = {form for letter in set(self._words) for form in letter + letter.upper() + letter.lower()}
-        single, longer = {}, {}
-        for letter, folded in (_foldings() | {each: _fold_letter(each) for each in sorted(own)}).items():
-            lowered = letter.isascii() or (self._dialect.lowers_all_letters and letter != letter.lower())
-            if lowered or folded == letter or not folded:
-                continue
-            if len(folded) == 1 and (self._any_word or folded in alphabet):
-                single[letter] = folded
-            elif len(folded) > 1 and (
-                letter in own or (_is_ligature(letter) and (self._any_word or folded in keys))
-            ):
-                longer[letter] = folded
+        found = foldings(self._words, self._any_word, self._dialect.lowers_all_letters)
+        single = {letter: folded for letter, folded in found.items() if len(folded) == 1}
+        longer = {letter: folded for letter, folded in found.items() if len(folded) > 1}
         typed = sorted(single, key=single.__getitem__)
         return (
             self._query.add(
@@ -98,10 +73,3 @@ class Texts:
             if not vocabulary.tells_apart(word)
         ]
         return f"CASE {key} {' '.join(arms)} ELSE {text} END" if arms else text
-
-
-def _is_ligature(letter: str) -> bool:
-    """Letters such as ß and ﬁ, as against symbols such as ™."""
-    return (
-        unicodedata.category(letter) in ("Ll", "Lu") and letter not in "ŉẚ" and _fold_letter(letter).isascii()
-    )
