@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import combinations, islice
 from typing import Any
 
+from ruleengine.check.editor import plan_if_valid
 from ruleengine.check.expectations import Expectation, as_typed, expectation
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.open_kinds import kinds_in
+from ruleengine.check.plausible import may_be_negative, plainer_texts
+from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.runs import Runs
-from ruleengine.check.symbolic.space import Facts, Input
+from ruleengine.check.symbolic.space import Facts, Input, Point
 from ruleengine.check.symbolic.steps import same_members
 from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.check.symbolic.variables import Quantity, decimals
+from ruleengine.check.texts import Word
 from ruleengine.data.options import ReadOptions
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import apparent_kind, convert, shown
 from ruleengine.engine.record.program import Program, as_facts
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
@@ -56,27 +61,76 @@ def how_to(
     facts = as_facts(facts, plan.basket)
     program = Program(plan).for_facts(facts) if plan.open_groups else Program(plan)
     program.run(facts)
-    plan = program.plan
-    wanted = [
-        expectation(plan, name, as_typed(plan, name, value, ReadOptions())) for name, value in goal.items()
-    ]
-    matched = program.layouts.matched(facts)
-    held = {one: value for key, one in matched.items() if (value := convert(one, facts[key])) is not None}
-    held = {one: value for one, value in held.items() if value or not plan.basket}
-    frozen = _frozen(plan, [fixed] if isinstance(fixed, str) else fixed, facts)
-    frozen |= {one for one in held if one not in plan.inputs}
-    frozen |= {each.attribute for each in wanted if not each.attribute.needs_column}
-    given = {one.name: shown(one.kind, value) for one, value in held.items()}
-    if all(each.is_reached(Outcome(program, given)) for each in wanted):
-        return Advice()
-    marks = {one.name: value if isinstance(value, tuple) else [value] for one, value in held.items()}
+    fixed = [fixed] if isinstance(fixed, str) else list(fixed)
+    plans = [program.plan, *_for_other_kinds(program.plan, facts, goal)]
+    advice: Advice | None = None
     try:
-        study = Study(plan, clock, marks, {one.name: given.get(one.name) for one in frozen})
-        advice = _Search(study, program, held, frozen, wanted).advice()
+        for each in [each for each in plans if _can_read(each, goal)] or plans[:1]:
+            if advice is None or len(advice) > 1:
+                rival = _advice(program if each is program.plan else Program(each), facts, goal, fixed, clock)
+                advice = rival if advice is None or (rival and len(rival) < len(advice)) else advice
     except Undecided as doubt:
         raise Undecided(
             f"no way to the goal was found, but there may be one: {doubt.reason}", doubt.hint
         ) from None
+    return advice
+
+
+def _wanted(plan: Plan, goal: Mapping[str, Any]) -> list[Expectation]:
+    return [
+        expectation(plan, name, as_typed(plan, name, value, ReadOptions())) for name, value in goal.items()
+    ]
+
+
+def _can_read(plan: Plan, goal: Mapping[str, Any]) -> bool:
+    try:
+        return bool(_wanted(plan, goal))
+    except RuleError:
+        return False
+
+
+def _for_other_kinds(plan: Plan, facts: Facts, goal: Mapping[str, Any]) -> Iterator[Plan]:
+    """An input of an open kind that is copied, or not yet given, may have to take the kind of the goal."""
+    given = {plan.find(str(key)) for key, value in facts.items() if apparent_kind(value)}
+    free = [
+        g for g in plan.open_groups if Kind.TEXT in g.kinds or not given & {plan.slots[s] for s in g.slots}
+    ]
+    wanted = (one for value in goal.values() for one in (value if isinstance(value, list) else [value]))
+    for kind in dict.fromkeys(map(apparent_kind, wanted)):
+        kinds = kinds_in(plan) | {plan.slots[g.slots[0]].name: kind for g in free if kind and kind in g.kinds}
+        if kinds != kinds_in(plan) and (other := plan_if_valid(plan.rules, kinds)):
+            yield other
+
+
+def _advice(
+    program: Program, facts: Facts, goal: Mapping[str, Any], fixed: list[str], clock: Clock
+) -> Advice | None:
+    plan, wanted = program.plan, _wanted(program.plan, goal)
+    matched = {key: one for key in facts if (one := plan.find(str(key))) and one.given is not Given.IGNORED}
+    held, unfit = {}, set()
+    for key, one in matched.items():
+        try:
+            if (value := convert(one, facts[key])) is not None and (value or not plan.basket):
+                held[one] = value
+        except RuleError:  # It was given as another kind, so it has to change.
+            unfit.add(one)
+    frozen = _frozen(plan, fixed, facts) | {one for one in held if one not in plan.inputs}
+    frozen |= {each.attribute for each in wanted if not each.attribute.needs_column}
+    unfit &= {*plan.inputs}
+    given = {one.name: shown(one.kind, value) for one, value in held.items()}
+    if unfit & frozen:
+        return None
+    if not unfit and all(each.is_reached(Outcome(program, given)) for each in wanted):
+        return Advice()
+    marks = {one.name: [*value] if isinstance(value, tuple) else [value] for one, value in held.items()}
+    for each in wanted:
+        texts = (readings[Kind.TEXT] for readings in each.readings if Kind.TEXT in readings)
+        marks.setdefault(each.attribute.name, []).extend(texts)
+    for one in plan.inputs:
+        if one.kind is Kind.NUMBER and not one.bounds:
+            marks.setdefault(one.name, []).append(0.0)
+    study = Study(plan, clock, marks, {one.name: given.get(one.name) for one in frozen})
+    advice = _Search(study, program, held, frozen, unfit, wanted).advice()
     if advice:
         # The caller's own keys, so that the changes can be laid over the facts.
         keys = {one.name: key for key, one in matched.items()}
@@ -122,14 +176,19 @@ class _Search:
         program: Program,
         held: dict[Attribute, Any],
         frozen: set[Attribute],
+        unfit: set[Attribute],
         wanted: list[Expectation],
     ) -> None:
         self._study, self._program, self._held, self._wanted = study, program, held, wanted
         self._values = values = study.values
         space = study.space
         self._levers = {one: self._lever(one) for one in study.plan.inputs if one not in frozen}
-        kept = (space.present(lever.given) for one, lever in self._levers.items() if one in held)
-        allowed = TRUE if study.plan.basket else values.all(*kept)
+        kept = (
+            space.present(lever.given) for one, lever in self._levers.items() if one in held or one in unfit
+        )
+        allowed = TRUE if study.plan.basket else values.all(*kept, *map(self._listed, self._levers.values()))
+        self._signed = may_be_negative(study.plan) | {one for one, v in held.items() if one.numeric and v < 0}
+        self._plausible = values.all(*map(self._not_negative, self._levers.values()))
         reached = (_reached(study.runs, each) for each in wanted)
         self._goal = values.all(allowed, values.no(study.runs.fails), *reached)
         stays = [lever.stays for lever in self._levers.values()]
@@ -138,7 +197,10 @@ class _Search:
             *islice(combinations(stays, 2), _MOST_PAIRS_SAMPLED),
             stays,
         ]
-        near = [values.all(allowed, *(one for one in stays if one not in moved)) for moved in moves]
+        near = [
+            values.all(allowed, self._plausible, *(one for one in stays if one not in moved))
+            for moved in moves
+        ]
         self._finder = Finder(space, {}, near)
         self._proven = True
 
@@ -158,6 +220,24 @@ class _Search:
             low, high = attribute.bounds or (0.0, 365.0 if kind is Kind.DATE else max(abs(start), 1.0))
             scale = high - low or 1.0
         return _Lever(attribute, space.input_of(attribute), start, stays, scale)
+
+    def _listed(self, lever: _Lever) -> Node:
+        """Where an attribute lists its values, even with `...`, it changes only to those."""
+        values, one = self._values, lever.attribute
+        offer = self._study.space.offer(one)
+        if not (offer and one.listed and one.kind):
+            return TRUE
+        if not one.is_list:
+            return values.any(lever.stays, values.among(offer.value, one.kind, one.listed))
+        known = (*one.listed, *(lever.start or ()))
+        return values.no(values.any(*(held for held, value in offer.items if value.data[1] not in known)))
+
+    def _not_negative(self, lever: _Lever) -> Node:
+        values, one = self._values, lever.attribute
+        offer = self._study.space.offer(one)
+        if not offer or not one.numeric or one.kind is Kind.DATE or one in self._signed:
+            return TRUE
+        return values.no(values.all(offer.present, values.compare(offer.value, "<", values.number(0.0))))
 
     def _works(self, changes: Mapping[Attribute, Any]) -> bool:
         self._study.clock.tick()
@@ -180,9 +260,24 @@ class _Search:
 
     def _find(self, *demands: Node) -> dict[Attribute, Any] | None:
         point = self._finder.point(
-            self._values.all(self._goal, *demands), lambda facts: self._works(self._changes(facts))
+            self._values.all(self._goal, self._plausible, *demands),
+            lambda facts: self._works(self._changes(facts)),
         )
-        return point and self._changes(self._study.space.facts(point))
+        return point and self._with_plain_texts(self._changes(self._study.space.facts(point)), point)
+
+    def _with_plain_texts(self, changes: dict[Attribute, Any], point: Point) -> dict[Attribute, Any]:
+        """A text that the search made up gives way to one that the rules name, or to a description."""
+        for one in changes:
+            given, listing = self._levers[one].given, one.is_list
+            chosen = [m for m, flag in given.members.items() if point(flag)] or [point(given.variable)]
+            for word in (word for word in chosen if isinstance(word, Word)):
+                made_up, before = word.text(point), changes[one]
+                for text in plainer_texts(self._study.plan, one, given.texts, made_up):
+                    plain = tuple(text if each == made_up else each for each in before) if listing else text
+                    if self._works({**changes, one: plain}):
+                        changes[one] = plain
+                        break
+        return changes
 
     def _at_most(self, count: int) -> Node:
         return self._values.at_most(count, (self._values.no(lever.stays) for lever in self._levers.values()))
@@ -190,15 +285,40 @@ class _Search:
     def advice(self) -> Advice | None:
         best = self._fewest()
         if best is None:
+            self._raise_if_negatives_help()
             return None
         try:
             for smaller in self._ever_smaller(dict(best)):
                 best = self._speak(smaller)
+            best = self._at_thresholds(best)
         except Undecided:
             self._proven = False
         advice = Advice({one.name: shown(one.kind, value) for one, value in best.items()})
         advice.proven = self._proven
         return advice
+
+    def _raise_if_negatives_help(self) -> None:
+        """Nothing says whether such a number can be negative, so this is neither advice nor a proof."""
+        doubtful, self._plausible = self._plausible is not TRUE, TRUE
+        if doubtful and (changes := self._find()):
+            names = (
+                one.name for one, v in changes.items() if one.numeric and v < 0 and one not in self._signed
+            )
+            raise Undecided(f"it would take a negative {listed(names)}", "declare its range with ATRIBUTO")
+
+    def _at_thresholds(self, changes: dict[Attribute, Any]) -> dict[Attribute, Any]:
+        """A number that fills a gap is the least that works or, if there is no least, the greatest."""
+        for one in [one for one in changes if one.numeric and not one.listed and one not in self._held]:
+            value, lever = changes[one], self._levers[one]
+            far = 36_500.0 if one.kind is Kind.DATE else 1e6 * max(abs(value), 1.0)
+            signed = one.kind is Kind.DATE or one in self._signed
+            ends = one.bounds or (value - far if signed else 0.0, value + far)
+            failing = next((end for end in ends if not self._works({**changes, one: end})), None)
+            if failing is not None:
+                self._levers[one] = replace(lever, start=failing, scale=1.0)
+                changes[one] = self._boundary(changes, one, self._finest(one, value))
+                changes[one] = self._speak(changes)[one]
+        return changes
 
     def _fewest(self) -> dict[Attribute, Any] | None:
         best, doubt = None, None

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import get_args
 
 from ruleengine import progress
+from ruleengine.check.bands import band_faults
 from ruleengine.check.clashes import Clashes
 from ruleengine.check.holes import gap, undefined
 from ruleengine.check.limits import OUT_OF_TIME, Clock, Undecided
 from ruleengine.check.lints import lints
+from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, FindingKind, listed
 from ruleengine.check.search.finder import NOT_WORKED_OUT
-from ruleengine.check.study import Study, needing_conclusions, plan_for
+from ruleengine.check.study import Study, needing_conclusions, overridable, plan_for
 from ruleengine.check.waste import Waste
-from ruleengine.language.ast import RuleSet
+from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.parser import collector_paused
+from ruleengine.plan.model import Step
 
 
 @collector_paused()
@@ -25,11 +29,38 @@ def check(rules: RuleSet, *, time_limit: float | None = 60) -> list[Finding]:
     """The faults of a ruleset, the gravest kinds first. An empty list is a proof that it has none."""
     clock, plan = Clock(time_limit), plan_for(rules)
     checker = _Checker(rules)
-    checker.findings += lints(plan)
+    found: list[Finding] | None = None
     with checker.asking("anything", range(len(rules))):
-        checker.examine(Study(plan, clock))
+        for (variant,) in variants(plan):
+            more = checker.examine(Study(variant, clock))
+            if (names := overridable(variant)) and any(finding.kind in _IDLE for finding in more):
+                more = checker.qualified(more, Study(variant, clock, overrides=True), names)
+            found = more if found is None else _combined(found, more)
     order = get_args(FindingKind)
-    return sorted(checker.findings + checker.open_questions(), key=lambda finding: order.index(finding.kind))
+    findings = [*lints(plan), *(found or ()), *checker.open_questions()]
+    return sorted(findings, key=lambda finding: order.index(finding.kind))
+
+
+# The kinds which claim that something never matters, from the strongest claim to the weakest.
+_IDLE = ("impossible", "shadowed", "redundant")
+
+
+def _subject(finding: Finding) -> object:
+    if finding.kind not in _IDLE:
+        return finding.kind, finding.rules, finding.attribute
+    of_a_test = finding.message.startswith("the test")
+    return finding.rules[0], of_a_test and finding.message.partition(" adds nothing")[0]
+
+
+def _combined(first: list[Finding], second: list[Finding]) -> list[Finding]:
+    """For inputs of two kinds. One example shows a fault, but a rule is idle only if it is so for both."""
+    known, others = set(map(_subject, first)), {_subject(finding): finding for finding in second}
+    kept = [
+        max(own, others[_subject(own)], key=lambda one: _IDLE.index(one.kind)) if own.kind in _IDLE else own
+        for own in first
+        if own.kind not in _IDLE or _subject(own) in others
+    ]
+    return kept + [new for new in second if new.kind not in _IDLE and _subject(new) not in known]
 
 
 class _Checker:
@@ -48,7 +79,8 @@ class _Checker:
             for rule in rules:
                 self._open[doubt.reason, doubt.hint][rule].append(question)
 
-    def examine(self, study: Study) -> None:
+    def examine(self, study: Study) -> list[Finding]:
+        self.findings = []
         waste, clashes = Waste(study), Clashes(study)
         count = len(self._rules)
         steps = needing_conclusions(study.plan)
@@ -57,14 +89,46 @@ class _Checker:
                 with self.asking(f"whether {step.attribute.name} has a gap", (b.rule for b in step.branches)):
                     self.findings += gap(study, step)
                 advance(1)
+            for each in study.plan.steps:
+                if isinstance(each, Step) and each.strategy is Strategy.SUM:
+                    with self.asking("whether its bands meet", (branch.rule for branch in each.ordinary)):
+                        self.findings += band_faults(study, each)
             for rule in range(count):
                 with self.asking("anything", [rule]):
                     study.clock.tick()
                     self._examine_rule(study, waste, clashes, rule)
                 advance(1)
+        return self.findings + self._redundant(waste)
+
+    def _redundant(self, waste: Waste) -> list[Finding]:
+        findings: list[Finding] = []
+        with self.asking("whether it needs each test", waste.with_needless_tests):
+            findings += waste.needless_tests()
         for rule in waste.doubtful():
             with self.asking("whether it is needed", [rule]):
-                self.findings += waste.redundant(rule)
+                findings += waste.redundant(rule)
+        return findings
+
+    def qualified(self, findings: list[Finding], study: Study, names: list[str]) -> list[Finding]:
+        """The findings, each saying so if it is not proven for records that give a conclusion's value."""
+        waste, position = Waste(study), {name: rule for rule, name in enumerate(self._names)}
+        proven: list[Finding] = []
+        for rule in sorted({position[finding.rules[0]] for finding in findings if finding.kind in _IDLE}):
+            with suppress(Undecided):
+                proven += (dead := [*waste.impossible(rule)] or [*waste.shadowed(rule)])
+                if not dead:
+                    waste.weigh_tests(rule)
+                    waste.weigh_removal(rule)
+        with suppress(Undecided):
+            proven += waste.needless_tests()
+            proven += (finding for rule in waste.doubtful() for finding in waste.redundant(rule))
+        claims = {(finding.kind, _subject(finding)) for finding in proven}
+        return [
+            replace(each, message=f"{each.message}, unless {listed(names, 'or')} is given")
+            if each.kind in _IDLE and (each.kind, _subject(each)) not in claims
+            else each
+            for each in findings
+        ]
 
     def _examine_rule(self, study: Study, waste: Waste, clashes: Clashes, rule: int) -> None:
         def ask(question: str, answer: Callable[[int], Iterable[Finding]]) -> bool:
@@ -85,7 +149,8 @@ class _Checker:
             return
         ask("whether it conflicts", clashes.conflicts)
         ask("whether it can win only in part", clashes.splits)
-        ask("whether it needs each test", waste.needless_tests)
+        with self.asking("whether it needs each test", [rule]):
+            waste.weigh_tests(rule)
         with self.asking("whether it is needed", [rule]):
             waste.weigh_removal(rule)
 

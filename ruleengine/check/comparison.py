@@ -15,9 +15,10 @@ from typing import Any
 
 from ruleengine import progress
 from ruleengine.check.limits import Clock, Undecided
-from ruleengine.check.reports import Change, spoken
+from ruleengine.check.open_kinds import variants
+from ruleengine.check.reports import Change, listed, spoken
 from ruleengine.check.search.finder import Finder
-from ruleengine.check.study import Outcome, plan_for
+from ruleengine.check.study import Outcome, overridable, plan_for
 from ruleengine.check.symbolic.conditions import Cell
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.runs import Runs, value_changes
@@ -27,8 +28,9 @@ from ruleengine.check.symbolic.values import Values
 from ruleengine.check.votes import Actor, EditedVote
 from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet, Strategy
+from ruleengine.language.keywords import spell
 from ruleengine.language.parser import collector_paused
-from ruleengine.plan.build import plan_of
+from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Branch, Cycle, Given, Plan, Step
 
 MOST_CHANGES_PER_RULE, MOST_CHANGES_PER_ATTRIBUTE = 10, 100
@@ -41,30 +43,44 @@ def diff(old: RuleSet, new: RuleSet, *, time_limit: float | None = 60) -> list[C
     clock, plans = Clock(time_limit), (plan_for(old), plan_for(new))
     if old == new:
         return []
+    changes: list[Change] = []
     try:
-        return list(_Comparison(*plans, clock).changes())
+        for comparison in _comparisons(plans, clock, MOST_CHANGES_PER_ATTRIBUTE, overrides=True):
+            # Nearly every edit shows again where a conclusion is given, so that is news only by itself.
+            if comparison.overrides and changes:
+                break
+            known = set(map(_identity, changes))
+            changes += (change for change in comparison.changes() if _identity(change) not in known)
     except Undecided as open_question:
-        message = f"the rulesets were not compared: {open_question.reason}"
-        return [Change("undecided", message, old_rules=old.names, new_rules=new.names)]
+        message = f"the rulesets were not compared{' in full' * bool(changes)}: {open_question.reason}"
+        changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
+    return changes
 
 
-def always_agree(old: Plan, new: Plan, clock: Clock) -> bool:
+def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool:
     # The collector is paused, and the formulas of the last comparison refer to each other.
     gc.collect(0)
-    comparison = _Comparison(old, new, clock, most=1)
+    doubt = None
     with progress.shown_by(None):
-        if any(change.kind != "undecided" for change in comparison.changes()):
-            return False
-    if comparison.doubt:
-        raise comparison.doubt
+        for comparison in _comparisons((old, new), clock, 1, overrides=overrides):
+            if any(change.kind != "undecided" for change in comparison.changes()):
+                return False
+            doubt = doubt or comparison.doubt
+    if doubt:
+        raise doubt
     return True
 
 
-def _with_kinds_of(plan: Plan, other: Plan) -> Plan:
-    """Kinds that one plan leaves open are those that the other fixes."""
-    twins = ((attribute, other.find(attribute.name)) for attribute in plan.attributes if attribute.open_kind)
-    fixed = {one.name: twin.kind for one, twin in twins if twin and twin.kind and not twin.open_kind}
-    return plan_of(plan.rules, fixed)
+def _comparisons(plans: Sequence[Plan], clock: Clock, most: int, *, overrides: bool) -> Iterator[_Comparison]:
+    for given in (False, True) if overrides and any(map(overridable, plans)) else (False,):
+        for position, (old, new) in enumerate(variants(*plans)):
+            # That the new rules take values of a further kind is no change.
+            refusing = () if given else (NEW,) if position else (NEW, OLD)
+            yield _Comparison(old, new, clock, most, refusing, overrides=given)
+
+
+def _identity(change: Change) -> tuple[Any, ...]:
+    return change.kind, change.attribute, change.old_rules, change.new_rules
 
 
 def _role(attribute: Attribute) -> tuple[Any, ...]:
@@ -77,13 +93,17 @@ def _wording(branch: Branch) -> tuple[Any, ...]:
 
 
 class _Comparison:
-    def __init__(self, old: Plan, new: Plan, clock: Clock, most: int = MOST_CHANGES_PER_ATTRIBUTE) -> None:
-        self.most = most
+    """`refusing` are the sides whose errors count as changes."""
+
+    def __init__(
+        self, old: Plan, new: Plan, clock: Clock, most: int, refusing: Sequence[int], *, overrides: bool
+    ) -> None:
+        self.most, self._refusing, self.overrides = most, refusing, overrides
         # Why the last question that was left open stayed so.
         self.doubt: Undecided | None = None
-        self._plans = old, new = _with_kinds_of(old, new), _with_kinds_of(new, old)
+        self._plans = old, new
         values = self.values = Values(clock)
-        space, chooser = Space(values, self._plans), Chooser(values)
+        space, chooser = Space(values, self._plans, overrides=overrides), Chooser(values)
         first = Runs(space, old, chooser)
         self.concluded = [{attribute.name: attribute for attribute in plan.concluded} for plan in self._plans]
         by_depth = any(step.strategy is Strategy.RECENCY for step in new.steps)
@@ -173,9 +193,7 @@ class _Comparison:
 
     def _refusals(self) -> Iterator[Change]:
         values = self.values
-        if self._fails[OLD] is self._fails[NEW]:
-            return
-        for side, name in ((NEW, "new"), (OLD, "old")):
+        for side in self._refusing if self._fails[OLD] is not self._fails[NEW] else ():
             plan, alone = self._plans[side], values.unless(self._fails[side], self._fails[1 - side])
             causes = [
                 (one.name, offer.refused) for one in plan.attributes if (offer := self.space.offer(one))
@@ -190,9 +208,33 @@ class _Comparison:
                 others = values.any(*(refused for _, refused in causes if refused is not cause))
                 facts = self.finder.example(values.unless(values.all(alone, cause), others), confirm)
                 if facts is not None:
-                    old, new = outcomes = self.outcomes(facts)
-                    message = f"only the {name} rules stop with an error: {outcomes[side].error}"
-                    yield Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
+                    yield self._refusal(side, attribute, facts)
+        yield from self._refused_booleans() if self._refusing else ()
+
+    def _refusal(self, side: int, attribute: str | None, facts: Facts) -> Change:
+        old, new = outcomes = self.outcomes(facts)
+        message = f"only the {('old', 'new')[side]} rules stop with an error: {outcomes[side].error}"
+        return Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
+
+    def _refused_booleans(self) -> Iterator[Change]:
+        """A number takes a boolean only while it is compared with nothing beyond 0 and 1."""
+        for was in (attribute for attribute in self._plans[OLD].inputs if attribute.indicator):
+            now = self._plans[NEW].find(was.name)
+            if now and now.kind is Kind.NUMBER and not now.indicator and self.space.offer(now):
+
+                def confirm(facts: Facts, name: str = was.name) -> bool:
+                    old, new = self.outcomes(facts | {name: True})
+                    return bool(new.error) and not old.error
+
+                if (facts := self.finder.guess(TRUE, confirm)) is not None:
+                    yield self._refusal(NEW, was.name, facts | {was.name: True})
+
+    def remark(self, facts: Facts) -> str:
+        given = dict.fromkeys(name for plan in self._plans for name in overridable(plan) if name in facts)
+        if not (self.overrides and given):
+            return ""
+        calculated = spell("CALCULATED", self._plans[NEW].rules.language)
+        return f", where a value is given for {listed(given)} (which {calculated} would ignore)"
 
 
 class _Question:
@@ -237,6 +279,9 @@ class _Question:
         where = values.all(self._upstream, self._within.accepted, self._vote.at_stake if self._vote else TRUE)
         changed = values.any(*value_changes(values, old, new))
         stalled = values.differ(old.undecided, new.undecided)
+        if self._within.overrides and len({a and a.given is Given.CHECKED for a in self._attributes}) > 1:
+            # A given value that no rule reads any more is no result.
+            stalled = FALSE
         self.agreed = values.unless(self._upstream, values.any(changed, stalled))
         settled = values.any(self._within.space.complete, values.no(values.any(old.undecided, new.undecided)))
         self._collect(values.all(where, changed, settled))
@@ -341,5 +386,5 @@ class _Question:
             tuple(dict.fromkeys(b.name for own, b in actors if own == side)) for side in (OLD, NEW)
         )
         before, after = (outcome.conclusions for outcome in outcomes)
-        message = f"{self._name} {old} → {new}"
+        message = f"{self._name} {old} → {new}{self._within.remark(facts)}"
         return Change("changed", message, self._name, facts, before, after, old_rules, new_rules)

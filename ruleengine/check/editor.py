@@ -16,6 +16,7 @@ from typing import Any
 from ruleengine.check.clauses import Clause, condition_for
 from ruleengine.check.comparison import always_agree
 from ruleengine.check.limits import Undecided
+from ruleengine.check.open_kinds import kinds_in, named_groups
 from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.conditions import Entry
@@ -28,8 +29,21 @@ from ruleengine.check.symbolic.variables import Variable, cells_in
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Branch, Condition, Cycle, Given, Plan, Step, slots_in
+from ruleengine.plan.model import (
+    Attribute,
+    Branch,
+    Compare,
+    Condition,
+    Cycle,
+    Given,
+    Plan,
+    Read,
+    Step,
+    slots_in,
+    tests_in,
+)
 
 # For some rules, by position: another clause, or None to take the rule away.
 RuleEdits = Mapping[int, Clause | None]
@@ -76,11 +90,12 @@ class Editor:
         study, by_step = self._study, self._by_step(edits)
         if self._thorough or self._reaches_further(edits):
             plan = plan_if_valid(self.rules(edits))
-            return plan is None or not always_agree(study.plan, plan, study.clock)
+            old = plan_of(study.plan.rules)
+            return plan is None or not always_agree(old, plan, study.clock, overrides=study.overrides)
 
         @cache
         def program() -> Program | None:
-            plan = plan_if_valid(self.rules(edits))
+            plan = plan_if_valid(self.rules(edits), kinds_in(study.plan))
             return Program(plan) if plan else None
 
         def confirm(facts: dict[str, Any]) -> bool:
@@ -322,25 +337,40 @@ def _region(before: Sequence[Entry], after: Sequence[Entry]) -> dict[Variable, i
     return hull
 
 
-def plan_if_valid(rules: ast.RuleSet) -> Plan | None:
+def plan_if_valid(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan | None:
     try:
-        return plan_of(rules)
+        return plan_of(rules, kinds)
     except RuleError:
         return None
 
 
 def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
     """Whether these rules still load, and each attribute is read, given, spelled and settled as before."""
-    new = plan_if_valid(rules)
+    old, new = plan_of(old.rules), plan_if_valid(rules)
     if new is None or _steps(old) != _steps(new) or not _conclusions(new) <= _conclusions(old):
         return False
-    pairs = ((old.by_name.get(one.name), one) for one in new.attributes if one.read or one in new.concluded)
+    used = [one for one in new.attributes if one.read or one in new.concluded]
+    groups = {key for key in named_groups(old) if any(one.name in key[0] for one in used)}
+    if groups != named_groups(new).keys():
+        return False
+    copied: set[int] = set()
+    for branch in (branch for step in new.steps for branch in step.branches):
+        if isinstance(branch.value, Read):
+            copied |= {branch.slot, branch.value.slot}
+        compared = (test for test in tests_in(branch.condition) if isinstance(test, Compare))
+        copied.update(slot for test in compared if test.kind is Kind.TEXT for slot in slots_in(test))
     return all(
-        was
+        (was := old.by_name.get(one.name))
         and _traits(was) == _traits(one)
         and all(was.vocabulary.spell(word) == word for word in one.vocabulary)
-        for was, one in pairs
+        and _spellings(was, one.slot in copied) == _spellings(one, one.slot in copied)
+        for one in used
     )
+
+
+def _spellings(attribute: Attribute, copied: bool) -> list[str]:
+    """The words that matter even if no rule needs them: they respell text that is copied or compared, or a given boolean."""
+    return [w for w in attribute.vocabulary if copied or (attribute.read and fold(w) in BOOLEAN_SPELLINGS)]
 
 
 def _traits(attribute: Attribute) -> tuple[Any, ...]:

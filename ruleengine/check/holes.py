@@ -20,8 +20,8 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
         return
     reads = dict.fromkeys(slot for branch in step.branches for slot in branch.reads if slot != attribute.slot)
     fed = values.all(study.all_known, *(study.runs.cells[slot].known for slot in reads))
-    uncovered = values.no(values.any(cell.concluded, cell.undecided))
-    starved = values.unless(values.unless(study.all_known, cell.concluded), values.any(fed, study.any_broken))
+    # An update that finds no value leaves the attribute undecided, which is a gap too.
+    uncovered = values.no(values.any(cell.concluded, values.all(cell.undecided, study.any_broken)))
 
     def shows(outcome: Outcome) -> bool:
         return attribute.name not in outcome.conclusions
@@ -33,9 +33,7 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
     message = f"some inputs get no conclusion for {attribute.name}"
     example = study.example(values.all(fed, uncovered), shows)
     if example is None:
-        example = study.example(
-            values.any(starved, values.all(study.all_known, uncovered)), shows, strays=True
-        )
+        example = study.example(values.all(study.all_known, uncovered), shows, strays=True)
         if example is None:
             return
         outcome = study.run(example)

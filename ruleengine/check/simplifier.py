@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import permutations
+from itertools import islice, permutations
 from typing import Any
 
 from ruleengine import progress
@@ -16,6 +16,7 @@ from ruleengine.check import figures
 from ruleengine.check.clauses import Clause, clause_of, joined
 from ruleengine.check.editor import Editor, RuleEdits, same_shape
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.open_kinds import variants
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.language import ast
@@ -30,9 +31,10 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
     clock, plan = Clock(time_limit), plan_for(rules)
     with suppress(Undecided):
         while True:
-            study = Study(plan, clock)
-            shorter = _Pass(study, thorough=False).run()
-            if shorter is not plan.rules and not same_shape(plan, shorter):
+            (first,), *others = islice(variants(plan), 2)
+            study = Study(first, clock, overrides=True)
+            shorter = _Pass(study, thorough=bool(others)).run()
+            if shorter is not plan.rules and not others and not same_shape(plan, shorter):
                 shorter = _Pass(study, thorough=True).run()
             if shorter is plan.rules:
                 break
@@ -123,7 +125,7 @@ class _Pass:
         return bool(clause) and self._holds(clause) is not self._holds(self._clauses[rule])
 
     def _holds(self, clause: Clause | None) -> Node:
-        return self._runs.reader.verdict(clause.planned).holds if clause else TRUE
+        return self._study.holds(clause.planned) if clause else TRUE
 
     def _shorten(self, rule: int) -> None:
         needed: set[int] = set()

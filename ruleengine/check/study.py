@@ -21,11 +21,16 @@ from ruleengine.engine.record.option import Option, Run
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.plan.model import Attribute, Branch, Empty, Given, Plan, Step
+from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Step
 
 
 def plan_for(rules: ast.RuleSet) -> Plan:
     return Engine(rules).plan
+
+
+def overridable(plan: Plan) -> list[str]:
+    """The concluded attributes whose given value is used where the rules give them none."""
+    return [attribute.name for attribute in plan.concluded if attribute.given is Given.CHECKED]
 
 
 def needing_conclusions(plan: Plan) -> list[Step]:
@@ -95,9 +100,12 @@ class Study:
         clock: Clock,
         marks: Mapping[str, Iterable[Any]] | None = None,
         pinned: Mapping[str, Any] | None = None,
+        *,
+        overrides: bool = False,
     ) -> None:
         self.plan, self.clock, self.values = plan, clock, Values(clock)
-        self.space = Space(self.values, [plan], marks, pinned)
+        self.space = Space(self.values, [plan], marks, pinned, overrides=overrides)
+        self.overrides = overrides
         self.runs = Runs(self.space, plan, Chooser(self.values))
         self.finder = Finder(self.space, self.runs.aims)
 
@@ -118,6 +126,9 @@ class Study:
         return values.any(
             *(values.all(e.broken, cells[b.slot].undecided) for b, e in self.runs.entries.items())
         )
+
+    def holds(self, condition: Condition) -> Node:
+        return self.runs.reader.verdict(condition).holds
 
     def run(self, facts: Facts) -> Outcome:
         return Outcome(self._program, facts)

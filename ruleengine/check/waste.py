@@ -10,11 +10,11 @@ from itertools import islice
 from ruleengine.check.clauses import Clause, clause_of
 from ruleengine.check.editor import Editor, same_shape
 from ruleengine.check.limits import Undecided
-from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed
+from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, is_box
 from ruleengine.check.symbolic.space import Facts
-from ruleengine.language.ast import Strategy
+from ruleengine.language.ast import Condition, Strategy
 from ruleengine.language.printer import print_condition
 from ruleengine.plan.model import Branch, Cycle
 
@@ -25,6 +25,7 @@ class Waste:
         self._editor = Editor(study)
         self._heard: set[int] = set()
         self._removable: list[int] = []
+        self._needless: list[tuple[int, Condition, Clause]] = []
         self._shape_stays = False
 
     def _holds(self, rule: int) -> Node:
@@ -42,9 +43,15 @@ class Waste:
         branches = self._runs.branches_of[rule]
         if not self._study.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches)):
             hint = "its tests contradict each other, a declaration, or what other rules conclude"
+            message = f"the condition of rule {branches[0].name} can never hold"
             yield finding(
-                "impossible", f"the condition of rule {branches[0].name} can never hold", branches, hint=hint
+                "impossible", message + self._last_bit(self._holds(rule), rule), branches, hint=hint
             )
+
+    def _last_bit(self, formula: Node, rule: int) -> str:
+        study, branches = self._study, self._runs.branches_of[rule]
+        facts = study.finder.stray(formula, lambda facts: _has_held(study.run(facts), branches))
+        return "" if facts is None else f", but for the last bit of a number, as in {typed(facts)}"
 
     def shadowed(self, rule: int) -> Iterator[Finding]:
         runs, branches = self._runs, self._runs.branches_of[rule]
@@ -59,6 +66,7 @@ class Waste:
         message = f"rule {branches[0].name} never fires" + f": wherever it holds, {names} wins" * bool(
             winners
         )
+        message += self._last_bit(runs.rule_fired(rule), rule)
         hint = (
             "remove it"
             if branches[0].source.default or not winners
@@ -96,19 +104,38 @@ class Waste:
                 whole = study.finder.is_impossible(rest) if example is not None else True
         return sorted(winners, key=lambda other: other.position), next(iter(examples), None), whole
 
-    def needless_tests(self, rule: int) -> Iterator[Finding]:
-        """Tests whose loss leaves the rule holding, and in doubt, just where it was."""
+    def weigh_tests(self, rule: int) -> None:
+        """Notes the tests whose loss leaves the rule holding, and in doubt, just where it was."""
         branch = self._runs.branches_of[rule][0]
         clause = clause_of(branch, self._runs.step_of[branch])
         while clause and (
             needless := next((s for s in clause.shortenings() if self._is_same(rule, s[1])), None)
         ):
             test, clause = needless
-            text = print_condition(test, self._study.plan.rules.language)
-            found = finding(
-                "redundant", f"the test {text} adds nothing to rule {branch.name}", [branch], hint="remove it"
-            )
-            yield replace(found, places=(test.place,) if test.place else found.places)
+            self._needless.append((rule, test, clause))
+
+    def needless_tests(self) -> Iterator[Finding]:
+        """Those of them that do not set a kind or a spelling either."""
+        study = self._study
+        shortest = {rule: clause for rule, _, clause in self._needless}
+        shape_stays = not shortest or same_shape(study.plan, self._editor.rules(shortest))
+        for rule, test, clause in self._needless:
+            if (
+                shape_stays
+                or same_shape(study.plan, self._editor.rules({rule: clause}))
+                or not self._matters_at_all(rule, clause)
+            ):
+                branch, text = (
+                    self._runs.branches_of[rule][0],
+                    print_condition(test, study.plan.rules.language),
+                )
+                message = f"the test {text} adds nothing to rule {branch.name}"
+                found = finding("redundant", message, [branch], hint="remove it")
+                yield replace(found, places=(test.place,) if test.place else found.places)
+
+    @property
+    def with_needless_tests(self) -> list[int]:
+        return [rule for rule, _, _ in self._needless]
 
     def _is_same(self, rule: int, shorter: Clause) -> bool:
         runs, values, finder = self._runs, self._values, self._study.finder

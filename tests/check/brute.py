@@ -1,5 +1,6 @@
 """Random rulesets whose inputs are few enough to try them all, and what the engine makes of each."""
 
+import contextlib
 import itertools
 import random
 from dataclasses import replace
@@ -10,6 +11,9 @@ from ruleengine.plan.model import Given
 
 WORDS = ["rojo", "verde", "azul"]
 DOMAINS = {"x": [0, 1, 2, 3], "y": [-1, 0, 1], "color": WORDS, "b": [False, True]}
+# What people type where a ruleset leaves kinds and spellings open.
+SPELLINGS = ["Ávila", "AVILA", "Lugo", "lugo", "yes", "Y", "1", "1.0", "01", 2, True, "2024-01-01", None]
+TYPED = {"p": SPELLINGS, "q": SPELLINGS, "vip": [False, True]}
 DECLARATIONS = """
 ATRIBUTO x: entero ENTRE 0 Y 3
 ATRIBUTO y: entero ENTRE -1 Y 1
@@ -40,18 +44,24 @@ def _conclusion(chance, target):
     return target if target[0] == "f" else f"{target} es {chance.choice(WORDS)}"
 
 
-def _text(chance):
+def _text(chance, calculated):
     targets = [f"{chance.choice('tttnnfl')}{position}" for position in range(chance.randint(1, 3))]
     lines = [DECLARATIONS, chance.choice(["", "", "OPCIONAL *", "OPCIONAL x", "OBLIGATORIO x, y, color, b"])]
     for position, target in enumerate(targets):
+        if calculated:
+            lines.append(f"CALCULADO {target}")
         if strategy := chance.choice(STRATEGIES[target[0]]):
             lines.append(f"ESTRATEGIA {strategy} PARA {target}")
         for _ in range(chance.randint(1, 4)):
             update = target[0] == "n" and chance.random() < 0.2
             readable = [*DOMAINS, *targets[: position + update] * 2]
             tests = [random_test(chance, readable) for _ in range(chance.choice([1, 1, 2, 2, 3]))]
+            if update and chance.random() < 0.5:
+                tests.append(random_test(chance, [target]))
             condition = chance.choice([" AND ", " AND ", " OR "]).join(tests)
-            conclusions = [f"{target} = {target} + 1" if update else _conclusion(chance, target)]
+            conclusions = [
+                f"{target} = {chance.choice([f'{target} + 1', 1])}" if update else _conclusion(chance, target)
+            ]
             if targets[position + 1 :] and chance.random() < 0.25:
                 conclusions.append(_conclusion(chance, chance.choice(targets[position + 1 :])))
             priority = f"PRIORIDAD {chance.randint(0, 1)}" if not update and chance.random() < 0.2 else ""
@@ -65,15 +75,65 @@ def _text(chance):
     return "\n".join(lines)
 
 
-def small_ruleset(seed):
+def small_ruleset(seed, calculated=True):
+    """Unless its conclusions are `calculated`, a record can give them values too."""
     chance = random.Random(seed)
     while True:
         try:
-            rules = ruleengine.parse(_text(chance))
+            rules = ruleengine.parse(_text(chance, calculated))
         except ruleengine.RuleError:
             continue
         if all(each.given is not Given.STANDS for each in ruleengine.Engine(rules).plan.concluded):
             return rules
+
+
+def loose_ruleset(seed):
+    """One that compares and copies inputs whose kinds and spellings follow from its other rules."""
+    chance = random.Random(seed)
+
+    def test():
+        name, word = chance.choice("pq"), chance.choice(["Ávila", "avila", "yes", '"yes"', '"01"', "Lugo", 1])
+        named = f"{name} {chance.choice(['is', 'is not'])} {word}"
+        return chance.choice(["vip", "NOT vip", "p = [q]", "p = [q]", "p != [q]", named, named])
+
+    def conclusion():
+        return f"z {chance.choice(['= [p]', '= [p]', '= [q]', 'is Ávila', 'is central', '= 2'])}"
+
+    while True:
+        lines = [
+            chance.choice(["", "", "ATTRIBUTE p: text", "ATTRIBUTE p: (Ávila, avila, ...)"]),
+            "OPTIONAL *",
+        ]
+        lines.append(f"STRATEGY {chance.choice(['order', 'order', 'all', 'vote'])}")
+        for number in range(chance.randint(1, 3)):
+            tests = chance.choice([" AND ", " OR "]).join(test() for _ in range(chance.randint(1, 2)))
+            lines.append(f"RULE r{number}: IF {tests} THEN {conclusion()}")
+        lines += [f"RULE last: DEFAULT {conclusion()}"] * (chance.random() < 0.8)
+        with contextlib.suppress(ruleengine.RuleError):
+            return ruleengine.parse("\n".join(lines))
+
+
+def typed_records():
+    return [dict(zip(TYPED, values, strict=True)) for values in itertools.product(*TYPED.values())]
+
+
+def overriding_records(rules, seed):
+    """Some records that also give values to what the rules conclude."""
+    chance, values = random.Random(seed), {"n": [0, 1, 2, 3], "t": WORDS, "f": [True, False], "l": WORDS}
+    names = [attribute.name for attribute in ruleengine.Engine(rules).plan.concluded]
+    return [
+        facts | {name: chance.choice(values[name[0]]) for name in names if chance.random() < 0.5}
+        for facts in chance.choices(records(rules), k=500)
+    ]
+
+
+def disagree(old, new, every_record):
+    """Whether the new rules conclude anything else, to the letter, for a record that both accept."""
+    pairs = zip(results(old, every_record), results(new, every_record), strict=True)
+    return any(
+        before and after and repr(sorted(before[0].items())) != repr(sorted(after[0].items()))
+        for before, after in pairs
+    )
 
 
 def without(rules, name):
@@ -87,7 +147,7 @@ def loadable(rules, statements):
         inputs = ruleengine.Engine(edited).plan.inputs
     except ruleengine.RuleError:
         return None
-    return edited if all(each.name in DOMAINS for each in inputs) else None
+    return edited if all(each.name in (*DOMAINS, *TYPED) for each in inputs) else None
 
 
 def mutated(rules, seed):

@@ -38,6 +38,40 @@ def test_the_smallest_change_in_plain_numbers(condition, facts, changes):
     assert how_to(parse(f"SI {condition} ENTONCES f"), facts, {"f": True}) == changes
 
 
+@pytest.mark.parametrize(
+    ("text", "facts", "changes"),
+    [
+        ('IF name CONTAINS "Ltd" THEN f', {"name": "Acme"}, {"name": "Ltd"}),
+        ("IF t is not a THEN f IF t is b THEN g", {"t": "a"}, {"t": "b"}),
+        ("IF t is not a THEN f", {"t": "a"}, {"t": "(any other value)"}),
+        (
+            "ATTRIBUTE t: (a, b, ...) IF t NOT IN (a, b) OR x > 1 AND y > 1 THEN f",
+            {"t": "a", "x": 0, "y": 0},
+            {"x": 2, "y": 2},
+        ),
+        ("ATTRIBUTE t: (a, b, ...) IF t NOT IN (a, b) THEN f", {"t": "a"}, None),
+        ("IF debt + 500 <= income * 0.3 THEN f", {"debt": 10, "income": 10}, {"income": 1700}),
+        ("IF balance < 0 THEN f", {"balance": 10}, {"balance": -1}),
+        ("IF 476.672 <= income * 0.4 THEN f", {}, {"income": 1191.68}),
+        ("IF debt * 2 <= 801 THEN f", {}, {"debt": 400.5}),
+    ],
+)
+def test_advice_invents_no_value(text, facts, changes):
+    assert how_to(parse(text), facts, {"f": True}) == changes
+
+
+def test_an_amount_that_would_have_to_be_negative_is_neither_advice_nor_a_proof():
+    with pytest.raises(Undecided, match="negative debt"):
+        how_to(parse("IF debt + 500 <= 300 THEN f"), {"debt": 10}, {"f": True})
+
+
+@pytest.mark.parametrize("city", ["Vigo", 7, None])
+@pytest.mark.parametrize("zone", ["Madrid", 28])
+def test_a_copied_input_can_take_the_goal(city, zone):
+    rules = parse("IF vip THEN zone is central DEFAULT zone = [city]")
+    assert how_to(rules, {"vip": False, "city": city}, {"zone": zone}) == {"city": zone}
+
+
 def test_fixed_inputs_stay():
     assert how_to(RISK, YOUNG, {"riesgo": "bajo"}) == {"edad": 25}
     assert how_to(RISK, YOUNG, {"RIESGO": "Bajo"}, fixed=["edad"]) == {"siniestros": 0}

@@ -4,6 +4,7 @@ import random
 
 import polars as pl
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ruleengine
 from ruleengine.check import check, diff, how_to, simplify
@@ -60,7 +61,8 @@ def test_gaps_and_undefined_arithmetic_are_those_that_brute_force_finds(seed):
     every = [result for facts in brute.records(rules) if (result := brute.run(engine, facts))]
     broken = {name for result in every for reason in result.undecided.values() for name in reason.rules}
     assert broken <= faulty(findings, "undefined")
-    assert bool(broken) == bool(faulty(findings, "undefined"))
+    for finding in (finding for finding in findings if finding.kind == "undefined"):
+        assert finding.attribute in engine.run(finding.example).undecided
     complete = [
         result for facts in brute.records(rules, complete=True) if (result := brute.run(engine, facts))
     ]
@@ -72,7 +74,8 @@ def test_gaps_and_undefined_arithmetic_are_those_that_brute_force_finds(seed):
         elif reported:
             assert name not in engine.run(reported[0].example).conclusions
         else:
-            assert all(name in result.conclusions or name in result.undecided for result in complete)
+            broken = (any(reason.rules for reason in result.undecided.values()) for result in complete)
+            assert all(excused or name in r.conclusions for r, excused in zip(complete, broken, strict=True))
 
 
 @few
@@ -130,6 +133,46 @@ def test_simplify_keeps_every_result_and_leaves_no_rule_to_drop(seed):
     for name in shorter.names if None not in before else ():
         if shortest := brute.without(shorter, name):
             assert brute.results(shortest, every) != before, name
+
+
+@few
+@given(seeds, st.booleans())
+def test_no_typed_value_or_given_conclusion_contradicts_a_proof(seed, loose):
+    rules = brute.loose_ruleset(seed) if loose else brute.small_ruleset(seed, calculated=False)
+    every = brute.typed_records() if loose else brute.overriding_records(rules, seed)
+    assert not brute.disagree(rules, simplify(rules), every)
+
+    edited = brute.mutated(rules, seed)
+    changes = diff(rules, edited)
+    assert "undecided" not in {change.kind for change in changes}
+    assert changes or not brute.disagree(rules, edited, every)
+    for change in changes:
+        assert repr(brute.results(rules, [change.example])) != repr(brute.results(edited, [change.example]))
+
+    findings, engine = (
+        [each for each in check(rules) if "unless" not in each.message],
+        ruleengine.Engine(rules),
+    )
+    assert not faulty(findings, "undecided")
+    fired = {name for facts in every if (result := brute.run(engine, facts)) for name in result.fired}
+    assert not fired & (faulty(findings, "impossible") | faulty(findings, "shadowed"))
+    for name in faulty(findings, "redundant"):
+        assert not brute.disagree(rules, brute.without(rules, name) or rules, every)
+
+
+@few
+@given(seeds)
+def test_how_to_reaches_whatever_text_some_record_reaches(seed):
+    rules, chance = brute.loose_ruleset(seed), random.Random(seed)
+    engine, complete = ruleengine.Engine(rules), [r for r in brute.typed_records() if None not in r.values()]
+    outcomes = [(facts, result.conclusions) for facts in complete if (result := brute.run(engine, facts))]
+    goals = [(facts, got["z"]) for facts, got in outcomes if "z" in got]
+    if goals and not engine.plan.find("p" if engine.plan.find("p") else "z").listed:
+        start, (way, goal) = chance.choice(outcomes)[0], chance.choice(goals)
+        advice = how_to(rules, start, {"z": goal})
+        assert advice is not None
+        assert len(advice) <= sum(repr(start[name]) != repr(way[name]) for name in start)
+        assert how_to(rules, start | advice, {"z": goal}) == {}
 
 
 @few

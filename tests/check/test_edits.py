@@ -14,6 +14,7 @@ from ruleengine.learn.registry import make_learner
 
 RISK = "SI edad < 25 ENTONCES riesgo es alto POR DEFECTO riesgo es bajo "
 PRICE = "SI riesgo es alto ENTONCES prima = 400 + edad * 1.5 POR DEFECTO prima = 300 "
+CALCULATED = "CALCULADO riesgo " + RISK
 NEAREST = "ESTRATEGIA cercania PARA c DISTANCIA x: ENTRE 0 Y 10 "
 NEAREST += "SI x <= 1 ENTONCES c es a SI x >= {} ENTONCES c es b "
 
@@ -22,7 +23,7 @@ NEAREST += "SI x <= 1 ENTONCES c es a SI x >= {} ENTONCES c es b "
     ("old", "new"),
     [
         (RISK + PRICE, PRICE + RISK.replace("edad < 25", "NO (edad >= 25)")),
-        (RISK + PRICE, RISK + PRICE.replace("riesgo es alto", "edad < 25")),
+        (CALCULATED + PRICE, CALCULATED + PRICE.replace("riesgo es alto", "edad < 25")),
         (RISK + PRICE, RISK + PRICE.replace("400 + edad * 1.5", "(800 + 3 * edad) / 2")),
         ("ATRIBUTO x: entero SI x > 4 ENTONCES f", "ATRIBUTO x: entero SI x >= 5 ENTONCES f"),
         ("JERARQUIA moto: (vespa) SI v es moto ENTONCES f", "SI v EN (moto, vespa) ENTONCES f"),
@@ -135,6 +136,43 @@ def test_a_stricter_declaration_is_a_change(declaration):
     assert (change.kind, change.attribute) == ("refused", "edad")
     with pytest.raises(ruleengine.RuleError):
         ruleengine.Engine(new).run(change.example)
+
+
+COPY = "ATTRIBUTE city: text {} DEFAULT zone = [city]"
+SAME = "IF a = [b] THEN r is same {} DEFAULT r is differ"
+SMOKER = "IF smoker is {} THEN r is a DEFAULT r is b"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "facts"),
+    [
+        (SAME.format('IF a is "01" AND a = [b] THEN r is same'), SAME.format(""), {"a": "1.0", "b": "1"}),
+        (COPY.format("IF city is Ávila THEN zone is Ávila"), COPY.format(""), {"city": "AVILA"}),
+        (COPY.format("IF city = [b] THEN zone = [b]"), COPY.format(""), {"city": "Lugo", "b": "LUGO"}),
+        (SMOKER.format("yes"), SMOKER.format('"yes"'), {"smoker": "Y"}),
+        (SMOKER.format("yes AND smoker is not maybe"), SMOKER.format("yes"), {"smoker": "Y"}),
+        ("IF a + n > b THEN f", "IF a - b + n > 0 THEN f", {"a": "2024-01-01", "b": "2024-01-01", "n": 0.5}),
+        (RISK + PRICE, RISK + PRICE.replace("riesgo es alto", "edad < 25"), {"riesgo": "bajo"}),
+        (
+            "IF r is a AND x > 5 THEN f IF x < 0 THEN r is a IF y THEN f",
+            "IF x < 0 THEN r is a IF y THEN f",
+            {"r": "a", "x": 6, "y": False},
+        ),
+    ],
+)
+def test_a_change_that_only_a_kind_a_spelling_or_a_given_conclusion_shows(old, new, facts):
+    old, new = parse(old), parse(new)
+    before, after, simplified = (
+        ruleengine.Engine(r).run(facts).conclusions for r in (old, new, simplify(old))
+    )
+    assert before == simplified != after
+    assert "changed" in {change.kind for change in diff(old, new)}
+    assert "changed" in {change.kind for change in diff(new, old)}
+
+
+def test_a_number_that_no_longer_takes_a_boolean_is_a_change():
+    (change,) = diff(parse("SI x > 0.5 ENTONCES f"), parse("SI x > 0.5 O x > 7 ENTONCES f"))
+    assert (change.kind, change.example) == ("refused", {"x": True})
 
 
 def test_an_input_that_changes_kind():

@@ -1,5 +1,6 @@
 """Each kind of finding, on the mistakes that people make."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import ruleengine
 from ruleengine.check import check
 
 RULESETS = sorted((Path(__file__).parents[2] / "rulesets").glob("*.rules"))
+SUM = "ESTRATEGIA suma\n"
 ORDER = "ESTRATEGIA orden\n"
 
 
@@ -129,6 +131,28 @@ CASES = {
     "a negative root": ("SIEMPRE r = raiz(x - 1)", [("undefined", "R1")]),
     "a power with an example": ("SI 1.05 ^ n > 2 ENTONCES doble", []),
     "a power without a proof": ("SI n < 5 Y 1.05 ^ n > 2 ENTONCES doble", [("undecided", "R1")]),
+    "a gap behind an update": ("SI x < 25 ENTONCES p = 1200 SI p > 1000 ENTONCES p = 1000", [("gap",)]),
+    "a test that keeps an input from being yes or no": ("SI t es sí Y t no es quizá ENTONCES f", []),
+    "a rule that only text needs": (
+        "ESTRATEGIA orden OPCIONAL * SI a = [b] ENTONCES z = [b] POR DEFECTO z = [a]",
+        [],
+    ),
+    "bands that do not meet": (
+        SUM + "SI x ENTRE 21 Y 24 ENTONCES p = 2 SI x >= 25 ENTONCES p = 3",
+        [("gap", "R2", "R1")],
+    ),
+    "bands that share an end": (
+        SUM + "SI x ENTRE 65 Y 75 Y b ENTONCES p = 1 SI b Y x >= 75 ENTONCES p = 2",
+        [("conflict", "R2", "R1")],
+    ),
+    "bands of whole numbers": (
+        SUM + "ATRIBUTO x: entero SI x ENTRE 21 Y 24 ENTONCES p = 2 SI x >= 25 ENTONCES p = 3",
+        [],
+    ),
+    "a band of no points, and steps that add up": (
+        SUM + "SI x <= 8 ENTONCES p = 3 SI x > 20 ENTONCES p = 1 SI x > 30 ENTONCES p = 1",
+        [],
+    ),
     "a cycle": ("CESTA SI a ENTONCES b SI b ENTONCES a SI a Y b ENTONCES c", [("redundant", "R3")]),
 }
 
@@ -143,6 +167,34 @@ def test_a_finding_has_its_places_and_a_plain_example():
     shadowed, gap = check(rules)
     assert ([place.line for place in shadowed.places], shadowed.example) == ([2, 1], {"base": 12451})
     assert (gap.attribute, gap.example) == ("tipo", {"base": 0})
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("SI x < 25 ENTONCES joven SI joven Y x > 30 ENTONCES raro", "hold, unless joven is given"),
+        ("SI x < 25 ENTONCES joven SI joven Y x > 30 Y x < 9 ENTONCES raro", "can never hold"),
+        ("SI x > 0.3 Y x * 100 <= 30 ENTONCES f", "as in x=0.30000000000000004"),
+    ],
+)
+def test_an_impossible_rule_is_reported_with_its_exception(text, ending):
+    (finding,) = check(ruleengine.parse(text))
+    assert finding.message.endswith(ending)
+
+
+@pytest.mark.parametrize("code", ["{}", '"c{}"'])
+def test_a_long_list_of_codes_takes_memory_in_proportion(code):
+    def peak(count):
+        codes = ", ".join(code.format(3 * n) for n in range(count))
+        rules = ruleengine.parse(f"SI c EN ({codes}) ENTONCES r es a POR DEFECTO r es b")
+        tracemalloc.start()
+        findings, most = check(rules), tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert findings == []
+        return most
+
+    peak(10)
+    assert peak(8000) < 5 * peak(2000)
 
 
 def test_the_nearest_rule_is_left_undecided():

@@ -30,7 +30,7 @@ def claims(study, outcome):
         yield f"{attribute.name} concluded", cell.concluded, attribute.name in outcome.conclusions
         yield f"{attribute.name} undecided", cell.undecided, outcome.is_undecided(attribute)
         yield f"{attribute.name} known", cell.known, outcome.has_value(attribute.slot)
-        named = not isinstance(held, (tuple, Tagged)) and not str(held).startswith(("otro", "x"))
+        named = not isinstance(held, (tuple, Tagged)) and not str(held).lower().startswith(("otro", "x"))
         if outcome.has_value(attribute.slot) and named:
             yield (
                 f"{attribute.name} = {held}",

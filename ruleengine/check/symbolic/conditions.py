@@ -10,9 +10,10 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ruleengine.check.symbolic.logic import FALSE, ROUGH, TRUE, Node
-from ruleengine.check.symbolic.space import Items, Word
+from ruleengine.check.symbolic.space import Items
 from ruleengine.check.symbolic.values import KIND_BITS, RECURRING, SUMMED, Values
 from ruleengine.check.symbolic.variables import Flag
+from ruleengine.check.texts import Word
 from ruleengine.engine.record.conditions import formula, text_key
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan import model
@@ -83,10 +84,11 @@ class Reader:
         broken = values.any(broken, values.all(holds, known, values.no(defined)))
         return Entry(branch, holds, live, broken, value, values.all(known, defined), rank)
 
-    def _retexted(self, leaf: Node, change: Callable[[str], str]) -> Node:
-        return (
-            self.values.constant(Kind.TEXT, change(leaf.data[1])) if isinstance(leaf.data[1], str) else leaf
-        )
+    def _retexted(self, leaf: Node, change: Callable[[str], str], folded: bool = False) -> Node:
+        text = leaf.data[1]
+        if isinstance(text, Word):
+            return self.values.constant(Kind.TEXT, text.folded if folded else text)
+        return self.values.constant(Kind.TEXT, change(text)) if isinstance(text, str) else leaf
 
     def verdict(self, condition: Condition) -> Verdict:
         values = self.values
@@ -129,7 +131,7 @@ class Reader:
 
         def matches(value: Node) -> Node:
             if isinstance(test, model.Member):
-                return values.among(value, [values.constant(kind, one) for one in test.values])
+                return values.among(value, kind, test.values)
             return values.test(
                 value, ("contains", test.text), lambda leaf: self._contains(leaf.data[1], test.text)
             )
@@ -153,7 +155,8 @@ class Reader:
         if test.kind is Kind.TEXT:
             key = text_key(test, self.slots)
             left, right = (
-                values.map(side, key, lambda leaf: self._retexted(leaf, key)) for side in (left, right)
+                values.map(side, key, lambda leaf: self._retexted(leaf, key, folded=True))
+                for side in (left, right)
             )
         known, defined = values.all(*(cell.known for cell in cells)), values.all(left_defined, right_defined)
         holds = values.all(known, defined, values.compare(left, test.relation, right))

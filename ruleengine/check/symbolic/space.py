@@ -6,11 +6,11 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import product
 from typing import Any
 
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
-from ruleengine.check.symbolic.values import Values, cells_where
+from ruleengine.check.symbolic.values import Values, cells_at, cells_where
 from ruleengine.check.symbolic.variables import (
     MISSING,
     MOST_VALUES_ONE_BY_ONE,
@@ -20,33 +20,18 @@ from ruleengine.check.symbolic.variables import (
     Variable,
     cells_in,
 )
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.check.texts import LOOKALIKES, Word, new_words, representatives, respellings
+from ruleengine.engine.conversion import apparent_kind, convert, kind_for, shown
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan import model
-from ruleengine.plan.model import Attribute, Given, Plan
+from ruleengine.plan.model import Attribute, Given, OpenGroup, Plan
 from ruleengine.plan.operators import FIRST_DAY, LAST_DAY
 
 Facts = dict[str, Any]
 # Each variable's value: a choice or a number, or None if it is not given.
 Point = Callable[[Variable], Any]
 Items = tuple[tuple[Node, Node], ...]
-
-
-class Word:
-    """Some text that no rule names. Each flag puts a fragment in it that `CONTIENE` seeks."""
-
-    def __init__(self, stem: str, fragments: Iterable[str]) -> None:
-        self.stem = stem
-        self.flags = {fragment: Flag() for fragment in fragments if fragment}
-        self._joint = next(
-            mark for mark in map(chr, count(ord("/"))) if not any(mark in f for f in self.flags)
-        )
-
-    def text(self, point: Point) -> str:
-        fragments = [fragment for fragment, flag in self.flags.items() if point(flag)]
-        closed = fragments and fragments[-1] != fragments[-1].strip()
-        return self._joint.join([self.stem, *fragments, *[""] * bool(closed)])
 
 
 @dataclass(frozen=True)
@@ -66,13 +51,20 @@ class Input:
     name: str
     users: dict[Plan, Attribute] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
-    named: dict[Any, None] = field(default_factory=dict)
+    # Each set of values that a test, a conclusion or a declaration names.
+    sets: list[Iterable[Any]] = field(default_factory=list)
+    texts: list[str | Word] = field(default_factory=list)
     fragments: dict[str, None] = field(default_factory=dict)
     # Its text meets that of other attributes, by comparison or by copying.
     linked: bool = False
+    copied: bool = False
     variable: Variable = field(init=False)
     # For a list: whether it holds each value.
     members: dict[Any, Flag] = field(default_factory=dict)
+
+    @property
+    def named(self) -> list[Any]:
+        return list(dict.fromkeys(value for values in self.sets for value in values))
 
     @property
     def expected(self) -> bool:
@@ -81,7 +73,10 @@ class Input:
 
 
 class Space:
-    """`marks` are numbers that get cells of their own, by name. `pinned` inputs take only the given value."""
+    """`marks` are numbers that get cells of their own, by name. `pinned` inputs take only the given value.
+
+    With `overrides`, a value may also be given for an attribute that rules both conclude and read.
+    """
 
     def __init__(
         self,
@@ -89,6 +84,8 @@ class Space:
         plans: Sequence[Plan],
         marks: Mapping[str, Iterable[Any]] | None = None,
         pinned: Mapping[str, Any] | None = None,
+        *,
+        overrides: bool = False,
     ) -> None:
         self.values, self._plans, self._pinned = values, plans, pinned or {}
         self._by_attribute: dict[Attribute, Input] = {}
@@ -96,11 +93,13 @@ class Space:
         for plan in plans:
             self._survey(plan)
         for each in named:
-            for mark in (marks or {}).get(each.name, ()):
-                each.named[mark] = None
+            each.sets += ([mark] for mark in (marks or {}).get(each.name, ()))
         given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
-        self.inputs = [each for each in named if each in given or self._is_checked(each)]
-        self._share_words([each for each in named if each.linked])
+        self.inputs = [
+            e for e in named if e in given or self._is_checked(e) or (overrides and _is_overridden(e))
+        ]
+        for group in ([each for each in named if each.linked], *([e] for e in self.inputs if not e.linked)):
+            self._find_texts(group)
         for each in self.inputs:
             self._define(each)
         self._offers = {
@@ -108,7 +107,8 @@ class Space:
             for each in self.inputs
             for plan, attribute in each.users.items()
         }
-        self.valid = values.all(*map(self._valid, self.inputs))
+        kinds = (self._has_its_kind(plan, group) for plan in plans for group in plan.open_groups)
+        self.valid = values.all(*map(self._valid, self.inputs), *kinds)
         self.complete = values.all(*(self.present(each) for each in self.inputs if each.expected))
         self.ordinary = values.all(
             self.complete, *(values.no(self.present(each)) for each in self.inputs if self._is_spare(each))
@@ -160,7 +160,7 @@ class Space:
                 used = attribute.read or attribute.kind or attribute.required
                 if used and attribute.given is not Given.IGNORED:
                     each.users[plan] = attribute
-                each.named.update(dict.fromkeys((*attribute.listed, *attribute.vocabulary)))
+                each.sets += (attribute.listed, attribute.vocabulary)
         return named
 
     def _survey(self, plan: Plan) -> None:
@@ -171,13 +171,13 @@ class Space:
         for branch in (branch for step in plan.steps for branch in step.branches):
             self.values.clock.tick()
             if isinstance(branch.value, model.Constant):
-                at(branch.slot).named[branch.value.value] = None
+                at(branch.slot).sets.append([branch.value.value])
             elif branch.kind is Kind.TEXT:
                 for slot in (branch.slot, *model.slots_in(branch.value)):
-                    at(slot).linked = True
+                    at(slot).linked = at(slot).copied = True
             for test in model.tests_in(branch.condition):
                 if isinstance(test, model.Member):
-                    at(test.slot).named.update(dict.fromkeys(test.values))
+                    at(test.slot).sets.append(test.values)
                 elif isinstance(test, model.Contains):
                     at(test.slot).fragments[test.text] = None
                 elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
@@ -186,22 +186,21 @@ class Space:
                 elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
                     at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
 
-    def _share_words(self, linked: list[Input]) -> None:
-        """Texts that meet may all be alike, or all differ."""
-        named = {word: None for each in linked for word in each.named if isinstance(word, str)}
-        fragments = {fragment: None for each in linked for fragment in each.fragments}
-        given = [each for each in linked if each in self.inputs]
-        words = self._new_words(len(given), named, fragments)
+    def _find_texts(self, group: list[Input]) -> None:
+        """Texts that meet may all be alike, all differ, or differ only in how they are typed."""
+        given = [e for e in group if e in self.inputs and any(u.kind is Kind.TEXT for u in e.users.values())]
+        if not given:
+            return
+        sets = [values for each in group for values in each.sets]
+        fragments = {fragment: None for each in group for fragment in each.fragments}
+        named = representatives(sets, fragments, len(given))
+        every = (value for values in sets for value in values)
+        texts = [*named, *new_words(len(given), every, fragments, self._plans[0].rules.language)]
+        copies = sum(each.copied for each in given)
+        unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
+        texts += list(respellings(texts, copies) if copies else respellings(named, unlike))
         for each in given:
-            each.named.update(dict.fromkeys((*named, *words)))
-
-    def _new_words(self, wanted: int, named: Iterable[Any], fragments: Iterable[str]) -> list[Word]:
-        taken = {fold(word) for word in named if isinstance(word, str)}
-        other = "otro" if self._plans[0].rules.language == "es" else "other"
-        plain = (f"{stem}{n + 1}" if n else stem for stem in (other, "x", "z") for n in range(wanted + 9))
-        stems = chain(plain, map(chr, range(0x4E00, 0x9FFF)))
-        free = (s for s in stems if s not in taken and not any(f and f in s for f in fragments))
-        return [Word(next(free), fragments) for _ in range(wanted)]
+            each.texts = texts
 
     def _define(self, given: Input) -> None:
         users = list(given.users.values())
@@ -243,19 +242,23 @@ class Space:
         choices: list[Any] = []
         for user in users:
             if user.kind is Kind.TEXT:
-                choices += user.yes_no or [word for word in given.named if isinstance(word, (str, Word))]
-            elif user.kind is Kind.BOOLEAN:
-                choices += (False, True)
-            else:
+                choices += user.yes_no or given.texts
+            elif user.kind is not Kind.BOOLEAN:
                 numbers = [n for n in (*given.named, *(n for n, _ in given.edges)) if isinstance(n, float)]
-                choices += (shown(user.kind, n) for n in (*numbers, max(numbers, default=0.0) + 1))
-        if any(user.kind is Kind.TEXT and not user.yes_no for user in users) and not given.linked:
-            choices += self._new_words(1, given.named, given.fragments)
+                choices += (str(shown(user.kind, n)) for n in (*numbers, max(numbers, default=0.0) + 1))
+        # As text, a boolean is the first word of its meaning that the rules have.
+        if any(user.kind is Kind.BOOLEAN for user in users) or (
+            (len(users) > 1 or given.linked) and any(fold(str(one)) in BOOLEAN_SPELLINGS for one in choices)
+        ):
+            choices += (False, True)
+        if len({(user.kind, bool(user.yes_no)) for user in users}) > 1:
+            choices += LOOKALIKES
         distinct: dict[Any, Any] = {}
         for choice in choices:
             readings = tuple(_reading(user, choice) for user in users)
+            looks = any(user.open_kind for user in users) and _looks(choice)
             if any(reading is not None for reading in readings):
-                distinct.setdefault(readings, choice)
+                distinct.setdefault((readings, looks), choice)
         return list(distinct.values())
 
     def _offer(self, given: Input, plan: Plan) -> Offer:
@@ -312,6 +315,32 @@ class Space:
         refusals = (self._offers[attribute].refused for attribute in given.users.values())
         return self.values.no(self.values.all(self.present(given), *refusals))
 
+    def _has_its_kind(self, plan: Plan, group: OpenGroup) -> Node:
+        """The values given for an open group are such that the engine picks this plan."""
+        values, kind = self.values, plan.slots[group.slots[0]].kind
+        seen: dict[Kind | None, list[Node]] = defaultdict(list)
+        for slot in (slot for slot in group.slots if plan.slots[slot] in self._offers):
+            variable = self._by_attribute[plan.slots[slot]].variable
+            for cell, choice in enumerate(() if isinstance(variable, Quantity) else variable.choices, 1):
+                seen[_looks(choice)].append(values.within(variable, 1 << cell))
+        if seen.keys() <= {kind} or any(plan.slots[slot].is_list for slot in group.slots):
+            return TRUE
+        shows = {looks: values.any(*cells) for looks, cells in seen.items()}
+        ways = []
+        for picks in product((False, True), repeat=len(shows)):
+            picked = {looks for looks, pick in zip(shows, picks, strict=True) if pick}
+            if not picked or kind_for(group, picked) is kind:
+                ways.append(values.all(*(f if k in picked else values.no(f) for k, f in shows.items())))
+        return values.any(*ways)
+
+
+def _looks(choice: Any) -> Kind | None:
+    return Kind.TEXT if isinstance(choice, Word) else apparent_kind(choice)
+
+
+def _is_overridden(given: Input) -> bool:
+    return any(user.given is Given.CHECKED for user in given.users.values())
+
 
 def _reading(attribute: Attribute, choice: Any) -> Any:
     """What a slot, or a list in it, holds for a given value; None if it is refused."""
@@ -330,5 +359,5 @@ def _allowed_cells(variable: Quantity, attribute: Attribute) -> int:
     for low, high in filter(None, (attribute.bounds, dates)):
         cells &= (cells_where(variable, ">=", low) or 0) & (cells_where(variable, "<=", high) or 0)
     if attribute.closed:
-        cells &= sum({cells_where(variable, "=", float(value)) or 0 for value in attribute.listed})
+        cells &= cells_at(variable, map(float, attribute.listed))
     return cells

@@ -156,13 +156,20 @@ class Values(Logic):
 
         return self._through(value, constant, of_leaf, self.either, may_equal)
 
-    def among(self, value: Node, constants: Sequence[Node]) -> Node:
-        if value.shape & COMPUTED or len(constants) == 1:
-            return self.any(*(self.equals(value, constant) for constant in constants))
-        wanted = sum({constant.constants for constant in constants})
-        return self._through(
-            value, ("among", wanted), lambda leaf: TRUE, self.either, lambda node: node.constants & wanted
-        )
+    def among(self, value: Node, kind: Kind, wanted: tuple[Any, ...]) -> Node:
+        """A long list makes no constants, whose masks would take memory by its square."""
+        if len(wanted) == 1:
+            return self.equals(value, self.constant(kind, wanted[0]))
+        members = frozenset(wanted)
+
+        def of_leaf(leaf: Node) -> Node:
+            if leaf.operation == "constant":
+                return TRUE if leaf.data[1] in members else FALSE
+            if leaf.operation == "input" and all(map(leaf.data.sets_apart, wanted)):
+                return self.within(leaf.data, cells_at(leaf.data, wanted))
+            return self.any(*(self.equals(leaf, self.constant(kind, one)) for one in wanted))
+
+        return self.test(value, ("among", kind, members), of_leaf)
 
     def same(self, first: Node, second: Node) -> Node:
         if first is second:
@@ -257,6 +264,15 @@ class Values(Logic):
 def are_short(weights: Sequence[float]) -> bool:
     """Whether their sums need so few digits that the engine's are exact."""
     return all(abs(weight) < 1e6 and round(weight, 6) == weight for weight in weights)
+
+
+def cells_at(variable: Quantity, numbers: Iterable[float]) -> int:
+    """The cells of numbers that each have a cell to themselves."""
+    digits = bytearray(b"0" * (len(variable.cuts) + 2))
+    for number in numbers:
+        if not (variable.whole and number % 1):
+            digits[variable.cell_of(number)] = ord("1")
+    return int(digits[::-1], 2)
 
 
 def cells_where(variable: Quantity, relation: Relation, number: float) -> int | None:

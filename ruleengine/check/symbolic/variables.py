@@ -87,6 +87,9 @@ class Quantity(Variable):
         position = self._position.get(self.cut(edge))
         return None if position is None else (1 << len(self.cuts) + 2) - (1 << position + 2)
 
+    def sets_apart(self, number: float) -> bool:
+        return all(self.cut((number, above)) in self._position for above in (False, True))
+
     def cell_of(self, number: float) -> int:
         return bisect_right(self.cuts, number) + 1
 

@@ -1,0 +1,52 @@
+"""What the rules show of the values that an input can have, so that advice invents none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ruleengine.language import ast
+from ruleengine.language.values import fold
+from ruleengine.plan import model
+from ruleengine.plan.model import Attribute, Plan
+
+ANY_OTHER = {"es": "(cualquier otro valor)", "en": "(any other value)"}
+
+
+def _tests(plan: Plan) -> Iterator[model.Test]:
+    return (test for step in plan.steps for b in step.branches for test in model.tests_in(b.condition))
+
+
+def may_be_negative(plan: Plan) -> set[Attribute]:
+    """Those with declared values, and those that a test or a distance expects below zero."""
+    slots = {one.slot for one in plan.inputs if one.bounds or one.listed}
+    for test in _tests(plan):
+        if isinstance(test, model.Member):
+            if any(isinstance(value, float) and value < 0 for value in test.values):
+                slots.add(test.slot)
+        elif isinstance(test, model.Compare) and isinstance(test.right, model.Constant):
+            bound, at_zero = test.right.value, model.threshold(test) and test.relation in ("<", ">=")
+            if isinstance(bound, float) and (bound < 0 or (bound == 0 and at_zero)):
+                slots.update(model.slots_in(test))
+    # What a negative conclusion is worked out from may be negative too.
+    for step in reversed(plan.steps):
+        slots.update(slot for b in step.branches if b.slot in slots for slot in model.slots_in(b.value))
+    ranges = (each for each in plan.rules.declarations if isinstance(each, ast.RangeDistance))
+    ranged = (plan.find(each.attribute.name) for each in ranges if _is_negative(each.low))
+    return {plan.slots[slot] for slot in slots} | set(filter(None, ranged))
+
+
+def _is_negative(bound: object) -> bool:
+    return isinstance(bound, ast.Number) and bound.value < 0
+
+
+def plainer_texts(plan: Plan, attribute: Attribute, named: Iterable[object], made_up: str) -> Iterator[str]:
+    """What to say in place of a made-up text, the best first."""
+    yield from (text for text in named if isinstance(text, str) and attribute.vocabulary.matches(text))
+    sought = (test for test in _tests(plan) if isinstance(test, model.Contains))
+    fragments = dict.fromkeys(test.written for test in sought if test.text in fold(made_up))
+    yield from (fragment.strip() for fragment in fragments)
+    if fragments:
+        yield " ".join(fragments).strip()
+        yield f"…{'…'.join(fragments)}…"
+    yield ANY_OTHER["es" if plan.rules.language == "es" else "en"]
+    yield "…"
