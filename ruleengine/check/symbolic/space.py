@@ -195,7 +195,10 @@ class Space:
         fragments = {fragment: None for each in group for fragment in each.fragments}
         named = representatives(sets, fragments, len(given))
         every = (value for values in sets for value in values)
-        texts = [*named, *new_words(len(given), every, fragments, self._plans[0].rules.language)]
+        texts: list[str | Word] = [
+            *named,
+            *new_words(len(given), every, fragments, self._plans[0].rules.language),
+        ]
         copies = sum(each.copied for each in given)
         unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
         texts += list(respellings(texts, copies) if copies else respellings(named, unlike))
