@@ -15,7 +15,6 @@ import polars as pl
 
 from ruleengine import progress
 from ruleengine.batch.columns import ERROR, MISSING, ROW, result_columns
-from ruleengine.batch.open_kinds import with_open_kinds_settled
 from ruleengine.batch.standing import with_standing_values
 from ruleengine.data.document import Chunk
 from ruleengine.data.formats.delimited_writer import cell_texts
@@ -55,7 +54,7 @@ def decide_file(
 ) -> Iterator[DecidedFile]:
     reader = open_reader(origin, reading, engine.column_kinds)
     with closing(Spool()) as spool:
-        yield DecidedFile(with_open_kinds_settled(engine, reader), reader, options, spool)
+        yield DecidedFile(engine, reader, options, spool)
 
 
 def _columns_of_work(plan: Plan) -> int:

@@ -74,7 +74,7 @@ def as_typed(plan: Plan, name: str, value: Any, options: ReadOptions) -> Any:
     kind = None if attribute.open_kind else attribute.kind or Kind.TEXT
     # In any language 1.125 is how YAML writes a number, but nothing writes 20.200 for 20.2.
     language = plan.rules.language if value.endswith("0") else "en"
-    return value if kind is Kind.TEXT else read_fact(name, value.strip(), kind, options, language)
+    return value if kind is Kind.TEXT else read_fact(value.strip(), kind, options, language)
 
 
 def concluded_attribute(plan: Plan, name: str) -> Attribute:

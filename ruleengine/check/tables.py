@@ -12,6 +12,7 @@ import polars as pl
 from ruleengine.check.study import needing_conclusions
 from ruleengine.data.cells import LIST_SEPARATOR
 from ruleengine.data.frames import as_text
+from ruleengine.data.options import RuleKinds
 from ruleengine.engine.engine import Engine
 from ruleengine.language.values import Kind
 
@@ -69,11 +70,12 @@ def kinds_for_both(old: Engine, new: Engine, names: Iterable[str]) -> dict[str, 
     """A column on whose kind they disagree stays text, which each then converts."""
     first, second = (engine.column_kinds(list(names)) for engine in (old, new))
     shared = {name: {first[name], second[name]} - {None} for name in first.keys() & second.keys()}
-    return (
-        first
-        | second
-        | {name: kinds.pop() if len(kinds) == 1 else Kind.TEXT for name, kinds in shared.items() if kinds}
-    )
+    agreed = {name: kinds.pop() if len(kinds) == 1 else Kind.TEXT for name, kinds in shared.items() if kinds}
+    kinds = first | second | agreed
+    readers = {
+        name: (first if first.get(name, "") == kind else second).readers[name] for name, kind in kinds.items()
+    }
+    return RuleKinds(kinds, readers)
 
 
 def shifts(

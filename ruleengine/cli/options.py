@@ -28,6 +28,9 @@ def add_reading_options(parser: ArgumentParser) -> None:
     group.add_argument("--date-format", metavar="FORMAT", help="such as dd/mm/yyyy or mm/dd/yyyy")
     group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
     group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as utf-8 or cp1252")
+    group.add_argument(
+        "--missing", metavar="MARK", action="append", help="another cell that means no data, such as 999"
+    )
 
 
 def reading_options(arguments: Namespace) -> ReadOptions:
@@ -37,6 +40,7 @@ def reading_options(arguments: Namespace) -> ReadOptions:
         date_format=arguments.date_format,
         sheet=arguments.sheet,
         encoding=arguments.encoding,
+        missing=tuple(mark.strip() for mark in arguments.missing or ()),
     )
 
 
@@ -140,6 +144,6 @@ def parse_facts(
     texts = fact_texts(words)
     kinds = column_kinds(list(texts)) if column_kinds else {}
     return {
-        name: read_fact(name, text, kinds.get(name, Kind.TEXT), options or ReadOptions(), language)
+        name: read_fact(text, kinds.get(name, Kind.TEXT), options or ReadOptions(), language)
         for name, text in texts.items()
     }

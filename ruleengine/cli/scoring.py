@@ -45,7 +45,9 @@ def score_rules(arguments: Namespace) -> ClassScores | NumberScores:
         column, attribute = labelled_attribute(engine.plan, names, arguments.target, arguments.conclusion)
         hidden = hidden_columns(engine.plan, names, attribute, column)
         label_kind = attribute.kind if attribute.numeric else Kind.TEXT
-        return {**engine.column_kinds(name for name in names if name not in hidden), column: label_kind}
+        wanted = engine.column_kinds(name for name in names if name not in hidden)
+        wanted[column] = label_kind
+        return wanted
 
     loaded = options.load_data(arguments, kinds)
     try:

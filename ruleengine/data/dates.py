@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, datetime
 from functools import cache
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
 
-DAY_FIRST, MONTH_FIRST = "dd/mm/yyyy", "mm/dd/yyyy"
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = "dd/mm/yyyy", "mm/dd/yyyy", "yy-mm-dd"
 TIME_OF_DAY = (
     r"(?i)(?:,? +|T)[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)? ?(?:[ap]\.? ?m\.?)?"
     r" ?(?:Z|UTC|[+-][0-9]{2}(?::?[0-9]{2})?)?$"
 )
+# A date in figures, as the first group, and a time of day.
+TIMED_DATE = r"^([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4})" + TIME_OF_DAY
+# The start of what is a date of some order even where no rule says so. 1.2.10 may be a version.
+DATE_IN_FIGURES = r"^\s*[0-9]{1,2}(?:/[0-9]{1,2}/[0-9]{2}|[-.][0-9]{1,2}[-.][0-9]{4})"
 
 _MONTH_NAMES = (
     "enero january, febrero february, marzo march, abril april, mayo may, junio june, julio july, "
@@ -25,6 +31,7 @@ _MONTHS = {
     for name in names.split()
     for length in (3, 4, None)
 }
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.ASCII)
 _NUMERIC = re.compile(r"([0-9]{1,4})([/.-])([0-9]{1,2})\2([0-9]{1,4})")
 _DAY_THEN_NAME = re.compile(r"([0-9]{1,2})(?: de |[ /.-]+)([a-z]+)(?: del? |[ ,/.-]+)([0-9]{4}|[0-9]{2})")
 _NAME_THEN_DAY = re.compile(r"([a-z]+)\.? ([0-9]{1,2})(?:st|nd|rd|th)?,? ([0-9]{4})")
@@ -41,31 +48,64 @@ _DIRECTIVES = {
 }
 
 
-def date_readings(text: str, date_format: str | None = None) -> tuple[date | None, date | None]:
-    """The date if the day comes first, and if the month does. They are equal where order is no question."""
+# The date that a text is under each order of fields in which it is one.
+Readings = dict[str, date]
+
+
+def dates_by_order(text: str, date_format: str | None = None) -> Readings:
+    """Where order is no question, as in 2024-01-31, every order gives the same date."""
     if date_format:
-        pattern = strptime_pattern(date_format)
-        for candidate in (text, re.sub(TIME_OF_DAY, "", text)):
-            try:
-                day = datetime.strptime(candidate, pattern).date()
-                return day, day
-            except ValueError:
-                continue
-        chosen = date_readings(text)[pattern.find("%m") in range(pattern.find("%d"))]
-        return chosen, chosen
+        return _in_any_order(_formatted_date(text, strptime_pattern(date_format)))
+    if _ISO.fullmatch(text):
+        with suppress(ValueError):
+            return _in_any_order(datetime.fromisoformat(text).date())
     text = fold(re.sub(TIME_OF_DAY, "", text))
     if numeric := _NUMERIC.fullmatch(text):
-        first, _, second, third = numeric.groups()
-        if len(first) <= 2:
-            return _date(third, second, first), _date(third, first, second)
-        only = _date(first, second, third)
-    elif named := _DAY_THEN_NAME.fullmatch(text):
-        only = _date(named[3], _MONTHS.get(named[2], "0"), named[1])
-    elif named := _NAME_THEN_DAY.fullmatch(text):
-        only = _date(named[3], _MONTHS.get(named[1], "0"), named[2])
-    else:
-        only = None
-    return only, only
+        first, mark, second, third = numeric.groups()
+        if len(first) > 2:
+            return _in_any_order(_date(first, second, third))
+        readings = {DAY_FIRST: _date(third, second, first), MONTH_FIRST: _date(third, first, second)}
+        # 31/01/24 is how spreadsheets write the year last. With dashes, or a year of 1930, it is not so plain.
+        if len(third) == 2 and (mark == "-" or third in ("30", "31")):
+            readings[YEAR_FIRST] = _date(first, second, third)
+        return {order: day for order, day in readings.items() if day}
+    if named := _DAY_THEN_NAME.fullmatch(text):
+        return _in_any_order(_date(named[3], _MONTHS.get(named[2], "0"), named[1]))
+    if named := _NAME_THEN_DAY.fullmatch(text):
+        return _in_any_order(_date(named[3], _MONTHS.get(named[1], "0"), named[2]))
+    return {}
+
+
+def possible_dates(readings: Readings, orders: Iterable[str] = ORDERS) -> list[date]:
+    """The distinct dates under these orders, or under any if none of them gives one."""
+    among = [day for order, day in readings.items() if order in orders]
+    return list(dict.fromkeys(among or readings.values()))
+
+
+def date_readings(text: str, date_format: str | None = None) -> tuple[date | None, date | None]:
+    """The date if the day comes before the month, and if the month comes first."""
+    readings = dates_by_order(text, date_format)
+    return readings.get(DAY_FIRST), readings.get(MONTH_FIRST) or readings.get(YEAR_FIRST)
+
+
+def order_hint(readings: Readings) -> str:
+    return f"say which comes first: {' or '.join(f'--date-format {order}' for order in readings)}"
+
+
+def _in_any_order(day: date | None) -> Readings:
+    return dict.fromkeys(ORDERS, day) if day else {}
+
+
+def _formatted_date(text: str, pattern: str) -> date | None:
+    """By the pattern, or else by its order of fields."""
+    for candidate in (text, re.sub(TIME_OF_DAY, "", text)):
+        with suppress(ValueError):
+            day = datetime.strptime(candidate, pattern).date()
+            return _date(f"{day:%y}", str(day.month), str(day.day)) if "%y" in pattern else day
+    if pattern.startswith("%y") and (numeric := _NUMERIC.fullmatch(re.sub(TIME_OF_DAY, "", text))):
+        return _date(*numeric.group(1, 3, 4))
+    month_first = pattern.find("%m") in range(pattern.find("%d"))
+    return dates_by_order(text).get(MONTH_FIRST if month_first else DAY_FIRST)
 
 
 @cache

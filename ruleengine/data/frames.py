@@ -96,12 +96,15 @@ def own_columns(
     return wanted, rows
 
 
-def to_series(values: Any, name: str = "", keep_nan: bool = False) -> pl.Series:
-    """With `keep_nan`, a missing float may be NaN as well as null, which saves a pass over the column."""
+def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: bool = False) -> pl.Series:
+    """With `keep_nan`, a missing float may be NaN as well as null, which saves a pass over the column.
+
+    With `keep_mixed`, cells of several types stay as they are, so that none is changed to suit another.
+    """
     if isinstance(values, pl.Series):
         if values.dtype == pl.Object:
-            return _from_cells(name, values.to_list())
-        series = values if values.name == name else values.alias(name)
+            return _from_cells(name, values.to_list(), keep_mixed)
+        series = _widened(values if values.name == name else values.alias(name))
         has_nan = series.dtype.is_float() and not keep_nan and series.is_nan().any()
         return series.fill_nan(None) if has_nan else series
     if _is_pandas(values, "Series", "Index", "Categorical"):
@@ -109,6 +112,8 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False) -> pl.Series:
             return _from_pandas(name, values)
         values = values.to_numpy()
     if isinstance(values, np.ndarray):
+        if keep_mixed and values.dtype == object and values.ndim == 1:
+            return _from_cells(name, values.tolist(), keep_mixed)
         return _from_array(name, values, keep_nan)
     if _is_arrow(values, "ChunkedArray"):
         return to_series(_from_arrow(values), name, keep_nan)
@@ -116,7 +121,17 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False) -> pl.Series:
         return to_series(pl.Series(values), name)
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise RuleError(f"column {name} is a single value", hint="give a list with one value for each row")
-    return _from_cells(name, list(values))
+    return _from_cells(name, list(values), keep_mixed)
+
+
+def _widened(series: pl.Series) -> pl.Series:
+    """A 32-bit float is the shortest decimal that it stands for, so that 0.1 is 0.1."""
+    if series.dtype == pl.List(pl.Float32):
+        return series.cast(pl.List(pl.String)).cast(pl.List(pl.Float64))
+    if series.dtype != pl.Float32:
+        return series
+    is_whole = ((series.floor() == series) & (series.abs() <= 2**24)).all()
+    return (series if is_whole else series.cast(pl.String)).cast(pl.Float64)
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -185,7 +200,10 @@ def _split(data: Any) -> tuple[Sequence[Any], int]:
     if _is_arrow(data, "Table"):
         return data.columns, data.num_rows
     if isinstance(data, Mapping):
-        columns = [to_series(column, str(name)) for name, column in data.items()]
+        columns = [
+            column if isinstance(column, list | tuple) else to_series(column, str(name), keep_mixed=True)
+            for name, column in data.items()
+        ]
         return columns, len(columns[0]) if columns else 0
     if _is_records(data):
         return [[row.get(key) for row in data] for key in _keys(data)], len(data)
@@ -251,17 +269,17 @@ def _from_array(name: str, array: NDArray[Any], keep_nan: bool = False) -> pl.Se
     if kind == "c":
         raise RuleError(f"column {name} holds complex numbers, which rules cannot compare")
     if kind == "f" and array.itemsize not in (4, 8):
-        array = array.astype(np.float64)
+        array = (array.astype(str) if array.itemsize < 4 else array).astype(np.float64)
     elif kind in "Mm":
         array = array.astype("M8[us]" if kind == "M" else "m8[us]")
     elif kind not in "biuf":
         return _from_cells(name, array.tolist())
-    return pl.Series(
-        name, np.ascontiguousarray(array, array.dtype.newbyteorder("=")), nan_to_null=not keep_nan
-    )
+    array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
+    return _widened(pl.Series(name, array, nan_to_null=not keep_nan))
 
 
-def _from_cells(name: str, cells: list[Any]) -> pl.Series:
+def _from_cells(name: str, cells: list[Any], keep_mixed: bool = False) -> pl.Series:
+    given = cells
     if cells and isinstance(cells[0], str):
         try:
             return pl.Series(name, cells, pl.String)
@@ -277,6 +295,8 @@ def _from_cells(name: str, cells: list[Any]) -> pl.Series:
         return pl.Series(name, cells)
     if types == {date, datetime}:
         return pl.Series(name, cells, pl.Datetime("us"), strict=False)
+    if keep_mixed and len(types) > 1 and not _fit_floats(cells, types):
+        return pl.Series(name, given, pl.Object)
     try:
         if types == {int}:
             return pl.Series(name, cells, pl.Int64)
@@ -294,10 +314,16 @@ def _from_cells(name: str, cells: list[Any]) -> pl.Series:
     return _numbers_if_all(texts) if types & {int, float} else texts
 
 
+def _fit_floats(cells: list[Any], types: set[type]) -> bool:
+    return types <= {int, float} and not any(type(cell) is int and abs(cell) > 2**53 for cell in cells)
+
+
 def _plain_cell(cell: Any) -> object:
     """A cell as one of Python's own types, and None for any spelling of a missing one."""
     if isinstance(cell, np.datetime64):
         cell = cell.astype("M8[us]")
+    if isinstance(cell, np.float32 | np.float16):
+        cell = float(str(cell))
     if isinstance(cell, np.generic):
         cell = cell.item()
     if cell is None or type(cell) in (bool, int, date):

@@ -1,4 +1,4 @@
-"""Reads a column of text as numbers."""
+"""Reads a column of text as numbers: `numbers.number_digits` for many cells at once."""
 
 from __future__ import annotations
 
@@ -7,9 +7,16 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from ruleengine.data.numbers import CURRENCY, OTHER_MARK, TWO_WAYS, grouping_pattern, number_pattern
+from ruleengine.data.numbers import (
+    CURRENCY,
+    KEYBOARD_FORMS,
+    OTHER_MARK,
+    TWO_WAYS,
+    grouping_pattern,
+    number_pattern,
+)
 
-_KEYBOARD_FORMS = dict(zip("−０１２３４５６７８９．，－", "-0123456789.,-", strict=True))
+_MAY_BE_A_NUMBER = r"^[^\p{L}]*\d(?:[^\p{L}]|[eE])*$"
 
 
 def read_numbers(texts: pl.Series, decimal: Callable[[], str], *, only_points: bool = False) -> pl.Series:
@@ -23,7 +30,8 @@ def read_numbers(texts: pl.Series, decimal: Callable[[], str], *, only_points: b
     numbers = _floats(pointed)
     hard = pl.Series(dtype=pl.UInt32) if only_points else _two_ways(texts, numbers)
     if numbers.null_count() > texts.null_count():
-        hard = pl.concat([hard, (numbers.is_null() & texts.is_not_null()).arg_true()]).sort()
+        unread = (numbers.is_null() & texts.is_not_null()).arg_true()
+        hard = pl.concat([hard, unread.filter(texts.gather(unread).str.contains(_MAY_BE_A_NUMBER))]).sort()
     if not len(hard):
         return numbers
     bare, percent = bare_numbers(texts.gather(hard))
@@ -31,6 +39,21 @@ def read_numbers(texts: pl.Series, decimal: Callable[[], str], *, only_points: b
     digits = _digits(bare, preferred).fill_null(_digits(bare, OTHER_MARK[preferred]))
     # Moving the point in the text keeps 7.1% exactly 0.071.
     return numbers.scatter(hard, _floats((digits + "e-2").zip_with(percent, digits)))
+
+
+def numbers_and_two_ways(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The numbers under a decimal point, and the rows that a decimal comma would read otherwise."""
+    asked = []
+
+    def point() -> str:
+        asked.append(True)
+        return "."
+
+    numbers = read_numbers(texts, point)
+    if not asked:
+        return numbers, pl.Series(dtype=pl.UInt32)
+    rows = texts.str.contains(r"[.,．，]\d{3}(?:\D|$)").arg_true()
+    return numbers, rows.filter(bare_numbers(texts.gather(rows))[0].str.contains(TWO_WAYS))
 
 
 def _two_ways(texts: pl.Series, numbers: pl.Series) -> pl.Series:
@@ -46,7 +69,7 @@ def _two_ways(texts: pl.Series, numbers: pl.Series) -> pl.Series:
 
 def bare_numbers(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Cells without spaces around them or signs of currency and percent; and which were percentages."""
-    bare = texts.str.replace_many(_KEYBOARD_FORMS).str.strip_chars().str.replace(CURRENCY, "${1}")
+    bare = texts.str.replace_many(KEYBOARD_FORMS).str.strip_chars().str.replace(CURRENCY, "${1}")
     return bare.str.strip_suffix("%").str.strip_chars_end(), bare.str.ends_with("%")
 
 

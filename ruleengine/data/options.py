@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import codecs
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Kind
 
 FORMAT_OF_EXTENSION = {
     ".csv": "csv",
@@ -33,6 +35,8 @@ class ReadOptions:
     date_format: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    # Cells that stand for no data, besides the usual ones.
+    missing: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         separator = self.separator
@@ -53,6 +57,17 @@ class ReadOptions:
                 raise RuleError(
                     f"there is no encoding {self.encoding}", hint="usual ones are utf-8, utf-16 and cp1252"
                 ) from None
+
+
+class RuleKinds(dict[str, Kind | None]):
+    """The kinds of the columns that rules read; None where each row's own values decide.
+
+    `readers` has the engine's reading of one value of each column, which raises `RuleError` for a bad one.
+    """
+
+    def __init__(self, kinds: dict[str, Kind | None], readers: dict[str, Callable[[str], object]]) -> None:
+        super().__init__(kinds)
+        self.readers = readers
 
 
 @dataclass(frozen=True)

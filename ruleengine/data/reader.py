@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from functools import cached_property
 
 import polars as pl
 
 from ruleengine.data import numbers
-from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings, day_number_fault
+from ruleengine.data.dates import DATE_IN_FIGURES, ORDERS, day_number_fault, order_hint, possible_dates
 from ruleengine.data.document import Chunk, Document, first_rows
 from ruleengine.data.frames import as_text, to_series
-from ruleengine.data.number_columns import read_numbers
-from ruleengine.data.options import Dialect, ReadOptions
-from ruleengine.data.survey import TRUTH_WORDS, Survey, distinct_dates, present
+from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
+from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
+from ruleengine.data.survey import Survey, distinct_dates, present
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
+from ruleengine.language.values import TRUTH_WORDS, Kind
 
 ColumnKinds = Mapping[str, Kind | None]
 Kinds = ColumnKinds | Callable[[list[str]], ColumnKinds]
@@ -29,19 +31,20 @@ _ROWS_THAT_SET_THE_STYLE = 1000
 
 
 class Reader:
-    """`kinds` names the columns to convert. Where it gives None, the whole column decides."""
+    """`kinds` names the columns to convert. Where it gives None, the whole column decides.
+
+    `RuleKinds` are for the engine, which reads text and open kinds cell by cell. Then a file's other rows only
+    settle its decimal mark and the order of its dates.
+    """
 
     def __init__(self, document: Document, options: ReadOptions, kinds: Kinds | None) -> None:
         self.document, self.options = document, options
         self._notes: dict[str, str] = {}
-        self.set_kinds(kinds)
-
-    def set_kinds(self, kinds: Kinds | None) -> None:
         names = self.document.schema.names()
         with faults_in(self.document.name):
             given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
         self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
-        self.__dict__.pop("surveys", None)
+        self._engine_reads = given.readers if isinstance(given, RuleKinds) else {}
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -54,7 +57,7 @@ class Reader:
         if dialect is None or dialect.separator == ",":
             return dialect
         surveys = self._survey(first_rows(self.document, _ROWS_THAT_SET_THE_STYLE))
-        marks = _conventions(surveys, _NUMERIC) or {"," if dialect.separator == ";" else "."}
+        marks = _marks_among(surveys.values()) or {"," if dialect.separator == ";" else "."}
         return replace(dialect, decimal=self.options.decimal or min(marks))
 
     def convert(self, chunk: Chunk, *, trim: bool = True) -> Chunk:
@@ -64,7 +67,10 @@ class Reader:
         """
         cells = _without_faulty_rows(chunk)
         faults = dict(chunk.faults)
-        columns = [self._column(cells[name], kind, faults, trim) for name, kind in self.kinds.items()]
+        columns = [
+            self._column(cells[name], kind, faults, trim, chunk.positions)
+            for name, kind in self.kinds.items()
+        ]
         values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
         return Chunk(values, chunk.positions, faults)
 
@@ -85,7 +91,7 @@ class Reader:
                 continue
             sure = survey.two_ways is None or self._marks(survey) == {"."}
             if name in self.kinds:
-                values = self._column(cells[name], survey.kind, {}, True)
+                values = self._column(cells[name], survey.kind, {}, True, chunk.positions)
             elif self.document.only_text and survey.kind in _NUMERIC and survey.plain and sure:
                 values = cells[name].cast(pl.Float64, strict=False)
             else:
@@ -94,8 +100,16 @@ class Reader:
             columns.append((values.cast(pl.Int64, strict=False) if is_whole else values).alias(name))
         return chunk.cells.with_columns(columns)
 
-    def _column(self, cells: pl.Series, kind: Kind | None, faults: dict[int, str], trim: bool) -> pl.Series:
-        name = cells.name
+    def _column(
+        self,
+        cells: pl.Series,
+        kind: Kind | None,
+        faults: dict[int, str],
+        trim: bool,
+        positions: Sequence[int],
+    ) -> pl.Series:
+        name, for_engine = cells.name, cells.name in self._engine_reads
+        cells = self._without_own_marks(cells)
         if cells.dtype in (pl.Enum, pl.Categorical) and kind in (*_NUMERIC, Kind.DATE):
             cells = cells.cast(pl.String)
         elif cells.dtype.is_numeric() and kind is Kind.DATE:
@@ -103,24 +117,78 @@ class Reader:
         if cells.dtype != pl.String:
             as_words = kind is Kind.TEXT and (cells.dtype.is_numeric() or cells.dtype.is_temporal())
             return as_text(to_series(cells, name)) if as_words else to_series(cells, name)
+        if for_engine and kind is None:
+            return self._settled_text(cells, positions)
+        if for_engine and kind is Kind.TEXT and not trim:
+            return cells
         inferred = kind is None
         if kind is None:
             kind = Kind.TEXT if self.document.typed else self._inferred_kind(name)
         if kind is None:
             return cells.clear(len(cells)).cast(pl.Null)
         if kind is Kind.TEXT:
-            as_is = self.document.typed or not (trim or self._holds(cells, "?"))
-            return cells if as_is else present(cells)
+            if self.document.typed:
+                return cells
+            words = present(cells)
+            names_the_mark = for_engine and self._engine_reading(name, "?") == "?"
+            return words.set(cells.str.strip_chars().eq_missing("?"), "?") if names_the_mark else words
         if kind is Kind.BOOLEAN:
             words = present(cells, among_figures=True)
             return words.str.to_lowercase().replace_strict(TRUTH_WORDS, default=None) if inferred else words
-        values = self._dates(cells) if kind is Kind.DATE else self._numbers(cells)
+        values = self._dates(cells, positions) if kind is Kind.DATE else self._numbers(cells)
         if values.null_count() > cells.null_count():
-            for row in (values.is_null() & present(cells, among_figures=True).is_not_null()).arg_true():
-                faults.setdefault(row, _not_of_kind(name, cells[row], kind))
+            unread = (values.is_null() & present(cells, among_figures=True).is_not_null()).arg_true()
+            values = self._with_hard_cells(values, cells, unread, kind, faults)
         return (
             values.cast(pl.Int64) if inferred and kind is Kind.NUMBER and self.surveys[name].whole else values
         )
+
+    def _without_own_marks(self, cells: pl.Series) -> pl.Series:
+        """Null where a cell is one of the user's marks for no data. The mark 999 stands for 999.0 too."""
+        marks = self.options.missing
+        if not marks or cells.dtype.is_nested():
+            return cells
+        texts = as_text(cells).str.strip_chars()
+        marked = texts.is_in(marks) | texts.str.replace(r"^(-?[0-9]+)[.,]00?$", "${1}").is_in(marks)
+        return cells.to_frame().select(pl.when(~marked).then(pl.first()).alias(cells.name)).to_series()
+
+    def _with_hard_cells(
+        self, values: pl.Series, cells: pl.Series, rows: pl.Series, kind: Kind, faults: dict[int, str]
+    ) -> pl.Series:
+        """The engine has the last word on the cells in these rows, which were not read with the others."""
+        name, texts = cells.name, cells.gather(rows).to_list()
+        readings = {text: self._engine_reading(name, text) for text in set(texts)}
+        read = {}
+        for row, text in zip(rows, texts, strict=True):
+            reading = readings[text]
+            if isinstance(reading, int | float | date):
+                read[row] = reading if kind is Kind.DATE else float(reading)
+            elif isinstance(reading, RuleError) and kind in _NUMERIC and numbers.number_digits(text):
+                fault = reading.diagnostics[0]
+                faults.setdefault(row, f"{fault.message} ({fault.hint})" if fault.hint else fault.message)
+            else:
+                faults.setdefault(row, _not_of_kind(name, text, kind))
+        return values.scatter(list(read), list(read.values())) if read else values
+
+    def _engine_reading(self, name: str, text: str) -> object:
+        """The value, or the error, that the text gets as a fact; None if no rule reads the column."""
+        try:
+            return self._engine_reads[name](text) if name in self._engine_reads else None
+        except RuleError as error:
+            return error
+
+    def _settled_text(self, cells: pl.Series, positions: Sequence[int]) -> pl.Series:
+        """A column of open kind stays text, respelled where the file's decimal mark or date order matters."""
+        cells = cells.clone()
+        two_ways = numbers_and_two_ways(cells)[1]
+        if len(two_ways) and (decimal := self._decimal(cells.name)):
+            texts = as_text(read_numbers(cells.gather(two_ways), lambda: decimal))
+            cells.scatter(two_ways, texts.str.replace(r"\.[0-9]{3}$", "${0}0"))
+        is_date = cells.is_not_null() if self.options.date_format else cells.str.contains(DATE_IN_FIGURES)
+        if is_date.any():
+            dates = self._dates(cells.set(~is_date.fill_null(False), None), positions)
+            cells = dates.cast(pl.String).fill_null(cells)
+        return cells
 
     def _holds(self, cells: pl.Series, sign: str) -> bool:
         return sign in self.document.signs() and cells.str.contains(sign, literal=True).any()
@@ -140,31 +208,62 @@ class Reader:
     def _numbers(self, cells: pl.Series) -> pl.Series:
         decimal = self.options.decimal
         only_points = decimal == "." or (
-            decimal is None and self.document.point_expected and "," not in self.document.signs()
+            decimal is None
+            and self.document.only_text
+            and self.document.point_expected
+            and "," not in self.document.signs()
         )
-        values = read_numbers(
-            cells, lambda: "." if only_points else self._decimal(cells.name), only_points=only_points
-        )
+        unsettled = []
+
+        def mark() -> str:
+            found = "." if only_points else self._decimal(cells.name)
+            unsettled.append(found is None)
+            return found or "."
+
+        values = read_numbers(cells, mark, only_points=only_points)
+        if any(unsettled):
+            values = values.scatter(numbers_and_two_ways(cells)[1], None)
         if self._holds(cells, "%"):
             self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
-        return values if values.is_finite().all() else values.set(~values.is_finite().fill_null(True), None)
+        # From 2^53 on, a whole number may have lost digits on its way to a float.
+        sure = values.abs() < (2**53 if cells.name in self._engine_reads else math.inf)
+        return values if sure.all() else values.set(~sure.fill_null(True), None)
 
-    def _dates(self, cells: pl.Series) -> pl.Series:
+    def _dates(self, cells: pl.Series, positions: Sequence[int]) -> pl.Series:
         days, readings = distinct_dates(present(cells), self.options.date_format)
-        two_ways = any(first and second and first != second for first, second in readings.values())
-        month_first = two_ways and self._date_order(cells.name) == MONTH_FIRST
-        dates = {text: pair[month_first] or pair[not month_first] for text, pair in readings.items()}
+        dates = {}
+        for text, by_order in readings.items():
+            possible = possible_dates(by_order)
+            if len(possible) > 1:
+                possible = possible_dates(by_order, self.surveys[cells.name].orders)
+            if len(possible) > 1:
+                possible = possible_dates(by_order, self.surveys[cells.name].orders & self._file_orders)
+            if len(possible) > 1:
+                raise RuleError(
+                    f"{text} in column {cells.name} could be {' or '.join(map(str, possible))}",
+                    place=self.document.place(positions[(days == text).arg_true()[0]]),
+                    hint=order_hint(by_order),
+                )
+            dates[text] = possible[0] if possible else None
         if not dates:
             return days.cast(pl.Date)
         return days.replace_strict(list(dates), pl.Series(list(dates.values()), dtype=pl.Date), default=None)
 
-    def _decimal(self, name: str) -> str:
+    @cached_property
+    def _file_orders(self) -> set[str]:
+        dated = (survey for survey in self.surveys.values() if survey.kind is Kind.DATE or survey.is_open)
+        return set(ORDERS).intersection(*(survey.orders for survey in dated))
+
+    def _decimal(self, name: str) -> str | None:
+        """None where the cells are left to the engine, as the text in a JSON record is."""
         if self.options.decimal:
             return self.options.decimal
         survey = self.surveys[name]
         marks = self._marks(survey)
         if len(marks) == 1:
             return min(marks)
+        if not marks and name in self._engine_reads and not self.document.only_text:
+            return None
         assert survey.two_ways is not None
         position, text = survey.two_ways
         raise RuleError(
@@ -177,26 +276,17 @@ class Reader:
         """The decimal marks that speak for a column: its own cells', else the file's."""
         if self.options.decimal:
             return {self.options.decimal}
-        own = survey.conventions & {".", ","}
-        if own:
-            return own
-        marks = _conventions(self.surveys, _NUMERIC)
-        if self.document.point_expected and survey.two_ways and "." in survey.two_ways[1]:
-            marks.add(".")
+        if survey.marks:
+            return survey.marks
+        # In a column that nothing reads, 2.1 may be a section or a version, while 2,1 is a number.
+        marks = _marks_among(each for name, each in self.surveys.items() if name in self.kinds)
+        marks |= _marks_among(self.surveys.values()) & {","}
+        if self.document.only_text and self.document.point_expected:
+            # Where commas separate cells, only a decimal comma elsewhere puts the point in doubt.
+            return marks if survey.two_ways and "," in survey.two_ways[1] and marks else marks | {"."}
+        if not marks and self.document.point_expected and not self._engine_reads and survey.two_ways:
+            return {"."} & set(survey.two_ways[1])
         return marks
-
-    def _date_order(self, name: str) -> str:
-        survey = self.surveys[name]
-        orders = (survey.conventions or _conventions(self.surveys, (Kind.DATE,))) & {DAY_FIRST, MONTH_FIRST}
-        if len(orders) == 1:
-            return min(orders)
-        assert survey.two_ways is not None
-        position, text = survey.two_ways
-        raise RuleError(
-            f"{text} in column {name} could be {' or '.join(map(str, date_readings(text)))}",
-            place=self.document.place(position),
-            hint=f"say which comes first: --date-format {DAY_FIRST} or --date-format {MONTH_FIRST}",
-        )
 
     @cached_property
     def surveys(self) -> dict[str, Survey]:
@@ -205,7 +295,11 @@ class Reader:
 
     def _survey(self, chunks: Iterable[Chunk]) -> dict[str, Survey]:
         surveys = {
-            name: Survey(self.kinds.get(name), self.options.date_format)
+            name: Survey(
+                self.kinds.get(name),
+                self.options.date_format,
+                is_open=name in self._engine_reads and self.kinds[name] is None,
+            )
             for name, dtype in self.document.schema.items()
             if dtype in (pl.String, pl.Enum, pl.Categorical)
             and self.kinds.get(name) not in (Kind.TEXT, Kind.BOOLEAN)
@@ -214,7 +308,10 @@ class Reader:
             cells = _without_faulty_rows(chunk)
             for name, survey in surveys.items():
                 if name in self.kinds or survey.possible:
-                    survey.add(cells[name].cast(pl.String), chunk.positions)
+                    texts = cells[name].cast(pl.String)
+                    survey.add(
+                        self._without_own_marks(texts) if name in self.kinds else texts, chunk.positions
+                    )
         return surveys
 
 
@@ -227,9 +324,9 @@ def faults_in(name: str) -> Iterator[None]:
         raise RuleError(*(replace(fault, place=fault.place or name) for fault in error.diagnostics)) from None
 
 
-def _conventions(surveys: dict[str, Survey], kinds: tuple[Kind, ...]) -> set[str]:
-    """What the columns of these kinds prove about decimal marks, or about the order of dates."""
-    return {found for survey in surveys.values() if survey.kind in kinds for found in survey.conventions}
+def _marks_among(surveys: Iterable[Survey]) -> set[str]:
+    """What the columns of numbers prove about the decimal mark."""
+    return {mark for survey in surveys if survey.kind in _NUMERIC or survey.is_open for mark in survey.marks}
 
 
 def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:

@@ -5,22 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date
 
 import polars as pl
 
 from ruleengine.data import numbers
-from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, TIME_OF_DAY, date_readings
+from ruleengine.data.dates import DATE_IN_FIGURES, ORDERS, TIME_OF_DAY, Readings, dates_by_order
 from ruleengine.data.number_columns import bare_numbers, read_numbers
-from ruleengine.language.values import Kind
-
-TRUTH_WORDS = {"true": True, "verdadero": True, "false": False, "falso": False}
+from ruleengine.language.values import TRUTH_WORDS, Kind
 
 # A cell's position in the file, and its text.
 Example = tuple[int, str]
-Readings = tuple[date | None, date | None]
-
-_MAY_BE_A_NUMBER = r"^[^\p{L}]*\d(?:[^\p{L}]|[eE])*$"
 
 
 @dataclass
@@ -30,6 +24,8 @@ class Survey:
     # The kind that rules give the column, if any.
     wanted: Kind | None = None
     date_format: str | None = None
+    # Each row settles its own kind, so any of its cells may be a date.
+    is_open: bool = False
     possible: set[Kind] = field(default_factory=lambda: {Kind.NUMBER, Kind.BOOLEAN, Kind.DATE})
     numbers: int = 0
     words: int = 0
@@ -40,9 +36,11 @@ class Survey:
     whole: bool = True
     # Some cell holds more than its value does: a leading zero, many digits or a time of day.
     lossy: bool = False
-    # The decimal marks and date orders that some cell proves, and the first cell that could be either.
-    conventions: set[str] = field(default_factory=set)
+    # The decimal marks that some cell proves, and the first cell that could have either.
+    marks: set[str] = field(default_factory=set)
     two_ways: Example | None = None
+    # The orders of day, month and year under which every date is one.
+    orders: set[str] = field(default_factory=lambda: set(ORDERS))
 
     @property
     def kind(self) -> Kind | None:
@@ -65,17 +63,16 @@ class Survey:
         else:
             self.plain = False
             cells = self._add_mixed(cells, positions)
-        if self.wanted is Kind.DATE or (self.wanted is None and Kind.DATE in self.possible):
-            self._add_dates(cells, positions)
+        if self.wanted is Kind.DATE or self.is_open or (self.wanted is None and Kind.DATE in self.possible):
+            self._add_dates(cells)
 
     def _add_mixed(self, cells: pl.Series, positions: Sequence[int]) -> pl.Series:
         texts = present(cells)
         cells = present(texts, among_figures=True)
         self.missing_words += texts.count() - cells.count()
-        is_number = cells.str.contains(_MAY_BE_A_NUMBER)
+        values = read_numbers(cells, lambda: ".")
+        is_number = values.is_finite().fill_null(False)
         if is_number.any():
-            values = read_numbers(cells, lambda: ".")
-            is_number = values.is_not_null()
             self.numbers += int(is_number.sum())
             self.possible.discard(Kind.BOOLEAN)
             self._add_numbers(bare_numbers(cells.set(~is_number, None))[0], values, positions)
@@ -96,13 +93,13 @@ class Survey:
         proofs = {
             mark: cell.str.contains(numbers.number_pattern(mark)) & cell.str.contains("[.,]") & ~two_ways
             for mark in ".,"
-            if mark not in self.conventions and (mark == "." or not self.plain)
+            if mark not in self.marks and (mark == "." or not self.plain)
         }
         tests = {**proofs, "code": cell.str.contains(numbers.CODE), "two_ways": two_ways}
         found = (
             cells.to_frame().select(**{name: test.any() for name, test in tests.items()}).row(0, named=True)
         )
-        self.conventions.update(mark for mark in proofs if found[mark])
+        self.marks.update(mark for mark in proofs if found[mark])
         if self.whole:
             self.whole = not found["two_ways"] and ((values % 1 == 0) & (values.abs() <= 2**53)).all()
         if found["code"]:
@@ -111,23 +108,21 @@ class Survey:
         if found["two_ways"] and self.two_ways is None:
             self.two_ways = _first(cells.str.contains(numbers.TWO_WAYS), cells, positions)
 
-    def _add_dates(self, cells: pl.Series, positions: Sequence[int]) -> None:
+    def _add_dates(self, cells: pl.Series) -> None:
         if not cells.count():
             return
-        if self.wanted is None and not any(
-            date_readings(cells[cells.is_not_null().arg_max() or 0], self.date_format)
-        ):
+        if self.wanted is None and not dates_by_order(cells.drop_nulls()[0], self.date_format):
             self.possible.discard(Kind.DATE)
-            return
+            if not self.is_open:
+                return
+            cells = cells.filter(cells.str.contains(DATE_IN_FIGURES))
         days, readings = distinct_dates(cells, self.date_format)
         self.lossy = self.lossy or not days.equals(cells)
-        for text, (day_first, month_first) in readings.items():
-            if not day_first and not month_first:
+        for by_order in readings.values():
+            if by_order:
+                self.orders.intersection_update(by_order)
+            else:
                 self.possible.discard(Kind.DATE)
-            elif not day_first or not month_first:
-                self.conventions.add(DAY_FIRST if day_first else MONTH_FIRST)
-            elif day_first != month_first and self.two_ways is None:
-                self.two_ways = _first(days == text, days, positions)
 
 
 def present(cells: pl.Series, *, among_figures: bool = False) -> pl.Series:
@@ -143,7 +138,7 @@ def distinct_dates(cells: pl.Series, date_format: str | None) -> tuple[pl.Series
     """The cells without their time of day, and how each distinct one can be read."""
     days = cells.str.replace(TIME_OF_DAY, "") if cells.str.contains(":", literal=True).any() else cells
     distinct = days.drop_nulls().unique(maintain_order=True)
-    return days, {text: date_readings(text, date_format) for text in distinct.to_list()}
+    return days, {text: dates_by_order(text, date_format) for text in distinct.to_list()}
 
 
 def _first(mask: pl.Series, cells: pl.Series, positions: Sequence[int]) -> Example:

@@ -1,4 +1,7 @@
-"""Given values into the form that slots hold, and back into the form that callers expect."""
+"""Given values into the form that slots hold, and back into the form that callers expect.
+
+This is the one definition of how a value is read. A file only adds its decimal mark and its order of dates.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +9,39 @@ import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
+from ruleengine.data.cells import cell_text
+from ruleengine.data.dates import dates_by_order, day_number_fault, order_hint, possible_dates
+from ruleengine.data.numbers import CODE, is_ambiguous, is_no_data, number_digits, two_readings
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, from_days, plain_number, to_days
+from ruleengine.language.values import (
+    BOOLEAN_SPELLINGS,
+    TRUTH_WORDS,
+    Kind,
+    fold,
+    from_days,
+    plain_number,
+    to_days,
+)
 from ruleengine.plan.model import Attribute, OpenGroup, Scalar
+from ruleengine.plan.vocabulary import Vocabulary
 
 Held = Scalar | tuple[Scalar, ...]
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_DECIMAL_COMMA = re.compile(r"[+-]?\d+,\d+", re.ASCII)
-_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.ASCII)
-_CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
+_CODE = re.compile(CODE)
+_LIST_HINTS = {
+    "es": "to test a list, declare ESTRATEGIA todas PARA {0}, and write {0} es VALUE",
+    "en": "to test a list, declare STRATEGY all FOR {0}, and write {0} is VALUE",
+}
+_DIGIT = re.compile(r"\d")
+# 1.2.10 and 10-11-12 are more often a version or a reference than a date.
+_SHORT_TRIPLE = re.compile(r"\d\d?([.-])\d\d?\1\d\d")
 
 
 @dataclass(frozen=True)
@@ -38,6 +57,9 @@ def native(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
     if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        if value.dtype.kind == "f" and value.dtype.itemsize < 8:
+            # A short float is the shortest decimal that it stands for.
+            value = value.astype(str).astype(float)
         value = (value.astype("datetime64[D]") if value.dtype.kind == "M" else value).tolist()
     elif hasattr(value, "_value_"):
         value = value.value
@@ -49,7 +71,7 @@ def native(value: Any) -> Any:
 def convert(attribute: Attribute, given: Any) -> Held | None:
     """The value for the attribute's slot, or None if it is not given."""
     value = native(given)
-    if value is None:
+    if value is None or (isinstance(value, str) and _means_missing(attribute, value)):
         if attribute.required:
             raise RuleError(required(attribute))
         return None
@@ -57,6 +79,20 @@ def convert(attribute: Attribute, given: Any) -> Held | None:
         return _scalar(attribute, value)
     values = map(native, value if isinstance(value, (list, tuple)) else _listed_in(attribute, value))
     return tuple(dict.fromkeys(_scalar(attribute, element) for element in values if element is not None))
+
+
+def as_read(attribute: Attribute, given: Any) -> Any:
+    """The value as callers would see it."""
+    return shown(attribute.kind, convert(attribute, given))
+
+
+def _means_missing(attribute: Attribute, text: str) -> bool:
+    """Among words only `?` does, unless the rules name it; `NA` may be a country."""
+    if not is_no_data(text):
+        return False
+    if attribute.kind in (Kind.TEXT, None) and not attribute.yes_no:
+        return text.strip() == "?" and not attribute.vocabulary.matches("?")
+    return True
 
 
 def _listed_in(attribute: Attribute, value: Any) -> list[Any]:
@@ -120,12 +156,16 @@ def _boolean(value: Any) -> bool | None:
 def _number(attribute: Attribute, given: Any) -> float:
     value = given
     if isinstance(given, str):
-        text = given.strip().replace("−", "-")
-        if _THOUSANDS_COMMA.fullmatch(text):
-            raise _refuse(attribute, given, f"could be {text.replace(',', '')} or {text.replace(',', '.')}")
-        text = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text
-        value = Decimal(text) if text.isdecimal() else float(text) if _NUMBER.fullmatch(text) else None
-    if not isinstance(value, (Real, Decimal)) or (isinstance(given, bool) and not attribute.indicator):
+        if is_ambiguous(given, attribute.language):
+            hint = (
+                "add a zero after the decimals or drop the thousands mark; or give --decimal , or --decimal ."
+            )
+            raise _refuse(attribute, given, f"could be {two_readings(given)}", hint)
+        if digits := number_digits(given):
+            value = Decimal(digits) if digits.lstrip("+-").isdecimal() else float(digits)
+        else:
+            value = TRUTH_WORDS.get(fold(given))
+    if not isinstance(value, (Real, Decimal)) or (isinstance(value, bool) and not attribute.indicator):
         raise _refuse(attribute, given, "is not a number")
     number = float(Decimal(value) if isinstance(value, int) else value)
     if math.isinf(number):
@@ -140,10 +180,20 @@ def _number(attribute: Attribute, given: Any) -> float:
 def _date(attribute: Attribute, value: Any) -> float:
     if isinstance(value, date):
         return to_days(value)
-    if isinstance(value, str) and _ISO_DATE.fullmatch(value.strip()):
-        with suppress(ValueError):
-            return to_days(datetime.fromisoformat(value.strip()))
+    text = cell_text(value).strip() if isinstance(value, (str, float)) or _is_short_int(value) else ""
+    readings = dates_by_order(text)
+    days = possible_dates(readings)
+    if len(days) > 1:
+        raise _refuse(attribute, value, f"could be {' or '.join(map(str, days))}", order_hint(readings))
+    if days:
+        return to_days(days[0])
+    if fault := day_number_fault(text):
+        raise _refuse(attribute, value, fault)
     raise _refuse(attribute, value, "is not a date", "write it as 2024-01-31")
+
+
+def _is_short_int(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) <= 2**53
 
 
 def _text(attribute: Attribute, value: Any) -> str:
@@ -151,8 +201,24 @@ def _text(attribute: Attribute, value: Any) -> str:
         meanings = (word for word in attribute.vocabulary if BOOLEAN_SPELLINGS.get(fold(word)) is value)
         return next(meanings, str(value).lower())
     if not isinstance(value, (str, Real, Decimal, date)):
-        raise _refuse(attribute, value, "is not a single value")
-    return attribute.vocabulary.spell(str(plain_number(value) if isinstance(value, float) else value))
+        hint = _LIST_HINTS[attribute.language].format(attribute.name)
+        is_list = isinstance(value, (list, tuple, set, frozenset)) and not attribute.is_list
+        raise _refuse(attribute, value, "is not a single value", hint if is_list else None)
+    vocabulary, text = attribute.vocabulary, cell_text(value)
+    if text not in vocabulary.exact and (digits := text.strip().removesuffix(".0")).isdecimal():
+        if vocabulary.matches(text) or not (vocabulary.matches(digits) or digits in padded_codes(vocabulary)):
+            return vocabulary.spell(text)
+        if vocabulary.matches(digits):
+            return digits
+        hint = f'did you mean "{padded_codes(vocabulary)[digits]}"? Keep codes as text'
+        raise _refuse(attribute, value, "looks like a code that has lost a leading zero", hint)
+    return vocabulary.spell(text)
+
+
+@lru_cache(maxsize=1024)
+def padded_codes(vocabulary: Vocabulary) -> dict[str, str]:
+    """The codes with leading zeros that the rules name, by what is left of each once it is taken for a number."""
+    return {word.lstrip("0") or "0": word for word in vocabulary if word.isdecimal() and word[0] == "0"}
 
 
 def shown(kind: Kind | None, held: Any) -> Any:
@@ -169,9 +235,13 @@ def apparent_kind(given: Any) -> Kind | None:
     value = native(given)
     if isinstance(value, str):
         text = value.strip()
-        if _NUMBER.fullmatch(text) and not _CODE.fullmatch(text):
-            return Kind.NUMBER
-        return Kind.DATE if _ISO_DATE.fullmatch(text) else Kind.TEXT
+        if is_no_data(text):
+            return None
+        if not _DIGIT.search(text):
+            return Kind.BOOLEAN if text.lower() in TRUTH_WORDS else Kind.TEXT
+        if number_digits(text):
+            return Kind.TEXT if _CODE.match(text) else Kind.NUMBER
+        return Kind.DATE if dates_by_order(text) and not _SHORT_TRIPLE.fullmatch(text) else Kind.TEXT
     if isinstance(value, bool):
         return Kind.BOOLEAN
     if isinstance(value, int) and abs(value) > 2**53:
@@ -180,7 +250,7 @@ def apparent_kind(given: Any) -> Kind | None:
 
 
 def kind_for(group: OpenGroup, apparent: set[Kind | None]) -> Kind:
-    """The kind that suits all the values given for a group. If none does, converting them says why."""
+    """The kind that suits all the values that one record gives for a group. If none does, converting them says why."""
     seen = apparent - {None}
     if Kind.TEXT in group.kinds and len(seen) > 1:
         return Kind.BOOLEAN if Kind.BOOLEAN in seen else Kind.TEXT

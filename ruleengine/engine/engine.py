@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from ruleengine.data.options import RuleKinds
+from ruleengine.engine.conversion import as_read
 from ruleengine.engine.keys import match_keys
 from ruleengine.engine.record.program import Program, as_facts
 from ruleengine.engine.result import Result
@@ -82,12 +84,14 @@ class Engine:
         """Decides a table, and keeps the rows where each rule fired and, with `held`, where it held."""
         return self._tables.inspect(frame, allow_missing, held)
 
-    def column_kinds(self, names: Iterable[str]) -> dict[str, Kind | None]:
-        """The kind of each of these columns that the rules use; None where the values decide."""
-        return {
+    def column_kinds(self, names: Iterable[str]) -> RuleKinds:
+        """The kind of each of these columns that the rules use; None where each row's values decide."""
+        matched = match_keys(self._plan, list(names))
+        kinds = {
             name: None if attribute.open_kind else Kind.TEXT if attribute.is_list else attribute.kind
-            for name, attribute in match_keys(self._plan, list(names)).items()
+            for name, attribute in matched.items()
         }
+        return RuleKinds(kinds, {name: partial(as_read, attribute) for name, attribute in matched.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.rules,)

@@ -29,6 +29,8 @@ BOOLEAN_SPELLINGS = {
     **dict.fromkeys(("si", "s", "yes", "y", "verdadero", "v", "true", "t", "1", "1.0"), True),
     **dict.fromkeys(("no", "n", "falso", "false", "f", "0", "0.0"), False),
 }
+# What programs and spreadsheets write for a boolean, and so is one even where no rule says so.
+TRUTH_WORDS = {"true": True, "verdadero": True, "false": False, "falso": False}
 YES_NO_WORDS = {"si": True, "yes": True, "no": False}
 
 _SIGNS = re.compile(rf"[^\x00-\u02ff\w]{{{MAX_ACCENTS_IN_A_ROW},}}")

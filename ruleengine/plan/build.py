@@ -145,6 +145,7 @@ class _Planner:
                 self.slots[slot].read = True
         for attribute in self.slots:
             attribute.needs_column = attribute.read and not self.scope.basket
+            attribute.language = self.scope.rules.language
             if self.scope.basket:
                 attribute.empty = Empty.FALSE
             elif ast.Role.OPTIONAL in attribute.roles:

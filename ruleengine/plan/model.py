@@ -14,7 +14,7 @@ from typing import Literal
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, Language
 from ruleengine.plan.vocabulary import Vocabulary
 
 Scalar = float | str | bool
@@ -154,6 +154,8 @@ class Attribute:
     yes_no: tuple[str, str] | None = None
     # A number that is only compared with constants from 0 to 1, and so takes booleans too.
     indicator: bool = False
+    # The language of the rules, which says whether the text `1.250` is ambiguous.
+    language: Language = "en"
     roles: frozenset[ast.Role] = frozenset()
     read: bool = False
     is_list: bool = False

@@ -166,8 +166,8 @@ class Scope:
                 self._give_role_to_all(declaration.role)
         for attribute in self.attributes.values():
             attribute.is_list = (
-                attribute.slot in self.conclusions and self.strategy(attribute) is ast.Strategy.ALL
-            )
+                attribute.slot in self.conclusions or attribute.slot in self.strategies
+            ) and self.strategy(attribute) is ast.Strategy.ALL
 
     def _gather_rule(self, rule: ast.Rule) -> None:
         for node in attributes_in(rule.condition):

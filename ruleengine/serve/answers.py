@@ -124,9 +124,7 @@ def question_in(fields: Any) -> Question:
 def _facts(engine: Engine, question: Question) -> dict[str, Any]:
     reading = ReadOptions(decimal="," if question.lang == "es" else ".")
     kinds = engine.column_kinds([*question.facts, *question.typed]) if question.typed else {}
-    typed = {
-        name: read_fact(name, text.strip(), kinds.get(name), reading) for name, text in question.typed.items()
-    }
+    typed = {name: read_fact(text.strip(), kinds.get(name), reading) for name, text in question.typed.items()}
     return question.facts | typed
 
 

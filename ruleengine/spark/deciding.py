@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import pickle
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from ruleengine.engine.conversion import kind_for
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.keys import match_keys
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import fold
+from ruleengine.plan.model import Plan, slots_in
 from ruleengine.spark.tasks import check_frame, collect, map_batches, quoted
 
 # The engine has a fixed cost for each call, so it takes several of Spark's batches at once.
 _ROWS_AT_ONCE = 50_000
+_OFFSET = re.compile(r"(?:GMT|UTC|UT|Z)?(?:([+-])(\d\d?):?(\d\d)?)?(?<=.)")
 
 
 def run(
@@ -48,14 +51,16 @@ def run(
                 f"{problem} {name}", hint=None if name in frame.columns else did_you_mean(name, frame.columns)
             )
     read = list(match_keys(engine.plan, frame.columns, not allow_missing))
-    engine = _with_kinds_settled(engine, frame, read)
     shipped = pickle.dumps(engine.rules)
     options: dict[str, Any] = {"details": details, "allow_missing": allow_missing, "on_error": on_error}
     # Spark cannot send rows that have no columns.
     source = frame.select(*map(quoted, dict.fromkeys([*kept, *read] or frame.columns[:1])))
-    zone = frame.sparkSession.conf.get("spark.sql.session.timeZone")
-    nothing = to_arrow_schema(source.schema, timezone=zone).empty_table().select(read)
-    added = from_arrow_schema(engine.run_table(nothing, **options).schema)
+    # Only the types matter here, and Arrow does not know all the zones that Spark does.
+    nothing = to_arrow_schema(source.schema, timezone="UTC").empty_table().select(read)
+    added_schema = engine.run_table(nothing, **options).schema
+    if read and _concludes_open_kinds(engine.plan):
+        added_schema = _with_types_found(added_schema, source.select(*map(quoted, read)), shipped)
+    added = from_arrow_schema(added_schema)
     names = _free_names(kept, added.names)
     fields = [_renamed(source.schema[old], new) for old, new in zip(kept, names, strict=True)]
     schema = types.StructType([*fields, *added])
@@ -64,13 +69,13 @@ def run(
     def decide(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in _gathered(batches):
             try:
-                decided = _unpacked(shipped).run_table(table.select(read) if read else table, **options)
+                decided = _unpacked(shipped).run_table(_inputs(table, read), **options)
             except RowError as error:
                 # A row's number within one batch of one partition would mislead.
-                row = table.select(read).slice(error.row, 1).to_pylist()[0]
+                row = _inputs(table, read).select(read).slice(error.row, 1).to_pylist()[0]
                 hint = 'on_error="mark" goes on, and gives each bad row\'s reason in _error'
                 raise RuleError(error.reason, place=f"in the row {row}", hint=error.hint or hint) from None
-            columns = [*table.select(kept).columns, *decided.cast(added_types).columns]
+            columns = [*table.select(kept).columns, *map(_cast, decided.columns, added_types.types)]
             yield from pa.table(columns, names=[*names, *added_types.names]).to_batches()
 
     return map_batches(source, decide, schema)
@@ -102,41 +107,51 @@ def _gathered(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
         yield pa.Table.from_batches(waiting)
 
 
-def _with_kinds_settled(engine: Engine, frame: DataFrame, read: list[str]) -> Engine:
-    """Where the rules leave a kind open, whole columns decide it, not each batch."""
-    from ruleengine.batch.open_kinds import declaring
-
-    plan = engine.plan
-    grouped = {slot for group in plan.open_groups for slot in group.slots}
-    slot_of = {name: each.slot for name, each in match_keys(plan, read).items() if each.slot in grouped}
-    seen: dict[int, set[Kind | None]] = {slot: set() for slot in grouped}
-    worded = []
-    for name, slot in slot_of.items():
-        match frame.schema[name].dataType:
-            case types.NumericType():
-                seen[slot].add(Kind.NUMBER)
-            case types.DateType() | types.TimestampType() | types.TimestampNTZType():
-                seen[slot].add(Kind.DATE)
-            case types.BooleanType():
-                seen[slot].add(Kind.BOOLEAN)
-            case _:
-                worded.append(name)
-    for part in collect(frame.select(*map(quoted, worded)), _apparent_kinds) if worded else ():
-        for name, apparent in part:
-            seen[slot_of[name]] |= apparent
-    kinds = {
-        plan.slots[group.slots[0]].name: kind_for(group, found)
-        for group in plan.open_groups
-        if (found := set().union(*map(seen.__getitem__, group.slots)))
-    }
-    return Engine(declaring(plan.rules, kinds)) if kinds else engine
+def _inputs(table: pa.Table, read: list[str]) -> pa.Table:
+    """The columns that rules read, with zones such as Java's `GMT+8` in a form that Arrow knows."""
+    table = table.select(read) if read else table
+    for position, field in enumerate(table.schema):
+        if pa.types.is_timestamp(field.type) and (offset := _OFFSET.fullmatch(field.type.tz or "")):
+            zone = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else "UTC"
+            column = table[position].cast(pa.timestamp(field.type.unit, zone))
+            table = table.set_column(position, field.name, pc.local_timestamp(column))
+    return table
 
 
-def _apparent_kinds(batches: Iterator[pa.RecordBatch]) -> list[tuple[str, set[Kind | None]]]:
-    from ruleengine.data.frames import to_polars
-    from ruleengine.engine.table.columns import apparent_kinds
+def _concludes_open_kinds(plan: Plan) -> bool:
+    branches = (branch for step in plan.steps for branch in step.branches)
+    return any(
+        plan.slots[slot].open_kind for branch in branches for slot in (branch.slot, *slots_in(branch.value))
+    )
 
-    return [(each.name, apparent_kinds(each)) for table in _gathered(batches) for each in to_polars(table)]
+
+def _with_types_found(schema: pa.Schema, inputs: DataFrame, shipped: bytes) -> pa.Schema:
+    """Spark needs the result's types first, and a conclusion of open kind has the types that the rows give it."""
+    found: dict[str, set[pa.DataType]] = {}
+    for part in collect(inputs, partial(_types_concluded, shipped)):
+        for name, dtype in part:
+            found.setdefault(name, set()).add(dtype)
+    fields = []
+    for field in schema:
+        kinds = found.get(field.name) or {field.type}
+        mixed = pa.large_list(pa.string()) if field.type.num_fields else pa.string()
+        fields.append(field.with_type(kinds.pop() if len(kinds) == 1 else mixed))
+    return pa.schema(fields)
+
+
+def _types_concluded(shipped: bytes, batches: Iterator[pa.RecordBatch]) -> list[tuple[str, pa.DataType]]:
+    found = set()
+    for table in _gathered(batches):
+        inputs = _inputs(table, table.column_names)
+        decided = _unpacked(shipped).run_table(inputs, allow_missing=True, on_error="mark")
+        found |= {
+            (each.name, each.type) for each in decided.schema if decided[each.name].null_count < len(decided)
+        }
+    return list(found)
+
+
+def _cast(column: pa.ChunkedArray, dtype: pa.DataType) -> Any:
+    return pa.nulls(len(column), dtype) if column.null_count == len(column) else column.cast(dtype)
 
 
 @lru_cache(maxsize=4)

@@ -96,13 +96,13 @@ def test_a_cell_at_the_end_settles_those_before_it(run, any_chunks):
     assert out == 'alta,importe,doble\n02/01/2024,1.250,2500\n13/01/2024,"2,5",5\n'
 
 
-def test_an_open_kind_is_decided_by_the_whole_column(run, any_chunks):
+def test_an_open_kind_is_settled_row_by_row(run, any_chunks):
     rules = "SI a = [b] ENTONCES igual es si\nPOR DEFECTO igual es no"
     assert run("d.csv", rules=rules, data="a,b\n1.0,1\n2,2\n")[1] == "a,b,igual\n1.0,1,si\n2,2,si\n"
-    assert run("d.csv", rules=rules, data="a,b\n1.0,1\nx,2\n")[1] == "a,b,igual\n1.0,1,no\nx,2,no\n"
+    assert run("d.csv", rules=rules, data="a,b\n1.0,1\nx,2\n")[1] == "a,b,igual\n1.0,1,si\nx,2,no\n"
     dates = "a,b\n31/01/2024,01/02/2024\npronto,01/02/2024\n"
     assert (
-        'line 3: "pronto" in column a is not a date'
+        'line 3: a is "pronto", which is not a date'
         in run("d.csv", rules="SI a < b ENTONCES ok", data=dates)[2]
     )
 

@@ -101,7 +101,7 @@ def test_a_late_decimal_makes_the_column_decimal():
     ("text", "message", "option", "value"),
     [
         ("a;b\n1.250;x\n", "line 2: 1.250 in column a could be 1.25 or 1250", {"decimal": ","}, 1250),
-        ('a,b\n"1,250",x\n', "could be 1.25 or 1250", {"decimal": ","}, 1.25),
+        ('a\n"1,250"\n', "could be 1.25 or 1250", {"decimal": ","}, 1.25),
         ("a;b\n1.250;x\n1.5;y\n1,5;z\n", "--decimal", {"decimal": "."}, 1.25),
         ("a\n01/02/2024\n", "2024-02-01 or 2024-01-02", {"date_format": "mm/dd/yyyy"}, date(2024, 1, 2)),
         ("a\n01/02/2024\n", "--date-format", {"date_format": "dd/mm/aaaa"}, date(2024, 2, 1)),

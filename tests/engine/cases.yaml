@@ -97,7 +97,7 @@
     SI nota CONTIENE "urgente" ENTONCES s
   runs:
     - {given: {zona: Sur Este, "n": 5, cp: "08001", nota: Muy URGENTE hoy}, expect: {p: true, q: true, r: true, s: true}}
-    - {given: {zona: norte, "n": 5.0001, cp: "8001", nota: ok}, expect: {}}
+    - {given: {zona: norte, "n": 5.0001, cp: "08002", nota: ok}, expect: {}}
 - name: each conclusion wins or loses on its own
   rules: |
     SI edad < 25 ENTONCES riesgo es medio

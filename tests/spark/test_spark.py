@@ -55,7 +55,28 @@ def test_rules_that_read_nothing_decide_every_row():
     assert [row.prima for row in decided.collect()] == [300] * 3
 
 
-def test_whole_columns_decide_an_open_kind():
+def test_a_conclusion_of_mixed_kinds_is_text():
+    rules = ruleengine.parse("SIEMPRE copia = [a]")
+    rows = spark.run(rules, on_spark({"a": ["1.50", "x", None]}), keep=[]).collect()
+    assert sorted(str(row.copia) for row in rows) == ["1.5", "None", "x"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"), [("GMT+8", 2), ("UTC-3", 1), ("+05:30", 2), ("Asia/Tokyo", 2), ("Z", 1)]
+)
+def test_a_timestamp_has_its_day_in_the_zone_of_the_session(zone, day):
+    session = on_spark({"a": [1]}).sparkSession
+    before = session.conf.get("spark.sql.session.timeZone")
+    session.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        frame = session.sql("select timestamp'2024-01-01 20:00:00Z' as t")
+        decided = spark.run(ruleengine.parse("SIEMPRE d = dia(t)"), frame)
+        assert decided.select("d").first().d == day
+    finally:
+        session.conf.set("spark.sql.session.timeZone", before)
+
+
+def test_each_row_settles_an_open_kind():
     rules = ruleengine.parse("SI a = [b] ENTONCES igual\nSIEMPRE vence = alta + 30\nSIEMPRE hora = [cuando]")
     columns = {
         "a": ["1.0", "x"],
@@ -65,7 +86,7 @@ def test_whole_columns_decide_an_open_kind():
     }
     rows = spark.run(rules, on_spark(columns), keep=["a"]).orderBy("a").collect()
     assert list(map(tuple, rows)) == [
-        ("1.0", None, date(2024, 1, 31), date(2024, 5, 6)),
+        ("1.0", True, date(2024, 1, 31), date(2024, 5, 6)),
         ("x", True, None, date(2024, 5, 6)),
     ]
 

@@ -33,7 +33,7 @@ def read_delimited(source: Source, separator: str | None) -> Document:
         # Excel takes UTF-8 without a mark for the encoding that it wrote.
         Dialect(separator, byte_order_mark=has_mark or source.encoding not in ("utf-8", "ascii")),
         only_text=True,
-        point_expected=separator == ",",
+        point_expected=separator == "," and len(header.names) > 1,
         signs=cache(lambda: _signs(source, separator)),
     )
     document.chunks = kept_if_small(with_body_only(document, header))

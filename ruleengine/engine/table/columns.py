@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ruleengine.engine.conversion import apparent_kind, convert
+from ruleengine.data.dates import TIMED_DATE
+from ruleengine.data.number_columns import numbers_and_two_ways
+from ruleengine.engine.conversion import apparent_kind, convert, padded_codes
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.chunk import Cells, Codebook
 from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
@@ -36,6 +38,8 @@ def read_column(
         )
         # The rules' own codes must fit the type, even if no row has them.
         return Cells(codes.astype(np.min_scalar_type(len(book.labels)), copy=False), book), faults
+    if attribute.kind is Kind.DATE and series.dtype == pl.String:
+        series = days_only(series)
     values, doubtful = _as_numbers(series, attribute)
     if doubtful is None or not len(doubtful):
         return Cells(values, None, complete=doubtful is None), None
@@ -57,8 +61,15 @@ def strangers_merged(series: pl.Series, attribute: Attribute) -> pl.Series:
         return series
     # Printable ASCII with no outer space folds by case alone.
     plain = series.str.contains("^[!-~]([ -~]*[!-~])?$")
-    strange = plain & ~series.str.to_lowercase().is_in([*map(fold, attribute.vocabulary)])
+    known = [*map(fold, attribute.vocabulary), *padded_codes(attribute.vocabulary), "?"]
+    known += [f"{word}.0" for word in known if word.isdecimal()]
+    strange = plain & ~series.str.to_lowercase().is_in(known)
     return series.set(strange.fill_null(False), series.filter(strange).first())
+
+
+def days_only(texts: pl.Series) -> pl.Series:
+    """Timestamps are nearly all distinct, and their days are few."""
+    return texts.str.replace(TIMED_DATE, "${1}") if texts.str.contains(":", literal=True).any() else texts
 
 
 def apparent_kinds(series: pl.Series) -> set[Kind | None]:
@@ -73,8 +84,13 @@ def _as_numbers(series: pl.Series, attribute: Attribute) -> tuple[Array, Array |
     dtype = series.dtype
     if attribute.kind is Kind.DATE and dtype in (pl.Date, pl.Datetime):
         values = series.dt.date().to_physical().cast(pl.Float64).to_numpy()
-    elif attribute.kind is Kind.NUMBER and (dtype.is_float() or dtype.is_integer() or dtype == pl.String):
-        values = series.cast(pl.Float64, strict=False).to_numpy()
+    elif attribute.kind is Kind.NUMBER and (dtype.is_float() or dtype.is_integer()):
+        values = series.cast(pl.Float64).to_numpy()
+    elif attribute.kind is Kind.NUMBER and dtype == pl.String:
+        numbers, two_ways = numbers_and_two_ways(series)
+        if attribute.language != "es":
+            two_ways = two_ways.filter(series.gather(two_ways).str.contains("[,，]"))
+        values = numbers.scatter(two_ways, None).to_numpy()
     else:
         return np.empty(len(series)), np.arange(len(series))
     low, high = attribute.bounds or (-np.inf, np.inf)

@@ -26,7 +26,7 @@ def numbered(series: pl.Series, number: Numbering) -> Array:
         series = series.cast(pl.String)
     if series.dtype == pl.String and len(series):
         return _by_hash(series, number)
-    if series.dtype.is_nested() or series.dtype == pl.Null or not len(series):
+    if series.dtype.is_nested() or series.dtype in (pl.Null, pl.Object) or not len(series):
         return _numbers(series.to_list(), number)
     return _by_value(series, number)
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from ruleengine.engine.table.bits import Array, groups, unpack
 from ruleengine.engine.table.chunk import Chunk
+from ruleengine.engine.table.open_kinds import joined
 from ruleengine.engine.table.output import take_column
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.plan.model import Plan
@@ -27,8 +28,10 @@ class Matches:
 class Inspection:
     """Rules go by their place in the ruleset, from 0. Every answer has one entry per row."""
 
-    def __init__(self, plan: Plan, parts: list[Matches]) -> None:
+    def __init__(self, plan: Plan, parts: list[Matches], order: Array | None = None) -> None:
+        """`order` has each row's place among the parts' rows, if that is not its own."""
         self._plan, self._parts = plan, parts
+        self._order = slice(None) if order is None else order
         self._starts = np.cumsum([0] + [part.rows for part in parts])
         self.rows = int(self._starts[-1])
         self._fired: dict[int, list[Array]] | None = None
@@ -39,7 +42,7 @@ class Inspection:
             return np.ones(self.rows, bool)
         return np.concatenate(
             [np.zeros(0, bool), *(unpack(part.held[rule], part.rows) for part in self._parts if part.rows)]
-        )
+        )[self._order]
 
     def fired(self, rule: int) -> Array:
         if self._fired is None:
@@ -51,7 +54,7 @@ class Inspection:
         flags = np.zeros(self.rows, bool)
         for rows in self._fired.get(rule, ()):
             flags[rows] = True
-        return flags
+        return flags[self._order]
 
     def winner(self, attribute: str) -> Array:
         """The first rule that fired for the attribute, or -1."""
@@ -60,21 +63,22 @@ class Inspection:
             for fired_for, rows, rules in reversed(part.firings):
                 if fired_for == slot:
                     winners[start + rows[::-1]] = rules[::-1]
-        return winners
+        return winners[self._order]
 
     def values(self, attribute: str) -> pl.Series:
         """The attribute's column, as `run_table` gives it."""
         slot = self._slot(attribute)
-        return pl.concat([part.columns[slot].series() for part in self._parts]).alias(
-            self._plan.slots[slot].name
-        )
+        columns = [part.columns[slot] for part in self._parts]
+        if not isinstance(self._order, slice):
+            columns = [joined(columns, self._order)]
+        return pl.concat([column.series() for column in columns]).alias(self._plan.slots[slot].name)
 
     def undecided(self, attribute: str) -> Array:
         slot, flags = self._slot(attribute), np.zeros(self.rows, bool)
         for start, part in zip(self._starts, self._parts, strict=False):
             if (undecided := part.undecided[slot]) is not None:
                 flags[start : start + part.rows] = undecided
-        return flags
+        return flags[self._order]
 
     def _slot(self, name: str) -> int:
         attribute, concluded = self._plan.find(name), self._plan.concluded

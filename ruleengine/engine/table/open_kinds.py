@@ -1,0 +1,111 @@
+"""Where rules leave a kind open, each row settles it as one record would, and rows that agree run together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ruleengine.data.number_columns import read_numbers
+from ruleengine.data.numbers import CODE
+from ruleengine.engine.conversion import apparent_kind, kind_for, shown
+from ruleengine.engine.table.bits import Array
+from ruleengine.engine.table.columns import apparent_kinds, days_only
+from ruleengine.engine.table.distinct import numbered
+from ruleengine.engine.table.output import Column
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import OpenGroup
+
+_BITS: dict[Kind | None, int] = {None: 0, Kind.NUMBER: 1, Kind.DATE: 2, Kind.BOOLEAN: 4, Kind.TEXT: 8}
+
+# A kind for each open group, and the rows that have those kinds; None for all of them.
+Variant = tuple[tuple[Kind, ...], Array | None]
+
+
+def variants(groups: Sequence[OpenGroup], columns: Mapping[int, pl.Series]) -> list[Variant]:
+    """`columns` are those of open kind, by slot."""
+    found: list[Variant] = [((), None)]
+    for group in groups:
+        choices = _choices(group, [columns[slot] for slot in group.slots if slot in columns])
+        if isinstance(choices, Kind):
+            found = [((*kinds, choices), rows) for kinds, rows in found]
+            continue
+        split: list[Variant] = []
+        for kinds, rows in found:
+            own = choices if rows is None else choices[rows]
+            for choice in np.flatnonzero(np.bincount(own)):
+                among = np.flatnonzero(own == choice)
+                split.append(((*kinds, group.kinds[choice]), among if rows is None else rows[among]))
+        found = split
+    return found
+
+
+def _choices(group: OpenGroup, columns: list[pl.Series]) -> Kind | Array:
+    """The kind of every row, or each row's as a place among the group's kinds."""
+    if (
+        all(map(_has_one_type, columns))
+        and len(seen := set().union(*map(apparent_kinds, columns)) - {None}) < 2
+    ):
+        return kind_for(group, seen)
+    seen_bits = np.bitwise_or.reduce([_kind_bits(column) for column in columns])
+    by_bits = [kind_for(group, {kind for kind, bit in _BITS.items() if bit & bits}) for bits in range(16)]
+    choices: Array = np.array([*map(group.kinds.index, by_bits)], np.uint8).take(seen_bits)
+    # A row that gives nothing is decided alike under any kind, so it does not split the table.
+    blank = np.logical_and.reduce([column.is_null().to_numpy() for column in columns])
+    used = np.flatnonzero(np.bincount(choices[~blank]))
+    return choices if len(used) > 1 else group.kinds[used[0] if len(used) else 0]
+
+
+def _has_one_type(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype.is_temporal() or column.dtype in (pl.Boolean, pl.Null)
+
+
+def _kind_bits(column: pl.Series) -> Array:
+    """Each cell's `apparent_kind`. Numbers are told all at once, as most of them are distinct."""
+    bits = np.full(len(column), _BITS[Kind.NUMBER], np.uint8)
+    if column.dtype == pl.String:
+        is_number = read_numbers(column, lambda: ".").is_finite() & ~column.str.strip_chars().str.contains(
+            CODE
+        )
+    elif column.dtype.is_numeric():
+        is_number = column.cast(pl.Float64).abs() < 2**53
+    else:
+        is_number = pl.repeat(False, len(column), eager=True)
+    others = (~is_number.fill_null(False)).arg_true()
+    cells = column.gather(others)
+    if cells.dtype == pl.Datetime:
+        cells = cells.dt.date()
+    cells = days_only(cells) if cells.dtype == pl.String else cells
+    bits[others.to_numpy()] = numbered(cells, lambda cell: _BITS[apparent_kind(cell)])
+    return bits
+
+
+def joined(parts: Sequence[Column], order: Array) -> Column:
+    """One attribute's column from those of several variants. If their kinds differ, it has mixed kinds."""
+    filled = [part for part in parts if _has_values(part)] or parts[:1]
+    attribute = filled[0].attribute
+    if any(part.attribute.kind is not attribute.kind for part in filled):
+        attribute = replace(attribute, kind=None)
+    pieces, labels = [], [None]
+    for part in parts:
+        if not _has_values(part):
+            pieces.append(np.full(len(part.values), np.nan if attribute.numeric else 0))
+        elif attribute.numeric:
+            pieces.append(part.values)
+        else:
+            own, places = part.labels, part.values.astype(np.intp, copy=False) if part.labels else None
+            if places is None:
+                distinct, places = np.unique(part.values, return_inverse=True)
+                own = [
+                    shown(part.attribute.kind, value) if value == value else None
+                    for value in distinct.tolist()
+                ]
+            pieces.append(places + len(labels))
+            labels += own
+    return Column(attribute, np.concatenate(pieces)[order], [] if attribute.numeric else labels)
+
+
+def _has_values(column: Column) -> bool:
+    return bool(~np.isnan(column.values).all() if column.attribute.numeric else column.values.any())
