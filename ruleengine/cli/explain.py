@@ -9,6 +9,7 @@ from typing import Any
 import ruleengine
 from ruleengine.cli import one_record, options
 from ruleengine.cli.output import refuse_overwriting, write_text
+from ruleengine.data.numbers import number_digits
 from ruleengine.data.records import printable
 from ruleengine.engine.conversion import apparent_kind
 from ruleengine.engine.explain.changes import explain_changes
@@ -87,7 +88,7 @@ def _wanted(plan: Plan, name: str, text: Any, arguments: Namespace) -> Any:
 
     attribute, value = plan.find(name), as_typed(plan, name, text, options.reading_options(arguments))
     is_number = attribute and attribute.kind is Kind.NUMBER and apparent_kind(value) is Kind.NUMBER
-    return float(value) if is_number else value
+    return float(number_digits(value) or value) if is_number and isinstance(value, str) else value
 
 
 def _goal(words: str, plan: Plan) -> tuple[str, Any]:

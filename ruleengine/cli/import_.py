@@ -33,6 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     path = None if arguments.output == "-" else arguments.output
     refuse_overwriting([path], [arguments.file])
     options = asdict(reading_options(arguments))
+    del options["missing"]  # A decision table has no missing data.
     rules = import_rules(
         arguments.file, target=arguments.target, language=arguments.lang, on_note=note, **options
     )

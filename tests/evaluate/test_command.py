@@ -13,7 +13,7 @@ def prices(tmp_path):
         'SI cp es "08001" ENTONCES precio = 2 * metros POR DEFECTO precio = 1.5'
     )
     (tmp_path / "p.csv").write_bytes(
-        "Precio;cp;Metros\r\n1.000,5;08001;500\r\n2,5;8001;1\r\n".encode("utf-16")
+        "Precio;cp;Metros\r\n1.000,5;08001;500\r\n2,5;8002;1\r\n".encode("utf-16")
     )
     return tmp_path / "p.rules", tmp_path / "p.csv"
 
