@@ -18,9 +18,7 @@ from ruleengine.data.encode import build_table, encode_column
 from ruleengine.data.folds import splits, stratified_folds
 from ruleengine.data.names import free_name
 from ruleengine.data.table import Table
-from ruleengine.engine.engine import Engine
-from ruleengine.evaluate.labels import Classes, given_labels
-from ruleengine.evaluate.rulesets import Run
+from ruleengine.evaluate.labels import given_labels
 from ruleengine.evaluate.scores import (
     ClassScores,
     Codes,
@@ -36,6 +34,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import plain_number
 from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner
+from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.probabilities import Chances
 from ruleengine.learn.problem import Problem, pose_table
 from ruleengine.learn.registry import make_learner
@@ -220,7 +219,7 @@ def _validate(
             rules = learner.learn(part)
             seconds.append(time.perf_counter() - start)
             sizes.append((len(rules), sum(_tests_in(rule.condition) for rule in rules.rules)))
-            predicted[held_out], chances[held_out] = _run_rules(rules, problem, frame[held_out])
+            predicted[held_out], chances[held_out] = _run_rules(Predictor.of(rules, part), frame[held_out])
         else:
             model, start = _fresh(learner, problem), time.perf_counter()
             model.fit(
@@ -254,15 +253,10 @@ def _labels(problem: Problem) -> list[Any]:
     ]
 
 
-def _run_rules(rules: ast.RuleSet, problem: Problem, inputs: pl.DataFrame) -> tuple[Any, Floats]:
-    engine = Engine(rules)
-    if problem.numeric:
-        return engine.run_table(inputs)[problem.target].to_numpy(), np.empty((inputs.height, 0))
-    attribute = engine.plan.concluded[0]
-    classes = Classes(attribute)
-    order = classes.positions(pl.Series(_labels(problem), strict=False))
-    predicted, chances = Run(engine, inputs, attribute).predictions(classes)
-    return np.append(order.argsort(), -1)[predicted], chances.by_row()[:, order]
+def _run_rules(predictor: Predictor, inputs: pl.DataFrame) -> tuple[Any, Floats]:
+    if not predictor.classes:
+        return predictor.numbers(inputs), np.empty((inputs.height, 0))
+    return predictor.positions(inputs), predictor.probabilities(inputs)
 
 
 def _fresh(learner: Any, problem: Problem) -> Any:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ruleengine.data.discretize import entropy_cuts, interval_codes
 from ruleengine.language import ast
-from ruleengine.learn.figures import RowSets
 from ruleengine.learn.learner import Learner, option, with_options
 from ruleengine.learn.problem import Problem
+from ruleengine.learn.row_sets import RowSets
 from ruleengine.mine.arrays import offsets_of
 from ruleengine.mine.baskets import Baskets
 from ruleengine.mine.class_rules import ClassRule, class_rules

@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache, reduce
-from typing import Any
+from functools import lru_cache
 
-import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
+from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
-from ruleengine.language.values import Language, to_days
+from ruleengine.language.values import Language
+from ruleengine.learn.declarations import values_named
+from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Figures, Problem
+from ruleengine.learn.row_sets import RowSets
 from ruleengine.measures import rounded
-from ruleengine.plan.operators import RELATION_OF, RELATIONS
 
 # The rows that a rule decides, and those of them that it gets right.
 DECIDED: dict[Language, tuple[str, str]] = {"es": ("decididos", "acertados"), "en": ("decided", "correct")}
 
-_MOST_CACHED_BITS = 2**30
+# Planning a longer list for the engine would take longer than learning it.
+MOST_RULES_WORTH_PLANNING = 100
+# A rule's position, the rows that meet its condition, and the rows that it decides.
+Match = tuple[int, int, int]
+
+_COUNTED = {"confidence", "support", "coverage", *DECIDED["es"], *DECIDED["en"]}
 
 
 @lru_cache(maxsize=1024)
@@ -39,101 +44,88 @@ def number_figures(matched: float, total: float) -> Figures:
     return (("support", rounded(matched / total)), ("coverage", rounded(matched)))
 
 
-def with_figures(
-    rules: Sequence[ast.Rule], problem: Problem, language: Language, first_match: bool
-) -> list[ast.Rule]:
-    """The rules with their figures, unless all have a coverage already.
-
-    A default is counted on the rows that no other rule matches. Under first match, an impure rule that
-    loses rows to earlier ones also says how many it decides, and how many of those rightly.
-    """
-    if all("coverage" in dict(rule.figures) for rule in rules):
-        return list(rules)
+def counted(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
+    """A learner's rules with their figures. Those that it counted itself stand if every row is decided."""
+    read = values_named(rules.rules)
+    columns = (column for column in problem.table.columns if column.name in read)
+    if any(column.missing.any() and not is_optional(column) for column in columns):
+        return recounted(rules, problem)
+    if any("coverage" in dict(rule.figures) for rule in rules.rules):
+        return rules
+    if len(rules) <= MOST_RULES_WORTH_PLANNING:
+        return recounted(rules, problem)
     rows = RowSets(problem)
-    total = rows.weight(rows.everything)
-    of_class = {value: rows.packed(problem.y == code) for code, value in enumerate(problem.classes)}
+    return _with_figures(rules, problem, rows, _first_matches(rules, rows))
+
+
+def recounted(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
+    """Any rules, with the figures of those that conclude the target counted from a run of the engine."""
+    # Which rules hold does not depend on distances, and finding the nearest is slow.
+    declarations = tuple(entry for entry in rules.declarations if not _is_about_distance(entry))
+    engine = Engine(replace(rules, declarations=declarations))
+    read = engine.column_kinds(problem.table.names)
+    columns = [column for column in problem.table.columns if column.name in read] or problem.table.columns[:1]
+    run = engine.inspect_table(pl.DataFrame([column.to_polars() for column in columns]))
+    rows, winners = RowSets(problem), run.winner(problem.target)
+    matches = (
+        (at, rows.packed(run.held(at)), rows.packed(winners == at))
+        for at, rule in enumerate(rules.rules)
+        if rule.conclusions[0].attribute.name == problem.target
+    )
+    return _with_figures(rules, problem, rows, matches)
+
+
+def strategy_of(rules: ast.RuleSet, attribute: str) -> ast.Strategy:
+    chosen = {
+        name: entry.strategy
+        for entry in rules.declarations
+        if isinstance(entry, ast.StrategyDeclaration)
+        for name in [named.name for named in entry.attributes] or [None]
+    }
+    return chosen.get(attribute, chosen.get(None, ast.Strategy.ORDER))
+
+
+def _first_matches(rules: ast.RuleSet, rows: RowSets) -> Iterator[Match]:
     left = rows.everything
-    counted = list(rules)
-    for position, rule in sorted(enumerate(rules), key=lambda entry: entry[1].default):
-        matched = left if rule.default else rows.meeting(rule.condition)
-        decided = matched & left
-        left ^= decided
+    for at, rule in sorted(enumerate(rules.rules), key=lambda entry: entry[1].default):
+        matched = rows.meeting(rule.condition)
+        yield at, matched, matched & left
+        left &= ~matched
+
+
+def _with_figures(
+    rules: ast.RuleSet, problem: Problem, rows: RowSets, matches: Iterable[Match]
+) -> ast.RuleSet:
+    """A default is counted on the rows that it decides. Under first match, an impure rule that decides
+    fewer rows than it matches also says how many it decides, and how many of those rightly.
+    """
+    first_match = strategy_of(rules, problem.target) is ast.Strategy.ORDER
+    total = rows.weight(rows.everything)
+    of_class: dict[object, int] = {
+        value: rows.packed(problem.y == code) for code, value in enumerate(problem.classes)
+    }
+    renewed = list(rules.rules)
+    for at, held, decided in matches:
+        rule = renewed[at]
+        matched = decided if rule.default else held
         if rule.default and not matched:
-            continue
-        if problem.numeric:
+            figures: Figures = ()
+        elif problem.numeric:
             figures = number_figures(rows.weight(matched), total)
         else:
-            members = of_class[rule.conclusions[0].value]  # type: ignore[index]
+            members = of_class.get(rule.conclusions[0].value, 0)
             right = matched & members
             weight = rows.weight(matched)
             figures = class_figures(weight, weight if right == matched else rows.weight(right), total)
             if first_match and decided != matched != right:
                 counts = (rounded(rows.weight(decided)), rounded(rows.weight(decided & members)))
-                figures += tuple(zip(DECIDED[language], counts, strict=True))
-        own = tuple(figure for figure in rule.figures if figure[0] not in dict(figures))
-        counted[position] = replace(rule, figures=own + figures)
-    return counted
+                figures += tuple(zip(DECIDED[rules.language], counts, strict=True))
+        own = tuple(figure for figure in rule.figures if figure[0] not in _COUNTED)
+        renewed[at] = replace(rule, figures=own + figures)
+    return replace(rules, rules=tuple(renewed))
 
 
-class RowSets:
-    """Sets of training rows as the bits of an integer, which spares planning a ruleset to count it."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._columns = {column.name: column for column in problem.table.columns}
-        self._rows = problem.table.rows
-        self._weights = None if (problem.weights == 1).all() else problem.weights
-        # By identity, which is quicker than by value; the test is kept so that its identity stays its own.
-        self._known: dict[int, tuple[ast.Condition, int]] = {}
-        self._codes: dict[str, dict[object, int]] = {}
-        self.everything = (1 << self._rows) - 1
-
-    @staticmethod
-    def packed(mask: NDArray[np.bool_]) -> int:
-        return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
-
-    def weight(self, rows: int) -> float:
-        if self._weights is None:
-            return rows.bit_count()
-        octets = np.frombuffer(rows.to_bytes((self._rows + 7) // 8, "little"), np.uint8)
-        return float(
-            self._weights[np.unpackbits(octets, count=self._rows, bitorder="little").view(bool)].sum()
-        )
-
-    def meeting(self, condition: ast.Condition | None) -> int:
-        if condition is None:
-            return self.everything
-        if known := self._known.get(id(condition)):
-            return known[1]
-        if isinstance(condition, ast.And | ast.Or):
-            join = operator.and_ if isinstance(condition, ast.And) else operator.or_
-            return reduce(join, map(self.meeting, condition.operands))
-        if len(self._known) * self._rows > _MOST_CACHED_BITS:
-            self._known.clear()
-        rows = self.packed(self._passing(condition))
-        self._known[id(condition)] = (condition, rows)
-        return rows
-
-    def _passing(self, test: ast.Condition) -> Any:
-        match test:
-            case ast.Compare(ast.Attribute(name), comparator, value):
-                column, relation = self._columns[name], RELATION_OF[comparator]
-                passing = RELATIONS[relation](column.values, self._cell(name, value))
-                # A missing cell fails every other comparison by itself.
-                return passing & ~column.missing if relation == "!=" else passing
-            case ast.Between(ast.Attribute(name), low, high):
-                cells = self._columns[name].values
-                return (cells >= self._cell(name, low)) & (cells <= self._cell(name, high))
-            case ast.OneOf(ast.Attribute(name), values, negated):
-                listed = np.isin(self._columns[name].values, [self._cell(name, value) for value in values])
-                return (listed != negated) & ~self._columns[name].missing
-            case ast.Unknown(ast.Attribute(name), negated):
-                return self._columns[name].missing != negated
-        raise TypeError(f"learners do not write {test}")
-
-    def _cell(self, name: str, value: Any) -> float:
-        column = self._columns[name]
-        if not column.nominal:
-            return to_days(value.value) if isinstance(value, ast.Date) else float(value.value)
-        if name not in self._codes:
-            self._codes[name] = {category: code for code, category in enumerate(column.categories)}
-        return self._codes[name][value.value]
+def _is_about_distance(declaration: ast.Declaration) -> bool:
+    if isinstance(declaration, ast.StrategyDeclaration):
+        return declaration.strategy is ast.Strategy.NEAREST
+    return isinstance(declaration, ast.RangeDistance | ast.TableDistance)

@@ -16,7 +16,8 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
 from ruleengine.learn.declarations import declare
-from ruleengine.learn.figures import with_figures
+from ruleengine.learn.figures import counted, strategy_of
+from ruleengine.learn.gaps import assuming_known, is_optional
 from ruleengine.learn.problem import Problem, is_quantity, weigh_classes, without_serial_numbers
 
 Class = TypeVar("Class", bound=type)
@@ -64,11 +65,13 @@ class Learner:
         problem = without_serial_numbers(problem)
         induced = self._induce(weigh_classes(problem, self.class_weight))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
-        rules = with_figures(draft.rules, problem, self.language, strategy_of(draft) is ast.Strategy.ORDER)
+        first_match = strategy_of(draft, problem.target) is ast.Strategy.ORDER
+        needed = {column.name for column in problem.table.columns if not is_optional(column)}
+        rules = assuming_known(draft.rules, needed, first_match)
         # Saying so tells readers, and `check`, that the rules are meant to overlap.
         in_order = (ast.StrategyDeclaration(ast.Strategy.ORDER),) if len(rules) > 1 else ()
         declarations = declare(rules, draft.declarations or in_order, problem)
-        return ast.RuleSet(tuple(rules), tuple(declarations), self.language)
+        return counted(ast.RuleSet(tuple(rules), tuple(declarations), self.language), problem)
 
     def takes_as_number(self, target: Column, numeric: bool | None = None) -> bool:
         """Whether to estimate a target or to tell its classes. None leaves it to the target's values."""
@@ -101,12 +104,6 @@ def check_options(owner: Any) -> None:
     """Refuses a bad option of any class made `with_options`."""
     for declared in fields(owner):
         _check(declared, getattr(owner, declared.name))
-
-
-def strategy_of(rules: ast.RuleSet) -> ast.Strategy:
-    """The strategy of a ruleset that concludes one attribute."""
-    declared = (entry.strategy for entry in rules.declarations if isinstance(entry, ast.StrategyDeclaration))
-    return next(declared, ast.Strategy.ORDER)
 
 
 def _check(declared: Field[Any], value: object) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from ruleengine.data.identifiers import FEWEST_IDENTIFIED_ROWS, holds_distinct_whole_numbers, is_identifier
 from ruleengine.data.table import Column
-from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
+from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.problem import Problem, without_serial_numbers
 
 # A column that fails to give the target away on this many rows needs no further look.
@@ -34,16 +34,12 @@ def column_notes(problem: Problem) -> Iterator[str]:
 
 def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
     """How the rules, run by the engine, do on the rows that they were learned from."""
-    engine, frame, rows = Engine(rules), problem.table.to_polars(), problem.table.rows
+    predictor, frame, rows = Predictor.of(rules, problem), problem.table.to_polars(), problem.table.rows
     if problem.numeric:
-        errors = engine.run_table(frame)[problem.target].to_numpy() - problem.y
+        errors = predictor.numbers(frame) - problem.y
         absolute, squared = abs(errors).mean(), (errors**2).mean()
         return f"training error: MAE {absolute:.4g}, RMSE {squared**0.5:.4g} on {rows} rows"
-    position = {value: code for code, value in enumerate(problem.classes)}
-    concluded = np.array([*(position[rule.conclusions[0].value] for rule in rules.rules), -1])  # type: ignore[index]
-    right = np.count_nonzero(
-        concluded[engine.inspect_table(frame, held=False).winner(problem.target)] == problem.y
-    )
+    right = np.count_nonzero(predictor.positions(frame) == problem.y)
     percent = min(round(100 * right / rows, 1), 100 if right == rows else 99.9)
     return f"training accuracy: {percent:g}% ({right} of {rows} rows)"
 

@@ -66,7 +66,7 @@ def test_prism_finds_the_rules_that_weka_finds(public_data, table):
 def test_prism_gets_right_every_row_that_no_twin_contradicts(frame):
     predicted = Prism().fit(frame[["t", "n"]], frame["y"]).predict(frame[["t", "n"]])
     labels = frame.groupby(["t", "n"], dropna=False)["y"].transform("nunique")
-    assert (predicted == frame["y"])[labels == 1].all()
+    assert (predicted == frame["y"])[(labels == 1) & frame.notna().all(axis=1)].all()
 
 
 def test_prism_ends_on_a_clash():

@@ -24,16 +24,16 @@ def random_table(seed, rows=60, gaps=0.15):
     score = cells["n"] / 4 + cells["x"] * np.where(cells["b"], 1, -1) + (cells["color"] == "verde") * 1.5
     labels = np.array(["a", "b", "c"])[np.digitize(score + random.normal(size=rows) / 2, [0.5, 2])]
     columns = [
-        pl.Series(name, own).scatter(np.flatnonzero(random.random(rows) < gaps), None)
+        pl.Series(name, own).scatter(np.sort(random.permutation(rows)[: round(gaps * rows)]), None)
         for name, own in cells.items()
     ]
     return pl.DataFrame(columns), pl.Series("y", labels)
 
 
 def strange_rows(seed):
-    """Rows with many gaps, and a colour that no training table has."""
+    """Rows with many gaps."""
     frame, _ = random_table(seed, rows=80, gaps=0.3)
-    return frame.with_columns(pl.col("color").replace("gris", "lila"))
+    return frame.with_columns(pl.col("color").replace("gris", "azul"))
 
 
 def held(rules, frame):

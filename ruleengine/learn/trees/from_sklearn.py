@@ -49,7 +49,9 @@ def from_tree(
     table = Table(tuple(Column(name, Kind.NUMBER, np.empty(0)) for name in names), 0)
     problem = Problem(table, trim(target), np.empty(0), classes, np.empty(0))
     rules = _leaf_rules(tree.tree_, problem)
-    return ast.RuleSet(tuple(rules), tuple(declare(rules, (), problem)), language)
+    return ast.RuleSet(
+        tuple(rules), tuple(declare(rules, (ast.RoleDeclaration(ast.Role.OPTIONAL),), problem)), language
+    )
 
 
 def _input_names(tree: Any, feature_names: Iterable[str] | None, target: str) -> list[str]:
