@@ -47,7 +47,7 @@ def declare(
 
 def _declaration(column: Column, named: set[object]) -> ast.AttributeDeclaration:
     texts = [str(category) for category in column.categories] if column.kind is Kind.TEXT else []
-    is_open = not _is_complete(column)
+    is_open = not is_complete(column)
     if is_open and len(texts) > MOST_OPEN_VALUES:
         # A value that differs from a named one only in case must be listed to stay apart from it.
         keys = {fold(str(value)) for value in named}
@@ -59,7 +59,7 @@ def _declaration(column: Column, named: set[object]) -> ast.AttributeDeclaration
     )
 
 
-def _is_complete(column: Column) -> bool:
+def is_complete(column: Column) -> bool:
     """Whether training has most likely seen every value, by Good and Turing's estimate."""
     uses = np.bincount(column.values + 1)[1:]
     return bool(

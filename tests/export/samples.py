@@ -123,9 +123,9 @@ def training_table():
     rows = range(120)
     return pl.DataFrame(
         {
-            "talla (cm)": [None if row % 11 == 0 else 150 + row * 37 % 50 / 3 for row in rows],
-            "order": [None if row % 13 == 0 else ["Ávila", "L'Alcora", "Cádiz"][row % 3] for row in rows],
-            "socio": [None if row % 17 == 0 else row % 4 == 0 for row in rows],
+            "talla (cm)": [None if row % 9 == 1 else 150 + row * 37 % 50 / 3 for row in rows],
+            "order": [None if row % 7 == 0 else ["Ávila", "L'Alcora", "Cádiz"][row % 3] for row in rows],
+            "socio": [None if row % 8 == 3 else row % 4 == 0 for row in rows],
             "alta": [date(2024, 1 + row % 12, 1 + row % 28) for row in rows],
             "class": [
                 ["sí", "no", "quizá"][(row % 3 == 0) + (row * 37 % 50 > 24 or row % 12 > 9)] for row in rows

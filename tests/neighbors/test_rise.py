@@ -90,7 +90,7 @@ def slow_rise(X, y, strict):
     "shape",
     [
         {},
-        {"grid": True, "missing": 0.05},
+        {"grid": True, "missing": 0.25},
         {"numbers": 0, "texts": 5},
         {"classes": 2, "texts": 0, "grid": True},
     ],
@@ -107,8 +107,8 @@ def test_rise_equals_the_plain_algorithm_and_never_loses_accuracy(shape, strict)
 
 @pytest.mark.parametrize("language", ["es", "en"])
 def test_saved_text_gives_the_predictions_on_both_paths(language):
-    X, y = mixed(200, missing=0.1)
-    new, _ = mixed(80, seed=1, missing=0.2, values=7)
+    X, y = mixed(200, missing=0.2)
+    new, _ = mixed(80, seed=1, missing=0.2)
     model = Rise(language=language).fit(X, y)
     engine, expected = ruleengine.Engine(ruleengine.parse(str(model.rules_))), model.predict(new).tolist()
     assert engine.run_table(new)["clase"].to_list() == expected

@@ -8,6 +8,7 @@ import numpy as np
 
 from ruleengine.language import ast
 from ruleengine.language.values import Kind
+from ruleengine.learn.declarations import is_complete
 from ruleengine.learn.figures import class_figures
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.paths import Choice, Path, conditions_of, extended, writer
@@ -26,6 +27,7 @@ def leaf_rules(tree: Tree, splitter: Splitter, problem: Problem, counted: bool) 
     tests, codes, outcomes = tree.tests.tolist(), tree.codes.tolist(), _outcomes(tree)
     tallies = _tallies(tree, splitter, problem, outcomes) if counted else None
     total = float(problem.weights.sum())
+    is_open = [column.kind is Kind.TEXT and not is_complete(column) for column in problem.table.columns]
     rules = []
     waiting: list[tuple[int, Path]] = [(0, {})]
     while waiting:
@@ -36,7 +38,7 @@ def leaf_rules(tree: Tree, splitter: Splitter, problem: Problem, counted: bool) 
             rules.append(problem.rule(conditions_of(path), outcomes.item(node), figures))
         for child in reversed(range(first, first + branches)):
             test = splitter.test(attribute, cut, codes[child], unknown=child == heaviest)
-            if child == heaviest and problem.table.columns[attribute].kind is Kind.TEXT:
+            if child == heaviest and is_open[attribute]:
                 others = frozenset(
                     code - 1 for code in codes[first : first + branches] if code != codes[child]
                 )
