@@ -7,14 +7,14 @@ from os import PathLike
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.files import read_ruleset
 from ruleengine.language.parser import parse_ruleset
-from ruleengine.plan.build import plan_of
+from ruleengine.plan.build import plan_as_written
 
 
 def parse(text: str) -> RuleSet:
     """The ruleset that a text spells. It may not include files; `load` allows that."""
-    return plan_of(parse_ruleset(text)).rules
+    return plan_as_written(parse_ruleset(text)).rules
 
 
 def load(path: str | PathLike[str]) -> RuleSet:
     """The ruleset in a `.rules`, `.json` or `.yaml` file."""
-    return plan_of(read_ruleset(path)).rules
+    return plan_as_written(read_ruleset(path)).rules

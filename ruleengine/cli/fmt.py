@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ruleengine.atomic import replacing
 from ruleengine.language.decoding import decode
@@ -12,6 +13,10 @@ from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_rule_text
 from ruleengine.language.formatter import format_text, rewrite_text
 from ruleengine.language.saving import STORED_FORMS
+from ruleengine.language.upgrading import upgraded
+
+if TYPE_CHECKING:
+    from ruleengine.lsp.project import Project
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--check", action="store_true", help="change nothing; exit 1 if a file would change")
     parser.add_argument("--lang", choices=("es", "en"), help="turn the keywords into Spanish or English")
-    parser.add_argument(
+    edits = parser.add_mutually_exclusive_group()
+    edits.add_argument(
         "--simplify", action="store_true", help="also drop the rules and tests that change no result"
+    )
+    edits.add_argument(
+        "--upgrade", action="store_true", help="also spell out what rules that are refused as misleading mean"
     )
 
 
@@ -30,10 +39,12 @@ def run(arguments: argparse.Namespace) -> int:
         return _filter(arguments)
     changes: dict[Path, str] = {}
     faults: list[Diagnostic] = []
-    for path in _paths(arguments.rules):
+    paths = _paths(arguments.rules)
+    upgrades = _upgrades(paths, arguments.rules) if arguments.upgrade else {}
+    for path in paths:
         try:
             text = read_rule_text(path)
-            formatted = _formatted(text, path, arguments)
+            formatted = _ended_as(text, _formatted(upgrades.get(path.resolve(), text), path, arguments))
             if formatted != text:
                 changes[path] = formatted
         except RuleError as error:
@@ -70,20 +81,43 @@ def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:
         from ruleengine.check import simplify
 
         _refuse_included(path, arguments.rules)
-        formatted = rewrite_text(text, path, simplify(load(path)), arguments.lang)
-    else:
-        formatted = format_text(text, str(path), arguments.lang)
-    return formatted.replace("\n", "\r\n") if "\r\n" in text else formatted
+        return rewrite_text(text, path, simplify(load(path)), arguments.lang)
+    return format_text(text, str(path), arguments.lang)
+
+
+def _ended_as(original: str, formatted: str) -> str:
+    return formatted.replace("\n", "\r\n") if "\r\n" in original else formatted
+
+
+def _project(names: list[str]) -> Project:
+    from ruleengine.lsp.project import Project
+
+    project = Project()
+    project.folders = [*(Path(name).resolve() for name in names if Path(name).is_dir()), Path.cwd()]
+    project.folders.sort(key=lambda folder: len(folder.parts))
+    return project
+
+
+def _upgrades(paths: list[Path], names: list[str]) -> dict[Path, str]:
+    """The new text of each file that needs it. An included file is judged with the file that includes it."""
+    project, named = _project(names), dict.fromkeys(path.resolve() for path in paths)
+    for path in named:
+        project.find_root(path)
+    texts: dict[Path, str] = {}
+    for root in dict.fromkeys(map(project.root, named)):
+        texts = upgraded(root, texts)
+    if others := [str(path) for path in texts if path not in named]:
+        raise RuleError(
+            f"the upgrade also changes {', '.join(others)}",
+            hint="name all the ruleset's files, or their folder",
+        )
+    return texts
 
 
 def _refuse_included(path: Path, names: list[str]) -> None:
     """What changes nothing in a file alone may matter under its includer's strategies and rules."""
-    from ruleengine.lsp.project import Project
-
-    project, real = Project(), path.resolve()
-    project.folders = [*(Path(name).resolve() for name in names if Path(name).is_dir()), Path.cwd()]
-    project.folders.sort(key=lambda folder: len(folder.parts))
-    for includer in project.includers(real):
+    real = path.resolve()
+    for includer in _project(names).includers(real):
         if real in includer.paths[1:]:
             raise RuleError(
                 f"{includer.paths[0].name} includes this file, so it cannot be simplified on its own",
@@ -96,7 +130,9 @@ def _filter(arguments: argparse.Namespace) -> int:
     if arguments.simplify:
         raise RuleError("--simplify needs a file", hint="save the rules, and give the file's name")
     text = decode(sys.stdin.buffer.read(), "<stdin>")
-    formatted = _formatted(text, Path("<stdin>"), arguments)
+    path = Path("<stdin>")
+    source = upgraded(path, {path.resolve(): text})[path.resolve()] if arguments.upgrade else text
+    formatted = _ended_as(text, _formatted(source, path, arguments))
     if arguments.check:
         return int(formatted != text)
     sys.stdout.buffer.write(formatted.encode())

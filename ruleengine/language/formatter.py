@@ -15,7 +15,8 @@ from ruleengine.language.builder import Include, Statement
 from ruleengine.language.diagnostics import RuleError, Source
 from ruleengine.language.layout import Clause, lay_out
 from ruleengine.language.lexer import COMMENT, Tokens
-from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset
+from ruleengine.language.misleading import misreadings
+from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
 from ruleengine.language.values import Language
 
@@ -73,6 +74,8 @@ class _Formatter(Printer):
         self.file = file
         self.tokens = file.tokens
         self.text = file.tokens.source.text
+        rules = ruleset_of((each for each in file.statements if not isinstance(each, Include)), file.language)
+        self._in_doubt = [each.place.start for each in misreadings(rules) if each.keep_as_written]
 
     def write(self, replacements: Mapping[int, Sequence[Statement]]) -> str:
         lines: list[str] = []
@@ -129,6 +132,10 @@ class _Formatter(Printer):
 
     def _statement(self, statement: Statement, original: Statement | None) -> str:
         """The statement's text, with the comments that stood inside `original`."""
+        if statement is original:
+            start, end = _span(statement)
+            if bisect_left(self._in_doubt, start) < bisect_left(self._in_doubt, end):
+                return self.text[start:end]
         comments = self._inner_comments(original) if original else []
         text = lay_out(self._clauses(statement), apart=bool(comments))
         if not original or not comments:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,9 @@ from ruleengine.language.builder import Builder, Include, Statement
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
 from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
-from ruleengine.language.limits import TOO_DEEP
+from ruleengine.language.limits import MAX_FAULTS, TOO_DEEP
 from ruleengine.language.values import Language
 
-MAX_FAULTS = 20
 MAX_INCLUDE_DEPTH = 16
 
 
@@ -50,6 +49,15 @@ def parse_ruleset(
     if includes.faults:
         raise RuleError(*includes.faults[:MAX_FAULTS])
     return rules
+
+
+def ruleset_of(statements: Iterable[ast.Rule | ast.Declaration], language: Language) -> ast.RuleSet:
+    statements = list(statements)
+    return ast.RuleSet(
+        tuple(each for each in statements if isinstance(each, ast.Rule)),
+        tuple(each for each in statements if not isinstance(each, ast.Rule)),
+        language,
+    )
 
 
 def parse_file(text: str, name: str) -> ParsedFile:
@@ -121,12 +129,7 @@ class Includes:
     def ruleset(self, file: ParsedFile, folder: Path | None) -> ast.RuleSet:
         if folder is not None:
             self._open = [Path(os.path.realpath(folder / Path(file.tokens.source.name).name))]
-        statements = self._flatten(file, folder)
-        return ast.RuleSet(
-            tuple(each for each in statements if isinstance(each, ast.Rule)),
-            tuple(each for each in statements if not isinstance(each, ast.Rule)),
-            file.language,
-        )
+        return ruleset_of(self._flatten(file, folder), file.language)
 
     def _flatten(self, file: ParsedFile, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
         self.files.append(file)

@@ -125,6 +125,8 @@ class Printer:
             text = "-" + self.expression(node.operand, _ATOM if literal else _SIGNED)
         elif isinstance(node, nodes.Call):
             text = f"{self.words[node.function.name]}({', '.join(map(self.expression, node.arguments))})"
+        elif isinstance(node, nodes.Template):
+            text = f"{self.words['TEXT_KIND']}({quote(''.join(map(self._template_part, node.parts)))})"
         elif isinstance(node, nodes.Text):
             raise RuleError(
                 f"the text {quote(node.value)} stands where only an attribute, a number or a date can",
@@ -135,6 +137,15 @@ class Printer:
             text = self.value(node)
             level = _SIGNED if text[0] == "-" else _ATOM
         return text if level > above else f"({text})"
+
+    def _template_part(self, part: str | nodes.Placeholder) -> str:
+        if isinstance(part, str):
+            return part.replace("{", "{{").replace("}", "}}")
+        value = part.value
+        text = self.expression(value)
+        if isinstance(value, nodes.Attribute) and text[0] == '"':
+            text = print_bracketed(value.name)
+        return f"{{{text}}}" if part.decimals is None else f"{{{text}:{part.decimals}}}"
 
     def _right_side(self, node: nodes.Expression) -> str:
         """After `es`, `=` or `!=`, where a lone name would be a value."""
@@ -216,10 +227,13 @@ class Printer:
                 for position, each in enumerate(rule.conclusions)
             ]
         )
-        if rule.figures:
-            clauses.append([self.figures(rule)])
-        if isinstance(rule.because, str):
-            clauses.append([f"{words['BECAUSE']} {quote(rule.because)}"])
+        return clauses + self.notes(rule)
+
+    def notes(self, rule: nodes.Rule) -> list[Clause]:
+        clauses = [[self.figures(rule)]] if rule.figures else []
+        if rule.because is not None:
+            reason = quote(rule.because) if isinstance(rule.because, str) else self.expression(rule.because)
+            clauses.append([f"{self.words['BECAUSE']} {reason}"])
         return clauses
 
     def figures(self, rule: nodes.Rule) -> str:

@@ -10,7 +10,8 @@ from pydantic import ValidationError
 from ruleengine.language import ast, schema
 from ruleengine.language.diagnostics import Diagnostic, RuleError, Source
 from ruleengine.language.documents import read_json, read_yaml
-from ruleengine.language.parser import MAX_FAULTS, collector_paused, parse_ruleset
+from ruleengine.language.limits import MAX_FAULTS
+from ruleengine.language.parser import collector_paused, parse_ruleset
 from ruleengine.language.stored_writer import VERSION
 
 

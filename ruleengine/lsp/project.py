@@ -5,16 +5,20 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_rule_text
+from ruleengine.language.limits import MAX_FAULTS
+from ruleengine.language.misleading import misreadings
 from ruleengine.language.parser import Includes, ParsedFile, collector_paused, parse_file
 from ruleengine.lsp.symbols import Symbols
-from ruleengine.plan.build import plan_of
+from ruleengine.plan.build import plan_as_written
 from ruleengine.plan.model import Plan
 
-_MAX_FOLDERS = 2_000
+# Opening a file must not wait for a search of a huge workspace. What edits files searches all of it.
+_FOLDERS_ON_OPENING = 2_000
 
 
 def key_of(name: str | Path) -> Path:
@@ -41,7 +45,8 @@ class Analysis:
             self.is_whole = not self.faults
             if self.is_whole:
                 try:
-                    self.plan = plan_of(self.rules)
+                    self.plan = plan_as_written(self.rules)
+                    self.faults += [each.diagnostic for each in misreadings(self.rules)[:MAX_FAULTS]]
                 except RuleError as error:
                     self.faults += error.diagnostics
                 # The plan and its rules hold each other, which would leave every keystroke to the collector.
@@ -83,12 +88,15 @@ class Project:
     def find_root(self, path: Path) -> None:
         """A file that is included is judged with its includer, which may declare what it uses."""
         self._roots[path] = path
-        wholes = [each for each in self.includers(path) if path in each.paths]
+        wholes = [each for each in self.includers(path, _FOLDERS_ON_OPENING) if path in each.paths]
         if wholes:
             self._roots[path] = max(wholes, key=lambda each: len(each.paths)).paths[0]
 
+    def root(self, path: Path) -> Path:
+        return self._roots.get(path, path)
+
     def analysis(self, path: Path) -> Analysis:
-        analysis = self._analyse(self._roots.get(path, path))
+        analysis = self._analyse(self.root(path))
         return analysis if path in analysis.files else self._analyse(path)
 
     def file(self, path: Path) -> ParsedFile:
@@ -99,12 +107,13 @@ class Project:
         self._analyses = {each.paths[0]: each for each in analyses}
         return analyses
 
-    def includers(self, near: Path) -> list[Analysis]:
-        """The files of this file's folder and of its workspace that include others."""
+    def includers(self, near: Path, most_folders: int | None = None) -> list[Analysis]:
+        """The files that include others, in this file's folder, in those above it, and in its workspace."""
         if not near.is_absolute():
             return []
         folders = [folder for folder in self.folders if near.is_relative_to(folder)]
-        paths = sorted(near.parent.glob("*.rules")) + (_rule_files(folders[0]) if folders else [])
+        paths = [path for folder in near.parents for path in sorted(folder.glob("*.rules"))]
+        paths += _rule_files(folders[0], most_folders) if folders else []
         found = []
         for path in dict.fromkeys([*map(key_of, paths), *self.texts]):
             if path not in self.texts and not path.is_file():
@@ -121,9 +130,9 @@ class Project:
         return self._analyses[root]
 
 
-def _rule_files(folder: Path) -> list[Path]:
+def _rule_files(folder: Path, most_folders: int | None) -> list[Path]:
     paths = []
-    for _, (parent, children, names) in zip(range(_MAX_FOLDERS), os.walk(folder), strict=False):
+    for parent, children, names in islice(os.walk(folder), most_folders):
         children[:] = sorted(name for name in children if name[0] != "." and name != "node_modules")
         paths += [Path(parent, name) for name in sorted(names) if name.endswith(".rules")]
     return paths

@@ -41,7 +41,7 @@ class Reporter:
         self._due = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._publish)
 
     def check(self, analysis: Analysis) -> None:
-        if analysis.plan:
+        if not analysis.faults:
             self._checks[analysis] = asyncio.create_task(self._check(analysis))
         self._publish_soon()
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ruleengine.language import ast
+from ruleengine.language.misleading import refuse_misleading
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, traps
@@ -22,7 +23,17 @@ Part = TypeVar("Part", bound=model.Condition | model.Expression)
 
 
 def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
-    """The ruleset's plan. `kinds` settles, by name, kinds that its use leaves open."""
+    """The plan to decide with. `kinds` settles, by name, kinds that the ruleset's use leaves open."""
+    plan = plan_as_written(rules, kinds)
+    if "not misleading" not in rules.derived:
+        with collector_paused():
+            refuse_misleading(rules)
+        rules.derived["not misleading"] = True
+    return plan
+
+
+def plan_as_written(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
+    """As `plan_of`, but it lets through rules that mislead, so that they can be opened and edited."""
     with collector_paused():
         if kinds:
             return _Planner(rules, kinds).plan()

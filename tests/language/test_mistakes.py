@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from ruleengine.language.automaton import TERMINALS
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import READINGS, SPELLINGS
-from ruleengine.language.parser import MAX_FAULTS, parse_file, parse_ruleset
+from ruleengine.language.limits import MAX_FAULTS
+from ruleengine.language.parser import parse_file, parse_ruleset
 
 
 def faults(text):
