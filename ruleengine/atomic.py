@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+# The files that must not outlive the process.
+scratch_files: set[str | Path] = set()
+
+
+def remove_scratch_files() -> None:
+    for path in list(scratch_files):
+        with suppress(OSError):
+            os.unlink(path)
 
 
 @contextmanager
@@ -17,10 +25,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         return
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
+    scratch_files.add(scratch)
     try:
         scratch.touch(exist_ok=False)
         if target.exists():
-            shutil.copymode(target, scratch)
+            scratch.chmod(target.stat().st_mode)
         yield scratch
         scratch.replace(target)
     except OSError as error:
@@ -29,3 +38,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+        scratch_files.discard(scratch)

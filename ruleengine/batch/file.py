@@ -9,7 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import zip_longest
+from typing import IO
 
 import polars as pl
 
@@ -21,12 +23,14 @@ from ruleengine.data.formats.delimited_writer import cell_texts
 from ruleengine.data.frames import as_text, cast_to, common_type
 from ruleengine.data.names import free_name
 from ruleengine.data.options import Dialect, ReadOptions
+from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.read import FAULTS_SHOWN, open_reader, refuse_faults
 from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.data.source import Origin
 from ruleengine.data.spool import Spool
 from ruleengine.data.survey import present
+from ruleengine.data.write import write_stream
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
@@ -64,12 +68,21 @@ def _columns_of_work(plan: Plan) -> int:
     return len(plan.concluded) + _COLUMNS_OF_DETAILS + bitmaps // _BITMAPS_PER_COLUMN
 
 
+def _is_blank(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String:
+        return not cells.count()
+    # The first cells mostly tell.
+    return not any(present(part).count() for part in (cells.head(100), cells))
+
+
 class DecidedFile:
     def __init__(self, engine: Engine, reader: Reader, options: RunOptions, spool: Spool) -> None:
         self.reader = reader
         self.rows = self.undecided = self.rejected = 0
         self._engine, self._options, self._spool = engine, options, spool
         self._types: dict[str, pl.DataType] = {}
+        self._passthrough = cache(partial(Passthrough, reader))
+        self._blank = list(reader.kinds)
         self._number = free_name(ROW, [each.name for each in engine.plan.concluded])
         self._width = len(reader.document.schema) + _columns_of_work(engine.plan)
         with progress.task("Deciding") as advance:
@@ -86,9 +99,31 @@ class DecidedFile:
         self._columns = result_columns(engine.plan, reader.document.schema.names(), added)
 
     @property
-    def verbatim(self) -> list[str]:
-        """The result's columns that are ready to write as they are."""
+    def given(self) -> list[str]:
+        """The result's names for the input's columns."""
         return list(self._columns.given.values())
+
+    def verbatim(self, format: str) -> list[str]:
+        """The result's columns that are ready to write as they are."""
+        own = [self._columns.given[name] for name in self._passthrough(format).verbatim]
+        observed = self._columns.observed
+        return [*own, *observed] if format in TEXT_FORMATS else [name for name in own if name not in observed]
+
+    def write_rejects(self, file: IO[bytes], format: str) -> None:
+        passthrough = Passthrough(self.reader, format, typing=False)
+        write_stream(self._rejects(passthrough), file, format, self.reader.dialect, passthrough.verbatim)
+
+    @property
+    def notes(self) -> list[str]:
+        plan = self._engine.plan
+        inputs = {attribute.name for attribute in plan.inputs} - {each.name for each in plan.concluded}
+        blank = [name for name in self._blank if (found := plan.find(name)) and found.name in inputs]
+        # A basket lacks most items.
+        said = blank if self.rows > self.rejected and not plan.basket else []
+        return [
+            *self.reader.notes,
+            *(f"column {name}: rules read it, and it is blank in every row" for name in said),
+        ]
 
     @property
     def summary(self) -> str:
@@ -102,10 +137,9 @@ class DecidedFile:
     def results(self, format: str, dialect: Dialect | None = None) -> Iterator[pl.DataFrame]:
         """The input's sound rows with their conclusions, in chunks that suit this format."""
         columns = self._columns
-        as_written = format in TEXT_FORMATS
         with progress.task("Writing", self.rows) as advance:
             for chunk, decisions in self._again():
-                cells = chunk.cells if as_written else self.reader.with_types(chunk)
+                cells = self._passthrough(format).cells(chunk)
                 observed = [
                     self._observed(chunk, name, decisions[attribute], format, dialect).alias(name)
                     for name, attribute in columns.observed.items()
@@ -115,7 +149,7 @@ class DecidedFile:
                 yield rows.filter(decisions[ERROR].is_null()) if self.rejected else rows
                 advance(chunk.cells.height)
 
-    def rejects(self) -> Iterator[pl.DataFrame]:
+    def _rejects(self, passthrough: Passthrough) -> Iterator[pl.DataFrame]:
         """The rows that were set aside, as written, with their places and reasons."""
         document = self.reader.document
         places = [] if document.unit == "row" else [f"_{document.unit}".replace(" ", "_")]
@@ -124,7 +158,7 @@ class DecidedFile:
             positions = [chunk.positions[row] for row in rows]
             added = [pl.Series(name, positions, pl.Int64) for name in places]
             added += decisions[rows].select(ERROR, pl.col(self._number).replace(0, None)).get_columns()
-            yield chunk.cells[rows].hstack(
+            yield passthrough.cells(chunk)[rows].hstack(
                 [each.alias(free_name(each.name, document.schema)) for each in added]
             )
             if not self.rejected:
@@ -137,6 +171,7 @@ class DecidedFile:
         document, options = self.reader.document, self._options
         values = self.reader.convert(chunk, trim=False)
         given = chunk.cells.with_columns(values.cells.get_columns())
+        self._blank = [name for name in self._blank if _is_blank(given[name])]
         with faults_in(document.name):
             decisions = self._engine.run_table(
                 given,
@@ -185,4 +220,6 @@ class DecidedFile:
             return texts
         written = as_text(chunk.cells[name])
         given = present(written, among_figures=self.reader.kinds.get(name) is not Kind.TEXT).is_not_null()
+        if format != "table" and self.reader.document.format not in TEXT_FORMATS:
+            written = cell_texts(chunk.cells[name], Dialect())
         return written.zip_with(given | texts.is_null(), texts)

@@ -46,8 +46,8 @@ def run(arguments: Namespace) -> int:
     table = build_table(targets.without_ignored(loaded.frame, arguments, target).drop(target, strict=False))
     neighbor_options.note_columns(table)
     whole = impute(distance.space_for(table, None), table, table, count)
-    written = written_with(loaded.for_format(output.chosen_format(arguments)), table, whole)
-    output.write_table(written, arguments, written.columns, loaded.dialect)
+    loaded = loaded.for_format(output.chosen_format(arguments))
+    output.write_table(written_with(loaded, table, whole), arguments, loaded.verbatim, loaded.dialect)
     before, after = (np.array([column.missing.sum() for column in part.columns]) for part in (table, whole))
     output.note(f"cells filled: {(before - after).sum()}; columns changed: {(before > after).sum()}")
     if left := [name for name, gaps in zip(table.names, after, strict=True) if gaps]:

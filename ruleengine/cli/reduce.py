@@ -52,8 +52,9 @@ def run(arguments: Namespace) -> int:
         rules, path = kept_as_rules(reduction, arguments.lang or "es"), output.file_path(arguments)
         rules.save(path) if path else output.write_text(str(rules))
     else:
-        kept = loaded.for_format(output.chosen_format(arguments)).written[examples.rows[reduction.kept]]
-        output.write_table(kept, arguments, kept.columns, loaded.dialect)
+        loaded = loaded.for_format(output.chosen_format(arguments))
+        kept = loaded.written[examples.rows[reduction.kept]]
+        output.write_table(kept, arguments, loaded.verbatim, loaded.dialect)
     if unlabelled := loaded.frame.height - rows:
         output.note(f"rows left out for want of a target: {unlabelled}")
     size, target = len(reduction.kept), examples.problem.target

@@ -72,7 +72,7 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
 
 def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     from ruleengine.batch.file import RunOptions, decide_file
-    from ruleengine.data.write import whole_file, write_stream
+    from ruleengine.data.write import whole_file
 
     rejects_format = arguments.rejects and output_format(arguments.rejects)
     how = RunOptions(arguments.details, arguments.allow_missing, set_aside=bool(arguments.rejects))
@@ -84,11 +84,11 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
         )
         reader = decided.reader
         if rejects:
-            write_stream(decided.rejects(), rejects, rejects_format, reader.dialect, reader.document.schema)
+            decided.write_rejects(rejects, rejects_format)
             rejects.flush()
-        dialect = reader.dialect if output.file_path(arguments) and format in TEXT_FORMATS else None
+        dialect = reader.dialect if output.file_path(arguments) else None
         if not output.file_path(arguments) and sys.stdout.isatty():
             # A bar would be drawn across the rows.
             stack.enter_context(progress.shown_by(None))
-        output.write_chunks(decided.results(format, dialect), arguments, decided.verbatim, dialect)
-    output.note(*reader.notes, decided.summary + (f" in {arguments.rejects}" if decided.rejected else ""))
+        output.write_chunks(decided.results(format, dialect), arguments, decided.verbatim(format), dialect)
+    output.note(*decided.notes, decided.summary + (f" in {arguments.rejects}" if decided.rejected else ""))

@@ -31,6 +31,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--log", metavar="FILE", help="append each decision of /run as a line of JSON")
     parser.add_argument(
+        "--key",
+        metavar="FIELD",
+        action="append",
+        default=[],
+        help="a field to log though no rule reads it, such as an order's number",
+    )
+    parser.add_argument(
         "--time-limit",
         type=float,
         metavar="SECONDS",
@@ -50,15 +57,26 @@ def run(arguments: Namespace) -> int:
         raise RuleError("--port goes from 0 to 65535, and --time-limit must be a positive number of seconds")
     if not is_loopback(host) and token is None:
         raise RuleError(f"listening on {host} needs a token", hint="set RULEENGINE_TOKEN, or add --token")
+    if arguments.key and not arguments.log:
+        raise RuleError("--key names a field to log", hint="add --log FILE")
     refuse_overwriting([arguments.log], [arguments.rules])
     hosts = [*LOCAL_NAMES, host, *arguments.allow_host] if is_loopback(host) or arguments.allow_host else None
-    app = create_app(arguments.rules, log_file=arguments.log, token=token, hosts=hosts, time_limit=time_limit)
+    app = create_app(
+        arguments.rules,
+        log_file=arguments.log,
+        keys=arguments.key,
+        token=token,
+        hosts=hosts,
+        time_limit=time_limit,
+    )
     try:
         listener = socket.create_server(
             (host, arguments.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
         raise RuleError(f"cannot listen: {error.strerror}", hint="choose another --port or --host") from None
+    # Connections inherit this. asyncio sets it only on sockets that name their protocol, and each answer would wait.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     address = f"[{host}]" if ":" in host else host
     note(f"serving {arguments.rules} at http://{address}:{listener.getsockname()[1]}/")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -18,6 +19,8 @@ MAX_CELLS = 200_000_000
 
 # A row's position, as the user sees it, and its cells.
 RawRow = tuple[int, list[str]]
+# Given a result's format, the columns that `cells` do not hold exactly, as the file has them (see `originals`).
+Originals = Callable[[str], Mapping[str, list[Any] | pl.Series]]
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,16 @@ class Chunk:
     cells: pl.DataFrame
     positions: Sequence[int]
     faults: dict[int, str] = field(default_factory=dict)
+    originals: Originals = lambda _: {}
 
     def slice(self, start: int, stop: int) -> Chunk:
         faults = {row - start: reason for row, reason in self.faults.items() if start <= row < stop}
-        return Chunk(self.cells.slice(start, stop - start), self.positions[start:stop], faults)
+        return Chunk(
+            self.cells.slice(start, stop - start),
+            self.positions[start:stop],
+            faults,
+            lambda format: {name: cells[start:stop] for name, cells in self.originals(format).items()},
+        )
 
     def parts(self, width: int) -> Iterator[Chunk]:
         """One or more, each of a bearable size once it has this many columns."""
@@ -47,6 +56,7 @@ class Document:
     chunks: Callable[[], Iterator[Chunk]]
     dialect: Dialect | None = None
     notes: list[str] = field(default_factory=list)
+    format: str = "csv"
     # The number of the first row. A row of units is no row of data, so it is 0.
     first_number: int = 1
     # The format says which columns are text, and has its own mark for a missing cell.

@@ -72,11 +72,12 @@ class RuleKinds(dict[str, Kind | None]):
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a CSV file was written, so that a result opens in the same spreadsheet."""
+    """How a CSV file or a sheet was written, so that a result opens in the same way."""
 
     separator: str = ","
     decimal: str = "."
     byte_order_mark: bool = False
+    sheet: str | None = None
 
 
 def extension(path: str | os.PathLike[str]) -> str:

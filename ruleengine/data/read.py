@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
-from ruleengine.data.reader import Kinds, Reader
-from ruleengine.data.records import TEXT_FORMATS
+from ruleengine.data.passthrough import Passthrough
+from ruleengine.data.reader import Kinds, Reader, faults_in
 from ruleengine.data.source import Origin, Source
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 
@@ -46,16 +46,18 @@ class Loaded:
     notes: tuple[str, ...]
     reader: Reader = field(repr=False)
     positions: list[Sequence[int]] = field(repr=False)
+    # After `for_format`, the columns that its writer must not adjust.
+    verbatim: Sequence[str] = ()
 
     @property
     def dialect(self) -> Dialect | None:
         return self.reader.dialect
 
     def for_format(self, format: str) -> Loaded:
-        """With numbers and dates in place of their written cells, if these go to a format that has types."""
-        if format in TEXT_FORMATS:
-            return self
-        return replace(self, written=self.reader.with_types(Chunk(self.written, range(self.written.height))))
+        """With `written` ready for a result in this format."""
+        passthrough = Passthrough(self.reader, format)
+        written = pl.concat(map(passthrough.cells, self.reader.document.chunks()))
+        return replace(self, written=written, verbatim=passthrough.verbatim)
 
     def place(self, row: int) -> str:
         """Where the user finds the row with this index."""
@@ -67,14 +69,14 @@ class Loaded:
 
 
 def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Reader:
-    return Reader(_open_document(Source(origin, options.encoding), options), options, kinds)
+    return Reader(_open_document(Source(origin, options.encoding), options, kinds), options, kinds)
 
 
 def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
     """With `kinds`, only the columns that it names are converted."""
     source = Source(origin, options.encoding)
     source.check_fits_in_memory()
-    reader = Reader(_open_document(source, options), options, kinds)
+    reader = Reader(_open_document(source, options, kinds), options, kinds)
     chunks = list(reader.document.chunks())
     reader.document.chunks = lambda: iter(chunks)
     frames = []
@@ -136,8 +138,22 @@ def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> 
         )
 
 
-def _open_document(source: Source, options: ReadOptions) -> Document:
-    match format_of(source):
+def _open_document(source: Source, options: ReadOptions, kinds: Kinds | None) -> Document:
+    def inputs(names: list[str]) -> list[str]:
+        with faults_in(source.name):
+            read = kinds(names) if callable(kinds) else kinds or {}
+        return [name for name in names if name in read]
+
+    format = format_of(source)
+    document = _read_as(format, source, options, inputs)
+    document.format = format
+    return document
+
+
+def _read_as(
+    format: str, source: Source, options: ReadOptions, inputs: Callable[[list[str]], list[str]]
+) -> Document:
+    match format:
         case "xlsx":
             from ruleengine.data.formats.excel import read_excel
 
@@ -153,7 +169,7 @@ def _open_document(source: Source, options: ReadOptions) -> Document:
         case "json":
             from ruleengine.data.formats.json import read_json
 
-            return read_json(source)
+            return read_json(source, inputs)
         case "jsonl":
             from ruleengine.data.formats.json import read_json_lines
 
@@ -161,7 +177,7 @@ def _open_document(source: Source, options: ReadOptions) -> Document:
         case "yaml":
             from ruleengine.data.formats.yaml import read_yaml
 
-            return read_yaml(source)
+            return read_yaml(source, inputs)
         case _:
             from ruleengine.data.formats.delimited import read_delimited
 

@@ -74,32 +74,6 @@ class Reader:
         values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
         return Chunk(values, chunk.positions, faults)
 
-    def with_types(self, chunk: Chunk) -> pl.DataFrame:
-        """For formats that have types: text becomes numbers and dates where that loses nothing.
-
-        The columns that `kinds` names are converted however they are written, and others if they are plain.
-        """
-        read_from_text = any(
-            self.document.schema[name] == pl.String and kind not in (Kind.TEXT, Kind.BOOLEAN)
-            for name, kind in self.kinds.items()
-        )
-        if self.document.typed or not (self.document.only_text or read_from_text):
-            return chunk.cells
-        cells, columns = _without_faulty_rows(chunk), []
-        for name, survey in self.surveys.items():
-            if survey.lossy or survey.kind not in (*_NUMERIC, Kind.DATE):
-                continue
-            sure = survey.two_ways is None or self._marks(survey) == {"."}
-            if name in self.kinds:
-                values = self._column(cells[name], survey.kind, {}, True, chunk.positions)
-            elif self.document.only_text and survey.kind in _NUMERIC and survey.plain and sure:
-                values = cells[name].cast(pl.Float64, strict=False)
-            else:
-                continue
-            is_whole = survey.kind in _NUMERIC and survey.whole
-            columns.append((values.cast(pl.Int64, strict=False) if is_whole else values).alias(name))
-        return chunk.cells.with_columns(columns)
-
     def _column(
         self,
         cells: pl.Series,

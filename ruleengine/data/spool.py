@@ -13,7 +13,8 @@ from typing import IO
 
 import polars as pl
 
-from ruleengine.data.document import Chunk
+from ruleengine.data.document import Chunk, Originals
+from ruleengine.data.originals import objects
 
 _BYTES_IN_MEMORY = 32 * 2**20
 
@@ -28,11 +29,15 @@ class Spool:
         self._lock = Lock()
 
     def add(self, chunk: Chunk) -> None:
+        """Its originals must be the same for every format."""
         cells = io.BytesIO()
-        chunk.cells.rechunk().write_ipc(cells, compression="lz4")
+        held = {series.name: series.to_list() for series in chunk.cells if series.dtype == pl.Object}
+        blanks = [pl.repeat(None, chunk.cells.height, eager=True).alias(name) for name in held]
+        chunk.cells.with_columns(blanks).rechunk().write_ipc(cells, compression="lz4")
+        originals = pickle.dumps(chunk.originals(""))
         self._starts.append(self._file.tell())
         try:
-            pickle.dump((cells.getvalue(), chunk.positions, chunk.faults), self._file)
+            pickle.dump((cells.getvalue(), held, chunk.positions, chunk.faults, originals), self._file)
             self._file.flush()
         except OSError as error:
             error.filename = tempfile.gettempdir()
@@ -42,8 +47,13 @@ class Spool:
         for start in self._starts:
             with self._lock:
                 self._file.seek(start)
-                cells, positions, faults = pickle.load(self._file)
-            yield Chunk(pl.read_ipc(cells), positions, faults)
+                cells, held, positions, faults, originals = pickle.load(self._file)
+            frame = pl.read_ipc(cells).with_columns(objects(*column) for column in held.items())
+            yield Chunk(frame, positions, faults, _unpickling(originals))
+
+
+def _unpickling(originals: bytes) -> Originals:
+    return lambda _: pickle.loads(originals)
 
 
 def _discard(file: IO[bytes]) -> None:

@@ -13,6 +13,7 @@ import polars as pl
 
 from ruleengine.atomic import replacing
 from ruleengine.data.options import Dialect, output_format
+from ruleengine.data.originals import exact_json, exact_texts, python_cells
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
 
@@ -58,7 +59,9 @@ def write_stream(
     dialect: Dialect | None = None,
     verbatim: Collection[str] = (),
 ) -> None:
-    """In CSV, text that a spreadsheet would run is escaped, except in the `verbatim` columns."""
+    """Outside the `verbatim` columns, CSV escapes text that a spreadsheet would run, JSON and YAML write 2.0
+    as 2, and ARFF lists the values of text.
+    """
     match format:
         case "csv" | "tsv":
             from ruleengine.data.formats.delimited_writer import write_delimited
@@ -72,15 +75,15 @@ def write_stream(
         case "json" | "jsonl":
             from ruleengine.data.formats.json_writer import write_json
 
-            write_json(chunks, file, lines=format == "jsonl")
+            write_json(chunks, file, set(verbatim), lines=format == "jsonl")
         case "yaml":
             from ruleengine.data.formats.yaml import write_yaml
 
-            write_yaml(chunks, file)
+            write_yaml(chunks, file, set(verbatim))
         case "arff":
             from ruleengine.data.formats.arff import write_arff
 
-            write_arff(chunks, file)
+            write_arff(chunks, file, set(verbatim))
         case "parquet":
             from ruleengine.data.formats.parquet import write_parquet
 
@@ -88,9 +91,10 @@ def write_stream(
         case "xlsx":
             from ruleengine.data.workbook import write_workbook
 
-            write_workbook(file, {"data": _rows_with_header(chunks)})
+            write_workbook(file, {(dialect and dialect.sheet) or "data": _rows_with_header(chunks)})
         case "table":
             for chunk in chunks:
+                chunk = chunk.with_columns(exact_texts(each) for each in chunk if each.dtype == pl.Object)
                 for start in range(0, max(chunk.height, 1), ROWS_ALIGNED_TOGETHER):
                     file.write(
                         table_text(chunk.columns, chunk.slice(start, ROWS_ALIGNED_TOGETHER).rows()).encode()
@@ -103,4 +107,12 @@ def _rows_with_header(chunks: Iterable[pl.DataFrame]) -> Iterator[Sequence[objec
     for number, chunk in enumerate(chunks):
         if number == 0:
             yield chunk.columns
-        yield from chunk.iter_rows()
+        yield from zip(*map(_sheet_cells, chunk), strict=True)
+
+
+def _sheet_cells(series: pl.Series) -> list[object]:
+    """A list of conclusions is written as `a; b`, and one that a file gave as JSON."""
+    cells = python_cells(series)
+    if series.dtype != pl.Object:
+        return cells
+    return [exact_json(cell) if type(cell) is list else cell for cell in cells]

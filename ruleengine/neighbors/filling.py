@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from ruleengine.data.frames import as_text
+from ruleengine.data.originals import Formatted, objects
 from ruleengine.data.table import Table
 from ruleengine.distance.terms import Integers
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, plain_number
 
 if TYPE_CHECKING:
     from ruleengine.data.read import Loaded
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 def with_cells(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series:
     """The values take the cells' type, so a column of integers gets whole numbers."""
+    if cells.dtype == pl.Object:
+        return _among_originals(cells, rows, values)
     if cells.dtype == pl.Null:
         cells = cells.cast(values.dtype)
     if cells.dtype.is_integer() and values.dtype.is_float():
@@ -30,6 +33,16 @@ def with_cells(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series
         rows, len(cells) + pl.int_range(len(rows), eager=True)
     )
     return pl.concat([cells, values.cast(cells.dtype).alias(cells.name)]).gather(places)
+
+
+def _among_originals(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series:
+    """In a workbook, the values take the column's number format."""
+    originals = cells.to_list()
+    model = next((cell for cell in originals if isinstance(cell, Formatted)), None)
+    for row, value in zip(rows, values.to_list(), strict=True):
+        plain = plain_number(value) if isinstance(value, float) else value
+        originals[row] = model._replace(value=plain) if model and values.dtype != pl.Object else plain
+    return objects(cells.name, originals)
 
 
 def written_with(loaded: Loaded, before: Table, after: Table) -> pl.DataFrame:
@@ -46,6 +59,8 @@ def written_with(loaded: Loaded, before: Table, after: Table) -> pl.DataFrame:
             distinct, firsts = np.unique(old.values[known], return_index=True)
             closest = np.searchsorted((distinct[1:] + distinct[:-1]) / 2, new.values[rows])
             values = cells.gather(known[firsts[closest]])
+        elif cells.dtype == pl.Object and old.kind is not Kind.DATE:
+            values = values if (old.values[~old.missing] % 1).any() else values.round()
         elif cells.dtype == pl.String:
             # Text has no types, so a column of whole numbers stands for one of integers.
             values = as_text(values if (old.values[~old.missing] % 1).any() else values.round())

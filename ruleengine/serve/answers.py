@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from time import monotonic
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from ruleengine.api import parse
 from ruleengine.batch.decision_log import log_lines
-from ruleengine.data.cells import cell_text, plain_value
+from ruleengine.data.cells import plain_value
 from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.engine import Engine
@@ -21,7 +21,7 @@ from ruleengine.engine.explain.changes import explain_changes
 from ruleengine.engine.explain.report import report
 from ruleengine.engine.result import Result
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Language
+from ruleengine.language.values import Language, fold
 from ruleengine.serve.description import describe
 from ruleengine.serve.live import Served
 from ruleengine.serve.messages import Refusal, decoded, encoded
@@ -77,8 +77,13 @@ class TooSlow(Exception):
     pass
 
 
-def decide(served: Served, body: bytes, logged: bool, seconds: float = math.inf) -> tuple[bytes, bytes]:
-    """The answer for one record or a list of them, and the lines to log. A list is given up after `seconds`."""
+def decide(
+    served: Served, body: bytes, keys: Collection[str] | None, seconds: float = math.inf
+) -> tuple[bytes, bytes]:
+    """The answer for one record or a list of them, and the lines to log. A list is given up after `seconds`.
+
+    The log takes the facts that rules read, and the `keys`. With None, there is no log.
+    """
     given = decoded(body)
     if isinstance(given, list) and not (given and served.engine.plan.basket and _is_basket(given)):
         answers, deadline = [], monotonic() + seconds
@@ -90,11 +95,16 @@ def decide(served: Served, body: bytes, logged: bool, seconds: float = math.inf)
     else:
         given, answers = [given], [_decision(_run(served, given), served.hash)]
         text = encoded(answers[0])
-    if not logged:
+    if keys is None:
         return text, b""
     records = (dict.fromkeys(facts, True) if isinstance(facts, list) else facts for facts in given)
+    find, named = served.engine.plan.find, set(map(fold, keys))
+    logged = (
+        {name: value for name, value in facts.items() if find(name) or fold(name) in named}
+        for facts in records
+    )
     try:
-        return text, log_lines(zip(records, answers, strict=True))
+        return text, log_lines(zip(logged, answers, strict=True))
     except RecursionError:
         raise Refusal(422, "the facts are nested too deeply to log") from None
 
@@ -156,6 +166,7 @@ def _how_to(served: Served, question: Question) -> dict[str, Any]:
 
 def _table(served: Served, question: Question, whole: bool = False) -> dict[str, Any]:
     from ruleengine.batch.file import RunOptions, decide_file
+    from ruleengine.data.originals import exact_texts
     from ruleengine.data.read import read_frame
     from ruleengine.data.source import Upload
     from ruleengine.data.write import write_stream
@@ -166,23 +177,27 @@ def _table(served: Served, question: Question, whole: bool = False) -> dict[str,
     )
     with decide_file(served.engine, upload, reading, RunOptions()) as decided:
         if whole:
-            file, dialect = io.BytesIO(), decided.reader.dialect if question.format == "csv" else None
+            file, dialect = io.BytesIO(), decided.reader.dialect
             write_stream(
-                decided.results(question.format, dialect), file, question.format, dialect, decided.verbatim
+                decided.results(question.format, dialect),
+                file,
+                question.format,
+                dialect,
+                decided.verbatim(question.format),
             )
             return {"file": base64.b64encode(file.getvalue()).decode()}
         rows: list[list[str]] = []
         columns, passed = [], 0
-        for chunk in decided.results("csv"):
+        for chunk in decided.results("table"):
             shown = chunk.slice(max(0, question.first_row - passed), ROWS_TO_A_PAGE - len(rows))
-            rows += ([cell_text(cell) for cell in row] for row in shown.iter_rows())
+            rows += map(list, zip(*(exact_texts(each).fill_null("") for each in shown), strict=True))
             columns, passed = chunk.columns, passed + chunk.height
     typed = read_frame(upload, reading, served.engine.column_kinds).frame
     used = list(served.engine.column_kinds(typed.columns))
     facts = typed.slice(question.first_row, ROWS_TO_A_PAGE).iter_rows(named=True)
     return {
         "columns": columns,
-        "added": [name for name in columns if name not in decided.verbatim],
+        "added": [name for name in columns if name not in decided.given],
         "rows": rows,
         "facts": [
             {served.engine.plan.names.spell(name): plain_value(row[name]) for name in used} for row in facts

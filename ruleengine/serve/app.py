@@ -39,13 +39,14 @@ def create_app(
     rules: str | os.PathLike[str],
     *,
     log_file: str | None = None,
+    keys: Collection[str] = (),
     token: str | None = None,
     hosts: Collection[str] | None = LOCAL_NAMES,
     time_limit: float = TIME_LIMIT_SECONDS,
 ) -> FastAPI:
-    """`hosts` are the names that the Host header may give; None allows any."""
+    """`keys` are fields to log though no rule reads them. `hosts` are what the Host header may name; None is any."""
     service = _Service(
-        LiveRules(rules), DecisionLog(log_file) if log_file else None, Workers(time_limit), bool(token)
+        LiveRules(rules), DecisionLog(log_file) if log_file else None, keys, Workers(time_limit), bool(token)
     )
     app = FastAPI(openapi_url=None, lifespan=service.lifespan)
     # Plain routes: the facts' shape changes with the rules, and the engine does the checking.
@@ -70,9 +71,15 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 class _Service:
     def __init__(
-        self, live: LiveRules, decisions: DecisionLog | None, workers: Workers, needs_token: bool
+        self,
+        live: LiveRules,
+        decisions: DecisionLog | None,
+        keys: Collection[str],
+        workers: Workers,
+        needs_token: bool,
     ) -> None:
         self._live, self._decisions, self._workers, self._needs_token = live, decisions, workers, needs_token
+        self._keys = None if decisions is None else tuple([keys] if isinstance(keys, str) else keys)
         self.page = {
             "/" if file.name == "index.html" else f"/{file.name}": (
                 file.read_bytes(),
@@ -89,7 +96,7 @@ class _Service:
 
     async def run(self, request: Request) -> Response:
         body = await read_body(request, MOST_FACT_MEGABYTES)
-        answer, lines = await self._decide(self._live.current, body, self._decisions is not None)
+        answer, lines = await self._decide(self._live.current, body)
         if self._decisions:
             try:
                 self._decisions.append(lines)
@@ -98,13 +105,13 @@ class _Service:
                 raise Refusal(507, "the decision could not be logged, so it is withheld") from None
         return json_response(answer)
 
-    async def _decide(self, served: Served, body: bytes, logged: bool) -> tuple[bytes, bytes]:
+    async def _decide(self, served: Served, body: bytes) -> tuple[bytes, bytes]:
         with suppress(answers.TooSlow):
             if len(body) <= QUICK_BYTES:
-                return answers.decide(served, body, logged, QUICK_SECONDS)
+                return answers.decide(served, body, self._keys, QUICK_SECONDS)
             if len(body) <= MOST_THREAD_BYTES:
-                return await asyncio.to_thread(answers.decide, served, body, logged, THREAD_SECONDS)
-        return await self._workers.run(answers.decide, served, body, logged)
+                return await asyncio.to_thread(answers.decide, served, body, self._keys, THREAD_SECONDS)
+        return await self._workers.run(answers.decide, served, body, self._keys)
 
     async def explain(self, request: Request) -> Response:
         query = request.query_params

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO
+from decimal import Decimal
+from functools import cache
+from typing import IO, Any
 
 import polars as pl
 
 from ruleengine.data.document import MAX_CELLS, MAX_COLUMNS, Chunk, Document, of_one_chunk
-from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.frames import to_series
 from ruleengine.data.names import check_names
+from ruleengine.data.originals import exact_number, exact_texts
+from ruleengine.data.shapes import in_own_type
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
@@ -60,7 +64,14 @@ def read_arff(source: Source) -> Document:
     faults: dict[int, str] = {}
     tokens = _tokens_by_column(body["line"], attributes, faults)
     columns = [_column(attribute, cells, faults) for attribute, cells in zip(attributes, tokens, strict=True)]
-    chunk = Chunk(pl.DataFrame(columns), body["position"].to_list(), faults)
+
+    @cache
+    def originals(format: str) -> dict[str, list[Any]]:
+        again = _tokens_by_column(body["line"], attributes, {})
+        found = (_originals(*column) for column in zip(attributes, again, columns, strict=True))
+        return {series.name: cells for series, cells in zip(columns, found, strict=True) if cells}
+
+    chunk = Chunk(pl.DataFrame(columns), body["position"].to_list(), faults, originals)
     return of_one_chunk(source.name, "line", chunk, typed=True)
 
 
@@ -188,8 +199,9 @@ def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) ->
         distinct = [token for token in tokens.unique().to_list() if token != "?"]
         texts = list(map(_unquote, distinct))
         if attribute.type == "date":
+            moments = (_date(text, attribute.date_pattern) for text in texts)
             meanings = pl.Series(
-                [_date(text, attribute.date_pattern) for text in texts], dtype=pl.Datetime("us")
+                [each and each.replace(tzinfo=None) for each in moments], dtype=pl.Datetime("us")
             )
             if (meanings == meanings.dt.truncate("1d")).all():
                 meanings = meanings.dt.date()
@@ -213,12 +225,21 @@ def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) ->
     return values.alias(name)
 
 
+def _originals(attribute: _Attribute, tokens: pl.Series, values: pl.Series) -> list[Any] | None:
+    """Where the values lack something: the digits of a long number, or the zone of a date."""
+    if attribute.type == "numeric" and (tokens.str.len_bytes() > 15).any():
+        pairs = zip(tokens, values.is_finite(), values, strict=True)
+        return [exact_number(_unquote(token)) if finite else value for token, finite, value in pairs]
+    if attribute.type == "date" and tokens.str.contains(r":.*[Z+-]").any():
+        return [_date(_unquote(token), attribute.date_pattern) for token in tokens]
+    return None
+
+
 def _date(text: str, pattern: str | None) -> datetime | None:
     try:
-        moment = datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
+        return datetime.strptime(text, pattern) if pattern else datetime.fromisoformat(text)
     except (ValueError, re.error):
         return None
-    return moment.replace(tzinfo=None)
 
 
 def _unquote(token: str) -> str:
@@ -241,25 +262,42 @@ def _quote(text: str) -> str:
     return f"'{text}'"
 
 
-def write_arff(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+def write_arff(chunks: Iterable[pl.DataFrame], file: IO[bytes], verbatim: Collection[str]) -> None:
     """The header lists each column's values, so the table is held whole."""
     frame = pl.concat(chunks)
     header = ["@relation data", ""]
     columns: list[pl.Series] = []
     for series in frame.get_columns():
-        texts = as_text(to_series(series))
-        if series.dtype.is_numeric() or series.dtype == pl.Null:
+        if series.dtype == pl.Object:
+            typed = in_own_type(series)
+            series = exact_texts(series) if typed.dtype.is_nested() else typed
+        texts = exact_texts(to_series(series, series.name))
+        if series.dtype == pl.Null or (series.dtype.is_numeric() and _are_doubles(series, texts)):
             type = "numeric"
         elif series.dtype == pl.Date:
             type = "date yyyy-MM-dd"
-        elif series.dtype == pl.Datetime:
-            type, texts = "date 'yyyy-MM-dd HH:mm:ss'", series.dt.strftime("'%Y-%m-%d %H:%M:%S'")
+        elif series.dtype == pl.Datetime and _are_plain_moments(series):
+            java, fraction = (".SSS", "%.3f") if series.dt.millisecond().max() else ("", "")
+            type = f"date 'yyyy-MM-dd HH:mm:ss{java}'"
+            texts = series.dt.strftime(f"'%Y-%m-%d %H:%M:%S{fraction}'")
         else:
             declared = series.dtype.categories if isinstance(series.dtype, pl.Enum) else texts
             quoted = {value: _quote(value) for value in declared.drop_nulls().unique(maintain_order=True)}
-            type = "{" + ",".join(quoted.values()) + "}" if quoted else "string"
+            is_string = not quoted or (series.name in verbatim and series.dtype == pl.String)
+            type = "string" if is_string else "{" + ",".join(quoted.values()) + "}"
             texts = texts.replace(quoted)
         header.append(f"@attribute {_quote(series.name)} {type}")
         columns.append(texts.fill_null("?").alias(str(len(columns))))
     rows = pl.DataFrame(columns).write_csv(include_header=False, quote_style="never")
     file.write("\n".join([*header, "", "@data", rows]).encode())
+
+
+def _are_doubles(numbers: pl.Series, texts: pl.Series) -> bool:
+    """Programs read ARFF's numbers as doubles, so a column that one would round is written as text."""
+    long = () if numbers.dtype.is_float() else texts.filter(texts.str.len_bytes() > 15)
+    return all(Decimal(repr(float(text))) == Decimal(text) for text in long)
+
+
+def _are_plain_moments(moments: pl.Series) -> bool:
+    """ARFF's dates end at the millisecond, and keep no zone."""
+    return not getattr(moments.dtype, "time_zone", None) and (moments.dt.nanosecond() % 10**6 == 0).all()

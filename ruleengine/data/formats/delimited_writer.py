@@ -9,8 +9,8 @@ from typing import IO
 import polars as pl
 
 from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER
-from ruleengine.data.frames import as_text
 from ruleengine.data.options import Dialect
+from ruleengine.data.originals import exact_texts
 from ruleengine.data.records import escape_formula
 
 
@@ -36,7 +36,7 @@ def write_delimited(
 
 def cell_texts(series: pl.Series, dialect: Dialect, verbatim: bool = False) -> pl.Series:
     """Unless it is `verbatim`, text that a spreadsheet would run gets an apostrophe before it."""
-    texts = as_text(series)
+    texts = exact_texts(series)
     if series.dtype.is_numeric():
         return texts if dialect.decimal == "." else texts.str.replace(".", dialect.decimal, literal=True)
     if verbatim or not (suspect := texts.str.contains(FORMULA_START)).any():

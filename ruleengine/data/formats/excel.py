@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import fastexcel
 import polars as pl
+from defusedxml.ElementTree import ParseError
 
 from ruleengine.data.document import Chunk, Document, RawRow, of_one_chunk
+from ruleengine.data.formats.excel_cells import SheetCells
 from ruleengine.data.formats.excel_parts import archive_of
 from ruleengine.data.formats.excel_size import check_size
-from ruleengine.data.formats.excel_zeros import padded_cells, with_zeros
 from ruleengine.data.frames import as_text
 from ruleengine.data.layout import ROWS_SAMPLED, find_header, with_body_only
 from ruleengine.data.numbers import TWO_WAYS
+from ruleengine.data.options import Dialect
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
@@ -29,8 +33,23 @@ _NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,8}[1-9])?$"
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
 
 
-def read_excel(source: Source, sheet: str | None) -> Document:
-    name, cells, positions, doubtful = _load(source, sheet)
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    # Its name in messages.
+    place: str
+    # The rows that are not blank, as text, and their numbers.
+    cells: pl.DataFrame
+    positions: list[int]
+    doubtful: set[int]
+    # Given a column's number, the rows' slice, the column as it was read, and whether to keep formats.
+    originals: Callable[[int, slice, pl.Series, bool], list[Any] | None]
+
+
+def read_excel(source: Source, wanted: str | None) -> Document:
+    sheet = _load(source, wanted)
+    name, cells, positions, doubtful = sheet.place, sheet.cells, sheet.positions, sheet.doubtful
+    numbers: dict[str, int] = {}
     header = find_header(_raw_rows(cells.head(ROWS_SAMPLED), positions), name, _UNIT)
     first = positions.index(header.position) + 1
 
@@ -39,7 +58,7 @@ def read_excel(source: Source, sheet: str | None) -> Document:
         for number, series in enumerate(cells.get_columns()):
             if series.slice(first - 1).count():
                 title = header.names[number] if number < len(header.names) else f"x{number}"
-                texts = series.slice(first, count)
+                numbers[title], texts = number, series.slice(first, count)
                 columns.append((texts if number in doubtful else _typed(texts, bool(doubtful))).alias(title))
         return pl.DataFrame(columns)
 
@@ -49,13 +68,22 @@ def read_excel(source: Source, sheet: str | None) -> Document:
     if first + len(body.positions) < len(positions):
         # The word `Total` made text of its column.
         body = replace(body, cells=typed_rows(len(body.positions)))
+
+    @cache
+    def originals(formats: bool) -> dict[str, list[Any]]:
+        rows = slice(first, first + len(body.positions))
+        found = {each.name: sheet.originals(numbers[each.name], rows, each, formats) for each in body.cells}
+        return {title: column for title, column in found.items() if column is not None}
+
+    body = replace(body, originals=lambda format: originals(format == "xlsx"))
     document.schema, document.chunks = body.cells.schema, lambda: iter([body])
+    document.dialect = Dialect(sheet=sheet.name)
     return document
 
 
-def sheet_rows(source: Source, sheet: str | None) -> list[RawRow]:
-    _, cells, positions, _ = _load(source, sheet)
-    return _raw_rows(cells, positions)
+def sheet_rows(source: Source, wanted: str | None) -> list[RawRow]:
+    sheet = _load(source, wanted)
+    return _raw_rows(sheet.cells, sheet.positions)
 
 
 def _raw_rows(cells: pl.DataFrame, positions: list[int]) -> list[RawRow]:
@@ -63,28 +91,59 @@ def _raw_rows(cells: pl.DataFrame, positions: list[int]) -> list[RawRow]:
     return list(zip(positions, rows, strict=False))
 
 
-def _load(source: Source, wanted: str | None) -> tuple[str, pl.DataFrame, list[int], set[int]]:
-    """The sheet's name for messages, its rows that are not blank as text, their numbers, and `_doubtful`."""
+def _load(source: Source, wanted: str | None) -> _Sheet:
     content = source.unpacked()
-    with _as_rule_error(source):
-        with archive_of(content) as archive:
-            check_size(archive, source)
+    with _as_rule_error(source), archive_of(content) as archive:
+        check_size(archive, source)
         workbook = fastexcel.read_excel(content)
         name, sheet = _choose(workbook, wanted, source)
         texts = sheet.to_polars()
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        padded = padded_cells(content, name)
+        markup = SheetCells(archive, name) if "xl/workbook.xml" in archive.namelist() else None
     place = source.name if len(workbook.sheet_names) == 1 else f"{source.name}, sheet {name}"
+    if markup:
+        markup.refuse_uncalculated(place)
     if not texts.width:
-        return place, texts, [], set()
-    cells = pl.DataFrame(
-        as_text(exact).zip_with(text.str.contains(_NUMBER) & exact.is_not_null(), text)
-        for text, exact in zip(texts.get_columns(), numbers.get_columns(), strict=True)
-    )
-    if padded.height:
-        cells = with_zeros(cells, [column.absolute_index for column in sheet.selected_columns], padded)
+        return _Sheet(name, place, texts, [], set(), lambda *_: None)
+    indexes = [column.absolute_index for column in sheet.selected_columns]
+    columns = {
+        index: as_text(exact).zip_with(text.str.contains(_NUMBER) & exact.is_not_null(), text)
+        for index, text, exact in zip(indexes, texts, numbers, strict=True)
+    }
+    for index, (rows, shown) in (markup.shown() if markup else {}).items():
+        columns[index] = columns[index].scatter(rows, shown)
+    cells = pl.DataFrame(list(columns.values()))
     filled = cells.select(pl.any_horizontal(pl.all().str.contains(r"\S")).fill_null(False)).to_series()
-    return place, cells.filter(filled), (filled.arg_true() + 1).to_list(), _doubtful(cells, workbook, name)
+    sources = _source_rows(markup.merges() if markup else [], indexes, filled)
+
+    def originals(number: int, rows: slice, read: pl.Series, formats: bool) -> list[Any] | None:
+        own = sources[number][rows]
+        return markup and markup.originals(
+            indexes[number], own, texts.to_series(number).gather(own), read, formats
+        )
+
+    table = pl.DataFrame(series.gather(rows) for series, rows in zip(cells, sources, strict=True))
+    return _Sheet(
+        name, place, table, (filled.arg_true() + 1).to_list(), _doubtful(cells, workbook, name), originals
+    )
+
+
+def _source_rows(
+    merges: list[tuple[int, int, int]], indexes: list[int], filled: pl.Series
+) -> list[pl.Series]:
+    """For each column, where each row that is not blank has its value: a merged cell has it at the top."""
+    tops: dict[int, list[tuple[int, int]]] = {}
+    for index, top, end in merges:
+        tops.setdefault(index, []).append((top, end))
+    rows = filled.arg_true().cast(pl.Int64).alias("row")
+    sources = dict.fromkeys(indexes, rows)
+    for index in tops.keys() & sources.keys():
+        ranges = pl.DataFrame(sorted(tops[index]), schema=["top", "end"], orient="row")
+        within = rows.to_frame().join_asof(ranges, left_on="row", right_on="top")
+        sources[index] = within.select(
+            pl.when(pl.col("row") <= pl.col("end")).then("top").otherwise("row")
+        ).to_series()
+    return list(sources.values())
 
 
 def _doubtful(cells: pl.DataFrame, workbook: fastexcel.ExcelReader, name: str) -> set[int]:
@@ -161,7 +220,17 @@ def _typed(texts: pl.Series, among_doubtful: bool) -> pl.Series:
 def _as_rule_error(source: Source) -> Iterator[None]:
     try:
         yield
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
+    except RuleError:
+        raise
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        NotImplementedError,
+        ParseError,
+        KeyError,
+        ValueError,
+    ) as error:
         reason = str(error).partition("\n")[0]
         raise RuleError(
             f"this cannot be opened as a workbook ({reason})",

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -15,6 +18,7 @@ from ruleengine.data.document import (
     MAX_COLUMNS,
     Chunk,
     Document,
+    Originals,
     kept_if_small,
     matches,
     of_one_chunk,
@@ -22,6 +26,8 @@ from ruleengine.data.document import (
 )
 from ruleengine.data.frames import cast_to, common_type, to_series
 from ruleengine.data.names import check_names
+from ruleengine.data.numbers import TWO_WAYS
+from ruleengine.data.originals import ABSENT, exact_number
 from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
@@ -30,30 +36,43 @@ from ruleengine.threads import one_ahead
 
 MAX_NESTING = 50
 
+# Gives those of some names that rules read.
+Inputs = Callable[[list[str]], Collection[str]]
+
 _RECORDS_SAMPLED = 200
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _SCALAR = rf"(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 _PAIR = rf"{_STRING} *: *{_SCALAR}"
 _FLAT_RECORD = rf"\{{ *{_PAIR}(?: *, *{_PAIR})* *\}}"
 _FLAT_LINES = rf"\A(?:{_FLAT_RECORD}\r?\n)*(?:{_FLAT_RECORD})?\z"
+_EXACT_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 _LINES = 'write one {"key": value} on each line'
 _SHAPE = 'give a list of records, such as [{"edad": 22}, {"edad": 40}]'
 
 
-def read_json(source: Source) -> Document:
-    return document_of(_parse(source.text(), source.name, 1), source.name)
+def read_json(source: Source, inputs: Inputs) -> Document:
+    return document_of(_parse(source.text(), source.name, 1), source.name, inputs)
 
 
-def document_of(data: Any, name: str) -> Document:
+def document_of(data: Any, name: str, inputs: Inputs) -> Document:
     """A list of records, alone or under one key; a mapping of columns; or one record."""
+    notes = []
     if isinstance(data, dict):
-        tables = [value for value in data.values() if _are_records(value)]
-        if len(tables) == 1 and (len(data) == 1 or len(tables[0]) > 1 or {"data", "datos"} & set(data)):
-            data = tables[0]
-        elif {"columns", "data"} <= set(data) and isinstance(data["data"], list):
+        read = inputs(list(data))
+        tables = [key for key, value in data.items() if _are_records(value)]
+        if len(tables) == 1 and not read:
+            if beside := [key for key in data if key != tables[0]]:
+                notes.append(
+                    f"{name}: the records are those under {tables[0]}; left out: {', '.join(beside)}"
+                )
+            data = data[tables[0]]
+        elif not read and all(isinstance(data.get(key), list) for key in ("columns", "data")):
+            if beside := [key for key in data if key not in ("columns", "data")]:
+                notes.append(f"{name}: the records are those under data; left out: {', '.join(beside)}")
             data = [data["columns"], *data["data"]]
         elif (
             len(data) > 1
+            and not tables
             and all(isinstance(value, list) for value in data.values())
             and len(set(map(len, data.values()))) == 1
         ):
@@ -75,16 +94,25 @@ def document_of(data: Any, name: str) -> Document:
     chunk = _chunk_of(data, range(1, len(data) + 1), {}, name)
     if not chunk.cells.width:
         raise RuleError("there is no table in it", place=name, hint=_SHAPE)
-    return of_one_chunk(name, "record", chunk)
+    return replace(of_one_chunk(name, "record", chunk), notes=notes)
 
 
 def read_json_lines(source: Source) -> Document:
     """Only the whole file tells every key and its type, so its rows wait, parsed, in a spool."""
     parsed = Spool()
     types: dict[str, pl.DataType] = {}
+    # The keys that have originals in some chunk, or would lose something when chunks are given one type.
+    inexact: set[str] = set()
+    rows = 0
     for chunk in one_ahead(_line_chunks(source)):
+        if not chunk.positions:
+            continue
         parsed.add(chunk)
+        inexact.update(chunk.originals(""), types.keys() ^ chunk.cells.schema.keys() if rows else ())
+        rows += len(chunk.positions)
         for name, dtype in chunk.cells.schema.items():
+            if len({types.get(name, dtype), dtype} - {pl.Null()}) > 1:
+                inexact.add(name)
             types[name] = common_type(types.get(name, dtype), dtype)
         _check_size(len(types), 1, source.name)
     check_names(list(types), source.name)
@@ -94,6 +122,14 @@ def read_json_lines(source: Source) -> Document:
                 raise RuleError(reason, place=f"{source.name}, line {chunk.positions[row]}", hint=_LINES)
         raise RuleError("there is no table in it", place=source.name, hint=_LINES)
 
+    def originals(chunk: Chunk, format: str) -> dict[str, list[Any] | pl.Series]:
+        own = dict(chunk.originals(format))
+        for name in inexact - own.keys():
+            own[name] = (
+                chunk.cells[name].to_list() if name in chunk.cells else [ABSENT] * len(chunk.positions)
+            )
+        return own
+
     def chunks() -> Iterator[Chunk]:
         for chunk in (part for stored in parsed for part in stored.parts(len(types))):
             absent = pl.repeat(None, len(chunk.positions), eager=True)
@@ -101,7 +137,7 @@ def read_json_lines(source: Source) -> Document:
                 cast_to(chunk.cells.get_column(name, default=absent), dtype).alias(name)
                 for name, dtype in types.items()
             ]
-            yield Chunk(pl.DataFrame(columns), chunk.positions, chunk.faults)
+            yield Chunk(pl.DataFrame(columns), chunk.positions, chunk.faults, partial(originals, chunk))
 
     return Document(source.name, "line", pl.Schema(types), kept_if_small(chunks))
 
@@ -110,8 +146,9 @@ def _line_chunks(source: Source) -> Iterator[Chunk]:
     line = 1
     for block in source.blocks():
         cells = _flat_records(block, source.name)
-        if cells is not None:
-            yield Chunk(cells, range(line, line + cells.height))
+        originals = None if cells is None else _flat_originals(searchable(block), cells)
+        if cells is not None and originals is not None:
+            yield Chunk(cells, range(line, line + cells.height), {}, _always(originals))
             line += cells.height
             continue
         records, positions, faults = [], [], {}
@@ -151,6 +188,50 @@ def _flat_records(block: bytes, name: str) -> pl.DataFrame | None:
     return cells if _value_count(cells) == values else None
 
 
+def _flat_originals(text: pl.Series, cells: pl.DataFrame) -> dict[str, list[Any]] | None:
+    """What Polars blurred as it read flat records, or None if only parsing them again can tell."""
+
+    def written(value: str) -> int:
+        return int(text.str.count_matches(f'": *{value}').item())
+
+    def read(dtype: type[pl.DataType]) -> int:
+        return sum(series.count() for series in cells if series.dtype == dtype)
+
+    # Polars makes text of numbers among text. The counts hold unless a string looks like the end of a key.
+    if matches(text, r'\\":|[:,{] *":') or (read(pl.String) and read(pl.String) != written('"')):
+        return None
+    if matches(text, '": *[tf]') and read(pl.Boolean) != written("[tf]"):
+        return None
+    if matches(text, long := r'": *-?[0-9.]{17,}(?:[eE][+-]?[0-9]+)?'):
+        numbers = text.str.extract_all(long).explode().str.strip_chars_start('": ')
+        suspects = numbers.filter(numbers.cast(pl.Float64).cast(pl.String) != numbers)
+        if any(not isinstance(exact_number(number), float) for number in suspects):
+            return None
+    originals = {}
+    whole = {
+        each.name: count for each in cells if each.dtype == pl.Float64 and (count := (each % 1 == 0).sum())
+    }
+    if whole and (integers := written("-?[0-9]+ *[,}]") - read(pl.Int64)):
+        if integers != sum(whole.values()):
+            return None
+        originals = {
+            name: [int(n) if n is not None and n % 1 == 0 else n for n in cells[name].to_list()]
+            for name in whole
+        }
+    if gaps := [series for series in cells if series.has_nulls()]:
+        nulls = written("null")
+        if 0 < nulls < sum(series.null_count() for series in gaps):
+            return None
+        for series in () if nulls else gaps:
+            own = originals.get(series.name) or series.to_list()
+            originals[series.name] = [ABSENT if cell is None else cell for cell in own]
+    return originals
+
+
+def _always(originals: dict[str, list[Any]]) -> Originals:
+    return lambda _: originals
+
+
 def _value_count(cells: pl.DataFrame) -> int:
     return sum(series.count() for series in cells.get_columns())
 
@@ -186,7 +267,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return record
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_float=exact_number, strict=False)
 
 
 def too_deep(place: str) -> RuleError:
@@ -218,7 +299,14 @@ def _chunk_of(records: list[Any], positions: Sequence[int], faults: dict[int, st
         columns = [_column(key, [record.get(key) for record in records], name) for key in keys]
     except UnicodeError:
         raise RuleError("a \\u escape stands for half of a character", place=name) from None
-    return Chunk(pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records)), positions, faults)
+    originals = {}
+    for series in columns:
+        cells = [record.get(series.name, ABSENT) for record in records]
+        types = set(map(type, cells)) - {type(None)}
+        if len(types) > 1 or any(_EXACT_TYPES.get(each) != series.dtype for each in types):
+            originals[series.name] = cells
+    frame = pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
+    return Chunk(frame, positions, faults, _always(originals))
 
 
 def _column(key: str, cells: list[Any], name: str) -> pl.Series:
@@ -227,6 +315,11 @@ def _column(key: str, cells: list[Any], name: str) -> pl.Series:
     if types & {list, dict} and nests_deeper(cells, MAX_NESTING):
         raise too_deep(name)
     if str in types and len(types) > 1 and list not in types:
-        # Text among numbers is left for the whole column to decide.
-        cells = [None if cell is None or cell != cell else cell_text(cell) for cell in cells]
+        cells = [None if cell is None or cell != cell else _among_text(cell) for cell in cells]
     return to_series(cells, key)
+
+
+def _among_text(cell: object) -> str:
+    """A real 1.125 must not pass for thousands."""
+    text = cell_text(cell)
+    return f"{text}0" if isinstance(cell, float) and re.match(TWO_WAYS, text) else text

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta, timezone
+from functools import partial
 from itertools import chain
 from threading import Lock
 from typing import IO, Any, cast
@@ -15,24 +18,30 @@ from polars.io.plugins import register_io_source
 
 from ruleengine.data.document import Chunk, Document, kept_if_small, rows_per_chunk
 from ruleengine.data.names import check_names
+from ruleengine.data.shapes import Shape, in_type
 from ruleengine.data.source import Source
+from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
 
 BYTES_PER_CHUNK = 2**26
 _FIRST_ROWS = 1000
+_OFFSET = re.compile(r"([+-])([0-9]{2}):?([0-9]{2})")
 
 
 def read_parquet(source: Source) -> Document:
     content = source.unpacked()
 
-    def scan() -> pl.LazyFrame:
+    # Polars would panic at a zone such as +05:30, which it can carry though it cannot compute in it.
+    os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
+
+    def scan(schema: pl.Schema | None = None) -> pl.LazyFrame:
         # An absolute path is never taken for a web address.
         opened = io.BytesIO(content) if isinstance(content, bytes) else os.path.abspath(content)
         # Without `low_memory`, a slice costs as much memory as its whole row group.
-        return pl.scan_parquet(opened, glob=False, hive_partitioning=False, low_memory=True)
+        return pl.scan_parquet(opened, glob=False, hive_partitioning=False, low_memory=True, schema=schema)
 
     with _as_rule_error(source):
-        schema = scan().collect_schema()
+        schema = _stored_schema(scan)
         rows = scan().select(pl.len()).collect().item()
     check_names(schema.names(), source.name)
 
@@ -40,26 +49,104 @@ def read_parquet(source: Source) -> Document:
         start, step = 0, min(_FIRST_ROWS, rows_per_chunk(len(schema)))
         while True:
             with _as_rule_error(source):
-                cells = scan().slice(start, step).collect()
-            yield Chunk(cells, range(start + 1, start + 1 + cells.height))
+                cells = scan(schema).slice(start, step).collect()
+            yield Chunk(_local(cells), range(start + 1, start + 1 + cells.height), {}, partial(_zoned, cells))
             start += step
             if start >= rows:
                 return
             step = _rows_that_fit(cells)
 
-    return Document(source.name, "row", schema, kept_if_small(chunks), typed=True)
+    return Document(source.name, "row", _local(schema.to_frame()).schema, kept_if_small(chunks), typed=True)
+
+
+def _stored_schema(scan: Callable[[pl.Schema | None], pl.LazyFrame]) -> pl.Schema:
+    """Polars takes Spark's 96-bit timestamps for nanoseconds, which end in 2262."""
+    schema = scan(None).collect_schema()
+    for name, dtype in list(schema.items()):
+        if (coarser := _in_microseconds(dtype)) == dtype:
+            continue
+        wider = pl.Schema({**schema, name: coarser})
+        column = pl.nth(schema.names().index(name))
+        try:
+            # Only such a timestamp can be read in either unit.
+            scan(wider).select(column).head(1).collect()
+        except pl.exceptions.SchemaError:
+            continue
+        finer = column.dt.nanosecond() % 1000 != 0
+        needs_nanoseconds = (
+            dtype == pl.Datetime
+            and scan(wider)
+            .select(column.dt.year().is_between(1678, 2261).all())
+            .collect(engine="streaming")
+            .item()
+            and scan(schema).select(finer.any()).collect(engine="streaming").item()
+        )
+        schema = schema if needs_nanoseconds else wider
+    return schema
+
+
+def _in_microseconds(dtype: Any) -> Any:
+    if isinstance(dtype, pl.List):
+        return pl.List(_in_microseconds(dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _in_microseconds(field.dtype) for field in dtype.fields})
+    return pl.Datetime("us") if dtype == pl.Datetime("ns") else dtype
+
+
+def _offsets(cells: pl.DataFrame) -> Iterator[tuple[pl.Series, timedelta]]:
+    """The columns whose zone is a fixed offset."""
+    for series in cells:
+        if found := _OFFSET.fullmatch(getattr(series.dtype, "time_zone", None) or ""):
+            yield series, timedelta(hours=int(found[2]), minutes=int(found[3])) * int(f"{found[1]}1")
+
+
+def _wall_clock(series: pl.Series, offset: timedelta) -> pl.Series:
+    plain = pl.Datetime(cast(pl.Datetime, series.dtype).time_unit)
+    return (series.to_physical().cast(plain) + offset).cast(plain)
+
+
+def _local(cells: pl.DataFrame) -> pl.DataFrame:
+    """Rules read the day that it was in the zone."""
+    return cells.with_columns(_wall_clock(*column) for column in _offsets(cells))
+
+
+def _zoned(cells: pl.DataFrame, format: str) -> dict[str, list[Any] | pl.Series]:
+    return {
+        series.name: series
+        if format == "parquet"
+        else [each and each.replace(tzinfo=timezone(offset)) for each in _wall_clock(series, offset)]
+        for series, offset in _offsets(cells)
+    }
 
 
 def write_parquet(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     """Polars cannot append to a file, so it draws the chunks itself."""
     chunks = iter(chunks)
     first = next(chunks)
+    if pl.Object in first.dtypes:
+        with closing(Spool()) as spool:
+            write_parquet(_with_types(chain([first], chunks), spool), file)
+        return
     relay = _Relay(chain([first], chunks), file)
     table = register_io_source(lambda *_: relay.chunks(), schema=first.schema)
     try:
         table.sink_parquet(cast(IO[bytes], relay), row_group_size=_rows_that_fit(first))
     finally:
         relay.finish()
+
+
+def _with_types(chunks: Iterable[pl.DataFrame], spool: Spool) -> Iterator[pl.DataFrame]:
+    """Only the whole table tells the type of a column of originals, so its chunks wait in the spool."""
+    shapes: dict[str, Shape] = {}
+    for chunk in chunks:
+        spool.add(Chunk(chunk, range(chunk.height)))
+        for series in chunk:
+            if series.dtype == pl.Object:
+                shapes.setdefault(series.name, Shape()).add(series.to_list())
+    for kept in spool:
+        yield kept.cells.with_columns(
+            in_type(kept.cells[name], shape.dtype) for name, shape in shapes.items()
+        )
 
 
 def _rows_that_fit(sample: pl.DataFrame) -> int:

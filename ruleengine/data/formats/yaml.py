@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import cache
 from typing import IO, Any
 
 import polars as pl
 import yaml
 
-from ruleengine.data.cells import plain_value
 from ruleengine.data.document import Document
-from ruleengine.data.formats.json import MAX_NESTING, document_of, too_deep
+from ruleengine.data.formats.json import MAX_NESTING, Inputs, document_of, too_deep
+from ruleengine.data.originals import ABSENT, SheetError, Unquoted, exact_number, exact_text, python_cells
+from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import plain_number
 
 MAX_ALIASED_VALUES = 1_000_000
 
@@ -25,11 +31,20 @@ _SLIPS = {
     "\u00a0": "a line holds a non-breaking space; type a plain one",
 }
 _NULLS = ("", "~", "null", "Null", "NULL", ".nan", ".NaN")
+_WORDS = {"true": True, "false": False, ".inf": float("inf"), "-.inf": float("-inf")}
+# Not `010`, `+34` or `1.10`, which a number would not spell back.
+_NUMBER = re.compile(
+    r"0|-?[1-9][0-9]{0,999}|-?(?:0|[1-9][0-9]*)\.(?:0|[0-9]*[1-9])|-?[0-9]\.[0-9]+e[+-][0-9]{1,3}"
+)
+_MOMENT = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,6})?(?:Z|[+-][0-9:]{5})?)?"
+)
+_TAG = "tag:yaml.org,2002:"
 
 
-def yaml_documents(source: Source) -> list[Any]:
+def yaml_documents(source: Source, unquoted: type[str] = str) -> list[Any]:
     try:
-        return _Builder(source).documents()
+        return _Builder(source, unquoted).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         lines = source.text().split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
@@ -41,31 +56,97 @@ def yaml_documents(source: Source) -> list[Any]:
         raise RuleError(f"this is not valid YAML ({reason})", place=source.name) from None
 
 
-def read_yaml(source: Source) -> Document:
-    documents = yaml_documents(source)
+def read_yaml(source: Source, inputs: Inputs) -> Document:
+    documents = yaml_documents(source, Unquoted)
     records = [record for part in documents for record in (part if isinstance(part, list) else [part])]
-    return replace(document_of(documents[0] if len(documents) == 1 else records, source.name), only_text=True)
+    document = document_of(documents[0] if len(documents) == 1 else records, source.name, inputs)
+    (chunk,) = document.chunks()
+
+    @cache
+    def originals(format: str) -> dict[str, Any]:
+        as_typed = dict(chunk.originals(format))
+        if format == "yaml":
+            return as_typed
+        keeps_text = format in TEXT_FORMATS
+        return {
+            name: [cell if keeps_text and isinstance(cell, str) else _resolved(cell) for cell in cells]
+            for name, cells in as_typed.items()
+        }
+
+    return replace(document, chunks=lambda: iter([replace(chunk, originals=originals)]), only_text=True)
 
 
-def write_yaml(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+def _resolved(node: Any) -> Any:
+    """With the booleans, numbers and dates that every version of YAML agrees on."""
+    if isinstance(node, list):
+        return list(map(_resolved, node))
+    if isinstance(node, dict):
+        return {str(key): _resolved(inner) for key, inner in node.items()}
+    if not isinstance(node, Unquoted):
+        return node
+    if _NUMBER.fullmatch(node):
+        return exact_number(node)
+    if moment := _MOMENT.fullmatch(node):
+        with suppress(ValueError):
+            return (datetime if moment[1] else date).fromisoformat(node)
+    return _WORDS.get(node.lower(), str(node))
+
+
+def write_yaml(chunks: Iterable[pl.DataFrame], file: IO[bytes], verbatim: Collection[str]) -> None:
     empty = True
     for chunk in chunks:
         if chunk.height:
             empty = False
-            dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-            text = yaml.dump(
-                plain_value(chunk.to_dicts()), Dumper=dumper, allow_unicode=True, sort_keys=False
-            )
-            file.write(text.encode())
+            columns = [_cells(series, series.name in verbatim) for series in chunk]
+            records = [
+                {name: cell for name, cell in zip(chunk.columns, row, strict=True) if cell is not ABSENT}
+                for row in zip(*columns, strict=True)
+            ]
+            file.write(yaml.dump(records, Dumper=_Dumper, allow_unicode=True, sort_keys=False).encode())
     if empty:
         file.write(b"[]\n")
+
+
+def _cells(series: pl.Series, verbatim: bool) -> list[Any]:
+    def plain(cell: Any) -> Any:
+        if isinstance(cell, list):
+            return list(map(plain, cell))
+        return (plain_number(cell) if cell == cell else None) if isinstance(cell, float) else cell
+
+    cells = python_cells(series)
+    return cells if verbatim or "Float" not in str(series.dtype) else plain(cells)
+
+
+class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def unquoted(self, value: object) -> Any:
+        text = str(value)
+        return self.represent_scalar(self.resolve(yaml.ScalarNode, text, (True, False)), text)
+
+    def as_text(self, value: object) -> Any:
+        return self.represent_str(str(exact_text(value)))
+
+
+# YAML 1.2 takes `08001` and `12E3` for numbers, so such text needs quotes too.
+_Dumper.add_implicit_resolver(
+    f"{_TAG}float",
+    re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+\.?[0-9]*)(?:[eE][-+]?[0-9]+)?$|0o[0-7]+$"),
+    list("-+.0123456789"),
+)
+_Dumper.add_implicit_resolver(f"{_TAG}bool", re.compile(r"(?i)(?:true|false|-?\.inf)$"), list("tTfF-."))
+for _type in (Unquoted, Decimal):
+    _Dumper.add_representer(_type, _Dumper.unquoted)
+for _other in (time, timedelta, SheetError):
+    _Dumper.add_representer(_other, _Dumper.as_text)
 
 
 class _Builder:
     """Builds lists, mappings and text from the parser's events, within the limits. Tags run nothing."""
 
-    def __init__(self, source: Source) -> None:
-        self._name = source.name
+    def __init__(self, source: Source, unquoted: type[str]) -> None:
+        self._name, self._unquoted = source.name, unquoted
         self._events: Iterator[Any] = yaml.parse(source.text(), getattr(yaml, "CBaseLoader", yaml.BaseLoader))
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = self._aliased = 0
@@ -81,7 +162,8 @@ class _Builder:
         self._values += 1
         node: Any
         if isinstance(event, yaml.ScalarEvent):
-            node = None if not event.style and event.value in _NULLS else event.value
+            is_text = event.style or event.tag == f"{_TAG}str"
+            node = event.value if is_text else None if event.value in _NULLS else self._unquoted(event.value)
         elif depth > MAX_NESTING:
             raise too_deep(self._place(event))
         else:
@@ -130,7 +212,7 @@ class _Builder:
                 raise RuleError("a key must be text", place=self._place(event))
             if key in own:
                 raise RuleError(f"a record has the key {key} twice", place=self._place(event))
-            own[key] = value
+            own[str(key)] = value
         merged = own.pop("<<", [])
         inherited: dict[str, Any] = {}
         for parent in merged if isinstance(merged, list) else [merged]:
