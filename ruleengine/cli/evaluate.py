@@ -51,7 +51,9 @@ def _score_rules(arguments: Namespace) -> None:
     scores = score_rules(arguments)
     if format in ("table", "json"):
         output.write_text(
-            f"{scores if format == 'table' else json_text(scores.to_dict())}\n", arguments.output
+            f"{scores if format == 'table' else json_text(scores.to_dict())}\n",
+            arguments.output,
+            "text" if format == "table" else "JSON",
         )
     else:
         output.write_records(

@@ -49,15 +49,15 @@ def run(arguments: Namespace) -> int:
     facts = one_record.facts(engine, arguments)
     result = engine.run(facts)
     if arguments.trace:
-        write_text(result.trace.to_json() + "\n", arguments.output)
+        write_text(result.trace.to_json() + "\n", arguments.output, "JSON")
         return 0
     answer, extension = _answer(engine, result, facts, arguments), Path(arguments.output or "").suffix.lower()
     if arguments.html:
-        write_text(report(engine.rules, result, answer), arguments.html)
+        write_text(report(engine.rules, result, answer), arguments.html, "HTML")
     if extension == ".html":
-        write_text(report(engine.rules, result, answer), arguments.output)
+        write_text(report(engine.rules, result, answer), arguments.output, "HTML")
     elif arguments.format == "json" or extension == ".json":
-        write_text(answer.to_json() + "\n", arguments.output)
+        write_text(answer.to_json() + "\n", arguments.output, "JSON")
     elif arguments.output or not arguments.html:
         write_text("".join(f"{printable(line)}\n" for line in str(answer).split("\n")), arguments.output)
     return 0

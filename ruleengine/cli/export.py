@@ -10,7 +10,9 @@ from ruleengine.atomic import replacing
 from ruleengine.cli.options import add_output_file_option, add_reading_options, load_data
 from ruleengine.cli.output import refuse_overwriting
 from ruleengine.export.targets import TARGETS, export, target_for_file
+from ruleengine.language.file_names import refuse_misnamed
 
+_GENERIC_ENDINGS = {"schema": [".json"], "pmml": [".xml"], "dmn": [".xml"]}
 _TARGET_OPTIONS = ("dialect", "table", "decision")
 
 
@@ -62,4 +64,8 @@ def _target(asked: str | None, path: str | None) -> str:
     target = asked or named
     if target is None:
         raise RuleError("no target is given", hint=f"add --to and one of {', '.join(TARGETS)}")
+    if path:
+        refuse_misnamed(
+            path, f"the export to {target}", [*TARGETS[target].extensions, *_GENERIC_ENDINGS.get(target, ())]
+        )
     return target

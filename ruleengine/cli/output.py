@@ -11,11 +11,14 @@ from typing import TYPE_CHECKING
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, extension, output_format
 from ruleengine.data.records import Record, printable, records_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.file_names import refuse_misnamed
 
 if TYPE_CHECKING:
     from pathlib import Path
 
     import polars as pl
+
+_ENDINGS = {"text": [".txt"], "JSON": [".json"], "HTML": [".html", ".htm"], "YAML": [".yaml", ".yml"]}
 
 
 def note(*lines: str) -> None:
@@ -31,6 +34,10 @@ def chosen_format(arguments: Namespace) -> str:
     named = FORMAT_OF_EXTENSION.get(extension(path))
     if asked and named and asked != named:
         raise RuleError(f"--format {asked} disagrees with the name {path}", hint="leave --format out")
+    if asked and not named:
+        refuse_misnamed(
+            path.removesuffix(".gz"), f"--format {asked}", [".txt" if asked == "table" else f".{asked}"]
+        )
     return str(asked or (output_format(path) if extension(path) else "csv"))
 
 
@@ -67,15 +74,20 @@ def _identity(path: str) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
-def write_text(text: str, path: str | None = None) -> None:
+def write_text(text: str, path: str | None = None, form: str = "text") -> None:
+    """A file whose name says another `form` is refused."""
     if path is None or path == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())
         return
+    import gzip
+
     from ruleengine.atomic import replacing
 
+    packed = path.lower().endswith(".gz")
+    refuse_misnamed(path[:-3] if packed else path, form, _ENDINGS[form])
     with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(gzip.compress(text.encode(), mtime=0) if packed else text.encode())
 
 
 def write_records(

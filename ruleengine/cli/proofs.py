@@ -42,7 +42,7 @@ def wants_json(arguments: Namespace) -> bool:
 
 def write_json(document: object, arguments: Namespace) -> None:
     output.write_text(
-        json.dumps(plain_value(document), ensure_ascii=False, indent=2) + "\n", arguments.output
+        json.dumps(plain_value(document), ensure_ascii=False, indent=2) + "\n", arguments.output, "JSON"
     )
 
 

@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli.output import note, refuse_overwriting
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.file_names import refuse_misnamed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -59,6 +60,8 @@ def run(arguments: Namespace) -> int:
         raise RuleError(f"listening on {host} needs a token", hint="set RULEENGINE_TOKEN, or add --token")
     if arguments.key and not arguments.log:
         raise RuleError("--key names a field to log", hint="add --log FILE")
+    if arguments.log:
+        refuse_misnamed(arguments.log, "the log", [".jsonl", ".ndjson"])
     refuse_overwriting([arguments.log], [arguments.rules])
     hosts = [*LOCAL_NAMES, host, *arguments.allow_host] if is_loopback(host) or arguments.allow_host else None
     app = create_app(

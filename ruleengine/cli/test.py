@@ -83,7 +83,7 @@ def _generate(rules: RuleSet, path: str, arguments: Namespace) -> int:
     if not rules.rules:
         raise RuleError("there are no rules to write cases for", place=arguments.rules)
     generated = generate(rules, time_limit=arguments.time_limit)
-    output.write_text(cases_text(generated.cases), path)
+    output.write_text(cases_text(generated.cases), path, "YAML")
     where = "" if path == "-" else f" to {path}"
     output.note(f"wrote {counted(len(generated.cases), 'case')}{where}, expecting what the rules now give")
     if generated.never:

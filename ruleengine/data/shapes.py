@@ -80,7 +80,7 @@ def in_type(originals: pl.Series, dtype: pl.DataType | None) -> pl.Series:
 
 def _built(cells: list[Any], dtype: Any) -> pl.Series:
     """A level at a time, as Polars guesses at what is nested."""
-    if not dtype.is_nested():
+    if not dtype.is_nested() or not cells:
         return pl.Series(cells, dtype=dtype, strict=False)
     if dtype == pl.Struct:
         fields = {

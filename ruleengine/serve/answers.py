@@ -6,6 +6,7 @@ import base64
 import io
 import math
 from collections.abc import Callable, Collection
+from functools import cache
 from time import monotonic
 from typing import Any, Literal
 
@@ -98,11 +99,14 @@ def decide(
     if keys is None:
         return text, b""
     records = (dict.fromkeys(facts, True) if isinstance(facts, list) else facts for facts in given)
-    find, named = served.engine.plan.find, set(map(fold, keys))
-    logged = (
-        {name: value for name, value in facts.items() if find(name) or fold(name) in named}
-        for facts in records
-    )
+    named = set(map(fold, keys))
+
+    @cache
+    def kept(names: tuple[str, ...]) -> list[str]:
+        read = served.engine.column_kinds(names)
+        return [name for name in names if name in read or fold(name) in named]
+
+    logged = ({name: facts[name] for name in kept(tuple(facts))} for facts in records)
     try:
         return text, log_lines(zip(logged, answers, strict=True))
     except RecursionError:

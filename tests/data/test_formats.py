@@ -296,7 +296,7 @@ def test_json_spells_numbers_plainly_and_leaves_text_alone():
         }
     )
     assert frame_bytes(frame, "json").decode().splitlines() == [
-        r"""[{"whole":433,"text":"1.0,\"a","ends":"1.0,","exact":12345678901234567.50,"vast":"inf","bytes":"b'x'"},""",
+        r"""[{"whole":433,"text":"1.0,\"a","ends":"1.0,","exact":12345678901234567.50,"vast":"inf","bytes":["eA=="]},""",
         r"""{"whole":null,"text":"1.0}\n","ends":null,"exact":null,"vast":2,"bytes":null}]""",
     ]
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -32,6 +33,7 @@ from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.nesting import nests_deeper
+from ruleengine.language.values import fold
 from ruleengine.threads import one_ahead
 
 MAX_NESTING = 50
@@ -58,17 +60,13 @@ def document_of(data: Any, name: str, inputs: Inputs) -> Document:
     """A list of records, alone or under one key; a mapping of columns; or one record."""
     notes = []
     if isinstance(data, dict):
-        read = inputs(list(data))
         tables = [key for key, value in data.items() if _are_records(value)]
-        if len(tables) == 1 and not read:
-            if beside := [key for key in data if key != tables[0]]:
-                notes.append(
-                    f"{name}: the records are those under {tables[0]}; left out: {', '.join(beside)}"
-                )
+        is_split = all(isinstance(data.get(key), list) for key in ("columns", "data"))
+        if len(tables) == 1 and _is_wrapper(data, chain.from_iterable(data[tables[0]]), inputs):
+            notes = _left_out(data, tables, name)
             data = data[tables[0]]
-        elif not read and all(isinstance(data.get(key), list) for key in ("columns", "data")):
-            if beside := [key for key in data if key not in ("columns", "data")]:
-                notes.append(f"{name}: the records are those under data; left out: {', '.join(beside)}")
+        elif is_split and _is_wrapper(data, map(cell_text, data["columns"]), inputs):
+            notes = _left_out(data, ["data", "columns"], name)
             data = [data["columns"], *data["data"]]
         elif (
             len(data) > 1
@@ -95,6 +93,18 @@ def document_of(data: Any, name: str, inputs: Inputs) -> Document:
     if not chunk.cells.width:
         raise RuleError("there is no table in it", place=name, hint=_SHAPE)
     return replace(of_one_chunk(name, "record", chunk), notes=notes)
+
+
+def _is_wrapper(data: dict[str, Any], columns: Iterable[str], inputs: Inputs) -> bool:
+    """Whether rules read none of its own keys. They are asked with the table's, as they may require those."""
+    own = set(map(fold, data))
+    inner = [column for column in dict.fromkeys(columns) if fold(column) not in own]
+    return data.keys().isdisjoint(inputs([*data, *inner]))
+
+
+def _left_out(wrapper: dict[str, Any], used: list[str], name: str) -> list[str]:
+    beside = ", ".join(key for key in wrapper if key not in used)
+    return [f"{name}: the records are those under {used[0]}; left out: {beside}"] if beside else []
 
 
 def read_json_lines(source: Source) -> Document:
