@@ -4,7 +4,8 @@ from ruleengine.check.advice import Advice, how_to
 from ruleengine.check.checker import check
 from ruleengine.check.comparison import diff
 from ruleengine.check.limits import Undecided
+from ruleengine.check.monotony import monotone
 from ruleengine.check.reports import Change, Finding
 from ruleengine.check.simplifier import simplify
 
-__all__ = ["Advice", "Change", "Finding", "Undecided", "check", "diff", "how_to", "simplify"]
+__all__ = ["Advice", "Change", "Finding", "Undecided", "check", "diff", "how_to", "monotone", "simplify"]

@@ -18,10 +18,8 @@ from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.check.symbolic.logic import TRUE, Node
-from ruleengine.check.symbolic.runs import Runs
 from ruleengine.check.symbolic.space import Facts, Input, Point
 from ruleengine.check.symbolic.steps import same_members
-from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.check.symbolic.variables import Quantity, decimals
 from ruleengine.check.texts import Word
 from ruleengine.data.options import ReadOptions
@@ -189,7 +187,7 @@ class _Search:
         allowed = TRUE if study.plan.basket else values.all(*kept, *map(self._listed, self._levers.values()))
         self._signed = may_be_negative(study.plan) | {one for one, v in held.items() if one.numeric and v < 0}
         self._plausible = values.all(*map(self._not_negative, self._levers.values()))
-        reached = (_reached(study.runs, each) for each in wanted)
+        reached = (each.formula(study.runs) for each in wanted)
         self._goal = values.all(allowed, values.no(study.runs.fails), *reached)
         stays = [lever.stays for lever in self._levers.values()]
         moves = [
@@ -435,23 +433,3 @@ def _bisect(failing: int, working: int, works: Callable[[int], bool]) -> int:
         middle = (failing + working) // 2
         failing, working = (failing, middle) if works(middle) else (middle, working)
     return working
-
-
-def _reached(runs: Runs, wanted: Expectation) -> Node:
-    values, cell = runs.values, runs.cells[wanted.attribute.slot]
-    if wanted.attribute.is_list:
-        filled = values.any(*(held for held, _ in cell.items))
-        found = [
-            values.any(*(values.all(held, _is_among(runs, value, readings)) for held, value in cell.items))
-            for readings in wanted.readings
-        ]
-        return values.all(cell.known, *found or [values.no(filled)])
-    if not wanted.readings:
-        return values.no(values.any(cell.concluded, cell.undecided))
-    return values.all(cell.known, _is_among(runs, cell.value, wanted.readings[0]))
-
-
-def _is_among(runs: Runs, value: Node, readings: Mapping[Kind, Any]) -> Node:
-    values = runs.values
-    kinds = (kind for kind in readings if value.shape & KIND_BITS[kind])
-    return values.any(*(values.equals(value, values.constant(kind, readings[kind])) for kind in kinds))

@@ -8,6 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ruleengine.check.study import Outcome
+from ruleengine.check.symbolic.logic import Node
+from ruleengine.check.symbolic.runs import Runs
+from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import Tagged, convert, native
@@ -56,6 +59,27 @@ class Expectation:
             )
             return empty and not outcome.is_undecided(self.attribute)
         return all(any(self._matches(held, one) for held in self._held(outcome)) for one in self.readings)
+
+    def formula(self, runs: Runs) -> Node:
+        """When it is reached."""
+        values, cell = runs.values, runs.cells[self.attribute.slot]
+
+        def is_among(value: Node, readings: Mapping[Kind, Any]) -> Node:
+            kinds = (kind for kind in readings if value.shape & KIND_BITS[kind])
+            return values.any(
+                *(values.equals(value, values.constant(kind, readings[kind])) for kind in kinds)
+            )
+
+        if self.attribute.is_list:
+            filled = values.any(*(held for held, _ in cell.items))
+            found = [
+                values.any(*(values.all(held, is_among(value, readings)) for held, value in cell.items))
+                for readings in self.readings
+            ]
+            return values.all(cell.known, *found or [values.no(filled)])
+        if not self.readings:
+            return values.no(values.any(cell.concluded, cell.undecided))
+        return values.all(cell.known, is_among(cell.value, self.readings[0]))
 
     def is_exact(self, outcome: Outcome) -> bool:
         """A list holds just these values, in any order."""

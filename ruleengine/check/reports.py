@@ -21,6 +21,7 @@ FindingKind = Literal[
     "split",
     "undefined",
     "gap",
+    "reversal",
     "redundant",
     "unused",
     "undecided",
@@ -39,6 +40,8 @@ class Finding:
     attribute: str | None = None
     example: dict[str, Any] | None = None
     hint: str | None = field(default=None, repr=False)
+    # For a reversal: the example with more of the attribute.
+    counterpart: dict[str, Any] | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -48,6 +51,7 @@ class Finding:
             "attribute": self.attribute,
             "places": [{"file": at.file, "line": at.line, "column": at.column} for at in self.places],
             "example": plain_value(self.example),
+            **({"counterpart": plain_value(self.counterpart)} if self.counterpart else {}),
             "hint": self.hint,
         }
 

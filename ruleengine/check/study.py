@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -102,9 +102,10 @@ class Study:
         pinned: Mapping[str, Any] | None = None,
         *,
         overrides: bool = False,
+        present: Collection[str] = (),
     ) -> None:
         self.plan, self.clock, self.values = plan, clock, Values(clock)
-        self.space = Space(self.values, [plan], marks, pinned, overrides=overrides)
+        self.space = Space(self.values, [plan], marks, pinned, overrides=overrides, present=present)
         self.overrides = overrides
         self.runs = Runs(self.space, plan, Chooser(self.values))
         self.finder = Finder(self.space, self.runs.aims)

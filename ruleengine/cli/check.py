@@ -7,7 +7,8 @@ from dataclasses import asdict, astuple
 from itertools import groupby
 
 from ruleengine.api import load
-from ruleengine.check import check
+from ruleengine.check import Finding, check, monotone
+from ruleengine.check.monotony import targets, ways
 from ruleengine.check.reports import counted, listed
 from ruleengine.cli import options, output, proofs
 from ruleengine.data.records import printable, table_text
@@ -20,6 +21,17 @@ from ruleengine.language.diagnostics import RuleError
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("rules", metavar="RULES", help="the rule file")
     proofs.add_report_options(parser, "count where each rule held, fired and lost on these rows instead")
+    parser.add_argument(
+        "--monotone",
+        action="append",
+        metavar="ATTRIBUTE=+1|-1",
+        help="prove instead that more of this input never lowers (+1) or raises (-1) the target; repeatable",
+    )
+    parser.add_argument(
+        "--target",
+        metavar="NAME[=CLASS]",
+        help="the number or class that --monotone watches (default: each final conclusion)",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -27,11 +39,37 @@ def run(arguments: Namespace) -> int:
     rules = load(arguments.rules)
     if not (rules.rules or rules.declarations):
         raise RuleError("there are no rules to check", place=arguments.rules)
-    return _count(rules, arguments) if arguments.data else _prove(rules, arguments)
+    if arguments.monotone and arguments.data:
+        raise RuleError("--monotone is a proof over all records, so it takes no --data")
+    if arguments.monotone:
+        return _prove_monotone(rules, arguments)
+    if arguments.target:
+        raise RuleError("--target goes with --monotone")
+    if arguments.data:
+        return _count(rules, arguments)
+    return _report(rules, check(rules, time_limit=arguments.time_limit), arguments)
 
 
-def _prove(rules: RuleSet, arguments: Namespace) -> int:
-    findings = check(rules, time_limit=arguments.time_limit)
+def _prove_monotone(rules: RuleSet, arguments: Namespace) -> int:
+    plan, directions = Engine(rules).plan, {}
+    for words in arguments.monotone:
+        name, _, way = words.rpartition("=")
+        if not name or way.strip() not in ("+1", "1", "-1"):
+            raise RuleError(f"--monotone takes ATTRIBUTE=+1 or ATTRIBUTE=-1, not {words}")
+        directions[name] = int(way)
+    target = arguments.target
+    # A name may have an equals sign in it, as `P(riesgo=alto)` does.
+    if target and "=" in target and not plan.find(target):
+        target = dict([target.split("=", 1)])
+    findings = monotone(rules, directions, target, time_limit=arguments.time_limit)
+    failed = {finding.attribute for finding in findings}
+    for name, way in ways(plan, directions).items():
+        for each in targets(plan, target) if name not in failed else ():
+            output.note(printable(f"proven: {each.claim(name, way)}"))
+    return _report(rules, findings, arguments)
+
+
+def _report(rules: RuleSet, findings: list[Finding], arguments: Namespace) -> int:
     by_kind = {kind: list(own) for kind, own in groupby(findings, lambda finding: finding.kind)}
     if proofs.wants_json(arguments):
         proofs.write_json([finding.to_dict() for finding in findings], arguments)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -76,6 +76,7 @@ class Space:
     """`marks` are numbers that get cells of their own, by name. `pinned` inputs take only the given value.
 
     With `overrides`, a value may also be given for an attribute that rules both conclude and read.
+    The inputs named in `present` are never missing.
     """
 
     def __init__(
@@ -86,8 +87,10 @@ class Space:
         pinned: Mapping[str, Any] | None = None,
         *,
         overrides: bool = False,
+        present: Collection[str] = (),
     ) -> None:
         self.values, self._plans, self._pinned = values, plans, pinned or {}
+        self._present = present
         self._by_attribute: dict[Attribute, Input] = {}
         named = self._pair_attributes()
         for plan in plans:
@@ -208,6 +211,7 @@ class Space:
     def _define(self, given: Input) -> None:
         users = list(given.users.values())
         optional = not (all(user.required for user in users) and len(users) == len(self._plans))
+        optional = optional and given.name not in self._present
         if given.name in self._pinned:
             value = self._pinned[given.name]
             given.variable = Variable([value], optional=False)

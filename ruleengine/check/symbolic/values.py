@@ -73,6 +73,16 @@ class Values(Logic):
         node.shape = COMPUTED | KIND_BITS[kind] | shape
         return node
 
+    def rebuilt(self, node: Node, parts: tuple[Node, ...]) -> Node:
+        """The node's operation on other parts of the same shapes."""
+        if node.operation in ("and", "not"):
+            return self.all(*parts) if node.operation == "and" else self.no(*parts)
+        if node.operation == "if":
+            return self.choose(*parts)
+        twin = self.node(node.operation, parts, node.data, node.traits)
+        twin.shape = node.shape
+        return twin
+
     def tally(self, votes: Iterable[tuple[Node, float]]) -> Node:
         """The sum of the weights whose formulas hold. With short weights it takes no arithmetic to compare."""
         cast = sorted((vote for vote in votes if vote[0] is not FALSE), key=lambda vote: vote[0].serial)

@@ -1,0 +1,226 @@
+"""`monotone`: proves that more of an input never moves a conclusion the wrong way, or shows a pair where it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+from ruleengine.check.expectations import Expectation, as_typed, concluded_attribute, expectation
+from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.open_kinds import variants
+from ruleengine.check.reports import Finding, spoken
+from ruleengine.check.study import Outcome, Study, plan_for
+from ruleengine.check.symbolic.logic import Node
+from ruleengine.check.symbolic.space import Facts, Input
+from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
+from ruleengine.check.trends import DOWN, UP, Trends
+from ruleengine.data.options import ReadOptions
+from ruleengine.engine.conversion import convert, shown
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.parser import collector_paused
+from ruleengine.language.values import Kind
+from ruleengine.plan import model
+from ruleengine.plan.model import Attribute, Empty, Plan
+
+# The key under which a pair of records carries the larger value. No attribute's name is blank.
+_MORE = ""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A number or a date or, with a `value`, whether the attribute has that value."""
+
+    name: str
+    value: Any = None
+
+    def claim(self, attribute: str, way: int) -> str:
+        if self.value is None:
+            return f"more {attribute} never {'lowers' if way == UP else 'raises'} {self.name}"
+        verb = "turns {} from {} into anything else" if way == UP else "turns {} into {}"
+        return f"more {attribute} never {verb.format(self.name, spoken(self.value))}"
+
+
+@collector_paused()
+def monotone(
+    rules: RuleSet,
+    directions: Mapping[str, int],
+    target: str | Mapping[str, Any] | None = None,
+    *,
+    time_limit: float | None = 60,
+) -> list[Finding]:
+    """Where more of an input lowers (+1) or raises (-1) the target. An empty list proves that it never does.
+
+    The target is a numeric conclusion, or a class such as `{"riesgo": "alto"}`.
+    """
+    clock, plan = Clock(time_limit), plan_for(rules)
+    findings: list[Finding] = []
+    for each in targets(plan, target):
+        for attribute, way in ways(plan, directions).items():
+            try:
+                found = (_reversal(variant, attribute, way, each, clock) for (variant,) in variants(plan))
+                findings += filter(None, [next(filter(None, found), None)])
+            except Undecided as doubt:
+                message = f"it could not be settled that {each.claim(attribute, way)}: {doubt.reason}"
+                findings.append(Finding("undecided", message, attribute=attribute, hint=doubt.hint))
+    return findings
+
+
+def ways(plan: Plan, directions: Mapping[str, int]) -> dict[str, int]:
+    """The directions, by the names that the rules use."""
+    if not isinstance(directions, Mapping) or not directions:
+        raise RuleError("name an input and its direction", hint='such as {"deuda": 1}')
+    found = {}
+    for name, way in directions.items():
+        attribute = plan.find(str(name))
+        if attribute is None or attribute.given not in (model.Given.INPUT, model.Given.STANDS):
+            hint = did_you_mean(str(name), (one.name for one in plan.inputs))
+            raise RuleError(f"the rules have no input {name}", hint=hint)
+        if way not in (UP, DOWN):
+            raise RuleError(f"the direction of {name} must be +1 or -1, not {way}")
+        two_valued = not attribute.is_list and (attribute.kind is Kind.BOOLEAN or attribute.yes_no)
+        if attribute.read and not (attribute.numeric or two_valued):
+            raise RuleError(f"{name} has no order", hint="name a number, a date, or a yes-or-no input")
+        found[attribute.name] = int(way)
+    return found
+
+
+def targets(plan: Plan, target: str | Mapping[str, Any] | None) -> list[Target]:
+    """By default, each conclusion that no other is worked out from."""
+    if isinstance(target, Mapping) and target:
+        return [Target(concluded_attribute(plan, name).name, value) for name, value in target.items()]
+    if target:
+        return [_target(plan, concluded_attribute(plan, str(target)))]
+    used = {slot for step in plan.steps for b in step.branches for slot in b.reads if slot != b.slot}
+    if not (final := [attribute for attribute in plan.concluded if attribute.slot not in used]):
+        raise RuleError("the rules have no final conclusion", hint="name one as the target")
+    return [_target(plan, attribute) for attribute in final]
+
+
+def _target(plan: Plan, attribute: Attribute) -> Target:
+    """Of two classes, the one that counts is that for which rules have conditions."""
+    if attribute.numeric:
+        return Target(attribute.name)
+    if attribute.kind is Kind.BOOLEAN and not attribute.is_list:
+        return Target(attribute.name, True)
+    own = [branch for step in plan.steps for branch in step.branches if branch.slot == attribute.slot]
+    argued = {branch.value for branch in own if branch.source.condition}
+    if (
+        len(argued) == 1
+        and isinstance(only := argued.pop(), model.Constant)
+        and len({b.value for b in own}) < 3
+    ):
+        return Target(attribute.name, shown(own[0].kind, only.value))
+    example = next(
+        (shown(b.kind, b.value.value) for b in own if isinstance(b.value, model.Constant)), "VALUE"
+    )
+    raise RuleError(
+        f"it is not clear which value of {attribute.name} counts as higher",
+        hint=f"name it, as in --target {attribute.name}={example} (target= in Python)",
+    )
+
+
+def _needed(plan: Plan) -> Iterator[str]:
+    """Inputs whose absence only puts rules in doubt. What is decided without one holds for all its values."""
+    tests = (test for step in plan.steps for b in step.branches for test in model.tests_in(b.condition))
+    asked = {test.slot for test in tests if isinstance(test, model.Known)}
+    for one in plan.inputs:
+        if one.given is model.Given.INPUT and one.empty is Empty.PENDING and one.slot not in asked:
+            yield one.name
+
+
+def _reversal(plan: Plan, name: str, way: int, target: Target, clock: Clock) -> Finding | None:
+    if plan.by_name[name] not in plan.inputs:
+        return None
+    return _Pair(Study(plan, clock, present={name, *_needed(plan)}), plan.by_name[name], target).reversal(way)
+
+
+class _Pair:
+    """Two records that differ in one input."""
+
+    def __init__(self, study: Study, attribute: Attribute, target: Target) -> None:
+        self._study, self._attribute, self._target = study, attribute, target
+        self._concluded = study.plan.by_name[target.name]
+        self._class: Expectation | None = None
+        if target.value is not None:
+            typed = as_typed(study.plan, target.name, target.value, ReadOptions())
+            self._class = expectation(study.plan, target.name, typed)
+            self._refuse_unknown_class(self._class)
+        variable = study.space.input_of(attribute).variable
+        second = Input(_MORE)
+        second.variable = copy(variable)
+        study.space.inputs.append(second)
+        ranked = cells_in(variable.domain & ~MISSING)
+        if not isinstance(variable, Quantity):
+            ranked.sort(key=lambda cell: self._amount(variable.usual(cell)))
+        self._trends = Trends(study.finder, variable, second.variable, ranked)
+
+    def _refuse_unknown_class(self, wanted: Expectation) -> None:
+        """A mistyped class would never be lost or gained, which would pass for a proof."""
+        one, branches = wanted.attribute, (b for step in self._study.plan.steps for b in step.branches)
+        constant = all(isinstance(b.value, model.Constant) for b in branches if b.slot == one.slot)
+        for text in (readings.get(Kind.TEXT) for readings in wanted.readings if len(readings) == 1):
+            if text and constant and not one.vocabulary.matches(text):
+                raise RuleError(
+                    f"no rule concludes {text} for {one.name}", hint=did_you_mean(text, one.vocabulary)
+                )
+
+    def _amount(self, given: Any) -> Any:
+        held, words = convert(self._attribute, given), self._attribute.yes_no
+        return held == words[True] if words else held
+
+    def _level(self, outcome: Outcome) -> Any:
+        if outcome.error or outcome.is_undecided(self._concluded):
+            return None
+        if self._class:
+            return self._class.is_reached(outcome)
+        return outcome.values[self._concluded.slot] if outcome.has_value(self._concluded.slot) else None
+
+    def _records(self, facts: Facts) -> tuple[Facts, Facts]:
+        first = {name: value for name, value in facts.items() if name != _MORE}
+        return first, first | {self._attribute.name: facts[_MORE]}
+
+    def _formula(self, way: int) -> Node | None:
+        study, values, later = self._study, self._study.values, self._trends.later
+        cell = study.runs.cells[self._concluded.slot]
+        answered = values.all(study.space.valid, values.no(study.runs.fails))
+        if self._class:
+            level = self._class.formula(study.runs)
+            answered = values.unless(answered, cell.undecided)
+            against = values.unless(*(level, later(level))[::way])
+        elif self._trends.goes(level := cell.value, way):
+            return None
+        else:
+            answered = values.all(answered, cell.known)
+            against = values.compare(later(level), "<" if way == UP else ">", level)
+        return self._trends.with_more(
+            values.all(against, answered, later(answered), self._trends.lemmas(level))
+        )
+
+    def reversal(self, way: int) -> Finding | None:
+        study, name, target = self._study, self._attribute.name, self._target
+
+        def confirm(facts: Facts) -> bool:
+            records = self._records(facts)
+            low, high = (self._level(study.run(record)) for record in records)
+            more = self._amount(records[0][name]) < self._amount(records[1][name])
+            return more and None not in (low, high) and (high - low) * way < 0
+
+        formula = self._formula(way)
+        if formula is None or (facts := study.finder.example(formula, confirm)) is None:
+            return None
+        first, second = records = self._records(facts)
+        outcomes = [study.run(record) for record in records]
+        before, after = (spoken(outcome.conclusions.get(target.name)) for outcome in outcomes)
+        message = f"as {name} goes up from {spoken(first[name])} to {spoken(second[name])}, "
+        message += f"{target.name} goes from {before} to {after}"
+        reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.reads)
+        moved = {
+            branch.name: branch.source.place
+            for branch in sorted(reading, key=lambda branch: branch.position)
+            if len({outcome.holds(branch) and repr(outcome.value_of(branch)) for outcome in outcomes}) > 1
+        }
+        places = tuple(filter(None, moved.values()))
+        return Finding("reversal", message, tuple(moved), places, name, first, counterpart=second)

@@ -1,0 +1,136 @@
+"""Formulas for a second record that has more of one input, and proofs that a value never falls with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+
+from ruleengine.check.search.finder import Finder
+from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up
+from ruleengine.check.symbolic.variables import Quantity, Variable
+
+# Operations whose result never falls as an argument grows.
+_RISING = frozenset({"finish", "held", "floor", "ceil", "date", "year", "sqrt", "exp", "min", "max"})
+UP, DOWN = 1, -1
+
+
+class Trends:
+    """`twin` is the variable in the second record, where it is `more`. A truth counts as 0 or 1."""
+
+    def __init__(self, finder: Finder, variable: Variable, twin: Variable, ranked: list[int]) -> None:
+        """`ranked` are the variable's cells, from the least."""
+        self._finder, self._values = finder, finder.space.values
+        values = self._values
+        self._twins = {variable: twin}
+        self._later: dict[Node, Node] = {}
+        self._proven: dict[tuple[Node, int], bool] = {}
+        steps, upper = [], 0
+        for cell in reversed(ranked):
+            upper |= 1 << cell
+            steps.append(values.any(values.within(variable, ~upper), values.within(twin, upper)))
+        self._ordered = values.all(*steps)
+        self._numbers = TRUE
+        if isinstance(variable, Quantity) and isinstance(twin, Quantity):
+            self._input: Node | None = values.input(variable)
+            self._numbers = values.compare(self._input, "<", values.input(twin))
+        else:
+            self._input = None
+
+    def later(self, root: Node) -> Node:
+        """The same formula or value, for the second record."""
+        later = self._later
+        for node in bottom_up(root, later):
+            parts = tuple(later[part] for part in node.parts)
+            if node.operation == "in":
+                variable, cells = node.data
+                if variable.hidden:
+                    self._twins.setdefault(variable, copy(variable))
+                later[node] = self._values.within(self._twins.get(variable, variable), cells)
+            elif node is self._input:
+                later[node] = self._values.input(self._twins[node.data])  # type: ignore[arg-type]
+            else:
+                later[node] = node if parts == node.parts else self._values.rebuilt(node, parts)
+        return later[root]
+
+    def with_more(self, formula: Node) -> Node:
+        """The formula, for pairs of records of which the second has more."""
+        exact = self._input in _nodes_in(formula)
+        return self._values.all(formula, self._ordered, self._numbers if exact else TRUE)
+
+    def lemmas(self, formula: Node) -> Node:
+        """What is proven of the comparisons in a formula, which spares the solver the rest of each sum."""
+        values, known = self._values, []
+        for node in _nodes_in(formula):
+            if node.operation in ("<", "outvoted") and self.later(node) is not node:
+                pair = node, self.later(node)
+                known += (
+                    values.no(values.unless(*pair[::way])) for way in (UP, DOWN) if self.goes(node, way)
+                )
+        return values.all(*known)
+
+    def goes(self, node: Node, way: int) -> bool:
+        """Whether it is proven never to move against this way."""
+        if (node, way) not in self._proven:
+            self._proven[node, way] = False
+            # A long chain of updates is left to the solver.
+            with suppress(RecursionError):
+                self._proven[node, way] = self.later(node) is node or self._goes(node, way)
+        return self._proven[node, way]
+
+    def _goes(self, node: Node, way: int) -> bool:
+        parts, name = node.parts, node.data[0] if isinstance(node.data, tuple) and node.data else node.data
+        if node.operation == "input":
+            return way == UP
+        if node.operation in ("<", "outvoted"):
+            return self._sum_goes([(parts[1], way), (parts[0], -way)])
+        if node.operation == "if" and self.later(parts[0]) is parts[0]:
+            return self.goes(parts[1], way) and self.goes(parts[2], way)
+        if node.operation != "apply":
+            return False
+        if name == "sum":
+            return self._sum_goes([(node, way)])
+        if name == "product":
+            varying = [at for at, part in enumerate(parts) if part.operation != "constant"]
+            negatives = sum(part.data[1] < 0 for part in parts if part.operation == "constant")
+            scaled = len(varying) == 1 and not node.data[1][varying[0]]
+            return scaled and self.goes(parts[varying[0]], way * (-1) ** negatives)
+        if name == "negate":
+            return self.goes(parts[0], -way)
+        if name == "round":
+            return all(self.later(digits) is digits for digits in parts[1:]) and self.goes(parts[0], way)
+        return name in _RISING and all(self.goes(part, way) for part in parts)
+
+    def _sum_goes(self, signed: list[tuple[Node, int]]) -> bool:
+        """Whether a sum never falls. Bands rise only together, so the terms that move go to the solver."""
+        values, terms, votes = self._values, [], []
+        for term, sign in self._moving_terms(signed):
+            if term.operation == "tally":
+                cast = zip(term.parts, term.data, strict=True)
+                votes += ((holds, sign * weight) for holds, weight in cast if self.later(holds) is not holds)
+            elif term.operation == "if" and all(part.operation == "constant" for part in term.parts[1:]):
+                votes.append((term.parts[0], sign * (term.parts[1].data[1] - term.parts[2].data[1])))
+            else:
+                terms.append((term, sign))
+        if not all(self.goes(term, sign) for term, sign in terms):
+            return False
+        now, then = values.tally(votes), values.tally((self.later(holds), weight) for holds, weight in votes)
+        return not votes or self._finder.is_impossible(self.with_more(values.node("outvoted", (then, now))))
+
+    def _moving_terms(self, waiting: list[tuple[Node, int]]) -> Iterator[tuple[Node, int]]:
+        while waiting:
+            node, sign = waiting.pop()
+            if self.later(node) is node:
+                continue
+            if node.operation == "apply" and node.data[0] == "sum":
+                minus = zip(node.parts, node.data[1], strict=True)
+                waiting += ((part, -sign if subtracted else sign) for part, subtracted in minus)
+            else:
+                yield node, sign
+
+
+def _nodes_in(formula: Node) -> dict[Node, None]:
+    seen: dict[Node, None] = {}
+    for node in bottom_up(formula, seen):
+        seen[node] = None
+    return seen
