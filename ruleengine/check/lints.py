@@ -194,7 +194,7 @@ def _unused_in(
         for node in ast.children(declaration):
             if isinstance(node, ast.Attribute) and (attribute := plan.find(node.name)):
                 concluded = attribute.given is not Given.INPUT
-                if isinstance(declaration, ast.StrategyDeclaration) and not concluded:
+                if isinstance(declaration, ast.StrategyDeclaration) and not (concluded or attribute.is_list):
                     yield (
                         f"{attribute.name} has a strategy, but no rule concludes it",
                         node.place,

@@ -211,6 +211,11 @@ class _Pair:
         formula = self._formula(way)
         if formula is None or (facts := study.finder.example(formula, confirm)) is None:
             return None
+        variable = study.space.input_of(self._attribute).variable
+        if isinstance(variable, Quantity):
+            for key in (name, _MORE):
+                plainest = shown(variable.kind, variable.usual(variable.cell_of(self._amount(facts[key]))))
+                facts = plainer if confirm(plainer := facts | {key: plainest}) else facts
         first, second = records = self._records(facts)
         outcomes = [study.run(record) for record in records]
         before, after = (spoken(outcome.conclusions.get(target.name)) for outcome in outcomes)

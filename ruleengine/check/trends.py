@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 
 from ruleengine.check.search.finder import Finder
-from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up
+from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up, conjuncts
 from ruleengine.check.symbolic.variables import Quantity, Variable
 
 # Operations whose result never falls as an argument grows.
@@ -103,7 +104,8 @@ class Trends:
 
     def _sum_goes(self, signed: list[tuple[Node, int]]) -> bool:
         """Whether a sum never falls. Bands rise only together, so the terms that move go to the solver."""
-        values, terms, votes = self._values, [], []
+        terms: list[tuple[Node, int]] = []
+        votes: list[tuple[Node, float]] = []
         for term, sign in self._moving_terms(signed):
             if term.operation == "tally":
                 cast = zip(term.parts, term.data, strict=True)
@@ -114,8 +116,15 @@ class Trends:
                 terms.append((term, sign))
         if not all(self.goes(term, sign) for term, sign in terms):
             return False
+        scales = defaultdict(list)
+        for vote in votes:
+            scales[frozenset(part for part in conjuncts(vote[0]) if self.later(part) is part)].append(vote)
+        return all(map(self._tally_rises, scales.values())) or self._tally_rises(votes)
+
+    def _tally_rises(self, votes: list[tuple[Node, float]]) -> bool:
+        values = self._values
         now, then = values.tally(votes), values.tally((self.later(holds), weight) for holds, weight in votes)
-        return not votes or self._finder.is_impossible(self.with_more(values.node("outvoted", (then, now))))
+        return self._finder.is_impossible(self.with_more(values.node("outvoted", (then, now))))
 
     def _moving_terms(self, waiting: list[tuple[Node, int]]) -> Iterator[tuple[Node, int]]:
         while waiting:

@@ -153,6 +153,7 @@ CASES = {
         SUM + "SI x <= 8 ENTONCES p = 3 SI x > 20 ENTONCES p = 1 SI x > 30 ENTONCES p = 1",
         [],
     ),
+    "an input that is a list": ("ESTRATEGIA todas PARA l SI l es a Y l es b Y l no es c ENTONCES f", []),
     "a cycle": ("CESTA SI a ENTONCES b SI b ENTONCES a SI a Y b ENTONCES c", [("redundant", "R3")]),
 }
 

@@ -41,7 +41,7 @@ def test_worked_examples(text, way, kinds):
 @pytest.mark.parametrize(
     ("head", "conclusion", "tail", "target"),
     [
-        ("voto", "c es a CON peso = {}", "SIEMPRE c es b CON peso = 100.005", {"c": "a"}),
+        ("voto", "c es a CON peso = {}", "SIEMPRE c es b CON peso = 100.0005", {"c": "a"}),
         ("suma PARA p", "p = {}", "SI p > 100 ENTONCES c es a POR DEFECTO c es b", None),
     ],
 )
