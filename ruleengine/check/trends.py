@@ -61,7 +61,8 @@ class Trends:
 
     def lemmas(self, formula: Node) -> Node:
         """What is proven of the comparisons in a formula, which spares the solver the rest of each sum."""
-        values, known = self._values, []
+        values = self._values
+        known: list[Node] = []
         for node in _nodes_in(formula):
             if node.operation in ("<", "outvoted") and self.later(node) is not node:
                 pair = node, self.later(node)

@@ -146,7 +146,7 @@ SMOKER = "IF smoker is {} THEN r is a DEFAULT r is b"
 @pytest.mark.parametrize(
     ("old", "new", "facts"),
     [
-        (SAME.format('IF a is "01" AND a = [b] THEN r is same'), SAME.format(""), {"a": "1.0", "b": "1"}),
+        (SAME.format('IF a is "01" AND a = [b] THEN r is same'), SAME.format(""), {"a": "2.0", "b": "2"}),
         (COPY.format("IF city is Ávila THEN zone is Ávila"), COPY.format(""), {"city": "AVILA"}),
         (COPY.format("IF city = [b] THEN zone = [b]"), COPY.format(""), {"city": "Lugo", "b": "LUGO"}),
         (SMOKER.format("yes"), SMOKER.format('"yes"'), {"smoker": "Y"}),

@@ -33,7 +33,7 @@ CASES = {
         [("shadowed", "R3", "R1", "R2")],
     ),
     "a value left alone after O": (
-        "SI provincia es Madrid O Barcelona ENTONCES zona es cara POR DEFECTO zona es barata",
+        "SI provincia es Madrid OR Barcelona ENTONCES zona es cara POR DEFECTO zona es barata",
         [("typo", "R1")],
     ),
     "a declared boolean after O": (

@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
@@ -206,7 +206,13 @@ class Space:
         unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
         texts += list(respellings(texts, copies) if copies else respellings(named, unlike))
         for each in given:
-            each.texts = texts
+            # A code without its zeros is an error once the rules name that code.
+            old, *new = (user.vocabulary for user in each.users.values())
+            codes = (code for words in new for code in words if code.isdecimal() and not old.matches(code))
+            each.texts = [
+                *texts,
+                *islice((code.lstrip("0") for code in codes if code.strip("0") and code[0] == "0"), 1),
+            ]
 
     def _define(self, given: Input) -> None:
         users = list(given.users.values())
