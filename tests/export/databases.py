@@ -67,9 +67,13 @@ class Postgres(DuckDB):
     def _type(self, dtype):
         if dtype == pl.List:
             return f"{self._type(dtype.inner)}[]"
-        return {pl.Int64: "bigint", pl.Float64: "float8", pl.Boolean: "boolean", pl.Date: "date"}.get(
-            dtype, "text"
-        )
+        return {
+            pl.Int64: "bigint",
+            pl.Float64: "float8",
+            pl.Float32: "real",
+            pl.Boolean: "boolean",
+            pl.Date: "date",
+        }.get(dtype, "text")
 
     def load(self, name, frame):
         columns = ", ".join(f"{quoted(column)} {self._type(dtype)}" for column, dtype in frame.schema.items())

@@ -42,15 +42,16 @@ def decided(database, rules, frame, **options):
     concluded = Engine(rules).plan.concluded
     if database.dialect == "sqlite" and "columns" not in options:
         names, *rows = ([*row[len(concluded) :], *row[: len(concluded)]] for row in (names, *rows))
-    assert names[frame.width :] == [attribute.name for attribute in concluded]
+    start = len(names) - len(concluded)
+    assert names[start:] == [attribute.name for attribute in concluded]
     assert len(rows) == frame.height
     return [
         {
             attribute.name: json.loads(cell) if attribute.is_list and database.dialect == "sqlite" else cell
-            for attribute, cell in zip(concluded, row[frame.width :], strict=True)
+            for attribute, cell in zip(concluded, row[start:], strict=True)
             if cell is not None
         }
-        for row in sorted(rows, key=lambda row: row[0])
+        for row in sorted(rows, key=lambda row: row[names.index("#")])
     ]
 
 

@@ -1,4 +1,5 @@
 import random
+import re
 import unicodedata
 from datetime import date, timedelta
 
@@ -60,8 +61,8 @@ def test_language_cases(quick_database, case):
             with pytest.raises(RuleError, match="could be a value or the input"):
                 export(rules, "sql", columns=list(run["given"]))
             continue
-        # Such a cell stops the query in a database that has types.
-        if quick_database.dialect != "sqlite" and ("is not a number" in fault or "is not a date" in fault):
+        # Such a cell stops the query.
+        if re.search("is not a number|is not a date|could be|day number", fault):
             continue
         absent = {each.name: None for each in engine.plan.inputs if each.needs_column or each.required}
         frame = frame_of([absent | spelled])

@@ -41,6 +41,11 @@ def expressible_steps(plan: Plan, target: str) -> Iterator[Step]:
         if isinstance(step, model.Cycle):
             raise inexpressible(target, step.branches[0], "is part of a cycle")
         attribute, first = step.attribute, step.branches[0]
+        for branch in step.branches:
+            if any(
+                plan.slots[slot].is_list and plan.slots[slot].given is Given.INPUT for slot in branch.reads
+            ):
+                raise inexpressible(target, branch, "reads a list that is given", "sql or python")
         if step.strategy is Strategy.NEAREST and step.ordinary:
             raise inexpressible(target, first, "is chosen by nearness")
         if step.strategy is Strategy.RECENCY:

@@ -12,6 +12,7 @@ from ruleengine.export.sql.conditions import Conditions
 from ruleengine.export.sql.dialects import Unwritable, joined
 from ruleengine.export.sql.inputs import Inputs
 from ruleengine.export.sql.query import Query, case, comment
+from ruleengine.export.sql.source import Source
 from ruleengine.export.sql.strategies import Arm, Chooser
 from ruleengine.export.sql.terms import Term, write
 from ruleengine.export.sql.text import Texts
@@ -28,10 +29,11 @@ _MOST_VALUES_APART = 30
 class Attributes:
     """`raw` has the column of each slot that the table may give."""
 
-    def __init__(self, plan: Plan, query: Query, raw: Mapping[int, str], loose: set[int]) -> None:
+    def __init__(self, plan: Plan, query: Query, raw: Mapping[int, str], source: Source) -> None:
         self._plan, self._query, self._dialect, self._raw = plan, query, query.dialect, raw
         self._texts = _texts_for(plan, query, raw)
-        self._inputs = Inputs(query, self._texts, loose)
+        self._inputs = Inputs(query, self._texts, source)
+        self._source, self._read = source, dict[int, str]()
         self._conditions = Conditions(query, self._texts, plan.slots)
         self._cells = self._conditions.cells
         self._has_snapshots = len(plan.slots) > len(plan.by_name)
@@ -51,13 +53,21 @@ class Attributes:
             with self._naming(attribute):
                 self._dialect.identifier(attribute.name)
                 value = self._settle(step)
-            concluded[attribute.name] = (
-                value if attribute.is_list else outward(self._dialect, value, attribute.kind)
-            )
+            concluded[attribute.name] = value if attribute.is_list else self._outward(attribute, value)
         if not self._faults:
             return concluded
         valid = self._validity()
         return {name: f"CASE WHEN {valid} THEN {value} END" for name, value in concluded.items()}
+
+    def _outward(self, attribute: Attribute, value: str) -> str:
+        """A copy of unknown kind is the cell itself, whatever its type."""
+        slots = [slot for slot in self._source.copied.get(attribute.slot, ()) if slot in self._read]
+        # In PostgreSQL an absent column is text, which does not mix with other types.
+        if not slots or (
+            not self._dialect.joins_absent_columns and self._source.optional.intersection(slots)
+        ):
+            return outward(self._dialect, value, attribute.kind)
+        return f"CASE {value} {' '.join(f'WHEN {self._read[slot]} THEN {self._raw[slot]}' for slot in slots)} END"
 
     def _validity(self) -> str:
         faults, size = self._faults, _FAULTS_IN_A_COLUMN
@@ -85,6 +95,8 @@ class Attributes:
         if attribute.slot not in self._raw:
             return None, []
         cell, faults = self._inputs.read(attribute, self._raw[attribute.slot])
+        if not attribute.is_list:
+            self._read[attribute.slot] = cell.value
         if self._plan.basket and not attribute.is_list:
             cell = replace(
                 cell, value=self._query.add(attribute.name, f"NULLIF({cell.value}, FALSE)", late=True)

@@ -49,6 +49,9 @@ class DuckDB(_WithLambdas):
         "row": "_table_row",
         "nearest": _NEAREST,
         "log": "LOG10({0})",
+        "is_double": "TYPEOF({0}) IN ('DOUBLE', 'BIGINT', 'INTEGER', 'SMALLINT')",
+        "stop": "ERROR({0})",
+        "column_names": "SELECT column_name AS name FROM (DESCRIBE {0})",
         "composed": "NFC_NORMALIZE({0})",
         # TRIM and TRANSLATE build a table of their characters for every row, so patterns spare them.
         "trim": r"REGEXP_REPLACE({0}, '^[\t-\r\x1c-\x1f\x85\pZ]+|[\t-\r\x1c-\x1f\x85\pZ]+$', '', 'g')",
@@ -88,6 +91,12 @@ class Spark(_WithLambdas):
     arithmetic_in_columns, longest_repeated, instead = True, 60, "use ruleengine.spark.run"
     own: ClassVar = {
         "row": "STRUCT(_table_row.*)",
+        "is_double": "TYPEOF({0}) IN ('double', 'bigint', 'int', 'smallint')",
+        "stop": "RAISE_ERROR({0})",
+        "column_names": "SELECT EXPLODE(JSON_OBJECT_KEYS(TO_JSON(STRUCT(*), MAP('ignoreNullFields', 'false')))) AS name"
+        " FROM (SELECT * FROM {0} LIMIT 1)",
+        "label_renamed": "(SELECT * EXCEPT ({1}, _join_key), CAST({1} AS STRING) AS {2} FROM (SELECT *, 1 AS _join_key"
+        " FROM {0}) NATURAL LEFT JOIN (SELECT 1 AS _join_key, NULL AS {1} WHERE FALSE))",
         "nearest": "RINT({0})",
         "log": "LOG10({0})",
         "floor": f"CASE WHEN ABS({{0}}) < {_WHOLE} THEN CAST(FLOOR({{0}}) AS DOUBLE) ELSE {{0}} END",
@@ -157,6 +166,15 @@ class Postgres(_WithoutNullCharacters):
     own: ClassVar = {
         "row": "_table_row",
         "character": "CHR({0})",
+        "is_double": "PG_TYPEOF({0}) = ANY (CAST('{{float8,int8,int4,int2}}' AS REGTYPE[]))",
+        # Plain SQL cannot raise an error, but a cast that fails quotes its text.
+        "stop": "CAST({0} AS DOUBLE PRECISION)",
+        "column_names": "SELECT JSON_OBJECT_KEYS(TO_JSON(_first)) AS name FROM (SELECT * FROM {0} LIMIT 1) AS _first",
+        # A natural join puts the label first, where an alias can rename it.
+        "label_renamed": "(SELECT _renamed.* FROM (SELECT NULL AS {1}) AS _if_absent,"
+        " LATERAL (SELECT _joined.* FROM {0} AS _row,"
+        " LATERAL (SELECT * FROM ((SELECT {1} WHERE FALSE) AS _label NATURAL RIGHT JOIN (SELECT _row.*) AS _cells)"
+        " AS _joined ({2})) AS _joined) AS _renamed)",
         "nearest": "ROUND({0})",
         "log": "LOG({0})",
         "type": "CAST(PG_TYPEOF({0}) AS TEXT)",
@@ -182,11 +200,12 @@ class Postgres(_WithoutNullCharacters):
 
     def with_absent(self, table: str, columns: str, optional: Sequence[str]) -> str:
         # A natural join would need the columns' types. A name is sought in the nearest scope that has it.
-        nulls = ", ".join(f"NULL AS {name}" for name in optional)
-        return (
-            f"SELECT _table.*\n  FROM (SELECT {nulls}) AS _if_absent, LATERAL (SELECT\n{columns}"
-            f"\n  FROM {table} AS _table_row) AS _table"
+        groups = (optional[start : start + 1000] for start in range(0, len(optional), 1000))
+        nulls = "".join(
+            f"(SELECT {', '.join(f'NULL AS {name}' for name in group)}) AS _if_absent_{n}, "
+            for n, group in enumerate(groups)
         )
+        return f"SELECT _table.*\n  FROM {nulls}LATERAL (SELECT\n{columns}\n  FROM {table} AS _table_row) AS _table"
 
     def table_columns(self, table: str, step: str, renamed: Mapping[str, str]) -> tuple[str, str]:
         return "(_table_row).*", step
@@ -204,9 +223,10 @@ class SQLite(_WithoutNullCharacters):
         "nearest": _NEAREST,
         "log": "LOG10({0})",
         "as_texts": "{0}",
-        "read_number": "CASE WHEN {0} = CAST({0} AS REAL) THEN CAST({0} AS REAL) END",
-        "read_date": "CASE WHEN DATE(SUBSTR(TRIM({0}), 1, 10), '+0 days') = SUBSTR(TRIM({0}), 1, 10)"
-        " THEN JULIANDAY(SUBSTR(TRIM({0}), 1, 10)) - 2440587.5 END",
+        "is_double": "TYPEOF({0}) IN ('real', 'integer')",
+        "stop": "JSON_EXTRACT('0', {0})",
+        "read_number": "CAST({0} AS REAL)",
+        "read_date": "CASE WHEN DATE({0}, '+0 days') = {0} THEN JULIANDAY({0}) - 2440587.5 END",
         "write_date": "DATE({0} + 2440587.5)",
         "infinity": "9e999",
         "defined": "({0})",
@@ -236,9 +256,8 @@ class SQLite(_WithoutNullCharacters):
     def is_ascii(self, text: str) -> str:
         return f"{text} NOT GLOB '*[^ -~]*'"
 
-    def looks_numeric(self, text: str) -> str:
-        code = f"({text} GLOB '0?*' OR LENGTH({text}) > 15) AND {text} NOT GLOB '*[^0-9]*'"
-        return f"({text} || '') = CAST({text} AS REAL) AND NOT ({code})"
+    def column_names(self, table: Sequence[str]) -> str:
+        return f"SELECT name FROM PRAGMA_TABLE_INFO({', '.join(map(self.text, reversed(table)))})"
 
     def distinct(self, items: Sequence[str]) -> str:
         rows = ",".join(f" ({position}, {item})" for position, item in enumerate(items))

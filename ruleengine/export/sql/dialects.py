@@ -12,7 +12,6 @@ from typing import ClassVar
 import sqlglot
 from sqlglot import exp
 
-_NOT_A_CODE = r"^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$", "^(0[0-9]+|[0-9]{16,})$"
 NEW_LINE = "\n        "
 
 # Written for DuckDB. sqlglot translates them, unless a dialect has its own because the meaning would change.
@@ -36,6 +35,7 @@ _PORTABLE = {
     "contains": "STRPOS({0}, {1}) > 0",
     "matches": "REGEXP_MATCHES({0}, {1})",
     "plain_letters": "REGEXP_REPLACE(TRANSLATE({0}, {1}, {2}), {3}, '', 'g')",
+    "without": "REGEXP_REPLACE({0}, {1}, '', 'g')",
     "list": "[{0}]",
 }
 _SLOT = re.compile(r"\{(\d)\}")
@@ -94,8 +94,8 @@ class Dialect:
         """Names with one key are one name to the database."""
         return name.encode().lower()
 
-    def table(self, name: str) -> str:
-        """A name as SQL would have it, such as `sales.orders`; anything else is one name, taken as it is."""
+    def table(self, name: str) -> list[str]:
+        """The parts of a name as SQL would have it, such as `sales.orders`; anything else is one name."""
         try:
             tokens = sqlglot.tokenize(name, self.name)
             table = sqlglot.parse_one(name, into=exp.Table, dialect=self.name)
@@ -104,10 +104,12 @@ class Dialect:
             tokens, parts = [], []
         named = [part for part in parts if isinstance(part, exp.Identifier)]
         if len(tokens) != 2 * len(named) - 1 or any(token.comments for token in tokens):
-            return self.identifier(name)
-        return ".".join(
-            self.identifier(part.name if part.quoted else self._unquoted(part.name)) for part in named
-        )
+            return [name]
+        return [part.name if part.quoted else self._unquoted(part.name) for part in named]
+
+    def column_names(self, table: Sequence[str]) -> str:
+        """A query for the `name` of each of the table's columns."""
+        return self("column_names", ".".join(map(self.identifier, table)))
 
     def _unquoted(self, name: str) -> str:
         return name
@@ -153,10 +155,6 @@ class Dialect:
     def quick_folds(self, lowered: str) -> list[str]:
         """Arms of a `CASE` that fold some lowered text sooner than `plain_letters` does."""
         return []
-
-    def looks_numeric(self, text: str) -> str:
-        number, code = (self("matches", text, self.text(pattern)) for pattern in _NOT_A_CODE)
-        return f"{number} AND NOT {code}"
 
     def plain_letters(self) -> str:
         """A template that translates {0} from the letters {1} to {2}, and drops combining accents."""

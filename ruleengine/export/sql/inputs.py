@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ruleengine.engine.conversion import padded_codes
+from ruleengine.export.sql.casts import Casts
 from ruleengine.export.sql.cells import Cell, as_item, literal
-from ruleengine.export.sql.databases import Postgres, SQLite
+from ruleengine.export.sql.databases import SQLite
 from ruleengine.export.sql.query import Query
+from ruleengine.export.sql.source import Source
 from ruleengine.export.sql.text import Texts
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.model import Attribute, Empty, Given, Scalar
@@ -16,11 +19,9 @@ _ACCENTED = {"sí": True, "sÍ": True, "si\u0301": True}
 
 
 class Inputs:
-    """`loose` are the slots that are only compared with each other, so that each cell can tell its own kind."""
-
-    def __init__(self, query: Query, texts: Texts, loose: set[int]) -> None:
+    def __init__(self, query: Query, texts: Texts, source: Source) -> None:
         self._query, self._dialect, self._texts = query, query.dialect, texts
-        self._loose = loose
+        self._loose, self._casts = source.loose, Casts(query, source)
 
     def read(self, attribute: Attribute, raw: str) -> tuple[Cell, list[str]]:
         def column(about: str, text: str) -> str:
@@ -42,15 +43,23 @@ class Inputs:
         if attribute.kind is Kind.BOOLEAN or attribute.yes_no:
             text = column("text", self._typed_text(attribute, raw))
             value = column("", self._truth(attribute, text))
-            faults = [f"{text} <> 'nan' AND {value} IS NULL"]
+            faults = [f"{value} IS NULL AND NOT ({self._casts.is_no_data(text)})"]
             cell = Cell(value, pending, words=attribute.yes_no)
         elif attribute.kind is Kind.TEXT:
             text = column("text", self._typed_text(attribute, raw))
             key = key_of(text)
             value = column("", self._texts.spelled(text, key, attribute.vocabulary))
-            cell, faults = Cell(value, pending, typed=text, key=key), []
+            cell, words = Cell(value, pending, typed=text, key=key), attribute.vocabulary
+            # A code that has lost its leading zero.
+            lost = [code for code in padded_codes(words) if not words.matches(code)]
+            faults = [f"{text} IN ({self._listed(attribute, tuple(lost))})"] if lost else []
         else:
-            cell = Cell(column("", self._number(attribute, raw)), pending)
+            either = attribute.slot in self._loose
+            is_date = attribute.kind is Kind.DATE
+            cell = Cell(
+                column("", self._casts.read(attribute, raw, either or not is_date, either or is_date)),
+                pending,
+            )
             faults = self._number_faults(attribute, raw, cell.value)
         if attribute.closed:
             faults.append(f"{cell.value} NOT IN ({self._listed(attribute, attribute.listed)})")
@@ -74,9 +83,15 @@ class Inputs:
             return dialect("lower", text)
         cast, kind, arms = dialect("as_text", raw), dialect("type", raw), []
         if attribute.slot in self._loose:
-            number = dialect("as_number", cast)
-            spelled = f"QUOTE({number})" if isinstance(dialect, SQLite) else dialect("as_text", number)
-            arms.append(f"WHEN {dialect.looks_numeric(cast)} THEN {spelled}")
+            number = self._casts.number_or_null(attribute, raw)
+            spelled = (
+                f"NULLIF(QUOTE({number}), 'NULL')"
+                if isinstance(dialect, SQLite)
+                else dialect("as_text", number)
+            )
+            text = f"COALESCE({spelled}, {text})"
+        if not attribute.vocabulary.matches("?"):
+            text = f"NULLIF({text}, '?')"
         words = {BOOLEAN_SPELLINGS.get(fold(word)): word for word in reversed(list(attribute.vocabulary))}
         arms += [
             f"WHEN {kind} = 'boolean' AND {cast} = '{str(truth).lower()}' THEN {dialect.text(words[truth])}"
@@ -84,35 +99,31 @@ class Inputs:
             if truth in words
         ]
         if any(word.lstrip("-").isdecimal() for word in attribute.vocabulary):
+            codes = [
+                word
+                for word in (*attribute.vocabulary, *padded_codes(attribute.vocabulary))
+                if word.isdecimal()
+            ]
+            written = tuple(f"{code}.0" for code in codes if not attribute.vocabulary.matches(f"{code}.0"))
             is_whole = f"{kind} IN ('double', 'float', 'real') AND {cast} LIKE '%.0'"
+            is_whole += f" OR {cast} IN ({self._listed(attribute, written)})" if written else ""
             arms.append(f"WHEN {is_whole} THEN SUBSTR({cast}, 1, LENGTH({cast}) - 2)")
         return f"CASE {' '.join(arms)} ELSE {text} END" if arms else text
 
-    def _number(self, attribute: Attribute, raw: str) -> str:
-        dialect = self._dialect
-        if attribute.kind is Kind.DATE:
-            return dialect("read_date", raw)
-        text = dialect("as_text", raw)
-        if attribute.slot in self._loose:
-            number = dialect("read_number", raw if isinstance(dialect, SQLite) else text)
-            return f"CASE WHEN {text} LIKE '____-__-__%' THEN {dialect('read_date', text)} ELSE {number} END"
-        if attribute.indicator and isinstance(dialect, Postgres):
-            # PostgreSQL has no cast from a boolean to a float.
-            return (
-                f"CASE {text} WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {dialect('read_number', text)} END"
-            )
-        return dialect("read_number", raw)
-
     def _number_faults(self, attribute: Attribute, raw: str, value: str) -> list[str]:
         dialect, faults = self._dialect, []
-        if isinstance(dialect, SQLite):
-            # The others stop at a cell that is no number or date.
-            faults.append(f"{value} IS NULL AND TRIM({raw}) <> ''")
         if attribute.bounds:
             low, high = (literal(dialect, bound, attribute.kind, True) for bound in attribute.bounds)
             faults.append(f"{value} NOT BETWEEN {low} AND {high}")
         elif attribute.kind is Kind.NUMBER:
-            faults.append(f"ABS({value}) = {dialect('infinity')}")
+            # From here on, a float does not hold every whole number.
+            digits = f"TRIM({dialect('as_text', raw)})"
+            inexact = f"{dialect('as_text', dialect('as_whole', value))} <> {digits}"
+            faults.append(
+                f"CASE WHEN ABS({value}) < 9007199254740992 THEN FALSE WHEN ABS({value}) = {dialect('infinity')} THEN TRUE"
+                f" WHEN {dialect('lower', digits)} LIKE '%e%' OR {digits} LIKE '%.%' THEN FALSE"
+                f" WHEN ABS({value}) > 9e18 THEN TRUE ELSE {inexact} END"
+            )
         if attribute.whole:
             faults.append(f"{value} <> {dialect('floor', value)}")
         return faults

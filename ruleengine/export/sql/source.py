@@ -27,6 +27,8 @@ class Source:
     # Slots of open kind whose cells can each tell their own, and the attributes that are taken for numbers.
     loose: set[int]
     assumed: list[str]
+    # For a slot of any kind, the slots whose cells it may be a copy of.
+    copied: dict[int, tuple[int, ...]]
 
 
 def describe_source(rules: RuleSet, columns: Any) -> Source:
@@ -35,24 +37,54 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
     given = {plan.slots[slot].name: kind for slot, kind in kinds.items()}
     loose: set[int] = set()
     assumed: list[str] = []
+    beside_numbers = _copied_beside_numbers(plan) if plan.open_groups else set()
     inflexible = _inflexible(plan) if plan.open_groups else set()
     for group in plan.open_groups:
         members = [plan.slots[slot] for slot in group.slots]
         if known := {kinds[slot] for slot in group.slots if slot in kinds}:
             given |= {member.name: kind_for(group, set(known)) for member in members}
+        elif Kind.TEXT in group.kinds and beside_numbers.isdisjoint(group.slots):
+            loose.update(group.slots)
+            given[members[0].name] = Kind.TEXT
         elif inflexible.isdisjoint(group.slots):
             loose.update(group.slots)
-            if Kind.TEXT in group.kinds:
-                given[members[0].name] = Kind.TEXT
         else:
             assumed += [member.name for member in members if member.given is Given.INPUT]
     plan = plan_of(rules, given if plan.open_groups else None)
     assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
+    copied = _origins(plan, loose)
     if names is not None:
-        return Source(plan, names, _columns_read(plan, names), set(), loose, assumed)
+        return Source(plan, names, _columns_read(plan, names), set(), loose, assumed, copied)
     used = [attribute for attribute in plan.attributes if _may_be_given(attribute)]
     optional = {each.slot for each in used if not each.needs_column and not each.required}
-    return Source(plan, None, {each.slot: each.name for each in used}, optional, loose, assumed)
+    return Source(plan, None, {each.slot: each.name for each in used}, optional, loose, assumed, copied)
+
+
+def _copied_beside_numbers(plan: Plan) -> set[int]:
+    """The slots that are copied to an attribute which other rules give a number."""
+    return {
+        branch.value.slot
+        for step in plan.steps
+        if any(each.kind is Kind.NUMBER and not isinstance(each.value, model.Read) for each in step.branches)
+        for branch in step.branches
+        if isinstance(branch.value, model.Read)
+    }
+
+
+def _origins(plan: Plan, loose: set[int]) -> dict[int, tuple[int, ...]]:
+    origins: dict[int, tuple[int, ...]] = {
+        slot: (slot,) for slot in loose if plan.slots[slot].kind is Kind.TEXT
+    }
+    for step in plan.steps:
+        slot = step.attributes[0].slot
+        sources = [
+            origins.get(each.value.slot) if isinstance(each.value, model.Read) else None
+            for each in step.branches
+        ]
+        own = origins.pop(slot, ())
+        if all(sources):
+            origins[slot] = tuple(dict.fromkeys(each for source in (own, *sources) for each in source or ()))
+    return origins
 
 
 def _columns_read(plan: Plan, names: list[str]) -> dict[int, str]:

@@ -12,9 +12,11 @@ from ruleengine.export.sql.databases import dialect_named
 from ruleengine.export.sql.dialects import Dialect, Unwritable
 from ruleengine.export.sql.query import Query, comment
 from ruleengine.export.sql.source import Source, describe_source
+from ruleengine.export.sql.text import Texts
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import spell
+from ruleengine.language.values import fold
 from ruleengine.plan.model import Cycle, Given, Plan
 
 _MANY_ATTRIBUTES = 20
@@ -61,23 +63,47 @@ def _refuse_inexpressible(source: Source, dialect: Dialect) -> None:
 
 
 class _Statement:
-    def __init__(self, source: Source, dialect: Dialect, table: str) -> None:
-        self._source, self._dialect, self._table = source, dialect, table
+    def __init__(self, source: Source, dialect: Dialect, table: list[str]) -> None:
+        self._source, self._dialect, self._table_name = source, dialect, table
+        self._table = ".".join(map(dialect.identifier, table))
         self._plan: Plan = source.plan
+        self._spellings = {
+            slot: self._spellings_of(source.column_of[slot]) for slot in sorted(source.optional)
+        }
         self._joins = bool(source.optional) and dialect.joins_absent_columns
         self._query = Query(dialect, sparing=len(self._plan.steps) > _MANY_ATTRIBUTES)
+
+    def _spellings_of(self, name: str) -> list[str]:
+        """The usual ways to spell a column that may be absent, if the database can seek them all."""
+        if not self._dialect.joins_absent_columns or self._plan.names.tells_apart(name):
+            return [name]
+        forms = (fold(name), name.upper(), name.lower(), name.capitalize(), name.title(), name)
+        return list({self._dialect.name_key(form): form for form in forms}.values())
+
+    def _optional_cell(self, slot: int) -> str:
+        names = list(map(self._dialect.identifier, self._spellings[slot]))
+        return f"COALESCE({', '.join(names)})" if len(names) > 1 else names[0]
+
+    def _label(self) -> str | None:
+        """What learned rules predict. The table is likely to have a column of that name."""
+        learned = any("support" in dict(rule.figures) for rule in self._plan.rules.rules)
+        sole = self._plan.concluded[0] if len(self._plan.concluded) == 1 else None
+        return sole.name if learned and sole and sole.given is Given.IGNORED else None
 
     def text(self) -> str:
         source, dialect, query = self._source, self._dialect, self._query
         carried = {name: query.source(f"{name} cell", self._cell(name)) for name in source.columns or ()}
         raw = {
-            slot: carried.get(name) or query.source(f"{name} cell", self._cell(name, slot in source.optional))
+            slot: carried.get(name)
+            or query.source(
+                f"{name} cell", self._optional_cell(slot) if slot in source.optional else self._cell(name)
+            )
             for slot, name in source.column_of.items()
         }
         for attribute in self._plan.attributes:
             if attribute.given is Given.INPUT and attribute.read and attribute.slot not in raw:
                 raw[attribute.slot] = query.source(f"{attribute.name} cell", dialect("as_text", "NULL"))
-        conclusions = Attributes(self._plan, query, raw, source.loose).conclusions()
+        conclusions = Attributes(self._plan, query, raw, source).conclusions()
         results = [f"{value} AS {dialect.identifier(name)}" for name, value in conclusions.items()]
         renamed = self._renamed(conclusions)
         if source.columns is None:
@@ -104,18 +130,49 @@ class _Statement:
                 result = f"SELECT * FROM ({result})"
         return f"{self._heading()}{chain}\n{result}\n"
 
-    def _cell(self, name: str, optional: bool = False) -> str:
+    def _cell(self, name: str) -> str:
         # SQLite takes an unqualified name that is not there for text.
-        return ("" if optional else "_table." if self._joins else "_table_row.") + self._dialect.identifier(
-            name
-        )
+        return ("_table." if self._joins else "_table_row.") + self._dialect.identifier(name)
 
     def _first_step(self, columns: str) -> str:
-        source = self._source
-        if not source.optional:
-            return f"SELECT\n{columns}\n  FROM {self._table} AS _table_row"
-        optional = [self._dialect.identifier(source.column_of[slot]) for slot in sorted(source.optional)]
-        return self._dialect.with_absent(self._table, columns, optional)
+        dialect, table = self._dialect, self._table
+        if self._source.columns is None and "label_renamed" in dialect.own and (label := self._label()):
+            table = dialect(
+                "label_renamed", table, *map(dialect.identifier, (label, self._renamed([label])[label]))
+            )
+        if not self._spellings:
+            return f"SELECT\n{columns}\n  FROM {table} AS _table_row"
+        names = [name for spellings in self._spellings.values() for name in spellings]
+        query = dialect.with_absent(table, columns, list(map(dialect.identifier, names)))
+        return f"{query}\n  WHERE {self._none_misspelled(names)}"
+
+    def _none_misspelled(self, names: list[str]) -> str:
+        """Stops the query at a column that the engine would read, but that the database takes for another."""
+        dialect = self._dialect
+        key = Texts(self._query, names, any_word=False, in_columns=False).folded("TRIM(name)")
+        read = [
+            *names,
+            *(
+                attribute.name
+                for attribute in self._plan.attributes
+                if self._plan.names.tells_apart(attribute.name)
+            ),
+        ]
+        spelled = "name"
+        if dialect.name_key("A") == dialect.name_key("a"):
+            spelled = dialect("lower", "name")
+            read = [
+                name.lower() if dialect.lowers_all_letters else name.encode().lower().decode()
+                for name in read
+            ]
+        keys, spellings = (
+            ", ".join(map(dialect.text, dict.fromkeys(each))) for each in (map(fold, names), read)
+        )
+        stop = dialect("stop", "'export with --data, since the rules spell this column otherwise: ' || name")
+        return (
+            f"(SELECT COUNT({stop})\n    FROM ({dialect.column_names(self._table_name)}) AS _names"
+            f"\n    WHERE {key} IN ({keys}) AND {spelled} NOT IN ({spellings})) = 0"
+        )
 
     def _renamed(self, conclusions: Iterable[str]) -> dict[str, str]:
         """A free name for each column that has a conclusion's."""

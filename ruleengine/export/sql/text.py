@@ -15,7 +15,8 @@ from ruleengine.plan.vocabulary import Vocabulary
 class Texts:
     """`words` are what given text is compared with; with `any_word` it is also compared with other text."""
 
-    def __init__(self, query: Query, words: Iterable[str], any_word: bool) -> None:
+    def __init__(self, query: Query, words: Iterable[str], any_word: bool, in_columns: bool = True) -> None:
+        self._in_columns = in_columns
         self._query, self._dialect = query, query.dialect
         self._words, self._any_word = "\n".join(words), any_word
         self.key_of = cache(self._key_of)
@@ -31,6 +32,12 @@ class Texts:
         single = {letter: folded for letter, folded in found.items() if len(folded) == 1}
         longer = {letter: folded for letter, folded in found.items() if len(folded) > 1}
         typed = sorted(single, key=single.__getitem__)
+        if not self._in_columns:
+            return (
+                self._dialect.text("".join(typed)),
+                self._dialect.text("".join(map(single.__getitem__, typed))),
+                longer,
+            )
         return (
             self._query.add(
                 "typed letters", self._noted("text is matched with each of these letters", "".join(typed))
