@@ -15,7 +15,7 @@ from ruleengine.language.builder import Include, Statement
 from ruleengine.language.diagnostics import RuleError, Source
 from ruleengine.language.layout import Clause, lay_out
 from ruleengine.language.lexer import COMMENT, Tokens
-from ruleengine.language.misleading import misreadings
+from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
 from ruleengine.language.values import Language

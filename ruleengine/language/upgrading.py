@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from ruleengine.language.files import read_ruleset
-from ruleengine.language.misleading import Misreading, misreadings
-from ruleengine.language.misleading.context import Edit
+from ruleengine.language.misleading.context import Edit, Misreading
+from ruleengine.language.misleading.search import misreadings
 
 
 def upgraded(path: Path, texts: dict[Path, str]) -> dict[Path, str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_rule_text
 from ruleengine.language.limits import MAX_FAULTS
-from ruleengine.language.misleading import misreadings
+from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import Includes, ParsedFile, collector_paused, parse_file
 from ruleengine.lsp.symbols import Symbols
 from ruleengine.plan.build import plan_as_written

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ruleengine.language import ast
-from ruleengine.language.misleading import refuse_misleading
+from ruleengine.language.misleading.search import refuse_misleading
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, traps

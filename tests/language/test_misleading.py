@@ -4,7 +4,7 @@ import ruleengine
 from ruleengine import Engine, RuleError
 from ruleengine.cli.main import main
 from ruleengine.language.formatter import format_text
-from ruleengine.language.misleading import misreadings
+from ruleengine.language.misleading.search import misreadings
 from ruleengine.lsp.project import Analysis
 
 RANKED = "ESTRATEGIA confianza\nSI a ENTONCES dx es gripe CON confianza = {}\nSI b ENTONCES dx es alergia{}"
