@@ -1,4 +1,4 @@
-"""`ruleengine import`: turn a decision table or PMML into rules."""
+"""`ruleengine import`: turn a decision table, PMML or Weka's printed model into rules."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ from ruleengine.importers import import_rules
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a decision table in Excel or CSV, or a PMML model")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="a decision table (.xlsx, .xls, .ods or CSV), a PMML model, or a model that Weka printed",
+    )
     parser.add_argument(
         "--target",
         action="append",

@@ -1,4 +1,4 @@
-"""Tells a decision table from PMML, and imports either."""
+"""Tells what kind of file holds the rules, and imports it."""
 
 from __future__ import annotations
 
@@ -8,12 +8,14 @@ from dataclasses import replace
 
 from ruleengine.data.options import ReadOptions, extension
 from ruleengine.data.source import Origin, Source
+from ruleengine.importers.weka.text import is_weka_model, read_weka
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Language
 
-_XML_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*<(?:[?!]|(?:\w+:)?PMML\b)")
+_XML_START = re.compile(r"\s*<(?:[?!]|(?:\w+:)?(?:PMML|definitions)\b)")
+_BYTES_SAMPLED = 2**17
 
 
 def import_rules(
@@ -28,10 +30,10 @@ def import_rules(
     encoding: str | None = None,
     on_note: Callable[[str], object] = lambda note: None,
 ) -> RuleSet:
-    """The rules of a decision table (Excel or CSV), or of a PMML rule set or tree.
+    """The rules of a decision table (a workbook or CSV), of a PMML rule set or tree, or of Weka's printed model.
 
-    `target` names the columns that a table concludes, where its header does not say. `on_note` hears how
-    the file was understood.
+    `target` names the columns that a table concludes, where its header does not say, or the class of Weka's model.
+    `on_note` hears how the file was understood.
     """
     if language not in (None, "es", "en"):
         raise RuleError(f"there are no keywords in {language}", hint="choose es or en")
@@ -40,19 +42,21 @@ def import_rules(
     source.check_fits_in_memory()
     targets = [target] if isinstance(target, str) else list(target)
     with collector_paused():
-        if extension(source.name) in (".pmml", ".xml") or _XML_START.match(
-            source.start(512).replace(b"\0", b"")
-        ):
-            from ruleengine.importers.pmml import read_pmml
+        start = source.start(_BYTES_SAMPLED)
+        # Whatever the encoding, the signs that tell the kind of file are ASCII.
+        sample = start.replace(b"\0", b"").decode("ascii", "ignore")
+        if extension(source.name) in (".pmml", ".xml") or _XML_START.match(sample):
+            from ruleengine.importers.pmml.model import read_pmml
 
             if targets:
                 raise RuleError(
                     "a PMML model names its own target", place=source.name, hint="leave --target out"
                 )
             rules = read_pmml(source, on_note)
+        elif not start.startswith((b"PK\x03", b"\xd0\xcf")) and is_weka_model(sample):
+            rules = read_weka(source, targets, on_note)
         else:
-            from ruleengine.importers.sheets import table_rows
-            from ruleengine.importers.table import read_table
+            from ruleengine.importers.tables.reading import read_tables
 
-            rules = read_table(table_rows(source, options), targets, options, on_note)
+            rules = read_tables(source, targets, options, on_note)
     return replace(rules, language=language) if language else rules

@@ -19,26 +19,7 @@ from ruleengine.language import ast, table_words
 from ruleengine.language.values import fold
 from tests.engine.strategies import random_ruleset
 from tests.export.samples import CASES, RULESETS, awkward_rulesets, awkward_texts
-
-
-def imported(text, **options):
-    return import_rules(Upload("tabla.csv", text.encode()), **options)
-
-
-def one_cell(cell, **options):
-    return imported(f'x\tr\n"{cell.replace(chr(34), chr(34) * 2)}"\ta\n', separator="\t", **options)
-
-
-def workbook(rows, merged=(), corner=(1, 1)):
-    book = openpyxl.Workbook()
-    for down, row in enumerate(rows):
-        for across, value in enumerate(row):
-            book.active.cell(corner[0] + down, corner[1] + across, value)
-    for cells in merged:
-        book.active.merge_cells(cells)
-    file = io.BytesIO()
-    book.save(file)
-    return Upload("tabla.xlsx", file.getvalue())
+from tests.importers.files import imported, one_cell, workbook
 
 
 @pytest.mark.parametrize(
@@ -123,8 +104,8 @@ def test_attributes_named_like_special_columns():
 
 def test_a_word_among_numbers_gets_a_note():
     notes = []
-    imported("SI a,ENTONCES prima\n1,300\n2,n/a\n", on_note=notes.append)
-    assert notes == ['"prima" has numbers, but "n/a" is read as text']
+    imported("SI a,ENTONCES prima\n1,300\n2,consultar\n", on_note=notes.append)
+    assert notes == ['"prima" has numbers, but "consultar" is read as text']
 
 
 def test_codes_that_look_like_numbers():

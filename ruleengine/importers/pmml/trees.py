@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from ruleengine.importers.conditions import Test, Truth, both, either
-from ruleengine.importers.elements import unsupported
-from ruleengine.importers.fields import Fields
-from ruleengine.importers.predicates import predicate_of
-from ruleengine.language import ast
+from ruleengine.importers.conditions import Test, Truth, both, either, listed_values, tightened
+from ruleengine.importers.pmml.elements import unsupported
+from ruleengine.importers.pmml.fields import Fields
+from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language.diagnostics import RuleError
 
 MOST_DEPTH = 500
@@ -32,7 +30,7 @@ def answers(model: Element, fields: Fields) -> Iterator[tuple[Test, Element]]:
         if not children:
             if any(child.tag in ("Regression", "DecisionTree") for child in node):
                 raise unsupported("a model inside a node")
-            if (test := _tightened(path)) is not False:
+            if (test := tightened(path)) is not False:
                 yield test, node
             continue
         if depth == MOST_DEPTH or len(children) > MOST_BRANCHES:
@@ -85,35 +83,6 @@ def _unknown_together(first: Truth, second: Truth) -> bool:
     return not isinstance(first.unknown, bool) and first.unknown == second.unknown
 
 
-def _members(test: Test) -> set[object] | None:
-    if isinstance(test, ast.OneOf) and not test.negated:
-        return {each.value for each in test.values}
-    if isinstance(test, ast.Compare) and test.operator in ("is", "=") and isinstance(test.right, ast.Value):
-        return {test.right.value}
-    return None
-
-
 def _disjoint(first: Test, second: Test) -> bool:
-    these, those = _members(first), _members(second)
-    return these is not None and those is not None and these.isdisjoint(those)
-
-
-def _tightened(path: Test) -> Test:
-    """Only the tightest bound on each side of each attribute, and the values that all its lists share."""
-    kept: dict[object, ast.Condition] = {}
-    ranks: dict[object, tuple[float, bool]] = {}
-    for test in path.operands if isinstance(path, ast.And) else ():
-        if isinstance(test, ast.Compare) and test.operator[0] in "<>" and isinstance(test.right, ast.Number):
-            side = test.left, test.operator[0]
-            rank = test.right.value * (1 if test.operator[0] == ">" else -1), len(test.operator) == 1
-            if side not in ranks or rank > ranks[side]:
-                kept[side], ranks[side] = test, rank
-        elif isinstance(test, ast.OneOf) and not test.negated:
-            earlier = kept.get(test.subject)
-            shared = set(earlier.values if isinstance(earlier, ast.OneOf) else test.values)
-            if shared.isdisjoint(test.values):
-                return False
-            kept[test.subject] = replace(test, values=tuple(filter(shared.__contains__, test.values)))
-        else:
-            kept[test] = test
-    return both(*kept.values()) if kept else path
+    these, those = ({each.value for each in listed_values(test)} for test in (first, second))
+    return bool(these and those) and these.isdisjoint(those)

@@ -9,8 +9,8 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ruleengine.importers.conditions import Test, Truth, both, either
-from ruleengine.importers.elements import required
-from ruleengine.importers.fields import Field, Fields
+from ruleengine.importers.pmml.elements import required
+from ruleengine.importers.pmml.fields import Field, Fields
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plan.model import Relation

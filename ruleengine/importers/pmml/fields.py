@@ -12,7 +12,7 @@ from datetime import date
 from xml.etree.ElementTree import Element
 
 from ruleengine.importers.conditions import Test, both, either
-from ruleengine.importers.elements import number, required, unsupported
+from ruleengine.importers.pmml.elements import number, required, unsupported
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold

@@ -8,20 +8,25 @@ from decimal import Decimal
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
 from ruleengine.data.numbers import CODE, CURRENCY, OTHER_MARK, grouping_pattern, number_pattern, two_readings
 from ruleengine.data.options import ReadOptions
+from ruleengine.importers.tables.sheet import QUOTED, StoredNumber
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import read_name, read_number
 from ruleengine.language.table_words import BOOLEANS
 from ruleengine.language.values import fold
 
-QUOTED = r""""(?:[^"\\]|\\.)*+"|“[^”]*+”|«[^»]*+»"""
 _ALL_QUOTED = re.compile(rf"{QUOTED}|'[^']*+'|‘[^’]*+’")
 _NUMBERS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
-# How a workbook's own numbers arrive.
-_STORED = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]*[1-9])?(?:e[-+]?[0-9]+)?")
 _ERROR = re.compile(r"#(?:n/[ad]|[¡¿]?(?:div/0|value|valor|ref|num|name|nombre|null|nulo)[!?])")
+# Any but midnight, which a date would drop.
+_TIME_OF_DAY = re.compile(r"(?i)[ T](?!0?0:00(?::00(?:\.0+)?)?Z?$)[0-9]{1,2}:[0-9]{2}")
 _SIGNS = str.maketrans("−–", "--")
 _LONGEST = 400
+
+
+def stored_number(cell: str) -> ast.Number | None:
+    """The number in a workbook's numeric cell, which says nothing of how its author types."""
+    return _number(cell) if isinstance(cell, StoredNumber) else None
 
 
 def unquoted(text: str) -> str:
@@ -35,9 +40,8 @@ class Literals:
     `in_doubt` is set, and after `settle` those are read by what was learned, or are errors.
     """
 
-    def __init__(self, options: ReadOptions, is_workbook: bool) -> None:
+    def __init__(self, options: ReadOptions) -> None:
         self._decimal, self._date_format = options.decimal, options.date_format
-        self._is_workbook = is_workbook
         self._marks: set[str] = set()
         self._orders: set[str] = set()
         self._coded: set[str] = set()
@@ -61,6 +65,9 @@ class Literals:
             raise RuleError(message, hint=hint)
         self.in_doubt = True
 
+    def take_as_text(self, attribute: str) -> None:
+        self._coded.add(attribute)
+
     def as_code(self, attribute: str, value: ast.Value) -> ast.Value:
         """Beside `08001` or `2B`, a whole number is a code too."""
         whole = isinstance(value, ast.Number) and value.value % 1 == 0
@@ -72,12 +79,6 @@ class Literals:
             return value
         self.in_doubt = True
         return ast.Text(f"{value.value:.0f}") if whole else value
-
-    def stored_number(self, cell: str) -> ast.Number | None:
-        """The number in a workbook's numeric cell, which says nothing of how its author types."""
-        if self._is_workbook and _STORED.fullmatch(cell) and not re.match(CODE, cell):
-            return _number(cell)
-        return None
 
     def is_one_value(self, cell: str) -> bool:
         """Whether the commas of a cell such as `1,5` are part of a value, where they could make a list."""
@@ -122,6 +123,8 @@ class Literals:
         return ast.Number(float(Decimal(repr(number.value)) / 100)) if text.endswith("%") else number
 
     def _date(self, text: str) -> ast.Date | None:
+        if _TIME_OF_DAY.search(text):
+            return None
         day_first, month_first = date_readings(text, self._date_format)
         if day_first and month_first and day_first != month_first:
             hint = f"give --date-format {DAY_FIRST} or {MONTH_FIRST}"

@@ -10,12 +10,12 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, fromstring
 
 from ruleengine.data.source import Source
-from ruleengine.importers import trees
 from ruleengine.importers.checked import checked
 from ruleengine.importers.conditions import Test, both
-from ruleengine.importers.elements import number, required, unsupported
-from ruleengine.importers.fields import Field, Fields
-from ruleengine.importers.predicates import predicate_of
+from ruleengine.importers.pmml import trees
+from ruleengine.importers.pmml.elements import number, required, unsupported
+from ruleengine.importers.pmml.fields import Field, Fields
+from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold
@@ -47,6 +47,10 @@ def _document(source: Source) -> Element:
         raise RuleError(f"it is not well-formed XML: {error}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
+    if root.tag == "definitions":
+        raise RuleError(
+            "it is a DMN model, which is not supported", hint="save its tables as a workbook or CSV"
+        )
     if root.tag != "PMML":
         raise RuleError(f"it is not PMML: its outer element is {root.tag}", hint="give PMML, Excel or CSV")
     return root

@@ -1,0 +1,1 @@
+"""PMML rule sets and trees."""

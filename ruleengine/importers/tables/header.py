@@ -1,0 +1,282 @@
+"""Finds the header of a table with a rule in each row, and what each column is for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ruleengine.data.names import find_column
+from ruleengine.importers.tables.literals import unquoted
+from ruleengine.importers.tables.model import (
+    HIT_POLICY,
+    KINDS,
+    Column,
+    Policy,
+    Use,
+    policy_named,
+)
+from ruleengine.importers.tables.sheet import Sheet, filled
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.table_words import DASHES
+from ruleengine.language.values import Language, fold
+
+_MARKED = re.compile(r"(?is)(si|if|entonces|then)(?:[ :] ?(.*))?")
+# A column that goes on with the tests or the conclusions before it.
+_JOINTS = ("and", "y")
+_JOINED = re.compile(r"(?s)(AND|And|Y) (.+)")
+_GROUPS = {
+    **dict.fromkeys(
+        ["si", "if", "when", "cuando", "condicion", "condiciones", "condition", "conditions"], Use.TEST
+    ),
+    **dict.fromkeys(["entrada", "entradas", "input", "inputs"], Use.TEST),
+    **dict.fromkeys(
+        ["entonces", "then", "accion", "acciones", "action", "actions", "salida", "salidas"], Use.CONCLUSION
+    ),
+    **dict.fromkeys(["output", "outputs", "resultado", "resultados", "result", "results"], Use.CONCLUSION),
+    **dict.fromkeys(["conclusion", "conclusiones", "conclusions"], Use.CONCLUSION),
+}
+NAMES = {"regla", "rule", "#", "id", "n°", "no", "no.", "n.o", "num", "nombre de regla", "rule name"}
+_REASONS = {
+    *[
+        "porque",
+        "because",
+        "comentario",
+        "comentarios",
+        "comment",
+        "comments",
+        "notas",
+        "notes",
+        "observaciones",
+    ],
+    *["annotation", "annotations"],
+}
+_NO_NAME = re.compile(r"[<>≤≥].*|[-0-9 .,]+|[\[(\]]?[-0-9.]+\.\..*")
+_LABEL = re.compile(r"[^\W_][\w #.-]*")
+CROSSTAB_HINT = (
+    "for a crosstab, name both axes in its corner, as in size \\ zone, and the result with --target"
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    # Its first row, and the one after its last, among the sheet's rows.
+    start: int
+    stop: int
+    columns: dict[int, Column]
+    language: Language
+    policy: Policy | None
+    # Nothing said which columns are conclusions.
+    guessed: bool
+
+
+def find_header(sheet: Sheet, targets: Sequence[str]) -> Header:
+    rows = [cells for _, cells in sheet.rows]
+    start, grouped = _header_row(rows, sheet.name)
+    stop = start + 1 + grouped
+    groups = rows[start] if grouped else [""] * sheet.width
+    titles = {
+        position: " ".join((title or group).split("\n"))
+        for position, (title, group) in enumerate(zip(rows[stop - 1], groups, strict=True))
+        if title or (group and fold(group) not in (*_GROUPS, *_JOINTS))
+    }
+    place = sheet.place(sheet.rows[stop - 1][0])
+    _check_titles(titles, place)
+    first = min(titles)
+    policy = _corner_policy(titles, [cells for cells in rows[stop:] if len(filled(cells)) > 1], place)
+    uses = _marks(titles, groups)
+    marked = bool(uses)
+    if policy and stop < len(rows) and (parts := _output_names(rows[stop - 1], rows[stop], first)):
+        titles, uses, stop = (
+            dict(sorted((titles | parts).items())),
+            uses or {min(parts): Use.CONCLUSION},
+            stop + 1,
+        )
+    labelled = policy is not None or fold(titles[first]) in NAMES
+    if not marked:
+        lines = _double_lines(sheet, start, stop, list(titles)[labelled:])
+        # Where the header has said where the outputs start, a line after that is the second.
+        uses |= {at: Use.REASON for at in lines if at > min(uses)} if uses else lines
+    chosen = {find_column(list(titles.values()), target) for target in targets}
+    columns = _columns(titles, uses, chosen, labelled, marked=marked, grouped=grouped)
+    if first and is_numbering([cells[first - 1] for cells in rows[stop:] if len(filled(cells)) > 1]):
+        columns = {first - 1: Column("#", Use.NAME), **columns}
+    guessed = not uses and not targets
+    tested = [position for position, column in columns.items() if column.use is Use.TEST]
+    if guessed and len(tested) > 1:
+        columns[tested[-1]] = replace(columns[tested[-1]], use=Use.CONCLUSION)
+    if not any(column.use is Use.CONCLUSION for column in columns.values()):
+        hint = "start its name with ENTONCES or THEN, or give --target"
+        raise RuleError("no column holds a conclusion", place=place, hint=hint)
+    english = any(
+        re.match(r"(?i)(?:then|outputs?|actions?)\b", title) for title in (*titles.values(), *groups)
+    )
+    return Header(start, stop, columns, "en" if english else "es", policy, guessed)
+
+
+def _check_titles(titles: dict[int, str], place: str) -> None:
+    for title in titles.values():
+        if _NO_NAME.fullmatch(title) or title in DASHES:
+            hint = f"start the table with a row of attribute names, and give each rule a row; {CROSSTAB_HINT}"
+            raise RuleError(f"{title} is not the name of a column", place=place, hint=hint)
+
+
+def _columns(
+    titles: dict[int, str],
+    uses: dict[int, Use],
+    chosen: set[str],
+    labelled: bool,
+    *,
+    marked: bool,
+    grouped: bool,
+) -> dict[int, Column]:
+    columns: dict[int, Column] = {}
+    use, first = Use.TEST, min(titles)
+    # Among the attributes, `notas` is one more.
+    last_named = max(
+        (position for position, title in titles.items() if fold(title) not in _REASONS), default=0
+    )
+    for position, title in titles.items():
+        use = uses.get(position, use)
+        mark = (_MARKED.fullmatch(title) or _JOINED.fullmatch(title)) if marked else None
+        apart = marked and not (grouped and position >= min(uses))
+        if title in chosen:
+            columns[position] = Column(title, Use.CONCLUSION, unquoted((mark and mark[2]) or title))
+        elif mark:
+            columns[position] = Column(title, use, unquoted(mark[2]) if mark[2] else None)
+        elif position == first and labelled:
+            columns[position] = Column(title, Use.NAME)
+        elif use is Use.REASON or (fold(title) in _REASONS and (position > last_named or apart)):
+            columns[position] = Column(title, Use.REASON)
+        elif title in ("CON", "WITH"):
+            columns[position] = Column(title, Use.FIGURES)
+        elif fold(title) in ("prioridad", "priority") and apart:
+            columns[position] = Column(title, Use.PRIORITY)
+        else:
+            columns[position] = Column(title, use, unquoted(title))
+    return columns
+
+
+def is_numbering(labels: Sequence[str]) -> bool:
+    """Whether these are 1, 2, 3, or `R1`, `R2`, `R3`."""
+    prefix = labels[0].removesuffix("1") if labels else ""
+    return (
+        bool(labels)
+        and not re.search(r"[0-9<>=]", prefix)
+        and all(label == f"{prefix}{number}" for number, label in enumerate(labels, 1))
+    )
+
+
+def _corner_policy(titles: dict[int, str], body: list[list[str]], place: str) -> Policy | None:
+    """The first heading, if it is a hit policy over the rules' names, and no attribute called `A` or `F`."""
+    (first, corner), *others = titles.items()
+    policy = policy_named(corner)
+    if policy is None or len(others) < 2:
+        return None
+    if fold(corner) == "priority" and any(mark_of(title) for _, title in others):
+        return None
+    labels = [cells[first] for cells in body if cells[first] not in ("", corner)]
+    if not corner.isalpha() or corner in ("UNIQUE", "COLLECT") or not any(cells[first] for cells in body):
+        return policy
+    labels = [label for place, label in enumerate(labels) if place or label not in DASHES]
+    if not all(_LABEL.fullmatch(label) and ".." not in label for label in labels):
+        return None
+    repeated = len(set(labels)) < len(labels)
+    among_letters = len(corner) == 1 and re.fullmatch("[A-Z]", others[0][1])
+    numbers = [int(label) for label in labels if re.fullmatch("[0-9]{1,9}", label)]
+    counts = len(numbers) == len(labels) and min(numbers, default=1) == 1
+    names = not numbers and not any(re.fullmatch("[-0-9.,]+", label) for label in labels)
+    # A copied row may have kept its number, so numbers that repeat settle nothing unless one is 0.
+    if (among_letters and not is_numbering(labels)) or (repeated and not counts):
+        return None
+    if (counts or names) and not among_letters and not repeated:
+        return policy
+    raise RuleError(
+        f"{corner} could be a hit policy or an attribute",
+        place=place,
+        hint=f"write Hit policy {corner} for the one, or put {corner} in quotes for the other",
+    )
+
+
+def _output_names(titles: list[str], under: list[str], corner: int) -> dict[int, str]:
+    """DMN names several outputs in a second row, under one heading for them all."""
+    parts = {position: under[position] for position in filled(under) if under[position] != titles[position]}
+    if (
+        len(parts) < 2
+        or under[corner] not in ("", titles[corner])
+        or all(fold(name) in KINDS for name in parts.values())
+    ):
+        return {}
+    heading, *rest = (titles[position] for position in parts)
+    spans = heading and all(title in ("", heading) for title in rest)
+    return parts if spans and all(_LABEL.fullmatch(name) for name in parts.values()) else {}
+
+
+def _double_lines(sheet: Sheet, start: int, stop: int, positions: list[int]) -> dict[int, Use]:
+    """In DMN one double line stands before the outputs, and another before the annotations."""
+    numbers = [number for number, _ in sheet.rows[start : stop + 1]]
+    lines = [at for at in positions[1:] if any((number, at) in sheet.double_left for number in numbers)]
+    # A line between every two columns is only a style.
+    if len(lines) > 2 or (len(lines) == 2 and len(positions) == 3 and _all_boxed(sheet)):
+        return {}
+    return dict(zip(lines, (Use.CONCLUSION, Use.REASON), strict=False))
+
+
+def _all_boxed(sheet: Sheet) -> bool:
+    """Whether the first cell of the last row has a double line to its left, as no table of DMN has."""
+    number, cells = sheet.rows[-1]
+    return (number, filled(cells)[0]) in sheet.double_left
+
+
+def mark_of(title: str) -> Use | None:
+    mark = _MARKED.fullmatch(title)
+    return _GROUPS.get(fold(mark[1])) if mark else None
+
+
+def group_of(title: str) -> Use | None:
+    return _GROUPS.get(fold(title))
+
+
+def _marks(titles: dict[int, str], groups: list[str]) -> dict[int, Use]:
+    """Where tests and conclusions start, if the header says."""
+    uses = {position: use for position, group in enumerate(groups) if (use := group_of(group))}
+    uses |= {position: use for position, title in titles.items() if (use := mark_of(title))}
+    annotations = {position: Use.REASON for position, group in enumerate(groups) if fold(group) in _REASONS}
+    return uses | annotations if Use.CONCLUSION in uses.values() else {}
+
+
+def _header_row(rows: list[list[str]], name: str) -> tuple[int, bool]:
+    """The header's first row, and whether that only groups the names under it."""
+    counts = [sum(map(bool, cells)) for cells in rows]
+    widest = max(counts, default=0)
+    for index, cells in enumerate(rows):
+        if counts[index] < 2 or (counts[index] == 2 and any(map(HIT_POLICY.fullmatch, cells))):
+            continue
+        groups = [_GROUPS.get(fold(cell)) for cell in cells if cell and fold(cell) not in _JOINTS]
+        unbroken = Use.TEST in groups and Use.CONCLUSION in groups[groups.index(Use.TEST) :]
+        unbroken = unbroken and all(groups[groups.index(Use.TEST) : groups.index(Use.CONCLUSION)])
+        if unbroken and _names_follow(rows[index : index + 3]):
+            return index, True
+        is_label = any(cell.endswith(":") for cell in cells) and counts[index] < widest
+        if Use.CONCLUSION in map(mark_of, cells) or (2 * counts[index] > widest and not is_label):
+            return index, False
+    hint = "it needs a row of attribute names, then a row for each rule"
+    raise RuleError("there is no decision table in it", place=name, hint=hint)
+
+
+def _names_follow(rows: list[list[str]]) -> bool:
+    """Whether a row such as `SI | ENTONCES` stands over attribute names, and not over rules."""
+    if len(rows) < 3:
+        return False
+    keywords = [cell for cell in rows[0] if cell]
+    if (
+        keywords[0] in ("REGLA", "RULE")
+        and rows[1][rows[0].index(keywords[0])] != keywords[0]
+        and all(rows[0])
+    ):
+        return False
+    return not any(
+        (group and mark_of(group) and not _GROUPS.get(fold(group)))
+        or re.search(r"[<>=]|^[-0-9]| (?:es|is) ", name)
+        for group, name in zip(rows[0], rows[1], strict=True)
+    )

@@ -1,0 +1,1 @@
+"""The layouts of decision tables. Each reader gives None for a sheet in another layout."""

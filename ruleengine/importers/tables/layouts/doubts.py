@@ -1,0 +1,141 @@
+"""Tables that could be read as a rule in each row, but may well say something else. Each is refused by name."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+from ruleengine.importers.tables.header import CROSSTAB_HINT, Header
+from ruleengine.importers.tables.model import Use, unread_layout
+from ruleengine.importers.tables.sheet import Line, Sheet, filled
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.table_words import ANYTHING
+from ruleengine.language.values import fold
+
+_NUMBER = re.compile(r"[-€$£]? ?[0-9][0-9.,]* ?[%€$£]?")
+_FRACTION = re.compile(r"-?0[.,][0-9]+|.*[0-9][.,][0-9]{1,2}(?![0-9]).*|.*%")
+_PLAIN = re.compile(r'[^\W\d][\w ]*|"[^"]*"')
+_BAND = re.compile(r"[<>≤≥].*|.*[0-9] ?(?:\.\.|[-–]| a | to ) ?[0-9].*")
+_ENDS = (
+    ("min", "max"),
+    ("minimo", "maximo"),
+    ("minima", "maxima"),
+    ("minimum", "maximum"),
+    ("desde", "hasta"),
+    ("from", "to"),
+)
+_MOST_ROWS_COMPARED = 500
+
+
+def with_outputs_found(sheet: Sheet, header: Header, lines: list[Line]) -> Header:
+    """Where nothing marks the conclusions, the columns before the last must be needed as tests."""
+    columns = dict(header.columns)
+    tests = [at for at, column in columns.items() if column.use is Use.TEST]
+    last = next(at for at, column in columns.items() if column.use is Use.CONCLUSION)
+    while len(tests) > 1 and len(lines) > 1:
+        *before, suspect = tests
+        cells, results = ([row[at] for _, row in lines] for at in (suspect, last))
+        keys = {tuple(row[at] for at in before) for _, row in lines}
+        numbers = all(map(_NUMBER.fullmatch, cells))
+        if len(keys) < len(lines) or not (
+            numbers or all(_PLAIN.fullmatch(cell) and fold(cell) not in ANYTHING for cell in cells)
+        ):
+            break
+        fractions = numbers and any(map(_FRACTION.fullmatch, cells))
+        if header.policy and fractions:
+            # No rule would test for exactly 0.15.
+            columns[tests.pop()] = replace(columns[suspect], use=Use.CONCLUSION)
+            continue
+        banded = any(_BAND.fullmatch(cell) for key in keys for cell in key)
+        alike = all(map(_NUMBER.fullmatch, results)) if numbers else bool(set(cells) & set(results))
+        worded = not all(_NUMBER.fullmatch(cell) for key in keys for cell in key)
+        if fractions or (alike and worded) or (banded and (numbers or len(lines) > 2)):
+            crosstab = alike and not header.policy
+            raise RuleError(
+                f"{columns[suspect].title} could hold tests or conclusions"
+                + ", or be a column of a crosstab" * crosstab,
+                place=sheet.place(sheet.rows[header.stop - 1][0]),
+                hint="name each column of conclusions with --target, or start the first one's name with ENTONCES or THEN"
+                + f"; {CROSSTAB_HINT}" * crosstab,
+            )
+        break
+    return replace(header, columns=columns)
+
+
+def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
+    place = sheet.place(sheet.rows[header.stop - 1][0])
+    tests = {
+        at: column for at, column in header.columns.items() if column.use is Use.TEST and column.attribute
+    }
+    for column in header.columns.values():
+        name = column.attribute or ""
+        if column.title.endswith(name) and re.search(r"[<>=≤≥]|\w [*+] \w", name):
+            hint = "name the attribute alone, and put the test in each cell; put a name with such signs in quotes"
+            raise unread_layout(f"a heading that is a test or a formula, {column.title}", place, hint)
+        if name == "Execute" and column.use is Use.CONCLUSION:
+            raise unread_layout("pyDMNrules' Execute, which runs another table", place)
+    for (left, first), (right, second) in pairwise(tests.items()):
+        pairs = [(cells[left], cells[right]) for _, cells in lines if cells[left] and cells[right]]
+        numbers = any(
+            _NUMBER.fullmatch(low) and _NUMBER.fullmatch(high) and low != high for low, high in pairs
+        )
+        if numbers and _name_two_ends(first.attribute or "", second.attribute or ""):
+            hint = "write the range in one column, as [18..25) or [18..25], to say which ends belong to it"
+            raise unread_layout(
+                f"the ends of a range in two columns, {first.title} and {second.title}", place, hint
+            )
+        if fold(second.attribute or "") in ("operator", "operador") and any(
+            sign[0] in "<>=" for _, sign in pairs
+        ):
+            raise unread_layout("a test in each row, as attribute, operator and value", place)
+    _refuse_second_header(sheet, header, lines)
+    _refuse_lost_merges(sheet, list(tests), lines)
+
+
+def _name_two_ends(first: str, second: str) -> bool:
+    these, those = (
+        re.findall("[a-zñ0-9]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))) for name in (first, second)
+    )
+    differing = [pair for pair in zip(these, those, strict=False) if pair[0] != pair[1]]
+    return len(these) == len(those) and (not differing or (len(differing) == 1 and differing[0] in _ENDS))
+
+
+def _refuse_second_header(sheet: Sheet, header: Header, lines: list[Line]) -> None:
+    titles = {fold(column.title) for column in header.columns.values() if len(column.title) > 1}
+    for (before, _), (number, cells) in pairwise(lines):
+        words = [cells[at] for at in filled(cells)]
+        if (
+            number > before + 1
+            and len(words) > 1
+            and fold(words[0]) in titles
+            and all(map(_PLAIN.fullmatch, words))
+        ):
+            hint = "mark each table's conclusions with ENTONCES or THEN, or give each table a sheet"
+            raise unread_layout("a second table that nothing marks", sheet.place(number), hint)
+
+
+def _refuse_lost_merges(sheet: Sheet, tests: list[int], lines: list[Line]) -> None:
+    """A merged cell that is saved as CSV leaves empty cells under its value, and these would match anything."""
+    rows = [[cells[at] for at in tests] for _, cells in lines]
+    dashes = any(cell and fold(cell) in ANYTHING for row in rows for cell in row)
+    suspects = [
+        index
+        for index, (above, row) in enumerate(pairwise(rows), 1)
+        for level in range(len(tests) - 1)
+        if not any(row[: level + 1])
+        and fold(above[level]) not in ANYTHING
+        and fold(row[level + 1]) not in ANYTHING
+        and above[level + 1] not in ("", row[level + 1])
+    ]
+    for index in suspects[:_MOST_ROWS_COMPARED]:
+        row, later = rows[index], rows[index + 1 : index + _MOST_ROWS_COMPARED]
+        hides = any(
+            all(cell in ("", theirs) for cell, theirs in zip(row, other, strict=True)) for other in later
+        )
+        if hides or (dashes and any(fold(other[0]) not in ANYTHING for other in later)):
+            raise RuleError(
+                "the empty cell that starts this row could mean any value, or the same as above",
+                place=sheet.place(lines[index][0]),
+                hint="write - for any value, or repeat the value; if the cells were merged, import the workbook",
+            )

@@ -1,0 +1,174 @@
+"""The rules of a file of decision tables, whatever its layout."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
+
+from ruleengine.data.options import ReadOptions
+from ruleengine.data.read import iter_rows
+from ruleengine.data.source import Source
+from ruleengine.importers.checked import checked
+from ruleengine.importers.tables.entries import read_entries
+from ruleengine.importers.tables.header import mark_of
+from ruleengine.importers.tables.layouts.camunda import camunda
+from ruleengine.importers.tables.layouts.columns import as_rows
+from ruleengine.importers.tables.layouts.crosstab import crosstab
+from ruleengine.importers.tables.layouts.drools import drools
+from ruleengine.importers.tables.layouts.openrules import TITLE, openrules
+from ruleengine.importers.tables.layouts.rows import table_of_rows
+from ruleengine.importers.tables.model import Decision, Table, Use, policy_named, unread_layout
+from ruleengine.importers.tables.policies import apply_policy
+from ruleengine.importers.tables.sheet import Line, Sheet, filled, sheet_of
+from ruleengine.importers.tables.workbooks.choice import XLS_START, ZIP_START, workbook_sheet
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import Language, fold
+
+MOST_TABLES = 1_000
+_UNREAD = {
+    r"(?:(?:Simple|Smart)?(?:Rules|Lookup)|Spreadsheet) [\w\[\]]+ \w+ ?\(.*\)": "OpenL Tablets, or a template of OpenRules",
+    r"Glossary(?: \w+)?": "a glossary in place of rules, or among them",
+}
+
+
+def read_tables(
+    source: Source, targets: Sequence[str], options: ReadOptions, on_note: Callable[[str], object]
+) -> ast.RuleSet:
+    sheet = _sheet(source, options)
+    language: Language = "en"
+    if decision := drools(sheet):
+        decisions = [decision]
+    else:
+        _refuse_unread(sheet)
+        tables = [_table(part, targets) for part in _parts(sheet)]
+        attributes = {column.attribute for table in tables for column in table.columns if column.attribute}
+        if attributes and not all(table.rows for table in tables):
+            raise RuleError(
+                "the table has no rules", place=sheet.name, hint="give each rule a row under the header"
+            )
+        decisions = [read_entries(table, attributes, options) for table in tables]
+        language = tables[0].language
+    _refuse_rival_tables(decisions)
+    decisions = [apply_policy(decision, alone=len(decisions) == 1) for decision in decisions]
+    rules = _ruleset(sheet, decisions, language)
+    for note in (*sheet.notes, *(note for decision in decisions for note in decision.notes)):
+        on_note(note)
+    return rules
+
+
+def _sheet(source: Source, options: ReadOptions) -> Sheet:
+    if source.start(4) in (ZIP_START, XLS_START):
+        return workbook_sheet(source, options.sheet)
+    lines = iter_rows(source, options)
+    if lines is None:
+        hint = "give a decision table as a workbook or CSV, PMML, or Weka's text; rules in JSON or YAML load as they are"
+        raise RuleError("this is not a kind of file that can be imported", place=source.name, hint=hint)
+    return sheet_of(source.name, lines, "line")
+
+
+def _refuse_unread(sheet: Sheet) -> None:
+    for number, cells in sheet.rows:
+        positions = filled(cells)
+        for pattern, layout in _UNREAD.items() if len(positions) == 1 else ():
+            if re.fullmatch(pattern, cells[positions[0]]):
+                raise unread_layout(layout, sheet.place(number))
+
+
+def _table(sheet: Sheet, targets: Sequence[str]) -> Table:
+    if turned := as_rows(sheet):
+        return table_of_rows(turned, targets)
+    return openrules(sheet) or camunda(sheet) or crosstab(sheet, targets) or table_of_rows(sheet, targets)
+
+
+def _parts(sheet: Sheet) -> list[Sheet]:
+    """A sheet for each table. Empty rows or columns part two tables only if each plainly is one."""
+    used = {at for _, cells in sheet.rows for at in filled(cells)}
+    runs = [list(run) for filled_in, run in groupby(range(sheet.width), used.__contains__) if filled_in]
+    sides = [
+        sheet.part((number, [""] * run[0] + cells[run[0] : run[-1] + 1]) for number, cells in sheet.rows)
+        for run in (runs if 1 < len(runs) <= 50 else ())
+    ]
+    apart = sides and all(any(_is_a_table(side.part(block)) for block in _blocks(side)) for side in sides)
+    parts = [part for side in (sides if apart else [sheet]) for part in _stacked(side)]
+    if len(parts) > MOST_TABLES:
+        raise RuleError(f"the sheet has more than the limit of {MOST_TABLES:,} tables", place=sheet.name)
+    return parts
+
+
+def _blocks(sheet: Sheet) -> Iterator[list[Line]]:
+    """Runs of rows with no empty row among them, and no header but at the start."""
+    block: list[Line] = []
+    for number, cells in sheet.rows:
+        marks = {mark_of(cell) for cell in cells if cell.startswith(("SI ", "IF ", "ENTONCES ", "THEN "))}
+        if block and (number > block[-1][0] + 1 or (len(marks) == 2 and _heading(block))):
+            yield block
+            block = []
+        block.append((number, cells))
+    yield block
+
+
+def _heading(lines: list[Line]) -> list[str] | None:
+    return next((cells for _, cells in lines if len(filled(cells)) > 1), None)
+
+
+def _stacked(sheet: Sheet) -> list[Sheet]:
+    parts: list[list[Line]] = [[]]
+    # The header of the table so far. A long table may repeat it on each page.
+    heading = None
+    for block in _blocks(sheet):
+        if heading and _is_a_table(sheet.part(block)) and (_heading(block) != heading or _has_a_title(block)):
+            parts.append([])
+            heading = None
+        parts[-1] += block
+        if heading is None and sum(len(filled(cells)) > 1 for _, cells in block) > 1:
+            heading = _heading(parts[-1])
+    return list(map(sheet.part, parts))
+
+
+def _has_a_title(block: list[Line]) -> bool:
+    return any(TITLE.fullmatch(cell) for cell in block[0][1])
+
+
+def _is_a_table(sheet: Sheet) -> bool:
+    lines = [cells for _, cells in sheet.rows if len(filled(cells)) > 1]
+    if len(lines) < 2:
+        return False
+    corner = filled(lines[0])[0]
+    numbered = policy_named(lines[0][corner]) and any(
+        re.fullmatch(r"\D*1", cells[corner]) for cells in lines[1:4]
+    )
+    marked = Use.CONCLUSION in map(mark_of, lines[0]) and Use.TEST in map(mark_of, lines[0])
+    return bool(
+        numbered or marked or _has_a_title(sheet.rows) or as_rows(sheet) or crosstab(sheet, ["result"])
+    )
+
+
+def _refuse_rival_tables(decisions: list[Decision]) -> None:
+    tables: dict[str, int] = {}
+    for index, decision in enumerate(decisions):
+        for entry in decision.entries:
+            for each in entry.rule.conclusions:
+                if tables.setdefault(fold(each.attribute.name), index) != index:
+                    message = f"two tables conclude {each.attribute.name}, and nothing says which wins"
+                    raise RuleError(message, place=entry.place, hint="join them, or import each by itself")
+
+
+def _ruleset(sheet: Sheet, decisions: list[Decision], language: Language) -> ast.RuleSet:
+    entries = [entry for decision in decisions for entry in decision.entries]
+    # Tables number their rows alike, and a rule's name must be its own.
+    names = Counter(fold(entry.rule.name) for entry in entries if entry.rule.name)
+    unnamed = len(decisions) > 1 and any(count > 1 for count in names.values())
+    rules = [(entry.number, replace(entry.rule, name=None) if unnamed else entry.rule) for entry in entries]
+    declarations = [each for decision in decisions for each in decision.declarations]
+    if len(decisions) > 1:
+        declarations = [
+            (number, each) for each, number in {each: number for number, each in declarations}.items()
+        ]
+    statements: list[tuple[int, ast.Rule | ast.Declaration]] = [*declarations, *rules]
+    if all(first[0] < second[0] for first, second in pairwise(rules)):
+        return checked(sorted(statements, key=lambda each: each[0]), sheet.name, language)
+    return checked(enumerate((each for _, each in statements), 1), f"rules from {sheet.name}", language)

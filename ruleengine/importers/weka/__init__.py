@@ -1,0 +1,1 @@
+"""The models that Weka prints as text."""
