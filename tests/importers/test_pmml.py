@@ -207,6 +207,7 @@ def test_learned_rules_read_back(algorithm):
     rules, table = learned(algorithm), training_table()
     back = imported(export(rules, "pmml"))
     assert Engine(back).run_table(table).equals(Engine(rules).run_table(table))
+    assert Engine(back).run({}).undecided == Engine(rules).run({}).undecided
 
 
 DEEP = '<CompoundPredicate booleanOperator="and"><True/>' * 5000 + "<True/>" + "</CompoundPredicate>" * 5000

@@ -77,7 +77,9 @@ def model(text, **options):
 def test_each_learner(text):
     engine = Engine(model(text, target="kind"))
     cases = [("red", 12), ("red", 3), ("blue", 3)]
-    found = [engine.run({"color": color, "size": size}).conclusions["kind"] for color, size in cases]
+    found = [
+        engine.run({"color": color, "size": size, "red": 1}).conclusions["kind"] for color, size in cases
+    ]
     assert found == ["ripe", "green", "green"]
 
 

@@ -9,7 +9,9 @@ from ruleengine.export.formulas.steps import Outcome, Steps, expressible_steps, 
 from ruleengine.export.markup import PROLOGUE, Unwritable, element, escaped
 from ruleengine.export.pmml.expressions import TYPES, Expressions, spelled, typed
 from ruleengine.export.pmml.rule_set import TRUE, Predicates, fits_a_rule_set, rule_set
+from ruleengine.language import ast
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.printer import print_declaration
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
@@ -20,9 +22,24 @@ _REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
 
 def to_pmml(rules: RuleSet) -> str:
     try:
-        return PROLOGUE + "\n".join(_Document(plan_of(rules)).lines()) + "\n"
+        return PROLOGUE + "\n".join(_Document(plan_of(rules)).lines(_guard_note(rules))) + "\n"
     except Unwritable as fault:
         raise fault.error(rules, "PMML") from None
+
+
+def _guard_note(rules: RuleSet) -> list[str]:
+    """For a plain list of rules, the segment's guard says no more than these declarations, which `import` reads."""
+    concluded = {each.attribute for rule in rules.rules for each in rule.conclusions}
+    kept = [
+        each
+        for each in rules.declarations
+        if isinstance(each, ast.AttributeDeclaration | ast.RoleDeclaration)
+    ]
+    strategies = {each.strategy for each in rules.declarations if isinstance(each, ast.StrategyDeclaration)}
+    if len(concluded) != 1 or not strategies <= {ast.Strategy.ORDER, ast.Strategy.CONFIDENCE}:
+        return []
+    text = " ".join(print_declaration(each, "en") for each in kept)
+    return [f'<Extension extender="ruleengine" name="declarations" value="{escaped(text)}"/>']
 
 
 class _Document:
@@ -62,8 +79,8 @@ class _Document:
             self._conditions.bind(attribute, steps.update(attribute, branch).slot)
         return outcome
 
-    def lines(self) -> list[str]:
-        body = self._model()
+    def lines(self, guard_note: list[str]) -> list[str]:
+        body = self._model(guard_note)
         fields = [*map(_input_field, self._inputs), self._target_field()]
         return element(
             'PMML xmlns="http://www.dmg.org/PMML-4_4" version="4.4"',
@@ -86,7 +103,7 @@ class _Document:
         name = escaped(self._target)
         return f'<DataField name="{name}" optype="categorical" dataType="{TYPES[kind]}">{listed}</DataField>'
 
-    def _model(self) -> list[str]:
+    def _model(self, guard_note: list[str]) -> list[str]:
         predicate = TRUE
         if self._main and self._outcome:
             rules = self._predicates.rule_set(self._main, self._outcome)
@@ -106,7 +123,9 @@ class _Document:
         # A RuleSetModel cannot answer null, but a segment that does not apply does.
         segment = element("Segment", [predicate, *element(opening, [*schema, *rules])])
         segments = element('Segmentation multipleModelMethod="selectFirst"', segment)
-        return element('MiningModel functionName="classification"', [*schema, *output, *segments])
+        return element(
+            'MiningModel functionName="classification"', [*guard_note, *schema, *output, *segments]
+        )
 
     def _output(self, attribute: Attribute) -> str:
         syntax = self._syntax

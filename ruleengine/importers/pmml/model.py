@@ -18,10 +18,13 @@ from ruleengine.importers.pmml.fields import Field, Fields
 from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Kind, fold
 
 MAX_BYTES = 64 * 2**20
 MOST_TESTS_IN_ALL = 1_000_000
+# An export's note of the declarations that its guard stands for.
+_DECLARATIONS = "Extension[@extender='ruleengine'][@name='declarations']"
 _NOT_MODELS = ("Header", "MiningBuildTask", "DataDictionary", "TransformationDictionary", "Extension")
 
 
@@ -57,9 +60,11 @@ def _document(source: Source) -> Element:
 
 
 def _unwrapped(model: Element) -> Element:
-    """The rule set inside a wrapper that only makes its answer null where no rule fires."""
+    """The rule set inside a wrapper that only makes its answer null where the rules would have none."""
     segmentation = model.find("Segmentation[@multipleModelMethod='selectFirst']")
     inner = model.find("Segmentation/Segment/RuleSetModel")
+    if inner is not None and model.find(_DECLARATIONS) is not None:
+        return inner
     if segmentation is None or inner is None or (len(model), len(segmentation)) != (2, 1):
         return model
     guard = segmentation[0][0]
@@ -86,6 +91,7 @@ class _Model:
             hint = "give one RuleSetModel or TreeModel; for rules that this program exported, use their rule file"
             raise RuleError(f"it holds {held}, which cannot be written as rules", hint=hint)
         self._model, self._note = models[0], on_note
+        self._exported = document.find(f"MiningModel/{_DECLARATIONS}")
         self._fields = Fields(document, self._model)
         targets = [
             name
@@ -113,6 +119,12 @@ class _Model:
                 self._note(
                     f"the output field {output.get('name')!r} is left out; the rules give only {self._target.name!r}"
                 )
+        if self._exported is not None:
+            return [
+                *parse_ruleset(required(self._exported, "value")).declarations,
+                *self._declarations,
+                *rules,
+            ]
         optional = [ast.RoleDeclaration(ast.Role.OPTIONAL)] * self._optional
         return [*self._declarations, *optional, *self._fields.declarations(self._target), *rules]
 

@@ -160,7 +160,6 @@ class _Writer:
         for test in self._tests:
             if test.operator in ("=", "!="):
                 self._values[test.attribute][test.value] = None
-        self._names = {fold(name) for name in (target, *(test.attribute for test in self._tests))}
         self._booleans = {
             name for name, values in self._values.items() if set(map(fold, values)) <= {"true", "false"}
         }
@@ -196,7 +195,8 @@ class _Writer:
     def _value(self, attribute: str, text: str) -> ast.Value:
         if attribute in self._booleans and attribute != self._target.name:
             return ast.Boolean(fold(text) == "true")
-        return ast.Text(text, quoted=fold(text) in self._names)
+        # The data may have a column of that name, which the model does not show.
+        return ast.Text(text, quoted=True)
 
     def _condition(self, test: Test) -> ast.Condition:
         subject = ast.Attribute(test.attribute)
