@@ -23,11 +23,11 @@ from ruleengine.check.symbolic.steps import same_members
 from ruleengine.check.symbolic.variables import Quantity, decimals
 from ruleengine.check.texts import Word
 from ruleengine.data.options import ReadOptions
-from ruleengine.engine.conversion import apparent_kind, convert, shown
+from ruleengine.engine.conversion import apparent_kind, convert
 from ruleengine.engine.record.program import Program, as_facts
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, Plan
 
 # A change counts as smaller only if it saves this share.

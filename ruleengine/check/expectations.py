@@ -13,9 +13,9 @@ from ruleengine.check.symbolic.runs import Runs
 from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
-from ruleengine.engine.conversion import Tagged, convert, native
+from ruleengine.engine.conversion import convert, native
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import Kind, Tagged, fold
 from ruleengine.plan.model import Attribute, Given, Plan
 
 _KINDS = {bool: Kind.BOOLEAN, float: Kind.NUMBER, str: Kind.TEXT}

@@ -14,11 +14,12 @@ from ruleengine.check.symbolic.conditions import Reader
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.space import Facts
 from ruleengine.check.symbolic.variables import decimals, shifted
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.functions import AS_DATE
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.printer import print_expression
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan import model
 from ruleengine.plan.model import Branch, Compare, Condition, Plan
 
@@ -122,7 +123,7 @@ class _Writer:
             yield f"{left} = {shown(test.kind, beside)}", reader.verdict(moved).holds
         else:
             step = model.Sum((test.right, model.Constant(1.0)), (False, test.relation in ("<", ">=")), True)
-            near = model.Apply("date", (step,)) if test.kind is Kind.DATE else step
+            near = model.Apply(AS_DATE, (step,)) if test.kind is Kind.DATE else step
             below = test.relation in ("<", ">=")
             between = (
                 replace(test, relation="<" if below else ">"),

@@ -17,11 +17,11 @@ from ruleengine.check.symbolic.space import Facts, Input
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
 from ruleengine.check.trends import DOWN, UP, Trends
 from ruleengine.data.options import ReadOptions
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Empty, Plan
 

@@ -13,7 +13,6 @@ from ruleengine.check.symbolic.runs import Runs
 from ruleengine.check.symbolic.space import Facts, Space
 from ruleengine.check.symbolic.strategies import Chooser
 from ruleengine.check.symbolic.values import Values
-from ruleengine.engine.conversion import shown
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.conditions import HOLDS, blame, verdict
 from ruleengine.engine.record.lack import Lack, is_undecided, reason_for
@@ -21,6 +20,7 @@ from ruleengine.engine.record.option import Option, Run
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import shown
 from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Step
 
 

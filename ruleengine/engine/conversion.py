@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
@@ -25,8 +24,7 @@ from ruleengine.language.values import (
     TRUTH_WORDS,
     Kind,
     fold,
-    from_days,
-    plain_number,
+    shown,
     to_days,
 )
 from ruleengine.plan.model import Attribute, OpenGroup, Scalar
@@ -42,14 +40,6 @@ _LIST_HINTS = {
 _DIGIT = re.compile(r"\d")
 # 1.2.10 and 10-11-12 are more often a version or a reference than a date.
 _SHORT_TRIPLE = re.compile(r"\d\d?([.-])\d\d?\1\d\d")
-
-
-@dataclass(frozen=True)
-class Tagged:
-    """A date or a boolean in a slot of mixed kinds, where it would otherwise equal some number."""
-
-    kind: Kind
-    held: Scalar
 
 
 def native(value: Any) -> Any:
@@ -219,15 +209,6 @@ def _text(attribute: Attribute, value: Any) -> str:
 def padded_codes(vocabulary: Vocabulary) -> dict[str, str]:
     """The codes with leading zeros that the rules name, by what is left of each once it is taken for a number."""
     return {word.lstrip("0") or "0": word for word in vocabulary if word.isdecimal() and word[0] == "0"}
-
-
-def shown(kind: Kind | None, held: Any) -> Any:
-    """A slot's value as callers see it."""
-    if isinstance(held, float):
-        return from_days(held) if kind is Kind.DATE else plain_number(held)
-    if isinstance(held, Tagged):
-        return shown(held.kind, held.held)
-    return [shown(kind, element) for element in held] if isinstance(held, tuple) else held
 
 
 def apparent_kind(given: Any) -> Kind | None:

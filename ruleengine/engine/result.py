@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ruleengine.engine.conversion import native, shown
+from ruleengine.engine.conversion import native
 from ruleengine.engine.record.lack import Reason, is_undecided, reason_for
 from ruleengine.engine.record.option import Run
 from ruleengine.engine.record.program import Program
-from ruleengine.language.values import Language
+from ruleengine.language.values import Language, shown
 
 if TYPE_CHECKING:
     from ruleengine.engine.explain.explanation import Explanation

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from ruleengine.data.encode import factorize
 from ruleengine.data.frames import to_series
 from ruleengine.data.names import find_column
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import convert
 from ruleengine.engine.faults import RowError
 from ruleengine.evaluate.scores import Codes, Floats, check_class_count
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import YES_NO_WORDS, Kind, fold
+from ruleengine.language.values import YES_NO_WORDS, Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, Plan
 
 

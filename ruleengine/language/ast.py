@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import wraps
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 from ruleengine.language.nodes import *  # noqa: F403
 from ruleengine.language.nodes import Declaration as Declaration
@@ -12,6 +14,8 @@ from ruleengine.language.nodes import Rule as Rule
 from ruleengine.language.values import Language
 
 _SHOWN_IN_NOTEBOOKS = 200
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,8 +25,8 @@ class RuleSet:
     rules: tuple[Rule, ...] = ()
     declarations: tuple[Declaration, ...] = ()
     language: Language = field(default="es", compare=False)
-    # Work derived from this ruleset, such as its plan, so that it is done once.
-    derived: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    # What each function marked `once_per_ruleset` gave.
+    _kept: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -57,3 +61,16 @@ class RuleSet:
         from ruleengine.language.saving import save_ruleset
 
         save_ruleset(self, path)
+
+
+def once_per_ruleset(derive: Callable[[RuleSet], Derived]) -> Callable[[RuleSet], Derived]:
+    """Keeps a function's result for as long as the ruleset lives. Only that function can reach it."""
+
+    @wraps(derive)
+    def kept(rules: RuleSet) -> Derived:
+        if derive not in rules._kept:
+            rules._kept[derive] = derive(rules)
+        result: Derived = rules._kept[derive]
+        return result
+
+    return kept

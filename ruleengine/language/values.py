@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
+from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
 
 Language = Literal["es", "en"]
@@ -75,3 +77,44 @@ def from_days(days: float) -> date:
 def plain_number(number: float) -> int | float:
     """A whole number as an `int`, so that 433.0 shows as 433."""
     return int(number) if number % 1 == 0 and abs(number) <= 2**53 else number
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """A date, time or boolean among values of mixed kinds, where it would otherwise equal some number."""
+
+    kind: Kind
+    held: float | bool
+
+
+def shown(kind: Kind | None, held: Any) -> Any:
+    """A value as callers see it, from the form in which a run holds it."""
+    if isinstance(held, float):
+        if kind in (Kind.DATETIME, Kind.TIME):
+            instant = datetime(1970, 1, 1) + timedelta(milliseconds=round(held * 1000))
+            return instant if kind is Kind.DATETIME else instant.time()
+        return from_days(held) if kind is Kind.DATE else plain_number(held)
+    if isinstance(held, Tagged):
+        return shown(held.kind, held.held)
+    return [shown(kind, element) for element in held] if isinstance(held, tuple) else held
+
+
+def written(value: Any, language: Language, decimals: int | None = None) -> str:
+    """A value that callers see, as built text spells it."""
+    spanish = language == "es"
+    if isinstance(value, bool):
+        return ("sí" if spanish else "yes") if value else "no"
+    if isinstance(value, (int, float)):
+        text = (
+            str(value)
+            if decimals is None
+            else f"{rounded(FLOATS, float(value), float(decimals)):.{decimals}f}"
+        )
+        return text.replace(".", ",") if spanish else text
+    if isinstance(value, datetime):
+        return f"{written(value.date(), language)} {written(value.time(), language)}"
+    if isinstance(value, date):
+        return f"{value.day:02}/{value.month:02}/{value.year:04}" if spanish else value.isoformat()
+    if isinstance(value, list):
+        return ", ".join(written(each, language, decimals) for each in value)
+    return value if isinstance(value, str) else value.isoformat("seconds" if value.second else "minutes")

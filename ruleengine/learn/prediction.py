@@ -11,12 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ruleengine.data.table import Table
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import convert
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.keys import match_keys
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.learn.declarations import values_named
 from ruleengine.learn.donors import Donors, donor_sample
 from ruleengine.learn.figures import strategy_of
@@ -29,6 +29,8 @@ Floats = NDArray[np.float64]
 # Rows are filled this many at a time, which bounds the memory that their copies take.
 _ROWS_AT_ONCE = 2000
 _DTYPES = {Kind.NUMBER: pl.Float64, Kind.DATE: pl.Date, Kind.BOOLEAN: pl.Boolean}
+
+_engine_of = ast.once_per_ruleset(Engine)
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,7 @@ class Predictor:
 
     @property
     def engine(self) -> Engine:
-        derived = self.rules.derived
-        engine: Engine = derived.get("engine") or derived.setdefault("engine", Engine(self.rules))
-        return engine
+        return _engine_of(self.rules)
 
     def numbers(self, frame: pl.DataFrame) -> Floats:
         return self._answers(frame, self._numbers, self._numbers)[:, 0]

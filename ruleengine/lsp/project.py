@@ -14,7 +14,7 @@ from ruleengine.language.limits import MAX_FAULTS
 from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import Includes, ParsedFile, collector_paused, parse_file
 from ruleengine.lsp.symbols import Symbols
-from ruleengine.plan.build import plan_as_written
+from ruleengine.plan.build import make_plan
 from ruleengine.plan.model import Plan
 
 # Opening a file must not wait for a search of a huge workspace. What edits files searches all of it.
@@ -45,12 +45,10 @@ class Analysis:
             self.is_whole = not self.faults
             if self.is_whole:
                 try:
-                    self.plan = plan_as_written(self.rules)
+                    self.plan = make_plan(self.rules)
                     self.faults += [each.diagnostic for each in misreadings(self.rules)[:MAX_FAULTS]]
                 except RuleError as error:
                     self.faults += error.diagnostics
-                # The plan and its rules hold each other, which would leave every keystroke to the collector.
-                self.rules.derived.clear()
 
     @cached_property
     def symbols(self) -> Symbols:

@@ -54,11 +54,9 @@ def recommend(rules: ast.RuleSet, basket: Any, top: int = 5) -> list[Recommendat
     return recommender_of(rules)(basket, top)
 
 
+@ast.once_per_ruleset
 def recommender_of(rules: ast.RuleSet) -> RulesetRecommender:
-    if "recommender" not in rules.derived:
-        rules.derived["recommender"] = RulesetRecommender(rules)
-    recommender: RulesetRecommender = rules.derived["recommender"]
-    return recommender
+    return RulesetRecommender(rules)
 
 
 def is_deriving(rule: ast.Rule) -> bool:

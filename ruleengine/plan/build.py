@@ -22,25 +22,22 @@ from ruleengine.plan.strategies import ranked
 Part = TypeVar("Part", bound=model.Condition | model.Expression)
 
 
+@collector_paused()
 def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
     """The plan to decide with. `kinds` settles, by name, kinds that the ruleset's use leaves open."""
-    plan = plan_as_written(rules, kinds)
-    if "not misleading" not in rules.derived:
-        with collector_paused():
-            refuse_misleading(rules)
-        rules.derived["not misleading"] = True
+    plan = make_plan(rules, kinds) if kinds else plan_as_written(rules)
+    _refuse_misleading(rules)
     return plan
 
 
-def plan_as_written(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
-    """As `plan_of`, but it lets through rules that mislead, so that they can be opened and edited."""
-    with collector_paused():
-        if kinds:
-            return _Planner(rules, kinds).plan()
-        if "plan" not in rules.derived:
-            rules.derived["plan"] = _Planner(rules, {}).plan()
-    plan: Plan = rules.derived["plan"]
-    return plan
+@collector_paused()
+def make_plan(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
+    """A plan that is not kept. It lets through rules that mislead, so that they can be opened and edited."""
+    return _Planner(rules, kinds or {}).plan()
+
+
+plan_as_written = ast.once_per_ruleset(make_plan)
+_refuse_misleading = ast.once_per_ruleset(refuse_misleading)
 
 
 class _Planner:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.functions import AS_DATE, FINISH, NEGATE, POWER, function_for
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.kinds import is_yes_or_no
 from ruleengine.plan.model import Attribute, Condition, Expression, Relation, Scalar
-from ruleengine.plan.operators import MIRRORED, OPERATIONS, OPPOSITE, RELATION_OF
+from ruleengine.plan.operators import MIRRORED, OPPOSITE, RELATION_OF
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, literal
 
 MOST_NESTED_TERMS = 20
@@ -179,24 +180,25 @@ class Lowering:
         if isinstance(node, ast.Value):
             return model.Constant(literal(node)), KIND_OF_LITERAL[type(node)]
         if isinstance(node, ast.Negate):
-            return model.Apply("negate", (self.expression(node.operand, finished)[0],)), Kind.NUMBER
+            return model.Apply(NEGATE, (self.expression(node.operand, finished)[0],)), Kind.NUMBER
         assert isinstance(node, ast.Call | ast.Arithmetic)
         lowered: Expression
         if isinstance(node, ast.Call):
             arguments, kinds = zip(*map(self.expression, node.arguments), strict=True)
-            lowered = model.Apply(node.function.value, arguments)
-            if node.function is not ast.Function.SQRT:
-                return lowered, OPERATIONS[node.function].gives or kinds[0]
+            function = function_for(node.function, len(arguments))
+            lowered = model.Apply(function, arguments)
+            if not function.inexact:
+                return lowered, function.gives or kinds[0]
         elif node.operators[0] in "+-":
             return self._sum(node, finished)
         elif node.operators[0] == "^":
             lowered = model.Apply(
-                "power", tuple(self.expression(operand, finished=False)[0] for operand in node.operands)
+                POWER, tuple(self.expression(operand, finished=False)[0] for operand in node.operands)
             )
         else:
             factors = tuple(self.expression(operand, finished=False)[0] for operand in node.operands)
             lowered = model.Product(factors, (False, *(operator == "/" for operator in node.operators)))
-        return model.Apply("finish", (lowered,)) if finished else lowered, Kind.NUMBER
+        return model.Apply(FINISH, (lowered,)) if finished else lowered, Kind.NUMBER
 
     def _sum(self, node: ast.Arithmetic, finished: bool) -> tuple[Expression, Kind]:
         terms, kinds = zip(
@@ -207,5 +209,5 @@ class Lowering:
         if sum(
             -1 if minus else 1 for kind, minus in zip(kinds, subtracted, strict=True) if kind is Kind.DATE
         ):
-            return model.Apply("date", (total,)), Kind.DATE
+            return model.Apply(AS_DATE, (total,)), Kind.DATE
         return total, Kind.NUMBER

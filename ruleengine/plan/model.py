@@ -14,6 +14,7 @@ from typing import Literal
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
+from ruleengine.language.functions import Function
 from ruleengine.language.values import Kind, Language
 from ruleengine.plan.vocabulary import Vocabulary
 
@@ -51,10 +52,12 @@ class Product:
 
 @dataclass(frozen=True, slots=True)
 class Apply:
-    """A row of `operators.OPERATIONS`."""
-
-    operation: str
+    function: Function
     arguments: tuple[Expression, ...]
+
+    @property
+    def operation(self) -> str:
+        return self.function.name.removeprefix("as_")
 
 
 Expression = Constant | Read | Sum | Product | Apply

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
@@ -83,6 +85,29 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
                 )
             tested.add(slot)
     return Nearness(branches, tuple(scale for scale in scales.values() if scale.slot in tested))
+
+
+def deltas(scale: RangeScale | TableScale, seen: Any) -> dict[int, float]:
+    """How far a value, or None, is from each rule that it does not meet, by the rule's place."""
+    if isinstance(scale, TableScale):
+        by_value = {wanted: scale.delta(wanted, seen) for wanted in set(scale.wanted.values())}
+        return {position: by_value[wanted] for position, wanted in scale.wanted.items() if wanted != seen}
+    if seen is None or not scale.span:
+        return {}
+    return {
+        position: (low - seen if seen < low else seen - high) / scale.span
+        for position, (low, high) in enumerate(scale.bounds)
+        if not low <= seen <= high
+    }
+
+
+def distances(nearness: Nearness, values: Sequence[Any]) -> list[float]:
+    """The squared distance to each rule, given a value or None for each scale."""
+    totals = [0.0] * len(nearness.branches)
+    for scale, seen in zip(nearness.scales, values, strict=True):
+        for position, delta in deltas(scale, seen).items():
+            totals[position] += delta * delta
+    return totals
 
 
 def _conjuncts(condition: model.Condition) -> list[model.Condition]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ruleengine.language.values import fold, trim
 
@@ -45,3 +45,8 @@ class Vocabulary:
 
     def tells_apart(self, text: str) -> bool:
         return len(self._alike.get(fold(text), ())) > 1
+
+
+def matching_key(text: str, vocabularies: Iterable[Vocabulary]) -> str:
+    """What makes two texts equal: they fold alike, unless a declaration tells them apart."""
+    return f" {text}" if any(words.tells_apart(text) for words in vocabularies) else fold(text)

@@ -7,10 +7,9 @@ from typing import Any
 
 from pygments import token
 
-from ruleengine.engine.conversion import shown
 from ruleengine.language.highlight import RulesLexer
 from ruleengine.language.parser import parse_ruleset
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute, Constant, Given, Plan
 from ruleengine.serve.live import Served
 

@@ -14,7 +14,7 @@ from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
-from ruleengine.engine.conversion import Tagged
+from ruleengine.language.values import Tagged
 from tests.check import brute
 from tests.engine.strategies import random_records, random_ruleset, seeds
 

@@ -7,6 +7,7 @@ hierarchies, and numbers that arithmetic keeps exact, so that fractions can stan
 import operator
 from dataclasses import fields, is_dataclass
 from fractions import Fraction
+from itertools import compress, product
 from math import floor
 
 from ruleengine.language import ast
@@ -72,7 +73,7 @@ class Reference:
             if value is not None
         }
         self.targets = list(dict.fromkeys(part.target for part in self.parts))
-        self.values, self.depth, self.before_update = {}, {}, {}
+        self.values, self.depth, self.before_update, self.could_be = {}, {}, {}, {}
         self.pending, self.undecided, self.settled = set(), set(), set()
         self.concluded, self.fired = set(), []
         for name in self.targets:
@@ -135,6 +136,12 @@ class Reference:
         if isinstance(node, ast.Between):
             ends = ast.Compare(node.subject, ">=", node.low), ast.Compare(node.subject, "<=", node.high)
             return self.truth(ast.And(ends), view, negated)
+        if len(names := reads(node)) == 1 and (name := names.pop()) in self.could_be:
+            # An undecided list: the test is in doubt only if the lists that it could be disagree.
+            lists, self.could_be = self.could_be, {}
+            outcomes = {self.truth(node, {name: (each, False, False)}, negated) for each in lists[name]}
+            self.could_be = lists
+            return outcomes.pop() if len(outcomes) == 1 else MAYBE
         if isinstance(node, ast.Unknown):
             value, _, undecided = view[node.subject.name]
             return MAYBE if undecided else YES * ((value in (None, [])) == (node.negated == negated))
@@ -165,8 +172,13 @@ class Reference:
         return self.truth(part.rule.condition, view | earlier), self.number(part.value, view)
 
     def utmost_depth(self, name):
-        inner = {read for part in self.own(name) for read in part.reads} - {name}
-        return 1 + max(map(self.utmost_depth, inner), default=0) if self.own(name) else 0
+        """Each firing in a cycle may go one deeper."""
+        group = {other for other in self.upstream(name) if name in self.upstream(other)}
+        parts = [part for other in group for part in self.own(other)]
+        inner = {read for part in parts for read in part.reads}
+        in_turns = self.strategy(name) == "all" and group & inner
+        firings = len(group) * (len(self.own(name)) if in_turns else bool(parts))
+        return firings + max(map(self.utmost_depth, inner - group), default=0)
 
     def rank(self, part, utmost=False):
         depths = [
@@ -229,11 +241,41 @@ class Reference:
             self.values[name] = given
         elif winners is None:
             self.give_up(name)
+            if self.strategy(name) == "all" and (not observed or self.has("optional", name) or only_defaults):
+                self.could_be[name] = self.possible_lists(choices)
         else:
             self.leave_empty(name, observed)
         self.update(name, updates)
         if None not in (value, given) and name not in self.undecided and given != self.values[name]:
             raise Refused
+
+    def ways(self, parts):
+        """For each way that the rules in doubt could go, those that then count, in rank order."""
+        states = {part: self.weigh(part)[0] for part in sorted(parts, key=self.rank, reverse=True)}
+        for goes in product(*({NO: [0], MAYBE: [0, 1], YES: [1]}[state] for state in states.values())):
+            holding = list(compress(states, goes))
+            yield [part for part in holding if not part.rule.default] or holding[:1]
+
+    def possible_lists(self, parts):
+        """A value that cannot be worked out could be any of the words, or another."""
+        words = {part: self.weigh(part)[1] for part in parts}
+        return [
+            [words[part] or word for part in holding]
+            for holding in self.ways(parts)
+            for word in ("rojo", "verde", "azul", "?")
+        ]
+
+    def vote(self, holding):
+        """The value that wins, and its first rule."""
+        top = [part for part in holding if part.rule.priority == holding[0].rule.priority]
+        value = {part: self.weigh(part)[1] for part in top}
+
+        def votes(part):
+            allies = [other.figures for other in top if value[other] == value[part]]
+            return sum(Fraction(str(ally.get("weight", ally.get("confidence", 1)))) for ally in allies)
+
+        winner = max(top, key=votes, default=None)
+        return None if None in value.values() else value.get(winner), winner
 
     def update(self, name, updates):
         for part in updates:
@@ -256,7 +298,14 @@ class Reference:
         holding = [part for part in holding if not part.rule.default] or holding[:1]
         value = {part: weighed[part][1] for part in weighed}
         top = [part for part in holding if part.rule.priority == holding[0].rule.priority]
-        if strategy not in ("vote", "maximum", "minimum", "sum", "all"):
+        if strategy == "vote":
+            outcomes = {self.vote(way)[0] for way in self.ways(parts)}
+            return (
+                (None, None)
+                if None in outcomes or len(outcomes) > 1
+                else (outcomes.pop(), [self.vote(holding)[1]])
+            )
+        if strategy not in ("maximum", "minimum", "sum", "all"):
             winner = holding[0]
             rivals = [part for part in holding + doubtful if self.rank(part, True) > self.rank(winner)]
             if value[winner] is None or any(value[rival] != value[winner] for rival in rivals):
@@ -271,12 +320,7 @@ class Reference:
         if strategy == "all":
             distinct = list(dict.fromkeys(value[part] for part in holding))
             return distinct, [next(part for part in holding if value[part] == each) for each in distinct]
-
-        def votes(part):
-            allies = [other.figures for other in top if value[other] == value[part]]
-            return sum(Fraction(str(ally.get("weight", ally.get("confidence", 1)))) for ally in allies)
-
-        winner = (min if strategy == "minimum" else max)(top, key=votes if strategy == "vote" else value.get)
+        winner = (min if strategy == "minimum" else max)(top, key=value.get)
         return value[winner], [winner]
 
     def settle_cycle(self, group):

@@ -9,7 +9,8 @@ from types import SimpleNamespace
 
 from ruleengine import Engine, RuleError
 from ruleengine.data.cells import cell_text
-from ruleengine.engine.conversion import convert, shown
+from ruleengine.engine.conversion import convert
+from ruleengine.language.values import shown
 from ruleengine.export import export
 from ruleengine.export.dmn.decisions import Decisions
 from ruleengine.export.dmn.dialects import DIALECTS

@@ -21,9 +21,9 @@ from ruleengine.check.symbolic.variables import (
     cells_in,
 )
 from ruleengine.check.texts import LOOKALIKES, Word, new_words, representatives, respellings
-from ruleengine.engine.conversion import apparent_kind, convert, kind_for, shown
+from ruleengine.engine.conversion import apparent_kind, convert, kind_for
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Given, OpenGroup, Plan
 from ruleengine.plan.operators import FIRST_DAY, LAST_DAY

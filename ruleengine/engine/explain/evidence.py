@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from ruleengine.engine.conversion import shown
 from ruleengine.engine.explain.events import Absence, State, Test
 from ruleengine.engine.record.conditions import FAILS, HOLDS, IN_DOUBT, formula, verdict
 from ruleengine.engine.record.lack import Lack
 from ruleengine.language import ast
 from ruleengine.language.printer import print_expression
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan import model
 from ruleengine.plan.model import Plan, slots_in
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, overload
 
-from ruleengine.engine.conversion import apparent_kind, convert, shown
+from ruleengine.engine.conversion import apparent_kind, convert
 from ruleengine.engine.explain.events import Event, Given, Settled, Weighed
 from ruleengine.engine.explain.explanation import Explanation
 from ruleengine.engine.explain.narrator import Aside, Narrator, Sentence
@@ -15,7 +15,7 @@ from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.engine.record.program import Program
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import Language
+from ruleengine.language.values import Language, shown
 from ruleengine.plan.model import Attribute
 
 

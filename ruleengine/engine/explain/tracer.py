@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ruleengine.engine.conversion import shown
 from ruleengine.engine.explain import events
 from ruleengine.engine.explain.events import Event, Weighed
 from ruleengine.engine.explain.evidence import Evidence
@@ -17,7 +16,7 @@ from ruleengine.engine.record.option import Run
 from ruleengine.engine.record.program import Program
 from ruleengine.engine.record.resolve import tally
 from ruleengine.language.ast import Strategy
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute, Branch, Constant, Cycle, Step, slots_in, tests_in
 from ruleengine.plan.nearness import RangeScale, nearness_of
 from ruleengine.plan.operators import FLOATS, add

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ruleengine.engine.conversion import Tagged, shown
 from ruleengine.engine.formulas import Formula
 from ruleengine.engine.record.conditions import Verdict, blame, formula, verdict
 from ruleengine.engine.record.lack import UNDECIDED, Culprit, Lack, is_undecided
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, Tagged, shown
 from ruleengine.plan.model import Attribute, Branch, Constant
 
 

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ruleengine.engine.conversion import apparent_kind, kind_for, shown
+from ruleengine.engine.conversion import apparent_kind, kind_for
 from ruleengine.engine.faults import contradiction
 from ruleengine.engine.record.cycles import Loop
 from ruleengine.engine.record.index import Block, Index, Piece
@@ -16,7 +16,7 @@ from ruleengine.engine.record.option import Option, Run
 from ruleengine.engine.record.stages import Choose, Stage, Update
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Attribute, Cycle, Plan
 

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ruleengine.engine.conversion import Tagged
 from ruleengine.engine.formulas import compiled
 from ruleengine.engine.record.conditions import text_key
 from ruleengine.engine.table.bits import Array, Bits, groups, pack
 from ruleengine.engine.table.chunk import Chunk, Codebook, present
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, Tagged
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Expression, slots_in
 from ruleengine.plan.operators import DECADES, RELATIONS, UNITS, Numbers

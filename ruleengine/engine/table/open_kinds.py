@@ -10,12 +10,12 @@ import polars as pl
 
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import CODE
-from ruleengine.engine.conversion import apparent_kind, kind_for, shown
+from ruleengine.engine.conversion import apparent_kind, kind_for
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.columns import apparent_kinds, days_only
 from ruleengine.engine.table.distinct import numbered
 from ruleengine.engine.table.output import Column
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import OpenGroup
 
 _BITS: dict[Kind | None, int] = {None: 0, Kind.NUMBER: 1, Kind.DATE: 2, Kind.BOOLEAN: 4, Kind.TEXT: 8}

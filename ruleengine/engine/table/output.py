@@ -12,13 +12,12 @@ import numpy as np
 import polars as pl
 
 from ruleengine.data.cells import cell_text
-from ruleengine.engine.conversion import shown
 from ruleengine.engine.record.lack import Reason
 from ruleengine.engine.table.bits import Array, unpack
 from ruleengine.engine.table.chunk import Chunk, no_value
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute
 from ruleengine.threads import map_threads
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ruleengine.engine.conversion import shown
 from ruleengine.engine.faults import contradiction
 from ruleengine.engine.record.program import agree
 from ruleengine.engine.table.bits import Array
@@ -18,7 +17,7 @@ from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.ast import Strategy
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Cycle, Given, Known, Member, Plan, slots_in, tests_in
 
 MOST_ROWS_AT_ONCE = 1 << 18

@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ruleengine.data.cells import cell_text
-from ruleengine.engine.conversion import shown
 from ruleengine.export.sql.databases import SQLite
 from ruleengine.export.sql.dialects import Dialect
-from ruleengine.language.values import Kind, from_days
+from ruleengine.language.values import Kind, from_days, shown
 from ruleengine.plan.model import Scalar
 
 

@@ -1,0 +1,106 @@
+"""Lowers a whole plan to the core."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import cached_property
+
+from ruleengine.core import make, nodes
+from ruleengine.core.causes import Cause
+from ruleengine.core.cycles import SettledCycle
+from ruleengine.core.nodes import Condition, Value
+from ruleengine.core.probabilities import probabilities
+from ruleengine.core.reader import Cell, Reader, null_of
+from ruleengine.core.settled import Fault, Firing, Settled, cell_of
+from ruleengine.core.steps import SettledStep
+from ruleengine.language.ast import Strategy
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.parser import collector_paused
+from ruleengine.language.values import Kind
+from ruleengine.plan.classes import classes_of
+from ruleengine.plan.model import Attribute, Cycle, Given, Plan, Scalar
+
+# No number that is given as `complete` is larger than this.
+LARGEST_PLAIN_NUMBER = 2.0**53
+
+
+class Core:
+    """A plan's meaning. Ask `graph.schedule` what to work out for the nodes that you want.
+
+    It may assume that the slots in `complete` are always given, and that those in `never_given` never are.
+    Much of the graph then folds away.
+    """
+
+    @collector_paused()
+    def __init__(self, plan: Plan, complete: Collection[int] = (), never_given: Collection[int] = ()) -> None:
+        self.plan = plan
+        # By slot: what later rules read, and what is reported, in the order of settling.
+        self.cells: dict[int, Cell] = {}
+        self.conclusions: dict[int, Value] = {}
+        self.reader = Reader(plan, self.cells)
+        self.given = {
+            each.slot: null_of(each) if each.given is Given.IGNORED or each.slot in never_given
+            else self._input(each, each.slot in complete)
+            for each in plan.attributes
+        }  # fmt: skip
+        for attribute in plan.attributes:
+            if attribute.given is Given.INPUT:
+                self.cells[attribute.slot] = cell_of(self.reader, attribute, self.given[attribute.slot])
+        counts_depth = any(step.strategy is Strategy.RECENCY for step in plan.steps)
+        self.steps: list[Settled] = []
+        for step in plan.steps:
+            settled = (
+                SettledCycle(self.reader, step, self.given, counts_depth)
+                if isinstance(step, Cycle)
+                else SettledStep(self.reader, step, self.given[step.attribute.slot], counts_depth)
+            )
+            self.steps.append(settled)
+            self.cells.update(settled.cells)
+            self.conclusions.update(settled.conclusions)
+        self.step_of = {slot: settled for settled in self.steps for slot in settled.conclusions}
+        self._causes: dict[int, dict[Cause, Condition]] = {}
+        self._probabilities: dict[int, dict[Scalar, Value]] = {}
+
+    def _input(self, attribute: Attribute, complete: bool) -> Value:
+        size = LARGEST_PLAIN_NUMBER if complete or attribute.kind is not Kind.NUMBER else float("inf")
+        size = min(size, max(map(abs, attribute.bounds))) if attribute.bounds else size
+        nullable = not (complete or attribute.required)
+        given = nodes.Input(
+            attribute, kind=attribute.kind, is_list=attribute.is_list, nullable=nullable, size=size
+        )
+        if self.plan.basket and nullable:  # Absent and false are the same.
+            read = self.reader.named(attribute.name, given)
+            return self.reader.named(f"{attribute.name} given", make.only_if(make.among(read, (True,)), read))
+        return self.reader.named(attribute.name, given)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """The first whose condition is true makes the run an error."""
+        found = (fault for settled in self.steps for fault in settled.faults)
+        return [fault for fault in found if fault.condition is not nodes.FALSE]
+
+    @cached_property
+    def firings(self) -> list[Firing]:
+        return [firing for settled in self.steps for firing in settled.firings()]
+
+    def causes(self, attribute: Attribute) -> dict[Cause, Condition]:
+        if attribute.slot not in self._causes:
+            with collector_paused():
+                self._causes[attribute.slot] = self.step_of[attribute.slot].causes(attribute)
+        return self._causes[attribute.slot]
+
+    def concluded(self, name: str) -> Attribute:
+        attribute, concluded = self.plan.find(name), self.plan.concluded
+        if attribute is None or attribute.slot not in self.step_of:
+            raise RuleError(f"no rule concludes {name}", hint=did_you_mean(name, (a.name for a in concluded)))
+        return attribute
+
+    def probabilities(self, attribute: Attribute) -> dict[Scalar, Value]:
+        """By class."""
+        settled = self.step_of[attribute.slot]
+        if not isinstance(settled, SettledStep) or not classes_of(settled.step):
+            hint = "probabilities are for an attribute that takes one of several constant values"
+            raise RuleError(f"{attribute.name} has no classes", hint=hint)
+        if attribute.slot not in self._probabilities:
+            self._probabilities[attribute.slot] = probabilities(self.reader, settled)
+        return self._probabilities[attribute.slot]

@@ -1,0 +1,249 @@
+"""Lowers a plan's conditions and expressions, given what each slot holds. This is where doubt begins."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, assert_never
+
+from ruleengine.core import make, nodes
+from ruleengine.core.make import all_of, any_of, negation, unless
+from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Element, Value
+from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.values import Kind
+from ruleengine.plan import model
+from ruleengine.plan.model import Attribute, Branch, Plan
+
+# A quotient or a power that stays below this leaves room for the arithmetic around it.
+_MODERATE = 1e100
+
+
+class Verdict(NamedTuple):
+    """`may_hold` is `holds` itself where nothing can be in doubt."""
+
+    holds: Condition
+    may_hold: Condition
+
+    @property
+    def in_doubt(self) -> Condition:
+        return unless(self.may_hold, self.holds)
+
+
+# Given how a list's elements are tested, whether some element of an undecided list passes.
+ListTest = Callable[[Callable[[Value], Condition]], Verdict]
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    """What a slot holds. The value is null wherever it is pending, and it is pending wherever it is undecided."""
+
+    value: Value
+    # It has no value, and tests on it are in doubt; or they simply do not hold.
+    pending: Condition = FALSE
+    absent: Condition = FALSE
+    undecided: Condition = FALSE
+    # How deeply derived it is, if some rule is ranked by recency.
+    depth: Value | None = None
+    partial: ListTest | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Contender:
+    """One conclusion of a rule, lowered. `value` is null if it cannot be worked out."""
+
+    branch: Branch
+    holds: Condition
+    may_hold: Condition
+    value: Value
+    reader: Reader
+
+    @property
+    def in_doubt(self) -> Condition:
+        return unless(self.may_hold, self.holds)
+
+    @property
+    def unworkable(self) -> Condition:
+        return all_of(self.holds, make.missing(self.value))
+
+
+class Reader:
+    """A slot's cell never changes under a reader; `seeing` gives another reader for that."""
+
+    def __init__(self, plan: Plan, cells: MutableMapping[int, Cell], loop: nodes.Loop | None = None) -> None:
+        self.plan, self.cells, self.loop = plan, cells, loop
+        self._verdicts: dict[tuple[Any, ...], Verdict] = {}
+        self._values: dict[model.Expression, Value] = {}
+        self._risks: dict[Value, Condition] = {}
+
+    def seeing(self, cells: Mapping[int, Cell], loop: nodes.Loop | None = None) -> Reader:
+        other = Reader(self.plan, ChainMap(dict(cells), self.cells), loop)
+        other._verdicts = self._verdicts
+        return other
+
+    def named(self, name: str, value: Value) -> Value:
+        """The value as a definition, unless it is as simple as one."""
+        if isinstance(value, (nodes.Constant, nodes.Read, nodes.Variable)):
+            return value
+        return nodes.Read(Definition(name, value, None, self.loop), **make.type_of(value))
+
+    def flag(self, name: str, condition: Condition) -> Condition:
+        """As `named`, for a condition."""
+        if isinstance(condition, (nodes.Truth, nodes.Holds)):
+            return condition
+        return nodes.Holds(Definition(name, condition, None, self.loop))
+
+    def contender(self, branch: Branch) -> Contender:
+        attribute, value = self.plan.slots[branch.slot], self.value(branch.value, branch.kind)
+        if branch.kind is Kind.TEXT and not isinstance(branch.value, model.Constant):
+            value = make.spelled(value, attribute.vocabulary)
+        return Contender(
+            branch, *self.verdict(branch.condition), value if attribute.kind else make.mixed(value), self
+        )
+
+    def value(self, expression: model.Expression, kind: Kind | None = Kind.NUMBER) -> Value:
+        """`kind` is that of a constant, which does not tell whether it is a number or a date."""
+        if isinstance(expression, model.Constant):
+            return make.constant(expression.value, kind)
+        if isinstance(expression, model.Read):
+            return self.cells[expression.slot].value
+        if expression not in self._values:
+            self._values[expression] = self._formula(expression, kind)
+        return self._values[expression]
+
+    def _formula(self, expression: model.Sum | model.Product | model.Apply, kind: Kind | None) -> Value:
+        match expression:
+            case model.Sum():
+                return make.add(
+                    [*map(self.value, expression.terms)], expression.subtracted, expression.finished
+                )
+            case model.Product():
+                return make.multiply([*map(self.value, expression.factors)], expression.divided)
+            case model.Apply():
+                function = expression.function
+                kinds = (function.kinds_at(place) for place in range(len(expression.arguments)))
+                arguments = (
+                    self.value(argument, kind if kind in own else own[0])
+                    for argument, own in zip(expression.arguments, kinds, strict=True)
+                )
+                return make.apply(function, *arguments)
+            case _:
+                assert_never(expression)
+
+    def verdict(self, condition: model.Condition) -> Verdict:
+        if isinstance(condition, (model.All, model.AnyOf)):
+            join = all_of if isinstance(condition, model.All) else any_of
+            parts = [*map(self.verdict, condition.parts)]
+            holds = join(*[part[0] for part in parts])
+            sure = all(part[0] is part[1] for part in parts)
+            return Verdict(holds, holds if sure else join(*[part[1] for part in parts]))
+        key = (condition, *map(self.cells.__getitem__, model.slots_in(condition)))
+        verdict = self._verdicts.get(key)
+        if verdict is None:
+            verdict = self._verdicts[key] = self._test(condition)
+        return verdict
+
+    def _test(self, test: model.Test) -> Verdict:
+        match test:
+            case model.Compare():
+                return self._compared(test)
+            case model.Known():
+                return self._known(test)
+            case model.Member():
+                return self._passes(test, lambda value, negated: make.among(value, test.values, negated))
+            case model.Contains():
+                part, function = make.constant(test.text, Kind.TEXT), FUNCTIONS["contains"]
+                return self._passes(
+                    test,
+                    lambda text, negated: make.among(
+                        make.apply(function, make.folded(text), part), (not negated,)
+                    ),
+                )
+            case _:
+                assert_never(test)
+
+    def _passes(
+        self, test: model.Member | model.Contains, passes: Callable[[Value, bool], Condition]
+    ) -> Verdict:
+        cell = self.cells[test.slot]
+        if not cell.value.is_list:
+            holds = passes(cell.value, test.negated)
+            return Verdict(holds, any_of(holds, cell.pending) if cell.pending is not FALSE else holds)
+        some = self._some(cell, lambda element: passes(element, False), cell.pending)
+        if not test.negated:
+            return some
+        none = unless(negation(some.may_hold), cell.absent)
+        return Verdict(
+            none, none if some.holds is some.may_hold else unless(negation(some.holds), cell.absent)
+        )
+
+    def _some(self, cell: Cell, passes: Callable[[Value], Condition], doubt: Condition) -> Verdict:
+        """Whether some value of a list passes. Of an undecided list, the rules may already tell."""
+        element: Element = make.element_of(cell.value)
+        holds = make.has(cell.value, element, passes(element))
+        if cell.partial is None or cell.undecided is FALSE:
+            return Verdict(holds, any_of(holds, doubt) if doubt is not FALSE else holds)
+        partial = cell.partial(passes)
+        return Verdict(
+            any_of(holds, all_of(cell.undecided, partial.holds)),
+            any_of(holds, unless(doubt, cell.undecided), all_of(cell.undecided, partial.may_hold)),
+        )
+
+    def _known(self, test: model.Known) -> Verdict:
+        cell = self.cells[test.slot]
+        if cell.value.is_list:
+            known = self._some(cell, lambda element: TRUE, cell.undecided)
+        else:
+            holds = make.present(cell.value)
+            known = Verdict(holds, any_of(holds, cell.undecided) if cell.undecided is not FALSE else holds)
+        if not test.negated:
+            return known
+        unknown = negation(known.may_hold)
+        return Verdict(unknown, unknown if known.holds is known.may_hold else negation(known.holds))
+
+    def sides(self, test: model.Compare) -> tuple[Value, Value]:
+        return self.value(test.left, test.kind), self.value(test.right, test.kind)
+
+    def _compared(self, test: model.Compare) -> Verdict:
+        left, right = self.sides(test)
+        if bound := model.threshold(test):
+            doubt = self.cells[bound[0]].pending
+        else:
+            absent = any_of(*(self.cells[slot].absent for slot in model.slots_in(test)))
+            doubt = unless(any_of(make.missing(left), make.missing(right)), absent)
+        if test.kind is Kind.TEXT:
+            vocabularies = tuple(self.plan.slots[slot].vocabulary for slot in model.slots_in(test))
+            left, right = make.folded(left, vocabularies), make.folded(right, vocabularies)
+        holds = make.compare(left, test.relation, right)
+        return Verdict(holds, holds if doubt is FALSE else any_of(holds, doubt))
+
+    def risks(self, condition: model.Condition) -> list[Condition]:
+        """Cheap conditions of which one is true wherever this one is in doubt."""
+        found: list[Condition] = []
+        for test in model.tests_in(condition):
+            found += (self.cells[slot].pending for slot in model.slots_in(test))
+            if isinstance(test, model.Compare) and not model.threshold(test):
+                for side in self.sides(test):
+                    self._size_if_no_risk(side, found)
+        return found
+
+    def _size_if_no_risk(self, value: Value, risks: list[Condition]) -> float:
+        """Notes the innermost formulas that may be undefined, and gives the value's size when none of those is."""
+        if not isinstance(value, nodes.Formula) or value.size < float("inf"):
+            return value.size
+        size = make.size_of(value, [self._size_if_no_risk(operand, risks) for operand in value.operands])
+        if size < float("inf"):
+            return size
+        if value not in self._risks:
+            moderate = (
+                make.compare(make.apply(FUNCTIONS["abs"], value), "<", make.number(_MODERATE))
+                if value.numeric
+                else make.present(value)
+            )
+            self._risks[value] = negation(moderate)
+        risks.append(self._risks[value])
+        return _MODERATE
+
+
+def null_of(attribute: Attribute) -> nodes.Constant:
+    return make.constant(None, attribute.kind, attribute.is_list)
