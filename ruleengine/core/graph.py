@@ -23,9 +23,9 @@ def operands(node: Node) -> tuple[Node, ...]:
             nodes.Constant() | nodes.Read() | nodes.Holds() | nodes.Truth() | nodes.Input() | nodes.Element()
         ):
             return ()
-        case nodes.Variable() | nodes.Final():
+        case nodes.Variable() | nodes.Final() | nodes.Position():
             return ()
-        case nodes.Not():
+        case nodes.Not() | nodes.Exists():
             return (node.condition,)
         case nodes.Missing() | nodes.Mixed():
             return (node.value,)

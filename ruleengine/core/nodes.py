@@ -7,7 +7,7 @@ Deep graphs are cut into named `Definition`s, so a back end may recurse freely w
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -57,7 +57,7 @@ class Constant(Typed):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Input(Typed):
-    """What is given for the attribute, converted. It stands only as the body of a definition."""
+    """What the case, or an item, came with for the attribute. It stands only as the body of a definition."""
 
     attribute: Attribute
 
@@ -309,17 +309,75 @@ class AnyOf:
 
 
 @dataclass(slots=True, eq=False, repr=False)
+class Exists:
+    """The condition is true for some row of the nested frames."""
+
+    over: tuple[Frame, ...]
+    condition: Condition
+
+
+# Items
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class Frame:
-    """Goes through the items of a list."""
+    """Goes through a list's items in order: those in the item that `holder` is on, or else those of the case."""
 
     name: str
+    items: Items
+    holder: Frame | None
 
 
+@dataclass(slots=True, eq=False, repr=False)
+class GivenItems:
+    """A list that comes with the case; none if it is not given. As an `Input`, its attribute is their number."""
+
+    attribute: Attribute
+    # Definitions about its items are in this frame, and inside the frames that hold it.
+    frame: Frame = field(init=False)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class TableRows:
+    """A constant list. `columns` has the cells of each of its slots, converted."""
+
+    attribute: Attribute
+    count: int
+    columns: Mapping[int, Sequence[Scalar | None]]
+    frame: Frame = field(init=False)
+
+
+class Creation(NamedTuple):
+    """As an `Arm`, but it makes an item with these values, by slot."""
+
+    condition: Condition
+    values: Mapping[int, Value]
+    over: tuple[Frame, ...]
+    branch: Branch
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class NewItems:
+    """A list that rules make, for the case or for each item of its frame's holder."""
+
+    attribute: Attribute
+    creations: tuple[Creation, ...] = ()
+    frame: Frame = field(init=False)
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class Position(Typed):
+    """The place, from 1, of the item that a frame is on."""
+
+    at: Frame
+
+
+Items = GivenItems | TableRows | NewItems
 Value = (
     Constant | Input | Read | Sum | Product | Apply | Spelled | Folded | Mixed | Written | Choose | First | Pick
-    | Pool | Length | Appended | Element | Nearest | Variable | Final
+    | Pool | Length | Appended | Element | Nearest | Variable | Final | Position
 )  # fmt: skip
-Condition = Truth | Holds | Compare | Among | Has | Missing | Not | All | AnyOf
+Condition = Truth | Holds | Compare | Among | Has | Missing | Not | All | AnyOf | Exists
 Node = Value | Condition
 
 TRUE, FALSE = Truth(True), Truth(False)

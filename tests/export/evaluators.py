@@ -10,11 +10,11 @@ from types import SimpleNamespace
 from ruleengine import Engine, RuleError
 from ruleengine.data.cells import cell_text
 from ruleengine.engine.conversion import convert
-from ruleengine.language.values import shown
 from ruleengine.export import export
 from ruleengine.export.dmn.decisions import Decisions
 from ruleengine.export.dmn.dialects import DIALECTS
 from ruleengine.export.formulas.steps import given_attributes
+from ruleengine.language.values import shown
 from ruleengine.plan.model import Empty, Given
 
 
