@@ -46,7 +46,8 @@ class Unquoted(str):
 
 
 def objects(name: str, cells: Sequence[Any]) -> pl.Series:
-    return pl.Series(name, cells, pl.Object)
+    # Polars goes by the first cell, and would unpack an enum or a named tuple.
+    return pl.Series(name, [object(), *cells], pl.Object).slice(1)
 
 
 def python_cells(series: pl.Series) -> list[Any]:

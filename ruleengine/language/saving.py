@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.file_names import refuse_misnamed
 from ruleengine.language.nodes import Statements
 
 STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
@@ -16,6 +17,7 @@ def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
     from ruleengine.atomic import replacing
 
     refuse_data(Path(path), "save rules as .rules, .json or .yaml")
+    refuse_misnamed(path, "rules", [".rules", *STORED_FORMS])
     form = STORED_FORMS.get(Path(path).suffix.lower())
     if form is None:
         from ruleengine.language.printer import print_ruleset

@@ -47,3 +47,15 @@ def test_small_jobs_load_nothing_heavy():
     }
     assert not modules_loaded_by("run", RULESETS / "seguro.rules", RULESETS / "seguro.csv") & heavy
     assert "numba" not in modules_loaded_by("learn", RULESETS / "jugar.csv")
+
+
+@pytest.mark.parametrize(
+    ("error", "said"), [(MemoryError(), "not enough memory"), (KeyError("x"), "Traceback")]
+)
+def test_a_crash_does_not_exit_as_findings_do(cli, monkeypatch, error, said):
+    def crash(arguments):
+        raise error
+
+    monkeypatch.setattr("ruleengine.cli.run.run", crash)
+    status, _, err = cli("run", "r.rules")
+    assert (status, said in err) == (70, True)

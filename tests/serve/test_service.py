@@ -187,3 +187,31 @@ def test_slow_work_is_stopped_while_decisions_go_on(serve, folder):
         assert hurried.post("/run", json={"edad": 30}).status_code == 200
         assert slow.result().status_code == 504
     assert hurried.post("/run", json=[{}] * 100_000).status_code == 504
+
+
+def test_the_log_holds_only_what_rules_read_and_the_keys(serve, folder, tmp_path):
+    client = serve(folder / "policy.rules", "--log", tmp_path / "log.jsonl", "--key", "pedido")
+    client.post("/run", json={"Edad": 22, "dni": "12345678Z", "Pedido": "A-1", "riesgo": "secreto"})
+    assert json.loads((tmp_path / "log.jsonl").read_text("utf-8"))["facts"] == {"Edad": 22, "Pedido": "A-1"}
+
+
+def test_a_download_keeps_inert_text_inert(client):
+    upload = base64.b64encode(b'[{"edad": 22, "uso": "particular", "nota": "=1+1"}]').decode()
+    answer = client.post("/page/download", json={"file": upload, "name": "d.json"}).json()
+    assert b"22,particular,'=1+1," in base64.b64decode(answer["file"])
+
+
+def test_answers_do_not_wait_for_an_acknowledgement(cli, folder, monkeypatch):
+    delays = []
+
+    def accept_one(server, listeners):
+        with (
+            listeners[0] as listener,
+            socket.create_connection(listener.getsockname()),
+            listener.accept()[0] as served,
+        ):
+            delays.append(not served.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY))
+
+    monkeypatch.setattr("uvicorn.Server.run", accept_one)
+    cli("serve", folder / "policy.rules", "--port", "0")
+    assert delays == [False]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -21,10 +20,9 @@ from ruleengine.data.document import (
     Document,
     Originals,
     kept_if_small,
-    matches,
     of_one_chunk,
-    searchable,
 )
+from ruleengine.data.formats.json_flat import flat_records
 from ruleengine.data.frames import cast_to, common_type, to_series
 from ruleengine.data.names import check_names
 from ruleengine.data.numbers import TWO_WAYS
@@ -41,12 +39,6 @@ MAX_NESTING = 50
 # Gives those of some names that rules read.
 Inputs = Callable[[list[str]], Collection[str]]
 
-_RECORDS_SAMPLED = 200
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_SCALAR = rf"(?:{_STRING}|-?(?:0|[1-9][0-9]{{0,14}})(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
-_PAIR = rf"{_STRING} *: *{_SCALAR}"
-_FLAT_RECORD = rf"\{{ *{_PAIR}(?: *, *{_PAIR})* *\}}"
-_FLAT_LINES = rf"\A(?:{_FLAT_RECORD}\r?\n)*(?:{_FLAT_RECORD})?\z"
 _EXACT_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 _LINES = 'write one {"key": value} on each line'
 _SHAPE = 'give a list of records, such as [{"edad": 22}, {"edad": 40}]'
@@ -155,9 +147,8 @@ def read_json_lines(source: Source) -> Document:
 def _line_chunks(source: Source) -> Iterator[Chunk]:
     line = 1
     for block in source.blocks():
-        cells = _flat_records(block, source.name)
-        originals = None if cells is None else _flat_originals(searchable(block), cells)
-        if cells is not None and originals is not None:
+        if flat := flat_records(block, lambda columns, rows: _check_size(columns, rows, source.name)):
+            cells, originals = flat
             yield Chunk(cells, range(line, line + cells.height), {}, _always(originals))
             line += cells.height
             continue
@@ -175,81 +166,8 @@ def _line_chunks(source: Source) -> Iterator[Chunk]:
         yield _chunk_of(records, positions, faults, source.name)
 
 
-def _flat_records(block: bytes, name: str) -> pl.DataFrame | None:
-    """Polars reads a block of flat records whose keys each have one type; it cannot say what others hold."""
-    text = searchable(block)
-    if not matches(text, _FLAT_LINES) or matches(text, r"\\u[dD]"):
-        return None
-    nulls = text.str.count_matches('": *null').item() if matches(text, "null") else 0
-    values = text.str.count_matches('":', literal=True).item() - nulls
-    # The first records mostly tell every key and type, and far sooner than all of them do.
-    with suppress(pl.exceptions.PolarsError):
-        sampled = pl.scan_ndjson(block, infer_schema_length=_RECORDS_SAMPLED).collect_schema()
-        _check_size(len(sampled), block.count(b"\n"), name)
-        cells = pl.read_ndjson(block, schema=sampled)
-        if _value_count(cells) == values and (not nulls or _keys(text, before="null") <= set(sampled)):
-            return cells
-    _check_size(len(_keys(text)), block.count(b"\n"), name)
-    try:
-        cells = pl.read_ndjson(block, infer_schema_length=None)
-    except pl.exceptions.PolarsError:
-        return None
-    # More values written than read means a key given twice.
-    return cells if _value_count(cells) == values else None
-
-
-def _flat_originals(text: pl.Series, cells: pl.DataFrame) -> dict[str, list[Any]] | None:
-    """What Polars blurred as it read flat records, or None if only parsing them again can tell."""
-
-    def written(value: str) -> int:
-        return int(text.str.count_matches(f'": *{value}').item())
-
-    def read(dtype: type[pl.DataType]) -> int:
-        return sum(series.count() for series in cells if series.dtype == dtype)
-
-    # Polars makes text of numbers among text. The counts hold unless a string looks like the end of a key.
-    if matches(text, r'\\":|[:,{] *":') or (read(pl.String) and read(pl.String) != written('"')):
-        return None
-    if matches(text, '": *[tf]') and read(pl.Boolean) != written("[tf]"):
-        return None
-    if matches(text, long := r'": *-?[0-9.]{17,}(?:[eE][+-]?[0-9]+)?'):
-        numbers = text.str.extract_all(long).explode().str.strip_chars_start('": ')
-        suspects = numbers.filter(numbers.cast(pl.Float64).cast(pl.String) != numbers)
-        if any(not isinstance(exact_number(number), float) for number in suspects):
-            return None
-    originals = {}
-    whole = {
-        each.name: count for each in cells if each.dtype == pl.Float64 and (count := (each % 1 == 0).sum())
-    }
-    if whole and (integers := written("-?[0-9]+ *[,}]") - read(pl.Int64)):
-        if integers != sum(whole.values()):
-            return None
-        originals = {
-            name: [int(n) if n is not None and n % 1 == 0 else n for n in cells[name].to_list()]
-            for name in whole
-        }
-    if gaps := [series for series in cells if series.has_nulls()]:
-        nulls = written("null")
-        if 0 < nulls < sum(series.null_count() for series in gaps):
-            return None
-        for series in () if nulls else gaps:
-            own = originals.get(series.name) or series.to_list()
-            originals[series.name] = [ABSENT if cell is None else cell for cell in own]
-    return originals
-
-
 def _always(originals: dict[str, list[Any]]) -> Originals:
     return lambda _: originals
-
-
-def _value_count(cells: pl.DataFrame) -> int:
-    return sum(series.count() for series in cells.get_columns())
-
-
-def _keys(text: pl.Series, before: str = "") -> set[str]:
-    """The keys of flat records as they are written, or those whose value starts in a given way."""
-    found = text.str.extract_all(rf"{_STRING} *: *{before}")[0]
-    return {pair.rpartition('"')[0][1:] for pair in found.unique()}
 
 
 def _parse(text: str, name: str, first_line: int) -> Any:
