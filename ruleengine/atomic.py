@@ -3,18 +3,45 @@
 from __future__ import annotations
 
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-# The files that must not outlive the process.
-scratch_files: set[str | Path] = set()
+_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_scratch_files: set[str | Path] = set()
 
 
-def remove_scratch_files() -> None:
-    for path in list(scratch_files):
+def keep_scratch(path: str | Path) -> None:
+    """Until `remove_scratch`, a signal that ends the process removes the file first."""
+    _scratch_files.add(path)
+    _swap_handlers(signal.SIG_DFL, _end)
+
+
+def remove_scratch(path: str | Path) -> None:
+    Path(path).unlink(missing_ok=True)
+    _scratch_files.discard(path)
+    if not _scratch_files:
+        # A handler of Python's would wait for a long compiled loop to end.
+        _swap_handlers(_end, signal.SIG_DFL)
+
+
+def _swap_handlers(old: Any, new: Any) -> None:
+    for number in _ENDING_SIGNALS:
+        if signal.getsignal(number) is old:
+            with suppress(ValueError):  # Only the main thread may.
+                signal.signal(number, new)
+
+
+def _end(number: int, _: object) -> None:
+    for path in list(_scratch_files):
         with suppress(OSError):
             os.unlink(path)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    # The first process of a container is not ended by the signal.
+    os._exit(128 + number)
 
 
 @contextmanager
@@ -25,7 +52,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         return
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
-    scratch_files.add(scratch)
+    keep_scratch(scratch)
     try:
         scratch.touch(exist_ok=False)
         if target.exists():
@@ -37,5 +64,4 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             error.filename = os.fspath(path)
         raise
     finally:
-        scratch.unlink(missing_ok=True)
-        scratch_files.discard(scratch)
+        remove_scratch(scratch)

@@ -105,9 +105,9 @@ class DecidedFile:
 
     def verbatim(self, format: str) -> list[str]:
         """The result's columns that are ready to write as they are."""
-        own = [self._columns.given[name] for name in self._passthrough(format).verbatim]
-        observed = self._columns.observed
-        return [*own, *observed] if format in TEXT_FORMATS else [name for name in own if name not in observed]
+        own = self._passthrough(format).verbatim
+        observed = () if format in TEXT_FORMATS else self._columns.observed
+        return [self._columns.given[name] for name in own if name not in observed]
 
     def write_rejects(self, file: IO[bytes], format: str) -> None:
         passthrough = Passthrough(self.reader, format, typing=False)
@@ -215,11 +215,11 @@ class DecidedFile:
         """An observed attribute's column: what was given where that stands, and else the conclusion."""
         if format not in TEXT_FORMATS:
             return concluded
-        texts = as_text(concluded) if format == "table" else cell_texts(concluded, dialect or Dialect())
+        # The writer leaves a text file's own columns alone, so what joins them is made ready here.
+        verbatim = format != "table" and self.reader.document.format in TEXT_FORMATS
+        texts = cell_texts(concluded, dialect or Dialect()) if verbatim else as_text(concluded)
         if concluded.name in self._columns.updated:
             return texts
         written = as_text(chunk.cells[name])
         given = present(written, among_figures=self.reader.kinds.get(name) is not Kind.TEXT).is_not_null()
-        if format != "table" and self.reader.document.format not in TEXT_FORMATS:
-            written = cell_texts(chunk.cells[name], Dialect())
         return written.zip_with(given | texts.is_null(), texts)

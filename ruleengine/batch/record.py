@@ -55,5 +55,7 @@ def _with_numbers(engine: Engine, facts: Mapping[str, object]) -> Mapping[str, o
     for name, kind in engine.column_kinds(facts).items():
         text = facts[name]
         if kind in (Kind.NUMBER, None) and isinstance(text, str) and re.match(_PLAIN_NUMBER, text):
-            shown[name] = plain_number(float(text))
+            number = plain_number(float(text))
+            # Where no rule says that it is a number, `1.10` may be a code.
+            shown[name] = number if kind or str(number) == text else text
     return shown

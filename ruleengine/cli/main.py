@@ -7,14 +7,11 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
 
 from ruleengine import progress
-from ruleengine.atomic import remove_scratch_files
 from ruleengine.cli.parser import Parser
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 
@@ -54,22 +51,11 @@ def program() -> int:
     """`main` as a process of its own, where searching the libraries' objects for cycles is a quarter of a short run."""
     if sys.argv[1:2] not in (["serve"], ["lsp"]):  # These would pause for long in the middle of a request.
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
-                signal.signal(getattr(signal, name), _stop)
     # Our own threads use the cores, and those of BLAS would spin as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = main()
     gc.freeze()
     return status
-
-
-def _stop(number: int, _: object) -> NoReturn:
-    """Ends as the signal would have, once no partial file is left."""
-    remove_scratch_files()
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

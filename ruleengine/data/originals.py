@@ -95,6 +95,8 @@ def exact_text(value: object) -> str | None:
 
 def exact_texts(series: pl.Series) -> pl.Series:
     """`as_text`, with nothing left out of times, durations, bytes and originals."""
+    if series.dtype == pl.Datetime:
+        return as_text(series).str.replace(r"\.0+([+-])", "$1")
     if series.dtype not in (pl.Object, pl.Time, pl.Duration, pl.Binary):
         return as_text(series)
     texts = [cell if type(cell) is str else exact_text(cell) for cell in python_cells(series)]

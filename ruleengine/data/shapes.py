@@ -63,7 +63,7 @@ class Shape:
         if self._only_text or self._largest_integer >= (2**53 if float in self._types else 2**63):
             return None
         if self._types == {list}:
-            inner = self._items and self._items.dtype
+            inner = self._items.dtype if self._items else None
             return None if inner is None else pl.List(inner)
         if self._types == {dict}:
             fields = {key: dtype for key, shape in self._fields.items() if (dtype := shape.dtype) is not None}

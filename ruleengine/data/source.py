@@ -18,6 +18,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import IO, cast
 
+from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.language.decoding import encoding_of
 from ruleengine.language.diagnostics import RuleError
 
@@ -174,7 +175,8 @@ class Source:
         if len(start) < BLOCK_BYTES:
             return start
         descriptor, path = tempfile.mkstemp(prefix="ruleengine-")
-        weakref.finalize(self, os.unlink, path)
+        keep_scratch(path)
+        weakref.finalize(self, remove_scratch, path)
         with open(descriptor, "wb") as copy:
             copy.write(start)
             shutil.copyfileobj(stream, copy)

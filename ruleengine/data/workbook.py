@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -41,12 +42,17 @@ def write_workbook(file: IO[bytes], sheets: Mapping[str, Iterable[Sequence[objec
     style_of = cache(lambda number_format: workbook.add_format({"num_format": number_format}))
     with collector_paused():
         for name, rows in sheets.items():
-            _write_sheet(workbook.add_worksheet(name), rows, bold, style_of)
+            _write_sheet(workbook.add_worksheet(_sheet_name(name)), rows, bold, style_of)
         try:
             workbook.close()
         except xlsxwriter.exceptions.FileSizeError:
             raise _too_large("a sheet holds at most 2 GB before it is packed") from None
     file.write(packed.getbuffer())
+
+
+def _sheet_name(name: str) -> str:
+    """Other programs allow names that Excel does not."""
+    return re.sub(r"[\[\]:*?/\\]|^'|'$", "_", name[:31])
 
 
 def _write_sheet(

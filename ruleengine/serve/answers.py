@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection
 from functools import cache
 from time import monotonic
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
@@ -177,7 +177,7 @@ def _table(served: Served, question: Question, whole: bool = False) -> dict[str,
 
     upload, reading = (
         Upload(question.name, question.file),
-        ReadOptions(**{str(k): v for k, v in question.reading.items()}),
+        ReadOptions(**cast(dict[str, Any], question.reading)),
     )
     with decide_file(served.engine, upload, reading, RunOptions()) as decided:
         if whole:

@@ -118,9 +118,9 @@ def _load(source: Source, wanted: str | None) -> _Sheet:
 
     def originals(number: int, rows: slice, read: pl.Series, formats: bool) -> list[Any] | None:
         own = sources[number][rows]
-        return markup and markup.originals(
-            indexes[number], own, texts.to_series(number).gather(own), read, formats
-        )
+        if markup is None:
+            return None
+        return markup.originals(indexes[number], own, texts.to_series(number).gather(own), read, formats)
 
     table = pl.DataFrame(series.gather(rows) for series, rows in zip(cells, sources, strict=True))
     return _Sheet(

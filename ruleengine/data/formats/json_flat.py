@@ -32,7 +32,7 @@ _EXACT: dict[pl.DataType, str] = {
     pl.Null(): "null",
 }
 # Past this, the pattern of a record is too large to search quickly.
-_MOST_REGULAR_KEYS = 50
+_MOST_REGULAR_KEYS = 1000
 
 Columns = dict[str, list[Any]]
 

@@ -56,7 +56,7 @@ def _prepared(series: pl.Series, verbatim: bool) -> tuple[pl.Series, bool]:
     """
     dtype = series.dtype
     is_odd = dtype.is_nested() and any(
-        name in str(dtype) for name in ("Binary", "Decimal", "Time", "Duration")
+        name in str(dtype) for name in ("Binary", "Decimal", "Time", "Duration", "time_zone='")
     )
     if dtype == pl.Object or is_odd or (dtype.is_float() and series.is_infinite().any()):
         cells = python_cells(series)
