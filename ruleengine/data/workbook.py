@@ -68,6 +68,8 @@ def _write_sheet(
                 _write_text(sheet, row, column, cell_text(cell), bold)
             elif type(cell) is str:
                 _write_text(sheet, row, column, cell, None)
+            elif type(cell) is float and _is_short(cell):
+                sheet.write_number(row, column, cell)
             elif isinstance(cell, Formatted):
                 _write_cell(sheet, row, column, cell.value, style_of(cell.number_format))
             elif cell is not None and cell is not ABSENT:
@@ -78,7 +80,7 @@ def _write_sheet(
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> None:
     """What a workbook would round or shift is written as text."""
     if isinstance(cell, float) and math.isfinite(cell):
-        sheet.write_number(row, column, _AllDigits(cell), style)
+        sheet.write_number(row, column, cell if _is_short(cell) else _AllDigits(cell), style)
     elif isinstance(cell, bool):
         sheet.write_boolean(row, column, cell, style)
     elif isinstance(cell, int) and abs(cell) < _EXACT_BELOW:
@@ -94,6 +96,10 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> Non
         sheet.write_formula(row, column, f"={cell}", style, cell)
     elif (text := cell_text(cell) if isinstance(cell, list) else exact_text(cell)) is not None:
         _write_text(sheet, row, column, text, style)
+
+
+def _is_short(number: float) -> bool:
+    return -1e9 < number < 1e9 and round(number * 1e6) / 1e6 == number
 
 
 def _fits(moment: date | time) -> bool:

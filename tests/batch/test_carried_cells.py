@@ -332,3 +332,11 @@ def test_a_terminated_run_leaves_no_file(run, tmp_path):
         process.terminate()
         assert process.wait() == -signal.SIGTERM
     assert sorted(os.listdir()) == ["d.csv", "r.rules"]
+
+
+@pytest.mark.parametrize("last", [{}, {"late": ": x", "añ\\": None}])
+def test_long_records_keep_the_order_of_their_keys(run, last):
+    record = {"age": 22} | {f"k{number}": number for number in range(60)}
+    given = [*[record] * 100, record | last]
+    out = run("d.jsonl", "\n".join(map(json.dumps, given)), "--format", "jsonl")[1]
+    assert list(json.loads(out.splitlines()[-1])) == [*given[-1], "risk"]

@@ -99,6 +99,11 @@ class SheetCells:
                 return None
             if types <= set(_TEXT_TYPES) and read.dtype == pl.String and read.equals(texts):
                 return None
+        if formats and types == {"n"} and len(styles) == 1 and styles[0].shows is Shows.NUMBER:
+            number_format = styles[0].number_format
+            return [
+                None if each is None else Formatted(each, number_format) for each in cells["number"].to_list()
+            ]
         found = cells.select("type", "style", "value", "number", "text").iter_rows()
         return [
             self._original(type, style, value, number, text, formats)

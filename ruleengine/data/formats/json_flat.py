@@ -16,11 +16,16 @@ import polars as pl
 from ruleengine.data.document import matches, searchable
 from ruleengine.data.originals import ABSENT, exact_number
 
-_RECORDS_SAMPLED = 200
+_BYTES_SAMPLED = 2**15
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,14})"
 _SCALAR = rf"(?:{_STRING}|{_INTEGER}(?:\.[0-9]+)?(?:[eE][+-]?[0-9]{{1,2}})?|true|false|null)"
 _PAIR = rf"{_STRING} *: *{_SCALAR}"
+# With no escape, no string that starts with a colon, and no long number.
+_PLAIN_STRING = r'"(?:[^"\\:][^"\\]*)?"'
+_PLAIN_PAIR = (
+    rf"{_PLAIN_STRING}: *(?:{_PLAIN_STRING}|-?(?:0|[1-9][0-9]{{0,8}})(?:\.[0-9]{{1,6}})?|true|false|null)"
+)
 _LONG_NUMBER = r'": *-?[0-9.]{17,}(?:[eE][+-]?[0-9]+)?'
 _WHOLE = r"-?[0-9]+ *[,}]"
 # The values that a column of each type holds exactly.
@@ -32,7 +37,9 @@ _EXACT: dict[pl.DataType, str] = {
     pl.Null(): "null",
 }
 # Past this, the pattern of a record is too large to search quickly.
-_MOST_REGULAR_KEYS = 1000
+_MOST_REGULAR_KEYS = 64
+# Past this many searches, one for each column, Python parses a block sooner.
+_MOST_SEARCHES = 20
 
 Columns = dict[str, list[Any]]
 
@@ -41,16 +48,22 @@ def flat_records(block: bytes, check_size: Callable[[int, int], None]) -> tuple[
     """The cells and their originals, or None if the block must be parsed a line at a time."""
     text, lines = searchable(block), block.count(b"\n")
     with suppress(pl.exceptions.PolarsError):
-        start = block[: block.find(b"\n", 2**15) + 1 or None]
-        if not _all_lines(searchable(start), f"{_PAIR}(?: *, *{_PAIR})*"):
+        start = block[: block.find(b"\n", _BYTES_SAMPLED) + 1 or None]
+        if not _is_flat(searchable(start)):
             return None
         # The first records mostly tell every key and type, and far sooner than all of them do.
-        sampled = pl.scan_ndjson(start, infer_schema_length=_RECORDS_SAMPLED).collect_schema()
+        types = pl.scan_ndjson(start, infer_schema_length=None).collect_schema()
+        # Polars shuffles the keys of a long record.
+        sampled = pl.Schema({key: types[key] for key in _keys(searchable(start))})
         check_size(len(sampled), lines)
         if _is_regular(text, sampled):
             return pl.read_ndjson(block, schema=sampled), {}
+        if not _all_lines(text, f"{_PLAIN_PAIR}(?:, *{_PLAIN_PAIR})*") and (
+            not _is_flat(text) or _misleads(text)
+        ):
+            return None
         cells = _cells(block, text, sampled, lambda keys: check_size(keys, lines))
-        originals = None if cells is None or _has_blurred_values(text, cells) else _originals(text, cells)
+        originals = None if cells is None or _has_mixed_types(text, cells) else _originals(text, cells)
         if cells is not None and originals is not None:
             return cells, originals
     return None
@@ -58,6 +71,10 @@ def flat_records(block: bytes, check_size: Callable[[int, int], None]) -> tuple[
 
 def _all_lines(text: pl.Series, pairs: str) -> bool:
     return matches(text, rf"\A(?:\{{ *{pairs} *\}}(?:\r?\n|\z))*\z")
+
+
+def _is_flat(text: pl.Series) -> bool:
+    return _all_lines(text, f"{_PAIR}(?: *, *{_PAIR})*") and not matches(text, r"\\u[dD]")
 
 
 def _key(name: str) -> str:
@@ -73,38 +90,41 @@ def _is_regular(text: pl.Series, schema: pl.Schema) -> bool:
 def _cells(
     block: bytes, text: pl.Series, sampled: pl.Schema, check_keys: Callable[[int], None]
 ) -> pl.DataFrame | None:
-    if not _all_lines(text, f"{_PAIR}(?: *, *{_PAIR})*") or matches(text, r"\\u[dD]"):
-        return None
     nulls = _count(text, '": *null') if matches(text, "null") else 0
     values = text.str.count_matches('":', literal=True).item() - nulls
     with suppress(pl.exceptions.PolarsError):
         cells = pl.read_ndjson(block, schema=sampled)
-        if _value_count(cells) == values and (not nulls or _keys(text, before="null") <= set(sampled)):
+        if _value_count(cells) == values and (not nulls or set(_keys(text, before="null")) <= set(sampled)):
             return cells
-    check_keys(len(_keys(text)))
-    cells = pl.read_ndjson(block, infer_schema_length=None)
+    keys = _keys(text)
+    check_keys(len(keys))
+    cells = pl.read_ndjson(block, infer_schema_length=None)[:, keys]
     # More values written than read means a key given twice.
     return cells if _value_count(cells) == values else None
 
 
-def _has_blurred_values(text: pl.Series, cells: pl.DataFrame) -> bool:
-    # The counts hold unless a string looks like the end of a key, or a key has a space after it.
+def _misleads(text: pl.Series) -> bool:
+    """Whether a float would round some number, or `":` does not mark just the ends of keys, as the counts need."""
     if matches(text, r'\\":|[:,{] *":|" +:'):
-        return True
-    strings, truths = _value_count(cells, pl.String), _value_count(cells, pl.Boolean)
-    if (strings and strings != _count(text, '": *"')) or truths != _count(text, '": *[tf]'):
-        return True
-    # Integers that it read from fractions.
-    if (integers := _value_count(cells, pl.Int64)) and integers > _count(text, f'": *{_WHOLE}'):
         return True
     numbers = text.str.extract_all(_LONG_NUMBER)[0].str.strip_chars_start('": ')
     suspects = numbers.filter(numbers.cast(pl.Float64).cast(pl.String) != numbers)
     return any(not isinstance(exact_number(number), float) for number in suspects)
 
 
+def _has_mixed_types(text: pl.Series, cells: pl.DataFrame) -> bool:
+    strings, integers = _value_count(cells, pl.String), _value_count(cells, pl.Int64)
+    return bool(
+        (strings and strings != _count(text, '": *"'))
+        or (matches(text, "true|false") and _value_count(cells, pl.Boolean) != _count(text, '": *[tf]'))
+        or (integers and integers > _count(text, f'": *{_WHOLE}'))
+    )
+
+
 def _originals(text: pl.Series, cells: pl.DataFrame) -> Columns | None:
     """The columns with integers among fractions or absent keys. None if one has both 2 and 2.0, or both gaps."""
-    whole = {each.name: int((each % 1 == 0).sum()) for each in cells if each.dtype == pl.Float64}
+    floats = [each for each in cells if each.dtype == pl.Float64]
+    whole = pl.DataFrame(floats).select((pl.all() % 1 == 0).sum()).row(0, named=True) if floats else {}
     integers = _count(text, f'": *{_WHOLE}') - _value_count(cells, pl.Int64) if any(whole.values()) else 0
     with_integers = _spelled(text, whole, _WHOLE, integers)
     gaps = {each.name: each.null_count() for each in cells}
@@ -127,7 +147,7 @@ def _spelled(text: pl.Series, counts: dict[str, int], value: str, total: int) ->
     counts = {name: count for name, count in counts.items() if count and total}
     if total == sum(counts.values()):
         return set(counts)
-    if len(counts) > _MOST_REGULAR_KEYS:
+    if len(counts) > _MOST_SEARCHES:
         return None
     found = {name for name, count in counts.items() if _count(text, _key(name) + value) == count}
     return found if total == sum(counts[name] for name in found) else None
@@ -141,7 +161,9 @@ def _value_count(cells: pl.DataFrame, dtype: type[pl.DataType] | None = None) ->
     return sum(series.count() for series in cells if dtype is None or series.dtype == dtype)
 
 
-def _keys(text: pl.Series, before: str = "") -> set[str]:
-    """The keys of flat records as they are written, or those whose value starts in a given way."""
-    found = text.str.extract_all(rf"{_STRING} *: *{before}")[0]
-    return {pair.rpartition('"')[0][1:] for pair in found.unique()}
+def _keys(text: pl.Series, before: str = "") -> list[str]:
+    """The keys of flat records in order, or those whose value starts in a given way."""
+    # Every string is matched, so that no match starts inside one.
+    found = text.str.extract_all(rf"{_STRING}(?: *: *{before})?")[0]
+    pairs = found.filter(~found.str.ends_with('"')).unique(maintain_order=True)
+    return list(dict.fromkeys(json.loads(pair[: pair.rindex('"') + 1], strict=False) for pair in pairs))
