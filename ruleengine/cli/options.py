@@ -12,7 +12,7 @@ from ruleengine.cli.output import note
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import Kind, Language
+from ruleengine.language.values import Kind, Language, fold
 
 if TYPE_CHECKING:
     from ruleengine.data.read import Kinds, Loaded
@@ -50,7 +50,16 @@ def load_data(arguments: Namespace, kinds: Kinds | None = None) -> Loaded:
 
     loaded = read_frame(arguments.data, reading_options(arguments), kinds)
     note(*loaded.notes)
-    return loaded
+    if kinds is not None or "task" not in arguments:
+        return loaded
+    # The table is to be learned from, and its file may say what to predict.
+    document = loaded.reader.document
+    arguments.target = arguments.target or document.target
+    target = target_column(arguments, loaded.frame.columns)
+    if ignored := [name for name in document.ignored if fold(name) != fold(target)]:
+        note(f"not learned from, as the file says: {', '.join(ignored)}")
+        arguments.ignore = [*(arguments.ignore or ()), *ignored]
+    return loaded.with_classes_in(target) if arguments.task == "classes" else loaded
 
 
 def add_target_option(parser: ArgumentParser) -> None:

@@ -82,6 +82,16 @@ def possible_dates(readings: Readings, orders: Iterable[str] = ORDERS) -> list[d
     return list(dict.fromkeys(among or readings.values()))
 
 
+def orders_allowed(text: str, readings: Readings) -> set[str]:
+    """The orders that a date does not rule out. 24/02/15 is read year last, but is no evidence for that."""
+    numeric = _NUMERIC.fullmatch(text)
+    return (
+        {*readings, YEAR_FIRST}
+        if numeric and len(numeric[4]) == 2 and _date(*numeric.group(1, 3, 4))
+        else {*readings}
+    )
+
+
 def date_readings(text: str, date_format: str | None = None) -> tuple[date | None, date | None]:
     """The date if the day comes before the month, and if the month comes first."""
     readings = dates_by_order(text, date_format)

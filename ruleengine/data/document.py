@@ -67,6 +67,9 @@ class Document:
     point_expected: bool = True
     # Which of `,?%` a cell may hold. One search of a file's bytes can spare many of its columns.
     signs: Callable[[], str] = lambda: ",?%"
+    # The column to predict and those not to learn from, where the file says.
+    target: str | None = None
+    ignored: tuple[str, ...] = ()
 
     def place(self, position: int) -> str:
         return f"{self.name}, {self.unit} {position}"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +12,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ruleengine.data.dates import possible_dates
 from ruleengine.data.frames import as_text, column_names, own_columns, to_polars, to_series
 from ruleengine.data.names import find_column
+from ruleengine.data.number_columns import numbers_and_two_ways
+from ruleengine.data.survey import distinct_dates, present
 from ruleengine.data.table import MISSING, Column, Table
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Kind, fold, trim
@@ -23,6 +26,7 @@ Codes = NDArray[np.int32]
 
 _KINDS = {pl.Null: Kind.NUMBER, pl.Date: Kind.DATE, pl.Datetime: Kind.DATE, pl.Boolean: Kind.BOOLEAN}
 _MERGES_LISTED = 3
+_USES_OF_A_RIVAL = 3
 
 
 def build_table(data: Any) -> Table:
@@ -70,6 +74,7 @@ def _encoded(columns: list[pl.Series]) -> Iterator[tuple[Column, tuple[str, ...]
         else:
             codes, spellings = next(texts)
             values, merged = unify_spellings(spellings, codes)
+            values = ["" if value == "?" else value for value in values]
             yield _text_column(name, codes, values), (_merge_note(name, merged),) if merged else ()
 
 
@@ -109,11 +114,17 @@ def _codes_like(column: Column, codes: Codes, spellings: list[str]) -> Codes:
 def _numbers_like(column: Column, series: pl.Series) -> NDArray[np.float64]:
     is_date = column.kind is Kind.DATE
     if not (series.dtype in (pl.Date, pl.Datetime) if is_date else series.dtype.is_numeric()):
-        texts = as_text(series).str.strip_chars()
-        series = (
-            texts.str.to_date("%Y-%m-%d", strict=False) if is_date else texts.cast(pl.Float64, strict=False)
-        )
-        unread = (series.is_null() & ~texts.is_in(["", "?"])).arg_true()
+        texts = present(as_text(series), among_figures=True)
+        if is_date:
+            days, readings = distinct_dates(texts, None)
+            sure = {
+                text: only[0] for text, each in readings.items() if len(only := possible_dates(each)) == 1
+            }
+            series = days.replace_strict(sure, default=None, return_dtype=pl.Date)
+        else:
+            series, two_ways = numbers_and_two_ways(texts)
+            series.scatter(two_ways.filter(texts.gather(two_ways).str.contains(",")), None)
+        unread = (series.is_null() & texts.is_not_null()).arg_true()
         if len(unread):
             raise RuleError(
                 f'{column.name} is a {column.kind}, and "{texts[unread[0]]}" is not',
@@ -132,7 +143,7 @@ def _coder(column: Column) -> Callable[[str], int]:
         for category, code in exact.items():
             key = fold(str(category))
             loose[key] = column.unseen if key in loose else code
-    loose[""] = MISSING
+    loose[""] = loose["?"] = MISSING
 
     def code_of(spelling: str) -> int:
         if spelling in exact:
@@ -224,6 +235,13 @@ def unify_spellings(spellings: list[str], codes: Codes) -> tuple[list[str], list
         groups = defaultdict(list)
         for code in members:
             groups[tuple(map(str.isupper, values[code])) if by_case else ()].append(code)
+        # No word is told from another by capitals throughout, and nor are yes and no.
+        uses: Counter[str] = Counter()
+        for code in members:
+            if not values[code].isupper() and key not in YES_NO_WORDS:
+                uses[values[code]] += counts[code]
+        if are_rivals(uses.values()):
+            continue
         for group in groups.values():
             if len(group) > 1:
                 group.sort(key=lambda code: (-counts[code], _oddness(spellings[code])))
@@ -231,6 +249,12 @@ def unify_spellings(spellings: list[str], codes: Codes) -> tuple[list[str], list
                 for code in group:
                     values[code] = values[group[0]]
     return values, merged
+
+
+def are_rivals(uses: Iterable[int]) -> bool:
+    """Whether, among spellings used this often, the second is too common to be a slip for the first."""
+    first, second, *_ = sorted([*uses, 0, 0], reverse=True)
+    return second >= _USES_OF_A_RIVAL and second * 2 >= first
 
 
 def _oddness(spelling: str) -> tuple[bool, ...]:

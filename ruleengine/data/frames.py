@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ruleengine.data.cells import LIST_SEPARATOR, cell_text
 from ruleengine.data.names import check_names, find_column
+from ruleengine.data.numbers import MISSING_WORDS
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
@@ -33,7 +34,6 @@ __all__ = [
 
 _TABLES = "give a pandas, Polars or Arrow table, a 2-D array, or a list of rows"
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
-_MISSING_WORDS = ("", "?", "NA", "N/A")
 _NOT_A_QUANTITY = r"^[+-]?0[0-9]|^[0-9]{16,}$|(?i)inf"
 
 
@@ -347,6 +347,6 @@ def _numbers_if_all(texts: pl.Series) -> pl.Series:
     trimmed = texts.str.strip_chars()
     numbers = trimmed.cast(pl.Float64, strict=False)
     words = trimmed.filter(numbers.is_null()).drop_nulls()
-    if not numbers.count() or not words.is_in(_MISSING_WORDS).all():
+    if not numbers.count() or not words.str.to_lowercase().is_in(["", "?", *MISSING_WORDS]).all():
         return texts
     return texts if trimmed.str.contains(_NOT_A_QUANTITY).any() else numbers.fill_nan(None)

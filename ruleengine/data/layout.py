@@ -7,14 +7,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
 
+import numpy as np
 import polars as pl
 
 from ruleengine.data.document import MAX_COLUMNS, Chunk, Document, RawRow
 from ruleengine.data.frames import as_text
 from ruleengine.data.names import check_names, free_name
 from ruleengine.data.number_columns import read_numbers
-from ruleengine.data.numbers import MISSING_WORDS
+from ruleengine.data.numbers import MISSING_WORDS, number_digits
+from ruleengine.data.options import extension
+from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold, trim
 
@@ -22,15 +27,24 @@ ROWS_SAMPLED = 60
 _MAX_TITLE_ROWS = 20
 _FIGURE = re.compile(r"[-+€$£]*[.,]?\d[\d\s.,:/'eE+-]*[%€$£]?")
 _TOTAL = re.compile(r"(grand |gran )?(total|totales|totals|suma|sum)( general)?:?")
+_NUMBER = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+_PERIOD = re.compile(r"(?:19|20)\d\d|.*\d[-/:+].*")
+_ORANGE_TYPES = {"c", "continuous", "d", "discrete", "s", "string", "text", "t", "time"}
+_ORANGE_ROLE = re.compile(r"(?:(?:class|c|meta|m|ignore|i|weight|w|\S+=\S+)(?: +|$))*")
 
 
 @dataclass(frozen=True)
 class Header:
+    # Of the last row before the data.
     position: int
     names: list[str]
     notes: list[str]
     # The position of a row of units or of more names, right under the header.
-    second: int | None
+    second: int | None = None
+    # The first column holds words, and some other holds figures.
+    labels_first: bool = False
+    target: str | None = None
+    ignored: tuple[str, ...] = ()
 
 
 def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
@@ -47,19 +61,74 @@ def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
     index = _header_index(rows)
     position, cells = rows[index]
     place = f"{name}, {unit} {position}"
+    # A separator at the end of each line makes no column.
+    used = max(max(_filled(cells)) for _, cells in rows[index:]) + 1
+    notes = [f"{place}: what is above this row is left out"] if index else []
+    body = rows[index + 1 :]
+    if _is_data(cells, body):
+        names = [f"x{column}" for column in range(used)]
+        note = f"{place}: this row is data, so there is no header; the columns are x0 to {names[-1]}"
+        return Header(position - 1, names, [*notes, note])
     given = list(map(trim, cells))
     check_names(list(filter(None, given)), place)
     taken = set(given)
-    names = [cell or free_name(f"x{column}", taken) for column, cell in enumerate(given)]
-    # A separator at the end of each line makes no column.
-    used = max(max(_filled(cells)) for _, cells in rows[index:]) + 1
+    names = [cell or free_name(f"x{column}", taken) for column, cell in enumerate(given)][:used]
+    if orange := _orange_header(position, names, body, extension(name) == ".tab"):
+        return orange
     notes = [f"{place}: taken as the header; what is above it is left out"] if index else []
-    body = rows[index + 1 :]
     figures = _figure_columns(body[1:])
-    if not index and len(figures) > 1 and all(_is_figure(cells, column) for column in figures):
+    if not index and figures and all(_is_figure(cells, column) for column in figures):
         notes.append(f"{place}: taken as the header, though it holds numbers; add one if it is data")
-    is_second = len(body) > 2 and _holds_units(body[0][1], figures)
-    return Header(position, names[:used], notes, body[0][0] if is_second else None)
+    is_second = len(body) > 2 and _holds_units(body[0][1], figures) and len(body[0][1]) >= len(names)
+    return Header(position, names, notes, body[0][0] if is_second else None, bool(figures) and figures[0] > 0)
+
+
+def _is_data(cells: list[str], body: Sequence[RawRow]) -> bool:
+    """Whether a first row is like those below it, and unlike any row of names."""
+    below = [(position, other) for position, other in body if other != cells]
+    figures = _figure_columns(below)
+    if not below or any(_is_word(cells, column) for column in figures):
+        return False
+    words = [column for column in _filled(cells) if _is_word(cells, column)]
+    recurring = sum(any(other[at : at + 1] == [cells[at]] for _, other in below) for at in words)
+    heads = [cells[column] for column in figures if _is_figure(cells, column)]
+    if not heads:
+        return len(words) > 1 and recurring * 2 > len(words)
+    return bool(recurring) or not _may_name_columns(heads, beside_words=bool(words) or not cells[0])
+
+
+def _may_name_columns(figures: list[str], beside_words: bool) -> bool:
+    """Years, dates and bands may, and so may a rising scale such as 10, 20, 30."""
+    if len(set(figures)) < len(figures):
+        return False
+    if all(map(_PERIOD.fullmatch, figures)):
+        return True
+    bare = [figure.removesuffix("%") for figure in figures]
+    if not all(_NUMBER.fullmatch(figure) if beside_words else figure.isdecimal() for figure in bare):
+        return False
+    scale = [float(figure.replace(",", ".")) for figure in bare]
+    return scale == [0] or (len(scale) > 1 and scale == sorted(scale))
+
+
+def _orange_header(position: int, names: list[str], body: Sequence[RawRow], is_tab: bool) -> Header | None:
+    """Orange puts a row of types under the names, and then a row of roles, which may be blank."""
+    rows = dict(body[:2])
+    types, roles = rows.get(position + 1, []), rows.get(position + 2, [])
+    named = _ORANGE_TYPES.intersection(types)
+    if (
+        not named
+        # A type may also be the list of a column's values.
+        or not all(cell in named or not cell or " " in cell for cell in types)
+        or not all(map(_ORANGE_ROLE.fullmatch, roles))
+        or not (is_tab or "class" in roles or named & {"continuous", "discrete"})
+    ):
+        return None
+    flags = {name: set(role.split()) for name, role in zip(names, roles, strict=False)}
+    target = next((name for name, role in flags.items() if role & {"class", "c"}), None)
+    ignored = tuple(
+        name for name, role in flags.items() if role & {"meta", "m", "ignore", "i", "weight", "w"}
+    )
+    return Header(position + 2, names, [], target=target, ignored=ignored)
 
 
 def _header_index(rows: Sequence[RawRow]) -> int:
@@ -152,6 +221,7 @@ def with_body_only(document: Document, header: Header) -> Callable[[], Iterator[
     """The document's chunks, with a second header marked as a fault and a row of totals left out."""
     chunks = document.chunks
     document.notes += header.notes
+    document.target, document.ignored = header.target, header.ignored
     document.first_number = int(header.second is None)
 
     def read() -> Iterator[Chunk]:
@@ -163,34 +233,52 @@ def with_body_only(document: Document, header: Header) -> Callable[[], Iterator[
         for chunk in parts:
             yield held
             held = chunk
-        if held.positions and _ends_in_totals(held.cells, chunks):
-            note = f"{document.place(held.positions[-1])}: left out, as it is a row of totals"
+        if held.positions and (label := _label_of_totals(held.cells, chunks)):
+            doubt = _doubt_about_totals(held.cells.tail(1).drop(label), chunks)
+            verdict = f"kept as data, since {doubt}" if doubt else "left out, as it is a row of totals"
+            note = f"{document.place(held.positions[-1])}: {verdict}"
             if note not in document.notes:
                 document.notes.append(note)
-            held = held.slice(0, held.cells.height - 1)
+            held = held if doubt else held.slice(0, held.cells.height - 1)
         yield held
 
     return read
 
 
-def _ends_in_totals(cells: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]) -> bool:
-    """Whether the last row says `Total`, as no other does, and holds the sum of some column."""
-    last = {name: cell for name, cell in cells.row(-1, named=True).items() if str(cell or "").strip()}
+def _label_of_totals(cells: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]) -> str | None:
+    """The column in which the last row says `Total`, if no other row does."""
+    last = cells.row(-1, named=True)
     labels = [name for name, cell in last.items() if isinstance(cell, str) and _TOTAL.fullmatch(fold(cell))]
     if len(labels) != 1:
-        return False
-    label = last.pop(labels[0])
+        return None
+    (name,) = labels
+    return name if sum((chunk.cells[name] == last[name]).sum() for chunk in chunks()) == 1 else None
 
-    def total(frame: pl.DataFrame, name: str, decimal: str) -> float:
-        return float(read_numbers(as_text(frame[name]), lambda: decimal).sum())
 
-    sums = {(name, decimal): 0.0 for name in last for decimal in ".,"}
-    labelled = 0
+def _doubt_about_totals(row: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]) -> str | None:
+    """Why the last row is no row of totals. Each cell of one is a sum, a mean or a count, and some is a sum."""
+    last = {each.name: present(as_text(each), among_figures=True).item() for each in row}
+    readings = [(name, decimal) for name, text in last.items() if text for decimal in ".,"]
+    # The sum, the number of cells that add to it, and the number of figures, with the last row's own.
+    tallies = {reading: np.zeros(3) for reading in readings}
+    rows_above = -1
     for chunk in chunks():
-        labelled += int((chunk.cells[labels[0]] == label).sum())
-        for key in sums:
-            sums[key] += total(chunk.cells, *key)
-    return labelled == 1 and any(
-        whole and math.isclose(whole / 2, total(cells.tail(1), *key), abs_tol=0.005)
-        for key, whole in sums.items()
-    )
+        rows_above += chunk.cells.height
+        for (name, decimal), tally in tallies.items():
+            values = read_numbers(as_text(chunk.cells[name]), partial(str, decimal))
+            tally += (values.sum(), (values != 0).sum(), values.count())
+    explained, has_sum = set(), False
+    for (name, decimal), (total, addends, count) in tallies.items():
+        if digits := number_digits(last[name], decimal):
+            value, above = float(digits), total - float(digits)
+            is_sum = math.isclose(value, above, abs_tol=0.0101)
+            last_digit = 10.0 ** min(0, int(Decimal(digits).as_tuple().exponent))
+            is_mean = count > 1 and math.isclose(value, above / (count - 1), abs_tol=last_digit / 2)
+            # A lone 1 above a 1 proves nothing.
+            has_sum |= is_sum and (addends > 2 or abs(value) > 1)
+            if is_sum or is_mean or value == rows_above:
+                explained.add(name)
+    other = next((name for name, _ in readings if name not in explained), None)
+    if other is not None:
+        return f"its {other} is no total of the rows above"
+    return None if has_sum else "it holds no sum of the rows above"

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow
+from ruleengine.data.encode import are_rivals
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
 from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.reader import Kinds, Reader, faults_in
@@ -58,6 +59,17 @@ class Loaded:
         passthrough = Passthrough(self.reader, format)
         written = pl.concat(map(passthrough.cells, self.reader.document.chunks()))
         return replace(self, written=written, verbatim=passthrough.verbatim)
+
+    def with_classes_in(self, name: str) -> Loaded:
+        """A column of classes stays as written if that tells apart what numbers would not, as 1.1 and 1.10."""
+        values, written = self.frame[name], self.written[name]
+        if not (values.dtype.is_float() and written.dtype == pl.String):
+            return self
+        texts = written.str.strip_chars().set(values.is_null(), None)
+        uses = pl.DataFrame({"value": values, "text": texts}).filter(values % 1 != 0).group_by(pl.all()).len()
+        if not any(map(are_rivals, uses.group_by("value").agg("len")["len"].to_list())):
+            return self
+        return replace(self, frame=self.frame.with_columns(texts))
 
     def place(self, row: int) -> str:
         """Where the user finds the row with this index."""

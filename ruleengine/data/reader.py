@@ -12,11 +12,13 @@ from functools import cached_property
 import polars as pl
 
 from ruleengine.data import numbers
-from ruleengine.data.dates import DATE_IN_FIGURES, ORDERS, day_number_fault, order_hint, possible_dates
+from ruleengine.data.conventions import Conventions, marks_among
+from ruleengine.data.dates import DATE_IN_FIGURES, day_number_fault, order_hint
 from ruleengine.data.document import Chunk, Document, first_rows
 from ruleengine.data.frames import as_text, to_series
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
+from ruleengine.data.originals import ABSENT, objects
 from ruleengine.data.survey import Survey, distinct_dates, present
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import TRUTH_WORDS, Kind
@@ -45,6 +47,7 @@ class Reader:
             given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
         self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
         self._engine_reads = given.readers if isinstance(given, RuleKinds) else {}
+        self._conventions = Conventions(document, lambda: self._survey(document.chunks()))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -57,7 +60,8 @@ class Reader:
         if dialect is None or dialect.separator == ",":
             return dialect
         surveys = self._survey(first_rows(self.document, _ROWS_THAT_SET_THE_STYLE))
-        marks = _marks_among(surveys.values()) or {"," if dialect.separator == ";" else "."}
+        marks = marks_among(replace(survey, may_be_labels=False) for survey in surveys.values())
+        marks = marks or {"," if dialect.separator == ";" else "."}
         return replace(dialect, decimal=self.options.decimal or min(marks))
 
     def convert(self, chunk: Chunk, *, trim: bool = True) -> Chunk:
@@ -67,10 +71,7 @@ class Reader:
         """
         cells = _without_faulty_rows(chunk)
         faults = dict(chunk.faults)
-        columns = [
-            self._column(cells[name], kind, faults, trim, chunk.positions)
-            for name, kind in self.kinds.items()
-        ]
+        columns = [self._column(cells[name], kind, faults, trim, chunk) for name, kind in self.kinds.items()]
         values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
         return Chunk(values, chunk.positions, faults)
 
@@ -80,10 +81,16 @@ class Reader:
         kind: Kind | None,
         faults: dict[int, str],
         trim: bool,
-        positions: Sequence[int],
+        chunk: Chunk,
     ) -> pl.Series:
         name, for_engine = cells.name, cells.name in self._engine_reads
         cells = self._without_own_marks(cells)
+        if (
+            for_engine
+            and _may_be_changed(cells)
+            and isinstance(exact := chunk.originals("json").get(name), list)
+        ):
+            return objects(name, [None if cell is ABSENT else cell for cell in exact])
         if cells.dtype in (pl.Enum, pl.Categorical) and kind in (*_NUMERIC, Kind.DATE):
             cells = cells.cast(pl.String)
         elif cells.dtype.is_numeric() and kind is Kind.DATE:
@@ -92,7 +99,7 @@ class Reader:
             as_words = kind is Kind.TEXT and (cells.dtype.is_numeric() or cells.dtype.is_temporal())
             return as_text(to_series(cells, name)) if as_words else to_series(cells, name)
         if for_engine and kind is None:
-            return self._settled_text(cells, positions)
+            return self._settled_text(self._with_real_numbers(cells, chunk), chunk.positions)
         if for_engine and kind is Kind.TEXT and not trim:
             return cells
         inferred = kind is None
@@ -109,13 +116,25 @@ class Reader:
         if kind is Kind.BOOLEAN:
             words = present(cells, among_figures=True)
             return words.str.to_lowercase().replace_strict(TRUTH_WORDS, default=None) if inferred else words
-        values = self._dates(cells, positions) if kind is Kind.DATE else self._numbers(cells)
+        if kind is Kind.DATE:
+            values = self._dates(cells, chunk.positions)
+        else:
+            values = self._numbers(self._with_real_numbers(cells, chunk))
         if values.null_count() > cells.null_count():
             unread = (values.is_null() & present(cells, among_figures=True).is_not_null()).arg_true()
             values = self._with_hard_cells(values, cells, unread, kind, faults)
-        return (
-            values.cast(pl.Int64) if inferred and kind is Kind.NUMBER and self.surveys[name].whole else values
-        )
+        is_whole = inferred and kind is Kind.NUMBER and self._conventions.surveys[name].whole
+        return values.cast(pl.Int64) if is_whole else values
+
+    def _with_real_numbers(self, cells: pl.Series, chunk: Chunk) -> pl.Series:
+        """A number among the texts of a sheet or of JSON gets an exponent, as it has no decimal mark to doubt."""
+        if self.document.only_text or not len(rows := cells.str.contains(r"^-?[0-9]+\.[0-9]+$").arg_true()):
+            return cells
+        exact = chunk.originals("json").get(cells.name)
+        if exact is None:
+            return cells
+        real = rows.filter([not isinstance(exact[row], str) for row in rows])
+        return cells.clone().scatter(real, cells.gather(real) + "e0")
 
     def _without_own_marks(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is one of the user's marks for no data. The mark 999 stands for 999.0 too."""
@@ -168,7 +187,7 @@ class Reader:
         return sign in self.document.signs() and cells.str.contains(sign, literal=True).any()
 
     def _inferred_kind(self, name: str) -> Kind | None:
-        survey = self.surveys[name]
+        survey = self._conventions.surveys[name]
         few_words = (
             survey.words == 1 < survey.numbers or survey.numbers >= _NUMBERS_PER_STRAY_WORD * survey.words
         )
@@ -207,11 +226,7 @@ class Reader:
         days, readings = distinct_dates(present(cells), self.options.date_format)
         dates = {}
         for text, by_order in readings.items():
-            possible = possible_dates(by_order)
-            if len(possible) > 1:
-                possible = possible_dates(by_order, self.surveys[cells.name].orders)
-            if len(possible) > 1:
-                possible = possible_dates(by_order, self.surveys[cells.name].orders & self._file_orders)
+            possible = self._conventions.dates(cells.name, by_order)
             if len(possible) > 1:
                 raise RuleError(
                     f"{text} in column {cells.name} could be {' or '.join(map(str, possible))}",
@@ -223,49 +238,8 @@ class Reader:
             return days.cast(pl.Date)
         return days.replace_strict(list(dates), pl.Series(list(dates.values()), dtype=pl.Date), default=None)
 
-    @cached_property
-    def _file_orders(self) -> set[str]:
-        dated = (survey for survey in self.surveys.values() if survey.kind is Kind.DATE or survey.is_open)
-        return set(ORDERS).intersection(*(survey.orders for survey in dated))
-
     def _decimal(self, name: str) -> str | None:
-        """None where the cells are left to the engine, as the text in a JSON record is."""
-        if self.options.decimal:
-            return self.options.decimal
-        survey = self.surveys[name]
-        marks = self._marks(survey)
-        if len(marks) == 1:
-            return min(marks)
-        if not marks and name in self._engine_reads and not self.document.only_text:
-            return None
-        assert survey.two_ways is not None
-        position, text = survey.two_ways
-        raise RuleError(
-            f"{text} in column {name} could be {numbers.two_readings(text)}",
-            place=self.document.place(position),
-            hint="say which is the decimal mark: --decimal . or --decimal ,",
-        )
-
-    def _marks(self, survey: Survey) -> set[str]:
-        """The decimal marks that speak for a column: its own cells', else the file's."""
-        if self.options.decimal:
-            return {self.options.decimal}
-        if survey.marks:
-            return survey.marks
-        # In a column that nothing reads, 2.1 may be a section or a version, while 2,1 is a number.
-        marks = _marks_among(each for name, each in self.surveys.items() if name in self.kinds)
-        marks |= _marks_among(self.surveys.values()) & {","}
-        if self.document.only_text and self.document.point_expected:
-            # Where commas separate cells, only a decimal comma elsewhere puts the point in doubt.
-            return marks if survey.two_ways and "," in survey.two_ways[1] and marks else marks | {"."}
-        if not marks and self.document.point_expected and not self._engine_reads and survey.two_ways:
-            return {"."} & set(survey.two_ways[1])
-        return marks
-
-    @cached_property
-    def surveys(self) -> dict[str, Survey]:
-        """One pass over the whole file, made only when some cell needs it."""
-        return self._survey(self.document.chunks())
+        return self.options.decimal or self._conventions.decimal(name, name in self._engine_reads)
 
     def _survey(self, chunks: Iterable[Chunk]) -> dict[str, Survey]:
         surveys = {
@@ -282,10 +256,8 @@ class Reader:
             cells = _without_faulty_rows(chunk)
             for name, survey in surveys.items():
                 if name in self.kinds or survey.possible:
-                    texts = cells[name].cast(pl.String)
-                    survey.add(
-                        self._without_own_marks(texts) if name in self.kinds else texts, chunk.positions
-                    )
+                    texts = self._with_real_numbers(cells[name].cast(pl.String), chunk)
+                    survey.add(self._without_own_marks(texts), chunk.positions)
         return surveys
 
 
@@ -298,9 +270,9 @@ def faults_in(name: str) -> Iterator[None]:
         raise RuleError(*(replace(fault, place=fault.place or name) for fault in error.diagnostics)) from None
 
 
-def _marks_among(surveys: Iterable[Survey]) -> set[str]:
-    """What the columns of numbers prove about the decimal mark."""
-    return {mark for survey in surveys if survey.kind in _NUMERIC or survey.is_open for mark in survey.marks}
+def _may_be_changed(cells: pl.Series) -> bool:
+    """Whether one cell may have changed others to give the column a type: a list, or a fraction among long codes."""
+    return cells.dtype.is_nested() or (cells.dtype == pl.Float64 and (cells.abs() >= 2**53).any())
 
 
 def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:

@@ -19,12 +19,14 @@ from itertools import accumulate
 from typing import IO, cast
 
 from ruleengine.atomic import keep_scratch, remove_scratch
-from ruleengine.language.decoding import encoding_of
+from ruleengine.language.decoding import detect
 from ruleengine.language.diagnostics import RuleError
 
 BLOCK_BYTES = 8 * 2**20
 _SMALL_BLOCK_BYTES = 2**18
 MAX_LINE_BYTES = 32 * 2**20
+# A longer file is streamed, so this much of it has to tell its encoding.
+BYTES_THAT_TELL_THE_ENCODING = 32 * 2**20
 MAX_UNPACKED_BYTES = 2**30
 # Real tables shrink far less than this; a small file may shrink as much as it likes.
 MAX_PACKING_RATIO = 500
@@ -66,7 +68,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        return codecs.lookup(self._named_encoding or encoding_of(self._pieces(), self.name)).name
+        if self._named_encoding:
+            return codecs.lookup(self._named_encoding).name
+        with self._open() as (file, _):
+            lines = file.read(BYTES_THAT_TELL_THE_ENCODING) + file.readline(MAX_LINE_BYTES)
+        # Whole lines and an even length cut no character.
+        return codecs.lookup(detect(lines + b"\0" * (len(lines) % 2), self.name).encoding).name
 
     def start(self, size: int) -> bytes:
         with self._open() as (file, _):
@@ -131,11 +138,7 @@ class Source:
         )
 
     def _utf8(self, small: bool) -> Iterator[bytes]:
-        pieces = self._pieces(small)
-        if self.encoding == "ascii" and not self._named_encoding:
-            yield from pieces
-            return
-        texts = codecs.iterdecode(pieces, self.encoding)
+        texts = codecs.iterdecode(self._pieces(small), self.encoding)
         try:
             yield next(texts, "").removeprefix("\ufeff").encode()
             yield from map(str.encode, texts)
@@ -149,10 +152,7 @@ class Source:
     def _pieces(self, small: bool = True) -> Iterator[bytes]:
         with self._open() as (file, packed):
             while piece := file.read(min(BLOCK_BYTES, _SMALL_BLOCK_BYTES) if small else BLOCK_BYTES):
-                # Ending on a line keeps characters whole; in UTF-16 a line's end has one byte more.
                 piece += file.readline(MAX_LINE_BYTES)
-                if len(piece) % 2 and b"\0" in piece:
-                    piece += file.read(1)
                 # Against what has been read so far, so that a large file is refused as soon as a small one.
                 self._check_ratio(file.tell(), packed.tell())
                 yield piece

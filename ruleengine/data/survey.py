@@ -9,12 +9,21 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ruleengine.data import numbers
-from ruleengine.data.dates import DATE_IN_FIGURES, ORDERS, TIME_OF_DAY, Readings, dates_by_order
+from ruleengine.data.dates import (
+    DATE_IN_FIGURES,
+    ORDERS,
+    TIME_OF_DAY,
+    Readings,
+    dates_by_order,
+    orders_allowed,
+)
 from ruleengine.data.number_columns import bare_numbers, read_numbers
 from ruleengine.language.values import TRUTH_WORDS, Kind
 
 # A cell's position in the file, and its text.
 Example = tuple[int, str]
+
+_LABEL = r"^\s*(?:[1-9][0-9]?(?:\.[0-9][0-9]?){0,2}|[^0-9]*)\s*$"
 
 
 @dataclass
@@ -34,8 +43,8 @@ class Survey:
     # Every cell is a number as a program writes it.
     plain: bool = True
     whole: bool = True
-    # Some cell holds more than its value does: a leading zero, many digits or a time of day.
-    lossy: bool = False
+    # No rule says what the column is, and each cell could be a section or a version, as 2.1 and 1.13.20 could.
+    may_be_labels: bool = True
     # The decimal marks that some cell proves, and the first cell that could have either.
     marks: set[str] = field(default_factory=set)
     two_ways: Example | None = None
@@ -55,6 +64,8 @@ class Survey:
     def add(self, cells: pl.Series, positions: Sequence[int]) -> None:
         if cells.null_count() == len(cells):
             return
+        if self.may_be_labels:
+            self.may_be_labels = not (self.wanted or self.is_open) and cells.str.contains(_LABEL).all()
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count() and values.is_finite().all():
             self.numbers += values.count()
@@ -91,7 +102,9 @@ class Survey:
         cell = pl.first()
         two_ways = cell.str.contains(numbers.TWO_WAYS)
         proofs = {
-            mark: cell.str.contains(numbers.number_pattern(mark)) & cell.str.contains("[.,]") & ~two_ways
+            mark: cell.str.contains(numbers.number_pattern(mark))
+            & cell.str.contains("[.,][^e]*$")
+            & ~two_ways
             for mark in ".,"
             if mark not in self.marks and (mark == "." or not self.plain)
         }
@@ -103,7 +116,6 @@ class Survey:
         if self.whole:
             self.whole = not found["two_ways"] and ((values % 1 == 0) & (values.abs() <= 2**53)).all()
         if found["code"]:
-            self.lossy = True
             self.possible.discard(Kind.NUMBER)
         if found["two_ways"] and self.two_ways is None:
             self.two_ways = _first(cells.str.contains(numbers.TWO_WAYS), cells, positions)
@@ -116,11 +128,10 @@ class Survey:
             if not self.is_open:
                 return
             cells = cells.filter(cells.str.contains(DATE_IN_FIGURES))
-        days, readings = distinct_dates(cells, self.date_format)
-        self.lossy = self.lossy or not days.equals(cells)
-        for by_order in readings.values():
+        _, readings = distinct_dates(cells, self.date_format)
+        for text, by_order in readings.items():
             if by_order:
-                self.orders.intersection_update(by_order)
+                self.orders &= orders_allowed(text, by_order)
             else:
                 self.possible.discard(Kind.DATE)
 

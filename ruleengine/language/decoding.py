@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ruleengine.language.diagnostics import RuleError
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 
 def decode(data: bytes, name: str) -> str:
     """The text of a file in UTF-8, UTF-16 or Windows-1252, without its byte-order mark."""
-    return data.decode(encoding_of([data], name)).removeprefix("\ufeff")
+    return str(detect(data, name))
 
 
-def encoding_of(blocks: Iterable[bytes], name: str) -> str:
-    """ASCII says nothing of its encoding, so the first block that holds more speaks for the file."""
-    sample = next((block for block in blocks if not block.isascii()), None)
-    if sample is None:
-        return "ascii"
+def detect(data: bytes, name: str) -> CharsetMatch:
     from charset_normalizer import from_bytes
 
     # With no chunk to judge by its looks, the first of these that reads every byte is chosen.
     match = from_bytes(
-        sample, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+        data, steps=1, chunk_size=0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if match is None:
         raise RuleError(
             "this is not text in UTF-8, UTF-16 or Windows-1252", place=name, hint="save it as UTF-8"
         )
-    return match.encoding
+    return match

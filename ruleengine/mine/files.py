@@ -79,7 +79,7 @@ def _holds_baskets(sample: list[RawRow]) -> bool:
         header = find_header(sample[:ROWS_SAMPLED], "", "line")
     except RuleError:
         header = None
-    start = [line for line, _ in sample].index(header.position) if header else 0
+    start = max(0, sum(line <= header.position for line, _ in sample) - 1) if header else 0
     names, body = filled[start], filled[start + 1 :]
     below = set(chain.from_iterable(body))
     recurring = sum(name in below for name in names)

@@ -1,4 +1,4 @@
-"""Weka's ARFF: dense and sparse rows, quoting, and dates."""
+"""Weka's ARFF, and KEEL's dialect of it: dense and sparse rows, quoting, and dates."""
 
 from __future__ import annotations
 
@@ -56,9 +56,11 @@ class _Attribute:
 
 def read_arff(source: Source) -> Document:
     lines = source.text().replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    attributes, header_lines = _header(lines, source.name)
+    attributes, header_lines, roles = _header(lines, source.name)
     body = pl.DataFrame({"line": pl.Series(lines[header_lines:], dtype=pl.String).str.strip_chars()})
     body = body.with_row_index("position", header_lines + 1).filter(~pl.col("line").str.contains("^%|^$"))
+    if roles:
+        body = body.with_columns(pl.col("line").str.replace_all("<null>", "?", literal=True))
     if body.height * len(attributes) > MAX_CELLS:
         raise RuleError(f"the table has more than the limit of {MAX_CELLS:,} cells", place=source.name)
     faults: dict[int, str] = {}
@@ -72,11 +74,18 @@ def read_arff(source: Source) -> Document:
         return {series.name: cells for series, cells in zip(columns, found, strict=True) if cells}
 
     chunk = Chunk(pl.DataFrame(columns), body["position"].to_list(), faults, originals)
-    return of_one_chunk(source.name, "line", chunk, typed=True)
+    document = of_one_chunk(source.name, "line", chunk, typed=True)
+    document.target = next(iter(roles.get("@output", ())), None)
+    if document.target and "@input" in roles:
+        used = (*roles["@input"], document.target)
+        document.ignored = tuple(each.name for each in attributes if each.name not in used)
+    return document
 
 
-def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int]:
+def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int, dict[str, list[str]]]:
+    """The attributes, the number of lines before the rows, and the names after KEEL's `@inputs` and `@outputs`."""
     attributes: list[_Attribute] = []
+    roles = {}
     for number, line in enumerate(lines, 1):
         try:
             tokens = [] if line.lstrip().lower().startswith("@relation") else _tokens(line)
@@ -86,7 +95,10 @@ def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int]:
                 if tokens[1:]:
                     raise _Fault("rows start on the line after @data")
                 check_names([attribute.name for attribute in attributes], name)
-                return attributes, number
+                return attributes, number, roles
+            if (role := tokens[0].lower().removesuffix("s")) in ("@input", "@output"):
+                roles[role] = [_unquote(token) for token in _cells(tokens[1:])]
+                continue
             if tokens[0].lower() != "@attribute":
                 raise _Fault(
                     f"expected @attribute{' or @data' if attributes else ''}, and found {tokens[0][:40]}"
@@ -109,7 +121,8 @@ def _attribute(tokens: list[str]) -> _Attribute:
         if tokens[-1] != "}":
             raise _Fault(f"the values of {name} do not end with }}")
         return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquote, _cells(tokens[2:-1])))))
-    if type in ("numeric", "real", "integer"):
+    # KEEL puts a range after the type.
+    if type.partition("[")[0] in ("numeric", "real", "integer"):
         return _Attribute(name, "numeric")
     if type == "string":
         return _Attribute(name, type)

@@ -18,6 +18,7 @@ from ruleengine.language.diagnostics import RuleError
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _LINE_END = re.compile(rb"\r\n?|\n")
+_HEADING = re.compile(r"[^,;|\t]*[^\W\d][^,;|\t]*")
 _NOT_DATA = re.compile(r"sep=.|```\w*")
 
 
@@ -31,7 +32,7 @@ def read_delimited(source: Source, separator: str | None) -> Document:
         pl.Schema(dict.fromkeys(header.names, pl.String)),
         lambda: _chunks(source, separator, header),
         # Excel takes UTF-8 without a mark for the encoding that it wrote.
-        Dialect(separator, byte_order_mark=has_mark or source.encoding not in ("utf-8", "ascii")),
+        Dialect(separator, byte_order_mark=has_mark or source.encoding != "utf-8"),
         only_text=True,
         point_expected=separator == "," and len(header.names) > 1,
         signs=cache(lambda: _signs(source, separator)),
@@ -82,8 +83,10 @@ def ragged_cells(source: Source, separator: str | None) -> Iterator[tuple[pl.Ser
 class _Splitter:
     """Splits text into rows as spreadsheets do: a quote counts only where it wraps a whole cell."""
 
-    def __init__(self, name: str, separator: str) -> None:
+    def __init__(self, name: str, separator: str, one_column: bool = False) -> None:
         self.name, self.separator = name, separator
+        # In a table of one column, programs write a missing value as "" to tell it from a blank line.
+        self._empty_row = '""' if one_column else None
         self.line = 1
         # The start of a row whose quoted cell goes on in the next block.
         self.unfinished = ""
@@ -113,7 +116,7 @@ class _Splitter:
                 if len(self.unfinished) > MAX_LINE_BYTES:
                     self.finish()
                 return
-            if "".join(cells).strip() and not _NOT_DATA.fullmatch(line):
+            if ("".join(cells).strip() or line == self._empty_row) and not _NOT_DATA.fullmatch(line):
                 yield self.line, cells
             self.line += lines
             start = end
@@ -141,7 +144,7 @@ class _Splitter:
 
 
 def _chunks(source: Source, separator: str, header: Header) -> Iterator[Chunk]:
-    splitter = _Splitter(source.name, separator)
+    splitter = _Splitter(source.name, separator, len(header.names) == 1)
     empty = True
     for block in source.blocks():
         block, splitter.unfinished = splitter.unfinished.encode() + block, ""
@@ -149,13 +152,13 @@ def _chunks(source: Source, separator: str, header: Header) -> Iterator[Chunk]:
         end = _closed_length(block)
         regular = _regular_chunk(block[:end], splitter, header.names) if end else None
         rows = list(splitter.rows((block if regular is None else block[end:]).decode()))
-        for chunk in (regular, _ragged_chunk(rows, header.names, separator) if rows else None):
+        for chunk in (regular, _ragged_chunk(rows, header, separator) if rows else None):
             if chunk is not None and chunk.positions:
                 empty = False
                 yield chunk
     splitter.finish()
     if empty:
-        yield _ragged_chunk([], header.names, separator)
+        yield _ragged_chunk([], header, separator)
 
 
 def _past_header(block: bytes, splitter: _Splitter, header: Header) -> bytes:
@@ -237,15 +240,21 @@ def _blank_lines(texts: Callable[[], pl.Series], cells: pl.DataFrame, mark: str)
     return None if (short & ~blank).any() else doubtful.filter(blank)
 
 
-def _ragged_chunk(rows: list[RawRow], names: list[str], separator: str) -> Chunk:
-    width = len(names)
+def _is_heading(cells: list[str]) -> bool:
+    """A label alone, as above a section of rows. No value of it can be in the wrong column."""
+    return not "".join(cells[1:]).strip() and bool(_HEADING.fullmatch(cells[0]))
+
+
+def _ragged_chunk(rows: list[RawRow], header: Header, separator: str) -> Chunk:
+    names, width = header.names, len(header.names)
     faults = {}
     for row, (_, cells) in enumerate(rows):
         if len(cells) < width:
-            faults[row] = (
-                f"the row has {len(cells)} of the header's {width} cells; "
-                "give each missing value an empty cell"
-            )
+            if not (header.labels_first and _is_heading(cells)):
+                faults[row] = (
+                    f"the row has {len(cells)} of the header's {width} cells; "
+                    "give each missing value an empty cell"
+                )
             cells += [""] * (width - len(cells))
         elif len(cells) > width:
             if "".join(cells[width:]).strip():

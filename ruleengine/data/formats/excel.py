@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zipfile
 import zlib
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -51,15 +52,15 @@ def read_excel(source: Source, wanted: str | None) -> Document:
     name, cells, positions, doubtful = sheet.place, sheet.cells, sheet.positions, sheet.doubtful
     numbers: dict[str, int] = {}
     header = find_header(_raw_rows(cells.head(ROWS_SAMPLED), positions), name, _UNIT)
-    first = positions.index(header.position) + 1
+    first = bisect_right(positions, header.position)
 
     def typed_rows(count: int | None) -> pl.DataFrame:
         columns = []
         for number, series in enumerate(cells.get_columns()):
-            if series.slice(first - 1).count():
+            if series.slice(max(0, first - 1)).count():
                 title = header.names[number] if number < len(header.names) else f"x{number}"
                 numbers[title], texts = number, series.slice(first, count)
-                columns.append((texts if number in doubtful else _typed(texts, bool(doubtful))).alias(title))
+                columns.append((texts if number in doubtful else _typed(texts)).alias(title))
         return pl.DataFrame(columns)
 
     document = of_one_chunk(name, _UNIT, Chunk(typed_rows(None), positions[first:]))
@@ -197,7 +198,7 @@ def _choose(
     return tables.popitem()
 
 
-def _typed(texts: pl.Series, among_doubtful: bool) -> pl.Series:
+def _typed(texts: pl.Series) -> pl.Series:
     """A column whose cells are all numbers, all dates or all booleans gets that type."""
     if not texts.count():
         return texts
@@ -210,9 +211,6 @@ def _typed(texts: pl.Series, among_doubtful: bool) -> pl.Series:
     moments = texts.str.to_datetime(_MOMENT, strict=False)
     if moments.count() == texts.count():
         return moments.dt.date() if (moments == moments.dt.truncate("1d")).all() else moments
-    if among_doubtful or texts.str.contains(",", literal=True).any():
-        # A real 1.125 must not pass for thousands among cells typed with a decimal comma.
-        texts = (texts + "0").zip_with((is_number & texts.str.contains(TWO_WAYS)).fill_null(False), texts)
     return texts.str.strip_suffix(" 00:00:00")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,7 +24,6 @@ from ruleengine.data.document import (
 from ruleengine.data.formats.json_flat import flat_records
 from ruleengine.data.frames import cast_to, common_type, to_series
 from ruleengine.data.names import check_names
-from ruleengine.data.numbers import TWO_WAYS
 from ruleengine.data.originals import ABSENT, exact_number
 from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
@@ -243,11 +241,5 @@ def _column(key: str, cells: list[Any], name: str) -> pl.Series:
     if types & {list, dict} and nests_deeper(cells, MAX_NESTING):
         raise too_deep(name)
     if str in types and len(types) > 1 and list not in types:
-        cells = [None if cell is None or cell != cell else _among_text(cell) for cell in cells]
+        cells = [None if cell is None or cell != cell else cell_text(cell) for cell in cells]
     return to_series(cells, key)
-
-
-def _among_text(cell: object) -> str:
-    """A real 1.125 must not pass for thousands."""
-    text = cell_text(cell)
-    return f"{text}0" if isinstance(cell, float) and re.match(TWO_WAYS, text) else text

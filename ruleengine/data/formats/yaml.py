@@ -73,7 +73,7 @@ def read_yaml(source: Source, inputs: Inputs) -> Document:
             for name, cells in as_typed.items()
         }
 
-    return replace(document, chunks=lambda: iter([replace(chunk, originals=originals)]), only_text=True)
+    return replace(document, chunks=lambda: iter([replace(chunk, originals=originals)]))
 
 
 def _resolved(node: Any) -> Any:
