@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ruleengine.cli.output import note
+from ruleengine.cli.targets import ignored_columns
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.language.diagnostics import RuleError, did_you_mean
@@ -49,16 +50,22 @@ def load_data(arguments: Namespace, kinds: Kinds | None = None) -> Loaded:
     from ruleengine.data.read import read_frame
 
     loaded = read_frame(arguments.data, reading_options(arguments), kinds)
+    if kinds is None and "task" in arguments:
+        loaded = _for_learning(loaded, arguments)
     note(*loaded.notes)
-    if kinds is not None or "task" not in arguments:
-        return loaded
-    # The table is to be learned from, and its file may say what to predict.
+    return loaded
+
+
+def _for_learning(loaded: Loaded, arguments: Namespace) -> Loaded:
+    """The file may say what to predict and what to ignore, which then fills those arguments."""
     document = loaded.reader.document
     arguments.target = arguments.target or document.target
     target = target_column(arguments, loaded.frame.columns)
     if ignored := [name for name in document.ignored if fold(name) != fold(target)]:
         note(f"not learned from, as the file says: {', '.join(ignored)}")
         arguments.ignore = [*(arguments.ignore or ()), *ignored]
+    unchecked = [*ignored_columns(loaded.frame.columns, arguments), *[target] * (arguments.task == "classes")]
+    loaded.refuse_stray_words(name for name in loaded.frame.columns if name not in unchecked)
     return loaded.with_classes_in(target) if arguments.task == "classes" else loaded
 
 

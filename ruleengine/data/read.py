@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow
 from ruleengine.data.encode import are_rivals
+from ruleengine.data.number_columns import read_numbers
+from ruleengine.data.numbers import CODE
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
 from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.reader import Kinds, Reader, faults_in
 from ruleengine.data.source import Origin, Source
+from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 
 __all__ = [
@@ -28,6 +31,8 @@ __all__ = [
 ]
 
 FAULTS_SHOWN = 5
+_MOST_STRAY_WORDS = 5
+_MOST_NUMBERED_CLASSES = 20
 _DEFAULTS = ReadOptions()
 _BINARY_STARTS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _TEXT_STARTS = {
@@ -70,6 +75,21 @@ class Loaded:
         if not any(map(are_rivals, uses.group_by("value").agg("len")["len"].to_list())):
             return self
         return replace(self, frame=self.frame.with_columns(texts))
+
+    def refuse_stray_words(self, names: Iterable[str]) -> None:
+        """A few words would make a class of each number in a column of quantities."""
+        for name in filter(self.reader.mostly_numbers.__contains__, names):
+            texts = self.frame[name]
+            values = read_numbers(texts, lambda: ".")
+            is_word = values.is_null() & present(texts, among_figures=True).is_not_null()
+            words = texts.filter(is_word).unique(maintain_order=True)
+            is_quantity = (values % 1 != 0).any() or values.n_unique() > _MOST_NUMBERED_CLASSES
+            if is_quantity and 0 < len(words) <= _MOST_STRAY_WORDS and not texts.str.contains(CODE).any():
+                raise RuleError(
+                    f'"{words[0][:60]}" in column {name} is not a number, as the others are',
+                    place=self.place(is_word.arg_true()[0]),
+                    hint="correct it; or add --missing with that text if it means no data, or --ignore the column",
+                )
 
     def place(self, row: int) -> str:
         """Where the user finds the row with this index."""

@@ -42,6 +42,8 @@ class Reader:
     def __init__(self, document: Document, options: ReadOptions, kinds: Kinds | None) -> None:
         self.document, self.options = document, options
         self._notes: dict[str, str] = {}
+        # The columns that a few words have made text of.
+        self.mostly_numbers: set[str] = set()
         names = self.document.schema.names()
         with faults_in(self.document.name):
             given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
@@ -193,6 +195,7 @@ class Reader:
         )
         if survey.kind is Kind.TEXT and survey.first_word and few_words:
             position, word = survey.first_word
+            self.mostly_numbers.add(name)
             self._notes[name] = (
                 f'read as text, as "{word}" in {self.document.unit} {position} is not a number'
             )

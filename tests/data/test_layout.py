@@ -98,3 +98,11 @@ def test_a_spelling_as_common_as_its_twin_is_another_class(twins, cli, tmp_path)
 )
 def test_a_rare_spelling_and_capitals_are_slips(cells):
     assert build_table({"a": [*cells, "?"]}).columns[0].categories == (cells[0],)
+
+
+def test_a_stray_word_does_not_make_classes_of_quantities(cli, tmp_path):
+    data = tmp_path / "d.csv"
+    data.write_text("x,y\n" + "".join(f"{x}.5,{'ab'[x > 5]}\n" for x in range(12)) + "s/d,a\n")
+    status, _, err = cli("learn", data, "--algorithm", "oner")
+    assert status == 2 and 'line 14: "s/d" in column x is not a number' in err
+    assert "SI x <" in cli("learn", data, "--algorithm", "oner", "--missing", "s/d")[1]
