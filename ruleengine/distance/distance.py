@@ -32,6 +32,7 @@ class Distance:
 
     `weights` multiply the attributes' terms: a number for each column, or numbers by name, with 1 for the
     rest. `scale` divides numbers by their range under the plain metrics. `q` is VDM's exponent, 1 or 2.
+    `missing` puts a missing value at a `typical` distance from any other, or `far` as the textbooks do.
     An estimator that is given a fitted `Distance` measures with it as it is.
     """
 
@@ -39,6 +40,7 @@ class Distance:
     weights: Weights | None = field(default=None, kw_only=True)
     scale: bool = field(default=False, kw_only=True)
     q: int = field(default=2, kw_only=True)
+    missing: str = field(default="typical", kw_only=True)
     _space: Space | None = field(default=None, repr=False, kw_only=True)
     _classes: tuple[object, ...] = field(default=(), repr=False, kw_only=True)
 
@@ -49,9 +51,11 @@ class Distance:
         self.metric = fold(self.metric)
         if self.q != 2 and (self.q, self.metric) != (1, "vdm"):
             raise RuleError(f"q cannot be {self.q!r} for {self.metric}", hint="only vdm takes q, as 1 or 2")
+        if self.missing not in ("typical", "far"):
+            raise RuleError(f"missing must be typical or far, not {self.missing!r}")
 
     def __repr__(self) -> str:
-        defaults = {"weights": None, "scale": False, "q": 2}
+        defaults = {"weights": None, "scale": False, "q": 2, "missing": "typical"}
         given = [
             f"{name}={vars(self)[name]!r}" for name in defaults if vars(self)[name] is not defaults[name]
         ]
@@ -59,7 +63,7 @@ class Distance:
 
     @property
     def recipe(self) -> Recipe:
-        recipe = RECIPES[self.metric]
+        recipe = RECIPES[self.metric]._replace(far_gaps=self.missing == "far")
         if self.q == 1:
             return recipe._replace(power=1, nominal=SHARES_ABSOLUTE)
         return recipe._replace(numbers="range") if self.scale and recipe.numbers == "plain" else recipe

@@ -36,6 +36,8 @@ class Recipe(NamedTuple):
     rooted: bool = False
     # A missing nominal is then one more value, and a missing number is near to everything.
     lenient: bool = False
+    # A missing value is then as far from any other as two values can be.
+    far_gaps: bool = False
 
     @property
     def needs_classes(self) -> bool:
@@ -125,6 +127,11 @@ def fit_space(
         else _reading(recipe, column, classes, row_weights)
         for column in table.columns
     )
+    if not (recipe.lenient or recipe.far_gaps):
+        readings = tuple(
+            reading if reading.ignored else replace(reading, missing=_spread(reading, column, recipe.power))
+            for reading, column in zip(readings, table.columns, strict=True)
+        )
     width = 1 if classes is None else int(classes.max()) + 1
     shares = [np.zeros((0, width))]
     entries: list[Floats | None] = []
@@ -150,6 +157,23 @@ def fit_space(
         recipe.power,
     )
     return Space(recipe, table.take(np.arange(0)), readings, terms, tuple(entries))
+
+
+def _spread(reading: Reading, column: Column, power: int) -> float:
+    """Half the mean term between two training values. With more, the rows with fewest gaps are always nearest."""
+    known = statistics.known_values(column)
+    if reading.counts is not None:
+        counts = reading.counts[:-1]
+        shares, rows = statistics.shares_of(counts), counts.sum(axis=1)
+        apart = shares - np.average(shares, axis=0, weights=rows)
+        return float(np.average((apart**2).sum(axis=1), weights=rows))
+    if reading.kind == OVERLAP:
+        rows = np.bincount(known) if column.nominal else np.unique(known, return_counts=True)[1]
+        return (1 - float(((rows / len(known)) ** 2).sum())) / 2
+    if power == 2:
+        return (statistics.deviation(column) * reading.scale) ** 2
+    ascending = np.sort(known - known.min()) * reading.scale
+    return float((ascending * np.arange(1 - len(known), len(known), 2)).mean()) / len(known)
 
 
 def _codes(column: Column, reading: Reading) -> NDArray[Any]:

@@ -27,7 +27,16 @@ def test_pairwise_follows_the_definition(metric):
     X, y = mixed(30, missing=0.15)
     new = [*X.rows()[:5], (40.0, None, "unseen", None)]
     expected = [[slow_distance(metric, X, y, left, right) for right in X.rows()[:8]] for left in new]
-    np.testing.assert_allclose(Distance(metric).fit(X, y).pairwise(new, X[:8]), expected)
+    np.testing.assert_allclose(Distance(metric, missing="far").fit(X, y).pairwise(new, X[:8]), expected)
+
+
+@pytest.mark.parametrize("metric", ["hvdm", "heom", "euclidean", "manhattan", "overlap"])
+@pytest.mark.parametrize("cells", [[1.0, 4.0, 4.0, 9.5, 2.0], list("abbca")])
+def test_a_gap_adds_half_the_mean_term_between_training_values(metric, cells):
+    X = pl.DataFrame({"a": [*cells, None]})
+    distance = Distance(metric).fit(X, list("ppqqqp"))
+    terms = np.asarray(distance.pairwise(X)) ** (1 if metric in ("manhattan", "overlap") else 2)
+    assert terms[-1] == pytest.approx(terms[:-1, :-1].mean() / 2)
 
 
 def test_weights_multiply_the_terms():
