@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
@@ -71,13 +71,7 @@ def timer() -> Iterator[Timer]:
     def seconds(learner: str, table: str | Path, repeats: int = 10, budget: float = 1.0) -> float:
         jar = _jar(learner)
         if jar not in machines:
-            command = [
-                "java",
-                "-Dcom.github.fommil.netlib.ARPACK=com.github.fommil.netlib.F2jARPACK",
-                "-cp",
-                str(jar if jar == _OLD_JAR else jar.with_name("*")),
-                Path(__file__).with_name("WekaRunner.java"),
-            ]
+            command = _java(jar, "WekaRunner.java")
             started = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             machines[jar] = stack.enter_context(started)
         if learner not in warm:
@@ -92,6 +86,28 @@ def timer() -> Iterator[Timer]:
 
     with ExitStack() as stack:
         yield seconds
+
+
+def rows_right(trials: Iterable[tuple[str, str, NDArray[np.intp], NDArray[np.bool_]]]) -> list[int]:
+    """Cross-validates each learner, such as `lazy.IBk -K 3`, on a table, its folds and a mask of blank cells."""
+    lines = []
+    for learner, table, assignment, blank in trials:
+        name, _, options = learner.partition(" ")
+        digits = ("".join(map(str, cells.ravel().astype(int))) for cells in (assignment, blank))
+        lines.append("\t".join([f"weka.classifiers.{name}", options, str(arff(table)), *digits]))
+    command = _java(_jar("PART"), "WekaFolds.java")
+    done = subprocess.run(command, input="\n".join(lines), stdout=subprocess.PIPE, text=True, check=True)
+    return list(map(int, done.stdout.split()))
+
+
+def _java(jar: Path, program: str) -> list[str]:
+    return [
+        "java",
+        "-Dcom.github.fommil.netlib.ARPACK=com.github.fommil.netlib.F2jARPACK",
+        "-cp",
+        str(jar if jar == _OLD_JAR else jar.with_name("*")),
+        str(Path(__file__).with_name(program)),
+    ]
 
 
 def _jar(learner: str) -> Path:

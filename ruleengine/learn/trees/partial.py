@@ -11,6 +11,7 @@ from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.language import ast
 from ruleengine.learn import steps
+from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.dividing import Split, branch_rows, divide
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
@@ -34,6 +35,8 @@ from ruleengine.learn.trees.splitter import Splitter, Subset
 _MOST_CELLS = 500_000_000
 _SMALL_SHARE = 0.1
 _MANY_ROWS = 500
+# A row that passes a test by a gap might have failed it, so it keeps some weight for later rules.
+_GAP_SHARE = 0.7
 
 
 class Step(NamedTuple):
@@ -62,6 +65,7 @@ def part_rules(
     rules: list[ast.Rule] = []
     best_leaf, limit = _best_leaf.sized(splitter.steps), (confidence, deviations(confidence))
     cells_scored = 0
+    optional = list(map(is_optional, problem.table.columns))
     one_row = float(everything.weights.mean())
     with progress.task("Learning rules", float(everything.counts.sum())) as advance:
         while scopes:
@@ -74,6 +78,8 @@ def part_rules(
             cells_scored += rows_scored * len(problem.table.columns)
             hurried = cells_scored > _MOST_CELLS and most_rules is None
             branch = _small_branch(leaf, left, one_row) if hurried else ()
+            if not branch and any(optional[step.attribute] for step in leaf.steps):
+                leaf = _with_gaps_settled(leaf, left, splitter, optional)
             if leaf.steps:
                 tests = np.array([step[:3] for step in branch or leaf.steps], np.int64)
                 shares = np.array([step.share for step in branch or leaf.steps])
@@ -93,8 +99,9 @@ def part_rules(
                 scopes.append((prefix + branch, Subset(*portion(True))))
                 continue
             path: Path = {}
-            for step in prefix + leaf.steps:
-                path = extended(path, step.attribute, splitter.test(*step[:3]), write)
+            for place, step in enumerate(prefix + leaf.steps):
+                takes_gaps = place >= len(prefix) and optional[step.attribute] and bool(step.share)
+                path = extended(path, step.attribute, splitter.test(*step[:3], takes_gaps), write)
             rules.append(problem.rule(conditions_of(path), majority(leaf.counts.tolist())))
             if steps.wanted():
                 right = steps.fraction(leaf.counts.max(), leaf.total)
@@ -103,6 +110,42 @@ def part_rules(
                 )
             advance(leaf.total)
     return rules
+
+
+def _with_gaps_settled(leaf: Leaf, left: Subset, splitter: Splitter, optional: list[bool]) -> Leaf:
+    """The leaf as its rule will run: a gap in an optional attribute passes its tests, or fails them.
+
+    It passes if the rule is then right about more of those rows than later rules are likely to be.
+    """
+    rows, weights, codes = left.rows, left.weights, splitter.inputs.codes
+    for step in leaf.steps:
+        cells = codes[step.attribute].take(rows)
+        passing = (cells == 0) | ((cells > step.cut) == (step.code == 2) if step.cut else cells == step.code)
+        rows, weights = rows[passing], weights[passing]
+    labels, outcome = splitter.labels.take(rows), majority(leaf.counts.tolist())
+    later = (leaf.counts[outcome] / leaf.total + left.counts.max() / left.counts.sum()) / 2
+    worth = weights * ((labels == outcome) - later)
+    gaps = {
+        step.attribute: codes[step.attribute].take(rows) == 0
+        for step in leaf.steps
+        if optional[step.attribute]
+    }
+    covered = np.ones(len(rows), bool)
+    while harmful := [
+        (harm, attribute)
+        for attribute, gap in gaps.items()
+        if (harm := -worth[covered & gap].sum()) > 0
+        and weights[covered & ~gap].sum() >= splitter.inputs.least
+    ]:
+        covered &= ~gaps[max(harmful)[1]]
+    settled = tuple(
+        step._replace(share=_GAP_SHARE * gaps[step.attribute][covered].any())
+        if step.attribute in gaps
+        else step
+        for step in leaf.steps
+    )
+    counts = np.bincount(labels[covered], weights[covered], len(leaf.counts)).astype(float)
+    return Leaf(float(counts.sum()), counts, settled)
 
 
 def _small_branch(leaf: Leaf, left: Subset, one_row: float) -> tuple[Step, ...]:
