@@ -41,7 +41,7 @@ from ruleengine.learn.registry import make_learner
 from ruleengine.learn.review import column_notes
 
 _USUAL_FOR_CLASSES = ("zeror", "oner", "ripper", "c45", "part", "auto")
-_USUAL_FOR_NUMBERS = ("zeror", "oner", "m5")
+_USUAL_FOR_NUMBERS = ("zeror", "oner", "m5", "auto")
 _NEIGHBOURS = "knn"
 
 
@@ -218,7 +218,7 @@ def _validate(
             part, start = problem.take(training), time.perf_counter()
             rules = learner.learn(part)
             seconds.append(time.perf_counter() - start)
-            sizes.append((len(rules), sum(_tests_in(rule.condition) for rule in rules.rules)))
+            sizes.append((len(rules), sum(tests_in(rule.condition) for rule in rules.rules)))
             predicted[held_out], chances[held_out] = _run_rules(Predictor.of(rules, part), frame[held_out])
         else:
             model, start = _fresh(learner, problem), time.perf_counter()
@@ -282,8 +282,8 @@ def _run_model(model: Any, problem: Problem, inputs: pl.DataFrame) -> tuple[Any,
     return predicted, chances
 
 
-def _tests_in(condition: ast.Condition | None) -> int:
+def tests_in(condition: ast.Condition | None) -> int:
     """An OR counts as its longest side, so `x > 1 OR x es desconocido` is one test."""
     if isinstance(condition, ast.And | ast.Or):
-        return (sum if isinstance(condition, ast.And) else max)(map(_tests_in, condition.operands))
+        return (sum if isinstance(condition, ast.And) else max)(map(tests_in, condition.operands))
     return int(condition is not None)

@@ -38,7 +38,7 @@ class AutoRules(RuleClassifier, AutoLearner):
 
 
 class AutoRulesRegressor(RuleRegressor, AutoLearner):
-    """A regression tree's rules, which conclude numbers or short linear formulas."""
+    """A linear formula and a few rules that add to it, held to the range of the training targets."""
 
 
 class Prism(RuleClassifier, PrismLearner):

@@ -65,7 +65,8 @@ def test_a_quantity_is_scored_by_its_errors():
         {"mean": "zeror", "m5": "m5", "knn": "knn", "line": LinearRegression()}, table, folds=3
     )
     mean, m5, knn, line = (validation.scores.mae for validation in comparison)
-    assert max(m5, line) < 1e-9 < knn < mean
+    # M5 stays within the range that each fold saw.
+    assert line < 1e-9 < m5 < knn < mean
 
 
 def test_a_class_with_one_row_is_never_right():

@@ -15,7 +15,8 @@ from tests.trees.tables import random_table, seeds, strange_rows
 
 def formulas(model):
     values = (rule.conclusions[0].value for rule in model.rules_.rules)
-    return [print_expression(value, "es") for value in values if not isinstance(value, ast.Number)]
+    held_in_range = [value.arguments[0].arguments[0] for value in values if not isinstance(value, ast.Number)]
+    return [print_expression(value, "es") for value in held_in_range]
 
 
 def numeric_table(seed, rows=120):

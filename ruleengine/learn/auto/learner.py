@@ -28,9 +28,9 @@ class AutoLearner(LimitedLearner):
 
     def _induce(self, problem: Problem) -> ast.RuleSet | list[ast.Rule]:
         if problem.numeric:
-            from ruleengine.learn.trees.learners import M5Learner
+            from ruleengine.learn.regression.learner import regression_rules
 
-            return M5Learner(max_rules=self.max_rules, max_conditions=self.max_conditions)._induce(problem)
+            return regression_rules(problem, self.max_rules, self.max_conditions, {}, self._seed())
         effort = 300 * math.sqrt(len(problem.classes))
         seed = self._seed()
         space = Space(_sample(problem, seed), effort, problem.conditions, MOST_BINS)

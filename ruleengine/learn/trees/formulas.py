@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.conditions import shortest_between
+from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.split_kernels import Floats
 
 # Rounding may move a prediction by this share of the formula's own error.
 _ROUNDING = 0.005
 # Errors below this share of the target's size are noise of the arithmetic.
 _EXACT = 1e-11
+# Squares of larger numbers, summed over many rows, overflow.
+_LARGEST = 1e70
+
+
+def check_magnitudes(problem: Problem) -> None:
+    numbers = [(column.name, column.values) for column in problem.table.columns if not column.nominal]
+    for name, cells in [(problem.target, problem.y), *numbers]:
+        if (np.abs(cells) > _LARGEST).any():
+            raise RuleError(f"{name} holds a number beyond {_LARGEST:g}", hint="rescale the column")
 
 
 def dot(lines: NDArray[Any], vector: Floats) -> Any:
@@ -49,23 +61,49 @@ class Formula(NamedTuple):
     slopes: tuple[float, ...]
     intercept: float
     otherwise: float
+    # What is written as taken from each term first, such as 2020 from a year; `intercept` allows for it.
+    origins: tuple[float, ...] = ()
 
     def predict(self, inputs: Floats) -> Floats:
-        values = self.intercept + dot(inputs[list(self.terms)].T, np.array(self.slopes))
+        values = self.intercept + dot(inputs[list(self.terms)].T - (self.origins or 0), np.array(self.slopes))
         return np.where(np.isnan(values), self.otherwise, values)
+
+    def within(self, names: Sequence[str], targets: Floats) -> ast.Expression:
+        """The expression, held to the range of the targets."""
+        if not self.terms:
+            return ast.Number(float(np.clip(self.intercept, *_limits(targets))))
+        return clamped(self.expression(names), targets)
 
     def expression(self, names: Sequence[str]) -> ast.Expression:
         operands: list[ast.Expression] = (
             [ast.Number(self.intercept)] if self.intercept or not self.terms else []
         )
         operators = []
-        for term, slope in zip(self.terms, self.slopes, strict=True):
+        for term, slope, origin in zip_longest(self.terms, self.slopes, self.origins):
+            factor: ast.Expression = ast.Attribute(names[term])
+            if origin:
+                factor = ast.Arithmetic((factor, ast.Number(abs(origin))), ("-" if origin > 0 else "+",))
             if operands:
                 operators.append("-" if slope < 0 else "+")
                 slope = abs(slope)
             # The factor stays even if it is 1, since a lone name would read as a value.
-            operands.append(ast.Arithmetic((ast.Number(slope), ast.Attribute(names[term])), ("*",)))
+            operands.append(ast.Arithmetic((ast.Number(slope), factor), ("*",)))
         return ast.Arithmetic(tuple(operands), tuple(operators)) if operators else operands[0]
+
+
+def clamped(value: ast.Expression, targets: Floats) -> ast.Call:
+    low, high = map(ast.Number, _limits(targets))
+    return ast.Call(ast.Function.MIN, (ast.Call(ast.Function.MAX, (value, low)), high))
+
+
+def _limits(targets: Floats) -> tuple[float, float]:
+    """The range of the targets. An end with many digits is rounded inward."""
+    low, high = float(targets.min()), float(targets.max())
+    play = (high - low) * 1e-6
+    return (
+        low if float(f"{low:.8g}") == low else _shortest(low + 2 * play, play),
+        high if float(f"{high:.8g}") == high else _shortest(high - 2 * play, play),
+    )
 
 
 def penalised(loss: float, sample: Sample, parameters: float) -> float:
@@ -145,23 +183,44 @@ def _promising_terms(sample: Sample, most: int) -> list[int]:
 
 
 def shortened(formula: Formula, sample: Sample) -> Formula:
-    """The formula with no more digits than its error justifies, and its terms in the table's order."""
-    losses = (sample.loss(formula.predict(sample.inputs)), sample.loss(formula.otherwise))
-    room, wider = (
-        math.sqrt(max(_ROUNDING**2 * loss, sample.least_loss()) / sample.weights.sum()) for loss in losses
+    """The formula with no more digits than its error on some rows justifies."""
+    error, wider = (
+        math.sqrt(sample.loss(predictions) / sample.weights.sum())
+        for predictions in (formula.predict(sample.inputs), formula.otherwise)
     )
-
-    def shortest(number: float, play: float) -> float:
-        return shortest_between(number - play, number + play) if number - play < number + play else number
-
-    slopes, intercept = {}, formula.intercept
-    for term, slope in sorted(zip(formula.terms, formula.slopes, strict=True)):
+    spreads = []
+    for term in formula.terms:
         known = ~np.isnan(sample.inputs[term])
         cells, weights = sample.inputs[term, known], sample.weights[known]
         centre = float(np.average(cells, weights=weights))
-        slopes[term] = shortest(slope, room / math.sqrt(np.average((cells - centre) ** 2, weights=weights)))
-        intercept += (slope - slopes[term]) * centre
+        spreads.append((centre, math.sqrt(np.average((cells - centre) ** 2, weights=weights))))
+    size = math.sqrt(sample.mean(sample.targets**2))
+    short = with_few_digits(formula, spreads, play_for(error, size))
+    return short._replace(otherwise=_shortest(formula.otherwise, play_for(wider, size)))
+
+
+def play_for(error: float, size: float) -> float:
+    """How far rounding may move a prediction, given the typical error and size of the target."""
+    return max(_ROUNDING * error, _EXACT * size)
+
+
+def with_few_digits(formula: Formula, spreads: Sequence[tuple[float, float]], play: float) -> Formula:
+    """The formula rounded, with its terms in the table's order. `spreads` has each one's mean and deviation."""
+    slopes, origins, intercept = {}, {}, formula.intercept
+    for term, slope, (centre, deviation) in sorted(zip(formula.terms, formula.slopes, spreads, strict=True)):
+        slopes[term] = _shortest(slope, play / deviation)
+        # An input far from 0 would need a huge intercept to cancel it.
+        origins[term] = _shortest(centre, deviation) if abs(centre) > 12 * deviation else 0.0
+        intercept += (slope - slopes[term]) * centre + slopes[term] * origins[term]
     slopes = {term: slope for term, slope in slopes.items() if slope}
     return Formula(
-        tuple(slopes), tuple(slopes.values()), shortest(intercept, room), shortest(formula.otherwise, wider)
+        tuple(slopes),
+        tuple(slopes.values()),
+        _shortest(intercept, play),
+        formula.otherwise,
+        tuple(map(origins.__getitem__, slopes)),
     )
+
+
+def _shortest(number: float, play: float) -> float:
+    return shortest_between(number - play, number + play) if number - play < number + play else number

@@ -11,11 +11,19 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.learn import steps
+from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Problem
-from ruleengine.learn.trees.formulas import Formula, Sample, fit_formula, least_squares, penalised, shortened
+from ruleengine.learn.trees.formulas import (
+    Formula,
+    Sample,
+    check_magnitudes,
+    fit_formula,
+    least_squares,
+    penalised,
+    shortened,
+)
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.regression_splits import Division, divisions
 from ruleengine.learn.trees.split_kernels import Integers
@@ -28,8 +36,6 @@ _FINEST = 1 / 500
 _PATIENCE = 2
 # At most, the parent's formula counts as this many rows at a leaf.
 _SMOOTHING = 15.0
-# Squares of larger numbers, summed over many rows, overflow.
-_LARGEST = 1e70
 
 
 @dataclass(eq=False)
@@ -43,15 +49,12 @@ class _Node:
     division: Division | None = None
     children: list[_Node] = field(default_factory=list)
 
-    @property
-    def rules(self) -> int:
-        return 2 if self.formula.terms else 1
-
 
 def model_tree_rules(
     problem: Problem, least: float, most_terms: int, most_rules: int | None, deepest: int | None
 ) -> list[ast.Rule]:
-    tree = _ModelTree(problem, least, 0 if most_rules == 1 else most_terms, deepest)
+    has_room = most_rules != 1 or not any(map(is_optional, problem.table.columns))
+    tree = _ModelTree(problem, least, most_terms * has_room, deepest)
     tree.grow(most_rules or math.inf)
     tree.prune()
     return tree.rules()
@@ -61,15 +64,11 @@ class _ModelTree:
     def __init__(self, problem: Problem, least: float, most_terms: int, deepest: int | None) -> None:
         self._problem, self._least, self._most_terms, self._deepest = problem, least, most_terms, deepest
         columns = problem.table.columns
-        for name, cells in [
-            (problem.target, problem.y),
-            *((c.name, c.values) for c in columns if not c.nominal),
-        ]:
-            if (np.abs(cells) > _LARGEST).any():
-                raise RuleError(f"{name} holds a number beyond {_LARGEST:g}", hint="rescale the column")
+        check_magnitudes(problem)
         self._quantities = [
             n for n, column in enumerate(columns) if column.kind in (Kind.NUMBER, Kind.INTEGER)
         ]
+        self._optional = {term for term, n in enumerate(self._quantities) if is_optional(columns[n])}
         self._weights = row_weights(problem)
         self._total = float(self._weights.sum())
         self._root = self._node(np.arange(problem.table.rows), 0)
@@ -81,13 +80,17 @@ class _ModelTree:
         return Sample(inputs, self._problem.y[rows], self._weights[rows])
 
     def _node(self, rows: Integers, depth: int) -> _Node:
-        # A formula needs a test of its own, for missing inputs.
-        formula, loss = fit_formula(self._sample(rows), 0 if depth == self._deepest else self._most_terms)
+        # A formula may need a test of its own, for missing inputs.
+        has_room = depth != self._deepest or not self._optional
+        formula, loss = fit_formula(self._sample(rows), self._most_terms * has_room)
         return _Node(rows, depth, formula, loss, len(formula.terms) + 1)
+
+    def _rule_count(self, node: _Node) -> int:
+        return 1 if self._optional.isdisjoint(node.formula.terms) else 2
 
     def grow(self, most_rules: float) -> None:
         """Splits first where most is gained, for as long as the rules fit."""
-        rules, turn = self._root.rules, count()
+        rules, turn = self._rule_count(self._root), count()
         splits: list[tuple[float, int, _Node, Division, list[_Node]]] = []
         fresh = [self._root]
         with progress.task("Growing the tree") as advance:
@@ -98,7 +101,7 @@ class _ModelTree:
                 fresh = []
                 if splits:
                     _, _, node, division, children = heapq.heappop(splits)
-                    added = sum(child.rules for child in children) - node.rules
+                    added = sum(map(self._rule_count, children)) - self._rule_count(node)
                     if rules + added <= most_rules:
                         node.division, node.children, fresh = division, children, children
                         rules += added
@@ -150,7 +153,7 @@ class _ModelTree:
             node, parent, path = waiting.pop()
             formula = self._smoothed(node, parent)
             if node.division is None:
-                rules += self._leaf_rules(shortened(formula, self._sample(node.rows)), path)
+                rules += self._leaf_rules(formula, path, self._sample(node.rows))
                 continue
             if steps.wanted():
                 self._tell(node, write(node.division.attribute, node.division.tests[0]), path)
@@ -181,18 +184,28 @@ class _ModelTree:
         targets = sample.targets + (expected - sample.targets) * pull / (pull + sample.weights.sum())
         return least_squares(sample._replace(targets=targets), node.formula.terms)
 
-    def _leaf_rules(self, formula: Formula, path: Path) -> list[ast.Rule]:
-        """The formula's rule, after one that gives a number if the path lets any of its inputs be missing."""
+    def _leaf_rules(self, formula: Formula, path: Path, sample: Sample) -> list[ast.Rule]:
+        """The formula's rule, after one that gives a number to the rows that lack an optional input of it."""
         problem, tests = self._problem, conditions_of(path)
         names = [problem.table.columns[column].name for column in self._quantities]
-        columns = [self._quantities[term] for term in formula.terms]
-        lacking = [
-            problem.conditions.missing(column)
-            for column in columns
-            if column not in path or path[column][0].unknown
-        ]
-        fallback = [problem.rule([*tests, ast.any_of(*lacking)], formula.otherwise)] if lacking else []
-        return [*fallback, problem.rule(tests, formula.expression(names))]
+        unsure = {
+            term
+            for term in self._optional
+            if (column := self._quantities[term]) not in path or path[column][0].unknown
+        }
+        while True:
+            short = shortened(formula, sample)
+            lacking = sorted(unsure.intersection(short.terms))
+            if not lacking or np.isnan(sample.inputs[lacking]).any():
+                break
+            # No row here shows what such a gap means.
+            formula = least_squares(sample, [term for term in formula.terms if term not in lacking])
+        rules = [problem.rule(tests, short.within(names, problem.y))]
+        if lacking:
+            gaps = ast.any_of(*(problem.conditions.missing(self._quantities[term]) for term in lacking))
+            mean = Formula((), (), short.otherwise, short.otherwise)
+            rules.insert(0, problem.rule([*tests, gaps], mean.within(names, problem.y)))
+        return rules
 
 
 def _joined(division: Division, children: list[_Node]) -> tuple[float, float]:

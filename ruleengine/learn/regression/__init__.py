@@ -1,0 +1,1 @@
+"""AutoRules for a numeric target: rules whose numbers and short formulas add up."""
