@@ -20,7 +20,7 @@ from ruleengine.learn.regression.kernels import (
 from ruleengine.learn.regression.space import Body, Space
 from ruleengine.learn.trees.formulas import dot
 
-# Each coefficient leans toward 0 as if this many rows said so, where the rules explain nothing.
+# Each coefficient leans toward 0 as if up to this many rows said so, where the rules explain nothing.
 _RIDGE = 25.0
 # A rule chooses among this many terms at a time.
 _OFFERED = 12
@@ -86,7 +86,7 @@ class Fit:
         products = self._products(self.rules[key].rows, offered)
         cross, own, moments = products[:known], products[known:-1], products[-1]
         through = np.einsum("ij,kj->ki", self._inverse, np.ascontiguousarray(cross.T))
-        ridges = [self._ridge(term, self.noise) + 1e-9 * own[n, n] for n, term in enumerate(offered)]
+        ridges = [self._ridge(term) + 1e-9 * own[n, n] for n, term in enumerate(offered)]
         left = own + np.diag(ridges) - np.einsum("ki,ij->kj", through, cross)
         pulls = moments - dot(cross.T, self.coefficients)
         room = (
@@ -146,9 +146,8 @@ class Fit:
             centres,
         )[:, : len(offered)]
 
-    @staticmethod
-    def _ridge(term: Term, noise: float) -> float:
-        return _RIDGE * noise * term.variance if term.rule else 0.0
+    def _ridge(self, term: Term) -> float:
+        return min(_RIDGE, self.space.total / 12) * self.noise * term.variance if term.rule else 0.0
 
     def remove_rule(self, key: int) -> None:
         self._remove([place for place, term in enumerate(self.terms) if term.rule == key])
@@ -217,7 +216,7 @@ class Fit:
 
     def renew_ridge(self) -> None:
         """Early terms were held back by the errors of their time, which would blur an exact law."""
-        ridges = [self._ridge(term, self.noise) for term in self.terms] + 1e-12 * self._gram.diagonal()
+        ridges = [self._ridge(term) for term in self.terms] + 1e-12 * self._gram.diagonal()
         self._inverse = np.linalg.inv(self._gram + np.diag(ridges))
         self.coefficients = dot(self._inverse, self._moments)
 

@@ -51,7 +51,7 @@ def regression_rules(
 def _formulas(fit: Fit) -> dict[int, Formula]:
     """Each rule's formula in the table's own units, the rules that explain most first."""
     space, places = fit.space, fit.places()
-    error = math.sqrt(fit.loss / space.total) * space.target_scale
+    error = math.sqrt(fit.noise) * space.target_scale
     play = play_for(error, math.hypot(space.target_mean, space.target_scale))
     formulas = {}
     for key in sorted(places, key=lambda key: -fit.rule_gain(key) if key else -math.inf):

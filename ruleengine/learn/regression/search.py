@@ -158,8 +158,11 @@ class Search:
             if fit.rule_gain(key) < self._test_price * len(fit.rules[key].body) / 2:
                 fit.remove_rule(key)
         fit.settle(self._slope_price)
-        fit.renew_ridge()
-        fit.settle(self._slope_price)
+        loss = math.inf
+        while fit.loss < loss / 2:
+            loss = fit.loss
+            fit.renew_ridge()
+            fit.settle(self._slope_price)
 
     def _grown(self, body: Body) -> _Found:
         rows = self._space.meeting(body)
