@@ -18,6 +18,8 @@ from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
 
 ROWS_ALIGNED_TOGETHER = 10_000
+# The types whose cells Python would show as something else.
+_SPELLED_FIRST = (pl.Object, pl.Float32, pl.Binary, pl.Duration)
 
 
 def write_frame(
@@ -94,7 +96,9 @@ def write_stream(
             write_workbook(file, {(dialect and dialect.sheet) or "data": _rows_with_header(chunks)})
         case "table":
             for chunk in chunks:
-                chunk = chunk.with_columns(exact_texts(each) for each in chunk if each.dtype == pl.Object)
+                chunk = chunk.with_columns(
+                    exact_texts(each) for each in chunk if each.dtype in _SPELLED_FIRST
+                )
                 for start in range(0, max(chunk.height, 1), ROWS_ALIGNED_TOGETHER):
                     file.write(
                         table_text(chunk.columns, chunk.slice(start, ROWS_ALIGNED_TOGETHER).rows()).encode()

@@ -32,7 +32,9 @@ def with_cells(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series
     places = pl.int_range(len(cells), eager=True).scatter(
         rows, len(cells) + pl.int_range(len(rows), eager=True)
     )
-    return pl.concat([cells, values.cast(cells.dtype).alias(cells.name)]).gather(places)
+    return pl.concat(
+        [cells, (values if values.dtype == cells.dtype else values.cast(cells.dtype)).alias(cells.name)]
+    ).gather(places)
 
 
 def _among_originals(cells: pl.Series, rows: Integers, values: pl.Series) -> pl.Series:
@@ -53,8 +55,9 @@ def written_with(loaded: Loaded, before: Table, after: Table) -> pl.DataFrame:
         if not len(rows):
             continue
         cells, values = written[old.name], new.to_polars().gather(rows)
-        if old.nominal or (old.kind is Kind.DATE and cells.dtype == pl.String):
-            # A date is spelled as the closest one in the column, since the file's format is not known here.
+        is_spelled = cells.dtype == pl.String or getattr(cells.dtype, "time_zone", None)
+        if old.nominal or (old.kind is Kind.DATE and is_spelled):
+            # A date is spelled as the closest one in the column, since its format or zone is not known here.
             known = np.flatnonzero(~old.missing)
             distinct, firsts = np.unique(old.values[known], return_index=True)
             closest = np.searchsorted((distinct[1:] + distinct[:-1]) / 2, new.values[rows])

@@ -340,3 +340,10 @@ def test_long_records_keep_the_order_of_their_keys(run, last):
     given = [*[record] * 100, record | last]
     out = run("d.jsonl", "\n".join(map(json.dumps, given)), "--format", "jsonl")[1]
     assert list(json.loads(out.splitlines()[-1])) == [*given[-1], "risk"]
+
+
+def test_impute_fills_a_column_whose_zone_is_an_offset(run, cli):
+    moment = datetime(2024, 1, 31, 23, 30, tzinfo=timezone(timedelta(minutes=330)))
+    run("d.parquet", parquet_of(pa.table({"age": [1, 2], "at": [moment, None], "kind": ["a", "b"]})))
+    assert cli("impute", "d.parquet", "-o", "out.parquet")[0] == 0
+    assert pq.read_table("out.parquet")["at"].to_pylist() == [moment, moment]
