@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from os import PathLike
 
+from ruleengine.data.rule_tables import read_table
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.files import read_ruleset
 from ruleengine.language.parser import parse_ruleset
@@ -17,4 +18,4 @@ def parse(text: str) -> RuleSet:
 
 def load(path: str | PathLike[str]) -> RuleSet:
     """The ruleset in a `.rules`, `.json` or `.yaml` file."""
-    return plan_as_written(read_ruleset(path)).rules
+    return plan_as_written(read_ruleset(path, read_table=read_table)).rules

@@ -22,7 +22,7 @@ async function start(watcher) {
 }
 
 exports.activate = (context) => {
-  const watcher = workspace.createFileSystemWatcher("**/*.rules");
+  const watcher = workspace.createFileSystemWatcher("**/*.{rules,csv,tsv,xlsx,ods,parquet,json,jsonl,yaml}");
   const settings = workspace.onDidChangeConfiguration((change) => {
     if (change.affectsConfiguration("ruleengine.command")) start(watcher);
   });

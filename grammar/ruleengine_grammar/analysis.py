@@ -33,7 +33,7 @@ def make_tables(grammar: str) -> Tables:
     terminals = _TERMINAL.findall(grammar)
     return Tables(
         checksum=checksum(grammar),
-        keywords={name: re.findall(r'"(\w+)"i', body) for name, body in terminals if body[0] == '"'},
+        keywords={name: re.findall(r'"([\w ]+)"i', body) for name, body in terminals if body[0] == '"'},
         groups={name: body.split(" | ") for name, body in terminals if body[0].isupper()},
         patterns={name: body[1:-1] for name, body in terminals if body[0] == "/"},
         productions=[

@@ -62,7 +62,7 @@ def _included_by(path: str) -> list[str]:
     from ruleengine.language.files import read_ruleset
 
     files: list[Path] = []
-    read_ruleset(path, files_read=files)
+    read_ruleset(path, files_read=files, read_table=lambda _: ())
     return list(map(str, files))
 
 

@@ -8,6 +8,7 @@ from argparse import ArgumentParser, Namespace
 from ruleengine import Engine
 from ruleengine.cli import options
 from ruleengine.cli.output import note, refuse_overwriting, write_records
+from ruleengine.data.rule_tables import read_table
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
 
@@ -30,7 +31,7 @@ def run(arguments: Namespace) -> int:
     from ruleengine.mine.recommendation import recommender_of
 
     refuse_overwriting([arguments.output], [arguments.rules])
-    rules = read_ruleset(arguments.rules)
+    rules = read_ruleset(arguments.rules, read_table=read_table)
     recommender = recommender_of(rules)
     found = recommender(_basket(arguments.items, recommender.engine), arguments.top)
     language = arguments.lang or rules.language

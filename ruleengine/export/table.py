@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from ruleengine.export.faults import check_table_size
 from ruleengine.language import ast
+from ruleengine.language.keywords import spell_function
 from ruleengine.language.literals import quote, spell_number
 from ruleengine.language.printer import print_declaration, print_name, printer
 from ruleengine.language.table_words import is_plain
@@ -125,8 +126,8 @@ class _Cells:
                 return name, f"{self._is_not} " * negated + ", ".join(map(self._value, values))
             case ast.Unknown(ast.Attribute(name), negated):
                 return name, f"{self._is_not} " * negated + self.words["UNKNOWN"]
-            case ast.Contains(ast.Attribute(name), text):
-                return name, f"{self.words['CONTAINS'].lower()} {quote(text)}"
+            case ast.InfixTest("contains", ast.Attribute(name), ast.Text(text)):
+                return name, f"{spell_function('contains', self._printer.language).lower()} {quote(text)}"
         return None
 
     def _conclusion(self, conclusion: ast.Conclusion) -> str:

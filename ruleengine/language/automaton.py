@@ -6,19 +6,19 @@ worked out once, and then costs one look-up.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any, Protocol
 
 from ruleengine_grammar import tables
 
-from ruleengine.language.keywords import READINGS
-from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens
+from ruleengine.language.keywords import BEFORE_PARENTHESES
+from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens, readings
 
 # How many tokens ahead may settle a word that can be read in two ways.
 _HORIZON = 6
 # Well above what the deepest rule that is allowed needs.
 _MAX_STACK = 600
 _MAX_CONTEXTS = 10_000
+_PHRASES = ("COMPARISON", "INFIX")
 
 _PRODUCTIONS = tables()["productions"]
 _STATES = tables()["states"]
@@ -114,11 +114,6 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
         values.append(position)
 
 
-def readings(kind: str) -> Sequence[str]:
-    """The terminals that a token of this kind can be."""
-    return READINGS[kind[1:]] if kind[0] == KEYWORD_MARK else (kind,)
-
-
 def _settle(context: _Context, tokens: Tokens, position: int) -> _Step:
     if len(context.stack) > _MAX_STACK:
         raise TooDeep(position)
@@ -127,47 +122,62 @@ def _settle(context: _Context, tokens: Tokens, position: int) -> _Step:
     step = context.step(terminal)
     if step is None:
         raise Stuck(position)
-    if len(_allowed(context, kind)) == 1:
+    if terminal not in _PHRASES and sum(1 for each in readings(kind) if context.step(each)) == 1:
         context.steps[kind] = step
     else:
         tokens.kinds[position] = terminal
     return step
 
 
-def _allowed(context: _Context, kind: str) -> list[str]:
-    return [terminal for terminal in readings(kind) if context.step(terminal)]
+def _options(context: _Context, tokens: Tokens, position: int) -> dict[str, int]:
+    """The terminals that a token can be here, each with the position of the token after it or its phrase."""
+    kind = tokens.kinds[position]
+    options = {}
+    for terminal in filter(context.step, readings(kind)):
+        if terminal in _PHRASES and kind != terminal:
+            phrase = tokens.phrase_at(position)
+            if phrase and phrase.terminal == terminal:
+                options[terminal] = position + len(phrase.words)
+        elif terminal != "WORD" or kind[1:] not in BEFORE_PARENTHESES or tokens.kinds[position + 1] != "OPEN":
+            options[terminal] = position + 1
+    return options
 
 
 def _likeliest(context: _Context, tokens: Tokens, position: int, horizon: int) -> str:
-    """Of the readings of a token, the one that gets furthest."""
-    kinds = tokens.kinds
-    if kinds[position][0] != KEYWORD_MARK:
-        return kinds[position]
-    allowed = _allowed(context, kinds[position])
-    if len(allowed) < 2:
-        return (allowed or readings(kinds[position]))[0]
-    if "FUNCTION" in allowed and kinds[position + 1] != "OPEN":
-        return "WORD"
+    """Of the readings of a token, the one that gets furthest. A phrase takes its other words with it."""
+    kind = tokens.kinds[position]
+    if kind[0] != KEYWORD_MARK:
+        return kind
+    options = _options(context, tokens, position)
+    allowed = list(options)
+    if not allowed:
+        return next(terminal for terminal in readings(kind) if terminal not in _PHRASES)
     if "ROLE" in allowed and tokens.opens_line(position) and not tokens.opens_line(position + 1):
         allowed.reverse()  # This `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
-    return max(allowed, key=lambda terminal: _reach(context.after(terminal), kinds, position + 1, horizon))
+    terminal = allowed[0]
+    if len(allowed) > 1:
+        terminal = max(allowed, key=lambda each: _reach(context.after(each), tokens, options[each], horizon))
+    if terminal in _PHRASES:
+        tokens.kinds[position : options[terminal]] = [terminal] + ["MORE"] * (
+            options[terminal] - position - 1
+        )
+    return terminal
 
 
-def _reach(context: _Context | None, kinds: list[str], position: int, horizon: int) -> int:
+def _reach(context: _Context | None, tokens: Tokens, position: int, horizon: int) -> int:
     """Up to which token the best reading gets, from one that the context awaits."""
     if context is None or position >= horizon:
         return horizon
     reach = position
-    for terminal in readings(kinds[position]):
-        step = context.step(terminal)
-        if step and (reach := max(reach, _reach(step[1], kinds, position + 1, horizon))) == horizon:
+    for terminal, following in _options(context, tokens, position).items():
+        if (reach := max(reach, _reach(context.after(terminal), tokens, following, horizon))) == horizon:
             break
     return reach
 
 
 def starts_statement(tokens: Tokens, position: int, length: int) -> bool:
     """Whether that many tokens from this one are the start of a statement."""
-    return _reach(_context(), tokens.kinds, position, position + length) == position + length
+    return _reach(_context(), tokens, position, position + length) == position + length
 
 
 def trace(tokens: Tokens, first: int, stop: int) -> tuple[list[str], set[str]]:

@@ -6,17 +6,18 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruleengine.language import ast, literals
+from ruleengine.language import ast, automaton, literals
 from ruleengine.language.condition_builder import ConditionBuilder
-from ruleengine.language.keywords import SPANISH, members
+from ruleengine.language.keywords import SPANISH, TEMPLATE_NAMES, members, spell
 from ruleengine.language.lexer import Tokens
 from ruleengine.language.limits import MAX_DEPTH, MAX_PRIORITY, TOO_DEEP
+from ruleengine.language.table_builder import TableBuilder
 from ruleengine.language.values import Kind, fold
 
 _FIGURES, _KINDS, _ROLES, _STRATEGIES = map(members, ("FIGURE", "KIND", "ROLE", "STRATEGY_NAME"))
 
 _Header = tuple[int, str | None, int]
-_Bounds = tuple[ast.Number | ast.Date, ast.Number | ast.Date]
+_Bounds = tuple[ast.Bound, ast.Bound]
 _Domain = tuple[tuple[ast.Value, ...], bool]
 _Figure = tuple[int, str, float]
 _Row = tuple[ast.Value | None, tuple[float, ...]]
@@ -35,10 +36,10 @@ Statement = ast.Rule | ast.Declaration | Include
 @dataclass(slots=True)
 class _Notes:
     figures: dict[str, float] = field(default_factory=dict)
-    because: str | None = None
+    because: str | ast.Template | None = None
 
 
-class Builder(ConditionBuilder):
+class Builder(ConditionBuilder, TableBuilder):
     def __init__(self, tokens: Tokens) -> None:
         super().__init__(tokens)
         self.statements: list[Statement] = []
@@ -59,6 +60,22 @@ class Builder(ConditionBuilder):
             self.statements.append(statement)
         self._opening_words.add(self.texts[self.opening])
         self.opening, self.nesting = self.ahead, 0
+
+    def stopped(self, statement: Statement, stop: int) -> Statement:
+        if self.texts[stop + 1] and not self.tokens.space_before(stop + 1):
+            self.fault(
+                "a full stop ends a rule only before a space", self.tokens.place(stop), "add one after it"
+            )
+        return statement
+
+    def parse_braces(self, tokens: Tokens) -> Builder:
+        builder = Builder(tokens)
+        try:
+            automaton.run(tokens, 0, builder)
+        except automaton.Stuck as stop:
+            hint = "braces hold a name or an expression, and a name of several words takes brackets: {[unit price]}"
+            builder.fault("this cannot stand here", tokens.place(stop.position), hint)
+        return builder
 
     # Rules
 
@@ -89,8 +106,8 @@ class Builder(ConditionBuilder):
             condition, tuple(conclusions), name, priority, default, figures, because, place=self.since(first)
         )
 
-    def leading(self, first: int, _: int) -> int:
-        return first
+    def short_header(self, label: int, _: int) -> _Header:
+        return label, self.name(label), 0
 
     def header(self, word: int, label: int | None, priority: int | None, _: int) -> _Header:
         return word, None if label is None else self.name(label), priority or 0
@@ -126,6 +143,20 @@ class Builder(ConditionBuilder):
         place = self.since(no)
         return ast.Conclusion(attribute, ast.Boolean(False, place=place), "bare", place=place)
 
+    def conclude_new(
+        self, word: int, name: int, _open: int, fields: list[ast.Field], _close: int
+    ) -> ast.Conclusion:
+        self.refuse_repeated([(each.name, each.place) for each in fields], "field")
+        place = self.since(word)
+        conclusion = ast.Conclusion(
+            self.attribute(name), ast.NewItem(tuple(fields), place=place), "new", place=place
+        )
+        self.references.append(conclusion)
+        return conclusion
+
+    def field(self, name: int, _: int, value: Any) -> ast.Field:
+        return ast.Field(self.name(name), self._whole(self.after_is(value)), place=self.since(name))
+
     def figure(self, token: int, _: int, number: ast.Number) -> _Figure:
         name = self.name(token)
         return token, _FIGURES.get(fold(name), name), number.value
@@ -154,6 +185,16 @@ class Builder(ConditionBuilder):
         self, notes: _Notes | None, opening: int, p: int, _equals: int, share: float, _close: int
     ) -> _Notes:
         return self.with_figures(notes, opening, [(p, "confidence", share)])
+
+    def with_built_reason(
+        self, notes: _Notes | None, word: int, name: int, _open: int, text: int, _close: int
+    ) -> _Notes:
+        if fold(self.texts[name]) not in TEMPLATE_NAMES:
+            built = spell("TEXT_KIND", "es" if fold(self.texts[word]) in SPANISH else "en")
+            self.fault("a reason is text in quotes, or built text", self.tokens.place(name), f"write {built}")
+        notes = self.with_reason(notes, word, text)
+        notes.because = self.template(self.name(text), self.tokens.place(text), self.since(name))
+        return notes
 
     def with_reason(self, notes: _Notes | None, word: int, text: int) -> _Notes:
         notes = notes or _Notes()
@@ -228,9 +269,9 @@ class Builder(ConditionBuilder):
     def basket(self, word: int) -> ast.BasketDeclaration:
         return ast.BasketDeclaration(place=self.since(word))
 
-    def range_distance(
-        self, word: int, attribute: ast.Attribute, _: int, bounds: _Bounds
-    ) -> ast.RangeDistance:
+    def range_distance(self, word: int, attribute: ast.Attribute, _: int, bounds: Any) -> ast.RangeDistance:
+        if not all(isinstance(bound, ast.Number | ast.Date) for bound in bounds):
+            self.fault("a distance is between numbers or dates", self.since(word))
         return ast.RangeDistance(attribute, *bounds, place=self.since(word))
 
     def table_distance(
@@ -245,6 +286,21 @@ class Builder(ConditionBuilder):
 
     def unknown_row(self, _: int, *rest: Any) -> _Row:
         return self.row(None, *rest)
+
+    def each(self, word: int, item: int, _: int, source: ast.Attribute) -> ast.EachDeclaration:
+        return ast.EachDeclaration(self.name(item), source, place=self.since(word))
+
+    def function(
+        self, word: int, name: int, _open: int, parameters: list[int], *rest: Any
+    ) -> ast.FunctionDeclaration:
+        names = [(self.name(each), self.tokens.place(each)) for each in parameters]
+        self.refuse_repeated(names, "parameter")
+        return ast.FunctionDeclaration(
+            self.name(name),
+            tuple(each for each, _ in names),
+            self.expression(rest[-1]),
+            place=self.since(word),
+        )
 
 
 def _too_deep(statement: Statement) -> bool:

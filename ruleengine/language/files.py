@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.parser import parse_ruleset, read_text
+from ruleengine.language.parser import TableReader, parse_ruleset, read_text
 from ruleengine.language.saving import STORED_FORMS, refuse_data
 
 
@@ -17,8 +17,9 @@ def read_ruleset(
     *,
     unsaved: Mapping[Path, str] | None = None,
     files_read: list[Path] | None = None,
+    read_table: TableReader | None = None,
 ) -> RuleSet:
-    """`unsaved` and `files_read` are as in `parse_ruleset`, and cover this file too."""
+    """The options are as in `parse_ruleset`, and cover this file too."""
     path = Path(path)
     real = Path(os.path.realpath(path))
     if files_read is not None:
@@ -27,7 +28,9 @@ def read_ruleset(
     text = unsaved[real] if unsaved and real in unsaved else read_rule_text(path)
     form = STORED_FORMS.get(path.suffix.lower())
     if form is None:
-        return parse_ruleset(text, str(path), path.parent, unsaved=unsaved, files_read=files_read)
+        return parse_ruleset(
+            text, str(path), path.parent, unsaved=unsaved, files_read=files_read, read_table=read_table
+        )
     from ruleengine.language import stored
 
     return stored.from_json(text, str(path)) if form == "json" else stored.from_yaml(text, str(path))

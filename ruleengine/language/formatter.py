@@ -18,9 +18,10 @@ from ruleengine.language.lexer import COMMENT, Tokens
 from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
-from ruleengine.language.values import Language
+from ruleengine.language.table_cells import aligned, is_divider, split_row
+from ruleengine.language.values import Kind, Language
 
-_PLAIN_NUMBER = re.compile(r"-?[0-9][0-9_.]*([eE][-+]?[0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?[0-9][0-9_.]*([eE][-+]?[0-9]+)?%?")
 
 
 def format_text(text: str, name: str = "<text>", language: Language | None = None) -> str:
@@ -47,7 +48,12 @@ def rewrite_text(text: str, path: Path, rules: ast.RuleSet, language: Language |
                 slot = slots.get(statement.place.start, slot)
                 slot.append(statement)
     edited = _Formatter(file, language).write(slots)
-    if parse_ruleset(edited, str(path), path.parent) != rules:
+    tables = {
+        Path(each.place.file).parent / each.file: each.columns
+        for each in rules.declarations
+        if isinstance(each, ast.TableDeclaration) and each.file is not None and each.place
+    }
+    if parse_ruleset(edited, str(path), path.parent, read_table=lambda file: tables.get(file, ())) != rules:
         raise RuleError(
             "the change reaches into an included file, so this one is left as it is",
             place=str(path),
@@ -69,6 +75,8 @@ def _span(node: ast.Node) -> tuple[int, int]:
 
 
 class _Formatter(Printer):
+    names_files = True
+
     def __init__(self, file: ParsedFile, language: Language | None) -> None:
         super().__init__(language or file.language)
         self.file = file
@@ -94,10 +102,25 @@ class _Formatter(Printer):
     def number(self, number: ast.Number) -> str:
         place = number.place
         written = place.source.text[place.start : place.end] if place else ""
+        written = re.sub(r"\s%", "%", written) if written[-1:] == "%" else written
         misread = self.language == "es" and literals.looks_like_thousands(written.lstrip("-"))
         if _PLAIN_NUMBER.fullmatch(written) and not misread and _reads_as(written, number.value):
             return written
         return super().number(number)
+
+    def rows(self, table: ast.TableDeclaration) -> list[str]:
+        """The cells stay as they are written, but for a number that the new language would misread."""
+        if table.place is None or table.place.file != self.tokens.source.name:
+            return super().rows(table)
+        first, stop = (bisect_left(self.tokens.starts, offset) for offset in _span(table))
+        lines = self.tokens.texts[first + 3 : stop]
+        rows = [None if n == 1 and is_divider(line) else split_row(line) for n, line in enumerate(lines)]
+        numeric = [self.language == "es" and column.kind is Kind.NUMBER for column in table.columns]
+        for row in filter(None, rows[1:]):
+            for position, cell in enumerate(row):
+                if numeric[position] and literals.looks_like_thousands(cell.lstrip("-")):
+                    row[position] = re.sub(r"\.[0-9]+", r"\g<0>0", cell)
+        return aligned(rows)
 
     def figures(self, rule: ast.Rule) -> str:
         """As the printer's, but for the textbook's `(P=3/4=0.75)`, which says more than its value."""
@@ -172,7 +195,7 @@ class _Formatter(Printer):
 
 def _reads_as(written: str, value: float) -> bool:
     try:
-        return float(written) == value
+        return literals.read_number(written.lstrip("-")) * (-1 if written[0] == "-" else 1) == value
     except ValueError:
         return False
 

@@ -22,12 +22,13 @@ _STYLES = {
     "BRACKETED": token.Name.Variable,
     "STRING": token.String,
     "NUMBER": token.Number,
-    "DATE": token.Literal.Date,
-    "FUNCTION": token.Name.Builtin,
+    **dict.fromkeys(("PATH", "LABEL"), token.Name),
+    **dict.fromkeys(("DATE", "TIME", "INSTANT"), token.Literal.Date),
+    "ROW": token.String,
     "KIND": token.Keyword.Type,
     STRAY: token.Error,
     **dict.fromkeys(("TRUE", "FALSE", "UNKNOWN", "INFINITY", "STRATEGY_NAME"), token.Keyword.Constant),
-    **dict.fromkeys(("OPEN", "CLOSE", "COMMA", "COLON", "ELLIPSIS"), token.Punctuation),
+    **dict.fromkeys(("OPEN", "CLOSE", "COMMA", "COLON", "ELLIPSIS", "STOP", "NOTE"), token.Punctuation),
 }
 
 
@@ -39,13 +40,19 @@ class RulesLexer(Lexer):
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         tokens = Tokens(Source("<text>", text))
         offset = 0
-        for position, terminal in enumerate(terminals_of(tokens)):
+        terminals = terminals_of(tokens)
+        for position, terminal in enumerate(terminals):
             space = text[offset : tokens.starts[position]]
             for piece in filter(None, _AROUND_COMMENTS.split(space) if "#" in space else (space,)):
                 yield offset, token.Comment.Single if piece[0] == "#" else token.Whitespace, piece
                 offset += len(piece)
             if terminal != END:
-                yield offset, _STYLES.get(terminal, token.Keyword), tokens.texts[position]
+                called = terminal == "WORD" and terminals[position + 1] == "OPEN"
+                yield (
+                    offset,
+                    token.Name.Builtin if called else _STYLES.get(terminal, token.Keyword),
+                    tokens.texts[position],
+                )
                 offset = tokens.ends[position]
 
 

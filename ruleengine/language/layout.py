@@ -6,21 +6,26 @@ import re
 
 WIDTH = 100
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
-_BREAKS = re.compile(rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]]*)\]|[()]|(?<=,) | (?=(?:AND|OR|[-+]) )")
+_BREAKS = re.compile(rf"{_QUOTED}|\[(?:{_QUOTED}|[^\]]*)\]|[()]|(?<=,) | (?=(?:AND|OR|DONDE|WHERE|[-+]) )")
 
 
 # Its parts are tests or conclusions, each with the keyword before it.
 Clause = list[str]
 
 
+def _is_table(clauses: list[Clause]) -> bool:
+    return clauses[-1][0][0] == "|"
+
+
 def one_line(clauses: list[Clause]) -> str:
-    return " ".join([part for clause in clauses for part in clause])
+    """Only a table takes several."""
+    return ("\n" if _is_table(clauses) else " ").join([part for clause in clauses for part in clause])
 
 
 def lay_out(clauses: list[Clause], apart: bool = False) -> str:
     """One line if it fits; else a line for each clause, and for each part of a clause that does not fit."""
     line = one_line(clauses)
-    if len(line) <= WIDTH and not apart:
+    if (len(line) <= WIDTH and not apart) or _is_table(clauses):
         return line
     lines = []
     for clause in clauses:

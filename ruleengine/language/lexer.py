@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 
 from ruleengine_grammar import tables
 
 from ruleengine.language.diagnostics import Place, RuleError, Source
-from ruleengine.language.keywords import READINGS
+from ruleengine.language.keywords import PHRASES, READINGS, Phrase
 from ruleengine.language.values import fold, refuse_piled_accents
 
 MAX_CHARACTERS = 32_000_000
@@ -17,18 +19,39 @@ MAX_TOKENS = 5_000_000
 
 END = "$END"
 STRAY = "$STRAY"
-# The kind of a word that may be a keyword is this mark and its folded spelling.
+# This starts the kind of a token that can be several terminals. For a word, its folded spelling follows.
 KEYWORD_MARK = "?"
 
 PATTERNS = tables()["patterns"]
 COMMENT = re.compile(PATTERNS["COMMENT"])
 QUOTES = "\"“”„«'‘’"
+NAME = f"(?:{PATTERNS['WORD']}|{PATTERNS['STRING']})"
 _TOKENS = {name: pattern for name, pattern in PATTERNS.items() if name not in ("SPACE", "COMMENT")}
+_NOT_NAMES = "|".join(pattern for name, pattern in _TOKENS.items() if name not in ("WORD", "STRING"))
 # An unclosed quote takes its line with it, so that no line is searched twice for a closing one.
 _SPLIT = re.compile(
-    f"((?:{PATTERNS['SPACE']}|{PATTERNS['COMMENT']})*+)({'|'.join(_TOKENS.values())}|[{QUOTES}\\[].*|.|\\Z)"
+    f"((?:{PATTERNS['SPACE']}|{PATTERNS['COMMENT']})*+)"
+    f"({NAME}(?:\\.{NAME})*+|{_NOT_NAMES}|[{QUOTES}\\[].*|.|\\Z)"
 )
-_CLASSIFY = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items()))
+_CLASSIFY = re.compile(
+    "|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items())
+    + f"|(?P<PATH>{NAME}(?:\\.{NAME})++)"
+)
+_NOTE = KEYWORD_MARK + "("
+_RULE_OPENERS = {"IF", "ALWAYS", "BY", "DEFAULT"}
+
+
+class _Readings(dict[str, tuple[str, ...]]):
+    def __missing__(self, kind: str) -> tuple[str, ...]:
+        if kind[-1] == ":":
+            self[kind] = (*self[kind[1:-1]], "LABEL")
+        else:
+            self[kind] = READINGS[kind[1:]] if kind[0] == KEYWORD_MARK else (kind,)
+        return self[kind]
+
+
+# The terminals that a token of some kind can be, the likeliest first.
+readings = _Readings({_NOTE: ("NOTE", "OPEN")}).__getitem__
 
 
 class _Kinds(dict[str, str]):
@@ -42,22 +65,57 @@ class _Kinds(dict[str, str]):
 
 
 class Tokens:
-    """The tokens of a source; the last is `END`."""
+    """The tokens of a source; the last is `END`. With a `part`, they are those of that text, found at `offset`."""
 
-    def __init__(self, source: Source) -> None:
-        if len(source.text) > MAX_CHARACTERS:
+    def __init__(self, source: Source, part: str | None = None, offset: int = 0) -> None:
+        text = source.text if part is None else part
+        if len(text) > MAX_CHARACTERS:
             raise too_large(source.name)
-        refuse_piled_accents(source.text, source.name)
+        refuse_piled_accents(text, source.name)
         # Each match gives three pieces: nothing, the space before a token, and the token.
-        pieces = _SPLIT.split(source.text, MAX_TOKENS)
+        pieces = _SPLIT.split(text, MAX_TOKENS)
         if pieces[-2]:
             raise too_large(source.name)
-        offsets = array("q", accumulate(map(len, pieces)))
+        offsets = array("q", accumulate(map(len, pieces), initial=offset))
         self.source = source
         self.texts: list[str] = pieces[2::3]
-        self.starts = offsets[1::3]
-        self.ends = offsets[2::3]
-        self.kinds = list(map(_Kinds().__getitem__, self.texts))
+        self.starts = offsets[2::3]
+        self.ends = offsets[3::3]
+        kinds = _Kinds()
+        self.kinds = list(map(kinds.__getitem__, self.texts))
+        if KEYWORD_MARK + "p" in kinds.values():
+            self._mark_notes()
+        if ":" in kinds:
+            self._mark_labels()
+
+    def _positions(self, kind: str) -> Iterator[int]:
+        position = 0
+        with suppress(ValueError):
+            while True:
+                position = self.kinds.index(kind, position + 1)
+                yield position
+
+    def _mark_notes(self) -> None:
+        for p in self._positions(KEYWORD_MARK + "p"):
+            if self.kinds[p - 1] == "OPEN" and self.kinds[p + 1 : p + 3] == ["EQUALS", "NUMBER"]:
+                self.kinds[p - 1] = _NOTE
+
+    def _mark_labels(self) -> None:
+        for colon in self._positions("COLON"):
+            name = colon - 1
+            if (
+                (self.opens_line(name) or self.kinds[name - 1] == "STOP")
+                and not {"WORD", "NUMBER", "STRING"}.isdisjoint(readings(self.kinds[name]))
+                and not _RULE_OPENERS.isdisjoint(readings(self.kinds[colon + 1]))
+            ):
+                self.kinds[name] = f"{KEYWORD_MARK}{self.kinds[name]}:"
+
+    def phrase_at(self, token: int) -> Phrase | None:
+        """The longest phrase whose words start at this token."""
+        for phrase in PHRASES.get(fold(self.texts[token]), ()):
+            if tuple(map(fold, self.texts[token : token + len(phrase.words)])) == phrase.words:
+                return phrase
+        return None
 
     def place(self, token: int) -> Place:
         return Place(self.source, self.starts[token], self.ends[token])

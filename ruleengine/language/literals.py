@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from datetime import date
+from datetime import date, datetime, time
+from decimal import Decimal
 
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.lexer import QUOTES
+from ruleengine.language.lexer import NAME, QUOTES
 from ruleengine.language.values import Language
 
 _LONGEST_NUMBER = 400
@@ -36,6 +37,10 @@ def read_name(token: str) -> str:
     if not name.isascii() and _SURROGATE.search(name):
         raise RuleError("this text holds half of a character", hint="write the character itself")
     return name
+
+
+def read_path(token: str) -> str:
+    return ".".join(read_name(part).strip() for part in re.findall(NAME, token))
 
 
 def is_quoted(token: str) -> bool:
@@ -71,6 +76,9 @@ def quote(text: str) -> str:
 
 
 def read_number(token: str) -> float:
+    if token[-1:] == "%":
+        # Moving the point gives the float that 0.007 does, where dividing 0.7 by 100 would not.
+        return float(Decimal(repr(read_number(token[:-1].rstrip()))).scaleb(-2))
     if len(token) > _LONGEST_NUMBER:
         raise RuleError("this number has too many digits", hint="write it with an exponent, as 1.5e-20")
     token = token if token.isascii() else token.translate(_DASHES)
@@ -118,11 +126,12 @@ def _bad_number(token: str) -> RuleError:
 
 def looks_like_thousands(token: str) -> bool:
     """Whether a Spanish reader would take the point for a thousands mark."""
+    token = token[:-1].rstrip() if token[-1:] == "%" else token
     return token[-4:-3] == "." and bool(_LIKE_THOUSANDS.fullmatch(token))
 
 
 def thousands_error(token: str) -> RuleError:
-    decimal = spell_number(float(token), "es")
+    decimal = spell_number(float(token.rstrip("%").rstrip()), "es") + "%" * token.endswith("%")
     return RuleError(
         f"{token} can be read in two ways in a Spanish file",
         hint=f"write {token.replace('.', '')} if the point marks thousands, or {decimal} if decimals",
@@ -158,3 +167,23 @@ def read_date(token: str) -> date:
             hint=f"write year, month and day, as {iso}; for arithmetic, put spaces around the signs",
         )
     return value
+
+
+def read_time(token: str) -> time:
+    try:
+        return time.fromisoformat("0" * (token[1] == ":") + token)
+    except ValueError:
+        raise RuleError(f"{token} is not a time of day", hint="write one from 00:00 to 23:59") from None
+
+
+def read_instant(token: str) -> datetime:
+    clock = read_time(token[11:])
+    return datetime.combine(read_date(token[:10]), clock)
+
+
+def spell_moment(moment: date | time) -> str:
+    """A date, a time or an instant, with seconds only if it has some."""
+    if isinstance(moment, datetime | time):
+        whole_minute = not (moment.second or moment.microsecond)
+        return moment.isoformat(timespec="minutes" if whole_minute else "auto").replace("+00:00", "Z")
+    return moment.isoformat()

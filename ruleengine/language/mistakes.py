@@ -6,23 +6,24 @@ import unicodedata
 
 from ruleengine.language import automaton
 from ruleengine.language.diagnostics import Diagnostic, Place, did_you_mean
-from ruleengine.language.keywords import GROUPS, SPANISH, SPELLINGS, spell
-from ruleengine.language.lexer import END, QUOTES, STRAY, Tokens
+from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.habits import phrasing_hint, quoting_hint
+from ruleengine.language.keywords import GROUPS, SPANISH, SPELLINGS, spell, spell_function
+from ruleengine.language.lexer import END, QUOTES, STRAY, Tokens, readings
 from ruleengine.language.values import Language, fold
 
 _STATEMENTS = {
     *("IF", "ALWAYS", "BY", "DEFAULT", "RULE", "INCLUDE", "STRATEGY", "ATTRIBUTE", "ROLE"),
-    *("TERM", "HIERARCHY", "BASKET", "DISTANCE"),
+    *("TERM", "HIERARCHY", "BASKET", "DISTANCE", "EACH", "TABLE", "FUNCTION"),
 }
 _SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
 _STRAY_HINTS = {
     "&": "write AND",
-    "|": "write OR",
+    "|": "write OR between tests; a table's row starts and ends with |",
     "!": "write != for a difference, or {NO} before a condition",
-    "%": "write a share as a number: 0.15 for 15%",
+    "%": "a percentage is written 15%, and a remainder {REMAINDER}(a, b)",
     ";": "rules need no mark between them; join conclusions with AND, and values with commas",
-    ".": "rules end with no full stop, and a name with a point in it takes quotes",
-    "{": "lists and groups go in parentheses",
+    "{": 'lists and groups go in parentheses, and built text reads {TEXT_KIND}("… {{name}} …")',
     "$": "write the amount alone, with no currency",
     "€": "write the amount alone, with no currency",
     "\0": "this may not be a text file; save it as UTF-8",
@@ -40,6 +41,8 @@ def diagnose(tokens: Tokens, opening: int, stuck: int, english: bool) -> tuple[D
         stuck = resume
     elif stuck > opening and _is_then_as_name(tokens, opening, stuck - 1):
         stuck -= 1
+    elif tokens.kinds[stuck - 1] == "COMMA" and automaton.trace(tokens, opening, stuck)[1] == {"THEN"}:
+        stuck -= 1  # Only ENTONCES may follow this comma, which more likely joins two tests.
     mistake = _Mistake(tokens, opening, stuck, "en" if english else "es")
     return mistake.diagnostic(cut_short=stuck == resume or tokens.kinds[stuck] == END), resume
 
@@ -66,7 +69,7 @@ class _Mistake:
         self.tokens, self.opening, self.stuck, self.language = tokens, opening, stuck, language
         self.read, self.expected = automaton.trace(tokens, opening, stuck)
         self.found = tokens.texts[stuck]
-        self.found_as = set(automaton.readings(tokens.kinds[stuck]))
+        self.found_as = set(readings(tokens.kinds[stuck]))
         self.previous = tokens.texts[stuck - 1] if self.read else ""
         self.previous_as = self.read[-1] if self.read else None
 
@@ -79,21 +82,21 @@ class _Mistake:
             message = f"expected {self._wanted()} after {_shown(self.previous)}"
             place = Place(place.source, end, end + 1)
             return Diagnostic(message, place, self._words(self._shape_hint()), self._unclosed())
-        if (
-            self.previous_as == "WORD"
-            and "OPEN" in self.found_as
-            and not self.tokens.space_before(self.stuck)
-        ):
-            return self._unknown_function(self.stuck - 1)
-        if self.read[-2:] == ["WORD", "OPEN"] and self.expected == {"P"}:
-            return self._unknown_function(self.stuck - 2)
-        hint = self._slip_hint() or self._words(self._habit_hint() or self._shape_hint())
+        hint = (
+            phrasing_hint(self.tokens, self.opening, self.stuck, self.read, self.language)
+            or self._slip_hint()
+            or self._words(
+                self._habit_hint() or self._lacking_then_hint() or self._quoting_hint() or self._shape_hint()
+            )
+        )
         message = f"expected {self._wanted()}, but found {_shown(self.found)}"
         return Diagnostic(message, place, hint, self._unclosed())
 
     def _words(self, template: str | None) -> str | None:
         """A hint with its `{KEYWORDS}` in the file's language."""
-        return template and template.format_map({name: spell(name, self.language) for name in SPELLINGS})
+        words = {name: spell(name, self.language) for name in SPELLINGS}
+        words |= {name.upper(): spell_function(name, self.language) for name in FUNCTIONS}
+        return template and template.format_map(words)
 
     def _stray(self, place: Place) -> Diagnostic:
         sign = self.found[0]
@@ -110,12 +113,6 @@ class _Mistake:
             hint = "separate values with commas"
         return Diagnostic(f"{shown} has no meaning here", place, self._words(hint))
 
-    def _unknown_function(self, token: int) -> Diagnostic:
-        name = self.tokens.texts[token]
-        functions = self._spellings("FUNCTION")
-        hint = did_you_mean(name, functions) or f"the functions are {', '.join(functions)}"
-        return Diagnostic(f"there is no function {_shown(name)}", self.tokens.place(token), hint)
-
     def _spellings(self, terminal: str) -> list[str]:
         keywords = GROUPS.get(terminal, [terminal] if terminal in SPELLINGS else [])
         return [spell(keyword, self.language) for keyword in keywords]
@@ -123,7 +120,7 @@ class _Mistake:
     def _unclosed_at(self) -> list[int]:
         opened = []
         for token, terminal in enumerate(self.read, self.opening):
-            if terminal == "OPEN":
+            if terminal in ("OPEN", "NOTE"):
                 opened.append(token)
             elif terminal == "CLOSE":
                 opened.pop()
@@ -153,7 +150,8 @@ class _Mistake:
             ("THEN", "{THEN}"),
             ("CLOSE", "`,` or `)`" if "COMMA" in expected else "`)`"),
             ("AND", "AND"),
-            ("CONTAINS", "{IS}, {IN}, {BETWEEN} or {CONTAINS}"),
+            ("ROW", "a row such as | a | b |"),
+            ("BETWEEN", "{IS}, {IN}, {BETWEEN} or another test"),
         ):
             if terminal in expected:
                 return self._words(words) or words
@@ -168,7 +166,11 @@ class _Mistake:
             return None
         if len(self.found_as) > 1:
             return None
-        choices = [word for terminal in sorted(self.expected - {"NOT"}) for word in self._spellings(terminal)]
+        choices = [
+            word
+            for terminal in sorted(self.expected - {"NOT", "COMPARISON"})
+            for word in self._spellings(terminal)
+        ]
         hint = did_you_mean(self.found, choices)
         if hint is None and "STRATEGY_NAME" in self.expected:
             return f"the strategies are {', '.join(self._spellings('STRATEGY_NAME'))}"
@@ -212,37 +214,64 @@ class _Mistake:
             return "no parenthesis is open here"
         if "COLON" in self.expected and found & {"KIND", "OPEN", "IF"}:
             return "put a colon after the name"
-        if previous == "IN":
-            return "a list goes in parentheses: a {IN} (b, c)"
-        if previous == "BECAUSE":
+        if previous == "IN" and "OPEN" in self.expected:
+            quoting = self._quoting_hint()
+            return "a list goes in parentheses: a {IN} (b, c)" + (f"; {quoting}" if quoting else "")
+        if "BECAUSE" in self.read[-2:]:
             return 'it reads: {BECAUSE} "the reason"'
         if fold(self.found) in ("que", "than"):
             return "compare with signs: <, <=, > or >="
-        return self._quoting_hint()
+        return self._structure_hint()
+
+    def _structure_hint(self) -> str | None:
+        found, previous = self.found_as, self.previous_as
+        following = set(readings(self.tokens.kinds[min(self.stuck + 1, len(self.tokens.kinds) - 1)]))
+        if "ROW" in found:
+            return (
+                "write OR between tests"
+                if self.found == "||" or not self.tokens.opens_line(self.stuck)
+                else "rows follow {TABLE} name:"
+            )
+        if "FOR" in found and "EACH" in following:
+            return "declare the list once, as in {EACH} item {IN} items; a rule that names item.a is then for each"
+        if "WHERE" in found or ("IF" in found and "WHERE" in self.expected):
+            return "a filter goes inside its aggregate: {SUM}(item.a {WHERE} item.b > 0)"
+        if "BRACKETED" in found and previous in ("WORD", "PATH") and not self.tokens.space_before(self.stuck):
+            return "declare {EACH} item {IN} items, and pick one with {POSITION}(item) = 1"
+        if "STOP" in found:
+            return "a full stop only ends a rule; a path such as a.b has no spaces"
+        if "CLOSE" in found and self.read[-2:] == ["WORD", "OPEN"]:
+            return "a function takes arguments; there is no clock, so today's date is an input"
+        if previous == "NUMBER" and self.previous.endswith("%") and found & {"NUMBER", "OPEN"}:
+            return "write * after a percentage, or {REMAINDER}(a, b) for a remainder"
+        if previous == "NUMBER" and self.previous.endswith("%") and fold(self.found) in ("de", "del", "of"):
+            return "write * after a percentage: 15% * a"
+        if previous == "NEW" or (previous == "WORD" and fold(self.previous) in map(fold, SPELLINGS["NEW"])):
+            return "a new item reads: {NEW} item(a = 1, b = c)"
+        if self.read[-2:] == ["IS", "WORD"] and fold(self.previous) == "no" and "WORD" in found:
+            return 'put no before es, as in a no es b; a value of several words takes quotes, as in "no apto"'
+        if previous == "STANDS":
+            return "write a {IS} b for a value, or a {IS} {UNKNOWN} for a missing one"
+        return None
 
     def _precedes_operand(self) -> bool:
         """Whether an operand comes next, and not the rest of a test or conclusion about `x`."""
         if self.tokens.opens_line(self.stuck) or self.tokens.kinds[self.stuck + 1] == END:
             return False
-        following = set(automaton.readings(self.tokens.kinds[self.stuck + 1]))
+        following = set(readings(self.tokens.kinds[self.stuck + 1]))
         return not self.tokens.opens_line(self.stuck + 1) and following in ({"NUMBER"}, {"WORD"}, {"OPEN"})
 
     def _quoting_hint(self) -> str | None:
-        if self.previous_as != "WORD" or self.tokens.opens_line(self.stuck):
-            return None
-        if self.expected & {"COLON", "EQUALS"} and "IS" not in self.expected and self.found_as != {"WORD"}:
-            return None
-        if self.found_as & {"WORD", "NUMBER"}:
-            name = f"{self.previous} {self.found}".replace("{", "").replace("}", "")
-            hint = f'a name or value of several words takes quotes, as in "{name[:60]}"'
-            return "put {THEN} before the conclusion; " + hint if self._lacks_then() else hint
-        return None
+        return quoting_hint(self.tokens, self.opening, self.stuck, self.language)
+
+    def _lacking_then_hint(self) -> str | None:
+        return "put {THEN} before the conclusion" if self._lacks_then() else None
 
     def _lacks_then(self) -> bool:
         if "THEN" not in self.expected:
             return False
         for kind in self.tokens.kinds[self.stuck : self.stuck + 200]:
-            terminals = automaton.readings(kind)
+            terminals = readings(kind)
             if "THEN" in terminals or not _STATEMENTS.isdisjoint(terminals):
                 return "THEN" not in terminals
         return True
@@ -251,6 +280,8 @@ class _Mistake:
         """How the statement in hand is written."""
         if not self.read or END in self.expected:
             return "a rule starts with {IF}, {ALWAYS}, {DEFAULT} or {RULE}, and a comment with #"
+        if "NEW" in self.read and self._unclosed_at():
+            return "a new item reads: {NEW} item(a = 1, b = c)"
         if "WITH" in self.read:
             return "figures read: {WITH} {CONFIDENCE} = 0.9, {SUPPORT} = 0.1"
         if "IF" in self.read:
@@ -267,6 +298,9 @@ class _Mistake:
             "TERM": "it reads: {TERM} name: a < 25",
             "HIERARCHY": "it reads: {HIERARCHY} parent: (a, b)",
             "DISTANCE": "it reads: {DISTANCE} a: {BETWEEN} 1 AND 5, or {DISTANCE} a: (b: (1, 2), c: (3, 0))",
+            "EACH": "it reads: {EACH} item {IN} items",
+            "TABLE": 'it reads: {TABLE} name {FROM} "file.csv", or {TABLE} name: with rows such as | a | b | below',
+            "FUNCTION": "it reads: {FUNCTION} name(a, b) = a * b",
         }.get(self.read[0])
 
 

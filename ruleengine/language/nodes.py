@@ -96,25 +96,12 @@ class Arithmetic(Node):
     operators: tuple[str, ...]
 
 
-class Function(StrEnum):
-    MIN = "min"
-    MAX = "max"
-    ABS = "abs"
-    ROUND = "round"
-    FLOOR = "floor"
-    CEIL = "ceil"
-    SQRT = "sqrt"
-    YEAR = "year"
-    MONTH = "month"
-    DAY = "day"
-    DAYS = "days"
-    YEARS = "years"
-
-
 @dataclass(frozen=True, slots=True)
 class Call(Node):
-    function: Function
-    arguments: tuple[Expression, ...]
+    """A call of a row of `functions.FUNCTIONS`. Only a row that `takes_test` gets a condition."""
+
+    function: str
+    arguments: tuple[Expression | Condition, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +121,10 @@ class Reduction(StrEnum):
     ANY = "any"
     NONE = "none"
     ALL = "all"
+
+
+# These give true or false.
+QUANTIFIERS = (Reduction.ANY, Reduction.NONE, Reduction.ALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,14 +200,8 @@ class Unknown(Node):
 
 
 @dataclass(frozen=True, slots=True)
-class Contains(Node):
-    subject: Attribute
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
 class InfixTest(Node):
-    """A test of the registry that stands between its operands, such as `a EMPIEZA POR t`."""
+    """A row of `functions.FUNCTIONS` that stands between its operands, such as `a EMPIEZA POR t`."""
 
     function: str
     subject: Expression
@@ -241,13 +226,15 @@ class Or(Node):
 
 
 # A lone attribute is the test that it is true.
-Condition = (
-    Attribute | Compare | Between | OneOf | Unknown | Contains | InfixTest | Aggregate | Not | And | Or
-)
+Condition = Attribute | Compare | Between | OneOf | Unknown | InfixTest | Aggregate | Not | And | Or
 
 
 def all_of(*conditions: Condition) -> Condition:
     return conditions[0] if len(conditions) == 1 else And(conditions)
+
+
+def contains(subject: Expression, text: str) -> InfixTest:
+    return InfixTest("contains", subject, Text(text, quoted=True))
 
 
 def any_of(*conditions: Condition) -> Condition:

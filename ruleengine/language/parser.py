@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from ruleengine.language import ast, automaton, literals
@@ -15,9 +16,12 @@ from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
 from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
 from ruleengine.language.limits import MAX_FAULTS, TOO_DEEP
+from ruleengine.language.references import faults_of_references
 from ruleengine.language.values import Language
 
 MAX_INCLUDE_DEPTH = 16
+
+TableReader = Callable[[Path], tuple[ast.Column, ...]]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class ParsedFile:
     statements: list[Statement]
     language: Language
     faults: list[Diagnostic]
+    references: list[ast.FunctionCall | ast.Conclusion]
 
 
 def parse_ruleset(
@@ -37,14 +42,16 @@ def parse_ruleset(
     *,
     unsaved: Mapping[Path, str] | None = None,
     files_read: list[Path] | None = None,
+    read_table: TableReader | None = None,
 ) -> ast.RuleSet:
-    """`INCLUIR` looks in `folder`, and is refused without one.
+    """`INCLUIR` and `TABLA … DESDE` look in `folder`, and are refused without one.
 
     `unsaved` gives the text to use for some files, by their resolved paths. `files_read` gets the resolved
-    path of every included file, even if that file is missing or parsing fails.
+    path of every included file and table, even if that file is missing or parsing fails. Data files are no
+    business of this package, so a table in one needs `read_table`.
     """
     file = parse_file(text, name)
-    includes = Includes(unsaved or {}, [] if files_read is None else files_read)
+    includes = Includes(unsaved or {}, [] if files_read is None else files_read, read_table)
     rules = includes.ruleset(file, None if folder is None else Path(folder))
     if includes.faults:
         raise RuleError(*includes.faults[:MAX_FAULTS])
@@ -70,13 +77,14 @@ def parse_file(text: str, name: str) -> ParsedFile:
         while position is not None and len(builder.faults) < MAX_FAULTS:
             position = _parse_from(position, builder)
     if not builder.is_english:
-        for token in builder.like_thousands[:MAX_FAULTS]:
-            fault = literals.thousands_error(tokens.texts[token]).diagnostics[0]
-            builder.fault(fault.message, tokens.place(token), fault.hint)
+        for place in builder.like_thousands[:MAX_FAULTS]:
+            fault = literals.thousands_error(place.source.text[place.start : place.end]).diagnostics[0]
+            builder.fault(fault.message, place, fault.hint)
     faults = sorted(
         builder.faults, key=lambda fault: fault.place.start if isinstance(fault.place, Place) else 0
     )
-    return ParsedFile(tokens, builder.statements, "en" if builder.is_english else "es", faults[:MAX_FAULTS])
+    language: Language = "en" if builder.is_english else "es"
+    return ParsedFile(tokens, builder.statements, language, faults[:MAX_FAULTS], builder.references)
 
 
 def _parse_from(position: int, builder: Builder) -> int | None:
@@ -116,9 +124,12 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 
 class Includes:
-    """Puts the statements of included files in their place, and gathers the faults of them all."""
+    """Puts included statements and the rows of tables in their place, and gathers the faults of them all."""
 
-    def __init__(self, unsaved: Mapping[Path, str], files_read: list[Path]) -> None:
+    def __init__(
+        self, unsaved: Mapping[Path, str], files_read: list[Path], read_table: TableReader | None = None
+    ) -> None:
+        self._read_table = read_table
         self.faults: list[Diagnostic] = []
         self.files: list[ParsedFile] = []
         self._unsaved = unsaved
@@ -129,31 +140,45 @@ class Includes:
     def ruleset(self, file: ParsedFile, folder: Path | None) -> ast.RuleSet:
         if folder is not None:
             self._open = [Path(os.path.realpath(folder / Path(file.tokens.source.name).name))]
-        return ruleset_of(self._flatten(file, folder), file.language)
+        rules = ruleset_of(self._flatten(file, folder), file.language)
+        if not self.faults:
+            references = [node for each in self.files for node in each.references]
+            self.faults += islice(faults_of_references(rules, references), MAX_FAULTS)
+        return rules
 
     def _flatten(self, file: ParsedFile, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
         self.files.append(file)
         self.faults += file.faults
         statements: list[ast.Rule | ast.Declaration] = []
         for statement in file.statements:
-            if not isinstance(statement, Include):
-                statements.append(statement)
-            elif len(self.faults) < MAX_FAULTS:
-                try:
-                    statements += self._include(statement, folder)
-                except RuleError as error:
-                    self.faults += error.diagnostics
+            try:
+                if isinstance(statement, Include):
+                    statements += self._include(statement, folder) if len(self.faults) < MAX_FAULTS else []
+                elif isinstance(statement, ast.TableDeclaration) and statement.file is not None:
+                    statements.append(self._filled(statement, statement.file, folder))
+                else:
+                    statements.append(statement)
+            except RuleError as error:
+                self.faults += error.diagnostics
         return statements
+
+    def _filled(self, table: ast.TableDeclaration, name: str, folder: Path | None) -> ast.TableDeclaration:
+        path = _path(name, folder, table.place)
+        self._files_read.append(Path(os.path.realpath(path)))
+        if self._read_table is None:
+            raise RuleError(
+                "a table cannot be read from its file here", place=table.place, hint="use ruleengine.load"
+            )
+        with _reading(path, "read", table.place):
+            if path.stat().st_size > MAX_CHARACTERS:
+                raise RuleError(
+                    f"a table's file may hold at most {MAX_CHARACTERS:,} bytes", place=table.place
+                )
+            return replace(table, columns=self._read_table(path))
 
     def _include(self, include: Include, folder: Path | None) -> list[ast.Rule | ast.Declaration]:
         place = include.place
-        if folder is None:
-            raise RuleError(
-                "only a file can include another", place=place, hint="save these rules, and load the file"
-            )
-        if not include.path.isprintable():
-            raise RuleError("this is not a file's name", place=place, hint="write / between folders")
-        path = folder / include.path
+        path = _path(include.path, folder, place)
         real = Path(os.path.realpath(path))
         if real in self._open:
             cycle = " → ".join(each.name for each in [*self._open[self._open.index(real) :], real])
@@ -177,13 +202,31 @@ class Includes:
     def _text(self, include: Include, path: Path, real: Path) -> str:
         if real in self._unsaved:
             return self._unsaved[real]
-        try:
-            if path.exists() and not path.is_file():
-                raise RuleError(f"cannot include {path}: it is not a file", place=include.place)
+        with _reading(path, "include", include.place):
             return read_text(path)
-        except OSError as error:
-            raise RuleError(
-                f"cannot include {path}: {(error.strerror or 'it cannot be read').lower()}",
-                place=include.place,
-                hint="the path starts from the folder of the file that includes it",
-            ) from None
+
+
+def _path(name: str, folder: Path | None, place: Place | None) -> Path:
+    if folder is None:
+        raise RuleError(
+            "only a file can include another, or read a table",
+            place=place,
+            hint="save these rules, and load the file",
+        )
+    if not name.isprintable():
+        raise RuleError("this is not a file's name", place=place, hint="write / between folders")
+    return folder / name
+
+
+@contextmanager
+def _reading(path: Path, verb: str, place: Place | None) -> Iterator[None]:
+    try:
+        if path.exists() and not path.is_file():
+            raise RuleError(f"cannot {verb} {path}: it is not a file", place=place)
+        yield
+    except OSError as error:
+        raise RuleError(
+            f"cannot {verb} {path}: {(error.strerror or 'it cannot be read').lower()}",
+            place=place,
+            hint="the path starts from the folder of the file that names it",
+        ) from None

@@ -8,17 +8,31 @@ from functools import cache, lru_cache
 
 from ruleengine.language import nodes
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.keywords import GROUPS, READINGS, SPELLINGS, spell
+from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.keywords import (
+    BEFORE_PARENTHESES,
+    GROUPS,
+    PHRASES,
+    READINGS,
+    SPELLINGS,
+    spell,
+    spell_function,
+)
 from ruleengine.language.layout import Clause, lay_out, one_line
-from ruleengine.language.literals import quote, spell_number
+from ruleengine.language.literals import quote, spell_moment, spell_number
+from ruleengine.language.table_cells import aligned, spell_cell
 from ruleengine.language.values import Language, fold
 
 # As names, these would be misread or would puzzle a reader; other keywords are plain enough where they stand.
 _LOUD = {
-    *("IF", "THEN", "NO", "IS", "IN", "BETWEEN", "CONTAINS", "PRIORITY", "TRUE", "FALSE", "UNKNOWN"),
+    *("IF", "THEN", "NO", "IS", "IN", "BETWEEN", "PRIORITY", "TRUE", "FALSE", "UNKNOWN"),
     *("AND", "OR"),
 }
-_QUOTED_NAMES = {word for word, terminals in READINGS.items() if not _LOUD.isdisjoint(terminals)} - {"y", "o"}
+_QUOTED_NAMES = {
+    word for word, terminals in READINGS.items() if not _LOUD.isdisjoint(terminals) and len(word) > 1
+}
+_QUOTED_NAMES |= {word for word, phrases in PHRASES.items() if any(len(each.words) == 1 for each in phrases)}
+_AGGREGATES = dict(zip(nodes.Reduction, GROUPS["AGGREGATE"], strict=True))
 _LEVELS = {"+": 1, "-": 1, "*": 2, "/": 2, "^": 4}
 _SIGNED, _ATOM = 3, 5
 _KNOWN_FIGURES = {keyword.lower() for keyword in GROUPS["FIGURE"]}
@@ -30,8 +44,26 @@ def print_name(name: str, language: Language = "es") -> str:
     return name if nodes.is_bare_value(name) and fold(name) not in _QUOTED_NAMES else quote(name)
 
 
+@lru_cache(maxsize=4096)
+def print_attribute(name: str) -> str:
+    """As `print_name`, but a name that reads as a path is written as one."""
+    return print_path(name) or print_name(name)
+
+
+def print_path(name: str) -> str | None:
+    parts = name.split(".")
+    if len(parts) == 1 or not all(part[:1].isalpha() and part == part.strip() for part in parts):
+        return None
+    written = [part if nodes.is_bare_value(part) else quote(part) for part in parts]
+    return ".".join(written) if written[0] == parts[0] else None
+
+
 def print_bracketed(name: str) -> str:
     """The spelling that means the attribute wherever it stands."""
+    return print_path(name) or _in_brackets(name)
+
+
+def _in_brackets(name: str) -> str:
     return f"[{name if all(map(nodes.is_bare_value, name.split(' '))) else quote(name)}]"
 
 
@@ -82,6 +114,9 @@ def printer(language: Language) -> Printer:
 
 
 class Printer:
+    # Whether a table that was read from a file is written as that file's name, and not as its rows.
+    names_files = False
+
     def __init__(self, language: Language) -> None:
         if language not in ("es", "en"):
             raise RuleError(f"there are no keywords in {language}", hint="choose es or en")
@@ -105,12 +140,12 @@ class Printer:
             return self.number(value)
         if isinstance(value, nodes.Boolean):
             return self.words["TRUE" if value.value else "FALSE"]
-        return value.value.isoformat()
+        return spell_moment(value.value)
 
     def expression(self, node: nodes.Expression, above: int = 0) -> str:
         """In parentheses, unless it binds tighter than the level `above`."""
         if isinstance(node, nodes.Attribute):
-            return print_name(node.name)
+            return print_attribute(node.name)
         level = _ATOM
         if isinstance(node, nodes.Arithmetic):
             level = _LEVELS[node.operators[0]]
@@ -123,8 +158,10 @@ class Printer:
             level = _SIGNED
             literal = isinstance(node.operand, nodes.Number)
             text = "-" + self.expression(node.operand, _ATOM if literal else _SIGNED)
-        elif isinstance(node, nodes.Call):
-            text = f"{self.words[node.function.name]}({', '.join(map(self.expression, node.arguments))})"
+        elif isinstance(node, nodes.Call | nodes.FunctionCall | nodes.Aggregate):
+            text = self._call(node)
+        elif isinstance(node, nodes.NewItem):
+            raise RuleError("a new item is no value", hint="conclude it on its own")
         elif isinstance(node, nodes.Template):
             text = f"{self.words['TEXT_KIND']}({quote(''.join(map(self._template_part, node.parts)))})"
         elif isinstance(node, nodes.Text):
@@ -133,18 +170,38 @@ class Printer:
                 hint="text goes on the right of is, = or !=, or in a list",
             )
         else:
-            assert isinstance(node, nodes.Value)
             text = self.value(node)
             level = _SIGNED if text[0] == "-" else _ATOM
         return text if level > above else f"({text})"
+
+    def _call(self, node: nodes.Call | nodes.FunctionCall | nodes.Aggregate) -> str:
+        if isinstance(node, nodes.FunctionCall):
+            return f"{node.name}({', '.join(map(self.expression, node.arguments))})"
+        if isinstance(node, nodes.Aggregate):
+            where = f" {self.words['WHERE']} {self.condition(node.where)}" if node.where else ""
+            return f"{self.words[_AGGREGATES[node.reduction]]}({self._argument(node.argument)}{where})"
+        texts = FUNCTIONS[node.function].text_arguments
+        arguments = (self._argument(each, place in texts) for place, each in enumerate(node.arguments))
+        return f"{spell_function(node.function, self.language)}({', '.join(arguments)})"
+
+    def _argument(self, node: nodes.Expression | nodes.Condition, takes_text: bool = False) -> str:
+        if not isinstance(node, nodes.Expression):
+            return self.condition(node)
+        if takes_text and isinstance(node, nodes.Text):
+            return quote(node.value)
+        text = self.expression(node)
+        return self._right_side(node) if takes_text and text[0] == '"' else text
+
+    def _text_side(self, node: nodes.Expression) -> str:
+        return quote(node.value) if isinstance(node, nodes.Text) else self._right_side(node)
 
     def _template_part(self, part: str | nodes.Placeholder) -> str:
         if isinstance(part, str):
             return part.replace("{", "{{").replace("}", "}}")
         value = part.value
         text = self.expression(value)
-        if isinstance(value, nodes.Attribute) and text[0] == '"':
-            text = print_bracketed(value.name)
+        if isinstance(value, nodes.Attribute) and '"' in text:
+            text = _in_brackets(value.name)
         return f"{{{text}}}" if part.decimals is None else f"{{{text}:{part.decimals}}}"
 
     def _right_side(self, node: nodes.Expression) -> str:
@@ -167,14 +224,16 @@ class Printer:
             right = self.expression(node.right) if ordering else self._right_side(node.right)
             return f"{self.expression(node.left)} {self._operators.get(node.operator, node.operator)} {right}"
         if isinstance(node, nodes.Attribute):
-            return print_name(node.name)
+            return print_attribute(node.name)
+        if isinstance(node, nodes.Aggregate):
+            return self._call(node)
         if isinstance(node, nodes.And | nodes.Or):
             joint = f" {words['AND' if isinstance(node, nodes.And) else 'OR']} "
             return joint.join(map(self._operand, node.operands))
         if isinstance(node, nodes.Not):
             operand = self.condition(node.operand)
-            return f"{words['NO']} {operand if isinstance(node.operand, nodes.Attribute) else f'({operand})'}"
-        assert not isinstance(node, nodes.InfixTest | nodes.Aggregate)
+            whole = isinstance(node.operand, nodes.Attribute | nodes.Aggregate)
+            return f"{words['NO']} {operand if whole else f'({operand})'}"
         subject = self.expression(node.subject)
         if isinstance(node, nodes.Between):
             return f"{subject} {self._range(node.low, node.high)}"
@@ -183,7 +242,7 @@ class Printer:
             return f"{subject} {test} ({', '.join(map(self.value, node.values))})"
         if isinstance(node, nodes.Unknown):
             return f"{subject} {self._operators['is not' if node.negated else 'is']} {words['UNKNOWN']}"
-        return f"{subject} {words['CONTAINS']} {quote(node.text)}"
+        return f"{subject} {spell_function(node.function, self.language)} {self._text_side(node.argument)}"
 
     def _operand(self, node: nodes.Condition) -> str:
         text = self.condition(node)
@@ -201,7 +260,14 @@ class Printer:
     # Statements
 
     def conclusion(self, node: nodes.Conclusion) -> str:
-        name = print_name(node.attribute.name)
+        if isinstance(node.value, nodes.NewItem):
+            item = node.attribute.name
+            name = quote(item) if fold(item) in BEFORE_PARENTHESES else print_name(item)
+            fields = (
+                f"{print_name(each.name)} = {self._right_side(each.value)}" for each in node.value.fields
+            )
+            return f"{self.words['NEW']} {name}({', '.join(fields)})"
+        name = print_attribute(node.attribute.name)
         if node.operator == "bare" and isinstance(node.value, nodes.Boolean):
             return name if node.value.value else f"{self.words['NO']} {name}"
         return f"{name} {'=' if node.operator == '=' else self.words['IS']} {self._right_side(node.value)}"
@@ -264,11 +330,28 @@ class Printer:
             case nodes.BasketDeclaration():
                 text = words["BASKET"]
             case nodes.RangeDistance(attribute, low, high):
-                text = f"{words['DISTANCE']} {print_name(attribute.name)}: {self._range(low, high)}"
+                text = f"{words['DISTANCE']} {print_attribute(attribute.name)}: {self._range(low, high)}"
             case nodes.TableDistance(attribute, rows):
                 table = ", ".join(self._row(*row) for row in rows)
-                text = f"{words['DISTANCE']} {print_name(attribute.name)}: ({table})"
+                text = f"{words['DISTANCE']} {print_attribute(attribute.name)}: ({table})"
+            case nodes.EachDeclaration(item, source):
+                text = f"{words['EACH']} {print_name(item)} {words['IN']} {print_attribute(source.name)}"
+            case nodes.FunctionDeclaration(name, parameters, body):
+                head = f"{words['FUNCTION']} {name}({', '.join(map(print_name, parameters))})"
+                return [[head, f"= {self.expression(body)}"]]
+            case nodes.TableDeclaration(name, columns, file):
+                text = f"{words['TABLE']} {print_name(name)}"
+                if file is None or (columns and not self.names_files):
+                    return [[f"{text}:"], self.rows(node)]
+                text += f" {words['FROM']} {quote(file)}"
         return [[text]]
+
+    def rows(self, table: nodes.TableDeclaration) -> list[str]:
+        def spelled(column: nodes.Column) -> list[str]:
+            spellings = {cell: spell_cell(cell, self.language) for cell in set(column.cells)}
+            return [spell_cell(column.name, self.language), *map(spellings.__getitem__, column.cells)]
+
+        return aligned(list(zip(*map(spelled, table.columns), strict=True)))
 
     def _attribute(self, node: nodes.AttributeDeclaration) -> str:
         about = [self.words[f"{node.kind.name}_KIND"]] if node.kind else []
@@ -276,7 +359,7 @@ class Printer:
             about.append(self._range(*node.bounds))
         if node.values or node.open:
             about.append(f"({', '.join([*map(self.value, node.values), *['...'] * node.open])})")
-        opening = f"{self.words['ATTRIBUTE']} {print_name(node.attribute.name)}{':' * bool(about)}"
+        opening = f"{self.words['ATTRIBUTE']} {print_attribute(node.attribute.name)}{':' * bool(about)}"
         return " ".join([opening, *about, *(self.words[role.name] for role in node.roles)])
 
     def _row(self, value: nodes.Value | None, counts: tuple[float, ...]) -> str:
@@ -285,4 +368,4 @@ class Printer:
 
 
 def _names(attributes: tuple[nodes.Attribute, ...]) -> str:
-    return ", ".join(print_name(attribute.name) for attribute in attributes)
+    return ", ".join(print_attribute(attribute.name) for attribute in attributes)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.file_names import refuse_misnamed
+from ruleengine.language.lexer import MAX_CHARACTERS
 from ruleengine.language.nodes import Statements
 
 STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
@@ -27,6 +28,12 @@ def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
         from ruleengine.language import stored_writer
 
         text = stored_writer.to_json(rules) if form == "json" else stored_writer.to_yaml(rules)
+    if len(text) > MAX_CHARACTERS // 4 and len(text.encode()) > MAX_CHARACTERS:
+        raise RuleError(
+            f"these rules take more than {MAX_CHARACTERS:,} bytes as one file, which could not be loaded",
+            place=str(path),
+            hint="keep the rule file, with its tables in files of their own",
+        )
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 

@@ -1,14 +1,21 @@
-"""Version 1 of the JSON and YAML forms, as pydantic models that turn into syntax nodes."""
+"""The JSON and YAML forms, as pydantic models that turn into syntax nodes."""
 
 from __future__ import annotations
 
 import datetime
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, Union
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 from typing_extensions import TypeAliasType
 
 from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.lexer import PATTERNS
+from ruleengine.language.literals import read_instant, read_time
+from ruleengine.language.table_cells import stored_column
+from ruleengine.language.templates import MAX_DECIMALS
 from ruleengine.language.values import Kind, Language
 
 
@@ -18,6 +25,13 @@ def _exact(number: float) -> float:
     return float(number)
 
 
+def _word(name: str) -> str:
+    if not re.fullmatch(PATTERNS["WORD"], name):
+        raise ValueError("a function's name is one word")
+    return name
+
+
+Word = Annotated[str, AfterValidator(_word)]
 StoredNumber = Annotated[int | float, AfterValidator(_exact)]
 Loose = Field(strict=False)
 
@@ -67,6 +81,20 @@ class Date(Stored):
         return ast.Date(self.date)  # type: ignore[arg-type]
 
 
+class Time(Stored):
+    time: Annotated[str, Field(pattern=f"^{PATTERNS['TIME']}$")]
+
+    def node(self) -> ast.Time:
+        return ast.Time(read_time(self.time))
+
+
+class Instant(Stored):
+    instant: Annotated[str, Field(pattern=f"^{PATTERNS['INSTANT']}$")]
+
+    def node(self) -> ast.Instant:
+        return ast.Instant(read_instant(self.instant))
+
+
 class Attribute(Stored):
     """An attribute's value; as a condition, the test that it is true."""
 
@@ -103,11 +131,61 @@ class Arithmetic(Stored):
 
 
 class Call(Stored):
-    function: Annotated[ast.Function, Loose]
-    arguments: list[Expression] = Field(min_length=1)
+    """A function of the language, by its English name."""
+
+    function: CalledName
+    arguments: list[Argument] = Field(min_length=1)
 
     def node(self) -> ast.Call:
         return ast.Call(self.function, _node(self.arguments))
+
+
+class FunctionCall(Stored):
+    """A function that the ruleset defines."""
+
+    call: Word
+    arguments: list[Expression] = Field(min_length=1)
+
+    def node(self) -> ast.FunctionCall:
+        return ast.FunctionCall(self.call, _node(self.arguments))
+
+
+class Aggregate(Stored):
+    aggregate: Annotated[ast.Reduction, Loose]
+    of: Argument
+    where: Condition | None = None
+
+    def node(self) -> ast.Aggregate:
+        return ast.Aggregate(self.aggregate, _node(self.of), _node(self.where))
+
+
+class Placeholder(Stored):
+    value: Expression
+    decimals: int | None = Field(None, ge=0, le=MAX_DECIMALS)
+
+
+class Template(Stored):
+    template: list[TemplatePart]
+
+    def node(self) -> ast.Template:
+        return ast.Template(
+            tuple(
+                each if isinstance(each, str) else ast.Placeholder(_node(each.value), each.decimals)
+                for each in self.template
+            )
+        )
+
+
+class NewField(Stored):
+    name: str
+    value: Expression
+
+
+class NewItem(Stored):
+    fields: list[NewField] = Field(min_length=1)
+
+    def node(self) -> ast.NewItem:
+        return ast.NewItem(tuple(ast.Field(each.name, _node(each.value)) for each in self.fields))
 
 
 class Compare(Stored):
@@ -137,19 +215,29 @@ class OneOf(Stored):
 
 
 class Unknown(Stored):
-    unknown: str
+    unknown: Subject
     negated: bool = False
 
     def node(self) -> ast.Unknown:
-        return ast.Unknown(ast.Attribute(self.unknown), self.negated)
+        subject = ast.Attribute(self.unknown) if isinstance(self.unknown, str) else _node(self.unknown)
+        return ast.Unknown(subject, self.negated)
 
 
 class Contains(Stored):
     attribute: str
     contains: str
 
-    def node(self) -> ast.Contains:
-        return ast.Contains(ast.Attribute(self.attribute), self.contains)
+    def node(self) -> ast.InfixTest:
+        return ast.contains(ast.Attribute(self.attribute), self.contains)
+
+
+class InfixTest(Stored):
+    subject: Expression
+    test: InfixName
+    argument: Expression
+
+    def node(self) -> ast.InfixTest:
+        return ast.InfixTest(self.test, _node(self.subject), _node(self.argument))
 
 
 class Not(Stored):
@@ -175,13 +263,15 @@ class AnyOf(Stored):
 
 class Conclusion(Stored):
     attribute: str
-    operator: Literal["is", "=", "bare"] = "is"
-    value: Expression
+    operator: Literal["is", "=", "bare", "new"] = "is"
+    value: Concluded
 
     @model_validator(mode="after")
     def _bare_is_boolean(self) -> Self:
         if self.operator == "bare" and not isinstance(self.value, bool):
             raise ValueError("the value of a bare conclusion is true or false")
+        if (self.operator == "new") != isinstance(self.value, NewItem):
+            raise ValueError("the operator new and a value with fields go together")
         return self
 
     def node(self) -> ast.Conclusion:
@@ -197,7 +287,7 @@ class Rule(Stored):
     condition: Condition | None = Field(None, alias="if")
     then: list[Conclusion] = Field(min_length=1)
     figures: dict[str, Figure] = {}
-    because: str | None = None
+    because: Reason | None = None
 
     @model_validator(mode="after")
     def _default_has_no_condition(self) -> Self:
@@ -208,7 +298,8 @@ class Rule(Stored):
     def node(self) -> ast.Rule:
         figures = tuple((name, float(value)) for name, value in self.figures.items())
         condition, then = _node(self.condition), _node(self.then)
-        return ast.Rule(condition, then, self.name, self.priority, self.default, figures, self.because)
+        because = self.because if isinstance(self.because, str) else _node(self.because)
+        return ast.Rule(condition, then, self.name, self.priority, self.default, figures, because)
 
 
 class StrategyDeclaration(Stored):
@@ -295,10 +386,53 @@ class TableDistance(Stored):
         return ast.TableDistance(ast.Attribute(self.distance), _node(self.rows))
 
 
+class EachDeclaration(Stored):
+    each: str
+    source: str = Field(alias="in")
+
+    def node(self) -> ast.EachDeclaration:
+        return ast.EachDeclaration(self.each, ast.Attribute(self.source))
+
+
+class FunctionDeclaration(Stored):
+    function: Word
+    parameters: list[str] = Field(min_length=1)
+    body: Expression
+
+    def node(self) -> ast.FunctionDeclaration:
+        return ast.FunctionDeclaration(self.function, tuple(self.parameters), _node(self.body))
+
+
+class Column(Stored):
+    """Only a column of empty cells has no kind."""
+
+    name: str
+    kind: Literal["number", "text", "boolean", "date", "time", "datetime"] | None = None
+
+
+class TableDeclaration(Stored):
+    """A cell is null if it is empty. Dates and times are ISO text."""
+
+    table: str
+    columns: list[Column] = Field(min_length=1)
+    rows: list[list[Any]]
+
+    def node(self) -> ast.TableDeclaration:
+        if any(len(row) != len(self.columns) for row in self.rows):
+            raise RuleError(f"each row of the table {self.table} needs {len(self.columns)} cells")
+        columns = (
+            stored_column(
+                each.name, Kind(each.kind) if each.kind else None, [row[position] for row in self.rows]
+            )
+            for position, each in enumerate(self.columns)
+        )
+        return ast.TableDeclaration(self.table, tuple(columns))
+
+
 class RuleSet(Stored):
     """A ruleset of ruleengine."""
 
-    version: Literal[1]
+    version: Literal[1, 2]
     language: Language = "es"
     declarations: list[Declaration] = []
     rules: list[Rule]
@@ -307,46 +441,65 @@ class RuleSet(Stored):
         return ast.RuleSet(_node(self.rules), _node(self.declarations), self.language)
 
 
-_VALUES = {"bool": bool, "float": StoredNumber, "str": str, "text": QuotedText, "date": Date}
+_BOUNDS = {"float": StoredNumber, "date": Date, "time": Time, "instant": Instant}
+_VALUES = {"bool": bool, "str": str, "text": QuotedText, **_BOUNDS}
+_EXPRESSIONS = {
+    **_VALUES,
+    "attribute": Attribute,
+    "negate": Negate,
+    "operands": Arithmetic,
+    "function": Call,
+    "call": FunctionCall,
+    "aggregate": Aggregate,
+    "template": Template,
+}
+_CONDITIONS = {
+    "left": Compare,
+    "all": All,
+    "any": AnyOf,
+    "between": Between,
+    "one_of": OneOf,
+    "unknown": Unknown,
+    "contains": Contains,
+    "attribute": Attribute,
+    "not": Not,
+    "test": InfixTest,
+    "aggregate": Aggregate,
+}
 
 if TYPE_CHECKING:
     Value: TypeAlias = Any
     Expression: TypeAlias = Any
     Condition: TypeAlias = Any
+    Argument: TypeAlias = Any
+    Concluded: TypeAlias = Any
+    Subject: TypeAlias = Any
+    Reason: TypeAlias = Any
+    TemplatePart: TypeAlias = Any
+    CalledName: TypeAlias = Any
+    InfixName: TypeAlias = Any
     Declaration: TypeAlias = Any
     Figure: TypeAlias = Any
     Bounds: TypeAlias = Any
 else:
     Figure = _one_of("a number", float=StoredNumber, str=Literal["Infinity", "-Infinity"])
-    Bound = _one_of("a number or a date", float=StoredNumber, date=Date)
-    Bounds = Annotated[list[Bound], Field(min_length=2, max_length=2)]
+    Bounds = Annotated[
+        list[_one_of("a number, a date or a time", **_BOUNDS)], Field(min_length=2, max_length=2)
+    ]
     Value = TypeAliasType("Value", _one_of("a value", **_VALUES))
-    Expression = TypeAliasType(
-        "Expression",
-        _one_of(
-            "a value or an expression",
-            **_VALUES,
-            attribute=Attribute,
-            negate=Negate,
-            operands=Arithmetic,
-            function=Call,
-        ),
+    Expression = TypeAliasType("Expression", _one_of("a value or an expression", **_EXPRESSIONS))
+    Condition = TypeAliasType("Condition", _one_of("a condition", **_CONDITIONS))
+    Argument = TypeAliasType(
+        "Argument", _one_of("an expression or a condition", **(_CONDITIONS | _EXPRESSIONS))
     )
-    Condition = TypeAliasType(
-        "Condition",
-        _one_of(
-            "a condition",
-            left=Compare,
-            all=All,
-            any=AnyOf,
-            between=Between,
-            one_of=OneOf,
-            unknown=Unknown,
-            contains=Contains,
-            attribute=Attribute,
-            **{"not": Not},
-        ),
+    Concluded = TypeAliasType(
+        "Concluded", _one_of("a value or an expression", **_EXPRESSIONS, fields=NewItem)
     )
+    Subject = _one_of("an attribute's name or an aggregate", str=str, aggregate=Aggregate)
+    Reason = _one_of("text or a template", str=str, template=Template)
+    TemplatePart = _one_of("text or a value to put in it", str=str, value=Placeholder)
+    CalledName = Literal[tuple(name for name, function in FUNCTIONS.items() if not function.infix)]
+    InfixName = Literal[tuple(name for name, function in FUNCTIONS.items() if function.infix)]
     Declaration = _one_of(
         "a declaration",
         strategy=StrategyDeclaration,
@@ -356,5 +509,8 @@ else:
         hierarchy=HierarchyDeclaration,
         basket=BasketDeclaration,
         range=RangeDistance,
+        each=EachDeclaration,
+        function=FunctionDeclaration,
+        table=TableDeclaration,
         rows=TableDistance,
     )

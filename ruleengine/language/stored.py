@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -30,18 +31,29 @@ def json_schema() -> dict[str, Any]:
 
 def _read(reader: Callable[[Source], Any], source: Source) -> ast.RuleSet:
     with collector_paused():
-        rules = _validate(reader(source), source.name)
+        stored = _validate(reader(source), source.name)
         try:
-            text = str(rules)
+            rules = stored.node()
+            text = str(replace(rules, declarations=tuple(map(_without_rows, rules.declarations))))
         except RuleError as error:
             fault = error.diagnostics[0]
             raise RuleError(fault.message, place=source.name, hint=fault.hint) from None
         # By way of their text, the rules meet the same limits, and later messages have lines to show.
         parsed = parse_ruleset(text, f"{source.name} (as rules)")
-    return ast.RuleSet(parsed.rules, parsed.declarations, rules.language)
+    declarations = (
+        replace(whole, place=read.place) if isinstance(whole, ast.TableDeclaration) else read
+        for whole, read in zip(rules.declarations, parsed.declarations, strict=True)
+    )
+    return ast.RuleSet(parsed.rules, tuple(declarations), rules.language)
 
 
-def _validate(document: Any, name: str) -> ast.RuleSet:
+def _without_rows(declaration: ast.Declaration) -> ast.Declaration:
+    if not isinstance(declaration, ast.TableDeclaration):
+        return declaration
+    return replace(declaration, columns=tuple(replace(each, cells=()) for each in declaration.columns))
+
+
+def _validate(document: Any, name: str) -> schema.RuleSet:
     if not isinstance(document, dict) or "version" not in document:
         raise RuleError(
             "this is not a stored ruleset", place=name, hint="a ruleset has the keys version and rules"
@@ -53,7 +65,7 @@ def _validate(document: Any, name: str) -> ast.RuleSet:
             hint="upgrade ruleengine",
         )
     try:
-        return schema.RuleSet.model_validate(document).node()
+        return schema.RuleSet.model_validate(document)
     except ValidationError as error:
         raise RuleError(*(_diagnostic(fault, name) for fault in error.errors()[:MAX_FAULTS])) from None
 

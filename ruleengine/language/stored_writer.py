@@ -4,13 +4,42 @@ from __future__ import annotations
 
 import json
 import math
+from datetime import date, time
 from typing import Any
 
 from ruleengine.language import nodes
 from ruleengine.language.documents import write_yaml
-from ruleengine.language.values import plain_number
+from ruleengine.language.literals import spell_moment
+from ruleengine.language.values import Kind, plain_number
 
-VERSION = 1
+# The newest. Rules that use nothing new are saved as version 1, which older programs can open.
+VERSION = 2
+_FIRST_FUNCTIONS = {
+    "min",
+    "max",
+    "abs",
+    "round",
+    "floor",
+    "ceil",
+    "sqrt",
+    "year",
+    "month",
+    "day",
+    "days",
+    "years",
+}
+_NEW_KEYS = {
+    "time",
+    "instant",
+    "call",
+    "aggregate",
+    "template",
+    "fields",
+    "test",
+    "each",
+    "table",
+    "parameters",
+}
 _INFINITIES = {math.inf: "Infinity", -math.inf: "-Infinity"}
 
 
@@ -31,12 +60,27 @@ def to_yaml(rules: nodes.Statements) -> str:
 
 
 def _document(rules: nodes.Statements) -> dict[str, Any]:
+    statements = {"declarations": _plain(rules.declarations), "rules": _plain(rules.rules)}
     return {
-        "version": VERSION,
+        "version": VERSION if _uses_version_2(statements) else 1,
         "language": rules.language,
-        "declarations": _plain(rules.declarations),
-        "rules": _plain(rules.rules),
+        **statements,
     }
+
+
+def _uses_version_2(document: dict[str, Any]) -> bool:
+    mappings = [document]
+    for mapping in mappings:
+        if not _NEW_KEYS.isdisjoint(mapping) or mapping.get("kind") in (Kind.TIME, Kind.DATETIME):
+            return True
+        if mapping.get("function", "abs") not in _FIRST_FUNCTIONS:
+            return True
+        for key, value in mapping.items():
+            if type(value) is list:
+                mappings += [each for each in value if type(each) is dict]
+            elif type(value) is dict and key != "figures":
+                mappings.append(value)
+    return False
 
 
 def _given(**fields: Any) -> dict[str, Any]:
@@ -72,8 +116,8 @@ def _plain(node: Any) -> Any:
             return {"subject": _plain(subject), "one_of": _plain(values), **_given(negated=negated)}
         case nodes.Unknown(nodes.Attribute() as subject, negated):
             return {"unknown": subject.name, **_given(negated=negated)}
-        case nodes.Contains(subject, text):
-            return {"attribute": subject.name, "contains": text}
+        case nodes.InfixTest("contains", nodes.Attribute(name), nodes.Text(text)):
+            return {"attribute": name, "contains": text}
         case nodes.Not(operand):
             return {"not": _plain(operand)}
         case nodes.And(operands):
@@ -86,14 +130,47 @@ def _plain(node: Any) -> Any:
             numbers = {key: _INFINITIES.get(value) or plain_number(float(value)) for key, value in figures}
             head = _given(name=name, priority=int(priority), default=default, **{"if": condition})
             return head | _given(then=conclusions, figures=numbers, because=because)
-        case nodes.Node():
+        case nodes.Node() if isinstance(node, nodes.Declaration):
             return _plain_declaration(node)
+        case nodes.Node():
+            return _plain_new(node)
         case str():
             return str(node)
     return node
 
 
-def _plain_declaration(node: nodes.Node) -> dict[str, Any]:
+def _plain_new(node: nodes.Node) -> dict[str, Any]:
+    """The nodes that came with version 2."""
+    match node:
+        case nodes.Time(moment):
+            return {"time": spell_moment(moment)}
+        case nodes.Instant(instant):
+            return {"instant": spell_moment(instant)}
+        case nodes.FunctionCall(name, arguments):
+            return {"call": name, "arguments": _plain(arguments)}
+        case nodes.Aggregate(reduction, argument, where):
+            return _given(aggregate=reduction, of=argument, where=where)
+        case nodes.Unknown(subject, negated):
+            return {"unknown": _plain(subject), **_given(negated=negated)}
+        case nodes.InfixTest(function, subject, argument):
+            text = argument.value if isinstance(argument, nodes.Text) else _plain(argument)
+            return {"subject": _plain(subject), "test": function, "argument": text}
+        case nodes.Template(parts):
+            return {"template": _plain(parts)}
+        case nodes.Placeholder(value, decimals):
+            return {"value": _plain(value)} | ({} if decimals is None else {"decimals": decimals})
+        case nodes.NewItem(fields):
+            return {"fields": [{"name": each.name, "value": _plain(each.value)} for each in fields]}
+    raise TypeError(f"{type(node).__name__} has no stored form")
+
+
+def _plain_cell(cell: nodes.Cell) -> Any:
+    if isinstance(cell, date | time):
+        return spell_moment(cell)
+    return plain_number(cell) if isinstance(cell, float) else cell
+
+
+def _plain_declaration(node: nodes.Declaration) -> dict[str, Any]:
     match node:
         case nodes.StrategyDeclaration(strategy, attributes):
             return _given(strategy=strategy, attributes=tuple(each.name for each in attributes))
@@ -115,4 +192,17 @@ def _plain_declaration(node: nodes.Node) -> dict[str, Any]:
                 for value, counts in rows
             ]
             return _given(distance=attribute.name, rows=table)
-    return {"basket": True}
+        case nodes.EachDeclaration(item, source):
+            return {"each": item, "in": source.name}
+        case nodes.FunctionDeclaration(name, parameters, body):
+            return {"function": name, "parameters": list(parameters), "body": _plain(body)}
+        case nodes.TableDeclaration(name, columns):
+            return {
+                "table": name,
+                "columns": [_given(name=each.name, kind=each.kind) for each in columns],
+                "rows": list(
+                    map(list, zip(*(map(_plain_cell, each.cells) for each in columns), strict=True))
+                ),
+            }
+        case nodes.BasketDeclaration():
+            return {"basket": True}

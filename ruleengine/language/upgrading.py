@@ -14,7 +14,7 @@ from ruleengine.language.misleading.search import misreadings
 def upgraded(path: Path, texts: dict[Path, str]) -> dict[Path, str]:
     """`texts`, which stand in for files by their resolved paths, with this ruleset's changed files put in."""
     texts = dict(texts)
-    while found := misreadings(read_ruleset(path, unsaved=texts)):
+    while found := misreadings(read_ruleset(path, unsaved=texts, read_table=lambda _: ())):
         by_file: defaultdict[str, list[Edit]] = defaultdict(list)
         for edit in _compatible_edits(found):
             by_file[edit.place.file].append(edit)
@@ -39,7 +39,8 @@ def _compatible_edits(found: list[Misreading]) -> list[Edit]:
 
 def _edited(edits: list[Edit]) -> str:
     text = edits[0].place.source.text
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for place, replacement in sorted(edits, key=lambda edit: edit.place.start):
         pieces += text[done : place.start], replacement
         done = place.end

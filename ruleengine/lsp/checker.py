@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from ruleengine.check import check
+from ruleengine.data.rule_tables import read_table
 from ruleengine.language.parser import parse_ruleset
 
 
@@ -14,7 +15,9 @@ def main() -> None:
     texts = {Path(path): text for path, text in json.load(sys.stdin).items()}
     root = next(iter(texts))
     findings = []
-    for finding in check(parse_ruleset(texts[root], str(root), root.parent, unsaved=texts)):
+    for finding in check(
+        parse_ruleset(texts[root], str(root), root.parent, unsaved=texts, read_table=read_table)
+    ):
         message = finding.message
         if finding.example:
             facts = ", ".join(f"{name}={value}" for name, value in finding.example.items())

@@ -9,15 +9,29 @@ from lsprotocol.types import CompletionItemKind as ItemKind
 
 from ruleengine.language import ast, automaton
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.keywords import GROUPS, spell
+from ruleengine.language.keywords import GROUPS, callable_names, infix_names, spell
 from ruleengine.language.lexer import END, PATTERNS, Tokens
-from ruleengine.language.literals import is_quoted, read_name
+from ruleengine.language.literals import is_quoted, read_name, read_path
 from ruleengine.language.parser import ParsedFile
-from ruleengine.language.printer import print_bracketed, print_name, print_value
+from ruleengine.language.printer import print_attribute, print_bracketed, print_value
 from ruleengine.language.values import Language
 from ruleengine.lsp.symbols import Symbol, Symbols
 
-_NAMES = ("WORD", "STRING", "BRACKETED")
+_NAMES = ("WORD", "STRING", "BRACKETED", "PATH")
+_UNOFFERED = {
+    *PATTERNS,
+    END,
+    "BY",
+    "NOT",
+    "P",
+    "PATH",
+    "LABEL",
+    "NOTE",
+    "BRACE",
+    "MORE",
+    "STANDS",
+    "COMPARISON",
+}
 _LOOK_BACK = 5_000
 
 
@@ -31,9 +45,13 @@ def complete(file: ParsedFile, symbols: Symbols, offset: int) -> tuple[int, int,
     tokens = file.tokens
     stop = bisect_left(tokens.ends, offset)
     start = end = offset
-    if tokens.starts[stop] < offset:
+    if tokens.starts[stop] < offset and tokens.kinds[stop] == "STOP" and not tokens.space_before(stop):
+        # The point of a path that is being typed.
+        stop -= 1
+        start = tokens.starts[stop]
+    elif tokens.starts[stop] < offset:
         text = tokens.texts[stop]
-        if tokens.kinds[stop] in ("NUMBER", "DATE"):
+        if tokens.kinds[stop] in ("NUMBER", "DATE", "TIME", "INSTANT", "ROW"):
             return offset, offset, []
         if text[0].isalpha() or text[0] in "_[" or is_quoted(text):
             start = tokens.starts[stop]
@@ -46,6 +64,9 @@ def complete(file: ParsedFile, symbols: Symbols, offset: int) -> tuple[int, int,
     choices = _keywords(expected, file.language)
     if "WORD" in expected:
         choices = _names(tokens, stop, read, expected, symbols, start) + choices
+    if "DATE" in expected and "PATH" in expected:
+        own = [each.name for each in symbols.functions.values()]
+        choices += [Choice(name, ItemKind.Function) for name in (*own, *callable_names(file.language))]
     return start, end, choices
 
 
@@ -63,27 +84,39 @@ def _context(tokens: Tokens, stop: int) -> tuple[list[str], set[str]]:
 
 def _keywords(expected: set[str], language: Language) -> list[Choice]:
     choices = []
-    for terminal in sorted(expected - {*PATTERNS, END, "BY", "NOT", "P"}):
-        kind = ItemKind.Function if terminal == "FUNCTION" else ItemKind.Keyword
-        choices += [Choice(spell(keyword, language), kind) for keyword in GROUPS.get(terminal, [terminal])]
-    return sorted(dict.fromkeys(choices), key=lambda choice: choice.kind == ItemKind.Function)
+    for terminal in sorted(expected - _UNOFFERED):
+        words = (
+            infix_names(language)
+            if terminal == "INFIX"
+            else [spell(keyword, language) for keyword in GROUPS.get(terminal, [terminal])]
+        )
+        choices += [Choice(word, ItemKind.Keyword) for word in words]
+    return list(dict.fromkeys(choices))
 
 
 def _names(
     tokens: Tokens, stop: int, read: list[str], expected: set[str], symbols: Symbols, start: int
 ) -> list[Choice]:
     source = tokens.source
-    typed = symbols.at(source, start + 1)
+    typed = symbols.at(source, tokens.ends[stop] if tokens.kinds[stop] == "PATH" else start + 1)
     # The word being typed is in the ruleset too, and is no suggestion unless it is used elsewhere.
     new = (
-        typed.symbol if typed and typed.place.start == start and len(symbols.of(typed.symbol)) == 1 else None
+        typed.symbol if typed and typed.place.start >= start and len(symbols.of(typed.symbol)) == 1 else None
     )
-    attributes = [name for name in symbols.names if Symbol(name) != new]
+    attributes = [
+        spelling for name in symbols.names if Symbol(name) != new for spelling in symbols.spellings(name)
+    ]
     subject = _subject(tokens, stop, read)
     if subject is None:
+        if read[-1:] == ["NEW"]:
+            return [
+                Choice(print_attribute(name), ItemKind.Variable)
+                for name in attributes
+                if symbols.split(f"{name}.a")[0]
+            ]
         if "BRACKETED" not in expected:
             return []
-        return [Choice(print_name(name), ItemKind.Variable) for name in attributes]
+        return [Choice(print_attribute(name), ItemKind.Variable) for name in attributes]
     choices = [
         Choice(print_value(ast.Text(word)), ItemKind.EnumMember)
         for word in symbols.words_for(subject)
@@ -106,6 +139,7 @@ def _subject(tokens: Tokens, stop: int, read: list[str]) -> str | None:
     while read[at] in ("IS", "NOT", "NO", "IN", "EQUALS", "DIFFERS"):
         at -= 1
     try:
-        return read_name(tokens.texts[stop - len(read) + at]) if read[at] in _NAMES else None
+        reader = read_path if read[at] == "PATH" else read_name
+        return reader(tokens.texts[stop - len(read) + at]) if read[at] in _NAMES else None
     except RuleError:
         return None

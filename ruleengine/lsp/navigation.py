@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from ruleengine.language import ast, literals
 from ruleengine.language.builder import Include
 from ruleengine.language.diagnostics import Place, RuleError, Source
-from ruleengine.language.printer import print_bracketed, print_name, print_value
+from ruleengine.language.keywords import RESERVED_FOR_CALLS
+from ruleengine.language.printer import print_attribute, print_bracketed, print_name, print_value
+from ruleengine.language.table_cells import spell_cell
 from ruleengine.language.values import fold
 from ruleengine.lsp.project import Analysis, Project, key_of
 from ruleengine.lsp.symbols import Occurrence, Symbol
@@ -18,7 +21,7 @@ def occurrence_at(project: Project, path: Path, offset: int) -> Occurrence | Non
 
 
 def definitions(project: Project, path: Path, offset: int) -> list[Place]:
-    """An included file; or where a name is declared, else concluded, else first used."""
+    """An included file, or a table's; or where a name is declared, else concluded, else first used."""
     for statement in project.file(path).statements:
         place = statement.place
         if isinstance(statement, Include) and place and place.start <= offset <= place.end:
@@ -26,6 +29,14 @@ def definitions(project: Project, path: Path, offset: int) -> list[Place]:
     found = occurrence_at(project, path, offset)
     if found is None:
         return []
+    table = found.statement
+    if (
+        isinstance(table, ast.TableDeclaration)
+        and table.file
+        and table.place
+        and found.place.end == table.place.end
+    ):
+        return [Place(Source(str(path.parent / table.file)), 0, 0)]
     symbols = project.analysis(path).symbols
     defining = symbols.of(found.symbol, "declares") or symbols.of(found.symbol, "concludes")
     return [each.place for each in defining or symbols.of(found.symbol)[:1]]
@@ -60,7 +71,7 @@ def renamable(project: Project, path: Path, offset: int) -> Occurrence:
             isinstance(each.statement, ast.TermDeclaration) for each in declared
         ):
             return found
-    raise RuleError("only attributes and terms can be renamed")
+    raise RuleError("only attributes, items, tables, functions and terms can be renamed")
 
 
 def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[Place, str]]:
@@ -71,7 +82,10 @@ def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[
     if not name.strip():
         raise RuleError("a name cannot be empty")
     analyses = _sharing(project, path, symbol)
-    renamed = Symbol(name) if symbol.word is None else Symbol(symbol.attribute, name)
+    item = None if symbol.word or symbol.function else analyses[0].symbols.split(symbol.attribute or "")[0]
+    if item and fold(name).startswith(f"{fold(item)}."):
+        name = name.partition(".")[2]
+    renamed = _renamed(symbol, f"{item}.{name}" if item else name)
     for analysis in analyses:
         if not analysis.is_whole:
             raise RuleError(f"fix the errors of {analysis.paths[0].name} first, or some uses would be missed")
@@ -80,11 +94,53 @@ def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[
             raise RuleError(f"the name {name} is already in use")
         if symbol.word is None and analysis.plan and fold(name) in analysis.plan.lone_words:
             raise RuleError(f"{name} is already in use as a value")
-    return [(each.place, _spelling(each, name)) for each in _distinct(analyses, symbol)]
+    return [(each.place, _spelling(each, name, item, analyses[0])) for each in _distinct(analyses, symbol)]
 
 
-def _spelling(occurrence: Occurrence, name: str) -> str:
-    first = occurrence.place.source.text[occurrence.place.start]
-    if occurrence.symbol.word is not None and occurrence.use != "declares":
-        return print_value(ast.Text(name, quoted=literals.is_quoted(first)))
-    return print_bracketed(name) if first == "[" else print_name(name)
+def _renamed(symbol: Symbol, name: str) -> Symbol:
+    if symbol.function is None:
+        return Symbol(name) if symbol.word is None else Symbol(symbol.attribute, name)
+    if symbol.attribute is not None:
+        return symbol._replace(attribute=fold(name))
+    if not ast.is_bare_value(name) or fold(name) in RESERVED_FOR_CALLS:
+        raise RuleError("a function's name is one word, and none of the language's own")
+    return Symbol(None, function=fold(name))
+
+
+def _spelling(occurrence: Occurrence, name: str, item: str | None, analysis: Analysis) -> str:
+    """`item` is the first part of the path whose rest is renamed."""
+    place, statement, symbol = occurrence.place, occurrence.statement, occurrence.symbol
+    text = place.source.text
+    written = text[place.start : place.end]
+    if isinstance(statement, ast.TableDeclaration) and item:
+        if statement.file:
+            raise RuleError(f"this is a column of {statement.file}, which renaming would not reach")
+        return spell_cell(name, analysis.rules.language)
+    in_path = text[place.start - 1 : place.start] == "." or bool(
+        re.match(r"\.\S", text[place.end : place.end + 2])
+    )
+    braces = (each.place for each in ast.walk(statement) if isinstance(each, ast.Placeholder))
+    within = next((each for each in braces if each and each.start <= place.start < each.end), None)
+    if within and (within == place or not ast.is_bare_value(name)):
+        if within == place or in_path or symbol.word or print_bracketed(name)[1] == '"':
+            raise RuleError(f"this name cannot be written into the text at {place}; edit that by hand first")
+        return print_bracketed(name)
+    if symbol.word is not None and occurrence.use != "declares":
+        return print_value(ast.Text(name, quoted=literals.is_quoted(written)))
+    if symbol.function and symbol.attribute is None:
+        return name
+    if (literals.is_quoted(written) or written[0] == "[") and not in_path:
+        head, rest = analysis.symbols.split(
+            literals.read_path(written) if written[0] != "[" else literals.read_name(written)
+        )
+        if head:
+            return print_bracketed(f"{head}.{name}" if item else f"{name}.{rest}")
+    if (
+        in_path
+        or item
+        or (occurrence.use == "declares" and not isinstance(statement, ast.AttributeDeclaration))
+    ):
+        return print_name(name)
+    # A path is an attribute wherever it stands, and so must be what takes its place.
+    sure = written[0] == "[" or ("." in written and not literals.is_quoted(written))
+    return print_bracketed(name) if sure else print_attribute(name)

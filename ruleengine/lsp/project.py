@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
+from ruleengine.data.rule_tables import read_table
+from ruleengine.language.ast import Column
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_rule_text
 from ruleengine.language.limits import MAX_FAULTS
@@ -26,13 +28,24 @@ def key_of(name: str | Path) -> Path:
     return Path(os.path.realpath(name)) if os.path.isabs(name) else Path(name)
 
 
+def _read_table(path: Path) -> tuple[Column, ...]:
+    """A table is read once, and not at every keystroke."""
+    status = path.stat()
+    return _table_as_of(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=16)
+def _table_as_of(path: Path, *_: int) -> tuple[Column, ...]:
+    return read_table(path)
+
+
 class Analysis:
     """A file with all that it includes, as far as its mistakes allow."""
 
     def __init__(self, root: Path, unsaved: dict[Path, str]) -> None:
         self.paths = [root]
         self.plan: Plan | None = None
-        includes = Includes(unsaved, self.paths)
+        includes = Includes(unsaved, self.paths, _read_table)
         with collector_paused():
             try:
                 file = parse_file(unsaved[root] if root in unsaved else read_rule_text(root), str(root))

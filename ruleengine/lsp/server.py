@@ -14,7 +14,7 @@ from ruleengine.language.formatter import format_text
 from ruleengine.lsp import navigation
 from ruleengine.lsp.colours import LEGEND, semantic_tokens
 from ruleengine.lsp.completion import complete
-from ruleengine.lsp.describing import describe, outline
+from ruleengine.lsp.describing import describe, describe_word, outline
 from ruleengine.lsp.session import Session
 
 
@@ -27,7 +27,7 @@ def make_server() -> Session:
         (lsp.TEXT_DOCUMENT_DID_SAVE, saved, None),
         (lsp.TEXT_DOCUMENT_DID_CLOSE, closed, None),
         (lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, changed_on_disk, None),
-        (lsp.TEXT_DOCUMENT_COMPLETION, completion, lsp.CompletionOptions(trigger_characters=["["])),
+        (lsp.TEXT_DOCUMENT_COMPLETION, completion, lsp.CompletionOptions(trigger_characters=["[", "."])),
         (lsp.TEXT_DOCUMENT_HOVER, hover, None),
         (lsp.TEXT_DOCUMENT_DEFINITION, definition, None),
         (lsp.TEXT_DOCUMENT_REFERENCES, references, None),
@@ -103,10 +103,14 @@ def completion(session: Session, params: lsp.CompletionParams) -> list[lsp.Compl
 def hover(session: Session, params: lsp.HoverParams) -> lsp.Hover | None:
     path, offset = session.point(params.text_document.uri, params.position)
     found = navigation.occurrence_at(session.project, path, offset)
-    if found is None:
+    file = session.project.file(path)
+    if found is not None:
+        place, text = found.place, describe(session.project.analysis(path), found.symbol, file.language)
+    elif word := describe_word(file.tokens, offset, file.language):
+        place, text = word
+    else:
         return None
-    text = describe(session.project.analysis(path), found.symbol, session.project.file(path).language)
-    return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text), session.range_of(found.place))
+    return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text), session.range_of(place))
 
 
 def definition(session: Session, params: lsp.DefinitionParams) -> list[lsp.Location]:
@@ -139,7 +143,7 @@ def prepare_rename(session: Session, params: lsp.PrepareRenameParams) -> lsp.Pre
         found = navigation.renamable(
             session.project, *session.point(params.text_document.uri, params.position)
         )
-    name = found.symbol.word or found.symbol.attribute or ""
+    name = found.symbol.word or found.symbol.attribute or found.symbol.function or ""
     return lsp.PrepareRenamePlaceholder(session.range_of(found.place), name)
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, did_you_mean
+from ruleengine.language.functions import function_for
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan.model import Attribute, OpenGroup
-from ruleengine.plan.operators import OPERATIONS
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -17,7 +17,14 @@ from ruleengine.plan.strategies import STRATEGIES
 _ANY = (Kind.NUMBER, Kind.DATE, Kind.TEXT, Kind.BOOLEAN)
 _ORDERED = (Kind.NUMBER, Kind.DATE)
 _YES_OR_NO = (Kind.TEXT, Kind.BOOLEAN)
-_NOUNS = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.TEXT: "text", Kind.BOOLEAN: "true or false"}
+_NOUNS = {
+    Kind.NUMBER: "a number",
+    Kind.DATE: "a date",
+    Kind.TEXT: "text",
+    Kind.BOOLEAN: "true or false",
+    Kind.TIME: "a time",
+    Kind.DATETIME: "an instant",
+}
 
 
 @dataclass(eq=False, slots=True)
@@ -139,16 +146,22 @@ class Kinds:
         return _Variable((Kind.NUMBER,))
 
     def _call(self, node: ast.Call) -> _Variable:
-        operation, count = OPERATIONS[node.function], len(node.arguments)
-        if not operation.least <= count <= (operation.most or count):
-            counts = dict.fromkeys(map(str, (operation.least, operation.most or "more")))
-            takes = f"{' or '.join(counts)} argument{'' if operation.most == 1 else 's'}"
-            self._scope.fault(f"this function takes {takes}, not {count}", node.place)
-        alike = _Variable((operation.takes,) if operation.takes else _ORDERED)
-        for argument in node.arguments:
-            wanted = _Variable((operation.takes,)) if operation.takes else alike
-            self._unify(self._expression(argument), wanted, argument.place)
-        return _Variable((operation.gives,)) if operation.gives else alike
+        count = len(node.arguments)
+        function = function_for(node.function, count)
+        if not function.accepts(count):
+            most = len(function.takes)
+            counts = {most - function.optional, most, len((function.overload or function).takes)}
+            takes = " or ".join([*map(str, sorted(counts)), *["more"] * function.repeats])
+            plural = "s" * (takes != "1")
+            self._scope.fault(f"this function takes {takes} argument{plural}, not {count}", node.place)
+        alike = _Variable(next((kinds for kinds in function.takes.values() if len(kinds) > 1), _ANY))
+        for place, argument in enumerate(node.arguments):
+            assert isinstance(argument, ast.Expression)
+            kinds = function.kinds_at(place)
+            self._unify(
+                self._expression(argument), alike if len(kinds) > 1 else _Variable(kinds), argument.place
+            )
+        return _Variable((function.gives,)) if function.gives else alike
 
     def _condition(self, node: ast.Condition, term: ast.TermDeclaration | None) -> None:
         # Learners share one node among many rules.
@@ -170,7 +183,8 @@ class Kinds:
         elif isinstance(node, ast.OneOf):
             for value in node.values:
                 self._equate(node.subject, value, term, None, value.place or node.place)
-        elif isinstance(node, ast.Contains):
+        elif isinstance(node, ast.InfixTest):
+            assert isinstance(node.subject, ast.Attribute)
             self._need(self._read(node.subject, lists_too=True), (Kind.TEXT,), node.place)
         elif isinstance(node, ast.Attribute):
             self._need(self._read(node), (Kind.BOOLEAN,), node.place)

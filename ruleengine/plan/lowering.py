@@ -71,13 +71,15 @@ class Lowering:
             return self._one_of(node.subject, node.values, node.negated != negated)[0], 1
         if isinstance(node, ast.Attribute):
             return model.Member(self._scope.attribute(node).slot, (not negated,), False, (not negated,)), 1
-        assert isinstance(node, ast.Unknown | ast.Contains) and isinstance(node.subject, ast.Attribute)
+        assert isinstance(node, ast.Unknown | ast.InfixTest) and isinstance(node.subject, ast.Attribute)
         slot = self._scope.attribute(node.subject).slot
         if isinstance(node, ast.Unknown):
             return model.Known(slot, negated=node.negated == negated), 1
         self.worded.add(slot)
+        assert node.function == "contains" and isinstance(node.argument, ast.Text)
+        text = node.argument.value
         # Spaces at the ends of a fragment count: " de " is a whole word.
-        return model.Contains(slot, fold(f".{node.text}.")[1:-1], negated, node.text), 1
+        return model.Contains(slot, fold(f".{text}.")[1:-1], negated, text), 1
 
     def _compare(self, left: ast.Expression, relation: Relation, right: ast.Expression) -> Counted:
         if isinstance(left, ast.Value) and not isinstance(right, ast.Value):
@@ -184,7 +186,8 @@ class Lowering:
         assert isinstance(node, ast.Call | ast.Arithmetic)
         lowered: Expression
         if isinstance(node, ast.Call):
-            arguments, kinds = zip(*map(self.expression, node.arguments), strict=True)
+            values = (each for each in node.arguments if isinstance(each, ast.Expression))
+            arguments, kinds = zip(*map(self.expression, values), strict=True)
             function = function_for(node.function, len(arguments))
             lowered = model.Apply(function, arguments)
             if not function.inexact:

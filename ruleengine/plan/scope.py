@@ -43,8 +43,10 @@ def attributes_in(root: ast.Condition | ast.Expression | None) -> Iterator[ast.A
             waiting += (node.right, node.left)
         elif isinstance(node, (ast.And, ast.Or, ast.Arithmetic)):
             waiting += reversed(node.operands)
-        elif isinstance(node, (ast.OneOf, ast.Unknown, ast.Contains)):
+        elif isinstance(node, (ast.OneOf, ast.Unknown)):
             waiting.append(node.subject)
+        elif isinstance(node, ast.InfixTest):
+            waiting += (node.argument, node.subject)
         elif isinstance(node, ast.Between):
             waiting += (node.high, node.low, node.subject)
         elif isinstance(node, (ast.Not, ast.Negate)):

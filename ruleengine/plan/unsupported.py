@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.functions import Function, function_for
+from ruleengine.language.keywords import spell_function
 from ruleengine.language.values import Kind
 
 _UNSUPPORTED = {
@@ -15,8 +17,21 @@ _UNSUPPORTED = {
     ast.NewItem: "a new item",
     ast.Time: "a time of day",
     ast.Instant: "an instant",
-    ast.InfixTest: "this test",
 }
+
+
+def _is_plain_contains(test: ast.InfixTest) -> bool:
+    return (
+        test.function == "contains"
+        and isinstance(test.subject, ast.Attribute)
+        and isinstance(test.argument, ast.Text)
+    )
+
+
+def _is_arithmetic(function: Function) -> bool:
+    return function.define is not None and all(
+        kinds[0] in (Kind.NUMBER, Kind.DATE) for kinds in function.takes.values()
+    )
 
 
 def refuse_unsupported(rules: ast.RuleSet) -> None:
@@ -25,5 +40,11 @@ def refuse_unsupported(rules: ast.RuleSet) -> None:
             what = _UNSUPPORTED.get(type(node))
             if isinstance(node, ast.AttributeDeclaration) and node.kind in (Kind.TIME, Kind.DATETIME):
                 what = f"the kind {node.kind}"
+            elif isinstance(node, ast.InfixTest) and not _is_plain_contains(node):
+                what = "this test of text"
+            elif isinstance(node, ast.Call) and not _is_arithmetic(
+                function_for(node.function, len(node.arguments))
+            ):
+                what = f"the function {spell_function(node.function, rules.language)}"
             if what:
                 raise RuleError(f"the engine cannot decide with {what} yet", place=node.place)

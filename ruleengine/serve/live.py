@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ruleengine.batch.decision_log import fingerprint
+from ruleengine.data.rule_tables import read_table
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
@@ -87,7 +88,7 @@ class LiveRules:
     def _load(self) -> Served:
         files: list[Path] = []
         self._files = files
-        rules = read_ruleset(self.path, files_read=files)
+        rules = read_ruleset(self.path, files_read=files, read_table=read_table)
         engine = Engine(rules)
         for included in files[1:]:
             if included in self._nonempty and not included.stat().st_size:

@@ -150,8 +150,8 @@ class Reference:
             return MAYBE if all(lacking) else NO
         if isinstance(node, ast.Attribute):
             return YES * (view[node.name][0] != negated)
-        if isinstance(node, ast.Contains):
-            return YES * ((node.text in view[node.subject.name][0]) != negated)
+        if isinstance(node, ast.InfixTest):
+            return YES * ((node.argument.value in view[node.subject.name][0]) != negated)
         left = self.number(node.subject if isinstance(node, ast.OneOf) else node.left, view)
         if isinstance(node, ast.OneOf):
             held = left if isinstance(left, list) else [left]

@@ -93,7 +93,7 @@ def awkward_rulesets(draw):
         for cut in cuts
     ]
     tests += [ast.Compare(text, "is", ast.Text(word, quoted=True)) for word in words[1:]]
-    tests.append(ast.Contains(text, words[0]))
+    tests.append(ast.contains(text, words[0]))
     rules = tuple(
         ast.Rule(
             test,

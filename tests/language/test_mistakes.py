@@ -36,7 +36,7 @@ def faults(text):
         ("SI a ENTONCES b = ›redondar(x, 2)", "did you mean redondear?"),
         ("SI a ENTONCES b›, c", "join conclusions with AND"),
         ("SI a ENTONCES b ›SINO c", "POR DEFECTO"),
-        ("SI a ENTONCES b = 10›%", "0.15"),
+        ("SI a ENTONCES b = c ›% 2", "resto(a, b)"),
         ("SI a ENTONCES b es ›desconocido", 'write "desconocido"'),
         ("SI a ENTONCES b = ›(c > 1)", "this is a condition"),
         ("SI a = 1 OR ›2 ENTONCES b", "a whole test"),

@@ -37,6 +37,7 @@ def test_every_form_reads_back_equal(rules):
 def test_formatting_keeps_rules_and_comments_and_is_idempotent(rules, random, language):
     spaces = [" "] * 9 + ["\n", "\n\n\n", " # {}\n", "\n  # {}\n\n"]
     words = Tokens(Source("", str(rules))).texts
+    words = [f"{word}\n" if word[:1] == "|" else word for word in words]
     text = "".join(random.choice(spaces).format(f"note{n}") + word for n, word in enumerate(words))
     formatted = format_text(text, language=language)
     assert parse_ruleset(formatted) == parse_ruleset(text)
@@ -58,7 +59,8 @@ def test_every_keyword_works_as_a_name_and_a_value_everywhere(language):
         ESTRATEGIA orden PARA w  TERMINO w: w  JERARQUIA w: (w)  DISTANCIA w: (w: (1))
         REGLA w: SI w AND NO w OR w es w AND w no es w AND w = w ENTONCES w es w
         SI w EN (w) AND w ENTRE w Y w AND (w + w) * w > -w ENTONCES NO w AND w
-        REGLA w PRIORIDAD 1: SIEMPRE w = w  POR DEFECTO NO w  SIEMPRE w CON x = 1"""
+        REGLA w PRIORIDAD 1: SIEMPRE w = w  POR DEFECTO NO w  SIEMPRE w CON x = 1
+        CADA w EN w  SI todos(w DONDE w) Y w CONTIENE w ENTONCES NUEVO w(w = w) Y w  TABLA w:\n| a |"""
     )
 
     def renamed(node, word):
@@ -68,7 +70,7 @@ def test_every_keyword_works_as_a_name_and_a_value_everywhere(language):
             return type(node)(*(renamed(getattr(node, name), word) for name in node.__match_args__))
         return word if node == "w" else node
 
-    for word in READINGS:
+    for word in [*READINGS, "min", "cuenta"]:
         rules = ast.RuleSet(renamed(template.rules, word), renamed(template.declarations, word), language)
         assert parse_ruleset(str(rules)) == rules, word
 

@@ -50,7 +50,7 @@ def test_yaml_written_by_hand_guesses_no_types(word):
         ("[" * 500 + "]" * 500, "nested more than"),
         ("edad: 22", "not a stored ruleset"),
         ("", "not a stored ruleset"),
-        ("version: 2", "upgrade"),
+        ("version: 3", "upgrade"),
         ("version: 1\nrules: []\nrules: []", "given twice"),
         ("version: 1\nrules: [{than: []}]", "rules[0].than: there is no such key"),
         (rule_with("[1]"), "rules[0].then[0].value: this is not a value"),

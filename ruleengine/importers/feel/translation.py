@@ -54,7 +54,7 @@ class Feel:
             case "call" if parts[0] == "contains":
                 match self._arguments(node):
                     case [ast.Attribute() as text, ast.Text(part)]:
-                        return ast.Contains(text, part)
+                        return ast.contains(text, part)
                 raise _unsupported("contains, of other than an attribute and a text,")
         if subject is not None:
             return self._comparison(subject, "=", node)
@@ -132,7 +132,7 @@ class Feel:
         amounts = arguments and not any(isinstance(each, ast.Text) for each in arguments)
         if name not in _FUNCTIONS or not amounts:
             raise _unsupported(f"the function {name}")
-        return ast.Call(ast.Function(_FUNCTIONS[name]), tuple(arguments))
+        return ast.Call(_FUNCTIONS[name], tuple(arguments))
 
 
 def is_null(node: Node) -> bool:

@@ -169,7 +169,7 @@ class Cells:
             if all(bounds):
                 return ast.And(tuple(filter(None, bounds)))
         if contained := _CONTAINS.fullmatch(text):
-            test = ast.Contains(subject, unquoted(contained[2]))
+            test = ast.contains(subject, unquoted(contained[2]))
             return ast.Not(test) if contained[1] else test
         return self._comparison(subject, text) or self._match(subject, text)
 

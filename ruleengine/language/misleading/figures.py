@@ -50,12 +50,12 @@ class _Figures:
         self._strategies = {
             name: each.strategy
             for each in context.declarations_of(nodes.StrategyDeclaration)
-            for name in [fold(attribute.name) for attribute in each.attributes] or [None]
+            for name in [fold(attribute.name) for attribute in each.attributes] or [""]
         }
 
     def _strategies_of(self, rule: nodes.Rule) -> set[nodes.Strategy | None]:
         names = () if rule.default else (fold(each.attribute.name) for each in rule.conclusions)
-        return {self._strategies.get(name, self._strategies.get(None)) for name in names}
+        return {self._strategies.get(name, self._strategies.get("")) for name in names}
 
     def problem(self, rule: nodes.Rule) -> tuple[str, str] | None:
         """A message and its hint."""

@@ -64,7 +64,8 @@ def _split_values(context: Context) -> Iterator[Misreading]:
 
 
 def _flags(context: Context) -> Iterator[nodes.Attribute]:
-    for joined in (*context.every(nodes.And), *context.every(nodes.Or)):
+    joints: list[nodes.And | nodes.Or] = [*context.every(nodes.And), *context.every(nodes.Or)]
+    for joined in joints:
         yield from (each for each in joined.operands if isinstance(each, nodes.Attribute) and each.place)
     yield from (each.attribute for each in context.every(nodes.Conclusion) if each.operator == "bare")
 
@@ -207,7 +208,7 @@ def _joined_text(context: Context) -> Iterator[Misreading]:
             if not context.is_known(each)
         ]
         if prose:
-            parts = (each.name if each in prose else nodes.Placeholder(each) for each in total.operands)  # type: ignore[union-attr]
+            parts = (each.name if each in prose else nodes.Placeholder(each) for each in total.operands)
             yield Misreading(
                 f"{written(prose[0])} is read as the name of an input, since + only adds",
                 place_of(prose[0]),

@@ -64,7 +64,9 @@ def _rounding_steps(context: Context) -> Iterator[Misreading]:
     show = context.printer.expression
     for call in context.every(nodes.Call):
         match call:
-            case nodes.Call("round", (value, nodes.Number(step) as digits)) if digits.place:
+            case nodes.Call("round", (value, nodes.Number(step) as digits)) if digits.place and isinstance(
+                value, nodes.Expression
+            ):
                 if step % 1 == 0 and (step <= _MOST_DIGITS or step % 5):
                     continue
                 multiples = nodes.Call(call.function, (nodes.Arithmetic((value, digits), ("/",)),))

@@ -170,7 +170,7 @@ def _written(test: model.Test, plan: model.Plan) -> ast.Condition:
             subject, tuple(literal(value, attribute.kind) for value in test.written), test.negated
         )
     return (
-        ast.Not(ast.Contains(subject, test.written)) if test.negated else ast.Contains(subject, test.written)
+        ast.Not(ast.contains(subject, test.written)) if test.negated else ast.contains(subject, test.written)
     )
 
 

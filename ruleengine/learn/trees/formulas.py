@@ -93,7 +93,7 @@ class Formula(NamedTuple):
 
 def clamped(value: ast.Expression, targets: Floats) -> ast.Call:
     low, high = map(ast.Number, _limits(targets))
-    return ast.Call(ast.Function.MIN, (ast.Call(ast.Function.MAX, (value, low)), high))
+    return ast.Call("min", (ast.Call("max", (value, low)), high))
 
 
 def _limits(targets: Floats) -> tuple[float, float]:

@@ -1,0 +1,130 @@
+"""Makes the nodes of all that is written as a call: functions, aggregates and built text."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ruleengine.language import ast, literals
+from ruleengine.language.diagnostics import Place, RuleError, Source
+from ruleengine.language.expression_builder import ExpressionBuilder
+from ruleengine.language.keywords import AGGREGATES, CALLED, TEMPLATE_NAMES
+from ruleengine.language.lexer import Tokens
+from ruleengine.language.templates import Braced, split_template
+from ruleengine.language.values import fold
+
+
+class CallBuilder(ExpressionBuilder):
+    def __init__(self, tokens: Tokens) -> None:
+        super().__init__(tokens)
+        # What only the whole ruleset can tell is declared: calls of its own functions, and new items.
+        self.references: list[ast.FunctionCall | ast.Conclusion] = []
+        # For the builder of a template's braces, what they hold.
+        self.braced: Any = None
+        self._in_braces = tokens.kinds[0] == "BRACE"
+
+    def parse_braces(self, tokens: Tokens) -> CallBuilder:
+        """A new builder, that has read these tokens."""
+        raise NotImplementedError
+
+    def call(self, name: int, _open: int, arguments: list[Any], _close: int) -> ast.Expression:
+        self.nesting += 1
+        word, place = fold(self.texts[name]), self.since(name)
+        if word in AGGREGATES and (len(arguments) == 1 or word not in CALLED):
+            return self._aggregate(name, arguments, None)
+        if word in TEMPLATE_NAMES:
+            if len(arguments) == 1 and self._is_quoted(arguments[0]):
+                return self.template(arguments[0].name, arguments[0].place, place)
+            shown = "".join(f"{{{self.written(each)}}}" for each in arguments)
+            self.fault(
+                f"{self.texts[name]} takes one text in quotes",
+                place,
+                f"write {self.texts[name]}({literals.quote(shown)})",
+            )
+            return ast.Template((), place=place)
+        function = CALLED.get(word)
+        if function is None:
+            call = ast.FunctionCall(self.name(name), tuple(map(self.expression, arguments)), place=place)
+            self.references.append(call)
+            return call
+        checked = (
+            ast.Text(each.name, quoted=True, place=each.place)
+            if position in function.text_arguments and self._is_quoted(each)
+            else self.condition(each)
+            if function.takes_test
+            else self.expression(each)
+            for position, each in enumerate(arguments)
+        )
+        return ast.Call(function.name, tuple(checked), place=place)
+
+    def _is_quoted(self, node: Any) -> bool:
+        return self.is_lone_name(node) and literals.is_quoted(self.written(node))
+
+    def filtered_call(
+        self, name: int, _open: int, arguments: list[Any], word: int, where: Any, _close: int
+    ) -> ast.Aggregate:
+        self.nesting += 1
+        if fold(self.texts[name]) in AGGREGATES:
+            return self._aggregate(name, arguments, self.condition(where))
+        self.fault(
+            f"only an aggregate takes {self.texts[word]}, and {self.texts[name]} is none",
+            self.tokens.place(word),
+            f"put it inside the aggregate, as in max(item.a {self.texts[word]} item.b > 0)",
+        )
+        return ast.Aggregate(ast.Reduction.ANY, where, place=self.since(name))
+
+    def _aggregate(self, name: int, arguments: list[Any], where: ast.Condition | None) -> ast.Aggregate:
+        word, place = self.texts[name], self.since(name)
+        reduction = ast.Reduction(AGGREGATES[fold(word)])
+        tests = reduction in (*ast.QUANTIFIERS, ast.Reduction.COUNT)
+        if len(arguments) > 1:
+            parts = list(map(self.written, arguments))
+            hint = {
+                ast.Reduction.SUM: f"write {' + '.join(parts)}",
+                ast.Reduction.MEAN: f"write ({' + '.join(parts)}) / {len(parts)}",
+            }.get(reduction, "join tests with AND or OR" if tests else "give it one of them")
+            self.fault(f"{word} takes one argument, which it works out for each item of a list", place, hint)
+        argument = self.condition(arguments[0]) if tests else self.expression(arguments[0])
+        return ast.Aggregate(reduction, argument, where, place=place)
+
+    def placeholder(self, _start: None, _opening: int, value: Any, _closing: int) -> None:
+        self.braced = self.expression(value)
+
+    def template(self, text: str, quoted: Place, place: Place) -> ast.Template:
+        parts: list[str | ast.Placeholder] = []
+        cursor = quoted.start
+        try:
+            if self._in_braces:
+                raise RuleError(
+                    "text cannot be built inside built text", hint="write it out in the outer one"
+                )
+            for part in split_template(text):
+                if isinstance(part, str):
+                    parts.append(part)
+                    continue
+                start = self.source.text.find(part.text, cursor, quoted.end) if cursor >= 0 else -1
+                span = quoted if start < 0 else Place(self.source, start, start + len(part.text))
+                cursor = -1 if start < 0 else span.end
+                parts.append(ast.Placeholder(self._braced(part, span, start >= 0), part.decimals, place=span))
+        except RuleError as error:
+            self.faults += [replace(fault, place=fault.place or quoted) for fault in error.diagnostics]
+        return ast.Template(tuple(parts), place=place)
+
+    def _braced(self, part: Braced, span: Place, in_place: bool) -> Any:
+        """Escapes can keep an expression from standing in the file as it is. All of it is then at `span`."""
+        text = f"{{{part.expression}}}"
+        tokens = Tokens(self.source, text, span.start) if in_place else Tokens(Source(self.source.name, text))
+        closing = tokens.texts.index("") - 1
+        if tokens.texts[closing] != "}":
+            raise RuleError(f"{part.text} holds no expression", hint="write {{ and }} for the signs")
+        tokens.kinds[0] = tokens.kinds[closing] = "BRACE"
+        inner = self.parse_braces(tokens)
+        if inner.faults:
+            fault = inner.faults[0]
+            raise RuleError(fault if in_place else replace(fault, place=span, related=()))
+        for node in () if in_place else ast.walk(inner.braced):
+            object.__setattr__(node, "place", span)
+        self.nesting += inner.nesting + 1
+        self.like_thousands += inner.like_thousands
+        self.references += inner.references
+        return inner.braced

@@ -1,0 +1,115 @@
+"""Checks what needs the whole ruleset, but no kinds: its own functions, their calls, and new items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from graphlib import CycleError, TopologicalSorter
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import Diagnostic, did_you_mean
+from ruleengine.language.habits import certainty_hint
+from ruleengine.language.keywords import RESERVED_FOR_CALLS, callable_names, spell
+from ruleengine.language.literals import quote
+from ruleengine.language.printer import print_name
+from ruleengine.language.values import Language, fold
+
+MAX_NESTED_FUNCTIONS = 8
+MAX_CALLS = 1_000
+
+_Functions = dict[str, ast.FunctionDeclaration]
+
+
+def faults_of_references(
+    rules: ast.RuleSet, references: Sequence[ast.FunctionCall | ast.Conclusion]
+) -> Iterator[Diagnostic]:
+    functions: _Functions = {}
+    for each in rules.declarations:
+        if isinstance(each, ast.FunctionDeclaration):
+            yield from _declaration(each, functions.setdefault(fold(each.name), each))
+    items = [each.item for each in rules.declarations if isinstance(each, ast.EachDeclaration)]
+    folded_items = set(map(fold, items))
+    for node in references:
+        if isinstance(node, ast.FunctionCall):
+            yield from _call(node, functions, rules.language)
+        elif fold(name := node.attribute.name) not in folded_items:
+            declaration = f"{spell('EACH', rules.language)} {print_name(name)} {spell('IN', rules.language)}"
+            hint = did_you_mean(name, items) or f"declare its list: {declaration} {print_name(name + 's')}"
+            yield Diagnostic(f"{name} is no item of a list", node.attribute.place, hint)
+    yield from _nesting(functions)
+
+
+def _declaration(function: ast.FunctionDeclaration, first: ast.FunctionDeclaration) -> Iterator[Diagnostic]:
+    name = function.name
+    if fold(name) in RESERVED_FOR_CALLS:
+        yield Diagnostic(f"{name} is a word of the language already", function.place, "choose another name")
+    elif first != function:
+        related = (("it is first defined here", first.place),) if first.place else ()
+        yield Diagnostic(f"the function {name} is defined twice", function.place, "keep one", related)
+    parameters = set(map(fold, function.parameters))
+    for node in ast.walk(function.body):
+        if isinstance(node, ast.Aggregate):
+            yield Diagnostic(
+                "a function cannot hold an aggregate", node.place, "pass its value as an argument"
+            )
+            return
+        if isinstance(node, ast.Attribute) and fold(node.name) not in parameters:
+            hint = did_you_mean(node.name, function.parameters) or "pass it as an argument"
+            yield Diagnostic(
+                f"a function reads only its arguments, and {node.name} is none", node.place, hint
+            )
+
+
+def _call(call: ast.FunctionCall, functions: _Functions, language: Language) -> Iterator[Diagnostic]:
+    function = functions.get(fold(call.name))
+    if function is None:
+        own = [each.name for each in functions.values()]
+        yield Diagnostic(f"there is no function `{call.name}`", call.place, _instead_of(call, own, language))
+    elif len(call.arguments) != (count := len(function.parameters)):
+        yield Diagnostic(
+            f"{function.name} takes {count} argument{'s' * (count != 1)}, not {len(call.arguments)}",
+            call.place,
+            f"it reads: {function.name}({', '.join(function.parameters)})",
+        )
+
+
+def _instead_of(call: ast.FunctionCall, own: list[str], language: Language) -> str:
+    assert call.place
+    written = call.place.source.text[call.place.start : call.place.end]
+    names = [*own, *callable_names(language)]
+    if written[len(call.name) :][:1].isspace():
+        return (
+            certainty_hint(written, language)
+            or f"a name or value with parentheses takes quotes: {quote(written)}"
+        )
+    return (
+        did_you_mean(call.name, names)
+        or f"the functions are {', '.join(names)}; {spell('FUNCTION', language)} defines another"
+    )
+
+
+def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
+    called = {
+        name: [
+            fold(node.name)
+            for node in ast.walk(function.body)
+            if isinstance(node, ast.FunctionCall) and fold(node.name) in functions
+        ]
+        for name, function in functions.items()
+    }
+    try:
+        order = list(TopologicalSorter(called).static_order())
+    except CycleError as error:
+        cycle = [functions[name] for name in reversed(error.args[1])]
+        message = f"a function calls itself: {' → '.join(each.name for each in cycle)}"
+        yield Diagnostic(message, cycle[0].place, "write its formula without that call")
+        return
+    depths: dict[str, int] = {}
+    calls: dict[str, int] = {}
+    for name in order:
+        depths[name] = 1 + max(map(depths.__getitem__, called[name]), default=0)
+        calls[name] = 1 + sum(map(calls.__getitem__, called[name]))
+        if depths[name] > MAX_NESTED_FUNCTIONS or calls[name] > MAX_CALLS:
+            limits = f"{MAX_NESTED_FUNCTIONS} functions within each other, or {MAX_CALLS:,} calls"
+            message = f"the function {functions[name].name} spells out to more than {limits}"
+            yield Diagnostic(message, functions[name].place, "conclude a part of it in a rule, and pass that")
+            return
