@@ -81,7 +81,7 @@ class Loaded:
         for name in filter(self.reader.mostly_numbers.__contains__, names):
             texts = self.frame[name]
             values = read_numbers(texts, lambda: ".")
-            is_word = values.is_null() & present(texts, among_figures=True).is_not_null()
+            is_word = ~values.is_finite().fill_null(False) & present(texts, among_figures=True).is_not_null()
             words = texts.filter(is_word).unique(maintain_order=True)
             is_quantity = (values % 1 != 0).any() or values.n_unique() > _MOST_NUMBERED_CLASSES
             if is_quantity and 0 < len(words) <= _MOST_STRAY_WORDS and not texts.str.contains(CODE).any():

@@ -19,9 +19,9 @@ from ruleengine.data.frames import as_text, to_series
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
 from ruleengine.data.originals import ABSENT, objects
-from ruleengine.data.survey import Survey, distinct_dates, present
+from ruleengine.data.survey import Survey, distinct_dates, present, truths
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import TRUTH_WORDS, Kind
+from ruleengine.language.values import Kind
 
 ColumnKinds = Mapping[str, Kind | None]
 Kinds = ColumnKinds | Callable[[list[str]], ColumnKinds]
@@ -117,7 +117,7 @@ class Reader:
             return words.set(cells.str.strip_chars().eq_missing("?"), "?") if names_the_mark else words
         if kind is Kind.BOOLEAN:
             words = present(cells, among_figures=True)
-            return words.str.to_lowercase().replace_strict(TRUTH_WORDS, default=None) if inferred else words
+            return truths(words) if inferred else words
         if kind is Kind.DATE:
             values = self._dates(cells, chunk.positions)
         else:

@@ -64,8 +64,6 @@ class Survey:
     def add(self, cells: pl.Series, positions: Sequence[int]) -> None:
         if cells.null_count() == len(cells):
             return
-        if self.may_be_labels:
-            self.may_be_labels = not (self.wanted or self.is_open) and cells.str.contains(_LABEL).all()
         values = cells.cast(pl.Float64, strict=False)
         if values.null_count() == cells.null_count() and values.is_finite().all():
             self.numbers += values.count()
@@ -76,13 +74,19 @@ class Survey:
             cells = self._add_mixed(cells, positions)
         if self.wanted is Kind.DATE or self.is_open or (self.wanted is None and Kind.DATE in self.possible):
             self._add_dates(cells)
+        if self.wanted or self.is_open:
+            self.may_be_labels = False
+        elif self.may_be_labels and self.possible:
+            self.may_be_labels = cells.str.contains(_LABEL).all()
 
     def _add_mixed(self, cells: pl.Series, positions: Sequence[int]) -> pl.Series:
         texts = present(cells)
         cells = present(texts, among_figures=True)
         self.missing_words += texts.count() - cells.count()
-        values = read_numbers(cells, lambda: ".")
-        is_number = values.is_finite().fill_null(False)
+        is_number = cells.str.contains(r"\d")
+        if is_number.any():
+            values = read_numbers(cells, lambda: ".")
+            is_number = values.is_finite().fill_null(False)
         if is_number.any():
             self.numbers += int(is_number.sum())
             self.possible.discard(Kind.BOOLEAN)
@@ -92,7 +96,9 @@ class Survey:
             self.words += int(is_word.sum())
             self.first_word = self.first_word or _first(is_word, cells, positions)
             self.possible.discard(Kind.NUMBER)
-            if Kind.BOOLEAN in self.possible and not cells.str.to_lowercase().is_in(list(TRUTH_WORDS)).all():
+            if Kind.BOOLEAN in self.possible and any(
+                truths(part.drop_nulls().unique()).has_nulls() for part in (cells.head(100), cells)
+            ):
                 self.possible.discard(Kind.BOOLEAN)
         return cells
 
@@ -123,7 +129,9 @@ class Survey:
     def _add_dates(self, cells: pl.Series) -> None:
         if not cells.count():
             return
-        if self.wanted is None and not dates_by_order(cells.drop_nulls()[0], self.date_format):
+        if self.wanted is None and not dates_by_order(
+            cells[cells.is_not_null().arg_max() or 0], self.date_format
+        ):
             self.possible.discard(Kind.DATE)
             if not self.is_open:
                 return
@@ -143,6 +151,11 @@ def present(cells: pl.Series, *, among_figures: bool = False) -> pl.Series:
     if among_figures:
         absent |= cell.str.contains(f"(?i)^(?:{'|'.join(map(re.escape, numbers.MISSING_WORDS))})$")
     return cells.to_frame().select(pl.when(~absent).then(cell)).to_series()
+
+
+def truths(words: pl.Series) -> pl.Series:
+    """Null where a cell is not one of the words that programs write for true and false."""
+    return words.str.normalize("NFKC").str.to_lowercase().replace_strict(TRUTH_WORDS, default=None)
 
 
 def distinct_dates(cells: pl.Series, date_format: str | None) -> tuple[pl.Series, dict[str, Readings]]:

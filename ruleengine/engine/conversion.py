@@ -219,7 +219,7 @@ def apparent_kind(given: Any) -> Kind | None:
         if is_no_data(text):
             return None
         if not _DIGIT.search(text):
-            return Kind.BOOLEAN if text.lower() in TRUTH_WORDS else Kind.TEXT
+            return Kind.BOOLEAN if fold(text) in TRUTH_WORDS else Kind.TEXT
         if number_digits(text):
             return Kind.TEXT if _CODE.match(text) else Kind.NUMBER
         return Kind.DATE if dates_by_order(text) and not _SHORT_TRIPLE.fullmatch(text) else Kind.TEXT

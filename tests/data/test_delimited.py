@@ -86,6 +86,7 @@ def test_an_ordinary_file_reads_as_the_clean_one(variant, any_blocks):
         ("zona,n\nNA,1\nEU,2\n,3\n", {"zona": ["NA", "EU", None], "n": [1, 2, 3]}),
         ("a,b\nTRUE,sí\nfalso,no\n", {"a": [True, False], "b": ["sí", "no"]}),
         ('a,b\n5" pipe,1\n6" pipe,2\n', {"a": ['5" pipe', '6" pipe'], "b": [1, 2]}),
+        ("a,b\nｔｒｕｅ,x\nfalse,y\n", {"a": [True, False], "b": ["x", "y"]}),
         ("a,b\nx^y,1\n", {"a": ["x^y"], "b": [1]}),
         (",a\n0,x\n1,y\n", {"x0": [0, 1], "a": ["x", "y"]}),
         ("a,,c\np,q,r\ns,t,u\n", {"a": ["p", "s"], "x1": ["q", "t"], "c": ["r", "u"]}),
