@@ -90,7 +90,9 @@ def _is_data(cells: list[str], body: Sequence[RawRow]) -> bool:
     if not below or any(_is_word(cells, column) for column in figures):
         return False
     words = [column for column in _filled(cells) if _is_word(cells, column)]
-    recurring = sum(any(other[at : at + 1] == [cells[at]] for _, other in below) for at in words)
+    # A column that holds nothing but its own name is a column of ticks.
+    seen = ({other[at] for _, other in below if at < len(other)} - {""} for at in words)
+    recurring = sum(cells[at] in values and len(values) > 1 for at, values in zip(words, seen, strict=True))
     heads = [cells[column] for column in figures if _is_figure(cells, column)]
     if not heads:
         return len(words) > 1 and recurring * 2 > len(words)
@@ -266,7 +268,7 @@ def _doubt_about_totals(row: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]
         rows_above += chunk.cells.height
         for (name, decimal), tally in tallies.items():
             values = read_numbers(as_text(chunk.cells[name]), partial(str, decimal))
-            tally += (values.sum(), (values != 0).sum(), values.count())
+            tally += np.array([values.sum(), (values != 0).sum(), values.count()], float)
     explained, has_sum = set(), False
     for (name, decimal), (total, addends, count) in tallies.items():
         if digits := number_digits(last[name], decimal):
@@ -275,7 +277,7 @@ def _doubt_about_totals(row: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]
             last_digit = 10.0 ** min(0, int(Decimal(digits).as_tuple().exponent))
             is_mean = count > 1 and math.isclose(value, above / (count - 1), abs_tol=last_digit / 2)
             # A lone 1 above a 1 proves nothing.
-            has_sum |= is_sum and (addends > 2 or abs(value) > 1)
+            has_sum |= is_sum and bool(addends > 2 or abs(value) > 1)
             if is_sum or is_mean or value == rows_above:
                 explained.add(name)
     other = next((name for name, _ in readings if name not in explained), None)

@@ -102,7 +102,7 @@ class Reader:
             return as_text(to_series(cells, name)) if as_words else to_series(cells, name)
         if for_engine and kind is None:
             return self._settled_text(self._with_real_numbers(cells, chunk), chunk.positions)
-        if for_engine and kind is Kind.TEXT and not trim:
+        if for_engine and kind in (Kind.TEXT, Kind.BOOLEAN) and not trim:
             return cells
         inferred = kind is None
         if kind is None:
@@ -157,7 +157,7 @@ class Reader:
         for row, text in zip(rows, texts, strict=True):
             reading = readings[text]
             if isinstance(reading, int | float | date):
-                read[row] = reading if kind is Kind.DATE else float(reading)
+                read[row] = reading if isinstance(reading, date) else float(reading)
             elif isinstance(reading, RuleError) and kind in _NUMERIC and numbers.number_digits(text):
                 fault = reading.diagnostics[0]
                 faults.setdefault(row, f"{fault.message} ({fault.hint})" if fault.hint else fault.message)

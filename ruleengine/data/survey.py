@@ -107,10 +107,10 @@ class Survey:
             return
         cell = pl.first()
         two_ways = cell.str.contains(numbers.TWO_WAYS)
+        # The reader ends a real number with e0.
+        has_mark = cell.str.contains("[.,]") & ~cell.str.ends_with("e0")
         proofs = {
-            mark: cell.str.contains(numbers.number_pattern(mark))
-            & cell.str.contains("[.,][^e]*$")
-            & ~two_ways
+            mark: cell.str.contains(numbers.number_pattern(mark)) & has_mark & ~two_ways
             for mark in ".,"
             if mark not in self.marks and (mark == "." or not self.plain)
         }

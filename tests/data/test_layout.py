@@ -49,6 +49,10 @@ def test_figures_may_name_columns(names):
     assert list(columns(f"{names}\nnorte,5,1\nsur,7,2\n")) == names.split(",")
 
 
+def test_a_column_may_be_ticked_with_its_own_name():
+    assert list(columns("pan,leche\npan,\npan,leche\n")) == ["pan", "leche"]
+
+
 def test_the_heading_of_a_section_is_a_row_with_missing_cells():
     text = ",2022,2021,\nNORTE,\n  robos,120.0,110.0,\nSUR\n  robos,90.0,95.0,\n  hurtos,1,2,\n"
     assert columns(text)["2022"] == [None, 120, None, 90, 1]

@@ -85,7 +85,7 @@ def read_arff(source: Source) -> Document:
 def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int, dict[str, list[str]]]:
     """The attributes, the number of lines before the rows, and the names after KEEL's `@inputs` and `@outputs`."""
     attributes: list[_Attribute] = []
-    roles = {}
+    roles: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
         try:
             tokens = [] if line.lstrip().lower().startswith("@relation") else _tokens(line)

@@ -49,7 +49,7 @@ def _choices(group: OpenGroup, columns: list[pl.Series]) -> Kind | Array:
         and len(seen := set().union(*map(apparent_kinds, columns)) - {None}) < 2
     ):
         return kind_for(group, seen)
-    seen_bits = np.bitwise_or.reduce([_kind_bits(column) for column in columns])
+    seen_bits: Array = np.bitwise_or.reduce([_kind_bits(column) for column in columns])
     by_bits = [kind_for(group, {kind for kind, bit in _BITS.items() if bit & bits}) for bits in range(16)]
     choices: Array = np.array([*map(group.kinds.index, by_bits)], np.uint8).take(seen_bits)
     # A row that gives nothing is decided alike under any kind, so it does not split the table.
