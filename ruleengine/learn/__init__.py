@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ruleengine.learn.cba_estimator import Cba
+    from ruleengine.learn.distillation import distil
     from ruleengine.learn.estimators import (
         AutoRules,
         AutoRulesRegressor,
@@ -38,12 +39,14 @@ __all__ = [
     "Rise",
     "ZeroR",
     "ZeroRRegressor",
+    "distil",
     "from_tree",
 ]
 _MODULES = {
     **dict.fromkeys(__all__, "estimators"),
     **dict.fromkeys(("C45", "M5", "C45Rules", "Id3", "Part", "from_tree"), "trees"),
     "Cba": "cba_estimator",
+    "distil": "distillation",
     "Rise": "rise.estimator",
 }
 

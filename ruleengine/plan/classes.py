@@ -22,7 +22,11 @@ def classes_of(step: Step | Cycle) -> list[Scalar]:
 
 def probability_name(attribute: Attribute, value: Scalar) -> str:
     """The column of a class's probability. A number that rules conclude under this name states it."""
-    return f"P({attribute.name}={str(value).lower() if isinstance(value, bool) else shown(attribute.kind, value)})"
+    return probability_label(attribute.name, shown(attribute.kind, value))
+
+
+def probability_label(target: str, label: object) -> str:
+    return f"P({target}={str(label).lower() if isinstance(label, bool) else label})"
 
 
 def stated_probabilities(plan: Plan, step: Step) -> dict[Scalar, int]:

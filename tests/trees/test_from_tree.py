@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from sklearn import ensemble
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import (
     DecisionTreeClassifier,
@@ -53,6 +54,76 @@ def test_rules_equal_the_tree_at_every_edge(kind, seed):
     assert (held(from_tree(tree), rows).sum(axis=0) == 1).all()
 
 
+def sample(classes, gaps, dtype=np.float64, rows=200):
+    """Few distinct values, so that rows fall on thresholds."""
+    random = np.random.default_rng(classes)
+    inputs = (random.integers(1, 12, (rows, 3)) / 10).astype(dtype)
+    score = inputs[:, 0] + inputs[:, 1] * inputs[:, 2] + random.normal(0, 0.2, rows)
+    inputs[random.random(inputs.shape) < gaps] = np.nan
+    targets = np.array(["c", "a", "b"])[(score * 2).astype(int) % classes] if classes else score + 1
+    return inputs, targets
+
+
+ENSEMBLES = [
+    *(
+        (model, classes, gaps)
+        for classes in (2, 3)
+        for model, gaps in [
+            (RandomForestClassifier(6), 0.1),
+            (ensemble.ExtraTreesClassifier(5, max_depth=3), 0.1),
+            (ensemble.GradientBoostingClassifier(n_estimators=6), 0),
+            (ensemble.HistGradientBoostingClassifier(max_iter=6), 0.1),
+            (ensemble.AdaBoostClassifier(n_estimators=6), 0),
+        ]
+    ),
+    (ensemble.GradientBoostingClassifier(n_estimators=6, loss="exponential"), 2, 0),
+    (ensemble.RandomForestRegressor(5, max_depth=4), 0, 0.1),
+    (ensemble.GradientBoostingRegressor(n_estimators=6, loss="huber"), 0, 0),
+    (ensemble.HistGradientBoostingRegressor(max_iter=6, max_bins=5), 0, 0.1),
+    (ensemble.HistGradientBoostingRegressor(max_iter=6, loss="poisson"), 0, 0),
+    (ensemble.HistGradientBoostingRegressor(max_iter=6, categorical_features=[2]), 0, 0.1),
+]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("model", "classes", "gaps"), ENSEMBLES)
+def test_saved_rules_equal_an_ensemble(model, classes, gaps, dtype):
+    inputs, targets = sample(classes, gaps, dtype, 400)
+    if getattr(model, "categorical_features", None) == [2]:
+        inputs[:, 2] = (inputs[:, 2] * 10).round()
+        inputs[300:310, 2] = 77
+    model.set_params(random_state=0).fit(inputs[:200], targets[:200])
+    engine = ruleengine.Engine(ruleengine.parse(str(from_tree(model))))
+    if classes:
+        # A lead of one last bit is the noise of scikit-learn's sums.
+        lead = np.diff(np.sort(model.predict_proba(inputs)))[:, -1]
+        inputs = inputs[(lead == 0) | (lead > 1e-15)]
+    answers = engine.run_table(inputs)["clase"].to_list()
+    expected = model.predict(inputs).tolist()
+    assert answers == (expected if classes else pytest.approx(expected, rel=1e-12))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_one_tree_of_a_forest_has_the_forests_labels_and_names(dtype):
+    inputs, labels = sample(3, 0, dtype)
+    frame = pd.DataFrame(inputs, columns=["alto", "ancho", "fondo"])
+    forest = RandomForestClassifier(3, random_state=0).fit(
+        frame, np.unique(labels, return_inverse=True)[1] + 1
+    )
+    answers = ruleengine.Engine(from_tree(forest, member=2)).run_table(frame)["clase"]
+    assert answers.tolist() == (forest[2].predict(inputs) + 1).tolist()
+
+
+def test_a_float32_beside_a_threshold_goes_as_in_the_tree():
+    values = np.random.default_rng(0).normal(size=200).astype(np.float32)
+    values = np.concatenate([values, np.nextafter(values, np.float32(9)), values + np.float32(1e-6)])[:, None]
+    tree = DecisionTreeClassifier().fit(values, np.repeat([0, 1, 2], 200))
+    assert (
+        ruleengine.Engine(from_tree(tree)).run_table(values)["clase"].to_list()
+        == tree.predict(values).tolist()
+    )
+
+
 def test_an_input_is_rounded_as_the_tree_rounds_it():
     assert decide(fitted([1, 2], ["a", "b"]), [[1.50000001], [1.5000001]]) == ["a", "b"]
 
@@ -93,7 +164,10 @@ def test_a_tree_deeper_than_the_recursion_limit():
     ("tree", "options", "message"),
     [
         (DecisionTreeClassifier(), {}, "needs a fitted"),
-        (RandomForestClassifier(2).fit([[1], [2]], [1, 2]), {}, "needs a fitted"),
+        (RandomForestClassifier(), {}, "needs a fitted"),
+        (ensemble.BaggingClassifier().fit([[1], [2]], [1, 2]), {}, "needs a fitted"),
+        (RandomForestClassifier(2, random_state=0).fit([[1], [2]], [1, 2])[0], {}, "come from a forest"),
+        (RandomForestClassifier(2).fit([[1], [2]], [1, 2]), {"member": 2}, "no member 2"),
         (DecisionTreeRegressor().fit([[1], [2]], [[1, 2], [3, 4]]), {}, "2 targets"),
         (fitted([1, 2], [1, 2]), {"feature_names": ["a", "b"]}, "1 inputs"),
         (fitted([1, 2], [1, 2]), {"feature_names": ["Clase"]}, "named like an input"),

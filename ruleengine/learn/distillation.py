@@ -1,0 +1,108 @@
+"""A short ruleset that mimics any fitted model."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ruleengine.data.encode import build_table
+from ruleengine.data.folds import stratified_folds
+from ruleengine.forks import fork_safe
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.learn.base import RuleEstimator
+from ruleengine.learn.estimators import AutoRules, AutoRulesRegressor
+from ruleengine.learn.targets import target_name
+
+FEWEST_ROWS = 20
+# One row in so many is held out.
+_PARTS = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Distilled:
+    """Rules, and how they agree with the model on `rows` that they were not learned from.
+
+    `agreement` is the share of equal answers or, for numbers, the R² on the model's. `baseline` is what its
+    commonest answer, or its mean, would reach. `by_class` is the agreement on the rows that it gives each class.
+    """
+
+    estimator: RuleEstimator
+    agreement: float
+    baseline: float
+    by_class: dict[Any, float]
+    rows: int
+
+    @property
+    def rules(self) -> ast.RuleSet:
+        return self.estimator.rules_
+
+    def __repr__(self) -> str:
+        size = f"{len(self.rules)} rule{'s' * (len(self.rules) != 1)}"
+        if not self.by_class:
+            return f"{size}; R² {self.agreement:.3f} on the model's answers for {self.rows:,} held-out rows"
+        classes = ", ".join(f"{label} {share:.1%}" for label, share in self.by_class.items())
+        return (
+            f"{size}; {self.agreement:.1%} agreement with the model on {self.rows:,} held-out rows "
+            f"(baseline {self.baseline:.1%}; by class: {classes})"
+        )
+
+
+@fork_safe
+def _distilled(student: RuleEstimator, X: Any, answers: Any, target: str | None) -> Distilled:
+    table = build_table(X)
+    if table.rows < FEWEST_ROWS:
+        raise RuleError(f"distil needs at least {FEWEST_ROWS} rows, and X has {table.rows}")
+    strata = answers if student.classifies else answers.argsort().argsort() // _PARTS
+    held_out = stratified_folds(strata, _PARTS, student._seed()) == _PARTS - 1
+    student.fit(table.take(~held_out), _Named(answers[~held_out], target or target_name(None, table.names)))
+    theirs, ours = answers[held_out], student.predict(table.take(held_out))
+    if not student.classifies:
+        errors, spread = float(np.mean((ours - theirs) ** 2)), float(theirs.var())
+        return Distilled(student, 1 - errors / spread if spread else math.nan, 0.0, {}, len(theirs))
+    labels, counts = np.unique(theirs, return_counts=True)
+    by_class = {label: float(np.mean(ours[theirs == label] == label)) for label in labels.tolist()}
+    return Distilled(
+        student, float(np.mean(ours == theirs)), float(counts.max() / len(theirs)), by_class, len(theirs)
+    )
+
+
+def distil(
+    model: Any,
+    X: Any,
+    target: str | None = None,
+    *,
+    numeric: bool | None = None,
+    max_rules: int | None = 20,
+    **options: Any,
+) -> Distilled:
+    """Learns AutoRules from what a model, or a function, predicts for three quarters of the rows of `X`.
+
+    `X` goes to the model as it is, so the rules test the columns from before any pipeline. `numeric` says
+    whether the answers are a quantity; by default, those of a regressor are. Other options go to AutoRules.
+    """
+    predict = getattr(model, "predict", model)
+    if not callable(predict) or isinstance(model, type):
+        raise RuleError(f"distil needs a fitted model or a function, not a {type(model).__name__}")
+    answers = np.asarray(predict(X))
+    if answers.ndim != 1 and answers.shape[1:] != (1,):
+        raise RuleError(
+            f"the model must give one answer for each row, and gives an array of shape {answers.shape}"
+        )
+    if numeric is None:
+        numeric = not hasattr(model, "classes_") and answers.dtype.kind == "f"
+    student = (AutoRulesRegressor if numeric else AutoRules)(max_rules=max_rules, **options)
+    return _distilled(student, X, answers.ravel(), target)
+
+
+class _Named:
+    """Labels that carry the name of the target, and keep their type."""
+
+    def __init__(self, labels: Any, name: str) -> None:
+        self._labels, self.name = labels, name
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.asarray(self._labels, dtype)
