@@ -120,7 +120,7 @@ def test_ordinary_text_stays_text(cell):
 
 
 @pytest.mark.parametrize(
-    "cell", ["n/a", "unos 30", "30 kg", "base + 10", "a", "10-20", 'f("x")', '"a" + b', "[1, 2]"]
+    "cell", ["n/a", "NaN", "unos 30", "30 kg", "base + 10", "a", "10-20", 'f("x")', '"a" + b', "[1, 2]"]
 )
 def test_a_conclusion_that_is_no_plain_value_is_refused(cell):
     with pytest.raises(RuleError, match="line 3: in column THEN r"):

@@ -88,9 +88,10 @@ def test_under_unique_the_default_gives_way_to_null():
         ("P,x,r\n1,> 0,a\n2,> 1,b\n", "allowed values"),
         ("F,x,r\n20,> 0,a\n30,> 1,b\n", "hit policy or an attribute"),
         ("Hit policy: best\nx,r\n1,a\n", "no hit policy"),
+        ("x,U,THEN r\np,1,a\nq,2,b\n", "among the tests"),
         ("U,x,r\n,1,a\n1,2,b\n", "a rule or the allowed values"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_rules_cannot_say_is_refused(text, words):
     with pytest.raises(RuleError, match=words):
@@ -101,6 +102,7 @@ def test_what_rules_cannot_say_is_refused(text, words):
     "text",
     [
         "U,age,band\nage-1,< 18,minor\nage-2,>= 18,adult\n",
+        "u,age,band\n1,< 18,minor\n2,>= 18,adult\n",
         "UNIQUE,age,band\nyoung,< 18,minor\nold,>= 18,adult\n",
         "U,age,band\n,< 18,minor\n,>= 18,adult\n",
         "Hit policy,Unique\nage,band\n< 18,minor\n>= 18,adult\n",

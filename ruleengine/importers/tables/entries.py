@@ -24,6 +24,7 @@ from ruleengine.language.values import Kind, fold
 
 # The third part tells a workbook's number from the same digits as text.
 _Key = tuple[Column, str, type]
+_NO_NUMBERS = ("nan", "na", "inf", "infinity", "infinito")
 _NULL = re.compile(rf'(?i)(?<=.){QUOTED}|(\bnull\b|^""$)|{QUOTED}')
 
 
@@ -254,7 +255,8 @@ class _Reading:
                 continue
             if re.fullmatch("[0-9]+[A-Za-z]?", cell):
                 continue
-            if not table_words.is_plain(fold(cell)) or fold(cell) in self._attributes:
+            word = fold(cell)
+            if not table_words.is_plain(word) or word in self._attributes or word in _NO_NUMBERS:
                 hint = (
                     f"write a number, null for no value, = before a formula, or {quote(cell):.200} for text"
                 )

@@ -49,7 +49,7 @@ _REASONS = {
         "notes",
         "observaciones",
     ],
-    *["annotation", "annotations"],
+    *["annotation", "annotations", "remarks"],
 }
 _NO_NAME = re.compile(r"[<>≤≥].*|[-0-9 .,]+|[\[(\]]?[-0-9.]+\.\..*")
 _LABEL = re.compile(r"[^\W_][\w #.-]*")
@@ -170,7 +170,13 @@ def is_numbering(labels: Sequence[str]) -> bool:
 def _corner_policy(titles: dict[int, str], body: list[list[str]], place: str) -> Policy | None:
     """The first heading, if it is a hit policy over the rules' names, and no attribute called `A` or `F`."""
     (first, corner), *others = titles.items()
-    policy = policy_named(corner)
+    lower_case = (
+        len(corner) == 1
+        and len(others) > 1
+        and len(others[0][1]) > 1
+        and is_numbering([cells[first] for cells in body])
+    )
+    policy = policy_named(corner.upper() if lower_case else corner)
     if policy is None or len(others) < 2:
         return None
     if fold(corner) == "priority" and any(mark_of(title) for _, title in others):
@@ -183,7 +189,7 @@ def _corner_policy(titles: dict[int, str], body: list[list[str]], place: str) ->
         return None
     repeated = len(set(labels)) < len(labels)
     among_letters = len(corner) == 1 and re.fullmatch("[A-Z]", others[0][1])
-    numbers = [int(label) for label in labels if re.fullmatch("[0-9]{1,9}", label)]
+    numbers = [float(label) for label in labels if re.fullmatch(r"[0-9]{1,9}(?:\.0?)?", label)]
     counts = len(numbers) == len(labels) and min(numbers, default=1) == 1
     names = not numbers and not any(re.fullmatch("[-0-9.,]+", label) for label in labels)
     # A copied row may have kept its number, so numbers that repeat settle nothing unless one is 0.

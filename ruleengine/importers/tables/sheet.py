@@ -15,7 +15,7 @@ MAX_CELLS = 20_000_000
 MAX_CELL_CHARACTERS = 32_767
 QUOTED = r""""(?:[^"\\]|\\.)*+"|“[^”]*+”|«[^»]*+»"""
 _SPACES = re.compile(rf"{QUOTED}|(\s+)")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 
 # A row's number as the user sees it, and its cells.
 Line = tuple[int, list[str]]

@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from ruleengine.importers.tables.header import CROSSTAB_HINT, Header
-from ruleengine.importers.tables.model import Use, unread_layout
+from ruleengine.importers.tables.header import CROSSTAB_HINT, Header, is_numbering
+from ruleengine.importers.tables.model import Use, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.table_words import ANYTHING
@@ -75,6 +75,16 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
             raise unread_layout(f"a heading that is a test or a formula, {column.title}", place, hint)
         if name == "Execute" and column.use is Use.CONCLUSION:
             raise unread_layout("pyDMNrules' Execute, which runs another table", place)
+    for at, column in tests.items():
+        named = (
+            column.title not in ("A", "C", "F", "O", "P", "R")
+            and column.title.isupper()
+            and policy_named(column.title)
+        )
+        if named and len(lines) > 1 and is_numbering([cells[at] for _, cells in lines]):
+            raise unread_layout(
+                f"the hit policy {column.title} among the tests", place, "make it the first column"
+            )
     for (left, first), (right, second) in pairwise(tests.items()):
         pairs = [(cells[left], cells[right]) for _, cells in lines if cells[left] and cells[right]]
         numbers = any(
