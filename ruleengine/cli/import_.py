@@ -13,6 +13,7 @@ from ruleengine.cli.options import (
 )
 from ruleengine.cli.output import note, refuse_overwriting, write_text
 from ruleengine.importers import import_rules
+from ruleengine.language.diagnostics import RuleError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
     path = None if arguments.output == "-" else arguments.output
     refuse_overwriting([path], [arguments.file])
     options = asdict(reading_options(arguments))
-    del options["missing"]  # A decision table has no missing data.
+    if options.pop("missing"):
+        raise RuleError(
+            "--missing is for data, not for rules", hint="write - for any value, or null for none"
+        )
     rules = import_rules(
         arguments.file, target=arguments.target, language=arguments.lang, on_note=note, **options
     )

@@ -140,7 +140,9 @@ class _Cells:
     def _value(self, value: ast.Value) -> str:
         if isinstance(value, ast.Number):
             # The Spanish spelling never looks like thousands, whoever reads it.
-            return NumberCell(spell_number(value.value, "es"))
+            digits = spell_number(value.value, "es")
+            # Sixteen digits alone would be read as a code.
+            return NumberCell(digits + ".0" * (digits.isdigit() and len(digits) > 15))
         if isinstance(value, ast.Text):
             quotes_matter = value.quoted and ast.is_bare_value(value.value)
             return value.value if _reads_bare(value.value) and not quotes_matter else quote(value.value)

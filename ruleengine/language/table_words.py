@@ -19,7 +19,7 @@ CONTAINS = _each("contiene, contains")
 LACKS = _each("no contiene, not contains, does not contain")
 NULL = "null"
 # As a test, each of these could be a value or mean something else, so a cell must put it in quotes.
-DOUBTFUL = _each("todos, todas, all, idem, ditto")
+DOUBTFUL = _each("todos, todas, all, idem, ditto, n/a, no importa, don't care")
 DOUBTFUL_OPENINGS = _each(
     "not, any, all except, all but, cualquier, cualquiera, todos menos, todos excepto, todos salvo, todas menos, "
     "todas excepto, todas salvo, empieza por, empieza con, comienza por, comienza con, termina en, termina con, "

@@ -108,7 +108,10 @@ def order_keys(frame: pl.DataFrame, names: list[str], item: pl.Series, guessed: 
 
 
 def _key(column: pl.Series) -> pl.Series:
-    return column if column.dtype.is_numeric() else as_text(column).str.strip_chars().replace("", None)
+    if column.dtype.is_numeric():
+        return column
+    texts = as_text(column).str.strip_chars().replace("", None)
+    return texts.str.normalize("NFKC") if texts.str.contains("[０-９]").any() else texts
 
 
 def _without_time(dates: pl.Series) -> pl.Series:

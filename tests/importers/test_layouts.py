@@ -194,6 +194,7 @@ def test_several_tables_on_a_sheet(text):
         ("IF a,THEN r\n1,x\n\nIF b,THEN r\n1,y\n", "two tables conclude r"),
         ("zone,age,THEN r\nnorth,<25,a\n,>=25,b\nsouth,<25,c\n,>=25,d\n", "line 3: .* the same as above"),
         ("zona,r\nnorte,a\nnorte/sur,b\n", "one value or several"),
+        ("a,r\n1,null\n", "no row of the table concludes"),
         ("a,r\n<5,x\n> 65\n", "line 3: this row concludes nothing"),
         (DROOLS.replace("$o.setDiscount($param);", "insert(new Offer($param));"), "Drools' snippet insert"),
         (DROOLS.replace(",,tier,", ',,"tier matches ""$param""",'), "Drools' snippet tier matches"),
@@ -206,7 +207,7 @@ def test_several_tables_on_a_sheet(text):
         (CAMUNDA.replace(",size,", ",size * 2,"), "Camunda's header"),
         ('<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/"/>', "DMN model"),
     ],
-    ids=range(24),
+    ids=range(25),
 )
 def test_a_layout_that_is_not_read_is_named(text, words):
     with pytest.raises(RuleError, match=words):

@@ -200,6 +200,7 @@ def test_the_workbook_reads_back_whole():
         assert_reads_back(ruleengine.load(path))
     for case in CASES:
         assert_reads_back(ruleengine.parse(case["rules"]))
+    assert_reads_back(ruleengine.parse("SI a = 1e15 ENTONCES b = 2e15"))
     for seed in range(20):
         assert_reads_back(random_ruleset(seed))
 

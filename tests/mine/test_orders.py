@@ -32,7 +32,7 @@ def test_the_option_may_be_repeated(cli, tmp_path):
 
 
 def test_each_shop_numbers_its_own_tickets():
-    text = "tienda,ticket,producto\nA,1,pan\nA,1,sal\nB,1,miel\n"
+    text = "tienda,ticket,producto\nA,1,pan\nA,１,sal\nB,1,miel\n"
     assert baskets(text) == ["miel", "pan sal"]
     assert baskets(text, order_column="ticket") == ["miel pan sal"]
 

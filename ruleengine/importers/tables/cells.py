@@ -6,16 +6,18 @@ with a call, a `?` or other code in it goes to the grammar of FEEL. Text that on
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from ruleengine.data.dates import day_number_fault
-from ruleengine.importers.conditions import any_value, equality, negation, within
+from ruleengine.importers.conditions import any_value, equality, listed_values, negation, within
 from ruleengine.importers.feel.syntax import parse_feel
 from ruleengine.importers.feel.translation import Feel
 from ruleengine.importers.tables.literals import Literals, stored_number, unquoted
+from ruleengine.importers.tables.overlap import span_of
 from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
@@ -41,9 +43,14 @@ _RANGE_OPENING = re.compile(r"(?i)(?:entre|between|desde|del|de|from) ")
 _RANGE_JOINT = re.compile(r"(?i)\.{2,3}|…|[-–—]| (?:a|al|to|y|and|hasta) ")
 _AND = " (?:y|and|&|&&) "
 _OR = r"\|\||[;|\n]|, | (?:o|u|or) (?!m[aá]s$|menos$|more$|less$|fewer$|over$|under$|igual\b|equal\b)|(?<![0-9]),|,(?![0-9])"
-_LIST = re.compile(r"\[(?:[-0-9.]*|[^\]\"]*(?:,|\.\.)[^\]]*)\]")
+_LIST = re.compile(r"\[(?:[-0-9.]*|(?>[^\]\"]*?(?:,|\.\.))[^\]]*)\]")
 _LONGEST_RANGE = 100
 
+_CALENDAR = (
+    "lun(?:es)?|mar(?:tes|zo|ch)?|mi[eé](?:rcoles)?|jue(?:ves)?|vie(?:rnes)?|s[aá]b(?:ado)?|dom(?:ingo)?"
+    "|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|ene(?:ro)?|jan(?:uary)?|feb(?:rero|ruary)?"
+    "|a[bp]r(?:il)?|mayo?|ju[nl](?:io|e|y)?|ago(?:sto)?|aug(?:ust)?|(?:sept?|oct|nov|d[ie]c)(?:i?embre|ember|ubre|ober)?"
+)
 _CALL = r"[^\W\d]\("
 _CODE = re.compile(
     rf'{_CALL}|(?<![\w?$])[?$](?! ?[0-9.])(?<![0-9] [$])|@"|^(?:(?:not )?in ?)?[\[\]]|^\(.*\.\.'
@@ -58,6 +65,8 @@ _LIKE_A_TEST = re.compile(
     | ^(?:menor|mayor|less|greater|more|inferior|superior|menores|mayores)\ .*[0-9]
     | ^[0-9][^+]{{0,30}}(?:{_words(table_words.AFTER_A_VALUE)})(?:\ |$) | ^\+\ ?(?:de\ )?[0-9]+\ ?[^\W\d]
     | ^(?:de|del|entre)\ [0-9].*\ (?:a|al|y|hasta)\ | ^(?:más|mas|menos|more|less)$ | ^[0-9.,]+\ ?[-–]$
+    # A run of days or months, and a keyword before a value.
+    | ^(?:de\ )?(?:{_CALENDAR})\ ?(?:[-–]|\ (?:a|to)\ )\ ?(?:{_CALENDAR})$ | ^(?-i:(?:NO|IN|EN)\ [a-z])
     # A date with a time of day.
     | [0-9]{{2}}[\ T][0-9]{{1,2}}:[0-9]{{2}}
     """
@@ -155,7 +164,18 @@ class Cells:
         if len(parts) > 1 and re.match(r"[\w\" ]+ (?:y|e|and) ", last) and not re.search("[0-9]", last):
             hint = f"put a comma between its values, or write {quote(parts[-1]):.200} for one"
             raise RuleError(f"{parts[-1]:.200} could be one value or two", hint=hint)
-        return any_value([self._alternative(subject, part) for part in parts])
+        tests = [self._alternative(subject, part) for part in parts]
+        if _CONTAINS.fullmatch(parts[0]) and any(map(listed_values, tests)):
+            hint = "repeat the word before each text, or put the whole text in quotes"
+            raise RuleError(f"{text:.200} does not say which of its parts are looked for", hint=hint)
+        spans = sorted(filter(None, map(span_of, tests)))
+        if (
+            len(tests) == len(spans) == 2
+            and spans[0][0] == -spans[1][1] == -math.inf
+            and spans[1][0] < spans[0][1]
+        ):
+            raise RuleError(f"{text:.200} holds for every value", hint="for a range, join its ends with and")
+        return any_value(tests)
 
     def _alternative(self, subject: ast.Attribute, text: str) -> ast.Condition:
         if ranged := self._range(subject, text):
@@ -175,7 +195,7 @@ class Cells:
 
     def _is_code(self, text: str) -> bool:
         """A comparison with a formula of the rule language is not, though it may call a function."""
-        if unquoted(text) != text or not _CODE.search(_without_quoted(text)):
+        if len(text) == 1 or unquoted(text) != text or not _CODE.search(_without_quoted(text)):
             return False
         if (before := _BEFORE.fullmatch(text)) and '"' not in text:
             with suppress(RuleError):
@@ -187,6 +207,9 @@ class Cells:
         """The test that a cell with one value makes."""
         if fold(text) in table_words.UNKNOWN or is_null(text):
             return ast.Unknown(subject)
+        if re.fullmatch(r"\+ ?[0-9]+", text):
+            hint = f"write {text[1:].strip()}+ for that number or more, or {quote(text):.200} for a code"
+            raise RuleError(f"{text:.200} could be a number, a bound or a code", hint=hint)
         value = self._value(text, subject)
         if not isinstance(value, ast.Text) or unquoted(text) != text:
             return self._equality(subject, value)
@@ -291,7 +314,7 @@ class Cells:
             return value
         if formula := self._formula(cell):
             return formula
-        if re.match(r'(?:date and time|[a-z]\w*)\(.*\)$|@?"|\[.*\]$|\{|if .* then .* else |:+=', cell):
+        if re.match(r'(?:date and time|[a-z]\w*)\(.*\)$|@?"|\[.*\]$|\{|if (?>.*? then ).* else |:+=', cell):
             with _or_text(cell):
                 return Feel().value(parse_feel(cell, "expression"))
         return value

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from decimal import Decimal
 
-from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
+from ruleengine.data.dates import ORDERS, dates_by_order, order_hint
 from ruleengine.data.numbers import CODE, CURRENCY, OTHER_MARK, grouping_pattern, number_pattern, two_readings
 from ruleengine.data.options import ReadOptions
 from ruleengine.importers.tables.sheet import QUOTED, StoredNumber
@@ -43,7 +43,7 @@ class Literals:
     def __init__(self, options: ReadOptions) -> None:
         self._decimal, self._date_format = options.decimal, options.date_format
         self._marks: set[str] = set()
-        self._orders: set[str] = set()
+        self._orders = set(ORDERS)
         self._coded: set[str] = set()
         self._numbered: set[str] = set()
         self._settled = self.in_doubt = False
@@ -52,8 +52,6 @@ class Literals:
         self._settled = True
         if self._decimal is None and len(self._marks) == 1:
             self._decimal = min(self._marks)
-        if self._date_format is None and len(self._orders) == 1:
-            self._date_format = min(self._orders)
 
     @property
     def may_change(self) -> bool:
@@ -125,14 +123,19 @@ class Literals:
     def _date(self, text: str) -> ast.Date | None:
         if _TIME_OF_DAY.search(text):
             return None
-        day_first, month_first = date_readings(text, self._date_format)
-        if day_first and month_first and day_first != month_first:
-            hint = f"give --date-format {DAY_FIRST} or {MONTH_FIRST}"
-            self._doubt(f"{text} could be {day_first} or {month_first}", hint)
-        elif day_first != month_first:
-            self._orders.add(DAY_FIRST if day_first else MONTH_FIRST)
-        day = day_first or month_first
-        return ast.Date(day) if day else None
+        readings = dates_by_order(text, self._date_format)
+        if not readings:
+            return None
+        if not self._settled:
+            self._orders &= readings.keys()
+        # The table's other dates rule some orders out.
+        readings = {order: day for order, day in readings.items() if order in self._orders} or readings
+        if len(days := sorted(set(readings.values()))) > 1:
+            self._doubt(f"{text} could be {' or '.join(map(str, days))}", order_hint(readings))
+        elif len(readings) < len(ORDERS):
+            # A later date may yet show that the table has no one order.
+            self.in_doubt = True
+        return ast.Date(days[0])
 
 
 def _number(plain: str) -> ast.Number:

@@ -53,7 +53,10 @@ def read_tables(
         decisions = [read_entries(table, attributes, options) for table in tables]
         language = tables[0].language
     _refuse_rival_tables(decisions)
+    has_rows = any(decision.entries for decision in decisions)
     decisions = [apply_policy(decision, alone=len(decisions) == 1) for decision in decisions]
+    if has_rows and not any(decision.entries for decision in decisions):
+        raise RuleError("no row of the table concludes a value", place=sheet.name)
     rules = _ruleset(sheet, decisions, language)
     for note in (*sheet.notes, *(note for decision in decisions for note in decision.notes)):
         on_note(note)

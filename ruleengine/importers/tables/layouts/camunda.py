@@ -93,7 +93,13 @@ def _policy(sheet: Sheet, start: int, typed: int, first: int) -> Policy:
         raise RuleError(
             f"{corner} is no hit policy", place=sheet.place(number), hint="give one such as FIRST or UNIQUE"
         )
-    above = (policy_named(cell) for _, cells in sheet.rows[:start] for cell in cells if len(cell) > 1)
+    lines = [sheet.rows[typed], *sheet.rows[:start]]
+    above = (
+        policy_named(cell)
+        for _, cells in lines
+        for cell in cells
+        if (len(cell) > 1 and fold(cell) not in _TYPES) or cell == "ANY"
+    )
     return next(filter(None, above), Policy.UNIQUE)
 
 

@@ -132,11 +132,10 @@ def _refuse_lost_merges(sheet: Sheet, tests: list[int], lines: list[Line]) -> No
     suspects = [
         index
         for index, (above, row) in enumerate(pairwise(rows), 1)
-        for level in range(len(tests) - 1)
-        if not any(row[: level + 1])
-        and fold(above[level]) not in ANYTHING
-        and fold(row[level + 1]) not in ANYTHING
-        and above[level + 1] not in ("", row[level + 1])
+        if (first := next((at for at, cell in enumerate(row) if cell), 0))
+        and fold(above[first - 1]) not in ANYTHING
+        and fold(row[first]) not in ANYTHING
+        and above[first] not in ("", row[first])
     ]
     for index in suspects[:_MOST_ROWS_COMPARED]:
         row, later = rows[index], rows[index + 1 : index + _MOST_ROWS_COMPARED]

@@ -67,11 +67,7 @@ def drools(sheet: Sheet) -> Decision | None:
     order = sorted(range(len(rows)), key=lambda index: -_salience(sheet, rows[index]))
     exclusive = rows[0].setting("activation-group") or settings.get("activation-group")
     notes += [f"{sheet.name}: actions that only print are left out"] * snippets.printed
-    entries = [
-        entries[index]
-        for index in order
-        if entries[index].rule.conclusions or entries[index].nulls or exclusive
-    ]
+    entries = [entries[index] for index in order]
     return Decision(rows[0].table, entries, Policy.FIRST if exclusive else Policy.LAST, notes=notes)
 
 
@@ -91,6 +87,12 @@ def _rows(sheet: Sheet) -> tuple[list[_Row], dict[str, str], list[str], set[str]
             start, left, offset = number, opening, 0
             header.clear()
         elif start and offset < _HEADER_ROWS:
+            if offset == 1 and {"condition", "action"} & set(map(fold, cells[:left])):
+                raise RuleError(
+                    "Drools reads no column to the left of RuleTable",
+                    place=sheet.place(number),
+                    hint="move RuleTable over the first",
+                )
             header[offset] = cells
             patterns.update(cells[left:] if offset == 2 else ())
         elif start and not skipped and any(cells[left:]):

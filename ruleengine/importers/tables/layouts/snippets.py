@@ -28,7 +28,7 @@ _SETTER = re.compile(r"(?s)(?:(\$?\w+)\.)?(?:set([A-Z]\w*) ?\((.*)\)|([a-z]\w*) 
 _MODIFY = re.compile(r"(?s)modify ?\( ?(\$?\w+) ?\) ?\{(.*)\}")
 _NUMBER = r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?"
 _JAVA = re.compile(
-    rf"""(?:new\ BigDecimal|BigDecimal\.valueOf)\("?({_NUMBER})"?\) | \b([0-9.]+)[LlDdFfB]\b
+    rf"""(?:new\ BigDecimal|BigDecimal\.valueOf)\("?({_NUMBER})"?\) | (?<![\w.])([0-9.]++)[LlDdFfB]\b
     | \b(?:get|is)([A-Z]\w*)\(\) | \$(?=\w) | ({QUOTED})""",
     re.VERBOSE,
 )
