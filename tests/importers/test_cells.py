@@ -1,5 +1,7 @@
 """A cell is read as what it says, or refused. It never becomes text that no case will match."""
 
+import re
+
 import pytest
 
 import ruleengine
@@ -36,73 +38,20 @@ def test_the_cells_of_dmn_and_zen(cells, condition):
     assert [str(one_cell(cell)) for cell in cells] == [wanted] * len(cells)
 
 
+LIKE_TESTS = """
+    08:00-14:00 | [14:01..22:00] | de 8:00 a 14:00 | antes de las 8:00 | 2024-01-31 18:00
+    < time("08:00") | 18 - 25 años | de 18 a 25 años | entre 1 y 5 kg | 10kg-20kg | más de 3 años
+    65+ años | 65 años o más | hasta 10 kg | over 3 years | norte, sur y este | 18 <= x < 25 | x > 3
+    5< | 1.. | A..C | 18- | AB* | *AB | A?C | AB% | starts with AB | empieza por AB
+    starts with(?, "A") | len($) > 3 | ^AB | not gold | !gold | todos | All | any tier
+    todos menos norte | != a, != b | "gold | [1..5 | idem | lunes a viernes | Mon-Fri | NO norte | N/A
+    ? | +65 | > 5, < 10 | contiene a, b | 24-01-31 | >= "B" | ? in codes
+"""
+
+
 @pytest.mark.parametrize(
     "cell",
-    [
-        *(
-            "08:00-14:00",
-            "[14:01..22:00]",
-            "de 8:00 a 14:00",
-            "antes de las 8:00",
-            "2024-01-31 18:00",
-            '< time("08:00")',
-        ),
-        *(
-            "18 - 25 años",
-            "de 18 a 25 años",
-            "entre 1 y 5 kg",
-            "10kg-20kg",
-            "más de 3 años",
-            "65+ años",
-            "65 años o más",
-        ),
-        *(
-            "hasta 10 kg",
-            "over 3 years",
-            "norte, sur y este",
-            "18 <= x < 25",
-            "x > 3",
-            "5<",
-            "1..",
-            "A..C",
-            "18-",
-        ),
-        *(
-            "AB*",
-            "*AB",
-            "A?C",
-            "AB%",
-            "starts with AB",
-            "empieza por AB",
-            'starts with(?, "A")',
-            "len($) > 3",
-            "^AB",
-        ),
-        *(
-            "not gold",
-            "!gold",
-            "todos",
-            "All",
-            "any tier",
-            "todos menos norte",
-            "!= a, != b",
-            '"gold',
-            "[1..5",
-            "idem",
-        ),
-        *(
-            "lunes a viernes",
-            "Mon-Fri",
-            "NO norte",
-            "N/A",
-            "?",
-            "+65",
-            "> 5, < 10",
-            "contiene a, b",
-            "24-01-31",
-        ),
-        *('>= "B"', "? in codes", "(" * 200 + "?" + ")" * 200),
-    ],
+    [*re.split(r" \| |\n +", LIKE_TESTS.strip()), "(" * 200 + "?" + ")" * 200],
     ids=lambda cell: cell[:20],
 )
 def test_what_only_looks_like_a_test_is_refused(cell):
@@ -154,3 +103,8 @@ def test_in_dmn_a_bare_name_is_a_variable():
     )
     assert engine.run({"Home Town": "Vigo", "Town": "Vigo", "Base Fee": 4}).conclusions == {"fee": 8}
     assert engine.run({"Home Town": "Vigo", "Town": "Lugo", "Base Fee": -1}).conclusions == {"fee": -1}
+
+
+@pytest.mark.parametrize("cell", ["media (2)", "resto (zona)", "hora (local)", "22:30", "S.A."])
+def test_a_conclusion_with_brackets_or_dots_stays_text(cell):
+    assert Engine(imported(f"IF zona;THEN r\n1;{cell}\n")).run({"zona": 1}).conclusions == {"r": cell}

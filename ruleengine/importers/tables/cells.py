@@ -331,6 +331,9 @@ class Cells:
         """Text is arithmetic if it multiplies, brackets a name, or names only the table's own columns."""
         if not re.search(r"[-+*/^(\[]", text) or unquoted(text) != text or _LIST.fullmatch(text):
             return None
+        # `resto (zona)` is a word with a remark, though the language has a function of that name.
+        if re.fullmatch(r"\w+ \([\w ]+\)", text):
+            return None
         multiplies = re.search(r"[\w)\]] ?\*{1,2} ?[\w(\[]", text)
         formula = self._arithmetic(text)
         if formula is None:
