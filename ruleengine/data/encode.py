@@ -75,7 +75,9 @@ def _encoded(columns: list[pl.Series]) -> Iterator[tuple[Column, tuple[str, ...]
             codes, spellings = next(texts)
             values, merged = unify_spellings(spellings, codes)
             values = ["" if value == "?" else value for value in values]
-            yield _text_column(name, codes, values), (_merge_note(name, merged),) if merged else ()
+            column = _text_column(name, codes, values)
+            notes = (_merge_note(name, merged),) if merged else ()
+            yield column, (*notes, *_twin_notes(column))
 
 
 def _kind(name: str, dtype: pl.DataType) -> Kind:
@@ -277,6 +279,18 @@ def _are_codes(key: str, spellings: list[str]) -> bool:
         spelling in (spelling.lower(), spelling.upper(), spelling.title()) for spelling in spellings
     )
     return len(key) <= (2 if as_typed else 4)
+
+
+def _twin_notes(column: Column) -> list[str]:
+    """A note if words that differ only in case or accents were kept apart. Short codes need none."""
+    first: dict[str, str] = {}
+    for value in map(str, column.categories):
+        twin = first.setdefault(key := fold(value), value)
+        if twin != value and not _are_codes(key, [twin, value]):
+            return [
+                f'column {column.name}: "{twin}" and "{value}" stay apart; spell them alike if they are one'
+            ]
+    return []
 
 
 def _merge_note(name: str, merged: list[list[str]]) -> str:

@@ -93,7 +93,8 @@ def test_letters_like_the_types_of_orange_are_data():
 def test_a_spelling_as_common_as_its_twin_is_another_class(twins, cli, tmp_path):
     data, rules = tmp_path / "d.csv", tmp_path / "r.rules"
     data.write_text("x,y\n" + "".join(f"{x},{twins[x >= 6]}\n" for x in range(12)), "utf-8")
-    assert cli("learn", data, "--task", "classes", "--algorithm", "prism", "-o", rules)[0] == 0
+    status, _, notes = cli("learn", data, "--task", "classes", "--algorithm", "prism", "-o", rules)
+    assert status == 0 and ("stay apart" in notes) == twins[0].isalpha()
     assert tuple(Engine(load(rules)).run({"x": x}).conclusions["y"] for x in (0, 11)) == twins
 
 
