@@ -3,38 +3,105 @@
 from __future__ import annotations
 
 import re
+from enum import Enum, auto
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.data.table import Column
 from ruleengine.language.values import Kind, fold
 
 FEWEST_IDENTIFIED_ROWS = 12
-# Words in a column's name: the first can only mean an identifier, and the others may also count things.
-_NAMING_WORDS = {"id", "identificador", "identifier", "cod", "codigo", "code"}
+# It takes more rows to tell by the values alone.
+FEWEST_COUNTED_ROWS = 50
+_GLANCED_ROWS = 64
+# Words in a column's name: the first two can only mean an identifier, and the others may also count things.
+_ID_WORDS = {"id", "identificador", "identifier"}
+_CODE_WORDS = {"cod", "codigo", "code"}
 _NUMBERING_WORDS = {"n", "no", "nº", "nr", "nro", "num", "numero", "number", "index", "indice"}
 # Whole names: the first can only be numbered, and the others may also be amounts.
 _NUMBERED = {"cliente", "client", "customer", "paciente", "patient", "usuario", "user", "socio", "member"}
 _NUMBERED |= {"alumno", "student", "empleado", "employee", "fila", "row", "unnamed: 0"}
 _NUMBERED_OR_PRICED = {"pedido", "order", "factura", "invoice"}
+# Words for quantities, which a designed table may step through one by one.
+_MEASURES = {
+    "edad",
+    "age",
+    "metros",
+    "meters",
+    "metres",
+    "m2",
+    "km",
+    "kg",
+    "peso",
+    "weight",
+    "altura",
+    "height",
+}
+_MEASURES |= {"precio", "price", "importe", "amount", "ingresos", "income", "cantidad", "quantity", "size"}
+_MEASURES |= {
+    "dosis",
+    "dose",
+    "temperatura",
+    "temperature",
+    "puntos",
+    "score",
+    "dias",
+    "days",
+    "meses",
+    "months",
+}
+
+
+class _Naming(Enum):
+    """What a column's name says that it holds."""
+
+    ID = auto()
+    CODE = auto()
+    NUMBER = auto()
+    MEASURE = auto()
+    NONE = auto()
 
 
 def is_identifier(column: Column) -> bool:
-    """Whether a column holds text that hardly ever repeats."""
+    """Whether a column holds text that hardly ever repeats, or mostly does not, as with ticket numbers."""
     if not column.nominal or len(column.categories) < FEWEST_IDENTIFIED_ROWS:
         return False
-    uses = np.bincount(column.values + 1)[1:]
-    return bool(np.count_nonzero(uses == 1) >= max(FEWEST_IDENTIFIED_ROWS, 0.95 * len(column.values)))
+    uses, rows = np.bincount(column.values + 1, minlength=2)[1:], len(column.values)
+    once = np.count_nonzero(uses == 1)
+    is_mostly_new = once >= max(FEWEST_COUNTED_ROWS, rows / 2) and uses.max() <= rows / 20
+    return bool(is_mostly_new or once >= max(FEWEST_IDENTIFIED_ROWS, 0.95 * rows))
 
 
 def is_serial_number(column: Column) -> bool:
-    """Whether a column is named like an identifier, and holds whole numbers that never repeat."""
-    spread = _widest_spread(column.name)
-    if not spread or not holds_distinct_whole_numbers(column):
+    """Whether whole numbers name or count the rows, to judge by the column's name and by how they lie."""
+    if column.kind not in (Kind.NUMBER, Kind.INTEGER) or (column.values[:_GLANCED_ROWS] % 1 > 0).any():
         return False
     values = column.values[~column.missing]
-    return bool(np.ptp(values) < spread * len(values))
+    if len(values) < FEWEST_IDENTIFIED_ROWS:
+        return False
+    name, density = _naming(column.name), len(values) / (np.ptp(values) + 1)
+    if name is _Naming.ID:
+        # One customer may have several rows.
+        return not (values % 1).any() and len(np.unique(values)) >= max(
+            FEWEST_IDENTIFIED_ROWS, len(values) / 2
+        )
+    if name is _Naming.NONE:
+        is_serial = len(values) >= FEWEST_COUNTED_ROWS and density <= 1 and _counts_rows(values, density)
+    else:
+        # A count of things that never repeats is spread out; half of a numbering, as in a fold, is still dense.
+        is_serial = name is _Naming.CODE or (name is _Naming.NUMBER and density > 0.4)
+    return bool(is_serial) and holds_distinct_whole_numbers(column)
+
+
+def _counts_rows(values: NDArray[np.float64], density: float) -> bool:
+    """Whether numbers, if they never repeat, lie too close together or too well in order to be measurements."""
+    if values.min() >= 1800 and values.max() <= 2200:
+        return False
+    # The pairs that would coincide, were the numbers drawn at random from their range.
+    coincidences = len(values) * density / 2
+    return bool(coincidences > 15 or (density > 0.1 and (np.diff(values) > 0).all()))
 
 
 def holds_distinct_whole_numbers(column: Column) -> bool:
@@ -49,11 +116,14 @@ def holds_distinct_whole_numbers(column: Column) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _widest_spread(name: str) -> float:
-    """How far apart, on average, the numbers of an identifier of this name may lie; 0 if it names none."""
+def _naming(name: str) -> _Naming:
     words = set(re.findall(r"[^\W_]+", fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))))
     numbers_a_thing = words & _NUMBERING_WORDS and words & (_NUMBERED | _NUMBERED_OR_PRICED)
-    if words & _NAMING_WORDS or numbers_a_thing or fold(name) in _NUMBERED:
-        return np.inf
-    # A count of things that never repeats is spread out; half of a numbering, as in a fold, is still dense.
-    return 2.5 if words & _NUMBERING_WORDS or fold(name) in _NUMBERED_OR_PRICED else 0.0
+    if words & _ID_WORDS:
+        return _Naming.ID
+    if words & _CODE_WORDS or numbers_a_thing or fold(name) in _NUMBERED:
+        return _Naming.CODE
+    if words & _NUMBERING_WORDS or fold(name) in _NUMBERED_OR_PRICED:
+        return _Naming.NUMBER
+    is_measure = words & _MEASURES or re.fullmatch(r"[xyzt]\d*|.+\(.+\)", name)
+    return _Naming.MEASURE if is_measure else _Naming.NONE

@@ -5,31 +5,37 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ruleengine.data.identifiers import FEWEST_IDENTIFIED_ROWS, holds_distinct_whole_numbers, is_identifier
+from ruleengine.data.identifiers import FEWEST_COUNTED_ROWS, FEWEST_IDENTIFIED_ROWS, is_identifier
 from ruleengine.data.table import Column
 from ruleengine.language import ast
 from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.problem import Problem, without_serial_numbers
 
-# A column that fails to give the target away on this many rows needs no further look.
-_SCREENED_ROWS = 2000
+# More rows would hardly change what a column tells.
+_SCREENED_ROWS = 10_000
+_MOST_BINS = 64
+# A column nearly gives the target away at this mean recall over the classes, or this share of a number's variance.
+_TELLING_RECALL, _TELLING_R2 = 0.95, 0.93
 
 
 def column_notes(problem: Problem) -> Iterator[str]:
-    """A note for each column that names the rows, or that alone tells the target."""
-    screen = problem.take(np.arange(0, problem.table.rows, 1 + problem.table.rows // _SCREENED_ROWS))
+    """A note for each column that names the rows, or that alone tells the target, or nearly does."""
+    screen = problem
+    if problem.table.rows > _SCREENED_ROWS:
+        screen = problem.take(
+            np.random.default_rng(0).choice(problem.table.rows, _SCREENED_ROWS, replace=False)
+        )
     used = without_serial_numbers(problem).table.names
+    advice = "if it is not known when the decision is made, leave it out with --ignore"
     for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
-        if column.name not in used:
+        if column.name not in used or is_identifier(column):
             yield f"{column.name} looks like an identifier, so no rule tests it"
-        elif is_identifier(column) or (holds_distinct_whole_numbers(sample) and _counts_rows(column)):
-            yield f"{column.name} looks like an identifier; --ignore leaves it out"
         elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
-            yield (
-                f"{column.name} alone gives {problem.target} away; if it is not known "
-                "when the decision is made, leave it out with --ignore"
-            )
+            yield f"{column.name} alone gives {problem.target} away; {advice}"
+        elif measure := _nearly_tells(sample, screen):
+            yield f"{column.name} alone nearly gives {problem.target} away ({measure}); {advice}"
 
 
 def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
@@ -44,11 +50,56 @@ def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
     return f"training accuracy: {percent:g}% ({right} of {rows} rows)"
 
 
-def _counts_rows(column: Column) -> bool:
-    """Whether whole numbers never repeat, and rise with the rows or leave few gaps."""
-    values = column.values
-    is_dense = np.ptp(values) < 1.25 * len(values) or (np.diff(values) > 0).all()
-    return bool(is_dense) and holds_distinct_whole_numbers(column)
+def _nearly_tells(column: Column, problem: Problem) -> str | None:
+    """How well the other rows with a row's value, or a close one, tell its target, if suspiciously well."""
+    y = problem.y
+    if len(y) < FEWEST_COUNTED_ROWS or y.min() == y.max():
+        return None
+    if problem.numeric:
+        bins = _bins(column, np.ones(len(y)))
+        centred = (y - y.mean()) / np.ptp(y)
+        others = (np.bincount(bins, centred)[bins] - centred) / np.maximum(np.bincount(bins)[bins] - 1, 1)
+        r2 = max(1 - float(np.mean((centred - others) ** 2) / centred.var()), _correlation(column, y) ** 2)
+        return f"R² {min(r2, 0.99):.2f}" if r2 >= _TELLING_R2 else None
+    # Classes count alike, or any column would seem to tell a rare one's absence.
+    sizes = np.maximum(np.bincount(y), 1)
+    counts = (_MOST_BINS,) if column.nominal else (_MOST_BINS, _MOST_BINS // 3, _MOST_BINS // 8)
+    recall = max(_mean_recall(_bins(column, 1 / sizes[y], count), y, sizes) for count in counts)
+    return f"mean recall {min(recall, 0.99):.0%}" if recall >= _TELLING_RECALL else None
+
+
+def _mean_recall(bins: NDArray[np.int64], y: NDArray[np.int32], sizes: NDArray[np.int64]) -> float:
+    """Each row is given the class of which the rest of its bin holds the largest share."""
+    cells, rows = np.unique(bins * len(sizes) + y, return_counts=True)
+    own_bin, own_class = np.divmod(cells, len(sizes))
+    shares, best = rows / sizes[own_class], np.zeros((2, bins.max() + 1))
+    np.maximum.at(best[0], own_bin, shares)
+    leads = shares == best[0, own_bin]
+    np.maximum.at(best[1], own_bin[~leads], shares[~leads])
+    alone = leads & (np.bincount(own_bin, leads)[own_bin] == 1)
+    right = np.bincount(own_class, rows * (alone & ((rows - 1) / sizes[own_class] > best[1, own_bin])))
+    # A class of a few rows says little either way.
+    recalls = (right / sizes)[sizes >= 5]
+    return float(recalls.mean()) if len(recalls) > 1 else 0.0
+
+
+def _bins(column: Column, weights: NDArray[np.float64], most: int = _MOST_BINS) -> NDArray[np.int64]:
+    """Each row's value, or its place among stretches of numbers of equal weight; 0 for a gap."""
+    if column.nominal:
+        return column.values.astype(np.int64) + 1
+    ranks = column.ranked[1] + 1
+    mass = np.bincount(ranks, weights)
+    count = min(most, len(ranks) // 5)
+    places = 1 + ((mass.cumsum() - mass / 2) / mass.sum() * count).astype(np.int64)
+    places[0] = 0
+    return np.asarray(places[ranks])
+
+
+def _correlation(column: Column, y: NDArray[np.float64]) -> float:
+    known = ~column.missing
+    if column.nominal or known.mean() < 0.9 or not np.ptp(column.values[known]) or not np.ptp(y[known]):
+        return 0.0
+    return float(np.corrcoef(column.values[known], y[known])[0, 1])
 
 
 def _tells(column: Column, problem: Problem, fewest_repeats: int) -> bool:
@@ -57,10 +108,7 @@ def _tells(column: Column, problem: Problem, fewest_repeats: int) -> bool:
     if len(y) < FEWEST_IDENTIFIED_ROWS or y.min() == y.max():
         return False
     if problem.numeric and not column.nominal:
-        known = column.values[~column.missing]
-        if len(known) < 0.9 * len(y) or not np.ptp(known) or not np.ptp(y[~column.missing]):
-            return False
-        return bool(abs(np.corrcoef(known, y[~column.missing])[0, 1]) > 0.9999)
+        return abs(_correlation(column, y)) > 0.9999
     values = np.nan_to_num(column.values, nan=np.inf)
     order = np.argsort(values, kind="stable")
     next_value, next_target = values[order][1:] != values[order][:-1], np.diff(y[order]) != 0
