@@ -18,6 +18,7 @@ KINDS = {
     "graph": "which attributes and rules depend on which",
     "tree": "a ruleset as a decision tree",
     "roc": "a ruleset's ROC curves on a table",
+    "calibration": "how often a ruleset's probabilities come true on a table",
     "confusion": "a ruleset's confusion matrix on a table",
     "associations": "association rules by support, confidence and lift",
     "association-graph": "association rules as a graph of items",

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.data.cells import plain_value
+from ruleengine.data.records import printable
+from ruleengine.evaluate.report import confusion_text, records_text, rows_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.learn.probabilities import Chances
 
@@ -19,6 +21,8 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
 MOST_CLASSES = 2000
+# As in scikit-learn, so that one mistake of a certain rule does not make the log loss infinite.
+_LEAST_CHANCE = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,20 @@ class _Scores:
         assert isinstance(plain, dict)
         return plain
 
-    def __repr__(self) -> str:
-        from ruleengine.evaluate.report import scores_text
+    def heading(self, remark: str) -> str:
+        unlabelled = f"; {self.unlabelled:,} more with no label, left out" if self.unlabelled else ""
+        return f"{printable(self.target)}: {rows_text(self.rows)}{remark}{unlabelled}"
 
-        assert isinstance(self, ClassScores | NumberScores)
-        return scores_text(self)
+    def _report(self, remark: str, on_undecided: str, *tables: str) -> str:
+        opening = self.heading(f"{remark}, {self.undecided:,} undecided") + "\n"
+        parts = [
+            opening + f"{on_undecided}\n" * bool(self.undecided),
+            records_text([self.summary()]),
+            *tables,
+        ]
+        if self.rules:
+            parts.append(records_text(self.rule_records()))
+        return "\n".join(parts).rstrip("\n")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -94,6 +107,11 @@ class NumberScores(_Scores):
     def summary(self) -> dict[str, float]:
         return {"mae": self.mae, "rmse": self.rmse, "r2": self.r2}
 
+    def __repr__(self) -> str:
+        return self._report(
+            "", f"errors are over the {rows_text(self.rows - self.undecided)} that got a value"
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassScores(_Scores):
@@ -106,6 +124,8 @@ class ClassScores(_Scores):
     confusion: NDArray[np.int64]
     _truth: Codes = field(repr=False)
     _chances: Chances = field(repr=False)
+    # In a cross-validation, the rows of each fold.
+    _folds: Sequence[Codes] = field(repr=False)
 
     @property
     def correct(self) -> int:
@@ -140,23 +160,80 @@ class ClassScores(_Scores):
     def f1(self) -> Floats:
         return _ratio(2 * self.confusion.diagonal(), self.class_rows + self._predicted)
 
-    def roc_curve(self, position: int) -> tuple[Floats, Floats]:
-        """The rates of false and of true positives, for the class at `position` against the rest."""
+    def _ranked(self, position: int, rows: Codes | None = None) -> tuple[Floats, Codes, Codes]:
+        """The chances given to a class, descending; and for each, the rows of that class and of the others."""
         lines, line_of = self._chances
-        _, levels = np.unique(-lines[:, position].round(12), return_inverse=True)
-        rows = np.bincount(levels, self._rows_by_line)
-        members = np.bincount(levels[line_of[self._truth == position]], minlength=len(rows))
-        false, true = (np.append(0, side[rows > 0].cumsum()) for side in (rows - members, members))
-        return _ratio(false, false[-1]), _ratio(true, true[-1])
+        if rows is None:
+            own, by_line, of_class = lines[:, position], self._rows_by_line, line_of[self._truth == position]
+        else:
+            own, by_line = lines[line_of[rows], position], None
+            of_class = np.flatnonzero(self._truth[rows] == position)
+        chances, levels = np.unique(-own.round(12), return_inverse=True)
+        counts = np.bincount(levels, by_line).astype(np.intp)
+        members = np.bincount(levels[of_class], minlength=len(counts))
+        return -chances[counts > 0], members[counts > 0], (counts - members)[counts > 0]
 
     @cached_property
     def _rows_by_line(self) -> Codes:
         return np.bincount(self._chances.line_of, minlength=len(self._chances.lines))
 
+    def roc_curve(self, position: int) -> tuple[Floats, Floats]:
+        """The rates of false and of true positives, for the class at `position` against the rest."""
+        true, false = (np.append(0, side.cumsum()) for side in self._ranked(position)[1:])
+        return _ratio(false, false[-1]), _ratio(true, true[-1])
+
     @cached_property
+    def _areas(self) -> Floats:
+        """For each class, the areas under its ROC curve and under its curve of precision and recall."""
+        areas = np.full((len(self.classes), 2), math.nan)
+        for position in np.flatnonzero(self.class_rows).tolist():
+            _, members, others = self._ranked(position)
+            precision = members.cumsum() / (members + others).cumsum()
+            # Two folds' models give different chances to equal rows, so only rows of one fold are compared.
+            pairs = sum(
+                (_ordered_pairs(*self._ranked(position, rows)[1:]) for rows in self._folds), np.zeros(2)
+            )
+            ordered, total = pairs if pairs[1] else _ordered_pairs(members, others)
+            areas[position] = _ratio(ordered, total), precision @ members / members.sum()
+        return areas
+
+    @property
     def roc_areas(self) -> Floats:
-        return np.array(
-            [np.trapezoid(*self.roc_curve(position)[::-1]) for position in range(len(self.classes))]
+        return self._areas[:, 0]
+
+    @property
+    def pr_areas(self) -> Floats:
+        """Each class's average precision."""
+        return self._areas[:, 1]
+
+    @property
+    def pr_area(self) -> float:
+        """That of the rarer of two classes, or the plain mean over more."""
+        present = self.class_rows > 0
+        areas = self.pr_areas[present]
+        return float(areas[self.class_rows[present].argmin()] if len(areas) == 2 else areas.mean())
+
+    @cached_property
+    def log_loss(self) -> float:
+        lines, line_of = self._chances
+        return float(-np.log(np.maximum(lines[line_of, self._truth], _LEAST_CHANCE)).mean()) + 0.0
+
+    def calibration(self, position: int, groups: int = 10) -> tuple[Floats, Floats, Codes]:
+        """For groups of rows with like chances of a class: the mean chance, the class's share, and the rows.
+
+        A group holds about 1 / `groups` of the rows at most, and spans no more of the range from 0 to 1.
+        """
+        chances, members, others = (part[::-1] for part in self._ranked(position))
+        counts = members + others
+        by_rank, by_chance = (counts.cumsum() - counts / 2) / self.rows, chances.clip(max=1 - 1e-9)
+        _, group = np.unique(
+            (by_rank * groups).astype(int) + (by_chance * groups).astype(int), return_inverse=True
+        )
+        rows = np.bincount(group, counts)
+        return (
+            np.bincount(group, chances * counts) / rows,
+            np.bincount(group, members) / rows,
+            rows.astype(np.intp),
         )
 
     @property
@@ -170,11 +247,12 @@ class ClassScores(_Scores):
         means = {
             name: float(np.nan_to_num(getattr(self, name)).mean()) for name in ("precision", "recall", "f1")
         }
-        return {"accuracy": self.accuracy, "kappa": self.kappa, **means, "roc_area": self.roc_area}
+        of_chances = {"roc_area": self.roc_area, "pr_area": self.pr_area, "log_loss": self.log_loss}
+        return {"accuracy": self.accuracy, "kappa": self.kappa, **means, **of_chances}
 
     def class_records(self) -> list[dict[str, Any]]:
-        names = ("class", "rows", "precision", "recall", "f1", "roc_area")
-        arrays = (self.class_rows, self.precision, self.recall, self.f1, self.roc_areas)
+        names = ("class", "rows", "precision", "recall", "f1", "roc_area", "pr_area")
+        arrays = (self.class_rows, self.precision, self.recall, self.f1, self.roc_areas, self.pr_areas)
         lines = zip(self.classes, *(array.tolist() for array in arrays), strict=True)
         return [dict(zip(names, line, strict=True)) for line in lines]
 
@@ -184,6 +262,17 @@ class ClassScores(_Scores):
             "classes": self.class_records(),
             "confusion": self.confusion.tolist(),
         }
+
+    def __repr__(self) -> str:
+        decided = self.rows - self.undecided
+        among = f"; accuracy on the {decided:,} decided is {self.correct / decided:.3f}" if decided else ""
+        tables = records_text(self.class_records()), confusion_text(self.classes, self.confusion)
+        return self._report(f", {self.correct:,} right", f"undecided rows count as wrong{among}", *tables)
+
+
+def _ordered_pairs(members: Codes, others: Codes) -> Floats:
+    """Of the pairs of a class's row and another's: those ranked rightly, where a tie is half; and all."""
+    return np.array([others @ (members.cumsum() - members / 2), float(members.sum()) * others.sum()])
 
 
 def check_class_count(target: str, count: int) -> None:
@@ -195,7 +284,12 @@ def check_class_count(target: str, count: int) -> None:
 
 
 def score_classes(
-    target: str, classes: Sequence[Any], truth: Codes, predicted: Codes, chances: Chances
+    target: str,
+    classes: Sequence[Any],
+    truth: Codes,
+    predicted: Codes,
+    chances: Chances,
+    folds: Sequence[Codes] = (),
 ) -> ClassScores:
     """Rows hold positions in `classes`, and -1 for no prediction. Classes that never occur are left out."""
     size = len(classes)
@@ -208,6 +302,7 @@ def score_classes(
         undecided=int(confusion[:, -1].sum()),
         classes=tuple(label for label, kept in zip(classes, occurs, strict=True) if kept),
         confusion=confusion[occurs][:, np.append(occurs, True)],
+        _folds=folds,
         _truth=truth if occurs.all() else (np.cumsum(occurs) - 1)[truth],
         _chances=chances if occurs.all() else chances._replace(lines=chances.lines[:, occurs]),
     )

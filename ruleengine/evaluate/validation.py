@@ -19,6 +19,7 @@ from ruleengine.data.folds import splits, stratified_folds
 from ruleengine.data.names import free_name
 from ruleengine.data.table import Table
 from ruleengine.evaluate.labels import given_labels
+from ruleengine.evaluate.report import records_text
 from ruleengine.evaluate.scores import (
     ClassScores,
     Codes,
@@ -87,9 +88,9 @@ class Comparison:
         return [{name: plain_value(cell) for name, cell in entry.record().items()} for entry in self]
 
     def __repr__(self) -> str:
-        from ruleengine.evaluate.report import comparison_text
-
-        return comparison_text(self)
+        first = self.validations[0]
+        heading = first.scores.heading(f", {len(first.folds)}-fold cross-validation")
+        return f"{heading}\n\n{records_text([validation.record() for validation in self])}".rstrip("\n")
 
 
 @fork_safe
@@ -241,6 +242,7 @@ def _validate(
             problem.y.astype(np.intp),
             predicted,
             Chances(chances, np.arange(len(chances))),
+            [held_out for _, held_out in splits(assignment)],
         )
     rule_count, conditions = map(fmean, zip(*sizes, strict=True)) if sizes else (None, None)
     return Validation(name, scores, tuple(by_fold), rule_count, conditions, median(seconds))

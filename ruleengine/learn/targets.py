@@ -28,18 +28,22 @@ class Classifier(ClassifierMixin):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows that are predicted rightly. As in `fit`, spellings of one word are one label."""
-        if self.classes_.dtype.kind in "OU":
-            known = Vocabulary()
-            classes = {known.declare(label): label for label in self.classes_ if isinstance(label, str)}
-            labels, places, _ = _distinct_labels(y)
-            usual = [
-                classes.get(known.spell(label), label)
-                if isinstance(label, str) and label not in self.classes_
-                else label
-                for label in labels
-            ]
-            y = np.fromiter(usual, object)[places] if usual != labels else y
-        return float(super().score(X, y, sample_weight))
+        return float(super().score(X, self.as_classes(y), sample_weight))
+
+    def as_classes(self, y: Any) -> Any:
+        """The labels spelled as in `classes_`, for tools that compare them letter by letter."""
+        if self.classes_.dtype.kind not in "OU":
+            return y
+        known = Vocabulary()
+        classes = {known.declare(label): label for label in self.classes_ if isinstance(label, str)}
+        labels, places, _ = _distinct_labels(y)
+        usual = [
+            classes.get(known.spell(label), label)
+            if isinstance(label, str) and label not in self.classes_
+            else label
+            for label in labels
+        ]
+        return np.fromiter(usual, object)[places] if usual != labels else y
 
 
 def target_name(y: Any, features: Iterable[str]) -> str:
@@ -70,6 +74,12 @@ def encode_labels(
     if not (declared or _is_categorical(y)):
         _, merged = unify_spellings([label if isinstance(label, str) else "" for label in ordered], places)
         commonest = {spelling: group[0] for group in merged for spelling in group}
+        if merged:
+            message = (
+                f"the labels {' and '.join(map(repr, merged[0]))} are one class, but sklearn.metrics tells them "
+                "apart; give it model.as_classes(y), or use score or ruleengine.evaluate"
+            )
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
     usual = [commonest.get(label, label) for label in distinct]
     values = _as_values(usual)
     # Labels that differ only in outer spaces are one value of the language.

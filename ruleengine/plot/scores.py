@@ -1,4 +1,4 @@
-"""The ROC curves and the confusion matrix of what `evaluate` or `cross_validate` scored."""
+"""The ROC curves, the calibration and the confusion matrix of what `evaluate` or `cross_validate` scored."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from matplotlib.patches import Rectangle
 
 from ruleengine.data.cells import cell_text
 from ruleengine.evaluate import ClassScores, NumberScores
+from ruleengine.evaluate.scores import Codes, Floats
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, SHADES, colour, label, new_axes, picture
 
 _MOST_CLASSES_WITH_COUNTS = 30
 _MOST_CLASSES_NAMED = 60
+_MOST_CLASSES_CALIBRATED = 5
 
 
 def _of_classes(scores: ClassScores | NumberScores) -> ClassScores:
@@ -53,6 +55,37 @@ def plot_roc(scores: ClassScores | NumberScores) -> Figure:
     title = f"Area under the curve\n{scores.roc_area:.3f} overall, {scores.rows:,} rows"
     axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=(1.03, 1), alignment="left")
     return figure
+
+
+@picture
+def plot_calibration(scores: ClassScores | NumberScores) -> Figure:
+    """How often a class occurs among the rows that are given each chance of it: the rarer of two, or the largest."""
+    scores = _of_classes(scores)
+    largest = np.argsort(-scores.class_rows, kind="stable")[: np.count_nonzero(scores.class_rows)].tolist()
+    drawn = largest[1:] if len(largest) == 2 else sorted(largest[:_MOST_CLASSES_CALIBRATED])
+    figure, axes = new_axes(f"Calibration of {label(scores.target)}", 8.6, 5.4)
+    figure.set_layout_engine("compressed")
+    lines = axes.plot((0, 1), (0, 1), color=MUTED, linestyle=(0, (4, 4)), linewidth=0.9)
+    names = ["as often as predicted"]
+    for rank, position in enumerate(drawn):
+        chances, shares, rows = scores.calibration(position)
+        axes.vlines(chances, *_wilson_interval(shares, rows), color=colour(rank), alpha=0.35, linewidth=1.5)
+        lines += axes.plot(chances, shares, "o-", color=colour(rank), markersize=4.5, zorder=3, clip_on=False)
+        names.append(
+            f"{label(cell_text(scores.classes[position]), 32)} ({scores.class_rows[position]:,} rows)"
+        )
+    axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+    axes.set(xlabel="Predicted probability", ylabel="Observed share, with its 95% interval")
+    axes.grid(True)
+    title = f"Log loss {scores.log_loss:.3f}, {scores.rows:,} rows"
+    axes.legend(lines, names, title=title, loc="upper left", bbox_to_anchor=(1.03, 1), alignment="left")
+    return figure
+
+
+def _wilson_interval(shares: Floats, rows: Codes) -> tuple[Floats, Floats]:
+    pull = 1.96**2 / rows
+    reach = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4)
+    return (shares + pull / 2 - reach) / (1 + pull), (shares + pull / 2 + reach) / (1 + pull)
 
 
 @picture

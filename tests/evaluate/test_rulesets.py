@@ -45,6 +45,8 @@ def test_scores_of_classes_equal_scikit_learns(seed):
         metrics.cohen_kappa_score(labels, predicted),
         *means,
         area,
+        metrics.average_precision_score(labels, model.predict_proba(inputs).round(12)),
+        metrics.log_loss(labels, model.predict_proba(inputs)),
     ]
     assert list(scores.summary().values()) == pytest.approx(expected)
     chances = model.predict_proba(inputs)[:, list(model.classes_).index(classes[0])].round(12)

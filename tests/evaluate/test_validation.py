@@ -33,9 +33,22 @@ def test_equals_scikit_learns_cross_validation_on_the_same_folds(model):
         chances = cross_val_predict(
             model, NUMBERS, LABELS.to_numpy(), cv=PredefinedSplit(folds), method="predict_proba"
         )
-        assert found.scores.roc_area == pytest.approx(
-            metrics.roc_auc_score(LABELS, chances.round(12), multi_class="ovr", average="weighted")
-        )
+        assert found.scores.log_loss == pytest.approx(metrics.log_loss(LABELS, chances))
+        for label, own in zip(sorted(set(LABELS)), chances.round(12).T, strict=True):
+            position, members = found.scores.classes.index(label), LABELS.to_numpy() == label
+            parts = [(members[folds == fold], own[folds == fold]) for fold in range(3)]
+            pairs = [part.sum() * (~part).sum() for part, _ in parts]
+            within_folds = np.average([metrics.roc_auc_score(*part) for part in parts], weights=pairs)
+            assert found.scores.roc_areas[position] == pytest.approx(within_folds)
+            assert found.scores.pr_areas[position] == pytest.approx(
+                metrics.average_precision_score(members, own)
+            )
+
+
+def test_a_learner_that_reads_nothing_has_the_roc_area_of_chance():
+    assert (
+        cross_validate("zeror", {"x": range(14), "y": list("aaaaabbbbbbbbb")}, folds=7).scores.roc_area == 0.5
+    )
 
 
 def test_no_learner_sees_the_rows_that_it_is_scored_on():

@@ -7,7 +7,7 @@ from matplotlib.text import Text
 from ruleengine import RuleError, load, parse
 from ruleengine.cli.plot import KINDS
 from ruleengine.evaluate import evaluate
-from ruleengine.plot.scores import plot_confusion, plot_roc
+from ruleengine.plot.scores import plot_calibration, plot_confusion, plot_roc
 from ruleengine.plot.tree import plot_tree
 
 RULESETS = Path(__file__).parents[2] / "rulesets"
@@ -24,6 +24,7 @@ def texts(figure):
     ("words", "name", "start"),
     [
         (("roc", *PLAY), "a.png", b"\x89PNG"),
+        (("calibration", *PLAY), "a.png", b"\x89PNG"),
         (("confusion", *PLAY), "a.PDF", b"%PDF"),
         (("tree", PLAY[0]), "a.svg", b"<?xml"),
     ],
@@ -92,3 +93,11 @@ def test_scores_of_a_quantity_or_one_class_have_no_curve():
         plot_roc(evaluate(parse("POR DEFECTO y = 1.5"), {"y": [1]}))
     with pytest.raises(RuleError, match="only one"):
         plot_roc(evaluate(parse("POR DEFECTO y es a"), {"y": ["a"]}))
+
+
+def test_calibration_sets_the_rarer_class_against_its_stated_chance():
+    rules = parse("SI x > 0 ENTONCES y es a CON confianza = 0.75\nPOR DEFECTO y es b CON confianza = 0.875")
+    scores = evaluate(rules, {"x": [1] * 4 + [0] * 10, "y": list("aabb") + list("abbbbbbbbb")})
+    curve = plot_calibration(scores).axes[0].lines[1]
+    assert curve.get_xydata().round(6).tolist() == [[0.125, 0.1], [0.75, 0.5]]
+    assert scores.pr_area == pytest.approx(2 / 3 * 2 / 4 + 1 / 3 * 3 / 14)
