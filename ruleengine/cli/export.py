@@ -13,7 +13,7 @@ from ruleengine.export.targets import TARGETS, export, target_for_file
 from ruleengine.language.file_names import refuse_misnamed
 
 _GENERIC_ENDINGS = {"schema": [".json"], "pmml": [".xml"], "dmn": [".xml"]}
-_TARGET_OPTIONS = ("dialect", "table", "decision")
+_TARGET_OPTIONS = ("dialect", "table", "decision", "probabilities")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     sql.add_argument("--table", metavar="NAME", help="the table or view to read (default: data)")
     sql.add_argument("--data", metavar="FILE", help="a data file with the same columns as the table")
+    parser.add_argument(
+        "--probabilities",
+        action="store_true",
+        default=None,
+        help="for sql and pmml: add the probability of each class",
+    )
     dmn = parser.add_argument_group("for --to dmn")
     dmn.add_argument("--decision", metavar="NAME", help="write only this decision")
     add_reading_options(parser)

@@ -1,15 +1,62 @@
-"""The error for what a target cannot express."""
+"""The error for what a target cannot express, and the rule that it names."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from ruleengine.core import nodes
+from ruleengine.core.graph import walk
+from ruleengine.core.lowering import Core
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.plan.model import Branch
+from ruleengine.plan.model import Attribute, Branch, Cycle, Plan
 
 MOST_CELLS = 10_000_000
 
 
 class ExportError(RuleError):
     """Valid rules that the chosen target cannot express."""
+
+
+class Inexpressible(Exception):
+    """`doing` completes "rule R1 …". `about` leads to that rule, and `instead` names the targets that can."""
+
+    def __init__(
+        self, doing: str, about: nodes.Node | Attribute | Branch | str | None = None, instead: str = "python"
+    ) -> None:
+        self.doing, self.about, self.instead = doing, about, instead
+
+
+@contextmanager
+def lowered(plan: Plan, target: str, never_given: Collection[int] = ()) -> Iterator[Core]:
+    """The plan's core, for a target without loops. What the target cannot express becomes an `ExportError`."""
+    core = None
+    try:
+        for step in plan.steps:
+            if isinstance(step, Cycle):
+                names = ", ".join(each.name for each in step.attributes[:5]) + ", …" * (
+                    len(step.attributes) > 5
+                )
+                raise Inexpressible(f"is part of a cycle ({names})", step.branches[0])
+        core = Core(plan, never_given=never_given)
+        yield core
+    except Inexpressible as fault:
+        branch = fault.about if isinstance(fault.about, Branch) else core and _culprit(core, fault.about)
+        raise ExportError(
+            f"{f'rule {branch.name}' if branch else 'the ruleset'} {fault.doing}, which {target} cannot express",
+            place=branch.source.place if branch else None,
+            hint=f"export to {fault.instead} instead",
+        ) from None
+
+
+def _culprit(core: Core, about: nodes.Node | Attribute | str | None) -> Branch | None:
+    branches = (branch for step in core.plan.steps for branch in step.branches)
+    if isinstance(about, Attribute):
+        return next((each for each in branches if about.slot in (each.slot, *each.reads)), None)
+    if isinstance(about, str):
+        return next((each for each in branches if repr(about)[1:-1] in repr(each.source)), None)
+    rules = (each for settled in core.steps for each in settled.contenders)
+    return next((each.branch for each in rules if about and about in walk(each.holds, each.value)), None)
 
 
 def check_table_size(rows: int, columns: int) -> None:
@@ -19,12 +66,3 @@ def check_table_size(rows: int, columns: int) -> None:
             f"a decision table of {rows:,} rules and {columns:,} columns passes the limit of {MOST_CELLS:,} cells",
             hint="split the rules into several files, or export to yaml or python",
         )
-
-
-def inexpressible(target: str, branch: Branch, doing: str, instead: str = "python") -> ExportError:
-    """Reads "rule R3 <doing>, which <target> cannot express"; `instead` names the targets that can."""
-    return ExportError(
-        f"rule {branch.name} {doing}, which {target} cannot express",
-        place=branch.source.place,
-        hint=f"export to {instead} instead",
-    )

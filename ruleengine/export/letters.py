@@ -6,7 +6,8 @@ import re
 import unicodedata
 from functools import cache
 
-from ruleengine.language.values import fold
+from ruleengine.language.values import Kind, fold
+from ruleengine.plan import model
 
 SPACES = "".join(each for each in map(chr, range(0x3001)) if each.isspace())
 # Alphabets, spaces, punctuation, ligatures and wide forms.
@@ -24,6 +25,18 @@ def _fold_letter(letter: str) -> str:
 def _foldings() -> dict[str, str]:
     letters = (chr(code) for codes in _TYPED for code in codes)
     return {letter: folded for letter in letters if (folded := _fold_letter(letter)) != letter}
+
+
+def words_in(plan: model.Plan) -> tuple[str, bool]:
+    """All that given text may be matched with, and whether it is also matched with other given text."""
+    words, any_word = [word for attribute in plan.attributes for word in attribute.vocabulary], False
+    texts = {attribute.slot for attribute in plan.slots if attribute.kind is Kind.TEXT}
+    for branch in (each for step in plan.steps for each in step.branches if not texts.isdisjoint(each.reads)):
+        for test in model.tests_in(branch.condition):
+            if isinstance(test, model.Contains):
+                words.append(test.written)
+            any_word |= isinstance(test, model.Compare) and test.kind in (Kind.TEXT, Kind.BOOLEAN)
+    return " ".join(words), any_word
 
 
 def foldings(words: str, any_word: bool, lowered: bool) -> dict[str, str]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ruleengine.export.faults import ExportError
-from ruleengine.language.ast import RuleSet
+from ruleengine.export.faults import Inexpressible
 from ruleengine.language.literals import quote
 
 PROLOGUE = '<?xml version="1.0" encoding="UTF-8"?>\n'
@@ -21,29 +20,12 @@ _ENTITIES = {
 }
 
 
-class Unwritable(Exception):
-    """Text holds a character that XML cannot."""
-
-    def error(self, rules: RuleSet, target: str) -> ExportError:
-        character = quote(self.args[0])
-        spelled = repr(self.args[0])[1:-1]
-        culprits = (
-            (name, rule) for name, rule in zip(rules.names, rules.rules, strict=True) if spelled in repr(rule)
-        )
-        name, rule = next(culprits, (None, None))
-        return ExportError(
-            f"{f'rule {name}' if rule else 'a declaration'} holds the character {character}, which {target} cannot express",
-            place=rule.place if rule else None,
-            hint="export to python instead",
-        )
-
-
 def escaped(text: str) -> str:
     """Text for an attribute's value or an element's content."""
     try:
         return _SPECIAL.sub(lambda found: _ENTITIES[found[0]], text)
     except KeyError as error:
-        raise Unwritable(*error.args) from None
+        raise Inexpressible(f"holds the character {quote(error.args[0])}", error.args[0]) from None
 
 
 def content(text: str) -> str:
@@ -51,9 +33,5 @@ def content(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def indented(lines: list[str]) -> list[str]:
-    return [f"  {line}" for line in lines]
-
-
 def element(opening: str, lines: list[str]) -> list[str]:
-    return [f"<{opening}>", *indented(lines), f"</{opening.partition(' ')[0]}>"]
+    return [f"<{opening}>", *[f"  {line}" for line in lines], f"</{opening.partition(' ')[0]}>"]

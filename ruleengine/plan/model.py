@@ -176,6 +176,11 @@ class Attribute:
         return ast.Role.REQUIRED in self.roles
 
     @property
+    def is_checked(self) -> bool:
+        """Whether a given value must agree with what the rules conclude."""
+        return self.given is Given.CHECKED
+
+    @property
     def numeric(self) -> bool:
         return self.kind in (Kind.NUMBER, Kind.DATE) and not self.is_list
 
@@ -282,6 +287,16 @@ class Plan:
             attribute
             for attribute in self.attributes
             if attribute.given in (Given.INPUT, Given.STANDS) and (attribute.read or attribute.required)
+        )
+
+    @cached_property
+    def accepted(self) -> tuple[Attribute, ...]:
+        """Every attribute whose given value a run reads."""
+        return tuple(
+            each
+            for each in self.attributes
+            if each.given is not Given.IGNORED
+            and (each.given is not Given.INPUT or each.read or each.required)
         )
 
     def find(self, name: str) -> Attribute | None:

@@ -11,9 +11,8 @@ from ruleengine import Engine, RuleError
 from ruleengine.data.cells import cell_text
 from ruleengine.engine.conversion import convert
 from ruleengine.export import export
-from ruleengine.export.dmn.decisions import Decisions
 from ruleengine.export.dmn.dialects import DIALECTS
-from ruleengine.export.formulas.steps import given_attributes
+from ruleengine.export.dmn.document import names_of
 from ruleengine.language.values import shown
 from ruleengine.plan.model import Empty, Given
 
@@ -43,7 +42,7 @@ def score(document, records):
 def as_given(plan, record):
     """A record as another engine needs it: every input, in its own type. Text stays as it was typed."""
     given = {plan.find(name): value for name, value in record.items()}
-    values = {attribute: given.get(attribute) for attribute in given_attributes(plan)}
+    values = {attribute: given.get(attribute) for attribute in plan.accepted if not attribute.is_checked}
     for attribute, value in values.items():
         if not (attribute.kind == "text" and isinstance(value, str)):
             with suppress(RuleError):
@@ -102,19 +101,16 @@ def spiff_decides(table, data):
 
 
 def _run_dmn(plan, dialect, rows, decide):
-    found = Decisions(plan, DIALECTS[dialect]())
-    answers = decide(found, [{found.inputs[each]: value for each, value in row.items()} for row in rows])
-    return [
-        {each.attribute: data.get(each.name) for each in found.decisions if each.attribute}
-        for data in answers
-    ]
+    inputs, results = names_of(plan, DIALECTS[dialect]())
+    answers = decide(results.values(), [{inputs[each]: value for each, value in row.items()} for row in rows])
+    return [{each: data[name] for each, name in results.items()} for data in answers]
 
 
 def run_spiff(rules, plan, rows):
-    def decide(found, records):
+    def decide(names, records):
         records = [{name: plain(value) for name, value in record.items()} for record in records]
-        for each in found.decisions:
-            table = spiff_table(export(rules, "dmn", dialect="spiff", decision=each.name))
+        for name in names:
+            table = spiff_table(export(rules, "dmn", dialect="spiff", decision=name))
             for data in records:
                 data.update(spiff_decides(table, data))
         return records
@@ -124,6 +120,7 @@ def run_spiff(rules, plan, rows):
 
 def run_kie(kie, rules, plan, rows):
     document = export(rules, "dmn")
+    assert kie.errors(document) == [], str(rules)
     return _run_dmn(
         plan, "feel", rows, lambda found, records: [kie.decide(document, each) for each in records]
     )

@@ -6,9 +6,11 @@ from functools import cache
 from pathlib import Path
 
 import polars as pl
+import pytest
 import yaml
 from hypothesis import strategies as st
 
+from ruleengine import Engine
 from ruleengine.data.encode import build_table
 from ruleengine.language import ast
 from ruleengine.language.values import fold
@@ -23,6 +25,13 @@ CASES = [
     if "runs" in case
 ]
 CLASSIFIERS = [name for name in ALGORITHMS if name != "m5"]
+FUNCTIONS = """
+    ATRIBUTO d: fecha
+    SIEMPRE entero = truncar(x) AND sobra = resto(9, x) AND log = ln(x) AND semana = dia_semana(d)
+    SIEMPRE luego = sumar_meses(d, x) AND plazo = meses(d, 2025-02-28) AND hecha = fecha(2023, x + 4, 31)
+    SIEMPRE largo = longitud(t) AND parte = extraer(t, x - 5, 3)
+    SI t TERMINA EN "SUR" ENTONCES sur
+"""
 AWKWARD = [
     *(
         "order",
@@ -111,6 +120,12 @@ def awkward_rulesets(draw):
     ]
     frame = pl.DataFrame(rows, [number.name.strip(), text.name.strip()], orient="row")
     return ast.RuleSet(rules, (ast.StrategyDeclaration(ast.Strategy.ALL),)), numbered(frame)
+
+
+def chances(rules, record):
+    """The engine's probability of each class, by the name of its column. A target's `exp` may differ in the last bit."""
+    found = Engine(rules).run(record).probabilities("class")
+    return pytest.approx({f"P(class={each})": chance for each, chance in found.items()}, rel=1e-13)
 
 
 def numbered(frame):

@@ -88,9 +88,9 @@ def test_a_table_name_stays_a_name(table, created):
     [
         ("SI a ENTONCES b\nREGLA vuelta: SI b ENTONCES a", "duckdb", "rule R1 is part of a cycle"),
         (
-            "ESTRATEGIA recencia\nREGLA una: SI a ENTONCES b",
+            "ESTRATEGIA cercania REGLA una: SI t > 1 ENTONCES r es b",
             "spark",
-            "rule una is chosen by the strategy recencia",
+            "rule una is chosen by nearness",
         ),
         (
             'SI a ENTONCES b\nSI a ENTONCES c es "x\\u0000y"',
@@ -134,7 +134,7 @@ def test_bad_options(target, options, words):
         (["r.rules"], "no target is given"),
         (["--to", "sql"], "no rules to export"),
         (["r.rules", "--to", "sql", "-o", "r.py"], "disagrees"),
-        (["r.rules", "--to", "sql", "-o", "r.rules"], "already uses"),
+        (["r.rules", "--to", "sql", "-o", "r.rules"], "cannot be written as"),
         (["r.rules", "-o", "r.py", "--dialect", "sqlite"], "no option dialect"),
     ],
 )

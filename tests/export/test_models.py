@@ -18,7 +18,14 @@ from ruleengine.language import ast
 from tests.engine.strategies import random_records, random_ruleset
 from tests.export import evaluators
 from tests.export.evaluators import assert_agrees, run_kie, run_pmml, run_spiff
-from tests.export.samples import CASES, CLASSIFIERS, RULESETS, awkward_rulesets, learned, training_table
+from tests.export.samples import (
+    CASES,
+    CLASSIFIERS,
+    RULESETS,
+    awkward_rulesets,
+    learned,
+    training_table,
+)
 
 with_java = pytest.mark.xdist_group("pmml")
 
@@ -63,7 +70,7 @@ def test_language_cases(run):
 def test_random_rulesets(run):
     checked = 0
     for seed in range(15 if isinstance(run, partial) else 60):
-        rules = random_ruleset(seed, cycles=False, without=("recencia",))
+        rules = random_ruleset(seed, cycles=False)
         try:
             assert_agrees(run, rules, random_records(rules, seed, 4 if isinstance(run, partial) else 10))
         except ExportError:
@@ -214,9 +221,7 @@ def test_both_sides_of_a_threshold(run):
             "ESTRATEGIA cercania REGLA mala: SI t es a ENTONCES r es b DISTANCIA t: (a: (1, 0), c: (0, 1))",
             "nearness",
         ),
-        ("ESTRATEGIA recencia SI a ENTONCES b REGLA mala: SI b ENTONCES r es c", "recency"),
-        ("SI a ENTONCES r es b REGLA mala: SI c ENTONCES r = 1", "second kind"),
-        ("ESTRATEGIA todas REGLA mala: SI a ENTONCES r = x + 1", "not a constant"),
+        ("REGLA mala: SI a ENTONCES r es b SI c ENTONCES r = 1", "mixed kinds"),
         (
             'REGLA mala: SI a ENTONCES r es b PORQUE "\\u0001" REGLA "\\u0001": SI c ENTONCES r es d',
             "character",
@@ -232,7 +237,7 @@ def test_what_cannot_be_expressed_names_the_rule(target, text, words):
     ("strategy", "policy"),
     [
         ("orden", "FIRST"),
-        ("unica", "ANY"),
+        ("unica", "FIRST"),
         ("todas", "COLLECT"),
         ("suma", "COLLECT SUM"),
         ("maximo", "COLLECT MAX"),
@@ -241,7 +246,7 @@ def test_what_cannot_be_expressed_names_the_rule(target, text, words):
 )
 def test_hit_policy_matches_the_strategy(strategy, policy):
     rules = ruleengine.parse(f"ESTRATEGIA {strategy} SI a ENTONCES r = 1 SI b ENTONCES r = 2")
-    table = etree.fromstring(export(rules, "dmn").encode()).find("{*}decision[@name='r']/{*}decisionTable")
+    table = etree.fromstring(export(rules, "dmn").encode()).find("{*}decision/{*}decisionTable")
     assert f"{table.get('hitPolicy')} {table.get('aggregation', '')}".strip() == policy
 
 

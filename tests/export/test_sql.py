@@ -20,7 +20,7 @@ DTYPES = {"n": pl.Float64, "t": pl.String, "b": pl.Boolean, "l": pl.List(pl.Stri
 
 
 def is_expressible(plan):
-    return not any(isinstance(step, Cycle) or step.strategy in ("nearest", "recency") for step in plan.steps)
+    return not any(isinstance(step, Cycle) or step.strategy == "nearest" for step in plan.steps)
 
 
 def test_pitfalls(database):
@@ -51,7 +51,7 @@ def test_language_cases(quick_database, case):
     rules = ruleengine.parse(case["rules"])
     engine = Engine(rules)
     if not is_expressible(engine.plan):
-        with pytest.raises(ExportError, match=r"(?s)rule .* SQL cannot express.*export to python"):
+        with pytest.raises(ExportError, match=r"(?s)rule .* cannot express.*export to python"):
             export(rules, "sql", dialect=quick_database.dialect)
         return
     for run in case["runs"]:
@@ -82,7 +82,7 @@ def fault_in(engine, facts):
 
 def test_random_rulesets(database):
     for seed in range(3 if database.dialect == "spark" else 40):
-        rules = random_ruleset(seed, cycles=False, without=("recencia",))
+        rules = random_ruleset(seed, cycles=False)
         if is_expressible(Engine(rules).plan):
             frame = frame_of(random_records(rules, seed, 60))
             frame = frame.cast({name: DTYPES[name[0]] for name in frame.columns})

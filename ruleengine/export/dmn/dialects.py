@@ -6,276 +6,184 @@ import builtins
 import keyword
 import re
 import unicodedata
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import ClassVar
 
 from ruleengine.export.formulas.syntax import Syntax
 from ruleengine.export.letters import OUTER_SPACES, replacements
 from ruleengine.language.values import Kind, from_days, plain_number
-from ruleengine.plan.model import Scalar
 
-_STRING_OR_HELPER = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<!\w)(_\w+)')
 _STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([^\W\d]\w*)')
 _FEEL_WORDS = """and or not if then else true false null in for some every satisfies return function external
 instance of between item date time duration number string list context contains min max sum abs sqrt decimal
-floor modulo concatenate replace index lower case days"""
+floor modulo concatenate replace index lower case distinct values count exp log substring length"""
 _RESERVED = {*_FEEL_WORDS.split(), *keyword.kwlist, *dir(builtins)}
+_UNSAFE = '["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]'
+_NORMALIZE = '__import__("unicodedata").normalize'
+_COMMON = {
+    **{sign: f"({{0}} {sign} {{1}})" for sign in ("+", "-", "*", "/", "<", "<=", ">", ">=", "!=")},
+    **{name: f"{name}([{{all}}])" for name in ("min", "max", "sum")},
+    **{"and": "({all})", "or": "({all})", "not": "(not({0}))", "abs": "abs({0})"},
+}
 
 
-def names_in(formula: str) -> set[str]:
-    return set(_STRING_OR_NAME.findall(formula))
+def _quoted(text: str, unsafe: str = _UNSAFE) -> str:
+    short = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"} if unsafe is _UNSAFE else {}
+    return '"' + re.sub(unsafe, lambda found: short.get(found[0]) or f"\\u{ord(found[0]):04x}", text) + '"'
 
 
-def identifier(name: str) -> str:
-    """A name that both dialects take, and that never starts as a helper's does."""
-    letters = unicodedata.normalize("NFKC", name).replace("dmninputexpr", "input")
-    word = "".join(each if each.isalnum() and f"x{each}".isidentifier() else "_" for each in letters).strip(
-        "_"
-    )
-    word = word if word[:1].isalpha() else f"x_{word}"
-    return f"{word}_" if word in _RESERVED else word
+class Feel(Syntax):
+    """Templates that start with `cell` test a table's column."""
 
-
-class Dialect(Syntax):
-    target = "DMN"
-    null: str
-    language: str
+    true, false, null = "true", "false", "null"
+    language = "https://www.omg.org/spec/DMN/20191111/FEEL/"
     # It has all the hit policies, and several decisions in a file.
-    standard: bool
+    standard = True
+    null_equals_nothing = True
+    separators: ClassVar = {"": ", ", "and": " and ", "or": " or "}
+    templates: ClassVar[Mapping[str, str]] = {
+        **_COMMON,
+        **{name: f"{name}({{all}})" for name in ("sqrt", "exp", "date", "contains", "count")},
+        "let": "{{{rest}, _: {0}}}._",
+        "name": "{0}: {1}",
+        "=": "({0} = {1})",
+        "^": "({0} ** {1})",
+        "if": "(if {0} then {1} else {2})",
+        "missing": "({0} = null)",
+        "guarded": "({0} != null and {1})",
+        "among": "list contains([{rest}], {0})",
+        "not among": "not(list contains([{rest}], {0}))",
+        "some": "(some _item in {0} satisfies {1})",
+        "rint": "decimal({0}, 0)",
+        "ln": "log({0})",
+        "days": '(({0} - date("1970-01-01")) / duration("P1D"))',
+        "trim": f'replace({{0}}, {_quoted(OUTER_SPACES)}, "")',
+        "length": "string length({0})",
+        "substring": '(if {2} = 0 or {1} >= string length({0}) then "" else substring({0}, {1} + 1, {2}))',
+        "cell among": "{all}",
+        "cell not among": "not({all}, null)",
+        "cell missing": "null",
+        "cell present": "not(null)",
+    }
 
-    def is_short(self, formula: str) -> bool:
-        return formula.isidentifier()
+    def name_for(self, about: str) -> str:
+        """A name that both dialects take, and that never starts as a function's does."""
+        letters = unicodedata.normalize("NFKC", about).replace("dmninputexpr", "input")
+        word = "".join(
+            each if each.isalnum() and f"x{each}".isidentifier() else "_" for each in letters
+        ).strip("_")
+        word = word if word[:1].isalpha() else f"x_{word}"
+        return f"{word}_" if word in _RESERVED else word
+
+    def names_in(self, formula: str) -> set[str]:
+        return set(_STRING_OR_NAME.findall(formula))
 
     def field(self, name: str) -> str:
         return name
 
-    def join(self, word: str, parts: Sequence[str]) -> str:
-        return f"({f' {word} '.join(parts)})"
-
     def call(self, name: str, arguments: Sequence[str]) -> str:
         return f"{name}({', '.join(arguments)})"
 
-    def fresh(self, name: str) -> str:
-        return super().fresh(f"{name}_" if name.startswith("_") else name)
-
-    def whole(self, formula: str) -> str:
-        """The formula with the definitions that it reads, so that it can stand in a cell."""
-        if "_" not in formula:
-            return formula
-        found: dict[str, str] = {}
-        self._gather(formula, found)
-        return self.let(found, formula) if found else formula
-
-    def _gather(self, formula: str, found: dict[str, str]) -> None:
-        for name in dict.fromkeys(_STRING_OR_HELPER.findall(formula)):
-            meaning = None if name in found else self.meaning(name)
-            if meaning is not None:
-                self._gather(meaning, found)
-                found[name] = meaning
-
-    def meaning(self, name: str) -> str | None:
-        return self.definitions[name][0] if name in self.definitions else None
-
-    @abstractmethod
-    def let(self, definitions: dict[str, str], formula: str) -> str: ...
-
-    @abstractmethod
-    def listed(self, values: str, constant: str) -> str:
-        """Whether a list, which may be null, holds the value."""
-
-    @abstractmethod
-    def bounds_cell(self, bounds: Sequence[tuple[str, str]]) -> str:
-        """A test of a column by one relation, or by a lower and an upper one."""
-
-    @abstractmethod
-    def values_cell(self, constants: Sequence[str], negated: bool) -> str: ...
-
-    @abstractmethod
-    def known_cell(self, negated: bool) -> str: ...
-
-
-class Feel(Dialect):
-    true, false, null = "true", "false", "null"
-    language = "https://www.omg.org/spec/DMN/20191111/FEEL/"
-    standard = True
-
-    def constant(self, value: Scalar, kind: Kind) -> str:
-        if isinstance(value, bool):
-            return self.true if value else self.false
-        if isinstance(value, str):
-            return f'"{re.sub(_UNSAFE, _feel_escape, value)}"'
-        if kind is Kind.DATE:
-            return f'date("{from_days(value)}")'
-        text = repr(plain_number(value))
-        return format(Decimal(text), "f") if "e" in text else text
-
-    def branch(self, condition: str, chosen: str | None, otherwise: str | None) -> str:
-        return f"(if {condition} then {chosen or self.null} else {otherwise or self.null})"
-
-    def missing(self, formula: str) -> str:
-        return f"({formula} = null)"
-
-    def infix(self, left: str, sign: str, right: str) -> str:
-        return f"({left} {'**' if sign == '^' else sign} {right})"
-
-    def builtin(self, name: str, *arguments: str) -> str:
-        if name == "days":
-            return f'(({arguments[0]} - date("1970-01-01")) / duration("P1D"))'
-        if name in ("min", "max", "sum"):
-            return f"{name}([{', '.join(arguments)}])"
-        return self.call("decimal", [*arguments, "0"]) if name == "rint" else self.call(name, arguments)
-
-    def among(self, formula: str, constants: Sequence[str]) -> str:
-        if len(constants) == 1:
-            return self.infix(formula, "=", constants[0])
-        return f"list contains([{', '.join(constants)}], {formula})"
-
-    def _replaced(self, text: str, pattern: str, replacement: str) -> str:
-        return self.call(
-            "replace", [text, *(self.constant(each, Kind.TEXT) for each in (pattern, replacement))]
+    def constant(self, value: object, kind: Kind | None) -> str:
+        if not isinstance(value, float):
+            return _quoted(value) if isinstance(value, str) else self.true if value else self.false
+        return (
+            f'date("{from_days(value)}")'
+            if kind is Kind.DATE
+            else format(Decimal(repr(plain_number(value))), "f")
         )
-
-    def trimmed(self, text: str) -> str:
-        trimmed = self.branch(self.missing(text), '""', self._replaced(text, OUTER_SPACES, ""))
-        return self.let({"_t": trimmed}, 'if _t = "" then null else _t')
 
     def folded(self, text: str, words: str, any_word: bool) -> str:
-        steps = {"_t0": f"lower case({text})"}
-        for at, replacement in enumerate(replacements(words, any_word)):
-            steps[f"_t{at + 1}"] = self._replaced(f"_t{at}", *replacement)
-        return self.let(steps, f"_t{len(steps) - 1}")
+        steps = [f"_t0: lower case({text})"]
+        for at, (pattern, replacement) in enumerate(replacements(words, any_word)):
+            steps.append(f"_t{at + 1}: replace(_t{at}, {self.text(pattern)}, {self.text(replacement)})")
+        return f"{{{', '.join(steps)}}}._t{len(steps) - 1}"
 
     def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
-        keys, values = (
-            ", ".join(self.constant(each, Kind.TEXT) for each in side) for side in (words, words.values())
-        )
-        return self.let(
-            {"_at": f"index of([{keys}], {key})"}, f"if _at = [] then {otherwise} else [{values}][_at[1]]"
+        keys, values = (", ".join(map(self.text, side)) for side in (words, words.values()))
+        return (
+            f"{{_at: index of([{keys}], {key}), _: if _at = [] then {otherwise} else [{values}][_at[1]]}}._"
         )
 
-    def contains(self, formula: str, text: str) -> str:
-        return self.call("contains", [formula, self.constant(text, Kind.TEXT)])
-
-    def collect(self, items: Sequence[tuple[str, Scalar]], kind: Kind) -> str:
-        parts = [self.choose(holds, f"[{self.constant(value, kind)}]", "[]") for holds, value in items]
-        return self.call("concatenate", ["[]", *parts])
-
-    def let(self, definitions: dict[str, str], formula: str) -> str:
-        entries = "".join(f"{name}: {meaning}, " for name, meaning in definitions.items())
-        return f"{{{entries}_: {formula}}}._"
-
-    def listed(self, values: str, constant: str) -> str:
-        return self.branch(self.missing(values), self.false, f"list contains({values}, {constant})")
+    def collected(self, items: Sequence[tuple[str, str]]) -> str:
+        parts = "".join(f", {self('if', counts, f'[{value}]', '[]')}" for counts, value in items)
+        return f"distinct values(concatenate([]{parts}))" if items else "[]"
 
     def bounds_cell(self, bounds: Sequence[tuple[str, str]]) -> str:
+        """A test of a column by one relation, or by a lower and an upper one."""
         if len(bounds) == 1:
             return " ".join(bounds[0])
         (above, low), (below, high) = bounds
         return f"{'[' if above == '>=' else '('}{low}..{high}{']' if below == '<=' else ')'}"
 
-    def values_cell(self, constants: Sequence[str], negated: bool) -> str:
-        return f"not({', '.join([*constants, self.null])})" if negated else ", ".join(constants)
-
-    def known_cell(self, negated: bool) -> str:
-        return self.null if negated else "not(null)"
+    def whole(self, formula: str) -> str:
+        """The formula as it stands in the file."""
+        return formula
 
 
-_UNSAFE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]')
-
-
-def _feel_escape(found: re.Match[str]) -> str:
-    short = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-    return short.get(found[0]) or f"\\u{ord(found[0]):04x}"
-
-
-_NORMALIZE = '__import__("unicodedata").normalize'
-
-
-class Spiff(Dialect):
+class Spiff(Feel):
     """Dates are ISO text. In a cell, SpiffWorkflow puts the column's value in place of `?`."""
 
     true, false, null = "True", "False", "None"
     language = "https://www.python.org/"
     standard = False
+    templates: ClassVar = {
+        **_COMMON,
+        "=": "({0} == {1})",
+        "^": "(float({0}) ** {1})",
+        "if": "({1} if {0} else {2})",
+        "missing": "({0} is None)",
+        "guarded": "({0} is not None and {1})",
+        "among": "({0} in [{rest}])",
+        "not among": "({0} not in [{rest}])",
+        "some": "any({1} for _item in {0})",
+        "rint": "round(float({0}), 0)",
+        "sqrt": "({0} ** 0.5)",
+        "exp": '__import__("math").exp({0})',
+        "ln": '__import__("math").log({0})',
+        "days": '(__import__("datetime").date.fromisoformat({0}).toordinal() - 719163)',
+        "date": '("%04d-%02d-%02d" % ({all}))',
+        "trim": f'{_NORMALIZE}("NFC", {{0}}.strip())',
+        "length": "len({0})",
+        "count": "len({0})",
+        "substring": "{0}[int({1}):][:int({2})]",
+        "contains": "({1} in {0})",
+        "cell among": "? in [{all}]",
+        "cell not among": "? not in [{all}, None]",
+        "cell missing": "? is None",
+        "cell present": "? is not None",
+    }
 
-    def constant(self, value: Scalar, kind: Kind) -> str:
-        if isinstance(value, str):
+    def constant(self, value: object, kind: Kind | None) -> str:
+        if not isinstance(value, float):
             # SpiffWorkflow looks for these in a cell's text, without parsing it.
-            escaped = re.sub(
-                rf"{_UNSAFE.pattern}|['?]|d(?=mninputexpr)", lambda found: f"\\u{ord(found[0]):04x}", value
+            return (
+                _quoted(value, rf"{_UNSAFE}|['?]|d(?=mninputexpr)") if isinstance(value, str) else repr(value)
             )
-            return f'"{escaped}"'
-        if isinstance(value, bool):
-            return repr(value)
         return f'"{from_days(value)}"' if kind is Kind.DATE else repr(plain_number(value))
-
-    def branch(self, condition: str, chosen: str | None, otherwise: str | None) -> str:
-        return f"({chosen} if {condition} else {otherwise})"
-
-    def missing(self, formula: str) -> str:
-        return f"({formula} is None)" if formula[0] not in '"-0123456789' else self.false
-
-    def infix(self, left: str, sign: str, right: str) -> str:
-        if sign == "^":
-            return f"(float({left}) ** {right})"
-        return f"({left} {'==' if sign == '=' else sign} {right})"
-
-    def builtin(self, name: str, *arguments: str) -> str:
-        if name in ("min", "max", "sum"):
-            return f"{name}([{', '.join(arguments)}])"
-        forms = {
-            "not": "(not {})",
-            "abs": "abs({})",
-            "sqrt": "({} ** 0.5)",
-            "rint": "round(float({}), 0)",
-            "days": '(__import__("datetime").date.fromisoformat({}).toordinal() - 719163)',
-            "date": '("%04d-%02d-%02d" % ({}, {}, {}))',
-        }
-        return forms[name].format(*arguments)
-
-    def among(self, formula: str, constants: Sequence[str]) -> str:
-        return f"({formula} in [{', '.join(constants)}])"
-
-    def trimmed(self, text: str) -> str:
-        return f'({_NORMALIZE}("NFC", ({text} or "").strip()) or None)'
 
     def folded(self, text: str, words: str, any_word: bool) -> str:
         decomposed = f'{_NORMALIZE}("NFKD", {_NORMALIZE}("NFKD", {text}).casefold()).replace("n\\u0303", "ñ")'
         return f'{_NORMALIZE}("NFC", {decomposed}.translate(dict.fromkeys(range(0x300, 0x370))).strip())'
 
     def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
-        pairs = (": ".join(self.constant(each, Kind.TEXT) for each in pair) for pair in words.items())
-        return f"{{{', '.join(pairs)}}}.get({key}, {otherwise})"
+        return f"{{{', '.join(': '.join(map(self.text, pair)) for pair in words.items())}}}.get({key}, {otherwise})"
 
-    def contains(self, formula: str, text: str) -> str:
-        return f"({self.constant(text, Kind.TEXT)} in {formula})"
-
-    def collect(self, items: Sequence[tuple[str, Scalar]], kind: Kind) -> str:
-        parts = (f"*{self.choose(holds, f'[{self.constant(value, kind)}]', '[]')}" for holds, value in items)
-        return f"[{', '.join(parts)}]"
-
-    def meaning(self, name: str) -> str | None:
-        if name in self.functions:
-            return f"lambda {', '.join(self.functions[name][0])}: {self.functions[name][1]}"
-        return super().meaning(name)
-
-    def let(self, definitions: dict[str, str], formula: str) -> str:
-        return f"[{''.join(f'{name} := {meaning}, ' for name, meaning in definitions.items())}{formula}][-1]"
-
-    def listed(self, values: str, constant: str) -> str:
-        return f"({constant} in ({values} or []))"
+    def collected(self, items: Sequence[tuple[str, str]]) -> str:
+        parts = (f"*{self('if', counts, f'[{value}]', '[]')}" for counts, value in items)
+        return f"list(dict.fromkeys([{', '.join(parts)}]))"
 
     def bounds_cell(self, bounds: Sequence[tuple[str, str]]) -> str:
         return " and ".join(["? is not None", *(f"? {relation} {bound}" for relation, bound in bounds)])
 
-    def values_cell(self, constants: Sequence[str], negated: bool) -> str:
-        if negated:
-            return f"? not in [{', '.join(constants)}, None]"
-        return constants[0] if len(constants) == 1 else f"? in [{', '.join(constants)}]"
+    def whole(self, formula: str) -> str:
+        """With all that it reads, since SpiffWorkflow takes one decision from a file."""
+        steps = [
+            f"{name} := lambda {', '.join(parameters)}: {body}, " if parameters else f"{name} := {body}, "
+            for name, (body, _, _, parameters) in self.needed([formula]).items()
+        ]
+        return f"[{''.join(steps)}{formula}][-1]" if steps else formula
 
-    def known_cell(self, negated: bool) -> str:
-        return "? is None" if negated else "? is not None"
 
-
-DIALECTS: dict[str, type[Dialect]] = {"feel": Feel, "spiff": Spiff}
+DIALECTS = {"feel": Feel, "spiff": Spiff}

@@ -1,20 +1,25 @@
-"""One stage of settling an attribute as a decision table."""
+"""The definitions that choose among rules, as decision tables."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from ruleengine.export.dmn.dialects import Dialect
-from ruleengine.export.formulas.conditions import Conditions
-from ruleengine.export.formulas.steps import Option, Outcome, constant_of
-from ruleengine.language.ast import Strategy
+from ruleengine.core import make, nodes
+from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Node
+from ruleengine.export.dmn.dialects import Feel
+from ruleengine.export.faults import check_table_size
+from ruleengine.export.formulas.syntax import Named
+from ruleengine.export.formulas.translation import Translation
+from ruleengine.export.shapes import as_written, first_match
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
-from ruleengine.plan.model import Branch, Empty, Step
-from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.model import Attribute, Branch
 
-_AGGREGATIONS = {Strategy.SUM: "SUM", Strategy.MAXIMUM: "MAX", Strategy.MINIMUM: "MIN"}
+# With more columns than this for tests that no cell can hold, a formula is the better way to say it.
+_MOST_OTHER_TESTS = 100
+_AGGREGATIONS = {"total": "SUM", "greatest": "MAX", "least": "MIN", "distinct": None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,171 +29,132 @@ class Column:
     kind: Kind
 
 
-@dataclass
-class Row:
+class Row(NamedTuple):
     cells: dict[Column, str]
     value: str
     branch: Branch | None = None
 
 
-@dataclass
-class Table:
-    rows: list[Row] = field(default_factory=list)
+class Table(NamedTuple):
+    rows: list[Row]
     policy: str = "FIRST"
     aggregation: str | None = None
 
-
-def formula_table(formula: str) -> Table:
-    return Table([Row({}, formula)], "UNIQUE")
-
-
-def _conjuncts(condition: model.Condition) -> Iterator[model.Condition]:
-    if isinstance(condition, model.All):
-        for part in condition.parts:
-            yield from _conjuncts(part)
-    else:
-        yield condition
+    def formulas(self) -> set[str]:
+        return {text for row in self.rows for text in (row.value, *(column.formula for column in row.cells))}
 
 
-class Tables:
-    """`unanswered` is the formula for when a table must give null."""
+class Tables(Translation):
+    syntax: Feel
 
-    def __init__(self, conditions: Conditions, dialect: Dialect, unanswered: str) -> None:
-        self._conditions, self._dialect, self._unanswered = conditions, dialect, unanswered
-        self._guard = Column("undecided", unanswered, Kind.BOOLEAN)
-        self._others: dict[str, Column] = {}
-        self._columns: dict[int, Column] = {}
-        self._cells: dict[model.Condition, tuple[Column, str, str | None] | None] = {}
+    def __init__(self, core: Core, syntax: Feel, fields: Mapping[Attribute, str]) -> None:
+        super().__init__(core, syntax, fields)
+        self.tables: dict[str, Table] = {}
+        self._columns: dict[str, Column] = {}
+        self._cells: dict[Condition, tuple[Column, str, str] | None] = {}
 
-    def choice(self, step: Step, outcome: Outcome, given: str | None) -> Table:
-        dialect, attribute = self._dialect, step.attribute
-        if given is None and (collected := self._collected(step, outcome)):
-            return collected
-        if attribute.is_list or step.strategy is Strategy.SUM:
-            return formula_table(dialect.choose(self._unanswered, None, outcome.slot.value))
-        rows = [self._row(option) for option in outcome.options]
-        kind = attribute.kind or Kind.TEXT
-        if STRATEGIES[step.strategy].pools:
-            chosen = Column("chosen value", outcome.slot.value, kind)
-            for row in rows[: len(step.ordinary)]:
-                if row.branch and constant_of(row.branch) is None:
-                    same = dialect.infix(chosen.formula, "=", row.value)
-                    row.cells[self._other(same, row.branch)] = dialect.true
-                else:
-                    row.cells[chosen] = row.value
-        total = bool(step.defaults) or attribute.empty is Empty.FALSE
-        constants = all(constant_of(branch) is not None for branch in step.ordinary)
+    def defined(self, name: str, body: Node) -> str:
+        syntax = self.syntax
         if (
-            step.strategy is Strategy.UNIQUE
-            and constants
-            and dialect.standard
-            and not (total or given)
-            and _one_priority(step)
+            isinstance(body, Condition)
+            or not body.kind
+            or not syntax.standard
+            or not (table := self.table(body))
         ):
-            return Table(self._guarded(rows), "ANY")
-        if given is not None:
-            rows.insert(
-                0, Row({Column(f"given {attribute.name}", given, kind): dialect.known_cell(False)}, given)
-            )
-        if not step.defaults and (total or not dialect.standard):
-            rows.append(Row({}, dialect.false if total else dialect.null))
-        return self._first(rows)
+            return super().defined(name, body)
+        name = syntax.fresh(syntax.name_for(name))
+        self.tables[name], syntax.named[name] = (
+            table,
+            Named(" ".join(table.formulas()), body.kind, body.is_list),
+        )
+        # Engines differ on what collecting nothing gives.
+        return syntax("if", syntax("=", name, "[]"), syntax.null, name) if body.is_list else name
 
-    def update(self, option: Option, before: str) -> Table:
-        return self._first([self._row(option), Row({}, before)])
-
-    def _first(self, rows: list[Row]) -> Table:
-        dialect = self._dialect
-        refusal = [Row({self._guard: dialect.true}, dialect.null)] * (self._unanswered != dialect.false)
-        return Table([*refusal, *rows])
-
-    def _guarded(self, rows: list[Row]) -> list[Row]:
-        if self._unanswered != self._dialect.false:
-            for row in rows:
-                row.cells = {self._guard: self._dialect.false, **row.cells}
-        return rows
-
-    def _collected(self, step: Step, outcome: Outcome) -> Table | None:
-        """A COLLECT table, where that means just what the strategy does."""
-        dialect, values = self._dialect, [constant_of(branch) for branch in step.ordinary]
-        if step.strategy is Strategy.SUM:
+    def table(self, node: nodes.Value) -> Table | None:
+        """A table that means just what the node does, if there is one."""
+        if isinstance(node, nodes.Pick) and (first := first_match(node)) and first.branches:
+            arms = zip(first.conditions, node.values, [()] * len(node.values), first.branches, strict=False)
+            return self._table(Arm(*each) for each in arms if each[0] is not FALSE)
+        if (
+            not isinstance(node, nodes.Pool)
+            or node.pooling == "first"
+            or not all(arm.branch for arm in node.arms)
+        ):
+            return None
+        constants = [arm.value.value for arm in node.arms if isinstance(arm.value, nodes.Constant)]
+        if node.pooling == "total":
             # Longer numbers would need the engine's rounding.
-            fits = dialect.standard and all(
-                isinstance(each, float) and abs(each) < 1e9 and each == round(each, 6) for each in values
-            )
-        elif step.attribute.is_list:
-            fits = (
-                not step.defaults
-                and len(set(values)) == len(values)
-                and (dialect.standard or not step.attribute.read)
-            )
+            fits = sum(
+                isinstance(each, float) and abs(each) < 1e9 and each == round(each, 6) for each in constants
+            ) == len(node.arms)
+        elif node.is_list:
+            fits = len(set(constants) - {None}) == len(node.arms) and node.empty.nullable
         else:
             fits = (
-                step.strategy in _AGGREGATIONS
-                and dialect.standard
-                and not step.defaults
-                and _one_priority(step)
+                node.kind is Kind.NUMBER
+                and node.empty.nullable
+                and not any(arm.value.nullable for arm in node.arms)
             )
-            fits = fits and step.attribute.kind is Kind.NUMBER
-        if not fits:
-            return None
-        rows = [self._row(option) for option in outcome.options[: len(values)]]
-        if step.strategy is Strategy.SUM:
-            rows.append(Row({}, "0"))
-        return Table(self._guarded(rows), "COLLECT", _AGGREGATIONS.get(step.strategy))
+        table = (
+            self._table([*node.arms, *[Arm(TRUE, node.empty)] * (not node.empty.nullable)]) if fits else None
+        )
+        return table and Table(table.rows, "COLLECT", _AGGREGATIONS[node.pooling])
 
-    def _row(self, option: Option) -> Row:
-        dialect, branch = self._dialect, option.branch
-        cells: dict[Column, str] = {}
-        bounds: dict[Column, list[tuple[str, str]]] = {}
-        others = []
-        for test in _conjuncts(branch.condition):
-            found = self._cells.get(test, ())
-            if found == ():
-                found = self._cells[test] = self._cell(test)
-            if found:
-                column, cell, relation = found
-                earlier = bounds.get(column, ())
-                if relation and (
-                    column not in cells or (len(earlier) == 1 and earlier[0][0][0] != relation[0])
-                ):
-                    bounds[column] = sorted([*earlier, (relation, cell)], reverse=True)
-                    cells[column] = dialect.bounds_cell(bounds[column])
-                    continue
-                if not relation and column not in cells:
-                    cells[column] = cell
-                    continue
-            others.append(self._conditions.verdict(test, branch).holds)
-        if others:
-            cells[self._other(dialect.all(*others), branch)] = dialect.true
-        return Row(cells, option.value, branch)
-
-    def _other(self, formula: str, branch: Branch) -> Column:
-        return self._others.setdefault(formula, Column(f"tests of {branch.name}", formula, Kind.BOOLEAN))
-
-    def _cell(self, test: model.Condition) -> tuple[Column, str, str | None] | None:
-        """The column and its cell; or for a bound the column, the constant and the relation."""
-        dialect = self._dialect
-        if isinstance(test, model.Compare) and test.relation[0] in "<>" and (found := model.threshold(test)):
-            return self._column(found[0]), dialect.constant(found[1], test.kind), test.relation
-        if not isinstance(test, model.Member | model.Known) or self._conditions.plan.slots[test.slot].is_list:
-            return None
-        column = self._column(test.slot)
-        if isinstance(test, model.Member):
-            constants = [dialect.constant(value, column.kind) for value in test.values]
-            return column, dialect.values_cell(constants, test.negated), None
-        if self._conditions.slots[test.slot].undecided == dialect.false:
-            return column, dialect.known_cell(test.negated), None
-        return None
-
-    def _column(self, slot: int) -> Column:
-        if slot not in self._columns:
-            attribute = self._conditions.plan.slots[slot]
-            self._columns[slot] = Column(
-                attribute.name, self._conditions.slots[slot].value, attribute.kind or Kind.TEXT
+    def _table(self, arms: Iterable[Arm]) -> Table | None:
+        rows, seen, others = [], set(), set()
+        for condition, value, _, branch in arms:
+            cells, rest = self._row(condition)
+            # Apache KIE reports rows as duplicates unless they differ in a cell that does not name null.
+            look = frozenset(
+                (column, *sorted(cell.split(", "))) for column, cell in cells.items() if "null" not in cell
             )
-        return self._columns[slot]
+            if rest is not TRUE or (look in seen and self.syntax.standard):
+                label = f"tests of {branch.name}" if branch else "always"
+                others.add(column := Column(label, self.condition(rest), Kind.BOOLEAN))
+                cells[column] = self.syntax.true
+            else:
+                seen.add(look)
+            others.update(column for column in cells if column.label not in self._core.plan.by_name)
+            if len(others) > _MOST_OTHER_TESTS:
+                return None
+            rows.append(Row(cells, self.value(value), branch))
+        check_table_size(len(rows), len({column for row in rows for column in row.cells}))
+        return Table(rows)
 
+    def _row(self, condition: Condition) -> tuple[dict[Column, str], Condition]:
+        """The cells for a condition, and what is left of it."""
+        cells, rest = {}, []
+        bounds: dict[Column, tuple[str, str]] = {}
+        for test in condition.parts if isinstance(condition, nodes.All) else (condition,):
+            if test not in self._cells:
+                self._cells[test] = self._cell(test)
+            column, relation, text = self._cells[test] or (None, "", "")
+            if column and column not in cells:
+                cells[column] = self.syntax.bounds_cell([(relation, text)]) if relation else text
+                bounds[column] = relation, text
+            elif column and {relation[:1], bounds[column][0][:1]} == {"<", ">"}:
+                cells[column] = self.syntax.bounds_cell(
+                    sorted([bounds[column], (relation, text)], reverse=True)
+                )
+                bounds[column] = "", ""
+            else:
+                rest.append(test)
+        return cells, make.all_of(*rest)
 
-def _one_priority(step: Step) -> bool:
-    return len({branch.priority for branch in step.ordinary}) == 1
+    def _cell(self, test: Condition) -> tuple[Column, str, str] | None:
+        """The column and its cell; or for a bound the column, the relation and the constant."""
+        syntax = self.syntax
+        match test:
+            case nodes.Compare(subject, "<" | "<=" | ">" | ">=" as relation, nodes.Constant(bound)):
+                cell: tuple[str, str] = relation, syntax.constant(bound, subject.kind)
+            case nodes.Among(subject, values, negated):
+                constants = (syntax.constant(each, subject.kind) for each in values)
+                cell = "", syntax("cell not among" if negated else "cell among", *constants)
+            case nodes.Missing(subject) | nodes.Not(nodes.Missing(subject)) if not subject.is_list:
+                cell = "", syntax("cell present" if isinstance(test, nodes.Not) else "cell missing")
+            case _:
+                return None
+        formula = self.value(subject)
+        return self._columns.setdefault(
+            formula, Column(as_written(subject), formula, subject.kind or Kind.TEXT)
+        ), *cell

@@ -1,1 +1,1 @@
-"""A plan as formulas over fields that may be null, for PMML and DMN."""
+"""The core as formulas over fields that may be null, for PMML and DMN."""

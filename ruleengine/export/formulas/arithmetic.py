@@ -5,165 +5,193 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
-from ruleengine.export.formulas.syntax import Syntax
+from ruleengine.core import nodes
+from ruleengine.export.formulas.syntax import Named, Syntax
+from ruleengine.language import arithmetic
+from ruleengine.language.arithmetic import DECADES, FLOATS, UNITS, Numbers
 from ruleengine.language.values import Kind
-from ruleengine.plan import operators
-from ruleengine.plan.operators import OPERATIONS, Numbers
 
 LARGEST = sys.float_info.max
+_SIGNS = {"plus": "+", "minus": "-", "times": "*", "over": "/", "raised": "^"}
+_SIGNS |= {"below": "<", "at_most": "<=", "above": ">", "at_least": ">=", "equal": "="}
 
 
-def _sign(sign: str, mirrored: bool = False) -> Callable[[Term, Term | float], Term]:
-    def apply(self: Term, other: Term | float) -> Term:
-        left, right = self.text, spelled(self.syntax, other)
-        return Term(
-            self.syntax, self.syntax.infix(*((right, sign, left) if mirrored else (left, sign, right)))
-        )
-
-    return apply
+def _operator(name: str, kind: Kind = Kind.NUMBER, mirrored: bool = False) -> Callable[[Term, Any], Term]:
+    return lambda self, other: self.arithmetic.primitive(
+        name, *(self, other)[:: -1 if mirrored else 1], kind=kind
+    )
 
 
+@dataclass(frozen=True)
 class Term:
-    """A formula that is never null, and that Python's operators build on."""
+    """A formula that Python's operators build on. A date is its number of days, unless `kind` says otherwise."""
 
-    def __init__(self, syntax: Syntax, text: str) -> None:
-        self.syntax, self.text = syntax, text
+    arithmetic: Arithmetic
+    text: str
+    nullable: bool = False
+    kind: Kind = Kind.NUMBER
 
-    __add__, __sub__, __mul__, __truediv__ = _sign("+"), _sign("-"), _sign("*"), _sign("/")
-    __radd__, __rsub__, __rmul__ = _sign("+", True), _sign("-", True), _sign("*", True)
-    __lt__, __le__, __gt__, __ge__ = _sign("<"), _sign("<="), _sign(">"), _sign(">=")
+    __add__, __sub__, __mul__, __truediv__ = map(_operator, ("plus", "minus", "times", "over"))
+    __radd__, __rsub__, __rmul__ = (_operator(name, mirrored=True) for name in ("plus", "minus", "times"))
+    __lt__, __le__, __gt__, __ge__, __and__ = (
+        _operator(name, Kind.BOOLEAN) for name in ("below", "at_most", "above", "at_least", "and")
+    )
 
     def __neg__(self) -> Term:
-        return _sign("-", True)(self, 0.0)
+        return self.arithmetic.primitive("minus", 0.0, self)
 
     def __abs__(self) -> Term:
-        return Term(self.syntax, self.syntax.builtin("abs", self.text))
-
-    def __and__(self, other: Term) -> Term:
-        return Term(self.syntax, self.syntax.all(self.text, other.text))
-
-
-def spelled(syntax: Syntax, value: Term | float) -> str:
-    return value.text if isinstance(value, Term) else syntax.number(value)
+        return self.arithmetic.primitive("abs", self)
 
 
 class Arithmetic:
-    """Each method takes formulas that may be null, and gives null where the result is undefined."""
+    """A formula that may be null goes through a function of the model, which gives null for it."""
 
     def __init__(self, syntax: Syntax) -> None:
-        self._syntax = syntax
+        self._syntax, primitive = syntax, self.primitive
+        # Whether each function can be undefined.
+        self._fails: dict[str, bool] = {}
+        # Within a function: a name for each call that it makes, if the target has local names.
+        self._locals: dict[str, str] | None = None
+
+        def helper(name: str, body: Callable[..., Term]) -> Callable[..., Any]:
+            """Plain floats are worked out here and now."""
+            return lambda *values: (
+                self.call(name, body, *values)
+                if Term in map(type, values)
+                else getattr(FLOATS, name)(*values)
+            )
+
         self._numbers = Numbers(
-            floor=partial(self._helper, "down", self._floor),
-            nearest_whole=partial(self._builtin, "rint"),
-            sqrt=lambda value: self._choose(value >= 0, self._builtin("sqrt", value), math.inf),
-            power=partial(self._helper, "raised", self._power),
-            smaller=partial(self._builtin, "min"),
-            larger=partial(self._builtin, "max"),
+            floor=helper(
+                "floor", lambda x: self._choose((near := primitive("rint", x)) > x, near - 1, near) + 0
+            ),
+            nearest_whole=partial(primitive, "rint"),
+            sqrt=helper("sqrt", lambda x: self._choose(x >= 0, primitive("sqrt", x))),
+            power=helper("power", self._power),
+            smaller=helper("smaller", partial(primitive, "min")),
+            larger=helper("larger", partial(primitive, "max")),
             choose=self._choose,
-            unit=partial(self._helper, "unit", self._unit),
-            finite=self._finite,
+            unit=helper("unit", self._unit),
+            finite=helper("finite", lambda x: self._choose(abs(x) <= LARGEST, x)),
+            exp=helper("exp", lambda x: self._choose(x < 709.78, primitive("exp", x))),
+            ln=helper("ln", lambda x: self._choose(x > 0, primitive("ln", x))),
+            divide=helper("divide", lambda x, y: self._choose(abs(y) > 0, x / y)),
+            civil=lambda days: (self._part(0, days), self._part(1, days), self._part(2, days)),
+            length=partial(primitive, "length"),
+            substring=partial(primitive, "substring", kind=Kind.TEXT),
+            contains=partial(primitive, "contains", kind=Kind.BOOLEAN),
+            same_text=partial(primitive, "equal", kind=Kind.BOOLEAN),
         )
 
-    def apply(self, operation: str, arguments: Sequence[str]) -> str:
-        body = partial(OPERATIONS[operation].apply, self._numbers)
-        if operation in ("min", "max"):
-            body = partial(self._builtin, operation)
-        varies = OPERATIONS[operation].most != OPERATIONS[operation].least
-        return self._call(f"{operation}{len(arguments) if varies else ''}", body, arguments)
+    def work_out(self, node: nodes.Sum | nodes.Product | nodes.Apply, operands: Sequence[Term]) -> Term:
+        if isinstance(node, nodes.Sum):
+            signed = [-term if minus else term for term, minus in zip(operands, node.subtracted, strict=True)]
+            name = "sum" if node.finished else "subtotal"
+            return self.call(f"{name}{len(signed)}", lambda *terms: self.total(terms, node.finished), *signed)
+        if isinstance(node, nodes.Product):
+            product: Term = self._numbers.finite(node.work_out(self._numbers, list(operands)))
+            return product
+        # The count of arguments also keeps the name apart from that of a primitive.
+        return self.call(
+            f"{node.function.name}{len(operands)}",
+            lambda *terms: node.work_out(self._numbers, [*terms]),
+            *operands,
+            shares=True,
+        )
 
-    def add(self, terms: Sequence[str], subtracted: Sequence[bool], finished: bool = True) -> str:
-        def body(*values: Term) -> Term:
-            signed = (-value if minus else value for value, minus in zip(values, subtracted, strict=True))
-            total = self._builtin("sum", *signed)
-            return Term(
-                self._syntax, self.tidy(total.text, self._builtin("max", *map(abs, values)).text, finished)
-            )
-
-        signs = "".join("m" if minus else "p" for minus in subtracted)
-        return self._call(f"{'sum' if finished else 'subtotal'}_{signs}", body, terms)
-
-    def tidy(self, total: str, scale: str, finished: bool = True) -> str:
-        tolerance = operators.FINISHED_TOLERANCE if finished else operators.INNER_TOLERANCE
-
-        def body(value: Term, largest: Term) -> Term:
+    def total(self, terms: Sequence[Term], finished: bool = True) -> Term:
+        def tidy(value: Term, scale: Term) -> Term:
+            tolerance = arithmetic.FINISHED_TOLERANCE if finished else arithmetic.INNER_TOLERANCE
             return self._choose(
-                abs(value) <= LARGEST, operators.tidy(self._numbers, value, largest, tolerance), math.inf
+                abs(value) <= LARGEST, arithmetic.tidy(self._numbers, value, scale, tolerance)
             )
 
-        return self._call("tidy" if finished else "tidy_subtotal", body, [total, scale])
+        total, scale = (
+            self._syntax.join("sum", [each.text for each in terms]),
+            self._syntax.join("max", [abs(each).text for each in terms]),
+        )
+        return self.call("tidy" if finished else "tidy_subtotal", tidy, Term(self, total), Term(self, scale))
 
-    def multiply(self, factors: Sequence[str], divided: Sequence[bool]) -> str:
-        def step(total: str, factor: tuple[str, bool]) -> str:
-            if factor[1]:
-                return self._call("over", self._over, [total, factor[0]])
-            return self._call("times", lambda left, right: self._finite(left * right), [total, factor[0]])
-
-        return reduce(step, zip(factors[1:], divided[1:], strict=True), factors[0])
-
-    def to_days(self, day: str) -> str:
-        return self._call("to_days", partial(self._builtin, "days"), [day])
-
-    def to_date(self, days: str, kind: Kind = Kind.DATE) -> str:
+    def to_date(self, days: Term, kind: Kind = Kind.DATE) -> Term:
         """With the kind `TEXT` it is spelled as ISO."""
-
-        def body(number: Term) -> Term:
-            parts = (self.apply(part, [number.text]) for part in ("year", "month", "day"))
-            return Term(self._syntax, self._syntax.builtin("date", *parts))
-
-        return self._call(f"to_{kind}", body, [days], kind)
-
-    def _call(
-        self, name: str, body: Callable[..., Term], arguments: Sequence[str], kind: Kind = Kind.NUMBER
-    ) -> str:
-        syntax, name = self._syntax, f"_{name}"
-        if name not in syntax.functions:
-            parameters = [f"_x{number}" for number in range(1, len(arguments) + 1)]
-            fields = list(map(syntax.field, parameters))
-            formula = body(*(Term(syntax, field) for field in fields)).text
-            guarded = syntax.choose(syntax.any(*map(syntax.missing, fields)), None, formula)
-            syntax.functions[name] = parameters, guarded, kind
-        return syntax.call(name, arguments)
-
-    def _helper(self, name: str, body: Callable[..., Term], *arguments: Term | float) -> Any:
-        if name == "down" and isinstance(arguments[0], float):
-            return float(math.floor(arguments[0]))
-        return Term(self._syntax, self._call(name, body, [spelled(self._syntax, each) for each in arguments]))
-
-    def _builtin(self, name: str, *arguments: Term | float) -> Term:
-        return Term(
-            self._syntax, self._syntax.builtin(name, *(spelled(self._syntax, each) for each in arguments))
+        return self.call(
+            f"to_{kind}",
+            lambda x: self.primitive("date", *arithmetic.calendar(self._numbers, x), kind=kind),
+            days,
         )
 
-    def _choose(self, condition: Term, chosen: Term | float, otherwise: Term | float) -> Term:
+    def call(
+        self, name: str, body: Callable[..., Term], *arguments: Term | float, shares: bool = False
+    ) -> Term:
+        """With `shares`, the calls in the body are worked out first, each once."""
+        syntax, name, terms = self._syntax, f"_{name}", [*map(self._term, arguments)]
+        if name not in syntax.named:
+            parameters = {f"_x{place}": each.kind for place, each in enumerate(terms, 1)}
+            outer, self._locals = self._locals, {} if shares and "let" in syntax.templates else None
+            result = self._term(
+                body(*(Term(self, syntax.field(each), False, kind) for each, kind in parameters.items()))
+            )
+            steps, self._locals = (
+                [syntax("name", *each[::-1]) for each in (self._locals or {}).items()],
+                outer,
+            )
+            text = syntax("let", result.text, *steps) if steps else result.text
+            lacking = syntax.join("or", [syntax("missing", syntax.field(each)) for each in parameters])
+            syntax.named[name] = Named(
+                syntax("if", lacking, syntax.null, text), result.kind, False, parameters
+            )
+            self._fails[name] = result.nullable
+        nullable = self._fails[name] or any(each.nullable for each in terms)
+        text = syntax.call(name, [each.text for each in terms])
+        if self._locals is not None:
+            text = self._locals.setdefault(text, f"_y{len(self._locals) + 1}")
+        return Term(self, text, nullable, syntax.named[name].kind)
+
+    def primitive(self, name: str, *arguments: Term | float, kind: Kind = Kind.NUMBER) -> Term:
+        terms = [*map(self._term, arguments)]
+        if any(each.nullable for each in terms):
+            return self.call(f"{name}_or_null", partial(self.primitive, name, kind=kind), *terms)
+        return Term(self, self._syntax(_SIGNS.get(name, name), *(each.text for each in terms)), False, kind)
+
+    def _term(self, value: Term | float) -> Term:
         """Infinity stands for undefined."""
-        branches = (None if each == math.inf else spelled(self._syntax, each) for each in (chosen, otherwise))
-        return Term(self._syntax, self._syntax.choose(condition.text, *branches))
-
-    def _finite(self, value: Term) -> Any:
-        return self._helper(
-            "finite", lambda number: self._choose(abs(number) <= LARGEST, number, math.inf), value
+        if isinstance(value, Term):
+            return value
+        return (
+            Term(self, self._syntax.null, True)
+            if math.isinf(value)
+            else Term(self, self._syntax.number(value))
         )
 
-    def _floor(self, value: Term) -> Term:
-        nearest = self._builtin("rint", value)
-        return self._choose(nearest > value, nearest - 1, nearest) + 0
+    def _choose(self, condition: Term, chosen: Term | float, otherwise: Term | float = math.inf) -> Term:
+        syntax, first, second = self._syntax, self._term(chosen), self._term(otherwise)
+        text = syntax("if", condition.text, first.text, second.text)
+        text = (
+            syntax("if", syntax("missing", condition.text), syntax.null, text) if condition.nullable else text
+        )
+        return Term(self, text, condition.nullable or first.nullable or second.nullable, first.kind)
 
-    def _over(self, top: Term, bottom: Term) -> Term:
-        return self._choose(abs(bottom) > 0, self._finite(top / bottom), math.inf)
+    def _part(self, place: int, days: Term) -> Term:
+        plain = replace(self._numbers, civil=None)
+        return self.call(
+            ("year", "month", "day")[place], lambda x: arithmetic.calendar(plain, x)[place], days
+        )
 
     def _power(self, base: Term, exponent: Term) -> Term:
-        result = self._finite(_sign("^")(base, exponent))
-        whole = abs(self._builtin("rint", exponent) - exponent) <= 0
-        if_not_positive = self._choose(
-            base < 0, self._choose(whole, result, math.inf), self._choose(exponent < 0, math.inf, result)
-        )
-        return self._choose(base > 0, result, if_not_positive)
+        result = self._numbers.finite(self.primitive("raised", base, exponent))
+        whole = abs(self.primitive("rint", exponent) - exponent) <= 0
+        otherwise = self._choose(base < 0, self._choose(whole, result), self._choose(exponent >= 0, result))
+        return self._choose(base > 0, result, otherwise)
 
-    def _unit(self, scale: Term) -> Term:
-        unit: Any = operators.UNITS[-1]
-        for decade, below in reversed(list(zip(operators.DECADES, operators.UNITS, strict=False))):
-            unit = self._choose(scale < decade, below, unit)
-        return unit  # type: ignore[no-any-return]
+    def _unit(self, scale: Term, low: int = 0, high: int = len(DECADES)) -> Term:
+        if low == high:
+            return self._term(UNITS[low])
+        middle = (low + high) // 2
+        return self._choose(
+            scale < DECADES[middle], self._unit(scale, low, middle), self._unit(scale, middle + 1, high)
+        )

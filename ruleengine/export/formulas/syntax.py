@@ -1,118 +1,98 @@
-"""How a target spells formulas. A formula is text, and a null formula is None."""
+"""How a target spells formulas, and the named formulas and functions of one model."""
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, NamedTuple
 
 from ruleengine.language.values import Kind
-from ruleengine.plan.model import Scalar
+
+_FIELD = re.compile(r'\w+|<FieldRef field="[^"]*"/>')
+
+
+class Named(NamedTuple):
+    """A field that is worked out, or with `parameters` a function."""
+
+    formula: str
+    kind: Kind
+    is_list: bool = False
+    parameters: Mapping[str, Kind] | None = None
 
 
 class Syntax(ABC):
-    """Only `missing`, `choose` and calls of the model's own functions are ever given a null."""
+    """Only `if`, `missing`, `guarded` and the model's own functions are ever given a null."""
 
-    target: str
-    true: str
-    false: str
+    true: ClassVar[str]
+    false: ClassVar[str]
+    null: ClassVar[str]
+    # Whether `=` and `among` take a null too, and are then false.
+    null_equals_nothing: ClassVar[bool] = False
+    # A template takes its arguments by place, all of them at `{all}`, or all but the first at `{rest}`.
+    templates: ClassVar[Mapping[str, str]]
+    separators: ClassVar[Mapping[str, str]]
 
     def __init__(self) -> None:
         self.taken: set[str] = set()
-        # Each function's parameters, body and kind, after those that it calls.
-        self.functions: dict[str, tuple[Sequence[str], str, Kind]] = {}
-        # Each definition's formula and kind, after those that it reads.
-        self.definitions: dict[str, tuple[str, Kind]] = {}
+        # Each comes after those that it reads.
+        self.named: dict[str, Named] = {}
+
+    def __call__(self, operation: str, *arguments: str) -> str:
+        template = self.templates[operation]
+        if "{all}" not in template and "{rest}" not in template:
+            return template.format(*arguments)
+        join = self.separators.get(operation, self.separators[""]).join
+        return template.format(*arguments[:1], all=join(arguments), rest=join(arguments[1:]))
 
     def fresh(self, name: str) -> str:
-        """A name that nothing else has."""
         found, number = name, len(self.taken)
         while found in self.taken:
             found, number = f"{name}_{number}", number + 1
         self.taken.add(found)
         return found
 
-    def define(self, purpose: str, formula: str, kind: Kind = Kind.BOOLEAN) -> str:
-        """A short formula that stands for this one."""
-        if formula in (self.true, self.false) or self.is_short(formula):
+    def define(self, about: str, formula: str, kind: Kind, is_list: bool = False) -> str:
+        """A field that stands for the formula."""
+        if _FIELD.fullmatch(formula):
             return formula
-        name = self.fresh(f"_{purpose}")
-        self.definitions[name] = formula, kind
+        name = self.fresh(self.name_for(about))
+        self.named[name] = Named(formula, kind, is_list)
         return self.field(name)
+
+    def needed(self, formulas: Iterable[str]) -> dict[str, Named]:
+        """All that these formulas come to read."""
+        names, found = self.names_in(" ".join(formulas)), []
+        for name in reversed(self.named):
+            if name in names:
+                found.append(name)
+                names |= self.names_in(self.named[name].formula)
+        return {name: self.named[name] for name in reversed(found)}
 
     def number(self, value: float) -> str:
         return self.constant(float(value), Kind.NUMBER)
 
-    def nothing(self, kind: Kind) -> str:
-        """A formula that is always null."""
-        samples: dict[Kind, Scalar] = {Kind.TEXT: "x", Kind.BOOLEAN: False}
-        return self.branch(self.false, self.constant(samples.get(kind, 0.0), kind), None)
+    def text(self, value: str) -> str:
+        return self.constant(value, Kind.TEXT)
 
-    def all(self, *parts: str) -> str:
-        return self._joined("and", parts, self.true, self.false)
-
-    def any(self, *parts: str) -> str:
-        return self._joined("or", parts, self.false, self.true)
-
-    def _joined(self, word: str, parts: Iterable[str], neutral: str, decisive: str) -> str:
-        kept = dict.fromkeys(parts)
-        kept.pop(neutral, None)
-        if decisive in kept:
-            return decisive
-        return self.join(word, list(kept)) if len(kept) > 1 else next(iter(kept), neutral)
-
-    def negation(self, formula: str) -> str:
-        if formula in (self.true, self.false):
-            return self.false if formula == self.true else self.true
-        return self.builtin("not", formula)
-
-    def choose(self, condition: str, chosen: str | None, otherwise: str | None) -> str:
-        sure = (
-            chosen
-            if condition == self.true or chosen == otherwise
-            else otherwise
-            if condition == self.false
-            else None
-        )
-        return sure or self.branch(condition, chosen, otherwise)
+    def join(self, word: str, parts: Sequence[str]) -> str:
+        """With `and`, `or`, `min`, `max` or `sum`."""
+        return self(word, *parts) if len(parts) > 1 else parts[0] if parts else self.false
 
     @abstractmethod
-    def is_short(self, formula: str) -> bool: ...
+    def name_for(self, about: str) -> str: ...
+
+    @abstractmethod
+    def names_in(self, formula: str) -> set[str]: ...
 
     @abstractmethod
     def field(self, name: str) -> str: ...
 
     @abstractmethod
-    def constant(self, value: Scalar, kind: Kind) -> str: ...
-
-    @abstractmethod
-    def join(self, word: str, parts: Sequence[str]) -> str: ...
-
-    @abstractmethod
-    def branch(self, condition: str, chosen: str | None, otherwise: str | None) -> str:
-        """Works out only the branch that it takes."""
-
-    @abstractmethod
-    def missing(self, formula: str) -> str: ...
-
-    @abstractmethod
-    def infix(self, left: str, sign: str, right: str) -> str:
-        """A relation, or one of + - * / ^."""
-
-    @abstractmethod
-    def builtin(self, name: str, *arguments: str) -> str:
-        """`not`, `abs`, `sqrt`, `rint` (to the nearest, or the even), `days` since 1970, `date` of a year,
-        month and day, and `min`, `max` and `sum` of two or more numbers.
-        """
+    def constant(self, value: object, kind: Kind | None) -> str: ...
 
     @abstractmethod
     def call(self, name: str, arguments: Sequence[str]) -> str: ...
-
-    @abstractmethod
-    def among(self, formula: str, constants: Sequence[str]) -> str: ...
-
-    @abstractmethod
-    def trimmed(self, text: str) -> str:
-        """Text without its outer spaces; null if it is null or blank."""
 
     @abstractmethod
     def folded(self, text: str, words: str, any_word: bool) -> str:
@@ -122,8 +102,5 @@ class Syntax(ABC):
     def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str: ...
 
     @abstractmethod
-    def contains(self, formula: str, text: str) -> str: ...
-
-    @abstractmethod
-    def collect(self, items: Sequence[tuple[str, Scalar]], kind: Kind) -> str:
-        """The list of the values whose conditions hold."""
+    def collected(self, items: Sequence[tuple[str, str]]) -> str:
+        """The list of those values whose conditions hold, each once."""

@@ -4,132 +4,155 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from ruleengine.export.formulas.syntax import Syntax
+from ruleengine.core import make, nodes
+from ruleengine.export.faults import Inexpressible
+from ruleengine.export.formulas.syntax import Named, Syntax
+from ruleengine.export.formulas.translation import Translation
 from ruleengine.export.letters import OUTER_SPACES, replacements
 from ruleengine.export.markup import escaped
 from ruleengine.language.values import Kind, from_days, plain_number
-from ruleengine.plan.model import Scalar
+from ruleengine.plan.model import Attribute
 
-TYPES = {
-    Kind.NUMBER: "double",
-    Kind.TEXT: "string",
-    Kind.BOOLEAN: "boolean",
-    Kind.DATE: "date",
-    Kind.INTEGER: "integer",
-}
-OPERATORS = {
-    "<": "lessThan",
-    "<=": "lessOrEqual",
-    ">": "greaterThan",
-    ">=": "greaterOrEqual",
-    "=": "equal",
-    "!=": "notEqual",
-    "^": "pow",
-}
+TYPES = {Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date", Kind.INTEGER: "integer"}
+OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
+OPERATORS |= {"=": "equal", "!=": "notEqual"}
+_SAME_NAMES = "+ - * / and or not if abs sqrt rint exp ln min max sum concat replace"
+_FUNCTIONS = {name: name for name in _SAME_NAMES.split()} | OPERATORS
+_FUNCTIONS |= {"^": "pow", "missing": "isMissing", "among": "isIn", "not among": "isNotIn"}
+_REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
 
 
 def typed(kind: Kind) -> str:
     optype = "categorical" if kind in (Kind.TEXT, Kind.BOOLEAN) else "continuous"
-    return f'optype="{optype}" dataType="{TYPES[kind]}"'
+    return f'optype="{optype}" dataType="{TYPES.get(kind, "double")}"'
 
 
-def spelled(value: Scalar, kind: Kind) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str):
-        return value
+def spelled(value: object, kind: Kind | None) -> str:
+    if not isinstance(value, float):
+        return escaped(value) if isinstance(value, str) else str(value).lower()
     return from_days(value).isoformat() if kind is Kind.DATE else repr(plain_number(value))
 
 
-class Expressions(Syntax):
-    target = "PMML"
-    true = '<Constant dataType="boolean">true</Constant>'
-    false = '<Constant dataType="boolean">false</Constant>'
+def _constant(value: object, kind: Kind | None = Kind.TEXT) -> str:
+    return f'<Constant dataType="{TYPES.get(kind or Kind.TEXT, "double")}">{spelled(value, kind)}</Constant>'
 
-    def is_short(self, formula: str) -> bool:
-        return not formula.startswith("<Apply")
+
+def _apply(function: str, *arguments: str) -> str:
+    return f'<Apply function="{function}">{"".join(arguments)}</Apply>'
+
+
+class Expressions(Syntax):
+    true, false = _constant(True, Kind.BOOLEAN), _constant(False, Kind.BOOLEAN)
+    null = '<Constant missing="true"/>'
+    separators: ClassVar = {"": ""}
+    templates: ClassVar = {
+        **{name: _apply(function, "{all}") for name, function in _FUNCTIONS.items()},
+        "guarded": _apply("if", _apply("isMissing", "{0}"), false, "{1}"),
+        "days": _apply("dateDaysSinceYear", "{0}", _constant(1970.0, Kind.INTEGER)),
+        "date": _apply(
+            "concat",
+            *(
+                _apply("formatNumber", _apply("_whole", f"{{{at}}}"), _constant(form))
+                for at, form in enumerate(("%04d", "-%02d", "-%02d"))
+            ),
+        ),
+        "trim": _apply("replace", "{0}", _constant(OUTER_SPACES), _constant("")),
+        "length": _apply("*", _apply("stringLength", "{0}"), _constant(1.0, Kind.NUMBER)),
+        "substring": _apply(
+            "substring",
+            "{0}",
+            _apply("_whole", _apply("+", "{1}", _constant(1.0, Kind.NUMBER))),
+            _apply("_whole", "{2}"),
+        ),
+        "contains": _apply(
+            "matches",
+            "{0}",
+            _apply(
+                "concat",
+                _constant("("),
+                _apply("replace", "{1}", _constant(r"[\\^$.|?*+()\[\]{{}}]"), _constant(r"\\$0")),
+                _constant(")"),
+            ),
+        ),
+    }
+    constant, call = staticmethod(_constant), staticmethod(lambda name, arguments: _apply(name, *arguments))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.named["_whole"] = Named(self.field("_x1"), Kind.INTEGER, False, {"_x1": Kind.NUMBER})
+
+    def name_for(self, about: str) -> str:
+        # Functions have no second underscore at their start.
+        return "__" + "_".join(re.findall(r"[^\W_]+", about))
+
+    def names_in(self, formula: str) -> set[str]:
+        return set(_REFERENCE.findall(formula))
 
     def field(self, name: str) -> str:
         return f'<FieldRef field="{escaped(name)}"/>'
 
-    def constant(self, value: Scalar, kind: Kind) -> str:
-        text = escaped(value) if isinstance(value, str) else spelled(value, kind)
-        return f'<Constant dataType="{TYPES[kind]}">{text}</Constant>'
-
-    def call(self, name: str, arguments: Sequence[str]) -> str:
-        return f'<Apply function="{name}">{"".join(arguments)}</Apply>'
-
-    def join(self, word: str, parts: Sequence[str]) -> str:
-        return self.call(word, parts)
-
-    def branch(self, condition: str, chosen: str | None, otherwise: str | None) -> str:
-        if chosen is None:
-            condition, chosen, otherwise = self.negation(condition), otherwise, None
-        return f'<Apply function="if">{condition}{chosen}{otherwise or ""}</Apply>'
-
-    def missing(self, formula: str) -> str:
-        return self.call("isMissing", [formula])
-
-    def infix(self, left: str, sign: str, right: str) -> str:
-        return f'<Apply function="{OPERATORS.get(sign, sign)}">{left}{right}</Apply>'
-
-    def builtin(self, name: str, *arguments: str) -> str:
-        if name == "days":
-            return self.call("dateDaysSinceYear", [*arguments, self.constant(1970.0, Kind.INTEGER)])
-        if name == "date":
-            self.functions["_whole"] = ["_x1"], self.field("_x1"), Kind.INTEGER
-            parts = zip(arguments, ("%04d", "-%02d", "-%02d"), strict=True)
-            return self.call(
-                "concat",
-                [
-                    self.call("formatNumber", [self.call("_whole", [part]), self._text(form)])
-                    for part, form in parts
-                ],
-            )
-        return self.call(name, arguments)
-
-    def _text(self, text: str) -> str:
-        return self.constant(text, Kind.TEXT)
-
-    def among(self, formula: str, constants: Sequence[str]) -> str:
-        return self.call("isIn" if len(constants) > 1 else "equal", [formula, *constants])
-
-    def _replaced(self, text: str, pattern: str, replacement: str) -> str:
-        return self.call("replace", [text, self._text(pattern), self._text(replacement)])
-
-    def trimmed(self, text: str) -> str:
-        trimmed = self._replaced(text, OUTER_SPACES, "")
-        return self.branch(
-            self.missing(text), None, self.branch(self.infix(trimmed, "!=", self._text("")), trimmed, None)
-        )
-
     def folded(self, text: str, words: str, any_word: bool) -> str:
-        text = self.call("lowercase", [text])
-        for pattern, replacement in replacements(words, any_word):
-            text = self._replaced(text, pattern, replacement)
+        text = _apply("lowercase", text)
+        for replacement in replacements(words, any_word):
+            text = self("replace", text, *map(_constant, replacement))
         return text
 
     def looked_up(self, key: str, words: Mapping[str, str], otherwise: str) -> str:
         rows = "".join(
             f"<row><key>{escaped(key)}</key><word>{escaped(word)}</word></row>" for key, word in words.items()
         )
-        pair = key.replace("<FieldRef", '<FieldColumnPair column="key"')
-        table = f'<MapValues outputColumn="word" dataType="string">{pair}<InlineTable>{rows}</InlineTable></MapValues>'
-        name = self.fresh("_word")
-        self.definitions[name] = table, Kind.TEXT
-        return self.branch(self.missing(self.field(name)), otherwise, self.field(name))
+        column = self.define("key", key, Kind.TEXT).replace("<FieldRef", '<FieldColumnPair column="key"')
+        table = f'<MapValues outputColumn="word" dataType="string">{column}<InlineTable>{rows}</InlineTable></MapValues>'
+        word = self.define("word", table, Kind.TEXT)
+        return self("if", self("missing", word), otherwise, word)
 
-    def contains(self, formula: str, text: str) -> str:
-        pattern = re.sub(r"[\\^$.|?*+()\[\]{}]", r"\\\g<0>", text)
-        return self.call("matches", [formula, self._text(f"({pattern})")])
-
-    def collect(self, items: Sequence[tuple[str, Scalar]], kind: Kind) -> str:
+    def collected(self, items: Sequence[tuple[str, str]]) -> str:
         """PMML has no lists, so this is text such as `a; b`."""
-        parts = [
-            self.choose(holds, self._text(f"; {spelled(value, kind)}"), self._text(""))
-            for holds, value in items
-        ]
-        return self.call(
-            "replace", [self.call("concat", [self._text(""), *parts]), self._text("^; "), self._text("")]
-        )
+        nothing = _constant("")
+        parts = (self("if", counts, self("concat", _constant("; "), text), nothing) for counts, text in items)
+        return self("replace", self("concat", nothing, nothing, *parts), _constant("^; "), nothing)
+
+
+class PmmlTranslation(Translation):
+    def respelled(self, attribute: Attribute, formula: str) -> str:
+        # The note lets `import` read the field as the column itself.
+        note = f'<Extension extender="ruleengine" name="respells" value="{escaped(attribute.name)}"/>'
+        return super().respelled(attribute, note + formula)
+
+    def listed(self, items: Sequence[tuple[nodes.Condition, nodes.Value]]) -> str:
+        places: dict[str, list[int]] = {}
+        for place, (_, value) in enumerate(items):
+            if not isinstance(value, nodes.Constant):
+                raise Inexpressible("lists a value that is not a constant", value, "dmn, sql or python")
+            places.setdefault(spelled(value.value, value.kind), []).append(place)
+        adders = {}
+        for text, own in places.items():
+            first = make.first([items[place][0] for place in own])
+            for turn, place in enumerate(own):
+                adds = make.same(first, make.number(turn)) if own[1:] else items[place][0]
+                adders[place] = self.condition(adds), f'<Constant dataType="string">{text}</Constant>'
+        return self.syntax.collected([adders[place] for place in sorted(adders)])
+
+    def has(self, node: nodes.Has, items: nodes.Value) -> str:
+        """Asks the rules that make the list, since the list itself is only text."""
+        syntax = self.syntax
+        match items:
+            case nodes.Read():
+                assert isinstance(items.definition.body, nodes.Value)
+                return self.has(node, items.definition.body)
+            case nodes.Choose():
+                return syntax(
+                    "if",
+                    self.condition(items.condition),
+                    self.has(node, items.chosen),
+                    self.has(node, items.otherwise),
+                )
+            case nodes.Pool():
+                tests = [
+                    syntax("and", self.condition(arm.condition), self.test_of(node, self.value(arm.value)))
+                    for arm in items.arms
+                ]
+                return syntax.join("or", tests)
+        return syntax.false

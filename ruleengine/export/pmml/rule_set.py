@@ -2,36 +2,27 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
+from functools import cache
 
-from ruleengine.export.formulas.conditions import Conditions
-from ruleengine.export.formulas.steps import Outcome, constant_of
+from ruleengine.core import make, nodes
+from ruleengine.core.steps import SettledStep
+from ruleengine.export.formulas.translation import Translation
 from ruleengine.export.markup import element, escaped
-from ruleengine.export.pmml.expressions import OPERATORS, TYPES, spelled
-from ruleengine.language.ast import Strategy
+from ruleengine.export.pmml.expressions import OPERATORS, spelled
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
-from ruleengine.plan.model import Branch, Empty, Given, Step
-from ruleengine.plan.strategies import STRATEGIES
-
-TRUE = "<True/>"
-_FIELD = re.compile(r'<FieldRef (field="[^"]*")/>')
+from ruleengine.plan.model import Branch
 
 
-def fits_a_rule_set(step: Step) -> bool:
-    attribute = step.attribute
-    return (
-        not (step.updates or attribute.is_list or attribute.given is Given.STANDS)
-        and attribute.kind is not Kind.DATE
-        and step.strategy is not Strategy.SUM
-        and all(constant_of(branch) is not None for branch in step.branches)
-    )
+def fits_a_rule_set(settled: SettledStep) -> bool:
+    """Whether one of its rules wins, with a constant."""
+    constants = all(isinstance(each.value, nodes.Constant) for each in settled.contenders)
+    kind = settled.step.attribute.kind
+    return constants and not settled.updates and settled.choice.winner is not None and kind is not Kind.DATE
 
 
 def rule_set(rules: Sequence[str], default: str | None, confidence: float = 1.0) -> list[str]:
-    """`default` is escaped."""
     otherwise = "" if default is None else f' defaultScore="{default}" defaultConfidence="{confidence!r}"'
     return element(f"RuleSet{otherwise}", ['<RuleSelectionMethod criterion="firstHit"/>', *rules])
 
@@ -41,111 +32,73 @@ def _confidence(branch: Branch) -> float:
     return confidence if 0 <= confidence <= 1 else 1.0
 
 
-def _compound(word: str, parts: Sequence[str]) -> str:
-    if len(parts) < 2:
-        return parts[0] if parts else TRUE
-    return f'<CompoundPredicate booleanOperator="{word}">{"".join(parts)}</CompoundPredicate>'
-
-
 class Predicates:
     """A test on a missing value is unknown to PMML, and no rule fires through one, as in the engine."""
 
-    def __init__(self, conditions: Conditions) -> None:
-        self._conditions, self._syntax = conditions, conditions.syntax
-        self._tests: dict[model.Test, str] = {}
-        self._fields: dict[str, str] = {}
+    def __init__(self, formulas: Translation) -> None:
+        self._formulas, self.of = formulas, cache(self._predicate)
 
-    def rule_set(self, step: Step, outcome: Outcome) -> list[str]:
-        kind, rules = step.attribute.kind or Kind.TEXT, []
-        for branch in step.ordinary:
-            score = self._score(branch)
-            predicate = self._predicate(branch.condition, branch)
-            if STRATEGIES[step.strategy].pools:
-                # PMML's own ways to combine rules round sums and break ties otherwise.
-                predicate = _compound("and", [self._simple(outcome.slot.value, kind, "=", score), predicate])
-            figures = ""
-            if branch.source.figures:
-                weight = f' weight="{branch.weight!r}"' * (
-                    math.isfinite(branch.weight) and branch.weight != _confidence(branch)
-                )
-                figures = f' confidence="{_confidence(branch)!r}"{weight}'
+    def rule_set(self, settled: SettledStep, otherwise: str | None) -> list[str]:
+        rules: list[str] = []
+        choice = settled.choice
+        for each in settled.contenders:
+            assert isinstance(each.value, nodes.Constant)
+            branch, score = each.branch, spelled(each.value.value, each.value.kind)
+            if branch.source.default:
+                return rule_set(rules, score, _confidence(branch))
+            # PMML's own ways to combine rules round sums and break ties otherwise.
+            chosen = (
+                nodes.TRUE
+                if choice.winner is settled.contest.first_holding
+                else make.same(choice.offered, each.value)
+            )
+            figures = f' confidence="{_confidence(branch)!r}"' * bool(branch.source.figures)
+            figures += f' weight="{branch.weight!r}"' * (branch.weight != _confidence(branch))
+            predicate = self.of(make.all_of(chosen, each.holds))
             rules.append(
                 f'<SimpleRule id="{escaped(branch.name)}" score="{score}"{figures}>{predicate}</SimpleRule>'
             )
-        if step.defaults:
-            return rule_set(rules, self._score(step.defaults[0]), _confidence(step.defaults[0]))
-        return rule_set(rules, "false" if step.attribute.empty is Empty.FALSE else None)
+        return rule_set(rules, otherwise)
 
-    def answers(self, step: Step, outcome: Outcome, valid: str) -> str:
-        """When the attribute is not null."""
-        syntax = self._syntax
-        decided = syntax.all(valid, syntax.negation(outcome.slot.undecided))
-        if outcome.total:
-            return self.of_formula(decided)
-        if decided == syntax.true:
-            return _compound("or", [self._predicate(branch.condition, branch) for branch in step.ordinary])
-        return self.of_formula(syntax.all(valid, syntax.negation(syntax.missing(outcome.slot.value))))
+    def of_formula(self, formula: str, kind: Kind | None, test: str) -> str:
+        return f"<SimplePredicate {self._field(formula, kind)} {test}/>"
 
-    def of_formula(self, formula: str) -> str:
-        return TRUE if formula == self._syntax.true else self._simple(formula, Kind.BOOLEAN, "=", "true")
+    def _field(self, formula: str, kind: Kind | None) -> str:
+        syntax = self._formulas.syntax
+        return syntax.define("test", formula, kind or Kind.TEXT).removeprefix("<FieldRef ").removesuffix("/>")
 
-    def _score(self, branch: Branch) -> str:
-        assert isinstance(branch.value, model.Constant)
-        return escaped(spelled(branch.value.value, branch.kind))
-
-    def _field(self, formula: str, kind: Kind) -> str:
-        if formula not in self._fields:
-            found = _FIELD.fullmatch(formula)
-            if found is None:
-                name = self._syntax.fresh("_test")
-                self._syntax.definitions[name] = formula, kind
-            self._fields[formula] = found[1] if found else f'field="{name}"'
-        return self._fields[formula]
-
-    def _simple(self, formula: str, kind: Kind, relation: str, value: str) -> str:
-        return f'<SimplePredicate {self._field(formula, kind)} operator="{OPERATORS[relation]}" value="{value}"/>'
-
-    def _predicate(self, condition: model.Condition, branch: Branch) -> str:
-        if isinstance(condition, model.All | model.AnyOf):
-            word = "and" if isinstance(condition, model.All) else "or"
-            return _compound(word, [self._predicate(part, branch) for part in condition.parts])
-        found = self._tests.get(condition)
-        if found is None:
-            found = self._short(condition) or self.of_formula(
-                self._conditions.verdict(condition, branch).holds
-            )
-            self._tests[condition] = found
-        return found
-
-    def _short(self, test: model.Test) -> str | None:
-        slots = self._conditions.slots
-        if isinstance(test, model.Compare):
-            found = model.threshold(test)
-            return found and self._simple(
-                slots[found[0]].value, test.kind, test.relation, spelled(found[1], test.kind)
-            )
-        slot, kind = slots[test.slot], self._conditions.plan.slots[test.slot].kind or Kind.TEXT
-        if isinstance(test, model.Contains) or slot.members is not None:
-            return None
-        if isinstance(test, model.Known):
-            word = "isMissing" if test.negated else "isNotMissing"
-            return (
-                f'<SimplePredicate {self._field(slot.value, kind)} operator="{word}"/>'
-                if slot.undecided == self._syntax.false
-                else None
-            )
-        values = [spelled(value, kind) for value in test.values]
-        if (
-            len(values) > 1
-            and kind is Kind.TEXT
-            and all(re.fullmatch(r"[\w .-]+", value) for value in values)
-        ):
-            array = " ".join(f'"{value}"' for value in values)
-            opening = (
-                f'{self._field(slot.value, kind)} booleanOperator="{"isNotIn" if test.negated else "isIn"}"'
-            )
-            return f'<SimpleSetPredicate {opening}><Array type="{TYPES[kind]}">{array}</Array></SimpleSetPredicate>'
-        tests = [
-            self._simple(slot.value, kind, "!=" if test.negated else "=", escaped(value)) for value in values
-        ]
-        return _compound("and" if test.negated else "or", tests)
+    def _predicate(self, node: nodes.Condition) -> str:
+        value = self._formulas.value
+        match node:
+            case nodes.Truth():
+                return f"<{node.value}/>"
+            case nodes.All() | nodes.AnyOf():
+                word = "and" if isinstance(node, nodes.All) else "or"
+                return f'<CompoundPredicate booleanOperator="{word}">{"".join(map(self.of, node.parts))}</CompoundPredicate>'
+            case nodes.Compare(subject, relation, nodes.Constant(bound)):
+                return self.of_formula(
+                    value(subject),
+                    subject.kind,
+                    f'operator="{OPERATORS[relation]}" value="{spelled(bound, subject.kind)}"',
+                )
+            case nodes.Among(subject, values, negated):
+                if values[1:] and all(
+                    isinstance(each, str) and re.fullmatch(r"[\w .-]+", each) for each in values
+                ):
+                    array = " ".join(f'"{each}"' for each in values)
+                    opening = (
+                        f'{self._field(value(subject), Kind.TEXT)} booleanOperator="is{"Not" * negated}In"'
+                    )
+                    return f'<SimpleSetPredicate {opening}><Array type="string">{array}</Array></SimpleSetPredicate>'
+                tests = (
+                    nodes.Compare(subject, "!=" if negated else "=", make.constant(each, subject.kind))
+                    for each in values
+                )
+                return self.of((make.all_of if negated else make.any_of)(*tests))
+            case nodes.Missing(subject) | nodes.Not(nodes.Missing(subject)):
+                return self.of_formula(
+                    value(subject),
+                    Kind.TEXT if subject.is_list else subject.kind,
+                    f'operator="is{"Not" * isinstance(node, nodes.Not)}Missing"',
+                )
+        return self.of_formula(self._formulas.condition(node), Kind.BOOLEAN, 'operator="equal" value="true"')

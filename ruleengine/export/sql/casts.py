@@ -10,7 +10,7 @@ from functools import cache
 
 from ruleengine.data.numbers import CODE, MISSING_WORDS, number_pattern
 from ruleengine.export.sql.databases import SQLite
-from ruleengine.export.sql.query import Query, case, comment
+from ruleengine.export.sql.query import Query, case
 from ruleengine.export.sql.source import Source
 from ruleengine.language.values import TRUTH_WORDS, Kind
 from ruleengine.plan.model import Attribute
@@ -25,17 +25,19 @@ class Casts:
         groups = (group for group in source.plan.open_groups if Kind.TEXT in group.kinds)
         # Numbers that the engine would take for text if they were codes.
         self._may_be_codes = {slot for group in groups for slot in group.slots}
-        self._query, self._dialect = query, query.dialect
-        self._shared = cache(self._constant)
+        self._query, self._dialect, self._text = query, query.dialect, cache(self._trimmed)
 
-    def _constant(self, about: str, text: str) -> str:
-        return self._query.add(about, f"{comment(about)}\n    {self._dialect.text(text)}")
-
-    def _text(self, cell: str) -> str:
-        return f"TRIM({self._dialect('as_text', cell)})"
+    def _trimmed(self, cell: str) -> str:
+        """The cell's text, unless it is a plain number. Inside a list, it cannot have a column."""
+        text = f"TRIM({self._dialect('as_text', cell)})"
+        if cell == "item":
+            return text
+        return self._query.add(
+            f"{cell} as text", f"CASE WHEN NOT {self._dialect('is_double', cell)} THEN {text} END", late=True
+        )
 
     def is_no_data(self, lowered: str) -> str:
-        words = self._shared("words for no data", _NO_DATA)
+        words = self._query.constant("words for no data", _NO_DATA)
         return self._dialect("contains", words, f"'|' || REPLACE({lowered}, '|', '') || '|'")
 
     def read(self, attribute: Attribute, cell: str, numbers: bool, dates: bool) -> str:
@@ -55,6 +57,15 @@ class Casts:
             arms.insert(1, f"WHEN {self._is_code(text)} THEN {dialect('stop', f'{advice} || {text}')}")
         return case(arms, dialect("stop", message))
 
+    def is_inexact(self, cell: str, number: str) -> str:
+        """Whether the number is infinite, or the cell has a whole number that a float cannot hold."""
+        dialect, size, text = self._dialect, f"ABS({number})", f"TRIM({self._dialect('as_text', cell)})"
+        return (
+            f"CASE WHEN {size} < {2**53} THEN FALSE WHEN {size} = {dialect('infinity')} THEN TRUE"
+            f" WHEN {dialect('lower', text)} LIKE '%e%' OR {text} LIKE '%.%' THEN FALSE WHEN {size} > 9e18 THEN TRUE"
+            f" ELSE {dialect('as_text', dialect('as_whole', number))} <> {text} END"
+        )
+
     def _is_code(self, text: str) -> str:
         if not isinstance(self._dialect, SQLite):
             return self._dialect("matches", text, self._dialect.text(CODE))
@@ -63,15 +74,15 @@ class Casts:
 
     def number_or_null(self, attribute: Attribute, cell: str) -> str:
         """For a cell that tells its own kind: null unless it is a number, and no code."""
-        dialect, text = self._dialect, self._text(cell)
-        code = self._is_code(text)
+        dialect = self._dialect
+        code = self._is_code(f"TRIM({dialect('as_text', cell)})")
         return case([f"WHEN {code} THEN NULL", *self._number_arms(attribute, cell, dialect("as_text", cell))])
 
     def _number_arms(self, attribute: Attribute, cell: str, castable: str) -> list[str]:
         dialect, text = self._dialect, self._text(cell)
 
-        def arm(test: str, digits: str) -> str:
-            return f"WHEN {test} THEN {dialect('read_number', digits)}"
+        def arm(test: str, digits: str, may_be_nan: bool = False) -> str:
+            return f"WHEN {test} THEN {dialect('read_number' if may_be_nan else 'as_number', digits)}"
 
         marks = ",." if attribute.language == "es" else ","
         if isinstance(dialect, SQLite):
@@ -86,12 +97,12 @@ class Casts:
             # A short float or a decimal goes by its digits, so a 32-bit 0.1 is 0.1.
             numeric = f"SUBSTR({dialect('type', cell)}, 1, 4) IN ('floa', 'real', 'deci', 'nume')"
             plain = dialect("matches", text, "'^-?[0-9]+([.][0-9]{1,2})?$'")
-            arms = [arm(dialect("is_double", cell), castable), arm(f"{numeric} OR {plain}", text)]
-            two_ways = self._shared(
+            arms = [arm(dialect("is_double", cell), castable, True), arm(f"{numeric} OR {plain}", text, True)]
+            two_ways = self._query.constant(
                 "text that could be two numbers", f"[1-9][0-9]{{0,2}}[{marks}][0-9]{{3}}".join(_SIGNS)
             )
             for mark, name in ((".", "point"), (",", "comma")):
-                pattern = self._shared(
+                pattern = self._query.constant(
                     f"a number with a decimal {name}", number_pattern(mark)[len("^[+-]?") : -1].join(_SIGNS)
                 )
                 digits = dialect("without", text, f"'[^-0-9{mark}eE%]'")

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import ClassVar
 
-from ruleengine.export.sql.dialects import NEW_LINE, Dialect, Unwritable, with_clause
+from ruleengine.export.faults import Inexpressible
+from ruleengine.export.sql.dialects import NEW_LINE, Dialect, with_clause
 from ruleengine.language.diagnostics import RuleError
 
 # From here on every float is whole, so adding it rounds a smaller one, with halves going to the even side.
@@ -115,7 +116,7 @@ class Spark(_WithLambdas):
     # Spark puts the value of a setting or of an environment variable wherever it sees ${name}.
     def _identifier(self, name: str) -> str:
         if "${" in name:
-            raise Unwritable("has a name with ${ in it")
+            raise Inexpressible("has a name with ${ in it", name)
         return super()._identifier(name)
 
     def _quoted(self, text: str) -> str:
@@ -156,7 +157,7 @@ class _WithoutNullCharacters(Dialect):
 
     def _character(self, character: str) -> str:
         if character == "\0":
-            raise Unwritable("has text with a null character")
+            raise Inexpressible("has text with a null character", character)
         return self("character", str(ord(character)))
 
 
@@ -186,6 +187,8 @@ class Postgres(_WithoutNullCharacters):
         "any": "EXISTS (SELECT FROM UNNEST({0}) AS item WHERE {1})",
         "map": "ARRAY(SELECT {1} FROM UNNEST({0}) WITH ORDINALITY AS u (item, n) ORDER BY n)",
         "has": "{1} = ANY({0})",
+        "no_items": "(ARRAY[{0}])[1:0]",
+        "count": "CARDINALITY({0})",
     }
 
     def name_key(self, name: str) -> object:
@@ -223,6 +226,10 @@ class SQLite(_WithoutNullCharacters):
         "nearest": _NEAREST,
         "log": "LOG10({0})",
         "as_texts": "{0}",
+        # A cast keeps only 15 digits.
+        "digits": "NULLIF(QUOTE({0}), 'NULL')",
+        "no_items": "'[]'",
+        "count": "JSON_ARRAY_LENGTH({0})",
         "is_double": "TYPEOF({0}) IN ('real', 'integer')",
         "stop": "JSON_EXTRACT('0', {0})",
         "read_number": "CAST({0} AS REAL)",

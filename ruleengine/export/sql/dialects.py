@@ -12,6 +12,8 @@ from typing import ClassVar
 import sqlglot
 from sqlglot import exp
 
+from ruleengine.export.faults import Inexpressible
+
 NEW_LINE = "\n        "
 
 # Written for DuckDB. sqlglot translates them, unless a dialect has its own because the meaning would change.
@@ -36,13 +38,12 @@ _PORTABLE = {
     "matches": "REGEXP_MATCHES({0}, {1})",
     "plain_letters": "REGEXP_REPLACE(TRANSLATE({0}, {1}, {2}), {3}, '', 'g')",
     "without": "REGEXP_REPLACE({0}, {1}, '', 'g')",
+    "digits": "CAST({0} AS TEXT)",
     "list": "[{0}]",
+    "no_items": "[]",
+    "count": "ARRAY_LENGTH({0})",
 }
 _SLOT = re.compile(r"\{(\d)\}")
-
-
-class Unwritable(Exception):
-    """Text that the database cannot hold. The message completes "rule R1 …"."""
 
 
 class Dialect:
@@ -87,7 +88,7 @@ class Dialect:
 
     def _identifier(self, name: str) -> str:
         if "\0" in name:
-            raise Unwritable("has a name with a null character")
+            raise Inexpressible("has a name with a null character", name)
         return self._generator.sql(exp.to_identifier(name, quoted=True))
 
     def name_key(self, name: str) -> object:

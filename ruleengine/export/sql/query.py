@@ -7,6 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 
 from ruleengine.export.faults import ExportError
 from ruleengine.export.sql.dialects import Dialect
@@ -15,6 +16,7 @@ _NAME = re.compile(r"(?<!\w)_\w+", re.ASCII)
 _TAKEN = ("_table_row", "_rowid_", "_join_key", "_table", "_step", "_steps", "_if_absent", "_metadata")
 # Steps pass on all their columns until this many are no longer needed.
 _MOST_IDLE = 100
+_LONGEST_INLINE = 120
 
 
 @dataclass(eq=False)
@@ -35,6 +37,7 @@ class Query:
         self._columns: dict[str, _Column] = {}
         self._widths: Counter[int] = Counter()
         self._uses = dict.fromkeys(_TAKEN, 1)
+        self.constant = cache(lambda about, text: self.add(about, dialect.text(text)))
 
     def _new_name(self, about: str) -> str:
         letters = unicodedata.normalize("NFKD", about).encode("ascii", "ignore").decode().lower()
@@ -65,8 +68,11 @@ class Query:
         return name
 
     def short(self, about: str, text: str) -> str:
-        """For a short call or `CASE`: a column, or the expression itself if steps are to be saved."""
-        return text if self._sparing else self.add(about, text)
+        """A column, or the expression itself if it is short and steps are to be saved."""
+        inline = (
+            self._sparing and len(text) <= _LONGEST_INLINE and "\n" not in text and text not in self._columns
+        )
+        return f"({text})" if inline else self.add(about, text)
 
     def _named_in(self, text: str) -> list[_Column]:
         # A user's text that looks like a name at worst keeps a column that nothing reads.

@@ -13,7 +13,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Given, Plan
+from ruleengine.plan.model import Plan
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
         elif inflexible.isdisjoint(group.slots):
             loose.update(group.slots)
         else:
-            assumed += [member.name for member in members if member.given is Given.INPUT]
+            assumed += [member.name for member in members if member not in plan.concluded]
     plan = plan_of(rules, given if plan.open_groups else None)
     assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
     copied = _origins(plan, loose)
     if names is not None:
         return Source(plan, names, _columns_read(plan, names), set(), loose, assumed, copied)
-    used = [attribute for attribute in plan.attributes if _may_be_given(attribute)]
+    used = plan.accepted
     optional = {each.slot for each in used if not each.needs_column and not each.required}
     return Source(plan, None, {each.slot: each.name for each in used}, optional, loose, assumed, copied)
 
@@ -97,12 +97,6 @@ def _columns_read(plan: Plan, names: list[str]) -> dict[int, str]:
             lack.diagnostics[0].message, hint="add what it lacks; a column may be all null"
         ) from None
     return {attribute.slot: name for name, attribute in matched.items()}
-
-
-def _may_be_given(attribute: Attribute) -> bool:
-    if attribute.given is Given.INPUT:
-        return attribute.read or attribute.required
-    return attribute.given is not Given.IGNORED
 
 
 def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict[int, Kind]]:

@@ -5,12 +5,17 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any
 
+from ruleengine.core import nodes
+from ruleengine.core.make import UNDEFINED
+from ruleengine.export.faults import Inexpressible
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.query import Query
-from ruleengine.plan.operators import FLOATS, Numbers
+from ruleengine.language.arithmetic import FLOATS, MissingPrimitiveError, Numbers
+from ruleengine.language.functions import FINISH
 
 # How tightly a term binds.
 _TEST, _SUM, _PRODUCT, _ATOM = range(4)
@@ -21,19 +26,38 @@ _MOST_ARGUMENTS = 100
 _order = count()
 
 
+def _operator(
+    sign: str, binds: int, neutral: float | None = None, mirrored: bool = False
+) -> Callable[[Term, Any], Term]:
+    def apply(self: Term, other: Any) -> Term:
+        operands = (other, self) if mirrored else (self, other)
+        return (
+            self
+            if other == neutral
+            else Term(f"{{0}} {sign} {{1}}", *operands, binds=binds, least=(binds, binds + 1))
+        )
+
+    return apply
+
+
 class Term:
     """SQL as a template over operands, which are terms or floats. It is null where it is undefined."""
 
     __slots__ = ("binds", "finite", "label", "least", "operands", "order", "repeatable", "template")
 
     def __init__(
-        self, template: str, *operands: Any, binds: int = _ATOM, least: tuple[int, ...] = ()
+        self,
+        template: str,
+        *operands: Any,
+        binds: int = _ATOM,
+        least: tuple[int, ...] = (),
+        finite: bool = False,
     ) -> None:
         self.template, self.operands, self.binds = template, operands, binds
         # How tightly each operand must bind to do without parentheses.
         self.least = least or (_TEST,) * len(operands)
         self.order = next(_order)
-        self.finite = self.repeatable = False
+        self.finite, self.repeatable = finite, False
         self.label = "x"
 
     def named(self, label: str) -> Term:
@@ -44,33 +68,15 @@ class Term:
     @classmethod
     def of(cls, text: str, repeatable: bool = False) -> Term:
         """A finite value, or null, that is already SQL and needs no parentheses."""
-        term = cls(text)
-        term.finite, term.repeatable = True, repeatable
+        term = cls(text, finite=True)
+        term.repeatable = repeatable
         return term
 
-    def __add__(self, other: Any) -> Term:
-        return _infix(self, "+", other, _SUM)
-
-    def __radd__(self, other: float) -> Term:
-        return self if other == 0 else _infix(other, "+", self, _SUM)
-
-    def __sub__(self, other: Any) -> Term:
-        return _infix(self, "-", other, _SUM)
-
-    def __rsub__(self, other: float) -> Term:
-        return _infix(other, "-", self, _SUM)
-
-    def __mul__(self, other: Any) -> Term:
-        return self if other == 1 else _infix(self, "*", other, _PRODUCT)
-
-    def __rmul__(self, other: float) -> Term:
-        return _infix(other, "*", self, _PRODUCT)
-
-    def __truediv__(self, other: Any) -> Term:
-        return self if other == 1 else _infix(self, "/", other, _PRODUCT)
-
-    def __rtruediv__(self, other: float) -> Term:
-        return _infix(other, "/", self, _PRODUCT)
+    __add__, __radd__ = _operator("+", _SUM), _operator("+", _SUM, 0, mirrored=True)
+    __sub__, __rsub__ = _operator("-", _SUM), _operator("-", _SUM, mirrored=True)
+    __mul__, __rmul__ = _operator("*", _PRODUCT, 1), _operator("*", _PRODUCT, mirrored=True)
+    __truediv__, __rtruediv__ = _operator("/", _PRODUCT, 1), _operator("/", _PRODUCT, mirrored=True)
+    __lt__, __le__, __gt__, __ge__ = (_operator(sign, _TEST) for sign in ("<", "<=", ">", ">="))
 
     def __neg__(self) -> Term:
         return 0.0 - self
@@ -78,21 +84,12 @@ class Term:
     def __abs__(self) -> Term:
         return Term("ABS({0})", self)
 
-    def __lt__(self, other: Any) -> Term:
-        return _infix(self, "<", other, _TEST)
+    def __and__(self, other: Term | bool) -> Term:
+        return Term(
+            "{0} AND {1}", self, other if isinstance(other, Term) else Term(str(other).upper()), binds=_TEST
+        )
 
-    def __le__(self, other: Any) -> Term:
-        return _infix(self, "<=", other, _TEST)
-
-    def __ge__(self, other: Any) -> Term:
-        return _infix(self, ">=", other, _TEST)
-
-    def __and__(self, other: Term) -> Term:
-        return Term("{0} AND {1}", self, other, binds=_TEST)
-
-
-def _infix(left: Any, operator: str, right: Any, binds: int) -> Term:
-    return Term(f"{{0}} {operator} {{1}}", left, right, binds=binds, least=(binds, binds + 1))
+    __rand__ = __and__
 
 
 def call(template: str, *operands: Any) -> Term:
@@ -146,7 +143,7 @@ def write(term: Term | float, dialect: Dialect, query: Query | None = None, abou
 
 
 class Primitives:
-    """What `plan.operators` asks of numbers, for terms. Plain floats are worked out here and now."""
+    """What `language.arithmetic` asks of a back end, for terms. Plain floats are worked out here and now."""
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
@@ -162,7 +159,41 @@ class Primitives:
             choose=self._choose,
             unit=self._either(FLOATS.unit, self._unit),
             finite=self._either(FLOATS.finite, self.finite),
+            exp=lambda value: Term("CASE WHEN {0} < -700 THEN 0 WHEN {0} < 709.78 THEN EXP({0}) END", value),
+            ln=lambda value: Term("CASE WHEN {0} > 0 THEN LN({0}) END", value),
+            divide=lambda dividend, divisor: self._product(dividend, divisor, divides=True),
+            length=lambda text: Term(dialect("as_number", "LENGTH({0})"), text),
+            substring=partial(Term, "SUBSTR({0}, CAST({1} AS INTEGER) + 1, CAST({2} AS INTEGER))"),
+            contains=partial(Term, dialect.template("contains"), binds=_TEST),
+            same_text=_operator("=", _TEST),
         )
+
+    def work_out(self, node: nodes.Formula, operands: list[Any]) -> Term:
+        if isinstance(node, nodes.Product):
+            total = operands[0]
+            for factor, divides in zip(operands[1:], node.divided[1:], strict=True):
+                total = self._product(total, factor, divides)
+            return total if isinstance(total, Term) else Term.of(self._dialect.number(total))
+        if not isinstance(node, nodes.Apply) or node.function is FINISH:
+            return self.tidied(node.work_out(self.numbers, operands))
+        # LEAST, GREATEST and CASE pass over nulls. A null in their place could also make PostgreSQL overflow.
+        nullable = [term for term, each in zip(operands, node.operands, strict=True) if each.nullable]
+        filled = (
+            Term("COALESCE({0}, 1)", term) if each.nullable and each.numeric else term
+            for term, each in zip(operands[1:], node.operands[1:], strict=True)
+        )
+        try:
+            result: Term = node.work_out(self.numbers, [operands[0], *filled])
+        except MissingPrimitiveError:
+            raise Inexpressible(f"uses {node.function.english}", node) from None
+        except UNDEFINED:
+            result = Term.of(self._dialect("as_number", "NULL"))
+        result = (
+            self.tidied(result) if node.numeric and not node.function.safe and not result.finite else result
+        )
+        for term in nullable:
+            result = Term("CASE WHEN {1} IS NOT NULL THEN {0} END", result, term)
+        return result
 
     @staticmethod
     def _either(on_floats: Callable[..., Any], on_terms: Callable[..., Term]) -> Callable[..., Any]:
@@ -172,8 +203,6 @@ class Primitives:
         return Term(self._dialect.template("nearest"), value.named("scaled"))
 
     def _extreme(self, which: str, first: Any, second: Any) -> Term:
-        if which == "larger" and first == 0 and second.template == "ABS({0})":
-            return Term(second.template, *second.operands)
         opening, _, closing = self._dialect.template(which).partition("{0}")
         flat = (
             isinstance(first, Term)
@@ -206,36 +235,31 @@ class Primitives:
         return call(f"CASE WHEN {undefined} THEN NULL ELSE {power} END", base, exponent)
 
     def finite(self, value: Term) -> Term:
-        if value.finite:
-            return value
-        return self.known_finite(
-            Term(f"CASE WHEN ABS({{0}}) < {self._dialect('infinity')} THEN {{0}} END", value)
+        return (
+            value
+            if value.finite
+            else Term(
+                f"CASE WHEN ABS({{0}}) < {self._dialect('infinity')} THEN {{0}} END", value, finite=True
+            )
         )
 
-    def tidied(self, value: Any) -> Any:
+    def tidied(self, value: Term) -> Term:
         """Tidying gives NaN for what is undefined, and SQL would take that for the largest number."""
-        if not isinstance(value, Term):
-            return value
-        return self.known_finite(Term(self._dialect.template("defined"), value).named("tidy"))
+        return Term(self._dialect.template("defined"), value, finite=True).named("tidy")
 
-    @staticmethod
-    def known_finite(term: Term) -> Term:
-        term.finite = True
-        return term
-
-    def product(self, left: Any, right: Any, divides: bool) -> Any:
+    def _product(self, left: Any, right: Any, divides: bool) -> Any:
         if divides:
             right = self.numbers.finite(right)
-            right = Term("NULLIF({0}, 0)", right) if isinstance(right, Term) else right or Term.of(self.null)
+            right = (
+                Term("NULLIF({0}, 0)", right)
+                if isinstance(right, Term)
+                else right or Term.of(self._dialect("as_number", "NULL"))
+            )
         constants = [abs(each) for each in (left, right) if not isinstance(each, Term)]
         if not self._dialect.overflow_is_error or any(each == 0 or 1e-8 <= each <= 1e8 for each in constants):
             return left / right if divides else left * right
         size = f"LN(NULLIF(ABS({{0}}), 0)) {'-' if divides else '+'} LN(NULLIF(ABS({{1}}), 0))"
         return call(_within_range(size, f"{{0}} {'/' if divides else '*'} {{1}}"), left, right)
-
-    @property
-    def null(self) -> str:
-        return self._dialect("as_number", "NULL")
 
 
 def _within_range(logarithm: str, value: str) -> str:

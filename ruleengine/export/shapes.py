@@ -1,0 +1,53 @@
+"""Shapes in the core that several exports look for."""
+
+from __future__ import annotations
+
+from ruleengine.core import make, nodes
+from ruleengine.core.lowering import Core
+from ruleengine.language.values import shown
+from ruleengine.plan.classes import classes_of, probability_name
+
+
+def as_written(node: nodes.Value, nested: bool = False) -> str:
+    """A formula much as a rule would have it, without the rounding that the engine adds."""
+    if isinstance(node, nodes.Apply):
+        # What the planner adds has no name in the language.
+        if len(node.operands) == 1 and node.function.name in ("finish", "as_date"):
+            return as_written(node.operands[0], nested)
+        return f"{node.function.name}({', '.join(map(as_written, node.operands))})"
+    if isinstance(node, nodes.Sum | nodes.Product):
+        signs, inverted = ("+-", node.subtracted) if isinstance(node, nodes.Sum) else ("*/", node.divided)
+        parts = zip(inverted, node.operands, strict=True)
+        text = " ".join(f"{signs[flag]} {as_written(each, signs == '*/')}" for flag, each in parts).lstrip(
+            "+* "
+        )
+        return f"({text})" if nested else text
+    if isinstance(node, nodes.Read):
+        return node.definition.name
+    return str(shown(node.kind, node.value)) if isinstance(node, nodes.Constant) else "…"
+
+
+def first_match(node: nodes.Node) -> nodes.First | None:
+    """The rules among which a value is chosen, if it is that of the first one that holds."""
+    if not isinstance(node, nodes.Pick):
+        return None
+    place = node.place.definition.body if isinstance(node.place, nodes.Read) else node.place
+    return place if isinstance(place, nodes.First) else None
+
+
+def failure(pool: nodes.Pool) -> nodes.Condition:
+    """When a value that counts is null, which makes the pool null."""
+    arms = (arm for arm in pool.arms if arm.value.nullable)
+    return make.any_of(*(make.all_of(arm.condition, make.missing(arm.value)) for arm in arms))
+
+
+def probabilities_in(core: Core) -> dict[str, nodes.Value]:
+    """By name, the probability of each class of every attribute that has classes and that no rule reads."""
+    plan = core.plan
+    targets = [step.attributes[0] for step in plan.steps if classes_of(step)]
+    targets = [each for each in targets if not each.read] or targets or list(plan.concluded[-1:])
+    return {
+        probability_name(attribute, each): chance
+        for attribute in targets
+        for each, chance in core.probabilities(attribute).items()
+    }

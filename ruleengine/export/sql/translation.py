@@ -1,0 +1,342 @@
+"""The core's nodes in SQL. Numbers and dates are doubles, and a condition that is false may be null."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, cached_property, reduce
+from typing import assert_never
+
+from ruleengine.core import make, nodes
+from ruleengine.core.graph import needs, schedule
+from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Node, Value
+from ruleengine.export.faults import Inexpressible
+from ruleengine.export.shapes import as_written, failure, first_match
+from ruleengine.export.sql.dialects import joined
+from ruleengine.export.sql.inputs import Inputs
+from ruleengine.export.sql.query import Query, case, comment
+from ruleengine.export.sql.terms import Primitives, Term, write
+from ruleengine.export.sql.values import as_item, as_text, from_item, literal, no_items, typed
+from ruleengine.language.arithmetic import add
+from ruleengine.language.values import Kind, fold
+from ruleengine.plan.model import Branch
+
+# Past this depth of parentheses a condition becomes a column, since SQLite's parser has a small stack.
+_MOST_NESTED = 4
+# Columns are worked out for every row, so beyond this many a definition's formulas stay under their conditions.
+_MOST_FORMULAS_APART = 30
+# A longer first match is not written twice: its value is looked up by the winner's place.
+_MOST_RULES_REPEATED = 50
+
+
+class Translation:
+    def __init__(self, query: Query, inputs: Inputs, outputs: Sequence[Node]) -> None:
+        self._query, self._dialect, self._inputs, self._texts = query, query.dialect, inputs, inputs.texts
+        self._primitives = Primitives(query.dialect)
+        self._written: dict[Node | Definition, str] = {}
+        self._nesting: dict[Node, int] = {}
+        self._fold = cache(fold)
+        self._about, self._formulas, self._in_lambda = "", 0, False
+        self._definitions = [each for each in schedule(outputs) if isinstance(each, Definition)]
+        for definition in self._definitions:
+            self._about, self._formulas, body = definition.name, 0, definition.body
+            if isinstance(body, nodes.Formula):
+                self._written[body] = self._formula(body, apart=True, about=definition.name)
+            text = self.condition(body) if isinstance(body, Condition) else self.typed(body)
+            self._written[definition] = query.short(definition.name, text)
+
+    @cached_property
+    def _readers(self) -> Counter[object]:
+        return Counter(need for each in self._definitions for need in needs(each.body))
+
+    def condition(self, node: Condition) -> str:
+        """It is safe beside AND and OR."""
+        text = self._written.get(node)
+        if text is None:
+            text = self._written[node] = self._condition(node)
+        return text
+
+    def value(self, node: Value) -> str:
+        text = self._written.get(node)
+        if text is None:
+            text = self._written[node] = self._value(node)
+        return text
+
+    def typed(self, node: Value) -> str:
+        """A database takes the type of a `CASE` from its literals, which may be integers or decimals."""
+        has_type = not node.numeric or isinstance(
+            node, nodes.Read | nodes.Input | nodes.Formula | nodes.First
+        )
+        return self.value(node) if has_type else typed(self._dialect, self.value(node), node.kind)
+
+    def _condition(self, node: Condition) -> str:
+        match node:
+            case nodes.All():
+                return self._hoisted(node, node.parts, self._all(node.parts))
+            case nodes.AnyOf():
+                if test := _unless_null(node):
+                    return f"({self.condition(test)}) IS NOT FALSE"
+                return self._hoisted(
+                    node, node.parts, f"({joined(' OR ', [*map(self.condition, node.parts)])})"
+                )
+            case nodes.Compare():
+                return self._compare(node)
+            case nodes.Among():
+                return self._among(node)
+            case nodes.Missing():
+                return f"{self._texts.typed(self.value(node.value))} IS NULL"
+            case nodes.Not(nodes.Missing(value)):
+                return f"{self._texts.typed(self.value(value))} IS NOT NULL"
+            case nodes.Not():
+                return self._hoisted(
+                    node, [node.condition], f"({self.condition(node.condition)}) IS NOT TRUE"
+                )
+            case nodes.Holds():
+                return self._written[node.definition]
+            case nodes.Truth():
+                return "TRUE" if node.value else "FALSE"
+            case nodes.Exists():
+                raise Inexpressible("reads a list of items", node)
+            case nodes.Has():
+                items, self._in_lambda = self.value(node.items), True
+                passes, self._in_lambda = self.condition(node.test), False
+                return self._dialect("any", items, passes)
+            case _:
+                assert_never(node)
+
+    def _hoisted(self, node: Node, parts: Sequence[Node], text: str) -> str:
+        nesting = 1 + max([self._nesting.get(part, 0) for part in parts])
+        if nesting > _MOST_NESTED and not self._in_lambda:
+            return self._query.add("test", text)
+        self._nesting[node] = nesting
+        return text
+
+    def _all(self, parts: Sequence[Condition]) -> str:
+        """Tests that only a null can spare are joined first, so a rule that may hold is no longer than the rule."""
+        spared, others = [], []
+        for part in parts:
+            if type(part) is nodes.AnyOf and (test := _unless_null(part)):
+                spared.append(self.condition(test))
+            else:
+                others.append(self.condition(part))
+        if spared:
+            tests = f"({joined(' AND ', spared)})"
+            if f"{tests} IS NOT TRUE" in others:
+                others[others.index(f"{tests} IS NOT TRUE")] = f"{tests} IS NULL"
+            else:
+                others.insert(0, f"{tests} IS NOT FALSE")
+        # A database may work out both sides of AND, but not a branch that it does not take.
+        if isinstance(parts[0], nodes.Holds) and not spared and len(others[-1]) > 300:
+            return f"CASE WHEN {others[0]} THEN {joined(' AND ', others[1:])} END"
+        return joined(" AND ", others)
+
+    def _compare(self, node: nodes.Compare) -> str:
+        dialect, left, right = self._dialect, self.value(node.left), node.right
+        if node.left.is_list:
+            sides = (left, self.value(right))
+            lacks = (
+                dialect("any", a, f"({dialect('has', b, 'item')}) IS NOT TRUE")
+                for a, b in (sides, sides[::-1])
+            )
+            differs = f"({' OR '.join(lacks)}) IS {'NOT ' * (node.relation == '=')}TRUE"
+            return f"{sides[0]} IS NOT NULL AND {sides[1]} IS NOT NULL AND {differs}"
+        if isinstance(right, nodes.Constant) and right.numeric and not isinstance(node.left, nodes.First):
+            bound = literal(dialect, right.value, right.kind, beside_double=True)
+        else:
+            bound = self.value(right)
+        return f"{left} {'<>' if node.relation == '!=' else node.relation} {bound}"
+
+    def _among(self, node: nodes.Among) -> str:
+        subject, kind, values = self.value(node.subject), node.subject.kind, node.values
+        if kind is Kind.BOOLEAN and len(values) == 1:
+            return subject if values[0] != node.negated else f"NOT {subject}"
+        if key := self._texts.key_for_tests(subject, values):
+            subject, values = key, tuple(map(self._fold, values))
+        listed = [literal(self._dialect, value, kind, beside_double=True) for value in values]
+        if len(listed) == 1:
+            return f"{subject} {'<>' if node.negated else '='} {listed[0]}"
+        return f"{subject} {'NOT IN' if node.negated else 'IN'} ({', '.join(listed)})"
+
+    def _value(self, node: Value) -> str:
+        dialect = self._dialect
+        match node:
+            case nodes.Constant():
+                if node.is_list:
+                    return "NULL" if node.value is None else no_items(dialect, node.kind)
+                return literal(dialect, node.value, node.kind)
+            case nodes.Read():
+                return self._written[node.definition]
+            case nodes.Input():
+                return self._inputs.read(node.attribute)
+            case nodes.Sum() | nodes.Product() | nodes.Apply():
+                self._formulas += node.numeric
+                return self._formula(
+                    node, node.numeric and self._formulas <= _MOST_FORMULAS_APART, f"{self._about} formula"
+                )
+            case nodes.Choose(nodes.Missing(value), fallback, same) if same is value:
+                return f"COALESCE({self.value(value)}, {self.value(fallback)})"
+            case nodes.Choose():
+                otherwise = "" if make.is_null(node.otherwise) else f" ELSE {self.value(node.otherwise)}"
+                return f"CASE WHEN {self.condition(node.condition)} THEN {self.value(node.chosen)}{otherwise} END"
+            case nodes.First():
+                return self._first(node.conditions, [*map(str, range(len(node.conditions)))], node.branches)
+            case nodes.Pick():
+                return self._pick(node)
+            case nodes.Pool():
+                return self._pool(node)
+            case nodes.Spelled():
+                text = self.value(node.text)
+                return self._texts.spelled(text, self._key(text), node.vocabulary)
+            case nodes.Folded():
+                text = self.value(node.text)
+                apart = {
+                    dialect.text(fold(word))
+                    for each in node.vocabularies
+                    for word in each
+                    if each.tells_apart(word)
+                }
+                if not apart:
+                    return self._key(text)
+                key, keys = self._key(text), ", ".join(sorted(apart))
+                return f"CASE WHEN {key} IN ({keys}) THEN ' ' || {text} ELSE {key} END"
+            case nodes.Mixed():
+                term = Term(as_text(dialect, "{0}", node.value.kind), Term.of(self.typed(node.value)))
+                return write(term, dialect, self._query if dialect.arithmetic_in_columns else None)
+            case nodes.Length():
+                return typed(dialect, dialect("count", self.value(node.items)), Kind.NUMBER)
+            case nodes.Element():
+                return from_item(dialect, "item", node.kind)
+            case nodes.Written():
+                raise Inexpressible("writes values into a text", node)
+            case nodes.Nearest():
+                raise Inexpressible("is chosen by nearness", node.nearness.branches[0])
+            case nodes.Variable() | nodes.Final() | nodes.Appended() | nodes.Position():
+                raise Inexpressible("is part of a cycle", node)
+            case _:
+                assert_never(node)
+
+    def _key(self, text: str) -> str:
+        return (
+            self._texts.folded(text) if self._in_lambda else self._texts.key_of(self._query.add("text", text))
+        )
+
+    def _formula(self, node: nodes.Sum | nodes.Product | nodes.Apply, apart: bool, about: str) -> str:
+        columns = self._dialect.arithmetic_in_columns and not self._in_lambda
+        text = write(self._term(node), self._dialect, self._query if columns else None)
+        if apart and not self._in_lambda:
+            return self._query.add(about, f"{comment(as_written(node)[:200])}\n    {text}")
+        return text if node.kind is not Kind.BOOLEAN else f"({text})"
+
+    def _term(self, node: Value) -> Term | float:
+        if isinstance(node, nodes.Constant) and isinstance(node.value, float):
+            return node.value
+        if isinstance(node, nodes.Formula):
+            return self._primitives.work_out(node, [*map(self._term, node.operands)])
+        return Term.of(self.typed(node), repeatable=isinstance(node, nodes.Read | nodes.Constant))
+
+    def _first(
+        self, conditions: Sequence[Condition], values: Sequence[str], branches: Sequence[Branch | None]
+    ) -> str:
+        arms: list[str] = []
+        for place, (condition, value) in enumerate(zip(conditions, values, strict=False)):
+            branch = branches[place] if place < len(branches) else None
+            remark = f" {comment(branch.name)}" if branch else ""
+            if condition is TRUE:
+                return case(arms, value + remark) if arms else value
+            if condition is not FALSE:
+                arms.append(f"WHEN {self.condition(condition)} THEN {value}{remark}")
+        return case(arms)
+
+    def _pick(self, node: nodes.Pick) -> str:
+        values, first, place = [*map(self.value, node.values)], first_match(node), node.place
+        if first and (
+            len(values) <= _MOST_RULES_REPEATED
+            or not isinstance(place, nodes.Read)
+            or self._readers[place.definition] < 2
+        ):
+            return self._first(first.conditions, values, first.branches)
+        places: dict[str, list[str]] = {}
+        for at, value in enumerate(values):
+            places.setdefault(value, []).append(str(at))
+        winner = self._query.add(f"{self._about} place", self.value(place))
+        return case(f"WHEN {winner} IN ({', '.join(own)}) THEN {value}" for value, own in places.items())
+
+    def _pool(self, node: nodes.Pool) -> str:
+        dialect, arms, numbers = self._dialect, node.arms, self._primitives.numbers
+        held = [arm.value.value for arm in arms if isinstance(arm.value, nodes.Constant)]
+        constants = [each for each in held if isinstance(each, float)]
+        extreme = node.pooling in ("least", "greatest")
+        if node.pooling == "first" or (extreme and len(constants) == len(arms)):
+            order = (
+                sorted(range(len(arms)), key=constants.__getitem__, reverse=node.pooling != "least")
+                if extreme
+                else range(len(arms))
+            )
+            conditions, values, _, branches = zip(
+                *(arms[at] for at in order), nodes.Arm(TRUE, node.empty), strict=True
+            )
+            return self._first(conditions, [*map(self.value, values)], branches)
+
+        def counted(arm: nodes.Arm, value: str, otherwise: str) -> str:
+            text = (
+                value
+                if arm.condition is TRUE
+                else f"CASE WHEN {self.condition(arm.condition)} THEN {value} ELSE {otherwise} END"
+            )
+            return (
+                f"\n      {comment(arm.branch.name)}\n      {text}" if arm.branch and node.is_list else text
+            )
+
+        if node.pooling == "total":
+            terms = [
+                Term.of(
+                    typed(dialect, counted(arm, self.value(arm.value), "0"), Kind.NUMBER), len(arms) > 200
+                )
+                for arm in arms
+            ]
+            total = write(
+                self._primitives.tidied(add(numbers, terms, [False] * len(terms))),
+                dialect,
+                self._query,
+                self._about,
+            )
+            if node.empty.value == 0:
+                return total
+            if len(constants) == len(arms) and min(constants) > 0:
+                return f"NULLIF({total}, 0)" if node.empty.nullable else total
+            some = self.condition(make.any_of(*(arm.condition for arm in arms)))
+            return f"CASE WHEN {some} THEN {total} ELSE {self.value(node.empty)} END"
+        if extreme:
+            beyond = dialect.number(float("inf" if node.pooling == "least" else "-inf"))
+            terms = [Term.of(counted(arm, self.value(arm.value), beyond)) for arm in arms]
+            best = reduce(numbers.smaller if node.pooling == "least" else numbers.larger, terms)
+            pooled = f"NULLIF({write(best, dialect, self._query, self._about)}, {beyond})"
+        else:
+            items = (
+                self.value(arm.value)
+                if isinstance(arm.value, nodes.Constant)
+                else self._query.add("item", self.typed(arm.value))
+                for arm in arms
+            )
+            pooled = dialect.distinct(
+                [
+                    counted(arm, as_item(dialect, item, node.kind), "NULL")
+                    for arm, item in zip(arms, items, strict=True)
+                ]
+            )
+        pooled = pooled if node.empty.nullable else f"COALESCE({pooled}, {self.value(node.empty)})"
+        fails = failure(node)
+        return (
+            pooled if fails is FALSE else f"CASE WHEN ({self.condition(fails)}) IS NOT TRUE THEN {pooled} END"
+        )
+
+
+def _unless_null(node: nodes.AnyOf) -> Condition | None:
+    """For "this test, or its subject is null": the test, which SQL makes null just there."""
+    match node.parts:
+        case (
+            nodes.Compare(subject, _, nodes.Constant()) | nodes.Among(subject) as test,
+            nodes.Missing(value),
+        ):
+            return test if value is subject else None
+    return None
