@@ -11,6 +11,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import FALSE
 from ruleengine.language import ast
 from ruleengine.language.values import Kind, from_days
 from ruleengine.plan import model
@@ -237,14 +239,13 @@ class Space:
     """The axes of some conditions.
 
     An axis has a cell for a missing value if its attribute is optional, or a test asks if it is known.
-    With `complete`, no input is missing.
     """
 
-    def __init__(self, plan: model.Plan, conditions: Iterable[model.Condition], complete: bool) -> None:
-        self._given = {attribute.slot for attribute in plan.inputs} if complete else set()
+    def __init__(self, core: Core, conditions: Iterable[model.Condition]) -> None:
         self._axes: dict[int | model.Test, Axis] = {}
         self._lacking: dict[Axis, list[ast.Unknown]] = {}
-        self._plan = plan
+        self._plan = plan = core.plan
+        self._cells = core.cells
         named: dict[int, list[model.Scalar]] = {}
         asked_if_known = set()
         for test in dict.fromkeys(test for condition in conditions for test in model.tests_in(condition)):
@@ -266,7 +267,7 @@ class Space:
         for slot, values in named.items():
             attribute = plan.slots[slot]
             self._axes[slot] = _Line(attribute, values) if attribute.numeric else _Values(attribute, values)
-            self._axes[slot].pending = attribute.empty is model.Empty.PENDING
+            self._axes[slot].pending = core.cells[slot].pending is not core.cells[slot].undecided
             self._allow_missing(self._axes[slot], (slot,), asked_if_known)
 
     def _slot(self, test: model.Test) -> int | None:
@@ -277,12 +278,11 @@ class Space:
         return None if isinstance(test, model.Contains) or self._plan.slots[test.slot].is_list else test.slot
 
     def _allow_missing(self, axis: Axis, slots: Iterable[int], asked_if_known: set[int]) -> None:
-        attributes = [self._plan.slots[slot] for slot in slots if slot not in self._given]
         self._lacking[axis] = [
-            ast.Unknown(ast.Attribute(attribute.name))
-            for attribute in attributes
-            if not attribute.required
-            and (attribute.empty is model.Empty.NULL or attribute.slot in asked_if_known)
+            ast.Unknown(ast.Attribute(self._plan.slots[slot].name))
+            for slot in slots
+            if self._cells[slot].absent is not FALSE
+            or (slot in asked_if_known and self._cells[slot].value.nullable)
         ]
         axis.domain |= MISSING * bool(self._lacking[axis])
 

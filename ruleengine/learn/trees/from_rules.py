@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ruleengine.core.lowering import Core
+from ruleengine.core.settled import Settled
+from ruleengine.core.steps import SettledStep
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.printer import print_conclusion, print_condition
@@ -26,7 +29,6 @@ from ruleengine.plan.build import plan_of
 
 MOST_NODES = 20_000
 _MOST_VISITS = 3_000_000
-_FIRST_MATCH = (ast.Strategy.ORDER, ast.Strategy.SPECIFICITY, ast.Strategy.CONFIDENCE, ast.Strategy.UNIQUE)
 _NO_VALUE = {"es": "sin conclusión", "en": "no conclusion"}
 
 
@@ -132,49 +134,47 @@ def to_tree(
     if max_depth is not None and max_depth < 1:
         raise RuleError(f"the depth must be 1 or more, not {max_depth}")
     plan = plan_of(rules)
-    step = _step(plan, target)
-    branches = step.ordinary + step.defaults[:1]
-    space = Space(plan, (branch.condition for branch in branches), complete)
+    core = Core(plan, [attribute.slot for attribute in plan.inputs] if complete else ())
+    settled = _settled(core, target)
+    attribute = settled.step.attribute
+    space = Space(core, (each.branch.condition for each in settled.contenders))
     leaves: dict[model.Expression, Leaf] = {}
     entries = []
-    for branch in branches:
-        leaf = leaves.setdefault(branch.value, Leaf(_conclusion(branch, step.attribute)))
-        sure, possible = (narrowed(space.logic(branch.condition, doubtful), {}) for doubtful in (False, True))
+    for contender in settled.contenders:
+        branch = contender.branch
+        leaf = leaves.setdefault(branch.value, Leaf(_conclusion(branch, attribute)))
+        sure = possible = narrowed(space.logic(branch.condition, doubtful=False), {})
+        if contender.may_hold is not contender.holds:
+            possible = narrowed(space.logic(branch.condition, doubtful=True), {})
         axes = frozenset(test.axis for logic in (sure, possible) for test in tests_of(logic))
         entries.append(_Entry(sure, leaf, True, axes))
         if possible != sure:
             entries.append(_Entry(possible, leaf, False, axes))
-    return DecisionTree(step.attribute.name, _build(space, entries, max_depth), rules.language)
+    return DecisionTree(attribute.name, _build(space, entries, max_depth), rules.language)
 
 
-def _step(plan: model.Plan, target: str | None) -> model.Step:
-    concluded = [attribute.name for attribute in plan.concluded]
-    if not concluded:
+def _settled(core: Core, target: str | None) -> SettledStep:
+    if not core.steps:
         raise RuleError("there are no rules to make a tree of")
     if target is None:
-        step = max(plan.steps, key=lambda step: (_obstacle(step) is None, len(step.branches)))
+        settled = max(core.steps, key=lambda each: (_obstacle(each) is None, len(each.step.branches)))
     else:
-        found = [step for step in plan.steps if plan.find(target) in step.attributes]
-        if not found:
-            raise RuleError(
-                f"no rule concludes {target}", hint=f"the rules conclude {', '.join(concluded[:20])}"
-            )
-        step = found[0]
-    if obstacle := _obstacle(step):
+        settled = core.step_of[core.concluded(target).slot]
+    if obstacle := _obstacle(settled):
         raise RuleError(
-            f"no tree can show {target or step.attributes[0].name}: {obstacle}",
+            f"no tree can show {target or settled.step.attributes[0].name}: {obstacle}",
             hint="a tree needs an attribute whose first matching rule decides it",
         )
-    assert isinstance(step, model.Step)
-    return step
+    assert isinstance(settled, SettledStep)
+    return settled
 
 
-def _obstacle(step: model.Step | model.Cycle) -> str | None:
-    if isinstance(step, model.Cycle):
+def _obstacle(settled: Settled) -> str | None:
+    if not isinstance(settled, SettledStep):
         return "it is part of a cycle"
-    if step.strategy not in _FIRST_MATCH:
-        return f"its strategy is {step.strategy}"
-    return f"rule {step.updates[0].name} updates it" if step.updates else None
+    if settled.choice.winner is not settled.contest.first_holding:
+        return f"its strategy is {settled.step.strategy}"
+    return f"rule {settled.updates[0][0].branch.name} updates it" if settled.updates else None
 
 
 def _conclusion(branch: model.Branch, attribute: model.Attribute) -> ast.Conclusion:
