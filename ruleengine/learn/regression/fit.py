@@ -26,6 +26,10 @@ _RIDGE = 25.0
 _OFFERED = 12
 
 
+def ridge_rows(total: float) -> float:
+    return min(_RIDGE, total / 12)
+
+
 class Rule(NamedTuple):
     body: Body
     rows: Rows
@@ -52,7 +56,9 @@ class Fit:
         self.coefficients = np.empty(0)
         self.residuals = space.targets
         self.loss = float(dot(space.targets**2, space.weights))
-        self._gram, self._inverse, self._moments = np.empty((0, 0)), np.empty((0, 0)), np.empty(0)
+        self._gram: Floats = np.empty((0, 0))
+        self._inverse: Floats = np.empty((0, 0))
+        self._moments = np.empty(0)
         self._steps = 200 * len(space.targets)
 
     def copy(self) -> Fit:
@@ -147,7 +153,7 @@ class Fit:
         )[:, : len(offered)]
 
     def _ridge(self, term: Term) -> float:
-        return min(_RIDGE, self.space.total / 12) * self.noise * term.variance if term.rule else 0.0
+        return ridge_rows(self.space.total) * self.noise * term.variance if term.rule else 0.0
 
     def remove_rule(self, key: int) -> None:
         self._remove([place for place, term in enumerate(self.terms) if term.rule == key])
@@ -203,9 +209,10 @@ class Fit:
             for term, slope in zip(self.terms, self.coefficients, strict=True)
             if term.rule == key
         )
-        return np.sum(
+        values: Floats = np.sum(
             [slope * (self.space.inputs[rows, term.input] - term.centre) for term, slope in own], axis=0
         )
+        return values
 
     def places(self) -> dict[int, list[int]]:
         """For each rule, where its terms are."""
@@ -217,7 +224,7 @@ class Fit:
     def renew_ridge(self) -> None:
         """Early terms were held back by the errors of their time, which would blur an exact law."""
         ridges = [self._ridge(term) for term in self.terms] + 1e-12 * self._gram.diagonal()
-        self._inverse = np.linalg.inv(self._gram + np.diag(ridges))
+        self._inverse = np.linalg.inv(self._gram + np.diag(ridges)).astype(float)
         self.coefficients = dot(self._inverse, self._moments)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,20 +74,24 @@ class Formula(NamedTuple):
         return clamped(self.expression(names), targets)
 
     def expression(self, names: Sequence[str]) -> ast.Expression:
-        operands: list[ast.Expression] = (
-            [ast.Number(self.intercept)] if self.intercept or not self.terms else []
-        )
-        operators = []
-        for term, slope, origin in zip_longest(self.terms, self.slopes, self.origins):
-            factor: ast.Expression = ast.Attribute(names[term])
+        factors: list[ast.Expression] = [ast.Attribute(names[term]) for term in self.terms]
+        for place, origin in enumerate(self.origins):
             if origin:
-                factor = ast.Arithmetic((factor, ast.Number(abs(origin))), ("-" if origin > 0 else "+",))
-            if operands:
-                operators.append("-" if slope < 0 else "+")
-                slope = abs(slope)
-            # The factor stays even if it is 1, since a lone name would read as a value.
-            operands.append(ast.Arithmetic((ast.Number(slope), factor), ("*",)))
-        return ast.Arithmetic(tuple(operands), tuple(operators)) if operators else operands[0]
+                operands = (factors[place], ast.Number(abs(origin)))
+                factors[place] = ast.Arithmetic(operands, ("-" if origin > 0 else "+",))
+        return linear(self.intercept, list(zip(self.slopes, factors, strict=True)))
+
+
+def linear(intercept: float, terms: Sequence[tuple[float, ast.Expression]]) -> ast.Expression:
+    operands: list[ast.Expression] = [ast.Number(intercept)] if intercept or not terms else []
+    operators = []
+    for slope, factor in terms:
+        if operands:
+            operators.append("-" if slope < 0 else "+")
+            slope = abs(slope)
+        # The slope stays even if it is 1, since a lone name would read as a value.
+        operands.append(ast.Arithmetic((ast.Number(slope), factor), ("*",)))
+    return ast.Arithmetic(tuple(operands), tuple(operators)) if operators else operands[0]
 
 
 def clamped(value: ast.Expression, targets: Floats) -> ast.Call:
@@ -101,8 +104,8 @@ def _limits(targets: Floats) -> tuple[float, float]:
     low, high = float(targets.min()), float(targets.max())
     play = (high - low) * 1e-6
     return (
-        low if float(f"{low:.8g}") == low else _shortest(low + 2 * play, play),
-        high if float(f"{high:.8g}") == high else _shortest(high - 2 * play, play),
+        low if float(f"{low:.8g}") == low else shortest_near(low + 2 * play, play),
+        high if float(f"{high:.8g}") == high else shortest_near(high - 2 * play, play),
     )
 
 
@@ -196,7 +199,7 @@ def shortened(formula: Formula, sample: Sample) -> Formula:
         spreads.append((centre, math.sqrt(np.average((cells - centre) ** 2, weights=weights))))
     size = math.sqrt(sample.mean(sample.targets**2))
     short = with_few_digits(formula, spreads, play_for(error, size))
-    return short._replace(otherwise=_shortest(formula.otherwise, play_for(wider, size)))
+    return short._replace(otherwise=shortest_near(formula.otherwise, play_for(wider, size)))
 
 
 def play_for(error: float, size: float) -> float:
@@ -208,19 +211,19 @@ def with_few_digits(formula: Formula, spreads: Sequence[tuple[float, float]], pl
     """The formula rounded, with its terms in the table's order. `spreads` has each one's mean and deviation."""
     slopes, origins, intercept = {}, {}, formula.intercept
     for term, slope, (centre, deviation) in sorted(zip(formula.terms, formula.slopes, spreads, strict=True)):
-        slopes[term] = _shortest(slope, play / deviation)
+        slopes[term] = shortest_near(slope, play / deviation)
         # An input far from 0 would need a huge intercept to cancel it.
-        origins[term] = _shortest(centre, deviation) if abs(centre) > 12 * deviation else 0.0
+        origins[term] = shortest_near(centre, deviation) if abs(centre) > 12 * deviation else 0.0
         intercept += (slope - slopes[term]) * centre + slopes[term] * origins[term]
     slopes = {term: slope for term, slope in slopes.items() if slope}
     return Formula(
         tuple(slopes),
         tuple(slopes.values()),
-        _shortest(intercept, play),
+        shortest_near(intercept, play),
         formula.otherwise,
         tuple(map(origins.__getitem__, slopes)),
     )
 
 
-def _shortest(number: float, play: float) -> float:
+def shortest_near(number: float, play: float) -> float:
     return shortest_between(number - play, number + play) if number - play < number + play else number

@@ -176,7 +176,8 @@ class _Converter:
         problem, forest = self.problem, self._model
         labels = (shown(None, value.value) for value in problem.classes)
         chances = [ast.Attribute(probability_label(problem.target, label)) for label in labels]
-        rules, seen = [], set()
+        rules = []
+        seen: set[ast.Attribute] = set()
         for tree in forest:
             shares = (tree.tree_.value[:, 0] / len(forest)).tolist()
             for tests, node in tree_leaves(tree.tree_, self._write, self.takes_gaps):

@@ -204,7 +204,10 @@ class _ModelTree:
         if lacking:
             gaps = ast.any_of(*(problem.conditions.missing(self._quantities[term]) for term in lacking))
             mean = Formula((), (), short.otherwise, short.otherwise)
-            rules.insert(0, problem.rule([*tests, gaps], mean.within(names, problem.y)))
+            # A lone gap says all that the path's test on that attribute does.
+            implied = self._quantities[lacking[0]] if len(lacking) == 1 else None
+            others = [test for column, (_, test) in path.items() if column != implied]
+            rules.insert(0, problem.rule([*others, gaps], mean.within(names, problem.y)))
         return rules
 
 
