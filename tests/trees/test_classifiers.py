@@ -318,3 +318,20 @@ def test_steps_show_the_gains_of_the_textbook():
         "  temperatura: gain 0.029",
         "  split on ambiente",
     ]
+
+
+def test_parts_rules_decide_rows_with_gaps_about_as_well_as_a_tree():
+    def table(seed):
+        random = np.random.default_rng(seed)
+        labels = random.integers(3, size=600)
+        cells = labels[:, None] + random.normal(0, 0.5, (600, 5))
+        return np.where(random.random(cells.shape) < 1 / 3, np.nan, cells), labels
+
+    (inputs, labels), training = table(1), table(0)
+    part, tree = (
+        np.mean(
+            ruleengine.Engine(learner().fit(*training).rules_).run_table(inputs)["clase"].to_numpy() == labels
+        )
+        for learner in (Part, C45)
+    )
+    assert part > max(0.75, tree - 0.02)
