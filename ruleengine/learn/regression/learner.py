@@ -6,8 +6,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ruleengine.data.names import free_name
 from ruleengine.language import ast
-from ruleengine.learn.figures import number_figures
+from ruleengine.learn.figures import number_figures, strategy_of
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.regression.fit import Fit
 from ruleengine.learn.regression.search import Search
@@ -38,13 +39,13 @@ def regression_rules(
 
     if len(formulas) == 1:
         return ast.RuleSet((rule(0, formulas[0].within(names, problem.y)),))
-    target = (ast.Attribute(problem.target),)
     rules = [rule(key, formula.expression(names)) for key, formula in formulas.items()]
-    rules.append(problem.rule((), clamped(target[0], problem.y), number_figures(total, total)))
+    rules.append(
+        problem.rule((), clamped(ast.Attribute(problem.target), problem.y), number_figures(total, total))
+    )
     return ast.RuleSet(
         tuple(replace(rule, default=False) for rule in rules),
-        # The last rule reads the target, so a column of labels would otherwise be checked against it.
-        (ast.StrategyDeclaration(ast.Strategy.SUM), ast.RoleDeclaration(ast.Role.CALCULATED, target)),
+        (ast.StrategyDeclaration(ast.Strategy.SUM), _calculated(problem.target)),
     )
 
 
@@ -86,3 +87,25 @@ def _condition(test: Test, problem: Problem) -> ast.Condition:
         return write.missing(test.column, negated=True)
     is_shorter = len(others) < len(test.codes)
     return write.one_of(test.column, others if is_shorter else test.codes, negated=is_shorter)
+
+
+def as_default(learned: ast.RuleSet, problem: Problem) -> ast.RuleSet:
+    """Rules that add up, moved to an attribute of their own, so that other rules for the target can win."""
+    if strategy_of(learned, problem.target) is not ast.Strategy.SUM:
+        return learned
+    suffix = "estimado" if learned.language == "es" else "estimate"
+    total = ast.Attribute(free_name(f"{problem.target}_{suffix}", problem.table.names))
+    *adding, last = learned.rules
+    rules = [replace(rule, conclusions=(replace(rule.conclusions[0], attribute=total),)) for rule in adding]
+    rules.append(problem.rule((), clamped(total, problem.y), last.figures))
+    of_the_sum = (ast.StrategyDeclaration(ast.Strategy.SUM), _calculated(problem.target))
+    declarations = (
+        ast.StrategyDeclaration(ast.Strategy.SUM, (total,)),
+        *(entry for entry in learned.declarations if entry not in of_the_sum),
+    )
+    return replace(learned, rules=tuple(rules), declarations=declarations)
+
+
+def _calculated(target: str) -> ast.RoleDeclaration:
+    """The last rule reads the target, so a column of labels would otherwise be checked against it."""
+    return ast.RoleDeclaration(ast.Role.CALCULATED, (ast.Attribute(target),))
