@@ -14,7 +14,7 @@ from ruleengine.language.keywords import BEFORE_PARENTHESES
 from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens, readings
 
 # How many tokens ahead may settle a word that can be read in two ways.
-_HORIZON = 6
+_HORIZON = 9
 # Well above what the deepest rule that is allowed needs.
 _MAX_STACK = 600
 _MAX_CONTEXTS = 10_000
@@ -154,6 +154,12 @@ def _likeliest(context: _Context, tokens: Tokens, position: int, horizon: int) -
         return next(terminal for terminal in readings(kind) if terminal not in _PHRASES)
     if "ROLE" in allowed and tokens.opens_line(position) and not tokens.opens_line(position + 1):
         allowed.reverse()  # This `OPCIONAL` more likely starts a list than ends an `ATRIBUTO`.
+    if (
+        "BETWEEN" in allowed
+        and tokens.kinds[position + 1] == "MINUS"
+        and not tokens.space_before(position + 2)
+    ):
+        allowed.reverse()  # In `a is between -1 and 5`, nothing is subtracted.
     terminal = allowed[0]
     if len(allowed) > 1:
         terminal = max(allowed, key=lambda each: _reach(context.after(each), tokens, options[each], horizon))

@@ -43,8 +43,6 @@ class Builder(ConditionBuilder, TableBuilder):
     def __init__(self, tokens: Tokens) -> None:
         super().__init__(tokens)
         self.statements: list[Statement] = []
-        # Where the statement in hand starts.
-        self.opening = 0
         self._opening_words: set[str] = set()
 
     @property

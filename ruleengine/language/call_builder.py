@@ -8,15 +8,18 @@ from typing import Any
 from ruleengine.language import ast, literals
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.expression_builder import ExpressionBuilder
-from ruleengine.language.keywords import AGGREGATES, CALLED, TEMPLATE_NAMES
+from ruleengine.language.habits import certainty_hint
+from ruleengine.language.keywords import AGGREGATES, CALLED, SPANISH, TEMPLATE_NAMES
 from ruleengine.language.lexer import Tokens
 from ruleengine.language.templates import Braced, split_template
-from ruleengine.language.values import fold
+from ruleengine.language.values import Language, fold
 
 
 class CallBuilder(ExpressionBuilder):
     def __init__(self, tokens: Tokens) -> None:
         super().__init__(tokens)
+        # Where the statement in hand starts.
+        self.opening = 0
         # What only the whole ruleset can tell is declared: calls of its own functions, and new items.
         self.references: list[ast.FunctionCall | ast.Conclusion] = []
         # For the builder of a template's braces, what they hold.
@@ -44,6 +47,9 @@ class CallBuilder(ExpressionBuilder):
             return ast.Template((), place=place)
         function = CALLED.get(word)
         if function is None:
+            if hint := self._certainty(name, arguments):
+                self.fault(f"there is no function `{self.texts[name]}` that takes a test", place, hint)
+                return ast.Number(0.0, place=place)
             call = ast.FunctionCall(self.name(name), tuple(map(self.expression, arguments)), place=place)
             self.references.append(call)
             return call
@@ -56,6 +62,13 @@ class CallBuilder(ExpressionBuilder):
             for position, each in enumerate(arguments)
         )
         return ast.Call(function.name, tuple(checked), place=place)
+
+    def _certainty(self, name: int, arguments: list[Any]) -> str | None:
+        """The hint for `alto (FC = 0.8)`."""
+        if type(arguments[0]) is not ast.Compare:
+            return None
+        language: Language = "es" if fold(self.texts[self.opening]) in SPANISH else "en"
+        return certainty_hint(self.source.text[self.starts[name] : self.ends[self.ahead - 1]], language)
 
     def _is_quoted(self, node: Any) -> bool:
         return self.is_lone_name(node) and literals.is_quoted(self.written(node))

@@ -14,7 +14,7 @@ from ruleengine.language.automaton import trace
 from ruleengine.language.builder import Include, Statement
 from ruleengine.language.diagnostics import RuleError, Source
 from ruleengine.language.layout import Clause, lay_out
-from ruleengine.language.lexer import COMMENT, Tokens
+from ruleengine.language.lexer import COMMENT, Tokens, readings
 from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
@@ -140,10 +140,10 @@ class _Formatter(Printer):
         if rule.place is None or last is None or last.file != self.tokens.source.name:
             return None
         first, stop = (bisect_left(self.tokens.starts, offset) for offset in (last.end, rule.place.end))
-        notes = self.tokens.texts[first:stop]
-        if "(" not in notes:
+        note = next((at for at in range(first, stop) if "NOTE" in readings(self.tokens.kinds[at])), None)
+        if note is None:
             return None
-        share = notes[notes.index("(") + 3 : notes.index(")")]
+        share = self.tokens.texts[note + 3 : self.tokens.texts.index(")", note)]
         numbers = [literals.read_number(each) for each in share[::2]]
         value = numbers[0] / numbers[1] if len(numbers) == 2 else numbers[-1]
         return f"(P={''.join(share)})" if value == dict(rule.figures)["confidence"] else None
@@ -168,8 +168,13 @@ class _Formatter(Printer):
         first, stop = (bisect_left(self.tokens.starts, offset) for offset in _span(original))
         anchors = _match(_keys(self.tokens, first, stop), _keys(printed, 0, count))
         following: dict[int, list[tuple[str, bool]]] = {}
+        # Two roles at the start of a line would read as `OPCIONAL a`, so only the last may go there.
+        roles = len(statement.roles) if isinstance(statement, ast.AttributeDeclaration) else 0
         for token, comment, own_line in comments:
-            following.setdefault(min(anchors[token - first], count - 2), []).append((comment, own_line))
+            anchor = anchors[token - first]
+            following.setdefault(anchor if anchor < count - 1 - roles else count - 2, []).append(
+                (comment, own_line)
+            )
         pieces = []
         for token in range(count):
             space = printed.space_before(token)

@@ -13,7 +13,7 @@ from ruleengine.language.literals import quote
 from ruleengine.language.values import Language, fold
 
 _CERTAINTY = re.compile(
-    r"(?i)(?:[,(\[]|\b(?:con|with)\b)\s*"
+    r"(?i)(?:[,(\[]|\b(?:con|with)\b|\b(?=fc|cf))\s*"
     r"(?:(?:fc|cf|p|cert\w+|conf\w*|prob\w*)\s*(?:[=:]|de|of)?\s*|(?<=\()(?=0?[.,][0-9]+\s*\)))"
     r"(-?[0-9]*[.,]?[0-9]+) ?(%?)\s*[)\]]?\.?\s*(?:#.*)?$"
 )
@@ -60,6 +60,8 @@ def phrasing_hint(
         or (certainty_hint(line, language) if concluded else None)
         or (None if concluded else _comparison(tokens, opening, stuck))
         or _infix_test(tokens, stuck, language)
+        or _table(tokens, opening, stuck, read, language)
+        or (_run_on(tokens.texts[stuck - 1]) if read and read[-1] == "PATH" else None)
     )
 
 
@@ -67,7 +69,8 @@ def _label(tokens: Tokens, opening: int, stuck: int, language: Language) -> str 
     """For `1. Si`, `R1) Si` and `Regla 1 - Si`."""
     start = tokens.starts[stuck if tokens.opens_line(stuck) else opening]
     found = re.match(
-        r"(?i)(?:regla |rule )?\(?(\w+) ?[.)–—-]+ +(?:si|if)\b", tokens.source.text[start : start + 80]
+        r"(?i)(?:regla |rule )?\(?(\w*[0-9]|\w+(?= ?[.)])) ?[.)–—-]* +(?:si|if)\b",
+        tokens.source.text[start : start + 80],
     )
     return found and f"put a colon after a rule's name: {found[1]}: {spell('IF', language)} …"
 
@@ -88,6 +91,10 @@ def _comparison(tokens: Tokens, opening: int, stuck: int) -> str | None:
         "TIME",
         "INSTANT",
     ):
+        words = [fold(word) for word in tokens.texts[first - 2 : first]]
+        if words[-1:] in (["no"], ["not"]) and first > opening + 2:
+            subject = tokens.texts[first - 2 - (words[0] == "is")]
+            return f"write {tokens.texts[first - 1].upper()} ({subject} {signs} {tokens.texts[last]})"
         return f"write {tokens.texts[first - 1]} {signs} {tokens.texts[last]}"
     return None
 
@@ -98,6 +105,20 @@ def _infix_test(tokens: Tokens, stuck: int, language: Language) -> str | None:
         (each for each in PHRASES.get(fold(tokens.texts[stuck]), ()) if each.terminal == "INFIX"), None
     )
     return phrase and f'a test of text reads: a {spell_function(phrase.meaning, language)} "text"'
+
+
+def _table(tokens: Tokens, opening: int, stuck: int, read: Sequence[str], language: Language) -> str | None:
+    if read and read[-1] == "ROW" and not tokens.opens_line(stuck):
+        return "end each row with |"
+    if list(read) == ["TABLE", "WORD"] and tokens.kinds[stuck] == "ROW":
+        return f"put a colon after the name: {spell('TABLE', language)} {tokens.texts[opening + 1]}:"
+    return None
+
+
+def _run_on(path: str) -> str | None:
+    """For `… ENTONCES b.SI c`."""
+    is_opener = fold(path.rpartition(".")[2]) in ("si", "if", "siempre", "always", "por", "default")
+    return "put a space after the full stop" if is_opener else None
 
 
 def quoting_hint(tokens: Tokens, opening: int, stuck: int, language: Language) -> str | None:
@@ -112,7 +133,10 @@ def quoting_hint(tokens: Tokens, opening: int, stuck: int, language: Language) -
             name = " ".join(tokens.texts[first : last + 1])
             rest = text[tokens.ends[last] : tokens.ends[min(last + 6, len(tokens.kinds) - 1)]]
             mended = Tokens(Source("", f"{text[start : tokens.starts[first]]}{quote(name)}{rest}"))
-            ahead = min(first - opening + 4, mended.kinds.index(END) + 1)
+            ahead = min(
+                first - opening + (3 if fold(tokens.texts[last + 1]) in ("es", "is") else 4),
+                mended.kinds.index(END) + 1,
+            )
             if automaton.starts_statement(mended, 0, ahead):
                 hint = f"a name or value of several words takes quotes, as in {quote(name)}"
                 return hint + _aggregate(tokens, first, language)
@@ -123,7 +147,8 @@ def _is_part_of_a_name(tokens: Tokens, token: int, later: bool) -> bool:
     word = tokens.texts[token]
     return (
         word[:1].isalnum()
-        and "THEN" not in readings(tokens.kinds[token])
+        and {"THEN", "IS"}.isdisjoint(readings(tokens.kinds[token]))
+        and word not in ("AND", "OR")
         and not (later and tokens.opens_line(token))
     )
 

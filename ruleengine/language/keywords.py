@@ -12,7 +12,7 @@ from ruleengine.language.values import Language, fold
 SPELLINGS = tables()["keywords"]
 GROUPS = tables()["groups"]
 # Where a name can stand as well as one of these, and gets as far, it is a name.
-_YIELDING = {"NEW", "COMPARISON", "INFIX"}
+_YIELDING = {"NEW", "BETWEEN", "IN", "COMPARISON", "INFIX"}
 
 
 class Phrase(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 
 from ruleengine.language import automaton
@@ -17,6 +18,7 @@ _STATEMENTS = {
     *("TERM", "HIERARCHY", "BASKET", "DISTANCE", "EACH", "TABLE", "FUNCTION"),
 }
 _SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
+_OTHERWISE = "write what holds otherwise as a rule of its own, after {DEFAULT}"
 _STRAY_HINTS = {
     "&": "write AND",
     "|": "write OR between tests; a table's row starts and ends with |",
@@ -182,8 +184,9 @@ class _Mistake:
         """For what people bring from prose, mathematics and other languages."""
         found, previous = self.found_as, self.previous_as
         concluding = END in self.expected and not {"THEN", "ALWAYS", "DEFAULT", "BY"}.isdisjoint(self.read)
-        if fold(self.found) in ("else", "sino", "otherwise"):
-            return "write what holds otherwise as a rule of its own, after {DEFAULT}"
+        words = " ".join(map(fold, self.tokens.texts[self.stuck : self.stuck + 4])).removeprefix(", ")
+        if re.match(r"(?:else|sino|otherwise|si no|en otro caso|en caso contrario)\b", words):
+            return _OTHERWISE
         if previous == "EQUALS" and "ORDERING" in found:
             return "write >= or <= to compare, and {THEN} before a conclusion"
         if previous == "MINUS" and self.found == ">":
@@ -248,8 +251,8 @@ class _Mistake:
             return "write * after a percentage: 15% * a"
         if previous == "NEW" or (previous == "WORD" and fold(self.previous) in map(fold, SPELLINGS["NEW"])):
             return "a new item reads: {NEW} item(a = 1, b = c)"
-        if self.read[-2:] == ["IS", "WORD"] and fold(self.previous) == "no" and "WORD" in found:
-            return 'put no before es, as in a no es b; a value of several words takes quotes, as in "no apto"'
+        if self.read[-2:] == ["IS", "WORD"] and fold(self.previous) == "no" and self.found.isalnum():
+            return f'write no es {self.found} to deny it, or es "no {self.found}" for that value'
         if previous == "STANDS":
             return "write a {IS} b for a value, or a {IS} {UNKNOWN} for a missing one"
         return None
@@ -265,6 +268,8 @@ class _Mistake:
         return quoting_hint(self.tokens, self.opening, self.stuck, self.language)
 
     def _lacking_then_hint(self) -> str | None:
+        if self.read[:2] == ["IF", "NO"] and self.opening:
+            return None
         return "put {THEN} before the conclusion" if self._lacks_then() else None
 
     def _lacks_then(self) -> bool:
@@ -280,7 +285,9 @@ class _Mistake:
         """How the statement in hand is written."""
         if not self.read or END in self.expected:
             return "a rule starts with {IF}, {ALWAYS}, {DEFAULT} or {RULE}, and a comment with #"
-        if "NEW" in self.read and self._unclosed_at():
+        if self.read[:2] == ["IF", "NO"] and self.opening and self._lacks_then():
+            return _OTHERWISE + "; or put {THEN} before the conclusion"
+        if "NEW" in self.read[-2:] or ("NEW" in self.read and self._unclosed_at()):
             return "a new item reads: {NEW} item(a = 1, b = c)"
         if "WITH" in self.read:
             return "figures read: {WITH} {CONFIDENCE} = 0.9, {SUPPORT} = 0.1"

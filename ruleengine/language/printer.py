@@ -64,7 +64,7 @@ def print_bracketed(name: str) -> str:
 
 
 def _in_brackets(name: str) -> str:
-    return f"[{name if all(map(nodes.is_bare_value, name.split(' '))) else quote(name)}]"
+    return f"[{name if all(map(nodes.is_bare_value, re.split('[ .]', name))) else quote(name)}]"
 
 
 def print_value(value: nodes.Value, language: Language = "es") -> str:
@@ -130,6 +130,9 @@ class Printer:
 
     # Values and expressions
 
+    def attribute(self, name: str) -> str:
+        return print_attribute(name)
+
     def number(self, number: nodes.Number) -> str:
         return spell_number(number.value, self.language)
 
@@ -145,7 +148,7 @@ class Printer:
     def expression(self, node: nodes.Expression, above: int = 0) -> str:
         """In parentheses, unless it binds tighter than the level `above`."""
         if isinstance(node, nodes.Attribute):
-            return print_attribute(node.name)
+            return self.attribute(node.name)
         level = _ATOM
         if isinstance(node, nodes.Arithmetic):
             level = _LEVELS[node.operators[0]]
@@ -198,10 +201,7 @@ class Printer:
     def _template_part(self, part: str | nodes.Placeholder) -> str:
         if isinstance(part, str):
             return part.replace("{", "{{").replace("}", "}}")
-        value = part.value
-        text = self.expression(value)
-        if isinstance(value, nodes.Attribute) and '"' in text:
-            text = _in_brackets(value.name)
+        text = _in_braces(self.language).expression(part.value)
         return f"{{{text}}}" if part.decimals is None else f"{{{text}:{part.decimals}}}"
 
     def _right_side(self, node: nodes.Expression) -> str:
@@ -224,7 +224,7 @@ class Printer:
             right = self.expression(node.right) if ordering else self._right_side(node.right)
             return f"{self.expression(node.left)} {self._operators.get(node.operator, node.operator)} {right}"
         if isinstance(node, nodes.Attribute):
-            return print_attribute(node.name)
+            return self.attribute(node.name)
         if isinstance(node, nodes.Aggregate):
             return self._call(node)
         if isinstance(node, nodes.And | nodes.Or):
@@ -365,6 +365,17 @@ class Printer:
     def _row(self, value: nodes.Value | None, counts: tuple[float, ...]) -> str:
         label = self.words["UNKNOWN"] if value is None else self.value(value)
         return f"{label}: ({', '.join(spell_number(count, self.language) for count in counts)})"
+
+
+class _InBraces(Printer):
+    """Inside quoted text, a name in brackets reads better than one in escaped quotes."""
+
+    def attribute(self, name: str) -> str:
+        text = print_attribute(name)
+        return _in_brackets(name) if '"' in text else text
+
+
+_in_braces = cache(_InBraces)
 
 
 def _names(attributes: tuple[nodes.Attribute, ...]) -> str:

@@ -16,7 +16,7 @@ from ruleengine.language.lexer import PATTERNS
 from ruleengine.language.nodes import Cell, Column
 from ruleengine.language.values import TRUTH_WORDS, YES_NO_WORDS, Kind, Language, fold
 
-_CELL = re.compile(rf"\s*+({PATTERNS['STRING']})\s*+\||([^|]*)\|")
+_CELL = re.compile(r'\s*+("(?:[^"\\]++|\\.)*+")\s*+\||([^|]*)\|')
 _QUOTED = re.compile(PATTERNS["STRING"])
 _DIVIDER = re.compile(r"(?:\| *:?-+:? *)+\|")
 _TRUTHS = YES_NO_WORDS | TRUTH_WORDS

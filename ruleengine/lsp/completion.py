@@ -9,12 +9,12 @@ from lsprotocol.types import CompletionItemKind as ItemKind
 
 from ruleengine.language import ast, automaton
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.keywords import GROUPS, callable_names, infix_names, spell
+from ruleengine.language.keywords import GROUPS, READINGS, callable_names, infix_names, spell
 from ruleengine.language.lexer import END, PATTERNS, Tokens
 from ruleengine.language.literals import is_quoted, read_name, read_path
 from ruleengine.language.parser import ParsedFile
-from ruleengine.language.printer import print_attribute, print_bracketed, print_value
-from ruleengine.language.values import Language
+from ruleengine.language.printer import print_attribute, print_bracketed, print_name, print_value
+from ruleengine.language.values import Language, fold
 from ruleengine.lsp.symbols import Symbol, Symbols
 
 _NAMES = ("WORD", "STRING", "BRACKETED", "PATH")
@@ -62,6 +62,8 @@ def complete(file: ParsedFile, symbols: Symbols, offset: int) -> tuple[int, int,
         return offset, offset, []
     read, expected = _context(tokens, stop)
     choices = _keywords(expected, file.language)
+    if read and "NEW" in READINGS.get(fold(tokens.texts[stop - 1]), ()) and "WITH" in expected:
+        choices = [Choice(print_name(name), ItemKind.Variable) for name in symbols.items] + choices
     if "WORD" in expected:
         choices = _names(tokens, stop, read, expected, symbols, start) + choices
     if "DATE" in expected and "PATH" in expected:
@@ -108,12 +110,6 @@ def _names(
     ]
     subject = _subject(tokens, stop, read)
     if subject is None:
-        if read[-1:] == ["NEW"]:
-            return [
-                Choice(print_attribute(name), ItemKind.Variable)
-                for name in attributes
-                if symbols.split(f"{name}.a")[0]
-            ]
         if "BRACKETED" not in expected:
             return []
         return [Choice(print_attribute(name), ItemKind.Variable) for name in attributes]

@@ -53,6 +53,7 @@ class Symbols:
         self.functions = {
             fold(each.name): each for each in rules.declarations if isinstance(each, ast.FunctionDeclaration)
         }
+        self.items = [each.item for each in rules.declarations if isinstance(each, ast.EachDeclaration)]
         self._items = _first_names(rules.declarations)
         # The function whose body is being read.
         self._function: str | None = None

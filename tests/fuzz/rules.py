@@ -17,14 +17,12 @@ with atheris.instrument_imports(include=["ruleengine"]):
     # The parser imports this on first use, too late for coverage.
     from ruleengine.language import mistakes  # noqa: F401
     from ruleengine.language.formatter import format_text
-    from ruleengine.language.keywords import SPELLINGS
+    from ruleengine.language.keywords import CALLED, PHRASES, SPELLINGS
     from ruleengine.language.parser import parse_ruleset
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = [*ROOT.glob("rulesets/*.rules"), *ROOT.glob("tests/language/fixtures/*.rules")]
-STATEMENTS = [
-    line + "\n" for path in SAMPLES for line in str(parse_ruleset(path.read_text("utf-8"))).splitlines()
-]
+STATEMENTS = [line + "\n" for path in SAMPLES for line in format_text(path.read_text("utf-8")).splitlines()]
 WORDS = [
     *(spelling for spellings in SPELLINGS.values() for spelling in spellings),
     *[
@@ -49,6 +47,10 @@ WORDS = [
         "9999-12-31",
     ],
     *["(", ")", ",", ":", "<", "<=", "=", "!=", "+", "-", "*", "/", "^", "...", "#"],
+    *(f"{name}(" for name in (*CALLED, "cuenta", "suma", "alguno", "f", "NUEVO i")),
+    *(" ".join(phrase.words) for phrases in PHRASES.values() for phrase in phrases),
+    *["i.a", 'i."a b"', "t.a", "15%", "22:30", "2024-01-31T18:00Z", ".", "\nR1:", "(P=0.5)", "|", "{", "}"],
+    *['texto("{a:2} {{")', "CADA i EN l", "FUNCION f(a) = a", "TABLA t:\n| a | b |\n| 1 | x |\n"],
     *("\n", "ENTONCES a = a + 1", "ENTONCES b es c", "ESTRATEGIA todas", "ESTRATEGIA cercania"),
 ]
 

@@ -7,6 +7,7 @@ from pygments.token import Token
 
 from editors import textmate
 from ruleengine.language.highlight import RulesLexer
+from ruleengine.language.manual import with_function_table
 
 
 def pieces(text):
@@ -31,6 +32,19 @@ def test_any_text_comes_out_whole(text):
     found = pieces(text)
     assert "".join(piece for _, _, piece in found) == text
     assert all(text.startswith(piece, offset) for offset, _, piece in found)
+
+
+def test_phrases_paths_and_calls_are_coloured():
+    found = {text: style for _, style, text in pieces("SI a.b es al menos suma(c) Y termina TERMINA EN x")}
+    assert {found[word] for word in ("al", "menos", "TERMINA", "EN")} == {Token.Keyword}
+    assert {found[word] for word in ("a.b", "termina", "c")} == {Token.Name}
+    assert found["suma"] is Token.Name.Builtin
+
+
+def test_the_manual_lists_the_functions_of_the_registry():
+    page = (textmate.TARGET.parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
+    assert "`redondear(x[, digits])`" in page
+    assert page == with_function_table(page), "run: python -m ruleengine.language.manual docs/language.md"
 
 
 def test_the_patterns_of_vs_code_are_those_of_the_grammar():

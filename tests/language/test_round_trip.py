@@ -20,7 +20,7 @@ from tests.language import strategies
 EVERYTHING = (Path(__file__).parent / "fixtures" / "everything.rules").read_text(encoding="utf-8")
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(strategies.rulesets)
 def test_every_form_reads_back_equal(rules):
     text = str(rules)

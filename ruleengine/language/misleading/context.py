@@ -14,7 +14,7 @@ from ruleengine.language.printer import printer
 from ruleengine.language.values import fold
 
 N = TypeVar("N", bound=nodes.Node)
-_LITERALS = frozenset(nodes.Value.__args__)
+_LEAVES = frozenset((nodes.Attribute, *nodes.Value.__args__))
 
 
 class Edit(NamedTuple):
@@ -64,24 +64,29 @@ class Context:
         self._all_rules = rules.rules
         self.statements = [*(each for each in rules.declarations if each.place), *self.rules]
         self._by_type: defaultdict[type, list[Any]] = defaultdict(list)
-        for statement in self.statements:
-            self._gather(statement)
+        self._gather()
 
-    def _gather(self, statement: nodes.Node) -> None:
+    def _gather(self) -> None:
         """A walk with short cuts for the commonest nodes, since every large ruleset pays for it."""
         by_type = self._by_type
-        pending: list[Any] = [statement]
+        pending: list[Any] = list(self.statements)
         for node in pending:
             kind = type(node)
-            if node.place:
+            if node.place is not None:
                 by_type[kind].append(node)
+            if kind in _LEAVES:
+                continue
             if kind is nodes.Compare:
                 pending += node.left, node.right
             elif kind is nodes.And:
                 pending += node.operands
             elif kind is nodes.Conclusion:
                 pending += node.attribute, node.value
-            elif kind is not nodes.Attribute and kind not in _LITERALS:
+            elif kind is nodes.OneOf:
+                pending += node.subject, *node.values
+            elif kind is nodes.Rule and node.condition and node.because is None:
+                pending += node.condition, *node.conclusions
+            else:
                 pending += nodes.children(node)
 
     def every(self, kind: type[N]) -> list[N]:

@@ -34,7 +34,9 @@ def _split_values(context: Context) -> Iterator[Misreading]:
     joints = [
         (value, joint)
         for value in context.every(nodes.Text)
-        if not value.quoted and (joint := _JOINT.match(place_of(value).source.text, place_of(value).end))
+        if (place := value.place)
+        and (joint := _JOINT.match(place.source.text, place.end))
+        and not value.quoted
     ]
     if not joints:
         return
