@@ -6,21 +6,29 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
+from ruleengine.language.limits import MAX_FAULTS
 from ruleengine.language.misleading.context import Edit, Misreading
 from ruleengine.language.misleading.search import misreadings
+
+# Each round mends at least one misreading of every rule. What is left then is for the author.
+_MAX_ROUNDS = 20
 
 
 def upgraded(path: Path, texts: dict[Path, str]) -> dict[Path, str]:
     """`texts`, which stand in for files by their resolved paths, with this ruleset's changed files put in."""
     texts = dict(texts)
-    while found := misreadings(read_ruleset(path, unsaved=texts, read_table=lambda _: ())):
+    for _ in range(_MAX_ROUNDS):
+        found = misreadings(read_ruleset(path, unsaved=texts, read_table=lambda _: ()))
+        if not found:
+            return texts
         by_file: defaultdict[str, list[Edit]] = defaultdict(list)
         for edit in _compatible_edits(found):
             by_file[edit.place.file].append(edit)
         for name, edits in by_file.items():
             texts[Path(os.path.realpath(name))] = _edited(edits)
-    return texts
+    raise RuleError(*(each.diagnostic for each in found[:MAX_FAULTS]))
 
 
 def _compatible_edits(found: list[Misreading]) -> list[Edit]:
