@@ -18,7 +18,13 @@ from ruleengine.language.values import Language
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import counted, strategy_of
 from ruleengine.learn.gaps import assuming_known, is_optional
-from ruleengine.learn.problem import Problem, is_quantity, weigh_classes, without_serial_numbers
+from ruleengine.learn.problem import (
+    Problem,
+    class_factors,
+    is_quantity,
+    weigh_classes,
+    without_serial_numbers,
+)
 
 Class = TypeVar("Class", bound=type)
 
@@ -63,7 +69,7 @@ class Learner:
         """The finished ruleset. Class weights steer the search; figures count only the rows' own weights."""
         check_options(self)
         problem = without_serial_numbers(problem)
-        induced = self._induce(weigh_classes(problem, self.class_weight))
+        induced = self._induce(weigh_classes(problem, class_factors(problem, self.class_weight)))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
         first_match = strategy_of(draft, problem.target) is ast.Strategy.ORDER
         needed = {column.name for column in problem.table.columns if not is_optional(column)}
@@ -98,6 +104,31 @@ class Learner:
 class LimitedLearner(Learner):
     max_rules: int | None = option(None, "the most rules, a default included", low=1)
     max_conditions: int | None = option(None, "the most tests in a rule", low=1)
+
+
+@with_options
+class MonotoneLearner(Learner):
+    monotone: Mapping[str, int] | None = option(
+        None, "1 or -1 for each input of which more must never lower, or never raise, the risk"
+    )
+
+    def _directions(self, problem: Problem) -> dict[str, int]:
+        """`monotone`, checked, under the table's own names."""
+        if not self.monotone:
+            return {}
+        if not isinstance(self.monotone, Mapping) or any(
+            sign not in (1, 0, -1) for sign in self.monotone.values()
+        ):
+            raise RuleError("monotone takes 1 or -1 for each input", hint='such as {"debt": 1, "income": -1}')
+        if len(problem.classes) > 2:
+            raise RuleError(
+                f"monotone needs a number or two classes, and {problem.target} has {len(problem.classes)}"
+            )
+        columns = [problem.table.column(str(name)) for name in self.monotone]
+        for column in columns:
+            if column.nominal:
+                raise RuleError(f"{column.name} is not a number or a date, so it cannot be monotone")
+        return {column.name: int(sign) for column, sign in zip(columns, self.monotone.values(), strict=True)}
 
 
 def check_options(owner: Any) -> None:

@@ -14,13 +14,15 @@ from ruleengine.data.identifiers import is_serial_number
 from ruleengine.data.table import Column, Table
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.values import Kind, fold
+from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
 from ruleengine.learn.conditions import Conditions, literal
 
 Figures = tuple[tuple[str, float], ...]
 
 # A column of whole numbers with more values than this is taken for a quantity.
 MOST_NUMBERED_CLASSES = 20
+# Two classes are about even if each has this share of the rows.
+EVEN_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Problem:
     y: NDArray[Any]
     classes: tuple[ast.Value, ...]
     weights: NDArray[np.float64]
+    positive: int | None = None
 
     @property
     def numeric(self) -> bool:
@@ -47,6 +50,33 @@ class Problem:
 
     def class_weights(self) -> NDArray[np.float64]:
         return np.bincount(self.y, self.weights, len(self.classes)).astype(np.float64)
+
+    def risk(self) -> int:
+        """The class named as `positive`, else the rarest; but of a yes and a no that are about even, the yes."""
+        if self.positive is not None:
+            return self.positive
+        shares = self.class_weights() / self.weights.sum()
+        truths = [BOOLEAN_SPELLINGS.get(fold(str(shown(None, value.value)))) for value in self.classes]
+        if len(truths) == 2 and set(truths) == {True, False} and shares.min() >= EVEN_SHARE:
+            return truths.index(True)
+        return int(shares.argmin())
+
+    def class_named(self, label: object) -> int | None:
+        labels = [shown(None, value.value) for value in self.classes]
+        found = [n for n, known in enumerate(labels) if known == label]
+        found = found or [n for n, known in enumerate(labels) if fold(str(known)) == fold(str(label))]
+        return found[0] if found else None
+
+    def no_such_class(self, label: object, purpose: str = "") -> RuleError:
+        labels = [str(shown(None, value.value)) for value in self.classes]
+        hint = did_you_mean(str(label), labels) or f"its classes are {', '.join(labels[:12])}"
+        return RuleError(f"{self.target} has no class {label}{purpose}", hint=hint)
+
+    def emphasis(self) -> NDArray[np.float64]:
+        """A share for each row: half goes by weight, and half equally to the classes."""
+        totals = self.class_weights()
+        shares: NDArray[np.float64] = (1 / totals.sum() + 1 / (len(totals) * totals[self.y])) / 2
+        return self.weights * shares
 
     @cached_property
     def _class_conclusions(self) -> list[ast.Conclusion]:
@@ -71,7 +101,7 @@ class Problem:
 
     def take(self, rows: NDArray[Any]) -> Problem:
         """The problem on some rows, given as positions or a mask. Classes keep their positions."""
-        return Problem(self.table.take(rows), self.target, self.y[rows], self.classes, self.weights[rows])
+        return replace(self, table=self.table.take(rows), y=self.y[rows], weights=self.weights[rows])
 
 
 def pose(
@@ -166,10 +196,10 @@ def without_serial_numbers(problem: Problem) -> Problem:
     return replace(problem, table=replace(table, columns=kept))
 
 
-def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | None) -> Problem:
-    """The problem with each row's weight multiplied by its class's."""
+def class_factors(problem: Problem, class_weight: Mapping[Any, float] | str | None) -> NDArray[np.float64]:
+    """How much a row of each class counts for."""
     if class_weight is None:
-        return problem
+        return np.ones(len(problem.classes))
     if problem.numeric:
         raise RuleError(f"class weights need classes, and {problem.target} is a number")
     if isinstance(class_weight, Mapping):
@@ -181,9 +211,16 @@ def weigh_classes(problem: Problem, class_weight: Mapping[Any, float] | str | No
         raise RuleError(
             f"class_weight cannot be {class_weight!r}", hint='give "balanced" or a weight for each class'
         )
-    weighed = replace(problem, weights=problem.weights * factors[problem.y])
-    if not weighed.weights.any():
+    if not factors[problem.y].any():
         raise RuleError("every class's weight is zero")
+    return factors
+
+
+def weigh_classes(problem: Problem, factors: NDArray[np.float64]) -> Problem:
+    """The problem with each row's weight multiplied by its class's."""
+    if (factors == 1).all():
+        return problem
+    weighed = replace(problem, weights=problem.weights * factors[problem.y])
     return weighed if factors.all() else weighed.take(weighed.weights > 0)
 
 
@@ -194,21 +231,18 @@ def _row_weights(column: Column) -> NDArray[np.float64]:
 
 
 def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArray[np.float64]:
-    labels = [value.value for value in problem.classes]
-    factors = np.ones(len(labels))
+    factors = np.ones(len(problem.classes))
     unknown = []
     for label, factor in class_weight.items():
         if not isinstance(factor, int | float | np.number) or not 0 <= factor < np.inf:
             raise RuleError(f"the weight of class {label} must be a number, 0 or more")
-        alike = [n for n, known in enumerate(labels) if fold(str(known)) == fold(str(label))]
-        found = [n for n, known in enumerate(labels) if known == label] or alike
-        factors[found] = factor
-        if not found:
-            unknown.append(str(label))
+        if (found := problem.class_named(label)) is None:
+            unknown.append(label)
+        else:
+            factors[found] = factor
     # A fold of a cross-validation may lack a class, so a stray name is a slip only if a class goes unnamed.
-    if unknown and len(class_weight) - len(unknown) < len(labels):
-        hint = did_you_mean(unknown[0], map(str, labels))
-        raise RuleError(f"{problem.target} has no class {unknown[0]} to give a weight to", hint=hint)
+    if unknown and len(class_weight) - len(unknown) < len(factors):
+        raise problem.no_such_class(unknown[0], " to give a weight to")
     return factors
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from ruleengine import RuleError
 from ruleengine.data.encode import build_table
 from ruleengine.learn import AutoRules, Irep, OneR, Prism, Ripper
-from ruleengine.learn.auto.votes import Ballot, Vote
 from ruleengine.learn.covering import kernels, space
 from ruleengine.learn.covering.description import Description
 from ruleengine.learn.problem import pose_table
@@ -76,15 +75,13 @@ def test_prism_ends_on_a_clash():
 
 
 @settings(max_examples=40)
-@given(ROWS, st.sampled_from([kernels.PRECISION, kernels.FOIL_GAIN, kernels.VOTE_GAIN]))
+@given(ROWS, st.sampled_from([kernels.PRECISION, kernels.FOIL_GAIN]))
 def test_the_best_test_is_the_best_by_brute_force(frame, heuristic):
     mass = np.where(frame["y"] == "a", 1.0, -1.0) * (1 + np.arange(len(frame)) % 3)
     masks = [frame[name].isna() for name in "tn"] + [
         frame[name].notna() for name in "tn" if frame[name].isna().any()
     ]
-    masks += [(frame.t == value) for value in "xyz"] + [
-        (frame.t != v) & frame.t.notna() for v in frame.t.dropna()
-    ]
+    masks += [(frame.t == value) for value in "xyz"]
     masks += [
         mask for cut in sorted(frame.n.dropna().unique())[:-1] for mask in (frame.n <= cut, frame.n > cut)
     ]
@@ -96,7 +93,7 @@ def test_the_best_test_is_the_best_by_brute_force(frame, heuristic):
 
     searched = space.Space(pose_table(build_table(frame)), effort=0)
     gaps = kernels.MISSING | kernels.KNOWN
-    offers = searched.offers(kernels.VALUES | kernels.OTHER_VALUES | gaps, kernels.CUTS | gaps)
+    offers = searched.offers(kernels.VALUES | gaps, kernels.CUTS | gaps)
     _, _, best = searched.descend(searched.everything, mass, offers, heuristic, (0.0, 0.0), 0, False)
     if max(scores, default=0) > 1e-9:
         assert best.score == pytest.approx(max(scores))
@@ -121,15 +118,6 @@ def test_planted_rules_are_found_through_noise(estimator):
     model = estimator().fit(*planted(1500, noise=0.15))
     assert model.score(*planted(2000, noise=0, seed=1)) > 0.96
     assert len(model.rules_) <= 12
-
-
-def test_votes_that_are_right_two_times_in_three_beat_having_none():
-    y, rows = np.array([0, 0, 1, 1, 1, 0], np.int32), np.arange(6)
-    ballot = Ballot(y, np.ones(6), classes=2, ridge=1.0, steps=0)
-    assert ballot.losses(rows).sum() == 3
-    for outcome, matched in enumerate(np.split(rows.astype(np.uint32), 2)):
-        ballot.add(Vote((), outcome, matched), 2.0)
-    assert ballot.losses(rows).sum() == pytest.approx(2, abs=0.01)
 
 
 @pytest.mark.parametrize("estimator", [Prism, Irep, Ripper, AutoRules])

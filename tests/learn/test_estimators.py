@@ -20,7 +20,7 @@ import ruleengine
 from ruleengine import RuleError, learn
 from ruleengine.learn import registry
 
-ESTIMATORS = [getattr(learn, name) for name in learn.__all__ if name != "from_tree"]
+ESTIMATORS = [getattr(learn, name) for name in learn.__all__ if name[0].isupper()]
 CLASSIFIERS = [estimator for estimator in ESTIMATORS if is_classifier(estimator())]
 REGRESSORS = [estimator for estimator in ESTIMATORS if estimator not in CLASSIFIERS]
 # ZeroR reads no input.

@@ -1,155 +1,216 @@
-"""Rules that vote, as a logistic model: a class's odds are the exponential of the weight of its votes."""
+"""The rules that vote for one class, and stepwise changes to them that lower the penalised log loss."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from math import exp, log
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleengine.jit import kernel
-from ruleengine.language import ast
-from ruleengine.learn.covering.kernels import Floats, Integers, Rows
-from ruleengine.learn.covering.space import Body, Space
+from ruleengine.learn.auto.grid import Body, Floats, Mask
+from ruleengine.learn.auto.logistic import INTERCEPT_RIDGE, TOLERANCE, Fit, Outcomes
+from ruleengine.learn.auto.prices import Prices
+from ruleengine.learn.auto.proposals import Proposer, Scope
 
-# Every class's odds on each row, their sum on each row, and each row's class and weight.
-Standing = tuple[Floats, Floats, Integers, Floats]
-# Odds are raised to this power to score held-out rows.
-SHARPNESS = 6
-
-
-@dataclass(eq=False)
-class Vote:
-    body: Body
-    outcome: int
-    rows: Rows
-    weight: float = 0.0
-
-    def rule(self, space: Space) -> ast.Rule:
-        """Without tests it is `SIEMPRE`, which votes on every row, and no default."""
-        return replace(space.rule(self.body, self.outcome), default=False)
+# Proposals go stale as the model changes: a round ends once changes promise under this share of its best.
+FRESH_SHARE = 0.2
+MOST_FAILED_CHANGES = 3
+TWIN_OVERLAP = 0.75
+# A change that falls this little short by the estimate is still tried.
+BENEFIT_OF_DOUBT = 1.3
 
 
-@kernel
-def best_weight(
-    standing: Standing, rows: Rows, outcome: int, ridge: float, counted: float, tries: int
-) -> float:
-    """Newton's method for the weight of a vote that the odds count at `counted` already."""
-    all_odds, totals, y, weights = standing
-    odds = all_odds[outcome]
-    weight = counted
-    for _ in range(tries):
-        factor = exp(weight - counted)
-        slope, curvature = -ridge * weight, ridge
-        for row in rows:
-            raised = odds[row] * factor
-            chance = raised / (max(totals[row] - odds[row], 0.0) + raised)
-            slope += weights[row] * ((1.0 if y[row] == outcome else 0.0) - chance)
-            curvature += weights[row] * chance * (1 - chance)
-        step = max(-1.5, -weight, min(slope / curvature, 1.5))
-        weight += step
-        if abs(step) < 0.1:
-            break
-    return weight
+class Votes:
+    """A logistic model of one class against the rest. The empty body is the intercept.
 
-
-@kernel
-def likelihood_gain(standing: Standing, rows: Rows, outcome: int, change: float) -> float:
-    all_odds, totals, y, weights = standing
-    odds, factor = all_odds[outcome], exp(change)
-    gain = 0.0
-    for row in rows:
-        growth = (max(totals[row] - odds[row], 0.0) + odds[row] * factor) / totals[row]
-        gain += weights[row] * ((change if y[row] == outcome else 0.0) - log(growth))
-    return gain
-
-
-@kernel
-def add_weight(standing: Standing, rows: Rows, outcome: int, change: float) -> None:
-    odds, totals, factor = standing[0][outcome], standing[1], exp(change)
-    for row in rows:
-        others = max(totals[row] - odds[row], 0.0)
-        odds[row] *= factor
-        totals[row] = others + odds[row]
-
-
-class Ballot:
-    """The votes so far, and the odds that they give each class on each training row.
-
-    `ridge` pulls every weight towards 0, so a vote that rests on few rows stays light.
+    A rule's weight has the sign of its evidence: positive only if the class is commoner where the rule holds.
     """
 
-    def __init__(self, y: Integers, weights: Floats, classes: int, ridge: float, steps: float) -> None:
-        self.votes: list[Vote] = []
-        self.ridge = ridge
-        self._y, self._weights = y, weights
-        self._odds = np.ones((classes, len(y)))
-        self._totals = self._odds.sum(axis=0)
-        self._standing = (self._odds, self._totals, y, weights)
-        self._best_weight = best_weight.sized(steps)
-        self._gain = likelihood_gain.sized(steps)
-        self._add_weight = add_weight.sized(steps)
+    def __init__(self, scope: Scope, positive: Mask, weights: Floats) -> None:
+        self._scope = scope
+        self.outcomes = Outcomes(positive, weights, np.zeros(0))
+        self.bodies: list[Body] = [()]
+        self.weights = np.zeros(1)
+        self.free_intercept = True
+        self.ridge = 1.0
+        self._signs: dict[Body, int] = {}
+        self._fit: Fit
 
-    def residuals(self, outcome: int) -> Floats:
-        """How much more, or less, each row belongs to a class than the votes say."""
-        residuals: Floats = self._weights * ((self._y == outcome) - self._odds[outcome] / self._totals)
-        return residuals
+    @property
+    def loss(self) -> float:
+        return self._fit.loss
 
-    def error_rate(self) -> float:
-        return float(np.average(self._odds.argmax(axis=0) != self._y, weights=self._weights))
+    def refit(self, offsets: Floats, ridge: float) -> None:
+        """Renews the weights, given what the other classes' votes make of each row."""
+        self.outcomes, self.ridge = self.outcomes._replace(offsets=offsets), ridge
+        self._adopt(*self._fitted(self.bodies, self.weights))
 
-    def losses(self, rows: NDArray[np.intp]) -> Floats:
-        """Each row's mistake, softened where the votes are close.
+    @property
+    def scores(self) -> Floats:
+        return self._fit.scores
 
-        A squared error would score a ballot that never commits as well as one that is right two times in three.
+    def improve(self, prices: Prices, most_rules: float, most_added: float) -> bool:
+        """One round of proposals, of which those that pay are taken. Says whether any was."""
+        positive, weights, _ = self.outcomes
+        chances = self._fit.chances
+        proposer = Proposer(self._scope, prices, weights * (positive - chances), self.ridge)
+        bodies = proposer.new_rules(self.bodies)
+        for body, weight in zip(self.bodies, self.weights, strict=True):
+            if body:
+                held, lowered = self._scope.grid.matching(body), chances * np.exp(-weight)
+                without = np.where(held, lowered / (lowered + (1 - chances) + 1e-300), chances)
+                bodies += proposer.variations(body, weights * (positive - without))
+        return self._step_through(bodies, prices, most_rules, most_added, proposer)
+
+    def prune(self, prices: Prices) -> None:
+        """Drops the rules that no longer pay."""
+        while True:
+            weakest = np.argsort(self.worth() - self._prices_of(self.bodies, prices), kind="stable")
+            if not any(
+                self._try(self.bodies[place], None, prices) for place in weakest[:MOST_FAILED_CHANGES]
+            ):
+                return
+
+    def worth(self) -> Floats:
+        """About how much the loss would rise without each rule."""
+        inputs, chances = self._inputs(self.bodies), self._fit.chances
+        curvatures = (inputs * (self.outcomes.weights * chances * (1 - chances))) @ inputs.T
+        variances = np.linalg.inv(curvatures + np.diag(self._ridges(self.bodies))).diagonal()
+        worth: Floats = self.weights**2 / (2 * variances)
+        return worth
+
+    def drop(self, body: Body) -> None:
+        kept = [place for place, own in enumerate(self.bodies) if own != body]
+        self._adopt(*self._fitted([self.bodies[place] for place in kept], self.weights[kept]))
+
+    def _step_through(
+        self, proposed: list[Body], prices: Prices, most_rules: float, most_added: float, proposer: Proposer
+    ) -> bool:
+        """Adds, drops or swaps one rule at a time. Newton's estimates rank the changes, and a refit judges them."""
+        pool = list(dict.fromkeys([*self.bodies, *proposed]))
+        masks = self._inputs(pool)
+        signs = self._signs_of(pool, masks)
+        costs, place_of = self._prices_of(pool, prices), {body: place for place, body in enumerate(pool)}
+        inputs = masks.take(proposer.rows, axis=1).astype(np.float32)
+        positive = self.outcomes.positive[proposer.rows]
+        weights = (self.outcomes.weights * proposer.scales)[proposer.rows]
+        most_rules = min(most_rules, len(self.bodies) + most_added)
+        is_long = np.array([len(body) > 1 for body in pool])
+        failed: list[tuple[int, int]] = []
+        changes, best = 0, 0.0
+        while True:
+            used = [place_of[body] for body in self.bodies]
+            profits = self._profits(
+                inputs, used, positive, weights, self._fit.chances[proposer.rows], signs, costs, is_long
+            )
+            if len(used) >= most_rules:
+                profits[-1] = -np.inf
+            for out, into in failed:
+                if out < 0 or out in used:
+                    profits[used.index(out) if out >= 0 else -1, into] = -np.inf
+            while True:
+                line, into = divmod(int(profits.argmax()), len(pool) + 1)
+                if profits[line, into] <= FRESH_SHARE * best or len(failed) >= MOST_FAILED_CHANGES + changes:
+                    return changes > 0
+                out = used[line] if line < len(used) else -1
+                if gain := self._try(
+                    pool[out] if out >= 0 else None, pool[into] if into < len(pool) else None, prices
+                ):
+                    changes, best = changes + 1, max(best, min(gain, profits[line, into]))
+                    break
+                failed.append((out, into))
+                profits[line, into] = -np.inf
+
+    def _profits(
+        self,
+        inputs: NDArray[np.float32],
+        used: list[int],
+        positive: Mask,
+        weights: Floats,
+        chances: Floats,
+        signs: NDArray[np.intp],
+        costs: Floats,
+        is_long: Mask,
+    ) -> Floats:
+        """What it would bring to swap each rule in use for each of the pool, with all weights refitted.
+
+        The last line drops nothing, and the last column adds nothing.
         """
-        odds = self._odds[:, rows]
-        chances = (odds / odds.max(axis=0)) ** SHARPNESS
-        losses: Floats = 1 - chances[self._y[rows], np.arange(len(rows))] / chances.sum(axis=0)
-        return losses
+        residuals = weights * (positive - chances)
+        curvatures = (weights * chances * (1 - chances) * 0.5 + abs(residuals) * 0.25).astype(np.float32)
+        shared = ((inputs[used] * curvatures) @ inputs.T).astype(np.float64)
+        ridges = self._ridges(self.bodies)
+        inverse = np.linalg.inv(shared[:, used] + np.diag(ridges))
+        overlaps, variances = inverse @ shared, inverse.diagonal()[:, None]
+        slopes = (inputs @ residuals.astype(np.float32)).astype(np.float64)
+        slopes -= (slopes[used] - ridges * self.weights) @ overlaps
+        own = inputs @ curvatures
+        spreads = np.maximum(own - (shared * overlaps).sum(axis=0), 0) + self.ridge
+        slopes = np.vstack([slopes + self.weights[:, None] * overlaps / variances, slopes])
+        spreads = np.vstack([spreads + overlaps**2 / variances, spreads])
+        gains = np.where(slopes * signs > 0, slopes**2 / (2 * spreads), -np.inf)
+        gains[:, used] = -np.inf
+        # The penalty favours two light rules over a heavy one. That makes smooth steps of single tests,
+        # but of longer rules only near copies, so one of those may only take its twin's place.
+        twins = (shared > TWIN_OVERLAP * (own[used, None] + own - shared)) & (is_long[used, None] | is_long)
+        gains[twins.sum(axis=0) > np.vstack([twins, np.zeros_like(is_long)])] = -np.inf
+        gains[-1] *= BENEFIT_OF_DOUBT
+        profits = np.zeros((len(used) + 1, len(costs) + 1))
+        profits[:, :-1] = gains - costs
+        profits[:-1] += costs[used, None] - self.weights[:, None] ** 2 / (2 * variances)
+        if () in self.bodies:
+            profits[self.bodies.index(()), : None if self.free_intercept else -1] = -np.inf
+        return profits
 
-    def is_needed(self, vote: Vote) -> bool:
-        """Whether some row is right only thanks to this vote."""
-        rows = vote.rows[self._y[vote.rows] == vote.outcome]
-        odds = self._odds[:, rows]
-        own = odds[vote.outcome].copy()
-        odds[vote.outcome] = 0
-        rival = odds.max(axis=0)
-        return bool(((own > rival) & (own * exp(-vote.weight) <= rival * (1 + 1e-9))).any())
+    def _try(self, out: Body | None, into: Body | None, prices: Prices) -> float:
+        """Makes a change if it pays, and gives what it brought."""
+        kept = [place for place, body in enumerate(self.bodies) if body != out]
+        bodies, start = [self.bodies[place] for place in kept], self.weights[kept]
+        if into is not None:
+            inherited = 0.0 if out is None else self.weights[self.bodies.index(out)]
+            bodies, start = (
+                [*bodies, into],
+                np.append(start, max(inherited * self._signs[into], 0) * self._signs[into]),
+            )
+        bodies, fitted = self._fitted(bodies, start)
+        gain = self.loss - fitted.loss
+        gain += sum(map(prices.of, set(self.bodies) - set(bodies))) - sum(
+            map(prices.of, set(bodies) - set(self.bodies))
+        )
+        if gain <= 10 * TOLERANCE:
+            return 0.0
+        self._adopt(bodies, fitted)
+        return gain
 
-    def appraise(self, vote: Vote) -> tuple[float, float]:
-        """The best weight for a vote that is not counted yet, and the log-likelihood that it would gain."""
-        weight = self._best_weight(self._standing, vote.rows, vote.outcome, self.ridge, 0.0, 12)
-        return weight, self._gain(
-            self._standing, vote.rows, vote.outcome, weight
-        ) - self.ridge * weight**2 / 2
+    def _fitted(self, bodies: list[Body], start: Floats) -> tuple[list[Body], Fit]:
+        """The best weights, after dropping any rule that would vote against its own evidence."""
+        signs = [self._signs[body] if body else int(not self.free_intercept) for body in bodies]
+        kept, fitted = self._scope.fit(
+            self._inputs(bodies), self.outcomes, self._ridges(bodies), start, signs
+        )
+        return [bodies[place] for place in kept], fitted
 
-    def add(self, vote: Vote, weight: float) -> None:
-        self.votes.append(vote)
-        self._reweigh(vote, weight)
+    def _adopt(self, bodies: list[Body], fitted: Fit) -> None:
+        self.bodies, self.weights, self._fit = bodies, fitted.weights, fitted
 
-    def remove(self, vote: Vote) -> None:
-        self.votes.remove(vote)
-        self._reweigh(vote, 0.0)
+    def _inputs(self, bodies: Sequence[Body]) -> Mask:
+        grid = self._scope.grid
+        return np.array([grid.matching(body) for body in bodies], bool).reshape(len(bodies), grid.rows)
 
-    def weakest_first(self) -> list[Vote]:
-        return sorted(self.votes, key=lambda vote: vote.weight * len(vote.rows))
+    def _ridges(self, bodies: Sequence[Body]) -> Floats:
+        return np.array([self.ridge if body else INTERCEPT_RIDGE for body in bodies])
 
-    def balance(self, sweeps: int) -> None:
-        """Moves each weight in turn towards the best, given the others."""
-        self._odds.sum(axis=0, out=self._totals)
-        for _ in range(sweeps):
-            moved = 0.0
-            for vote in self.votes:
-                weight = self._best_weight(
-                    self._standing, vote.rows, vote.outcome, self.ridge, vote.weight, 1
+    def _prices_of(self, bodies: Sequence[Body], prices: Prices) -> Floats:
+        return np.array([prices.of(body) for body in bodies])
+
+    def _signs_of(self, bodies: Sequence[Body], masks: Mask) -> NDArray[np.intp]:
+        """The sign that each rule's weight may have; 0 if it may have none."""
+        positive, weights, _ = self.outcomes
+        if new := [place for place, body in enumerate(bodies) if body not in self._signs]:
+            excess = weights * (positive - weights @ positive / weights.sum())
+            for place, evidence in zip(new, (masks[new] @ excess).tolist(), strict=True):
+                sign = 1 if evidence > 0 else -1
+                self._signs[bodies[place]] = sign * (
+                    abs(evidence) > 1e-9 and self._scope.allows(bodies[place], sign)
                 )
-                moved = max(moved, abs(weight - vote.weight))
-                self._reweigh(vote, weight)
-            if moved < 0.02:
-                break
-
-    def _reweigh(self, vote: Vote, weight: float) -> None:
-        self._add_weight(self._standing, vote.rows, vote.outcome, weight - vote.weight)
-        vote.weight = float(weight)
+        return np.array([self._signs[body] for body in bodies])

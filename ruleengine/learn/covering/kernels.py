@@ -6,7 +6,7 @@ if the rule should match it, and negative if it should not.
 
 from __future__ import annotations
 
-from math import log, sqrt
+from math import log
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,11 @@ Integers = NDArray[np.int32]
 Rows = NDArray[np.uint32]
 
 # Heuristics
-PRECISION, FOIL_GAIN, VOTE_GAIN = range(3)
+PRECISION, FOIL_GAIN = range(2)
 # Kinds of test. Code -1 is the missing value.
 AT_MOST, ABOVE, EQUALS, DIFFERS = range(4)
 # What a column offers, as bits.
-CUTS, VALUES, OTHER_VALUES, MISSING, KNOWN = 1, 2, 4, 8, 16
+CUTS, VALUES, MISSING, KNOWN = 1, 2, 4, 8
 # The fields of a column's best test. A cut lies between the codes LOW and HIGH.
 SCORE, POSITIVE, NEGATIVE, KIND, LOW, HIGH = range(6)
 
@@ -57,19 +57,14 @@ def count_near(codes: Integers, rows: Rows, mass: Floats, first: int, counts: Fl
 
 @kernel
 def merit(heuristic: int, positive: float, negative: float, base: float) -> float:
-    """`base` is the logarithm of the precision so far for FOIL's gain, and the smoothing for a vote's."""
+    """`base` is the logarithm of the precision so far, which FOIL's gain needs."""
     if heuristic == PRECISION:
         return positive / (positive + negative)
-    if heuristic == FOIL_GAIN:
-        return positive * (log((positive + 1) / (positive + negative + 1)) - base)
-    lead = sqrt(positive + base) - sqrt(negative + base)
-    return 2 * lead * abs(lead)
+    return positive * (log((positive + 1) / (positive + negative + 1)) - base)
 
 
 @kernel
-def best_tests(
-    counts: Floats, starts: Integers, offers: Integers, heuristic: int, smoothing: float, best: Floats
-) -> int:
+def best_tests(counts: Floats, starts: Integers, offers: Integers, heuristic: int, best: Floats) -> int:
     """Fills `best` with each column's best test, and gives the column that wins, or -1.
 
     A test must keep some positive mass and exclude some row. Ties go to the larger positive mass, then to
@@ -80,7 +75,7 @@ def best_tests(
     for position in range(starts[0], starts[1]):
         all_positive += positives[position]
         all_mass += positives[position] + negatives[position]
-    base = log((all_positive + 1) / (all_mass + 1)) if heuristic == FOIL_GAIN else smoothing
+    base = log((all_positive + 1) / (all_mass + 1))
     most_mass = all_mass * (1 - 1e-12)
     winner = -1
     for column in range(len(offers)):
@@ -107,10 +102,8 @@ def best_tests(
                     negative = known_negative - below_negative if side else below_negative
                 elif side == 0 and offer & (VALUES if code >= 0 else MISSING):
                     kind, positive, negative = EQUALS, here_positive, here_negative
-                elif side == 1 and offer & (OTHER_VALUES if code >= 0 else KNOWN):
+                elif side == 1 and code < 0 and offer & KNOWN:
                     kind, positive, negative = DIFFERS, known_positive, known_negative
-                    if code >= 0:
-                        positive, negative = positive - here_positive, negative - here_negative
                 else:
                     continue
                 if negative < all_mass * 1e-13:
@@ -173,7 +166,7 @@ def descend(
     while True:
         if taken or not counted:
             count_bins(bins, rows, mass, counts)
-        column = best_tests(counts, starts, offers, heuristic, 0.0, best)
+        column = best_tests(counts, starts, offers, heuristic, best)
         if column < 0 or taken >= min(most_steps, len(path)) or shifts[column] or best[column, NEGATIVE] == 0:
             return taken, rows, column
         if best[column, SCORE] <= least[0] or best[column, POSITIVE] < least[1]:

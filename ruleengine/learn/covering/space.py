@@ -9,7 +9,6 @@ import numpy as np
 
 from ruleengine.data.identifiers import is_identifier
 from ruleengine.language import ast
-from ruleengine.learn.conditions import Conditions
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import ABOVE, AT_MOST, DIFFERS, EQUALS, Floats, Integers, Rows
 from ruleengine.learn.problem import Problem
@@ -39,20 +38,10 @@ Tally = tuple[float, float]
 
 
 class Space:
-    """A problem's inputs, encoded for counting. `effort` is about how often each cell will be read.
+    """A problem's inputs, encoded for counting. `effort` is about how often each cell will be read."""
 
-    If the problem is a sample, `conditions` are those of the whole table.
-    """
-
-    def __init__(
-        self,
-        problem: Problem,
-        effort: float,
-        conditions: Conditions | None = None,
-        most_bins: int = MOST_BINS,
-    ) -> None:
+    def __init__(self, problem: Problem, effort: float) -> None:
         self.problem = problem
-        self._conditions = conditions or problem.conditions
         columns, size = problem.table.columns, problem.table.rows
         self.everything = np.arange(size, dtype=np.uint32)
         self.nominal = np.array([column.nominal for column in columns])
@@ -71,7 +60,7 @@ class Space:
             else:
                 self.values[position], codes[:] = column.ranked
                 self.sizes.append(len(self.values[position]))
-                self._shifts[position] = (max(0, self.sizes[-1] - 1) // most_bins).bit_length()
+                self._shifts[position] = (max(0, self.sizes[-1] - 1) // MOST_BINS).bit_length()
             self._bins[:, position] = (codes >> self._shifts[position]) + (starts[-1] + 1)
             starts.append(starts[-1] + 2 + ((self.sizes[-1] - 1) >> self._shifts[position]))
         self.starts = np.array(starts, np.int32)
@@ -129,42 +118,38 @@ class Space:
         self, column: int, rows: Rows, mass: Floats, offers: Integers, heuristic: int
     ) -> Candidate | None:
         if column >= 0:
-            return self.exactly(self.surveyed(column), rows, mass, heuristic, 0.0)
+            return self.exactly(self.surveyed(column), rows, mass, heuristic)
         # The rows may share every coarse bin and still differ.
         rows = rows[mass[rows] != 0]
         coarse = (column for column, shift in enumerate(self._shifts) if shift and offers[column])
-        found = (self._exact_cut(c, self.codes[c, rows].max(), rows, mass, heuristic, 0.0) for c in coarse)
+        found = (self._exact_cut(c, self.codes[c, rows].max(), rows, mass, heuristic) for c in coarse)
         return max(filter(None, found), key=lambda candidate: candidate.score, default=None)
 
-    def survey(self, rows: Rows, mass: Floats, offers: Integers, heuristic: int, smoothing: float) -> int:
-        """Fills `best` with each column's best test, and gives the column that wins, or -1."""
-        return self._best_tests(self.count(rows, mass), self.starts, offers, heuristic, smoothing, self.best)
-
-    def surveyed(self, column: int, fields: list[float] | None = None) -> Candidate:
-        """A column's best test, which cuts only between bins: in the last survey, or given its line of `best`."""
-        fields = fields or self.best[column].tolist()
+    def surveyed(self, column: int) -> Candidate:
+        """A column's best test in the last survey, which cuts only between bins."""
+        fields = self.best[column].tolist()
         shift = self._shifts[column]
         if shift and fields[kernels.KIND] <= ABOVE:
             fields[kernels.LOW] = (int(fields[kernels.LOW]) + 1 << shift) - 1
             fields[kernels.HIGH] = int(fields[kernels.HIGH]) << shift
         return self._candidate(column, fields)
 
-    def exactly(
-        self, rough: Candidate, rows: Rows, mass: Floats, heuristic: int, smoothing: float
-    ) -> Candidate:
+    def exactly(self, rough: Candidate, rows: Rows, mass: Floats, heuristic: int) -> Candidate:
         """A test of the last survey, with its cut placed exactly."""
         column, kind, _ = rough.test
         shift = self._shifts[column]
         if not shift or kind > ABOVE:
             return rough
         edge = int(self.best[column, kernels.LOW if kind == AT_MOST else kernels.HIGH])
-        return self._exact_cut(column, edge << shift, rows, mass, heuristic, smoothing) or rough
+        return self._exact_cut(column, edge << shift, rows, mass, heuristic) or rough
 
     def condition(self, test: Test) -> ast.Condition:
         column, kind, code = test
         if kind in (EQUALS, DIFFERS):
-            return self._conditions.equals(column, code, negated=kind == DIFFERS)
-        return self._conditions.compare(column, "<=" if kind == AT_MOST else ">", self.values[column][code])
+            return self.problem.conditions.equals(column, code, negated=kind == DIFFERS)
+        return self.problem.conditions.compare(
+            column, "<=" if kind == AT_MOST else ">", self.values[column][code]
+        )
 
     def rule(self, body: Body, outcome: int) -> ast.Rule:
         """The rule with each column's tests together, less those that others imply."""
@@ -175,18 +160,11 @@ class Space:
         return self.problem.rule(conditions, outcome)
 
     def _joined(self, tests: list[Test]) -> list[ast.Condition]:
-        if len(tests) == 1 and tests[0].kind != DIFFERS:
+        if len(tests) == 1:
             return [self.condition(tests[0])]
-        column = tests[0].column
         equal, above, at_most = ([t for t in tests if t.kind == kind] for kind in (EQUALS, ABOVE, AT_MOST))
         tightest = equal[:1] or sorted(above)[-1:] + sorted(at_most)[:1]
-        barred = sorted({test.code for test in tests if test.kind == DIFFERS and test.code >= 0})
-        if tightest or not barred:
-            return [self.condition(test) for test in tightest or tests[:1]]
-        if 2 * len(barred) < self.sizes[column]:
-            return [self._conditions.one_of(column, barred, negated=True)]
-        allowed = [code for code in range(self.sizes[column]) if code not in barred]
-        return [self._conditions.one_of(column, allowed)]
+        return [self.condition(test) for test in tightest or tests[:1]]
 
     def _candidate(self, column: int, fields: list[float]) -> Candidate:
         return Candidate(self._test(column, fields), *fields[:3])
@@ -202,7 +180,7 @@ class Space:
         return Test(column, int(kind), code)
 
     def _exact_cut(
-        self, column: int, near: int, rows: Rows, mass: Floats, heuristic: int, smoothing: float
+        self, column: int, near: int, rows: Rows, mass: Floats, heuristic: int
     ) -> Candidate | None:
         """The best cut within two coarse bins of a rank. Ranks further off share a bin on each side."""
         reach = 2 << self._shifts[column]
@@ -210,7 +188,7 @@ class Space:
         counts, best = np.zeros((2, width + 1)), np.empty((1, 6))
         below, above = kernels.count_near.sized(self.steps)(self.codes[column], rows, mass, first, counts)
         starts, offers = np.array([0, width + 1], np.int32), np.array([kernels.CUTS], np.int32)
-        if self._best_tests(counts, starts, offers, heuristic, smoothing, best) < 0:
+        if self._best_tests(counts, starts, offers, heuristic, best) < 0:
             return None
         fields = best[0].tolist()
         low, high = fields[kernels.LOW] + first, fields[kernels.HIGH] + first

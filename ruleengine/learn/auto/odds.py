@@ -1,0 +1,58 @@
+"""Each class's odds on each training row: the exponential of the weight of its votes."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ruleengine.learn.auto.grid import Floats
+from ruleengine.learn.auto.prices import caution_for
+from ruleengine.learn.problem import Problem
+
+# The penalty on squared weights grows with the share of the target that the votes leave unexplained.
+RIDGE, RIDGE_PER_NOISE = 0.3, 8.0
+
+
+class Odds:
+    """With the other classes' odds held still, one class's votes are a plain logistic regression."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._y = problem.y
+        self.weights = problem.weights / problem.weights.mean()
+        self.shares = problem.class_weights() / problem.weights.sum()
+        self._first_loss = -len(self._y) * float(self.shares @ np.log(np.maximum(self.shares, 1e-300)))
+        self.of_class = np.ones((len(self.shares), len(self._y)))
+        self._totals = self.of_class.sum(axis=0)
+
+    def offsets(self, label: int) -> Floats:
+        """The log-odds that a class would have on each row with no votes of its own."""
+        if len(self.shares) == 2:
+            return -np.log(self.of_class[1 - label])
+        others = self._totals - self.of_class[label]
+        # Where the class has nearly all the odds, subtracting loses the digits of the rest.
+        if len(lost := np.flatnonzero(others < 1e-6 * self._totals)):
+            others[lost] = np.delete(self.of_class[:, lost], label, axis=0).sum(axis=0)
+            self._totals = others + self.of_class[label]
+        return -np.log(others)
+
+    def count(self, label: int, scores: Floats | float) -> None:
+        odds = np.exp(np.clip(scores, -300, 300))
+        self._totals = np.maximum(self._totals - self.of_class[label], 0) + odds
+        self.of_class[label] = odds
+
+    def noise(self, optimism: float) -> float:
+        """The log loss to expect on new rows, as a share of what it is with no rule.
+
+        `optimism` is how much the votes are thought to have gained by fitting chance.
+        """
+        self._totals = self.of_class.sum(axis=0)
+        own = self.of_class[self._y, np.arange(len(self._y))]
+        return min(
+            1.0, (float(self.weights @ np.log(self._totals / own)) + optimism) / max(self._first_loss, 1e-9)
+        )
+
+    def ridge(self, noise: float) -> float:
+        """Among many classes a vote must be heavy to count at all, so it is held back less."""
+        size = RIDGE + RIDGE_PER_NOISE * noise
+        return caution_for(len(self._y)) * size / math.log2(max(2, len(self.shares))) ** 2

@@ -1,0 +1,92 @@
+"""The log-likelihood that a rule must gain to be kept.
+
+A rule's length is the logarithm of the number of rules like it that the search could have picked, in nats.
+The longer it is, the more it can find in noise.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ruleengine.learn.auto.grid import Body, Grid, Test
+from ruleengine.learn.auto.survey import nats_of_values, price_of_many_values
+
+# These were chosen by cross-validation on public tables, one setting for all.
+RULE = 0.2
+# Where little is left to explain, or among many classes, light votes add rules and hardly any accuracy.
+RULE_PER_SIGNAL = 1.2
+RULE_OF_MANY_CLASSES = 1.2
+# The price of a nat. A few light votes on single tests do little harm, so the first nats come cheap.
+NAT = 0.06
+CHEAP_NATS = 7.0
+LATER_NAT = 0.27
+JUNCTION_PER_NOISE = 3.0
+# Among many columns some always seem to help, so the first test of one pays for each nat past a few.
+NEW_COLUMN, FEW_COLUMNS = 1.5, 20
+# On a large table nearly any test is significant, so it must also explain this share of the loss.
+SHARE_OF_LOSS = 0.001
+# On fewer rows all prices shrink in proportion, or a textbook table would get no rule.
+FEWEST_DOUBTED_ROWS = 100
+
+
+def caution_for(rows: int) -> float:
+    return min(1.0, rows / FEWEST_DOUBTED_ROWS)
+
+
+class Prices:
+    """`noise` is the share of the target that the votes leave unexplained, and `loss` their log loss."""
+
+    def __init__(self, grid: Grid, classes: int, thrift: float = 1.0) -> None:
+        self._grid, self._classes, self._thrift = grid, classes, thrift
+        self._caution = caution_for(grid.rows)
+        self._column_nats = math.log(len(grid.sizes))
+        # Each test's nats, and what it pays on top for picking among many values.
+        self._lengths: dict[Test, tuple[float, float]] = {}
+        self.adjust(0.0, 1.0, ())
+
+    def adjust(self, loss: float, noise: float, in_use: Sequence[Body]) -> None:
+        self._tested = {test.column for body in in_use for test in body}
+        extra = RULE_PER_SIGNAL * (1 - noise) ** 4 + RULE_OF_MANY_CLASSES * (self._classes > 2)
+        self._rule = self._thrift * self._caution * (RULE + extra)
+        self._junction = self._caution * JUNCTION_PER_NOISE * noise
+        self._entry = (
+            self._caution * NEW_COLUMN * noise**0.5 * max(0, math.log(len(self._grid.sizes) / FEW_COLUMNS))
+        )
+        self._test = self._thrift * SHARE_OF_LOSS * loss
+        self._known: dict[Body, float] = {}
+
+    def of(self, body: Body) -> float:
+        if body not in self._known:
+            nats = self.length(body)
+            for_length = self._caution * (NAT * nats + LATER_NAT * max(0, nats - CHEAP_NATS))
+            for_tests = sum(self._test + self._lengths[test][1] for test in body)
+            for_tests += self._entry * sum(test.column not in self._tested for test in body)
+            self._known[body] = self._rule + for_length + for_tests + self._junction * max(0, len(body) - 1)
+        return self._known[body]
+
+    def of_next_nat(self, body: Body) -> float:
+        return self._caution * (NAT + LATER_NAT * bool(body))
+
+    def of_one_more(self, body: Body) -> float:
+        """About what the rule costs with another test, before that test's choice of a cut or of values."""
+        return (
+            self.of(body)
+            + self._test
+            + self._junction * bool(body)
+            + self.of_next_nat(body) * self._column_nats
+        )
+
+    def length(self, body: Body) -> float:
+        for test in body:
+            if test not in self._lengths:
+                self._lengths[test] = self._length_of(test)
+        return sum(self._lengths[test][0] for test in body)
+
+    def _length_of(self, test: Test) -> tuple[float, float]:
+        size = len(test.bins) - 2
+        if self._grid.nominal[test.column]:
+            nats = nats_of_values(size + bool(self._grid.optional[test.column]), test.bins.count(1, 0, -1))
+            return self._column_nats + nats, price_of_many_values(nats, NAT + LATER_NAT)
+        cuts = len(list(self._grid.cuts_of(test)))
+        return self._column_nats + cuts * (math.log(max(size, 1)) + test.bins[0]), 0.0
