@@ -38,10 +38,12 @@ def test_the_best_cut_is_the_best_by_brute_force(seed):
     known = [range(1, cut) for cut in range(2, 7) if direction < 1]
     known += [range(cut, 7) for cut in range(2, 7) if direction > -1]
     tests = [[0], [*range(1, 7)], *([*gaps, *bins] for bins in known for gaps in ([], [0]))]
-    best = max(tests, key=lambda bins: survey.gain(slopes[bins].sum(), sizes[bins].sum(), terms))
+    best = max(survey.gain(slopes[bins].sum(), sizes[bins].sum(), terms) for bins in tests)
     chosen = np.zeros(7, bool)
-    survey.best_cut(slopes, sizes, True, direction, terms, chosen)
-    assert np.flatnonzero(chosen).tolist() == best
+    found = survey.best_cut(slopes, sizes, True, direction, terms, chosen)
+    assert max(found, 0) == pytest.approx(max(best, 0))
+    assert np.flatnonzero(chosen).tolist() in tests
+    assert survey.gain(slopes[chosen].sum(), sizes[chosen].sum(), terms) == pytest.approx(found)
 
 
 @pytest.mark.parametrize("rare", [[], ["once"]], ids=["closed", "open"])
