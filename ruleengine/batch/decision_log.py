@@ -1,27 +1,27 @@
-"""Decisions as JSON Lines: written by the service, and read back to explain one."""
+"""Decisions as JSON Lines: written by the service, and read back to be explained or decided anew."""
 
 from __future__ import annotations
 
-import errno
-import hashlib
+import gzip
 import json
 import os
-from collections.abc import Iterable, Mapping
+import stat
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from itertools import islice
+from io import BufferedIOBase
+from pathlib import Path
 from typing import Any
 
+from ruleengine.batch.rule_versions import keep_version, sync_folder
 from ruleengine.data.cells import json_text
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 
+Entry = dict[str, Any]
 _START = b'{"time":"'
 _KEYS = {"time", "ruleset", "facts", "conclusions"}
-
-
-def fingerprint(rules: RuleSet) -> str:
-    """The same for the same rules, whatever their layout, comments and files."""
-    return hashlib.sha256(str(rules).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def log_lines(decisions: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) -> bytes:
@@ -34,57 +34,62 @@ def log_lines(decisions: Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]) 
 class DecisionLog:
     """Opens the file for each write, so that it can be rotated. Only its owner may read a new one."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = path
         self.append(b"")
 
-    def append(self, lines: bytes) -> None:
-        descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-        try:
-            size = os.fstat(descriptor).st_size
-            if os.write(descriptor, lines) < len(lines):
-                os.ftruncate(descriptor, size)
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._path)
-        finally:
-            os.close(descriptor)
+    def append(self, lines: bytes, versions: Iterable[RuleSet] = ()) -> None:
+        """When this returns, the lines are on the disk, and so are the versions of the rules that they name."""
+        with open(
+            self._path, "ab+", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as file:
+            status = os.fstat(file.fileno())
+            on_disk = stat.S_ISREG(status.st_mode)
+            for rules in versions if on_disk else ():
+                keep_version(self._path, rules)
+            if on_disk and status.st_size:
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # A crash cut the last line short, and it must not spoil the next.
+                    lines = b"\n" + lines
+            while lines:
+                lines = lines[file.write(lines) :]
+            if on_disk:
+                os.fsync(file.fileno())
+                if not status.st_size:
+                    sync_folder(Path(os.path.realpath(self._path)).parent)
 
 
-def is_decision_log(path: str) -> bool:
+@contextmanager
+def opened_log(path: str | os.PathLike[str]) -> Iterator[BufferedIOBase]:
+    """A rotated log may have been packed."""
+    try:
+        with (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise RuleError("the gzip file is damaged or cut short", place=os.fspath(path)) from None
+
+
+def is_decision_log(path: str | os.PathLike[str]) -> bool:
     if not os.path.isfile(path):
         return False
-    with open(path, "rb") as file:
-        return file.read(len(_START)) == _START and _entry(_START + file.readline()) is not None
+    with opened_log(path) as file:
+        start = file.read(len(_START))
+        if not start or not _START.startswith(start.partition(b"\n")[0] or b"?"):
+            return False
+        file.seek(0)
+        # A crash may have cut the first line short.
+        return any(entry_in(file.readline()) for _ in range(2))
 
 
-def logged_facts(path: str, row: int | None, rules: RuleSet | None) -> dict[str, Any]:
-    """The facts of the decision on this line, from 1. With `rules`, it must have been made by them."""
-    with open(path, "rb") as file:
-        lines = list(islice(file, 2) if row is None else islice(file, max(row - 1, 0), max(row, 0)))
-    if len(lines) != 1:
-        raise RuleError(
-            f"there is no decision {row}" if row is not None else "it holds several decisions",
-            place=path,
-            hint="choose a line with --row N, from 1",
-        )
-    entry, place = _entry(lines[0]), f"{path}, line {row or 1}"
-    if entry is None:
-        raise RuleError("this line is not a logged decision", place=place)
-    if rules is not None and entry["ruleset"] != fingerprint(rules):
-        raise RuleError(
-            f"this decision was made by ruleset {entry['ruleset']}, and these rules are {fingerprint(rules)}",
-            place=place,
-            hint="give the rules as they were then, or add --any-ruleset to decide the same facts with these",
-        )
-    return dict(entry["facts"])
-
-
-def _entry(line: bytes) -> dict[str, Any] | None:
+def entry_in(line: bytes) -> Entry | None:
+    """None for a line that is no decision, as one that a crash cut short before it was answered."""
     try:
         entry = json.loads(line)
     except (ValueError, RecursionError):
         return None
+    is_decision = isinstance(entry, dict) and entry.keys() >= _KEYS
     return (
         entry
-        if isinstance(entry, dict) and entry.keys() >= _KEYS and isinstance(entry["facts"], dict)
+        if is_decision and all(isinstance(entry[key], dict) for key in ("facts", "conclusions"))
         else None
     )

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -16,7 +16,7 @@ from ruleengine.check.study import Outcome
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
 from ruleengine.data.formats.yaml import yaml_documents
 from ruleengine.data.options import ReadOptions
-from ruleengine.data.source import Source
+from ruleengine.data.source import Origin, Source, Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.language.diagnostics import RuleError, did_you_mean
@@ -62,18 +62,17 @@ class Verdict:
     fired: list[str]
 
 
-def cases_beside(rules: str | Path) -> Path:
-    """`seguro.test.yaml` for `seguro.rules`."""
-    return Path(rules).with_suffix(".test.yaml")
-
-
-def read_cases(path: Path) -> list[Case]:
-    documents = [] if path.is_file() and not path.stat().st_size else yaml_documents(Source(path))
+def read_cases(file: Origin, path: str) -> list[Case]:
+    """`path` is the name by which messages call the file."""
+    is_empty = (
+        not file.data if isinstance(file, Upload) else os.path.isfile(file) and not os.path.getsize(file)
+    )
+    documents = [] if is_empty else yaml_documents(Source(file))
     entries = [
         entry for document in documents for entry in (document if isinstance(document, list) else [document])
     ]
     if not entries:
-        raise RuleError("it holds no test case", place=str(path), hint=_SHAPE)
+        raise RuleError("it holds no test case", place=path, hint=_SHAPE)
     return [_case(entry, number, f"{path}, case {number}") for number, entry in enumerate(entries, 1)]
 
 

@@ -45,8 +45,8 @@ def run(arguments: Namespace) -> int:
     if arguments.html and arguments.trace:
         raise RuleError("a trace is JSON, so it does not go with --html")
     refuse_overwriting([arguments.output, arguments.html], [arguments.rules, *arguments.data])
-    engine = ruleengine.Engine(ruleengine.load(arguments.rules))
-    facts = one_record.facts(engine, arguments)
+    engine, given = one_record.chosen(arguments)
+    facts = given or {}
     result = engine.run(facts)
     if arguments.trace:
         write_text(result.trace.to_json() + "\n", arguments.output, "JSON")

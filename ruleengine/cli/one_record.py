@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ruleengine.api import load
 from ruleengine.cli import options
+from ruleengine.cli.output import note
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 
+if TYPE_CHECKING:
+    from ruleengine.policy.history import LoggedDecision
+
+_LINES_LISTED = 10
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("rules", metavar="RULES", help="the rule file")
+    parser.add_argument(
+        "rules", metavar="RULES", help="the rule file, or a decision log with its rules beside it"
+    )
     parser.add_argument(
         "data", metavar="DATA", nargs="*", help="a data file, a decision log, or facts such as edad=22"
     )
@@ -19,25 +28,78 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--row", type=int, metavar="N", help="the row of DATA, from 1; needed if it has several"
     )
     parser.add_argument(
+        "--where",
+        metavar="FIELD=VALUE",
+        action="append",
+        help="find the logged decision with this value; repeatable",
+    )
+    parser.add_argument(
         "--any-ruleset", action="store_true", help="take a logged decision that other rules made"
     )
     options.add_reading_options(parser)
 
 
-def facts(engine: Engine, arguments: Namespace) -> dict[str, Any]:
+def chosen(arguments: Namespace) -> tuple[Engine, dict[str, Any] | None]:
+    """The rules, and the facts if the arguments name any."""
+    words = [arguments.rules, *arguments.data]
+    log = words[-1] if len(words) <= 2 and _is_log(words[-1]) else None
+    if log is None:
+        if arguments.where:
+            raise RuleError(
+                "--where finds a decision in the service's log", hint="for a data file, use --row N"
+            )
+        engine = Engine(load(arguments.rules))
+        return engine, _facts(engine, arguments) if arguments.data or arguments.row is not None else None
+    rules = load(arguments.rules) if arguments.data else None
+    decision = _logged(log, arguments)
+    if rules is not None and arguments.any_ruleset:
+        return Engine(rules), decision.facts
+    rules = decision.rules(rules)
+    decision.replay(rules)
+    note(f"{decision.place}: decided at {decision.time} by ruleset {decision.ruleset}")
+    return Engine(rules), decision.facts
+
+
+def _is_log(word: str) -> bool:
+    if word.endswith(".rules") or options.are_facts([word]):
+        return False
+    from ruleengine.batch.decision_log import is_decision_log
+
+    return is_decision_log(word)
+
+
+def _logged(log: str, arguments: Namespace) -> LoggedDecision:
+    from ruleengine.policy.history import decision_at, find_decisions
+
+    if not arguments.where:
+        return decision_at(log, arguments.row)
+    if arguments.row is not None:
+        raise RuleError("choose the decision with --where or with --row, not both")
+    found = find_decisions(log, options.fact_texts(arguments.where))
+    if not found:
+        raise RuleError(
+            f"no decision has {' '.join(arguments.where)}",
+            place=log,
+            hint="the log holds the facts that rules read, and the fields named with serve --key",
+        )
+    if len(found) > 1:
+        lines = ", ".join(str(each.line) for each in found[-_LINES_LISTED:])
+        note(
+            f"{len(found):,} decisions match, and this is the last; --row chooses among lines such as {lines}"
+        )
+    return found[-1]
+
+
+def _facts(engine: Engine, arguments: Namespace) -> dict[str, Any]:
     reading = options.reading_options(arguments)
     arguments.data = options.with_items_as_facts(arguments.data, engine.plan)
     if options.are_facts(arguments.data):
         if arguments.row is not None:
             raise RuleError("--row goes with a data file")
         return options.parse_facts(arguments.data, reading, engine.column_kinds, engine.rules.language)
-    from ruleengine.batch.decision_log import is_decision_log, logged_facts
-
-    (path,) = arguments.data
-    if is_decision_log(path):
-        return logged_facts(path, arguments.row, None if arguments.any_ruleset else engine.rules)
     from ruleengine.data.read import read_frame, read_row
 
+    (path,) = arguments.data
     if arguments.row is not None:
         return read_row(path, arguments.row, reading, engine.column_kinds)
     frame = read_frame(path, reading, engine.column_kinds).frame

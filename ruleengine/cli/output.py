@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
     import polars as pl
 
-_ENDINGS = {"text": [".txt"], "JSON": [".json"], "HTML": [".html", ".htm"], "YAML": [".yaml", ".yml"]}
+_ENDINGS = {
+    "text": [".txt"],
+    "JSON": [".json"],
+    "HTML": [".html", ".htm"],
+    "YAML": [".yaml", ".yml"],
+    "JUnit": [".xml"],
+}
 
 
 def note(*lines: str) -> None:

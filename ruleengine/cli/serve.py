@@ -13,7 +13,14 @@ from ruleengine.language.file_names import refuse_misnamed
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("rules", metavar="RULES", help="the rule file; a saved edit takes effect by itself")
+    parser.add_argument(
+        "rules", metavar="RULES", help="the rule file; a saved edit takes effect if its tests pass"
+    )
+    parser.add_argument(
+        "--no-gate",
+        action="store_true",
+        help="serve any rules that load, whatever their test cases and typos",
+    )
     parser.add_argument(
         "--port", type=int, default=8000, metavar="N", help="default: 8000; 0 takes a free one"
     )
@@ -30,7 +37,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="a name that the Host header may give",
     )
-    parser.add_argument("--log", metavar="FILE", help="append each decision of /run as a line of JSON")
+    parser.add_argument(
+        "--log",
+        metavar="FILE",
+        help="append each decision as a line of JSON, and keep the rules that made it",
+    )
     parser.add_argument(
         "--key",
         metavar="FIELD",
@@ -71,6 +82,7 @@ def run(arguments: Namespace) -> int:
         token=token,
         hosts=hosts,
         time_limit=time_limit,
+        gate=not arguments.no_gate,
     )
     try:
         listener = socket.create_server(

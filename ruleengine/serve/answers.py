@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import io
 import math
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Callable, Collection, Iterator
 from time import monotonic
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from ruleengine.api import parse
-from ruleengine.batch.decision_log import log_lines
+from ruleengine.batch.columns import FIRED, MISSING
 from ruleengine.data.cells import plain_value
 from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
@@ -22,13 +22,24 @@ from ruleengine.engine.explain.changes import explain_changes
 from ruleengine.engine.explain.report import report
 from ruleengine.engine.result import Result
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Language, fold
+from ruleengine.language.values import Language
 from ruleengine.serve.description import describe
+from ruleengine.serve.journal import Decisions, lines_for
 from ruleengine.serve.live import Served
 from ruleengine.serve.messages import Refusal, decoded, encoded
 
 MOST_SCRATCH_CHARACTERS = 1 << 20
 ROWS_TO_A_PAGE = 50
+# The fields to log though no rule reads them, or None if nothing is to be logged.
+Keys = Collection[str] | None
+
+
+class Answer(NamedTuple):
+    """`lines` are for the log. If they are the rows of a file, `table` tells that file from others."""
+
+    body: bytes
+    lines: bytes = b""
+    table: str | None = None
 
 
 class Question(BaseModel):
@@ -78,13 +89,8 @@ class TooSlow(Exception):
     pass
 
 
-def decide(
-    served: Served, body: bytes, keys: Collection[str] | None, seconds: float = math.inf
-) -> tuple[bytes, bytes]:
-    """The answer for one record or a list of them, and the lines to log. A list is given up after `seconds`.
-
-    The log takes the facts that rules read, and the `keys`. With None, there is no log.
-    """
+def decide(served: Served, body: bytes, keys: Keys, seconds: float = math.inf) -> Answer:
+    """For one record or a list of them. A list is given up after `seconds`."""
     given = decoded(body)
     if isinstance(given, list) and not (given and served.engine.plan.basket and _is_basket(given)):
         answers, deadline = [], monotonic() + seconds
@@ -97,29 +103,23 @@ def decide(
         given, answers = [given], [_decision(_run(served, given), served.hash)]
         text = encoded(answers[0])
     if keys is None:
-        return text, b""
+        return Answer(text)
     records = (dict.fromkeys(facts, True) if isinstance(facts, list) else facts for facts in given)
-    named = set(map(fold, keys))
-
-    @cache
-    def kept(names: tuple[str, ...]) -> list[str]:
-        read = served.engine.column_kinds(names)
-        return [name for name in names if name in read or fold(name) in named]
-
-    logged = ({name: facts[name] for name in kept(tuple(facts))} for facts in records)
-    try:
-        return text, log_lines(zip(logged, answers, strict=True))
-    except RecursionError:
-        raise Refusal(422, "the facts are nested too deeply to log") from None
+    return Answer(text, lines_for(served.engine, keys, zip(records, answers, strict=True)))
 
 
-def ask(served: Served, topic: str, question: Question | bytes) -> bytes:
+def ask(served: Served, topic: str, question: Question | bytes, keys: Keys = None) -> Answer:
     try:
         if isinstance(question, bytes):
             question = question_in(decoded(question))
         if question.scratch is not None:
-            served = Served(Engine(parse(question.scratch)), "scratch", question.scratch)
-        return encoded(TOPICS[topic](served, question))
+            served, keys = Served(Engine(parse(question.scratch)), "scratch", question.scratch), None
+        body = encoded(TOPICS[topic](served, question))
+        if keys is None or topic not in _DECISIONS:
+            return Answer(body)
+        made = ((facts, {**answer, "via": "page"}) for facts, answer in _DECISIONS[topic](served, question))
+        table = f"{served.hash} {question.reading} {hashlib.sha256(question.file).hexdigest()}"
+        return Answer(body, lines_for(served.engine, keys, made), table if question.file else None)
     except RuleError as error:
         raise Refusal.of(error) from None
 
@@ -212,6 +212,39 @@ def _table(served: Served, question: Question, whole: bool = False) -> dict[str,
     }
 
 
+def _one_decision(served: Served, question: Question) -> Decisions:
+    facts = _facts(served.engine, question)
+    # The page asks about its empty form, and about other results of a decision that it has shown.
+    if question.goal or all(value is None for value in facts.values()):
+        return []
+    return [(facts, _decision(served.engine.run(facts), served.hash))]
+
+
+def _row_decisions(served: Served, question: Question) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    from ruleengine.data.read import read_frame
+    from ruleengine.data.source import Upload
+
+    if question.first_row:
+        return
+    engine, reading = served.engine, ReadOptions(**cast(dict[str, Any], question.reading))
+    frame = read_frame(Upload(question.name, question.file), reading, engine.column_kinds).frame
+    decided = engine.run_table(frame, details=True)
+    for facts, row in zip(frame.iter_rows(named=True), decided.iter_rows(named=True), strict=True):
+        fired, missing = row.pop(FIRED), row.pop(MISSING)
+        if missing:
+            yield facts, _decision(engine.run(facts), served.hash)
+        else:
+            conclusions = {name: value for name, value in row.items() if value is not None and value != []}
+            yield facts, {"conclusions": conclusions, "fired": fired, "undecided": {}, "ruleset": served.hash}
+
+
+# The decisions that the page makes with each topic.
+_DECISIONS: dict[str, Callable[[Served, Question], Decisions]] = {
+    "explain": _one_decision,
+    "report": _one_decision,
+    "table": _row_decisions,
+    "download": _row_decisions,
+}
 TOPICS: dict[str, Callable[[Served, Question], dict[str, Any]]] = {
     "rules": lambda served, question: describe(served),
     "explain": _explain,

@@ -12,11 +12,12 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
-from ruleengine.batch.decision_log import DecisionLog
+from ruleengine.language.diagnostics import RuleError
 from ruleengine.serve import answers
 from ruleengine.serve.guard import LOCAL_NAMES, Guard
-from ruleengine.serve.live import LiveRules, Served, log
-from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body
+from ruleengine.serve.journal import Journal
+from ruleengine.serve.live import LiveRules, Served
+from ruleengine.serve.messages import Refusal, decoded, described, encoded, json_response, read_body
 from ruleengine.serve.openapi import openapi
 from ruleengine.serve.workers import Workers
 
@@ -43,11 +44,11 @@ def create_app(
     token: str | None = None,
     hosts: Collection[str] | None = LOCAL_NAMES,
     time_limit: float = TIME_LIMIT_SECONDS,
+    gate: bool = True,
 ) -> FastAPI:
     """`keys` are fields to log though no rule reads them. `hosts` are what the Host header may name; None is any."""
-    service = _Service(
-        LiveRules(rules), DecisionLog(log_file) if log_file else None, keys, Workers(time_limit), bool(token)
-    )
+    live = LiveRules(rules, gate=gate, logged=bool(log_file))
+    service = _Service(live, Journal(log_file, keys) if log_file else None, Workers(time_limit), bool(token))
     app = FastAPI(openapi_url=None, lifespan=service.lifespan)
     # Plain routes: the facts' shape changes with the rules, and the engine does the checking.
     app.add_route("/run", service.run, ["POST"])
@@ -70,16 +71,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 class _Service:
-    def __init__(
-        self,
-        live: LiveRules,
-        decisions: DecisionLog | None,
-        keys: Collection[str],
-        workers: Workers,
-        needs_token: bool,
-    ) -> None:
-        self._live, self._decisions, self._workers, self._needs_token = live, decisions, workers, needs_token
-        self._keys = None if decisions is None else tuple([keys] if isinstance(keys, str) else keys)
+    def __init__(self, live: LiveRules, journal: Journal | None, workers: Workers, needs_token: bool) -> None:
+        self._live, self._journal, self._workers, self._needs_token = live, journal, workers, needs_token
+        self._keys = journal.keys if journal else None
         self.page = {
             "/" if file.name == "index.html" else f"/{file.name}": (
                 file.read_bytes(),
@@ -96,16 +90,16 @@ class _Service:
 
     async def run(self, request: Request) -> Response:
         body = await read_body(request, MOST_FACT_MEGABYTES)
-        answer, lines = await self._decide(self._live.current, body)
-        if self._decisions:
-            try:
-                self._decisions.append(lines)
-            except OSError as error:
-                log.error("a decision could not be logged: %s", error)
-                raise Refusal(507, "the decision could not be logged, so it is withheld") from None
-        return json_response(answer)
+        served = self._live.current
+        return await self._send(served, await self._decide(served, body))
 
-    async def _decide(self, served: Served, body: bytes) -> tuple[bytes, bytes]:
+    async def _send(self, served: Served, answer: answers.Answer) -> Response:
+        """No decision is answered before it is in the log."""
+        if self._journal:
+            await self._journal.record(served, answer.lines, answer.table)
+        return json_response(answer.body)
+
+    async def _decide(self, served: Served, body: bytes) -> answers.Answer:
         with suppress(answers.TooSlow):
             if len(body) <= QUICK_BYTES:
                 return answers.decide(served, body, self._keys, QUICK_SECONDS)
@@ -141,23 +135,29 @@ class _Service:
         if topic in ("rules", "explain", "report") and len(body) <= QUICK_BYTES:
             question = answers.question_in(decoded(body))
             if question.scratch is None:
-                return await self._ask_quickly(topic, question)
-        return await self._ask_slowly(topic, body)
+                return await self._ask_quickly(topic, question, self._keys)
+        return await self._ask_slowly(topic, body, self._keys)
 
-    async def _ask_quickly(self, topic: str, question: answers.Question) -> Response:
-        return json_response(await asyncio.to_thread(answers.ask, self._live.current, topic, question))
+    async def _ask_quickly(
+        self, topic: str, question: answers.Question, keys: answers.Keys = None
+    ) -> Response:
+        served = self._live.current
+        return await self._send(served, await asyncio.to_thread(answers.ask, served, topic, question, keys))
 
-    async def _ask_slowly(self, topic: str, body: bytes) -> Response:
-        return json_response(await self._workers.run(answers.ask, self._live.current, topic, body))
+    async def _ask_slowly(self, topic: str, body: bytes, keys: answers.Keys = None) -> Response:
+        served = self._live.current
+        return await self._send(served, await self._workers.run(answers.ask, served, topic, body, keys))
 
     async def health(self, request: Request) -> Response:
-        served, error = self._live.current, self._live.error
+        served, faults = self._live.current, self._live.faults
         state = {
-            "status": "stale" if error else "ok",
+            "status": "stale" if faults else "ok",
             "ruleset": served.hash,
             "rules": len(served.engine.rules),
+            "error": str(RuleError(*faults)) if faults else None,
+            "objections": list(map(described, faults)),
         }
-        return json_response(encoded(state | {"error": error}))
+        return json_response(encoded(state))
 
     async def schema(self, request: Request) -> Response:
         return json_response(encoded(openapi(self._live.current, self._live.path.stem, self._needs_token)))

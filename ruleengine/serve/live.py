@@ -5,16 +5,19 @@ from __future__ import annotations
 import logging
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ruleengine.batch.decision_log import fingerprint
+from ruleengine.batch.rule_versions import fingerprint, refuse_too_large
+from ruleengine.data.options import FORMAT_OF_EXTENSION, extension
 from ruleengine.data.rule_tables import read_table
 from ruleengine.engine.engine import Engine
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_ruleset
+from ruleengine.policy.gate import is_cut_short, objections
+from ruleengine.policy.testing import case_file_names, case_files
 
 POLL_SECONDS = 0.05
 # An editor's save is several writes, so the files must rest this many polls before they are read.
@@ -35,12 +38,19 @@ class Served:
 
 
 class LiveRules:
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        self.error: str | None = None
+    """With `gate`, rules must pass it to be served. With `logged`, they must fit beside the log."""
+
+    def __init__(self, path: str | os.PathLike[str], *, gate: bool = True, logged: bool = False) -> None:
+        self.path, self._gate, self._logged = Path(path), gate, logged
+        # Why the files as they stand are not in service.
+        self.faults: Sequence[Diagnostic] = ()
         self._files: list[Path] = []
-        self._nonempty: set[Path] = set()
-        self.current = self._load()
+        # The contents are those of the rule files in service, as they were saved.
+        self.current, self._contents = self._load()
+        self._ever_served = {self.current.hash}
+        if gate and (found := objections(self.current.engine, case_files(self.path))):
+            hint = "correct the rules or the cases, or add --no-gate to serve the rules as they are"
+            raise RuleError(*found[:-1], replace(found[-1], hint=hint))
         # Unknown, since a file may have been saved while it was being read.
         self._loaded: Stamps = {}
 
@@ -64,47 +74,70 @@ class LiveRules:
                 self._reload(stamps)
 
     def _reload(self, stamps: Stamps) -> None:
+        served, contents = self.current, self._contents
         try:
-            outcome: Served | Exception = self._load()
-            if (
-                isinstance(outcome, Served)
-                and self.current.engine.rules.rules
-                and not outcome.engine.rules.rules
-            ):
-                outcome = RuleError("it has no rules", place=str(self.path))
+            served, contents = self._load()
+            faults = self._objections(served, contents)
+        except RuleError as error:
+            faults = error.diagnostics
         except Exception as error:  # Whatever an edit does, the watcher must outlive it.
-            outcome = error
+            faults = [Diagnostic(str(error))]
         if self._stamps() != stamps:
             return  # A file changed meanwhile, or is newly included and has yet to rest.
         self._loaded = stamps
-        if isinstance(outcome, Exception):
-            self.error = str(outcome)
-            log.error("keeping ruleset %s, since the edit is broken:\n%s", self.current.hash, outcome)
+        if faults:
+            self.faults = faults
+            log.error(
+                "keeping ruleset %s, since the edit is broken:\n%s", self.current.hash, RuleError(*faults)
+            )
             return
-        if self.error or outcome.hash != self.current.hash:
-            log.info("serving ruleset %s (%d rules)", outcome.hash, len(outcome.engine.rules))
-        self.current, self.error = outcome, None
+        if self.faults or served.hash != self.current.hash:
+            log.info("serving ruleset %s (%d rules)", served.hash, len(served.engine.rules))
+        self.current, self._contents, self.faults = served, contents, ()
+        self._ever_served.add(served.hash)
 
-    def _load(self) -> Served:
+    def _objections(self, edit: Served, contents: dict[Path, bytes]) -> Sequence[Diagnostic]:
+        if edit.hash == self.current.hash:
+            return ()
+        if self.current.engine.rules.rules and not edit.engine.rules.rules:
+            return [Diagnostic("it has no rules", str(self.path))]
+        pairs = [
+            (file, self._contents[file], text) for file, text in contents.items() if self._contents.get(file)
+        ]
+        if emptied := [file for file, _, new in pairs if not new]:
+            return [Diagnostic("it is empty", str(emptied[0]), "leave a comment in it if that is meant")]
+        if not self._gate:
+            return ()
+        cut = [
+            Diagnostic(
+                "it has lost its end, as a half-written file has",
+                str(file),
+                "if that is meant, end the file with a new comment",
+            )
+            for file, old, new in pairs
+            # An undo brings back rules that were whole.
+            if edit.hash not in self._ever_served and is_cut_short(old, new)
+        ]
+        return [*cut, *objections(edit.engine, case_files(self.path), self.current.engine)]
+
+    def _load(self) -> tuple[Served, dict[Path, bytes]]:
         files: list[Path] = []
         self._files = files
         rules = read_ruleset(self.path, files_read=files, read_table=read_table)
         engine = Engine(rules)
-        for included in files[1:]:
-            if included in self._nonempty and not included.stat().st_size:
-                raise RuleError(
-                    "it is empty", place=str(included), hint="leave a comment in it if that is meant"
-                )
-        self._nonempty = {file for file in files if file.stat().st_size}
+        if self._logged:
+            refuse_too_large(rules)
+        contents = {file: file.read_bytes() for file in files if extension(file) not in FORMAT_OF_EXTENSION}
         # Builds the index now, so that no request waits for it.
         with suppress(RuleError):
             engine.run({})
         place = rules.rules[0].place if rules.rules else None
         written = place and len(files) == 1 and self.path.suffix == ".rules"
-        return Served(engine, fingerprint(rules), place.source.text if place and written else str(rules))
+        text = place.source.text if place and written else str(rules)
+        return Served(engine, fingerprint(rules), text), contents
 
     def _stamps(self) -> Stamps:
-        return {file: _stamp(file) for file in (self.path, *self._files)}
+        return {file: _stamp(file) for file in (self.path, *self._files, *case_file_names(self.path))}
 
 
 def _stamp(file: Path) -> tuple[int, ...] | None:

@@ -34,7 +34,7 @@ class Refusal(Exception):
 
     @classmethod
     def of(cls, error: RuleError, **more: Any) -> Refusal:
-        return cls(422, [_described(fault) | more for fault in error.diagnostics])
+        return cls(422, [described(fault) | more for fault in error.diagnostics])
 
     def response(self) -> Response:
         response = json_response(encoded({"detail": self.faults}), self.status)
@@ -43,15 +43,15 @@ class Refusal(Exception):
         return response
 
 
-def _described(fault: Diagnostic) -> dict[str, Any]:
-    described = {"attribute": getattr(fault, "attribute", None), "message": fault.message, "hint": fault.hint}
+def described(fault: Diagnostic) -> dict[str, Any]:
+    parts = {"attribute": getattr(fault, "attribute", None), "message": fault.message, "hint": fault.hint}
     if isinstance(fault.place, Place):
-        return described | {
+        return parts | {
             "line": fault.place.line,
             "column": fault.place.column,
             "excerpt": fault.place.excerpt(),
         }
-    return described | ({"place": fault.place} if fault.place else {})
+    return parts | ({"place": fault.place} if fault.place else {})
 
 
 async def read_body(request: Request, most_megabytes: int) -> bytes:

@@ -84,6 +84,7 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
         ruleset=_TEXT,
     )
     optional_text = {"type": ["string", "null"]}
+    faults = _array(_object(attribute=optional_text, message=_TEXT, hint=optional_text))
     schema: Schema = {
         "openapi": "3.1.0",
         "info": {"title": title, "version": served.hash},
@@ -110,7 +111,8 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
                 "The rules and their attributes", _object(ruleset=_TEXT, text=_TEXT, rules=_array(_TEXT))
             ),
             "/health": _operation(
-                "Whether the last edit loaded", _object(status=_TEXT, ruleset=_TEXT, error=optional_text)
+                "Whether the last edit is in service, and why not",
+                _object(status=_TEXT, ruleset=_TEXT, error=optional_text, objections=faults),
             ),
         },
         "components": {
@@ -121,9 +123,7 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
                     "required": [i["name"] for i in inputs if i["required"]],
                 },
                 "Decision": decision | {"required": list(decision["properties"])},
-                "Refusal": _object(
-                    detail=_array(_object(attribute=optional_text, message=_TEXT, hint=optional_text))
-                ),
+                "Refusal": _object(detail=faults),
             }
         },
     }

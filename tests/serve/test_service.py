@@ -215,3 +215,61 @@ def test_answers_do_not_wait_for_an_acknowledgement(cli, folder, monkeypatch):
     monkeypatch.setattr("uvicorn.Server.run", accept_one)
     cli("serve", folder / "policy.rules", "--port", "0")
     assert delays == [False]
+
+
+def test_an_edit_goes_live_only_through_the_gate(serve, tmp_path, cli):
+    rules, cases = tmp_path / "p.rules", tmp_path / "p.test.yaml"
+    good = "SI edad < 27 ENTONCES riesgo es alto\nPOR DEFECTO riesgo es bajo\nSI riesgo es alto ENTONCES recargo\n"
+    rules.write_text(good)
+    cases.write_text("- {name: adulto, given: {edad: 40}, expected: {riesgo: bajo}}")
+    client = serve(rules)
+    for text, words in (
+        (good + "SI edad > 90 ENTONCES riesgo es atlo\n", "likely typo"),
+        (good[: good.index("SI riesgo")], "half-written"),
+        (good.replace("27", "270"), "“adulto” fails"),
+    ):
+        rules.write_text(text)
+        eventually(lambda words=words: words in (client.get("/health").json()["error"] or ""))
+        assert words in client.get("/health").json()["objections"][0]["message"]
+        assert client.post("/run", json={"edad": 95}).json()["conclusions"] == {"riesgo": "bajo"}
+    status, _, err = cli("serve", rules, "--port", 0)
+    assert (status, "--no-gate" in err) == (2, True)
+    cases.write_text("- {given: {edad: 40}, expected: {riesgo: alto}}")
+    eventually(lambda: client.get("/health").json()["status"] == "ok")
+    assert client.post("/run", json={"edad": 95}).json()["conclusions"]["riesgo"] == "alto"
+
+
+def test_answered_decisions_outlive_a_crash_and_an_edit(serve, tmp_path, cli):
+    rules, log = tmp_path / "p.rules", tmp_path / "log.jsonl"
+    rules.write_text(POLICY, "utf-8")
+    client = serve(rules, "--log", log, "--key", "póliza")
+    with ThreadPoolExecutor(8) as pool:
+        assert all(
+            pool.map(lambda n: client.post("/run", json={"póliza": n, "edad": 22}).is_success, range(60))
+        )
+    rules.write_text(POLICY.replace("25", "20"), "utf-8")
+    eventually(lambda: client.post("/explain", json={"edad": 22}).json()["conclusions"]["riesgo"] == "bajo")
+    upload = {
+        "name": "a.csv",
+        "file": base64.b64encode("póliza,edad,uso,dni\nA,19,,1\nB,50,profesional,2\n".encode()).decode(),
+    }
+    for topic, question in (
+        ("explain", {"typed": {"edad": "23"}}),
+        ("explain", {"typed": {"edad": ""}}),
+        ("explain", {"typed": {"edad": "24"}, "scratch": POLICY}),
+        ("table", upload),
+        ("download", upload),
+    ):
+        assert client.post(f"/page/{topic}", json=question).is_success
+    client.process.kill()
+    rules.unlink()
+    entries = list(map(json.loads, log.read_text("utf-8").splitlines()))
+    assert sorted(entry["facts"]["póliza"] for entry in entries[:60]) == list(range(60))
+    assert [(entry["via"], entry["facts"]) for entry in entries[60:]] == [
+        ("page", {"edad": 23}),
+        ("page", {"póliza": "A", "edad": 19, "uso": None}),
+        ("page", {"póliza": "B", "edad": 50, "uso": "profesional"}),
+    ]
+    assert "(menos de 25)" in cli("explain", log, "--where", "póliza=7")[1]
+    assert "(menos de 20)" in cli("explain", log, "--where", "póliza=A")[1]
+    assert "riesgo es bajo" in cli("explain", log, "--where", "póliza=B")[1]

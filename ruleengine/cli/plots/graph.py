@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-import ruleengine
 from ruleengine.cli import one_record, options
 
 if TYPE_CHECKING:
@@ -21,6 +20,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def draw(arguments: Namespace) -> Figure:
     from ruleengine.plot.graph import plot_graph
 
-    rules = ruleengine.load(arguments.rules)
-    facts = one_record.facts(ruleengine.Engine(rules), arguments) if arguments.data or arguments.row else None
-    return plot_graph(rules, facts, only=arguments.only, lang=arguments.lang)
+    engine, facts = one_record.chosen(arguments)
+    return plot_graph(engine.rules, facts, only=arguments.only, lang=arguments.lang)

@@ -79,6 +79,7 @@ const fixedNames = () => [...byId("fixed").querySelectorAll(":checked")].map((bo
 function showNotice() {
   const notices = [health.faults && say("offline"), health.error && say("stale"), session.scratch !== null && say("scratch in use")];
   byId("notice").textContent = notices.filter(Boolean).join("\n");
+  byId("notice").append(...faultList(health.objections ?? []));
   byId("notice").hidden = !byId("notice").textContent;
   byId("ruleset").textContent = served ? say("count", served.rules.length, served.ruleset) : "";
 }

@@ -32,7 +32,7 @@ const WORDS = {
   discard: ["Descartar", "Discard"],
   "scratch in use": ["Estás viendo tu borrador, no las reglas en servicio.", "You are looking at your draft, not at the rules in service."],
   "scratch fine": ["Sin errores.", "No mistakes."],
-  stale: ["El último cambio del archivo tiene errores; siguen en servicio las reglas anteriores.", "The file's last edit has mistakes, so the rules before it are still in service."],
+  stale: ["El último cambio no ha entrado en servicio, y siguen las reglas anteriores. El motivo:", "The last edit has not gone live, and the rules before it are still in service. The reason:"],
   offline: ["No hay conexión con el servicio.", "The service cannot be reached."],
   yes: ["sí", "yes"],
   no: ["no", "no"],

@@ -1,0 +1,74 @@
+"""What the service writes to its log, and when a decision may be answered."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from ruleengine.batch.decision_log import DecisionLog, log_lines
+from ruleengine.engine.engine import Engine
+from ruleengine.language.ast import RuleSet
+from ruleengine.language.values import fold
+from ruleengine.serve.live import Served, log
+from ruleengine.serve.messages import Refusal
+
+Decisions = Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]
+_TABLES_REMEMBERED = 1000
+
+
+def lines_for(engine: Engine, keys: Collection[str], decisions: Decisions) -> bytes:
+    """For pairs of facts and answer. Of the facts, the log takes only those that rules read, and the `keys`."""
+    named = set(map(fold, keys))
+
+    @cache
+    def kept(names: tuple[str, ...]) -> list[str]:
+        read = engine.column_kinds(names)
+        return [name for name in names if name in read or fold(name) in named]
+
+    try:
+        return log_lines(
+            ({name: facts[name] for name in kept(tuple(facts))}, answer) for facts, answer in decisions
+        )
+    except RecursionError:
+        raise Refusal(422, "the facts are nested too deeply to log") from None
+
+
+@dataclass
+class _Batch:
+    lines: list[bytes] = field(default_factory=list)
+    versions: dict[str, RuleSet] = field(default_factory=dict)
+    written: asyncio.Task[None] | None = None
+
+
+class Journal:
+    """Requests that come while the disk is busy share its next write."""
+
+    def __init__(self, path: str, keys: Collection[str]) -> None:
+        self.keys = tuple([keys] if isinstance(keys, str) else keys)
+        self._log, self._disk = DecisionLog(path), asyncio.Lock()
+        self._waiting = _Batch()
+        self._tables: dict[str, None] = {}
+
+    async def record(self, served: Served, lines: bytes, table: str | None = None) -> None:
+        """Returns once the lines are on the disk. A `table` that is decided again is logged only once."""
+        if not lines or table in self._tables:
+            return
+        batch = self._waiting
+        batch.lines.append(lines)
+        batch.versions[served.hash] = served.engine.rules
+        batch.written = batch.written or asyncio.create_task(self._write(batch))
+        try:
+            await asyncio.shield(batch.written)
+        except OSError as error:
+            log.error("a decision could not be logged: %s", error)
+            raise Refusal(507, "the decision could not be logged, so it is withheld") from None
+        if table:
+            self._tables = dict.fromkeys([*self._tables, table][-_TABLES_REMEMBERED:])
+
+    async def _write(self, batch: _Batch) -> None:
+        async with self._disk:
+            self._waiting = _Batch()
+            await asyncio.to_thread(self._log.append, b"".join(batch.lines), batch.versions.values())
