@@ -16,17 +16,19 @@ from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.plausible import may_be_negative, plainer_texts
 from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
+from ruleengine.check.space import Facts, Input, Point
 from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.check.symbolic.logic import TRUE, Node
-from ruleengine.check.symbolic.space import Facts, Input, Point
-from ruleengine.check.symbolic.steps import same_members
-from ruleengine.check.symbolic.variables import Quantity, decimals
+from ruleengine.check.symbolic.terms import same_members
+from ruleengine.check.symbolic.variables import SPANS, Quantity, decimals
 from ruleengine.check.texts import Word
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import apparent_kind, convert
-from ruleengine.engine.record.program import Program, as_facts
+from ruleengine.engine.record.fields import as_facts
+from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.values import Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, Plan
 
@@ -36,6 +38,8 @@ _MOST_IMPROVEMENTS = 60
 _MOST_PAIRS_SAMPLED = 100
 # Boundaries are sought to this many more decimals than are spoken; one that needs half of them is not round.
 _FINER = 8
+# A change is measured against a year or, for a time, a day.
+_USUAL_SPANS = {Kind.DATE: 365.0, Kind.DATETIME: 365 * 86_400.0, Kind.TIME: 86_400.0}
 
 
 class Advice(dict[str, Any]):
@@ -215,7 +219,7 @@ class _Search:
             stays = values.all(offer.present, values.equals(offer.value, values.constant(kind, start)))
         scale = None
         if attribute.numeric and start is not None:
-            low, high = attribute.bounds or (0.0, 365.0 if kind is Kind.DATE else max(abs(start), 1.0))
+            low, high = attribute.bounds or (0.0, _USUAL_SPANS.get(kind) or max(abs(start), 1.0))
             scale = high - low or 1.0
         return _Lever(attribute, space.input_of(attribute), start, stays, scale)
 
@@ -233,7 +237,7 @@ class _Search:
     def _not_negative(self, lever: _Lever) -> Node:
         values, one = self._values, lever.attribute
         offer = self._study.space.offer(one)
-        if not offer or not one.numeric or one.kind is Kind.DATE or one in self._signed:
+        if not offer or not one.numeric or one.kind is not Kind.NUMBER or one in self._signed:
             return TRUE
         return values.no(values.all(offer.present, values.compare(offer.value, "<", values.number(0.0))))
 
@@ -308,9 +312,12 @@ class _Search:
         """A number that fills a gap is the least that works or, if there is no least, the greatest."""
         for one in [one for one in changes if one.numeric and not one.listed and one not in self._held]:
             value, lever = changes[one], self._levers[one]
-            far = 36_500.0 if one.kind is Kind.DATE else 1e6 * max(abs(value), 1.0)
-            signed = one.kind is Kind.DATE or one in self._signed
-            ends = one.bounds or (value - far if signed else 0.0, value + far)
+            far = 1e6 * max(abs(value), 1.0)
+            ends = (
+                one.bounds
+                or SPANS.get(one.kind or Kind.NUMBER)
+                or (value - far if one in self._signed else 0.0, value + far)
+            )
             failing = next((end for end in ends if not self._works({**changes, one: end})), None)
             if failing is not None:
                 self._levers[one] = replace(lever, start=failing, scale=1.0)
@@ -349,7 +356,8 @@ class _Search:
                     ("sum", (False, True), False), (values.input(variable), values.number(lever.start))
                 )
                 size = values.apply(
-                    ("product", (False, True)), (values.apply("abs", [step]), values.number(lever.scale))
+                    ("product", (False, True)),
+                    (values.apply(FUNCTIONS["abs"], [step]), values.number(lever.scale)),
                 )
             terms.append(values.choose(lever.stays, values.number(0.0), size))
         return values.apply(("sum", (False,) * len(terms), False), terms)
@@ -381,7 +389,7 @@ class _Search:
         return changes
 
     def _finest(self, one: Attribute, value: float) -> int:
-        if one.whole or one.kind is Kind.DATE:
+        if one.whole or one.kind is not Kind.NUMBER:
             return 0
         size = max(abs(value), abs(self._levers[one].start), 1e-290)
         return min(self._places(one) + _FINER, 13 - math.floor(math.log10(size)))

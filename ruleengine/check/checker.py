@@ -45,11 +45,14 @@ def check(rules: RuleSet, *, time_limit: float | None = 60) -> list[Finding]:
 _IDLE = ("impossible", "shadowed", "redundant")
 
 
+def _is_of_a_test(finding: Finding) -> bool:
+    return finding.message.startswith("the test")
+
+
 def _subject(finding: Finding) -> object:
     if finding.kind not in _IDLE:
         return finding.kind, finding.rules, finding.attribute
-    of_a_test = finding.message.startswith("the test")
-    return finding.rules[0], of_a_test and finding.message.partition(" adds nothing")[0]
+    return finding.rules[0], _is_of_a_test(finding) and finding.message.partition(" adds nothing")[0]
 
 
 def _combined(first: list[Finding], second: list[Finding]) -> list[Finding]:
@@ -112,17 +115,20 @@ class _Checker:
     def qualified(self, findings: list[Finding], study: Study, names: list[str]) -> list[Finding]:
         """The findings, each saying so if it is not proven for records that give a conclusion's value."""
         waste, position = Waste(study), {name: rule for rule, name in enumerate(self._names)}
-        proven: list[Finding] = []
-        for rule in sorted({position[finding.rules[0]] for finding in findings if finding.kind in _IDLE}):
+        claims: set[tuple[str, object]] = set()
+        for kind, rule, of_a_test in dict.fromkeys(
+            (each.kind, position[each.rules[0]], _is_of_a_test(each))
+            for each in findings
+            if each.kind in _IDLE
+        ):
             with suppress(Undecided):
-                proven += (dead := [*waste.impossible(rule)] or [*waste.shadowed(rule)])
-                if not dead:
-                    waste.weigh_tests(rule)
-                    waste.weigh_removal(rule)
+                if kind == "redundant":
+                    (waste.weigh_tests if of_a_test else waste.weigh_removal)(rule)
+                elif any(waste.impossible(rule)) if kind == "impossible" else not waste.can_fire(rule):
+                    claims.add((kind, (self._names[rule], False)))
         with suppress(Undecided):
-            proven += waste.needless_tests()
-            proven += (finding for rule in waste.doubtful() for finding in waste.redundant(rule))
-        claims = {(finding.kind, _subject(finding)) for finding in proven}
+            claims |= {("redundant", _subject(finding)) for finding in waste.needless_tests()}
+            claims |= {("redundant", (self._names[r], False)) for r in waste.doubtful() if waste.can_go(r)}
         return [
             replace(each, message=f"{each.message}, unless {listed(names, 'or')} is given")
             if each.kind in _IDLE and (each.kind, _subject(each)) not in claims
@@ -147,12 +153,17 @@ class _Checker:
         stops = ask("whether it conflicts", clashes.errors)
         if not stops and ask("whether it can fire", waste.shadowed):
             return
+        fires = not stops and not self._is_open(rule, "whether it can fire")
         ask("whether it conflicts", clashes.conflicts)
         ask("whether it can win only in part", clashes.splits)
         with self.asking("whether it needs each test", [rule]):
             waste.weigh_tests(rule)
-        with self.asking("whether it is needed", [rule]):
-            waste.weigh_removal(rule)
+        if fires:
+            with self.asking("whether it is needed", [rule]):
+                waste.weigh_removal(rule)
+
+    def _is_open(self, rule: int, question: str) -> bool:
+        return any(question in questions.get(rule, ()) for questions in self._open.values())
 
     def open_questions(self) -> list[Finding]:
         findings = []

@@ -10,11 +10,10 @@ from itertools import islice
 from ruleengine.check.figures import is_learned
 from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.reports import Finding, finding, spoken
+from ruleengine.check.runs import Contest, Entry
+from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
-from ruleengine.check.symbolic.conditions import Entry
 from ruleengine.check.symbolic.logic import FALSE, Node, box
-from ruleengine.check.symbolic.space import Facts
-from ruleengine.check.symbolic.steps import Contest
 from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.language import ast
 from ruleengine.language.keywords import spell
@@ -29,7 +28,7 @@ class _Turn:
     """A contest, indexed to tell whom each contender may lose to by file order."""
 
     def __init__(self, contest: Contest, step: Step | Cycle) -> None:
-        self.contest = contest
+        self.contest, self._circular = contest, isinstance(step, Cycle)
         # Unequal weights are meant to decide, though some of their sums are bound to come out level.
         self.weighted = step.strategy is ast.Strategy.VOTE and (
             len({entry.branch.weight for entry in contest.contenders if not entry.branch.source.default}) > 1
@@ -48,6 +47,8 @@ class _Turn:
 
     def rivals(self, at: int) -> list[int]:
         entry = self.contest.contenders[at]
+        if entry.branch.source.default and not self._circular:
+            return []
         earlier_peers = self._alike[self._standing(entry)] & ((1 << at) - 1) & ~self._alike[entry.value]
         return cells_in(earlier_peers and earlier_peers & self._overlaps.meeting(box(entry.holds)))
 
@@ -59,8 +60,8 @@ class Clashes:
     @cached_property
     def _turns(self) -> dict[Branch, list[tuple[_Turn, int]]]:
         turns = defaultdict(list)
-        for step, settled in self._runs.settled.items():
-            for contest in settled.contests if not self._order_is_meant(step) else ():
+        for step in self._runs.settled:
+            for contest in self._runs.contests(step) if not self._order_is_meant(step) else ():
                 turn = _Turn(contest, step)
                 for at, entry in enumerate(turn.contest.contenders):
                     turns[entry.branch].append((turn, at))
@@ -114,7 +115,9 @@ class Clashes:
             and entry.value in (pair[0].value, pair[1].value)
         )
         excused = values.any(values.same(loser.value, pair[1].value), *allies)
-        return values.all(contest.wins[rival], loser.holds, loser.workable, values.no(excused))
+        return values.all(
+            contest.wins[rival], loser.holds, loser.workable, contest.level(*pair), values.no(excused)
+        )
 
     def _examples(
         self, rivals: Sequence[int], turn: _Turn, loser: Entry, unique: bool

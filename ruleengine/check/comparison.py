@@ -14,16 +14,15 @@ from functools import cached_property
 from typing import Any
 
 from ruleengine import progress
+from ruleengine.check.changes import value_changes
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Change, listed, spoken
+from ruleengine.check.runs import Cell, Runs
 from ruleengine.check.search.finder import Finder
+from ruleengine.check.space import Facts, Space
 from ruleengine.check.study import Outcome, overridable, plan_for
-from ruleengine.check.symbolic.conditions import Cell
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
-from ruleengine.check.symbolic.runs import Runs, value_changes
-from ruleengine.check.symbolic.space import Facts, Space
-from ruleengine.check.symbolic.strategies import Chooser
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.votes import Actor, EditedVote
 from ruleengine.engine.record.program import Program
@@ -103,20 +102,20 @@ class _Comparison:
         self.doubt: Undecided | None = None
         self._plans = old, new
         values = self.values = Values(clock)
-        space, chooser = Space(values, self._plans, overrides=overrides), Chooser(values)
-        first = Runs(space, old, chooser)
+        space = Space(values, self._plans, overrides=overrides)
+        first = Runs(space, old)
         self.concluded = [{attribute.name: attribute for attribute in plan.concluded} for plan in self._plans]
         by_depth = any(step.strategy is Strategy.RECENCY for step in new.steps)
         self._assumed = {
-            one.slot: first.cells[twin.slot]
+            one.slot: first.core.cells[twin.slot]
             for name, one in self.concluded[NEW].items()
             if (twin := self.concluded[OLD].get(name)) and _role(twin) == _role(one) and not by_depth
             if twin.given is one.given or (not space.offer(twin) and not space.offer(one))
         }
-        second = Runs(space, new, chooser, self._assumed)
+        second = Runs(space, new, self._assumed)
         self.space, self.runs = space, (first, second)
         may_fail = second.fails is not second.refused
-        self._fails = first.fails, (Runs(space, new, chooser) if may_fail else second).fails
+        self._fails = first.fails, (Runs(space, new) if may_fail else second).fails
         self.accepted = values.no(values.any(*self._fails))
         self.twins: list[dict[Any, list[Branch]]] = [defaultdict(list), defaultdict(list)]
         for twins, runs in zip(self.twins, self.runs, strict=True):

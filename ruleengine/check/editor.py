@@ -6,32 +6,32 @@ That is a proof so long as the edit leaves the plan's shape alone, which `same_s
 from __future__ import annotations
 
 from collections import ChainMap, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from operator import attrgetter
 from typing import Any
 
+from ruleengine.check.changes import value_changes
 from ruleengine.check.clauses import Clause, condition_for
 from ruleengine.check.comparison import always_agree
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in, named_groups
 from ruleengine.check.overlaps import Overlaps
+from ruleengine.check.runs import Entry, Result
 from ruleengine.check.study import Outcome, Study
-from ruleengine.check.symbolic.conditions import Entry
-from ruleengine.check.symbolic.cycles import Loop
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
-from ruleengine.check.symbolic.runs import value_changes
-from ruleengine.check.symbolic.steps import Edits, Settled, edited
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.symbolic.variables import Variable, cells_in
+from ruleengine.core import make
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import (
+    AnyOf,
     Attribute,
     Branch,
     Compare,
@@ -44,9 +44,13 @@ from ruleengine.plan.model import (
     slots_in,
     tests_in,
 )
+from ruleengine.plan.strategies import STRATEGIES
 
 # For some rules, by position: another clause, or None to take the rule away.
 RuleEdits = Mapping[int, Clause | None]
+
+# For some branches: another condition, or None to take the branch away.
+Edits = Mapping[Branch, Condition | None]
 
 # With more rivals than this it is cheaper to keep them all, as their merges are already made.
 # So it is with the tallies of a vote.
@@ -60,10 +64,12 @@ class Editor:
 
     def __init__(self, study: Study, *, thorough: bool = False) -> None:
         self._study, self._runs, self._values = study, study.runs, study.values
-        self._thorough = thorough or study.runs.settler.counts_depth
+        self._thorough = thorough or study.runs.counts_depth
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
         self._fields: dict[Step, list[_Field]] = {}
+        # Each edit is weighed against the same rules again.
+        self._before = lru_cache(maxsize=4)(self._settled)
 
     def rules(self, edits: RuleEdits) -> ast.RuleSet:
         """The ruleset with the accepted edits and these."""
@@ -77,11 +83,12 @@ class Editor:
 
     def accept(self, edits: RuleEdits) -> None:
         self.accepted |= edits
+        self._before.cache_clear()
         for step, own in self._by_step(edits).items():
             self._conditions |= own
             if isinstance(step, Step):
                 for branch in own.keys() - step.updates:
-                    entry = edited(self._runs.reader, self._runs.entries[branch], own)
+                    entry = self._edited(self._runs.entries[branch], own)
                     for field in self._fields_of(step):
                         field.put(entry)
 
@@ -89,9 +96,7 @@ class Editor:
         """Whether some input gets another result, or the ruleset would no longer load."""
         study, by_step = self._study, self._by_step(edits)
         if self._thorough or self._reaches_further(edits):
-            plan = plan_if_valid(self.rules(edits))
-            old = plan_of(study.plan.rules)
-            return plan is None or not always_agree(old, plan, study.clock, overrides=study.overrides)
+            return self._matters_anywhere(edits)
 
         @cache
         def program() -> Program | None:
@@ -114,7 +119,27 @@ class Editor:
                 doubt = open_question
         if doubt:
             raise doubt
-        return False
+        return any(map(self._is_read_in_doubt, by_step)) and self._matters_anywhere(edits)
+
+    def _matters_anywhere(self, edits: RuleEdits) -> bool:
+        study, plan = self._study, plan_if_valid(self.rules(edits))
+        return plan is None or not always_agree(
+            plan_of(study.plan.rules), plan, study.clock, overrides=study.overrides
+        )
+
+    def _is_read_in_doubt(self, step: Step | Cycle) -> bool:
+        """Other rules see the members that an undecided list is sure to have, which no result shows."""
+        lists = (each for each in step.attributes if each.is_list and each.read)
+        return isinstance(step, Step) and any(
+            self._runs.cells[each.slot].undecided is not FALSE for each in lists
+        )
+
+    def _edited(self, entry: Entry, edits: Edits) -> Entry:
+        view, condition = self._runs.view, edits[entry.branch]
+        if condition is None:
+            return replace(entry, holds=FALSE, live=FALSE, broken=FALSE)
+        contender = view.reader.contender(replace(entry.branch, condition=condition))
+        return replace(view.weigh(contender, entry.rank), branch=entry.branch)
 
     def _stops_anyway(self, steps: Collection[Step | Cycle]) -> Node:
         """The run ends in an error at a step that does not depend on these."""
@@ -170,28 +195,34 @@ class Editor:
         if isinstance(step, Cycle) or step.updates or step.strategy is ast.Strategy.VOTE or self._has_hidden:
             return False
         values, runs, field = self._values, self._runs, self._fields_of(step)[-1]
-        changed = {branch: edited(runs.reader, field.entry(branch), edits) for branch in edits}
-        moved = (
+        changed = {branch: self._edited(field.entry(branch), edits) for branch in edits}
+        moves = (
             values.all(values.differ(field.entry(branch).holds, entry.holds), runs.has_the_floor(branch))
             for branch, entry in changed.items()
         )
-        spots = self._study.finder.spots(values.unless(values.any(*moved), stops))
+        spots = self._study.finder.spots(values.unless(values.any(*moves), stops))
+        first_wins = STRATEGIES[step.strategy].first_wins
         for met in islice(spots, _MOST_SAMPLES_TRIED):
             rivals = {*met(map(attrgetter("live"), field.entries)), *(field.position[b] for b in changed)}
-            entries = [field.entries[at] for at in sorted(rivals)]
-            if any(met([change]) for change in self._changes_among(entries, changed, step, step, edits)):
+            entries: list[Entry] = []
+            for at in sorted(rivals):
+                entries.append(entry := _on_a_sample(field.entries[at], met))
+                if first_wins and entry.holds is TRUE and entry.branch not in changed:
+                    break
+            moved = {branch: _on_a_sample(entry, met) for branch, entry in changed.items()}
+            if any(met([change]) for change in self._changes_among(entries, moved, step, edits)):
                 return True
         return False
 
     @cached_property
     def _has_hidden(self) -> bool:
-        return any(settled.rough for settled in self._runs.settled.values())
+        return any(map(self._runs.rough, self._runs.step_of))
 
     def _questions(self, step: Step | Cycle, edits: Edits) -> Iterator[Iterator[Node]]:
         """Groups of formulas that together say that a result changes, the cheapest first."""
         runs = self._runs
         if isinstance(step, Cycle):
-            new = Loop(runs.settler, runs.reader, step, {**self._conditions, **edits}).settle()
+            new = runs.settled_again(replace(step, branches=self._rewritten(step.branches, edits)), {})
             yield self._differences(runs.settled[step], new, None)
             return
         fields = self._fields_of(step)
@@ -223,9 +254,9 @@ class Editor:
             )
 
     def _step_changes(self, field: _Field, step: Step, settling: Step, edits: Edits) -> Iterator[Node]:
-        values, runs = self._values, self._runs
+        values = self._values
         before = [field.entry(branch) for branch in edits if branch not in step.updates]
-        changed = {entry.branch: field.seen(edited(runs.reader, entry, edits)) for entry in before}
+        changed = {entry.branch: field.seen(self._edited(entry, edits)) for entry in before}
         region = _region(before, list(changed.values())) if len(before) == len(edits) else {}
         rivals = field.overlaps.meeting(region) | sum(1 << field.position[branch] for branch in changed)
         entries = field.entries
@@ -234,7 +265,7 @@ class Editor:
         inside = values.all(
             field.scope(changed.values()), *(values.within(*bounds) for bounds in region.items())
         )
-        for change in self._changes_among(entries, changed, step, settling, edits):
+        for change in self._changes_among(entries, changed, settling, edits):
             yield values.all(inside, change)
 
     def _changes_among(
@@ -242,24 +273,35 @@ class Editor:
         entries: Sequence[Entry],
         changed: Mapping[Branch, Entry],
         step: Step,
-        settling: Step,
         edits: Edits,
     ) -> Iterator[Node]:
         """For records on which no other entry is live."""
-        reader, settler = self._runs.reader, self._runs.settler
         single = not step.updates and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
         given = {entry.value for entry in changed.values()}
         at_stake = given.pop() if single and len(given) == 1 else None
-        old, new = (
-            settler.conclude(reader, settling, settler.choose(reader, step, own, at_stake), conditions)[0]
-            for own, conditions in (
-                (entries, self._conditions),
-                ([changed.get(e.branch, e) for e in entries], ChainMap(dict(edits), self._conditions)),
-            )
-        )
+        old = self._before(step, tuple(entries))
+        new = self._settled(step, tuple(changed.get(entry.branch, entry) for entry in entries), edits)
         return self._differences(old, new, at_stake)
 
-    def _differences(self, old: Settled, new: Settled, at_stake: Node | None) -> Iterator[Node]:
+    def _settled(self, step: Step, entries: tuple[Entry, ...], edits: Edits | None = None) -> Result:
+        """The step with only these of its ordinary rules and defaults."""
+        ready = {entry.contender.branch: entry.contender for entry in entries if entry.live is not FALSE}
+        short = replace(
+            step,
+            ordinary=tuple(branch for branch in ready if not branch.source.default),
+            defaults=tuple(branch for branch in ready if branch.source.default),
+            updates=self._rewritten(step.updates, edits or {}),
+        )
+        return self._runs.settled_again(short, ready)
+
+    def _rewritten(self, branches: Sequence[Branch], edits: Edits) -> tuple[Branch, ...]:
+        every = ChainMap(dict(edits), self._conditions)
+        return tuple(
+            replace(branch, condition=every[branch] or AnyOf(())) if branch in every else branch
+            for branch in branches
+        )
+
+    def _differences(self, old: Result, new: Result, at_stake: Node | None) -> Iterator[Node]:
         """If the edited rules all give the value `at_stake`, no other can replace another."""
         values = self._values
         states = []
@@ -310,7 +352,9 @@ class _CalmField(_Field):
         self._calm = self.scope(entries)
 
     def seen(self, entry: Entry) -> Entry:
-        return replace(entry, live=entry.holds)
+        return replace(
+            entry, live=entry.holds, contender=replace(entry.contender, may_hold=entry.contender.holds)
+        )
 
     def scope(self, changed: Iterable[Entry]) -> Node:
         return self._values.unless(self._calm, self._values.any(*(entry.broken for entry in changed)))
@@ -318,6 +362,14 @@ class _CalmField(_Field):
     def put(self, entry: Entry) -> None:
         super().put(entry)
         self._calm = self.scope([entry])
+
+
+def _on_a_sample(entry: Entry, met: Callable[[Iterable[Node]], list[int]]) -> Entry:
+    """With its verdict as a constant, most of a step folds away as it is lowered."""
+    found = met((entry.holds, entry.live))
+    holds, live = 0 in found, 1 in found
+    contender = replace(entry.contender, holds=make.truth(holds), may_hold=make.truth(live))
+    return replace(entry, holds=TRUE if holds else FALSE, live=TRUE if live else FALSE, contender=contender)
 
 
 def _region(before: Sequence[Entry], after: Sequence[Entry]) -> dict[Variable, int]:

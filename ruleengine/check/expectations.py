@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ruleengine.check.runs import Runs
 from ruleengine.check.study import Outcome
 from ruleengine.check.symbolic.logic import Node
-from ruleengine.check.symbolic.runs import Runs
 from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
@@ -46,7 +46,7 @@ class Expectation:
     def _held(self, outcome: Outcome) -> tuple[Any, ...]:
         if not outcome.has_value(self.attribute.slot):
             return ()
-        held = outcome.values[self.attribute.slot]
+        held = outcome.value(self.attribute.slot)
         return held if isinstance(held, tuple) else (held,)
 
     def is_reached(self, outcome: Outcome) -> bool:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from ruleengine import progress
 from ruleengine.check.cases import Case
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.runs import View
+from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study, plan_for
-from ruleengine.check.symbolic.conditions import Reader
 from ruleengine.check.symbolic.logic import TRUE, Node
-from ruleengine.check.symbolic.space import Facts
 from ruleengine.check.symbolic.variables import decimals, shifted
 from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
@@ -90,7 +90,7 @@ class _Writer:
             return
         self._write(f"{name} fires", facts, branches)
         for test in _orderings(branches[0]):
-            for title, formula in self._edges(test, self._runs.readers(branches[0])[0]):
+            for title, formula in self._edges(test, self._runs.views(branches[0])[0]):
                 self._write_edge(
                     f"{name} with {title}", formula, self._situations(branches[0], test, facts), branches
                 )
@@ -112,7 +112,7 @@ class _Writer:
         if name not in self.generated.undecided[-1:]:
             self.generated.undecided.append(name)
 
-    def _edges(self, test: Compare, reader: Reader) -> Iterator[tuple[str, Node]]:
+    def _edges(self, test: Compare, reader: View) -> Iterator[tuple[str, Node]]:
         language = self._plan.rules.language
         left, right = (print_expression(side, language) for side in test.written)
         on = reader.verdict(replace(test, relation="=")).holds
@@ -137,7 +137,7 @@ class _Writer:
     def _situations(self, branch: Branch, test: Compare, firing: Facts) -> Iterator[Node]:
         """The best first: the test alone decides whether the rule fires; whether it holds; anything."""
         values, runs = self._values, self._runs
-        reader = runs.readers(branch)[0]
+        reader = runs.views(branch)[0]
         passing, failing = (
             reader.verdict(_assuming(branch.condition, test, outcome)).holds
             for outcome in (model.ALWAYS, model.AnyOf(()))

@@ -11,9 +11,9 @@ from ruleengine.check.expectations import Expectation, as_typed, concluded_attri
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, spoken
+from ruleengine.check.space import Facts, Input
 from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.check.symbolic.logic import Node
-from ruleengine.check.symbolic.space import Facts, Input
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
 from ruleengine.check.trends import DOWN, UP, Trends
 from ruleengine.data.options import ReadOptions
@@ -176,7 +176,7 @@ class _Pair:
             return None
         if self._class:
             return self._class.is_reached(outcome)
-        return outcome.values[self._concluded.slot] if outcome.has_value(self._concluded.slot) else None
+        return outcome.value(self._concluded.slot)
 
     def _records(self, facts: Facts) -> tuple[Facts, Facts]:
         first = {name: value for name, value in facts.items() if name != _MORE}

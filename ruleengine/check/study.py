@@ -7,17 +7,17 @@ from functools import cached_property
 from typing import Any
 
 from ruleengine.check.limits import Clock
+from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
+from ruleengine.check.space import Facts, Space
 from ruleengine.check.symbolic.logic import Node
-from ruleengine.check.symbolic.runs import Runs
-from ruleengine.check.symbolic.space import Facts, Space
-from ruleengine.check.symbolic.strategies import Chooser
 from ruleengine.check.symbolic.values import Values
+from ruleengine.core import nodes
+from ruleengine.core.causes import Blame, Cause
+from ruleengine.core.lowering import Core
 from ruleengine.engine.engine import Engine
-from ruleengine.engine.record.conditions import HOLDS, blame, verdict
-from ruleengine.engine.record.lack import Lack, is_undecided, reason_for
-from ruleengine.engine.record.option import Option, Run
 from ruleengine.engine.record.program import Program
+from ruleengine.engine.result import Result
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
@@ -56,23 +56,28 @@ class Outcome:
     def __init__(self, program: Program, facts: Facts) -> None:
         self._plan = program.plan
         self.error: str | None = None
-        self._run: Run | None = None
+        self._result: Result | None = None
         try:
-            self._run = program.run(facts)
+            self._result = program.run(facts)
         except RuleError as error:
             self.error = error.diagnostics[0].message
-        self.conclusions: dict[str, Any] = self._run.conclusions if self._run else {}
-        self.fired = [option.branch for option in self._run.fired] if self._run else []
+        self.conclusions: dict[str, Any] = self._result.conclusions if self._result else {}
 
     @property
-    def values(self) -> list[Any]:
-        return self._run.values if self._run else []
+    def fired(self) -> list[Branch]:
+        return self._result.fired_branches if self._result else []
+
+    def _read(self, node_of: Callable[[Core], nodes.Node]) -> Any:
+        return self._result.run.case.of(node_of(self._result.run.core)) if self._result else None
+
+    def value(self, slot: int) -> Any:
+        return self._read(lambda core: core.cells[slot].value)
 
     def has_value(self, slot: int) -> bool:
-        return not isinstance(self.values[slot], Lack)
+        return self.value(slot) is not None
 
     def is_undecided(self, attribute: Attribute) -> bool:
-        return bool(self._run) and is_undecided(self.values[attribute.slot])
+        return bool(self._read(lambda core: core.cells[attribute.slot].undecided))
 
     @property
     def result(self) -> tuple[Any, ...]:
@@ -81,16 +86,21 @@ class Outcome:
 
     def holds(self, branch: Branch) -> bool:
         """By the values that the run ends with."""
-        return bool(self._run) and verdict(branch.condition, self._plan.slots)(self.values) == HOLDS
+        return bool(self._read(lambda core: core.reader.verdict(branch.condition).holds))
 
     def value_of(self, branch: Branch) -> Any:
-        return shown(branch.kind, Option(branch, self._plan.slots).value(self.values)) if self._run else None
+        return shown(branch.kind, self._read(lambda core: core.reader.contender(branch).value))
 
     def cannot_work_out(self, branch: Branch) -> bool:
-        if not self.is_undecided(self._plan.slots[branch.slot]):
+        def arithmetic_fails(core: Core) -> nodes.Condition:
+            blame = Blame()
+            blame.contender(core.reader.contender(branch), nodes.TRUE)
+            return blame.causes().get(Cause("arithmetic", branch.name), nodes.FALSE)
+
+        attribute = self._plan.slots[branch.slot]
+        if not (self._result and self.is_undecided(attribute)):
             return False
-        reason = reason_for(self.values[branch.slot], self._plan.slots)
-        return branch.name in reason.rules or branch in blame(branch, self.values, self._plan.slots)
+        return branch.name in self._result.undecided[attribute.name].rules or self._read(arithmetic_fails)
 
 
 class Study:
@@ -107,7 +117,7 @@ class Study:
         self.plan, self.clock, self.values = plan, clock, Values(clock)
         self.space = Space(self.values, [plan], marks, pinned, overrides=overrides, present=present)
         self.overrides = overrides
-        self.runs = Runs(self.space, plan, Chooser(self.values))
+        self.runs = Runs(self.space, plan)
         self.finder = Finder(self.space, self.runs.aims)
 
     @cached_property
@@ -129,7 +139,7 @@ class Study:
         )
 
     def holds(self, condition: Condition) -> Node:
-        return self.runs.reader.verdict(condition).holds
+        return self.runs.view.verdict(condition).holds
 
     def run(self, facts: Facts) -> Outcome:
         return Outcome(self._program, facts)

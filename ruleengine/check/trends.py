@@ -12,7 +12,22 @@ from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up, conjuncts
 from ruleengine.check.symbolic.variables import Quantity, Variable
 
 # Operations whose result never falls as an argument grows.
-_RISING = frozenset({"finish", "held", "floor", "ceil", "date", "year", "sqrt", "exp", "min", "max"})
+_RISING = frozenset(
+    {
+        "finish",
+        "held",
+        "floor",
+        "ceil",
+        "truncate",
+        "as_date",
+        "year",
+        "sqrt",
+        "ln",
+        "exponential",
+        "min",
+        "max",
+    }
+)
 UP, DOWN = 1, -1
 
 
@@ -48,8 +63,8 @@ class Trends:
                 if variable.hidden:
                     self._twins.setdefault(variable, copy(variable))
                 later[node] = self._values.within(self._twins.get(variable, variable), cells)
-            elif node is self._input:
-                later[node] = self._values.input(self._twins[node.data])  # type: ignore[arg-type]
+            elif node is self._input or (node.operation == "input" and node.data.hidden):
+                later[node] = self._values.input(self._twins.setdefault(node.data, copy(node.data)))  # type: ignore[arg-type]
             else:
                 later[node] = node if parts == node.parts else self._values.rebuilt(node, parts)
         return later[root]
@@ -81,9 +96,11 @@ class Trends:
         return self._proven[node, way]
 
     def _goes(self, node: Node, way: int) -> bool:
-        parts, name = node.parts, node.data[0] if isinstance(node.data, tuple) and node.data else node.data
+        parts, name = node.parts, _name(node)
         if node.operation == "input":
-            return way == UP
+            return way == UP and node is self._input
+        if node.operation == "tally":
+            return self._sum_goes([(node, way)])
         if node.operation in ("<", "outvoted"):
             return self._sum_goes([(parts[1], way), (parts[0], -way)])
         if node.operation == "if" and self.later(parts[0]) is parts[0]:
@@ -132,11 +149,17 @@ class Trends:
             node, sign = waiting.pop()
             if self.later(node) is node:
                 continue
-            if node.operation == "apply" and node.data[0] == "sum":
+            if _name(node) == "sum":
                 minus = zip(node.parts, node.data[1], strict=True)
                 waiting += ((part, -sign if subtracted else sign) for part, subtracted in minus)
             else:
                 yield node, sign
+
+
+def _name(node: Node) -> object:
+    if node.operation != "apply":
+        return None
+    return node.data[0] if isinstance(node.data, tuple) else getattr(node.data, "name", node.data)
 
 
 def _nodes_in(formula: Node) -> dict[Node, None]:

@@ -6,10 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate
 
+from ruleengine.check.runs import Entry, Runs
 from ruleengine.check.study import Outcome
-from ruleengine.check.symbolic.conditions import Entry
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
-from ruleengine.check.symbolic.runs import Runs
 from ruleengine.plan.model import Branch, Step
 
 # A branch of one side: 0 for the old rules, and 1 for the new.
@@ -54,9 +53,11 @@ class EditedVote:
             return TRUE
         values = runs.values
         leading: dict[Node, Node] = defaultdict(lambda: FALSE)
-        for entry in runs.settled[step].contests[0].contenders:
-            if entry.branch in branches:
-                leading[entry.value] = values.any(leading[entry.value], entry.holds)
+        for contest in runs.contests(step):
+            for entry in (entry for entry in contest.contenders if entry.branch in branches):
+                leading[entry.value] = values.any(
+                    leading[entry.value], values.all(entry.holds, contest.leads(entry))
+                )
         return values.no(values.at_most(1, leading.values()))
 
     def _pair(self, old: Iterable[Entry], new: Iterable[Entry], key: Callable[[Entry], Hashable]) -> None:

@@ -11,9 +11,9 @@ from ruleengine.check.clauses import Clause, clause_of
 from ruleengine.check.editor import Editor, same_shape
 from ruleengine.check.limits import Undecided
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
+from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, is_box
-from ruleengine.check.symbolic.space import Facts
 from ruleengine.language.ast import Condition, Strategy
 from ruleengine.language.printer import print_condition
 from ruleengine.plan.model import Branch, Cycle
@@ -23,7 +23,6 @@ class Waste:
     def __init__(self, study: Study) -> None:
         self._study, self._values, self._runs = study, study.values, study.runs
         self._editor = Editor(study)
-        self._heard: set[int] = set()
         self._removable: list[int] = []
         self._needless: list[tuple[int, Condition, Clause]] = []
         self._shape_stays = False
@@ -56,10 +55,7 @@ class Waste:
     def shadowed(self, rule: int) -> Iterator[Finding]:
         runs, branches = self._runs, self._runs.branches_of[rule]
         # A vote counts even if another rule for the same value is the one that fires.
-        if self._votes(rule) or self._study.possible(
-            runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)
-        ):
-            self._heard.add(rule)
+        if self._votes(rule) or self.can_fire(rule):
             return
         winners, example, whole = self._winners(branches[0])
         names = listed([*(winner.name for winner in winners), *["another"] * (not whole)], "or")
@@ -144,16 +140,14 @@ class Waste:
         branch, step = branches[0], steps[0]
         whole = clause_of(branch, step)
         assert whole
-        for reader in runs.readers(branch):
-            old = runs.entries[branch] if reader is runs.reader else reader.verdict(whole.planned)
+        for reader in runs.views(branch):
+            old = runs.entries[branch] if reader == runs.view else reader.verdict(whole.planned)
             new = reader.verdict(shorter.planned)
             for first, second in dict.fromkeys(((old.holds, new.holds), (old.live, new.live))):
                 plainly = first is not second and is_box(first) and is_box(second)
                 if plainly or finder.possible(values.differ(first, second)):
                     return False
-        ranks_count = runs.settler.counts_depth or any(
-            step.strategy is Strategy.SPECIFICITY for step in steps
-        )
+        ranks_count = runs.counts_depth or any(step.strategy is Strategy.SPECIFICITY for step in steps)
         circular = any(isinstance(s, Cycle) or b in s.updates for b, s in zip(branches, steps, strict=True))
         return not ((ranks_count or circular) and self._matters_at_all(rule, shorter))
 
@@ -161,7 +155,7 @@ class Waste:
         return Editor(self._study, thorough=True).matters({rule: clause})
 
     def weigh_removal(self, rule: int) -> None:
-        if rule in self._heard and not self._editor.matters({rule: None}):
+        if not self._editor.matters({rule: None}):
             self._removable.append(rule)
 
     def doubtful(self) -> list[int]:
@@ -170,11 +164,21 @@ class Waste:
         self._shape_stays = not self._removable or same_shape(self._study.plan, without)
         return self._removable
 
+    def can_go(self, rule: int) -> bool:
+        """For one of the `doubtful` rules."""
+        self._study.clock.tick()
+        keeps_shape = self._shape_stays or same_shape(self._study.plan, self._editor.rules({rule: None}))
+        return keeps_shape or not self._matters_at_all(rule, None)
+
+    def can_fire(self, rule: int) -> bool:
+        branches = self._runs.branches_of[rule]
+        return self._study.possible(
+            self._runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)
+        )
+
     def redundant(self, rule: int) -> Iterator[Finding]:
         study, branches = self._study, self._runs.branches_of[rule]
-        study.clock.tick()
-        keeps_shape = self._shape_stays or same_shape(study.plan, self._editor.rules({rule: None}))
-        if not keeps_shape and self._matters_at_all(rule, None):
+        if not self.can_go(rule):
             return
         example, heirs = None, []
         with suppress(Undecided):

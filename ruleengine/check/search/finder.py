@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from ruleengine.check.limits import TOO_HARD, Undecided
 from ruleengine.check.search.samples import Samples, point_near, samples_at, samples_near
-from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, ROUGH, TRUE, Node, bottom_up, is_box
-from ruleengine.check.symbolic.space import Facts, Point, Space
+from ruleengine.check.space import Facts, Point, Space
+from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Finder:
         for node in islice(bottom_up(guide, seen), _MOST_NODES_HINTED):
             seen.add(node)
         with suppress(Undecided):
-            if guide in seen and not guide.traits & ROUGH:
+            if guide in seen:
                 return self._smt.solve(guide, 2, _SECONDS_FOR_EXTRAS) or {}
         return {}
 

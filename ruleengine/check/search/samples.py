@@ -6,25 +6,24 @@ import math
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.check.limits import Clock
+from ruleengine.check.space import Point
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up, box, conjuncts, is_box
-from ruleengine.check.symbolic.space import Point
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.symbolic.variables import MISSING, Flag, Quantity, Variable, cells_in
-from ruleengine.engine.formulas import product
-from ruleengine.engine.table.formulas import ARRAYS
+from ruleengine.engine.table import formulas
+from ruleengine.language.arithmetic import Numbers, add, multiply
 from ruleengine.language.values import Kind
-from ruleengine.plan.operators import OPERATIONS, add
 
 # A variable's cell in each sample and, for a quantity, its number.
 Column = tuple[NDArray[np.intp], NDArray[np.float64]]
 
+ARRAYS = Numbers(**vars(formulas.ARRAYS), exp=np.exp, ln=np.log)
 _MOST_KEPT_BYTES = 150_000_000
 _MOST_STEPS_TO_AIM, _MOST_WAYS_TO_AIM = 30, 8
 _ROUND_NUMBERS = sorted(
@@ -41,6 +40,11 @@ _ROUND_NUMBERS = sorted(
 _ROUND_DAYS = [
     float(round(year * 365.25) + day) for year in range(-40, 61, 2) for day in (0, 45 + year * 37 % 320)
 ]
+_COMMON = {
+    Kind.DATE: _ROUND_DAYS,
+    Kind.DATETIME: [(day + at % 24 / 24) * 86_400 // 1 for at, day in enumerate(_ROUND_DAYS)],
+    Kind.TIME: [half_hour * 1800.0 for half_hour in range(48)],
+}
 
 
 class Samples:
@@ -122,8 +126,8 @@ class Samples:
         if isinstance(node.data, tuple):
             if node.data[0] == "sum":
                 return add(ARRAYS, parts, *node.data[1:])
-            return product(ARRAYS, [*map(itemgetter, range(len(parts)))], node.data[1])(parts)
-        return parts[0] if node.data == "held" else OPERATIONS[node.data.split()[0]].apply(ARRAYS, *parts)
+            return multiply(ARRAYS, parts, node.data[1])
+        return parts[0] if node.data == "held" else node.data.apply(ARRAYS, *parts)
 
     def _bits(self, flags: Any) -> int:
         if not np.ndim(flags):
@@ -203,7 +207,7 @@ def _numbers_in(
     variable: Quantity, cells: NDArray[np.intp], scales: NDArray[np.float64], generator: np.random.Generator
 ) -> NDArray[np.float64]:
     usual = {variable.usual(cell) or 0.0 for cell in range(1, len(variable.cuts) + 2)}
-    common = _ROUND_DAYS if variable.kind is Kind.DATE else _ROUND_NUMBERS
+    common = _COMMON.get(variable.kind, _ROUND_NUMBERS)
     pool = np.array(sorted(usual.union(number for number in common if not (variable.whole and number % 1))))
     starts = np.searchsorted(pool, [-math.inf, -math.inf, *variable.cuts, math.inf])
     picks = starts[cells] + generator.random(len(cells)) * (starts[cells + 1] - starts[cells])

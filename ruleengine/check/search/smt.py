@@ -12,12 +12,22 @@ from typing import Any
 import z3
 
 from ruleengine.check.limits import TOO_HARD, Clock, Undecided
-from ruleengine.check.symbolic.conditions import whole_exponent
-from ruleengine.check.symbolic.logic import FALSE, ROUGH, TRUE, Node, bottom_up
+from ruleengine.check.symbolic.formulas import MOST_MULTIPLIED_OUT
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up
+from ruleengine.check.symbolic.values import ROUNDED
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in, runs_in
-from ruleengine.plan.operators import OPERATIONS, Numbers
+from ruleengine.language.arithmetic import MissingPrimitiveError, Numbers
+from ruleengine.language.functions import FINISH
 
-_ROUNDING = "1/100000000000000"
+_ROUNDING, _LARGEST_EXPONENT = "1/100000000000000", 308
+
+
+def _choose(test: Any, chosen: Any, otherwise: Any) -> Any:
+    """Proofs cover neither undefined results, which other formulas rule out, nor numbers of over 15 digits."""
+    if otherwise is math.inf:
+        return chosen
+    too_long = z3.is_ge(test) and z3.is_rational_value(test.arg(1)) and test.arg(1).as_fraction() >= 10**15
+    return otherwise if too_long else z3.If(test, chosen, otherwise)
 
 
 class Smt:
@@ -36,12 +46,19 @@ class Smt:
         self._fresh_needs = 0
         self._variables: dict[Variable, tuple[Any, Any, int]] = {}
         self._bounds: dict[tuple[Variable, int], Any] = {}
+        # On paper nothing is tidied, and nothing overflows.
         self._numbers = Numbers(
-            floor=lambda value: z3.ToReal(z3.ToInt(value)),
-            smaller=lambda first, second: z3.If(first <= second, first, second),
-            larger=lambda first, second: z3.If(first >= second, first, second),
-            choose=z3.If,
-            **dict.fromkeys(("nearest_whole", "sqrt", "power", "unit", "finite"), NotImplemented),
+            floor=lambda value: z3.ToReal(z3.ToInt(self._real(value))),
+            smaller=lambda first, second: z3.If(self._real(first) <= second, first, second),
+            larger=lambda first, second: z3.If(self._real(first) >= second, first, second),
+            choose=_choose,
+            nearest_whole=lambda value: value,
+            unit=lambda scale: 1,
+            finite=lambda value: value,
+            sqrt=self._root,
+            power=self._power,
+            exp=lambda exponent: self._power(math.e, exponent),
+            ln=self._logarithm,
         )
 
     def solve(
@@ -137,9 +154,9 @@ class Smt:
                 return self._variable(node.data)
         return self._applied(node, parts)
 
-    def _real(self, number: float) -> Any:
-        """The decimal that the number is written as."""
-        return z3.RealVal(str(Fraction(repr(number))), self._context)
+    def _real(self, number: Any) -> Any:
+        """The decimal that a float is written as. A term stays as it is."""
+        return number if z3.is_expr(number) else z3.RealVal(str(Fraction(repr(number))), self._context)
 
     def _require(self, side: Any) -> int:
         self._sides.append(side)
@@ -179,45 +196,59 @@ class Smt:
         return self._all([present, inside])
 
     def _applied(self, node: Node, parts: list[Any]) -> Any:
-        operation, first = node.data, parts[0]
-        if isinstance(operation, tuple):
-            for part, inverse in zip(parts[1:], operation[1][1:], strict=True):
-                if operation[0] == "sum":
-                    first = first - part if inverse else first + part
-                else:
-                    first = first / part if inverse else first * part
-            return first
-        if operation == "finish":
-            return first
-        if operation == "date":
-            return self._numbers.floor(first)
-        if operation == "round" and (len(parts) == 1 or node.parts[1].operation == "constant"):
-            digits = max(-308, min(308, math.floor(node.parts[1].data[1]))) if parts[1:] else 0
-            unit = z3.RealVal(str(Fraction(10) ** digits), self._context)
-            size = self._numbers.floor(abs(first) * unit + self._real(0.5)) / unit
-            return z3.If(first < 0, -size, size)
-        if operation == "power" and (times := whole_exponent(node.parts[1])) is not None:
-            raised = reduce(lambda total, _: total * first, range(abs(times)), self._real(1))
-            return 1 / raised if times < 0 else raised
-        if operation in ("held", "sqrt", "power", "round"):
-            return self._bounded(node, first)
-        return OPERATIONS[operation.split()[0]].apply(self._numbers, *parts)
-
-    def _bounded(self, node: Node, argument: Any) -> Any:
-        """A new unknown, with what is known of it."""
-        result = z3.FreshReal(ctx=self._context)
         if node.data == "held":
-            held = node.parts[0]
-            terms = held.parts if isinstance(held.data, tuple) and held.data[0] == "sum" else (held,)
-            size = sum(abs(self._terms[term]) for term in terms) + 1
-            self._require(abs(result - argument) <= size * z3.RealVal(_ROUNDING, self._context))
-        elif node.data == "sqrt":
-            self._require(z3.Implies(argument >= 0, z3.And(result >= 0, result * result == argument)))
-        elif node.data == "power" and node.traits & ROUGH:
-            exponent = self._terms[node.parts[1]]
-            grows = z3.And((result > 1) == ((argument > 1) == (exponent > 0)), result != 1)
-            even = z3.Or(argument == 1, exponent == 0)
-            self._require(z3.Implies(argument > 0, z3.And(result > 0, z3.If(even, result == 1, grows))))
+            return self._held(node.parts[0], parts[0])
+        if isinstance(node.data, tuple):
+            total, *rest = map(self._as_written, node.parts, parts)
+            for part, inverse in zip(rest, node.data[1][1:], strict=True):
+                if node.data[0] == "sum":
+                    total = total - part if inverse else total + part
+                else:
+                    total = total / part if inverse else total * part
+            return total
+        try:
+            return parts[0] if node.data is FINISH else z3.simplify(node.data.apply(self._numbers, *parts))
+        except MissingPrimitiveError:
+            return z3.FreshReal(ctx=self._context)
+
+    def _as_written(self, node: Node, term: Any) -> Any:
+        """A quotient of constants, such as `1 / 3`, arrives as the nearest float."""
+        if node.operation == "constant" and node.shape & ROUNDED:
+            quotient = Fraction(node.data[1]).limit_denominator(10**4)
+            if float(quotient) == node.data[1]:
+                return z3.RealVal(str(quotient), self._context)
+        return term
+
+    # Each of these gives a new unknown, with what is known of it.
+
+    def _held(self, held: Node, exact: Any) -> Any:
+        result = z3.FreshReal(ctx=self._context)
+        terms = held.parts if isinstance(held.data, tuple) and held.data[0] == "sum" else (held,)
+        size = sum(abs(self._terms[term]) for term in terms) + 1
+        self._require(abs(result - exact) <= size * z3.RealVal(_ROUNDING, self._context))
+        return result
+
+    def _root(self, square: Any) -> Any:
+        result = z3.FreshReal(ctx=self._context)
+        self._require(z3.Implies(square >= 0, z3.And(result >= 0, result * result == square)))
+        return result
+
+    def _logarithm(self, value: Any) -> Any:
+        result = z3.FreshReal(ctx=self._context)
+        self._require(z3.Implies(value > 0, z3.And((result > 0) == (value > 1), (result < 0) == (value < 1))))
+        return result
+
+    def _power(self, base: Any, exponent: Any) -> Any:
+        base, exponent = self._real(base), z3.simplify(self._real(exponent))
+        if z3.is_rational_value(exponent) and exponent.denominator_as_long() == 1:
+            times = exponent.numerator_as_long()
+            if abs(times) <= (_LARGEST_EXPONENT if z3.is_rational_value(base) else MOST_MULTIPLIED_OUT):
+                raised = reduce(lambda total, _: total * base, range(abs(times)), self._real(1))
+                return 1 / raised if times < 0 else raised
+        result = z3.FreshReal(ctx=self._context)
+        grows = z3.And((result > 1) == ((base > 1) == (exponent > 0)), result != 1)
+        even = z3.Or(base == 1, exponent == 0)
+        self._require(z3.Implies(base > 0, z3.And(result > 0, z3.If(even, result == 1, grows))))
         return result
 
 

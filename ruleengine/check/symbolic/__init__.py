@@ -1,1 +1,1 @@
-"""A plan run on every input at once, as formulas."""
+"""The core's nodes as formulas for the solver, which stand for every input at once."""

@@ -5,25 +5,27 @@ Tests on one variable merge into one set of cells, which settles most questions 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from ruleengine.check.limits import Clock
-from ruleengine.check.symbolic.variables import Variable
+from ruleengine.check.symbolic.variables import Flag, Variable
 
 # What a node, or anything under it, involves.
 ARITHMETIC = 1
-# Something that the solver sees only roughly, so that its answers need confirming.
-ROUGH = 2
-HIDDEN = 4
+# Something that the formulas do not spell out, so that answers need confirming.
+HIDDEN = 2
 
-_MOST_FLATTENED = 24
+_MOST_FLATTENED, _MOST_UNEVEN_LEVELS = 24, 40
+# Something to merge with its neighbours. It starts with the formula on which it counts.
+Part = TypeVar("Part", bound="tuple[Node, ...]")
+Vertex = TypeVar("Vertex")
 _serial = attrgetter("serial")
 
 
 class Node:
-    """A formula (`true false in and not < = outvoted`) or a value (`constant if input apply tally`)."""
+    """A formula (`true false in and not < = outvoted`) or a value (`constant if input apply tally unknown`)."""
 
     __slots__ = ("constants", "data", "operation", "opposite", "parts", "serial", "shape", "traits")
 
@@ -45,6 +47,8 @@ class Logic:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._nodes: dict[tuple[Any, ...], Node] = {}
+        self._merged: dict[tuple[Any, ...], Any] = {}
+        self._hidden: dict[Hashable, Node] = {}
 
     def node(
         self, operation: str, parts: tuple[Node, ...], data: Any = None, traits: int = 0, salt: int = 0
@@ -109,6 +113,36 @@ class Logic:
             return TRUE
         return self.no(self.all(*[self.no(formula) for formula in formulas if formula is not FALSE]))
 
+    def hidden(self, key: Hashable) -> Node:
+        """A truth that is not worked out, but is the same wherever its key is."""
+        if key not in self._hidden:
+            self._hidden[key] = self.within(Flag(hidden=True), Flag.YES)
+        return self._hidden[key]
+
+    def merged(self, join: Callable[[Part, Part], Part], parts: tuple[Part, ...], depth: int = 0) -> Part:
+        """Joins neighbours pairwise. Their formulas choose the cuts, so that lists that are nearly alike share most."""
+        if len(parts) == 1:
+            return parts[0]
+        whole: Part | None = self._merged.get((join, parts))
+        if whole is None:
+            lots = [part[0].serial * 2654435761 & 0xFFFFFFFF for part in parts[1:]]
+            most = max(lots)
+            even = depth >= _MOST_UNEVEN_LEVELS or lots.count(most) > 2
+            cut = len(parts) // 2 if even else lots.index(most) + 1
+            halves = self.merged(join, parts[:cut], depth + 1), self.merged(join, parts[cut:], depth + 1)
+            whole = self._merged[join, parts] = join(*halves)
+        return whole
+
+    def some(self, formulas: Iterable[Node]) -> Node:
+        """As `any`, for a long list that is asked about again with a few formulas changed."""
+        parts = tuple([(formula,) for formula in formulas])
+        if (TRUE,) in parts:
+            return TRUE
+        return self.merged(self._either_holds, parts)[0] if parts else FALSE
+
+    def _either_holds(self, early: tuple[Node], late: tuple[Node]) -> tuple[Node]:
+        return (self.any(early[0], late[0]),)
+
     def unless(self, formula: Node, exception: Node) -> Node:
         return FALSE if formula is exception else self.all(formula, self.no(exception))
 
@@ -144,6 +178,11 @@ def conjuncts(formula: Node) -> tuple[Node, ...]:
     return formula.parts if formula.operation == "and" else (formula,)
 
 
+def implies(formula: Node, other: Node) -> bool:
+    """Whether it plainly does."""
+    return other is TRUE or other is formula or {*conjuncts(other)} <= {*conjuncts(formula)}
+
+
 def box(formula: Node) -> dict[Variable, int]:
     """The cells to which a formula plainly confines each variable."""
     return dict(part.data for part in conjuncts(formula) if part.operation == "in")
@@ -155,8 +194,8 @@ def is_box(formula: Node) -> bool:
 
 
 def bottom_up(
-    root: Node, done: Container[Node], below: Callable[[Node], Iterable[Node]] = attrgetter("parts")
-) -> Iterator[Node]:
+    root: Vertex, done: Container[Vertex], below: Callable[[Vertex], Iterable[Vertex]] = attrgetter("parts")
+) -> Iterator[Vertex]:
     """The nodes that are not done, each after those below it. The caller marks each as done in turn."""
     waiting = [root]
     while waiting:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from ruleengine.check.limits import Clock
-from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, TRUE, Logic, Node, bottom_up
+from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Logic, Node, bottom_up
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in, decimals
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Relation
@@ -19,10 +20,13 @@ COMPUTED = 1
 RECURRING = 2
 # It may be a constant that the engine has rounded.
 ROUNDED = 4
-KIND_BITS = {Kind.NUMBER: 8, Kind.DATE: 16, Kind.TEXT: 32, Kind.BOOLEAN: 64}
+KIND_BITS = {kind: 16 << place for place, kind in enumerate(Kind)}
 # It rests on a sum of recurring decimals, which keeps only the digits of its largest term.
-SUMMED = 128
+SUMMED = 8
 _ANY_KIND = sum(KIND_BITS.values())
+
+Option = tuple[Node, Node]
+Choose = Callable[[Node, Node, Node], Node]
 
 MOST_CASES = 128
 _MOST_COMPARED_ONE_BY_ONE = 12
@@ -38,6 +42,9 @@ class Values(Logic):
         self._leaves: dict[Node, int] = {}
         self._answers: dict[Hashable, dict[Node, Node]] = defaultdict(dict)
         self._same: dict[tuple[Node, Node], Node] = {}
+        self._unknown: dict[Hashable, Node] = {}
+        self._joins = cache(lambda choose: partial(self._earlier_first, choose))
+        self._outvoted = cache(self._is_outvoted)
 
     def constant(self, kind: Kind, value: Any) -> Node:
         node = self.node("constant", (), (kind, value))
@@ -55,8 +62,33 @@ class Values(Logic):
     def number(self, value: float) -> Node:
         return self.constant(Kind.NUMBER, value + 0.0)
 
+    def blank(self, kind: Kind | None) -> Node:
+        """A value for where none matters."""
+        return self.constant(
+            kind or Kind.TEXT, "" if kind in (None, Kind.TEXT) else False if kind is Kind.BOOLEAN else 0.0
+        )
+
+    def unknown(self, kind: Kind, key: Hashable) -> Node:
+        """A value that is not worked out, but is the same wherever its key is."""
+        if kind is Kind.BOOLEAN:
+            return self.choose(
+                self.hidden((key, kind)), self.constant(kind, True), self.constant(kind, False)
+            )
+        if kind is Kind.TEXT:
+            node = self.node("unknown", (), key, HIDDEN)
+            node.shape = COMPUTED | KIND_BITS[kind]
+            return node
+        if key not in self._unknown:
+            variable = Quantity(kind, kind is not Kind.NUMBER, (), (), optional=False)
+            variable.hidden = True
+            self._unknown[key] = self.input(variable)
+        return self._unknown[key]
+
+    def is_zero(self, value: Node) -> Node:
+        return self.equals(value, self.number(0.0))
+
     def input(self, variable: Quantity) -> Node:
-        node = self.node("input", (), variable, ARITHMETIC)
+        node = self.node("input", (), variable, ARITHMETIC | HIDDEN * variable.hidden)
         node.shape = COMPUTED | KIND_BITS[variable.kind]
         return node
 
@@ -66,9 +98,8 @@ class Values(Logic):
         parts: Sequence[Node],
         kind: Kind = Kind.NUMBER,
         shape: int = 0,
-        traits: int = 0,
     ) -> Node:
-        node = self.node("apply", tuple(parts), operation, ARITHMETIC | traits)
+        node = self.node("apply", tuple(parts), operation, ARITHMETIC)
         self.computes = True
         node.shape = COMPUTED | KIND_BITS[kind] | shape
         return node
@@ -86,9 +117,24 @@ class Values(Logic):
     def tally(self, votes: Iterable[tuple[Node, float]]) -> Node:
         """The sum of the weights whose formulas hold. With short weights it takes no arithmetic to compare."""
         cast = sorted((vote for vote in votes if vote[0] is not FALSE), key=lambda vote: vote[0].serial)
+        cast = cast or [(TRUE, 0.0)]
         weights = tuple(weight for _, weight in cast)
         traits = 0 if are_short(weights) else ARITHMETIC
-        return self.node("tally", tuple(holds for holds, _ in cast), weights, traits)
+        node = self.node("tally", tuple(holds for holds, _ in cast), weights, traits)
+        node.shape = COMPUTED | KIND_BITS[Kind.NUMBER]
+        return node
+
+    def _is_outvoted(self, own: Node, other: Node) -> Node:
+        """Of two tallies or constants. Votes that both have are left out, as after an edit most are."""
+        first, second = (
+            Counter(zip(one.parts, one.data, strict=True) if one.parts else [(TRUE, one.data[1])])
+            for one in (own, other)
+        )
+        if first.keys() & second.keys() and are_short([weight for _, weight in (*first, *second)]):
+            first, second = first - second, second - first
+        if not first and not second:
+            return FALSE
+        return self.node("outvoted", (self.tally(first.elements()), self.tally(second.elements())))
 
     def as_held(self, value: Node) -> Node:
         """The value as the engine holds it: where it has been rounded, the solver allows for that."""
@@ -104,17 +150,14 @@ class Values(Logic):
             node.constants, node.shape = then.constants | otherwise.constants, then.shape | otherwise.shape
         return node
 
-    def first_of(self, options: Sequence[tuple[Node, Node]]) -> Node:
-        """The value of the first option whose condition holds; any of them if none does."""
+    def first_of(self, options: Sequence[Option], choose: Choose | None = None) -> Node:
+        """The value, or formula, of the first option whose condition holds; any of them if none does."""
+        return self.merged(self._joins(choose or self.choose), tuple(options))[1]
 
-        def merged(start: int, stop: int) -> tuple[Node, Node]:
-            if stop - start == 1:
-                return options[start]
-            middle = (start + stop) // 2
-            (early, first), (late, second) = merged(start, middle), merged(middle, stop)
-            return self.any(early, late), first if late is FALSE else self.choose(early, first, second)
-
-        return merged(0, len(options))[1]
+    def _earlier_first(self, choose: Choose, early: Option, late: Option) -> Option:
+        return self.any(early[0], late[0]), early[1] if late[0] is FALSE else choose(
+            early[0], early[1], late[1]
+        )
 
     def by_cell(self, variable: Variable, values: dict[int, Node]) -> Node:
         return self.first_of([(self.within(variable, 1 << cell), value) for cell, value in values.items()])
@@ -216,6 +259,11 @@ class Values(Logic):
         return self.test(value, ("bit", bit), lambda leaf: TRUE if self._leaves[leaf] >> bit & 1 else FALSE)
 
     def _same_computed(self, first: Node, second: Node) -> Node:
+        if (first.shape | second.shape) & _ANY_KIND == KIND_BITS[Kind.TEXT]:
+            whole, rest = (first, second) if first.operation == "if" else (second, first)
+            if whole.operation == "if":
+                return self.test(whole, ("same", rest), partial(self.same, rest))
+            return self.hidden((first, second))
         if ((first.shape | second.shape) & _ANY_KIND).bit_count() == 1:
             return self._arithmetic(first, "=", second)
         kinds = [kind for kind, bit in KIND_BITS.items() if first.shape & second.shape & bit]
@@ -224,7 +272,7 @@ class Values(Logic):
 
     def _narrowed(self, value: Node, kind: Kind) -> tuple[Node, Node]:
         """When a value of mixed kinds has this kind, and what it is then."""
-        bit, filler = KIND_BITS[kind], self.constant(kind, 0.0)
+        bit, filler = KIND_BITS[kind], self.blank(kind)
         return (
             self.test(value, ("is", kind), lambda leaf: TRUE if leaf.shape & bit else FALSE),
             self.map(value, ("as", kind), lambda leaf: leaf if leaf.shape & bit else filler),
@@ -256,6 +304,8 @@ class Values(Logic):
             return TRUE if RELATIONS[relation](leaf.data[1], number) else FALSE
         if leaf.operation == "input" and (cells := cells_where(leaf.data, relation, number)) is not None:
             return self.within(leaf.data, cells)
+        if leaf.operation == "unknown":
+            return self.hidden((leaf, constant))
         self.scales.add(abs(number))
         if leaf.data == "held":
             # Rounding to 15 digits takes no value across a shorter constant.
@@ -263,6 +313,12 @@ class Values(Logic):
         return self._arithmetic(leaf, relation, constant)
 
     def _arithmetic(self, left: Node, relation: Relation, right: Node) -> Node:
+        if {left.operation, right.operation} <= {"tally", "constant"}:
+            pairs = [(left, right)] * (relation in ("<", ">=", "=")) + [(right, left)] * (
+                relation in (">", "<=", "=")
+            )
+            apart = self.any(*(self._outvoted(*pair) for pair in pairs))
+            return apart if relation in ("<", ">") else self.no(apart)
         if (left.shape | right.shape) & ROUNDED:
             left, right = self.as_held(left), self.as_held(right)
         if relation == "=":

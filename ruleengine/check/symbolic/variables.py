@@ -9,12 +9,19 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
+from ruleengine.language.arithmetic import FIRST_DAY, LAST_DAY, SECONDS_IN_A_DAY
 from ruleengine.language.values import Kind
 
 # A set of cells is a bitmask. Cell 0 stands for a value that is not given.
 MISSING = 1
 MOST_VALUES_ONE_BY_ONE = 32
-_ORDINARY_DAY = 19_737.0
+# The least and the greatest that can be given, and an ordinary value: 15 January 2024, at noon.
+SPANS = {
+    Kind.DATE: (FIRST_DAY, LAST_DAY),
+    Kind.DATETIME: (FIRST_DAY * SECONDS_IN_A_DAY, (LAST_DAY + 1) * SECONDS_IN_A_DAY - 1),
+    Kind.TIME: (0.0, SECONDS_IN_A_DAY - 1),
+}
+_ORDINARY = {Kind.DATE: 19_737.0, Kind.DATETIME: 19_737.5 * SECONDS_IN_A_DAY, Kind.TIME: SECONDS_IN_A_DAY / 2}
 
 # A number, and whether the cell that it starts begins just above it.
 Edge = tuple[float, bool]
@@ -113,7 +120,7 @@ class Quantity(Variable):
         low, high = self.ends(cell)
         ends = [(at, way) for at, way in ((cell - 2, 1), (cell - 1, -1)) if 0 <= at < len(self.cuts)]
         tested = [(at, way) for at, way in ends if self.cuts[at] in self._tested]
-        ordinary = _ORDINARY_DAY if self.kind is Kind.DATE else 1.0
+        ordinary = _ORDINARY.get(self.kind, 1.0)
         if not tested and low <= ordinary < high:
             return ordinary
         edges = [(self.edges[at][0], way) for at, way in tested or ends]

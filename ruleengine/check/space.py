@@ -4,34 +4,36 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any
 
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
+from ruleengine.check.symbolic.mapping import Mapper
+from ruleengine.check.symbolic.terms import Items, Term
 from ruleengine.check.symbolic.values import Values, cells_at, cells_where
 from ruleengine.check.symbolic.variables import (
     MISSING,
     MOST_VALUES_ONE_BY_ONE,
+    SPANS,
     Edge,
     Flag,
     Quantity,
     Variable,
     cells_in,
 )
-from ruleengine.check.texts import LOOKALIKES, Word, new_words, representatives, respellings
+from ruleengine.check.texts import LOOKALIKES, Fragment, Word, new_words, representatives, respellings
 from ruleengine.engine.conversion import apparent_kind, convert, kind_for
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Given, OpenGroup, Plan
-from ruleengine.plan.operators import FIRST_DAY, LAST_DAY
 
 Facts = dict[str, Any]
 # Each variable's value: a choice or a number, or None if it is not given.
 Point = Callable[[Variable], Any]
-Items = tuple[tuple[Node, Node], ...]
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,12 @@ class Input:
     # Each set of values that a test, a conclusion or a declaration names.
     sets: list[Iterable[Any]] = field(default_factory=list)
     texts: list[str | Word] = field(default_factory=list)
-    fragments: dict[str, None] = field(default_factory=dict)
+    fragments: dict[Fragment, None] = field(default_factory=dict)
     # Its text meets that of other attributes, by comparison or by copying.
     linked: bool = False
     copied: bool = False
+    # A function reads it, and may tell any two texts apart.
+    examined: bool = False
     variable: Variable = field(init=False)
     # For a list: whether it holds each value.
     members: dict[Any, Flag] = field(default_factory=dict)
@@ -110,6 +114,7 @@ class Space:
             for each in self.inputs
             for plan, attribute in each.users.items()
         }
+        self.mapper = Mapper(values, self._term)
         kinds = (self._has_its_kind(plan, group) for plan in plans for group in plan.open_groups)
         self.valid = values.all(*map(self._valid, self.inputs), *kinds)
         self.complete = values.all(*(self.present(each) for each in self.inputs if each.expected))
@@ -119,6 +124,10 @@ class Space:
 
     def offer(self, attribute: Attribute) -> Offer | None:
         return self._offers.get(attribute)
+
+    def _term(self, attribute: Attribute) -> Term:
+        offer = self._offers[attribute]
+        return Term(offer.present, offer.value, offer.items)
 
     def input_of(self, attribute: Attribute) -> Input:
         return self._by_attribute[attribute]
@@ -178,11 +187,13 @@ class Space:
             elif branch.kind is Kind.TEXT:
                 for slot in (branch.slot, *model.slots_in(branch.value)):
                     at(slot).linked = at(slot).copied = True
+            for slot in _read_by_functions(branch):
+                at(slot).examined = True
             for test in model.tests_in(branch.condition):
                 if isinstance(test, model.Member):
                     at(test.slot).sets.append(test.values)
                 elif isinstance(test, model.Contains):
-                    at(test.slot).fragments[test.text] = None
+                    at(test.slot).fragments[FUNCTIONS["contains"], test.text] = None
                 elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
                     for slot in model.slots_in(test):
                         at(slot).linked = True
@@ -196,7 +207,7 @@ class Space:
             return
         sets = [values for each in group for values in each.sets]
         fragments = {fragment: None for each in group for fragment in each.fragments}
-        named = representatives(sets, fragments, len(given))
+        named = representatives(sets, fragments, math.inf if any(e.examined for e in group) else len(given))
         every = (value for values in sets for value in values)
         texts: list[str | Word] = [
             *named,
@@ -232,15 +243,15 @@ class Space:
 
     def _quantity(self, given: Input, users: list[Attribute], optional: bool) -> Quantity:
         kind = users[0].kind or Kind.NUMBER
-        whole = kind is Kind.DATE or all(user.whole for user in users)
+        whole = kind in SPANS or all(user.whole for user in users)
         points = [number for number in given.named if isinstance(number, float)]
         limits: list[Edge] = []
         for low, high in (user.bounds for user in users if user.bounds):
             limits += [(low, False), (high, True)]
             if whole and high - low < MOST_VALUES_ONE_BY_ONE:
                 points += map(float, range(math.ceil(low), math.floor(high) + 1))
-        if kind is Kind.DATE:
-            limits += [(FIRST_DAY, False), (LAST_DAY, True)]
+        if kind in SPANS:
+            limits += zip(SPANS[kind], (False, True), strict=True)
         edges = given.edges + [(point, above) for point in points for above in (False, True)]
         variable = Quantity(kind, whole, edges, limits, optional=optional)
         allowed = MISSING
@@ -288,10 +299,11 @@ class Space:
                 )
             if attribute.whole and not variable.whole:
                 refused = values.any(
-                    refused, values.unless(present, values.same(value, values.apply("floor", [value])))
+                    refused,
+                    values.unless(present, values.same(value, values.apply(FUNCTIONS["floor"], [value]))),
                 )
             return Offer(present, value, refused=values.any(absent, refused))
-        filler = values.constant(kind, "" if kind is Kind.TEXT else False if kind is Kind.BOOLEAN else 0.0)
+        filler = values.blank(kind)
         if attribute.is_list:
             return self._listed(given, attribute, filler, absent)
         if given.members:
@@ -347,6 +359,13 @@ class Space:
         return values.any(*ways)
 
 
+def _read_by_functions(branch: model.Branch) -> Iterator[int]:
+    compared = (test for test in model.tests_in(branch.condition) if isinstance(test, model.Compare))
+    for expression in (branch.value, *(side for test in compared for side in (test.left, test.right))):
+        if not isinstance(expression, (model.Constant, model.Read)):
+            yield from model.slots_in(expression)
+
+
 def _looks(choice: Any) -> Kind | None:
     return Kind.TEXT if isinstance(choice, Word) else apparent_kind(choice)
 
@@ -368,8 +387,7 @@ def _reading(attribute: Attribute, choice: Any) -> Any:
 
 def _allowed_cells(variable: Quantity, attribute: Attribute) -> int:
     cells = ~MISSING
-    dates = (FIRST_DAY, LAST_DAY) if variable.kind is Kind.DATE else None
-    for low, high in filter(None, (attribute.bounds, dates)):
+    for low, high in filter(None, (attribute.bounds, SPANS.get(variable.kind))):
         cells &= (cells_where(variable, ">=", low) or 0) & (cells_where(variable, "<=", high) or 0)
     if attribute.closed:
         cells &= cells_at(variable, map(float, attribute.listed))

@@ -1,0 +1,304 @@
+"""A plan's core as formulas over a space of inputs: what each slot holds, and how each rule fares."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ruleengine.check.space import Space
+from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
+from ruleengine.check.symbolic.mapping import Mapper
+from ruleengine.check.symbolic.terms import Items, Term, has_member
+from ruleengine.core import make, nodes
+from ruleengine.core import reader as core
+from ruleengine.core.cycles import SettledCycle
+from ruleengine.core.lowering import Core
+from ruleengine.core.reader import Contender, Reader
+from ruleengine.core.settled import Settled
+from ruleengine.core.steps import SettledStep
+from ruleengine.core.strategies import depth_read
+from ruleengine.language.ast import Strategy
+from ruleengine.plan import model
+from ruleengine.plan.model import Branch, Cycle, Plan, Step
+from ruleengine.plan.strategies import STRATEGIES
+
+# Rounds times branches.
+MOST_TURNS = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A slot. `pending` covers `undecided`."""
+
+    known: Node
+    value: Node
+    pending: Node = FALSE
+    undecided: Node = FALSE
+    concluded: Node = FALSE
+    items: Items = ()
+    # The same for where it is concluded, which takes plainer formulas.
+    reported: Items = ()
+
+
+class Verdict(NamedTuple):
+    """`live` is "holds or is in doubt"."""
+
+    holds: Node
+    live: Node
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A branch as formulas. It is `broken` where its arithmetic fails, and `workable` where its value does not."""
+
+    branch: Branch
+    holds: Node
+    live: Node
+    broken: Node
+    value: Node
+    workable: Node
+    contender: Contender
+    # Entries of equal rank and merit are told apart by file order alone.
+    rank: object = None
+
+
+class Contest(NamedTuple):
+    """The contenders for a turn, when each takes it, and what ranks them where only a run can tell."""
+
+    contenders: Sequence[Entry]
+    wins: Sequence[Node]
+    merit: Callable[[Entry], nodes.Value] | None
+    mapper: Mapper
+    # Under a vote, the greatest merit.
+    best: nodes.Value | None = None
+
+    def level(self, one: Entry, other: Entry) -> Node:
+        """For a winner and another that holds."""
+        return self.mapper.formula(make.same(self.merit(one), self.merit(other))) if self.merit else TRUE
+
+    def leads(self, entry: Entry) -> Node:
+        return (
+            self.mapper.formula(make.same(self.merit(entry), self.best)) if self.merit and self.best else TRUE
+        )
+
+
+@dataclass
+class Result:
+    """What a step or a cycle leaves, and when it stops the run with an error."""
+
+    cells: dict[int, Cell] = field(default_factory=dict)
+    fails: Node = FALSE
+
+
+class View(NamedTuple):
+    """The slots as some rule sees them."""
+
+    reader: Reader
+    mapper: Mapper
+
+    def verdict(self, condition: model.Condition) -> Verdict:
+        return Verdict(*map(self.mapper.formula, self.reader.verdict(condition)))
+
+    def weigh(self, contender: Contender, rank: object = None) -> Entry:
+        mapper, branch = self.mapper, contender.branch
+        holds, live, term = (
+            mapper.formula(contender.holds),
+            mapper.formula(contender.may_hold),
+            mapper.term(contender.value),
+        )
+        broken = FALSE if live is holds else self._broken(branch.condition)
+        if term.known is not TRUE:
+            broken = mapper.values.any(
+                broken, mapper.values.all(holds, self._fails(branch.value, term.known))
+            )
+        return Entry(branch, holds, live, broken, term.value, term.known, contender, rank)
+
+    def _fails(self, node: model.Compare | model.Expression, result: Node) -> Node:
+        values, cells = self.mapper.values, self.reader.cells
+        return values.unless(
+            values.all(*(self.mapper.term(cells[s].value).known for s in model.slots_in(node))), result
+        )
+
+    def _broken(self, condition: model.Condition) -> Node:
+        """It is in doubt through its own arithmetic."""
+        values = self.mapper.values
+        if isinstance(condition, model.Compare) and not model.threshold(condition):
+            sides = self.reader.sides(condition)
+            return self._fails(condition, values.all(*(self.mapper.term(side).known for side in sides)))
+        parts = condition.parts if isinstance(condition, (model.All, model.AnyOf)) else ()
+        if (broken := values.any(*map(self._broken, parts))) is FALSE:
+            return FALSE
+        holds, live = self.verdict(condition)
+        return values.all(broken, live, values.no(holds))
+
+
+class ProofReader(Reader):
+    """It offers no shortcut past doubt, which would only slow the solver. `ready` contenders are not lowered again."""
+
+    ready: Mapping[Branch, Contender] = {}
+
+    def risks(self, condition: model.Condition) -> list[nodes.Condition]:
+        return [nodes.TRUE]
+
+    def contender(self, branch: Branch) -> Contender:
+        return self.ready.get(branch) or super().contender(branch)
+
+
+class _ProofCore(Core):
+    def __init__(self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell]) -> None:
+        self._assumed = assumed
+        super().__init__(plan, never_given={each.slot for each in plan.attributes if not space.offer(each)})
+
+    def new_reader(self) -> Reader:
+        return ProofReader(self.plan, self.cells)
+
+    def as_read(self, slot: int, cell: core.Cell) -> core.Cell:
+        return replace(self._assumed[slot], partial=cell.partial) if slot in self._assumed else cell
+
+
+def cell_of(mapper: Mapper, cell: core.Cell, conclusion: nodes.Value | None = None) -> Cell:
+    term = mapper.term(cell.value)
+    concluded = mapper.term(conclusion) if conclusion else Term(FALSE, term.value)
+    pending, undecided = mapper.formula(cell.pending), mapper.formula(cell.undecided)
+    return Cell(term.known, term.value, pending, undecided, concluded.known, term.items, concluded.items)
+
+
+def result_of(mapper: Mapper, settled: Settled) -> Result:
+    if isinstance(settled, SettledCycle) and settled.loop.rounds * len(settled.step.branches) > MOST_TURNS:
+        mapper.too_large.add(settled.loop)
+    cells = {
+        slot: cell_of(mapper, cell, settled.conclusions.get(slot)) for slot, cell in settled.cells.items()
+    }
+    return Result(cells, mapper.values.any(*(mapper.formula(fault.condition) for fault in settled.faults)))
+
+
+class Runs:
+    """Every run of a plan at once. Later steps read an `assumed` cell, of another plan, in place of the settled one."""
+
+    def __init__(self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell] | None = None) -> None:
+        values, mapper = self.values, self.mapper = space.values, space.mapper
+        self.plan, self.core = plan, _ProofCore(space, plan, assumed or {})
+        self.view = View(self.core.reader, mapper)
+        self.counts_depth = any(cell.depth for cell in self.core.cells.values())
+        self.lowered = {settled.step: settled for settled in self.core.steps}
+        self.settled: dict[Step | Cycle, Result] = {}
+        self.cells: dict[int, Cell] = {}
+        self.step_of: dict[Branch, Step | Cycle] = {}
+        self.entries: dict[Branch, Entry] = {}
+        self.fired: dict[Branch, Node] = {}
+        self._floors: dict[Branch, Node] = {}
+        self.branches_of: dict[int, list[Branch]] = defaultdict(list)
+        for step, settled in self.lowered.items():
+            self.settled[step] = result_of(mapper, settled)
+            self.cells |= self.settled[step].cells
+            self.step_of |= dict.fromkeys(step.branches, step)
+            self._weigh(settled)
+        self.cells |= {
+            slot: cell_of(mapper, cell) for slot, cell in self.core.cells.items() if slot not in self.cells
+        }
+        for branch in sorted(self.step_of, key=lambda branch: branch.position):
+            self.branches_of[branch.rule].append(branch)
+        self.refused = values.any(*(offer.refused for offer in map(space.offer, plan.attributes) if offer))
+        self.fails = values.any(self.refused, *(result.fails for result in self.settled.values()))
+
+    def _weigh(self, settled: Settled) -> None:
+        values, mapper, step = self.values, self.mapper, settled.step
+        updates = [update for update, *_ in settled.updates] if isinstance(settled, SettledStep) else []
+        lowered = {contender.branch: contender for contender in (*settled.contenders, *updates)}
+        moments = self._moments(settled)
+        for branch in step.branches:
+            contender = lowered.get(branch) or self.core.reader.contender(branch)
+            rank = branch.source.default, branch.priority, STRATEGIES[step.strategy].merit(branch)
+            *earlier, last = every = [View(contender.reader, each).weigh(contender, rank) for each in moments]
+            if earlier:
+                ever = {
+                    name: values.any(*(getattr(e, name) for e in every))
+                    for name in ("holds", "live", "broken")
+                }
+                last = replace(last, **ever)  # type: ignore[arg-type]
+            self.entries[branch], self.fired[branch] = last, FALSE
+        if isinstance(settled, SettledCycle) and self.rough(step.branches[0]):
+            for branch in step.branches:
+                self.entries[branch].holds = self.entries[branch].live = self.fired[branch] = values.hidden(
+                    branch
+                )
+            return
+        for branches, place, counts, _ in settled.firings():
+            turn = mapper.term(place)
+            for at, branch in enumerate(branches):
+                number = values.number(at)
+                listed = has_member(values, turn.items, number) if place.is_list else None
+                acts = listed or mapper.choices.compare(turn, "=", Term(TRUE, number))
+                self.fired[branch] = values.all(mapper.formula(counts[branch.slot]), acts)
+
+    def _moments(self, settled: Settled) -> list[Mapper]:
+        if not isinstance(settled, SettledCycle):
+            return [self.mapper]
+        return self.mapper.rounds(settled.loop)
+
+    def contests(self, step: Step | Cycle) -> Iterator[Contest]:
+        """Each turn that only one rule can take."""
+        settled = self.lowered[step]
+
+        if not step.branches or self.rough(step.branches[0]):
+            return
+        if isinstance(settled, SettledStep) and settled.choice.winner:
+            entries, merit = [self.entries[each.branch] for each in settled.contenders], settled.choice.merit
+            places = {entry: place for place, entry in enumerate(entries)}
+            figure = (lambda entry: merit[1](places[entry])) if merit else None
+            totals = [nodes.Arm(make.present(total), total) for total in settled.choice.totals.values()]
+            best = make.pool("greatest", totals, make.null(totals[0].value)) if totals else None
+            yield Contest(entries, [self.fired[e.branch] for e in entries], figure, self.mapper, best)
+        elif isinstance(settled, SettledCycle) and step.strategy is not Strategy.ALL:
+            depth = (lambda entry: depth_read(entry.contender)) if step.strategy is Strategy.RECENCY else None
+            for moment in self._moments(settled)[:-1]:
+                turns: dict[int, tuple[list[Entry], list[Node]]] = defaultdict(lambda: ([], []))
+                for place, each in enumerate(settled.contenders):
+                    entries, wins = turns[each.branch.slot]
+                    entries.append(View(each.reader, moment).weigh(each, self.entries[each.branch].rank))
+                    acts = make.all_of(make.same(settled.turn, make.number(place)), settled.fires)
+                    wins.append(moment.formula(acts))
+                yield from (Contest(*turn, depth, moment) for turn in turns.values())
+
+    @property
+    def aims(self) -> dict[Node, Node]:
+        """When each branch fires, with when it holds."""
+        return {self.fired[branch]: entry.holds for branch, entry in self.entries.items()}
+
+    def rule_fired(self, rule: int) -> Node:
+        return self.values.any(*(self.fired[branch] for branch in self.branches_of[rule]))
+
+    def has_the_floor(self, branch: Branch) -> Node:
+        """No rule that holds would keep this one from being heard."""
+        if branch not in self._floors:
+            step, clear = self.step_of[branch], TRUE
+            self._floors |= dict.fromkeys(step.branches, TRUE)
+            if isinstance(step, Step):
+                in_turn = not STRATEGIES[step.strategy].pools and step.strategy is not Strategy.RECENCY
+                for each in step.ordinary + step.defaults:
+                    if in_turn or each.source.default:
+                        self._floors[each] = clear
+                    clear = self.values.unless(clear, self.entries[each].holds)
+        return self._floors[branch]
+
+    def views(self, branch: Branch) -> list[View]:
+        """One for each moment at which the branch is weighed."""
+        reader = self.entries[branch].contender.reader
+        return [View(reader, moment) for moment in self._moments(self.lowered[self.step_of[branch]])]
+
+    def rough(self, branch: Branch) -> bool:
+        """Whether formulas only stand in for its step: a nearest rule, or a large cycle."""
+        settled = self.lowered[step := self.step_of[branch]]
+        if isinstance(settled, SettledCycle):
+            return settled.loop in self.mapper.too_large
+        return isinstance(step, Step) and step.strategy is Strategy.NEAREST and bool(step.ordinary)
+
+    def settled_again(self, step: Step | Cycle, ready: Mapping[Branch, Contender]) -> Result:
+        """What an edited step would leave, after the steps before it as they are."""
+        reader = ProofReader(self.plan, self.core.cells)
+        reader.ready, given = ready, self.core.given
+        if isinstance(step, Cycle):
+            return result_of(self.mapper.scope(), SettledCycle(reader, step, given))
+        return result_of(self.mapper.scope(), SettledStep(reader, step, given[step.attribute.slot]))
