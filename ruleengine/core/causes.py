@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from ruleengine.core import make
 from ruleengine.core.make import all_of, any_of, unless
-from ruleengine.core.nodes import FALSE, Condition
+from ruleengine.core.nodes import FALSE, Condition, Frame
 from ruleengine.core.reader import Cell, Contender, Reader
 from ruleengine.plan import model
 
@@ -17,6 +17,10 @@ class Cause(NamedTuple):
 
     kind: Literal["input", "undecided", "arithmetic"]
     name: str
+    # Its condition is for each row of `over`, inside the undecided attribute's own frames.
+    over: tuple[Frame, ...] = ()
+    # For an attribute of items, the frame that is on the item.
+    at: Frame | None = None
 
 
 class Blame:

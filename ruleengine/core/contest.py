@@ -13,6 +13,7 @@ from ruleengine.core.nodes import FALSE, TRUE, Condition, Value
 from ruleengine.core.reader import Contender, ListTest, Reader, null_of
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
+from ruleengine.plan.nearness import Nearness
 
 NO_NUMBER = make.constant(None, Kind.NUMBER)
 # With more formulas than this that may be undefined, checking them all costs more than it saves.
@@ -37,6 +38,8 @@ class Choice:
     # The place of a contender that ties with the winner and disagrees, where that is an error.
     rival: Value = NO_NUMBER
     partial: ListTest | None = None
+    certain: Value | None = None
+    nearness: Nearness | None = None
     # Whether `offered` is null wherever the choice is blocked.
     blocks_itself: bool = False
     # Notes what blocks the choice, beyond contenders that are in doubt or cannot be worked out.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from ruleengine.core import nodes
-from ruleengine.core.nodes import Definition, Loop, Node, Variable
+from ruleengine.core.nodes import Definition, Loop, NewItems, Node, Variable
 
 
 def operands(node: Node) -> tuple[Node, ...]:
@@ -76,44 +76,75 @@ class Rounds:
     definitions: list[Definition] = field(default_factory=list)
 
 
-_Vertex = Definition | Variable | Loop
+def frames_in(*roots: Node) -> Iterator[nodes.Frame]:
+    """The frames that these nodes go through."""
+    for node in walk(*roots):
+        if isinstance(node, nodes.Exists):
+            yield from node.over
+        elif isinstance(node, nodes.Pool):
+            yield from (frame for arm in node.arms for frame in arm.over)
 
 
-def needs(*roots: Node) -> list[Definition | Variable]:
-    found = (
-        node.variable
-        if isinstance(node, nodes.Final)
-        else node
-        if isinstance(node, Variable)
-        else node.definition
-        for node in walk(*roots)
-        if isinstance(node, (nodes.Read, nodes.Holds, nodes.Final, Variable))
-    )
-    return list(dict.fromkeys(found))
+Need = Definition | Variable | NewItems
+Scheduled = Definition | Rounds | NewItems
 
 
-def schedule(outputs: Iterable[Node]) -> list[Definition | Rounds]:
+def needs(*roots: Node) -> list[Need]:
+    found: dict[Need, None] = {}
+    for node in walk(*roots):
+        if isinstance(node, (nodes.Read, nodes.Holds)):
+            found[node.definition] = None
+        elif isinstance(node, (nodes.Final, Variable)):
+            found[node if isinstance(node, Variable) else node.variable] = None
+        elif isinstance(node, nodes.Exists):
+            found.update(_made(node.over))
+        elif isinstance(node, nodes.Pool):
+            found.update(_made(frame for arm in node.arms for frame in arm.over))
+    return list(found)
+
+
+def _made(frames: Iterable[nodes.Frame]) -> dict[Need, None]:
+    return {frame.items: None for frame in frames if isinstance(frame.items, NewItems)}
+
+
+def bodies(step: Definition | NewItems) -> list[Node]:
+    if isinstance(step, Definition):
+        return [step.body]
+    return [
+        part
+        for made in step.creations
+        for part in (nodes.Exists(made.over, made.condition), *made.values.values())
+    ]
+
+
+def _reads(vertex: Need | Loop) -> list[Need]:
+    if isinstance(vertex, Variable):
+        return needs(vertex.start, vertex.following)
+    if isinstance(vertex, Loop):
+        return needs(vertex.again)
+    frame = vertex.frame if isinstance(vertex, Definition) else vertex.frame.holder
+    return [*_made(frame.chain if frame else ()), *needs(*bodies(vertex))]
+
+
+def schedule(outputs: Iterable[Node]) -> list[Scheduled]:
     """All that these nodes need, each after what it reads, and as late as the order of the outputs allows."""
     roots = [need for output in outputs for need in needs(output)]
-    reads: dict[_Vertex, list[Definition | Variable]] = {}
+    reads: dict[Need | Loop, list[Need]] = {}
     rounds: dict[Loop, Rounds] = {}
-    waiting: list[_Vertex] = list(roots)
+    waiting: list[Need | Loop] = list(roots)
     for vertex in waiting:
-        if vertex in reads:
-            continue
-        if isinstance(vertex, Variable):
-            reads[vertex] = needs(vertex.start, vertex.following)
-            rounds.setdefault(vertex.loop, Rounds(vertex.loop)).variables.append(vertex)
-            waiting.append(vertex.loop)
-        else:
-            reads[vertex] = needs(vertex.again if isinstance(vertex, Loop) else vertex.body)
-        waiting += reads[vertex]
+        if vertex not in reads:
+            reads[vertex] = _reads(vertex)
+            waiting += reads[vertex]
+            if isinstance(vertex, Variable):
+                rounds.setdefault(vertex.loop, Rounds(vertex.loop)).variables.append(vertex)
+                waiting.append(vertex.loop)
     for loop, own in rounds.items():
         reads[loop] += (need for variable in own.variables for need in reads[variable])
 
-    ordered: list[Definition | Rounds] = []
-    entered: set[_Vertex] = set()
-    path: list[tuple[Definition | Loop | None, Iterator[Definition | Variable]]] = [(None, iter(roots))]
+    ordered: list[Scheduled] = []
+    entered: set[Need | Loop] = set()
+    path: list[tuple[Definition | NewItems | Loop | None, Iterator[Need]]] = [(None, iter(roots))]
     while path:
         done, onward = path[-1]
         for need in onward:
@@ -124,8 +155,8 @@ def schedule(outputs: Iterable[Node]) -> list[Definition | Rounds]:
                 break
         else:
             path.pop()
-            if isinstance(done, Loop):
-                ordered.append(rounds[done])
+            if isinstance(done, Definition) and done.loop:
+                rounds[done.loop].definitions.append(done)
             elif done:
-                (rounds[done.loop].definitions if done.loop else ordered).append(done)
+                ordered.append(rounds[done] if isinstance(done, Loop) else done)
     return ordered

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from ruleengine.core import make, nodes
 from ruleengine.core.causes import Cause
@@ -18,10 +19,19 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.classes import classes_of
-from ruleengine.plan.model import Attribute, Cycle, Given, Plan, Scalar
+from ruleengine.plan.model import Attribute, Cycle, Given, ItemList, Plan, Scalar
 
 # No number that is given as `complete` is larger than this.
 LARGEST_PLAIN_NUMBER = 2.0**53
+
+
+class Reported(NamedTuple):
+    """An attribute's value; or a list, with a frame for its items and what is reported of each."""
+
+    attribute: Attribute
+    value: Value | None
+    frame: nodes.Frame | None = None
+    fields: Sequence[Reported] = ()
 
 
 class Core:
@@ -37,9 +47,12 @@ class Core:
         # By slot: what later rules read, and what is reported, in the order of settling.
         self.cells: dict[int, Cell] = {}
         self.conclusions: dict[int, Value] = {}
-        self.reader = Reader(plan, self.cells)
+        self.lists: dict[ItemList, nodes.Items] = {}
+        # The definition of each input.
+        self.inputs: list[nodes.Definition] = []
+        self.reader = self.new_reader()
         self.given = {
-            each.slot: null_of(each) if each.given is Given.IGNORED or each.slot in never_given
+            each.slot: null_of(each) if not each.is_givable or each.slot in never_given
             else self._input(each, each.slot in complete)
             for each in plan.attributes
         }  # fmt: skip
@@ -55,11 +68,18 @@ class Core:
                 else SettledStep(self.reader, step, self.given[step.attribute.slot], counts_depth)
             )
             self.steps.append(settled)
-            self.cells.update(settled.cells)
+            self.cells.update({slot: self.as_read(slot, cell) for slot, cell in settled.cells.items()})
             self.conclusions.update(settled.conclusions)
         self.step_of = {slot: settled for settled in self.steps for slot in settled.conclusions}
         self._causes: dict[int, dict[Cause, Condition]] = {}
         self._probabilities: dict[int, dict[Scalar, Value]] = {}
+
+    def new_reader(self) -> Reader:
+        return Reader(self.plan, self.cells)
+
+    def as_read(self, slot: int, cell: Cell) -> Cell:
+        """What later steps read for a settled slot. A comparison of two plans puts the other's cell there."""
+        return cell
 
     def _input(self, attribute: Attribute, complete: bool) -> Value:
         size = LARGEST_PLAIN_NUMBER if complete or attribute.kind is not Kind.NUMBER else float("inf")
@@ -68,10 +88,40 @@ class Core:
         given = nodes.Input(
             attribute, kind=attribute.kind, is_list=attribute.is_list, nullable=nullable, size=size
         )
-        if self.plan.basket and nullable:  # Absent and false are the same.
-            read = self.reader.named(attribute.name, given)
+        self.inputs.append(nodes.Definition(attribute.name, given, self.frame_of(attribute)))
+        read = nodes.Read(self.inputs[-1], self.frame_of(attribute), **make.type_of(given))
+        if self.plan.basket and attribute.given is not Given.INPUT:  # Absent and false are the same.
             return self.reader.named(f"{attribute.name} given", make.only_if(make.among(read, (True,)), read))
-        return self.reader.named(attribute.name, given)
+        return read
+
+    @cached_property
+    def report(self) -> list[Reported]:
+        """The conclusions as callers get them. A null is left out, and so is a list with no items."""
+        return [Reported(self.plan.slots[slot], value) for slot, value in self.conclusions.items()]
+
+    @cached_property
+    def outputs(self) -> list[nodes.Node]:
+        """What every run works out."""
+
+        def reported(entries: Sequence[Reported]) -> Iterator[nodes.Node]:
+            for entry in entries:
+                yield entry.value or nodes.Exists(entry.frame.chain if entry.frame else (), nodes.TRUE)
+                yield from reported(entry.fields)
+
+        return [*reported(self.report), *(fault.condition for fault in self.faults)]
+
+    @cached_property
+    def undecided(self) -> dict[Attribute, Condition]:
+        """For each attribute that can be undecided, when it is."""
+        found = {self.plan.slots[slot]: self.cells[slot].undecided for slot in self.conclusions}
+        return {attribute: when for attribute, when in found.items() if when is not nodes.FALSE}
+
+    def chain_of(self, attribute: Attribute) -> tuple[nodes.Frame, ...]:
+        """The frames to go through to reach each item that has the attribute."""
+        return self.lists[attribute.owner].frame.chain if attribute.owner else ()
+
+    def frame_of(self, attribute: Attribute) -> nodes.Frame | None:
+        return self.lists[attribute.owner].frame if attribute.owner else None
 
     @cached_property
     def faults(self) -> list[Fault]:

@@ -131,6 +131,10 @@ def has(items: Value, element: nodes.Element, test: Condition) -> Condition:
     return FALSE if isinstance(items, Constant) or test is FALSE else nodes.Has(items, element, test)
 
 
+def exists(over: Sequence[nodes.Frame], condition: Condition) -> Condition:
+    return nodes.Exists(tuple(over), condition) if over and condition is not FALSE else condition
+
+
 def element_of(items: Typed) -> nodes.Element:
     return nodes.Element(**type_of(items, is_list=False, nullable=False))
 

@@ -327,6 +327,11 @@ class Frame:
     items: Items
     holder: Frame | None
 
+    @property
+    def chain(self) -> tuple[Frame, ...]:
+        """Those that hold it, outermost first, and then itself."""
+        return (*self.holder.chain, self) if self.holder else (self,)
+
 
 @dataclass(slots=True, eq=False, repr=False)
 class GivenItems:
@@ -344,6 +349,10 @@ class TableRows:
     attribute: Attribute
     count: int
     columns: Mapping[int, Sequence[Scalar | None]]
+    # The slots whose cells are floats.
+    numeric: Collection[int]
+    # Searches of it, made once for all cases.
+    indexes: dict[Any, Any] = field(default_factory=dict)
     frame: Frame = field(init=False)
 
 

@@ -45,7 +45,9 @@ class Cell:
     undecided: Condition = FALSE
     # How deeply derived it is, if some rule is ranked by recency.
     depth: Value | None = None
+    # For a list that may be undecided: how to test it then, and the members that it has whatever happens.
     partial: ListTest | None = None
+    certain: Value | None = None
 
 
 @dataclass(slots=True, eq=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ruleengine.core import make
 from ruleengine.core.causes import Cause
 from ruleengine.core.make import missing, unless
-from ruleengine.core.nodes import FALSE, Condition, Value
+from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Frame, Value
 from ruleengine.core.reader import Cell, Contender, Reader
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Step
 
@@ -21,6 +21,8 @@ class Firing(NamedTuple):
     branches: Sequence[Branch]
     place: Value
     counts: Mapping[int, Condition]
+    # For an attribute of items, this is so for each row of these frames.
+    over: tuple[Frame, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,9 @@ class Disagreement:
     branches: Sequence[Branch]
     winner: Value
     rival: Value
+    # For an attribute of items, the places are those of the first row of these frames in which `in_row` is true.
+    over: tuple[Frame, ...] = ()
+    in_row: Condition = TRUE
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +46,22 @@ class Contradiction:
     attribute: Attribute
     given: Value
     concluded: Value
+    over: tuple[Frame, ...] = ()
+    in_row: Condition = TRUE
 
 
-Fault = Disagreement | Contradiction
+@dataclass(frozen=True, eq=False)
+class MatchesDisagree:
+    """The run is an error: in a row of `over`, the winning rule's `matches` give different values."""
+
+    condition: Condition
+    branch: Branch
+    matches: Arm
+    over: tuple[Frame, ...]
+    in_row: Condition
+
+
+Fault = Disagreement | Contradiction | MatchesDisagree
 
 
 class Settled(ABC):

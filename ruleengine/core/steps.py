@@ -35,7 +35,8 @@ class SettledStep(Settled):
         self.unresolved = reader.flag(f"{name} unresolved", all_of(blocked, missing(given)))
         cell = cell_of(reader, attribute, reader.named(name, make.or_else(resolved, given)), self.unresolved)
         # A list that waits for a given value could turn out to be anything.
-        cell.partial = None if attribute.empty is Empty.PENDING else choice.partial
+        if attribute.empty is not Empty.PENDING:
+            cell.partial, cell.certain = choice.partial, choice.certain
         # Each update, with the attribute's cell before and after its turn.
         self.updates: list[tuple[Contender, Cell, Cell]] = []
         self.updated: Condition = FALSE

@@ -125,7 +125,7 @@ def nearest(step: Step, contest: Contest) -> Choice:
             blame.slot(contest.reader, slot, cell.pending)
 
     choice.blocked, choice.blocks_itself = any_of(pending, choice.blocked), pending is FALSE
-    choice.blocks, choice.blame = blocks, blame_pending
+    choice.blocks, choice.blame, choice.nearness = blocks, blame_pending, nearness
     return choice
 
 
@@ -217,7 +217,11 @@ def every_value(contest: Contest) -> Choice:
             may_hold = any_of(may_hold, all_of(alone, any_of(test, missing(default.value))))
         return Verdict(holds, may_hold)
 
-    return Choice(offered, *contest.any_doubt(), fires=fires, partial=some_value)
+    workable = (
+        arm._replace(condition=all_of(arm.condition, make.present(arm.value))) for arm in _arms(ordinary)
+    )
+    certain = make.pool("distinct", workable, make.constant((), contest.attribute.kind, True))
+    return Choice(offered, *contest.any_doubt(), fires=fires, partial=some_value, certain=certain)
 
 
 _CHOOSERS: dict[Strategy, Callable[[Contest], Choice]] = {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 from ruleengine.data.options import RuleKinds
 from ruleengine.engine.conversion import as_read
 from ruleengine.engine.keys import match_keys
-from ruleengine.engine.record.program import Program, as_facts
+from ruleengine.engine.record.program import UNUSUAL, Program
 from ruleengine.engine.result import Result
 from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
@@ -33,6 +33,7 @@ class Engine:
             hint = "get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_"
             raise RuleError(f"an engine needs a RuleSet, not {type(rules).__name__}", hint=hint)
         self._plan = plan_of(rules)
+        self._program = Program(self._plan)
 
     @property
     def rules(self) -> RuleSet:
@@ -43,10 +44,6 @@ class Engine:
         return self._plan
 
     @cached_property
-    def _program(self) -> Program:
-        return Program(self._plan)
-
-    @cached_property
     def _tables(self) -> TableRunner:
         from ruleengine.engine.table.runner import TableRunner
 
@@ -54,9 +51,13 @@ class Engine:
 
     def run(self, facts: Any) -> Result:
         """Decides one record: a mapping, a dataclass, a pydantic model or, under `CESTA`, a list of items."""
-        facts = facts.copy() if type(facts) is dict else as_facts(facts, self._plan.basket)
-        program = self._program.for_facts(facts) if self._plan.open_groups else self._program
-        return Result(program, program.run(facts))
+        size, fetch, decide = self._program.shortcut
+        if type(facts) is dict and len(facts) == size:
+            try:
+                return decide(facts.copy(), fetch(facts))
+            except UNUSUAL:
+                pass
+        return self._program.decide(facts)
 
     @fork_safe
     def run_table(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,17 +37,28 @@ class RowError(RuleError):
         return RowError, (self.row, self.reason, self.hint)
 
 
-def disagreement(attribute: Attribute, first: Branch, second: Branch) -> RuleError:
-    message = f"rules {first.name} and {second.name} both hold and disagree on {attribute.name}"
+def disagreement(attribute: Attribute | str, first: Branch, second: Branch) -> RuleError:
+    message = f"rules {first.name} and {second.name} both hold and disagree on {getattr(attribute, 'name', attribute)}"
     related = ((f"rule {second.name} is here", second.source.place),) if second.source.place else ()
     hint = "give one a higher priority, or make their conditions exclude each other"
     return RuleError(Diagnostic(message, first.source.place, hint, related))
 
 
-def contradiction(plan: Plan, attribute: Attribute, given: object, concluded: object) -> RuleError:
+def contradiction(
+    plan: Plan, attribute: Attribute, given: object, concluded: object, path: str | None = None
+) -> RuleError:
     observed, calculated = (
         f"{keyword(plan.rules, word)} {attribute.name}" for word in ("OBSERVADO", "CALCULADO")
     )
-    message = f"{attribute.name} is given as {given}, but the rules conclude {concluded}"
+    message = f"{path or attribute.name} is given as {given}, but the rules conclude {concluded}"
     hint = f"declare {observed} to let a given value stand, or {calculated} to ignore it"
     return RuleError(bad_fact(attribute, message, hint))
+
+
+def matches_disagree(path: str, branch: Branch, offers: Mapping[str, str]) -> RuleError:
+    """`offers` has each value, with the first items that give it."""
+    both = " and ".join(f"{value} for {items}" for value, items in list(offers.items())[:2])
+    hint = "narrow the rule to one match, or give the attribute a strategy that takes several, such as maximo or todas"
+    return RuleError(
+        f"the matches of rule {branch.name} disagree on {path}: {both}", place=branch.source.place, hint=hint
+    )

@@ -10,28 +10,33 @@ from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
 from ruleengine.language.values import fold
 from ruleengine.plan.kinds import sure_spellings
-from ruleengine.plan.model import Attribute, Given, Plan
+from ruleengine.plan.model import Attribute, ItemList, Plan
 
 Key = TypeVar("Key", bound=Hashable)
 SHORTEST_NAME_WITH_SLIPS = 4
 
 
-def match_keys(plan: Plan, keys: Sequence[Key], every_column: bool = False) -> dict[Key, Attribute]:
-    """The attribute that each useful key gives. With `every_column`, no input may be left without one."""
+def match_keys(
+    plan: Plan, keys: Sequence[Key], every_column: bool = False, owner: ItemList | None = None
+) -> dict[Key, Attribute]:
+    """The attribute that each useful key of a case, or of an item of `owner`, gives.
+
+    With `every_column`, no input may be left without one.
+    """
     matched: dict[Key, Attribute] = {}
     key_of: dict[int, Key] = {}
     unused: list[str] = []
     faults: list[Diagnostic] = []
     for key in keys:
-        names = plan.names.matches(str(key))
+        names = plan.names.matches(f"{owner.names[0].name}.{key}" if owner else str(key))
         attribute = plan.by_name[names[0]] if names else None
-        if attribute is None:
+        if attribute is None or attribute.owner is not owner:
             unused.append(str(key))
         elif len(names) > 1:
             faults.append(
                 Diagnostic(f"{key} could be {' or '.join(names)}", hint="spell it as it is declared")
             )
-        elif attribute.given is Given.IGNORED or not (attribute.read or attribute.kind or attribute.required):
+        elif not attribute.is_givable:
             continue
         elif attribute.slot in key_of and not plan.basket:
             both = f'"{key_of[attribute.slot]}" and "{key}"'
@@ -44,8 +49,9 @@ def match_keys(plan: Plan, keys: Sequence[Key], every_column: bool = False) -> d
         hint = "give a column for each item, or use --allow-missing (allow_missing=True in Python)"
         faults.append(Diagnostic("no column of the table is an item of these rules", hint=hint))
     if not plan.basket:
-        faults += _ambiguous_words(plan, unused)
-        faults += _absent_inputs(plan, [a for a in plan.inputs if a.slot not in key_of], unused, every_column)
+        faults += [] if owner else _ambiguous_words(plan, unused)
+        absent = [a for a in plan.inputs if a.owner is owner and a.slot not in key_of]
+        faults += _absent_inputs(plan, absent, unused, every_column)
     if faults:
         raise RuleError(*faults)
     return matched
@@ -70,7 +76,7 @@ def _absent_inputs(
     without_column = []
     folded = {fold(key): key for key in unused}
     for attribute in absent:
-        name = fold(attribute.name)
+        name = fold(attribute.own_name)
         slips = [folded[key] for key in folded if is_slip(name, key)]
         if slips:
             hint = f"correct the name, or add an empty {attribute.name} if it is truly missing"

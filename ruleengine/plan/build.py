@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
@@ -34,6 +34,16 @@ def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan
 def make_plan(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
     """A plan that is not kept. It lets through rules that mislead, so that they can be opened and edited."""
     return _Planner(rules, kinds or {}).plan()
+
+
+def plan_with_kinds(plan: Plan, kinds: Iterable[Kind], given_slots: Collection[int]) -> Plan:
+    """The plan again, with these kinds for those of its open groups that have a given attribute."""
+    named = {
+        plan.slots[group.slots[0]].name: kind
+        for group, kind in zip(plan.open_groups, kinds, strict=True)
+        if not set(given_slots).isdisjoint(group.slots)
+    }
+    return plan_of(plan.rules, named)
 
 
 plan_as_written = ast.once_per_ruleset(make_plan)

@@ -170,6 +170,15 @@ class Attribute:
     deepest: int = 0
     # For the value before an update: the slot of the attribute itself.
     snapshot_of: int | None = None
+    # For an attribute of items: their list, and its name within an item, which is empty for a plain value.
+    owner: ItemList | None = field(default=None, repr=False)
+    key: str = ""
+    # For a list of items or a table. Its slot holds the number of items.
+    items: ItemList | None = field(default=None, repr=False)
+    # For a slot that no rule names as an attribute: what it stands for.
+    stands_for: Hidden | None = field(default=None, repr=False)
+    # Digits are codes of this length here, so fewer have lost a leading zero.
+    code_width: int = 0
 
     @property
     def required(self) -> bool:
@@ -182,7 +191,95 @@ class Attribute:
 
     @property
     def numeric(self) -> bool:
-        return self.kind in (Kind.NUMBER, Kind.DATE) and not self.is_list
+        return self.kind not in (None, Kind.TEXT, Kind.BOOLEAN) and not self.is_list
+
+    @property
+    def is_givable(self) -> bool:
+        return self.given is not Given.IGNORED and bool(self.read or self.kind or self.required)
+
+    @property
+    def own_name(self) -> str:
+        """Its name within the case, or within an item."""
+        return self.key or self.name
+
+
+@dataclass(slots=True, eq=False)
+class ItemList:
+    """A list that is given, one that rules make, or a table, which has `columns` of cells by slot."""
+
+    attribute: Attribute
+    # The first is the one that its attributes are named by.
+    names: list[ItemName] = field(default_factory=list)
+    made: bool = False
+    columns: dict[int, tuple[Scalar | None, ...]] | None = field(default=None, repr=False)
+
+    @property
+    def container(self) -> ItemList | None:
+        return self.attribute.owner
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class ItemName:
+    """A name for one item of a list. If that list is inside an item, `container` names that."""
+
+    name: str
+    items: ItemList = field(repr=False)
+    container: ItemName | None = None
+
+    @property
+    def chain(self) -> tuple[ItemName, ...]:
+        """Its containers, outermost first, and then itself."""
+        return (*self.container.chain, self) if self.container else (self,)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Alias:
+    """An attribute of items, read by another name than their first."""
+
+    slot: int
+    item: ItemName
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Position:
+    item: ItemName
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Aggregate:
+    """It goes through `over`, outermost first, and reads the items `bound` from around it."""
+
+    reduction: ast.Reduction
+    over: tuple[ItemName, ...]
+    bound: tuple[ItemName, ...]
+    where: Condition
+    # The one is for numbers and dates, and the other for `alguno`, `ninguno`, `todos` and `cuenta`.
+    value: Expression | None
+    test: Condition | None
+    # The slot that is its whole argument. An item for which that is absent is left out.
+    lone: int | None
+    # The rule that it stands in.
+    rule: str
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Probability:
+    """That the attribute in `slot` takes one of these values. It may come from the slots that `state` it."""
+
+    slot: int
+    values: tuple[Scalar, ...]
+    negated: bool
+    stated: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Size:
+    """The number of values in a `todas` list."""
+
+    slot: int
+
+
+Hidden = Alias | Position | Aggregate | Probability | Size
 
 
 @dataclass(slots=True, eq=False)
@@ -298,6 +395,16 @@ class Plan:
             if each.given is not Given.IGNORED
             and (each.given is not Given.INPUT or each.read or each.required)
         )
+
+    @cached_property
+    def lists(self) -> tuple[ItemList, ...]:
+        """Each after the one that contains it."""
+        return tuple(attribute.items for attribute in self.attributes if attribute.items)
+
+    def givable(self, owner: ItemList | None = None) -> list[Attribute]:
+        """What the case, or an item of a list, can come with. Those that are only checked against a conclusion are last."""
+        found = (a for a in self.attributes if a.owner is owner and a.is_givable)
+        return sorted(found, key=lambda attribute: attribute.is_checked)
 
     def find(self, name: str) -> Attribute | None:
         return self.by_name.get(self.names.spell(name))

@@ -160,3 +160,8 @@ def _add_test(scale: RangeScale | TableScale, position: int, test: model.Conditi
         return False
     scale.bounds[position] = (low, high)
     return True
+
+
+def nearest_place(nearness: Nearness, values: Sequence[Any]) -> float:
+    totals = distances(nearness, values)
+    return float(totals.index(min(totals)))

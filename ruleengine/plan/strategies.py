@@ -14,6 +14,7 @@ from ruleengine.plan.model import Branch
 class Traits:
     # What ranks rules between priority and file order, so far as the file alone tells. Higher is better.
     merit: Callable[[Branch], tuple[float, ...]] = lambda branch: ()
+    merit_names: tuple[str, ...] = ()
     # Nothing ranked after a rule that holds can matter.
     first_wins: bool = False
     # Every rule that holds has a say, so any doubt leaves the attribute undecided.
@@ -24,10 +25,14 @@ class Traits:
 
 STRATEGIES = {
     Strategy.ORDER: Traits(first_wins=True),
-    Strategy.SPECIFICITY: Traits(merit=lambda branch: (branch.specificity,), first_wins=True),
+    Strategy.SPECIFICITY: Traits(
+        merit=lambda branch: (branch.specificity,), merit_names=("specificity",), first_wins=True
+    ),
     Strategy.RECENCY: Traits(),
     Strategy.CONFIDENCE: Traits(
-        merit=lambda branch: (branch.figure("confidence", 1), branch.figure("support", 0)), first_wins=True
+        merit=lambda branch: (branch.figure("confidence", 1), branch.figure("support", 0)),
+        merit_names=("confidence", "support"),
+        first_wins=True,
     ),
     Strategy.UNIQUE: Traits(),
     Strategy.NEAREST: Traits(in_cycles=False),

@@ -402,7 +402,7 @@
   runs:
     - {given: {edad: 30, deuda: 0}, expect: {adulto: true, decision: aprobar}}
     - {given: {edad: 17, deuda: 0}, expect: {motivos: [menor], decision: rechazar}}
-    - {given: {edad: 17}, expect: {}, undecided: [motivos, adulto, decision]}
+    - {given: {edad: 17}, expect: {decision: rechazar}, undecided: [motivos]}
 - name: observed and calculated
   rules: |
     OBSERVADO siniestros

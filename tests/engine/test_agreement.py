@@ -6,7 +6,8 @@ from hypothesis import given, note, settings
 
 from ruleengine import Engine, RuleError
 from ruleengine.engine.explain import events
-from ruleengine.engine.record import index
+from ruleengine.engine.record import masks
+from ruleengine.engine.record import program as record_program
 from ruleengine.engine.table import comparisons, program
 from tests.engine.reference import Reference, Refused
 from tests.engine.strategies import DOMAINS, random_records, rulesets, seeds
@@ -61,7 +62,15 @@ def test_blocks_and_chunks_change_nothing(rules, seed):
     note(str(rules))
     records = random_records(rules, seed, 150)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "BLOCK_BITS", 3)
+        patch.setattr(record_program, "RUNS_WORTH_COMPILING", 0)
+        for name, value in {
+            "BLOCK_BITS": 3,
+            "FEWEST_WORTH_MASKS": 1,
+            "_TRY": 1e9,
+            "_BY_VALUE": 1,
+            "_BY_INTERVAL": 1,
+        }.items():
+            patch.setattr(masks, name, value)
         patch.setattr(program, "MOST_ROWS_AT_ONCE", 64)
         patch.setattr(comparisons, "WORTH_DIGITS", 2)
         engine = Engine(rules)

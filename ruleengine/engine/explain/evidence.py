@@ -5,33 +5,39 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from ruleengine.core.evaluation import Evaluation
+from ruleengine.core.reader import Reader
 from ruleengine.engine.explain.events import Absence, State, Test
-from ruleengine.engine.record.conditions import FAILS, HOLDS, IN_DOUBT, formula, verdict
-from ruleengine.engine.record.lack import Lack
+from ruleengine.engine.record.run import seen
 from ruleengine.language import ast
 from ruleengine.language.printer import print_expression
-from ruleengine.language.values import Kind, shown
+from ruleengine.language.values import shown
 from ruleengine.plan import model
-from ruleengine.plan.model import Plan, slots_in
+from ruleengine.plan.model import slots_in
 
-_STATES: dict[int, State] = {FAILS: "fails", IN_DOUBT: "in doubt", HOLDS: "holds"}
-_ABSENCES: tuple[Absence, ...] = ("absent", "missing", "undecided")
+# Ordered so that AND is the least of its parts and OR the greatest.
+_STATES: tuple[State, ...] = ("fails", "in doubt", "holds")
 
 
 class Evidence:
-    """Reads `values` as they stand when it is asked."""
+    """Conditions as a reader lowers them, with the values of one view of the run."""
 
-    def __init__(self, plan: Plan, values: list[Any]) -> None:
-        self.plan, self.values = plan, values
+    def __init__(self, reader: Reader, view: Evaluation) -> None:
+        self.plan, self._reader, self._view = reader.plan, reader, view
 
     def value(self, slot: int) -> Any:
-        held = self.values[slot]
-        return None if isinstance(held, Lack) else shown(self.plan.slots[slot].kind, held)
+        return seen(self._view, self._reader.cells[slot].value)
+
+    def state(self, condition: model.Condition) -> State:
+        holds, may_hold = self._reader.verdict(condition)
+        if self._view.holds(holds):
+            return "holds"
+        return "in doubt" if may_hold is not holds and self._view.holds(may_hold) else "fails"
 
     def seen(self, node: model.Condition | model.Expression) -> dict[str, Any]:
         return {self.plan.slots[slot].name: self.value(slot) for slot in slots_in(node)}
 
-    def weigh(self, condition: model.Condition) -> tuple[int, list[Test]]:
+    def weigh(self, condition: model.Condition) -> tuple[State, list[Test]]:
         """The condition's state, and the tests that put it there."""
         state, tests = self._weigh(condition)
         return state, [
@@ -41,15 +47,15 @@ class Evidence:
             for test, term, alternative in tests
         ]
 
-    def _weigh(self, condition: model.Condition) -> tuple[int, list[tuple[model.Test, str | None, bool]]]:
+    def _weigh(self, condition: model.Condition) -> tuple[State, list[tuple[model.Test, str | None, bool]]]:
         if not isinstance(condition, (model.All, model.AnyOf)):
-            return verdict(condition, self.plan.slots)(self.values), [(condition, None, False)]
+            return self.state(condition), [(condition, None, False)]
         parts = [self._weigh(part) for part in condition.parts]
         states = [state for state, _ in parts]
-        if isinstance(condition, model.AnyOf) and HOLDS in states:
-            return parts[states.index(HOLDS)]
+        if isinstance(condition, model.AnyOf) and "holds" in states:
+            return parts[states.index("holds")]
         term = condition.term if isinstance(condition, model.All) else None
-        state = min(states, default=HOLDS) if isinstance(condition, model.All) else max(states)
+        state = (min if isinstance(condition, model.All) else max)(states or _STATES[-1:], key=_STATES.index)
         telling: list[tuple[model.Test, str | None, bool]] = []
         for tests in (tests for own, tests in parts if own == state):
             after_or = bool(telling) and isinstance(condition, model.AnyOf)
@@ -59,17 +65,15 @@ class Evidence:
             )
         return state, telling
 
-    def test(self, test: model.Test, state: int) -> Test:
+    def test(self, test: model.Test, state: State) -> Test:
         if isinstance(test, model.Compare):
-            left, right = (self._worked_out(side, test.kind) for side in (test.left, test.right))
+            left, right = (seen(self._view, side) for side in self._reader.sides(test))
             subject = self.written(test.left, test.written[0])
             against = (
                 None if isinstance(test.right, model.Constant) else self.written(test.right, test.written[1])
             )
             absence = self._absence(test) if left is None or right is None else None
-            return Test(
-                subject, left, test.relation, right, _STATES[state], self.seen(test), against, absence
-            )
+            return Test(subject, left, test.relation, right, state, self.seen(test), against, absence)
         attribute, value = self.plan.slots[test.slot], self.value(test.slot)
         wanted: Any = None
         if isinstance(test, model.Known):
@@ -78,10 +82,14 @@ class Evidence:
             relation, wanted = "not contains" if test.negated else "contains", test.written
         else:
             relation, wanted = "not in" if test.negated else "in", shown(attribute.kind, test.written)
+        if value is None and state != "in doubt" and attribute.is_list:
+            value = self._certain_members(test.slot)
         absence = self._absence(test) if value is None else None
-        return Test(
-            attribute.name, value, relation, wanted, _STATES[state], {attribute.name: value}, None, absence
-        )
+        return Test(attribute.name, value, relation, wanted, state, {attribute.name: value}, None, absence)
+
+    def _certain_members(self, slot: int) -> Any:
+        certain = self._reader.cells[slot].certain
+        return seen(self._view, certain) if certain else None
 
     def unworkable(self, branch: model.Branch) -> Test:
         subject = self.written(branch.value, branch.conclusion.value)
@@ -101,9 +109,10 @@ class Evidence:
             return self.plan.slots[expression.slot].name
         return print_expression(node, self.plan.rules.language)
 
-    def _worked_out(self, expression: model.Expression, kind: Kind) -> Any:
-        return shown(kind, formula(expression)(self.values))
-
     def _absence(self, node: model.Condition | model.Expression) -> Absence:
-        states = [self.values[slot].state for slot in slots_in(node) if isinstance(self.values[slot], Lack)]
-        return _ABSENCES[min(states)] if states else "undefined"
+        cells = [self._reader.cells[slot] for slot in slots_in(node) if self.value(slot) is None]
+        if any(self._view.holds(cell.absent) for cell in cells):
+            return "absent"
+        if all(self._view.holds(cell.undecided) for cell in cells):
+            return "undecided" if cells else "undefined"
+        return "missing"

@@ -13,7 +13,7 @@ from ruleengine.engine.explain.explanation import Explanation
 from ruleengine.engine.explain.narrator import Aside, Narrator, Sentence
 from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import Wording
-from ruleengine.engine.record.program import Program
+from ruleengine.engine.record.run import Run
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Language, shown
 from ruleengine.plan.model import Attribute
@@ -22,9 +22,9 @@ from ruleengine.plan.model import Attribute
 class Trace(Sequence[Event]):
     """The given facts; then, attribute by attribute, what became of each rule and how the attribute ended."""
 
-    def __init__(self, program: Program, facts: dict[Any, Any]) -> None:
-        self._plan = program.plan
-        self._events = tuple(Tracer(program, facts).replay())
+    def __init__(self, run: Run) -> None:
+        self._plan = run.core.plan
+        self._events = tuple(Tracer(run).replay())
         self._settled = {event.attribute: event for event in self._events if isinstance(event, Settled)}
         self._weighed: dict[str, list[Weighed]] = {}
         for event in self._events:

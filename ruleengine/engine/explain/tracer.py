@@ -1,4 +1,4 @@
-"""Replays a run, and notes what became of every rule."""
+"""Reads from the core's run what became of every rule."""
 
 from __future__ import annotations
 
@@ -6,244 +6,196 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ruleengine.core.cycles import SettledCycle
+from ruleengine.core.evaluation import Evaluation
+from ruleengine.core.reader import Contender
+from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain import events
-from ruleengine.engine.explain.events import Event, Weighed
+from ruleengine.engine.explain.events import Event, State, Weighed
 from ruleengine.engine.explain.evidence import Evidence
-from ruleengine.engine.record.conditions import FAILS, HOLDS, formula, verdict
-from ruleengine.engine.record.lack import NULL, UNDECIDED, Lack, is_undecided, reason_for
-from ruleengine.engine.record.nearest import deltas, distances
-from ruleengine.engine.record.option import Run
-from ruleengine.engine.record.program import Program
-from ruleengine.engine.record.resolve import tally
-from ruleengine.language.ast import Strategy
-from ruleengine.language.values import Kind, shown
-from ruleengine.plan.model import Attribute, Branch, Constant, Cycle, Step, slots_in, tests_in
-from ruleengine.plan.nearness import RangeScale, nearness_of
-from ruleengine.plan.operators import FLOATS, add
+from ruleengine.engine.record.run import Run, seen
+from ruleengine.language.arithmetic import FLOATS, add
+from ruleengine.language.values import shown
+from ruleengine.plan.model import Attribute, Constant, slots_in, tests_in
+from ruleengine.plan.nearness import Nearness, RangeScale, deltas, distances
+from ruleengine.plan.strategies import STRATEGIES
 
 Fields = dict[str, Any]
 
 
 class Tracer:
-    def __init__(self, program: Program, facts: dict[Any, Any]) -> None:
-        self._plan = program.plan
-        self._run = Run()
-        self._run.facts = facts
-        self._stages = program.replay(self._run)
-        self._given = program.layouts.fill(facts)
-        self._matched = program.layouts.matched(facts).values()
-        # The slots as the rule under study saw them.
-        self._view = Evidence(self._plan, self._given.copy())
+    def __init__(self, run: Run) -> None:
+        self._run, self._core, self._case = run, run.core, run.case
 
     def replay(self) -> Iterator[Event]:
-        for attribute in dict.fromkeys(self._matched):
-            if (value := self._view.value(attribute.slot)) is not None:
-                yield events.Given(attribute.name, value)
-        for step in self._plan.steps:
-            weighed = self._cycle(step) if isinstance(step, Cycle) else self._step(step)
-            for attribute in step.attributes:
-                self._view.values[attribute.slot] = self._run.values[attribute.slot]
-            undecided = {a.name for a in step.attributes if is_undecided(self._run.values[a.slot])}
+        for attribute in self._core.plan.givable():
+            if (value := self._case.value(self._core.given[attribute.slot])) is not None:
+                yield events.Given(attribute.name, shown(attribute.kind, value))
+        for settled in self._core.steps:
+            if isinstance(settled, SettledCycle):
+                weighed = self._cycle(settled)
+            else:
+                assert isinstance(settled, SettledStep)
+                weighed = [*self._choice(settled), *self._updates(settled)]
+            ends = {
+                each.name: self._settled(each, settled.step.strategy.value)
+                for each in settled.step.attributes
+            }
             for event in weighed:
-                if isinstance(event, events.Fired) and event.attribute in undecided:
+                if isinstance(event, events.Fired) and ends[event.attribute].outcome == "undecided":
                     fields = {name: value for name, value in vars(event).items() if name != "before"}
                     event = events.Lost(**fields, reason="undecided")
                 yield event
-            yield from (self._settled(attribute, step.strategy) for attribute in step.attributes)
+            yield from ends.values()
 
-    def _advance(self) -> list[Branch]:
-        """Lets the next stage act, and gives the branches that it fired."""
-        already = len(getattr(self._run, "fired", ()))
-        next(self._stages)
-        return [option.branch for option in self._run.fired[already:]]
+    def _is_given(self, slot: int) -> bool:
+        return self._case.value(self._core.given[slot]) is not None
 
-    def _settled(self, attribute: Attribute, strategy: Strategy) -> events.Settled:
-        held, value = self._run.values[attribute.slot], self._view.value(attribute.slot)
-        if is_undecided(held):
-            reason = reason_for(held, self._plan.slots)
-            return events.Settled(
-                attribute.name, None, "undecided", strategy.value, reason.inputs, reason.rules
-            )
-        if attribute.name in self._run.conclusions:
-            return events.Settled(attribute.name, value, "concluded", strategy.value)
+    def _settled(self, attribute: Attribute, strategy: str) -> events.Settled:
+        cell = self._core.cells[attribute.slot]
+        if self._case.holds(cell.undecided):
+            reason = self._run.reason(attribute, self._case)
+            return events.Settled(attribute.name, None, "undecided", strategy, reason.inputs, reason.rules)
+        value = seen(self._case, cell.value)
+        if self._case.value(self._core.conclusions[attribute.slot]) is not None:
+            return events.Settled(attribute.name, value, "concluded", strategy)
         return events.Settled(
-            attribute.name, value, "none" if self._given[attribute.slot] is None else "given", strategy.value
+            attribute.name, value, "given" if self._is_given(attribute.slot) else "none", strategy
         )
 
-    def _study(self, branch: Branch, update: bool = False) -> tuple[int, Fields]:
-        view, attribute, rule = self._view, self._plan.slots[branch.slot], branch.source
-        state, tests = view.weigh(branch.condition)
-        value = formula(branch.value)(view.values)
-        if value is None and state == HOLDS:
-            tests = [view.unworkable(branch)]
+    def _describe(self, contender: Contender, view: Evaluation, update: bool = False) -> tuple[State, Fields]:
+        branch, evidence = contender.branch, Evidence(contender.reader, view)
+        state, tests = evidence.weigh(branch.condition)
+        value, rule = seen(view, contender.value), branch.source
+        if value is None and state == "holds":
+            tests = [evidence.unworkable(branch)]
         computed = not isinstance(branch.value, Constant)
         return state, {
-            "attribute": attribute.name,
-            "value": attribute.vocabulary.spell(value)
-            if isinstance(value, str)
-            else shown(branch.kind, value),
+            "attribute": self._core.plan.slots[branch.slot].name,
+            "value": value,
             "rule": branch.name,
             "role": "update" if update else "default" if rule.default else "rule",
             "tests": tuple(tests),
-            "formula": view.written(branch.value, branch.conclusion.value) if computed else None,
-            "seen": view.seen(branch.value),
+            "formula": evidence.written(branch.value, branch.conclusion.value) if computed else None,
+            "seen": evidence.seen(branch.value),
             "because": rule.because,
             "confidence": dict(rule.figures).get("confidence"),
             "distance": None,
         }
 
-    def _not_held(self, branch: Branch, state: int, fields: Fields) -> Weighed | None:
-        if state == FAILS:
-            return events.Failed(**fields)
-        if state == HOLDS and fields["value"] is not None:
-            return None
-        held = self._run.values[branch.slot]
-        return events.InDoubt(
-            **fields, blocks=is_undecided(held) and (not held.blockers or branch in held.blockers)
-        )
-
-    def _step(self, step: Step) -> list[Weighed]:
-        fired = self._advance()
-        studied = {branch: self._study(branch) for branch in step.ordinary + step.defaults}
-        if step.strategy is Strategy.NEAREST and fired and step.ordinary:
-            self._measure(step, studied, fired[0])
-        weighed: list[Weighed] = []
-        votes = self._votes(studied, fired[0]) if step.strategy is Strategy.VOTE and fired else {}
-        winners = set(fired)
-        for branch, (state, fields) in studied.items():
-            if branch in winners:
-                weighed.append(events.Fired(**fields))
-            else:
-                weighed.append(
-                    self._not_held(branch, state, fields) or self._lost(step, branch, fired, studied, votes)
+    def _choice(self, settled: SettledStep) -> Iterator[Weighed]:
+        case, choice = self._case, settled.choice
+        contenders = [*settled.contenders, *map(settled.contest.reader.contender, settled.step.defaults[1:])]
+        described = [self._describe(each, case) for each in contenders]
+        resolved = case.value(settled.resolved) is not None
+        fired = [at for at in range(len(settled.contenders)) if resolved and case.holds(settled.fires(at))]
+        if choice.nearness and fired:
+            self._measure(choice.nearness, contenders[fired[0]], fired[0], described)
+        for place, (state, fields) in enumerate(described):
+            if place in fired:
+                yield events.Fired(**fields)
+            elif state == "fails":
+                yield events.Failed(**fields)
+            elif state == "in doubt" or fields["value"] is None:
+                blocks = place < len(settled.contenders) and case.holds(settled.blocks(place))
+                yield events.InDoubt(**fields, blocks=blocks)
+            elif not fired:
+                yield events.Lost(
+                    **fields, reason="given" if self._is_given(contenders[place].branch.slot) else "undecided"
                 )
-        return weighed + self._updates(step) if step.updates else weighed
-
-    def _measure(self, step: Step, studied: dict[Branch, tuple[int, Fields]], winner: Branch) -> None:
-        """Under `cercania` every rule competes, matched or not."""
-        nearness, view = nearness_of(self._plan, step), self._view
-        for branch, distance in zip(nearness.branches, distances(self._plan, step, view.values), strict=True):
-            studied[branch] = HOLDS, studied[branch][1] | {"distance": distance}
-        place, scales = nearness.branches.index(winner), {scale.slot: scale for scale in nearness.scales}
-        tests = []
-        for test in tests_in(winner.condition):
-            scale = scales[slots_in(test)[0]]
-            described, seen = (
-                view.test(test, verdict(test, self._plan.slots)(view.values)),
-                view.values[scale.slot],
-            )
-            gap = deltas(scale, seen).get(place) if described.state == "fails" else None
-            if gap is not None and isinstance(scale, RangeScale):
-                low, high = scale.bounds[place]
-                gap = abs(add(FLOATS, [seen, low if seen < low else high], [False, True]))
-            tests.append(replace(described, gap=gap))
-        studied[winner][1]["tests"] = tuple(tests)
-
-    def _votes(self, studied: dict[Branch, tuple[int, Fields]], winner: Branch) -> dict[Any, float]:
-        weights: dict[Any, list[float]] = {}
-        for branch, (state, fields) in studied.items():
-            if state == HOLDS and branch.priority == winner.priority and not branch.source.default:
-                weights.setdefault(fields["value"], []).append(branch.weight)
-        return {value: tally(own) for value, own in weights.items()}
-
-    def _lost(
-        self,
-        step: Step,
-        branch: Branch,
-        fired: list[Branch],
-        studied: dict[Branch, tuple[int, Fields]],
-        votes: dict[Any, float],
-    ) -> events.Lost:
-        fields = studied[branch][1]
-        if not fired:
-            return events.Lost(**fields, reason="undecided" if self._given[branch.slot] is None else "given")
-        winner = fired[0]
-        if branch.source.default and not winner.source.default:
-            return events.Lost(**fields, reason="default", winner=winner.name)
-        if step.strategy is Strategy.ALL and not branch.source.default:
-            winner = next(other for other in fired if studied[other][1]["value"] == fields["value"])
-            return events.Lost(**fields, reason="same value", winner=winner.name)
-        measures = self._measures(step.strategy, branch, fields, votes)
-        best = self._measures(step.strategy, winner, studied[winner][1], votes)
-        for reason, own in measures.items():
-            if own != best[reason]:
-                scores = None if reason in ("maximum", "minimum", "recency") else (own, best[reason])
-                return events.Lost(**fields, reason=reason, winner=winner.name, scores=scores)
-        same = fields["value"] == studied[winner][1]["value"]
-        return events.Lost(**fields, reason="same value" if same else "order", winner=winner.name)
+            else:
+                agreeing = (at for at in fired if described[at][1]["value"] == fields["value"])
+                winner = next(agreeing, fired[0])
+                own, best = [
+                    self._measures(settled, contenders[at], at, described[at][1]) for at in (place, winner)
+                ]
+                yield _lost(fields, described[winner][1], own, best, several_fire=choice.winner is None)
 
     def _measures(
-        self, strategy: Strategy, branch: Branch, fields: Fields, votes: dict[Any, float]
+        self, settled: SettledStep, contender: Contender, place: int, fields: Fields
     ) -> dict[str, Any]:
-        """What ranks a branch, in the order that it counts."""
-        measures: dict[str, Any] = {"priority": branch.priority}
+        """What ranks a rule, in the order that it counts."""
+        branch, merit = contender.branch, settled.choice.merit
+        measures: dict[str, Any] = {"default": branch.source.default, "priority": branch.priority}
         if branch.source.default:
             return measures
-        by_strategy: dict[Strategy, dict[str, Any]] = {
-            Strategy.SPECIFICITY: {"specificity": branch.specificity},
-            Strategy.RECENCY: {"recency": strategy is Strategy.RECENCY and self._run.depth(branch)},
-            Strategy.CONFIDENCE: {
-                "confidence": branch.figure("confidence", 1),
-                "support": branch.figure("support", 0),
-            },
-            Strategy.NEAREST: {"distance": fields["distance"]},
-            Strategy.VOTE: {"vote": votes.get(fields["value"])},
-            Strategy.MAXIMUM: {"maximum": fields["value"]},
-            Strategy.MINIMUM: {"minimum": fields["value"]},
+        traits = STRATEGIES[settled.step.strategy]
+        measures |= zip(traits.merit_names, traits.merit(branch), strict=True)
+        return measures | (
+            {merit[0]: self._case.value(merit[1](place))} if merit else {"distance": fields["distance"]}
+        )
+
+    def _measure(
+        self, nearness: Nearness, winner: Contender, place: int, described: list[tuple[State, Fields]]
+    ) -> None:
+        """Under `cercania` every rule competes, matched or not."""
+        evidence = Evidence(winner.reader, self._case)
+        values = {
+            scale.slot: self._case.value(winner.reader.cells[scale.slot].value) for scale in nearness.scales
         }
-        return measures | by_strategy.get(strategy, {})
+        for at, distance in enumerate(distances(nearness, list(values.values()))):
+            described[at] = "holds", described[at][1] | {"distance": distance}
+        scales, tests = {scale.slot: scale for scale in nearness.scales}, []
+        for test in tests_in(winner.branch.condition):
+            scale = scales[slots_in(test)[0]]
+            told, value = evidence.test(test, evidence.state(test)), values[scale.slot]
+            gap = deltas(scale, value).get(place) if told.state == "fails" else None
+            if gap is not None and isinstance(scale, RangeScale):
+                low, high = scale.bounds[place]
+                gap = abs(add(FLOATS, [value, low if value < low else high], [False, True]))
+            tests.append(replace(told, gap=gap))
+        described[place][1]["tests"] = tuple(tests)
 
-    def _updates(self, step: Step) -> list[Weighed]:
-        slot, values = step.attribute.slot, self._view.values
-        values[slot] = self._run.values[slot]
-        self._advance()
+    def _updates(self, settled: SettledStep) -> Iterator[Weighed]:
+        for update, before, _ in settled.updates:
+            state, fields = self._describe(update, self._case, update=True)
+            if state == "fails":
+                yield events.Failed(**fields)
+            elif state == "in doubt" or fields["value"] is None:
+                yield events.InDoubt(**fields, blocks=True)
+            else:
+                yield events.Fired(**fields, before=seen(self._case, before.value))
+
+    def _cycle(self, settled: SettledCycle) -> list[Weighed]:
+        """A rule that acted is told as it stood in its round, and any other as it stands at the end."""
+        *rounds, end = self._case.rounds(settled.loop)
         weighed: list[Weighed] = []
-        for update in step.updates:
-            state, fields = self._study(update, update=True)
-            event = self._not_held(update, state, fields) or events.Fired(
-                **fields, before=self._view.value(slot)
+        first_for: dict[int, str] = {}
+        acted = {int(each.value(settled.turn)): each for each in rounds}
+        for place, view in acted.items():
+            contender = settled.contenders[place]
+            fields = self._describe(contender, view)[1]
+            if view.holds(settled.fires):
+                first_for.setdefault(contender.branch.slot, contender.branch.name)
+            weighed.append(
+                events.Fired(**fields) if view.holds(settled.fires) else events.InDoubt(**fields, blocks=True)
             )
-            weighed.append(event)
-            if update.snapshot is not None:
-                values[update.snapshot] = self._run.values[update.snapshot]
-            if isinstance(event, events.InDoubt):
-                values[slot] = UNDECIDED
-            elif isinstance(event, events.Fired) and not is_undecided(values[slot]):
-                values[slot] = self._held(update)
+        for place, contender in enumerate(settled.contenders):
+            if place in acted:
+                continue
+            slot, (state, fields) = contender.branch.slot, self._describe(contender, end)
+            undecided = self._case.holds(settled.cells[slot].undecided)
+            if state == "fails":
+                weighed.append(events.Failed(**fields))
+            elif state == "in doubt" or fields["value"] is None:
+                waits_outside = undecided and self._case.value(settled.stopper[slot]) is None
+                weighed.append(events.InDoubt(**fields, blocks=waits_outside))
+            else:
+                reason = "undecided" if undecided else "settled" if slot in first_for else "given"
+                weighed.append(events.Lost(**fields, reason=reason, winner=first_for.get(slot)))
         return weighed
 
-    def _held(self, branch: Branch) -> Any:
-        value = formula(branch.value)(self._view.values)
-        return self._plan.slots[branch.slot].vocabulary.spell(value) if branch.kind is Kind.TEXT else value
 
-    def _cycle(self, cycle: Cycle) -> list[Weighed]:
-        fired, values = self._advance(), self._view.values
-        for attribute in cycle.attributes:
-            final = self._run.values[attribute.slot]
-            if values[attribute.slot] is None:
-                blank = () if attribute.is_list else False if self._plan.basket else NULL
-                values[attribute.slot] = final if isinstance(final, Lack) and is_undecided(final) else blank
-        weighed: list[Weighed] = []
-        first_for: dict[int, Branch] = {}
-        for branch in fired:
-            weighed.append(events.Fired(**self._study(branch)[1]))
-            first_for.setdefault(branch.slot, branch)
-            value = self._held(branch)
-            values[branch.slot] = (
-                (*values[branch.slot], value) if self._plan.slots[branch.slot].is_list else value
+def _lost(
+    fields: Fields, winner: Fields, own: dict[str, Any], best: dict[str, Any], several_fire: bool
+) -> events.Lost:
+    for reason in ("default",) if several_fire and not own["default"] else own:
+        if own[reason] != best[reason]:
+            scores = (
+                None
+                if reason in ("default", "maximum", "minimum", "recency")
+                else (own[reason], best[reason])
             )
-        winners = set(fired)
-        for branch in cycle.branches:
-            if branch not in winners:
-                state, fields = self._study(branch)
-                winner = first_for.get(branch.slot)
-                reason = (
-                    "undecided"
-                    if is_undecided(self._run.values[branch.slot])
-                    else "settled"
-                    if winner
-                    else "given"
-                )
-                lost = events.Lost(**fields, reason=reason, winner=winner.name if winner else None)
-                weighed.append(self._not_held(branch, state, fields) or lost)
-        return weighed
+            return events.Lost(**fields, reason=reason, winner=winner["rule"], scores=scores)
+    same = fields["value"] == winner["value"]
+    return events.Lost(**fields, reason="same value" if same else "order", winner=winner["rule"])

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ruleengine.engine.formulas import compiled
-from ruleengine.engine.record.conditions import text_key
 from ruleengine.engine.table.bits import Array, Bits, groups, pack
 from ruleengine.engine.table.chunk import Chunk, Codebook, present
+from ruleengine.engine.table.old import text_key
 from ruleengine.language.values import Kind, Tagged
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Expression, slots_in

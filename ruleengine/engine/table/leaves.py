@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ruleengine.engine.record.conditions import predicate
 from ruleengine.engine.table.bits import Array, Bits, pack
 from ruleengine.engine.table.chunk import Chunk
 from ruleengine.engine.table.comparisons import Comparisons
+from ruleengine.engine.table.old import predicate
 from ruleengine.plan import model
 from ruleengine.plan.model import Relation
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine.data.cells import cell_text
-from ruleengine.engine.record.lack import Reason
+from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, unpack
 from ruleengine.engine.table.chunk import Chunk, no_value
 from ruleengine.language.diagnostics import RuleError

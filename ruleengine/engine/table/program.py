@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ruleengine.engine.faults import contradiction
-from ruleengine.engine.record.program import agree
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.chunk import Cells, Chunk, Codebook, present
 from ruleengine.engine.table.cycles import Loop
+from ruleengine.engine.table.old import agree
 from ruleengine.engine.table.stages import Choose, Update
 from ruleengine.engine.table.wiring import Wiring
 from ruleengine.language.ast import Strategy

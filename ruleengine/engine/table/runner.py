@@ -14,7 +14,6 @@ import polars as pl
 from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.keys import match_keys
-from ruleengine.engine.record.program import plan_with_kinds
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.chunk import Cells, Chunk
 from ruleengine.engine.table.columns import Faults, read_column, strangers_merged
@@ -25,6 +24,7 @@ from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
+from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import Plan
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads, thread_count
 

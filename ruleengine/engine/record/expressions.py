@@ -1,0 +1,207 @@
+"""The core's nodes as Python expressions. A missing number is NaN, and any other missing value is None."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, assert_never
+
+from ruleengine.core import nodes
+from ruleengine.core.evaluation import strict_operands, work_out
+from ruleengine.core.nodes import Condition, Node, Value
+from ruleengine.engine.record import runtime
+from ruleengine.engine.record.formulas import Formulas, bare
+from ruleengine.engine.record.module import Module
+from ruleengine.language.values import Kind
+from ruleengine.plan.nearness import nearest_place
+
+_SIGNS = {"=": "=="}
+Leaf = nodes.Read | nodes.Holds | nodes.Variable | nodes.Final | nodes.Element | nodes.Position
+
+
+def null_source(node: nodes.Typed) -> str:
+    return "nan" if node.numeric else "None"
+
+
+class Expressions(ABC):
+    """Every source that it gives binds as tightly as a name does."""
+
+    def __init__(self, module: Module, formulas: Formulas) -> None:
+        self.module, self.formulas = module, formulas
+
+    @abstractmethod
+    def leaf(self, node: Leaf) -> str: ...
+
+    @abstractmethod
+    def outlined(self, node: nodes.First | nodes.Pool | nodes.Has | nodes.Exists) -> str:
+        """A call of a new function, for a node that takes statements."""
+
+    @abstractmethod
+    def temporary(self, about: str) -> str: ...
+
+    def of(self, node: Node) -> str:
+        return self.condition(node) if isinstance(node, Condition) else self.value(node)
+
+    def _twice(self, node: Value) -> tuple[str, str]:
+        """Sources for the first use of a value and for later ones."""
+        source = self.value(node)
+        if isinstance(node, Leaf | nodes.Constant):
+            return source, source
+        name = self.temporary("value")
+        return f"({name} := {bare(source)})", name
+
+    def or_none(self, node: Value) -> str:
+        """The value with None for null, even if it is a number."""
+        source = self.value(node)
+        return (
+            f"{self.module.ref(runtime.none_for_nan, 'none_for_nan')}({source})"
+            if node.numeric and node.nullable
+            else source
+        )
+
+    def condition(self, node: Condition) -> str:
+        match node:
+            case nodes.All() | nodes.AnyOf():
+                joint = " and " if isinstance(node, nodes.All) else " or "
+                parts = (
+                    self.condition(part)
+                    if isinstance(part, nodes.All | nodes.AnyOf)
+                    else bare(self.condition(part))
+                    for part in node.parts
+                )
+                return f"({joint.join(parts)})"
+            case nodes.Compare():
+                return f"({self._compare(node)})"
+            case nodes.Among():
+                return f"({self._among(node)})"
+            case nodes.Missing():
+                return self._missing(node.value, True)
+            case nodes.Not(condition=nodes.Missing(value=value)):
+                return self._missing(value, False)
+            case nodes.Not():
+                return f"(not {self.condition(node.condition)})"
+            case nodes.Holds():
+                return self.leaf(node)
+            case nodes.Truth():
+                return repr(node.value)
+            case nodes.Has():
+                items = f"({self.value(node.items)} or ())" if node.items.nullable else self.value(node.items)
+                if node.test is nodes.TRUE:
+                    return f"({items} != ())"
+                if (
+                    isinstance(node.test, nodes.Among)
+                    and node.test.subject is node.element
+                    and not node.test.negated
+                ):
+                    return f"(not {self.module.ref(frozenset(node.test.values), 'values')}.isdisjoint({bare(items)}))"
+                return self.outlined(node)
+            case nodes.Exists():
+                return self.outlined(node)
+            case _:
+                assert_never(node)
+
+    def _missing(self, node: Value, missing: bool) -> str:
+        if not node.numeric:
+            return f"({self.value(node)} {'is' if missing else 'is not'} None)"
+        first, again = self._twice(node)
+        return f"({first} {'!=' if missing else '=='} {again})"
+
+    def _compare(self, node: nodes.Compare) -> str:
+        left, right, sign = (
+            self.value(node.left),
+            self.value(node.right),
+            _SIGNS.get(node.relation, node.relation),
+        )
+        nullable = node.left.nullable, node.right.nullable
+        if node.left.is_list:
+            return f"None not in ({left}, {right}) and set({left}) {sign} set({right})"
+        if node.left.numeric:
+            return (
+                f"abs({left} - {right}) > 0" if sign == "!=" and any(nullable) else f"{left} {sign} {right}"
+            )
+        if sign not in ("==", "!="):
+            return (
+                f"None not in ({left}, {right}) and {left} {sign} {right}"
+                if any(nullable)
+                else f"{left} {sign} {right}"
+            )
+        if sign == "==":
+            return f"{'None is not ' * all(nullable)}{left} == {right}"
+        return f"{'None is not ' * nullable[0]}{left} != {right}{' is not None' * nullable[1]}"
+
+    def _among(self, node: nodes.Among) -> str:
+        subject, (only, *others) = node.subject, node.values
+        if subject.kind is Kind.BOOLEAN and not others:
+            return f"{self.value(subject)} is {only != node.negated}"
+        if others:
+            test = f"{'not in' if node.negated else 'in'} {self.module.ref(frozenset(node.values), 'values')}"
+        else:
+            test = f"{'!=' if node.negated else '=='} {self.module.ref(only)}"
+        if not (node.negated and subject.nullable):
+            return f"{self.value(subject)} {test}"
+        first, again = self._twice(subject)
+        return f"{first} == {again} {test}" if subject.numeric else f"{first} is not None and {again} {test}"
+
+    def value(self, node: Value) -> str:
+        match node:
+            case nodes.Read() | nodes.Variable() | nodes.Final() | nodes.Element() | nodes.Position():
+                return self.leaf(node)
+            case nodes.Constant():
+                return null_source(node) if node.value is None else self.module.ref(node.value)
+            case nodes.Sum() | nodes.Product() | nodes.Apply():
+                return self.formulas.call(node, [*map(self.value, node.operands)])
+            case nodes.Choose():
+                condition = bare(self.condition(node.condition))
+                return f"({self.value(node.chosen)} if {condition} else {self.value(node.otherwise)})"
+            case nodes.Pick():
+                return self.pick(node, *self._twice(node.place), node.place.nullable)
+            case nodes.First() | nodes.Pool():
+                return self.outlined(node)
+            case nodes.Spelled() | nodes.Folded():
+                known: dict[Any, Any] = {}
+                change = runtime.remembering(lambda text: work_out(node, [text]), known)
+                first, again = self._twice(node.text)
+                return f"({self.module.ref(known)}.get({first}) or {self.module.ref(change)}({again}))"
+            case nodes.Mixed() | nodes.Written():
+                operands = ", ".join(map(self.or_none, strict_operands(node)))
+                return f"{self.module.ref(partial(work_out, node))}([{operands}])"
+            case nodes.Length():
+                return self._if_present(node, node.items, lambda items: f"float(len({items}))")
+            case nodes.Appended():
+                return self._if_present(
+                    node, node.items, lambda items: f"(*{items}, {self.value(node.value)})"
+                )
+            case nodes.Nearest():
+                values = ", ".join(map(self.or_none, node.values))
+                ref = self.module.ref
+                return f"{ref(nearest_place, 'nearest_place')}({ref(node.nearness, 'nearness')}, [{values}])"
+            case nodes.Input():
+                raise AssertionError("an input is read where its definition stands")
+            case _:
+                assert_never(node)
+
+    def _if_present(self, node: Value, operand: Value, source: Callable[[str], str]) -> str:
+        if not operand.nullable:
+            return f"({source(self.value(operand))})"
+        first, again = self._twice(operand)
+        return f"({null_source(node)} if {first} is None else {source(again)})"
+
+    def pick(self, node: nodes.Pick, first: str, again: str, nullable: bool) -> str:
+        """`first` and `again` are the place."""
+        if len(node.values) > 2 and all(isinstance(value, nodes.Constant) for value in node.values):
+            constants = {at: each.value for at, each in enumerate(node.values) if each.value is not None}  # type: ignore[union-attr]
+            return f"{self.module.ref(constants, 'by_rule')}.get({bare(first)}{', nan' * node.numeric})"
+        if nullable:
+            return f"({null_source(node)} if {first} != {again} else {self._halves(node.values, 0, again, again)})"
+        return self._halves(node.values, 0, first, again)
+
+    def _halves(self, values: Sequence[Value], start: int, first: str, again: str) -> str:
+        if len(set(values)) == 1:
+            return self.value(values[0])
+        half = len(values) // 2
+        low, high = (
+            self._halves(values[:half], start, again, again),
+            self._halves(values[half:], start + half, again, again),
+        )
+        return f"({low} if {first} < {start + half} else {high})"

@@ -1,0 +1,202 @@
+"""Takes from a record, or from an item, the values that the rules can use."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from ruleengine.core.evaluation import Given
+from ruleengine.engine.conversion import convert, native
+from ruleengine.engine.faults import bad_fact
+from ruleengine.engine.keys import match_keys
+from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.values import fold
+from ruleengine.plan.model import Attribute, ItemList, Plan
+
+MOST_LAYOUTS = 512
+_NO_KEY = object()
+
+Facts = dict[Any, Any]
+# Unconverted values in the order of `Plan.givable`, perhaps without those that are only checked.
+# That of a list is a list of such tuples.
+Raw = tuple[Any, ...]
+
+
+def as_mapping(given: Any) -> Facts | None:
+    """A dictionary of its own for a mapping, a dataclass, a named tuple or a pydantic model."""
+    if isinstance(given, Mapping) or hasattr(given, "keys"):
+        return dict(given)
+    if dataclasses.is_dataclass(given) and not isinstance(given, type):
+        return {field.name: getattr(given, field.name) for field in dataclasses.fields(given)}
+    if hasattr(given, "model_dump"):
+        return dict(given.model_dump())
+    return dict(given._asdict()) if hasattr(given, "_asdict") else None
+
+
+def as_facts(given: Any, basket: bool) -> Facts:
+    """As `as_mapping`; for baskets it also takes a list of items."""
+    if (facts := as_mapping(given)) is not None:
+        return facts
+    if basket and isinstance(given, Iterable) and not isinstance(given, (str, bytes)):
+        return dict.fromkeys(map(str, given), True)
+    forms = "a list of items, or a mapping" if basket else "a mapping, a dataclass or a pydantic model"
+    raise RuleError(f"facts must be {forms}, not {type(given).__name__}", hint="a table goes to run_table")
+
+
+class Layout(NamedTuple):
+    """For records with one set of keys. For another record of that size, `fetch` raises `KeyError`."""
+
+    size: int
+    fetch: Callable[[Facts], Raw]
+    matched: dict[Any, Attribute]
+
+
+class Fields:
+    """Those of the case, or of the items of one list. Keys are matched once for each set of them."""
+
+    def __init__(self, plan: Plan, owner: ItemList | None = None) -> None:
+        self._plan, self._owner = plan, owner
+        self.attributes = plan.givable(owner)
+        self.lists = {at: Fields(plan, each.items) for at, each in enumerate(self.attributes) if each.items}
+        paths = (each.own_name.split(".") for each in self.attributes if each.key or not owner)
+        objects = {fold(".".join(parts[:end])) for parts in paths for end in range(1, len(parts))}
+        self._is_object = lru_cache(4096)(lambda key: fold(str(key)) in objects) if objects else None
+        self._plain_value = next((each for each in self.attributes if owner and not each.key), None)
+        self._layouts = lru_cache(MOST_LAYOUTS)(self._lay_out)
+        self._latest = Layout(-1, lambda facts: (), {})
+
+    def flattened(self, facts: Facts, prefix: str = "", flat: Facts | None = None) -> Facts:
+        """With a key for each path into those nested objects that the rules read."""
+        if not self._is_object:
+            return facts
+        flat = {} if flat is None else flat
+        for key, value in facts.items():
+            path = f"{prefix}{key}" if prefix else key
+            inner = (value if type(value) is dict else as_mapping(value)) if self._is_object(path) else None
+            if inner is not None:
+                self.flattened(inner, f"{path}.", flat)
+            elif path in flat:
+                raise RuleError(
+                    f"{path} is given twice: as a key, and inside an object", hint="drop one of them"
+                )
+            else:
+                flat[path] = value
+        return flat
+
+    def layout(self, flat: Facts) -> Layout:
+        return self._layouts(tuple(flat))
+
+    def _lay_out(self, keys: tuple[Any, ...]) -> Layout:
+        matched = match_keys(self._plan, keys, owner=self._owner)
+        key_of = {attribute.slot: key for key, attribute in matched.items()}
+        checks = any(attribute.is_checked for attribute in matched.values())
+        wanted = [key_of.get(a.slot, _NO_KEY) for a in self.attributes if checks or not a.is_checked]
+        if len(key_of) < len(matched):
+            return Layout(-1, lambda facts: self._any_spelling(matched, facts), matched)
+        if len(wanted) == len(keys) > 1 and _NO_KEY not in wanted:
+            return Layout(len(keys), itemgetter(*wanted), matched)
+        listed = list(keys)
+
+        def fetch(facts: Facts) -> Raw:
+            if [*facts] != listed:
+                raise KeyError
+            return tuple(map(facts.get, wanted))
+
+        return Layout(len(keys), fetch, matched)
+
+    def _any_spelling(self, matched: dict[Any, Attribute], facts: Facts) -> Raw:
+        """A basket has an item if it has it under any of its spellings."""
+        present = {attribute.slot for key, attribute in matched.items() if convert(attribute, facts[key])}
+        return tuple(attribute.slot in present for attribute in self.attributes)
+
+    @property
+    def is_flat(self) -> bool:
+        return not self.lists and not self._is_object
+
+    def take(self, facts: Facts, path: str = "") -> Raw:
+        """`path` is that of the item, with its final dot."""
+        flat = self.flattened(facts) if self._is_object else facts
+        size, fetch, _ = self._latest
+        try:
+            if len(flat) != size:
+                raise KeyError
+            raw = fetch(flat)
+        except KeyError:
+            try:
+                self._latest = layout = self.layout(flat)
+            except RuleError as error:
+                faults = (
+                    dataclasses.replace(each, place=path[:-1] or each.place) for each in error.diagnostics
+                )
+                raise RuleError(*faults) from None
+            raw = layout.fetch(flat)
+        if not self.lists:
+            return raw
+        values = list(raw)
+        for place, fields in self.lists.items():
+            values[place] = fields._take_items(values[place], path)
+        return tuple(values)
+
+    def _take_items(self, given: Any, path: str) -> list[Raw] | None:
+        size, fetch, _ = self._latest
+        if type(given) is list and self.is_flat:
+            try:
+                found = [fetch(item) for item in given if type(item) is dict and len(item) == size]
+                if len(found) == len(given):
+                    return found
+            except KeyError:
+                pass
+        assert self._owner
+        attribute = self._owner.attribute
+        name = f"{path}{attribute.own_name}"
+        items = given if isinstance(given, (list, tuple)) else native(given)
+        if items is None:
+            return convert(dataclasses.replace(attribute, name=name), None)  # type: ignore[return-value]
+        if not isinstance(items, (list, tuple)):
+            hint = "put a single item in a list of its own"
+            raise RuleError(
+                bad_fact(attribute, f"{name} must be a list of items, not {type(given).__name__}", hint)
+            )
+        return [self._take_item(item, f"{name}[{place}]") for place, item in enumerate(items, 1)]
+
+    def _take_item(self, item: Any, name: str) -> Raw:
+        facts = item if type(item) is dict else as_mapping(item)
+        if facts is not None and not self._plain_value:
+            return self.take(facts, f"{name}.")
+        if (
+            self._plain_value
+            or native(item) is None
+            or not any(each.needs_column for each in self.attributes)
+        ):
+            return tuple(item if each is self._plain_value else None for each in self.attributes)
+        assert self._owner
+        hint = f"give each item as an object with keys such as {self.attributes[0].own_name}"
+        raise RuleError(bad_fact(self._owner.attribute, f"{name} is a single value, not an object", hint))
+
+    def converted(self, raw: Raw, path: str = "") -> Given:
+        """Raises for a value that the rules cannot take, and names it by its path."""
+        given: dict[int, Any] = {}
+        for place, (attribute, value) in enumerate(zip(self.attributes, raw, strict=False)):
+            name = f"{path}{attribute.own_name}" if attribute.key or not path else path[:-1]
+            if place in self.lists:
+                items = enumerate(value or (), 1)
+                value = value and [self.lists[place].converted(item, f"{name}[{at}].") for at, item in items]
+            else:
+                try:
+                    value = convert(attribute, value)
+                except RuleError:
+                    convert(dataclasses.replace(attribute, name=name), value)
+                    raise
+            given[attribute.slot] = value
+        return given
+
+    def values(self, raws: Sequence[Raw]) -> Iterable[tuple[Attribute, Any]]:
+        """Each attribute with each of its values, however deep."""
+        for raw in raws:
+            for place, pair in enumerate(zip(self.attributes, raw, strict=False)):
+                yield pair
+                if place in self.lists:
+                    yield from self.lists[place].values(pair[1] or ())

@@ -1,0 +1,71 @@
+"""Python source in the making. No text of the user's enters it: names and constants are passed by reference."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from threading import RLock
+from typing import Any
+
+
+class Module:
+    """The functions written so far, and the objects that they name. The Python export overrides the naming."""
+
+    # Whether long lists of rules are searched with masks, which are quick but say nothing to a reader.
+    uses_masks = True
+
+    def __init__(self) -> None:
+        self.functions: list[str] = []
+        self.objects: dict[str, Any] = {"nan": math.nan, "inf": math.inf}
+        # Helpers by what they do, so that each is written once.
+        self.helpers: dict[object, str] = {}
+        # Some functions are written only when a run first needs them, perhaps on several threads.
+        self.lock = RLock()
+        self._names: dict[int, str] = {}
+        self._numbers = count()
+
+    def name(self, about: str) -> str:
+        """A new identifier. `about` may be the user's text."""
+        return f"v{next(self._numbers)}"
+
+    def remark(self, about: str) -> str:
+        """A comment for the end of a line."""
+        return ""
+
+    def ref(self, thing: Any, about: str = "") -> str:
+        """An expression for an object."""
+        if thing is None or type(thing) in (bool, float) or (type(thing) is int and thing < 1 << 60):
+            return f"({thing!r})" if str(thing)[0] == "-" else repr(thing)
+        if id(thing) not in self._names:
+            name = self._names[id(thing)] = self.name(about)
+            self.objects[name] = thing
+        return self._names[id(thing)]
+
+    def build(self, name: str) -> Any:
+        """Compiles the functions written since the last time, and gives one of them."""
+        source, self.functions = "\n".join(self.functions), []
+        exec(compile(source, "<rules>", "exec"), self.objects)
+        return self.objects[name]
+
+
+class Lines:
+    """The body of one function."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._depth = 1
+
+    def add(self, *lines: str) -> None:
+        self._lines += ("    " * self._depth + line for line in lines)
+
+    @contextmanager
+    def block(self, header: str, remark: str = "") -> Iterator[None]:
+        self.add(f"{header}:{remark}")
+        self._depth += 1
+        yield
+        self._depth -= 1
+
+    def function(self, name: str, parameters: list[str]) -> str:
+        return "\n".join([f"def {name}({', '.join(parameters)}):", *self._lines, ""])

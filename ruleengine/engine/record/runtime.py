@@ -1,0 +1,73 @@
+"""What generated code calls. There a missing number is NaN, and any other missing value is None."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from functools import lru_cache
+from math import isnan, nan
+from typing import Any
+
+from ruleengine.core import joins
+
+MOST_REMEMBERED = 4096
+
+
+class UnusualError(Exception):
+    """The record breaks an assumption of the generated function, or is an error, so a slower way must take it."""
+
+
+@lru_cache(maxsize=1 << 16)
+def civil(days: float) -> tuple[float, float, float]:
+    day = date.fromordinal(int(days) + 719_163)
+    return float(day.year), float(day.month), float(day.day)
+
+
+def extreme(choose: Callable[[list[float]], float], values: list[float]) -> float:
+    return nan if any(map(isnan, values)) else choose(values)
+
+
+def distinct(values: list[Any]) -> tuple[Any, ...] | None:
+    if any(value is None or value != value for value in values):
+        return None
+    return tuple(dict.fromkeys(values))
+
+
+def none_for_nan(value: Any) -> Any:
+    return value if value == value else None
+
+
+def remembering(function: Callable[[Any], Any], known: dict[Any, Any]) -> Callable[[Any], Any]:
+    """Also notes results in `known`. True equals 1, so only texts and dates are safe keys."""
+
+    def remembered(given: Any) -> Any:
+        result = function(given)
+        if type(given) is date or (type(given) is str and len(given) < 200):
+            if len(known) >= MOST_REMEMBERED:
+                known.clear()
+            known[given] = result
+        return result
+
+    return remembered
+
+
+class Matches:
+    """One case's indexes of its own lists, and its count of the matches tried."""
+
+    def __init__(self) -> None:
+        self._indexes: dict[tuple[joins.Search, int], joins.RowIndex[Any]] = {}
+        self._tried = 0
+
+    def index(
+        self, search: joins.Search, items: list[Any], links: Callable[[Any], Any]
+    ) -> joins.RowIndex[Any]:
+        key = search, id(items)
+        if key not in self._indexes:
+            self._indexes[key] = joins.RowIndex(search, items, map(links, items))
+        return self._indexes[key]
+
+    def counted(self, items: Sequence[Any]) -> Sequence[Any]:
+        self._tried += len(items)
+        if self._tried > joins.MOST_MATCHES:
+            raise joins.too_many_matches()
+        return items
