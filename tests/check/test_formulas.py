@@ -16,7 +16,7 @@ from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
 from ruleengine.language.values import Tagged
 from tests.check import brute
-from tests.engine.strategies import random_records, random_ruleset, seeds
+from tests.engine.strategies import BASIC, random_records, rulesets, seeds
 
 SAMPLES = 48
 
@@ -26,7 +26,7 @@ def claims(study, outcome):
     values, runs = study.values, study.runs
     yield "fails", runs.fails, bool(outcome.error)
     for attribute in () if outcome.error else study.plan.concluded:
-        cell, held = runs.cells[attribute.slot], outcome.values[attribute.slot]
+        cell, held = runs.cells[attribute.slot], outcome.value(attribute.slot)
         yield f"{attribute.name} concluded", cell.concluded, attribute.name in outcome.conclusions
         yield f"{attribute.name} undecided", cell.undecided, outcome.is_undecided(attribute)
         yield f"{attribute.name} known", cell.known, outcome.has_value(attribute.slot)
@@ -42,9 +42,9 @@ def claims(study, outcome):
 
 
 @settings(max_examples=80)
-@given(seeds)
-def test_formulas_agree_with_the_engine(seed):
-    study = Study(plan_for(random_ruleset(seed)), Clock(None))
+@given(rulesets(BASIC))
+def test_formulas_agree_with_the_engine(rules):
+    study = Study(plan_for(rules), Clock(None))
     samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.values)
     for sample in range(SAMPLES):
         facts = study.space.facts(samples.point(sample))
@@ -56,9 +56,9 @@ def test_formulas_agree_with_the_engine(seed):
 
 
 @settings(max_examples=15)
-@given(seeds)
-def test_the_solver_finds_an_input_wherever_a_sample_does(seed):
-    study = Study(plan_for(random_ruleset(seed, cycles=False)), Clock(None))
+@given(rulesets(BASIC - {"cycles"}))
+def test_the_solver_finds_an_input_wherever_a_sample_does(rules):
+    study = Study(plan_for(rules), Clock(None))
     solver = Smt(study.clock)
     for fired in study.runs.fired.values():
         if study.finder.sampled(fired):
@@ -69,9 +69,8 @@ def test_the_solver_finds_an_input_wherever_a_sample_does(seed):
 
 @pytest.mark.filterwarnings("ignore:the time limit")
 @settings(max_examples=8)
-@given(seeds)
-def test_no_record_contradicts_a_proof(seed):
-    rules = random_ruleset(seed)
+@given(rulesets(BASIC), seeds)
+def test_no_record_contradicts_a_proof(rules, seed):
     plan, chance = plan_for(rules), random.Random(seed)
     inputs = {attribute.name for attribute in plan.inputs}
     records = [{k: v for k, v in each.items() if k in inputs} for each in random_records(rules, seed, 150)]

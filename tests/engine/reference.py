@@ -1,16 +1,19 @@
 """A slow, plain interpreter, written from the language reference and sharing nothing with the engine.
 
-It reads the syntax tree, and takes rulesets as `strategies.py` makes them: lower-case names, no terms or
-hierarchies, and numbers that arithmetic keeps exact, so that fractions can stand in for rounding.
+It reads the syntax tree, and takes rulesets as `strategies.py` makes them: lower-case names that show their
+kinds, and no terms or hierarchies.
 """
 
+import math
 import operator
 from dataclasses import fields, is_dataclass
+from datetime import date
 from fractions import Fraction
-from itertools import compress, product
-from math import floor
+from itertools import combinations
 
 from ruleengine.language import ast
+from tests.engine import reference_values as values
+from tests.engine.phrases import kind_of
 
 NO, MAYBE, YES = range(3)
 RELATIONS = {
@@ -23,8 +26,7 @@ RELATIONS = {
     "!=": operator.ne,
     "is not": operator.ne,
 }
-OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-FUNCTIONS = {"min": min, "max": max, "abs": abs, "floor": floor}
+OPERATORS = {"*": operator.mul, "/": operator.truediv, "^": math.pow}
 
 
 class Refused(Exception):
@@ -50,6 +52,101 @@ def comparisons(node, negated=False):
     return 0 if node is None else 1
 
 
+def is_sum(node):
+    return isinstance(node, ast.Arithmetic) and node.operators[0] in "+-"
+
+
+def is_fallback(node):
+    return isinstance(node, ast.Call) and node.function == "if_missing"
+
+
+def lacking(node, view):
+    """For each value that a phrase needs and lacks, whether it is pending."""
+    if isinstance(node, ast.Attribute):
+        value, pending, _ = view[node.name]
+        return [pending] if value is None else []
+    if is_fallback(node):
+        value, _, undecided = view[node.arguments[0].name]
+        return [True] if undecided else lacking(node.arguments[1], view) if value is None else []
+    return [pending for child in ast.children(node) for pending in lacking(child, view)]
+
+
+def evaluate(node, view):
+    """A finished expression, or None if it cannot be worked out."""
+    try:
+        return None if lacking(node, view) else finish(node, view)
+    except (ArithmeticError, ValueError):
+        return None
+
+
+def finish(node, view):
+    if isinstance(node, ast.Attribute | ast.Value) or is_fallback(node):
+        return unrounded(node, view)[0]
+    return values.finished(*unrounded(node, view))
+
+
+def unrounded(node, view):
+    """The value, and if it is a sum its largest term."""
+    if isinstance(node, ast.Attribute):
+        return view[node.name][0], 0.0
+    if isinstance(node, ast.Value):
+        return float(node.value) if isinstance(node, ast.Number) else node.value, 0.0
+    if is_fallback(node):
+        return finish(node.arguments[view[node.arguments[0].name][0] is None], view), 0.0
+    if isinstance(node, ast.Call):
+        value = values.FUNCTIONS[node.function](*(finish(argument, view) for argument in node.arguments))
+        return float(value) if type(value) is int else value, 0.0
+    if isinstance(node, ast.Template):
+        return "".join(
+            part if isinstance(part, str) else values.spelled(finish(part.value, view), part.decimals)
+            for part in node.parts
+        ), 0.0
+    if isinstance(node, ast.Negate):
+        return -factor(node.operand, view), 0.0
+    if not is_sum(node):
+        result = factor(node.operands[0], view)
+        for symbol, operand in zip(node.operators, node.operands[1:], strict=True):
+            result = OPERATORS[symbol](result, factor(operand, view))
+        return result, 0.0
+    first, *rest = (factor(operand, view) for operand in node.operands)
+    rest = [term if symbol == "+" else -term for symbol, term in zip(node.operators, rest, strict=True)]
+    if isinstance(first, date):
+        return values.shifted(first, sum(rest)), 0.0
+    return sum(rest, first), max(map(abs, [first, *rest]))
+
+
+def factor(node, view):
+    value, largest = unrounded(node, view)
+    return values.without_noise(value, largest) if largest else value
+
+
+def distance(condition, view, scales):
+    """For `cercania`: the sum of the squared gaps."""
+    squares = Fraction(0)
+    for test in condition.operands if isinstance(condition, ast.And) else [condition]:
+        (name,) = reads(test)
+        scale, value = scales[name], view[name][0]
+        if isinstance(scale, ast.TableDistance):
+            rows = {
+                word and word.value: [Fraction(n) / Fraction(sum(row)) for n in row]
+                for word, row in scale.rows
+            }
+            own = rows[None if isinstance(test, ast.Unknown) else test.right.value]
+            squares += sum(abs(a - b) for a, b in zip(own, rows.get(value, [0] * len(own)), strict=True)) ** 2
+        elif value is not None:
+            low, high = (test.low, test.high) if isinstance(test, ast.Between) else (test.right, test.right)
+            sign = getattr(test, "operator", "=")
+            below = 0 if sign == "<=" else Fraction(low.value) - Fraction(value)
+            above = 0 if sign == ">=" else Fraction(value) - Fraction(high.value)
+            squares += (max(below, above, 0) / Fraction(scale.high.value - scale.low.value)) ** 2
+    return squares
+
+
+def same(one, other):
+    """True is not the number 1."""
+    return type(one) is type(other) and one == other
+
+
 class Part:
     """One conclusion of a rule."""
 
@@ -61,16 +158,18 @@ class Part:
 
 
 class Reference:
-    def __init__(self, rules, facts):
+    def __init__(self, rules, facts, parts=None):
         self.rules = rules
         conclusions = [
             (n, r, c) for n, r in zip(rules.names, rules.rules, strict=True) for c in r.conclusions
         ]
-        self.parts = [Part(*conclusion, position) for position, conclusion in enumerate(conclusions)]
+        written = [Part(*conclusion, position) for position, conclusion in enumerate(conclusions)]
+        self.parts = written if parts is None else parts
+        self.is_basket = ast.BasketDeclaration() in rules.declarations
         self.given = {
-            name: Fraction(value) if type(value) in (int, float) else value
+            name: float(value) if type(value) is int else value
             for name, value in facts.items()
-            if value is not None
+            if value is not None and (value or not self.is_basket)
         }
         self.targets = list(dict.fromkeys(part.target for part in self.parts))
         self.values, self.depth, self.before_update, self.could_be = {}, {}, {}, {}
@@ -78,7 +177,7 @@ class Reference:
         self.concluded, self.fired = set(), []
         for name in self.targets:
             self.settle(name)
-        self.conclusions = {name: plain(self.values[name]) for name in self.concluded - self.undecided}
+        self.conclusions = {name: self.values[name] for name in self.concluded - self.undecided}
         self.fired = [part for part in self.fired if part.target not in self.undecided]
 
     def has(self, role, name):
@@ -100,31 +199,6 @@ class Reference:
             found += {read for part in self.own(each) for read in part.reads} - set(found)
         return set(found)
 
-    def number(self, node, view):
-        """None if it cannot be worked out."""
-        if isinstance(node, ast.Attribute):
-            return view[node.name][0]
-        if isinstance(node, ast.Value):
-            return Fraction(node.value) if isinstance(node, ast.Number) else node.value
-        inner = (
-            node.arguments
-            if isinstance(node, ast.Call)
-            else getattr(node, "operands", None) or [node.operand]
-        )
-        operands = [self.number(operand, view) for operand in inner]
-        if None in operands:
-            return None
-        if isinstance(node, ast.Call):
-            return Fraction(FUNCTIONS[node.function](*operands))
-        if isinstance(node, ast.Negate):
-            return -operands[0]
-        total = operands[0]
-        for symbol, operand in zip(node.operators, operands[1:], strict=True):
-            if symbol == "/" and operand == 0:
-                return None
-            total = OPERATORS[symbol](total, operand)
-        return total
-
     def truth(self, node, view, negated=False):
         if node is None:
             return YES
@@ -145,31 +219,35 @@ class Reference:
         if isinstance(node, ast.Unknown):
             value, _, undecided = view[node.subject.name]
             return MAYBE if undecided else YES * ((value in (None, [])) == (node.negated == negated))
-        lacking = [view[name][1] for name in reads(node) if view[name][0] is None]
-        if lacking:
-            return MAYBE if all(lacking) else NO
+        if lacks := lacking(node, view):
+            return MAYBE if all(lacks) else NO
         if isinstance(node, ast.Attribute):
             return YES * (view[node.name][0] != negated)
-        if isinstance(node, ast.InfixTest):
-            return YES * ((node.argument.value in view[node.subject.name][0]) != negated)
-        left = self.number(node.subject if isinstance(node, ast.OneOf) else node.left, view)
-        if isinstance(node, ast.OneOf):
-            held = left if isinstance(left, list) else [left]
-            return YES * (any(self.number(v, view) in held for v in node.values) == (node.negated == negated))
-        right = self.number(node.right, view)
+        left, right, *others = (evaluate(operand, view) for operand in ast.children(node))
         if left is None or right is None:
             return MAYBE
+        if isinstance(node, ast.InfixTest):
+            return YES * (values.FUNCTIONS[node.function](left, right) != negated)
+        if isinstance(node, ast.OneOf):
+            held = left if isinstance(left, list) else [left]
+            return YES * (any(value in held for value in [right, *others]) == (node.negated == negated))
+        if any(name.startswith("o_") for name in reads(node)):
+            left, right = values.as_they_read(left, right)
         if isinstance(left, list):
             left, right = right in left, True
         return YES * (RELATIONS[node.operator](left, right) != negated)
 
     def look(self, name):
-        return self.values.get(name), name in self.pending, name in self.undecided
+        return (
+            self.values.get(name, False if self.is_basket else None),
+            name in self.pending,
+            name in self.undecided,
+        )
 
     def weigh(self, part):
         view = {name: self.look(name) for name in part.reads}
         earlier = {n: seen for n, seen in self.before_update.get(part.name, {}).items() if n != part.target}
-        return self.truth(part.rule.condition, view | earlier), self.number(part.value, view)
+        return self.truth(part.rule.condition, view | earlier), evaluate(part.value, view)
 
     def utmost_depth(self, name):
         """Each firing in a cycle may go one deeper."""
@@ -210,7 +288,7 @@ class Reference:
             self.values[name] = []
         elif own and all(part.value == ast.Boolean(True) for part in own) and (optional or not observed):
             self.values[name] = False
-        elif (observed or name.startswith("n")) and not optional:
+        elif (observed or kind_of(name) in "nd") and not optional and not self.is_basket:
             self.pending.add(name)
 
     def settle(self, name):
@@ -227,7 +305,7 @@ class Reference:
         choices = [part for part in own if name not in part.reads]
         is_read = any(name in part.reads for part in self.parts)
         only_defaults = all(part.rule.default for part in own) and is_read
-        observed = not choices or only_defaults or self.has("observed", name)
+        observed = not choices or only_defaults or self.has("observed", name) or self.is_basket
         calculated = own and self.has("calculated", name)
         observed = observed and not calculated
         given = self.given.get(name) if observed or (is_read and not calculated) else None
@@ -249,19 +327,21 @@ class Reference:
         if None not in (value, given) and name not in self.undecided and given != self.values[name]:
             raise Refused
 
-    def ways(self, parts):
+    def ways(self, parts, most=math.inf):
         """For each way that the rules in doubt could go, those that then count, in rank order."""
         states = {part: self.weigh(part)[0] for part in sorted(parts, key=self.rank, reverse=True)}
-        for goes in product(*({NO: [0], MAYBE: [0, 1], YES: [1]}[state] for state in states.values())):
-            holding = list(compress(states, goes))
-            yield [part for part in holding if not part.rule.default] or holding[:1]
+        doubtful = [part for part in states if states[part] == MAYBE]
+        for count in range(min(most, len(doubtful)) + 1):
+            for chosen in combinations(doubtful, count):
+                holding = [part for part in states if states[part] == YES or part in chosen]
+                yield [part for part in holding if not part.rule.default] or holding[:1]
 
     def possible_lists(self, parts):
-        """A value that cannot be worked out could be any of the words, or another."""
+        """A value that cannot be worked out could be any word. One rule in doubt is enough to tip a test."""
         words = {part: self.weigh(part)[1] for part in parts}
         return [
             [words[part] or word for part in holding]
-            for holding in self.ways(parts)
+            for holding in self.ways(parts, most=1)
             for word in ("rojo", "verde", "azul", "?")
         ]
 
@@ -271,11 +351,25 @@ class Reference:
         value = {part: self.weigh(part)[1] for part in top}
 
         def votes(part):
-            allies = [other.figures for other in top if value[other] == value[part]]
+            allies = [other.figures for other in top if same(value[other], value[part])]
             return sum(Fraction(str(ally.get("weight", ally.get("confidence", 1)))) for ally in allies)
 
         winner = max(top, key=votes, default=None)
         return None if None in value.values() else value.get(winner), winner
+
+    def nearest(self, parts):
+        top = [part for part in parts if part.rule.priority == max(other.rule.priority for other in parts)]
+        view = {name: self.look(name) for part in top for name in reads(part.rule.condition)}
+        if any(pending for _, pending, _ in view.values()):
+            return None, None
+        kinds = ast.RangeDistance | ast.TableDistance
+        scales = {d.attribute.name: d for d in self.rules.declarations if isinstance(d, kinds)}
+        distances = {part: distance(part.rule.condition, view, scales) for part in top}
+        winner = min(top, key=distances.get)
+        if any(0 < far - distances[winner] < 1e-12 for far in distances.values()):
+            raise values.Unspecified
+        value = self.weigh(winner)[1]
+        return (None, None) if value is None else (value, [winner])
 
     def update(self, name, updates):
         for part in updates:
@@ -290,33 +384,34 @@ class Reference:
     def choose(self, name, parts):
         """The value and the parts that fire; (None, None) if undecided, and (None, []) if nothing holds."""
         strategy = self.strategy(name)
+        if strategy == "nearest" and (ordinary := [part for part in parts if not part.rule.default]):
+            return self.nearest(ordinary)
         weighed = {part: self.weigh(part) for part in sorted(parts, key=self.rank, reverse=True)}
         holding = [part for part in weighed if weighed[part][0] == YES]
         doubtful = [part for part in weighed if weighed[part][0] == MAYBE]
         if not holding:
-            return (None, None) if doubtful else (Fraction(0) if strategy == "sum" else None, [])
+            return (None, None) if doubtful else (0.0 if strategy == "sum" else None, [])
         holding = [part for part in holding if not part.rule.default] or holding[:1]
         value = {part: weighed[part][1] for part in weighed}
         top = [part for part in holding if part.rule.priority == holding[0].rule.priority]
         if strategy == "vote":
-            outcomes = {self.vote(way)[0] for way in self.ways(parts)}
-            return (
-                (None, None)
-                if None in outcomes or len(outcomes) > 1
-                else (outcomes.pop(), [self.vote(holding)[1]])
-            )
+            first, *others = (self.vote(way)[0] for way in self.ways(parts))
+            is_decided = first is not None and all(same(first, other) for other in others)
+            return (first, [self.vote(holding)[1]]) if is_decided else (None, None)
         if strategy not in ("maximum", "minimum", "sum", "all"):
             winner = holding[0]
             rivals = [part for part in holding + doubtful if self.rank(part, True) > self.rank(winner)]
-            if value[winner] is None or any(value[rival] != value[winner] for rival in rivals):
+            if value[winner] is None or not all(same(value[rival], value[winner]) for rival in rivals):
                 return None, None
-            if strategy == "unique" and any(value[part] not in (None, value[winner]) for part in top):
+            if strategy == "unique" and any(
+                value[p] is not None and not same(value[p], value[winner]) for p in top
+            ):
                 raise Refused
             return value[winner], [winner]
         if doubtful or any(value[part] is None for part in holding):
             return None, None
         if strategy == "sum":
-            return sum(value[part] for part in holding), holding
+            return values.total([value[part] for part in holding]), holding
         if strategy == "all":
             distinct = list(dict.fromkeys(value[part] for part in holding))
             return distinct, [next(part for part in holding if value[part] == each) for each in distinct]
@@ -364,16 +459,10 @@ def valued(part):
     """What a part reads for its value, and not only to ask whether it has one."""
 
     def names(node):
-        if isinstance(node, ast.And | ast.Or):
-            return set().union(*map(names, node.operands))
-        if isinstance(node, ast.Not):
-            return names(node.operand)
-        return set() if isinstance(node, ast.Unknown) else reads(node)
+        if isinstance(node, ast.Attribute):
+            return {node.name}
+        if node is None or isinstance(node, ast.Unknown):
+            return set()
+        return set().union(*map(names, node.arguments[1:] if is_fallback(node) else ast.children(node)))
 
-    return names(part.rule.condition) | reads(part.value)
-
-
-def plain(value):
-    if isinstance(value, list):
-        return [plain(element) for element in value]
-    return float(value) if isinstance(value, Fraction) else value
+    return names(part.rule.condition) | names(part.value)

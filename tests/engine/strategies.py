@@ -1,17 +1,63 @@
-"""Random rulesets that load, and records for them.
+"""Random flat rulesets that load, and records for them. `phrases.py` tells how names show their kinds.
 
-A name's first letter tells its kind: `n` number, `t` text, `b` boolean, `l` list. Numbers are halves and
-divisors are powers of two, so all arithmetic is exact.
+`rulesets(features)` is a Hypothesis strategy. Tests that batch take `examples(rulesets(features), count)`.
 """
 
 import random
+import re
+from dataclasses import replace
+from datetime import date, datetime, time
+from itertools import count as counting
 
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 import ruleengine
+from ruleengine.language import ast
+from tests.engine import phrases
+from tests.engine.phrases import NUMBERS, WORDS, Scope, conclusions, conditions, kind_of, one_in, pick
 
-WORDS = ["rojo", "verde", "azul"]
-NUMBERS = [-1, 0, 0.5, 1, 2, 3]
+RANKING = ["orden", "especificidad", "recencia", "confianza", "unica"]
+CHOOSING = ["orden", *RANKING, "voto", "voto", "cercania"]
+STRATEGIES = {
+    "n": [*CHOOSING, "maximo", "minimo", "suma", "suma"],
+    "d": [*CHOOSING, "maximo", "minimo"],
+    "t": CHOOSING,
+    "b": CHOOSING,
+    "m": ["orden", *RANKING, "voto"],
+    "l": ["todas"],
+}
+# Each strategy but `orden` is a feature too, by its name.
+ALL = frozenset(
+    {name for names in STRATEGIES.values() for name in names} - {"orden"}
+    | {
+        "cycles",
+        "baskets",
+        "roles",  # OPCIONAL, OBSERVADO and CALCULADO
+        "unknown",  # `es desconocido`, and with "functions" `si_falta`
+        "weights",  # votes that are negative or zero
+        "mixed",  # conclusions of several kinds, and inputs whose kind is left open
+        "dates",
+        "times",
+        "functions",  # all of the registry
+        "inexact",  # tenths, thirds, roots and powers
+    }
+)
+# Numbers are halves and divisors are powers of two, so all arithmetic is exact.
+BASIC = ALL - {"cercania", "baskets", "weights", "mixed", "dates", "times", "functions", "inexact"}
+
+VALUES = {
+    "n": NUMBERS,
+    "t": WORDS,
+    "b": [True, False],
+    "l": [[word] for word in WORDS],
+    "d": [date.fromisoformat(text) for text in phrases.DATES],
+    "i": [datetime.fromisoformat(text) for text in phrases.INSTANTS],
+    "h": [time.fromisoformat(text) for text in phrases.TIMES],
+    "o": ["2", "2.0", "rojo", "2024-01-31", "02"],
+    "m": WORDS,
+}
+# Every record has these inputs.
 DOMAINS = {
     "n_x": NUMBERS,
     "n_y": NUMBERS,
@@ -21,166 +67,203 @@ DOMAINS = {
     "b_x": [True, False],
     "b_y": [True, False],
 }
-RANKING = ["orden", "orden", "especificidad", "recencia", "confianza", "unica"]
-STRATEGIES = {
-    "n": [*RANKING, "voto", "maximo", "minimo", "suma", "suma"],
-    "t": [*RANKING, "voto"],
-    "b": [*RANKING, "voto"],
-    "l": ["todas"],
+FURTHER_INPUTS = {
+    "inexact": ("n_tenths",),
+    "dates": ("d_x", "d_y"),
+    "times": ("i_x", "h_x"),
+    "functions": ("t_code",),
+    "mixed": ("o_x",),
+}
+KINDS = {
+    "n": "numero",
+    "t": "texto",
+    "b": "booleano",
+    "l": "texto",
+    "d": "fecha",
+    "i": "instante",
+    "h": "hora",
+}
+DISTANCES = {
+    "n_x": "ENTRE -1 Y 3",
+    "n_y": "ENTRE 0 Y 2",
+    "t_x": "(rojo: (1, 3), verde: (2, 0), azul: (1, 1), desconocido: (0, 4))",
+    "t_y": "(rojo: (1, 0), verde: (0, 1), azul: (3, 1))",
 }
 
+seeds = st.integers(0, 2**32)
+# Hypothesis then reports a failing ruleset as its text, and not as its whole tree.
+ast.RuleSet._repr_pretty_ = lambda rules, printer, cycle: printer.text(f'parse("""\n{rules}""")')
 
-class Writer:
-    def __init__(self, chance, plain, cycles, without):
-        self.chance, self.plain, self.without = chance, plain, without
-        self.cyclic = cycles and chance.random() < 0.25
-        kinds = chance.choice(["tb", "tbn", "l"]) if self.cyclic else "nnttbl"
-        self.targets = [f"{chance.choice(kinds)}_{position}" for position in range(chance.randint(1, 4))]
-        self.readable = list(DOMAINS)
 
-    def pick(self, kinds):
-        names = [name for name in self.readable if name[0] in kinds]
-        concluded = [name for name in names if name not in DOMAINS]
-        return self.chance.choice(concluded if concluded and self.chance.random() < 0.55 else names)
+def values_of(name):
+    special = {"n_tenths": phrases.FRACTIONS, "t_code": ["12", "2.5", "r2"], **DOMAINS}
+    return special.get(name.rpartition(".")[2]) or VALUES[kind_of(name)]
 
-    def expression(self, depth=2):
-        chance = self.chance
-        if not depth or chance.random() < 0.3:
-            return self.pick("n") if chance.random() < 0.7 else str(chance.choice(NUMBERS))
-        first, second = self.expression(depth - 1), self.expression(0)
-        forms = [
-            "({} + {})",
-            "({} - {})",
-            "({} * 2)",
-            "({} / n_divisor)",
-            "max({}, {})",
-            "abs({})",
-            "suelo({})",
+
+@st.composite
+def scopes(draw, features):
+    """Each ruleset has only some of the further kinds, or its rules would seldom meet."""
+    features -= {
+        name for name in FURTHER_INPUTS if name in features and not one_in(draw, 2 + (name == "times"))
+    }
+    further = [name for feature, names in FURTHER_INPUTS.items() if feature in features for name in names]
+    return Scope(features, (*DOMAINS, *further))
+
+
+@st.composite
+def boxes(draw, scope):
+    """A condition that `cercania` takes."""
+    tests = []
+    for name in draw(st.lists(st.sampled_from(list(DISTANCES)), min_size=1, max_size=3, unique=True)):
+        low, high = phrases.two_in_order(draw, scope, kind_of(name))
+        bounds = [f"<= {low}", f">= {high}", f"= {low}", f"ENTRE {low} Y {high}"]
+        words = [
+            f"es {low}",
+            f"es {high}",
+            *["es desconocido"] * (name == "t_x" and "unknown" in scope.features),
         ]
-        return chance.choice(forms).format(first, second)
-
-    def test(self):
-        chance, name = self.chance, self.pick("ntbl")
-        relation = chance.choice(["<", "<=", ">", ">=", "=", "!="])
-        if not self.plain and chance.random() < 0.1:
-            return f"{name} {chance.choice(['es', 'no es'])} desconocido"
-        if name[0] == "b":
-            return name
-        if name[0] == "n":
-            low, high = sorted(chance.sample(NUMBERS, 2))
-            forms = [
-                f"{relation} {low}",
-                f"{relation} {high}",
-                f"ENTRE {low} Y {high}",
-                f"EN ({low}, {high})",
-            ]
-            return f"{name} {chance.choice([*forms, f'{relation} 0 + {self.expression()}'])}"
-        word, other = chance.sample(WORDS, 2)
-        forms = [
-            f"es {word}",
-            f"es {word}",
-            f"no es {word}",
-            f"EN ({word}, {other})",
-            f"NO EN ({word}, {other})",
-        ]
-        if name[0] == "t":
-            forms += [f"= [{self.pick('t')}]", 'CONTIENE "r"']
-        return f"{name} {chance.choice(forms)}"
-
-    def condition(self, depth=2):
-        chance = self.chance
-        if not depth or chance.random() < 0.4:
-            return f"NO {self.test()}" if chance.random() < 0.2 else self.test()
-        parts = [self.condition(depth - 1) for _ in range(chance.randint(2, 3))]
-        return f"{'NO ' if chance.random() < 0.15 else ''}({chance.choice([' AND ', ' OR ']).join(parts)})"
-
-    def conclusion(self, target):
-        chance = self.chance
-        if target[0] == "b":
-            return target if chance.random() < 0.8 else f"NO {target}"
-        if target[0] == "n":
-            return f"{target} = {chance.choice(NUMBERS) if chance.random() < 0.6 else f'0 + {self.expression()}'}"
-        return (
-            f"{target} = [{self.pick('t')}]"
-            if chance.random() < 0.15
-            else f"{target} es {chance.choice(WORDS)}"
-        )
-
-    def rule(self, position, update):
-        chance, target = self.chance, self.targets[position]
-        others = [name for name in self.targets if name != target or name[0] == "l"]
-        self.readable = [*DOMAINS, *(others if self.cyclic else self.targets[: position + update])]
-        priority = f"PRIORIDAD {chance.randint(0, 2)}" if not update and chance.random() < 0.3 else ""
-        conclusions = [self.conclusion(target)]
-        condition = self.condition()
-        if position + 1 < len(self.targets) and chance.random() < 0.3:
-            conclusions.append(self.conclusion(chance.choice(self.targets[position + 1 :])))
-        figures = ""
-        if chance.random() < 0.5:
-            figures = (
-                f" CON confianza = {chance.choice([0.1, 0.2, 0.3])}, soporte = {chance.choice([0.1, 0.2])}"
-            )
-        header = f"REGLA r{chance.getrandbits(24):x} {priority}:"
-        return f"{header} SI {condition} ENTONCES {' AND '.join(conclusions)}{figures}"
-
-    def text(self):
-        chance, lines, rules = self.chance, [], []
-        kinds = {"n": "numero", "t": "texto", "b": "booleano", "l": "texto"}
-        lines += [f"ATRIBUTO {name}: {kinds[name[0]]}" for name in [*DOMAINS, *self.targets]]
-        shared = chance.choice([name for name in RANKING if name not in self.without])
-        for position, target in enumerate(self.targets):
-            strategy = chance.choice([name for name in STRATEGIES[target[0]] if name not in self.without])
-            strategy = shared if self.cyclic and target[0] != "l" else strategy
-            lines.append(f"ESTRATEGIA {strategy} PARA {target}")
-            if self.cyclic and target[0] == "n":
-                lines.append(f"OBSERVADO {target}")
-            elif not self.plain and target[0] != "l" and chance.random() < 0.2:
-                lines.append(f"{chance.choice(['OBSERVADO', 'CALCULADO'])} {target}")
-            rules += [self.rule(position, False) for _ in range(chance.randint(0, 4))]
-            if chance.random() < 0.5:
-                self.readable = list(DOMAINS)
-                rules.append(
-                    f"POR DEFECTO {f'{target} = 0' if strategy == 'suma' else self.conclusion(target)}"
-                )
-            if not self.cyclic and target[0] != "l" and chance.random() < 0.5:
-                rules += [self.rule(position, True) for _ in range(chance.randint(1, 3))]
-        if not self.plain and chance.random() < 0.4:
-            lines.append(f"OPCIONAL {chance.choice(['*', ', '.join(chance.sample(list(DOMAINS), 3))])}")
-        chance.shuffle(rules)
-        return "\n".join(lines + rules) + "\n"
+        tests.append(f"{name} {pick(draw, bounds if kind_of(name) == 'n' else words)}")
+    return " AND ".join(tests)
 
 
-def random_ruleset(seed, plain=False, cycles=True, without=()):
-    """`plain` leaves out OPCIONAL, OBSERVADO and tests for desconocido; `without` names strategies."""
-    chance = random.Random(seed)
-    while True:
-        writer = Writer(chance, plain, cycles, without)
-        try:
-            rules = ruleengine.parse(writer.text())
-        except ruleengine.RuleError:
-            continue
-        if set(writer.targets) == {c.attribute.name for rule in rules.rules for c in rule.conclusions}:
-            return rules
+@st.composite
+def notes(draw, scope, strategy):
+    if strategy == "voto" and "weights" in scope.features and not one_in(draw, 4):
+        return f" CON peso = {pick(draw, [1, 0, -1, 2, -0.3, 0.1, 0.2, 0.3])}"
+    if strategy in ("voto", "confianza") and not one_in(draw, 4):
+        return f" CON confianza = {pick(draw, [0.1, 0.2, 0.3])}, soporte = {pick(draw, [0.1, 0.2])}"
+    return ""
+
+
+def priority(draw):
+    level = pick(draw, [0, 0, 0, 0, 0, 1, 1, 2, -1])
+    return f"REGLA PRIORIDAD {level}: " if level else ""
+
+
+@st.composite
+def rules_for(draw, scope, target, strategy, later=(), updates=True):
+    """One rule that concludes the target, and perhaps one of the `later` targets too."""
+    forms = ["ordinary"] * 5 + ["default"] + ["update"] * 2 * (updates and kind_of(target) not in "lm")
+    form = pick(draw, forms)
+    if form == "default":
+        return f"POR DEFECTO {f'{target} = 0' if strategy == 'suma' else draw(conclusions(scope, target))}"
+    if form == "update":
+        scope = replace(scope, concluded=(*scope.concluded, target))
+        condition = draw(conditions(scope, 1))
+        if target not in condition:
+            condition = f"{draw(phrases.tests(scope, target))} {pick(draw, ['OR', 'AND'])} {condition}"
+    else:
+        condition = draw(boxes(scope) if strategy == "cercania" else conditions(scope))
+    then = draw(conclusions(scope, target))
+    if later and one_in(draw, 4):
+        then += f" AND {draw(conclusions(scope, pick(draw, later)))}"
+    header = priority(draw) if form == "ordinary" else ""
+    return f"{header}SI {condition} ENTONCES {then}{draw(notes(scope, strategy))}"
+
+
+def strategy_for(draw, features, names):
+    return pick(draw, [name for name in names if name == "orden" or name in features])
+
+
+def targets_of(draw, kinds):
+    return [
+        f"{kind}_{place}"
+        for place, kind in enumerate(draw(st.lists(st.sampled_from(kinds), min_size=1, max_size=4)))
+    ]
+
+
+@st.composite
+def chains(draw, scope):
+    """Declarations and rules in which each attribute reads only those before it."""
+    features = scope.features
+    kinds = "ntbnt" + "l" * ("todas" in features) + "d" * ("dates" in features) + "m" * ("mixed" in features)
+    strategies = {name: strategy_for(draw, features, STRATEGIES[name[0]]) for name in targets_of(draw, kinds)}
+    targets, declarations, rules = tuple(strategies), [], []
+    for place, (target, strategy) in enumerate(strategies.items()):
+        declarations += [f"ESTRATEGIA {strategy} PARA {target}"] * (strategy != "orden")
+        if "roles" in features and target[0] not in "lm" and one_in(draw, 5):
+            declarations.append(f"{pick(draw, ['OBSERVADO', 'CALCULADO'])} {target}")
+        later = tuple(name for name in targets[place + 1 :] if strategies[name] != "cercania")
+        own = rules_for(replace(scope, concluded=targets[:place]), target, strategy, later)
+        rules += draw(st.lists(own, min_size=1, max_size=5))
+    if "cercania" in strategies.values():
+        declarations += [f"DISTANCIA {name}: {distance}" for name, distance in DISTANCES.items()]
+    return declarations, rules
+
+
+@st.composite
+def cycles(draw, scope):
+    """Declarations and rules in which any attribute may read any other."""
+    kinds = (
+        "b" if "basket" in scope.features else pick(draw, ["tb", "tbn", *"l" * ("todas" in scope.features)])
+    )
+    strategy = "todas" if kinds == "l" else strategy_for(draw, scope.features, RANKING)
+    targets, rules = targets_of(draw, kinds), []
+    for target in targets:
+        others = tuple(name for name in targets if name != target or kinds == "l")
+        own = rules_for(replace(scope, concluded=others), target, strategy, updates=False)
+        rules += draw(st.lists(own, min_size=1, max_size=3))
+    observed = [f"OBSERVADO {name}" for name in targets if name[0] == "n"]
+    return [f"ESTRATEGIA {strategy} PARA {', '.join(targets)}", *observed], rules
+
+
+def names_in(text):
+    return list(dict.fromkeys(re.findall(r"\b(?:\w+\.)*[a-z]_\w+", text)))
+
+
+def loaded(lines):
+    """Random rules now and then fall into a trap that loading refuses."""
+    try:
+        return ruleengine.parse("\n".join(lines) + "\n")
+    except ruleengine.RuleError:
+        reject()
+
+
+@st.composite
+def rulesets(draw, features=ALL):
+    shape = pick(
+        draw, ["chain"] * 7 + ["cycle"] * 2 * ("cycles" in features) + ["basket"] * ("baskets" in features)
+    )
+    if shape == "basket":
+        declarations, rules = draw(cycles(Scope(features - {"unknown"} | {"basket"}, ("b_x", "b_y"))))
+        return loaded(["CESTA", *declarations, *draw(st.permutations(rules))])
+    declarations, rules = draw((chains if shape == "chain" else cycles)(draw(scopes(features))))
+    names = names_in(" ".join(declarations + rules))
+    inputs = [name for name in names if not name[-1].isdigit()]
+    if "roles" in features and inputs and one_in(draw, 3):
+        optional = draw(st.lists(st.sampled_from(inputs), max_size=3, unique=True))
+        declarations.append(f"OPCIONAL {', '.join(optional) or '*'}")
+    kinds = [f"ATRIBUTO {name}: {KINDS[name[0]]}" for name in names if name[0] in KINDS]
+    return loaded([*kinds, *declarations, *draw(st.permutations(rules))])
+
+
+def examples(strategy, count, seed=0):
+    """The same `count` values on every run and machine, of full size from the first."""
+    found, chance = [], random.Random(seed)
+
+    @given(strategy)
+    def collect(value):
+        found.append(value)
+
+    for tries in counting():
+        if len(found) == count:
+            return found
+        assert tries < 20 * (count + 5), "the strategy rejects nearly all that it draws"
+        collect.hypothesis.fuzz_one_input(chance.randbytes(8000))
 
 
 def random_records(rules, seed, count, given_conclusions=True):
-    chance = random.Random(seed)
-    targets = sorted({conclusion.attribute.name for rule in rules.rules for conclusion in rule.conclusions})
-    values = {"n": NUMBERS, "t": WORDS, "b": [True, False], "l": [[word] for word in WORDS]}
-    records = []
-    for _ in range(count):
-        gaps = chance.choice([0, 0, 0.15, 0.5])
-        record = {
-            name: None if chance.random() < gaps else chance.choice(own) for name, own in DOMAINS.items()
-        }
-        for name in targets if given_conclusions else ():
-            record[name] = chance.choice(values[name[0]]) if chance.random() < 0.12 else None
-        records.append(record)
+    """A column depends only on its name and the seed, so a failing record stays while the rules shrink."""
+    named = {node.name for rule in rules.rules for node in ast.walk(rule) if isinstance(node, ast.Attribute)}
+    targets = {conclusion.attribute.name for rule in rules.rules for conclusion in rule.conclusions}
+    is_basket = ast.BasketDeclaration() in rules.declarations
+    inputs = dict.fromkeys([*(("b_x", "b_y") if is_basket else DOMAINS), *sorted(named - targets)])
+    gaps = random.Random(seed).choices([0, 0, 0.15, 0.5], k=count)
+    records = [{} for _ in gaps]
+    for name in [*inputs, *(sorted(targets) if given_conclusions else ())]:
+        chance, values = random.Random(f"{seed} {name}"), values_of(name)
+        for record, share in zip(records, gaps, strict=True):
+            record[name] = (
+                None if chance.random() < (0.88 if name in targets else share) else chance.choice(values)
+            )
     return records
-
-
-seeds = st.integers(0, 2**32)
-
-
-def rulesets(**options):
-    return seeds.map(lambda seed: random_ruleset(seed, **options))

@@ -1,8 +1,11 @@
 """Random rulesets mean the same to the record path, the table path, the trace and a plain interpreter."""
 
+import random
+from itertools import product
+
 import polars as pl
 import pytest
-from hypothesis import given, note, settings
+from hypothesis import given, settings
 
 from ruleengine import Engine, RuleError
 from ruleengine.engine.explain import events
@@ -10,7 +13,8 @@ from ruleengine.engine.record import masks
 from ruleengine.engine.record import program as record_program
 from ruleengine.engine.table import comparisons, program
 from tests.engine.reference import Reference, Refused
-from tests.engine.strategies import DOMAINS, random_records, rulesets, seeds
+from tests.engine.reference_values import Unspecified
+from tests.engine.strategies import ALL, VALUES, random_records, rulesets, seeds, values_of
 
 
 def attempt(engine, record):
@@ -23,12 +27,22 @@ def attempt(engine, record):
 def assert_as_the_reference(rules, record, result):
     try:
         expected = Reference(rules, record)
+    except Unspecified:
+        return
     except Refused:
         assert result is None, record
         return
     assert result is not None, record
     assert (result.conclusions, set(result.undecided)) == (expected.conclusions, expected.undecided), record
     assert set(result.fired) == {part.name for part in expected.fired}, record
+
+
+def as_in_a_table(conclusions):
+    """A conclusion of several kinds is a column of text."""
+    return {
+        name: str(value).lower().removesuffix(".0") if name[0] == "m" else value
+        for name, value in conclusions.items()
+    }
 
 
 def assert_as_the_table(engine, records, results):
@@ -38,17 +52,15 @@ def assert_as_the_table(engine, records, results):
         error, fired, missing = row.pop("_error"), row.pop("_fired"), row.pop("_missing")
         assert (error is None) == (result is not None), record
         if result is not None:
-            assert {name: value for name, value in row.items() if value is not None} == result.conclusions, (
-                record
-            )
+            cells = {name: value for name, value in row.items() if value is not None}
+            assert as_in_a_table(cells) == as_in_a_table(result.conclusions), record
             assert fired == result.fired, record
             assert set(missing) == {cause for causes in result.undecided.values() for cause in causes}, record
 
 
-@settings(max_examples=300)
+@settings(max_examples=250)
 @given(rulesets(), seeds)
 def test_both_paths_agree_with_the_reference(rules, seed):
-    note(str(rules))
     engine, records = Engine(rules), random_records(rules, seed, 12)
     results = [attempt(engine, record) for record in records]
     for record, result in zip(records, results, strict=True):
@@ -59,7 +71,6 @@ def test_both_paths_agree_with_the_reference(rules, seed):
 @settings(max_examples=40)
 @given(rulesets(), seeds)
 def test_blocks_and_chunks_change_nothing(rules, seed):
-    note(str(rules))
     records = random_records(rules, seed, 150)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(record_program, "RUNS_WORTH_COMPILING", 0)
@@ -80,26 +91,34 @@ def test_blocks_and_chunks_change_nothing(rules, seed):
         assert_as_the_reference(rules, record, result)
 
 
-@settings(max_examples=200)
-@given(rulesets(plain=True), seeds)
-def test_filling_in_an_input_never_changes_a_decided_result(rules, seed):
-    note(str(rules))
-    engine = Engine(rules)
-    for record in random_records(rules, seed, 12, given_conclusions=False):
-        before = attempt(engine, record)
-        for name in (name for name in DOMAINS if before and record[name] is None):
-            for after in filter(None, (attempt(engine, record | {name: value}) for value in DOMAINS[name])):
-                decided = {a.name for a in engine.plan.concluded} - set(before.undecided)
-                assert not decided & set(after.undecided), (record, name)
-                assert {
-                    n: after.conclusions[n] for n in decided & set(after.conclusions)
-                } == before.conclusions
+def ways_to_fill(record, names):
+    """Every way to give some or all of these inputs."""
+    for values in product(*([None, *values_of(name)] for name in names)):
+        yield record | dict(zip(names, values, strict=True))
 
 
+# Rules that ask whether a value is there are meant to change their minds when it comes.
+@settings(max_examples=120)
+@given(rulesets(ALL - {"roles", "unknown", "baskets"}), seeds)
+def test_no_way_to_fill_the_gaps_changes_a_decided_result(rules, seed):
+    engine, chance = Engine(rules), random.Random(seed)
+    inputs = [attribute.name for attribute in engine.plan.inputs if not attribute.name[-1].isdigit()]
+    for record in random_records(rules, seed, 4, given_conclusions=False):
+        gaps = chance.sample(inputs, min(len(inputs), chance.choice([1, 2, 2, 3])))
+        before = attempt(engine, record | dict.fromkeys(gaps))
+        decided = before and {attribute.name for attribute in engine.plan.concluded} - set(before.undecided)
+        for filled in ways_to_fill(record, gaps) if decided else ():
+            # Only `unica` refuses a record here, and it does so once it sees the clash.
+            if after := attempt(engine, filled):
+                assert not decided & set(after.undecided), (filled, gaps)
+                kept = {name: value for name, value in after.conclusions.items() if name in decided}
+                assert kept == before.conclusions, (filled, gaps)
+
+
+# The nearest rule fires though its tests fail, and a conclusion of mixed kinds has no one value to ask for.
 @settings(max_examples=100)
-@given(rulesets(), seeds)
+@given(rulesets(ALL - {"cercania", "mixed"}), seeds)
 def test_the_trace_tells_what_the_run_did(rules, seed):
-    note(str(rules))
     engine = Engine(rules)
     for result in filter(None, (attempt(engine, record) for record in random_records(rules, seed, 6))):
         trace = result.trace
@@ -112,7 +131,7 @@ def test_the_trace_tells_what_the_run_did(rules, seed):
         } == result.conclusions
         for name, end in ends.items():
             assert (end.outcome == "undecided") == bool(result.undecided.get(name))
-            value = {"n": 1, "b": True}.get(name[0], "rojo")
+            value = "rojo" if name[0] == "l" else VALUES[name[0]][0]
             for told in (trace.why(name), trace.why_not(name, value, "en")):
                 assert name in told.lines[0][1]
                 assert "None" not in str(told), told

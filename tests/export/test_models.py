@@ -15,7 +15,7 @@ from ruleengine.data.read import read_frame
 from ruleengine.export import export
 from ruleengine.export.faults import ExportError
 from ruleengine.language import ast
-from tests.engine.strategies import random_records, random_ruleset
+from tests.engine.strategies import BASIC, examples, random_records, rulesets
 from tests.export import evaluators
 from tests.export.evaluators import assert_agrees, run_kie, run_pmml, run_spiff
 from tests.export.samples import (
@@ -69,8 +69,9 @@ def test_language_cases(run):
 
 def test_random_rulesets(run):
     checked = 0
-    for seed in range(15 if isinstance(run, partial) else 60):
-        rules = random_ruleset(seed, cycles=False)
+    for seed, rules in enumerate(
+        examples(rulesets(BASIC - {"cycles"}), 15 if isinstance(run, partial) else 60)
+    ):
         try:
             assert_agrees(run, rules, random_records(rules, seed, 4 if isinstance(run, partial) else 10))
         except ExportError:

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 import ruleengine
 from ruleengine import Engine, RuleError
 from ruleengine.export import export
-from tests.engine.strategies import random_records, random_ruleset
+from tests.engine.strategies import examples, random_records, rulesets
 from tests.export import samples
 
 
@@ -71,8 +71,7 @@ def test_language_cases():
 
 
 def test_random_rulesets():
-    for seed in range(30):
-        rules = random_ruleset(seed)
+    for seed, rules in enumerate(examples(rulesets(), 30)):
         assert_agrees(rules, random_records(rules, seed, 30))
 
 

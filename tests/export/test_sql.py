@@ -12,7 +12,7 @@ from ruleengine import Engine, RuleError
 from ruleengine.export import ExportError, export
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Cycle
-from tests.engine.strategies import random_records, random_ruleset
+from tests.engine.strategies import BASIC, examples, random_records, rulesets
 from tests.export import samples
 from tests.export.sql_checks import assert_agrees, frame_of
 
@@ -81,8 +81,8 @@ def fault_in(engine, facts):
 
 
 def test_random_rulesets(database):
-    for seed in range(3 if database.dialect == "spark" else 40):
-        rules = random_ruleset(seed, cycles=False)
+    count = 3 if database.dialect == "spark" else 40
+    for seed, rules in enumerate(examples(rulesets(BASIC - {"cycles"}), count)):
         if is_expressible(Engine(rules).plan):
             frame = frame_of(random_records(rules, seed, 60))
             frame = frame.cast({name: DTYPES[name[0]] for name in frame.columns})

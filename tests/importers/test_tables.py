@@ -17,7 +17,7 @@ from ruleengine.export.table import decision_table
 from ruleengine.importers import import_rules
 from ruleengine.language import ast, table_words
 from ruleengine.language.values import fold
-from tests.engine.strategies import random_ruleset
+from tests.engine.strategies import BASIC, examples, rulesets
 from tests.export.samples import CASES, RULESETS, awkward_rulesets, awkward_texts
 from tests.importers.files import imported, one_cell, workbook
 
@@ -201,8 +201,8 @@ def test_the_workbook_reads_back_whole():
     for case in CASES:
         assert_reads_back(ruleengine.parse(case["rules"]))
     assert_reads_back(ruleengine.parse("SI a = 1e15 ENTONCES b = 2e15"))
-    for seed in range(20):
-        assert_reads_back(random_ruleset(seed))
+    for rules in examples(rulesets(BASIC), 20):
+        assert_reads_back(rules)
 
 
 SPECIAL = [

@@ -1,16 +1,16 @@
-import random
-
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import ruleengine
 from ruleengine.language import ast
 from ruleengine.learn import C45, Part
 from ruleengine.learn.trees import to_tree
 from ruleengine.learn.trees.from_rules import Fork
-from tests.engine.strategies import DOMAINS, Writer, random_records
+from tests.engine.phrases import Scope, conditions, pick
+from tests.engine.strategies import BASIC, DOMAINS, KINDS, random_records
 from tests.trees.tables import RULESETS, held, random_table, seeds, strange_rows
 
 
@@ -38,28 +38,25 @@ def leaf_values(tree, declarations, frame):
     return [values[column.argmax()] if column.any() else "?" for column in reached.T]
 
 
-def random_list(seed):
-    chance = random.Random(seed)
-    writer = Writer(chance, plain=False, cycles=False, without=())
-    kinds = {"n": "numero", "t": "texto", "b": "booleano"}
-    lines = [f"ATRIBUTO {name}: {kinds[name[0]]}" for name in DOMAINS]
+@st.composite
+def decision_lists(draw):
+    lines = [f"ATRIBUTO {name}: {KINDS[name[0]]}" for name in DOMAINS]
     lines += [
-        chance.choice(["", "OPCIONAL *", "OPCIONAL n_x, t_x"]),
-        f"ESTRATEGIA {chance.choice(['orden', 'especificidad'])}",
+        pick(draw, ["", "OPCIONAL *", "OPCIONAL n_x, t_x"]),
+        f"ESTRATEGIA {pick(draw, ['orden', 'especificidad'])}",
     ]
-    writer.pick = lambda kinds: chance.choice([name for name in DOMAINS if name[0] in kinds])
+    scope = Scope(BASIC, tuple(DOMAINS))
     lines += [
-        f"REGLA r{n} PRIORIDAD {chance.randint(0, 1)}: "
-        f"SI {writer.condition(1 + n % 2)} ENTONCES z es {chance.choice('pqr')}"
+        f"REGLA r{n} PRIORIDAD {pick(draw, '01')}: "
+        f"SI {draw(conditions(scope, 1 + n % 2))} ENTONCES z es {pick(draw, 'pqr')}"
         for n in range(3)
     ]
-    return ruleengine.parse("\n".join([*lines, chance.choice(["", "POR DEFECTO z es p"])]))
+    return ruleengine.parse("\n".join([*lines, pick(draw, ["", "POR DEFECTO z es p"])]))
 
 
 @settings(max_examples=30)
-@given(seeds)
-def test_a_row_that_reaches_a_leaf_gets_what_the_engine_gives(seed):
-    rules = random_list(seed)
+@given(decision_lists(), seeds)
+def test_a_row_that_reaches_a_leaf_gets_what_the_engine_gives(rules, seed):
     frame = pl.DataFrame(
         random_records(rules, seed, 60, given_conclusions=False), strict=False, infer_schema_length=None
     )
