@@ -158,3 +158,34 @@ def test_a_sum_under_a_default_is_refitted_on_the_rows_that_it_decides():
     answers = prices(refit_numbers(rules, posed(inputs, new), {}), inputs)
     assert (answers[large] == 99).all()
     assert np.abs(answers - new.to_numpy()).mean() < 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_monotone_holds_after_learning_and_after_refitting(seed):
+    random = np.random.default_rng(seed)
+
+    def table():
+        a, b, c = random.uniform(0, 10, (3, 500))
+        price = (
+            a
+            + 3 * np.sin(a)
+            - 4 * (b > 6)
+            + 3 * (b > 8)
+            + (c > 5) * (6 - a)
+            + (a > 4) * c
+            + random.normal(size=500)
+        )
+        return pl.DataFrame({"a": a, "b": b, "c": c}), pl.Series("precio", price)
+
+    def worst_fall(rules):
+        inputs = table()[0]
+        moves = (pl.col("a") + random.uniform(0, 2, 500), pl.col("b") - random.uniform(0, 2, 500))
+        return max((prices(rules, inputs) - prices(rules, inputs.with_columns(move))).max() for move in moves)
+
+    signs, training = {"a": 1, "b": -1}, table()
+    model = AutoRulesRegressor(monotone=signs).fit(*training)
+    assert model.score(*table()) > 0.75
+    assert worst_fall(AutoRulesRegressor().fit(*training).rules_) > 1
+    assert worst_fall(model.rules_) <= 0
+    inputs, price = table()
+    assert worst_fall(refit_numbers(model.rules_, posed(inputs, price + 2 * inputs["b"]), signs)) <= 0

@@ -54,7 +54,7 @@ def refit_numbers(
             f"some rule changes {fitted} after the others, so their numbers cannot be fitted",
             hint="conclude the adjusted figure under another name",
         )
-    if any(monotone.values()) and not adds:
+    if any(monotone.values()) and not adds and len(own) > 1:
         raise RuleError("only rules that add up can be kept monotone", hint="learn them again with monotone")
     factors = {at: _factors(_value_for(rule, fitted)) for at, rule in own.items() if at not in updates}
     values, rows = _run(rules, problem, fitted, factors, adds)
