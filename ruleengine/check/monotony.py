@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ruleengine.check.expectations import Expectation, as_typed, concluded_attribute, expectation
@@ -12,18 +12,20 @@ from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, spoken
 from ruleengine.check.space import Facts, Input
-from ruleengine.check.study import Outcome, Study, plan_for
+from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import Node
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
 from ruleengine.check.trends import DOWN, UP, Trends
+from ruleengine.core.evaluation import Evaluation
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
-from ruleengine.language.values import Kind, shown
+from ruleengine.language.values import Kind, fold, shown
 from ruleengine.plan import model
-from ruleengine.plan.model import Attribute, Empty, Plan
+from ruleengine.plan.classes import classes_of, probability_name
+from ruleengine.plan.model import Attribute, Empty, Plan, Scalar, Step
 
 # The key under which a pair of records carries the larger value. No attribute's name is blank.
 _MORE = ""
@@ -31,10 +33,12 @@ _MORE = ""
 
 @dataclass(frozen=True)
 class Target:
-    """A number or a date or, with a `value`, whether the attribute has that value."""
+    """A number or a date; with a `value`, whether the attribute has it; or the probability of a class."""
 
     name: str
     value: Any = None
+    # For a probability that no rule states: the attribute and the class.
+    chance_of: tuple[str, Scalar] | None = None
 
     def claim(self, attribute: str, way: int) -> str:
         if self.value is None:
@@ -53,7 +57,7 @@ def monotone(
 ) -> list[Finding]:
     """Where more of an input lowers (+1) or raises (-1) the target. An empty list proves that it never does.
 
-    The target is a numeric conclusion, or a class such as `{"riesgo": "alto"}`.
+    The target is a numeric conclusion, a class such as `{"riesgo": "alto"}`, or `"P(riesgo=alto)"`.
     """
     clock, plan = Clock(time_limit), plan_for(rules)
     findings: list[Finding] = []
@@ -92,11 +96,19 @@ def targets(plan: Plan, target: str | Mapping[str, Any] | None) -> list[Target]:
     if isinstance(target, Mapping) and target:
         return [Target(concluded_attribute(plan, name).name, value) for name, value in target.items()]
     if target:
-        return [_target(plan, concluded_attribute(plan, str(target)))]
+        return [probability_named(plan, str(target)) or _target(plan, concluded_attribute(plan, str(target)))]
     used = {slot for step in plan.steps for b in step.branches for slot in b.reads if slot != b.slot}
     if not (final := [attribute for attribute in plan.concluded if attribute.slot not in used]):
         raise RuleError("the rules have no final conclusion", hint="name one as the target")
     return [_target(plan, attribute) for attribute in final]
+
+
+def probability_named(plan: Plan, name: str) -> Target | None:
+    for step in (step for step in plan.steps if isinstance(step, Step) and not plan.find(name)):
+        for each in classes_of(step):
+            if fold(label := probability_name(step.attribute, each)) == fold(name):
+                return Target(label, chance_of=(step.attribute.name, each))
+    return None
 
 
 def _target(plan: Plan, attribute: Attribute) -> Target:
@@ -142,7 +154,10 @@ class _Pair:
 
     def __init__(self, study: Study, attribute: Attribute, target: Target) -> None:
         self._study, self._attribute, self._target = study, attribute, target
-        self._concluded = study.plan.by_name[target.name]
+        self._concluded = study.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
+        self._chance = (
+            target.chance_of and study.runs.core.probabilities(self._concluded)[target.chance_of[1]]
+        )
         self._class: Expectation | None = None
         if target.value is not None:
             typed = as_typed(study.plan, target.name, target.value, ReadOptions())
@@ -171,7 +186,13 @@ class _Pair:
         held, words = convert(self._attribute, given), self._attribute.yes_no
         return held == words[True] if words else held
 
-    def _level(self, outcome: Outcome) -> Any:
+    def _level(self, facts: Facts) -> Any:
+        outcome, plan = self._study.run(facts), self._study.plan
+        if self._chance and not outcome.error:
+            given = {
+                plan.by_name[name].slot: convert(plan.by_name[name], value) for name, value in facts.items()
+            }
+            return Evaluation(given).value(self._chance)
         if outcome.error or outcome.is_undecided(self._concluded):
             return None
         if self._class:
@@ -185,6 +206,9 @@ class _Pair:
     def _formula(self, way: int) -> Node | None:
         study, values, later = self._study, self._study.values, self._trends.later
         cell = study.runs.cells[self._concluded.slot]
+        if self._chance:
+            chance = study.runs.mapper.term(self._chance)
+            cell = replace(cell, known=chance.known, value=chance.value)
         answered = values.all(study.space.valid, values.no(study.runs.fails))
         if self._class:
             level = self._class.formula(study.runs)
@@ -204,7 +228,7 @@ class _Pair:
 
         def confirm(facts: Facts) -> bool:
             records = self._records(facts)
-            low, high = (self._level(study.run(record)) for record in records)
+            low, high = map(self._level, records)
             more = self._amount(records[0][name]) < self._amount(records[1][name])
             return more and None not in (low, high) and (high - low) * way < 0
 
@@ -218,7 +242,10 @@ class _Pair:
                 facts = plainer if confirm(plainer := facts | {key: plainest}) else facts
         first, second = records = self._records(facts)
         outcomes = [study.run(record) for record in records]
-        before, after = (spoken(outcome.conclusions.get(target.name)) for outcome in outcomes)
+        levels = (
+            map(self._level, records) if self._chance else (o.conclusions.get(target.name) for o in outcomes)
+        )
+        before, after = map(spoken, levels)
         message = f"as {name} goes up from {spoken(first[name])} to {spoken(second[name])}, "
         message += f"{target.name} goes from {before} to {after}"
         reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.reads)

@@ -135,12 +135,16 @@ class View(NamedTuple):
 
 
 class ProofReader(Reader):
-    """It offers no shortcut past doubt, which would only slow the solver. `ready` contenders are not lowered again."""
+    """The contenders that are `ready` are not lowered again."""
 
     ready: Mapping[Branch, Contender] = {}
 
     def risks(self, condition: model.Condition) -> list[nodes.Condition]:
-        return [nodes.TRUE]
+        """Without the engine's bounds on arithmetic, which would only slow the solver."""
+        tests = list(model.tests_in(condition))
+        computed = (test for test in tests if isinstance(test, model.Compare) and not model.threshold(test))
+        pending = (self.cells[slot].pending for test in tests for slot in model.slots_in(test))
+        return [*pending, *(self.verdict(test).in_doubt for test in computed)]
 
     def contender(self, branch: Branch) -> Contender:
         return self.ready.get(branch) or super().contender(branch)
@@ -149,7 +153,9 @@ class ProofReader(Reader):
 class _ProofCore(Core):
     def __init__(self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell]) -> None:
         self._assumed = assumed
-        super().__init__(plan, never_given={each.slot for each in plan.attributes if not space.offer(each)})
+        offers = {each.slot: offer for each in plan.attributes if (offer := space.offer(each))}
+        complete = {slot for slot, offer in offers.items() if offer.present is TRUE}
+        super().__init__(plan, complete, never_given=range(len(plan.slots)) - offers.keys())
 
     def new_reader(self) -> Reader:
         return ProofReader(self.plan, self.cells)

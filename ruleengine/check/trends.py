@@ -109,6 +109,8 @@ class Trends:
             return False
         if name == "sum":
             return self._sum_goes([(node, way)])
+        if name == "product" and (votes := _votes_behind(node)):
+            return all(self._sum_goes([(votes[0], way), (other, -way)]) for other in votes[1:])
         if name == "product":
             varying = [at for at, part in enumerate(parts) if part.operation != "constant"]
             negatives = sum(part.data[1] < 0 for part in parts if part.operation == "constant")
@@ -160,6 +162,24 @@ def _name(node: Node) -> object:
     if node.operation != "apply":
         return None
     return node.data[0] if isinstance(node.data, tuple) else getattr(node.data, "name", node.data)
+
+
+def _votes_behind(share: Node) -> list[Node]:
+    """If it is exp(a - m) / (exp(a - m) + exp(b - m) + …), as the probability of a vote is: a, b and so on."""
+
+    def bare(node: Node) -> Node:
+        return bare(node.parts[0]) if _name(node) in ("held", "finish") else node
+
+    if share.data[1] != (False, True):
+        return []
+    own, total = map(bare, share.parts)
+    odds = [*map(bare, total.parts)] if _name(total) == "sum" and not any(total.data[1]) else []
+    if own not in odds or any(_name(each) != "exponential" for each in odds):
+        return []
+    gaps = [bare(each.parts[0]) for each in (own, *(each for each in odds if each is not own))]
+    if any(_name(gap) != "sum" or gap.data[1] != (False, True) for gap in gaps):
+        return []
+    return [gap.parts[0] for gap in gaps] if len({gap.parts[1] for gap in gaps}) == 1 else []
 
 
 def _nodes_in(formula: Node) -> dict[Node, None]:

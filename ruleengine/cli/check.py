@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ruleengine.api import load
 from ruleengine.check import Finding, check, monotone
-from ruleengine.check.monotony import targets, ways
+from ruleengine.check.monotony import probability_named, targets, ways
 from ruleengine.check.reports import counted, listed
 from ruleengine.cli import options, output, proofs
 from ruleengine.data.records import printable, table_text
@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         metavar="NAME[=CLASS]",
-        help="the number or class that --monotone watches (default: each final conclusion)",
+        help="the number, class or P(NAME=CLASS) that --monotone watches (default: each final conclusion)",
     )
 
 
@@ -59,7 +59,7 @@ def _prove_monotone(rules: RuleSet, arguments: Namespace) -> int:
         directions[name] = int(way)
     target = arguments.target
     # A name may have an equals sign in it, as `P(riesgo=alto)` does.
-    if target and "=" in target and not plan.find(target):
+    if target and "=" in target and not (plan.find(target) or probability_named(plan, target)):
         target = dict([target.split("=", 1)])
     findings = monotone(rules, directions, target, time_limit=arguments.time_limit)
     failed = {finding.attribute for finding in findings}

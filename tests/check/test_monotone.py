@@ -42,6 +42,7 @@ def test_worked_examples(text, way, kinds):
     ("head", "conclusion", "tail", "target"),
     [
         ("voto", "c es a CON peso = {}", "SIEMPRE c es b CON peso = 100.0005", {"c": "a"}),
+        ("voto", "c es a CON peso = {}", "SIEMPRE c es b CON peso = 100", "P(c=a)"),
         ("suma PARA p", "p = {}", "SI p > 100 ENTONCES c es a POR DEFECTO c es b", None),
     ],
 )
@@ -52,6 +53,14 @@ def test_hundreds_of_weighted_rules(head, conclusion, tail, target):
     rules = parse("\n".join([f"ESTRATEGIA {head}", *lines, tail]))
     assert monotone(rules, {"v3": 1, "w2": -1}, target) == []
     assert [finding.kind for finding in monotone(rules, {"v3": -1}, target)] == ["reversal"]
+
+
+def test_a_probability_can_fall_where_the_class_stays():
+    rules = parse(
+        "SI x < 5 ENTONCES c es a CON confianza = 0.9 POR DEFECTO c es a CON confianza = 0.6 SI y ENTONCES c es b"
+    )
+    assert monotone(rules, {"x": 1}, "P(c=a)")[0].kind == "reversal"
+    assert monotone(rules, {"x": -1}, "P(c=a)") == []
 
 
 @settings(max_examples=40)

@@ -49,6 +49,8 @@ class Choices:
 
     def or_else(self, term: Term, fallback: Term) -> Term:
         values, ladder = self._values, term.ladder
+        if not ladder and (term.known, term.value) in self._totals and _level(fallback) == 0:
+            return Term(TRUE, term.value)
         level = _level(fallback) if ladder and ladder.otherwise is None else None
         if ladder and level is not None and level >= max(ladder.levels, default=level):
             return Ladder(values, ladder.rungs, ladder.some, level).term()
