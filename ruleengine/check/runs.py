@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from ruleengine.check.space import Space
@@ -141,10 +142,23 @@ class ProofReader(Reader):
 
     def risks(self, condition: model.Condition) -> list[nodes.Condition]:
         """Without the engine's bounds on arithmetic, which would only slow the solver."""
-        tests = list(model.tests_in(condition))
+        if id(condition) not in self._risks_of:
+            self._risks_of[id(condition)] = condition, self._find_risks(list(model.tests_in(condition)))
+        return self._risks_of[id(condition)][1]
+
+    @cached_property
+    def _risks_of(self) -> dict[int, tuple[model.Condition, list[nodes.Condition]]]:
+        """By identity, which is quicker than by value; the condition is kept so that its identity stays its own."""
+        return {}
+
+    def _find_risks(self, tests: list[model.Test]) -> list[nodes.Condition]:
         computed = (test for test in tests if isinstance(test, model.Compare) and not model.threshold(test))
         pending = (self.cells[slot].pending for test in tests for slot in model.slots_in(test))
-        return [*pending, *(self.verdict(test).in_doubt for test in computed)]
+        return [*pending, *map(self._is_undefined, computed)]
+
+    def _is_undefined(self, test: model.Compare) -> nodes.Condition:
+        read = make.all_of(*(make.present(self.cells[slot].value) for slot in model.slots_in(test)))
+        return make.unless(read, make.all_of(*map(make.present, self.sides(test))))
 
     def contender(self, branch: Branch) -> Contender:
         return self.ready.get(branch) or super().contender(branch)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from copy import copy
 
 from ruleengine.check.search.finder import Finder
-from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up, conjuncts
+from ruleengine.check.symbolic.logic import TRUE, Node, bottom_up, conjuncts, nodes_in
 from ruleengine.check.symbolic.variables import Quantity, Variable
 
 # Operations whose result never falls as an argument grows.
@@ -71,14 +71,14 @@ class Trends:
 
     def with_more(self, formula: Node) -> Node:
         """The formula, for pairs of records of which the second has more."""
-        exact = self._input in _nodes_in(formula)
+        exact = self._input in nodes_in(formula)
         return self._values.all(formula, self._ordered, self._numbers if exact else TRUE)
 
     def lemmas(self, formula: Node) -> Node:
         """What is proven of the comparisons in a formula, which spares the solver the rest of each sum."""
         values = self._values
         known: list[Node] = []
-        for node in _nodes_in(formula):
+        for node in nodes_in(formula):
             if node.operation in ("<", "outvoted") and self.later(node) is not node:
                 pair = node, self.later(node)
                 known += (
@@ -180,10 +180,3 @@ def _votes_behind(share: Node) -> list[Node]:
     if any(_name(gap) != "sum" or gap.data[1] != (False, True) for gap in gaps):
         return []
     return [gap.parts[0] for gap in gaps] if len({gap.parts[1] for gap in gaps}) == 1 else []
-
-
-def _nodes_in(formula: Node) -> dict[Node, None]:
-    seen: dict[Node, None] = {}
-    for node in bottom_up(formula, seen):
-        seen[node] = None
-    return seen

@@ -6,14 +6,14 @@ import math
 import random
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ruleengine.check.limits import TOO_HARD, Undecided
 from ruleengine.check.search.samples import Samples, point_near, samples_at, samples_near
 from ruleengine.check.space import Facts, Point, Space
-from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box
+from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box, nodes_in
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Finder:
         self._favoured = [guide for guide in favoured if guide is not FALSE]
         self._batches: list[Samples] = []
         self._logic_solver: Sat | None = None
+        self._order = lru_cache(maxsize=1)(nodes_in)
         self._misses = 0
         self._chance = random.Random(0)
 
@@ -276,7 +277,9 @@ class Finder:
         return None if best is None else _point(best)
 
     def _first_meeting(self, formula: Node, answers: list[dict[Variable, Any]]) -> dict[Variable, Any] | None:
-        bits = samples_at([_point(answer) for answer in answers], self._clock).where(formula)
+        bits = samples_at([_point(answer) for answer in answers], self._clock).where(
+            formula, self._order(formula)
+        )
         return answers[next(_samples_in(bits))] if bits else None
 
 

@@ -87,14 +87,15 @@ class Samples:
             at for at, each in enumerate(formulas) if (done[each] if each in done else self.where(each)) & bit
         ]
 
-    def where(self, node: Node) -> Any:
+    def where(self, node: Node, order: Iterable[Node] = ()) -> Any:
+        """`order` has the nodes in it, if the caller has listed them."""
         if node in self._done:
             return self._done[node]
         if self._kept_bytes() > _MOST_KEPT_BYTES:
             self._make_room()
         done = self._done
         with np.errstate(all="ignore"):
-            for each in bottom_up(node, done):
+            for each in order or bottom_up(node, done):
                 if each.operation == "and":
                     bits = self._everywhere
                     for part in each.parts:

@@ -193,6 +193,14 @@ def is_box(formula: Node) -> bool:
     return formula is TRUE or all(part.operation == "in" for part in conjuncts(formula))
 
 
+def nodes_in(root: Node) -> dict[Node, None]:
+    """It and all under it, each after its parts."""
+    seen: dict[Node, None] = {}
+    for node in bottom_up(root, seen):
+        seen[node] = None
+    return seen
+
+
 def bottom_up(
     root: Vertex, done: Container[Vertex], below: Callable[[Vertex], Iterable[Vertex]] = attrgetter("parts")
 ) -> Iterator[Vertex]:
