@@ -39,6 +39,7 @@ from ruleengine.plan.model import (
     Cycle,
     Given,
     Plan,
+    Probability,
     Read,
     Step,
     slots_in,
@@ -154,12 +155,18 @@ class Editor:
                 stops.append(settled.fails)
         return self._values.any(*stops)
 
+    @cached_property
+    def _weighed(self) -> set[int]:
+        """The slots whose probability a rule reads, which an edit can move while their value stays."""
+        hidden = (attribute.stands_for for attribute in self._study.plan.slots)
+        return {each.slot for each in hidden if isinstance(each, Probability)}
+
     def _reaches_further(self, edits: RuleEdits) -> bool:
         """A clause also sets a rule's rank under `especificidad`, and may make it an update."""
         for rule, clause in edits.items():
             branches = self._runs.branches_of[rule]
             for branch, step in ((branch, self._runs.step_of[branch]) for branch in branches):
-                if branch.snapshot is not None or self._runs.rough(branch):
+                if branch.snapshot is not None or self._runs.rough(branch) or branch.slot in self._weighed:
                     return True
                 if clause and step.strategy is ast.Strategy.SPECIFICITY:
                     return True

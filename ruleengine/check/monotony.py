@@ -16,7 +16,6 @@ from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import Node
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
 from ruleengine.check.trends import DOWN, UP, Trends
-from ruleengine.core.evaluation import Evaluation
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
@@ -187,12 +186,9 @@ class _Pair:
         return held == words[True] if words else held
 
     def _level(self, facts: Facts) -> Any:
-        outcome, plan = self._study.run(facts), self._study.plan
-        if self._chance and not outcome.error:
-            given = {
-                plan.by_name[name].slot: convert(plan.by_name[name], value) for name, value in facts.items()
-            }
-            return Evaluation(given).value(self._chance)
+        outcome = self._study.run(facts)
+        if chance_of := self._target.chance_of:
+            return outcome.probability(self._concluded, chance_of[1])
         if outcome.error or outcome.is_undecided(self._concluded):
             return None
         if self._class:

@@ -21,7 +21,7 @@ from ruleengine.engine.result import Result
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
-from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Step
+from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Scalar, Step
 
 
 def plan_for(rules: ast.RuleSet) -> Plan:
@@ -72,6 +72,9 @@ class Outcome:
 
     def value(self, slot: int) -> Any:
         return self._read(lambda core: core.cells[slot].value)
+
+    def probability(self, attribute: Attribute, value: Scalar) -> Any:
+        return self._read(lambda core: core.probabilities(attribute)[value])
 
     def has_value(self, slot: int) -> bool:
         return self.value(slot) is not None

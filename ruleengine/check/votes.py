@@ -58,7 +58,10 @@ class EditedVote:
                 leading[entry.value] = values.any(
                     leading[entry.value], values.all(entry.holds, contest.leads(entry))
                 )
-        return values.no(values.at_most(1, leading.values()))
+        # Rules in doubt may bring about a tie.
+        entries = (runs.entries[branch] for branch in step.ordinary if branches)
+        doubts = (values.unless(entry.live, entry.holds) for entry in entries)
+        return values.any(values.no(values.at_most(1, leading.values())), *doubts)
 
     def _pair(self, old: Iterable[Entry], new: Iterable[Entry], key: Callable[[Entry], Hashable]) -> None:
         single: dict[Hashable, list[Entry]] = defaultdict(list)
