@@ -6,6 +6,7 @@ import math
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,7 @@ class Samples:
             self._make_room()
         done = self._done
         with np.errstate(all="ignore"):
-            for each in order or bottom_up(node, done):
+            for each in filterfalse(done.__contains__, order) if order else bottom_up(node, done):
                 if each.operation == "and":
                     bits = self._everywhere
                     for part in each.parts:

@@ -132,6 +132,8 @@ class Values(Logic):
         )
         if first.keys() & second.keys() and are_short([weight for _, weight in (*first, *second)]):
             first, second = first - second, second - first
+        elif own.parts and other.parts:
+            return self.node("outvoted", (own, other))
         if not first and not second:
             return FALSE
         return self.node("outvoted", (self.tally(first.elements()), self.tally(second.elements())))
