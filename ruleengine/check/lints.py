@@ -185,6 +185,10 @@ def _unused_in(
             use.rule or use.place not in own for one in read if one for use in uses.values[one].get(key, ())
         ):
             yield f"no rule uses the term {declaration.name}", declaration.place, None
+    elif isinstance(declaration, ast.QuestionDeclaration):
+        node = declaration.attribute
+        if plan.find(node.name) not in plan.inputs:
+            yield f"{node.name} has a question, but it is no input of the rules", node.place, None
     elif isinstance(declaration, ast.HierarchyDeclaration):
         trees = (each for each in plan.rules.declarations if isinstance(each, ast.HierarchyDeclaration))
         key = fold(declaration.parent)

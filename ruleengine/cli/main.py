@@ -21,6 +21,7 @@ _CRASHED = 70
 VERBS = {
     "run": "decide one record or a table",
     "explain": "explain one decision",
+    "ask": "decide one case by asking only what matters",
     "learn": "learn rules from a table",
     "evaluate": "score rules, or compare learners",
     "mine": "find association rules",

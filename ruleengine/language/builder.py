@@ -264,6 +264,9 @@ class Builder(ConditionBuilder, TableBuilder):
         names = tuple(map(self.name, children))
         return ast.HierarchyDeclaration(self.name(parent), names, place=self.since(word))
 
+    def question(self, word: int, attribute: ast.Attribute, _: int, text: int) -> ast.QuestionDeclaration:
+        return ast.QuestionDeclaration(attribute, self.name(text), place=self.since(word))
+
     def basket(self, word: int) -> ast.BasketDeclaration:
         return ast.BasketDeclaration(place=self.since(word))
 

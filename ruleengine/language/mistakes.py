@@ -15,7 +15,7 @@ from ruleengine.language.values import Language, fold
 
 _STATEMENTS = {
     *("IF", "ALWAYS", "BY", "DEFAULT", "RULE", "INCLUDE", "STRATEGY", "ATTRIBUTE", "ROLE"),
-    *("TERM", "HIERARCHY", "BASKET", "DISTANCE", "EACH", "TABLE", "FUNCTION"),
+    *("TERM", "HIERARCHY", "BASKET", "DISTANCE", "EACH", "TABLE", "FUNCTION", "QUESTION"),
 }
 _SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
 _OTHERWISE = "write what holds otherwise as a rule of its own, after {DEFAULT}"
@@ -305,6 +305,7 @@ class _Mistake:
             "TERM": "it reads: {TERM} name: a < 25",
             "HIERARCHY": "it reads: {HIERARCHY} parent: (a, b)",
             "DISTANCE": "it reads: {DISTANCE} a: {BETWEEN} 1 AND 5, or {DISTANCE} a: (b: (1, 2), c: (3, 0))",
+            "QUESTION": 'it reads: {QUESTION} a: "How much is a?"',
             "EACH": "it reads: {EACH} item {IN} items",
             "TABLE": 'it reads: {TABLE} name {FROM} "file.csv", or {TABLE} name: with rows such as | a | b | below',
             "FUNCTION": "it reads: {FUNCTION} name(a, b) = a * b",

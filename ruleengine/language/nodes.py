@@ -329,6 +329,14 @@ class HierarchyDeclaration(Node):
 
 
 @dataclass(frozen=True, slots=True)
+class QuestionDeclaration(Node):
+    """`PREGUNTA edad: "¿Qué edad tiene?"`: how an interview asks for an input."""
+
+    attribute: Attribute
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class BasketDeclaration(Node):
     """`CESTA`."""
 
@@ -397,6 +405,7 @@ Declaration = (
     | RoleDeclaration
     | TermDeclaration
     | HierarchyDeclaration
+    | QuestionDeclaration
     | BasketDeclaration
     | RangeDistance
     | TableDistance

@@ -327,6 +327,8 @@ class Printer:
                 return [self._condition_clause(f"{words['TERM']} {print_name(name)}:", condition)]
             case nodes.HierarchyDeclaration(parent, children):
                 text = f"{words['HIERARCHY']} {print_name(parent)}: ({', '.join(map(print_name, children))})"
+            case nodes.QuestionDeclaration(attribute, wording):
+                text = f"{words['QUESTION']} {print_attribute(attribute.name)}: {quote(wording)}"
             case nodes.BasketDeclaration():
                 text = words["BASKET"]
             case nodes.RangeDistance(attribute, low, high):

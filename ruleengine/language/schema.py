@@ -353,6 +353,14 @@ class HierarchyDeclaration(Stored):
         return ast.HierarchyDeclaration(self.hierarchy, tuple(self.children))
 
 
+class QuestionDeclaration(Stored):
+    question: str
+    wording: str
+
+    def node(self) -> ast.QuestionDeclaration:
+        return ast.QuestionDeclaration(ast.Attribute(self.question), self.wording)
+
+
 class BasketDeclaration(Stored):
     basket: Literal[True]
 
@@ -507,6 +515,7 @@ else:
         role=RoleDeclaration,
         term=TermDeclaration,
         hierarchy=HierarchyDeclaration,
+        question=QuestionDeclaration,
         basket=BasketDeclaration,
         range=RangeDistance,
         each=EachDeclaration,

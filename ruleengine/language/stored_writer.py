@@ -29,6 +29,7 @@ _FIRST_FUNCTIONS = {
     "years",
 }
 _NEW_KEYS = {
+    "question",
     "time",
     "instant",
     "call",
@@ -204,5 +205,7 @@ def _plain_declaration(node: nodes.Declaration) -> dict[str, Any]:
                     map(list, zip(*(map(_plain_cell, each.cells) for each in columns), strict=True))
                 ),
             }
+        case nodes.QuestionDeclaration(attribute, wording):
+            return {"question": attribute.name, "wording": wording}
         case nodes.BasketDeclaration():
             return {"basket": True}

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ruleengine.policy.gate import objections
     from ruleengine.policy.history import find_decisions
+    from ruleengine.policy.interview import ask
     from ruleengine.policy.testing import run_cases
 
 # Each is loaded when it is asked for, so that explaining one decision waits for no solver or data frame library.
-_MODULES = {"find_decisions": "history", "objections": "gate", "run_cases": "testing"}
-__all__ = ["find_decisions", "objections", "run_cases"]
+_MODULES = {"ask": "interview", "find_decisions": "history", "objections": "gate", "run_cases": "testing"}
+__all__ = ["ask", "find_decisions", "objections", "run_cases"]
 
 
 def __getattr__(name: str) -> Any:

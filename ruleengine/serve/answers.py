@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from time import monotonic
 from typing import Any, Literal, NamedTuple, cast
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from ruleengine.api import parse
 from ruleengine.batch.columns import FIRED, MISSING
@@ -23,6 +23,7 @@ from ruleengine.engine.explain.report import report
 from ruleengine.engine.result import Result
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
+from ruleengine.policy import interview
 from ruleengine.serve.description import describe
 from ruleengine.serve.journal import Decisions, lines_for
 from ruleengine.serve.live import Served
@@ -59,6 +60,12 @@ class Question(BaseModel):
     reading: dict[Literal["separator", "decimal", "date_format", "sheet"], str] = {}
     first_row: int = Field(default=0, ge=0)
     format: Literal["csv", "xlsx"] = "csv"
+
+    @field_validator("goal", mode="before")
+    @classmethod
+    def _names_alone(cls, goal: Any) -> Any:
+        names = [goal] if isinstance(goal, str) else goal
+        return dict.fromkeys(names, True) if _is_basket(names) else goal
 
 
 def _decision(result: Result, ruleset: str | None) -> dict[str, Any]:
@@ -114,10 +121,11 @@ def ask(served: Served, topic: str, question: Question | bytes, keys: Keys = Non
             question = question_in(decoded(question))
         if question.scratch is not None:
             served, keys = Served(Engine(parse(question.scratch)), "scratch", question.scratch), None
-        body = encoded(TOPICS[topic](served, question))
-        if keys is None or topic not in _DECISIONS:
+        content = TOPICS[topic](served, question)
+        body, via = encoded(content), "ask" if topic == "ask" else "page"
+        if keys is None or topic not in _DECISIONS or content.get("question"):
             return Answer(body)
-        made = ((facts, {**answer, "via": "page"}) for facts, answer in _DECISIONS[topic](served, question))
+        made = ((facts, {**answer, "via": via}) for facts, answer in _DECISIONS[topic](served, question))
         table = f"{served.hash} {question.reading} {hashlib.sha256(question.file).hexdigest()}"
         return Answer(body, lines_for(served.engine, keys, made), table if question.file else None)
     except RuleError as error:
@@ -166,6 +174,19 @@ def _how_to(served: Served, question: Question) -> dict[str, Any]:
     changes = how_to(engine.rules, facts, question.goal, question.fixed)
     told = explain_changes(engine.plan, engine.run(facts).facts, question.goal, changes, question.lang)
     return {"changes": changes, "explanation": told.to_dict(), "ruleset": served.hash}
+
+
+def _interview(served: Served, question: Question) -> dict[str, Any]:
+    turn = interview.ask(served.engine, _facts(served.engine, question), question.goal)
+    answer = {
+        "goal": turn.goal,
+        "question": turn.question and turn.question.to_dict(),
+        "ruleset": served.hash,
+    }
+    if turn.question or not turn.result:
+        return answer
+    explanation = turn.result.why(turn.goal[0] if len(turn.goal) == 1 else None, question.lang)
+    return answer | _decision(turn.result, served.hash) | {"explanation": explanation.to_dict()}
 
 
 def _table(served: Served, question: Question, whole: bool = False) -> dict[str, Any]:
@@ -242,6 +263,7 @@ def _row_decisions(served: Served, question: Question) -> Iterator[tuple[dict[st
 _DECISIONS: dict[str, Callable[[Served, Question], Decisions]] = {
     "explain": _one_decision,
     "report": _one_decision,
+    "ask": lambda served, question: _one_decision(served, question.model_copy(update={"goal": {}})),
     "table": _row_decisions,
     "download": _row_decisions,
 }
@@ -250,6 +272,7 @@ TOPICS: dict[str, Callable[[Served, Question], dict[str, Any]]] = {
     "explain": _explain,
     "report": _report,
     "how-to": _how_to,
+    "ask": _interview,
     "table": _table,
     "download": lambda served, question: _table(served, question, whole=True),
 }

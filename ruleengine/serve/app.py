@@ -54,6 +54,7 @@ def create_app(
     app.add_route("/run", service.run, ["POST"])
     app.add_route("/explain", service.explain, ["POST"])
     app.add_route("/how-to", service.how_to, ["POST"])
+    app.add_route("/ask", service.interview, ["POST"])
     app.add_route("/rules", service.rules)
     app.add_route("/health", service.health)
     app.add_route("/openapi.json", service.schema)
@@ -121,6 +122,9 @@ class _Service:
 
     async def how_to(self, request: Request) -> Response:
         return await self._ask_slowly("how-to", await read_body(request, MOST_FACT_MEGABYTES))
+
+    async def interview(self, request: Request) -> Response:
+        return await self._ask_slowly("ask", await read_body(request, 1), self._keys)
 
     async def rules(self, request: Request) -> Response:
         return await self._ask_quickly("rules", answers.Question())

@@ -9,8 +9,9 @@ from pygments import token
 
 from ruleengine.language.highlight import RulesLexer
 from ruleengine.language.parser import parse_ruleset
-from ruleengine.language.values import Kind, shown
-from ruleengine.plan.model import Attribute, Constant, Given, Plan
+from ruleengine.language.values import shown
+from ruleengine.plan.description import attribute_description
+from ruleengine.plan.model import Constant, Plan
 from ruleengine.serve.live import Served
 
 _STYLES = {
@@ -31,25 +32,6 @@ def describe(served: Served) -> dict[str, Any]:
         "rules": plan.rules.names,
         "text": served.text,
         "pieces": _pieces(served.text),
-    }
-
-
-def attribute_description(attribute: Attribute) -> dict[str, Any]:
-    """`kind` is None where the value decides it. Unless `closed`, `values` are only those that the rules name."""
-    kind = Kind.BOOLEAN if attribute.yes_no and attribute.given is Given.INPUT else attribute.kind
-    values = (
-        attribute.listed
-        if attribute.closed
-        else tuple(dict.fromkeys((*attribute.listed, *attribute.vocabulary)))
-    )
-    return {
-        "name": attribute.name,
-        "kind": None if attribute.open_kind else Kind.INTEGER if attribute.whole else kind,
-        "list": attribute.is_list,
-        "values": [] if kind is Kind.BOOLEAN else shown(attribute.kind, values),
-        "closed": attribute.closed,
-        "bounds": shown(attribute.kind, attribute.bounds),
-        "required": attribute.required,
     }
 
 

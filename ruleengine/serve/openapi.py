@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ruleengine.language.values import Kind
-from ruleengine.serve.description import attribute_description, conclusion_descriptions
+from ruleengine.plan.description import attribute_description
+from ruleengine.serve.description import conclusion_descriptions
 from ruleengine.serve.live import Served
 
 Schema = dict[str, Any]
@@ -106,6 +107,14 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
                 "Find the fewest changes that reach a goal",
                 {"allOf": [_object(changes={"type": ["object", "null"]}), explanation]},
                 _object(facts=_named("Facts"), goal={"type": "object"}, fixed=_array(_TEXT), lang=language),
+            ),
+            "/ask": _operation(
+                "Give the next question of an interview, or its decision; a null fact is one that is not known",
+                _object(
+                    goal=_array(_TEXT),
+                    question=_object(name=_TEXT, text=_TEXT) | {"type": ["object", "null"]},
+                ),
+                _object(facts=_named("Facts"), goal=_array(_TEXT), lang=language),
             ),
             "/rules": _operation(
                 "The rules and their attributes", _object(ruleset=_TEXT, text=_TEXT, rules=_array(_TEXT))

@@ -197,6 +197,7 @@ declarations = st.one_of(
     st.builds(ast.RoleDeclaration, roles, tuples(attributes, 0)),
     st.builds(ast.TermDeclaration, names, conditions),
     st.builds(ast.HierarchyDeclaration, names, tuples(names)),
+    st.builds(ast.QuestionDeclaration, attributes, names),
     st.just(ast.BasketDeclaration()),
     st.builds(ast.RangeDistance, attributes, bound, bound),
     st.builds(ast.TableDistance, attributes, tuples(st.tuples(st.none() | values, tuples(floats)))),

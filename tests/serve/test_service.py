@@ -273,3 +273,12 @@ def test_answered_decisions_outlive_a_crash_and_an_edit(serve, tmp_path, cli):
     assert "(menos de 25)" in cli("explain", log, "--where", "póliza=7")[1]
     assert "(menos de 20)" in cli("explain", log, "--where", "póliza=A")[1]
     assert "riesgo es bajo" in cli("explain", log, "--where", "póliza=B")[1]
+
+
+def test_an_interview_is_one_call_a_turn_and_its_end_is_logged(client, folder):
+    question = client.post("/ask", json={"goal": "riesgo"}).json()["question"]
+    assert (question["name"], question["text"], question["bounds"]) == ("edad", "¿edad?", [18, 110])
+    answer = client.post("/ask", json={"facts": {"edad": 19}, "goal": ["riesgo"]}).json()
+    assert (answer["question"], answer["conclusions"]["riesgo"]) == (None, "alto")
+    assert "edad es 19" in answer["explanation"]["text"]
+    assert json.loads((folder / "log.jsonl").read_text("utf-8").splitlines()[-1])["via"] == "ask"

@@ -22,7 +22,7 @@ from ruleengine.language.values import fold
 _DECLARING = {
     fold(word)
     for keyword in (
-        *("STRATEGY", "ATTRIBUTE", "TERM", "HIERARCHY", "BASKET", "DISTANCE"),
+        *("STRATEGY", "ATTRIBUTE", "TERM", "HIERARCHY", "BASKET", "DISTANCE", "QUESTION"),
         *("OPTIONAL", "REQUIRED", "OBSERVED", "CALCULATED"),
     )
     for word in SPELLINGS[keyword]

@@ -1,0 +1,218 @@
+"""Asks for one input at a time, and only for those that can still change the goal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from ruleengine.engine.conversion import native
+from ruleengine.engine.engine import Engine
+from ruleengine.engine.result import Result
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.plan.description import attribute_description
+from ruleengine.plan.model import Attribute, Empty, Known, Plan, tests_in
+from ruleengine.policy.probes import probes
+
+SOLVER_SECONDS = 3.0
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Question:
+    """`about` has the input's `kind`, `values` and `bounds`, and whether it is `required`."""
+
+    name: str
+    text: str
+    about: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.about | {"text": self.text}
+
+
+@dataclass(frozen=True)
+class Turn:
+    """With no `question`, the interview is over. `result` is None only while a required input is missing."""
+
+    goal: tuple[str, ...]
+    question: Question | None
+    result: Result | None
+
+
+class _State(NamedTuple):
+    """For each goal, its value, or else that it is undecided; and the inputs that those wait for."""
+
+    values: tuple[Any, ...]
+    waiting: frozenset[str]
+
+
+_UNDECIDED = object()
+
+
+def ask(
+    rules: ast.RuleSet | Engine, answers: Mapping[str, Any] | None = None, goal: str | Iterable[str] = ()
+) -> Turn:
+    """The next question, given the answers so far. An answer of None is "I don't know", and is not asked again.
+
+    The goal is one or more conclusions; by default, those that no other rule reads.
+    """
+    engine = rules if isinstance(rules, Engine) else Engine(rules)
+    plan, facts = engine.plan, dict(answers or {})
+    goals = _goals(plan, [goal] if isinstance(goal, str) else list(goal))
+    names = tuple(each.name for each in goals)
+    asked = {attribute: value for key, value in _paths(facts) if (attribute := plan.find(key))}
+    unasked = [each for each in plan.inputs if each not in asked]
+    if required := next((each for each in unasked if each.required), None):
+        return Turn(names, _question(plan, required), None)
+    result = engine.run(facts)
+    best = _Search(engine, facts, asked, goals, result).most_decisive(unasked)
+    return Turn(names, best and _question(plan, best), result)
+
+
+def _paths(facts: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in facts.items():
+        yield f"{prefix}{key}", value
+        if isinstance(value, Mapping):
+            yield from _paths(value, f"{prefix}{key}.")
+
+
+def _goals(plan: Plan, names: list[str]) -> list[Attribute]:
+    for name in names:
+        if plan.find(name) not in plan.concluded:
+            hint = did_you_mean(name, (each.name for each in plan.concluded))
+            raise RuleError(f"no rule concludes {name}", hint=hint)
+    if names:
+        return [each for each in plan.concluded if each in map(plan.find, names)]
+    read = {
+        slot
+        for step in plan.steps
+        for branch in step.branches
+        for slot in branch.reads
+        if plan.slots[slot] not in step.attributes
+    }
+    return [each for each in plan.concluded if each.slot not in read]
+
+
+def _question(plan: Plan, attribute: Attribute) -> Question:
+    wordings = [
+        each.text
+        for each in plan.rules.declarations
+        if isinstance(each, ast.QuestionDeclaration) and plan.find(each.attribute.name) is attribute
+    ]
+    plain = f"¿{attribute.name}?" if plan.rules.language == "es" else f"{attribute.name}?"
+    return Question(attribute.name, wordings[-1] if wordings else plain, attribute_description(attribute))
+
+
+class _Search:
+    def __init__(
+        self,
+        engine: Engine,
+        facts: Facts,
+        asked: dict[Attribute, Any],
+        goals: list[Attribute],
+        result: Result,
+    ) -> None:
+        self._engine, self._facts, self._asked, self._goals = engine, facts, asked, goals
+        self._now = self._state(result)
+
+    def _state(self, result: Result) -> _State:
+        undecided, names = result.undecided, [each.name for each in self._goals]
+        values = (_UNDECIDED if name in undecided else result.conclusions.get(name) for name in names)
+        waiting = (cause for name in names if name in undecided for cause in undecided[name].inputs)
+        return _State(tuple(values), frozenset(waiting))
+
+    def _after(self, more: Facts) -> _State | None:
+        try:
+            return self._state(self._engine.run(self._facts | more))
+        except RuleError:
+            return None
+
+    def most_decisive(self, unasked: list[Attribute]) -> Attribute | None:
+        """The input whose answer leaves, on average, the fewest others to wait for."""
+        now, tried = self._now, probes(self._engine.plan)
+        # To ask for the goal itself is no interview, unless the rules only update it.
+        unasked = [each for each in unasked if each not in self._goals or each.needs_column]
+        outcomes = {
+            each: [state for value in tried[each] if (state := self._after({each.name: value}))]
+            for each in unasked
+        }
+        changing = [each for each in unasked if any(state.values != now.values for state in outcomes[each])]
+        awaited = [each for each in unasked if each.name in now.waiting]
+        if awaited and len(awaited) == len(now.waiting):
+            useful = {*changing, *awaited}
+        else:
+            # The goal is settled unless something optional is given, or it waits for what nobody knows.
+            useful = set(changing or self._changing_together(unasked, awaited))
+
+        def cost(attribute: Attribute) -> tuple[float, float]:
+            states = outcomes[attribute] or [now]
+            return (
+                fmean(len(state.waiting) for state in states),
+                fmean(state.values == now.values for state in states),
+            )
+
+        return min((each for each in unasked if each in useful), key=cost, default=None)
+
+    def _changing_together(self, unasked: list[Attribute], awaited: list[Attribute]) -> list[Attribute]:
+        """Inputs that change the goal only jointly. Where the solver cannot tell, all that may are asked."""
+        optional = [
+            each for each in unasked if each.name not in self._now.waiting and self._may_be_absent(each)
+        ]
+        if not (awaited or optional):
+            return []
+        try:
+            example = self._example(unasked)
+        except RuleError:
+            return awaited or optional
+        for name in list(example):
+            fewer = {other: value for other, value in example.items() if other != name}
+            if (state := self._after(fewer)) and state.values != self._now.values:
+                example = fewer
+        return [each for each in unasked if each.name in example]
+
+    def _may_be_absent(self, attribute: Attribute) -> bool:
+        """Whether its absence can decide something, which leaves no doubt to tell that it matters."""
+        branches = (branch for step in self._engine.plan.steps for branch in step.branches)
+        tests = (test for branch in branches for test in tests_in(branch.condition))
+        return (
+            attribute.empty is not Empty.PENDING
+            or not attribute.needs_column
+            or any(isinstance(test, Known) and test.slot == attribute.slot for test in tests)
+        )
+
+    def _example(self, unasked: list[Attribute]) -> Facts:
+        """Further answers that change some goal, or none if that is proven impossible."""
+        from ruleengine.check.expectations import expectation
+        from ruleengine.check.limits import Clock
+        from ruleengine.check.study import Outcome, Study
+
+        plan, read = self._engine.plan, self._engine.run(self._facts).facts
+        pinned = {
+            each.name: None if native(self._asked.get(each)) is None else read.get(each.name)
+            for each in plan.inputs
+            if each not in unasked
+        }
+        study = Study(plan, Clock(SOLVER_SECONDS), pinned=pinned)
+        changes = []
+        for goal, value in zip(self._goals, self._now.values, strict=True):
+            cell = study.runs.cells[goal.slot]
+            if value is _UNDECIDED:
+                changes.append(study.values.no(cell.undecided))
+                continue
+            changes.append(study.values.no(expectation(plan, goal.name, value).formula(study.runs)))
+            if isinstance(value, list):  # It may also grow.
+                has = [expectation(plan, goal.name, [one]).readings[0].values() for one in value]
+                own = {study.values.constant(goal.kind, one) for each in has for one in each if goal.kind}
+                changes += [held for held, item in cell.items if item not in own]
+
+        def differs(outcome: Outcome) -> bool:
+            values = (
+                _UNDECIDED if outcome.is_undecided(g) else outcome.conclusions.get(g.name)
+                for g in self._goals
+            )
+            return tuple(values) != self._now.values
+
+        found = study.example(study.values.any(*changes), differs) or {}
+        return {each.name: found[each.name] for each in unasked if each.name in found}
