@@ -63,12 +63,12 @@ def ask(
     goals = _goals(plan, [goal] if isinstance(goal, str) else list(goal))
     names = tuple(each.name for each in goals)
     asked = {attribute: value for key, value in _paths(facts) if (attribute := plan.find(key))}
-    unasked = [each for each in plan.inputs if each not in asked]
+    unasked = [each for each in plan.inputs if each not in asked and each.owner is None]
     if required := next((each for each in unasked if each.required), None):
         return Turn(names, _question(plan, required), None)
     result = engine.run(facts)
     best = _Search(engine, facts, asked, goals, result).most_decisive(unasked)
-    return Turn(names, best and _question(plan, best), result)
+    return Turn(names, _question(plan, best) if best else None, result)
 
 
 def _paths(facts: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from ruleengine.batch.decision_log import DecisionLog, log_lines
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.values import fold
+from ruleengine.plan.model import Attribute, Plan
 from ruleengine.serve.live import Served, log
 from ruleengine.serve.messages import Refusal
 
@@ -21,19 +22,44 @@ _TABLES_REMEMBERED = 1000
 
 def lines_for(engine: Engine, keys: Collection[str], decisions: Decisions) -> bytes:
     """For pairs of facts and answer. Of the facts, the log takes only those that rules read, and the `keys`."""
-    named = set(map(fold, keys))
-
-    @cache
-    def kept(names: tuple[str, ...]) -> list[str]:
-        read = engine.column_kinds(names)
-        return [name for name in names if name in read or fold(name) in named]
-
+    kept = _kept(engine.plan, tuple(keys))
     try:
-        return log_lines(
-            ({name: facts[name] for name in kept(tuple(facts))}, answer) for facts, answer in decisions
-        )
+        return log_lines((kept.of(facts), answer) for facts, answer in decisions)
     except RecursionError:
         raise Refusal(422, "the facts are nested too deeply to log") from None
+
+
+class _Kept:
+    """Picks what the log may hold from a record, and from the objects and items inside it."""
+
+    def __init__(self, plan: Plan, keys: Collection[str]) -> None:
+        self._whole, lists = set(map(fold, keys)), set[str]()
+        for attribute in (each for each in plan.attributes if each.is_givable):
+            plain = attribute.items is None or not any(each.key for each in plan.givable(attribute.items))
+            (self._whole if plain else lists).add(fold(_path(attribute)))
+        paths = (path.split(".") for path in self._whole | lists)
+        self._containers = lists | {".".join(parts[:end]) for parts in paths for end in range(1, len(parts))}
+
+    def of(self, value: Any, prefix: str = "") -> Any:
+        if isinstance(value, list):
+            return [self.of(item, prefix) for item in value]
+        if not isinstance(value, Mapping):
+            return value
+        kept = {}
+        for key, inner in value.items():
+            if (path := prefix + fold(key)) in self._whole:
+                kept[key] = inner
+            elif path in self._containers:
+                kept[key] = self.of(inner, f"{path}.")
+        return kept
+
+
+_kept = lru_cache(maxsize=1)(_Kept)
+
+
+def _path(attribute: Attribute) -> str:
+    """Where a record has it, such as `líneas.precio`."""
+    return f"{_path(attribute.owner.attribute)}.{attribute.key}" if attribute.owner else attribute.name
 
 
 @dataclass

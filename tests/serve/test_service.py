@@ -282,3 +282,13 @@ def test_an_interview_is_one_call_a_turn_and_its_end_is_logged(client, folder):
     assert (answer["question"], answer["conclusions"]["riesgo"]) == (None, "alto")
     assert "edad es 19" in answer["explanation"]["text"]
     assert json.loads((folder / "log.jsonl").read_text("utf-8").splitlines()[-1])["via"] == "ask"
+
+
+def test_the_log_holds_only_what_rules_read_of_nested_facts():
+    from ruleengine import Engine, parse
+    from ruleengine.serve.journal import lines_for
+
+    engine = Engine(parse("SI cliente.tipo es vip ENTONCES gratis"))
+    facts = {"Cliente": {"tipo": "vip", "dni": "1Z", "id": 7}, "nota": {"tipo": 1}}
+    line = json.loads(lines_for(engine, ["cliente.id"], [(facts, {})]))
+    assert line["facts"] == {"Cliente": {"tipo": "vip", "id": 7}}
