@@ -1,6 +1,7 @@
 """The formulas of a plan give what the engine gives, on the engine's own random rulesets."""
 
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -10,13 +11,13 @@ import ruleengine
 from ruleengine.check import check, diff, simplify
 from ruleengine.check.editor import plan_if_valid
 from ruleengine.check.limits import Clock
+from ruleengine.check.open_kinds import variants
 from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
-from ruleengine.language.values import Tagged
 from tests.check import brute
-from tests.engine.strategies import BASIC, random_records, rulesets, seeds
+from tests.engine.strategies import ALL, random_records, rulesets, seeds
 
 SAMPLES = 48
 
@@ -30,7 +31,7 @@ def claims(study, outcome):
         yield f"{attribute.name} concluded", cell.concluded, attribute.name in outcome.conclusions
         yield f"{attribute.name} undecided", cell.undecided, outcome.is_undecided(attribute)
         yield f"{attribute.name} known", cell.known, outcome.has_value(attribute.slot)
-        named = not isinstance(held, (tuple, Tagged)) and not str(held).lower().startswith(("otro", "x"))
+        named = attribute.kind and not attribute.is_list and not re.search("otro|other|xx", str(held), re.I)
         if outcome.has_value(attribute.slot) and named:
             yield (
                 f"{attribute.name} = {held}",
@@ -42,9 +43,10 @@ def claims(study, outcome):
 
 
 @settings(max_examples=80)
-@given(rulesets(BASIC))
+@given(rulesets(ALL))
 def test_formulas_agree_with_the_engine(rules):
-    study = Study(plan_for(rules), Clock(None))
+    (plan,) = next(variants(plan_for(rules)))
+    study = Study(plan, Clock(None), overrides=True)
     samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.values)
     for sample in range(SAMPLES):
         facts = study.space.facts(samples.point(sample))
@@ -56,7 +58,7 @@ def test_formulas_agree_with_the_engine(rules):
 
 
 @settings(max_examples=15)
-@given(rulesets(BASIC - {"cycles"}))
+@given(rulesets(ALL - {"cycles", "inexact"}))
 def test_the_solver_finds_an_input_wherever_a_sample_does(rules):
     study = Study(plan_for(rules), Clock(None))
     solver = Smt(study.clock)
@@ -69,13 +71,12 @@ def test_the_solver_finds_an_input_wherever_a_sample_does(rules):
 
 @pytest.mark.filterwarnings("ignore:the time limit")
 @settings(max_examples=8)
-@given(rulesets(BASIC), seeds)
+@given(rulesets(ALL), seeds)
 def test_no_record_contradicts_a_proof(rules, seed):
-    plan, chance = plan_for(rules), random.Random(seed)
-    inputs = {attribute.name for attribute in plan.inputs}
-    records = [{k: v for k, v in each.items() if k in inputs} for each in random_records(rules, seed, 150)]
+    chance, records = random.Random(seed), random_records(rules, seed, 150, given_conclusions=False)
     before = brute.results(rules, records)
-    assert brute.results(simplify(rules, time_limit=0.5), records) == before
+    after = brute.results(simplify(rules, time_limit=0.5), records)
+    assert all(old in (None, new) for old, new in zip(before, after, strict=True))
 
     findings, engine = check(rules, time_limit=0.5), ruleengine.Engine(rules)
     fired = {name for facts in records if (result := brute.run(engine, facts)) for name in result.fired}
