@@ -17,9 +17,10 @@ from ruleengine.check.changes import value_changes
 from ruleengine.check.clauses import Clause, condition_for
 from ruleengine.check.comparison import always_agree
 from ruleengine.check.limits import Undecided
-from ruleengine.check.open_kinds import kinds_in, named_groups
+from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.runs import Entry, Result
+from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
 from ruleengine.check.symbolic.values import Values
@@ -27,23 +28,15 @@ from ruleengine.check.symbolic.variables import Variable, cells_in
 from ruleengine.core import make
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import (
     AnyOf,
-    Attribute,
     Branch,
-    Compare,
     Condition,
     Cycle,
-    Given,
-    Plan,
     Probability,
-    Read,
     Step,
     slots_in,
-    tests_in,
 )
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -394,60 +387,3 @@ def _region(before: Sequence[Entry], after: Sequence[Entry]) -> dict[Variable, i
         for variable in moved if len(moved) == 1 else ():
             hull[variable] = old.get(variable, variable.domain) ^ new.get(variable, variable.domain)
     return hull
-
-
-def plan_if_valid(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan | None:
-    try:
-        return plan_of(rules, kinds)
-    except RuleError:
-        return None
-
-
-def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
-    """Whether these rules still load, and each attribute is read, given, spelled and settled as before."""
-    old, new = plan_of(old.rules), plan_if_valid(rules)
-    if new is None or _steps(old) != _steps(new) or not _conclusions(new) <= _conclusions(old):
-        return False
-    used = [one for one in new.attributes if one.read or one in new.concluded]
-    groups = {key for key in named_groups(old) if any(one.name in key[0] for one in used)}
-    if groups != named_groups(new).keys():
-        return False
-    copied: set[int] = set()
-    for branch in (branch for step in new.steps for branch in step.branches):
-        if isinstance(branch.value, Read):
-            copied |= {branch.slot, branch.value.slot}
-        compared = (test for test in tests_in(branch.condition) if isinstance(test, Compare))
-        copied.update(slot for test in compared if test.kind is Kind.TEXT for slot in slots_in(test))
-    return all(
-        (was := old.by_name.get(one.name))
-        and _traits(was) == _traits(one)
-        and all(was.vocabulary.spell(word) == word for word in one.vocabulary)
-        and _spellings(was, one.slot in copied) == _spellings(one, one.slot in copied)
-        for one in used
-    )
-
-
-def _spellings(attribute: Attribute, copied: bool) -> list[str]:
-    """The words that matter even if no rule needs them: they respell text that is copied or compared, or a given boolean."""
-    return [w for w in attribute.vocabulary if copied or (attribute.read and fold(w) in BOOLEAN_SPELLINGS)]
-
-
-def _traits(attribute: Attribute) -> tuple[Any, ...]:
-    mixed = attribute.given is Given.IGNORED or attribute.given is Given.CHECKED
-    return (None if mixed else attribute.given), attribute.empty, (mixed or attribute.kind), attribute.yes_no
-
-
-def _conclusions(plan: Plan) -> set[tuple[Any, ...]]:
-    """`sí` is text or a boolean, as other rules use the attribute."""
-    return {(plan.slots[b.slot].name, b.kind) for step in plan.steps for b in step.branches}
-
-
-def _steps(plan: Plan) -> set[tuple[Any, ...]]:
-    return {
-        (
-            frozenset(attribute.name for attribute in step.attributes),
-            step.strategy,
-            frozenset(plan.slots[slot].name for slot in step.outside) if isinstance(step, Cycle) else None,
-        )
-        for step in plan.steps
-    }

@@ -14,9 +14,10 @@ from typing import Any
 from ruleengine import progress
 from ruleengine.check import figures
 from ruleengine.check.clauses import Clause, clause_of, joined
-from ruleengine.check.editor import Editor, RuleEdits, same_shape
+from ruleengine.check.editor import Editor, RuleEdits
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.shape import same_shape
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.language import ast

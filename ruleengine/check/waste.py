@@ -8,9 +8,10 @@ from dataclasses import replace
 from itertools import islice
 
 from ruleengine.check.clauses import Clause, clause_of
-from ruleengine.check.editor import Editor, same_shape
+from ruleengine.check.editor import Editor
 from ruleengine.check.limits import Undecided
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
+from ruleengine.check.shape import same_shape
 from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, is_box

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 
 import ruleengine
 from ruleengine.check import check, diff, simplify
-from ruleengine.check.editor import plan_if_valid
 from ruleengine.check.limits import Clock
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
+from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
 from tests.check import brute
