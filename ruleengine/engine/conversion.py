@@ -116,15 +116,17 @@ def _scalar(attribute: Attribute, value: Any) -> Scalar:
             raise _refuse(attribute, value, "is neither yes nor no", "write sí, no, yes, true, false, 1 or 0")
         return attribute.yes_no[truth] if attribute.yes_no else truth
     held: Scalar
-    if attribute.kind in (Kind.NUMBER, Kind.DATE):
-        held = _number(attribute, value) if attribute.kind is Kind.NUMBER else _date(attribute, value)
-        if attribute.whole and held % 1:
-            raise _refuse(attribute, value, "is not a whole number")
-        if attribute.bounds and not attribute.bounds[0] <= held <= attribute.bounds[1]:
-            low, high = (shown(attribute.kind, bound) for bound in attribute.bounds)
-            raise _refuse(attribute, value, f"is not between {low} and {high}")
+    if attribute.kind is Kind.NUMBER:
+        held = _number(attribute, value)
+    elif attribute.kind is Kind.DATE:
+        held = _date(attribute, value)
     else:
         held = _text(attribute, value)
+    if attribute.whole and float(held) % 1:
+        raise _refuse(attribute, value, "is not a whole number")
+    if attribute.bounds and not attribute.bounds[0] <= float(held) <= attribute.bounds[1]:
+        low, high = (shown(attribute.kind, bound) for bound in attribute.bounds)
+        raise _refuse(attribute, value, f"is not between {low} and {high}")
     if attribute.closed and held not in attribute.listed:
         listed = [str(shown(attribute.kind, allowed)) for allowed in attribute.listed]
         everything = f"its values are {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}"

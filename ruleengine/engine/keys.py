@@ -49,7 +49,8 @@ def match_keys(
         hint = "give a column for each item, or use --allow-missing (allow_missing=True in Python)"
         faults.append(Diagnostic("no column of the table is an item of these rules", hint=hint))
     if not plan.basket:
-        faults += [] if owner else _ambiguous_words(plan, unused)
+        if plan.lone_words and not owner:
+            faults += _ambiguous_words(plan, unused)
         absent = [a for a in plan.inputs if a.owner is owner and a.slot not in key_of]
         faults += _absent_inputs(plan, absent, unused, every_column)
     if faults:
@@ -89,7 +90,7 @@ def _absent_inputs(
             faults.append(required(attribute))
         elif every_column and attribute.needs_column:
             without_column.append(attribute.name)
-    if without_column:
+    if every_column and without_column:
         allow = "to run with those inputs missing, use --allow-missing (allow_missing=True in Python)"
         guess = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
         message = f"the table has no column for {', '.join(without_column)}"

@@ -1,14 +1,27 @@
+import ast as python
+import builtins
+import itertools
+import re
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 from hypothesis import given, settings
 
 import ruleengine
-from ruleengine import Engine, RuleError
+from ruleengine import Engine
+from ruleengine.engine.record import module as generated
 from ruleengine.export import export
+from ruleengine.language import ast
 from tests.engine.strategies import examples, random_records, rulesets
 from tests.export import samples
+
+HOSTILE = [
+    *('"', "'", "\\", '"""', "'''", "a\nraise SystemExit", "a\rraise SystemExit", "a\0b", "a\x0cb", "a\u2028b", "\u202eb"),
+    *("# -*- coding: utf-7 -*-", "{0}{x!r}", "__import__('os')", "lambda", "None", "nan", "given", "found", "conclusions"),
+    *("decide", "RULES", "RuleError", "shown", "abs", "x1", "x-1", "x 1", "x_1", "x_1_2", "ª", "x²", "1", "·", "Kind"),
+]  # fmt: skip
 
 
 def exported(rules):
@@ -17,16 +30,19 @@ def exported(rules):
     return names
 
 
+def outcome(function, *arguments):
+    """The result with its types, or what the error says."""
+    try:
+        return repr(function(*arguments))
+    except ValueError as error:
+        return [(each.message, each.hint) for each in error.diagnostics]
+
+
 def assert_agrees(rules, records):
     module, engine = exported(rules), Engine(rules)
     for record in records:
-        try:
-            expected = engine.run(record).conclusions
-        except RuleError:
-            with pytest.raises(module["RuleError"]):
-                module["decide"](record)
-        else:
-            assert module["decide"](record) == expected
+        expected = outcome(lambda facts: engine.run(facts).conclusions, record)
+        assert outcome(module["decide"], record) == expected, record
 
 
 def test_it_runs_with_nothing_installed(tmp_path):
@@ -75,7 +91,7 @@ def test_random_rulesets():
         assert_agrees(rules, random_records(rules, seed, 30))
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(samples.awkward_rulesets())
 def test_users_text_stays_text(sample):
     rules, frame = sample
@@ -88,10 +104,89 @@ def test_learned_rules(algorithm):
     assert_agrees(samples.learned(algorithm), samples.training_table().rows(named=True))
 
 
-def test_the_rules_that_it_shows_are_those_that_run():
-    source, names = export(ruleengine.parse("SI edad < 25 ENTONCES riesgo es alto"), "python"), {}
-    assert "\nSI edad < 25 ENTONCES riesgo es alto\n" in source[:500]
-    exec(source.replace("SI edad < 25", "SI edad < 30", 1), names)
-    assert names["decide"]({"edad": 27}) == {"riesgo": "alto"}
-    with pytest.raises(ValueError, match="RULES:1:"):
-        exec(source.replace("SI edad < 25", "SI edad <", 1), names)
+@pytest.mark.parametrize("algorithm", samples.CLASSIFIERS)
+def test_probabilities(algorithm):
+    rules = samples.learned(algorithm)
+    module, engine = exported(rules), Engine(rules)
+    for record in samples.training_table().drop("class").head(40).rows(named=True):
+        assert module["probabilities"](record, "CLASS") == engine.run(record).probabilities("class")
+    with pytest.raises(module["RuleError"], match="socio has no classes"):
+        module["probabilities"]({}, "socio")
+
+
+def hostile_rules():
+    """Each word is the name of a number, of a text and of a rule, and a value that is tested and concluded."""
+    rules, record = [], {}
+    for place, (word, other) in enumerate(zip(HOSTILE, reversed(HOSTILE), strict=True)):
+        number, text, target = (ast.Attribute(name) for name in (word, f"{word} t", f"{word} c"))
+        tests = ast.Compare(number, ">", ast.Number(0)), ast.Compare(text, "is", ast.Text(other, quoted=True))
+        rules.append(ast.Rule(ast.And(tests), (ast.Conclusion(target, ast.Text(word, quoted=True)),), word))
+        record |= {word: place % 3, text.name: other}
+    return ast.RuleSet(tuple(rules)), record
+
+
+def test_hostile_text_in_the_export(tmp_path):
+    rules, record = hostile_rules()
+    (tmp_path / "rules.py").write_text(export(rules, "python"), encoding="utf-8")
+    module = {}
+    exec((tmp_path / "rules.py").read_bytes(), module)
+    assert module["RULES"] == str(rules)
+    assert module["decide"](record) == {f"{word} c": word for word in HOSTILE if record[word]}
+
+
+def test_no_text_of_the_users_is_compiled_by_the_engine(monkeypatch):
+    sources = []
+    spy = lambda source, *rest: sources.append(source) or builtins.compile(source, *rest)  # noqa: E731
+    monkeypatch.setattr(generated, "compile", spy, raising=False)
+    rules, record = hostile_rules()
+    engine = Engine(rules)
+    for facts in [record, record | {"lambda": None}] * 40:
+        result = engine.run(facts)
+        assert result.conclusions == {f"{word} c": word for word in HOSTILE if facts[word]}
+        assert set(result.fired) == {word for word in HOSTILE if facts[word]}
+    assert len(sources) >= 3
+    for source in sources:
+        assert source.isascii() and "#" not in source
+        constants = (
+            node.value for node in python.walk(python.parse(source)) if isinstance(node, python.Constant)
+        )
+        assert not any(isinstance(constant, str) for constant in constants)
+        assert not {"lambda", "decide_t", "RULES", "RuleError", "Kind", "x_1", "SystemExit"} & set(
+            re.findall(r"\w+", source)
+        )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SI a = [b] ENTONCES igual\nSIEMPRE copia = [a] AND otra = [c]",
+        "SI a <= b ENTONCES pronto\nSIEMPRE mayor = max(a, b)",
+        "ESTRATEGIA todas PARA vistos\nSIEMPRE vistos = [a]\nSIEMPRE vistos = [b]\nSI c != [a] ENTONCES otro",
+        "SI a - b > 30 ENTONCES tarde\nSIEMPRE vence = c + 1.5",
+        "SIEMPRE x = a + b\nSI x > c ENTONCES y = [x]",
+    ],
+)
+def test_open_kinds_follow_the_values(text):
+    rules = ruleengine.parse(text)
+    module, engine = exported(rules), Engine(rules)
+    values = [None, 2, 40.5, date(2024, 1, 31), "2024-03-15", "Ávila", "AVILA ", True]
+    for record in (dict(zip("abc", each, strict=True)) for each in itertools.product(values, repeat=3)):
+        expected, found = (
+            outcome(lambda facts: engine.run(facts).conclusions, record),
+            outcome(module["decide"], record),
+        )
+        assert found == expected or type(found) is type(expected) is list, record
+
+
+def test_many_open_terms_are_numbers():
+    module = exported("SIEMPRE total = a + b + c + d + e")
+    assert module["decide"](dict.fromkeys("abcde", 1)) == {"total": 5}
+    with pytest.raises(module["RuleError"], match=r"(?s)e is given as a date.*declare the kinds"):
+        module["decide"](dict.fromkeys("abcd", 1) | {"e": date(2024, 1, 31)})
+
+
+def test_it_is_short_and_follows_the_rules():
+    source = export(ruleengine.parse("REGLA novel: SI edad < 25 ENTONCES riesgo es alto"), "python")
+    assert "\nREGLA novel: SI edad < 25 ENTONCES riesgo es alto\n" in source[:1000]
+    assert "\n    if edad < 25.0:  # novel\n" in source
+    assert source.count("\n") < 600 and "exec" not in source

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, assert_never
 
 from ruleengine.core import nodes
-from ruleengine.core.evaluation import strict_operands, work_out
+from ruleengine.core.make import among_mixed
 from ruleengine.core.nodes import Condition, Node, Value
 from ruleengine.engine.record import runtime
 from ruleengine.engine.record.formulas import Formulas, bare
@@ -137,7 +137,7 @@ class Expressions(ABC):
         if others:
             test = f"{'not in' if node.negated else 'in'} {self.module.ref(frozenset(node.values), 'values')}"
         else:
-            test = f"{'!=' if node.negated else '=='} {self.module.ref(only)}"
+            test = f"{'!=' if node.negated else '=='} {self.module.constant(only, subject.kind)}"
         if not (node.negated and subject.nullable):
             return f"{self.value(subject)} {test}"
         first, again = self._twice(subject)
@@ -148,7 +148,9 @@ class Expressions(ABC):
             case nodes.Read() | nodes.Variable() | nodes.Final() | nodes.Element() | nodes.Position():
                 return self.leaf(node)
             case nodes.Constant():
-                return null_source(node) if node.value is None else self.module.ref(node.value)
+                return (
+                    null_source(node) if node.value is None else self.module.constant(node.value, node.kind)
+                )
             case nodes.Sum() | nodes.Product() | nodes.Apply():
                 return self.formulas.call(node, [*map(self.value, node.operands)])
             case nodes.Choose():
@@ -158,14 +160,21 @@ class Expressions(ABC):
                 return self.pick(node, *self._twice(node.place), node.place.nullable)
             case nodes.First() | nodes.Pool():
                 return self.outlined(node)
-            case nodes.Spelled() | nodes.Folded():
-                known: dict[Any, Any] = {}
-                change = runtime.remembering(lambda text: work_out(node, [text]), known)
-                first, again = self._twice(node.text)
-                return f"({self.module.ref(known)}.get({first}) or {self.module.ref(change)}({again}))"
-            case nodes.Mixed() | nodes.Written():
-                operands = ", ".join(map(self.or_none, strict_operands(node)))
-                return f"{self.module.ref(partial(work_out, node))}([{operands}])"
+            case nodes.Spelled():
+                return self._respelled(runtime.spelled, node.vocabulary, node.text)
+            case nodes.Folded():
+                return self._respelled(
+                    runtime.folded,
+                    tuple(words for words in node.vocabularies if any(map(words.tells_apart, words))),
+                    node.text,
+                )
+            case nodes.Mixed():
+                ref = self.module.ref
+                return f"{ref(among_mixed)}({self.or_none(node.value)}, {ref(node.value.kind)})"
+            case nodes.Written():
+                ref, parts = self.module.ref, "".join(f"{self.value(part)}, " for part, _ in node.parts)
+                forms = tuple((part.kind, digits) for part, digits in node.parts)
+                return f"{ref(runtime.joined)}(({parts}), {ref(forms, 'forms')}, {ref(node.language)})"
             case nodes.Length():
                 return self._if_present(node, node.items, lambda items: f"float(len({items}))")
             case nodes.Appended():
@@ -180,6 +189,14 @@ class Expressions(ABC):
                 raise AssertionError("an input is read where its definition stands")
             case _:
                 assert_never(node)
+
+    def _respelled(self, change: Callable[[Any, Any], Any], words: Any, text: Value) -> str:
+        ref = self.module.ref
+        if not self.module.is_tuned:
+            return f"{ref(change)}({ref(words)}, {self.value(text)})"
+        known: dict[Any, Any] = {}
+        first, again = self._twice(text)
+        return f"({ref(known)}.get({first}) or {ref(runtime.remembering(partial(change, words), known))}({again}))"
 
     def _if_present(self, node: Value, operand: Value, source: Callable[[str], str]) -> str:
         if not operand.nullable:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from functools import lru_cache
+from itertools import zip_longest
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ from ruleengine.engine.conversion import convert, native
 from ruleengine.engine.faults import bad_fact
 from ruleengine.engine.keys import match_keys
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import fold
+from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Attribute, ItemList, Plan
 
 MOST_LAYOUTS = 512
@@ -44,6 +46,22 @@ def as_facts(given: Any, basket: bool) -> Facts:
         return dict.fromkeys(map(str, given), True)
     forms = "a list of items, or a mapping" if basket else "a mapping, a dataclass or a pydantic model"
     raise RuleError(f"facts must be {forms}, not {type(given).__name__}", hint="a table goes to run_table")
+
+
+def _changed(attribute: Attribute, field: str, value: Any) -> Attribute:
+    other = copy(attribute)
+    setattr(other, field, value)
+    return other
+
+
+def _convert_at(path: str, attribute: Attribute, value: Any) -> Any:
+    """For an attribute of the item at this path."""
+    try:
+        return convert(attribute, value)
+    except RuleError:
+        return convert(
+            _changed(attribute, "name", f"{path}{attribute.key}" if attribute.key else path[:-1]), value
+        )
 
 
 class Layout(NamedTuple):
@@ -94,7 +112,7 @@ class Fields:
         key_of = {attribute.slot: key for key, attribute in matched.items()}
         checks = any(attribute.is_checked for attribute in matched.values())
         wanted = [key_of.get(a.slot, _NO_KEY) for a in self.attributes if checks or not a.is_checked]
-        if len(key_of) < len(matched):
+        if self._plan.basket and len(key_of) < len(matched):
             return Layout(-1, lambda facts: self._any_spelling(matched, facts), matched)
         if len(wanted) == len(keys) > 1 and _NO_KEY not in wanted:
             return Layout(len(keys), itemgetter(*wanted), matched)
@@ -154,7 +172,7 @@ class Fields:
         name = f"{path}{attribute.own_name}"
         items = given if isinstance(given, (list, tuple)) else native(given)
         if items is None:
-            return convert(dataclasses.replace(attribute, name=name), None)  # type: ignore[return-value]
+            return convert(_changed(attribute, "name", name), None)  # type: ignore[return-value]
         if not isinstance(items, (list, tuple)):
             hint = "put a single item in a list of its own"
             raise RuleError(
@@ -176,21 +194,22 @@ class Fields:
         hint = f"give each item as an object with keys such as {self.attributes[0].own_name}"
         raise RuleError(bad_fact(self._owner.attribute, f"{name} is a single value, not an object", hint))
 
-    def converted(self, raw: Raw, path: str = "") -> Given:
-        """Raises for a value that the rules cannot take, and names it by its path."""
+    def converted(self, raw: Raw, path: str = "", kinds: Mapping[int, Kind] | None = None) -> Given:
+        """Raises for a value that the rules cannot take, and names it by its path. `kinds` overrule the plan's."""
         given: dict[int, Any] = {}
-        for place, (attribute, value) in enumerate(zip(self.attributes, raw, strict=False)):
-            name = f"{path}{attribute.own_name}" if attribute.key or not path else path[:-1]
+        for place, (attribute, value) in enumerate(zip_longest(self.attributes, raw)):
+            if kinds and attribute.slot in kinds:
+                attribute = _changed(attribute, "kind", kinds[attribute.slot])
             if place in self.lists:
+                inner, name = self.lists[place], f"{path}{attribute.own_name}"
                 items = enumerate(value or (), 1)
-                value = value and [self.lists[place].converted(item, f"{name}[{at}].") for at, item in items]
+                given[attribute.slot] = value and [
+                    inner.converted(item, f"{name}[{at}].", kinds) for at, item in items
+                ]
+            elif path:
+                given[attribute.slot] = _convert_at(path, attribute, value)
             else:
-                try:
-                    value = convert(attribute, value)
-                except RuleError:
-                    convert(dataclasses.replace(attribute, name=name), value)
-                    raise
-            given[attribute.slot] = value
+                given[attribute.slot] = convert(attribute, value)
         return given
 
     def values(self, raws: Sequence[Raw]) -> Iterable[tuple[Attribute, Any]]:

@@ -165,7 +165,7 @@ class Formulas:
                 self._write(result, lines)
             with lines.block("except (ArithmeticError, ValueError)"):
                 lines.add(f"return {null}")
-            name = module.helpers[key] = module.name(about)
+            name = module.helpers[key] = module.global_name(about)
             module.functions.append(lines.function(name, parameters))
         return module.helpers[key]
 
@@ -192,7 +192,8 @@ class Formulas:
                 sources[id(each)] if isinstance(each, Term) else self._module.ref(each + 0.0)
                 for each in term.operands
             )
-            source = term.template.format(*operands)
+            is_argument = term.template.endswith("({0})")
+            source = term.template.format(*(map(bare, operands) if is_argument else operands))
             if term.operands and term is not result and (uses[id(term)] > 1 or len(source) > 60):
                 named += 1
                 lines.add(f"t{named} = {bare(source)}")

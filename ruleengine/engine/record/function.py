@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import groupby
 from math import ceil, floor, nan
 from typing import Any
@@ -73,19 +72,17 @@ class DecideFunction:
     """
 
     def __init__(self, core: Core, module: Module, trusting: bool = True) -> None:
-        self._core, self._module, self._trusting = core, module, trusting
+        self.core, self.module, self._trusting = core, module, trusting
         self._shared = Shared(module, Formulas(module))
         self.code = code = Statements(self._shared)
         outputs = self.outputs()
         self._inputs = {
             each.body.attribute.slot: each for each in core.inputs if isinstance(each.body, nodes.Input)
         }
-        steps = [
-            step
-            for step in schedule(outputs)
-            if not (isinstance(step, Definition) and isinstance(step.body, nodes.Input))
-        ]
-        roots = [*outputs, *(body for step in steps for body in self._bodies(step))]
+        self._done: set[object] = set(core.inputs)
+        wanted = [*outputs, *self.optional_outputs()]
+        steps = self._steps_for(wanted)
+        roots = [*wanted, *(body for step in steps for body in self._bodies(step))]
         every_node = list(walk(*roots))
         self._readers = Counter(need for root in roots for need in needs(root))
         self._numbered = {node.at.items for node in every_node if isinstance(node, nodes.Position)}
@@ -100,26 +97,49 @@ class DecideFunction:
                 or len(core.lists) > 1
             ):
                 code.lines.add(f"{matches} = {module.ref(runtime.Matches, 'Matches')}()")
-            steps = _in_few_loops(steps)
-        self._unpack("given", None)
-        for frame, together in groupby(steps, _frame_of):
+        self._unpack("given", None, module.is_tuned)
+        self._work_out(steps if len(wanted) == len(outputs) else self._steps_for(outputs))
+        self.finish()
+
+    def _steps_for(self, outputs: Sequence[Node]) -> list[Scheduled]:
+        return [
+            step
+            for step in schedule(outputs)
+            if (step.loop if isinstance(step, Rounds) else step) not in self._done
+        ]
+
+    def _work_out(self, steps: list[Scheduled]) -> None:
+        self._done.update(step.loop if isinstance(step, Rounds) else step for step in steps)
+        for frame, together in groupby(_in_few_loops(steps) if self.core.lists else steps, _frame_of):
             with self._each_item(frame):
                 for step in together:
                     self._step(step)
-        self.finish()
+
+    @contextmanager
+    def also(self, outputs: Sequence[Node]) -> Iterator[None]:
+        """Works out some of the optional outputs, for a block that ends the function."""
+        done, names = self._done.copy(), self.code.names.copy()
+        offsets = {items: own.copy() for items, own in self._shared.offsets.items()}
+        self._work_out(self._steps_for(outputs))
+        yield
+        self._done, self.code.names = done, names
+        self._shared.offsets |= offsets
+
+    def optional_outputs(self) -> list[Node]:
+        return []
 
     def outputs(self) -> list[Node]:
-        return self._core.outputs
+        return self.core.outputs
 
     def finish(self) -> None:
-        code, core = self.code, self._core
+        code, core = self.code, self.core
         for fault in core.faults:
             with code.lines.block(f"if {bare(code.condition(fault.condition))}"):
-                code.lines.add(self.raising(fault))
+                self.refuse(fault)
         self._report("conclusions", core.report)
 
-    def raising(self, fault: Fault) -> str:
-        return f"raise {self._module.ref(runtime.UnusualError)}"
+    def refuse(self, fault: Fault) -> None:
+        self.code.lines.add(f"raise {self.module.ref(runtime.UnusualError)}")
 
     @property
     def kept(self) -> dict[Definition, str]:
@@ -164,29 +184,29 @@ class DecideFunction:
 
     def _unpack(self, raw: str, owner: ItemList | None, converts: bool = True) -> None:
         """Names and checks what the case or an item comes with, and then does so for the items of its lists."""
-        code, core = self.code, self._core
+        code, core = self.code, self.core
         frame = core.lists[owner].frame if owner else None
         attributes = core.plan.givable(owner)
         usual = [each for each in attributes if not each.is_checked]
-        if any(each.slot in self._inputs for each in attributes[len(usual) :]):
+        if not any(each.slot in self._inputs for each in attributes[len(usual) :]):
+            attributes = usual
+        elif converts:
             with code.lines.block(f"if len({raw}) == {len(usual)}"):
                 code.lines.add(f"{raw} += {(None,) * (len(attributes) - len(usual))}")
-        else:
-            attributes = usual
-        names = [self._module.name(each.name) for each in attributes]
+        names = [self.module.name(each.name) for each in attributes]
         code.lines.add(f"[{', '.join(names)}] = {raw}")
         for attribute, name in zip(attributes, names, strict=True):
             definition = self._inputs[attribute.slot]
             assert isinstance(definition.body, nodes.Input)
             if attribute.items:
-                name = self._items(core.lists[attribute.items], name, definition.body.nullable)
+                name = self._items(core.lists[attribute.items], name, definition.body.nullable, converts)
             elif converts:
                 self.check(name, attribute, definition.body)
             code.names[definition, frame] = name
 
     def _items(self, items: nodes.Items, raws: str, nullable: bool, converts: bool = True) -> str:
         """Makes a list's items from their raw values, and gives the local with their number."""
-        code, frame, name = self.code, items.frame, self._module.name
+        code, frame, name = self.code, items.frame, self.module.name
         made, raw, count = name(items.attribute.name), name("given"), name("count")
         code.lines.add(
             f"{made} = []", f"{count} = {f'nan if {raws} is None else ' * nullable}float(len({raws}))"
@@ -223,11 +243,11 @@ class DecideFunction:
                 raise runtime.UnusualError
             return null if held is None else held
 
-        return self._module.ref(checked if known is None else runtime.remembering(checked, known))
+        return self.module.ref(checked if known is None else runtime.remembering(checked, known))
 
     def check(self, name: str, attribute: Attribute, value: nodes.Input) -> None:
         """The usual sorts of value are let through in line. The rest go to the one definition of conversion."""
-        lines, ref = self.code.lines, self._module.ref
+        lines, ref = self.code.lines, self.module.ref
         if attribute.is_list:
             lines.add(f"{name} = {self.converter(attribute, value, None)}({name})")
         elif attribute.kind is Kind.BOOLEAN and not attribute.closed:
@@ -269,7 +289,7 @@ class DecideFunction:
         if isinstance(step, Rounds):
             self._rounds(step)
         elif isinstance(step, NewItems):
-            raws, attributes = self._module.name("new"), self._core.plan.givable(step.attribute.items)
+            raws, attributes = self.module.name("new"), self.core.plan.givable(step.attribute.items)
             code.lines.add(f"{raws} = []")
             for made in step.creations:
                 with code.matches(made.over, made.condition, made.branch):
@@ -284,7 +304,8 @@ class DecideFunction:
                     code.lines.add(f"{raws}.append(({''.join(f'{value}, ' for value in values)}))")
             self._items(step, raws, nullable=False, converts=False)
         elif step not in self._fused:
-            name, body = self._module.name(step.name), step.body
+            name, body = self.module.name(step.name), step.body
+            code.about = step.name
             if (
                 isinstance(body, nodes.Pick)
                 and isinstance(body.place, nodes.Read)
@@ -299,7 +320,7 @@ class DecideFunction:
     def _rounds(self, rounds: Rounds) -> None:
         code = self.code
         for variable in rounds.variables:
-            name = self._module.name(variable.name)
+            name = self.module.name(variable.name)
             code.assign(name, variable.start)
             code.names[variable] = name
         with code.lines.block("while True"):
@@ -315,12 +336,12 @@ class DecideFunction:
     # Conclusions
 
     def _report(self, target: str, entries: Sequence[Reported]) -> None:
-        code, ref = self.code, self._module.ref
+        code, ref = self.code, self.module.ref
         sure = next(
             (at for at, each in enumerate(entries) if not each.value or each.value.nullable), len(entries)
         )
         pairs = (
-            f"{ref(each.attribute.own_name)}: {self._shown(each.value)}"
+            f"{ref(each.attribute.own_name)}: {self.shown(each.value)}"
             for each in entries[:sure]
             if each.value
         )
@@ -329,55 +350,52 @@ class DecideFunction:
             entry = f"{target}[{ref(attribute.own_name)}]"
             if value:
                 with code.matches((), nodes.Not(nodes.Missing(value)) if value.nullable else nodes.TRUE):
-                    code.lines.add(f"{entry} = {self._shown(value)}")
+                    code.lines.add(f"{entry} = {self.shown(value)}")
                 continue
             assert frame
-            listed, one = self._module.name(attribute.name), self._module.name(frame.name)
+            listed, one = self.module.name(attribute.name), self.module.name(frame.name)
             with code.lines.block(f"if {code.items_of(frame)}"):
                 code.lines.add(f"{entry} = {listed} = []")
                 with code.each(frame, code.items_of(frame)):
                     self._report(one, fields)
                     code.lines.add(f"{listed}.append({one})")
 
-    def _shown(self, value: Value) -> str:
+    def shown(self, value: Value) -> str:
         source = self.code.value(value)
         if value.kind in (Kind.TEXT, Kind.BOOLEAN):
             return f"list({source})" if value.is_list else source
-        if value.kind is Kind.NUMBER and not value.is_list:
+        if value.kind is Kind.NUMBER and not value.is_list and self.module.is_tuned:
             exact = "" if value.size <= 2**53 else f" and abs({source}) <= {2.0**53}"
             return f"int({source}) if {source}.is_integer(){exact} else {source}"
-        return f"{self.showing(value.kind)}({source})"
-
-    def showing(self, kind: Kind | None) -> str:
-        return self._module.ref(partial(shown, kind))
+        return f"{self.module.ref(shown)}({self.module.ref(value.kind)}, {source})"
 
 
 class FiredFunction(DecideFunction):
     """It returns the branches that fire, and whether any attribute is undecided."""
 
     def _undecided(self) -> nodes.Condition:
-        core = self._core
+        core = self.core
         return make.any_of(*(make.exists(core.chain_of(each), when) for each, when in core.undecided.items()))
 
     def outputs(self) -> list[Node]:
         firings = (
             (nodes.Exists(each.over, nodes.TRUE), each.place, *each.counts.values())
-            for each in self._core.firings
+            for each in self.core.firings
         )
         return [*(node for own in firings for node in own), self._undecided()]
 
     def finish(self) -> None:
         code, lines = self.code, self.code.lines
         lines.add("fired = []")
-        for branches, place, counts, over in self._core.firings:
+        for branches, place, counts, over in self.core.firings:
             with code.matches(over, nodes.TRUE):
                 if place.is_list:
                     lasts = ", ".join(f"{slot}: {code.condition(when)}" for slot, when in counts.items())
-                    found = f"map({self._module.ref(branches)}.__getitem__, map(int, {code.value(place)}))"
+                    found = f"map({self.module.ref(branches)}.__getitem__, map(int, {code.value(place)}))"
                     lines.add(
                         f"lasts = {{{lasts}}}", f"fired += [each for each in {found} if lasts[each.slot]]"
                     )
                     continue
                 with code.matches((), make.all_of(*counts.values(), make.present(place))):
-                    lines.add(f"fired.append({self._module.ref(branches)}[int({code.value(place)})])")
+                    lines.add(f"fired.append({self.module.ref(branches)}[int({code.value(place)})])")
         lines.add(f"return fired, {code.condition(self._undecided())}")

@@ -9,12 +9,14 @@ from itertools import count
 from threading import RLock
 from typing import Any
 
+from ruleengine.language.values import Kind
+
 
 class Module:
     """The functions written so far, and the objects that they name. The Python export overrides the naming."""
 
-    # Whether long lists of rules are searched with masks, which are quick but say nothing to a reader.
-    uses_masks = True
+    # Whether the code has masks, caches and input checks of its own, which are quick but say nothing to a reader.
+    is_tuned = True
 
     def __init__(self) -> None:
         self.functions: list[str] = []
@@ -30,6 +32,9 @@ class Module:
         """A new identifier. `about` may be the user's text."""
         return f"v{next(self._numbers)}"
 
+    def global_name(self, about: str) -> str:
+        return self.name(about)
+
     def remark(self, about: str) -> str:
         """A comment for the end of a line."""
         return ""
@@ -42,6 +47,16 @@ class Module:
             name = self._names[id(thing)] = self.name(about)
             self.objects[name] = thing
         return self._names[id(thing)]
+
+    def constant(self, value: Any, kind: Kind | None) -> str:
+        return self.ref(value)
+
+    def computed(self, source: str, about: str) -> str:
+        """A name for what an expression gives, once, from the functions and objects that there are so far."""
+        name = self.name(about)
+        self.functions.append(f"{name} = {source}")
+        self.build(name)
+        return name
 
     def build(self, name: str) -> Any:
         """Compiles the functions written since the last time, and gives one of them."""
@@ -58,7 +73,7 @@ class Lines:
         self._depth = 1
 
     def add(self, *lines: str) -> None:
-        self._lines += ("    " * self._depth + line for line in lines)
+        self._lines += (line and "    " * self._depth + line for line in lines)
 
     @contextmanager
     def block(self, header: str, remark: str = "") -> Iterator[None]:

@@ -9,6 +9,8 @@ from math import isnan, nan
 from typing import Any
 
 from ruleengine.core import joins
+from ruleengine.language.values import Kind, Language, shown, written
+from ruleengine.plan.vocabulary import Vocabulary, matching_key
 
 MOST_REMEMBERED = 4096
 
@@ -35,6 +37,26 @@ def distinct(values: list[Any]) -> tuple[Any, ...] | None:
 
 def none_for_nan(value: Any) -> Any:
     return value if value == value else None
+
+
+def spelled(vocabulary: Vocabulary, text: Any) -> Any:
+    return vocabulary.spell(text) if isinstance(text, str) else text
+
+
+def folded(vocabularies: Sequence[Vocabulary], text: Any) -> Any:
+    return matching_key(text, vocabularies) if isinstance(text, str) else text
+
+
+def joined(
+    parts: Sequence[Any], forms: Sequence[tuple[Kind | None, int | None]], language: Language
+) -> str | None:
+    """`forms` has each part's kind and decimals."""
+    if any(part is None or part != part for part in parts):
+        return None
+    return "".join(
+        written(shown(kind, part), language, digits)
+        for part, (kind, digits) in zip(parts, forms, strict=True)
+    )
 
 
 def remembering(function: Callable[[Any], Any], known: dict[Any, Any]) -> Callable[[Any], Any]:

@@ -57,6 +57,8 @@ class Statements(Expressions):
         self.names: dict[object, str] = {}
         self._outer = outer
         self._parameters: dict[str, None] = {}
+        # The name of the definition being written.
+        self.about: str = outer.about if outer else ""
         # How many loops over items enclose the line being written.
         self.depth: int = outer.depth if outer else 0
 
@@ -91,7 +93,10 @@ class Statements(Expressions):
         return name
 
     def outlined(self, node: nodes.First | nodes.Pool | nodes.Has | nodes.Exists) -> str:
-        inner, name = Statements(self.shared, self), self.module.name(type(node).__name__.lower())
+        inner, name = (
+            Statements(self.shared, self),
+            self.module.global_name(f"{type(node).__name__.lower()} for {self.about}"),
+        )
         inner.assign("found", node)
         inner.lines.add("return found")
         self.module.functions.append(inner.lines.function(name, list(inner._parameters)))
@@ -129,7 +134,7 @@ class Statements(Expressions):
             yield
 
     def blocks(self, conditions: Sequence[Condition], first_only: bool) -> list[Block] | None:
-        if not self.module.uses_masks or any(frames_in(*conditions)):
+        if not self.module.is_tuned or any(frames_in(*conditions)):
             return None
         return blocks_for(conditions, first_only)
 
@@ -257,7 +262,7 @@ class Statements(Expressions):
                 self.lines.add(f"{target} = {bare(self.value(arms[0].value))}", "break")
             return
         # Only a return leaves several loops at once.
-        inner, name = Statements(self.shared, self), self.module.name("first_match")
+        inner, name = Statements(self.shared, self), self.module.global_name(f"first for {self.about}")
         for arm in arms:
             with inner.matches(arm.over, arm.condition, arm.branch):
                 inner.lines.add(f"return {bare(inner.value(arm.value))}")
@@ -302,7 +307,7 @@ class Statements(Expressions):
 
     def _found(self, frame: Frame, items: str, search: Search) -> str:
         module, own = self.module, Statements(self.shared)
-        own.names[frame], name = "item", module.name("links")
+        own.names[frame], name = "item", module.global_name("links")
         own.lines.add(f"return ({', '.join(own.value(link.own) for link in search.links)},)")
         module.functions.append(own.lines.function(name, ["item"]))
         probes = ", ".join(bare(self.value(link.probe)) for link in search.links)

@@ -1,0 +1,135 @@
+"""The exported function. It takes converted values, words its own faults, and gives probabilities on request."""
+
+from __future__ import annotations
+
+from typing import assert_never
+
+from ruleengine.core import make, nodes
+from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import Frame, Node, Value
+from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree
+from ruleengine.engine import faults
+from ruleengine.engine.record.function import DecideFunction
+from ruleengine.engine.record.module import Module
+from ruleengine.export.python.decider import all_or_none, shown_as_given
+from ruleengine.language.values import shown
+from ruleengine.plan.classes import classes_of
+from ruleengine.plan.model import Attribute, Plan
+
+
+def classified(plan: Plan) -> list[Attribute]:
+    return [step.attributes[0] for step in plan.steps if classes_of(step)]
+
+
+def _named_in(fault: Fault) -> list[Node]:
+    """What the fault's message is made of."""
+    frames = fault.over
+    match fault:
+        case Disagreement():
+            own: list[Node] = [fault.winner, fault.rival]
+        case Contradiction():
+            own = [fault.given, fault.concluded]
+        case MatchesDisagree():
+            own = [nodes.Exists(fault.matches.over, fault.matches.condition), fault.matches.value]
+            frames += fault.matches.over
+        case _:
+            assert_never(fault)
+    return [fault.in_row, *own, *(_position(each) for frame in frames for each in frame.chain)]
+
+
+def _position(frame: Frame) -> Value:
+    return nodes.Position(frame, **make.type_of(make.number(1), size=1e10))
+
+
+class ExportedFunction(DecideFunction):
+    """`plan` is the one that the module's data describe; the core's may have other kinds."""
+
+    def __init__(self, core: Core, module: Module, plan: Plan) -> None:
+        self._plan, self._classified = plan, classified(core.plan)
+        super().__init__(core, module)
+
+    def outputs(self) -> list[Node]:
+        return [*super().outputs(), *(node for fault in self.core.faults for node in _named_in(fault))]
+
+    def optional_outputs(self) -> list[Node]:
+        return [node for each in self._classified for node in self.core.probabilities(each).values()]
+
+    def finish(self) -> None:
+        super().finish()
+        code, ref = self.code, self.module.ref
+        if not self._classified:
+            code.lines.add("return conclusions")
+            return
+        with code.lines.block("if asked is None"):
+            code.lines.add("return conclusions")
+        code.lines.add("", "# The probability of each class.")
+        for attribute in self._classified:
+            chances, chain = self.core.probabilities(attribute), self.core.chain_of(attribute)
+            with code.lines.block(f"if asked == {ref(attribute.name)}"), self.also(list(chances.values())):
+                pairs = ", ".join(
+                    f"{self._shown_class(each, attribute)}: {code.value(chance)}"
+                    for each, chance in chances.items()
+                )
+                found = f"{ref(all_or_none)}({{{pairs}}})"
+                if chain:
+                    code.lines.add("found = []")
+                    with code.matches(chain, nodes.TRUE):
+                        code.lines.add(f"found.append({found})")
+                code.lines.add(f"return {'found' if chain else found}")
+
+    def _shown_class(self, held: object, attribute: Attribute) -> str:
+        seen = shown(attribute.kind, held)
+        is_plain = isinstance(seen, str | int | float)
+        return self.module.ref(seen) if is_plain else self.shown(make.constant(held, attribute.kind))
+
+    def shown(self, value: Value) -> str:
+        if not self._plan.open_groups:
+            return super().shown(value)
+        return f"{self.module.ref(shown_as_given)}({self.module.ref(value.kind)}, {self.code.value(value)})"
+
+    def _item_path(self, frame: Frame, then: str = "") -> str:
+        ref, value = self.module.ref, self.code.value
+        parts, before = [], ""
+        for each in frame.chain:
+            parts += [ref(f"{before}{each.items.attribute.own_name}["), f"str(int({value(_position(each))}))"]
+            before = "]."
+        return " + ".join([*parts, ref(f"]{then}")])
+
+    def _path(self, slot: int, fault: Fault) -> str:
+        attribute = self._plan.slots[slot]
+        if not fault.over:
+            return self.module.ref(attribute.name)
+        return self._item_path(fault.over[-1], attribute.key and f".{attribute.key}")
+
+    def refuse(self, fault: Fault) -> None:
+        code, ref = self.code, self.module.ref
+        with code.matches(fault.over, fault.in_row):
+            match fault:
+                case Disagreement():
+                    rules = ref(list(fault.branches), "rules that may tie")
+                    winner, rival = (f"{rules}[int({code.value(at)})]" for at in (fault.winner, fault.rival))
+                    is_cycle = len({branch.slot for branch in fault.branches}) > 1
+                    names = {each.slot: self._plan.slots[each.slot].name for each in fault.branches}
+                    path = (
+                        f"{ref([names[each.slot] for each in fault.branches], 'concluded')}[int({code.value(fault.winner)})]"
+                        if is_cycle
+                        else self._path(fault.branches[0].slot, fault)
+                    )
+                    code.lines.add(f"raise {ref(faults.disagreement)}({path}, {winner}, {rival})")
+                case Contradiction():
+                    about = f"{ref(self._plan)}, {ref(self._plan.slots[fault.attribute.slot])}"
+                    values = f"{self.shown(fault.given)}, {self.shown(fault.concluded)}"
+                    path = self._path(fault.attribute.slot, fault)
+                    code.lines.add(f"raise {ref(faults.contradiction)}({about}, {values}, {path})")
+                case MatchesDisagree():
+                    arm = fault.matches
+                    code.lines.add("offers = {}")
+                    with code.matches(arm.over, make.all_of(arm.condition, make.present(arm.value))):
+                        items = " + ' with ' + ".join(map(self._item_path, arm.over))
+                        code.lines.add(f"offers.setdefault(str({self.shown(arm.value)}), {items})")
+                    path = self._path(fault.branch.slot, fault)
+                    code.lines.add(
+                        f"raise {ref(faults.matches_disagree)}({path}, {ref(fault.branch)}, offers)"
+                    )
+                case _:
+                    assert_never(fault)
