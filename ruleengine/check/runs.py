@@ -12,8 +12,8 @@ from ruleengine.check.space import Space
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
 from ruleengine.check.symbolic.terms import Items, Term, has_member
+from ruleengine.core import conditions as core
 from ruleengine.core import make, nodes
-from ruleengine.core import reader as core
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.lowering import Core
 from ruleengine.core.reader import Contender, Reader
@@ -172,7 +172,7 @@ class _ProofCore(Core):
         super().__init__(plan, complete, never_given=range(len(plan.slots)) - offers.keys())
 
     def new_reader(self) -> Reader:
-        return ProofReader(self.plan, self.cells)
+        return ProofReader(self.plan, self.cells, self.shared)
 
     def as_read(self, slot: int, cell: core.Cell) -> core.Cell:
         return replace(self._assumed[slot], partial=cell.partial) if slot in self._assumed else cell
@@ -317,7 +317,7 @@ class Runs:
 
     def settled_again(self, step: Step | Cycle, ready: Mapping[Branch, Contender]) -> Result:
         """What an edited step would leave, after the steps before it as they are."""
-        reader = ProofReader(self.plan, self.core.cells)
+        reader = ProofReader(self.plan, self.core.cells, self.core.shared)
         reader.ready, given = ready, self.core.given
         if isinstance(step, Cycle):
             return result_of(self.mapper.scope(), SettledCycle(reader, step, given))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from copy import copy
 from typing import Literal, NamedTuple
 
 from ruleengine.core import make
+from ruleengine.core.conditions import Cell
 from ruleengine.core.make import all_of, any_of, unless
 from ruleengine.core.nodes import FALSE, Condition, Frame
-from ruleengine.core.reader import Cell, Contender, Reader
+from ruleengine.core.reader import Contender, Reader, Way
 from ruleengine.plan import model
 
 
@@ -27,37 +29,67 @@ class Blame:
     """Gathers the causes of one attribute."""
 
     def __init__(self) -> None:
-        self._slots: dict[tuple[str, Cell], list[Condition]] = defaultdict(list)
-        self._rules: dict[str, list[Condition]] = defaultdict(list)
+        self._slots: dict[tuple[Cause, Cell], list[Condition]] = defaultdict(list)
+        self._rules: dict[Cause, list[Condition]] = defaultdict(list)
+        self._over: tuple[Frame, ...] = ()
+
+    def inside(self, over: tuple[Frame, ...]) -> Blame:
+        """The same, for conditions about each row of these frames."""
+        inner = copy(self)
+        inner._over = (*self._over, *over)
+        return inner
 
     def slot(self, reader: Reader, slot: int, when: Condition) -> None:
         """The slot is to blame if it lacks a value and `when` is true."""
         cell = reader.cells[slot]
-        if when is not FALSE and cell.value.nullable:
-            self._slots[reader.plan.slots[slot].name, cell].append(when)
+        if when is FALSE or not cell.value.nullable:
+            return
+        if cell.blame:
+            cell.blame(self, when)
+            if cell.absent is not FALSE:
+                self._rules[Cause("input", reader.plan.slots[slot].name, self._over)].append(
+                    all_of(when, cell.absent)
+                )
+        else:
+            real, at = reader.source(slot)
+            self._slots[Cause("input", reader.plan.slots[real].name, self._over, at), cell].append(when)
 
-    def rule(self, contender: Contender, when: Condition) -> None:
-        self._rules[contender.branch.name].append(when)
+    def rule(self, name: str, when: Condition) -> None:
+        self._rules[Cause("arithmetic", name, self._over)].append(when)
+
+    def pending_lists(self, way: Way, when: Condition) -> None:
+        for reader, slot in way.pending:
+            self.slot(reader, slot, all_of(when, way.applies))
 
     def contender(self, contender: Contender, blocks: Condition) -> None:
         """What keeps a rule in doubt, or keeps its value from being worked out, where it blocks a decision."""
-        if blocks is not FALSE:
-            self._condition(contender, contender.branch.condition, blocks)
-            self._operands(contender, contender.branch.value, blocks, contender.unworkable)
+        for part in contender.parts:
+            self.contender(part, blocks)
+        if blocks is FALSE or contender.parts:
+            return
+        branch, reader, inner = contender.branch, contender.reader, self
+        if branch.over and contender.way:
+            inner, blocks = (
+                self.inside(contender.over),
+                all_of(blocks, any_of(contender.in_doubt, contender.unworkable)),
+            )
+            inner.pending_lists(contender.way, blocks)
+        inner.condition(reader, branch.name, branch.condition, blocks)
+        inner.operands(reader, branch.name, branch.value, blocks, contender.unworkable)
 
-    def _condition(self, contender: Contender, condition: model.Condition, matters: Condition) -> None:
+    def condition(self, reader: Reader, rule: str, condition: model.Condition, matters: Condition) -> None:
         """A test matters where it is in doubt, and so is every AND and OR above it."""
-        doubt = contender.reader.verdict(condition).in_doubt
+        doubt = reader.verdict(condition).in_doubt
         if doubt is FALSE:
             return
         if isinstance(condition, (model.All, model.AnyOf)):
             matters = all_of(matters, doubt)
             for part in condition.parts:
-                self._condition(contender, part, matters)
-        elif self._doubted_only_if_pending(contender.reader, condition):
-            self.slot(contender.reader, model.slots_in(condition)[0], matters)
+                self.condition(reader, rule, part, matters)
+        elif self._doubted_only_if_pending(reader, condition):
+            self.slot(reader, model.slots_in(condition)[0], matters)
         else:
-            self._operands(contender, condition, all_of(matters, doubt), doubt)
+            self.operands(reader, rule, condition, all_of(matters, doubt), doubt)
 
     @staticmethod
     def _doubted_only_if_pending(reader: Reader, test: model.Test) -> bool:
@@ -66,27 +98,25 @@ class Blame:
         cell = reader.cells[model.slots_in(test)[0]]
         return cell.absent is FALSE and not cell.value.is_list
 
-    def _operands(
+    def operands(
         self,
-        contender: Contender,
+        reader: Reader,
+        rule: str,
         node: model.Test | model.Expression,
         matters: Condition,
         undefined: Condition,
     ) -> None:
-        reader, slots = contender.reader, model.slots_in(node)
-        for slot in slots:
-            self.slot(reader, slot, matters)
-        lacking = any_of(*(make.missing(reader.cells[slot].value) for slot in slots))
-        self.rule(contender, unless(all_of(matters, undefined), lacking))
+        needed = reader.needed(node)
+        for slot, when in needed:
+            self.slot(reader, slot, all_of(matters, when))
+        lacking = any_of(*(all_of(when, make.missing(reader.cells[slot].value)) for slot, when in needed))
+        self.rule(rule, unless(all_of(matters, undefined), lacking))
 
     def causes(self) -> dict[Cause, Condition]:
         found: dict[Cause, list[Condition]] = defaultdict(list)
-        for (name, cell), whens in self._slots.items():
+        for (cause, cell), whens in self._slots.items():
             matters = any_of(*whens)
-            found[Cause("input", name)].append(
-                all_of(unless(make.missing(cell.value), cell.undecided), matters)
-            )
-            found[Cause("undecided", name)].append(all_of(cell.undecided, matters))
-        for name, whens in self._rules.items():
-            found[Cause("arithmetic", name)] = whens
+            found[cause].append(all_of(unless(make.missing(cell.value), cell.undecided), matters))
+            found[cause._replace(kind="undecided")].append(all_of(cell.undecided, matters))
+        found.update(self._rules)
         return {cause: when for cause, whens in found.items() if (when := any_of(*whens)) is not FALSE}

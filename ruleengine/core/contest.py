@@ -8,9 +8,10 @@ from functools import cache, cached_property
 
 from ruleengine.core import make, nodes
 from ruleengine.core.causes import Blame
+from ruleengine.core.conditions import ListTest, null_of
 from ruleengine.core.make import all_of, any_of, compare, differs, missing, negation, number, present
 from ruleengine.core.nodes import FALSE, TRUE, Condition, Value
-from ruleengine.core.reader import Contender, ListTest, Reader, null_of
+from ruleengine.core.reader import Contender, Reader
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
 from ruleengine.plan.nearness import Nearness
@@ -85,7 +86,7 @@ class Contest:
 
     @cached_property
     def first_holding(self) -> Value:
-        return self.named("winner", self.first([each.holds for each in self.contenders]))
+        return self.named("winner", self.first([each.anywhere for each in self.contenders]))
 
     def tier(self, contender: Contender) -> int:
         """Contenders of one priority share a tier. The best is 0, and defaults come last."""
@@ -108,7 +109,11 @@ class Contest:
     @cached_property
     def some_doubt(self) -> Condition:
         """A cheap condition that is true wherever a contender is in doubt, so that most cases skip the rest."""
-        found = (risk for each in self.doubtful.values() for risk in each.reader.risks(each.branch.condition))
+        found = (
+            risk
+            for each in self.doubtful.values()
+            for risk in ([TRUE] if each.branch.over else each.reader.risks(each.branch.condition))
+        )
         risks = dict.fromkeys(found)
         if sum(isinstance(risk, nodes.Not) for risk in risks) > _MOST_RISKS_CHECKED:
             return TRUE
@@ -144,10 +149,15 @@ class Contest:
 
     def any_doubt(self) -> tuple[Condition, ByPlace]:
         """Where every ordinary rule has a say: one is in doubt, or one that counts cannot be worked out."""
-        doubts = [each.in_doubt for each in self.contenders]
-        failures = [each.unworkable for each in self.ordinary]
+        doubts = [make.exists(each.over, each.in_doubt) for each in self.contenders]
+        failures = [make.exists(each.over, each.unworkable) for each in self.ordinary]
         if self.default:
-            none = negation(any_of(*(each.may_hold for each in self.ordinary)))
+            none = negation(any_of(*(make.exists(each.over, each.may_hold) for each in self.ordinary)))
             failures.append(all_of(self.default.unworkable, none))
         blocked = any_of(self.if_in_doubt(any_of(*doubts)), *failures)
-        return blocked, lambda place: any_of(doubts[place], failures[place])
+
+        def blocks(place: int) -> Condition:
+            """Any match in doubt blocks, and those are told apart when they are blamed."""
+            return TRUE if self.contenders[place].over else any_of(doubts[place], failures[place])
+
+        return blocked, blocks

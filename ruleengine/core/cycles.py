@@ -9,10 +9,11 @@ from typing import Any
 
 from ruleengine.core import make, nodes
 from ruleengine.core.causes import Blame, Cause
+from ruleengine.core.conditions import Cell
 from ruleengine.core.contest import NO_NUMBER, Contest
 from ruleengine.core.make import all_of, any_of, choose, missing, negation, number, only_if, present, unless
 from ruleengine.core.nodes import FALSE, Condition, Value, Variable
-from ruleengine.core.reader import Cell, Contender, Reader
+from ruleengine.core.reader import Contender, Reader
 from ruleengine.core.settled import Disagreement, Firing, Settled, cell_of
 from ruleengine.core.steps import one_deeper
 from ruleengine.core.strategies import best_by, deepest, depth_read

@@ -35,7 +35,7 @@ class Evaluation:
     def run(self, scheduled: Iterable[Scheduled]) -> None:
         """Works out definitions in their order, so that asking for a late one needs no deep recursion."""
         for each in scheduled:
-            if isinstance(each, Definition):
+            if isinstance(each, Definition) and not isinstance(each.body, nodes.Input):
                 for view in self.rows(each.frame.chain if each.frame else ()):
                     view._defined(each, each.frame)
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ruleengine.core import make, nodes
+from ruleengine.core.aggregates import derive
 from ruleengine.core.causes import Cause
+from ruleengine.core.conditions import Cell, null_of
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.nodes import Condition, Value
 from ruleengine.core.probabilities import probabilities
-from ruleengine.core.reader import Cell, Reader, null_of
+from ruleengine.core.reader import Reader, Shared
 from ruleengine.core.settled import Fault, Firing, Settled, cell_of
 from ruleengine.core.steps import SettledStep
 from ruleengine.language.ast import Strategy
@@ -19,7 +21,7 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.classes import classes_of
-from ruleengine.plan.model import Attribute, Cycle, Given, ItemList, Plan, Scalar
+from ruleengine.plan.model import Attribute, Cycle, Given, ItemList, NewItem, Plan, Scalar
 
 # No number that is given as `complete` is larger than this.
 LARGEST_PLAIN_NUMBER = 2.0**53
@@ -47,7 +49,11 @@ class Core:
         # By slot: what later rules read, and what is reported, in the order of settling.
         self.cells: dict[int, Cell] = {}
         self.conclusions: dict[int, Value] = {}
-        self.lists: dict[ItemList, nodes.Items] = {}
+        self.step_of: dict[int, Settled] = {}
+        self.shared = Shared(partial(derive, self.step_of))
+        self.lists = self.shared.lists
+        for items in plan.lists:
+            self._add_list(items)
         # The definition of each input.
         self.inputs: list[nodes.Definition] = []
         self.reader = self.new_reader()
@@ -58,7 +64,10 @@ class Core:
         }  # fmt: skip
         for attribute in plan.attributes:
             if attribute.given is Given.INPUT:
-                self.cells[attribute.slot] = cell_of(self.reader, attribute, self.given[attribute.slot])
+                reader = self.reader.about(attribute.item)
+                self.cells[attribute.slot] = cell_of(reader, attribute, self.given[attribute.slot])
+            elif attribute.items and attribute.items.columns is not None:
+                self.cells[attribute.slot] = Cell(make.number(attribute.items.rows))
         counts_depth = any(step.strategy is Strategy.RECENCY for step in plan.steps)
         self.steps: list[Settled] = []
         for step in plan.steps:
@@ -70,21 +79,55 @@ class Core:
             self.steps.append(settled)
             self.cells.update({slot: self.as_read(slot, cell) for slot, cell in settled.cells.items()})
             self.conclusions.update(settled.conclusions)
-        self.step_of = {slot: settled for settled in self.steps for slot in settled.conclusions}
+            self.step_of.update(dict.fromkeys(settled.conclusions, settled))
+            if isinstance(settled, SettledStep) and settled.step.attribute.items:
+                self._make_items(settled)
         self._causes: dict[int, dict[Cause, Condition]] = {}
         self._probabilities: dict[int, dict[Scalar, Value]] = {}
 
     def new_reader(self) -> Reader:
-        return Reader(self.plan, self.cells)
+        return Reader(self.plan, self.cells, self.shared)
 
     def as_read(self, slot: int, cell: Cell) -> Cell:
         """What later steps read for a settled slot. A comparison of two plans puts the other's cell there."""
         return cell
 
+    def _add_list(self, items: ItemList) -> None:
+        attribute = items.attribute
+        source: nodes.Items = nodes.NewItems(attribute) if items.made else nodes.GivenItems(attribute)
+        if items.columns is not None:
+            numeric = {slot for slot in items.columns if self.plan.slots[slot].numeric}
+            source = nodes.TableRows(attribute, items.rows, items.columns, numeric)
+        source.frame = nodes.Frame(items.names[0].name, source, self.frame_of(attribute))
+        self.lists[items] = source
+
+    def _make_items(self, settled: SettledStep) -> None:
+        """The step adds up one for each new item. While that is undecided, the list has none."""
+        attribute, creations = settled.step.attribute, []
+        for each in settled.contenders:
+            new, slots = each.branch.value, self.plan.slots
+            assert isinstance(new, NewItem)
+            values = {
+                slot: each.reader.concluded(slot, part, slots[slot].kind)
+                for slot, part in zip(new.slots, new.parts, strict=True)
+            }
+            condition = make.all_of(make.present(settled.resolved), each.holds)
+            if condition is not nodes.FALSE:
+                creations.append(nodes.Creation(condition, values, each.over, each.branch))
+        made = attribute.items and self.lists[attribute.items]
+        assert isinstance(made, nodes.NewItems)
+        made.creations = tuple(creations)
+
     def _input(self, attribute: Attribute, complete: bool) -> Value:
         size = LARGEST_PLAIN_NUMBER if complete or attribute.kind is not Kind.NUMBER else float("inf")
         size = min(size, max(map(abs, attribute.bounds))) if attribute.bounds else size
         nullable = not (complete or attribute.required)
+        if attribute.owner and attribute.owner.columns is not None:
+            cells = attribute.owner.columns[attribute.slot]
+            nullable = None in cells
+            size = max(map(abs, filter(None, cells)), default=0.0) if attribute.numeric else size  # type: ignore[arg-type]
+        elif attribute.owner and attribute.owner.made:
+            nullable, size = True, float("inf")
         given = nodes.Input(
             attribute, kind=attribute.kind, is_list=attribute.is_list, nullable=nullable, size=size
         )
@@ -97,7 +140,24 @@ class Core:
     @cached_property
     def report(self) -> list[Reported]:
         """The conclusions as callers get them. A null is left out, and so is a list with no items."""
-        return [Reported(self.plan.slots[slot], value) for slot, value in self.conclusions.items()]
+        fields: dict[ItemList | None, list[Reported]] = {None: []}
+
+        def entries(owner: ItemList | None) -> list[Reported]:
+            if owner and owner not in fields:
+                given = self.plan.givable(owner) if owner.made else []
+                fields[owner] = [Reported(each, self.cells[each.slot].value) for each in given]
+                entries(owner.attribute.owner).append(
+                    Reported(owner.attribute, None, self.lists[owner].frame, fields[owner])
+                )
+            return fields[owner]
+
+        for slot, value in self.conclusions.items():
+            attribute = self.plan.slots[slot]
+            if attribute.items:
+                entries(attribute.items)
+            elif not (attribute.owner and attribute.owner.made and attribute.is_givable):
+                entries(attribute.owner).append(Reported(attribute, value))
+        return fields[None]
 
     @cached_property
     def outputs(self) -> list[nodes.Node]:
@@ -113,7 +173,12 @@ class Core:
     @cached_property
     def undecided(self) -> dict[Attribute, Condition]:
         """For each attribute that can be undecided, when it is."""
-        found = {self.plan.slots[slot]: self.cells[slot].undecided for slot in self.conclusions}
+        found: dict[Attribute, Condition] = {}
+        for attribute in map(self.plan.slots.__getitem__, self.conclusions):
+            # While a list is pending, it stands for whatever is concluded about its items.
+            lists = (frame.items.attribute for frame in self.chain_of(attribute))
+            found |= {each: self.cells[each.slot].pending for each in lists}
+            found[attribute] = self.cells[attribute.slot].undecided
         return {attribute: when for attribute, when in found.items() if when is not nodes.FALSE}
 
     def chain_of(self, attribute: Attribute) -> tuple[nodes.Frame, ...]:
@@ -134,6 +199,12 @@ class Core:
         return [firing for settled in self.steps for firing in settled.firings()]
 
     def causes(self, attribute: Attribute) -> dict[Cause, Condition]:
+        if attribute.slot not in self.step_of:
+            return {
+                Cause("input", attribute.name, (), self.frame_of(attribute)): self.cells[
+                    attribute.slot
+                ].pending
+            }
         if attribute.slot not in self._causes:
             with collector_paused():
                 self._causes[attribute.slot] = self.step_of[attribute.slot].causes(attribute)
@@ -152,5 +223,5 @@ class Core:
             hint = "probabilities are for an attribute that takes one of several constant values"
             raise RuleError(f"{attribute.name} has no classes", hint=hint)
         if attribute.slot not in self._probabilities:
-            self._probabilities[attribute.slot] = probabilities(self.reader, settled)
+            self._probabilities[attribute.slot] = probabilities(settled)
         return self._probabilities[attribute.slot]

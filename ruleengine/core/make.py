@@ -11,7 +11,7 @@ from ruleengine.core import nodes
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Constant, Typed, Value
 from ruleengine.language.arithmetic import FLOATS
 from ruleengine.language.functions import FUNCTIONS, Function
-from ruleengine.language.values import Kind, Tagged
+from ruleengine.language.values import Kind, Language, Tagged
 from ruleengine.plan.model import Branch, Relation
 from ruleengine.plan.operators import MIRRORED, RELATIONS
 from ruleengine.plan.vocabulary import Vocabulary, matching_key
@@ -214,7 +214,9 @@ def size_of(formula: nodes.Formula, sizes: Sequence[float]) -> float:
             size *= max(own, 1.0) * (1 + 1e-14)
     elif isinstance(formula, nodes.Apply):
         digits = formula.operands[1:]
-        rounds = formula.function is FUNCTIONS["round"] and all(each.size <= 15 for each in digits)
+        rounds = formula.function is FUNCTIONS["round"] and all(
+            isinstance(each, Constant) and each.value in range(-15, 16) for each in digits
+        )
         if formula.function.safe or rounds:
             numbers = (own for operand, own in zip(formula.operands, sizes, strict=True) if operand.numeric)
             size = 2 * max(numbers, default=0.0) + 1e7
@@ -262,6 +264,7 @@ def spelled(text: Value, vocabulary: Vocabulary) -> Value:
 
 
 def folded(text: Value, vocabularies: tuple[Vocabulary, ...] = ()) -> Value:
+    vocabularies = tuple(each for each in vocabularies if each.has_twins)
     if isinstance(text, Constant):
         return (
             constant(matching_key(text.value, vocabularies), Kind.TEXT)
@@ -269,6 +272,14 @@ def folded(text: Value, vocabularies: tuple[Vocabulary, ...] = ()) -> Value:
             else text
         )
     return nodes.Folded(text, vocabularies, **type_of(text))
+
+
+def written(parts: Sequence[tuple[Value, int | None]], language: Language) -> Value:
+    if any(is_null(value) for value, _ in parts):
+        return constant(None, Kind.TEXT)
+    return nodes.Written(
+        tuple(parts), language, kind=Kind.TEXT, nullable=any(value.nullable for value, _ in parts)
+    )
 
 
 def among_mixed(held: Any, kind: Kind | None) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from ruleengine.core import make, nodes
 from ruleengine.core.make import choose, negation, number, only_if, present, unless
 from ruleengine.core.nodes import TRUE, Arm, Value
-from ruleengine.core.reader import Reader
 from ruleengine.core.steps import SettledStep
 from ruleengine.language import ast
 from ruleengine.language.functions import EXPONENTIAL, FINISH
@@ -28,12 +27,12 @@ def certainty(rule: ast.Rule, class_count: int) -> float:
     return (coverage + 1) / (coverage / confidence + class_count) if confidence else 1 / class_count
 
 
-def probabilities(reader: Reader, settled: SettledStep) -> dict[Scalar, Value]:
+def probabilities(settled: SettledStep, stated: bool = True) -> dict[Scalar, Value]:
     """Each is null where the attribute has no value, or where rules in doubt could move it."""
-    attribute = settled.step.attribute
+    attribute, reader = settled.step.attribute, settled.contest.reader
     classes = classes_of(settled.step)
-    if stated := stated_probabilities(reader.plan, settled.step):
-        return _with_the_rest(classes, {each: reader.cells[slot].value for each, slot in stated.items()})
+    if stated and (slots := stated_probabilities(reader.plan, settled.step)):
+        return _with_the_rest(classes, {each: reader.cells[slot].value for each, slot in slots.items()})
     final, learned = settled.cells[attribute.slot].value, _by_winner(settled, classes)
     if settled.choice.totals:
         learned = _by_votes(settled, classes, learned)

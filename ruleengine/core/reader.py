@@ -1,53 +1,45 @@
-"""Lowers a plan's conditions and expressions, given what each slot holds. This is where doubt begins."""
+"""Reads slots where items are bound: of one item, of a rule's matches, or inside an aggregate."""
 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping, MutableMapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple, assert_never
+from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar, assert_never
 
 from ruleengine.core import make, nodes
-from ruleengine.core.make import all_of, any_of, negation, unless
-from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Element, Value
-from ruleengine.language.functions import FUNCTIONS
+from ruleengine.core.conditions import Cell, ConditionReader, Verdict, null_of
+from ruleengine.core.nodes import FALSE, TRUE, Condition, Frame, Value
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
-from ruleengine.plan.model import Attribute, Branch, Plan
+from ruleengine.plan.binding import items_read
+from ruleengine.plan.model import Branch, ItemList, ItemName, Plan
 
-# A quotient or a power that stays below this leaves room for the arithmetic around it.
-_MODERATE = 1e100
+Moved = TypeVar("Moved", bound=nodes.Node)
 
 
-class Verdict(NamedTuple):
-    """`may_hold` is `holds` itself where nothing can be in doubt."""
+@dataclass
+class Shared:
+    """What all the readers of one core share. `derive` lowers an aggregate, a size or a probability."""
 
-    holds: Condition
-    may_hold: Condition
+    derive: Callable[[Reader, model.Attribute], Cell]
+    lists: dict[ItemList, nodes.Items] = field(default_factory=dict)
+    derived: dict[int, Cell] = field(default_factory=dict)
+    gaps: dict[int, Condition] = field(default_factory=dict)
+
+
+class Way(NamedTuple):
+    """One way to go through some items. A pending list is gone through as one item of which nothing is known."""
+
+    reader: Reader
+    over: tuple[Frame, ...]
+    # Each such list's slot, with the reader that sees it.
+    pending: tuple[tuple[Reader, int], ...] = ()
 
     @property
-    def in_doubt(self) -> Condition:
-        return unless(self.may_hold, self.holds)
-
-
-# Given how a list's elements are tested, whether some element of an undecided list passes.
-ListTest = Callable[[Callable[[Value], Condition]], Verdict]
-
-
-@dataclass(slots=True, eq=False)
-class Cell:
-    """What a slot holds. The value is null wherever it is pending, and it is pending wherever it is undecided."""
-
-    value: Value
-    # It has no value, and tests on it are in doubt; or they simply do not hold.
-    pending: Condition = FALSE
-    absent: Condition = FALSE
-    undecided: Condition = FALSE
-    # How deeply derived it is, if some rule is ranked by recency.
-    depth: Value | None = None
-    # For a list that may be undecided: how to test it then, and the members that it has whatever happens.
-    partial: ListTest | None = None
-    certain: Value | None = None
+    def applies(self) -> Condition:
+        return make.all_of(*(reader.cells[slot].pending for reader, slot in self.pending))
 
 
 @dataclass(slots=True, eq=False)
@@ -59,193 +51,213 @@ class Contender:
     may_hold: Condition
     value: Value
     reader: Reader
+    # Where each match counts by itself, all of the above is about one row of these frames.
+    over: tuple[Frame, ...] = ()
+    way: Way | None = None
+    # Where it stands for all of a rule's matches, those.
+    parts: Sequence[Contender] = ()
 
     @property
     def in_doubt(self) -> Condition:
-        return unless(self.may_hold, self.holds)
+        return make.unless(self.may_hold, self.holds)
 
     @property
     def unworkable(self) -> Condition:
-        return all_of(self.holds, make.missing(self.value))
+        return make.all_of(self.holds, make.missing(self.value))
+
+    @property
+    def anywhere(self) -> Condition:
+        """It holds, or some match of it does."""
+        return make.exists(self.over, self.holds)
 
 
-class Reader:
-    """A slot's cell never changes under a reader; `seeing` gives another reader for that."""
+class _Cells(dict[int, Cell]):
+    def __init__(self, find: Callable[[int], Cell]) -> None:
+        self._find = find
 
-    def __init__(self, plan: Plan, cells: MutableMapping[int, Cell], loop: nodes.Loop | None = None) -> None:
-        self.plan, self.cells, self.loop = plan, cells, loop
-        self._verdicts: dict[tuple[Any, ...], Verdict] = {}
-        self._values: dict[model.Expression, Value] = {}
-        self._risks: dict[Value, Condition] = {}
+    def __missing__(self, slot: int) -> Cell:
+        cell = self[slot] = self._find(slot)
+        return cell
 
-    def seeing(self, cells: Mapping[int, Cell], loop: nodes.Loop | None = None) -> Reader:
-        other = Reader(self.plan, ChainMap(dict(cells), self.cells), loop)
-        other._verdicts = self._verdicts
+
+class Reader(ConditionReader):
+    """`stored` has each attribute's cell, in its list's own frame. `cells` has them as this reader sees them."""
+
+    def __init__(self, plan: Plan, stored: MutableMapping[int, Cell], shared: Shared) -> None:
+        self.shared, self._root = shared, self
+        # The frame that each name is on; None for the one item of a pending list.
+        self.bound: Mapping[ItemName, Frame | None] = {}
+        self._live: frozenset[Frame] = frozenset()
+        # Whether it is on the items that one definition can be about, and on no others.
+        self._is_home = True
+        super().__init__(plan, stored)
+        self._reset(stored)
+
+    def _reset(self, stored: MutableMapping[int, Cell]) -> None:
+        self.stored = stored
+        self.cells = (
+            _Cells(self._find) if len(self.plan.slots) > len(self.plan.by_name) or self.plan.lists else stored
+        )
+        self._values, self._risks = {}, {}
+        self._about: dict[ItemName | None, Reader] = {}
+
+    def _changed(self, stored: MutableMapping[int, Cell] | None = None, **changes: Any) -> Reader:
+        other = copy(self)
+        vars(other).update(changes)
+        other._reset(self.stored if stored is None else stored)
         return other
 
+    def seeing(self, cells: Mapping[int, Cell], loop: nodes.Loop | None = None) -> Reader:
+        """A reader for which some attributes hold something else, as they do before an update or during a cycle."""
+        return self._changed(ChainMap(dict(cells), self.stored), loop=loop)
+
+    def about(self, item: ItemName | None) -> Reader:
+        """A reader on each item of a list, by that name; or on the case."""
+        if list(self.bound) == list(item.chain if item else ()) and self._is_home:
+            return self
+        if item not in self._about:
+            frames = self.shared.lists[item.items].frame.chain if item else ()
+            bound = dict(zip(item.chain if item else (), frames, strict=True))
+            self._about[item] = self._changed(
+                bound=bound, _live=frozenset(frames), _is_home=True, frame=frames[-1] if frames else None
+            )
+        return self._about[item]
+
     def named(self, name: str, value: Value) -> Value:
-        """The value as a definition, unless it is as simple as one."""
-        if isinstance(value, (nodes.Constant, nodes.Read, nodes.Variable)):
-            return value
-        return nodes.Read(Definition(name, value, None, self.loop), **make.type_of(value))
+        return super().named(name, value) if self._is_home else value
 
     def flag(self, name: str, condition: Condition) -> Condition:
-        """As `named`, for a condition."""
-        if isinstance(condition, (nodes.Truth, nodes.Holds)):
-            return condition
-        return nodes.Holds(Definition(name, condition, None, self.loop))
+        return super().flag(name, condition) if self._is_home else condition
 
     def contender(self, branch: Branch) -> Contender:
-        attribute, value = self.plan.slots[branch.slot], self.value(branch.value, branch.kind)
-        if branch.kind is Kind.TEXT and not isinstance(branch.value, model.Constant):
-            value = make.spelled(value, attribute.vocabulary)
-        return Contender(
-            branch, *self.verdict(branch.condition), value if attribute.kind else make.mixed(value), self
+        """For a rule that names no other items than those that are bound."""
+        reader = self.about(branch.item) if self._is_home else self
+        value = reader.concluded(branch.slot, branch.value, branch.kind)
+        return Contender(branch, *reader.verdict(branch.condition), value, reader)
+
+    def ways(self, items: Sequence[ItemName]) -> Iterator[Way]:
+        """The first goes through the items that there are."""
+        if not items:
+            yield Way(self, ())
+            return
+        item, rest = items[0], items[1:]
+        holder = self.bound[item.container] if item.container else None
+        unknown = self._changed(bound={**self.bound, item: None}, _is_home=False)
+        if item.container and holder is None:
+            yield from unknown.ways(rest)
+            return
+        own = self.shared.lists[item.items].frame
+        frame = own if own not in self._live and own.holder is holder else Frame(item.name, own.items, holder)
+        inside = self._changed(bound={**self.bound, item: frame}, _live=self._live | {frame}, _is_home=False)
+        yield from (way._replace(over=(frame, *way.over)) for way in inside.ways(rest))
+        # The list is read through the name that holds it here, which may not be its container's first.
+        listed = item.items.attribute
+        slot, first = listed.slot, listed.item
+        outside = (
+            self._changed(bound={**self.bound, first: holder})
+            if first and first is not item.container
+            else self
         )
+        if outside.cells[slot].pending is not FALSE:
+            yield from (way._replace(pending=((outside, slot), *way.pending)) for way in unknown.ways(rest))
 
-    def value(self, expression: model.Expression, kind: Kind | None = Kind.NUMBER) -> Value:
-        """`kind` is that of a constant, which does not tell whether it is a number or a date."""
-        if isinstance(expression, model.Constant):
-            return make.constant(expression.value, kind)
-        if isinstance(expression, model.Read):
-            return self.cells[expression.slot].value
-        if expression not in self._values:
-            self._values[expression] = self._formula(expression, kind)
-        return self._values[expression]
+    def source(self, slot: int) -> tuple[int, Frame | None]:
+        """The attribute behind a slot, and the frame on the item that has it."""
+        attribute = self.plan.slots[slot]
+        real = attribute.stands_for.slot if isinstance(attribute.stands_for, model.Alias) else slot
+        return real, self.bound[items_read(self.plan.slots, slot)[0]] if attribute.owner else None
 
-    def _formula(self, expression: model.Sum | model.Product | model.Apply, kind: Kind | None) -> Value:
-        match expression:
-            case model.Sum():
-                return make.add(
-                    [*map(self.value, expression.terms)], expression.subtracted, expression.finished
-                )
-            case model.Product():
-                return make.multiply([*map(self.value, expression.factors)], expression.divided)
-            case model.Apply():
-                function = expression.function
-                kinds = (function.kinds_at(place) for place in range(len(expression.arguments)))
-                arguments = (
-                    self.value(argument, kind if kind in own else own[0])
-                    for argument, own in zip(expression.arguments, kinds, strict=True)
-                )
-                return make.apply(function, *arguments)
+    def _find(self, slot: int) -> Cell:
+        attribute, items = self.plan.slots[slot], items_read(self.plan.slots, slot)
+        if any(self.bound[item] is None for item in items):
+            return Cell(null_of(attribute), TRUE, FALSE, TRUE, blame=lambda blame, when: None)
+        match hidden := attribute.stands_for:
+            case None | model.Alias():
+                real, at = self.source(slot)
+                return self.moved(self.stored[real], at)
+            case model.Position():
+                at = self.bound[hidden.item]
+                assert at
+                return Cell(nodes.Position(at, kind=Kind.NUMBER, nullable=False, size=1e10))
+            case model.Aggregate() | model.Probability() | model.Size():
+                return self._derived(attribute, items)
             case _:
-                assert_never(expression)
+                assert_never(hidden)
 
-    def verdict(self, condition: model.Condition) -> Verdict:
-        if isinstance(condition, (model.All, model.AnyOf)):
-            join = all_of if isinstance(condition, model.All) else any_of
-            parts = [*map(self.verdict, condition.parts)]
-            holds = join(*[part[0] for part in parts])
-            sure = all(part[0] is part[1] for part in parts)
-            return Verdict(holds, holds if sure else join(*[part[1] for part in parts]))
-        key = (condition, *map(self.cells.__getitem__, model.slots_in(condition)))
-        verdict = self._verdicts.get(key)
-        if verdict is None:
-            verdict = self._verdicts[key] = self._test(condition)
-        return verdict
+    def _derived(self, attribute: model.Attribute, items: Sequence[ItemName]) -> Cell:
+        """Worked out once for the case or for each item, if it reads no more than that; else wherever it is read."""
+        own = max(items, key=lambda item: len(item.chain), default=None)
+        if own and (own.items.columns is not None or not set(items) <= set(own.chain)):
+            return self.shared.derive(self, attribute)
+        if attribute.slot not in self.shared.derived:
+            self.shared.derived[attribute.slot] = self.shared.derive(self._root.about(own), attribute)
+        cell = self.moved(self.shared.derived[attribute.slot], self.bound[own] if own else None)
 
-    def _test(self, test: model.Test) -> Verdict:
-        match test:
-            case model.Compare():
-                return self._compared(test)
-            case model.Known():
-                return self._known(test)
-            case model.Member():
-                return self._passes(test, lambda value, negated: make.among(value, test.values, negated))
-            case model.Contains():
-                part, function = make.constant(test.text, Kind.TEXT), FUNCTIONS["contains"]
-                return self._passes(
-                    test,
-                    lambda text, negated: make.among(
-                        make.apply(function, make.folded(text), part), (not negated,)
-                    ),
-                )
-            case _:
-                assert_never(test)
+        def blame_from_here(blame: Any, when: Condition) -> None:
+            # Causes name items by the frames of this reader, so they are traced again from here.
+            here = self.shared.derive(self._changed(_is_home=False), attribute).blame
+            assert here
+            here(blame, make.all_of(when, cell.pending))
 
-    def _passes(
-        self, test: model.Member | model.Contains, passes: Callable[[Value, bool], Condition]
-    ) -> Verdict:
-        cell = self.cells[test.slot]
-        if not cell.value.is_list:
-            holds = passes(cell.value, test.negated)
-            return Verdict(holds, any_of(holds, cell.pending) if cell.pending is not FALSE else holds)
-        some = self._some(cell, lambda element: passes(element, False), cell.pending)
-        if not test.negated:
-            return some
-        none = unless(negation(some.may_hold), cell.absent)
-        return Verdict(
-            none, none if some.holds is some.may_hold else unless(negation(some.holds), cell.absent)
+        return replace(cell, blame=blame_from_here)
+
+    def moved(self, cell: Cell, at: Frame | None) -> Cell:
+        """A cell in its list's own frame, as that of the item which another frame is on."""
+        if at is None or at is at.items.frame:
+            return cell
+        frames = dict(zip(at.items.frame.chain, at.chain, strict=True))
+        home, partial = (
+            self._root.about(at.items.attribute.items.names[0] if at.items.attribute.items else None),
+            cell.partial,
         )
+        done: dict[nodes.Node, Any] = {}
 
-    def _some(self, cell: Cell, passes: Callable[[Value], Condition], doubt: Condition) -> Verdict:
-        """Whether some value of a list passes. Of an undecided list, the rules may already tell."""
-        element: Element = make.element_of(cell.value)
-        holds = make.has(cell.value, element, passes(element))
-        if cell.partial is None or cell.undecided is FALSE:
-            return Verdict(holds, any_of(holds, doubt) if doubt is not FALSE else holds)
-        partial = cell.partial(passes)
-        return Verdict(
-            any_of(holds, all_of(cell.undecided, partial.holds)),
-            any_of(holds, unless(doubt, cell.undecided), all_of(cell.undecided, partial.may_hold)),
-        )
+        def move(node: Moved) -> Moved:
+            if node not in done:
+                done[node] = node
+                if not isinstance(
+                    node, (nodes.Constant, nodes.Truth, nodes.Missing, nodes.Read, nodes.Holds)
+                ):
+                    done[node] = move(
+                        home.flag("test", node) if isinstance(node, Condition) else home.named("value", node)
+                    )
+                elif isinstance(node, nodes.Missing):
+                    done[node] = nodes.Missing(move(node.value))
+                elif isinstance(node, (nodes.Read, nodes.Holds)) and node.at:
+                    done[node] = replace(node, at=frames[node.at])
+            moved: Moved = done[node]
+            return moved
 
-    def _known(self, test: model.Known) -> Verdict:
-        cell = self.cells[test.slot]
-        if cell.value.is_list:
-            known = self._some(cell, lambda element: TRUE, cell.undecided)
-        else:
-            holds = make.present(cell.value)
-            known = Verdict(holds, any_of(holds, cell.undecided) if cell.undecided is not FALSE else holds)
-        if not test.negated:
-            return known
-        unknown = negation(known.may_hold)
-        return Verdict(unknown, unknown if known.holds is known.may_hold else negation(known.holds))
-
-    def sides(self, test: model.Compare) -> tuple[Value, Value]:
-        return self.value(test.left, test.kind), self.value(test.right, test.kind)
-
-    def _compared(self, test: model.Compare) -> Verdict:
-        left, right = self.sides(test)
-        if bound := model.threshold(test):
-            doubt = self.cells[bound[0]].pending
-        else:
-            absent = any_of(*(self.cells[slot].absent for slot in model.slots_in(test)))
-            doubt = unless(any_of(make.missing(left), make.missing(right)), absent)
-        if test.kind is Kind.TEXT:
-            vocabularies = tuple(self.plan.slots[slot].vocabulary for slot in model.slots_in(test))
-            left, right = make.folded(left, vocabularies), make.folded(right, vocabularies)
-        holds = make.compare(left, test.relation, right)
-        return Verdict(holds, holds if doubt is FALSE else any_of(holds, doubt))
-
-    def risks(self, condition: model.Condition) -> list[Condition]:
-        """Cheap conditions of which one is true wherever this one is in doubt."""
-        found: list[Condition] = []
-        for test in model.tests_in(condition):
-            found += (self.cells[slot].pending for slot in model.slots_in(test))
-            if isinstance(test, model.Compare) and not model.threshold(test):
-                for side in self.sides(test):
-                    self._size_if_no_risk(side, found)
-        return found
-
-    def _size_if_no_risk(self, value: Value, risks: list[Condition]) -> float:
-        """Notes the innermost formulas that may be undefined, and gives the value's size when none of those is."""
-        if not isinstance(value, nodes.Formula) or value.size < float("inf"):
-            return value.size
-        size = make.size_of(value, [self._size_if_no_risk(operand, risks) for operand in value.operands])
-        if size < float("inf"):
-            return size
-        if value not in self._risks:
-            moderate = (
-                make.compare(make.apply(FUNCTIONS["abs"], value), "<", make.number(_MODERATE))
-                if value.numeric
-                else make.present(value)
+        def move_absent() -> Condition:
+            # A table's rows can have no definitions of their own.
+            return (
+                make.unless(make.missing(move(cell.value)), move(cell.pending))
+                if cell.absent is not FALSE
+                else FALSE
             )
-            self._risks[value] = negation(moderate)
-        risks.append(self._risks[value])
-        return _MODERATE
 
+        return Cell(
+            move(cell.value),
+            move(cell.pending),
+            move_absent(),
+            move(cell.undecided),
+            cell.depth and move(cell.depth),
+            partial and (lambda passes: Verdict(*map(move, partial(passes)))),
+            cell.certain and move(cell.certain),
+        )
 
-def null_of(attribute: Attribute) -> nodes.Constant:
-    return make.constant(None, attribute.kind, attribute.is_list)
+    def doubt_in_link(self, slot: int) -> Condition:
+        """With the fact that some item is pending at all, which lets a search by this slot go ahead otherwise."""
+        pending, attribute = self.cells[slot].pending, self.plan.slots[slot]
+        real, at = self.source(slot) if attribute.owner else (slot, None)
+        if (
+            self._is_home
+            or at is None
+            or pending is FALSE
+            or self.stored[real] is not self._root.stored.get(real)
+        ):
+            return pending
+        if real not in self.shared.gaps:
+            somewhere = make.exists(at.items.frame.chain, self.stored[real].pending)
+            self.shared.gaps[real] = self._root.flag(f"{attribute.name} has gaps", somewhere)
+        return make.all_of(self.shared.gaps[real], pending)

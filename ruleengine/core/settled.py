@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from ruleengine.core import make
 from ruleengine.core.causes import Cause
+from ruleengine.core.conditions import Cell
 from ruleengine.core.make import missing, unless
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Frame, Value
-from ruleengine.core.reader import Cell, Contender, Reader
+from ruleengine.core.reader import Contender, Reader
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Step
 
 

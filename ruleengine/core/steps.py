@@ -6,13 +6,16 @@ from dataclasses import replace
 
 from ruleengine.core import make
 from ruleengine.core.causes import Blame, Cause
+from ruleengine.core.conditions import Cell
 from ruleengine.core.contest import Contest
-from ruleengine.core.make import all_of, any_of, missing, negation, number, only_if, present
+from ruleengine.core.make import all_of, any_of, exists, missing, negation, number, only_if, present
+from ruleengine.core.matches import contenders_for, disagreeing
 from ruleengine.core.nodes import FALSE, Arm, Condition, Value
-from ruleengine.core.reader import Cell, Contender, Reader
-from ruleengine.core.settled import Contradiction, Disagreement, Firing, Settled, cell_of
+from ruleengine.core.reader import Contender, Reader
+from ruleengine.core.settled import Contradiction, Disagreement, Firing, MatchesDisagree, Settled, cell_of
 from ruleengine.core.strategies import choose, depth_read
 from ruleengine.plan.model import Attribute, Empty, Given, Step, slots_in
+from ruleengine.plan.strategies import STRATEGIES
 
 
 class SettledStep(Settled):
@@ -23,7 +26,14 @@ class SettledStep(Settled):
     def __init__(self, reader: Reader, step: Step, given: Value, counts_depth: bool = False) -> None:
         super().__init__(step)
         attribute, name = step.attribute, step.attribute.name
-        self.contenders = [reader.contender(branch) for branch in step.ordinary + step.defaults[:1]]
+        reader, each_match = (
+            reader.about(attribute.item),
+            STRATEGIES[step.strategy].takes_matches,
+        )
+        # For an attribute of items, everything here is about one row of these frames.
+        self.over = reader.frame.chain if reader.frame else ()
+        branches = step.ordinary + step.defaults[:1]
+        self.contenders = [each for branch in branches for each in contenders_for(reader, branch, each_match)]
         self.contest = Contest(reader, attribute, self.contenders)
         self.choice = choice = choose(step, self.contest)
         blocked = reader.flag(f"{name} blocked", choice.blocked)
@@ -45,12 +55,31 @@ class SettledStep(Settled):
         if not make.is_null(given) or attribute.empty in (Empty.FALSE, Empty.LIST):
             concluded = make.choose(self.updated, cell.value, resolved)
         self.conclusions[attribute.slot] = reader.named(f"{name} concluded", concluded)
+        for place, each in enumerate(self.contenders):
+            if each.parts:
+                # Every voter counts, whether or not it is the one that fires.
+                counts = (
+                    all_of(present(resolved), self.contest.in_top_tier(each))
+                    if choice.totals
+                    else self.fires(place)
+                )
+                clash, real = all_of(counts, disagreeing(each)), each.parts[0]
+                matches = Arm(real.holds, real.value, real.over)
+                self.faults.append(
+                    MatchesDisagree(exists(self.over, clash), each.branch, matches, self.over, clash)
+                )
         if not make.is_null(choice.rival) and choice.winner:
             clash = all_of(present(resolved), present(choice.rival))
-            self.faults.append(Disagreement(clash, step.ordinary, choice.winner, choice.rival))
+            self.faults.append(
+                Disagreement(
+                    exists(self.over, clash), step.ordinary, choice.winner, choice.rival, self.over, clash
+                )
+            )
         if attribute.given is Given.CHECKED and not make.is_null(given):
             clash = all_of(present(resolved), make.compare(given, "!=", cell.value))
-            self.faults.append(Contradiction(clash, attribute, given, cell.value))
+            self.faults.append(
+                Contradiction(exists(self.over, clash), attribute, given, cell.value, self.over, clash)
+            )
         if counts_depth:
             cell.depth = reader.named(f"{name} depth", self._depth())
 
@@ -103,7 +132,11 @@ class SettledStep(Settled):
         found += (
             Firing([each.branch], number(0), {slot: all_of(lasts, each.holds)}) for each, *_ in self.updates
         )
-        return [firing for firing in found if firing.branches and firing.counts[slot] is not FALSE]
+        return [
+            each._replace(over=self.over)
+            for each in found
+            if each.branches and each.counts[slot] is not FALSE
+        ]
 
     def _depth(self) -> Value:
         slot = self.step.attribute.slot

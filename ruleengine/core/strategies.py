@@ -7,10 +7,11 @@ from functools import cache, partial
 
 from ruleengine.core import make, nodes
 from ruleengine.core.causes import Blame
+from ruleengine.core.conditions import Verdict, null_of
 from ruleengine.core.contest import Choice, Contest
 from ruleengine.core.make import all_of, any_of, compare, differs, missing, negation, number, unless
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Value
-from ruleengine.core.reader import Contender, Verdict, null_of
+from ruleengine.core.reader import Contender
 from ruleengine.core.vote import vote
 from ruleengine.language.ast import Strategy
 from ruleengine.language.values import Kind
@@ -56,9 +57,12 @@ def unique(contest: Contest) -> Choice:
 def best_by(contest: Contest, pooling: nodes.Pooling, merits: Sequence[Value]) -> tuple[Value, Value]:
     """The least or greatest merit among the ordinary rules of top priority that hold, and the first that has it."""
     standing = [all_of(each.holds, contest.in_top_tier(each)) for each in contest.ordinary]
-    arms = (Arm(standing[at], merits[at], (), each.branch) for at, each in enumerate(contest.ordinary))
+    arms = (Arm(standing[at], merits[at], each.over, each.branch) for at, each in enumerate(contest.ordinary))
     best = contest.named("best", make.pool(pooling, arms, make.null(merits[0])))
-    leaders = [all_of(stands, make.same(merit, best)) for stands, merit in zip(standing, merits, strict=True)]
+    leaders = [
+        make.exists(each.over, all_of(standing[at], make.same(merits[at], best)))
+        for at, each in enumerate(contest.ordinary)
+    ]
     return best, contest.or_default(contest.first(leaders))
 
 
@@ -81,9 +85,11 @@ def depth_read(contender: Contender, utmost: bool = False, skipped: int | None =
 
 
 def most_recent(contest: Contest) -> Choice:
-    ordinary, cells = contest.ordinary, contest.reader.cells
+    ordinary = contest.ordinary
     depths = [contest.named("rule depth", depth_read(each)) for each in ordinary]
-    undecided = any_of(*(cells[slot].undecided for each in ordinary for slot in each.branch.reads))
+    undecided = any_of(
+        *(each.reader.cells[slot].undecided for each in ordinary for slot in each.branch.reads)
+    )
     if undecided is FALSE and all(depth is depths[0] for depth in depths):
         return first_match(contest)
     best, winner = best_by(contest, "greatest", depths)
@@ -101,7 +107,11 @@ def most_recent(contest: Contest) -> Choice:
     def blame_undecided(blame: Blame) -> None:
         for place, rule in enumerate(ordinary):
             for slot in rule.branch.reads:
-                blame.slot(rule.reader, slot, all_of(choice.blocks(place), rule.holds, cells[slot].undecided))
+                blame.slot(
+                    rule.reader,
+                    slot,
+                    all_of(choice.blocks(place), rule.holds, rule.reader.cells[slot].undecided),
+                )
 
     choice.merit, choice.blame = ("recency", depths.__getitem__), blame_undecided
     return choice
@@ -137,11 +147,11 @@ def extreme(pooling: nodes.Pooling, reason: str, contest: Contest) -> Choice:
 
 
 def _arms(contenders: Sequence[Contender]) -> list[Arm]:
-    return [Arm(each.holds, each.value, (), each.branch) for each in contenders]
+    return [Arm(each.holds, each.value, each.over, each.branch) for each in contenders]
 
 
 def _default_fires(contest: Contest) -> Condition:
-    return negation(any_of(*(each.holds for each in contest.ordinary)))
+    return negation(any_of(*(each.anywhere for each in contest.ordinary)))
 
 
 def total(contest: Contest) -> Choice:
@@ -153,13 +163,13 @@ def total(contest: Contest) -> Choice:
 
     def blame_overflow(blame: Blame) -> None:
         for each in ordinary:
-            blame.rule(each, all_of(overflows, each.holds))
+            blame.rule(each.branch.name, all_of(overflows, each.anywhere))
 
     return Choice(
         offered,
         any_of(missing(offered), blocked),
-        lambda place: any_of(blocks(place), all_of(contest.contenders[place].holds, overflows)),
-        fires=lambda place: ordinary[place].holds if place < len(ordinary) else _default_fires(contest),
+        lambda place: any_of(blocks(place), all_of(contest.contenders[place].anywhere, overflows)),
+        fires=lambda place: ordinary[place].anywhere if place < len(ordinary) else _default_fires(contest),
         blame=blame_overflow,
     )
 
@@ -183,7 +193,7 @@ def every_value(contest: Contest) -> Choice:
             places.setdefault(each.value.value, []).append(place)
         adds: dict[int, Condition] = {}
         for own in places.values():
-            first = contest.named("first adder", make.first([ordinary[place].holds for place in own]))
+            first = contest.named("first adder", make.first([ordinary[place].anywhere for place in own]))
             adds |= {place: make.same(first, number(turn)) for turn, place in enumerate(own)}
         return adds
 
@@ -200,19 +210,16 @@ def every_value(contest: Contest) -> Choice:
 
     def some_value(passes: Callable[[Value], Condition]) -> Verdict:
         """Whether some value passes however the rules in doubt go, and whether one may."""
-        tests = [passes(each.value) for each in ordinary]
-        holds = any_of(*(all_of(each.holds, test) for each, test in zip(ordinary, tests, strict=True)))
-        may_hold = any_of(
-            *(
-                all_of(each.may_hold, any_of(test, missing(each.value)))
-                for each, test in zip(ordinary, tests, strict=True)
-            )
-        )
+        tests = {each: passes(each.value) for each in ordinary}
+
+        def some(condition: Callable[[Contender, Condition], Condition]) -> Condition:
+            return any_of(*(make.exists(each.over, condition(each, test)) for each, test in tests.items()))
+
+        holds = some(lambda each, test: all_of(each.holds, test))
+        may_hold = some(lambda each, test: all_of(each.may_hold, any_of(test, missing(each.value))))
         if default:
             alone, test = _default_fires(contest), passes(default.value)
-            spoilers = any_of(
-                *(unless(each.may_hold, own) for each, own in zip(ordinary, tests, strict=True))
-            )
+            spoilers = some(lambda each, own: unless(each.may_hold, own))
             holds = any_of(holds, unless(test, spoilers))
             may_hold = any_of(may_hold, all_of(alone, any_of(test, missing(default.value))))
         return Verdict(holds, may_hold)

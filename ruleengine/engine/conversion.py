@@ -197,6 +197,9 @@ def _text(attribute: Attribute, value: Any) -> str:
         is_list = isinstance(value, (list, tuple, set, frozenset)) and not attribute.is_list
         raise _refuse(attribute, value, "is not a single value", hint if is_list else None)
     vocabulary, text = attribute.vocabulary, cell_text(value)
+    if len(digits := text.strip().removesuffix(".0")) < attribute.code_width and digits.isdecimal():
+        hint = f'did you mean "{digits.zfill(attribute.code_width)}"? Keep codes as text'
+        raise _refuse(attribute, value, "looks like a code that has lost a leading zero", hint)
     if text not in vocabulary.exact and (digits := text.strip().removesuffix(".0")).isdecimal():
         if vocabulary.matches(text) or not (vocabulary.matches(digits) or digits in padded_codes(vocabulary)):
             return vocabulary.spell(text)

@@ -121,8 +121,9 @@ def multiply(numbers: Numbers, factors: Sequence[Any], divided: Sequence[bool]) 
 
 
 def rounded(numbers: Numbers, value: Any, digits: Any = 0.0) -> Any:
-    """Halves go away from zero."""
-    digits = numbers.smaller(numbers.larger(numbers.floor(digits), -308.0), 308.0)
+    """Halves go away from zero. It is undefined unless the digits are whole."""
+    digits = defined_if(numbers, digits <= numbers.floor(digits), digits)
+    digits = numbers.smaller(numbers.larger(digits, -308.0), 308.0)
     up = numbers.power(10.0, numbers.larger(digits, 0.0))
     down = numbers.power(10.0, numbers.larger(-digits, 0.0))
     scaled = finish(numbers, abs(value) * up / down)

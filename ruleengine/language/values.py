@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -72,6 +72,16 @@ def to_days(day: date) -> float:
 
 def from_days(days: float) -> date:
     return date.fromordinal(int(days) + _EPOCH)
+
+
+def held_as_number(value: float | date | time) -> float:
+    """An instant is held as seconds since 1970, by UTC if it has an offset, and a time as seconds since midnight."""
+    if isinstance(value, datetime):
+        offset = value.utcoffset() or timedelta()
+        return (value.replace(tzinfo=None) - datetime(1970, 1, 1) - offset).total_seconds()
+    if isinstance(value, time):
+        return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+    return to_days(value) if isinstance(value, date) else value + 0.0
 
 
 def plain_number(number: float) -> int | float:

@@ -11,13 +11,14 @@ from ruleengine.language.misleading.search import refuse_misleading
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, traps
+from ruleengine.plan.binding import real_slots
 from ruleengine.plan.graph import components
 from ruleengine.plan.kinds import Kinds
 from ruleengine.plan.lowering import Lowering
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Given, Plan, Step, slots_in
 from ruleengine.plan.nearness import nearness_of
 from ruleengine.plan.scope import Scope
-from ruleengine.plan.strategies import ranked
+from ruleengine.plan.strategies import STRATEGIES, ranked
 
 Part = TypeVar("Part", bound=model.Condition | model.Expression)
 
@@ -59,17 +60,18 @@ class _Planner:
         if len(self.scope.faults) > earlier_faults:
             self.scope.raise_faults()
         self.slots = list(self.scope.attributes.values())
-        self.lowering = Lowering(self.scope)
+        self.lowering = Lowering(self.scope, self.slots)
 
     def plan(self) -> Plan:
         scope = self.scope
         for term in scope.terms.values():
+            self.lowering.hidden.begin_term(term)
             self.lowering.term(term, negated=False)
         branches = self._branches()
         steps = {slot: self._step(self.slots[slot], own) for slot, own in branches.items()}
         self._describe_inputs([branch for own in branches.values() for branch in own])
         needs = {
-            slot: dict.fromkeys(read for branch in own for read in branch.reads)
+            slot: dict.fromkeys(read for branch in own for read in branch.needs)
             for slot, own in branches.items()
         }
         first_concluded = {slot: position for position, slot in enumerate(steps)}
@@ -84,6 +86,7 @@ class _Planner:
                     len(member.branches) if member.attribute.is_list and cyclic else 1
                 )
             ordered.append(self._cycle(members) if cyclic else members[0])
+        self.lowering.hidden.describe_aliases()
         self._add_snapshots(ordered)
         plan = Plan(
             scope.rules,
@@ -103,46 +106,75 @@ class _Planner:
 
     def _branches(self) -> dict[int, list[Branch]]:
         branches: dict[int, list[Branch]] = {}
-        position = 0
-        for index, (name, rule) in enumerate(
-            zip(self.scope.rules.names, self.scope.rules.rules, strict=True)
-        ):
-            condition, specificity = (
-                self.lowering.condition(rule.condition) if rule.condition else (model.ALWAYS, 0)
-            )
-            tested = slots_in(condition)
+        rules, position = self.scope.rules, 0
+        for index, (name, rule) in enumerate(zip(rules.names, rules.rules, strict=True)):
             for conclusion in rule.conclusions:
-                attribute = self.scope.attribute(conclusion.attribute)
-                value, kind = self.lowering.conclusion(attribute, conclusion.value)
-                reads = (
-                    tested
-                    if isinstance(value, model.Constant)
-                    else tuple(dict.fromkeys(tested + slots_in(value)))
-                )
-                branches.setdefault(attribute.slot, []).append(
-                    Branch(
-                        index,
-                        name,
-                        rule,
-                        conclusion,
-                        attribute.slot,
-                        condition,
-                        value,
-                        kind,
-                        reads,
-                        specificity,
-                        position,
-                    )
-                )
+                branch = self._branch(index, name, rule, conclusion, position)
+                branches.setdefault(branch.slot, []).append(branch)
                 position += 1
         return branches
+
+    def _branch(
+        self, index: int, name: str, rule: ast.Rule, conclusion: ast.Conclusion, position: int
+    ) -> Branch:
+        lowering, attribute = self.lowering, self.scope.concluded(conclusion)
+        item, over = lowering.hidden.begin(name, rule, conclusion)
+        condition, specificity = lowering.condition(rule.condition) if rule.condition else (model.ALWAYS, 0)
+        makes = isinstance(conclusion.value, ast.NewItem)
+        value, kind = (
+            lowering.new_item(conclusion) if makes else lowering.conclusion(attribute, conclusion.value)
+        )
+        reads = needs = slots_in(condition)
+        if not isinstance(value, model.Constant):
+            reads = needs = tuple(dict.fromkeys(reads + slots_in(value)))
+        branch = Branch(
+            index,
+            name,
+            rule,
+            conclusion,
+            attribute.slot,
+            condition,
+            value,
+            kind,
+            reads,
+            specificity,
+            position,
+        )
+        if isinstance(rule.because, ast.Template):
+            branch.because = lowering.hidden.reason(rule.because)
+        if len(self.slots) > len(self.scope.attributes) or self.scope.lists:
+            needs = real_slots(self.slots, (*reads, *([item.items.attribute.slot] if item else ())))
+        branch.item, branch.over, branch.needs = item, over, needs
+        if self.scope.lists:
+            lowering.hidden.binder.check_empty_cells(condition, rule.place)
+        if over:
+            lowering.hidden.binder.check_matches(
+                branch, STRATEGIES[self.scope.strategy(attribute)].takes_matches
+            )
+        return branch
+
+    def _own_slot(self, branch: Branch) -> int | None:
+        """The slot by which a branch reads what it concludes, if it does."""
+        if branch.item is None or branch.item is branch.item.items.names[0]:
+            return branch.slot if branch.slot in branch.reads else None
+        aliases = ((slot, self.slots[slot].stands_for) for slot in branch.reads)
+        own = (branch.slot, branch.item)
+        return next(
+            (slot for slot, it in aliases if isinstance(it, model.Alias) and (it.slot, it.item) == own), None
+        )
 
     def _step(self, attribute: Attribute, branches: list[Branch]) -> Step:
         ordinary: list[Branch] = []
         defaults: list[Branch] = []
         updates: list[Branch] = []
         for branch in branches:
-            is_update = attribute.slot in branch.reads and not attribute.is_list
+            own = self._own_slot(branch)
+            is_update = own is not None and not attribute.is_list and not attribute.items
+            if attribute.slot in branch.needs and (
+                self.scope.lists or own is None or len(self.slots) > len(self.scope.attributes)
+            ):
+                others = real_slots(self.slots, (slot for slot in branch.reads if slot != own))
+                traps.check_reading_itself(self.scope, branch, attribute, attribute.slot in others)
             (updates if is_update else defaults if branch.source.default else ordinary).append(branch)
         strategy = self.scope.strategy(attribute)
         step = Step(
@@ -159,10 +191,12 @@ class _Planner:
 
     def _describe_inputs(self, branches: list[Branch]) -> None:
         for branch in branches:
-            for slot in branch.reads:
+            for slot in branch.needs:
                 self.slots[slot].read = True
-        for attribute in self.slots:
-            attribute.needs_column = attribute.read and not self.scope.basket
+        self.lowering.worded.update(real_slots(self.slots, self.lowering.worded))
+        for attribute in self.scope.attributes.values():
+            is_given = all(each.is_given for each in (attribute.owner, attribute.items) if each)
+            attribute.needs_column = attribute.read and is_given and not self.scope.basket
             attribute.language = self.scope.rules.language
             if self.scope.basket:
                 attribute.empty = Empty.FALSE
@@ -172,7 +206,8 @@ class _Planner:
                 attribute.yes_no = self._yes_and_no(attribute)
                 attribute.indicator = attribute.kind is Kind.NUMBER
         for branch in branches:
-            for slot in _measured_by(branch):
+            hidden = [slot for slot in branch.reads if slot >= len(self.scope.attributes)]
+            for slot in (*_measured_by(branch), *(real_slots(self.slots, hidden) if hidden else ())):
                 self.slots[slot].indicator = False
 
     def _yes_and_no(self, attribute: Attribute) -> tuple[str, str] | None:
@@ -210,7 +245,7 @@ class _Planner:
             )
 
     def _cycle(self, members: list[Step]) -> Cycle:
-        traps.check_cycle(self.scope, members)
+        traps.check_cycle(self.scope, members, self.slots)
         inside = {member.attribute.slot for member in members}
         strategy = members[0].strategy
         branches = ranked([branch for member in members for branch in member.ordinary], strategy)
@@ -230,7 +265,7 @@ class _Planner:
         updates_of: dict[int, dict[int, Branch]] = {}
         for step in steps:
             for update in step.updates if isinstance(step, Step) else ():
-                if update.slot in slots_in(update.condition):
+                if self._own_slot(update) in slots_in(update.condition):
                     updates_of.setdefault(update.rule, {}).setdefault(update.slot, update)
         for branch in (branch for step in steps for branch in step.branches):
             for update in updates_of.get(branch.rule, {}).values():
@@ -241,7 +276,14 @@ class _Planner:
                     self.slots.append(
                         replace(self.slots[update.slot], slot=update.snapshot, snapshot_of=update.slot)
                     )
-                branch.condition = _redirect(branch.condition, update.slot, update.snapshot)
+                own = self._own_slot(update)
+                assert own is not None
+                before = (
+                    update.snapshot
+                    if own == update.slot or not update.item
+                    else self.lowering.hidden.alias(update.snapshot, update.item)
+                )
+                branch.condition = _redirect(branch.condition, own, before)
 
 
 def _measured_by(branch: Branch) -> list[int]:
@@ -263,7 +305,7 @@ def _redirect(node: Part, old: int, new: int) -> Part:
     changes: dict[str, object] = {}
     if getattr(node, "slot", None) == old:
         changes["slot"] = new
-    for name in ("left", "right"):
+    for name in ("left", "right", "fallback"):
         if hasattr(node, name):
             changes[name] = _redirect(getattr(node, name), old, new)
     for name in ("parts", "terms", "factors", "arguments"):

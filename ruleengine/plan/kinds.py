@@ -7,23 +7,23 @@ from dataclasses import dataclass, field
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, did_you_mean
-from ruleengine.language.functions import function_for
+from ruleengine.language.functions import ANY_KIND, CLOCK, ORDERED, function_for
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
-from ruleengine.plan.model import Attribute, OpenGroup
-from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text
+from ruleengine.plan.model import Attribute, ItemList, OpenGroup
+from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, attributes_in, fields_of
 from ruleengine.plan.strategies import STRATEGIES
 
 # Where several kinds remain, the first in this order is the default.
-_ANY = (Kind.NUMBER, Kind.DATE, Kind.TEXT, Kind.BOOLEAN)
-_ORDERED = (Kind.NUMBER, Kind.DATE)
+_ANY = ANY_KIND
+_ADDABLE = (Kind.NUMBER, Kind.DATE)
 _YES_OR_NO = (Kind.TEXT, Kind.BOOLEAN)
 _NOUNS = {
     Kind.NUMBER: "a number",
     Kind.DATE: "a date",
     Kind.TEXT: "text",
     Kind.BOOLEAN: "true or false",
-    Kind.TIME: "a time",
     Kind.DATETIME: "an instant",
+    Kind.TIME: "a time of day",
 }
 
 
@@ -47,7 +47,11 @@ class _Variable:
 
 
 def _noun(kinds: tuple[Kind, ...]) -> str:
-    return " or ".join(_NOUNS[kind] for kind in (kinds[:1] if kinds == _YES_OR_NO else kinds))
+    return " or ".join(_NOUNS[kind] for kind in (kinds[:1] if kinds == _YES_OR_NO else _commonest(kinds)))
+
+
+def _commonest(kinds: tuple[Kind, ...]) -> tuple[Kind, ...]:
+    return tuple(kind for kind in kinds if kind not in CLOCK) or kinds
 
 
 def is_yes_or_no(node: ast.Expression) -> bool:
@@ -65,6 +69,8 @@ class Kinds:
         self._sums: list[tuple[ast.Arithmetic, list[_Variable], _Variable]] = []
         self._valued: set[int] = set()
         self._seen: set[int] = set()
+        # Inside a function of the ruleset's own: its arguments, by folded name.
+        self._arguments: dict[str, _Variable] = {}
         self.lone_words: dict[str, ast.Text] = {}
         self.open_groups: tuple[OpenGroup, ...] = ()
 
@@ -74,12 +80,19 @@ class Kinds:
             if rule.condition:
                 self._condition(rule.condition, None)
             for conclusion in rule.conclusions:
-                self._conclusion(conclusion)
+                for each in (
+                    fields_of(conclusion) if isinstance(conclusion.value, ast.NewItem) else (conclusion,)
+                ):
+                    self._conclusion(each)
+            if isinstance(rule.because, ast.Template):
+                self._expression(rule.because)
         self._settle(given)
 
     def _declared(self, attribute: Attribute) -> _Variable:
         if attribute.kind:
-            return _Variable((attribute.kind,), self._scope.declared[attribute.slot].place, attribute.name)
+            return _Variable(
+                (attribute.kind,), self._scope.declared.get(attribute.slot, attribute).place, attribute.name
+            )
         return _Variable((Kind.BOOLEAN,) if self._scope.basket else _ANY, attribute.place, attribute.name)
 
     def _unify(self, first: _Variable, second: _Variable, place: Place | None) -> _Variable:
@@ -120,25 +133,82 @@ class Kinds:
             self._scope.fault(f"this mixes {_noun(first.kinds)} with {_noun(second.kinds)}", place, hint)
 
     def _read(self, node: ast.Attribute, lists_too: bool = False) -> _Variable:
+        if self._arguments:
+            return self._arguments[fold(node.name)]
         attribute = self._scope.attribute(node)
+        if attribute.items:
+            self._refuse_as_value(node, attribute.items)
+            return _Variable(_ANY)
         if attribute.is_list and not lists_too:
             hint = "a list can only be tested for the values that it holds"
             self._scope.fault(f"{attribute.name} is a list", node.place, hint)
         self._valued.add(attribute.slot)
         return self._variables[attribute.slot]
 
+    def _refuse_as_value(self, node: ast.Attribute, items: ItemList) -> None:
+        columns = self._scope.lists.tables.get(items)
+        example = (
+            f"{items.names[0].name}.{next(iter(columns.values())).name}" if columns else items.names[0].name
+        )
+        what, part = ("a table", "a column") if columns else ("a list of items", "its item")
+        self._scope.fault(f"{node.name} is {what}, not a value", node.place, f"name {part}, as in {example}")
+
+    def _aggregate(self, node: ast.Aggregate) -> _Variable:
+        argument = node.argument
+        if node.where:
+            self._condition(node.where, None)
+        if node.reduction in ast.QUANTIFIERS or node.reduction is ast.Reduction.COUNT:
+            counts = node.reduction is ast.Reduction.COUNT
+            if not (counts and self._scope.counted_whole(argument)):
+                if not isinstance(argument, ast.Condition):
+                    self._scope.fault("this takes an item or a test, not a value", argument.place)
+                    self._scope.raise_faults()
+                assert isinstance(argument, ast.Condition)
+                self._condition(argument, None)
+            return _Variable((Kind.NUMBER if counts else Kind.BOOLEAN,))
+        extreme = node.reduction in (ast.Reduction.MIN, ast.Reduction.MAX)
+        return self._need(self._value(argument), ORDERED if extreme else (Kind.NUMBER,), argument.place)
+
+    def _value(self, node: ast.Expression | ast.Condition) -> _Variable:
+        if not isinstance(node, ast.Expression):
+            self._scope.fault("this takes a value, not a test", node.place, "to count, use cuenta (count)")
+            self._scope.raise_faults()
+        assert isinstance(node, ast.Expression)
+        return self._expression(node)
+
+    def _own_function(self, node: ast.FunctionCall) -> _Variable:
+        function, outer = self._scope.functions[fold(node.name)], self._arguments
+        self._arguments = dict(
+            zip(map(fold, function.parameters), [*map(self._expression, node.arguments)], strict=True)
+        )
+        result, self._arguments = self._expression(function.body), outer
+        return result
+
     def _expression(self, node: ast.Expression) -> _Variable:
         if isinstance(node, ast.Attribute):
             return self._read(node)
         if isinstance(node, ast.Text):
             return _Variable(_YES_OR_NO if is_yes_or_no(node) else (Kind.TEXT,), word=node)
-        if isinstance(node, (ast.Number, ast.Boolean, ast.Date)):
+        if isinstance(node, ast.Value):
             return _Variable((KIND_OF_LITERAL[type(node)],))
         if isinstance(node, ast.Call):
             return self._call(node)
+        if isinstance(node, ast.Aggregate):
+            return self._aggregate(node)
+        if isinstance(node, ast.FunctionCall):
+            return self._own_function(node)
+        if isinstance(node, ast.Template):
+            for part in node.parts:
+                if isinstance(part, ast.Placeholder) and part.decimals is not None:
+                    self._need(self._expression(part.value), (Kind.NUMBER,), part.place or node.place)
+                elif isinstance(part, ast.Placeholder) and isinstance(part.value, ast.Attribute):
+                    self._read(part.value, lists_too=True)
+                elif isinstance(part, ast.Placeholder):
+                    self._expression(part.value)
+            return _Variable((Kind.TEXT,))
         if isinstance(node, ast.Arithmetic) and node.operators[0] in "+-":
-            terms = [self._need(self._expression(term), _ORDERED, term.place) for term in node.operands]
-            self._sums.append((node, terms, _Variable(_ORDERED)))
+            terms = [self._need(self._expression(term), _ADDABLE, term.place) for term in node.operands]
+            self._sums.append((node, terms, _Variable(_ADDABLE)))
             return self._sums[-1][2]
         assert isinstance(node, ast.Arithmetic | ast.Negate)
         for operand in node.operands if isinstance(node, ast.Arithmetic) else (node.operand,):
@@ -154,13 +224,15 @@ class Kinds:
             takes = " or ".join([*map(str, sorted(counts)), *["more"] * function.repeats])
             plural = "s" * (takes != "1")
             self._scope.fault(f"this function takes {takes} argument{plural}, not {count}", node.place)
+            self._scope.raise_faults()
+        if function.takes_test and isinstance(node.arguments[0], ast.Condition):
+            self._condition(node.arguments[0], None)
+        if function.takes_test or function.name == "position":
+            return _Variable((Kind.NUMBER,))
         alike = _Variable(next((kinds for kinds in function.takes.values() if len(kinds) > 1), _ANY))
         for place, argument in enumerate(node.arguments):
-            assert isinstance(argument, ast.Expression)
             kinds = function.kinds_at(place)
-            self._unify(
-                self._expression(argument), alike if len(kinds) > 1 else _Variable(kinds), argument.place
-            )
+            self._unify(self._value(argument), alike if len(kinds) > 1 else _Variable(kinds), argument.place)
         return _Variable((function.gives,)) if function.gives else alike
 
     def _condition(self, node: ast.Condition, term: ast.TermDeclaration | None) -> None:
@@ -184,18 +256,27 @@ class Kinds:
             for value in node.values:
                 self._equate(node.subject, value, term, None, value.place or node.place)
         elif isinstance(node, ast.InfixTest):
-            assert isinstance(node.subject, ast.Attribute)
-            self._need(self._read(node.subject, lists_too=True), (Kind.TEXT,), node.place)
-        elif isinstance(node, ast.Attribute):
-            self._need(self._read(node), (Kind.BOOLEAN,), node.place)
+            plain = isinstance(node.subject, ast.Attribute) and isinstance(node.argument, ast.Text)
+            for side in node.subject, node.argument:
+                text = self._read(side, plain) if isinstance(side, ast.Attribute) else self._expression(side)
+                self._need(text, (Kind.TEXT,), node.place)
+        elif isinstance(node, (ast.Attribute, ast.Aggregate)):
+            self._need(self._expression(node), (Kind.BOOLEAN,), node.place)
+        elif isinstance(node.subject, ast.Aggregate):
+            self._expression(node.subject)
 
     def _order(self, place: Place | None, first: ast.Expression, *others: ast.Expression) -> None:
         variables = [self._expression(other) for other in others]
         shared = self._expression(first)
         for variable in variables:
             shared = self._unify(shared, variable, place)
-        if shared.kinds != (Kind.NUMBER,):
-            self._need(shared, _ORDERED, place)
+        # A table's codes, such as postcodes, have the order of text.
+        read = (self._scope.attribute(each) for side in (first, *others) for each in attributes_in(side))
+        in_codes = shared.kinds == (Kind.TEXT,) and any(
+            each.owner in self._scope.lists.tables for each in read
+        )
+        if shared.kinds != (Kind.NUMBER,) and not in_codes:
+            self._need(shared, ORDERED, place)
 
     def _equate(
         self,
@@ -241,7 +322,11 @@ class Kinds:
         if value is None:
             return
         place = conclusion.place
-        allowed = STRATEGIES[self._scope.strategy(attribute)].kinds
+        allowed = (
+            None
+            if attribute.slot in self._scope.fields
+            else STRATEGIES[self._scope.strategy(attribute)].kinds
+        )
         if allowed and not set(allowed) & set(value.root().kinds):
             hint = "give each attribute its own strategy"
             self._scope.fault(f"the strategy of {attribute.name} needs {_noun(allowed)}", place, hint)
@@ -268,7 +353,7 @@ class Kinds:
             elif attribute.open_kind:
                 variable.kinds = (Kind.TEXT,)
         self.open_groups = tuple(
-            OpenGroup(tuple(member.slot for member in members), variable.kinds)
+            OpenGroup(tuple(member.slot for member in members), _commonest(variable.kinds))
             for variable, members in groups.items()
         )
         for variable, members in groups.items():
@@ -304,7 +389,7 @@ class Kinds:
         for variable, sign in zip((*terms, result), ("+", *node.operators, "-"), strict=True):
             weights[variable.root()] = weights.get(variable.root(), 0) + (1 if sign == "+" else -1)
         dates = sum(weight for variable, weight in weights.items() if variable.kinds == (Kind.DATE,))
-        unsettled = {variable: weight for variable, weight in weights.items() if variable.kinds == _ORDERED}
+        unsettled = {variable: weight for variable, weight in weights.items() if variable.kinds == _ADDABLE}
         least = dates + sum(weight for weight in unsettled.values() if weight < 0)
         most = dates + sum(weight for weight in unsettled.values() if weight > 0)
         if not least <= 0 <= most:
@@ -316,7 +401,7 @@ class Kinds:
             rest_least, rest_most = least - min(weight, 0), most - max(weight, 0)
             fits = tuple(
                 kind
-                for kind, own in zip(_ORDERED, (0, weight), strict=True)
+                for kind, own in zip(_ADDABLE, (0, weight), strict=True)
                 if rest_least <= -own <= rest_most
             )
             if len(fits) == 1:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.functions import AS_DATE, FINISH, NEGATE, POWER, function_for
+from ruleengine.language.functions import AS_DATE, FINISH, FUNCTIONS, NEGATE, POWER, function_for
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
+from ruleengine.plan.hidden import HiddenSlots
 from ruleengine.plan.kinds import is_yes_or_no
 from ruleengine.plan.model import Attribute, Condition, Expression, Relation, Scalar
 from ruleengine.plan.operators import MIRRORED, OPPOSITE, RELATION_OF
-from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, literal
+from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, fields_of, literal
 
 MOST_NESTED_TERMS = 20
 MOST_TESTS_IN_A_TERM = 10_000
 MOST_LEVELS = 100
+MOST_IN_A_CALL = 20_000
 
 # A condition, with the number of comparisons that `especificidad` counts in it.
 Counted = tuple[Condition, int]
@@ -41,14 +45,21 @@ def _within_limits(condition: Condition) -> bool:
 
 
 class Lowering:
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, slots: list[Attribute]) -> None:
         self._scope = scope
+        self.hidden = HiddenSlots(scope, slots, self)
+        self._slots = slots
+        # Inside a function of the ruleset's own: its arguments, by folded name.
+        self._arguments: dict[str, tuple[Expression, Kind]] = {}
         self._done: dict[tuple[int, bool], Counted] = {}
         self._open_terms: list[ast.TermDeclaration] = []
+        self._listed = cache(lambda attribute: set(attribute.listed))
         # Slots that meet some text other than an unquoted yes or no.
         self.worded: set[int] = set()
 
     def condition(self, node: ast.Condition, negated: bool = False) -> Counted:
+        if self._scope.lists:  # What a node means then depends on the items that are bound around it.
+            return self._condition(node, negated)
         key = (id(node), negated)
         if key not in self._done:
             self._done[key] = self._condition(node, negated)
@@ -69,27 +80,38 @@ class Lowering:
             return _join([low, high], every=not negated)[0], 1
         if isinstance(node, ast.OneOf):
             return self._one_of(node.subject, node.values, node.negated != negated)[0], 1
-        if isinstance(node, ast.Attribute):
-            return model.Member(self._scope.attribute(node).slot, (not negated,), False, (not negated,)), 1
-        assert isinstance(node, ast.Unknown | ast.InfixTest) and isinstance(node.subject, ast.Attribute)
-        slot = self._scope.attribute(node.subject).slot
+        if isinstance(node, (ast.Attribute, ast.Aggregate)):
+            return model.Member(self.hidden.slot_of(node), (not negated,), False, (not negated,)), 1
         if isinstance(node, ast.Unknown):
-            return model.Known(slot, negated=node.negated == negated), 1
-        self.worded.add(slot)
-        assert node.function == "contains" and isinstance(node.argument, ast.Text)
-        text = node.argument.value
+            return model.Known(self.hidden.slot_of(node.subject), negated=node.negated == negated), 1
+        return self._infix(node, negated), 1
+
+    def _infix(self, node: ast.InfixTest, negated: bool) -> Condition:
+        function, subject, argument = (
+            FUNCTIONS[node.function],
+            self.expression(node.subject)[0],
+            node.argument,
+        )
         # Spaces at the ends of a fragment count: " de " is a whole word.
-        return model.Contains(slot, fold(f".{text}.")[1:-1], negated, text), 1
+        fragment = fold(f".{argument.value}.")[1:-1] if isinstance(argument, ast.Text) else None
+        other = self.expression(argument)[0] if fragment is None else model.Constant(fragment, Kind.TEXT)
+        self.worded.update(model.slots_in(subject), model.slots_in(other))
+        if isinstance(subject, model.Read) and isinstance(argument, ast.Text) and fragment is not None:
+            return model.Contains(subject.slot, fragment, negated, argument.value, function)
+        as_value = ast.Call(node.function, (node.subject, argument))
+        test, wanted = model.Apply(function, (subject, other)), model.Constant(not negated, Kind.BOOLEAN)
+        return model.Compare(test, "=", wanted, Kind.BOOLEAN, (as_value, ast.Boolean(not negated)))
 
     def _compare(self, left: ast.Expression, relation: Relation, right: ast.Expression) -> Counted:
         if isinstance(left, ast.Value) and not isinstance(right, ast.Value):
             left, relation, right = right, MIRRORED[relation], left
         if relation in ("=", "!=") and isinstance(left, ast.Attribute) and isinstance(right, ast.Value):
             return self._one_of(left, (right,), relation == "!=")
-        lowered, kind = self.expression(left)
+        (lowered, kind), (other, _) = self.expression(left), self.expression(right)
         if kind is Kind.TEXT:
-            self.worded.update(model.slots_in(lowered), model.slots_in(self.expression(right)[0]))
-        return model.Compare(lowered, relation, self.expression(right)[0], kind, (left, right)), 1
+            self.worded.update(model.slots_in(lowered), model.slots_in(other))
+            self.hidden.share_code_width((*model.slots_in(lowered), *model.slots_in(other)))
+        return model.Compare(lowered, relation, other, kind, (left, right)), 1
 
     def _one_of(self, subject: ast.Expression, values: tuple[ast.Value, ...], negated: bool) -> Counted:
         if not isinstance(subject, ast.Attribute):
@@ -104,14 +126,20 @@ class Lowering:
             term = self._scope.term(subject, value)
             # Within its own definition a term's name is a plain value.
             if term and self._open_terms[-1:] != [term]:
-                parts.append(self.term(term, negated))
+                with self.hidden.speaking_of(subject):
+                    parts.append(self.term(term, negated))
                 continue
             below = self._below(attribute, value)
             written.append(self._value(attribute, value, must_be_listed=not below))
             members += (written[-1], *below)
         if members:
             parts.append(
-                (model.Member(attribute.slot, tuple(dict.fromkeys(members)), negated, tuple(written)), 1)
+                (
+                    model.Member(
+                        self.hidden.slot_of(subject), tuple(dict.fromkeys(members)), negated, tuple(written)
+                    ),
+                    1,
+                )
             )
         return _join(parts, every=negated)
 
@@ -149,7 +177,7 @@ class Lowering:
             if others:
                 choices = " or ".join([str(value), *others])
                 self._scope.fault(f"{as_text(node)} could be {choices}", node.place, "spell it as declared")
-        if must_be_listed and attribute.closed and value not in attribute.listed:
+        if must_be_listed and attribute.closed and value not in self._listed(attribute):
             declaration = self._scope.declared[attribute.slot]
             hint = did_you_mean(as_text(node), map(as_text, declaration.values))
             self._scope.fault(
@@ -163,7 +191,10 @@ class Lowering:
     def conclusion(self, attribute: Attribute, node: ast.Expression) -> tuple[Expression, Kind]:
         if not isinstance(node, ast.Value):
             self.worded.add(attribute.slot)
-            return self.expression(node)
+            lowered, kind = self.expression(node)
+            # Built text and a fallback pass the word on as it is spelled.
+            self.worded.update(() if isinstance(lowered, model.Read) else model.slots_in(lowered))
+            return lowered, kind
         value = self._value(attribute, node)
         if isinstance(value, float):
             low, high = attribute.bounds or (value, value)
@@ -172,22 +203,38 @@ class Lowering:
                 self._scope.fault(
                     f"{as_text(node)} breaks the declaration of {attribute.name}", node.place, None, also
                 )
-        return model.Constant(value), attribute.kind or KIND_OF_LITERAL[type(node)]
+        kind = attribute.kind or KIND_OF_LITERAL[type(node)]
+        return model.Constant(value, kind), kind
+
+    def new_item(self, conclusion: ast.Conclusion) -> tuple[Expression, Kind]:
+        fields = [(self._scope.attribute(each.attribute), each.value) for each in fields_of(conclusion)]
+        values = tuple(self.conclusion(attribute, value)[0] for attribute, value in fields)
+        return model.NewItem(tuple(attribute.slot for attribute, _ in fields), values), Kind.NUMBER
 
     def expression(self, node: ast.Expression, finished: bool = True) -> tuple[Expression, Kind]:
         """An expression is finished unless it is a term or a factor of a larger one."""
-        if isinstance(node, ast.Attribute):
-            attribute = self._scope.attribute(node)
-            return model.Read(attribute.slot), attribute.kind or Kind.TEXT
+        if isinstance(node, ast.Attribute) and self._arguments:
+            return self._arguments[fold(node.name)]
         if isinstance(node, ast.Value):
-            return model.Constant(literal(node)), KIND_OF_LITERAL[type(node)]
+            return model.Constant(literal(node), KIND_OF_LITERAL[type(node)]), KIND_OF_LITERAL[type(node)]
+        if isinstance(node, (ast.Attribute, ast.Aggregate)) or (
+            isinstance(node, ast.Call) and node.function in ("position", "probability")
+        ):
+            slot = self.hidden.slot_of(node)
+            return model.Read(slot), self._slots[slot].kind or Kind.TEXT
         if isinstance(node, ast.Negate):
             return model.Apply(NEGATE, (self.expression(node.operand, finished)[0],)), Kind.NUMBER
-        assert isinstance(node, ast.Call | ast.Arithmetic)
+        if isinstance(node, ast.FunctionCall):
+            return self._own_function(node)
+        if isinstance(node, ast.Template):
+            return self._template(node), Kind.TEXT
+        assert not isinstance(node, ast.NewItem)
         lowered: Expression
         if isinstance(node, ast.Call):
             values = (each for each in node.arguments if isinstance(each, ast.Expression))
             arguments, kinds = zip(*map(self.expression, values), strict=True)
+            if node.function == "if_missing":
+                return self._if_missing(node, arguments[0], arguments[1], kinds[0]), kinds[0]
             function = function_for(node.function, len(arguments))
             lowered = model.Apply(function, arguments)
             if not function.inexact:
@@ -202,6 +249,47 @@ class Lowering:
             factors = tuple(self.expression(operand, finished=False)[0] for operand in node.operands)
             lowered = model.Product(factors, (False, *(operator == "/" for operator in node.operators)))
         return model.Apply(FINISH, (lowered,)) if finished else lowered, Kind.NUMBER
+
+    def _if_missing(
+        self, node: ast.Call, subject: Expression, fallback: Expression, kind: Kind
+    ) -> Expression:
+        if kind is Kind.BOOLEAN and isinstance(fallback, model.Constant) and isinstance(fallback.value, str):
+            fallback = model.Constant(YES_NO_WORDS[fold(fallback.value)], kind)
+        if isinstance(subject, model.Read):
+            return model.IfMissing(subject.slot, fallback)
+        if not self._arguments or not isinstance(subject, model.Constant):
+            hint = "give each attribute that may be missing a fallback of its own"
+            self._scope.fault(
+                "the first argument here must be an attribute or an aggregate", node.place, hint
+            )
+        return subject
+
+    def _template(self, node: ast.Template) -> Expression:
+        parts = (
+            (model.Constant(part, Kind.TEXT), None)
+            if isinstance(part, str)
+            else (self.expression(part.value)[0], part.decimals)
+            for part in node.parts or ("",)
+        )
+        return model.Written(*zip(*parts, strict=True))
+
+    def _own_function(self, node: ast.FunctionCall) -> tuple[Expression, Kind]:
+        function, outer = self._scope.functions[fold(node.name)], self._arguments
+        self._arguments = dict(
+            zip(map(fold, function.parameters), [*map(self.expression, node.arguments)], strict=True)
+        )
+        result, self._arguments = self.expression(function.body), outer
+        parts = [result[0]]
+        for part in parts:
+            parts += model.operands(part)
+            if len(parts) > MOST_IN_A_CALL:
+                hint = "conclude some of its arguments as attributes"
+                raise RuleError(
+                    f"this call spells out to more than {MOST_IN_A_CALL:,} operations",
+                    place=node.place,
+                    hint=hint,
+                )
+        return result
 
     def _sum(self, node: ast.Arithmetic, finished: bool) -> tuple[Expression, Kind]:
         terms, kinds = zip(

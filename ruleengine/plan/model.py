@@ -26,6 +26,8 @@ HEAVIEST_VOTE = 1e300
 @dataclass(frozen=True, slots=True)
 class Constant:
     value: Scalar
+    # A float alone does not tell a number from a date.
+    kind: Kind | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,30 @@ class Apply:
         return self.function.name.removeprefix("as_")
 
 
-Expression = Constant | Read | Sum | Product | Apply
+@dataclass(frozen=True, slots=True)
+class IfMissing:
+    slot: int
+    fallback: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    """Built text: its parts, and the fixed decimals of each, if any."""
+
+    parts: tuple[Expression, ...]
+    decimals: tuple[int | None, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class NewItem:
+    """The values of a new item's slots. As a value it is 1, so that a list's rules add up its length."""
+
+    slots: tuple[int, ...]
+    parts: tuple[Expression, ...]
+
+
+Compound = Sum | Product | Apply | IfMissing | Written | NewItem
+Expression = Constant | Read | Compound
 Relation = Literal["<", "<=", ">", ">=", "=", "!="]
 
 
@@ -87,12 +112,13 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Contains:
-    """`text` is folded, and is sought in the folded value, or in any value of a list."""
+    """An infix test of text. `text` is folded, and is sought in the folded value, or in any value of a list."""
 
     slot: int
     text: str
     negated: bool
     written: str = field(compare=False, repr=False)
+    function: Function
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,6 +224,11 @@ class Attribute:
         return self.given is not Given.IGNORED and bool(self.read or self.kind or self.required)
 
     @property
+    def item(self) -> ItemName | None:
+        """For an attribute of items, the name that it goes by."""
+        return self.owner.names[0] if self.owner else None
+
+    @property
     def own_name(self) -> str:
         """Its name within the case, or within an item."""
         return self.key or self.name
@@ -211,11 +242,12 @@ class ItemList:
     # The first is the one that its attributes are named by.
     names: list[ItemName] = field(default_factory=list)
     made: bool = False
+    rows: int = 0
     columns: dict[int, tuple[Scalar | None, ...]] | None = field(default=None, repr=False)
 
     @property
-    def container(self) -> ItemList | None:
-        return self.attribute.owner
+    def is_given(self) -> bool:
+        return not self.made and self.columns is None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -300,6 +332,13 @@ class Branch:
     position: int
     # For an update: the slot that keeps the value from just before its turn, if other conclusions need it.
     snapshot: int | None = None
+    # The item that it concludes about, and the others that it names, each match of which it is tried for.
+    item: ItemName | None = None
+    over: tuple[ItemName, ...] = ()
+    # The attributes behind the slots that it `reads`, some of which may be hidden.
+    needs: tuple[int, ...] = ()
+    # Built text after `PORQUE`.
+    because: Expression | None = None
 
     @property
     def priority(self) -> int:
@@ -358,7 +397,7 @@ class OpenGroup:
 @dataclass(frozen=True, eq=False)
 class Plan:
     rules: ast.RuleSet = field(repr=False)
-    # By slot, snapshots last.
+    # By slot: the attributes, then hidden slots and snapshots.
     slots: tuple[Attribute, ...]
     steps: tuple[Step | Cycle, ...]
     basket: bool
@@ -384,6 +423,7 @@ class Plan:
             attribute
             for attribute in self.attributes
             if attribute.given in (Given.INPUT, Given.STANDS) and (attribute.read or attribute.required)
+            if not attribute.owner or attribute.owner.is_given
         )
 
     @cached_property
@@ -418,6 +458,10 @@ def operands(expression: Expression) -> tuple[Expression, ...]:
             return expression.factors
         case Apply():
             return expression.arguments
+        case IfMissing():
+            return Read(expression.slot), expression.fallback
+        case Written() | NewItem():
+            return expression.parts
     return ()
 
 
@@ -429,8 +473,8 @@ def tests_in(condition: Condition) -> Iterator[Test]:
         yield condition
 
 
-def slots_in(node: Condition | Expression) -> tuple[int, ...]:
-    """The slots that a condition or expression reads, each once, in order."""
+def slots_in(node: Condition | Expression, fallbacks: bool = True) -> tuple[int, ...]:
+    """The slots that a condition or expression reads, each once, in order; perhaps not those that have a fallback."""
     if isinstance(node, (Read, Member, Known, Contains)):
         return (node.slot,)
     found: dict[int, None] = {}
@@ -443,6 +487,8 @@ def slots_in(node: Condition | Expression) -> tuple[int, ...]:
             waiting += (node.right, node.left)
         elif isinstance(node, (All, AnyOf)):
             waiting += reversed(node.parts)
+        elif isinstance(node, IfMissing) and not fallbacks:
+            waiting.append(node.fallback)
         elif not isinstance(node, Constant):
             waiting += reversed(operands(node))
     return tuple(found)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import Diagnostic, Place, RuleError
-from ruleengine.language.values import Kind, fold, plain_number, to_days
+from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean
+from ruleengine.language.values import Kind, fold, held_as_number, plain_number
+from ruleengine.plan.lists import Lists, held_cells
 from ruleengine.plan.model import Attribute, Scalar
 from ruleengine.plan.strategies import STRATEGIES
-from ruleengine.plan.unsupported import refuse_unsupported
 from ruleengine.plan.vocabulary import Vocabulary
 
 MOST_FAULTS = 50
@@ -18,22 +18,21 @@ KIND_OF_LITERAL = {
     ast.Text: Kind.TEXT,
     ast.Boolean: Kind.BOOLEAN,
     ast.Date: Kind.DATE,
+    ast.Time: Kind.TIME,
+    ast.Instant: Kind.DATETIME,
 }
 _CLASHING_ROLES = ({ast.Role.OPTIONAL, ast.Role.REQUIRED}, {ast.Role.OBSERVED, ast.Role.CALCULATED})
 
 
 def literal(node: ast.Value) -> Scalar:
-    if isinstance(node, ast.Date):
-        return to_days(node.value)
-    assert not isinstance(node, ast.Time | ast.Instant)
-    return node.value + 0.0 if isinstance(node, ast.Number) else node.value
+    return node.value if isinstance(node, (ast.Text, ast.Boolean)) else held_as_number(node.value)
 
 
 def as_text(value: ast.Value) -> str:
     return str(plain_number(value.value) if isinstance(value, ast.Number) else value.value)
 
 
-def attributes_in(root: ast.Condition | ast.Expression | None) -> Iterator[ast.Attribute]:
+def attributes_in(root: ast.Node | None, aggregates: bool = True) -> Iterator[ast.Attribute]:
     waiting = [root]
     while waiting:
         node = waiting.pop()
@@ -43,16 +42,22 @@ def attributes_in(root: ast.Condition | ast.Expression | None) -> Iterator[ast.A
             waiting += (node.right, node.left)
         elif isinstance(node, (ast.And, ast.Or, ast.Arithmetic)):
             waiting += reversed(node.operands)
-        elif isinstance(node, (ast.OneOf, ast.Unknown)):
+        elif isinstance(node, ast.OneOf):
             waiting.append(node.subject)
-        elif isinstance(node, ast.InfixTest):
-            waiting += (node.argument, node.subject)
-        elif isinstance(node, ast.Between):
-            waiting += (node.high, node.low, node.subject)
-        elif isinstance(node, (ast.Not, ast.Negate)):
-            waiting.append(node.operand)
-        elif isinstance(node, ast.Call):
-            waiting += reversed(node.arguments)
+        elif node and not isinstance(node, ast.Value) and (aggregates or not isinstance(node, ast.Aggregate)):
+            waiting += reversed(list(ast.children(node)))
+
+
+def fields_of(conclusion: ast.Conclusion) -> list[ast.Conclusion]:
+    """Each value of a new item, as a conclusion about that item."""
+    assert isinstance(conclusion.value, ast.NewItem)
+    item = conclusion.attribute.name
+    return [
+        ast.Conclusion(
+            ast.Attribute(f"{item}.{each.name}", place=each.place), each.value, "is", place=each.place
+        )
+        for each in conclusion.value.fields
+    ]
 
 
 class Scope:
@@ -73,7 +78,12 @@ class Scope:
             isinstance(declaration, ast.BasketDeclaration) for declaration in rules.declarations
         )
         self._by_spelling: dict[str, Attribute] = {}
-        refuse_unsupported(rules)
+        self.functions = {
+            fold(d.name): d for d in rules.declarations if isinstance(d, ast.FunctionDeclaration)
+        }
+        self.lists = Lists(rules.declarations, self.attribute)
+        # The slots to which some new item gives a value.
+        self.fields: set[int] = set()
         self._gather()
 
     def fault(
@@ -99,15 +109,54 @@ class Scope:
     def attribute(self, node: ast.Attribute) -> Attribute:
         if node.name in self._by_spelling:
             return self._by_spelling[node.name]
-        name, *others = self.names.learn(node.name)
+        item, key = self.lists.split(node.name)
+        # Every name for an item reads the same attributes.
+        path = f"{item.items.names[0].name}{'.' * bool(key)}{key}" if item else node.name
+        name, *others = self.names.learn(path)
         if others:
             self.fault(
                 f"{node.name} could be {' or '.join([name, *others])}", node.place, "spell it as declared"
             )
         if name not in self.attributes:
             self.attributes[name] = Attribute(name, len(self.attributes), node.place)
+            if item:
+                self.attributes[name].owner, self.attributes[name].key = item.items, name.partition(".")[2]
         self._by_spelling[node.name] = self.attributes[name]
         return self.attributes[name]
+
+    def concluded(self, conclusion: ast.Conclusion) -> Attribute:
+        """What a conclusion settles. For a new item that is its list."""
+        item = (
+            self.lists.split(conclusion.attribute.name)[0]
+            if isinstance(conclusion.value, ast.NewItem)
+            else None
+        )
+        return item.items.attribute if item else self.attribute(conclusion.attribute)
+
+    def is_item(self, node: ast.Node) -> bool:
+        """Whether the node is just the name of an item, or of a table's row."""
+        return (
+            isinstance(node, ast.Attribute) and "." not in node.name and bool(self.lists.split(node.name)[0])
+        )
+
+    def counted_whole(self, node: ast.Node) -> bool:
+        """Whether `cuenta` of this counts items or a list's values, rather than testing it."""
+        if self.is_item(node) or not isinstance(node, ast.Attribute):
+            return self.is_item(node)
+        return self.attribute(node).is_list or bool(self.attribute(node).items)
+
+    def terms_in(self, root: ast.Node | None) -> Iterator[tuple[ast.Attribute, ast.TermDeclaration]]:
+        """Each use of a term outside any aggregate, with its subject."""
+        waiting = [root] if root and self.terms else []
+        for node in waiting:
+            if isinstance(node, (ast.Compare, ast.OneOf)):
+                subject, *values = (
+                    (node.left, node.right) if isinstance(node, ast.Compare) else (node.subject, *node.values)
+                )
+                found = (self.term(subject, value) for value in values)
+                yield from ((subject, term) for term in found if term and isinstance(subject, ast.Attribute))
+            elif isinstance(node, (ast.And, ast.Or, ast.Not)):
+                waiting += ast.children(node)
 
     def is_flag(self, attribute: Attribute) -> bool:
         conclusions = self.conclusions.get(attribute.slot, [])
@@ -116,6 +165,8 @@ class Scope:
         )
 
     def strategy(self, attribute: Attribute) -> ast.Strategy:
+        if attribute.items:
+            return ast.Strategy.SUM
         declaration = self.strategies.get(attribute.slot, self.strategies.get(None))
         if declaration is None:
             return ast.Strategy.ORDER
@@ -146,9 +197,15 @@ class Scope:
 
     def _gather(self) -> None:
         declarations = self.rules.declarations
+        if self.lists and self.basket:
+            raise RuleError(
+                "a basket ruleset cannot have lists or tables", hint="keep them in a ruleset of their own"
+            )
+        self.lists.declare_all()
         for declaration in declarations:
             if isinstance(declaration, ast.AttributeDeclaration):
-                self.names.declare(declaration.attribute.name)
+                if not self.lists.split(declaration.attribute.name)[0]:
+                    self.names.declare(declaration.attribute.name)
                 self._declare(declaration)
         for declaration in declarations:
             if isinstance(declaration, ast.StrategyDeclaration):
@@ -170,14 +227,73 @@ class Scope:
             attribute.is_list = (
                 attribute.slot in self.conclusions or attribute.slot in self.strategies
             ) and self.strategy(attribute) is ast.Strategy.ALL
+            if attribute.owner or attribute.items:
+                self._describe_in_list(attribute)
 
     def _gather_rule(self, rule: ast.Rule) -> None:
-        for node in attributes_in(rule.condition):
-            self.attribute(node).read = True
+        self._note_reads(rule.condition)
         for conclusion in rule.conclusions:
-            self.conclusions.setdefault(self.attribute(conclusion.attribute).slot, []).append(conclusion)
-            for node in attributes_in(conclusion.value):
-                self.attribute(node).read = True
+            attribute = self.concluded(conclusion)
+            self.conclusions.setdefault(attribute.slot, []).append(conclusion)
+            if isinstance(conclusion.value, ast.NewItem):
+                assert attribute.items
+                attribute.items.made = True
+                self.fields.update(self.attribute(each.attribute).slot for each in fields_of(conclusion))
+            elif attribute.items:
+                hint = "conclude an attribute of its items, or add to it with NUEVO (NEW)"
+                self.fault(
+                    f"{attribute.name} is a list of items, so it cannot take a value", conclusion.place, hint
+                )
+            if not isinstance(conclusion.value, ast.Value):
+                self._note_reads(conclusion.value)
+        if isinstance(rule.because, ast.Template):
+            self._note_reads(rule.because, needed=False)
+
+    def _note_reads(self, root: ast.Node | None, needed: bool = True) -> None:
+        counted: set[int] = set()
+        for node in ast.walk(root) if root and self.lists else ():
+            if isinstance(node, ast.Aggregate) and node.reduction is ast.Reduction.COUNT:
+                counted.add(id(node.argument))
+            elif isinstance(node, ast.Call) and node.function == "position":
+                counted.update(map(id, node.arguments))
+        for node in attributes_in(root):
+            if id(node) not in counted or not self.is_item(node):
+                self.attribute(node).read |= needed
+
+    def _describe_in_list(self, attribute: Attribute) -> None:
+        owner, concluded = attribute.owner, self.conclusions.get(attribute.slot)
+        if attribute.items and (
+            declared := self.declared.get(attribute.slot) or self.strategies.get(attribute.slot)
+        ):
+            hint = "declare the attributes of its items instead; rules add items with NUEVO (NEW)"
+            self.fault(
+                f"{attribute.name} is a list of items, so it has no kind or strategy", declared.place, hint
+            )
+        table = owner if owner and owner.columns is not None else attribute.items
+        if table and table.columns is not None:
+            attribute.roles = frozenset()
+            if concluded:
+                hint = "conclude an attribute of the case, from the row's columns"
+                self.fault(f"rules cannot change the table {table.attribute.name}", concluded[0].place, hint)
+            if owner:
+                column = self.lists.column(attribute)
+                attribute.kind = attribute.kind or column.kind or Kind.TEXT
+                table.columns[attribute.slot] = cells = held_cells(column, attribute)
+                attribute.roles = frozenset([ast.Role.OPTIONAL] * (None in cells))
+        elif attribute.items and attribute.items.made:
+            attribute.roles = frozenset([ast.Role.CALCULATED])
+        elif owner and owner.made and attribute.slot in self.fields:
+            attribute.roles = frozenset([ast.Role.OPTIONAL, ast.Role.OBSERVED])
+        elif owner and owner.made:
+            attribute.roles = attribute.roles - {ast.Role.OBSERVED, ast.Role.REQUIRED} | {ast.Role.CALCULATED}
+            if not concluded:
+                given = (
+                    each.key
+                    for each in self.attributes.values()
+                    if each.slot in self.fields and each.owner is owner
+                )
+                message = f"no rule gives a new {owner.names[0].name} its {attribute.key or 'value'}"
+                self.fault(message, attribute.place, did_you_mean(attribute.key, given))
 
     def _declare(self, declaration: ast.AttributeDeclaration) -> None:
         attribute = self.attribute(declaration.attribute)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ruleengine.language.ast import Strategy
+from ruleengine.language.functions import ORDERED
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Branch
 
@@ -19,6 +20,8 @@ class Traits:
     first_wins: bool = False
     # Every rule that holds has a say, so any doubt leaves the attribute undecided.
     pools: bool = False
+    # Each match of a rule counts as a rule of its own. Otherwise they share its rank, and must agree.
+    takes_matches: bool = False
     in_cycles: bool = True
     kinds: tuple[Kind, ...] | None = None
 
@@ -37,10 +40,10 @@ STRATEGIES = {
     Strategy.UNIQUE: Traits(),
     Strategy.NEAREST: Traits(in_cycles=False),
     Strategy.VOTE: Traits(pools=True, in_cycles=False),
-    Strategy.MAXIMUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER, Kind.DATE)),
-    Strategy.MINIMUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER, Kind.DATE)),
-    Strategy.SUM: Traits(pools=True, in_cycles=False, kinds=(Kind.NUMBER,)),
-    Strategy.ALL: Traits(pools=True),
+    Strategy.MAXIMUM: Traits(pools=True, takes_matches=True, in_cycles=False, kinds=ORDERED),
+    Strategy.MINIMUM: Traits(pools=True, takes_matches=True, in_cycles=False, kinds=ORDERED),
+    Strategy.SUM: Traits(pools=True, takes_matches=True, in_cycles=False, kinds=(Kind.NUMBER,)),
+    Strategy.ALL: Traits(pools=True, takes_matches=True),
 }
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import did_you_mean
 from ruleengine.language.values import Kind, fold
+from ruleengine.plan.binding import real_slots
 from ruleengine.plan.graph import components
-from ruleengine.plan.model import Branch, Constant, Member, Step, tests_in
+from ruleengine.plan.model import Attribute, Branch, Constant, Member, Step, tests_in
 from ruleengine.plan.scope import Scope
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -80,7 +83,14 @@ def check_step(scope: Scope, step: Step) -> None:
                     f"write {default} for the value to use when no other rule holds",
                     (f"rule {other.name} also concludes {name}", other.source.place),
                 )
-    if step.strategy is ast.Strategy.SUM:
+    if step.strategy in (ast.Strategy.RECENCY, ast.Strategy.NEAREST):
+        for branch in (branch for branch in step.ordinary if branch.over):
+            message = f"the strategy of {name} cannot rank the matches of rule {branch.name}"
+            scope.fault(message, branch.source.place, f"give {name} another strategy")
+    for branch in step.defaults if step.attribute.items else ():
+        hint = f"write {always}, or a condition for when to add the item"
+        scope.fault(f"the default {branch.name} cannot add an item to {name}", branch.source.place, hint)
+    if step.strategy is ast.Strategy.SUM and not step.attribute.items:
         for branch in step.defaults:
             if branch.value != Constant(0.0):
                 scope.fault(
@@ -128,14 +138,36 @@ def _check_order_of_updates(scope: Scope, step: Step) -> None:
         available.add(update.value)
 
 
-def check_cycle(scope: Scope, steps: list[Step]) -> None:
+def check_reading_itself(scope: Scope, branch: Branch, attribute: Attribute, through_others: bool) -> None:
+    """`through_others` is whether it reads the attribute in an aggregate or a probability, or of another item."""
+    hint = "conclude a new attribute, so that nothing depends on itself"
+    if through_others or attribute.items or (attribute.owner and attribute.is_list):
+        message = f"rule {branch.name} makes {attribute.name} depend on itself, through items or an aggregate"
+        scope.fault(message, branch.source.place, hint)
+        scope.raise_faults()
+    if branch.over:
+        message = f"rule {branch.name} would update {attribute.name} once for each {branch.over[-1].name}"
+        scope.fault(
+            message,
+            branch.source.place,
+            "update it once, with an aggregate such as suma (sum) or alguno (any)",
+        )
+
+
+def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> None:
     def refuse(reason: str, culprit: Step, hint: str) -> None:
         branch = (culprit.updates or culprit.branches)[0]
         scope.fault(f"{reason} in the cycle {_loop_from(culprit, steps)}", branch.source.place, hint)
 
+    inside = {step.attribute.slot for step in steps}
     loosen = "conclude a new attribute, so that nothing depends on itself"
     for step in steps:
         attribute = step.attribute
+        hidden = (slot for branch in step.branches for slot in branch.reads if slots[slot].stands_for)
+        in_items = attribute.owner or attribute.items or any(branch.over for branch in step.branches)
+        if in_items or inside.intersection(real_slots(slots, hidden)):
+            refuse(f"{attribute.name} depends on itself through items or an aggregate,", step, loosen)
+            scope.raise_faults()
         if step.updates:
             return refuse(f"rule {step.updates[0].name} updates {attribute.name}", step, loosen)
         if (
@@ -162,7 +194,7 @@ def _loop_from(start: Step, steps: list[Step]) -> str:
     paths = [[start]]
     reached = {start}
     for path in paths:
-        for slot in dict.fromkeys(slot for branch in path[-1].branches for slot in branch.reads):
+        for slot in dict.fromkeys(slot for branch in path[-1].branches for slot in branch.needs):
             step = by_slot.get(slot)
             if step is start and len(path) > 1:
                 return " → ".join(visited.attribute.name for visited in (*path, start))

@@ -12,6 +12,8 @@ class Vocabulary:
         # Each spelling met so far, with the one that stands for it.
         self.exact: dict[str, str] = {}
         self._alike: dict[str, list[str]] = {}
+        # Whether some declared spellings fold alike.
+        self.has_twins = False
 
     def __iter__(self) -> Iterator[str]:
         return (spelling for spellings in self._alike.values() for spelling in spellings)
@@ -20,7 +22,9 @@ class Vocabulary:
         """Adds a spelling that stays apart from other declared ones, even if they fold alike."""
         spelling = trim(text)
         if spelling not in self.exact:
-            self._alike.setdefault(fold(spelling), []).append(spelling)
+            alike = self._alike.setdefault(fold(spelling), [])
+            self.has_twins |= bool(alike)
+            alike.append(spelling)
             self.exact[spelling] = spelling
         return spelling
 

@@ -10,7 +10,8 @@ from ruleengine.core.reader import Reader
 from ruleengine.engine.explain.events import Absence, State, Test
 from ruleengine.engine.record.run import seen
 from ruleengine.language import ast
-from ruleengine.language.printer import print_expression
+from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import shown
 from ruleengine.plan import model
 from ruleengine.plan.model import slots_in
@@ -107,6 +108,9 @@ class Evidence:
     def written(self, expression: model.Expression, node: ast.Expression) -> str:
         if isinstance(expression, model.Read):
             return self.plan.slots[expression.slot].name
+        if isinstance(node, ast.Call) and FUNCTIONS[node.function].infix:
+            subject, argument = (each for each in node.arguments if isinstance(each, ast.Expression))
+            return print_condition(ast.InfixTest(node.function, subject, argument), self.plan.rules.language)
         return print_expression(node, self.plan.rules.language)
 
     def _absence(self, node: model.Condition | model.Expression) -> Absence:

@@ -60,7 +60,8 @@ class Module:
 
     def build(self, name: str) -> Any:
         """Compiles the functions written since the last time, and gives one of them."""
-        source, self.functions = "\n".join(self.functions), []
+        source = "\n".join(self.functions)
+        self.functions.clear()
         exec(compile(source, "<rules>", "exec"), self.objects)
         return self.objects[name]
 

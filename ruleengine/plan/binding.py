@@ -1,0 +1,227 @@
+"""Which items a rule or an aggregate goes through, and the ways of naming items that are refused."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import Place
+from ruleengine.language.keywords import spell_function
+from ruleengine.language.printer import print_condition, print_expression
+from ruleengine.plan import model
+from ruleengine.plan.model import Attribute, Branch, Condition, ItemName, slots_in, tests_in
+from ruleengine.plan.scope import Scope, attributes_in
+
+_WORDS = {
+    "alguno": "any", "todos": "all", "ninguno": "none", "CADA": "EACH", "EN": "IN", "SI": "IF", "SIEMPRE": "ALWAYS",
+    "es desconocido": "is unknown", "O": "OR",
+}  # fmt: skip
+
+
+def items_read(slots: Sequence[Attribute], slot: int) -> tuple[ItemName, ...]:
+    """The items that must be bound to read a slot."""
+    attribute = slots[slot]
+    match attribute.stands_for:
+        case model.Alias(item=item) | model.Position(item=item):
+            return (item,)
+        case model.Aggregate(bound=bound):
+            return bound
+        case model.Probability(slot=inner) | model.Size(slot=inner):
+            return items_read(slots, inner)
+    return (attribute.owner.names[0],) if attribute.owner else ()
+
+
+def in_order(items: Iterable[ItemName]) -> tuple[ItemName, ...]:
+    """With their containers, each once and after those. Tables come last, so that an index can find their rows."""
+    found = dict.fromkeys(each for item in items for each in item.chain)
+    return tuple(sorted(found, key=lambda item: item.items.columns is not None))
+
+
+class Binder:
+    def __init__(self, scope: Scope, slots: Sequence[Attribute]) -> None:
+        self._scope, self._slots = scope, slots
+
+    def _word(self, spanish: str) -> str:
+        return spanish if self._scope.rules.language == "es" else _WORDS[spanish]
+
+    def named_in(self, *roots: ast.Node | None) -> list[ItemName]:
+        """The items that these nodes name outside any aggregate, also through terms."""
+        found: dict[ItemName | None, None] = {}
+        waiting: list[tuple[ast.Node | None, model.ItemList | None]] = [(root, None) for root in roots]
+        terms: set[int] = set()
+        for root, renamed in waiting:
+            for node in attributes_in(root, aggregates=False):
+                item = self._scope.lists.split(node.name)[0]
+                found[None if item and item.items is renamed else item] = None
+            for subject, term in self._scope.terms_in(root):
+                if id(term) not in terms:
+                    terms.add(id(term))
+                    waiting.append((term.condition, self._scope.attribute(subject).owner))
+        return [item for item in found if item]
+
+    def range_of(self, node: ast.Aggregate, bound: Collection[ItemName]) -> tuple[ItemName, ...]:
+        """The items that an aggregate goes through, outermost first."""
+        fault, text = self._scope.fault, print_expression(node, self._scope.rules.language)
+        first, named = self.named_in(node.argument), self.named_in(node.argument, node.where)
+        free = [item for item in named if item not in bound]
+        candidates = free or first or named
+        if not candidates:
+            hint = (
+                "name an item in it; for a figure about each item, conclude an attribute of that item first"
+            )
+            if inner := next(
+                (each for each in ast.walk(node.argument) if isinstance(each, ast.Aggregate)), None
+            ):
+                holder = next(
+                    (item.container for item in self.named_in(inner.argument) if item.container), None
+                )
+                own = f"{holder.name}.n" if holder else None
+                written = print_expression(inner, self._scope.rules.language)
+                hint = f"write {self._word('SIEMPRE')} {own} = {written}, and use {own} here" if own else hint
+            fault(f"{text} names no item to go through", node.place, hint)
+            self._scope.raise_faults()
+        item = max(candidates, key=lambda each: len(each.chain))
+        if other := next((each for each in candidates if each not in item.chain), None):
+            hint = (
+                f"conclude an attribute of {item.name} with an aggregate over {other.name}, and use that here"
+            )
+            fault(
+                f"{text} names both {item.name} and {other.name}, and can go through only one",
+                node.place,
+                hint,
+            )
+            self._scope.raise_faults()
+        if first and item not in first:
+            hint = f"name {item.name} in the first argument, or test it with {self._word('alguno')}(…)"
+            fault(f"{text} would count {first[0].name} once for each {item.name}", node.place, hint)
+        return tuple(each for each in item.chain if each not in bound) or (item,)
+
+    def check_aggregate(self, aggregate: model.Aggregate, afresh: bool, place: Place | None) -> None:
+        item, test = aggregate.over[-1], aggregate.test or model.ALWAYS
+        every = aggregate.reduction is ast.Reduction.ALL
+        whole = model.All((aggregate.where, test))
+        self._check_branches(aggregate.where if every else whole, item, place)
+        if every and not all(self._reads(each, item) for each in tests_in(test)):
+            hint = f"move that test out of {self._word('todos')}(…)"
+            self._scope.fault(
+                f"a test here does not depend on {item.name}, so with no items it is never made", place, hint
+            )
+        for each in tests_in(whole) if afresh else ():
+            sides = (
+                (set(slots_in(each.left)) & set(slots_in(each.right)))
+                if isinstance(each, model.Compare)
+                else ()
+            )
+            if twice := next((slot for slot in sides if self._reads(model.Read(slot), item)), None):
+                second = f"{self._word('CADA')} otro {self._word('EN')} {item.items.attribute.name}"
+                hint = f"declare a second name, as in {second}, and go through that"
+                self._scope.fault(
+                    f"{self._slots[twice].name} is the same item's on both sides of this test", place, hint
+                )
+        self.check_empty_cells(whole, place)
+
+    def check_matches(self, branch: Branch, strategy_takes_all: bool) -> None:
+        """For a rule that names other items than the one that it concludes about."""
+        fault, place = self._scope.fault, branch.source.place
+        if branch.source.default:
+            hint = f"write it as an ordinary rule, with {self._word('SI')} or {self._word('SIEMPRE')}"
+            fault(
+                f"the default {branch.name} names {branch.over[-1].name}, so it would not always hold",
+                place,
+                hint,
+            )
+        for item in branch.over:
+            if not any(item is other.container for other in branch.over):
+                self._check_branches(branch.condition, item, place)
+                self._check_links(branch, item)
+        valued = {
+            each
+            for slot in slots_in(branch.value)
+            for item in items_read(self._slots, slot)
+            for each in item.chain
+        }
+        if not strategy_takes_all and valued.isdisjoint(branch.over):
+            some, every = (self._quantified(branch, word) for word in ("alguno", "todos"))
+            item = branch.over[-1]
+            message = f"rule {branch.name} does not say whether some or every {item.name} must meet it"
+            fault(message, place, f"write {some} for some, or {every} for every one")
+
+    def _quantified(self, branch: Branch, spanish: str) -> str:
+        """The tests on the rule's matches, inside that aggregate."""
+        condition = branch.source.condition
+        parts = condition.operands if isinstance(condition, ast.And) else (condition,) if condition else ()
+        own = [part for part in parts if not set(self.named_in(part)).isdisjoint(branch.over)]
+        return f"{self._word(spanish)}({print_condition(ast.all_of(*own), self._scope.rules.language) if own else '…'})"
+
+    def _reads(self, node: model.Test | model.Expression, item: ItemName) -> bool:
+        return any(item in each.chain for slot in slots_in(node) for each in items_read(self._slots, slot))
+
+    def _check_branches(self, condition: Condition, item: ItemName, place: Place | None) -> None:
+        def always_tests(part: Condition) -> bool:
+            if isinstance(part, (model.All, model.AnyOf)):
+                return (any if isinstance(part, model.All) else all)(map(always_tests, part.parts))
+            return self._reads(part, item)
+
+        if any(self._reads(test, item) for test in tests_in(condition)) and not always_tests(condition):
+            message = f"a branch of this {self._word('O')} does not depend on {item.name}, so it would count once for each"
+            hint = f"give that branch a rule of its own, or test the items with {self._word('alguno')}(…)"
+            self._scope.fault(message, place, hint)
+
+    def _check_links(self, branch: Branch, item: ItemName) -> None:
+        def is_link(test: model.Test) -> bool:
+            return (
+                isinstance(test, model.Compare)
+                and len({self._reads(model.Read(s), item) for s in slots_in(test)}) > 1
+            )
+
+        links = [
+            test for test in tests_in(branch.condition) if is_link(test) and isinstance(test, model.Compare)
+        ]
+        if item.items.columns is not None and links and all(test.relation == "!=" for test in links):
+            equal = ast.Compare(links[0].written[0], "=", links[0].written[1])
+            hint = f"write {self._word('ninguno')}({print_condition(equal, self._scope.rules.language)})"
+            message = f"rule {branch.name} would hold for every other row of {item.items.attribute.name}"
+            self._scope.fault(message, branch.source.place, hint)
+
+    def check_empty_cells(self, condition: Condition, place: Place | None) -> None:
+        tests = list(tests_in(condition))
+        handled = {test.slot for test in tests if isinstance(test, model.Known)}
+        for slot in dict.fromkeys(slot for test in tests for slot in slots_in(test, fallbacks=False)):
+            attribute = self._slots[slot]
+            is_column = attribute.owner and attribute.owner.columns is not None and not attribute.items
+            if is_column and ast.Role.OPTIONAL in attribute.roles and slot not in handled:
+                if_missing, name = spell_function("if_missing", self._scope.rules.language), attribute.name
+                hint = f"write ({name} {self._word('es desconocido')} {self._word('O')} …), or {if_missing}({name}, …)"
+                self._scope.fault(
+                    f"{name} has empty cells, and this test would never match their rows", place, hint
+                )
+
+
+def real_slots(slots: Sequence[Attribute], read: Iterable[int]) -> tuple[int, ...]:
+    """The attributes behind these slots, with the lists that hold them."""
+    found: dict[int, None] = {}
+
+    def visit(slot: int) -> None:
+        attribute = slots[slot]
+        inner: Iterable[int] = ()
+        match hidden := attribute.stands_for:
+            case None:
+                found[slot] = None
+            case model.Alias() | model.Size():
+                inner = (hidden.slot,)
+            case model.Probability():
+                inner = (hidden.slot, *hidden.stated)
+            case model.Position():
+                inner = (hidden.item.items.attribute.slot,)
+            case model.Aggregate():
+                parts = (part for part in (hidden.where, hidden.test, hidden.value) if part)
+                inner = (
+                    hidden.over[-1].items.attribute.slot,
+                    *(each for part in parts for each in slots_in(part)),
+                )
+        for each in (*inner, *([attribute.owner.attribute.slot] if attribute.owner else ())):
+            visit(each)
+
+    for slot in read:
+        visit(slot)
+    return tuple(found)
