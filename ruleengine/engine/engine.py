@@ -16,6 +16,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
+from ruleengine.plan.classes import with_classes
 from ruleengine.plan.model import Plan
 
 if TYPE_CHECKING:
@@ -67,23 +68,33 @@ class Engine:
         *,
         allow_missing: bool = False,
         on_error: Literal["raise", "mark"] = "raise",
+        probabilities: bool | Iterable[str] = False,
     ) -> Frame:
         """Decides every row of a pandas, Polars or Arrow table, and gives one column per concluded attribute.
 
         `details` adds `_fired` and `_missing`, or only the second if it is "missing".
         `allow_missing` lets inputs go without a column.
         With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
+        `probabilities` adds a column such as `P(risk=high)` for each class of every attribute, or of those named.
         """
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
-        decided: Frame = self._tables.run(frame, wanted, allow_missing, on_error == "mark")
+        classes = with_classes(self._plan, probabilities)
+        decided: Frame = self._tables.run(frame, wanted, classes, allow_missing, on_error == "mark")
         return decided
 
     @fork_safe
-    def inspect_table(self, frame: Any, *, allow_missing: bool = False, held: bool = True) -> Inspection:
+    def inspect_table(
+        self,
+        frame: Any,
+        *,
+        allow_missing: bool = False,
+        held: bool = True,
+        probabilities: bool | Iterable[str] = True,
+    ) -> Inspection:
         """Decides a table, and keeps the rows where each rule fired and, with `held`, where it held."""
-        return self._tables.inspect(frame, allow_missing, held)
+        return self._tables.inspect(frame, with_classes(self._plan, probabilities), allow_missing, held)
 
     def column_kinds(self, names: Iterable[str]) -> RuleKinds:
         """The kind of each of these columns that the rules use; None where each row's values decide."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ruleengine.language.ast import Strategy
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute, Constant, Cycle, Given, Plan, Scalar, Step
@@ -37,3 +39,10 @@ def stated_probabilities(plan: Plan, step: Step) -> dict[Scalar, int]:
         for each, found in named.items()
         if found and found.numeric and found.given is not Given.INPUT
     }
+
+
+def with_classes(plan: Plan, asked: bool | Iterable[str]) -> list[str]:
+    """The attributes that a caller's `probabilities` stands for: those named, or all that have classes."""
+    if isinstance(asked, bool):
+        return [step.attributes[0].name for step in plan.steps if asked and classes_of(step)]
+    return [asked] if isinstance(asked, str) else list(asked)

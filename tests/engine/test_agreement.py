@@ -11,7 +11,7 @@ from ruleengine import Engine, RuleError
 from ruleengine.engine.explain import events
 from ruleengine.engine.record import masks
 from ruleengine.engine.record import program as record_program
-from ruleengine.engine.table import comparisons, program
+from ruleengine.engine.table import comparisons, runner
 from tests.engine.reference import Reference, Refused
 from tests.engine.reference_values import Unspecified
 from tests.engine.strategies import ALL, VALUES, random_records, rulesets, seeds, values_of
@@ -82,7 +82,7 @@ def test_blocks_and_chunks_change_nothing(rules, seed):
             "_BY_INTERVAL": 1,
         }.items():
             patch.setattr(masks, name, value)
-        patch.setattr(program, "MOST_ROWS_AT_ONCE", 64)
+        patch.setattr(runner, "MOST_ROWS_AT_ONCE", 64)
         patch.setattr(comparisons, "WORTH_DIGITS", 2)
         engine = Engine(rules)
         results = [attempt(engine, record) for record in records]

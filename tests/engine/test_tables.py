@@ -186,7 +186,7 @@ def test_types_and_marks_do_not_depend_on_the_chunks(library, monkeypatch):
         {"n": np.array([*range(199), math.nan]), "w": ["a", "b"] * 98 + ["rare", "bad", None, "a"]}
     )
     whole = Engine(ruleengine.parse(rules)).run_table(frame, details=True, on_error="mark")
-    monkeypatch.setattr("ruleengine.engine.table.program.MOST_ROWS_AT_ONCE", 64)
+    monkeypatch.setattr("ruleengine.engine.table.runner.MOST_ROWS_AT_ONCE", 64)
     monkeypatch.setattr("ruleengine.engine.table.distinct.SAMPLED_ROWS", 10)
     chunked = Engine(ruleengine.parse(rules)).run_table(frame, details=True, on_error="mark")
     assert chunked.equals(whole)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,14 +18,14 @@ from ruleengine.check.space import Point
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up, box, conjuncts, is_box
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.symbolic.variables import MISSING, Flag, Quantity, Variable, cells_in
-from ruleengine.engine.table import formulas
-from ruleengine.language.arithmetic import Numbers, add, multiply
+from ruleengine.engine.table import arrays
+from ruleengine.language.arithmetic import add, multiply
 from ruleengine.language.values import Kind
 
 # A variable's cell in each sample and, for a quantity, its number.
 Column = tuple[NDArray[np.intp], NDArray[np.float64]]
 
-ARRAYS = Numbers(**vars(formulas.ARRAYS), exp=np.exp, ln=np.log)
+ARRAYS = dataclasses.replace(arrays.ARRAYS, exp=np.exp, ln=np.log)
 _MOST_KEPT_BYTES = 150_000_000
 _MOST_STEPS_TO_AIM, _MOST_WAYS_TO_AIM = 30, 8
 _ROUND_NUMBERS = sorted(

@@ -36,9 +36,14 @@ def union(lines: Bits) -> Bits:
     return joined
 
 
-def pairs(lines: Bits, rows: int) -> tuple[Array, Array]:
-    """Each line and row whose bit is set, by line and then by row."""
-    return np.divmod(np.flatnonzero(unpack(lines, rows)), rows)
+def all_rows(rows: int) -> Bits:
+    bits = np.full(-(-rows // 64), ~np.uint64(0))
+    bits[-1:] >>= np.uint64(-rows % 64)
+    return bits
+
+
+def rows_in(bits: Bits, rows: int) -> Array:
+    return unpack(bits, rows).nonzero()[0]
 
 
 def first_line(lines: Bits, rows: int) -> Array:
@@ -68,7 +73,7 @@ def first_line(lines: Bits, rows: int) -> Array:
             numbers += unpack(union(exclusive[np.arange(len(exclusive)) >> digit & 1 == 1]), rows).view(
                 np.uint8
             )
-    return numbers.astype(np.intp)
+    return numbers
 
 
 def groups(keys: Array, wanted: Sequence[int] | None = None) -> Iterator[tuple[int, Array]]:

@@ -1,152 +1,172 @@
-"""Finds the rows where each of some conditions holds, or may hold.
+"""Works out many conditions at once, as lines of bits.
 
-Each distinct test becomes one bitmap of rows, made once however many rules use it. Conditions are ANDs and
-ORs of those bitmaps, 64 rows to an operation, and gates of one shape run together. Tests that fit no
-index, such as arithmetic, are worked out last, and only in the rows that the rest lets through.
+Each distinct test or gate gets one line, and gates of one shape run together. Tests that fit no index, such
+as arithmetic, are worked out last, and only in the rows that the tests around them let through.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ruleengine.engine.table.bits import Array, Bits, pack, pack_rows, union, unpack
-from ruleengine.engine.table.chunk import Chunk
-from ruleengine.engine.table.formulas import compared
-from ruleengine.engine.table.leaves import Leaves, slot_of
-from ruleengine.engine.table.wiring import Gate, Wiring
-from ruleengine.plan import model
-from ruleengine.plan.model import Branch
+from ruleengine.core import nodes
+from ruleengine.core.graph import operands
+from ruleengine.core.nodes import Condition, Node, Value
+from ruleengine.engine.table.bits import Array, Bits
+from ruleengine.engine.table.books import Books
+from ruleengine.engine.table.comparisons import Comparisons
+from ruleengine.language.parser import collector_paused
+from ruleengine.plan.model import Relation
 
+if TYPE_CHECKING:
+    from ruleengine.engine.table.rows import Rows
+
+MOST_VALUES_COMPARED = 8
+# A formula that this many tests compare with constants is worked out once, in all rows.
 USES_WORTH_SHARING = 4
-SCRATCH_BYTES = 1 << 21
+SCRATCH_BYTES = 1 << 19
 
 
-@dataclass(frozen=True)
-class Verdicts:
-    """A line for each branch, until the next circuit runs. `possible` is `holds` itself if nothing is in doubt."""
+def is_plain(node: Node) -> bool:
+    """It is at hand, with nothing to work out."""
+    return isinstance(node, (nodes.Read, nodes.Constant, nodes.Variable))
 
-    holds: Bits
-    possible: Bits
+
+@dataclass(slots=True, eq=False)
+class _Line:
+    """A gate that `join`s its inputs, or a test."""
+
+    test: Condition | None = None
+    join: np.ufunc | None = None
+    inputs: tuple[_Line, ...] = ()
+    # It is, or reads, a test that fits no index.
+    late: bool = False
+    height: int = 0
+    number: int = 0
+    # It matters only in rows where all of these lines are true.
+    guards: frozenset[_Line] | None = field(default=None)
 
 
 class Circuit:
-    """It works on the chunk's board, in the lines after the shared ones."""
+    """`books` have the codes that every run shares."""
 
-    def __init__(self, branches: Sequence[Branch], wiring: Wiring) -> None:
-        self.branches, self._shared = branches, wiring.shared
-        gates = [gate for branch in branches for gate in wiring.gates[branch]]
-        leaves = dict.fromkeys(leaf for gate in gates for leaf in gate.leaves)
-        self._own = Leaves((leaf for leaf in leaves if leaf not in self._shared.line), self._shared.end)
-        self._line: dict[Any, int] = {
-            leaf: self._shared.line.get(leaf, self._own.line.get(leaf, 0)) for leaf in leaves
-        }
-        self._slots = set(map(slot_of, leaves))
-
-        shapes: dict[tuple[int, bool, int], list[Gate]] = defaultdict(list)
-        for gate in gates:
-            shapes[gate.height, gate.every, len(gate.leaves) + len(gate.gates)].append(gate)
-        self.end = self._own.end
-        self._levels: list[tuple[slice, bool, Array]] = []
-        for (_, every, _), alike in sorted(shapes.items()):
-            start, self.end = self.end, self.end + len(alike)
-            self._line.update(zip(alike, range(start, self.end), strict=True))
-            self._levels.append(
-                (slice(start, self.end), every, np.array([*map(self._inputs, alike)], np.intp))
-            )
-        self._roots = np.array([self._line[wiring.gates[branch][-1]] for branch in branches], np.intp)
-
-        self._deferred = [
-            (place, wiring.gates[branch])
-            for place, branch in enumerate(branches)
-            if any(gate.computed for gate in wiring.gates[branch])
-        ]
-        uses = Counter(gate.computed.left for gate in gates if gate.computed)
-        self._repeated = {left for left, count in uses.items() if count >= USES_WORTH_SHARING}
-        self._parents_of_slot: dict[int, list[int]] = defaultdict(list)
-        for gate in gates:
-            for slot in {slot_of(leaf) for leaf in gate.leaves if not isinstance(leaf, model.Known)}:
-                self._parents_of_slot[slot].append(self._line[gate] - self._own.end)
-
-    def _inputs(self, gate: Gate) -> list[int]:
-        return [self._line[part] for part in (*gate.leaves, *gate.gates)]
-
-    def evaluate(self, chunk: Chunk, first_wins: bool = False) -> Verdicts:
-        """With `first_wins`, a branch may be passed over in rows where an earlier one holds."""
-        doubts = bool(self._deferred) or any(chunk.cells[slot].pending is not None for slot in self._slots)
-        board = chunk.board
-        self._own.fill(chunk, board[0])
-        if doubts:
-            if not chunk.shared_doubts_filled:
-                self._shared.fill_doubts(chunk, *board)
-                chunk.shared_doubts_filled = True
-            self._own.fill_doubts(chunk, *board)
-        for plane in board[: 1 + doubts]:
-            for lines, every, inputs in self._levels:
-                _combine(plane, lines, every, inputs, chunk)
-        taken, checked = np.zeros_like(chunk.everything), 0
-        for place, gates in self._deferred:
-            if first_wins and "held" not in chunk.keeps:
-                taken |= union(board[0, self._roots[checked:place]])
-                checked = place
-            self._work_out(gates, taken, chunk)
-        chunk.worked_out.clear()
-        holds = board[0].take(self._roots, axis=0)
-        possible = board[1].take(self._roots, axis=0) if doubts else holds
-        chunk.note_held(self.branches, holds)
-        return Verdicts(holds, holds if doubts and np.array_equal(holds, possible) else possible)
-
-    def _work_out(self, gates: list[Gate], taken: Bits, chunk: Chunk) -> None:
-        board = chunk.board
-        rows = np.flatnonzero(unpack(board[1, self._line[gates[-1]]] & ~taken, chunk.rows))
-        for gate in gates:
-            line = self._line[gate]
-            if not len(rows):
-                board[:, line] = 0
-            elif gate.computed:
-                holds, doubtful = compared(gate.computed, chunk, rows, gate.computed.left in self._repeated)
-                board[:, line] = pack_rows(holds, chunk.rows)
-                if len(doubtful):
-                    board[1, line] |= pack_rows(doubtful, chunk.rows)
+    @collector_paused()
+    def __init__(self, conditions: Sequence[Condition], books: Books) -> None:
+        self._books = books
+        self._lines: dict[Hashable, _Line] = {}
+        self._compared: dict[tuple[Value, bool], dict[_Line, tuple[Relation, Any]]] = defaultdict(dict)
+        roots = [*map(self._line, conditions)]
+        self.size = 0
+        self._indexes: list[tuple[Value, Comparisons, slice]] = []
+        indexed: set[_Line] = set()
+        for (subject, _), tests in self._compared.items():
+            if is_plain(subject) or len(tests) >= USES_WORTH_SHARING:
+                comparisons, lines = Comparisons(list(tests.values())), list(tests)
+                self._indexes.append(
+                    (subject, comparisons, self._number([lines[at] for at in comparisons.order]))
+                )
+                indexed.update(lines)
+        lines = [line for line in dict.fromkeys(self._lines.values()) if line not in indexed]
+        shapes: dict[tuple[bool, int, np.ufunc | None, int], list[_Line]] = defaultdict(list)
+        for line in lines:
+            if line.test:
+                line.late = not all(map(is_plain, operands(line.test)))
             else:
-                join = np.bitwise_and if gate.every else np.bitwise_or
-                board[:, line] = join.reduce(board[:, self._inputs(gate)], axis=1)
+                line.late = any(each.late for each in line.inputs)
+                line.height = 1 + max([each.height for each in line.inputs])
+            shapes[line.late, line.height, line.join, len(line.inputs)].append(line)
+        self._find_guards(roots, lines)
+        self.has_late_tests = any(root.late for root in roots)
+        self._levels: list[
+            tuple[slice, np.ufunc, Array] | tuple[list[int], None, list[tuple[int, Condition]]]
+        ] = []
+        for (_, _, join, _), alike in sorted(shapes.items(), key=lambda shape: shape[0][:2]):
+            own = self._number(alike)
+            if join:
+                self._levels.append(
+                    (own, join, np.array([[i.number for i in line.inputs] for line in alike]).T)
+                )
+                continue
+            guarded = defaultdict(list)
+            for line in alike:
+                assert line.test
+                guarded[line.guards or frozenset()].append((line.number, line.test))
+            self._levels += (([each.number for each in guards], None, own) for guards, own in guarded.items())
+        numbers = [root.number for root in roots]
+        self._roots = np.array(numbers, np.intp)
+        del self._lines, self._compared
 
-    def blame(self, chunk: Chunk, verdicts: Verdicts, blockers: Bits) -> None:
-        """Notes what keeps each branch in doubt, in the rows where it blocks a decision."""
-        if verdicts.possible is verdicts.holds:
-            return
-        first_gate = self._own.end
-        # A gate matters where it is in doubt, and so is every gate above it.
-        matters = np.zeros((self.end - first_gate, len(chunk.everything)), np.uint64)
-        matters[self._roots - first_gate] = blockers
-        for lines, _, inputs in reversed(self._levels):
-            own = matters[lines.start - first_gate : lines.stop - first_gate]
-            own &= chunk.board[1, lines] & ~chunk.board[0, lines]
-            parents, columns = np.nonzero(inputs >= first_gate)
-            matters[inputs[parents, columns] - first_gate] = own[parents]
-        for slot, gates_above in self._parents_of_slot.items():
-            if (pending := chunk.cells[slot].pending) is not None:
-                chunk.blame_slot(slot, union(matters[gates_above]) & pack(pending))
-        for place, gates in self._deferred:
-            for gate in gates:
-                if gate.computed and (rows := matters[self._line[gate] - first_gate]).any():
-                    unexplained = rows.copy()
-                    for slot in model.slots_in(gate.computed):
-                        unexplained &= ~chunk.blame_slot(slot, rows)
-                    chunk.note_missing(self.branches[place].name, unexplained)
+    def _number(self, lines: list[_Line]) -> slice:
+        for line in lines:
+            line.number, self.size = self.size, self.size + 1
+        return slice(self.size - len(lines), self.size)
 
+    def _line(self, node: Condition) -> _Line:
+        if node not in self._lines:
+            self._lines[node] = self._new_line(node)
+        return self._lines[node]
 
-def _combine(plane: Bits, lines: slice, every: bool, inputs: Array, chunk: Chunk) -> None:
-    outputs = plane[lines]
-    if not inputs.shape[1]:
-        outputs[:] = chunk.everything
-        return
-    join = np.bitwise_and if every else np.bitwise_or
-    batch = max(1, SCRATCH_BYTES // (plane[0].nbytes * inputs.shape[1]))
-    for start in range(0, len(inputs), batch):
-        join.reduce(plane.take(inputs[start : start + batch].T, axis=0), out=outputs[start : start + batch])
+    def _new_line(self, node: Condition) -> _Line:
+        if isinstance(node, (nodes.All, nodes.AnyOf)):
+            return self._gate(np.bitwise_and if type(node) is nodes.All else np.bitwise_or, node.parts)
+        if isinstance(node, nodes.Not):
+            return self._gate(np.bitwise_xor, (node.condition, nodes.TRUE))
+        if isinstance(node, nodes.Compare) and node.left.numeric and isinstance(node.right, nodes.Constant):
+            return self._comparison(node, node.left, node.relation, node.right.value)
+        if (
+            isinstance(node, nodes.Among)
+            and 1 < len(node.values) <= MOST_VALUES_COMPARED
+            and is_plain(node.subject)
+        ):
+            each = [nodes.Among(node.subject, (value,), node.negated) for value in node.values]
+            return self._gate(np.bitwise_and if node.negated else np.bitwise_or, each)
+        if isinstance(node, nodes.Among) and len(node.values) == 1:
+            held: Any = node.values[0]
+            held = held if node.subject.numeric else self._books.of(node.subject).codes.get(held)
+            if held is not None:
+                return self._comparison(node, node.subject, "!=" if node.negated else "=", held)
+        key = (nodes.Missing, node.value) if isinstance(node, nodes.Missing) else node
+        return self._lines.setdefault(key, _Line(node))
+
+    def _gate(self, join: np.ufunc, parts: Sequence[Condition]) -> _Line:
+        inputs = tuple(map(self._line, parts))
+        return self._lines.setdefault((join, inputs), _Line(None, join, inputs))
+
+    def _comparison(self, node: Condition, subject: Value, relation: Relation, held: Any) -> _Line:
+        line = self._lines.setdefault((subject, relation, held), _Line(node))
+        self._compared[subject, relation in ("=", "!=")][line] = (relation, held)
+        return line
+
+    @staticmethod
+    def _find_guards(roots: list[_Line], lines: list[_Line]) -> None:
+        for root in roots:
+            root.guards = frozenset()
+        for line in reversed(lines):
+            if line.late and line.inputs:
+                beside = (each for each in line.inputs if not each.late and line.join is np.bitwise_and)
+                guards = frozenset(beside).union(line.guards or ())
+                for each in line.inputs:
+                    if each.late:
+                        each.guards = guards if each.guards is None else each.guards & guards
+
+    def run(self, rows: Rows) -> Bits:
+        """A line for each condition."""
+        board = np.empty((self.size, len(rows.everything)), np.uint64)
+        for subject, comparisons, own in self._indexes:
+            comparisons.fill(rows.value(subject), board[own], rows.everything)
+        for level in self._levels:
+            if level[1] is None:
+                reached = np.bitwise_and.reduce(board[level[0]]) if level[0] else rows.everything
+                holds = rows.tester(reached)
+                for number, test in level[2]:
+                    board[number] = holds(test)
+                continue
+            outputs, join, inputs = board[level[0]], level[1], level[2]
+            batch = max(1, SCRATCH_BYTES // (board[0].nbytes * len(inputs)))
+            for at in range(0, len(outputs), batch):
+                join.reduce(board.take(inputs[:, at : at + batch], axis=0), out=outputs[at : at + batch])
+        return board.take(self._roots, axis=0)

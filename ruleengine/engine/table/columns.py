@@ -7,49 +7,65 @@ values, so a table and a record agree on every input.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ruleengine.core.lowering import LARGEST_PLAIN_NUMBER
 from ruleengine.data.dates import TIMED_DATE
 from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.engine.conversion import apparent_kind, convert, padded_codes
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.chunk import Cells, Codebook
+from ruleengine.engine.table.books import Books, Codebook
 from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
+from ruleengine.language.ast import TableDistance
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold
-from ruleengine.plan.model import Attribute
+from ruleengine.plan.model import Attribute, Known, Member, Plan, slots_in, tests_in
 
 ROWS_WORTH_MERGING = 2 * SAMPLED_ROWS
 # Some rows, and the fault in any one of them.
 Faults = tuple[Array, Callable[[int], RuleError]]
 
 
-def read_column(
-    series: pl.Series, attribute: Attribute, labels: list[Any], basket: bool
-) -> tuple[Cells, Faults | None]:
-    """`labels` start the column's book, so that the codes which the rules mention are fixed."""
-    book = Codebook(labels)
+class Cells(NamedTuple):
+    values: Array
+    # Every row has a value, and no number is beyond 2^53.
+    complete: bool
+    faults: Faults | None = None
+
+
+def read_column(series: pl.Series, attribute: Attribute, books: Books, basket: bool) -> Cells:
     if not attribute.numeric:
-        codes, faults = _coded(
-            series, attribute, (lambda item: book.code(item or None)) if basket else book.code
-        )
-        # The rules' own codes must fit the type, even if no row has them.
-        return Cells(codes.astype(np.min_scalar_type(len(book.labels)), copy=False), book), faults
+        code = books.of(attribute).code
+        codes, faults = _coded(series, attribute, (lambda item: code(item or None)) if basket else code)
+        return Cells(codes, bool(codes.all()), faults)
     if attribute.kind is Kind.DATE and series.dtype == pl.String:
         series = days_only(series)
     values, doubtful = _as_numbers(series, attribute)
-    if doubtful is None or not len(doubtful):
-        return Cells(values, None, complete=doubtful is None), None
-    codes, faults = _coded(series.gather(doubtful), attribute, book.code)
-    values = values.copy()
-    values[doubtful] = np.array(book.labels, float).take(codes)
+    if doubtful is None:
+        return Cells(values, True)
+    book, faults = Codebook(), None
+    if len(doubtful):
+        codes, faults = _coded(series.gather(doubtful), attribute, book.code)
+        values = values.copy()
+        values[doubtful] = np.array(book.labels, float).take(codes)
     if faults is None:
-        return Cells(values, None), None
+        return Cells(values, bool(np.abs(values).max(initial=0) <= LARGEST_PLAIN_NUMBER))
     places, fault = faults
-    return Cells(values, None), (doubtful[places], lambda row: fault(int(np.searchsorted(doubtful, row))))
+    return Cells(values, False, (doubtful[places], lambda row: fault(int(np.searchsorted(doubtful, row)))))
+
+
+def only_matched(plan: Plan) -> set[int]:
+    """The text inputs whose value matters only if it is one that the rules name."""
+    if any(isinstance(each, TableDistance) for each in plan.rules.declarations):
+        return set()
+    slots = {a.slot for a in plan.inputs if a.kind is Kind.TEXT and not (a.closed or a.yes_no or a.is_list)}
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        spelled = (test for test in tests_in(branch.condition) if not isinstance(test, Member | Known))
+        slots.difference_update([branch.slot], slots_in(branch.value), *map(slots_in, spelled))
+    return slots
 
 
 def strangers_merged(series: pl.Series, attribute: Attribute) -> pl.Series:
@@ -95,13 +111,13 @@ def _as_numbers(series: pl.Series, attribute: Attribute) -> tuple[Array, Array |
         return np.empty(len(series)), np.arange(len(series))
     low, high = attribute.bounds or (-np.inf, np.inf)
     # From 2^53 on, a whole number may have lost digits on its way to a float.
-    limit = np.finfo(float).max if dtype.is_float() else 2.0**53 - 1
-    low, high = max(low, -limit), min(high, limit)
-    if (
-        not (attribute.whole or attribute.closed)
-        and low <= values.min(initial=high) <= values.max(initial=low) <= high
-    ):
+    plain = max(low, 1 - LARGEST_PLAIN_NUMBER), min(high, LARGEST_PLAIN_NUMBER - 1)
+    is_free = not (attribute.whole or attribute.closed)
+    if is_free and len(values) and plain[0] <= values.min() <= values.max() <= plain[1]:
         return values, None
+    low, high = (
+        (max(low, -np.finfo(float).max), min(high, np.finfo(float).max)) if dtype.is_float() else plain
+    )
     passes = (values >= low) & (values <= high)
     if attribute.whole and not dtype.is_integer():
         passes &= np.floor(values) == values

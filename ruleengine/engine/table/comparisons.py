@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ruleengine.engine.table.bits import Array, Bits, pack
-from ruleengine.engine.table.chunk import Cells
+from ruleengine.engine.table.books import present
 from ruleengine.plan.model import Relation
 
 WORTH_DIGITS = 40
@@ -44,22 +44,23 @@ class Comparisons:
         self.order: list[int] = np.lexsort((which, np.array(negated))).tolist()
         self._cuts, self._which, self._first_negated = distinct, which[self.order], negated.count(False)
         self._places: Callable[[Array], Array] | None = None
-        if len(distinct) >= WORTH_DIGITS and (coded or not self._equality):
-            self._places = _places_of_codes(distinct) if coded else _places_among(distinct)
+        if len(distinct) >= WORTH_DIGITS:
+            find = _places_of_codes if coded else _places_of_numbers if self._equality else _places_among
+            self._places = find(distinct)
         self._base = 1 << (len(distinct).bit_length() + 1) // 2
 
-    def fill(self, cells: Cells, lines: Bits, everything: Bits) -> None:
+    def fill(self, values: Array, lines: Bits, everything: Bits) -> None:
         if self._places is not None:
-            self._fill_by_digits(self._places(cells.values), cells, lines, everything)
+            self._fill_by_digits(self._places(values), values, lines, everything)
             return
         relation = np.equal if self._equality else np.less
         if len(self._cuts) == len(lines):
-            _each(relation, cells.values, self._cuts[self._which], lines)
+            _each(relation, values, self._cuts[self._which], lines)
         else:
             # With its default mode, `take` would write to a buffer first.
-            _each(relation, cells.values, self._cuts).take(self._which, 0, lines, "wrap")
+            _each(relation, values, self._cuts).take(self._which, 0, lines, "wrap")
         if self._first_negated < len(lines):
-            lines[self._first_negated :] ^= pack(cells.present)
+            lines[self._first_negated :] ^= pack(present(values))
 
     @cached_property
     def _runs(self) -> list[tuple[slice, int, Array]]:
@@ -68,15 +69,15 @@ class Comparisons:
         edges = sorted({0, *(np.flatnonzero(np.diff(highs)) + 1).tolist(), self._first_negated, len(highs)})
         return [(slice(start, end), int(highs[start]), lows[start:end]) for start, end in pairwise(edges)]
 
-    def _fill_by_digits(self, places: Array, cells: Cells, lines: Bits, everything: Bits) -> None:
+    def _fill_by_digits(self, places: Array, values: Array, lines: Bits, everything: Bits) -> None:
         by_high = self._digit_lines(places // self._base, len(self._cuts) // self._base, everything)
         by_low = self._digit_lines(places & (self._base - 1), self._base - 1, everything)
         meet: np.ufunc = np.bitwise_and
         join: np.ufunc = np.bitwise_or
         for run, high, lows in self._runs:
             if run.start == self._first_negated:  # By De Morgan's laws, which spares a pass over the lines.
-                present = pack(cells.present)
-                by_high, by_low, meet, join = present & ~by_high, present & ~by_low, join, meet
+                known = pack(present(values))
+                by_high, by_low, meet, join = known & ~by_high, known & ~by_low, join, meet
             own = by_low.take(lows, 0, lines[run], "wrap")
             meet(own, by_high[high], out=own)
             if high and not self._equality:
@@ -118,6 +119,11 @@ def _places_of_codes(codes: Array) -> Callable[[Array], Array]:
     table = np.full(int(codes[-1]) + 2, len(codes), np.min_scalar_type(len(codes)))
     table[codes] = np.arange(len(codes))
     return lambda values: table.take(values, mode="clip")
+
+
+def _places_of_numbers(numbers: Array) -> Callable[[Array], Array]:
+    reached, last = _places_among(numbers), np.append(np.nan, numbers)
+    return lambda values: np.where(last.take(count := reached(values)) == values, count - 1, len(numbers))
 
 
 def _places_among(cuts: Array) -> Callable[[Array], Array]:

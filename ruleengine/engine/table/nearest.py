@@ -6,11 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ruleengine.engine.table.bits import Array, pack
-from ruleengine.engine.table.chunk import Chunk, Codebook
-from ruleengine.engine.table.formulas import Conclusions
-from ruleengine.engine.table.resolve import Choice, against
-from ruleengine.plan.nearness import Nearness, RangeScale, TableScale
+from ruleengine.core.nodes import Nearest, Value
+from ruleengine.engine.table.bits import Array
+from ruleengine.engine.table.books import Books, Codebook, distinct
+from ruleengine.plan.nearness import RangeScale, TableScale
 
 DISTANCES_AT_ONCE = 1 << 15
 # A slot with few values has its squares worked out once for each, if they fit in this many cells.
@@ -21,34 +20,28 @@ RULES_WORTH_A_LOOKUP = 32
 Term = Callable[[slice], Array]
 
 
-def nearest(nearness: Nearness, conclusions: Conclusions, chunk: Chunk, book: Codebook | None) -> Choice:
-    count = len(nearness.branches)
-    winners = np.empty(chunk.rows, np.intp)
+def nearest(node: Nearest, arrays: list[Array], books: Books, row_count: int) -> Array:
+    count = len(node.nearness.branches)
+    winners = np.empty(row_count)
     terms = [
-        _range_term(scale, chunk) if isinstance(scale, RangeScale) else _table_term(scale, count, chunk)
-        for scale in nearness.scales
+        _range_term(scale, array)
+        if isinstance(scale, RangeScale)
+        else _table_term(scale, count, value, array, books)
+        for scale, value, array in zip(node.nearness.scales, node.values, arrays, strict=True)
         if isinstance(scale, TableScale) or scale.span
     ]
     batch = max(1, DISTANCES_AT_ONCE // count)
-    for start in range(0, chunk.rows, batch):
+    for start in range(0, row_count, batch):
         rows = slice(start, start + batch)
         totals = np.zeros((len(winners[rows]), count))
         for term in terms:
             totals += term(rows)
         winners[rows] = totals.argmin(axis=1)
-    choice = against(winners, None, conclusions, chunk, book)
-    for scale in nearness.scales:
-        if (pending := chunk.cells[scale.slot].pending) is not None:
-            if choice.blockers is None:
-                choice.blockers = np.zeros((len(conclusions.branches), len(chunk.everything)), np.uint64)
-            readers = [place for place, branch in enumerate(nearness.branches) if scale.slot in branch.reads]
-            choice.blockers[readers] |= pack(pending)
-    return choice
+    return winners
 
 
-def _range_term(scale: RangeScale, chunk: Chunk) -> Term:
+def _range_term(scale: RangeScale, values: Array) -> Term:
     lows, highs = np.array(scale.bounds).T.copy()
-    values = chunk.cells[scale.slot].values
 
     def squares(seen: Array) -> Array:
         gaps: Array = lows - seen[:, None]
@@ -59,17 +52,15 @@ def _range_term(scale: RangeScale, chunk: Chunk) -> Term:
         return gaps
 
     if len(lows) >= RULES_WORTH_A_LOOKUP:
-        distinct, lines = np.unique(values, return_inverse=True)
-        if len(distinct) <= min(chunk.rows // 2, LOOKUP_CELLS // len(lows)):
-            known = squares(distinct)
+        seen, lines = distinct(values)
+        if len(seen) <= min(len(values) // 2, LOOKUP_CELLS // len(lows)):
+            known = squares(seen)
             return lambda rows: known.take(lines[rows], axis=0)
     return lambda rows: squares(values[rows])
 
 
-def _table_term(scale: TableScale, count: int, chunk: Chunk) -> Term:
-    cells = chunk.cells[scale.slot]
-    distinct, lines = np.unique(cells.values, return_inverse=True)
-    labels = [cells.book.labels[v] if cells.book else None if v != v else v for v in distinct.tolist()]
+def _table_term(scale: TableScale, count: int, value: Value, array: Array, books: Books) -> Term:
+    labels, lines = books.by_distinct(lambda row: row[0], [(value, array)])
     # Values that neither the table nor a rule names are all equally far.
     named = {*scale.shares, *scale.wanted.values()}
     seen, wanted = Codebook(), Codebook(scale.wanted.values())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,19 +11,27 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ruleengine.core.causes import Cause
 from ruleengine.data.cells import cell_text
 from ruleengine.engine.reason import Reason
-from ruleengine.engine.table.bits import Array, unpack
-from ruleengine.engine.table.chunk import Chunk, no_value
+from ruleengine.engine.table.bits import Array, Bits, rows_in
+from ruleengine.engine.table.books import Books, distinct
+from ruleengine.engine.table.columns import Faults
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, shown
-from ruleengine.plan.model import Attribute
+from ruleengine.plan.model import Attribute, Plan
 from ruleengine.threads import map_threads
 
+# With more codes than this, a column keeps only the labels that it uses.
+MOST_LABELS_COPIED = 2048
+# The ticks in a millisecond.
+_TICKS = {Kind.DATETIME: 1000, Kind.TIME: 1_000_000}
 _DTYPES: dict[Kind | None, Any] = {
     Kind.NUMBER: pl.Float64,
     Kind.DATE: pl.Date,
+    Kind.DATETIME: pl.Datetime("us"),
+    Kind.TIME: pl.Time,
     Kind.TEXT: pl.String,
     Kind.BOOLEAN: pl.Boolean,
     None: pl.String,
@@ -38,11 +46,28 @@ class Column:
     values: Array
     labels: list[Any]
 
+    @classmethod
+    def of(cls, attribute: Attribute, values: Array, books: Books) -> Column:
+        if attribute.numeric:
+            return cls(attribute, values + 0.0, [])  # A copy, with no negative zero.
+        highest = int(values.max())
+        if highest < MOST_LABELS_COPIED:
+            labels, values = books.of(attribute).labels[: highest + 1], values.copy()
+        else:
+            codes, values = distinct(values)
+            labels, values = [None, *books.values(attribute, codes)], values + 1
+        is_as_shown = attribute.kind is Kind.TEXT and not attribute.is_list
+        return cls(
+            attribute, values, labels if is_as_shown else [shown(attribute.kind, each) for each in labels]
+        )
+
     def series(self) -> pl.Series:
         attribute, dtype = self.attribute, _DTYPES[self.attribute.kind]
         if attribute.numeric:
             numbers = pl.Series(self.values, nan_to_null=True)
-            return numbers.cast(pl.Int32).cast(pl.Date) if attribute.kind is Kind.DATE else numbers
+            if attribute.kind in _TICKS:
+                numbers = (numbers * 1000).round().cast(pl.Int64) * _TICKS[attribute.kind]
+            return (numbers.cast(pl.Int32) if attribute.kind is Kind.DATE else numbers).cast(dtype)
         labels = self.labels
         if attribute.kind is None:
             labels = [
@@ -56,7 +81,7 @@ class Column:
     def for_pandas(self) -> Any:
         attribute, pandas = self.attribute, sys.modules["pandas"]
         if attribute.numeric:
-            return self.series().to_numpy(writable=True) if attribute.kind is Kind.DATE else self.values
+            return self.values if attribute.kind is Kind.NUMBER else self.series().to_numpy(writable=True)
         if attribute.is_list or attribute.kind is None:
             objects = np.fromiter(self.labels, object, len(self.labels)).take(self.values)
             if attribute.is_list:  # Rows must not share one list.
@@ -72,28 +97,42 @@ class Column:
 
 
 class Decided:
-    """What the output keeps of one chunk."""
+    """What is kept of one chunk."""
 
-    def __init__(self, chunk: Chunk) -> None:
-        plan, self.rows = chunk.plan, chunk.rows
-        self.columns = {attribute.name: take_column(attribute, chunk) for attribute in plan.concluded}
+    def __init__(self, plan: Plan, rows: int) -> None:
+        self.plan, self.rows = plan, rows
+        self.columns: dict[str, Column] = {}
+        self.undecided: dict[str, Bits] = {}
+        self.missing: dict[Cause, Bits] = {}
+        self.held: dict[int, Bits] = {}
+        # Both by the place of their step. A firing is a slot, some rows, and the rule that fired in each.
+        self.faults: dict[tuple[int, int], Faults] = {}
+        self.firings: dict[int, list[tuple[int, Array, Array]]] = {}
         self.details: dict[str, pl.Series] = {}
-        if "fired" in chunk.keeps:
-            fired = [(rows, rules) for _, rows, rules in chunk.lasting_firings()]
-            self.details["fired"] = _lists(fired, plan.rules.names, chunk.rows)
-        if "missing" in chunk.keeps:
-            slots = sorted(cause for cause in chunk.missing if isinstance(cause, int))
-            rules = sorted(cause for cause in chunk.missing if isinstance(cause, str))
-            ordered: list[int | str] = [*slots, *rules]
-            waiting = (np.flatnonzero(unpack(chunk.missing[cause], chunk.rows)) for cause in ordered)
-            causes = Reason.of((plan.slots[slot].name for slot in slots), rules)
-            self.details["missing"] = _lists(
-                [(rows, np.full(len(rows), at)) for at, rows in enumerate(waiting)], causes, chunk.rows
-            )
 
-    def table(self, library: str, details: set[str], errors: dict[int, str] | None) -> Any:
+    def fired(self) -> list[tuple[int, Array, Array]]:
+        return [firing for _, firings in sorted(self.firings.items()) for firing in firings]
+
+    def list_details(self, wanted: Collection[str]) -> None:
+        if "fired" in wanted:
+            self.details["fired"] = _lists(
+                [each[1:] for each in self.fired()], self.plan.rules.names, self.rows
+            )
+        if "missing" in wanted:
+            inputs = [a.name for a in self.plan.attributes if Cause("input", a.name) in self.missing]
+            rules = sorted(cause.name for cause in self.missing if cause.kind == "arithmetic")
+            causes = [
+                *(Cause("input", name) for name in inputs),
+                *(Cause("arithmetic", name) for name in rules),
+            ]
+            waiting = [rows_in(self.missing[cause], self.rows) for cause in causes]
+            entries = [(rows, np.full(len(rows), at)) for at, rows in enumerate(waiting)]
+            self.details["missing"] = _lists(entries, Reason.of(inputs, rules), self.rows)
+        self.firings, self.missing = {}, {}
+
+    def table(self, library: str, errors: dict[int, str] | None) -> Any:
         """`errors` has the reason for each bad row, if they are to be marked."""
-        extras = {f"_{name}": self.details[name] for name in sorted(details)}
+        extras = {f"_{name}": lists for name, lists in self.details.items()}
         if errors is not None:
             reasons = pl.repeat(None, self.rows, dtype=pl.String, eager=True)
             if errors:
@@ -118,16 +157,6 @@ class Decided:
         series = {name: column.series() for name, column in self.columns.items()} | extras
         table = pl.DataFrame(series) if series else pl.DataFrame(height=self.rows)
         return table.to_arrow() if library == "pyarrow" else table
-
-
-def take_column(attribute: Attribute, chunk: Chunk) -> Column:
-    """It takes the attribute's cells out of the chunk, so that a long chain is never in memory twice."""
-    cells, reported = chunk.cells.pop(attribute.slot), chunk.reported[attribute.slot]
-    values = cells.values.copy() if reported.all() else np.where(reported, cells.values, no_value(cells.book))
-    if cells.book:
-        return Column(attribute, values, [shown(attribute.kind, label) for label in cells.book.labels])
-    values += 0.0  # No negative zero.
-    return Column(attribute, values, [])
 
 
 @collector_paused()
@@ -158,7 +187,7 @@ def _lists(entries: list[tuple[Array, Array]], names: Iterable[str], count: int)
     return pl.concat([grouped["name"], nothing]).gather(places)
 
 
-def assemble(like: Any, parts: list[Decided], details: set[str], errors: dict[int, str] | None) -> Any:
+def assemble(like: Any, parts: list[Decided], errors: dict[int, str] | None) -> Any:
     """The parts, which are as long as the first but for the last, as one table of the kind of `like`."""
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     library = (
@@ -168,7 +197,7 @@ def assemble(like: Any, parts: list[Decided], details: set[str], errors: dict[in
     for row, reason in (errors or {}).items():
         own_errors[row // parts[0].rows][row % parts[0].rows] = reason
     tables = map_threads(
-        lambda at: parts[at].table(library, details, None if errors is None else own_errors[at]),
+        lambda at: parts[at].table(library, None if errors is None else own_errors[at]),
         range(len(parts)),
     )
     if pandas and library == "pandas":

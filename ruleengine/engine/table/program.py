@@ -1,112 +1,209 @@
-"""A plan compiled for tables."""
+"""What to work out for a table, in what order, and what to keep of it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from ruleengine.engine.faults import contradiction
-from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.chunk import Cells, Chunk, Codebook, present
-from ruleengine.engine.table.cycles import Loop
-from ruleengine.engine.table.old import agree
-from ruleengine.engine.table.stages import Choose, Update
-from ruleengine.engine.table.wiring import Wiring
-from ruleengine.language.ast import Strategy
+from ruleengine.core import nodes
+from ruleengine.core.causes import Cause
+from ruleengine.core.cycles import SettledCycle
+from ruleengine.core.graph import Rounds, needs, schedule
+from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import FALSE, Condition, Definition, Node, Value
+from ruleengine.core.reader import Contender
+from ruleengine.core.settled import Disagreement, Fault, Firing, Settled
+from ruleengine.core.steps import SettledStep
+from ruleengine.engine.faults import contradiction, disagreement
+from ruleengine.engine.table.bits import Array, Bits, groups, pack_rows
+from ruleengine.engine.table.books import Books, distinct
+from ruleengine.engine.table.circuit import Circuit
+from ruleengine.engine.table.output import Column, Decided
+from ruleengine.engine.table.rows import Rows, Run
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, shown
-from ruleengine.plan.model import Cycle, Given, Known, Member, Plan, slots_in, tests_in
+from ruleengine.plan.classes import probability_name
+from ruleengine.plan.model import Attribute
 
-MOST_ROWS_AT_ONCE = 1 << 18
-WORKING_BITS = 1 << 30
-# Rows times branches. Through smaller stages, as in a long chain, threads mostly wait for the interpreter.
-STAGE_WORTH_THREADS = 1 << 18
+Keep = Callable[[Rows, Decided], None]
 
 
-def _only_matched(plan: Plan) -> set[int]:
-    """The text inputs whose value matters only if it is one that the rules name."""
-    slots = {a.slot for a in plan.attributes if a.kind is Kind.TEXT and a.given is Given.INPUT}
-    slots -= {a.slot for a in plan.attributes if a.closed or a.yes_no or a.is_list}
-    for step in plan.steps:
-        for branch in step.branches:
-            tests = tests_in(branch.condition)
-            spelled = (
-                t for t in tests if step.strategy is Strategy.NEAREST or not isinstance(t, Member | Known)
-            )
-            slots.difference_update(slots_in(branch.value), *map(slots_in, spelled))
-    return slots
+@dataclass
+class _Stage:
+    """Something to define, what can then be kept, and what is then needed no more."""
+
+    step: Definition | Rounds | None
+    keeps: list[Keep] = field(default_factory=list)
+    done: list[Definition | nodes.Variable] = field(default_factory=list)
 
 
 class TableProgram:
+    """`details` may ask for what `fired`, what is `missing`, where rules `held` and what is `undecided`."""
+
     @collector_paused()
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        wiring = Wiring(plan)
-        self._shared = wiring.shared
-        self._stages: list[Choose | Update | Loop] = []
-        for step in plan.steps:
-            if isinstance(step, Cycle):
-                self._stages.append(Loop(step, wiring))
-            else:
-                self._stages.append(Choose(step, wiring))
-                self._stages += [Update(update, wiring) for update in step.updates]
-        # The labels that every book of a slot starts with, now that the stages have named theirs.
-        self.labels = {slot: book.labels for slot, book in wiring.books.items()}
-        self.only_matched = _only_matched(plan)
-        self._lines = max((stage.lines for stage in self._stages), default=0)
-        bits_per_row = max((stage.bits_per_row for stage in self._stages), default=1) + 8 * len(plan.slots)
-        self.rows_at_once = min(
-            MOST_ROWS_AT_ONCE, 1 << max(10, (WORKING_BITS // bits_per_row).bit_length() - 1)
-        )
-        branches_to_a_stage = sum(len(step.branches) for step in plan.steps) / max(1, len(self._stages))
-        self.gains_from_threads = self.rows_at_once * branches_to_a_stage >= STAGE_WORTH_THREADS
+    def __init__(self, core: Core, books: Books, details: frozenset[str], classes: Sequence[str]) -> None:
+        self._core = core
+        self._circuit = cache(partial(Circuit, books=books))
+        self._wanted: list[tuple[Sequence[Node], Keep]] = []
+        self._held_in: dict[nodes.Loop, list[Contender]] = {}
+        self._columns: list[str] = []
+        for place, settled in enumerate(core.steps):
+            self._want_step(place, settled, details)
+        for attribute in map(core.concluded, classes):
+            for each, value in core.probabilities(attribute).items():
+                self._want_column(Attribute(probability_name(attribute, each), -1, kind=Kind.NUMBER), value)
+        self._stages = self._staged()
 
-    def run(self, given: dict[int, Cells], rows: range, keeps: set[str]) -> Chunk:
-        chunk = Chunk(self.plan, len(rows), self._lines, keeps)
-        nothing = np.full(len(rows), np.nan)
-        nothing.flags.writeable = False
-        for attribute in self.plan.attributes:
-            slot, is_input = attribute.slot, attribute.given is Given.INPUT
-            if slot in given:
-                column = given[slot]
-                # Threads share an input's book, so only a copy may grow.
-                book = Codebook(column.book.labels) if column.book and not is_input else column.book
-                cells = Cells(
-                    column.values[rows.start : rows.stop], book, complete=column.complete and is_input
-                )
-            elif slot in self.labels:
-                book = Codebook(self.labels[slot])
-                cells = Cells(np.zeros(len(rows), np.min_scalar_type(len(book.labels))), book)
-            else:
-                cells = Cells(nothing, None)
-            chunk.cells[slot] = cells
-            if is_input and not cells.complete:
-                cells.fill_empty(attribute)
-        if not rows:
-            chunk.reported = dict.fromkeys(chunk.cells, np.zeros(0, bool))
-            return chunk
+    def _want_column(self, attribute: Attribute, value: Value) -> None:
+        def keep(rows: Rows, kept: Decided) -> None:
+            kept.columns[attribute.name] = Column.of(attribute, rows.value(value), rows.run.books)
+
+        self._columns.append(attribute.name)
+        self._wanted.append(([value], keep))
+
+    def _want_step(self, place: int, settled: Settled, details: frozenset[str]) -> None:
+        core, want = self._core, self._wanted.append
+        for attribute in settled.step.attributes:
+            self._want_column(attribute, core.conclusions[attribute.slot])
+            undecided = core.cells[attribute.slot].undecided
+            if "undecided" in details:
+                want(([undecided], partial(_keep_undecided, attribute.name, undecided)))
+            if "missing" in details and undecided is not FALSE:
+                # What another undecided attribute waits for is noted for that one.
+                causes = {c: when for c, when in core.causes(attribute).items() if c.kind != "undecided"}
+                want(([undecided, *causes.values()], partial(_keep_causes, undecided, causes)))
+        for at, fault in enumerate(settled.faults):
+            sides = (
+                (fault.winner, fault.rival)
+                if isinstance(fault, Disagreement)
+                else (fault.given, fault.concluded)
+            )
+            want(([fault.condition, *sides], partial(self._keep_fault, (place, at), fault, sides)))
+        if "fired" in details and (firings := settled.firings()):
+            read = [node for each in firings for node in (each.place, *each.counts.values())]
+            want((read, partial(_keep_firings, place, firings)))
+        if "held" in details and isinstance(settled, SettledCycle):
+            self._held_in[settled.loop] = settled.contenders
+            want(([each.holds for each in settled.contenders], lambda rows, kept: None))
+        elif "held" in details and isinstance(settled, SettledStep):
+            contenders = [*settled.contenders, *(each for each, *_ in settled.updates)]
+            want(([each.holds for each in contenders], partial(_keep_held, contenders)))
+
+    def _staged(self) -> list[_Stage]:
+        stages = [_Stage(None), *map(_Stage, schedule(node for read, _ in self._wanted for node in read))]
+        made: dict[Definition | nodes.Variable, int] = {}
+        last: dict[Definition | nodes.Variable, int] = {}
+        for at, stage in enumerate(stages):
+            if isinstance(step := stage.step, Definition):
+                made[step] = at
+                last.update(dict.fromkeys(needs(step.body), at))
+            elif step:
+                made.update(dict.fromkeys([*step.variables, *step.definitions], at))
+                read = [step.loop.again, *(each.body for each in step.definitions)]
+                read += (node for each in step.variables for node in (each.start, each.following))
+                last.update(dict.fromkeys(needs(*read), at))
+        for nodes_read, keep in self._wanted:
+            names = needs(*nodes_read)
+            at = max(map(made.__getitem__, names), default=0)
+            stages[at].keeps.append(keep)
+            last.update({name: max(at, last.get(name, 0)) for name in names})
+        for name, at in last.items():
+            stages[at].done.append(name)
+        return stages
+
+    def run(self, books: Books, inputs: Mapping[int, Array], count: int) -> Decided:
+        kept = Decided(self._core.plan, count)
+        if not count:  # One row of nulls gives the columns their types.
+            nulls = {slot: np.array([np.nan if a.dtype.kind == "f" else 0]) for slot, a in inputs.items()}
+            columns = self.run(books, nulls, 1).columns
+            kept.columns = {name: Column(c.attribute, c.values[:0], c.labels) for name, c in columns.items()}
+            return kept
+        rows = Rows(Run(books, inputs, self._circuit), count)
         with np.errstate(all="ignore"):
-            self._shared.fill(chunk, chunk.board[0])
             for stage in self._stages:
-                stage.settle(chunk)
-        for slot, expected in chunk.expected.items():
-            chunk.faults.append(self._contradictions(slot, expected, chunk.cells[slot]))
-        return chunk
+                if isinstance(stage.step, Rounds) and stage.step.loop in self._held_in:
+                    rows.repeat(
+                        stage.step, partial(_keep_held_in_round, self._held_in[stage.step.loop], kept)
+                    )
+                elif stage.step:
+                    rows.define(stage.step)
+                for keep in stage.keeps:
+                    keep(rows, kept)
+                for name in stage.done:
+                    rows.defined.pop(name, None)
+        kept.columns = {name: kept.columns[name] for name in self._columns}
+        return kept
 
-    def _contradictions(
-        self, slot: int, given: Array, final: Cells
-    ) -> tuple[Array, Callable[[int], RuleError]]:
-        attribute, book, values = self.plan.slots[slot], final.book, final.values
+    def _keep_fault(
+        self, place: tuple[int, int], fault: Fault, sides: Sequence[Value], rows: Rows, kept: Decided
+    ) -> None:
+        index, plan = rows.where(rows.holds(fault.condition)), self._core.plan
+        if not len(index):
+            return
+        values = [rows.run.books.values(side, rows.subset(index).value(side)) for side in sides]
 
-        def both(row: int) -> list[Any]:
-            return [book.labels[side[row]] if book else float(side[row]) for side in (given, values)]
+        def error(row: int) -> RuleError:
+            first, second = (side[int(np.searchsorted(index, row))] for side in values)
+            if isinstance(fault, Disagreement):
+                winner, rival = fault.branches[int(first)], fault.branches[int(second)]
+                return disagreement(plan.slots[winner.slot], winner, rival)
+            kind = fault.attribute.kind
+            return contradiction(plan, fault.attribute, shown(kind, first), shown(kind, second))
 
-        rows = np.flatnonzero(present(given) & final.present & (given != values))
-        if attribute.is_list:
-            rows = rows[[not agree(*both(row)) for row in rows.tolist()]]
-        return rows, lambda row: contradiction(
-            self.plan, attribute, *(shown(attribute.kind, side) for side in both(row))
-        )
+        kept.faults[place] = (index, error)
+
+
+def _keep_undecided(name: str, undecided: Condition, rows: Rows, kept: Decided) -> None:
+    kept.undecided[name] = rows.holds(undecided)
+
+
+def _keep_causes(undecided: Condition, causes: Mapping[Cause, Condition], rows: Rows, kept: Decided) -> None:
+    if causes and len(index := rows.where(rows.holds(undecided))):
+        some = rows.subset(index)
+        for cause, line in zip(causes, some.lines(tuple(causes.values())), strict=True):
+            if line.any():
+                _add(kept.missing, cause, pack_rows(index[some.where(line)], rows.count))
+
+
+def _keep_firings(step: int, firings: Sequence[Firing], rows: Rows, kept: Decided) -> None:
+    lines = iter(rows.lines(tuple(when for firing in firings for when in firing.counts.values())))
+    found = kept.firings[step] = []
+    for firing in firings:
+        rules = np.array([branch.rule for branch in firing.branches], np.int32)
+        slots = np.array([branch.slot for branch in firing.branches])
+        counts = {slot: next(lines) for slot in firing.counts}
+        if not firing.place.is_list:
+            ((slot, line),) = counts.items()
+            if len(index := rows.where(line)):
+                found.append(
+                    (slot, index, rules.take(rows.subset(index).value(firing.place).astype(np.intp)))
+                )
+            continue
+        codes, which = distinct(rows.value(firing.place))
+        lists = rows.run.books.values(firing.place, codes)
+        for turn in range(max(map(len, lists))):
+            places = np.array([own[turn] if turn < len(own) else -1 for own in lists], np.intp).take(which)
+            acting = np.flatnonzero(places >= 0)
+            for slot, among in groups(slots[places[acting]]):
+                index = acting[among]
+                index = index[counts[slot][index >> 6] >> (index & 63).astype(np.uint64) & np.uint64(1) != 0]
+                found.append((slot, index, rules.take(places[index])))
+
+
+def _keep_held(contenders: Sequence[Contender], rows: Rows, kept: Decided) -> None:
+    for each, line in zip(contenders, rows.lines(tuple(each.holds for each in contenders)), strict=True):
+        _add(kept.held, each.branch.rule, line)
+
+
+def _keep_held_in_round(contenders: Sequence[Contender], kept: Decided, rows: Rows, index: Array) -> None:
+    for each, line in zip(contenders, rows.lines(tuple(each.holds for each in contenders)), strict=True):
+        _add(kept.held, each.branch.rule, pack_rows(index[rows.where(line)], kept.rows))
+
+
+def _add(sets: dict[Any, Bits], key: Any, rows: Bits) -> None:
+    sets[key] = sets[key] | rows if key in sets else rows

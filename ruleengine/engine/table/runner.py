@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
 from copy import copy
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ruleengine.core.lowering import Core
 from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.keys import match_keys
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.chunk import Cells, Chunk
-from ruleengine.engine.table.columns import Faults, read_column, strangers_merged
+from ruleengine.engine.table.books import Books
+from ruleengine.engine.table.columns import Cells, Faults, only_matched, read_column, strangers_merged
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
-from ruleengine.engine.table.inspection import Inspection, Matches
+from ruleengine.engine.table.inspection import Inspection
 from ruleengine.engine.table.open_kinds import joined, variants
 from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
@@ -26,41 +27,102 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import Plan
-from ruleengine.threads import ROWS_WORTH_THREADS, map_threads, thread_count
+from ruleengine.threads import map_threads, thread_count
 
-Kept = TypeVar("Kept")
+MOST_ROWS_AT_ONCE = 1 << 18
+ROWS_WORTH_SHARING = 1 << 16
+# Tables whose gaps lie in other columns each get a program of their own, up to this many.
+MOST_SHAPES_OF_GAPS = 4
 # The numbers in the whole table of some of its rows, and faults among those rows.
 _Faults = tuple[range | Array, Faults]
+
+
+class _Asked(NamedTuple):
+    details: frozenset[str]
+    # The attributes whose classes get a column each.
+    classes: tuple[str, ...] = ()
+    lists_details: bool = False
+
+
+class _Variant:
+    """A plan with no open kinds, and its programs."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._only_matched = plan, only_matched(plan)
+        self._words = [word for a in (*plan.inputs, *plan.concluded) for word in a.vocabulary]
+        self._shapes: set[frozenset[int]] = set()
+        self._core = lru_cache(maxsize=8)(partial(Core, plan))
+        self._program = lru_cache(maxsize=16)(self._compile)
+
+    def _compile(self, complete: frozenset[int], absent: frozenset[int], asked: _Asked) -> TableProgram:
+        return TableProgram(self._core(complete, absent), Books(self._words), asked.details, asked.classes)
+
+    def read(
+        self, columns: dict[str, Any], slot_of: dict[str, int], rows: int
+    ) -> tuple[Books, list[tuple[int, Cells]]]:
+        plan, books = self.plan, Books(self._words)
+
+        def read(name: str) -> tuple[int, Cells]:
+            attribute = plan.slots[slot_of[name]]
+            is_number = attribute.numeric and attribute.kind is Kind.NUMBER
+            series = to_series(columns[name], name, keep_nan=is_number, keep_mixed=True)
+            if attribute.slot in self._only_matched:
+                series = strangers_merged(series, attribute)
+            return attribute.slot, read_column(series, attribute, books, plan.basket)
+
+        return books, map_threads(read, slot_of, rows > ROWS_WORTH_SHARING)
+
+    def decide(self, books: Books, read: list[tuple[int, Cells]], rows: int, asked: _Asked) -> list[Decided]:
+        given: dict[int, Array] = {}
+        for slot, cells in read:  # A basket item may have two spellings.
+            given[slot] = np.maximum(cells.values, given[slot]) if slot in given else cells.values
+        complete = frozenset(slot for slot, cells in read if cells.complete)
+        if complete not in self._shapes and len(self._shapes) >= MOST_SHAPES_OF_GAPS:
+            complete = complete.intersection(*self._shapes)
+        self._shapes = self._shapes | {complete}
+        program = self._program(complete, frozenset(range(len(self.plan.slots))).difference(given), asked)
+        size = _even_share(rows)
+
+        def decide(start: int) -> Decided:
+            own = {slot: values[start : start + size] for slot, values in given.items()}
+            decided = program.run(books, own, min(size, rows - start))
+            if asked.lists_details:
+                decided.list_details(asked.details)
+            return decided
+
+        return map_threads(decide, range(0, max(rows, 1), size))
 
 
 class TableRunner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._program = lru_cache(maxsize=64)(self._compile)
+        self._variant = lru_cache(maxsize=64)(self._with_kinds)
 
-    def _compile(self, kinds: tuple[Kind, ...], given_slots: frozenset[int]) -> TableProgram:
-        return TableProgram(plan_with_kinds(self._plan, kinds, set(given_slots)))
+    def _with_kinds(self, kinds: tuple[Kind, ...], given_slots: frozenset[int]) -> _Variant:
+        return _Variant(plan_with_kinds(self._plan, kinds, set(given_slots)))
 
-    def run(self, frame: Any, details: set[str], allow_missing: bool, marks_errors: bool) -> Any:
-        parts, order, errors = self._decide(frame, allow_missing, Decided, details, marks_errors)
-        if order is not None:
-            parts = [_in_order(parts, order)]
-        return assemble(frame, parts, details, errors if marks_errors else None)
-
-    def inspect(self, frame: Any, allow_missing: bool, held: bool) -> Inspection:
-        parts, order, _ = self._decide(
-            frame, allow_missing, Matches, {"held", "fired"} if held else {"fired"}, False
+    def run(
+        self,
+        frame: Any,
+        details: Collection[str],
+        classes: Sequence[str],
+        allow_missing: bool,
+        marks_errors: bool,
+    ) -> Any:
+        asked = _Asked(frozenset(details), tuple(classes), lists_details=True)
+        parts, order, errors = self._decide(frame, allow_missing, asked, marks_errors)
+        return assemble(
+            frame, parts if order is None else [_in_order(parts, order)], errors if marks_errors else None
         )
+
+    def inspect(self, frame: Any, classes: Sequence[str], allow_missing: bool, held: bool) -> Inspection:
+        details = frozenset(["fired", "undecided", *["held"] * held])
+        parts, order, _ = self._decide(frame, allow_missing, _Asked(details, tuple(classes)), False)
         return Inspection(self._plan, parts, order)
 
     def _decide(
-        self,
-        frame: Any,
-        allow_missing: bool,
-        keep: Callable[[Chunk], Kept],
-        keeps: set[str],
-        marks_errors: bool,
-    ) -> tuple[list[Kept], Array | None, dict[int, str]]:
+        self, frame: Any, allow_missing: bool, asked: _Asked, marks_errors: bool
+    ) -> tuple[list[Decided], Array | None, dict[int, str]]:
         """What is kept of each chunk; each row's place among the chunks, if it moved; and the rows' errors."""
         names = column_names(frame)
         if names is None:
@@ -75,28 +137,29 @@ class TableRunner:
         found = variants(self._plan.open_groups, open_columns)
         if len(found) > 1:
             columns = {name: to_series(column, name, keep_mixed=True) for name, column in columns.items()}
-        kept: list[Kept] = []
+        kept: list[Decided] = []
         faults: list[_Faults] = []
         for kinds, rows in found:
             numbers = range(count) if rows is None else rows
             own = columns if rows is None else {name: column.gather(rows) for name, column in columns.items()}
             try:
-                program = self._program(kinds, frozenset(open_columns))
+                variant = self._variant(kinds, frozenset(open_columns))
             except RuleError as error:
                 if not count:
                     raise
                 # The rules make no sense with these kinds, as when two dates are added.
                 faults.append((numbers, (np.arange(len(numbers)), partial(_same_fault, error))))
-                program = self._program(
+                variant = self._variant(
                     tuple(group.kinds[0] for group in self._plan.open_groups), frozenset()
                 )
-            given, unread = _read(program, own, slot_of, len(numbers))
-            faults += [(numbers, fault) for fault in unread]
-            if not marks_errors and unread and rows is None:
+            books, read = variant.read(own, slot_of, len(numbers))
+            faults += [(numbers, cells.faults) for _, cells in read if cells.faults and len(cells.faults[0])]
+            if not marks_errors and rows is None:
                 _raise_first(faults)
-            for part, more in _run_chunks(program, given, numbers, keep, keeps):
+            for part in variant.decide(books, read, len(numbers), asked):
+                faults += [(numbers, fault) for _, fault in sorted(part.faults.items())]
+                numbers, part.faults = numbers[part.rows :], {}
                 kept.append(part)
-                faults += more
         if not marks_errors:
             _raise_first(faults)
         errors: dict[int, str] = {}
@@ -104,45 +167,6 @@ class TableRunner:
             errors.update({int(numbers[row]): _in_one_line(fault(row)) for row in bad_rows.tolist()})
         moved = [rows for _, rows in found if rows is not None]
         return kept, np.concatenate(moved).argsort(kind="stable") if moved else None, errors
-
-
-def _read(
-    program: TableProgram, columns: dict[str, Any], slot_of: dict[str, int], rows: int
-) -> tuple[dict[int, Cells], list[Faults]]:
-    plan = program.plan
-
-    def read(name: str) -> tuple[Cells, Faults | None]:
-        attribute = plan.slots[slot_of[name]]
-        is_number = attribute.numeric and attribute.kind is Kind.NUMBER
-        series = to_series(columns[name], name, keep_nan=is_number, keep_mixed=True)
-        if attribute.slot in program.only_matched:
-            series = strangers_merged(series, attribute)
-        return read_column(series, attribute, program.labels.get(attribute.slot, []), plan.basket)
-
-    taken = map_threads(read, slot_of, rows > ROWS_WORTH_THREADS)
-    given: dict[int, Cells] = {}
-    for slot, (cells, _) in zip(slot_of.values(), taken, strict=True):
-        if slot in given:  # Two spellings of one basket item.
-            cells.values = np.maximum(cells.values, given[slot].values)
-        given[slot] = cells
-    return given, [faults for _, faults in taken if faults and len(faults[0])]
-
-
-def _run_chunks(
-    program: TableProgram,
-    given: dict[int, Cells],
-    numbers: range | Array,
-    keep: Callable[[Chunk], Kept],
-    keeps: set[str],
-) -> list[tuple[Kept, list[_Faults]]]:
-    rows = len(numbers)
-    size = _even_share(rows, program.rows_at_once)
-
-    def decide(start: int) -> tuple[Kept, list[_Faults]]:
-        chunk = program.run(given, range(start, min(rows, start + size)), keeps)
-        return keep(chunk), [(numbers[start:], fault) for fault in chunk.faults if len(fault[0])]
-
-    return map_threads(decide, range(0, max(rows, 1), size), program.gains_from_threads)
 
 
 def _in_order(parts: list[Decided], order: Array) -> Decided:
@@ -159,9 +183,9 @@ def _same_fault(error: RuleError, row: int) -> RuleError:
     return error
 
 
-def _even_share(rows: int, most: int) -> int:
+def _even_share(rows: int) -> int:
     """A size of chunk that gives every thread as many rows, if there are enough to share."""
-    threads = thread_count() if rows > ROWS_WORTH_THREADS else 1
+    most, threads = MOST_ROWS_AT_ONCE, thread_count() if rows > ROWS_WORTH_SHARING else 1
     chunks = threads * math.ceil(max(rows, 1) / (most * threads))
     return min(most, STRETCH_ROWS * math.ceil(max(rows, 1) / (chunks * STRETCH_ROWS)))
 

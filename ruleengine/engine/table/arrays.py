@@ -1,0 +1,48 @@
+"""The primitives of arithmetic over arrays, where NaN stands for no value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ruleengine.language.arithmetic import DECADES, UNITS, Numbers
+
+# By binary exponent: the place among the decades of its least float. At most one decade starts above that.
+_PLACES = np.searchsorted(DECADES, (np.arange(2048, dtype=np.int64) << 52).view(np.float64), "right")
+_NEXT_DECADE, _UNITS = np.array([*DECADES, np.inf]).take(_PLACES), np.array([*UNITS, 1.0])
+_UNIT_PAIRS = np.column_stack([_UNITS.take(_PLACES), _UNITS.take(_PLACES + 1)]).ravel()
+_LARGEST_EXPONENT = 709.782712893384
+
+
+def _unit(scale: Any) -> Any:
+    scale = np.asarray(scale, np.float64)
+    place = scale.view(np.int64) >> 52
+    above = scale >= _NEXT_DECADE.take(place, mode="clip")
+    place += place
+    place += above
+    return _UNIT_PAIRS.take(place, mode="clip")
+
+
+def _finite(values: Any) -> Any:
+    return values + (values - values)
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    # Unlike np.power this is the C library's pow, as for one record. That gives 1 for NaN ^ 0.
+    return _finite(np.float_power(base, exponent)) + (base - base) + (exponent - exponent)
+
+
+def _each(function: Callable[[float], float], values: Any, defined: Any) -> Any:
+    """NumPy's own `exp` and `log` can differ from a record's in the last bit."""
+    values = np.where(defined, values, np.nan)
+    return np.fromiter(map(function, values.ravel().tolist()), float, values.size).reshape(values.shape)
+
+
+ARRAYS = Numbers(
+    np.floor, np.rint, np.sqrt, _power, np.minimum, np.maximum, np.where, _unit, _finite,
+    exp=lambda values: _each(math.exp, values, values <= _LARGEST_EXPONENT),
+    ln=lambda values: _each(math.log, values, values > 0),
+)  # fmt: skip

@@ -1,0 +1,90 @@
+"""Values in arrays: numbers as floats with NaN for null, and all others as codes with 0 for null."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from ruleengine.core.nodes import Typed
+from ruleengine.engine.table.bits import Array
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Attribute
+
+
+class Codebook:
+    """Numbers the values of one kind. Threads may share it."""
+
+    def __init__(self, labels: Iterable[Any] = ()) -> None:
+        self.labels: list[Any] = list(dict.fromkeys([None, *labels]))
+        self.codes = dict(zip(self.labels, range(len(self.labels)), strict=True))
+        self._lock = Lock()
+
+    def code(self, label: Any) -> int:
+        if label not in self.codes:
+            with self._lock:
+                if label not in self.codes:
+                    self.labels.append(label)
+                    self.codes[label] = len(self.labels) - 1
+        return self.codes[label]
+
+
+class Books:
+    """A run's codebooks. Those of text start with the rules' words, whose codes are so known before any run."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._books: dict[tuple[Kind | None, bool], Codebook] = {
+            (Kind.TEXT, False): Codebook(words),
+            (Kind.BOOLEAN, False): Codebook([False, True]),
+        }
+
+    def of(self, typed: Typed | Attribute) -> Codebook:
+        key = (typed.kind, typed.is_list)
+        return self._books.get(key) or self._books.setdefault(key, Codebook())
+
+    def array(self, typed: Typed | Attribute, values: Iterable[Any]) -> Array:
+        if typed.numeric:
+            return np.array(list(values), float)
+        codes = [*map(self.of(typed).code, values)]
+        return np.array(codes, np.min_scalar_type(max(codes, default=0)))
+
+    def values(self, typed: Typed | Attribute, array: Array) -> list[Any]:
+        if typed.numeric:
+            return [value if value == value else None for value in array.tolist()]
+        return [*map(self.of(typed).labels.__getitem__, array.tolist())]
+
+    def by_distinct(
+        self, function: Callable[[list[Any]], Any], operands: Sequence[tuple[Typed, Array]]
+    ) -> tuple[list[Any], Array]:
+        """The function of each distinct row of operands, and which of those each row is."""
+        own, which = distinct(operands[0][1])
+        columns = [own]
+        for _, array in operands[1:]:
+            own, places = distinct(array)
+            pairs, which = distinct(which * len(own) + places)
+            columns = [*(column[pairs // len(own)] for column in columns), own[pairs % len(own)]]
+        lists = [self.values(typed, column) for (typed, _), column in zip(operands, columns, strict=True)]
+        return [function(list(row)) for row in zip(*lists, strict=True)], which
+
+
+def distinct(array: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and each row's place among them."""
+    if array.dtype.kind == "f" or not len(array) or (highest := int(array.max())) > 8 * len(array):
+        return np.unique(array, return_inverse=True)
+    codes, seen = array.astype(np.intp, copy=False), np.zeros(highest + 1, bool)
+    seen[codes] = True
+    return np.flatnonzero(seen), (np.cumsum(seen) - 1).take(codes)
+
+
+def present(values: Array) -> Array:
+    flags: Array = values == values if values.dtype.kind == "f" else values != 0
+    return flags
+
+
+def put(target: Array, rows: Array, values: Array) -> Array:
+    """Changes the target, or a wider copy if the codes do not fit."""
+    target = target.astype(np.promote_types(target.dtype, values.dtype), copy=False)
+    target[rows] = values
+    return target

@@ -1,0 +1,371 @@
+"""Works out the core's nodes over some rows: a value as an array, and a condition as a bitmap."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, assert_never
+
+import numpy as np
+
+from ruleengine.core import nodes
+from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
+from ruleengine.core.graph import Rounds, needs, operands
+from ruleengine.core.nodes import Condition, Definition, Node, Value
+from ruleengine.engine.table import estimates
+from ruleengine.engine.table.arrays import ARRAYS
+from ruleengine.engine.table.bits import (
+    Array,
+    Bits,
+    all_rows,
+    first_line,
+    groups,
+    pack,
+    pack_rows,
+    rows_in,
+    unpack,
+)
+from ruleengine.engine.table.books import Books, present, put
+from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.nearest import nearest
+from ruleengine.engine.table.pools import pooled
+from ruleengine.plan.operators import RELATIONS
+
+PARTS_WORTH_A_CIRCUIT = 6
+MOST_BOARD_BITS = 1 << 28
+# A first match drops the rows that are decided after each band of this many costly conditions.
+BAND = 128
+MOST_VALUES_KEPT = 24
+ROWS_IN_THE_CACHE = 1 << 14
+
+
+@dataclass(frozen=True)
+class Run:
+    """What all the rows of one chunk share."""
+
+    books: Books
+    inputs: Mapping[int, Array]
+    circuit: Callable[[tuple[Condition, ...]], Circuit]
+
+
+class Rows:
+    """All the rows of a chunk, or those of a `parent` at `index`. No array that it gives may be changed."""
+
+    def __init__(
+        self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)
+    ) -> None:
+        self.run, self.count, self.parent, self.index = run, count, parent, index
+        self.everything = all_rows(count)
+        self.defined: dict[Definition | nodes.Variable, Array] = {}
+        # The values that were used last, and for each formula how many rows its subsets have worked it out in.
+        self._recent: dict[Hashable, Array] = {}
+        self._spent: dict[Hashable, int] = {}
+        self._sizes: dict[Value, float] = {}
+        self._in_round = False
+
+    def subset(self, index: Array) -> Rows:
+        return self if len(index) == self.count else Rows(self.run, len(index), self, index)
+
+    def where(self, bits: Bits) -> Array:
+        return rows_in(bits, self.count)
+
+    def define(self, step: Definition | Rounds) -> None:
+        if isinstance(step, Rounds):
+            self.repeat(step)
+        else:
+            self.defined[step] = (
+                self.holds(step.body) if isinstance(step.body, Condition) else self.value(step.body)
+            )
+        self._recent, self._spent, self._sizes = {}, {}, {}
+
+    def _read(self, name: Definition | nodes.Variable) -> Array:
+        if name not in self.defined:
+            assert self.parent
+            whole = self.parent._read(name)
+            is_bits = isinstance(name, Definition) and isinstance(name.body, Condition)
+            self.defined[name] = (
+                pack(unpack(whole, self.parent.count)[self.index]) if is_bits else self._own(whole)
+            )
+        return self.defined[name]
+
+    def _own(self, whole: Array) -> Array:
+        return whole[self.index] if isinstance(self.index, slice) else whole.take(self.index)
+
+    def holds(self, node: Condition) -> Bits:
+        match node:
+            case nodes.Holds():
+                return self._read(node.definition)
+            case nodes.Not():
+                return self.holds(node.condition) ^ self.everything
+            case nodes.All() | nodes.AnyOf():
+                return self._joined(node)
+            case nodes.Truth():
+                return self.everything if node.value else np.zeros_like(self.everything)
+            case nodes.Compare() | nodes.Among() | nodes.Missing() | nodes.Has():
+                return pack(self._passes(node))
+            case nodes.Exists():
+                raise NotImplementedError
+            case _:
+                assert_never(node)
+
+    def _joined(self, node: nodes.All | nodes.AnyOf) -> Bits:
+        every = isinstance(node, nodes.All)
+        if len(node.parts) >= PARTS_WORTH_A_CIRCUIT and not every:
+            return self.lines((node,))[0]
+        # The rows in which no part has settled it yet.
+        unsettled = self.everything
+        for part in node.parts:
+            if not np.count_nonzero(unsettled):
+                break
+            found = self.holds(part) if _is_cheap(part) else self.tester(unsettled)(part)
+            unsettled = unsettled & (found if every else ~found)
+        return unsettled if every else unsettled ^ self.everything
+
+    def tester(self, wanted: Bits) -> Callable[[Condition], Bits]:
+        """As `holds`, but right only in the wanted rows."""
+        if (
+            wanted is self.everything
+            or 2 * np.count_nonzero(flags := unpack(wanted, self.count)) > self.count
+        ):
+            return self.holds
+        index = np.flatnonzero(flags)
+        if not len(index):
+            return lambda node: wanted
+        some = self.subset(index)
+        return lambda node: pack_rows(index[some.where(some.holds(node))], self.count)
+
+    def _passes(self, node: nodes.Compare | nodes.Among | nodes.Missing | nodes.Has) -> Array:
+        match node:
+            case nodes.Compare():
+                return self._compared(node)
+            case nodes.Missing():
+                rough = estimates.estimate(self, node.value) if estimates.can_estimate(node.value) else None
+                return ~present(rough.values if rough and rough.sound else self.value(node.value))
+            case nodes.Among():
+                subject, sought = self.value(node.subject), self.run.books.array(node.subject, node.values)
+                found: Array = subject == sought[0] if len(sought) == 1 else np.isin(subject, sought)
+                return ~found & present(subject) if node.negated else found
+            case nodes.Has():
+                names = needs(node.test)
+                reads = [node.items, *(_reading(name) for name in names)]
+
+                def has(values: list[Any]) -> bool:
+                    one = Evaluation({}, dict(zip(names, values[1:], strict=True)))
+                    return any(one.holds_with(node.test, node.element, each) for each in values[0] or ())
+
+                return self._test_distinct(has, reads)
+            case _:
+                assert_never(node)
+
+    def _test_distinct(self, test: Callable[[list[Any]], bool], reads: Sequence[Value]) -> Array:
+        found, which = self.run.books.by_distinct(test, [(each, self.value(each)) for each in reads])
+        return np.array(found, bool).take(which)
+
+    def _compared(self, node: nodes.Compare) -> Array:
+        sides, relation = (node.left, node.right), RELATIONS[node.relation]
+        if not node.left.numeric and (node.left.is_list or node.relation not in ("=", "!=")):
+            form: Any = set if node.left.is_list else str
+            return self._test_distinct(lambda pair: None not in pair and relation(*map(form, pair)), sides)
+        if not any(map(estimates.can_estimate, sides)):
+            return self._compared_exactly(node)
+        left, right = estimates.estimate(self, node.left), estimates.estimate(self, node.right)
+        if not (left.sound and right.sound):
+            return self._compared_exactly(node)
+        margin = 2 * (left.error + right.error)
+        below, above = left.values < right.values - margin, left.values <= right.values + margin
+        found: Array = below if node.relation[0] == "<" else below & False
+        if node.relation[0] in ">!":
+            found = left.values > right.values + margin
+            found = found | below if node.relation == "!=" else found
+        if np.count_nonzero(above) > np.count_nonzero(below):
+            close = np.flatnonzero(above & ~below)
+            found[close] = self.subset(close)._compared_exactly(node)
+        return found
+
+    def _compared_exactly(self, node: nodes.Compare) -> Array:
+        left, right = self.value(node.left), self._operand(node.right)
+        found: Array = RELATIONS[node.relation](left, right)
+        return (
+            found & present(left) & present(right)
+            if node.relation == "!=" or not node.left.numeric
+            else found
+        )
+
+    def lines(self, conditions: tuple[Condition, ...]) -> Bits:
+        circuit = self.run.circuit(conditions)
+        return self._in_blocks(circuit, circuit.run)
+
+    def _in_blocks(self, circuit: Circuit, work: Callable[[Rows], Array]) -> Array:
+        """Bounds the memory that a large circuit takes."""
+        blocks = -(-self.count * circuit.size // MOST_BOARD_BITS)
+        if blocks < 2:
+            return work(self)
+        size = -(-self.count // (blocks * 1024)) * 1024
+        spans = (slice(at, min(at + size, self.count)) for at in range(0, self.count, size))
+        return np.concatenate([work(Rows(self.run, s.stop - s.start, self, s)) for s in spans], axis=-1)
+
+    def value(self, node: Value) -> Array:
+        if type(node) is nodes.Read:
+            return self._read(node.definition)
+        key = (node.text, node.vocabularies) if isinstance(node, nodes.Folded) else node
+        found, parent = self._recent.pop(key, None), None if self._in_round else self.parent
+        if found is None and parent and not is_plain(node):
+            spent = parent._spent[key] = parent._spent.get(key, 0) + self.count
+            if key in parent._recent or spent > parent.count:
+                found = self._own(parent.value(node))
+        found = self._recent[key] = self._value(node) if found is None else found
+        if len(self._recent) > MOST_VALUES_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return found
+
+    def size(self, node: Value) -> float:
+        """No number of these rows is larger."""
+        if node not in self._sizes:
+            self._sizes[node] = (
+                node.size if isinstance(node, nodes.Constant) else estimates.size_of(self.value(node))
+            )
+        return self._sizes[node]
+
+    def _operand(self, node: Value) -> Any:
+        return (
+            self.run.books.array(node, [node.value])[0]
+            if isinstance(node, nodes.Constant)
+            else self.value(node)
+        )
+
+    def _value(self, node: Value) -> Array:
+        match node:
+            case nodes.Sum() | nodes.Product() | nodes.Apply():
+                is_arithmetic = node.numeric and all(each.numeric for each in node.operands)
+                return self._arithmetic(node) if is_arithmetic else self._by_distinct(node)
+            case nodes.Constant():
+                return np.full(self.count, self._operand(node))
+            case nodes.Choose():
+                chosen = unpack(self.holds(node.condition), self.count)
+                most, rest = node.chosen, node.otherwise
+                if 2 * np.count_nonzero(chosen) < self.count:
+                    most, rest, chosen = rest, most, ~chosen
+                values, index = self.value(most), np.flatnonzero(~chosen)
+                return put(values.copy(), index, self.subset(index).value(rest)) if len(index) else values
+            case nodes.First():
+                places = self._first(node.conditions).astype(float)
+                return np.where(places < len(node.conditions), places, np.nan) if node.nullable else places
+            case nodes.Pick():
+                return self._picked(node)
+            case nodes.Pool():
+                return pooled(self, node)
+            case nodes.Input():
+                return self.run.inputs[node.attribute.slot]
+            case nodes.Read():
+                return self._read(node.definition)
+            case nodes.Variable():
+                return self._read(node)
+            case nodes.Final():
+                return self._read(node.variable)
+            case (
+                nodes.Spelled()
+                | nodes.Folded()
+                | nodes.Mixed()
+                | nodes.Written()
+                | nodes.Length()
+                | nodes.Appended()
+            ):
+                return self._by_distinct(node)
+            case nodes.Nearest():
+                return nearest(node, [*map(self.value, node.values)], self.run.books, self.count)
+            case nodes.Element() | nodes.Position():
+                raise NotImplementedError
+            case _:
+                assert_never(node)
+
+    def _arithmetic(self, node: nodes.Sum | nodes.Product | nodes.Apply) -> Array:
+        arrays = [*map(self._operand, node.operands)]
+        if (whole := estimates.whole_result(self, node, arrays)) is not None:
+            return whole
+        values = np.empty(self.count)
+        for at in range(0, self.count, ROWS_IN_THE_CACHE):
+            span = slice(at, at + ROWS_IN_THE_CACHE)
+            values[span] = node.work_out(ARRAYS, [each[span] if each.ndim else each for each in arrays])
+        if isinstance(node, nodes.Apply) and len(arrays) > 1:  # A function need not read every argument.
+            for operand, array in zip(node.operands, arrays, strict=True):
+                if operand.nullable:
+                    values[np.isnan(array)] = np.nan
+        return values
+
+    def _by_distinct(self, node: Strict) -> Array:
+        parts = strict_operands(node)
+        varying = [part for part in parts if not isinstance(part, nodes.Constant)] or [parts[0]]
+
+        def one(values: list[Any]) -> Any:
+            given = dict(zip(varying, values, strict=True))
+            return work_out(
+                node, [each.value if isinstance(each, nodes.Constant) else given[each] for each in parts]
+            )
+
+        found, which = self.run.books.by_distinct(one, [(each, self.value(each)) for each in varying])
+        return self.run.books.array(node, found).take(which)
+
+    def _first(self, conditions: tuple[Condition, ...]) -> Array:
+        """The place of the first that is true, or their number."""
+        if len(conditions) <= 2:
+            places, left = np.zeros(self.count, np.uint8), self.everything
+            for condition in conditions:
+                left = left & ~self.holds(condition)
+                places += unpack(left, self.count).view(np.uint8)
+            return places
+        circuit = self.run.circuit(conditions)
+        if not circuit.has_late_tests or len(conditions) <= BAND:
+            return self._in_blocks(circuit, lambda rows: first_line(circuit.run(rows), rows.count))
+        places, index, rows = np.full(self.count, len(conditions)), np.arange(self.count), self
+        for start in range(0, len(conditions), BAND):
+            band = conditions[start : start + BAND]
+            found = rows._first(band).astype(np.intp)
+            hits = np.flatnonzero(found < len(band))
+            places[index[hits]] = np.minimum(places[index[hits]], found[hits] + start)
+            left = np.flatnonzero(places == len(conditions))
+            if not len(left):
+                break
+            if 4 * len(left) < 3 * len(index):
+                index, rows = left, self.subset(left)
+        return places
+
+    def _picked(self, node: nodes.Pick) -> Array:
+        places = np.fmin(self.value(node.place), len(node.values)).astype(np.int32)
+        constants = (each.value if isinstance(each, nodes.Constant) else None for each in node.values)
+        values = self.run.books.array(node, [*constants, None]).take(places)
+        computed = [at for at, each in enumerate(node.values) if not isinstance(each, nodes.Constant)]
+        for place, index in groups(places, computed):
+            values = put(values, index, self.subset(index).value(node.values[place]))
+        return values
+
+    def repeat(self, rounds: Rounds, each_round: Callable[[Rows, Array], None] | None = None) -> None:
+        """Defines a loop's variables as they end. A row drops out once it is done."""
+        state = {variable: self.value(variable.start) for variable in rounds.variables}
+        finals, index = {variable: values.copy() for variable, values in state.items()}, np.arange(self.count)
+        while len(index):
+            now = Rows(self.run, len(index), self, index)
+            now._in_round = True
+            now.defined.update(state.items())
+            for definition in rounds.definitions:
+                now.define(definition)
+            if each_round:
+                each_round(now, index)
+            going = now.where(now.holds(rounds.loop.again))
+            index = index[going]
+            for variable in rounds.variables if len(index) else ():
+                state[variable] = now.value(variable.following).take(going)
+                finals[variable] = put(finals[variable], index, state[variable])
+        self.defined.update(finals.items())
+
+
+def _is_cheap(node: Node) -> bool:
+    if isinstance(node, (nodes.Not, nodes.All, nodes.AnyOf)):
+        return len(parts := operands(node)) < PARTS_WORTH_A_CIRCUIT and all(map(_is_cheap, parts))
+    return all(map(is_plain, operands(node)))
+
+
+def _reading(name: Definition | nodes.Variable) -> Value:
+    if isinstance(name, nodes.Variable):
+        return name
+    assert not isinstance(name.body, Condition)
+    return nodes.Read(name, kind=name.body.kind, is_list=name.body.is_list)
