@@ -97,6 +97,8 @@ class TableRunner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._variant = lru_cache(maxsize=64)(self._with_kinds)
+        if plan.lists:
+            raise RuleError("a table cannot be run with rules about lists of items")
 
     def _with_kinds(self, kinds: tuple[Kind, ...], given_slots: frozenset[int]) -> _Variant:
         return _Variant(plan_with_kinds(self._plan, kinds, set(given_slots)))
