@@ -188,4 +188,4 @@ def test_monotone_holds_after_learning_and_after_refitting(seed):
     assert worst_fall(AutoRulesRegressor().fit(*training).rules_) > 1
     assert worst_fall(model.rules_) <= 0
     inputs, price = table()
-    assert worst_fall(refit_numbers(model.rules_, posed(inputs, price + 2 * inputs["b"]), signs)) <= 0
+    assert worst_fall(refit_numbers(model.rules_, posed(inputs, price + 2 * inputs["b"]), {})) <= 0

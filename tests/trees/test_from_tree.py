@@ -101,6 +101,9 @@ def test_saved_rules_equal_an_ensemble(model, classes, gaps, dtype):
     answers = engine.run_table(inputs)["clase"].to_list()
     expected = model.predict(inputs).tolist()
     assert answers == (expected if classes else pytest.approx(expected, rel=1e-12))
+    for row in inputs[: 10 * bool(classes)]:
+        chances = engine.run({f"x{n}": cell for n, cell in enumerate(row)}).probabilities("clase")
+        assert [chances[label] for label in model.classes_] == pytest.approx(model.predict_proba([row])[0])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -17,7 +17,7 @@ from ruleengine.learn.trees.formulas import Formula, clamped, play_for, with_few
 
 USUAL_MOST_RULES = 60
 USUAL_MOST_TESTS = 4
-MOST_TERMS = 8
+USUAL_MOST_TERMS = 6
 
 
 def regression_rules(
@@ -25,8 +25,13 @@ def regression_rules(
 ) -> ast.RuleSet:
     """A formula that always counts, rules that add to it, and a last rule that holds the sum in range."""
     space = Space(problem, monotone)
-    # Rules that are limited in number may have one test more.
-    search = Search(space, most_tests or USUAL_MOST_TESTS + bool(most_rules), MOST_TERMS, seed)
+    # Rules that are limited in number may be a little longer.
+    search = Search(
+        space,
+        most_tests or USUAL_MOST_TESTS + bool(most_rules),
+        USUAL_MOST_TERMS + 2 * bool(most_rules),
+        seed,
+    )
     fit = search.run(max(0, (most_rules or USUAL_MOST_RULES) - 2))
     formulas = _formulas(fit)
     names = [column.name for column in space.columns]

@@ -56,7 +56,14 @@ def refit_numbers(
         )
     if any(monotone.values()) and not adds and len(own) > 1:
         raise RuleError("only rules that add up can be kept monotone", hint="learn them again with monotone")
-    factors = {at: _factors(_value_for(rule, fitted)) for at, rule in own.items() if at not in updates}
+    factors = {
+        at: list(dict.fromkeys(factor for _, factor in _terms(_value_for(rule, fitted))))
+        for at, rule in own.items()
+        if at not in updates
+    }
+    monotone = monotone or (
+        _monotone_in([own[at] for at in factors], fitted) if adds or len(own) == 1 else {}
+    )
     values, rows = _run(rules, problem, fitted, factors, adds)
     fit = _Refit(problem, values, rows)
     renewed: dict[int, ast.Expression] = {}
@@ -88,18 +95,19 @@ class _Refit:
     ) -> Iterator[_Column]:
         signs = {fold(name): sign for name, sign in monotone.items()}
         direction = _direction(rule.condition, signs)
-        if direction is None or (direction and factors):
+        slope_signs = [_sign_of(factor, signs) for factor in factors]
+        if direction is None or (direction and factors) or None in slope_signs:
             raise RuleError(
                 "no numbers for these rules are sure to be monotone", hint="learn them again with monotone"
             )
         yield _Column(at, None, 0.0, 1.0, direction)
         weights = self._weights[self._rows[at]]
-        for factor in factors:
+        for factor, sign in zip(factors, slope_signs, strict=True):
             cells = self._values[factor][self._rows[at]]
             if np.ptp(cells):
                 centre = float(np.average(cells, weights=weights))
                 deviation = math.sqrt(np.average((cells - centre) ** 2, weights=weights))
-                yield _Column(at, factor, centre, deviation, _sign_of(factor, signs))
+                yield _Column(at, factor, centre, deviation, sign or 0)
 
     def formulas(self, columns: list[_Column]) -> dict[int, ast.Expression]:
         """Least squares under the ridge that learning uses, without any term that takes the wrong sign."""
@@ -211,26 +219,55 @@ def _unclamped(value: ast.Expression | None) -> ast.Expression | None:
     return None
 
 
-def _factors(value: ast.Expression | None) -> list[ast.Expression]:
-    """What each term of a sum multiplies its number by."""
+def _terms(value: ast.Expression | None) -> list[tuple[float, ast.Expression]]:
+    """The slope and the factor of each term of a sum, but for its plain numbers."""
     match _unclamped(value) or value:
         case None | ast.Number():
             return []
-        case ast.Negate(inner) | ast.Arithmetic((ast.Number(), inner) | (inner, ast.Number()), ("*",)):
-            return [inner]
+        case ast.Negate(inner):
+            return [(-1.0, inner)]
+        case ast.Arithmetic((ast.Number(slope), inner) | (inner, ast.Number(slope)), ("*",)):
+            return [(slope, inner)]
         case ast.Arithmetic(operands, operators) if operators[0] in "+-":
-            return list(dict.fromkeys(factor for operand in operands for factor in _factors(operand)))
+            signed = zip(("+", *operators), map(_terms, operands), strict=True)
+            return [
+                (-slope if sign == "-" else slope, factor)
+                for sign, terms in signed
+                for slope, factor in terms
+            ]
         case other:
-            return [other]
+            return [(1.0, other)]
 
 
-def _sign_of(factor: ast.Expression, signs: Mapping[str, int]) -> int:
+def _monotone_in(rules: Sequence[ast.Rule], fitted: str) -> dict[str, int]:
+    """The inputs in which a learned sum only rises or only falls. A written one may hold mere placeholders."""
+    if not any("coverage" in dict(rule.figures) for rule in rules):
+        return {}
+    parts = [part for rule in rules for part in (rule.condition, _value_for(rule, fitted))]
+    names = {fold(each.name) for part in parts for each in attributes_in(part)}
+    return {
+        name: sign
+        for name in names
+        for sign in (1, -1)
+        if all(_agrees(rule, fitted, {name: sign}) for rule in rules)
+    }
+
+
+def _agrees(rule: ast.Rule, fitted: str, signs: Mapping[str, int]) -> bool:
+    value, direction = _value_for(rule, fitted), _direction(rule.condition, signs)
+    if direction != 0:
+        return direction is not None and isinstance(value, ast.Number) and value.value * direction >= 0
+    return all(
+        (sign := _sign_of(factor, signs)) is not None and sign * slope >= 0 for slope, factor in _terms(value)
+    )
+
+
+def _sign_of(factor: ast.Expression, signs: Mapping[str, int]) -> int | None:
+    """As `_direction`, for the slope of a factor."""
     match factor:
         case ast.Attribute(name) | ast.Arithmetic((ast.Attribute(name), ast.Number()), ("+" | "-",)):
             return signs.get(fold(name), 0)
-    if any(signs.get(fold(each.name)) for each in attributes_in(factor)):
-        raise RuleError("a formula that is not linear in an input cannot be kept monotone in it")
-    return 0
+    return None if any(signs.get(fold(each.name)) for each in attributes_in(factor)) else 0
 
 
 def _direction(condition: ast.Condition | None, signs: Mapping[str, int]) -> int | None:
