@@ -17,6 +17,7 @@ import polars as pl
 
 from ruleengine import progress
 from ruleengine.batch.columns import ERROR, MISSING, ROW, result_columns
+from ruleengine.batch.rejects import rejected_rows
 from ruleengine.batch.standing import with_standing_values
 from ruleengine.data.document import Chunk
 from ruleengine.data.formats.delimited_writer import cell_texts
@@ -40,8 +41,8 @@ _COLUMNS_OF_DETAILS = 3
 _BITMAPS_PER_COLUMN = 150
 # What most rows hold in these columns, which are not kept for a chunk that has nothing else.
 _BLANKS = {MISSING: pl.Series([[]], dtype=pl.List(pl.String)), ERROR: pl.Series([None], dtype=pl.String)}
-_GO_ON = "to set such rows aside and decide the rest, add --rejects FILE"
-_GO_ON_WITH_BASKETS = f"these rules take a table with a column for each item, not lists of items; {_GO_ON}"
+GO_ON = "to set such rows aside and decide the rest, add --rejects FILE"
+_GO_ON_WITH_BASKETS = f"these rules take a table with a column for each item, not lists of items; {GO_ON}"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def decide_file(
         yield DecidedFile(engine, reader, options, spool)
 
 
-def _columns_of_work(plan: Plan) -> int:
+def columns_of_work(plan: Plan) -> int:
     """What deciding adds to a row, in columns: a few short ones may give a hundred, or meet thousands of tests."""
     branches = [branch for step in plan.steps for branch in step.branches]
     bitmaps = len(branches) + sum(1 for branch in branches for _ in tests_in(branch.condition))
@@ -84,7 +85,7 @@ class DecidedFile:
         self._passthrough = cache(partial(Passthrough, reader))
         self._blank = list(reader.kinds)
         self._number = free_name(ROW, [each.name for each in engine.plan.concluded])
-        self._width = len(reader.document.schema) + _columns_of_work(engine.plan)
+        self._width = len(reader.document.schema) + columns_of_work(engine.plan)
         with progress.task("Deciding") as advance:
             for chunk in self._chunks():
                 self._decide(chunk)
@@ -152,15 +153,8 @@ class DecidedFile:
     def _rejects(self, passthrough: Passthrough) -> Iterator[pl.DataFrame]:
         """The rows that were set aside, as written, with their places and reasons."""
         document = self.reader.document
-        places = [] if document.unit == "row" else [f"_{document.unit}".replace(" ", "_")]
         for chunk, decisions in self._again():
-            rows = decisions[ERROR].is_not_null().arg_true()
-            positions = [chunk.positions[row] for row in rows]
-            added = [pl.Series(name, positions, pl.Int64) for name in places]
-            added += decisions[rows].select(ERROR, pl.col(self._number).replace(0, None)).get_columns()
-            yield passthrough.cells(chunk)[rows].hstack(
-                [each.alias(free_name(each.name, document.schema)) for each in added]
-            )
+            yield rejected_rows(document, passthrough, chunk, decisions[ERROR], decisions[self._number])
             if not self.rejected:
                 return
 
@@ -185,7 +179,7 @@ class DecidedFile:
             errors = errors.scatter(rows, [values.faults[row] for row in rows])
         if errors.count() and not options.set_aside:
             shown = errors.is_not_null().arg_true().head(FAULTS_SHOWN + 1)
-            hint = _GO_ON_WITH_BASKETS if self._engine.plan.basket else _GO_ON
+            hint = _GO_ON_WITH_BASKETS if self._engine.plan.basket else GO_ON
             refuse_faults(document, replace(chunk, faults={row: errors[row] for row in shown}), hint)
         first = document.first_number + self.rows
         self.rows += chunk.cells.height

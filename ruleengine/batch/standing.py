@@ -26,7 +26,7 @@ def with_standing_values(engine: Engine, given: pl.DataFrame, decisions: pl.Data
     columns = []
     for name, attribute_name in standing.items():
         concluded = decisions[attribute_name]
-        values = _as_type(given[name], concluded.dtype)
+        values = as_type(given[name], concluded.dtype)
         if inspection is not None:
             rows = pl.int_range(len(values), eager=True)
             values = values.gather(rows.scatter(waiting.filter(inspection.undecided(attribute_name)), None))
@@ -34,7 +34,7 @@ def with_standing_values(engine: Engine, given: pl.DataFrame, decisions: pl.Data
     return decisions.with_columns(columns)
 
 
-def _as_type(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+def as_type(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
     if cells.dtype == dtype:
         return cells
     texts = as_text(cells).str.strip_chars()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
@@ -80,7 +81,10 @@ def run(arguments: Namespace) -> int:
 def _answer(question: Question, language: Language) -> str:
     about = question.about
     choices = list(map(cell_text, about["values"]))
-    if about["kind"] is Kind.BOOLEAN:
+    if "fields" in about:
+        item = "{" + ", ".join(f'"{name}": …' for name in about["fields"]) + "}" if about["fields"] else "…"
+        choices = [f"JSON: [{item}, …]"]
+    elif about["kind"] is Kind.BOOLEAN:
         choices = [_WORDS[language]["truths"]]
     elif about["bounds"]:
         choices = [" … ".join(map(cell_text, about["bounds"]))]
@@ -104,6 +108,11 @@ def _read(engine: Engine, name: str, text: str, arguments: Namespace) -> Any:
         "\N{RIGHT SINGLE QUOTATION MARK}", "'"
     ) in _NOT_KNOWN and not attribute.vocabulary.matches(text):
         value = None
+    elif attribute.items:
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise RuleError(f"{attribute.name} is a list of items, and this is not JSON") from None
     else:
         kind = None if attribute.open_kind else Kind.TEXT if attribute.is_list else attribute.kind
         value = read_fact(text, kind, options.reading_options(arguments), engine.rules.language)

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict, astuple
 from itertools import groupby
 
 from ruleengine.api import load
 from ruleengine.check import Finding, check, monotone
 from ruleengine.check.monotony import probability_named, targets, ways
-from ruleengine.check.reports import counted, listed
-from ruleengine.cli import options, output, proofs
-from ruleengine.data.records import printable, table_text
+from ruleengine.check.reports import counted
+from ruleengine.cli import output, proofs
+from ruleengine.data.records import printable
 from ruleengine.engine.engine import Engine
-from ruleengine.engine.faults import RowError
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("rules", metavar="RULES", help="the rule file")
-    proofs.add_report_options(parser, "count where each rule held, fired and lost on these rows instead")
+    proofs.add_report_options(
+        parser, "count how each rule fares on these rows instead, and how far learned ones drift"
+    )
     parser.add_argument(
         "--monotone",
         action="append",
@@ -30,12 +30,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         metavar="NAME[=CLASS]",
-        help="the number, class or P(NAME=CLASS) that --monotone watches (default: each final conclusion)",
+        help="the number, class or P(NAME=CLASS) that --monotone watches (default: each final conclusion); "
+        "with --data, the column of labels",
     )
 
 
 def run(arguments: Namespace) -> int:
-    output.refuse_overwriting([arguments.output], [arguments.rules, arguments.data or "-"])
+    output.refuse_overwriting([arguments.output, arguments.rejects], [arguments.rules, arguments.data])
+    proofs.refuse_without_data(arguments, "rejects")
     rules = load(arguments.rules)
     if not (rules.rules or rules.declarations):
         raise RuleError("there are no rules to check", place=arguments.rules)
@@ -43,10 +45,12 @@ def run(arguments: Namespace) -> int:
         raise RuleError("--monotone is a proof over all records, so it takes no --data")
     if arguments.monotone:
         return _prove_monotone(rules, arguments)
-    if arguments.target:
-        raise RuleError("--target goes with --monotone")
     if arguments.data:
-        return _count(rules, arguments)
+        from ruleengine.cli import check_data
+
+        return check_data.run(rules, arguments)
+    if arguments.target:
+        raise RuleError("--target goes with --monotone or --data")
     return _report(rules, check(rules, time_limit=arguments.time_limit), arguments)
 
 
@@ -84,36 +88,3 @@ def _report(rules: RuleSet, findings: list[Finding], arguments: Namespace) -> in
     verdict = f"{counted(len(findings), 'finding')} ({tally})" if findings else "no findings"
     output.note(f"{arguments.rules}: {counted(len(rules), 'rule')}, {verdict}")
     return int(bool(findings))
-
-
-def _count(rules: RuleSet, arguments: Namespace) -> int:
-    from ruleengine.check.tables import usage
-
-    engine = Engine(rules)
-    loaded = options.load_data(arguments, engine.column_kinds)
-    try:
-        uses, gaps = usage(engine, loaded.frame, allow_missing=arguments.allow_missing)
-    except RowError as error:
-        raise RuleError(error.reason, place=loaded.place(error.row), hint=error.hint) from None
-    if proofs.wants_json(arguments):
-        open_rows = [asdict(gap) | {"rows": [row + 1 for row in gap.rows]} for gap in gaps]
-        proofs.write_json(
-            {"rows": loaded.frame.height, "rules": list(map(asdict, uses)), "open": open_rows}, arguments
-        )
-    else:
-        lines = [table_text(("rule", "held", "fired", "lost"), map(astuple, uses))]
-        alike: dict[tuple[bool, tuple[int, ...]], list[str]] = {}
-        for gap in gaps:
-            alike.setdefault((gap.undecided, tuple(gap.rows)), []).append(gap.attribute)
-        for (undecided, rows), names in alike.items():
-            numbers = [str(row + 1) for row in rows]
-            which = f"row{'s' * (len(rows) > 1)} {', '.join(numbers) if arguments.all else listed(numbers)}"
-            lines.append(
-                printable(f"{'undecided' if undecided else 'no rule holds'} for {listed(names)}: {which}")
-            )
-        output.write_text("\n".join(lines).rstrip() + "\n", arguments.output)
-    idle, left = sum(not use.fired for use in uses), len({row for gap in gaps for row in gap.rows})
-    output.note(
-        f"{counted(loaded.frame.height, 'row')}, {left:,} left open; {counted(idle, 'rule')} never fired"
-    )
-    return int(bool(gaps))

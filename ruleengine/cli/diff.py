@@ -3,27 +3,30 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
-from functools import partial
 from itertools import groupby
 
 from ruleengine.api import load
 from ruleengine.check import diff
 from ruleengine.check.reports import counted
 from ruleengine.cli import options, output, proofs
-from ruleengine.data.records import printable, table_text
-from ruleengine.engine.engine import Engine
+from ruleengine.data.options import FORMAT_OF_EXTENSION, extension
+from ruleengine.data.records import printable
 from ruleengine.language.ast import RuleSet
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="the rules before the edit")
     parser.add_argument("new", metavar="NEW", help="the rules after it")
-    proofs.add_report_options(parser, "count the rows of this table that change instead")
+    proofs.add_report_options(parser, "report instead which cases of this table or log change, and why")
+    parser.add_argument("--key", metavar="COLUMN", help="with --data, the column that names each case")
+    parser.add_argument("--by", metavar="COLUMN", help="with --data, a column that splits the counts")
 
 
 def run(arguments: Namespace) -> int:
-    output.refuse_overwriting([arguments.output], [arguments.old, arguments.new, arguments.data or "-"])
+    output.refuse_overwriting(
+        [arguments.output, arguments.rejects], [arguments.old, arguments.new, arguments.data]
+    )
+    proofs.refuse_without_data(arguments, "key", "by", "rejects")
     old, new = load(arguments.old), load(arguments.new)
     return _count(old, new, arguments) if arguments.data else _prove(old, new, arguments)
 
@@ -45,28 +48,40 @@ def _prove(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
 
 
 def _count(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
-    from ruleengine.check.tables import kinds_for_both, shifts
+    from ruleengine.policy.comparing import impact
+    from ruleengine.policy.impact_report import summary_path
 
-    engines = Engine(old), Engine(new)
-    frame = options.load_data(arguments, partial(kinds_for_both, *engines)).frame
-    changed, found = shifts(*engines, frame, allow_missing=arguments.allow_missing)
-    if proofs.wants_json(arguments):
-        changes = [asdict(shift) | {"first": shift.first + 1} for shift in found]
-        proofs.write_json({"rows": frame.height, "changed": changed, "changes": changes}, arguments)
-    else:
-        rows: list[tuple[object, ...]] = []
-        for name, group in groupby(found, lambda shift: shift.attribute):
-            own = list(group)
-            most = len(own) if arguments.all else proofs.MOST_SHOWN
-            rows += [
-                (name, each.old or "(nothing)", each.new or "(nothing)", each.rows, each.first + 1)
-                for each in own[:most]
-            ]
-            if rest := own[most:]:
-                rows.append(
-                    (name, "(others)", "(others)", sum(s.rows for s in rest), min(s.first for s in rest) + 1)
-                )
-        text = table_text(("attribute", "old", "new", "rows", "first row"), rows) if rows else ""
-        output.write_text(text, arguments.output)
-    output.note(f"{changed:,} of {counted(frame.height, 'row')} {'changes' if changed == 1 else 'change'}")
-    return int(bool(changed))
+    path = output.file_path(arguments)
+    saves = not proofs.wants_json(arguments) and extension(path or "") in (
+        *FORMAT_OF_EXTENSION,
+        ".html",
+        ".htm",
+    )
+    if path and saves and (summary := summary_path(path)):
+        output.refuse_overwriting(
+            [str(summary), arguments.rejects], [arguments.old, arguments.new, arguments.data]
+        )
+    found = impact(
+        old,
+        new,
+        arguments.data,
+        key=arguments.key,
+        by=arguments.by,
+        reading=options.reading_options(arguments),
+        allow_missing=arguments.allow_missing,
+        set_aside=bool(arguments.rejects),
+        keep_cases=saves,
+    )
+    with proofs.rejects_written(found.write_rejects, arguments):
+        written = found.save(path) if path and saves else []
+        if proofs.wants_json(arguments):
+            proofs.write_json(found.to_dict(), arguments)
+        else:
+            output.write_text(
+                found.text(None if arguments.all else proofs.MOST_SHOWN), None if saves else path
+            )
+    output.note(*found.notes, *(f"wrote {each}" for each in written))
+    if found.rejected:
+        output.note(f"rows set aside in {arguments.rejects}: {found.rejected:,}")
+    output.note(found.headline)
+    return int(bool(found.changed))

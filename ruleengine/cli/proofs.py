@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
 
 from ruleengine.cli import options, output
 from ruleengine.data.cells import plain_value
+from ruleengine.data.options import output_format
+from ruleengine.language.diagnostics import RuleError
 
 MOST_SHOWN = 10
 
@@ -24,6 +28,7 @@ def add_time_limit_option(parser: ArgumentParser) -> None:
 
 def add_report_options(parser: ArgumentParser, data_help: str) -> None:
     parser.add_argument("--data", metavar="FILE", help=data_help)
+    parser.add_argument("--rejects", metavar="FILE", help="with --data, write bad rows to FILE, and go on")
     parser.add_argument(
         "--allow-missing", action="store_true", help="take an input with no column as not given"
     )
@@ -34,6 +39,26 @@ def add_report_options(parser: ArgumentParser, data_help: str) -> None:
     add_time_limit_option(parser)
     options.add_output_file_option(parser, "write the report to FILE")
     options.add_reading_options(parser)
+
+
+def refuse_without_data(arguments: Namespace, *names: str) -> None:
+    for name in names:
+        if getattr(arguments, name) and not arguments.data:
+            raise RuleError(f"--{name} goes with --data")
+
+
+@contextmanager
+def rejects_written(write: Callable[[IO[bytes], str], None], arguments: Namespace) -> Iterator[None]:
+    """The file is put in place last, so a report that cannot be written changes neither."""
+    from ruleengine.data.write import whole_file
+
+    if not arguments.rejects:
+        yield
+        return
+    with whole_file(arguments.rejects) as file:
+        write(file, output_format(arguments.rejects))
+        file.flush()
+        yield
 
 
 def wants_json(arguments: Namespace) -> bool:

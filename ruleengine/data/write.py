@@ -93,7 +93,7 @@ def write_stream(
         case "xlsx":
             from ruleengine.data.workbook import write_workbook
 
-            write_workbook(file, {(dialect and dialect.sheet) or "data": _rows_with_header(chunks)})
+            write_workbook(file, {(dialect and dialect.sheet) or "data": rows_with_header(chunks)})
         case "table":
             for chunk in chunks:
                 chunk = chunk.with_columns(
@@ -107,7 +107,7 @@ def write_stream(
             raise RuleError(f"there is no format {format}")
 
 
-def _rows_with_header(chunks: Iterable[pl.DataFrame]) -> Iterator[Sequence[object]]:
+def rows_with_header(chunks: Iterable[pl.DataFrame]) -> Iterator[Sequence[object]]:
     for number, chunk in enumerate(chunks):
         if number == 0:
             yield chunk.columns

@@ -6,14 +6,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ruleengine.policy.comparing import impact
     from ruleengine.policy.gate import objections
     from ruleengine.policy.history import find_decisions
     from ruleengine.policy.interview import ask
     from ruleengine.policy.testing import run_cases
+    from ruleengine.policy.usage import check_data
 
 # Each is loaded when it is asked for, so that explaining one decision waits for no solver or data frame library.
-_MODULES = {"ask": "interview", "find_decisions": "history", "objections": "gate", "run_cases": "testing"}
-__all__ = ["ask", "find_decisions", "objections", "run_cases"]
+_MODULES = {
+    "ask": "interview",
+    "check_data": "usage",
+    "impact": "comparing",
+    "find_decisions": "history",
+    "objections": "gate",
+    "run_cases": "testing",
+}
+__all__ = ["ask", "check_data", "find_decisions", "impact", "objections", "run_cases"]
 
 
 def __getattr__(name: str) -> Any:

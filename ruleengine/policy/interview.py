@@ -14,6 +14,7 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.plan.description import attribute_description
 from ruleengine.plan.model import Attribute, Empty, Known, Plan, tests_in
+from ruleengine.policy.dependencies import attributes_in, outcomes, outermost
 from ruleengine.policy.probes import probes
 
 SOLVER_SECONDS = 3.0
@@ -22,7 +23,7 @@ Facts = dict[str, Any]
 
 @dataclass(frozen=True)
 class Question:
-    """`about` has the input's `kind`, `values` and `bounds`, and whether it is `required`."""
+    """`about` has the input's `kind`, `values` and `bounds`, and whether it is `required`. Items have `fields`."""
 
     name: str
     text: str
@@ -79,20 +80,22 @@ def _paths(facts: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def _goals(plan: Plan, names: list[str]) -> list[Attribute]:
+    concluded = outcomes(plan)
     for name in names:
-        if plan.find(name) not in plan.concluded:
-            hint = did_you_mean(name, (each.name for each in plan.concluded))
-            raise RuleError(f"no rule concludes {name}", hint=hint)
+        if plan.find(name) not in concluded:
+            raise RuleError(
+                f"no rule concludes {name}", hint=did_you_mean(name, (each.name for each in concluded))
+            )
     if names:
-        return [each for each in plan.concluded if each in map(plan.find, names)]
+        return [each for each in concluded if each in map(plan.find, names)]
     read = {
-        slot
+        outermost(each)
         for step in plan.steps
         for branch in step.branches
-        for slot in branch.reads
-        if plan.slots[slot] not in step.attributes
+        for each in attributes_in(plan, branch.reads)
+        if outermost(each) not in map(outermost, step.attributes)
     }
-    return [each for each in plan.concluded if each.slot not in read]
+    return [each for each in concluded if each not in read] or concluded
 
 
 def _question(plan: Plan, attribute: Attribute) -> Question:
@@ -102,7 +105,11 @@ def _question(plan: Plan, attribute: Attribute) -> Question:
         if isinstance(each, ast.QuestionDeclaration) and plan.find(each.attribute.name) is attribute
     ]
     plain = f"¿{attribute.name}?" if plan.rules.language == "es" else f"{attribute.name}?"
-    return Question(attribute.name, wordings[-1] if wordings else plain, attribute_description(attribute))
+    about = attribute_description(attribute)
+    if attribute.items:
+        fields = [each.key for each in plan.inputs if each.owner is attribute.items and each.key]
+        about |= {"kind": None, "list": True, "fields": fields}
+    return Question(attribute.name, wordings[-1] if wordings else plain, about)
 
 
 class _Search:
@@ -133,7 +140,7 @@ class _Search:
         """The input whose answer leaves, on average, the fewest others to wait for."""
         now, tried = self._now, probes(self._engine.plan)
         # To ask for the goal itself is no interview, unless the rules only update it.
-        unasked = [each for each in unasked if each not in self._goals or each.needs_column]
+        unasked = [each for each in unasked if each not in self._goals or each.needs_column or each.items]
         outcomes = {
             each: [state for value in tried[each] if (state := self._after({each.name: value}))]
             for each in unasked
@@ -162,6 +169,8 @@ class _Search:
         ]
         if not (awaited or optional):
             return []
+        if self._engine.plan.lists:
+            return awaited or optional
         try:
             example = self._example(unasked)
         except RuleError:

@@ -26,8 +26,11 @@ def probes(plan: Plan) -> dict[Attribute, list[Any]]:
                 named[test.slot].append(test.written)
             elif bound := threshold(test):
                 named[bound[0]].append(bound[1])
-    found = {}
+    found: dict[Attribute, list[Any]] = {}
     for attribute in plan.inputs:
+        if attribute.items:
+            found[attribute] = [[]]
+            continue
         values = _values(attribute, list(dict.fromkeys(named[attribute.slot])))
         found[attribute] = [shown(attribute.kind, each) for each in values[:: len(values) // MOST_PROBES + 1]]
     return found

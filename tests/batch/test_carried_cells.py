@@ -284,7 +284,7 @@ def test_a_column_that_is_blank_throughout_is_named(run):
 @pytest.mark.parametrize(
     "command",
     [
-        "diff r.rules r.rules --data d.csv -o out.xlsx",
+        "diff r.rules r.rules --data d.csv -o out.pdf",
         "diff r.rules r.rules -o out.csv",
         "check r.rules -o out.html",
         "check r.rules --format json -o out.yaml",

@@ -55,6 +55,25 @@ def test_a_line_that_a_crash_cut_short_spoils_no_other(log, cli, kept):
     assert "edad es 20" in cli("explain", log, "--where", "póliza=P9")[1]
 
 
+def test_the_kept_rules_hold_their_tables(tmp_path):
+    table, rules, log = tmp_path / "iva.csv", tmp_path / "a.rules", tmp_path / "log.jsonl"
+    rules.write_text(
+        'CADA línea EN líneas TABLA tipo DESDE "iva.csv" SI línea.código = tipo.código ENTONCES línea.iva = tipo.iva',
+        "utf-8",
+    )
+    for order, rate in (("A", 21), ("B", 23)):
+        table.write_text(f"código;iva\n007;{rate},5\n", "utf-8")
+        log_decision(log, ruleengine.load(rules), {"pedido": {"id": order}, "líneas": [{"código": "007"}]})
+    table.unlink()
+    assert [each.line for each in find_decisions(log, {"pedido.id": "A"})] == [1]
+    assert [
+        each.replay().conclusions["líneas"] for each in find_decisions(log, {"líneas.código": "007"})
+    ] == [
+        [{"iva": 21.5}],
+        [{"iva": 23.5}],
+    ]
+
+
 def test_a_log_of_the_last_release_replays(tmp_path, cli):
     rules, log = tmp_path / "iris.rules", tmp_path / "log.jsonl"
     rules.write_text("""ATRIBUTO "Petal.Length": numero

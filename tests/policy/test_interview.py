@@ -98,3 +98,15 @@ def test_a_question_is_saved_and_a_stray_one_is_found(tmp_path, ending):
     assert ending != ".json" or json.loads(path.read_text())["version"] == 2
     assert ask(rules).question.text == 'How "old"?'
     assert [each.message for each in check(rules)] == ["agee has a question, but it is no input of the rules"]
+
+
+def test_a_list_of_items_is_one_question():
+    text = """CADA línea EN líneas
+    SI línea.cantidad >= 10 Y cliente.tipo es mayorista ENTONCES línea.descuento = 10%
+    POR DEFECTO línea.descuento = 0
+    SIEMPRE total = suma(línea.cantidad * (1 - línea.descuento))"""
+    engine = ruleengine.Engine(ruleengine.parse(text))
+    assert ask(engine).question.about["fields"] == ["cantidad"]
+    assert list(interviewed(engine, {"líneas": [{"cantidad": 2}]})[0]) == ["líneas"]
+    _, result = interviewed(engine, {"líneas": [{"cantidad": 10}], "cliente.tipo": "mayorista"})
+    assert result.conclusions["total"] == 9
