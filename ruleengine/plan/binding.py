@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.keywords import spell_function
 from ruleengine.language.printer import print_condition, print_expression
+from ruleengine.language.values import fold
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Condition, ItemName, slots_in, tests_in
 from ruleengine.plan.scope import Scope, attributes_in
@@ -183,15 +185,36 @@ class Binder:
             message = f"rule {branch.name} would hold for every other row of {item.items.attribute.name}"
             self._scope.fault(message, branch.source.place, hint)
 
-    def check_empty_cells(self, condition: Condition, place: Place | None) -> None:
+    @cached_property
+    def _fallbacks(self) -> set[tuple[str, str]]:
+        """Each concluded name, with each name that one of its rules takes when that has no value."""
+        return {
+            (fold(conclusion.attribute.name), fold(test.subject.name))
+            for rule in self._scope.rules.rules
+            for test in ast.walk(rule)
+            if isinstance(test, ast.Unknown) and not test.negated and isinstance(test.subject, ast.Attribute)
+            for conclusion in rule.conclusions
+        }
+
+    def check_empty_cells(self, condition: Condition, place: Place | None, concluded: str = "") -> None:
+        """A look-up by equality may pass over empty cells if another rule falls back on their rows."""
         tests = list(tests_in(condition))
         handled = {test.slot for test in tests if isinstance(test, model.Known)}
         for slot in dict.fromkeys(slot for test in tests for slot in slots_in(test, fallbacks=False)):
             attribute = self._slots[slot]
             is_column = attribute.owner and attribute.owner.columns is not None and not attribute.items
             if is_column and ast.Role.OPTIONAL in attribute.roles and slot not in handled:
+                is_key = all(
+                    isinstance(test, model.Compare) and test.relation == "="
+                    for test in tests
+                    if slot in slots_in(test)
+                )
+                if is_key and (fold(concluded), fold(attribute.name)) in self._fallbacks:
+                    continue
                 if_missing, name = spell_function("if_missing", self._scope.rules.language), attribute.name
                 hint = f"write ({name} {self._word('es desconocido')} {self._word('O')} …), or {if_missing}({name}, …)"
+                if is_key and concluded:
+                    hint += f"; to try those rows last, add a rule that tests {name} {self._word('es desconocido')}"
                 self._scope.fault(
                     f"{name} has empty cells, and this test would never match their rows", place, hint
                 )

@@ -146,7 +146,7 @@ class _Planner:
             needs = real_slots(self.slots, (*reads, *([item.items.attribute.slot] if item else ())))
         branch.item, branch.over, branch.needs = item, over, needs
         if self.scope.lists:
-            lowering.hidden.binder.check_empty_cells(condition, rule.place)
+            lowering.hidden.binder.check_empty_cells(condition, rule.place, attribute.name)
         if over:
             lowering.hidden.binder.check_matches(
                 branch, STRATEGIES[self.scope.strategy(attribute)].takes_matches

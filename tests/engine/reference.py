@@ -403,6 +403,16 @@ class Reference:
             rivals = [part for part in holding + doubtful if self.rank(part, True) > self.rank(winner)]
             if value[winner] is None or not all(same(value[rival], value[winner]) for rival in rivals):
                 return None, None
+            # The matches of one rule are copies with one position, and must agree.
+            others = [
+                p
+                for p in holding + doubtful
+                if p.position == winner.position and not same(value[p], value[winner])
+            ]
+            if any(other in doubtful or value[other] is None for other in others):
+                return None, None
+            if others:
+                raise Refused
             if strategy == "unique" and any(
                 value[p] is not None and not same(value[p], value[winner]) for p in top
             ):

@@ -8,10 +8,9 @@ from dataclasses import dataclass, fields, is_dataclass, replace
 
 from ruleengine.language import ast
 from tests.engine import reference_values as values
-from tests.engine.reference import MAYBE, NO, YES, Part, Reference, Refused, evaluate, reads, same
+from tests.engine.reference import MAYBE, NO, YES, Part, Reference, evaluate, reads
 
 STAND_IN = "[?]"
-POOLING = ("sum", "all", "maximum", "minimum")
 
 
 @dataclass(frozen=True)
@@ -118,8 +117,9 @@ class SpelledOut(Reference):
         own = [] if is_new else self.items_in(conclusion.attribute)
         for bound in filter(is_real, self.bindings(own, {})):
             target = ast.Attribute("+") if is_new else self.flat(conclusion.attribute, bound)
-            # Matches go in the order in which their lists are first named.
-            matches = self.bindings(self.items_in(rule.condition) + self.items_in(conclusion.value), bound)
+            # Matches go in the order in which their lists are first named, and by tables last.
+            named = self.items_in(rule.condition) + self.items_in(conclusion.value)
+            matches = self.bindings(sorted(named, key=lambda item: self.sources[item] in self.tables), bound)
             for match in matches:
                 flat_rule = replace(rule, condition=self.flat(rule.condition, match))
                 part = Part(
@@ -180,9 +180,13 @@ class SpelledOut(Reference):
             counts_items = node.reduction == "count" and is_lone and argument.name == item
             reduction = node.reduction
             for way in self.bindings([item], outside):
-                terms.append((self.flat(node.where, way), None if counts_items else self.flat(argument, way)))
-                if not is_real(way):
-                    reduction = "undecided"
+                if way[item].place:
+                    terms.append(
+                        (self.flat(node.where, way), None if counts_items else self.flat(argument, way))
+                    )
+                else:
+                    # Nothing rules a pending list's items out of an aggregate.
+                    terms.append((ast.Attribute(way[item].path),) * 2)
         name = ast.Attribute(f"#{len(self.aggregates)}")
         self.aggregates[name.name] = reduction, terms
         self.copies.append(Part(None, ast.Rule(None, ()), ast.Conclusion(name, tuple(terms)), 0))
@@ -226,8 +230,6 @@ class SpelledOut(Reference):
     def reduced(self, reduction, terms):
         """An aggregate's value: None if it has none, and `...` if it is undecided."""
         view = self.view(tuple(terms))
-        if reduction == "undecided":
-            return ...
         if reduction == "length":
             members = evaluate(terms[0][1], view)
             return ... if members is None else float(len(members))
@@ -252,18 +254,6 @@ class SpelledOut(Reference):
         if reduction == "mean":
             return values.finished(values.total(parts) / len(parts)) if parts else None
         return (min if reduction == "min" else max)(parts, default=None)
-
-    def choose(self, name, parts):
-        """Where one rule wins, its matches must agree."""
-        value, winners = super().choose(name, parts)
-        if winners and self.strategy(name) not in POOLING:
-            matches = [self.weigh(part) for part in parts if part.position == winners[0].position]
-            others = [(state, other) for state, other in matches if state != NO and not same(other, value)]
-            if any(state == YES and other is not None for state, other in others):
-                raise Refused
-            if others:
-                return None, None
-        return value, winners
 
     # Results
 

@@ -178,7 +178,7 @@ def totals(draw, scope, fallback=True):
     else:
         argument = draw(item_values(inner, item))
     total = f"{function}({argument}{where(draw, inner, item)})"
-    needs_fallback = fallback and function not in ("suma", "cuenta")
+    needs_fallback = fallback and function not in ("suma", "cuenta") and not one_in(draw, 4)
     return f"si_falta({total}, {pick(draw, phrases.NUMBERS)})" if needs_fallback else total
 
 
