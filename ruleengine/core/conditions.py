@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, assert_never
 
 from ruleengine.core import make, nodes
+from ruleengine.core.clocks import comparable, compare_as_given
 from ruleengine.core.make import all_of, any_of, negation, unless
 from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Element, Value
+from ruleengine.language.arithmetic import FLOATS
 from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.instants import moment
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Plan
@@ -160,7 +163,7 @@ class ConditionReader:
             case model.Known():
                 return self._known(test)
             case model.Member():
-                return self._passes(test, lambda value, negated: make.among(value, test.values, negated))
+                return self._passes(test, lambda value, negated: _among(value, test.values, negated))
             case model.Contains():
                 part, function = make.constant(test.text, Kind.TEXT), test.function
                 return self._passes(
@@ -229,7 +232,12 @@ class ConditionReader:
         if test.kind is Kind.TEXT:
             vocabularies = tuple(self.plan.slots[slot].vocabulary for slot in model.slots_in(test))
             left, right = make.folded(left, vocabularies), make.folded(right, vocabularies)
-        holds = make.compare(left, test.relation, right)
+        if test.kind is Kind.DATETIME and all(
+            self.plan.slots[slot].open_kind for slot in model.slots_in(test)
+        ):
+            holds = compare_as_given(left, test.relation, right)
+        else:
+            holds = make.compare(comparable(left), test.relation, comparable(right))
         return Verdict(holds, holds if doubt is FALSE else any_of(holds, doubt))
 
     def risks(self, condition: model.Condition) -> list[Condition]:
@@ -261,6 +269,12 @@ class ConditionReader:
             self._risks[value] = negation(moderate)
         risks.append(self._risks[value])
         return _MODERATE
+
+
+def _among(value: Value, constants: tuple[Any, ...], negated: bool) -> Condition:
+    if value.kind is Kind.DATETIME:
+        constants = tuple(moment(FLOATS, each) for each in constants)
+    return make.among(comparable(value), constants, negated)
 
 
 def null_of(attribute: Attribute) -> nodes.Constant:

@@ -9,19 +9,20 @@ from typing import NamedTuple
 from ruleengine.core import make, nodes
 from ruleengine.core.aggregates import derive
 from ruleengine.core.causes import Cause
+from ruleengine.core.clocks import mixes_offsets
 from ruleengine.core.conditions import Cell, null_of
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.nodes import Condition, Value
 from ruleengine.core.probabilities import probabilities
 from ruleengine.core.reader import Reader, Shared
-from ruleengine.core.settled import Fault, Firing, Settled, cell_of
+from ruleengine.core.settled import Fault, Firing, Refusal, Settled, cell_of
 from ruleengine.core.steps import SettledStep
 from ruleengine.language.ast import Strategy
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.classes import classes_of
-from ruleengine.plan.model import Attribute, Cycle, Given, ItemList, NewItem, Plan, Scalar
+from ruleengine.plan.model import Attribute, Cycle, Given, Instants, ItemList, NewItem, Plan, Scalar
 
 # No number that is given as `complete` is larger than this.
 LARGEST_PLAIN_NUMBER = 2.0**53
@@ -191,8 +192,20 @@ class Core:
     @cached_property
     def faults(self) -> list[Fault]:
         """The first whose condition is true makes the run an error."""
-        found = (fault for settled in self.steps for fault in settled.faults)
+        found = [
+            *map(self._mixed_offsets, self.plan.instants),
+            *(fault for each in self.steps for fault in each.faults),
+        ]
         return [fault for fault in found if fault.condition is not nodes.FALSE]
+
+    def _mixed_offsets(self, group: Instants) -> Refusal:
+        members = [self.plan.slots[slot] for slot in group.slots]
+        instants = {self.given[each.slot]: self.chain_of(each) for each in members if not each.is_list}
+        instants |= {make.constant(each, Kind.DATETIME): () for each in group.constants}
+        names = ", ".join(dict.fromkeys(each.name for each in members if each.is_givable))
+        hint = "give an offset, such as +01:00 or Z, with all of them or with none; that includes those in the rules"
+        mixed = mixes_offsets(instants, plain_midnight=members[0].open_kind)
+        return Refusal(mixed, f"instants with and without an offset cannot be compared: {names}", hint)
 
     @cached_property
     def firings(self) -> list[Firing]:

@@ -62,7 +62,18 @@ class MatchesDisagree:
     in_row: Condition
 
 
-Fault = Disagreement | Contradiction | MatchesDisagree
+@dataclass(frozen=True, eq=False)
+class Refusal:
+    """The run is an error, which has the same words for every case."""
+
+    condition: Condition
+    message: str
+    hint: str
+    over: tuple[Frame, ...] = ()
+    in_row: Condition = TRUE
+
+
+Fault = Disagreement | Contradiction | MatchesDisagree | Refusal
 
 
 class Settled(ABC):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta, timezone
 from functools import cache
 
 from ruleengine.language.diagnostics import RuleError
@@ -32,6 +32,11 @@ _MONTHS = {
     for length in (3, 4, None)
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.ASCII)
+_CLOCK = re.compile(
+    r"(?:^|[ T])(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]+))?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?|h)? ?(?P<zone>Z|UTC|(?P<sign>[+-])(?P<hours>[0-9]{2}):?(?P<minutes>[0-9]{2})?)?$",
+    re.IGNORECASE,
+)
 _NUMERIC = re.compile(r"([0-9]{1,4})([/.-])([0-9]{1,2})\2([0-9]{1,4})")
 _DAY_THEN_NAME = re.compile(r"([0-9]{1,2})(?: de |[ /.-]+)([a-z]+)(?: del? |[ ,/.-]+)([0-9]{4}|[0-9]{2})")
 _NAME_THEN_DAY = re.compile(r"([a-z]+)\.? ([0-9]{1,2})(?:st|nd|rd|th)?,? ([0-9]{4})")
@@ -90,6 +95,26 @@ def orders_allowed(text: str, readings: Readings) -> set[str]:
         if numeric and len(numeric[4]) == 2 and _date(*numeric.group(1, 3, 4))
         else {*readings}
     )
+
+
+def time_in(text: str) -> time | None:
+    """The time of day that a text is, or that it ends with after a date; with its offset, if it has one."""
+    clock = _CLOCK.search(text)
+    if not clock:
+        return None
+    hour, fraction = int(clock["hour"]), (clock["fraction"] or "").ljust(6, "0")[:6]
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p") if 1 <= hour <= 12 else 24
+    try:
+        offset = timedelta(hours=int(clock["hours"] or 0), minutes=int(clock["minutes"] or 0))
+        zone = timezone(-offset if clock["sign"] == "-" else offset) if clock["zone"] else None
+        return time(hour, int(clock["minute"]), int(clock["second"] or 0), int(fraction), zone)
+    except ValueError:
+        return None
+
+
+def is_time_alone(text: str) -> bool:
+    return bool(_CLOCK.fullmatch(text))
 
 
 def date_readings(text: str, date_format: str | None = None) -> tuple[date | None, date | None]:

@@ -13,7 +13,7 @@ import polars as pl
 
 from ruleengine.data import numbers
 from ruleengine.data.conventions import Conventions, marks_among
-from ruleengine.data.dates import DATE_IN_FIGURES, day_number_fault, order_hint
+from ruleengine.data.dates import DATE_IN_FIGURES, TIME_OF_DAY, day_number_fault, order_hint
 from ruleengine.data.document import Chunk, Document, first_rows
 from ruleengine.data.frames import as_text, to_series
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
@@ -100,7 +100,9 @@ class Reader:
         if cells.dtype != pl.String:
             as_words = kind is Kind.TEXT and (cells.dtype.is_numeric() or cells.dtype.is_temporal())
             return as_text(to_series(cells, name)) if as_words else to_series(cells, name)
-        if for_engine and kind is None:
+        if kind is Kind.TIME:
+            return cells
+        if kind is Kind.DATETIME or (for_engine and kind is None):
             return self._settled_text(self._with_real_numbers(cells, chunk), chunk.positions)
         if for_engine and kind in (Kind.TEXT, Kind.BOOLEAN) and not trim:
             return cells
@@ -173,7 +175,7 @@ class Reader:
             return error
 
     def _settled_text(self, cells: pl.Series, positions: Sequence[int]) -> pl.Series:
-        """A column of open kind stays text, respelled where the file's decimal mark or date order matters."""
+        """A column of instants or of open kind stays text, respelled where the file's decimal mark or date order matters."""
         cells = cells.clone()
         two_ways = numbers_and_two_ways(cells)[1]
         if len(two_ways) and (decimal := self._decimal(cells.name)):
@@ -182,7 +184,10 @@ class Reader:
         is_date = cells.is_not_null() if self.options.date_format else cells.str.contains(DATE_IN_FIGURES)
         if is_date.any():
             dates = self._dates(cells.set(~is_date.fill_null(False), None), positions)
-            cells = dates.cast(pl.String).fill_null(cells)
+            clocks = (
+                cells.str.strip_chars().str.extract(TIME_OF_DAY, 0).str.replace(r"^,? +", " ").fill_null("")
+            )
+            cells = (dates.cast(pl.String) + clocks).fill_null(cells)
         return cells
 
     def _holds(self, cells: pl.Series, sign: str) -> bool:
@@ -249,7 +254,7 @@ class Reader:
             name: Survey(
                 self.kinds.get(name),
                 self.options.date_format,
-                is_open=name in self._engine_reads and self.kinds[name] is None,
+                is_open=name in self._engine_reads and self.kinds[name] in (None, Kind.DATETIME),
             )
             for name, dtype in self.document.schema.items()
             if dtype in (pl.String, pl.Enum, pl.Categorical)

@@ -8,22 +8,31 @@ from __future__ import annotations
 import math
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 from ruleengine.data.cells import cell_text
-from ruleengine.data.dates import dates_by_order, day_number_fault, order_hint, possible_dates
+from ruleengine.data.dates import (
+    dates_by_order,
+    day_number_fault,
+    is_time_alone,
+    order_hint,
+    possible_dates,
+    time_in,
+)
 from ruleengine.data.numbers import CODE, is_ambiguous, is_no_data, number_digits, two_readings
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.instants import held_instant, held_time
 from ruleengine.language.values import (
     BOOLEAN_SPELLINGS,
     TRUTH_WORDS,
     Kind,
     fold,
+    from_days,
     shown,
     to_days,
 )
@@ -50,7 +59,7 @@ def native(value: Any) -> Any:
         if value.dtype.kind == "f" and value.dtype.itemsize < 8:
             # A short float is the shortest decimal that it stands for.
             value = value.astype(str).astype(float)
-        value = (value.astype("datetime64[D]") if value.dtype.kind == "M" else value).tolist()
+        value = (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
     elif hasattr(value, "_value_"):
         value = value.value
     if isinstance(value, str):
@@ -120,6 +129,10 @@ def _scalar(attribute: Attribute, value: Any) -> Scalar:
         held = _number(attribute, value)
     elif attribute.kind is Kind.DATE:
         held = _date(attribute, value)
+    elif attribute.kind is Kind.DATETIME:
+        held = _instant(attribute, value)
+    elif attribute.kind is Kind.TIME:
+        held = _time(attribute, value)
     else:
         held = _text(attribute, value)
     if attribute.whole and float(held) % 1:
@@ -184,6 +197,23 @@ def _date(attribute: Attribute, value: Any) -> float:
     raise _refuse(attribute, value, "is not a date", "write it as 2024-01-31")
 
 
+def _instant(attribute: Attribute, value: Any) -> float:
+    if isinstance(value, datetime):
+        return held_instant(value)
+    clock = time_in(value.strip()) if isinstance(value, str) and ":" in value else time()
+    if clock is None or isinstance(value, time) or (isinstance(value, str) and is_time_alone(value.strip())):
+        raise _refuse(attribute, value, "is not an instant", "write it as 2024-01-31T18:00")
+    return held_instant(datetime.combine(from_days(_date(attribute, value)), clock))
+
+
+def _time(attribute: Attribute, value: Any) -> float:
+    clock = time_in(value.strip()) if isinstance(value, str) and is_time_alone(value.strip()) else value
+    if not isinstance(clock, time) or clock.tzinfo:
+        hint = "write it as 22:30; of an instant, rules take the time with hora (time)"
+        raise _refuse(attribute, value, "is not a time of day", hint)
+    return held_time(clock)
+
+
 def _is_short_int(value: Any) -> bool:
     return isinstance(value, int) and abs(value) <= 2**53
 
@@ -192,7 +222,7 @@ def _text(attribute: Attribute, value: Any) -> str:
     if isinstance(value, bool):
         meanings = (word for word in attribute.vocabulary if BOOLEAN_SPELLINGS.get(fold(word)) is value)
         return next(meanings, str(value).lower())
-    if not isinstance(value, (str, Real, Decimal, date)):
+    if not isinstance(value, (str, Real, Decimal, date, time)):
         hint = _LIST_HINTS[attribute.language].format(attribute.name)
         is_list = isinstance(value, (list, tuple, set, frozenset)) and not attribute.is_list
         raise _refuse(attribute, value, "is not a single value", hint if is_list else None)
@@ -227,7 +257,14 @@ def apparent_kind(given: Any) -> Kind | None:
             return Kind.BOOLEAN if fold(text) in TRUTH_WORDS else Kind.TEXT
         if number_digits(text):
             return Kind.TEXT if _CODE.match(text) else Kind.NUMBER
-        return Kind.DATE if dates_by_order(text) and not _SHORT_TRIPLE.fullmatch(text) else Kind.TEXT
+        clock = time_in(text) if ":" in text else None
+        if not dates_by_order(text) or _SHORT_TRIPLE.fullmatch(text):
+            return Kind.TIME if clock and is_time_alone(text) else Kind.TEXT
+        return Kind.DATETIME if clock and held_time(clock) else Kind.DATE
+    if isinstance(value, (datetime, time)):
+        return (
+            Kind.TIME if isinstance(value, time) else Kind.DATETIME if held_time(value.time()) else Kind.DATE
+        )
     if isinstance(value, bool):
         return Kind.BOOLEAN
     if isinstance(value, int) and abs(value) > 2**53:
@@ -238,6 +275,13 @@ def apparent_kind(given: Any) -> Kind | None:
 def kind_for(group: OpenGroup, apparent: set[Kind | None]) -> Kind:
     """The kind that suits all the values that one record gives for a group. If none does, converting them says why."""
     seen = apparent - {None}
+    if Kind.DATETIME in seen:
+        by_day = Kind.DATETIME not in group.kinds or (
+            group.is_pair and Kind.DATE in seen and Kind.DATE in group.kinds
+        )
+        seen = seen - {Kind.DATE, Kind.DATETIME} | {Kind.DATE if by_day else Kind.DATETIME}
+    if Kind.TIME in seen and Kind.TEXT in group.kinds:
+        seen = seen - {Kind.TIME} | {Kind.TEXT}
     if Kind.TEXT in group.kinds and len(seen) > 1:
         return Kind.BOOLEAN if Kind.BOOLEAN in seen else Kind.TEXT
     return next((kind for kind in reversed(group.kinds) if kind in seen), group.kinds[0])

@@ -9,6 +9,7 @@ from typing import Any
 
 from ruleengine.language import arithmetic
 from ruleengine.language.arithmetic import SECONDS_IN_A_DAY, Numbers, calendar, first_of_month, truncated
+from ruleengine.language.instants import milliseconds, moment, offset_mark, on_own_clock
 from ruleengine.language.values import Kind
 
 Kinds = tuple[Kind, ...]
@@ -20,7 +21,7 @@ ANY_KIND = (Kind.NUMBER, Kind.DATE, Kind.TEXT, Kind.BOOLEAN, *CLOCK)
 
 @dataclass(frozen=True, eq=False)
 class Function:
-    """Dates are days since 1970, instants are seconds since then, and times are seconds since midnight."""
+    """Dates are days since 1970; `instants.py` says how instants and times are held."""
 
     name: str
     spanish: str
@@ -122,14 +123,21 @@ def _extract(numbers: Numbers, text: Any, start: Any, count: Any) -> Any:
 
 
 def _elapsed(seconds_in_unit: float) -> Callable[..., Any]:
-    return lambda numbers, start, end: (end - start) / seconds_in_unit
+    return lambda numbers, start, end: (
+        (milliseconds(numbers, end) - milliseconds(numbers, start)) / (1000 * seconds_in_unit)
+    )
+
+
+def _time_of_day(numbers: Numbers, instant: Any) -> Any:
+    own = milliseconds(numbers, on_own_clock(numbers, instant))
+    return (own - 1000 * SECONDS_IN_A_DAY * numbers.floor(own / (1000 * SECONDS_IN_A_DAY))) / 1000
 
 
 _X, _D, _SPAN = {"x": NUMBER}, {"d": DATE}, {"from": DATE, "to": DATE}
 _TEXTS, _MANY = {"a": TEXT, "t": TEXT}, {"x": ORDERED, "y": ORDERED}
 _DATE_OF_INSTANT = Function(
     "date_of", "fecha", "date", {"instant": INSTANT}, Kind.DATE,
-    lambda numbers, instant: numbers.floor(instant / SECONDS_IN_A_DAY),
+    lambda numbers, instant: numbers.floor(on_own_clock(numbers, instant) / SECONDS_IN_A_DAY),
     "the day of an instant", safe=True,
 )  # fmt: skip
 
@@ -173,8 +181,7 @@ _ROWS = [
              "the same day `n` months later, or that month's last"),
     Function("date", "fecha", "date", {"year": NUMBER, "month": NUMBER, "day": NUMBER}, Kind.DATE, _date,
              "that date, or the month's last if it has fewer days", overload=_DATE_OF_INSTANT),
-    Function("time", "hora", "time", {"instant": INSTANT}, Kind.TIME,
-             lambda numbers, instant: instant - SECONDS_IN_A_DAY * numbers.floor(instant / SECONDS_IN_A_DAY),
+    Function("time", "hora", "time", {"instant": INSTANT}, Kind.TIME, _time_of_day,
              "the time of day of an instant", safe=True),
     Function("hours", "horas", "hours", {"from": CLOCK, "to": CLOCK}, Kind.NUMBER, _elapsed(3600.0),
              "the hours between two instants or two times, with their fraction", safe=True, inexact=True),
@@ -210,6 +217,8 @@ POWER = Function(
     "power", "", "", {"base": NUMBER, "exponent": NUMBER}, Kind.NUMBER,
     lambda numbers, base, exponent: numbers.power(numbers.finite(base), numbers.finite(exponent)),
 )  # fmt: skip
+MOMENT = Function("moment", "", "", {"instant": INSTANT}, Kind.DATETIME, moment, safe=True)
+OFFSET_MARK = replace(MOMENT, name="offset_mark", gives=Kind.NUMBER, define=offset_mark)
 EXPONENTIAL = replace(FINISH, name="exponential", define=lambda numbers, x: numbers.exp(x), safe=False)
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time
 from enum import StrEnum
 from typing import Any, Literal
 
 from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
 from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.instants import held_instant, held_time, instant_of
 
 Language = Literal["es", "en"]
 
@@ -75,12 +76,8 @@ def from_days(days: float) -> date:
 
 
 def held_as_number(value: float | date | time) -> float:
-    """An instant is held as seconds since 1970, by UTC if it has an offset, and a time as seconds since midnight."""
-    if isinstance(value, datetime):
-        offset = value.utcoffset() or timedelta()
-        return (value.replace(tzinfo=None) - datetime(1970, 1, 1) - offset).total_seconds()
-    if isinstance(value, time):
-        return value.hour * 3600 + value.minute * 60 + value.second + value.microsecond / 1e6
+    if isinstance(value, (datetime, time)):
+        return held_instant(value) if isinstance(value, datetime) else held_time(value)
     return to_days(value) if isinstance(value, date) else value + 0.0
 
 
@@ -101,8 +98,7 @@ def shown(kind: Kind | None, held: Any) -> Any:
     """A value as callers see it, from the form in which a run holds it."""
     if isinstance(held, float):
         if kind in (Kind.DATETIME, Kind.TIME):
-            instant = datetime(1970, 1, 1) + timedelta(milliseconds=round(held * 1000))
-            return instant if kind is Kind.DATETIME else instant.time()
+            return instant_of(held) if kind is Kind.DATETIME else instant_of(held).time()
         return from_days(held) if kind is Kind.DATE else plain_number(held)
     if isinstance(held, Tagged):
         return shown(held.kind, held.held)

@@ -97,6 +97,7 @@ class _Planner:
             scope.attributes,
             self.kinds.open_groups,
             {} if scope.basket else self.kinds.lone_words,
+            self.kinds.instants(),
         )
         scope.raise_faults()
         for step in ordered:

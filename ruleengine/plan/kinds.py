@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, did_you_mean
 from ruleengine.language.functions import ANY_KIND, CLOCK, ORDERED, function_for
-from ruleengine.language.values import YES_NO_WORDS, Kind, fold
-from ruleengine.plan.model import Attribute, ItemList, OpenGroup
+from ruleengine.language.values import YES_NO_WORDS, Kind, fold, held_as_number
+from ruleengine.plan.model import Attribute, Instants, ItemList, OpenGroup
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, attributes_in, fields_of
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -69,6 +69,7 @@ class Kinds:
         self._sums: list[tuple[ast.Arithmetic, list[_Variable], _Variable]] = []
         self._valued: set[int] = set()
         self._seen: set[int] = set()
+        self._instants: list[tuple[_Variable, float]] = []
         # Inside a function of the ruleset's own: its arguments, by folded name.
         self._arguments: dict[str, _Variable] = {}
         self.lone_words: dict[str, ast.Text] = {}
@@ -189,6 +190,9 @@ class Kinds:
             return self._read(node)
         if isinstance(node, ast.Text):
             return _Variable(_YES_OR_NO if is_yes_or_no(node) else (Kind.TEXT,), word=node)
+        if isinstance(node, ast.Instant):
+            self._instants.append((_Variable((Kind.DATETIME,)), held_as_number(node.value)))
+            return self._instants[-1][0]
         if isinstance(node, ast.Value):
             return _Variable((KIND_OF_LITERAL[type(node)],))
         if isinstance(node, ast.Call):
@@ -353,8 +357,7 @@ class Kinds:
             elif attribute.open_kind:
                 variable.kinds = (Kind.TEXT,)
         self.open_groups = tuple(
-            OpenGroup(tuple(member.slot for member in members), _commonest(variable.kinds))
-            for variable, members in groups.items()
+            self._open_group(members, variable.kinds) for variable, members in groups.items()
         )
         for variable, members in groups.items():
             for member in members:
@@ -373,6 +376,27 @@ class Kinds:
                 or attribute.read
             ):
                 attribute.kind = self._variables[attribute.slot].root().kinds[0]
+
+    def _open_group(self, members: list[Attribute], kinds: tuple[Kind, ...]) -> OpenGroup:
+        """A lone timestamp is taken for its day, as there is no other to compare it with."""
+        given = sum(3 if each.owner else each.slot not in self._scope.conclusions for each in members)
+        kinds = tuple(
+            kind for kind in kinds if kind is not Kind.DATETIME or given > 1 or Kind.DATE not in kinds
+        )
+        kinds = tuple(kind for kind in kinds if kind is not Kind.TIME or Kind.TEXT not in kinds)
+        return OpenGroup(tuple(member.slot for member in members), kinds, is_pair=given == 2)
+
+    def instants(self) -> tuple[Instants, ...]:
+        groups: dict[_Variable, list[int]] = {}
+        for attribute in self._scope.attributes.values():
+            if attribute.kind is Kind.DATETIME:
+                groups.setdefault(self._variables[attribute.slot].root(), []).append(attribute.slot)
+        return tuple(
+            Instants(
+                tuple(slots), tuple({value: None for own, value in self._instants if own.root() is root})
+            )
+            for root, slots in groups.items()
+        )
 
     def _narrow_sums(self) -> None:
         """A sum is a date if it adds one date more than it subtracts, and a number if they cancel."""

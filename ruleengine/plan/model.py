@@ -392,6 +392,16 @@ class OpenGroup:
 
     slots: tuple[int, ...]
     kinds: tuple[Kind, ...]
+    # It has just two values, so an instant beside a plain date is a date.
+    is_pair: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Instants:
+    """Attributes and constants that rules compare with each other as instants."""
+
+    slots: tuple[int, ...]
+    constants: tuple[float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -406,6 +416,7 @@ class Plan:
     open_groups: tuple[OpenGroup, ...]
     # Lone words, by folded key, that would be ambiguous beside an input of that name.
     lone_words: dict[str, ast.Text] = field(repr=False)
+    instants: tuple[Instants, ...] = ()
 
     @cached_property
     def attributes(self) -> tuple[Attribute, ...]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, assert_never
 from ruleengine.core.evaluation import Evaluation, Given
 from ruleengine.core.lowering import Core, Reported
 from ruleengine.core.nodes import Frame, Value
-from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree
+from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree, Refusal
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
 from ruleengine.engine.reason import Reason
 from ruleengine.language.diagnostics import RuleError
@@ -77,6 +77,8 @@ class Run:
                 return contradiction(
                     plan, fault.attribute, seen(view, fault.given), seen(view, fault.concluded), name
                 )
+            case Refusal():
+                return RuleError(fault.message, hint=fault.hint)
             case MatchesDisagree():
                 arm = fault.matches
                 offers: dict[str, str] = {}

@@ -7,11 +7,12 @@ from typing import assert_never
 from ruleengine.core import make, nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import Frame, Node, Value
-from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree
+from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree, Refusal
 from ruleengine.engine import faults
 from ruleengine.engine.record.function import DecideFunction
 from ruleengine.engine.record.module import Module
 from ruleengine.export.python.decider import all_or_none, shown_as_given
+from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
 from ruleengine.plan.classes import classes_of
 from ruleengine.plan.model import Attribute, Plan
@@ -32,6 +33,8 @@ def _named_in(fault: Fault) -> list[Node]:
         case MatchesDisagree():
             own = [nodes.Exists(fault.matches.over, fault.matches.condition), fault.matches.value]
             frames += fault.matches.over
+        case Refusal():
+            own = []
         case _:
             assert_never(fault)
     return [fault.in_row, *own, *(_position(each) for frame in frames for each in frame.chain)]
@@ -121,6 +124,8 @@ class ExportedFunction(DecideFunction):
                     values = f"{self.shown(fault.given)}, {self.shown(fault.concluded)}"
                     path = self._path(fault.attribute.slot, fault)
                     code.lines.add(f"raise {ref(faults.contradiction)}({about}, {values}, {path})")
+                case Refusal():
+                    code.lines.add(f"raise {ref(RuleError)}({ref(fault.message)}, hint={ref(fault.hint)})")
                 case MatchesDisagree():
                     arm = fault.matches
                     code.lines.add("offers = {}")
