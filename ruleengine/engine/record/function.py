@@ -33,8 +33,8 @@ def _frame_of(step: Scheduled) -> Frame | None:
     )
 
 
-def _in_few_loops(scheduled: list[Scheduled]) -> list[Scheduled]:
-    """The steps in an order that keeps those for one list's items together, so that one loop serves them all."""
+def _in_few_loops(scheduled: list[Scheduled]) -> list[list[Scheduled]]:
+    """The steps in order, in groups that one loop over a list's items can serve."""
     levels: dict[object, int] = {}
     last: dict[nodes.Items, int] = {}
     for step in scheduled:
@@ -62,7 +62,7 @@ def _in_few_loops(scheduled: list[Scheduled]) -> list[Scheduled]:
         frame = _frame_of(step)
         return levels[step], len(frame.chain) if frame else 0, last[frame.items] if frame else 0
 
-    return sorted(scheduled, key=place)
+    return [list(together) for _, together in groupby(sorted(scheduled, key=place), place)]
 
 
 class DecideFunction:
@@ -110,8 +110,8 @@ class DecideFunction:
 
     def _work_out(self, steps: list[Scheduled]) -> None:
         self._done.update(step.loop if isinstance(step, Rounds) else step for step in steps)
-        for frame, together in groupby(_in_few_loops(steps) if self.core.lists else steps, _frame_of):
-            with self._each_item(frame):
+        for together in _in_few_loops(steps) if self.core.lists else [steps] * bool(steps):
+            with self._each_item(_frame_of(together[0])):
                 for step in together:
                     self._step(step)
 
