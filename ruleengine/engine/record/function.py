@@ -89,14 +89,7 @@ class DecideFunction:
         self._fused = self._first_matches_to_fuse(steps)
         if core.lists:
             code.names[runtime.Matches] = matches = module.name("matches")
-            if (
-                any(
-                    frame is not frame.items.frame or isinstance(frame.items, nodes.TableRows)
-                    for frame in frames_in(*roots)
-                )
-                or len(core.lists) > 1
-            ):
-                code.lines.add(f"{matches} = {module.ref(runtime.Matches, 'Matches')}()")
+            code.lines.add(f"{matches} = {module.ref(runtime.Matches, 'Matches')}()")
         self._unpack("given", None, module.is_tuned)
         self._work_out(steps if len(wanted) == len(outputs) else self._steps_for(outputs))
         self.finish()
