@@ -5,13 +5,14 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli import options, output
+from ruleengine.cli.learners import OPTIONS, add_learner_options, learner_options
 from ruleengine.cli.scoring import add_scoring_options, score_rules
 from ruleengine.cli.targets import add_ignore_option, is_numeric, without_ignored
 from ruleengine.data.cells import json_text, plain_value
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
 
-_FOR_LEARNERS = ("algorithm", "folds", "seed", "ignore")
+_FOR_LEARNERS = ("algorithm", "folds", "seed", "ignore", *OPTIONS)
 _FOR_RULES = ("conclusion", "allow_missing")
 
 
@@ -22,10 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="a table with labels, or - for standard input")
     learners = parser.add_argument_group("comparing learners")
     learners.add_argument(
-        "--algorithm", metavar="NAMES", help="such as ripper,part,knn (default: the usual ones)"
+        "--algorithm",
+        metavar="NAMES",
+        help="such as ripper,part,knn (default: the usual ones; with their options, auto)",
     )
     learners.add_argument("--folds", type=int, metavar="N", help="the number of folds (default: 10)")
     learners.add_argument("--seed", type=int, metavar="N", help="the seed of the folds (default: 1)")
+    add_learner_options(parser)
     add_ignore_option(parser)
     add_scoring_options(parser)
     options.add_output_options(parser)
@@ -64,16 +68,21 @@ def _score_rules(arguments: Namespace) -> None:
 
 def _compare_learners(arguments: Namespace) -> None:
     from ruleengine.evaluate import compare
+    from ruleengine.learn.registry import make_learner
 
     if extension(arguments.data) == ".rules":
         raise RuleError("there is no table to score the rules on", hint="run: ruleengine evaluate RULES DATA")
-    output.refuse_overwriting([arguments.output], [arguments.data])
+    output.refuse_overwriting([arguments.output], [arguments.data, arguments.keep])
     format = output.chosen_format(arguments)
     frame = options.load_data(arguments).frame
     target = options.target_column(arguments, frame.columns)
     chosen = {name: value for name in ("folds", "seed") if (value := getattr(arguments, name)) is not None}
+    learners = arguments.algorithm
+    if given := learner_options(arguments):
+        names = [name.strip() for name in (learners or "auto").split(",") if name.strip()]
+        learners = {name: make_learner(name, **given) for name in names}
     comparison = compare(
-        arguments.algorithm,
+        learners,
         without_ignored(frame, arguments, target),
         target,
         numeric=is_numeric(arguments),

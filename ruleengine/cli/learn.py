@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
 
 from ruleengine.cli import options, output, targets
+from ruleengine.cli.learners import add_learner_options, learner_options
+from ruleengine.data.cells import cell_text
 from ruleengine.data.names import find_column
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language import ast
+from ruleengine.language.files import read_rule_text
+from ruleengine.language.formatter import rewrite_text
+from ruleengine.language.saving import STORED_FORMS
+from ruleengine.language.values import shown
 from ruleengine.learn import registry, steps
-
-_WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,30 +34,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--weight", metavar="COLUMN", help="the column that holds each row's weight")
     targets.add_task_option(parser)
     options.add_language_option(parser)
-    learner = parser.add_argument_group("the learner's options")
-    learner.add_argument("--max-rules", type=int, metavar="N", help="the most rules, a default included")
-    learner.add_argument("--max-conditions", type=int, metavar="N", help="the most tests in a rule")
-    learner.add_argument(
-        "--class-weight", metavar="WEIGHTS", help="balanced, or weights such as fraude=10,normal=1"
-    )
-    learner.add_argument("--seed", type=int, metavar="N", help="the seed of every shuffle (default: 1)")
-    learner.add_argument(
-        "--set",
-        metavar="NAME=VALUE",
-        action="append",
-        default=[],
-        help="any other option, such as optimizations=4",
-    )
+    parser.add_argument("--seed", type=int, metavar="N", help="the seed of every shuffle (default: 1)")
+    add_learner_options(parser)
     options.add_reading_options(parser)
 
 
 def run(arguments: Namespace) -> int:
     from ruleengine.data.encode import build_table
+    from ruleengine.evaluate.held_out import held_out_report
     from ruleengine.learn.problem import pose_table
-    from ruleengine.learn.review import column_notes, training_fit
+    from ruleengine.learn.review import column_notes
 
-    output.refuse_overwriting([arguments.output], [arguments.data])
-    learner = registry.make_learner(arguments.algorithm, **_learner_options(arguments))
+    output.refuse_overwriting([arguments.output], [arguments.data, arguments.keep])
+    given = learner_options(arguments)
+    language = arguments.lang or getattr(given.get("keep"), "language", None)
+    usual = {"language": language, "random_state": arguments.seed}
+    given = {name: value for name, value in usual.items() if value is not None} | given
+    learner = registry.make_learner(arguments.algorithm, **given)
     frame = options.load_data(arguments).frame
     weight = None if arguments.weight is None else find_column(frame.columns, arguments.weight)
     # The weights are never the last column that is taken for the target.
@@ -69,40 +67,30 @@ def run(arguments: Namespace) -> int:
     with steps.told_to(output.note, learner.language) if arguments.steps else nullcontext():
         rules = learner.learn(problem)
         steps.tell(("",))
-    fit = training_fit(rules, problem)
-    if path := output.file_path(arguments):
-        rules.save(path)
-    else:
-        output.write_text(str(rules))
+    path = write_rules(rules, arguments, arguments.keep)
     saved = f", saved to {path}" if path else ""
-    output.note(f"{len(rules)} rule{'s' * (len(rules) != 1)} for {target}{saved}", fit)
+    output.note(f"{len(rules)} rule{'s' * (len(rules) != 1)} for {target}{saved}")
+    steered = any(isinstance(given.get(name), int | float) for name in ("cost", "min_recall"))
+    if problem.classes and "positive" not in given and (steered or "monotone" in given):
+        risk = cell_text(shown(None, problem.classes[problem.risk()].value))
+        output.note(f"the risk is {target} = {risk}; --positive names another class")
+    output.note(*held_out_report(learner, problem))
     return 0
 
 
-def _learner_options(arguments: Namespace) -> dict[str, Any]:
-    weights = arguments.class_weight
-    if weights not in (None, "balanced"):
-        weights = dict(_setting(entry, "--class-weight", "fraude=10") for entry in weights.split(","))
-    given = {
-        "language": arguments.lang,
-        "max_rules": arguments.max_rules,
-        "max_conditions": arguments.max_conditions,
-        "class_weight": weights,
-        "random_state": arguments.seed,
-    }
-    others = (_setting(entry, "--set", "optimizations=4") for entry in arguments.set)
-    return {name: value for name, value in given.items() if value is not None} | {
-        name.replace("-", "_"): value for name, value in others
-    }
-
-
-def _setting(entry: str, flag: str, example: str) -> tuple[str, Any]:
-    name, _, text = (part.strip() for part in entry.rpartition("="))
-    if not name:
-        raise RuleError(f"{flag} takes NAME=VALUE, not {entry}", hint=f"such as {flag} {example}")
-    for convert in (int, float):
-        try:
-            return name, convert(text)
-        except ValueError:
-            continue
-    return name, _WORDS.get(text.lower(), text)
+def write_rules(rules: ast.RuleSet, arguments: Namespace, source: str | None) -> str | None:
+    """Saves or prints the rules, with the comments of the file that some came from. Gives the path, if any."""
+    path = output.file_path(arguments)
+    stored = any(Path(name).suffix.lower() in STORED_FORMS for name in (path, source) if name)
+    places = {statement.place.file for statement in (*rules.declarations, *rules.rules) if statement.place}
+    if source and not stored and places == {str(Path(source))}:
+        # New declarations go on top, where they part no comment from its rule.
+        new = ast.RuleSet((), tuple(entry for entry in rules.declarations if not entry.place), rules.language)
+        own = replace(rules, declarations=tuple(entry for entry in rules.declarations if entry.place))
+        text = rewrite_text(read_rule_text(Path(source)), Path(source), own, rules.language)
+        output.write_text(f"{new}\n{text}".lstrip("\n"), path, "rules")
+    elif path:
+        rules.save(path)
+    else:
+        output.write_text(str(rules))
+    return path

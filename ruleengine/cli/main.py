@@ -23,6 +23,7 @@ VERBS = {
     "explain": "explain one decision",
     "ask": "decide one case by asking only what matters",
     "learn": "learn rules from a table",
+    "refit": "renew the weights and figures of rules from a table",
     "evaluate": "score rules, or compare learners",
     "mine": "find association rules",
     "recommend": "suggest the next items for a basket",

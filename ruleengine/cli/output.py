@@ -23,6 +23,7 @@ _ENDINGS = {
     "JSON": [".json"],
     "HTML": [".html", ".htm"],
     "YAML": [".yaml", ".yml"],
+    "rules": [".rules"],
     "JUnit": [".xml"],
 }
 

@@ -24,6 +24,7 @@ from ruleengine.evaluate.labels import (
     without_answers,
 )
 from ruleengine.evaluate.scores import (
+    Chances,
     ClassScores,
     Codes,
     NumberScores,
@@ -36,8 +37,8 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.printer import print_conclusion
 from ruleengine.language.values import Kind
-from ruleengine.learn.probabilities import Chances, class_probabilities
 from ruleengine.learn.problem import MOST_NUMBERED_CLASSES
+from ruleengine.plan.classes import classes_of
 from ruleengine.plan.model import Attribute, Branch, Constant, Empty, Step
 
 # The rows that have a label. A slice spares copying when all have one.
@@ -124,20 +125,31 @@ class Run:
 
     def predictions(self, classes: Classes) -> tuple[Codes, Chances]:
         """Each row's class, and its chance of each class as the figures on the rules give it."""
-        rule_classes = [-1] * len(self.rules)
-        for branch in self.branches:
-            if isinstance(branch.value, Constant):
-                rule_classes[branch.rule] = classes.position(branch.value.value)
+        held = classes_of(self._step)
+        places = [classes.position(value) for value in held]
         predicted = classes.positions(self.values)
-        held = self.inspection.held if self._step.strategy is ast.Strategy.VOTE else None
-        count = max(2, len(classes.labels))
-        lines, line_of = class_probabilities(self.rules.rules, rule_classes, count, self._winners, held)
-        # A value that no figure speaks for, such as an update's or an unraised flag's, is taken as certain.
-        unexplained = np.flatnonzero(predicted != np.array([*rule_classes, -1])[self._winners])
-        if len(unexplained):
-            line_of[unexplained] = len(lines) + predicted[unexplained]
-            lines = np.concatenate([lines, np.eye(count)])
-        return predicted, Chances(lines[:, : len(classes.labels)], line_of)
+        count = len(classes.labels)
+        # A row whose class has no probability of its own counts as certain, and one with no class as a toss.
+        lines = np.vstack([np.full(count, 1 / max(1, count)), np.eye(count)])
+        line_of = predicted + 1
+        if len(held) > 1:
+            chances = self.inspection.probabilities(self.attribute.name)[1]
+            rows = np.flatnonzero(~np.isnan(chances[:, 0]))
+            firsts, own = self._alike(rows, chances)
+            line_of[rows] = len(lines) + own
+            lines = np.vstack([lines, np.zeros((len(firsts), count))])
+            lines[len(lines) - len(firsts) :, places] = chances[firsts]
+        return predicted, Chances(lines, line_of)
+
+    def _alike(self, rows: Codes, chances: NDArray[np.float64]) -> tuple[Codes, Codes]:
+        """One row for each line of chances, and the line of each of `rows`. Rows that a rule decides often share one."""
+        winners = self._winners[rows] + 1
+        firsts = np.zeros(len(self.rules) + 1, np.intp)
+        firsts[winners] = rows
+        if len(rows) and (chances[firsts[winners]] == chances[rows]).all():
+            is_used = np.bincount(winners, minlength=len(firsts)) > 0
+            return firsts[is_used], (is_used.cumsum() - 1)[winners]
+        return rows, np.arange(len(rows))
 
     def matches(self, rows: Labelled) -> Iterator[tuple[Branch, Codes, Codes]]:
         """Each rule, the positions among `rows` that meet its condition, and those that it decides."""

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,6 @@ from ruleengine.data.cells import plain_value
 from ruleengine.data.records import printable
 from ruleengine.evaluate.report import confusion_text, records_text, rows_text
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.learn.probabilities import Chances
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -23,6 +22,16 @@ Codes = NDArray[np.intp]
 MOST_CLASSES = 2000
 # As in scikit-learn, so that one mistake of a certain rule does not make the log loss infinite.
 _LEAST_CHANCE = float(np.finfo(float).eps)
+
+
+class Chances(NamedTuple):
+    """Lines with a chance for each class, and each row's line. Rows that one rule decides share theirs."""
+
+    lines: Floats
+    line_of: Codes
+
+    def by_row(self) -> Floats:
+        return self.lines.take(self.line_of, axis=0)
 
 
 @dataclass(frozen=True)

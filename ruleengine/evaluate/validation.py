@@ -21,6 +21,7 @@ from ruleengine.data.table import Table
 from ruleengine.evaluate.labels import given_labels
 from ruleengine.evaluate.report import records_text
 from ruleengine.evaluate.scores import (
+    Chances,
     ClassScores,
     Codes,
     Floats,
@@ -36,7 +37,6 @@ from ruleengine.language.values import plain_number
 from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner
 from ruleengine.learn.prediction import Predictor
-from ruleengine.learn.probabilities import Chances
 from ruleengine.learn.problem import Problem, pose_table
 from ruleengine.learn.registry import make_learner
 from ruleengine.learn.review import column_notes

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
         OneRRegressor,
         Prism,
         Ripper,
+        Scorecard,
         ZeroR,
         ZeroRRegressor,
     )
+    from ruleengine.learn.refitting import refit
     from ruleengine.learn.rise.estimator import Rise
     from ruleengine.learn.trees import C45, M5, C45Rules, Id3, Part, from_tree
 
@@ -37,16 +39,19 @@ __all__ = [
     "Prism",
     "Ripper",
     "Rise",
+    "Scorecard",
     "ZeroR",
     "ZeroRRegressor",
     "distil",
     "from_tree",
+    "refit",
 ]
 _MODULES = {
     **dict.fromkeys(__all__, "estimators"),
     **dict.fromkeys(("C45", "M5", "C45Rules", "Id3", "Part", "from_tree"), "trees"),
     "Cba": "cba_estimator",
     "distil": "distillation",
+    "refit": "refitting",
     "Rise": "rise.estimator",
 }
 

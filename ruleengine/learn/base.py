@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from html import escape
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +34,25 @@ class RuleEstimator(TableEstimator, Learner):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "rules_")
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each input's share in how far the answers on training rows move when its values are shuffled."""
+        moves = self._predictor().sensitivities()
+        shares = np.array([moves.get(name, 0.0) for name in self._inputs])
+        return np.asarray(shares / (shares.sum() or 1.0))
+
+    @property
+    def _repr_html_(self) -> Any:
+        """A notebook shows a fitted estimator's rules."""
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_
+        return lambda: f"<p><code>{escape(repr(self))}</code></p>{self.rules_._repr_html_()}"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": f"{self!r}\n\n{self.rules_}", "text/html": self._repr_html_()}
 
     def _begin_fit(self, X: Any, y: Any) -> Table:
         check_options(self)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,13 +37,24 @@ def declare(
     if optional := tuple(ast.Attribute(column.name) for column in read if is_optional(column)):
         declarations.append(ast.RoleDeclaration(ast.Role.OPTIONAL, optional))
     declarations += [_declaration(column, named[column.name]) for column in read if column.nominal]
+    return [*declarations, *target_declaration(problem), *(entry for entry in own if entry not in leading)]
+
+
+def target_declaration(problem: Problem) -> list[ast.AttributeDeclaration]:
+    target = ast.Attribute(problem.target)
     if problem.classes and isinstance(problem.classes[0], ast.Boolean):
-        declarations.append(ast.AttributeDeclaration(ast.Attribute(problem.target), Kind.BOOLEAN))
-    elif problem.classes:
-        declarations.append(
-            ast.AttributeDeclaration(ast.Attribute(problem.target), values=problem.classes, open=True)
-        )
-    return declarations + [declaration for declaration in own if declaration not in leading]
+        return [ast.AttributeDeclaration(target, Kind.BOOLEAN)]
+    return [ast.AttributeDeclaration(target, values=problem.classes, open=True)] if problem.classes else []
+
+
+def for_attribute(declarations: Iterable[ast.Declaration], name: str) -> list[ast.Declaration]:
+    """The declarations, with a strategy that was for the whole ruleset made that attribute's alone."""
+    return [
+        replace(entry, attributes=(ast.Attribute(name),))
+        if isinstance(entry, ast.StrategyDeclaration) and not entry.attributes
+        else entry
+        for entry in declarations
+    ]
 
 
 def _declaration(column: Column, named: set[object]) -> ast.AttributeDeclaration:

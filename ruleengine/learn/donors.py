@@ -85,7 +85,9 @@ class Donors:
         count = min(len(theirs), max(FEWEST_NEAREST, round(NEAREST_SHARE * len(theirs))))
         near = distances <= np.partition(distances, count - 1, axis=1)[:, count - 1, None] + 1e-9
         counts = near.sum(axis=1)
-        return near.nonzero()[1][(counts.cumsum() - counts)[:, None] + _evenly_spaced(counts, COPIES)]
+        return np.asarray(
+            near.nonzero()[1][(counts.cumsum() - counts)[:, None] + _evenly_spaced(counts, COPIES)]
+        )
 
     def _placed(self, rows: pl.DataFrame) -> Floats:
         """Coordinates from 0 to 1: a number's rank among the donors, and a line for each common value of text."""

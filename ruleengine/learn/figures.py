@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
 import polars as pl
 
+from ruleengine.core.probabilities import DECIDED
 from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
-from ruleengine.language.values import Language
+from ruleengine.language.values import fold
 from ruleengine.learn.declarations import values_named
 from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Figures, Problem
 from ruleengine.learn.row_sets import RowSets
 from ruleengine.measures import rounded
-
-# The rows that a rule decides, and those of them that it gets right.
-DECIDED: dict[Language, tuple[str, str]] = {"es": ("decididos", "acertados"), "en": ("decided", "correct")}
 
 # Planning a longer list for the engine would take longer than learning it.
 MOST_RULES_WORTH_PLANNING = 100
@@ -58,21 +56,42 @@ def counted(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
     return _with_figures(rules, problem, rows, _first_matches(rules, rows))
 
 
-def recounted(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
+def recounted(rules: ast.RuleSet, problem: Problem, left_alone: Container[int] = ()) -> ast.RuleSet:
     """Any rules, with the figures of those that conclude the target counted from a run of the engine."""
     # Which rules hold does not depend on distances, and finding the nearest is slow.
     declarations = tuple(entry for entry in rules.declarations if not _is_about_distance(entry))
     engine = Engine(replace(rules, declarations=declarations))
     read = engine.column_kinds(problem.table.names)
     columns = [column for column in problem.table.columns if column.name in read] or problem.table.columns[:1]
-    run = engine.inspect_table(pl.DataFrame([column.to_polars() for column in columns]))
+    run = engine.inspect_table(pl.DataFrame([column.to_polars() for column in columns]), probabilities=False)
     rows, winners = RowSets(problem), run.winner(problem.target)
     matches = (
         (at, rows.packed(run.held(at)), rows.packed(winners == at))
         for at, rule in enumerate(rules.rules)
-        if rule.conclusions[0].attribute.name == problem.target
+        if at not in left_alone and conclusion_of(rule, problem.target)
     )
     return _with_figures(rules, problem, rows, matches)
+
+
+def conclusion_of(rule: ast.Rule, attribute: str) -> ast.Conclusion | None:
+    for conclusion in rule.conclusions:
+        if not isinstance(conclusion, ast.Conclusion):
+            continue
+        if conclusion.attribute.name == attribute or fold(conclusion.attribute.name) == fold(attribute):
+            return conclusion
+    return None
+
+
+def concluded_classes(rules: ast.RuleSet, problem: Problem) -> list[int]:
+    """The position of the class that each rule gives the target, or -1."""
+    known: dict[object, int | None] = {value: label for label, value in enumerate(problem.classes)}
+    classes = []
+    for rule in rules.rules:
+        value = getattr(conclusion_of(rule, problem.target), "value", None)
+        if value not in known:
+            known[value] = problem.class_named(value.value) if isinstance(value, ast.Value) else None
+        classes.append(-1 if (label := known[value]) is None else label)
+    return classes
 
 
 def strategy_of(rules: ast.RuleSet, attribute: str) -> ast.Strategy:
@@ -80,9 +99,9 @@ def strategy_of(rules: ast.RuleSet, attribute: str) -> ast.Strategy:
         name: entry.strategy
         for entry in rules.declarations
         if isinstance(entry, ast.StrategyDeclaration)
-        for name in [named.name for named in entry.attributes] or [None]
+        for name in [fold(named.name) for named in entry.attributes] or [""]
     }
-    return chosen.get(attribute, chosen.get(None, ast.Strategy.ORDER))
+    return chosen.get(fold(attribute), chosen.get("", ast.Strategy.ORDER))
 
 
 def _first_matches(rules: ast.RuleSet, rows: RowSets) -> Iterator[Match]:
@@ -101,9 +120,8 @@ def _with_figures(
     """
     first_match = strategy_of(rules, problem.target) is ast.Strategy.ORDER
     total = rows.weight(rows.everything)
-    of_class: dict[object, int] = {
-        value: rows.packed(problem.y == code) for code, value in enumerate(problem.classes)
-    }
+    classes = concluded_classes(rules, problem)
+    of_class = [*(rows.packed(problem.y == code) for code in range(len(problem.classes))), 0]
     renewed = list(rules.rules)
     for at, held, decided in matches:
         rule = renewed[at]
@@ -113,7 +131,7 @@ def _with_figures(
         elif problem.numeric:
             figures = number_figures(rows.weight(matched), total)
         else:
-            members = of_class.get(rule.conclusions[0].value, 0)
+            members = of_class[classes[at]]
             right = matched & members
             weight = rows.weight(matched)
             figures = class_figures(weight, weight if right == matched else rows.weight(right), total)

@@ -26,7 +26,8 @@ def assuming_known(rules: Iterable[ast.Rule], names: Collection[str], first_matc
 
     def known(condition: ast.Condition) -> ast.Condition | bool:
         if isinstance(condition, ast.Unknown):
-            return condition.negated if condition.subject.name in names else condition
+            is_needed = isinstance(condition.subject, ast.Attribute) and condition.subject.name in names
+            return condition.negated if is_needed else condition
         if not isinstance(condition, ast.And | ast.Or):
             return condition
         if id(condition) not in done:

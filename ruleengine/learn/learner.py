@@ -5,19 +5,24 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
+from functools import partial
 from numbers import Integral, Real
+from os import PathLike
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine.data.table import Column
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Language
+from ruleengine.learn.cutoff import ByClass, Cutoff, cutoff_for, with_cutoff
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import counted, strategy_of
 from ruleengine.learn.gaps import assuming_known, is_optional
+from ruleengine.learn.keeping import Kept
 from ruleengine.learn.problem import (
     Problem,
     class_factors,
@@ -54,9 +59,19 @@ class Learner:
 
     classifies: ClassVar[bool] = True
     regresses: ClassVar[bool] = False
+    # It seeks probabilities, so class weights only set a cut-off on them and do not steer its search.
+    calibrated: ClassVar[bool] = False
 
     language: Language = option("es", "the language of the keywords", choices=("es", "en"))
     class_weight: Mapping[Any, float] | str | None = option(None, "balanced, or a weight for each class")
+    positive: object = option(None, "the class that counts as the risk; by default the rarest")
+    cost: ByClass | None = option(
+        None, "the false alarms that missing a risk is worth, or a cost for each class"
+    )
+    min_recall: ByClass | None = option(
+        None, "the share of the risks, or of a named class, that must be found"
+    )
+    keep: ast.RuleSet | str | PathLike[str] | None = option(None, "rules that stay and win, or their file")
     random_state: int | np.random.RandomState | None = option(
         1, "the seed of every shuffle", low=0, high=2**32 - 1
     )
@@ -66,10 +81,37 @@ class Learner:
         raise NotImplementedError
 
     def learn(self, problem: Problem) -> ast.RuleSet:
-        """The finished ruleset. Class weights steer the search; figures count only the rows' own weights."""
+        """The finished ruleset."""
         check_options(self)
-        problem = without_serial_numbers(problem)
-        induced = self._induce(weigh_classes(problem, class_factors(problem, self.class_weight)))
+        if self.positive is not None:
+            if (label := problem.class_named(self.positive)) is None:
+                raise problem.no_such_class(self.positive)
+            problem = replace(problem, positive=label)
+        elif problem.classes:
+            # Leaving rows out must not change which class is the risk.
+            problem = replace(problem, positive=problem.risk())
+        kept = None if self.keep is None else Kept(self.keep, problem)
+        rest = without_serial_numbers(problem.take(kept.rest) if kept else problem)
+        factors = class_factors(problem, self.class_weight)
+        is_weighed = self.calibrated and len(set(factors)) > 1
+        if is_weighed or self.cost is not None or self.min_recall is not None:
+            caught = kept.caught if kept else np.zeros(len(problem.classes))
+            cutoff = cutoff_for(problem, rest, factors, self.cost, self.min_recall, caught)
+            rules = self._learn_with(cutoff, rest) if len(problem.classes) > 1 else self._learn(rest, factors)
+        else:
+            rules = self._learn(rest, factors)
+        if kept and problem.numeric:
+            from ruleengine.learn.regression.learner import as_default
+
+            rules = as_default(rules, rest)
+        return kept.before(rules) if kept else rules
+
+    def _learn_with(self, cutoff: Cutoff, problem: Problem) -> ast.RuleSet:
+        return with_cutoff(partial(self._learn, factors=cutoff.costs), problem, cutoff, self.language)
+
+    def _learn(self, problem: Problem, factors: NDArray[np.float64]) -> ast.RuleSet:
+        """The classes' factors may steer the search; figures count only the rows' own weights."""
+        induced = self._induce(problem if self.calibrated else weigh_classes(problem, factors))
         draft = induced if isinstance(induced, ast.RuleSet) else ast.RuleSet(tuple(induced))
         first_match = strategy_of(draft, problem.target) is ast.Strategy.ORDER
         needed = {column.name for column in problem.table.columns if not is_optional(column)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,22 @@ from ruleengine.data.table import Table
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.keys import match_keys
+from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, shown
 from ruleengine.learn.declarations import values_named
 from ruleengine.learn.donors import Donors, donor_sample
-from ruleengine.learn.figures import strategy_of
-from ruleengine.learn.probabilities import class_probabilities
 from ruleengine.learn.problem import Problem
-from ruleengine.plan.model import Attribute
+from ruleengine.plan.classes import classes_of
+from ruleengine.plan.model import Attribute, Constant, Cycle, Scalar, Step
+from ruleengine.plan.scope import literal
 
 Floats = NDArray[np.float64]
 
 # Rows are filled this many at a time, which bounds the memory that their copies take.
 _ROWS_AT_ONCE = 2000
+_TIE = 1e-12
 _DTYPES = {Kind.NUMBER: pl.Float64, Kind.DATE: pl.Date, Kind.BOOLEAN: pl.Boolean}
 
 _engine_of = ast.once_per_ruleset(Engine)
@@ -61,10 +64,20 @@ class Predictor:
 
     def positions(self, frame: pl.DataFrame) -> NDArray[np.intp]:
         """Each row's class, as its position in `classes`."""
-        found = self._answers(frame, self._positions, self._probabilities, self._likeliest)[:, 0]
+        averaged = cache(lambda: self._probabilities if self._concludes_the_likeliest() else self._decisions)
+        found = self._answers(frame, self._positions, lambda rows: averaged()(rows), _greatest)[:, 0]
         if (found < 0).any():
             raise RuleError(f"no rule concludes {self.target} for row {np.argmin(found) + 1}")
         return found.astype(np.intp)
+
+    def sensitivities(self) -> dict[str, float]:
+        """For each input that the rules read, how far shuffling it moves the answers on the sample."""
+        answer, frame = self._probabilities if self.classes else self._numbers, self.sample.to_polars()
+        if not frame.width:
+            return {}
+        answers, order = answer(frame), np.random.default_rng(0).permutation(frame.height)
+        shuffled = {cells.name: answer(frame.with_columns(cells[order])) for cells in frame}
+        return {name: float(np.nansum(abs(moved - answers))) for name, moved in shuffled.items()}
 
     def _answers(
         self,
@@ -102,23 +115,52 @@ class Predictor:
         return np.array(self.engine.run_table(frame)[self.target].to_numpy(), np.float64)[:, None]
 
     def _positions(self, frame: pl.DataFrame) -> NDArray[np.intp]:
-        winners = self.engine.inspect_table(frame, held=False).winner(self.target)
-        return np.array([*self._rule_classes(), -1]).take(winners)[:, None]
+        return self._concluded(self.engine.inspect_table(frame, held=False, probabilities=False))[:, None]
+
+    def _concluded(self, run: Inspection) -> NDArray[np.intp]:
+        labels, of_rule = self._labels(), np.full(len(self.rules) + 1, -1)
+        for branch in self._step().branches:
+            if isinstance(branch.value, Constant):
+                of_rule[branch.rule] = labels.get(branch.value.value, -1)
+        return of_rule.take(run.winner(self.target))
 
     def _probabilities(self, frame: pl.DataFrame) -> Floats:
-        votes = strategy_of(self.rules, self.target) is ast.Strategy.VOTE
-        inspection = self.engine.inspect_table(frame, held=votes)
-        winners, held = inspection.winner(self.target), inspection.held if votes else None
-        return class_probabilities(
-            self.rules.rules, self._rule_classes(), len(self.classes), winners, held
-        ).by_row()
+        run = self.engine.inspect_table(frame, held=False, probabilities=[self.target])
+        theirs, labels = run.probabilities(self.target)[1], self._labels()
+        ours = np.zeros((frame.height, len(self.classes)))
+        for place, value in enumerate(classes_of(self._step())):
+            if value in labels:
+                ours[:, labels[value]] = theirs[:, place]
+        # Where classes tie, `argmax` must pick the one that the rules conclude.
+        rows, concluded = np.arange(frame.height), self._concluded(run)
+        lead = (ours[rows, concluded][:, None] - ours > -_TIE).all(axis=1) & (
+            ours.argmax(axis=1) != concluded
+        )
+        ours[rows[lead], concluded[lead]] += _TIE
+        # The rules may know a class that training lacked, as the other of two booleans.
+        return ours if theirs.shape[1] <= len(labels) else ours / ours.sum(axis=1, keepdims=True)
 
-    def _likeliest(self, probabilities: Floats) -> NDArray[np.intp]:
-        return probabilities.argmax(axis=1)[:, None]
+    def _decisions(self, frame: pl.DataFrame) -> Floats:
+        return np.asarray((self._positions(frame) == np.arange(len(self.classes))).astype(np.float64))
 
-    def _rule_classes(self) -> list[int]:
-        position = {value: code for code, value in enumerate(self.classes)}
-        return [position[rule.conclusions[0].value] for rule in self.rules.rules]  # type: ignore[index]
+    def _concludes_the_likeliest(self) -> bool:
+        """A cut-off or class weights may have the rules conclude a class that is not the likeliest."""
+        frame = self.sample.to_polars()
+        return bool((_greatest(self._probabilities(frame)) == self._positions(frame)).all())
+
+    def _step(self) -> Step | Cycle:
+        plan = self.engine.plan
+        return next(step for step in plan.steps if plan.find(self.target) in step.attributes)
+
+    def _labels(self) -> dict[Scalar, int]:
+        """The position of each class, by the value that a run holds for it."""
+        spell = self._step().attributes[0].vocabulary.spell
+        held = (spell(each.value) if isinstance(each, ast.Text) else literal(each) for each in self.classes)
+        return {value: position for position, value in enumerate(held)}
+
+
+def _greatest(shares: Floats) -> NDArray[np.intp]:
+    return np.where(np.isnan(shares[:, 0]), -1, shares.argmax(axis=1))[:, None]
 
 
 def _gaps(cells: pl.Series, attribute: Attribute) -> pl.Series | None:

@@ -64,7 +64,13 @@ class Problem:
     def class_named(self, label: object) -> int | None:
         labels = [shown(None, value.value) for value in self.classes]
         found = [n for n, known in enumerate(labels) if known == label]
-        found = found or [n for n, known in enumerate(labels) if fold(str(known)) == fold(str(label))]
+        found = found or [
+            n for n, known in enumerate(labels) if fold(str(known)) == fold(str(shown(None, label)))
+        ]
+        truth = BOOLEAN_SPELLINGS.get(fold(str(shown(None, label))))
+        truths = [BOOLEAN_SPELLINGS.get(fold(str(known))) for known in labels]
+        if not found and truth is not None and set(truths) == {True, False}:
+            return truths.index(truth)
         return found[0] if found else None
 
     def no_such_class(self, label: object, purpose: str = "") -> RuleError:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each names a module under `ruleengine.learn` and a `Learner` in it.
 ALGORITHMS = {
     "auto": "auto.learner:AutoLearner",
+    "scorecard": "scorecard:ScorecardLearner",
     "zeror": "baselines:ZeroRLearner",
     "oner": "baselines:OneRLearner",
     "prism": "covering.learners:PrismLearner",

@@ -1,4 +1,4 @@
-"""What a user should know about a table before trusting its rules, and how the rules fit it."""
+"""What a user should know about a table before trusting its rules."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from ruleengine.data.identifiers import FEWEST_COUNTED_ROWS, FEWEST_IDENTIFIED_ROWS, is_identifier
 from ruleengine.data.table import Column
-from ruleengine.language import ast
-from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.problem import Problem, without_serial_numbers
 
 # More rows would hardly change what a column tells.
@@ -36,18 +34,6 @@ def column_notes(problem: Problem) -> Iterator[str]:
             yield f"{column.name} alone gives {problem.target} away; {advice}"
         elif measure := _nearly_tells(sample, screen):
             yield f"{column.name} alone nearly gives {problem.target} away ({measure}); {advice}"
-
-
-def training_fit(rules: ast.RuleSet, problem: Problem) -> str:
-    """How the rules, run by the engine, do on the rows that they were learned from."""
-    predictor, frame, rows = Predictor.of(rules, problem), problem.table.to_polars(), problem.table.rows
-    if problem.numeric:
-        errors = predictor.numbers(frame) - problem.y
-        absolute, squared = abs(errors).mean(), (errors**2).mean()
-        return f"training error: MAE {absolute:.4g}, RMSE {squared**0.5:.4g} on {rows} rows"
-    right = np.count_nonzero(predictor.positions(frame) == problem.y)
-    percent = min(round(100 * right / rows, 1), 100 if right == rows else 99.9)
-    return f"training accuracy: {percent:g}% ({right} of {rows} rows)"
 
 
 def _nearly_tells(column: Column, problem: Problem) -> str | None:

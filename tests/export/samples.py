@@ -24,7 +24,7 @@ CASES = [
     for case in yaml.safe_load((TESTS / "engine" / "cases.yaml").read_text(encoding="utf-8"))
     if "runs" in case
 ]
-CLASSIFIERS = [name for name in ALGORITHMS if name != "m5"]
+CLASSIFIERS = [name for name in ALGORITHMS if name not in ("m5", "scorecard")]
 FUNCTIONS = """
     ATRIBUTO d: fecha
     SIEMPRE entero = truncar(x) AND sobra = resto(9, x) AND log = ln(x) AND semana = dia_semana(d)

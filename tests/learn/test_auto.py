@@ -82,6 +82,15 @@ def test_no_rule_votes_against_its_own_evidence():
         assert dict(rule.figures)["confidence"] > (y == rule.conclusions[0].value.value).mean()
 
 
+def test_no_rule_stands_beside_its_opposite():
+    random = np.random.default_rng(0)
+    X = pl.DataFrame({"home": random.choice(["own", "rent"], 1000)})
+    assert (
+        len(AutoRules().fit(X, random.random(1000) < 0.1 + 0.4 * (X["home"] == "rent").to_numpy()).rules_)
+        == 2
+    )
+
+
 def test_a_few_rows_fewer_change_few_decisions():
     X, y, _ = loans(3000, odds=0)
     decided = AutoRules().fit(X, y).predict(X)

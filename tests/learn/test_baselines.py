@@ -71,7 +71,7 @@ def test_class_weights_steer_the_rule_and_leave_its_figures_true():
     model = ZeroR(class_weight={"no": 2}).fit(X, y)
     assert bare(model) == ["POR DEFECTO jugar es no"]
     assert dict(model.rules_.rules[0].figures)["coverage"] == 5
-    assert model.classes_[model.predict_proba(X).argmax(axis=1)].tolist() == ["no"] * 14
+    assert model.predict_proba(X[:1])[0] == pytest.approx([6 / 16, 10 / 16], abs=1e-4)
     with pytest.raises(RuleError, match="no class non"):
         ZeroR(class_weight={"non": 2}).fit(X, y)
 

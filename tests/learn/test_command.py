@@ -4,7 +4,8 @@ import sys
 import pytest
 
 import ruleengine
-from tests.learn.tables import JUGAR
+from ruleengine.evaluate import cross_validate
+from tests.learn.tables import JUGAR, loans
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def test_learned_rules_are_saved_and_run(cli, tmp_path):
     saved = tmp_path / "jugar.rules"
     status, out, err = cli("learn", JUGAR, "--target", "jugar", "--algorithm", "prism", "-o", saved)
     assert (status, out) == (0, "")
-    assert "training accuracy: 100% (14 of 14 rows)" in err
+    assert "on 14 held-out rows: accuracy" in err and "(always sí: 64.3%)" in err
     assert cli("learn", JUGAR, "--algorithm", "PRISM")[1] == saved.read_text(encoding="utf-8")
     facts = {"ambiente": "Soleado", "humedad": "alta"}
     assert ruleengine.Engine(ruleengine.load(saved)).run(facts).conclusions == {"jugar": "no"}
@@ -74,9 +75,9 @@ def test_a_quantity_is_estimated(cli, tmp_path):
     path.write_text("metros,precio\n" + "".join(f"{n},{12.5 + 0.8 * n:.1f}\n" for n in range(30, 90)))
     _, out, err = cli("learn", path)
     assert "0.8 * metros" in out
-    assert "training error: MAE" in err
+    assert "held-out rows: MAE" in err
     assert "--task classes" in cli("learn", path, "--algorithm", "ripper")[2]
-    assert "training accuracy" in cli("learn", path, "--algorithm", "ripper", "--task", "classes")[2]
+    assert "accuracy" in cli("learn", path, "--algorithm", "ripper", "--task", "classes")[2]
 
 
 @pytest.mark.parametrize(
@@ -158,3 +159,14 @@ def test_a_last_column_of_weights_is_not_the_target(cli, tmp_path):
 def test_an_option_past_any_float_is_refused(cli):
     status, _, err = cli("learn", JUGAR, "--max-rules", "9" * 400)
     assert status == 2 and "max_rules must be" in err
+
+
+def test_the_score_is_held_out_and_names_the_class_that_is_missed(cli, tmp_path):
+    X, y, _ = loans(400)
+    X.with_columns(y).write_csv(tmp_path / "loans.csv")
+    report = cli("learn", tmp_path / "loans.csv", "--algorithm", "prism", "-o", tmp_path / "p.rules")[2]
+    scores = cross_validate("prism", X, y, folds=5).scores
+    missed = scores.classes.index("yes")
+    assert scores.accuracy < 0.97
+    assert f"accuracy {round(100 * scores.accuracy, 1):g}% (always no: " in report
+    assert f"({scores.confusion[missed, missed]} of {(y == 'yes').sum()})" in report.splitlines()[-2]

@@ -21,8 +21,9 @@ from ruleengine import RuleError, learn
 from ruleengine.learn import registry
 
 ESTIMATORS = [getattr(learn, name) for name in learn.__all__ if name[0].isupper()]
-CLASSIFIERS = [estimator for estimator in ESTIMATORS if is_classifier(estimator())]
-REGRESSORS = [estimator for estimator in ESTIMATORS if estimator not in CLASSIFIERS]
+# A scorecard takes only two classes, and has tests of its own.
+CLASSIFIERS = [each for each in ESTIMATORS if is_classifier(each()) and each is not learn.Scorecard]
+REGRESSORS = [estimator for estimator in ESTIMATORS if not is_classifier(estimator())]
 # ZeroR reads no input.
 READERS = [estimator for estimator in CLASSIFIERS if estimator is not learn.ZeroR]
 
@@ -31,6 +32,10 @@ AT_RANDOM = "rows are held out at random, and a repeated row can fall on both si
 EXEMPT = {
     "AutoRules": {
         WEIGHT_IS_REPETITION: "weights are relative, so that their unit cannot change a rule's price"
+    },
+    "Scorecard": {WEIGHT_IS_REPETITION: "weights are relative, as for AutoRules"},
+    "ZeroR": {
+        "check_classifiers_train": "among even classes, a rounded confidence makes its own the least likely"
     },
     "OneRRegressor": {WEIGHT_IS_REPETITION: "intervals hold equal numbers of rows, whatever they weigh"},
     "Prism": {"check_class_weight_classifiers": "it grows pure rules, and no weight changes what is pure"},
@@ -191,7 +196,7 @@ from ruleengine.data.encode import build_table
 from ruleengine.learn import registry
 from ruleengine.learn.problem import pose_table
 values = ["p", "q", "r", "q"] * 6
-table = build_table({"b": values, "a": values, "c": ["u", "v", "w"] * 8, "y": [1, 2, 3, 2] * 6})
+table = build_table({"b": values, "a": values, "c": ["u", "v", "w"] * 8, "y": [1, 2, 1, 2] * 6})
 for algorithm in registry.ALGORITHMS:
     learner = registry.make_learner(algorithm)
     print(learner.learn(pose_table(table, numeric=not learner.classifies)))

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.data.identifiers import is_identifier
 from ruleengine.language import ast
+from ruleengine.language.values import Kind
 from ruleengine.learn.conditions import Conditions, literal
 from ruleengine.learn.declarations import is_complete
 from ruleengine.learn.gaps import is_optional
@@ -88,6 +89,12 @@ class Grid:
             return None
         return Test(test.column, bytes(bins))
 
+    def is_long(self, body: Body) -> bool:
+        """Whether it has several tests, or a range."""
+        if len(body) != 1:
+            return len(body) > 1
+        return not self.nominal[body[0].column] and len(list(self.cuts_of(body[0]))) > 1
+
     def cuts_of(self, test: Test) -> Iterator[int]:
         """The places in `cuts` at which a test of a number starts and stops to hold."""
         first, last = test.bins.find(1, 1), test.bins.rfind(1, 1)
@@ -104,29 +111,34 @@ class Grid:
         self.bins[rows, column] = codes[rows] + self.starts[column]
         self.passing.cache_clear()
 
-    def condition(self, test: Test) -> ast.Condition:
+    def condition(self, test: Test, as_band: bool = False) -> ast.Condition:
+        """A range is written with `ENTRE`; but a band leaves out its lower end, so that it meets the one before."""
         column, conditions = test.column, self._conditions
         if not self.passing(Test(column, b"\0" + test.bins[1:])).any():
             return conditions.missing(column)
-        known = self._of_values(test) if self.nominal[column] else self._of_numbers(test)
+        known = self._of_values(test) if self.nominal[column] else self._of_numbers(test, as_band)
         return conditions.or_missing(column, known) if test.bins[0] else known
 
     def _of_values(self, test: Test) -> ast.Condition:
         column, conditions = self.columns[test.column], self._conditions
         holds, codes = np.frombuffer(test.bins, bool)[1:-1], self.values[test.column]
         inside, outside = codes[holds].tolist(), codes[~holds].tolist()
-        names_all = len(codes) == len(column.categories) and (is_complete(column) or len(codes) <= 2)
+        names_all = len(codes) == len(column.categories) and (
+            is_complete(column) or column.kind is Kind.BOOLEAN
+        )
         if not outside and (names_all or test.bins[-1]):
             return conditions.missing(test.column, negated=True)
         negated = len(outside) < len(inside) if names_all else bool(test.bins[-1])
         return conditions.one_of(test.column, outside if negated else inside, negated=negated)
 
-    def _of_numbers(self, test: Test) -> ast.Condition:
+    def _of_numbers(self, test: Test, as_band: bool) -> ast.Condition:
         column, conditions = test.column, self._conditions
         cuts = [float(self.cuts[column][place]) for place in self.cuts_of(test)]
         if len(cuts) < 2:
             operator: ast.Comparator = "<=" if test.bins[1] else ">"
             return conditions.compare(column, operator, cuts[0]) if cuts else conditions.interval(column)
+        if as_band:
+            return conditions.interval(column, *cuts)
         low = conditions.threshold(column, math.nextafter(cuts[0], math.inf), cut_goes_up=True)
         ends = [literal(self.columns[column], end) for end in (low, conditions.threshold(column, cuts[1]))]
         subject = ast.Attribute(self.columns[column].name)
@@ -135,8 +147,8 @@ class Grid:
     def _passing(self, test: Test) -> Mask:
         codes = self.codes[test.column]
         if self.nominal[test.column] or test.bins[0]:
-            return np.frombuffer(test.bins, bool).take(codes)
-        return (codes >= test.bins.find(1)) & (codes <= test.bins.rfind(1)) & (1 in test.bins)
+            return np.asarray(np.frombuffer(test.bins, bool).take(codes))
+        return np.asarray((codes >= test.bins.find(1)) & (codes <= test.bins.rfind(1)) & (1 in test.bins))
 
     def _bin_values(self, at: int) -> int:
         column = self.columns[at]
@@ -172,7 +184,7 @@ def _changes_class(ranks: NDArray[np.int32], y: NDArray[np.int32], count: int) -
     return changes
 
 
-def _round_quantiles(values: Floats, weights: Floats, count: int) -> Floats:
+def _round_quantiles(values: Floats, weights: NDArray[Any], count: int) -> Floats:
     """Cuts between about `count` equal parts, each moved to a round number nearby.
 
     Round cuts read better, and mostly stay the same when some rows change.
@@ -188,4 +200,4 @@ def _round_quantiles(values: Floats, weights: Floats, count: int) -> Floats:
         multiples = np.hstack([np.ceil(low / units) * units, low])
         roundest = multiples[np.arange(len(low)), ((low <= multiples) & (multiples < high)).argmax(axis=1)]
         below = values.searchsorted(roundest + abs(roundest) * 1e-14, "right") - 1
-    return values[np.unique(below[below < len(values) - 1])]
+    return np.asarray(values[np.unique(below[below < len(values) - 1])])

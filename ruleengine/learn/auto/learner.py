@@ -17,6 +17,7 @@ USUAL_MOST_TESTS = 6
 @with_options
 class AutoLearner(LimitedLearner, MonotoneLearner):
     regresses = True
+    calibrated = True
 
     def _induce(self, problem: Problem) -> ast.RuleSet | list[ast.Rule]:
         monotone = self._directions(problem)

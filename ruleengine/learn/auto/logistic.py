@@ -62,7 +62,8 @@ class Fitter:
             if agreement.min(initial=0) >= 0:
                 return kept, fit
             worst = int(agreement.argmin())
-            inputs, ridges, start = (np.delete(each, worst, axis=0) for each in (inputs, ridges, fit.weights))
+            inputs, ridges = np.delete(inputs, worst, axis=0), np.delete(ridges, worst)
+            start = np.delete(fit.weights, worst)
             del kept[worst]
 
 

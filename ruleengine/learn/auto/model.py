@@ -14,7 +14,7 @@ from ruleengine.learn import steps
 from ruleengine.learn.auto.cuts import place_cuts
 from ruleengine.learn.auto.grid import Body, Grid, Mask
 from ruleengine.learn.auto.logistic import Fitter
-from ruleengine.learn.auto.odds import Odds
+from ruleengine.learn.auto.odds import FINAL_RIDGE_SHARE, Odds
 from ruleengine.learn.auto.prices import Prices
 from ruleengine.learn.auto.proposals import Scope
 from ruleengine.learn.auto.survey import survey
@@ -22,15 +22,16 @@ from ruleengine.learn.auto.votes import Votes
 from ruleengine.learn.problem import Problem
 
 MOST_ROUNDS = 40
+# Between two classes, single tests get these rounds to themselves. Longer rules then only mend what those leave,
+# and the ruleset changes far less when a few rows do.
+ROUNDS_OF_SINGLE_TESTS = 3
 # A larger table is searched on a sample: more rows would hardly change a readable set of rules.
 MOST_SEARCHED_ROWS = 100_000
 MOST_ROWS_TIMES_CLASSES = 20_000_000
 # About how often a search reads each cell.
 EFFORT = 300
 # How much of a rule's gain is put down to chance. Without it, fitting noise would lower the prices and feed itself.
-OPTIMISM_PER_NAT = 0.4
-# Once the rules are chosen, their weights are held back less.
-FINAL_RIDGE_SHARE = 0.7
+OPTIMISM_PER_NAT = 0.1
 
 
 class Vote(NamedTuple):
@@ -51,18 +52,19 @@ class Model:
         thrift: float = 1.0,
     ) -> None:
         random = np.random.default_rng(seed)
-        self._problem = _sample(problem, random)
-        self.grid = Grid(self._problem, problem)
+        self.problem = _sample(problem, random)
+        self._most_tests = most_tests
+        self.grid = Grid(self.problem, problem)
         count = len(problem.classes)
         self._price_list = Prices(self.grid, count, thrift)
         directions = np.array([monotone.get(name, 0) for name in problem.table.names])
         effort = EFFORT * self.grid.bins.size * (count - 1)
         kernels, draws = (Fitter(effort), survey.sized(effort)), random.random(self.grid.rows)
-        scope = Scope(self.grid, most_tests, directions, 1 + (count == 2), *kernels, draws)
-        odds = self._odds = Odds(self._problem)
+        scope = Scope(self.grid, directions, 1 + (count == 2), *kernels, draws)
+        odds = self._odds = Odds(self.problem)
         present = [label for label in np.argsort(-odds.shares, kind="stable").tolist() if odds.shares[label]]
         voted = [problem.risk()] if count == 2 else present
-        self._votes = {label: Votes(scope, self._problem.y == label, odds.weights) for label in voted}
+        self._votes = {label: Votes(scope, self.problem.y == label, odds.weights) for label in voted}
         for label in range(count) if count > 2 else ():
             odds.count(label, math.log(max(odds.shares[label], 1e-12)))
             if label in self._votes:
@@ -72,7 +74,7 @@ class Model:
     def learn(self, most_rules: float) -> list[Vote]:
         with progress.task("Learning rules") as advance:
             self._grow(most_rules, advance)
-        if len(self._problem.classes) > 2:
+        if len(self.problem.classes) > 2:
             self._price_intercepts()
             self._prune()
             self._cut_down_to(most_rules)
@@ -88,30 +90,34 @@ class Model:
         """Without tests it is `SIEMPRE`, which votes on every row, and no default."""
         label = vote.label if vote.weight >= 0 else 1 - vote.label
         weight = (("weight", max(0.01, round(abs(vote.weight), 2))),)
-        return replace(self._problem.rule(map(self.grid.condition, vote.body), label, weight), default=False)
+        return replace(self.problem.rule(map(self.grid.condition, vote.body), label, weight), default=False)
 
     def commonest_class(self, rows: Mask) -> int:
         """Among some of the grid's rows; among all, if there are none."""
-        problem = self._problem.take(rows) if rows.any() else self._problem
+        problem = self.problem.take(rows) if rows.any() else self.problem
         return int(problem.class_weights().argmax())
 
     def _grow(self, most_rules: float, advance: progress.Advance) -> None:
         """A class that a round leaves as it was rests, until all do. Each then gets one more look."""
         waiting, rechecked = list(self._votes), len(self._votes) == 1
+        single_rounds = ROUNDS_OF_SINGLE_TESTS * (len(self._votes) == 1 and self._most_tests > 1)
         for round in range(MOST_ROUNDS):
+            most_tests = 1 if round < single_rounds else self._most_tests
             noise, changed = self._noise(), []
             # Many classes grow at one pace, or the first would explain what belongs to the others.
             most_added = math.inf if len(self._votes) == 1 else 1 + round
             for label in waiting:
                 votes = self._refitted(label)
                 before = votes.bodies
-                if votes.improve(self._prices(votes, noise), most_rules, most_added):
+                if votes.improve(self._prices(votes, noise), most_rules, most_added, most_tests):
                     self._odds.count(label, votes.scores)
                     self._tell(label, before)
                     changed.append(label)
                 advance(1)
             self._ridge = self._odds.ridge(self._noise())
-            if not changed and not place_cuts(self.grid, self._problem, self._votes, self._odds):
+            if not changed and round < single_rounds:
+                single_rounds = 0
+            elif not changed and not place_cuts(self.grid, self.problem, self._votes, self._odds):
                 if rechecked:
                     break
                 rechecked = True
@@ -120,7 +126,7 @@ class Model:
     def _price_intercepts(self) -> None:
         """Only differences between intercepts count, so the least becomes 0 and the rest must pay as rules."""
         least = min(votes.weights[0] for votes in self._votes.values())
-        for label in range(len(self._problem.classes)):
+        for label in range(len(self.problem.classes)):
             # A class that these rows lack gets no rule, and so stands at 0 too.
             self._odds.count(
                 label, np.log(self._odds.of_class[label]) - least if label in self._votes else 0.0
@@ -143,7 +149,7 @@ class Model:
         """Drops the least useful rules. Where none always holds, a default takes one place."""
         worth: dict[int, list[float]] = {}
         while True:
-            bodies = [body for votes in self._votes.values() for body in votes.bodies]
+            bodies = self._bodies()
             if len(bodies) + all(bodies) <= most_rules:
                 return
             worth = worth or {label: self._refitted(label).worth().tolist() for label in self._votes}
@@ -165,12 +171,14 @@ class Model:
         return votes
 
     def _prices(self, votes: Votes, noise: float) -> Prices:
-        self._price_list.adjust(votes.loss, noise, votes.bodies)
+        self._price_list.adjust(votes.loss, noise, self._bodies())
         return self._price_list
 
     def _noise(self) -> float:
-        bodies = (body for votes in self._votes.values() for body in votes.bodies)
-        return self._odds.noise(OPTIMISM_PER_NAT * sum(map(self._price_list.length, bodies)))
+        return self._odds.noise(OPTIMISM_PER_NAT * sum(map(self._price_list.length, self._bodies())))
+
+    def _bodies(self) -> list[Body]:
+        return [body for votes in self._votes.values() for body in votes.bodies]
 
     def _tell(self, label: int, before: list[Body]) -> None:
         if steps.wanted():

@@ -12,6 +12,8 @@ from ruleengine.learn.problem import Problem
 
 # The penalty on squared weights grows with the share of the target that the votes leave unexplained.
 RIDGE, RIDGE_PER_NOISE = 0.3, 8.0
+# Once the rules are chosen, their weights are held back less.
+FINAL_RIDGE_SHARE = 0.7
 
 
 class Odds:
@@ -28,13 +30,13 @@ class Odds:
     def offsets(self, label: int) -> Floats:
         """The log-odds that a class would have on each row with no votes of its own."""
         if len(self.shares) == 2:
-            return -np.log(self.of_class[1 - label])
+            return np.asarray(-np.log(self.of_class[1 - label]))
         others = self._totals - self.of_class[label]
         # Where the class has nearly all the odds, subtracting loses the digits of the rest.
         if len(lost := np.flatnonzero(others < 1e-6 * self._totals)):
             others[lost] = np.delete(self.of_class[:, lost], label, axis=0).sum(axis=0)
             self._totals = others + self.of_class[label]
-        return -np.log(others)
+        return np.asarray(-np.log(others))
 
     def count(self, label: int, scores: Floats | float) -> None:
         odds = np.exp(np.clip(scores, -300, 300))

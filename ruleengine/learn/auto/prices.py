@@ -15,15 +15,16 @@ from ruleengine.learn.auto.survey import nats_of_values, price_of_many_values
 # These were chosen by cross-validation on public tables, one setting for all.
 RULE = 0.2
 # Where little is left to explain, or among many classes, light votes add rules and hardly any accuracy.
-RULE_PER_SIGNAL = 1.2
-RULE_OF_MANY_CLASSES = 1.2
+RULE_PER_SIGNAL = 0.9
+RULE_OF_MANY_CLASSES, ITS_SHARE_OF_LOSS = 1.2, 0.008
 # The price of a nat. A few light votes on single tests do little harm, so the first nats come cheap.
 NAT = 0.06
 CHEAP_NATS = 7.0
 LATER_NAT = 0.27
-JUNCTION_PER_NOISE = 3.0
+# Between two classes, single tests mostly do better on noisy rows. One class among many needs several.
+JUNCTION_PER_NOISE = 4.5
 # Among many columns some always seem to help, so the first test of one pays for each nat past a few.
-NEW_COLUMN, FEW_COLUMNS = 1.5, 20
+NEW_COLUMN, FEW_COLUMNS = 2.4, 20
 # On a large table nearly any test is significant, so it must also explain this share of the loss.
 SHARE_OF_LOSS = 0.001
 # On fewer rows all prices shrink in proportion, or a textbook table would get no rule.
@@ -47,9 +48,11 @@ class Prices:
 
     def adjust(self, loss: float, noise: float, in_use: Sequence[Body]) -> None:
         self._tested = {test.column for body in in_use for test in body}
-        extra = RULE_PER_SIGNAL * (1 - noise) ** 4 + RULE_OF_MANY_CLASSES * (self._classes > 2)
+        extra = RULE_PER_SIGNAL * (1 - noise) ** 4 + (RULE_OF_MANY_CLASSES + ITS_SHARE_OF_LOSS * loss) * (
+            self._classes > 2
+        )
         self._rule = self._thrift * self._caution * (RULE + extra)
-        self._junction = self._caution * JUNCTION_PER_NOISE * noise
+        self._junction = self._caution * JUNCTION_PER_NOISE * noise * (self._classes == 2)
         self._entry = (
             self._caution * NEW_COLUMN * noise**0.5 * max(0, math.log(len(self._grid.sizes) / FEW_COLUMNS))
         )

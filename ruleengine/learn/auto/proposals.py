@@ -29,7 +29,6 @@ class Scope:
     """What a search may propose. `directions` has 1, -1 or 0 for each column; `sides` is 2 if weights may be negative."""
 
     grid: Grid
-    most_tests: int
     directions: NDArray[np.intp]
     sides: int
     fit: Fitter
@@ -47,7 +46,10 @@ class Scope:
 
 
 class Proposer:
-    def __init__(self, scope: Scope, prices: Prices, residuals: Floats, ridge: float) -> None:
+    def __init__(
+        self, scope: Scope, prices: Prices, residuals: Floats, ridge: float, most_tests: int
+    ) -> None:
+        self._most_tests = most_tests
         self._scope, self._prices, self._ridge = scope, prices, ridge
         grid, sizes = scope.grid, abs(residuals)
         small = min(SMALL_RESIDUAL, sizes.sum() / 500)
@@ -67,7 +69,7 @@ class Proposer:
         for body in [*in_use, *((test,) for test in opposites if test)]:
             if body:
                 held = self._scope.grid.matching(body)
-                found += self._narrower(body, held, self._residuals, 2, self._sizes @ held / 2 + 1e-9)
+                found += self._narrower(body, held, self._residuals, 2, float(self._sizes @ held) / 2 + 1e-9)
         found.sort(key=itemgetter(0), reverse=True)
         return list(dict.fromkeys(body for _, body in found))[:MOST_NEW_RULES]
 
@@ -107,9 +109,11 @@ class Proposer:
         grid, profits = self._scope.grid, self._profits
         terms = (float(curvature), self._ridge, self._prices.of_next_nat(body))
         self._scope.survey(grid.bins, self.rows, held, residuals, self._layout, terms, profits, self._chosen)
-        if len(body) >= self._scope.most_tests:
+        if len(body) >= self._most_tests:
             tested = [test.column for test in body]
-            profits[:, np.setdiff1d(np.arange(profits.shape[1]), tested)] = -math.inf
+            own = profits[:, tested]
+            profits[:] = -math.inf
+            profits[:, tested] = own
         price, found = self._prices.of_one_more(body), []
         for place in (-profits).argsort(axis=None, kind="stable")[:count].tolist():
             side, column = divmod(place, profits.shape[1])

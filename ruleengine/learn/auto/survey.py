@@ -57,9 +57,9 @@ def survey(
     sums = np.zeros((2, starts[-1]))
     for row in rows:
         if held[row]:
-            amount, side = abs(residuals[row]), np.uint32(residuals[row] < 0)
+            amount, sign = abs(residuals[row]), np.uint32(residuals[row] < 0)
             for column in range(bins.shape[1]):
-                sums[side, bins[np.uint32(row), np.uint32(column)]] += amount
+                sums[sign, bins[np.uint32(row), np.uint32(column)]] += amount
     slopes, sizes = np.empty(starts[-1]), np.empty(starts[-1])
     for place in range(starts[-1]):
         sizes[place] = sums[0, place] + sums[1, place]

@@ -15,7 +15,7 @@ from ruleengine.learn.auto.proposals import Proposer, Scope
 # Proposals go stale as the model changes: a round ends once changes promise under this share of its best.
 FRESH_SHARE = 0.2
 MOST_FAILED_CHANGES = 3
-TWIN_OVERLAP = 0.75
+TWIN_OVERLAP, OPPOSITE_OVERLAP = 0.75, 0.98
 # A change that falls this little short by the estimate is still tried.
 BENEFIT_OF_DOUBT = 1.3
 
@@ -49,11 +49,11 @@ class Votes:
     def scores(self) -> Floats:
         return self._fit.scores
 
-    def improve(self, prices: Prices, most_rules: float, most_added: float) -> bool:
+    def improve(self, prices: Prices, most_rules: float, most_added: float, most_tests: int) -> bool:
         """One round of proposals, of which those that pay are taken. Says whether any was."""
         positive, weights, _ = self.outcomes
         chances = self._fit.chances
-        proposer = Proposer(self._scope, prices, weights * (positive - chances), self.ridge)
+        proposer = Proposer(self._scope, prices, weights * (positive - chances), self.ridge, most_tests)
         bodies = proposer.new_rules(self.bodies)
         for body, weight in zip(self.bodies, self.weights, strict=True):
             if body:
@@ -95,7 +95,7 @@ class Votes:
         positive = self.outcomes.positive[proposer.rows]
         weights = (self.outcomes.weights * proposer.scales)[proposer.rows]
         most_rules = min(most_rules, len(self.bodies) + most_added)
-        is_long = np.array([len(body) > 1 for body in pool])
+        is_long = np.array(list(map(self._scope.grid.is_long, pool)))
         failed: list[tuple[int, int]] = []
         changes, best = 0, 0.0
         while True:
@@ -153,6 +153,8 @@ class Votes:
         # The penalty favours two light rules over a heavy one. That makes smooth steps of single tests,
         # but of longer rules only near copies, so one of those may only take its twin's place.
         twins = (shared > TWIN_OVERLAP * (own[used, None] + own - shared)) & (is_long[used, None] | is_long)
+        # Nor does a rule stand beside its own opposite.
+        twins |= own - shared > OPPOSITE_OVERLAP * (curvatures.sum() - own[used, None] + shared)
         gains[twins.sum(axis=0) > np.vstack([twins, np.zeros_like(is_long)])] = -np.inf
         gains[-1] *= BENEFIT_OF_DOUBT
         profits = np.zeros((len(used) + 1, len(costs) + 1))

@@ -1,0 +1,73 @@
+"""A quick and honest score for rules just learned: the same learner, on rows that it did not see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleengine import progress
+from ruleengine.data.cells import cell_text
+from ruleengine.data.folds import splits, stratified_folds
+from ruleengine.data.records import printable
+from ruleengine.evaluate.scores import MOST_CLASSES, Chances, ClassScores, score_classes, score_numbers
+from ruleengine.language.values import shown
+from ruleengine.learn import steps
+from ruleengine.learn.learner import Learner
+from ruleengine.learn.prediction import Predictor
+from ruleengine.learn.problem import Problem
+
+FOLDS = 5
+# Folds are tried until this many rows are scored.
+ENOUGH_ROWS = 3000
+FEWEST_ROWS = 10
+MOST_LISTED_CLASSES = 10
+
+
+def held_out_report(learner: Learner, problem: Problem) -> list[str]:
+    """Lines that give the score beside the baseline's, and each class's recall."""
+    if len(problem.y) < FEWEST_ROWS or len(problem.classes) > MOST_CLASSES:
+        return [f"too {'few rows' if len(problem.y) < FEWEST_ROWS else 'many classes'} for a held-out score"]
+    strata = problem.y.argsort(kind="stable").argsort() // FOLDS if problem.numeric else problem.y
+    truths, chances, guesses = [], [], []
+    answers: list[NDArray[Any]] = []
+    with steps.hushed(), progress.task("Scoring on held-out rows") as advance:
+        for training, held_out in splits(stratified_folds(strata, FOLDS, 1)):
+            seen, frame = problem.take(training), problem.table.take(held_out).to_polars()
+            with progress.shown_by(None):
+                predictor = Predictor.of(learner.learn(seen), seen)
+            truths.append(problem.y[held_out])
+            answers.append(predictor.numbers(frame) if problem.numeric else predictor.positions(frame))
+            chances += [] if problem.numeric else [predictor.probabilities(frame)]
+            guesses.append(np.full(frame.height, seen.y.mean()))
+            advance(1)
+            if sum(map(len, truths)) >= ENOUGH_ROWS:
+                break
+    truth, answer = np.concatenate(truths), np.concatenate(answers)
+    opening = f"on {len(truth):,} held-out rows:"
+    if problem.numeric:
+        ours, mean = (score_numbers(problem.target, truth, own) for own in (answer, np.concatenate(guesses)))
+        return [f"{opening} MAE {ours.mae:.4g} (always the mean: {mean.mae:.4g}), R² {ours.r2:.3f}"]
+    labels = [shown(None, value.value) for value in problem.classes]
+    by_row = Chances(np.concatenate(chances), np.arange(len(truth)))
+    return _class_lines(opening, score_classes(problem.target, labels, truth.astype(np.intp), answer, by_row))
+
+
+def _class_lines(opening: str, scores: ClassScores) -> list[str]:
+    names, rows = [printable(cell_text(label)) for label in scores.classes], scores.class_rows.tolist()
+    commonest = int(np.argmax(rows))
+    area = f", ROC area {scores.roc_area:.3f}" if np.count_nonzero(rows) > 1 else ""
+    baseline = f"always {names[commonest]}: {_percent(rows[commonest], scores.rows)}"
+    lines = [f"{opening} accuracy {_percent(scores.correct, scores.rows)} ({baseline}){area}"]
+    worst_first = [at for at in np.argsort(scores.recall, kind="stable").tolist() if rows[at]]
+    for at in worst_first[:MOST_LISTED_CLASSES]:
+        found = int(scores.confusion[at, at])
+        lines.append(f"  recall of {names[at]}: {_percent(found, rows[at])} ({found:,} of {rows[at]:,})")
+    if more := len(worst_first[MOST_LISTED_CLASSES:]):
+        lines.append(f"  and {more} more, none of them lower")
+    return lines
+
+
+def _percent(part: int, whole: int) -> str:
+    return f"{min(round(100 * part / whole, 1), 100 if part == whole else 99.9):g}%"
