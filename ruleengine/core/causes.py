@@ -25,6 +25,11 @@ class Cause(NamedTuple):
     at: Frame | None = None
 
 
+def _lacks_input(cell: Cell) -> Condition:
+    """The greatest of no items waits for nothing: it counts as undefined arithmetic."""
+    return unless(make.missing(cell.value), cell.absent if cell.blame else FALSE)
+
+
 class Blame:
     """Gathers the causes of one attribute."""
 
@@ -46,10 +51,6 @@ class Blame:
             return
         if cell.blame:
             cell.blame(self, when)
-            if cell.absent is not FALSE:
-                self._rules[Cause("input", reader.plan.slots[slot].name, self._over)].append(
-                    all_of(when, cell.absent)
-                )
         else:
             real, at = reader.source(slot)
             self._slots[Cause("input", reader.plan.slots[real].name, self._over, at), cell].append(when)
@@ -109,7 +110,7 @@ class Blame:
         needed = reader.needed(node)
         for slot, when in needed:
             self.slot(reader, slot, all_of(matters, when))
-        lacking = any_of(*(all_of(when, make.missing(reader.cells[slot].value)) for slot, when in needed))
+        lacking = any_of(*(all_of(when, _lacks_input(reader.cells[slot])) for slot, when in needed))
         self.rule(rule, unless(all_of(matters, undefined), lacking))
 
     def causes(self) -> dict[Cause, Condition]:
