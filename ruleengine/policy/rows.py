@@ -110,7 +110,9 @@ class Rows:
 
         def run() -> Inspection:
             sound = given.filter(errors.is_null()) if errors.count() else given
-            return engine.inspect_table(sound, allow_missing=self._allow_missing, held=held)
+            return engine.inspect_table(
+                sound, allow_missing=self._allow_missing, held=held, probabilities=False
+            )
 
         with faults_in(self.reader.document.name):
             try:

@@ -145,3 +145,15 @@ def test_a_saved_explanation_is_one_page_of_text(browser, cli, policy, tmp_path)
     assert "edad es 22" in text and HOSTILE in text and "zzz" not in text
     assert page.locator("img, b, script, link").count() == 0
     page.close()
+
+
+def test_it_says_why_an_edit_has_not_gone_live(browser, serve, tmp_path):
+    rules = tmp_path / "p.rules"
+    rules.write_text("SI edad < 27 ENTONCES riesgo es alto\nPOR DEFECTO riesgo es bajo\n")
+    (tmp_path / "p.test.csv").write_text("caso,edad,riesgo\nadulto,40,bajo\n")
+    page = browser.new_page()
+    page.goto(str(serve(rules).base_url))
+    expect(page.locator("#text")).to_contain_text("27")
+    rules.write_text(rules.read_text().replace("27", "270"))
+    expect(page.locator("#notice")).to_contain_text("riesgo: expected bajo, got alto")
+    page.close()
