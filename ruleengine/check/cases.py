@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from ruleengine.check.expectations import as_typed, concluded_attribute, expectation
+from ruleengine.check.item_cases import item_faults
 from ruleengine.check.reports import listed, spoken
 from ruleengine.check.study import Outcome
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
@@ -21,6 +22,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Language, fold
+from ruleengine.plan.model import ItemList, Plan
 
 _FIELDS = {
     "name": "name",
@@ -142,6 +144,11 @@ def _date_order(cases: Sequence[Case]) -> str | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+def _items(plan: Plan, name: str) -> ItemList | None:
+    attribute = plan.find(str(name))
+    return attribute.items if attribute else None
+
+
 class Judge:
     def __init__(self, engine: Engine, language: Language | None = None) -> None:
         self._engine, self._language = engine, language
@@ -165,7 +172,11 @@ class Judge:
         return [self._verdict(case, options) for case in cases]
 
     def _read(self, facts: dict[str, Any], options: ReadOptions) -> dict[str, Any]:
-        return {name: as_typed(self._engine.plan, name, value, options) for name, value in facts.items()}
+        plan = self._engine.plan
+        return {
+            name: value if _items(plan, name) else as_typed(plan, name, value, options)
+            for name, value in facts.items()
+        }
 
     def _verdict(self, case: Case, options: ReadOptions) -> Verdict:
         try:
@@ -178,7 +189,7 @@ class Judge:
             return Verdict(case, [] if as_expected else [f"the run stopped: {_with_hint(error)}"], "", [])
         faults: list[tuple[str, str | None]] = []
         try:
-            self._find_faults(replace(case, expected=self._read(case.expected, options)), faults)
+            self._find_faults(replace(case, expected=self._read(case.expected, options)), faults, options)
         except RuleError as error:
             return Verdict(case, [_with_hint(error)], "", result.fired)
         # None stands for the whole decision, which explains each attribute too.
@@ -188,13 +199,20 @@ class Judge:
         )
         return Verdict(case, [fault for fault, _ in faults], "\n".join(reasons), result.fired)
 
-    def _find_faults(self, case: Case, faults: list[tuple[str, str | None]]) -> None:
+    def _find_faults(self, case: Case, faults: list[tuple[str, str | None]], options: ReadOptions) -> None:
         facts = case.given if isinstance(case.given, dict) else dict.fromkeys(map(str, case.given), True)
         program = self._program.for_facts(facts) if self._engine.plan.open_groups else self._program
         outcome, plan = Outcome(program, facts), program.plan
         if case.error is not None:
             faults.append((f"expected an error about {case.error}, but there was none", None))
         for name, value in case.expected.items():
+            if items := _items(plan, name):
+                name = items.attribute.name
+                faults += (
+                    (each, name)
+                    for each in item_faults(plan, items, value, outcome.conclusions.get(name), name, options)
+                )
+                continue
             wanted = expectation(plan, name, value)
             if not wanted.is_exact(outcome):
                 name = wanted.attribute.name

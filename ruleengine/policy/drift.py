@@ -24,8 +24,8 @@ from ruleengine.plan.model import Attribute, Branch, Constant, Cycle, Empty
 from ruleengine.policy.causes import Array
 from ruleengine.policy.rows import Part, Rows
 
-# The chance that any figure at all is reported when nothing has moved.
-FALSE_ALARMS = 0.05
+# For all figures together. It is strict, as a learner picks the rules whose figures were lucky.
+FALSE_ALARMS = 0.01
 MOST_NEW_VALUES = 1000
 
 

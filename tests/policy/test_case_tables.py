@@ -79,3 +79,29 @@ def test_a_result_of_run_is_a_table_of_cases(cli, tmp_path, name):
     workbook.active.cell(2, workbook.active.max_column - 2).value = 12345
     workbook.save(book)
     assert ", 1 failed" in cli("test", rules, book)[2]
+
+
+def test_a_case_can_expect_something_of_each_item(run, cli):
+    Path("p.rules").write_text(
+        "CADA línea EN líneas SIEMPRE línea.importe = línea.n * 1.5 SI línea.n > 5 ENTONCES línea.grande",
+        "utf-8",
+    )
+    expectations = [
+        "[{importe: 3, grande: no}, {Importe: 9.0, grande: sí}]",
+        "[{}, {importe: 8}]",
+        "[{importe: 3}]",
+        "[{importes: 3}, {}]",
+    ]
+    cases = "".join(
+        f"- {{given: {{líneas: [{{n: 2}}, {{n: 6}}]}}, expected: {{líneas: {each}}}}}\n"
+        for each in expectations
+    )
+    Path("p.test.yaml").write_text(cases, "utf-8")
+    _, out, err = cli("test", "p.rules")
+    assert "1 passed, 3 failed" in err
+    for words in (
+        "líneas[2].importe: expected 8, got 9",
+        "the number of items is 2",
+        "did you mean importe?",
+    ):
+        assert words in out
