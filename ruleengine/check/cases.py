@@ -192,8 +192,8 @@ class Judge:
             self._find_faults(replace(case, expected=self._read(case.expected, options)), faults, options)
         except RuleError as error:
             return Verdict(case, [_with_hint(error)], "", result.fired)
-        # None stands for the whole decision, which explains each attribute too.
-        subjects = list(dict.fromkeys(subject for _, subject in faults))
+        # None stands for the whole decision, which explains each attribute too. A whole list's would bury the item.
+        subjects = list(dict.fromkeys(subject for _, subject in faults if subject != ""))
         reasons = (
             str(result.why(subject, self._language)) for subject in ([None] if None in subjects else subjects)
         )
@@ -209,7 +209,7 @@ class Judge:
             if items := _items(plan, name):
                 name = items.attribute.name
                 faults += (
-                    (each, name)
+                    (each, "")
                     for each in item_faults(plan, items, value, outcome.conclusions.get(name), name, options)
                 )
                 continue

@@ -57,7 +57,8 @@ class Rows:
         self._errors = Spool()
         self.reader = self._open(data, reading)
         self.names = self.reader.document.schema.names()
-        self._width = len(self.names) + sum(columns_of_work(engine.plan) for engine in engines)
+        # Each result is held as values and again as what is compared.
+        self._width = len(self.names) + 2 * sum(columns_of_work(engine.plan) for engine in engines)
 
     def _open(self, data: Any, reading: ReadOptions) -> Reader:
         kinds = partial(_kinds, self._engines)
