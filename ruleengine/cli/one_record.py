@@ -57,6 +57,8 @@ def chosen(arguments: Namespace) -> tuple[Engine, dict[str, Any] | None]:
     rules = decision.rules(rules)
     decision.replay(rules)
     note(f"{decision.place}: decided at {decision.time} by ruleset {decision.ruleset}")
+    if decision.via == "page":
+        note("this decision was made on the page")
     return Engine(rules), decision.facts
 
 

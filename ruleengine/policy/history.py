@@ -29,6 +29,8 @@ class LoggedDecision:
     ruleset: str
     facts: dict[str, Any]
     conclusions: dict[str, Any]
+    # `page` or `ask`, and None for a decision of `/run`.
+    via: str | None
 
     @property
     def place(self) -> str:
@@ -101,7 +103,9 @@ def decision_at(log: str | os.PathLike[str], line: int | None) -> LoggedDecision
 
 def _decision(log: str | os.PathLike[str], line: int, entry: Entry) -> LoggedDecision:
     time, ruleset = str(entry["time"]), str(entry["ruleset"])
-    return LoggedDecision(os.fspath(log), line, time, ruleset, entry["facts"], entry["conclusions"])
+    return LoggedDecision(
+        os.fspath(log), line, time, ruleset, entry["facts"], entry["conclusions"], entry.get("via")
+    )
 
 
 def _holds(entry: Entry, name: str, text: str) -> bool:
