@@ -54,7 +54,7 @@ def refit(
         numeric = step.attribute.kind is Kind.NUMBER and is_estimated
     problem = replace(pose_table(table, column, numeric, weight), target=step.attribute.name)
     if problem.numeric:
-        return recounted(refit_numbers(rules, problem, {}), problem)
+        return refit_numbers(rules, problem)
     if max(concluded_classes(rules, problem)) < 0:
         raise RuleError(f"the rules conclude none of the values in the column {column}")
     return _refit_classes(engine, step, problem)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
@@ -7,13 +5,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
 import ruleengine
-from ruleengine.data.encode import build_table
 from ruleengine.language import ast
 from ruleengine.language.printer import print_conclusion
-from ruleengine.learn import M5, AutoRulesRegressor
-from ruleengine.learn.problem import pose_table
-from ruleengine.learn.regression.learner import as_default
-from ruleengine.learn.regression.refitting import refit_numbers
+from ruleengine.learn import M5, AutoRulesRegressor, refit
 from tests.trees.tables import random_table, strange_rows
 
 
@@ -122,8 +116,8 @@ def test_heavy_rows_count_for_more():
     assert model.predict(inputs[:2]) == pytest.approx([8, 108], abs=0.2)
 
 
-def posed(inputs, target):
-    return pose_table(build_table(inputs.with_columns(target)), numeric=True)
+def refitted(rules, inputs, target):
+    return refit(rules, inputs.with_columns(target))
 
 
 def prices(rules, inputs):
@@ -134,7 +128,7 @@ def prices(rules, inputs):
 def test_refitting_keeps_the_conditions_and_follows_new_prices(learner):
     rules = learner().fit(*houses(gaps=0.1)).rules_
     inputs, price = houses(seed=1, gaps=0.1)
-    renewed = refit_numbers(rules, posed(inputs, 2 * price + 500), {})
+    renewed = refitted(rules, inputs, 2 * price + 500)
     assert [rule.condition for rule in renewed.rules] == [rule.condition for rule in rules.rules]
     assert np.abs(prices(renewed, inputs) - (2 * price.to_numpy() + 500)).mean() < 25
 
@@ -144,20 +138,19 @@ def test_refitting_a_written_formula_is_least_squares():
     rules = ruleengine.parse("SIEMPRE precio = 1 + 1 * metros - raiz(años)")
     design = np.column_stack([np.ones(len(price)), inputs["metros"], inputs["años"].sqrt()])
     expected = design @ np.linalg.lstsq(design, price.to_numpy())[0]
-    assert prices(refit_numbers(rules, posed(inputs, price), {}), inputs) == pytest.approx(expected, abs=1.5)
+    assert prices(refitted(rules, inputs, price), inputs) == pytest.approx(expected, abs=1.5)
 
 
-def test_a_sum_under_a_default_is_refitted_on_the_rows_that_it_decides():
+@pytest.mark.parametrize("learner", [AutoRulesRegressor, M5])
+def test_the_authors_rule_wins_and_keeps_its_number_through_refits(learner):
     inputs, price = houses()
-    learned = as_default(AutoRulesRegressor().fit(inputs, price).rules_, posed(inputs, price))
-    rules = replace(
-        learned, rules=(*ruleengine.parse("SI metros > 180 ENTONCES precio = 99").rules, *learned.rules)
-    )
+    rules = learner(keep=ruleengine.parse("SI metros > 180 ENTONCES precio = 99")).fit(inputs, price).rules_
     large = inputs["metros"].to_numpy() > 180
-    new = pl.Series("precio", np.where(large, 99, price.to_numpy() + 100))
-    answers = prices(refit_numbers(rules, posed(inputs, new), {}), inputs)
-    assert (answers[large] == 99).all()
-    assert np.abs(answers - new.to_numpy()).mean() < 8
+    for rise in (0, 100, 200):
+        rules = refitted(rules, inputs, price + rise) if rise else rules
+        answers = prices(rules, inputs)
+        assert (answers[large] == 99).all()
+        assert np.abs(answers - price.to_numpy() - rise)[~large].mean() < 8
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -188,4 +181,4 @@ def test_monotone_holds_after_learning_and_after_refitting(seed):
     assert worst_fall(AutoRulesRegressor().fit(*training).rules_) > 1
     assert worst_fall(model.rules_) <= 0
     inputs, price = table()
-    assert worst_fall(refit_numbers(model.rules_, posed(inputs, price + 2 * inputs["b"]), {})) <= 0
+    assert worst_fall(refitted(model.rules_, inputs, price + 2 * inputs["b"])) <= 0

@@ -15,7 +15,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import fold
-from ruleengine.learn.figures import strategy_of
+from ruleengine.learn.figures import conclusion_of, recounted, strategy_of
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.regression.fit import ridge_rows
 from ruleengine.learn.regression.kernels import Floats
@@ -36,34 +36,27 @@ class _Column(NamedTuple):
     sign: int
 
 
-def refit_numbers(
-    rules: ast.RuleSet, problem: Problem, monotone: Mapping[str, int], fixed: frozenset[int] = frozenset()
-) -> ast.RuleSet:
+def refit_numbers(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
     """Rules that add up are fitted together, and others each on the rows that it decides.
 
-    The rules at the `fixed` positions, and those that meet no row, keep their numbers.
+    Rules that meet no row keep their numbers, and so do the author's own in front of learned ones.
     """
+    fixed = _kept(rules, problem.target)
     fitted = _fitted_attribute(rules, problem.target)
     adds = strategy_of(rules, fitted) is ast.Strategy.SUM
     own = {at: rule for at, rule in enumerate(rules.rules) if _value_for(rule, fitted) and at not in fixed}
     updates = {at for at, rule in own.items() if _reads(rule, fitted)}
-    if any(not _is_range(own[at], fitted) for at in updates) or (
-        adds and any(_value_for(rules.rules[at], fitted) for at in fixed)
-    ):
+    if any(not _is_range(own[at], fitted) for at in updates):
         raise RuleError(
             f"some rule changes {fitted} after the others, so their numbers cannot be fitted",
             hint="conclude the adjusted figure under another name",
         )
-    if any(monotone.values()) and not adds and len(own) > 1:
-        raise RuleError("only rules that add up can be kept monotone", hint="learn them again with monotone")
     factors = {
         at: list(dict.fromkeys(factor for _, factor in _terms(_value_for(rule, fitted))))
         for at, rule in own.items()
         if at not in updates
     }
-    monotone = monotone or (
-        _monotone_in([own[at] for at in factors], fitted) if adds or len(own) == 1 else {}
-    )
+    monotone = _monotone_in([own[at] for at in factors], fitted) if adds or len(own) == 1 else {}
     values, rows = _run(rules, problem, fitted, factors, adds)
     fit = _Refit(problem, values, rows)
     renewed: dict[int, ast.Expression] = {}
@@ -80,7 +73,18 @@ def refit_numbers(
         elif at not in fixed and _is_range(rule, fitted):
             rule = _concluding(rule, problem.target, clamped(ast.Attribute(fitted), problem.y))
         changed.append(rule)
-    return replace(rules, rules=tuple(changed))
+    rules = replace(rules, rules=tuple(changed))
+    if fitted != problem.target and reached:
+        rest = problem.take(np.any([rows[at] for at in reached], axis=0))
+        rules = recounted(rules, replace(rest, target=fitted))
+    return recounted(rules, problem, left_alone=fixed)
+
+
+def _kept(rules: ast.RuleSet, target: str) -> set[int]:
+    """The author's rules, which have no figures, in a list that also has learned ones."""
+    own = {at for at, rule in enumerate(rules.rules) if _value_for(rule, target)}
+    written = {at for at in own if "coverage" not in dict(rules.rules[at].figures)}
+    return set() if written == own or strategy_of(rules, target) is ast.Strategy.SUM else written
 
 
 class _Refit:
@@ -93,21 +97,14 @@ class _Refit:
     def columns(
         self, at: int, rule: ast.Rule, factors: Sequence[ast.Expression], monotone: Mapping[str, int]
     ) -> Iterator[_Column]:
-        signs = {fold(name): sign for name, sign in monotone.items()}
-        direction = _direction(rule.condition, signs)
-        slope_signs = [_sign_of(factor, signs) for factor in factors]
-        if direction is None or (direction and factors) or None in slope_signs:
-            raise RuleError(
-                "no numbers for these rules are sure to be monotone", hint="learn them again with monotone"
-            )
-        yield _Column(at, None, 0.0, 1.0, direction)
+        yield _Column(at, None, 0.0, 1.0, _direction(rule.condition, monotone) or 0)
         weights = self._weights[self._rows[at]]
-        for factor, sign in zip(factors, slope_signs, strict=True):
+        for factor in factors:
             cells = self._values[factor][self._rows[at]]
             if np.ptp(cells):
                 centre = float(np.average(cells, weights=weights))
                 deviation = math.sqrt(np.average((cells - centre) ** 2, weights=weights))
-                yield _Column(at, factor, centre, deviation, sign or 0)
+                yield _Column(at, factor, centre, deviation, _sign_of(factor, monotone) or 0)
 
     def formulas(self, columns: list[_Column]) -> dict[int, ast.Expression]:
         """Least squares under the ridge that learning uses, without any term that takes the wrong sign."""
@@ -190,7 +187,8 @@ def _fitted_attribute(rules: ast.RuleSet, target: str) -> str:
 
 
 def _value_for(rule: ast.Rule, name: str) -> ast.Expression | None:
-    return next((each.value for each in rule.conclusions if fold(each.attribute.name) == fold(name)), None)
+    found = conclusion_of(rule, name)
+    return found.value if found and isinstance(found.value, ast.Expression) else None
 
 
 def _concluding(rule: ast.Rule, name: str, value: ast.Expression) -> ast.Rule:
