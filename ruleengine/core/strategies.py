@@ -45,10 +45,14 @@ def first_match(contest: Contest) -> Choice:
 
 def unique(contest: Contest) -> Choice:
     choice = first_match(contest)
-    clashes = [
-        all_of(each.holds, contest.in_top_tier(each), compare(each.value, "!=", choice.offered))
-        for each in contest.ordinary
-    ]
+    clashes = []
+    for each in contest.ordinary:
+        # Any one match of a rule can clash with the winner.
+        one = each.parts[0] if each.parts else each
+        differs = compare(one.value, "!=", choice.offered)
+        if each.parts:
+            differs = make.exists(one.over, all_of(one.holds, differs))
+        clashes.append(all_of(each.holds, contest.in_top_tier(each), differs))
     if len(clashes) > 1:
         choice.rival = contest.named("rival", contest.first(clashes))
     return choice

@@ -74,7 +74,7 @@ def two_in_order(draw, scope, kind):
 
 
 @cache
-def signatures(features, letters, gives):
+def _signatures(features, letters, gives):
     """Each row of the registry that gives this kind from the kinds at hand, with its parameters' kinds."""
     found = []
     for row in [*FUNCTIONS.values(), *(row.overload for row in FUNCTIONS.values() if row.overload)]:
@@ -90,12 +90,12 @@ def signatures(features, letters, gives):
 
 
 def calls_giving(scope, kind):
-    return signatures(scope.features, frozenset(map(kind_of, scope.inputs)), kind)
+    return _signatures(scope.features, frozenset(map(kind_of, scope.inputs)), kind)
 
 
 @st.composite
-def calls(draw, scope, kind, depth):
-    row, kinds = pick(draw, calls_giving(scope, kind))
+def calls(draw, scope, signatures, depth):
+    row, kinds = pick(draw, signatures)
     arguments = [
         str(pick(draw, ARGUMENTS[name]))
         if name in ARGUMENTS and not (name == "month" and one_in(draw, 3))
@@ -123,7 +123,7 @@ def expressions(draw, scope, kind="n", depth=2):
     if form == "constant":
         return str(pick(draw, constants(scope, kind)))
     if form == "call":
-        return draw(calls(scope, kind, depth))
+        return draw(calls(scope, calls_giving(scope, kind), depth))
     if form == "compound":
         return draw(pick(draw, scope.compound_values(kind)))
     first = draw(expressions(scope, kind, depth - 1))

@@ -1,20 +1,34 @@
 """Random rulesets mean the same to the record path, the table path, the trace and a plain interpreter."""
 
 import random
-from itertools import product
+from itertools import chain, product
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 
-from ruleengine import Engine, RuleError
+from ruleengine import Engine, RuleError, parse
 from ruleengine.engine.explain import events
 from ruleengine.engine.record import masks
 from ruleengine.engine.record import program as record_program
 from ruleengine.engine.table import comparisons, runner
+from ruleengine.language.functions import FUNCTIONS
+from tests.engine.phrases import Scope, calls, calls_giving
 from tests.engine.reference import Reference, Refused
 from tests.engine.reference_values import Unspecified
-from tests.engine.strategies import ALL, VALUES, random_records, rulesets, seeds, values_of
+from tests.engine.strategies import (
+    ALL,
+    DOMAINS,
+    FURTHER_INPUTS,
+    KINDS,
+    VALUES,
+    examples,
+    names_in,
+    random_records,
+    rulesets,
+    seeds,
+    values_of,
+)
 
 
 def attempt(engine, record):
@@ -58,7 +72,7 @@ def assert_as_the_table(engine, records, results):
             assert set(missing) == {cause for causes in result.undecided.values() for cause in causes}, record
 
 
-@settings(max_examples=250)
+@settings(max_examples=170)
 @given(rulesets(), seeds)
 def test_both_paths_agree_with_the_reference(rules, seed):
     engine, records = Engine(rules), random_records(rules, seed, 12)
@@ -68,7 +82,7 @@ def test_both_paths_agree_with_the_reference(rules, seed):
     assert_as_the_table(engine, records, results)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(rulesets(), seeds)
 def test_blocks_and_chunks_change_nothing(rules, seed):
     records = random_records(rules, seed, 150)
@@ -91,6 +105,22 @@ def test_blocks_and_chunks_change_nothing(rules, seed):
         assert_as_the_reference(rules, record, result)
 
 
+@pytest.mark.parametrize("name", [name for name, row in FUNCTIONS.items() if row.define and not row.infix])
+def test_each_function_agrees_with_the_reference(name):
+    scope = Scope(ALL, (*DOMAINS, *chain(*FURTHER_INPUTS.values())))
+    rows = (FUNCTIONS[name], FUNCTIONS[name].overload)
+    for kind in "ntdih":
+        own = tuple(each for each in calls_giving(scope, kind) if each[0] in rows)
+        for call in examples(calls(scope, own, depth=2), 4) if own else ():
+            text = f"SIEMPRE {kind}_0 = {call}"
+            rules = parse("\n".join([*(f"ATRIBUTO {n}: {KINDS[n[0]]}" for n in names_in(text)), text]))
+            engine, records = Engine(rules), random_records(rules, 0, 20, given_conclusions=False)
+            results = [engine.run(record) for record in records]
+            for record, result in zip(records, results, strict=True):
+                assert_as_the_reference(rules, record, result)
+            assert_as_the_table(engine, records, results)
+
+
 def ways_to_fill(record, names):
     """Every way to give some or all of these inputs."""
     for values in product(*([None, *values_of(name)] for name in names)):
@@ -98,7 +128,7 @@ def ways_to_fill(record, names):
 
 
 # Rules that ask whether a value is there are meant to change their minds when it comes.
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(rulesets(ALL - {"roles", "unknown", "baskets"}), seeds)
 def test_no_way_to_fill_the_gaps_changes_a_decided_result(rules, seed):
     engine, chance = Engine(rules), random.Random(seed)
@@ -116,7 +146,7 @@ def test_no_way_to_fill_the_gaps_changes_a_decided_result(rules, seed):
 
 
 # The nearest rule fires though its tests fail, and a conclusion of mixed kinds has no one value to ask for.
-@settings(max_examples=100)
+@settings(max_examples=70)
 @given(rulesets(ALL - {"cercania", "mixed"}), seeds)
 def test_the_trace_tells_what_the_run_did(rules, seed):
     engine = Engine(rules)

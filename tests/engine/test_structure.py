@@ -1,0 +1,49 @@
+"""Worked cases with objects, lists and tables."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+import ruleengine
+from ruleengine import Engine
+from ruleengine.engine.record import program
+from tests.engine.reference import Refused
+from tests.engine.structured_reference import decide
+from tests.engine.test_cases import assert_refused
+
+CASES = yaml.safe_load(Path(__file__).with_name("structure.yaml").read_text(encoding="utf-8"))
+BAD_RULES = [pytest.param(case, id=case["name"]) for case in CASES if "error" in case]
+RUNS = [
+    pytest.param(case["rules"], run, id=f"{case['name']} {number}")
+    for case in CASES
+    for number, run in enumerate(case.get("runs", ()), 1)
+]
+
+
+@pytest.mark.parametrize("case", BAD_RULES)
+def test_bad_rules_do_not_load(case):
+    assert_refused(lambda: ruleengine.parse(case["rules"]), case["error"])
+
+
+@pytest.mark.parametrize("runs_worth_compiling", [0, 100], ids=["compiled", "evaluated"])
+@pytest.mark.parametrize(("text", "run"), RUNS)
+def test_record(text, run, runs_worth_compiling, monkeypatch):
+    monkeypatch.setattr(program, "RUNS_WORTH_COMPILING", runs_worth_compiling)
+    engine = Engine(ruleengine.parse(text))
+    if "error" in run:
+        return assert_refused(lambda: engine.run(run["given"]), run["error"])
+    result = engine.run(run["given"])
+    assert result.conclusions == run["expect"]
+    assert set(result.undecided) == set(run.get("undecided", ()))
+    assert all(result.undecided.values())
+
+
+@pytest.mark.parametrize(("text", "run"), [run for run in RUNS if "converts" not in run.values[1]])
+def test_the_reference(text, run):
+    rules = ruleengine.parse(text)
+    if "error" in run:
+        with pytest.raises(Refused):
+            decide(rules, run["given"])
+    else:
+        assert decide(rules, run["given"]) == (run["expect"], set(run.get("undecided", ())))

@@ -1,0 +1,45 @@
+"""Random rulesets about lists and tables mean the same to every path as when the case is spelled out."""
+
+import pytest
+from hypothesis import given, settings
+
+from ruleengine import Engine
+from ruleengine.engine.record import program
+from tests.engine.reference import Refused
+from tests.engine.reference_values import Unspecified
+from tests.engine.strategies import seeds
+from tests.engine.structured_reference import decide
+from tests.engine.structured_strategies import random_cases, structured_rulesets
+from tests.engine.test_agreement import attempt
+
+
+def outcome(result):
+    return result and (result.conclusions, set(result.undecided))
+
+
+def run_all(rules, cases, compiled):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(program, "RUNS_WORTH_COMPILING", 0 if compiled else 10**9)
+        engine = Engine(rules)
+        return [attempt(engine, case) for case in cases]
+
+
+def assert_as_spelled_out(rules, case, result):
+    try:
+        expected = decide(rules, case)
+    except Unspecified:
+        return
+    except Refused:
+        expected = None
+    assert outcome(result) == expected, case
+
+
+@settings(max_examples=100)
+@given(structured_rulesets(), seeds)
+def test_every_path_agrees_with_the_case_spelled_out(rules, seed):
+    cases = random_cases(rules, seed, 8)
+    evaluated, compiled = run_all(rules, cases, compiled=False), run_all(rules, cases, compiled=True)
+    for case, result, twin in zip(cases, evaluated, compiled, strict=True):
+        assert_as_spelled_out(rules, case, result)
+        assert outcome(twin) == outcome(result), case
+        assert not result or (twin.undecided, twin.fired) == (result.undecided, result.fired), case
