@@ -91,6 +91,12 @@ def extract(text, start, count):
     return text[int(start) - 1 :][: int(count)]
 
 
+def number(text):
+    if text.startswith(".") or text.endswith("."):
+        raise Unspecified
+    return float(text)
+
+
 def remainder(value, divisor):
     return total([value, -divisor * math.floor(finished(value / divisor))])
 
@@ -144,7 +150,7 @@ FUNCTIONS = {
     "minutes": lambda start, end: seconds(start, end) / 60,
     "length": len,
     "extract": extract,
-    "number": float,
+    "number": number,
     "contains": lambda text, part: folded(part) in folded(text),
     "starts_with": lambda text, part: folded(text).startswith(folded(part)),
     "ends_with": lambda text, part: folded(text).endswith(folded(part)),
