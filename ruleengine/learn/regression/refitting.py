@@ -213,7 +213,7 @@ def _is_range(rule: ast.Rule, name: str) -> bool:
 def _unclamped(value: ast.Expression | None) -> ast.Expression | None:
     match value:
         case ast.Call("min", (ast.Call("max", (inner, ast.Number())), ast.Number())):
-            return inner
+            return inner if isinstance(inner, ast.Expression) else None
     return None
 
 
