@@ -34,3 +34,7 @@
   given: {cliente: {tipo: particular, cp: "28004"}, líneas: [{código: ARR-1, cantidad: 12}]}
   expected: {base: 21.09}
   fired: [volumen]
+
+- name: un pedido vacío y mal dirigido no sale
+  given: {cliente: {tipo: particular, cp: "280040"}, líneas: []}
+  expected: {estado: retenido, incidencias: [El pedido no tiene líneas, Código postal erróneo]}

@@ -355,8 +355,11 @@ def case_schema(rules):
     return fields("")
 
 
-def random_cases(rules, seed, count):
-    """Cases with gaps, and with lists that are empty, null or absent. Values stay while the rules shrink."""
+def random_cases(rules, seed, count, gaps=(0, 0, 0.1, 0.3)):
+    """Cases with gaps, and with lists that are empty, null or absent.
+
+    Each case takes its share of gaps from `gaps`. Values stay while the rules shrink, or if `gaps` changes.
+    """
 
     def value(path, dtype, gaps):
         chance = random.Random(f"{seed} {path}")
@@ -377,5 +380,5 @@ def random_cases(rules, seed, count):
             return {key: each for key, each in record.items() if each is not None or keeps_nulls}
         return chance.choice(values_of("n_nota" if path.endswith("]") else path))
 
-    schema, shares = pl.Struct(case_schema(rules)), random.Random(seed).choices([0, 0, 0.1, 0.3], k=count)
-    return [value(str(number), schema, gaps) for number, gaps in enumerate(shares)]
+    schema, shares = pl.Struct(case_schema(rules)), random.Random(seed).choices(gaps, k=count)
+    return [value(str(number), schema, share) for number, share in enumerate(shares)]

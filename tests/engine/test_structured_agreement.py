@@ -9,7 +9,7 @@ from tests.engine.reference import Refused
 from tests.engine.reference_values import Unspecified
 from tests.engine.strategies import seeds
 from tests.engine.structured_reference import decide
-from tests.engine.structured_strategies import random_cases, structured_rulesets
+from tests.engine.structured_strategies import STRUCTURED, random_cases, structured_rulesets
 from tests.engine.test_agreement import attempt
 
 
@@ -43,3 +43,32 @@ def test_every_path_agrees_with_the_case_spelled_out(rules, seed):
         assert_as_spelled_out(rules, case, result)
         assert outcome(twin) == outcome(result), case
         assert not result or (twin.undecided, twin.fired) == (result.undecided, result.fired), case
+
+
+def by_path(conclusions, prefix=""):
+    found = {}
+    for key, value in conclusions.items():
+        if isinstance(value, list) and isinstance(value[0], dict):
+            for place, item in enumerate(value, 1):
+                found |= by_path(item, f"{prefix}{key}[{place}].")
+        else:
+            found[prefix + key] = value
+    return found
+
+
+@settings(max_examples=40)
+@given(structured_rulesets(STRUCTURED - {"roles", "unknown"}), seeds)
+def test_filling_the_gaps_changes_nothing_that_was_decided(rules, seed):
+    engine = Engine(rules)
+    with_gaps, filled = (random_cases(rules, seed, 6, gaps=[share]) for share in (0.2, 0))
+    for case, whole in zip(with_gaps, filled, strict=True):
+        before, after = attempt(engine, case), attempt(engine, whole)
+        if before and after:
+            waiting = tuple(before.undecided)
+            decided = {
+                path: value
+                for path, value in by_path(after.conclusions).items()
+                if not path.startswith(waiting)
+            }
+            assert decided == by_path(before.conclusions), (case, whole)
+            assert all(path.startswith(waiting) for path in after.undecided), (case, whole)
