@@ -8,13 +8,14 @@ from typing import Any
 from ruleengine.check.expectations import Expectation, as_typed, expectation
 from ruleengine.check.levers import Advice, Search
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.lists import containers, given_values, name_at
 from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import apparent_kind, convert
-from ruleengine.engine.record.fields import as_facts
+from ruleengine.engine.record.fields import Fields, as_facts
 from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
@@ -37,8 +38,9 @@ def how_to(
     facts = as_facts(facts, plan.basket)
     program = Program(plan).for_facts(facts) if plan.open_groups else Program(plan)
     program.run(facts)
+    facts = Fields(plan).flattened(facts)
     fixed = [fixed] if isinstance(fixed, str) else list(fixed)
-    plans = [program.plan, *_for_other_kinds(program.plan, facts, goal)]
+    plans = [program.plan, *(() if plan.lists else _for_other_kinds(program.plan, facts, goal))]
     advice: Advice | None = None
     try:
         for each in [each for each in plans if _can_read(each, goal)] or plans[:1]:
@@ -82,6 +84,13 @@ def _advice(
     program: Program, facts: Facts, goal: Mapping[str, Any], fixed: list[str], clock: Clock
 ) -> Advice | None:
     plan, wanted = program.plan, _wanted(program.plan, goal)
+    if about_items := [
+        each.attribute.name for each in wanted if each.attribute.owner or each.attribute.items
+    ]:
+        hint = "conclude something about the case from it, as with todos(…) or suma(…)"
+        raise RuleError(f"{about_items[0]} is about items, so it cannot be a goal", hint=hint)
+    if plan.lists:
+        return _advice_with_items(program, facts, wanted, fixed, clock)
     matched = {key: one for key in facts if (one := plan.find(str(key))) and one.given is not Given.IGNORED}
     held, unfit = {}, set()
     for key, one in matched.items():
@@ -98,13 +107,7 @@ def _advice(
         return None
     if not unfit and all(each.is_reached(Outcome(program, given)) for each in wanted):
         return Advice()
-    marks = {one.name: [*value] if isinstance(value, tuple) else [value] for one, value in held.items()}
-    for each in wanted:
-        texts = (readings[Kind.TEXT] for readings in each.readings if Kind.TEXT in readings)
-        marks.setdefault(each.attribute.name, []).extend(texts)
-    for one in plan.inputs:
-        if one.kind is Kind.NUMBER and not one.bounds:
-            marks.setdefault(one.name, []).append(0.0)
+    marks = _marks(plan, {one.name: value for one, value in held.items()}, wanted)
     study = Study(plan, clock, marks, {one.name: given.get(one.name) for one in frozen})
     advice = Search(study, program, held, frozen, unfit, wanted).advice()
     if advice:
@@ -113,6 +116,44 @@ def _advice(
         changes = {keys.get(name, name): advice.pop(name) for name in list(advice)}
         advice.update(changes)
     return advice
+
+
+def _advice_with_items(
+    program: Program, facts: Facts, wanted: list[Expectation], fixed: list[str], clock: Clock
+) -> Advice | None:
+    """The lists keep their items, whose attributes go by paths such as `líneas[2].cantidad`."""
+    plan = program.plan
+    if all(each.is_reached(Outcome(program, facts)) for each in wanted):
+        return Advice()
+    given = {
+        name_at(one, path): (one, value)
+        for one, path, value in given_values(plan, program.run(facts).run.given)
+    }
+    whole = _frozen(plan, [name for name in fixed if name not in given], facts)
+    whole |= {each.attribute for each in wanted if not each.attribute.needs_column}
+    pinned = {
+        name: shown(one.kind, value)
+        for name, (one, value) in given.items()
+        if one.items or one not in plan.inputs or name in fixed or whole & {one, *containers(one)}
+    }
+    held = {name: value for name, (_, value) in given.items() if value is not None}
+    study = Study(plan, clock, _marks(plan, held, wanted), pinned, overrides=True)
+    by_name = {each.name: each.users[plan] for each in study.space.inputs}
+    frozen = {one for name, one in by_name.items() if name in pinned}
+    start = {one: held[name] for name, one in by_name.items() if name in held}
+    return Search(study, program, start, frozen, set(), wanted).advice()
+
+
+def _marks(plan: Plan, held: Mapping[str, Any], wanted: list[Expectation]) -> dict[str, list[Any]]:
+    """The values that the search must tell from all others."""
+    marks = {name: [*value] if isinstance(value, tuple) else [value] for name, value in held.items()}
+    for each in wanted:
+        texts = (readings[Kind.TEXT] for readings in each.readings if Kind.TEXT in readings)
+        marks.setdefault(each.attribute.name, []).extend(texts)
+    for one in plan.inputs:
+        if one.kind is Kind.NUMBER and not one.bounds:
+            marks.setdefault(one.name, []).append(0.0)
+    return marks
 
 
 def _frozen(plan: Plan, names: Iterable[str], facts: Facts) -> set[Attribute]:

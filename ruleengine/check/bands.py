@@ -45,23 +45,31 @@ def _fault(
     study: Study, step: Step, name: str, shared: frozenset[Condition], lower: _Band, upper: _Band
 ) -> Iterator[Finding]:
     end, start, pair = lower.high[0], upper.low[0], [upper.branch, lower.branch]
+    view = study.runs.views(lower.branch)[0]
     total, rules = step.attribute.name, f"rules {lower.branch.name} and {upper.branch.name}"
     if upper.low < lower.high:
         if end != start and math.isinf(lower.low[0]) and math.isinf(upper.high[0]):
             return
-        example = study.example(study.holds(model.All(tuple(branch.condition for branch in pair))), bool)
+        example = study.example(
+            view.verdict(model.All(tuple(branch.condition for branch in pair))).holds, bool
+        )
         if example is not None:
             message = f"some values of {name} are in the bands of both {rules}, which both add to {total}"
             yield finding("conflict", message, pair, example, "end one band where the other starts", total)
-    elif start <= shifted(end, 1, max(decimals(end), decimals(start))) and not _straddle_zero(*pair):
+    elif is_sliver(end, start) and not _straddle_zero(*pair):
         between = model.All((*shared, lower.beyond(lower.high), upper.beyond(upper.low)))
-        if (example := study.example(study.holds(between), bool)) is not None:
+        if (example := study.example(view.verdict(between).holds, bool)) is not None:
             message = f"some values of {name} fall between the bands of {rules}, and add nothing to {total}"
             hint = "start one band where the other ends"
             if start != end and not (start % 1 or end % 1):
                 whole = "entero" if study.plan.rules.language == "es" else "integer"
                 hint += f", or declare {name} as {whole}"
             yield finding("gap", message, pair, example, hint, total)
+
+
+def is_sliver(end: float, start: float) -> bool:
+    """Whether the one is at most a last digit short of the other."""
+    return start <= shifted(end, 1, max(decimals(end), decimals(start)))
 
 
 def _straddle_zero(*branches: Branch) -> bool:
@@ -73,8 +81,8 @@ def _straddle_zero(*branches: Branch) -> bool:
 def _scales(step: Step) -> dict[tuple[int, frozenset[Condition]], list[_Band]]:
     """The rules that differ only in their thresholds on one slot, by that slot and their other tests."""
     scales = defaultdict(list)
-    for branch in (branch for branch in step.ordinary if not is_learned(branch.source)):
-        parts = set(_conjuncts(branch.condition))
+    for branch in (branch for branch in step.ordinary if not (is_learned(branch.source) or branch.over)):
+        parts = set(conjuncts(branch.condition))
         by_slot: dict[int, dict[Compare, Edge]] = defaultdict(dict)
         for part in parts:
             if isinstance(part, Compare) and part.relation[0] in "<>" and (bound := model.threshold(part)):
@@ -88,7 +96,7 @@ def _scales(step: Step) -> dict[tuple[int, frozenset[Condition]], list[_Band]]:
     return scales
 
 
-def _conjuncts(condition: Condition) -> list[Condition]:
+def conjuncts(condition: Condition) -> list[Condition]:
     if isinstance(condition, model.All):
-        return [each for part in condition.parts for each in _conjuncts(part)]
+        return [each for part in condition.parts for each in conjuncts(part)]
     return [condition]

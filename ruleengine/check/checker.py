@@ -14,35 +14,59 @@ from ruleengine.check.clashes import Clashes
 from ruleengine.check.holes import gap, undefined
 from ruleengine.check.limits import OUT_OF_TIME, Clock, Undecided
 from ruleengine.check.lints import lints
+from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
+from ruleengine.check.lookups import lookup_faults
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, FindingKind, listed
 from ruleengine.check.search.finder import NOT_WORKED_OUT
 from ruleengine.check.study import Study, needing_conclusions, overridable, plan_for
+from ruleengine.check.symbolic.items import rows
 from ruleengine.check.waste import Waste
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.parser import collector_paused
-from ruleengine.plan.model import Step
+from ruleengine.plan.model import Plan, Position, Step
 
 
 @collector_paused()
-def check(rules: RuleSet, *, time_limit: float | None = 60) -> list[Finding]:
-    """The faults of a ruleset, the gravest kinds first. An empty list is a proof that it has none."""
+def check(rules: RuleSet, *, time_limit: float | None = 60, items: int = MOST_ITEMS) -> list[Finding]:
+    """The faults of a ruleset, the gravest kinds first. An empty list is a proof that it has none.
+
+    Where a result depends on several items of a list, that proof is for lists of up to so many `items`.
+    """
     clock, plan = Clock(time_limit), plan_for(rules)
-    checker = _Checker(rules)
+    of_tables = list(lookup_faults(plan))
+    checker, crosses = _Checker(rules, of_tables), crosses_items(plan)
+    items = checked_items(items) if crosses else 1
     found: list[Finding] | None = None
     with checker.asking("anything", range(len(rules))):
         for (variant,) in variants(plan):
-            more = checker.examine(Study(variant, clock))
+            more = checker.examine(study := Study(variant, clock, items=items))
+            for focus in range(1, _places(study, items)):
+                more = _combined(more, checker.examine(Study(variant, clock, items=items, focus=focus)))
+            if crosses and any(finding.kind in _DEAD for finding in more):
+                more = checker.for_any_length(more, variant, clock)
             if (names := overridable(variant)) and any(finding.kind in _IDLE for finding in more):
-                more = checker.qualified(more, Study(variant, clock, overrides=True), names)
+                more = checker.qualified(more, Study(variant, clock, overrides=True, items=None), names)
             found = more if found is None else _combined(found, more)
     order = get_args(FindingKind)
-    findings = [*lints(plan), *(found or ()), *checker.open_questions()]
+    findings = [*lints(plan), *of_tables, *(found or ()), *checker.open_questions()]
     return sorted(findings, key=lambda finding: order.index(finding.kind))
 
 
 # The kinds which claim that something never matters, from the strongest claim to the weakest.
-_IDLE = ("impossible", "shadowed", "redundant")
+_DEAD = ("impossible", "shadowed")
+_IDLE = (*_DEAD, "redundant")
+
+
+def _places(study: Study, items: int) -> int:
+    """How many items of a list must be looked at in turn. Given ones are alike, unless their order counts."""
+    runs, plan = study.runs, study.plan
+    ordered = any(isinstance(attribute.stands_for, Position) for attribute in plan.slots)
+    owners = {each for each in plan.concluded if each.owner}
+    made = (
+        len(rows(runs.mapper, runs.core.chain_of(each))) for each in owners if each.owner and each.owner.made
+    )
+    return max([items if ordered and owners else 1, *made])
 
 
 def _is_of_a_test(finding: Finding) -> bool:
@@ -67,7 +91,8 @@ def _combined(first: list[Finding], second: list[Finding]) -> list[Finding]:
 
 
 class _Checker:
-    def __init__(self, rules: RuleSet) -> None:
+    def __init__(self, rules: RuleSet, of_tables: list[Finding]) -> None:
+        self._overlapping = {each.rules[0] for each in of_tables if each.kind == "conflict"}
         self._rules, self._names = rules, rules.names
         self.findings: list[Finding] = []
         self._open: dict[tuple[str, str | None], dict[int, list[str]]] = defaultdict(
@@ -112,6 +137,18 @@ class _Checker:
                 findings += waste.redundant(rule)
         return findings
 
+    def for_any_length(self, findings: list[Finding], plan: Plan, clock: Clock) -> list[Finding]:
+        """Without the rules that only seem dead because lists were short."""
+        dead = set()
+        with suppress(Undecided):
+            waste = Waste(Study(plan, clock, items=None))
+            for each in (each for each in findings if each.kind in _DEAD):
+                if not (waste.can_hold if each.kind == "impossible" else waste.can_fire)(
+                    self._names.index(each.rules[0])
+                ):
+                    dead.add(each.rules[0])
+        return [each for each in findings if each.kind not in _DEAD or each.rules[0] in dead]
+
     def qualified(self, findings: list[Finding], study: Study, names: list[str]) -> list[Finding]:
         """The findings, each saying so if it is not proven for records that give a conclusion's value."""
         waste, position = Waste(study), {name: rule for rule, name in enumerate(self._names)}
@@ -124,7 +161,7 @@ class _Checker:
             with suppress(Undecided):
                 if kind == "redundant":
                     (waste.weigh_tests if of_a_test else waste.weigh_removal)(rule)
-                elif any(waste.impossible(rule)) if kind == "impossible" else not waste.can_fire(rule):
+                elif not (waste.can_hold if kind == "impossible" else waste.can_fire)(rule):
                     claims.add((kind, (self._names[rule], False)))
         with suppress(Undecided):
             claims |= {("redundant", _subject(finding)) for finding in waste.needless_tests()}
@@ -151,6 +188,8 @@ class _Checker:
             return
         # Under `unica` the run stops with an error, which says more than that the rule never fires.
         stops = ask("whether it conflicts", clashes.errors)
+        if self._names[rule] not in self._overlapping:
+            stops |= ask("whether its matches agree", clashes.matches)
         if not stops and ask("whether it can fire", waste.shadowed):
             return
         fires = not stops and not self._is_open(rule, "whether it can fire")

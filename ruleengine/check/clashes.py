@@ -15,6 +15,7 @@ from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, box
 from ruleengine.check.symbolic.variables import cells_in
+from ruleengine.core.settled import MatchesDisagree
 from ruleengine.language import ast
 from ruleengine.language.keywords import spell
 from ruleengine.plan.model import Branch, Cycle, Step
@@ -83,6 +84,25 @@ class Clashes:
     def errors(self, rule: int) -> Iterator[Finding]:
         return self._conflicts(rule, unique=True)
 
+    def matches(self, rule: int) -> Iterator[Finding]:
+        """Two matches of the one rule disagree."""
+        study = self._study
+        for branch in (branch for branch in self._runs.branches_of[rule] if branch.over):
+            faults = self._runs.lowered[self._runs.step_of[branch]].faults
+            own = (each for each in faults if isinstance(each, MatchesDisagree) and each.branch is branch)
+            formula = self._values.any(*(self._runs.mapper.formula(each.condition) for each in own))
+            example = study.finder.example(formula, partial(self._stops_at, branch))
+            if example is not None:
+                name = study.plan.slots[branch.slot].name
+                message = f"two matches of rule {branch.name} can disagree on {name}, which stops the run with an error"
+                yield finding(
+                    "conflict", message, [branch], example, "add a test that only one of them passes", name
+                )
+                return
+
+    def _stops_at(self, branch: Branch, facts: Facts) -> bool:
+        return branch.name in (self._study.run(facts).error or "")
+
     def conflicts(self, rule: int) -> Iterator[Finding]:
         return self._conflicts(rule, unique=False)
 
@@ -125,9 +145,9 @@ class Clashes:
         """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
         finder, values, contest = self._study.finder, self._values, turn.contest
         unseen: list[int] = []
-        # Elsewhere a run does not show by itself that only file order decided.
+        # Elsewhere a run does not show by itself that only file order decided, and for one item.
         step = self._runs.step_of[loser.branch]
-        plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins
+        plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins and not step.attribute.owner
         for rival in rivals:
             winner = contest.contenders[rival]
             both = values.all(loser.holds, winner.holds)

@@ -15,9 +15,11 @@ from typing import Any
 
 from ruleengine import progress
 from ruleengine.check.changes import value_changes
+from ruleengine.check.item_comparison import ItemComparison, wording
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
 from ruleengine.check.open_kinds import variants
-from ruleengine.check.reports import Change, listed, spoken
+from ruleengine.check.reports import Change, counted, listed, spoken
 from ruleengine.check.runs import Cell, Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
@@ -37,19 +39,30 @@ OLD, NEW = 0, 1
 
 
 @collector_paused()
-def diff(old: RuleSet, new: RuleSet, *, time_limit: float | None = 60) -> list[Change]:
-    """The ways in which two rulesets differ. An empty list is a proof that they always agree."""
+def diff(
+    old: RuleSet, new: RuleSet, *, time_limit: float | None = 60, items: int = MOST_ITEMS
+) -> list[Change]:
+    """The ways in which two rulesets differ. An empty list is a proof that they always agree.
+
+    Examples have lists of up to so many `items`.
+    """
     clock, plans = Clock(time_limit), (plan_for(old), plan_for(new))
     if old == new:
         return []
     changes: list[Change] = []
+    crosses = crosses_items(*plans)
     try:
-        for comparison in _comparisons(plans, clock, MOST_CHANGES_PER_ATTRIBUTE, overrides=True):
+        for comparison in _comparisons(
+            plans, clock, MOST_CHANGES_PER_ATTRIBUTE, checked_items(items) if crosses else 1, overrides=True
+        ):
             # Nearly every edit shows again where a conclusion is given, so that is news only by itself.
             if comparison.overrides and changes:
                 break
             known = set(map(_identity, changes))
             changes += (change for change in comparison.changes() if _identity(change) not in known)
+        if crosses and not changes and not always_agree(*plans, clock, overrides=True):
+            message = f"nothing changes for lists of up to {counted(items, 'item')}, but that is not proven for longer ones"
+            changes.append(Change("undecided", message))
     except Undecided as open_question:
         message = f"the rulesets were not compared{' in full' * bool(changes)}: {open_question.reason}"
         changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
@@ -61,7 +74,11 @@ def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool
     gc.collect(0)
     doubt = None
     with progress.shown_by(None):
-        for comparison in _comparisons((old, new), clock, 1, overrides=overrides):
+        for comparison in _comparisons((old, new), clock, 1, None, overrides=overrides):
+            if isinstance(comparison, ItemComparison):
+                if not comparison.is_proven():
+                    return False
+                continue
             if any(change.kind != "undecided" for change in comparison.changes()):
                 return False
             doubt = doubt or comparison.doubt
@@ -70,12 +87,19 @@ def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool
     return True
 
 
-def _comparisons(plans: Sequence[Plan], clock: Clock, most: int, *, overrides: bool) -> Iterator[_Comparison]:
+def _comparisons(
+    plans: Sequence[Plan], clock: Clock, most: int, items: int | None, *, overrides: bool
+) -> Iterator[_Comparison | ItemComparison]:
     for given in (False, True) if overrides and any(map(overridable, plans)) else (False,):
         for position, (old, new) in enumerate(variants(*plans)):
             # That the new rules take values of a further kind is no change.
             refusing = () if given else (NEW,) if position else (NEW, OLD)
-            yield _Comparison(old, new, clock, most, refusing, overrides=given)
+            if old.lists or new.lists:
+                yield ItemComparison(
+                    old, new, clock, items if crosses_items(old, new) else 1, refusing, overrides=given
+                )
+            else:
+                yield _Comparison(old, new, clock, most, refusing, overrides=given)
 
 
 def _identity(change: Change) -> tuple[Any, ...]:
@@ -85,10 +109,6 @@ def _identity(change: Change) -> tuple[Any, ...]:
 def _role(attribute: Attribute) -> tuple[Any, ...]:
     """Where these are alike, equal conclusions mean equal cells."""
     return attribute.given is Given.STANDS, attribute.empty, attribute.kind, attribute.is_list
-
-
-def _wording(branch: Branch) -> tuple[Any, ...]:
-    return branch.source.condition, branch.source.default, branch.priority, branch.conclusion
 
 
 class _Comparison:
@@ -120,7 +140,7 @@ class _Comparison:
         self.twins: list[dict[Any, list[Branch]]] = [defaultdict(list), defaultdict(list)]
         for twins, runs in zip(self.twins, self.runs, strict=True):
             for branch in runs.step_of:
-                twins[_wording(branch)].append(branch)
+                twins[wording(branch)].append(branch)
         conditions = [[entry.holds for entry in runs.entries.values()] for runs in self.runs]
         edited = {*conditions[OLD]} ^ {*conditions[NEW]}
         every = [*conditions[OLD], *conditions[NEW]]
@@ -159,7 +179,7 @@ class _Comparison:
         agreed: dict[int, Node] = {}
         with progress.task("Comparing", len(self.concluded[NEW]) + len(dropped)) as advance:
             for step, settled in runs.settled.items():
-                reads = dict.fromkeys(slot for branch in step.branches for slot in branch.reads)
+                reads = dict.fromkeys(slot for branch in step.branches for slot in branch.needs)
                 try:
                     upstream = values.all(*(agreed.get(slot, TRUE) for slot in reads))
                 except Undecided:
@@ -186,7 +206,7 @@ class _Comparison:
         """The values that other conclusions see from before an update."""
         old, new = (runs.cells for runs in self.runs)
         for branch in step.branches:
-            for twin in self.twins[OLD].get(_wording(branch), ())[:1] if branch.snapshot else ():
+            for twin in self.twins[OLD].get(wording(branch), ())[:1] if branch.snapshot else ():
                 if branch.snapshot is not None and twin.snapshot is not None:
                     yield self.values.same(old[twin.snapshot].value, new[branch.snapshot].value)
 
@@ -340,7 +360,7 @@ class _Question:
 
     def _edited(self, side: int) -> list[Branch]:
         own = self._branches(side)
-        return [branch for branch in own if not self._within.twins[1 - side].get(_wording(branch))] or own
+        return [branch for branch in own if not self._within.twins[1 - side].get(wording(branch))] or own
 
     def _fired(self, outcomes: Sequence[Outcome], side: int) -> list[Branch]:
         attribute = self._attributes[side]
@@ -351,12 +371,12 @@ class _Question:
         if self._vote:
             return self._vote.responsible(outcomes)
         fired = [self._fired(outcomes, side) for side in (OLD, NEW)]
-        words = [set(map(_wording, branches)) for branches in fired]
-        return [(side, b) for side in (OLD, NEW) for b in fired[side] if _wording(b) not in words[1 - side]]
+        words = [set(map(wording, branches)) for branches in fired]
+        return [(side, b) for side in (OLD, NEW) for b in fired[side] if wording(b) not in words[1 - side]]
 
     def _acts(self, actor: Actor) -> Node:
         side, branch = actor
-        runs, twins = self._within.runs, self._within.twins[1 - side].get(_wording(branch), ())
+        runs, twins = self._within.runs, self._within.twins[1 - side].get(wording(branch), ())
         return self._values.unless(
             runs[side].fired[branch], self._values.any(*map(runs[1 - side].fired.__getitem__, twins))
         )

@@ -58,7 +58,7 @@ class Editor:
 
     def __init__(self, study: Study, *, thorough: bool = False) -> None:
         self._study, self._runs, self._values = study, study.runs, study.values
-        self._thorough = thorough or study.runs.counts_depth
+        self._thorough = thorough or study.runs.counts_depth or bool(study.plan.lists)
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
         self._fields: dict[Step, list[_Field]] = {}
@@ -78,7 +78,7 @@ class Editor:
     def accept(self, edits: RuleEdits) -> None:
         self.accepted |= edits
         self._before.cache_clear()
-        for step, own in self._by_step(edits).items():
+        for step, own in () if self._thorough else self._by_step(edits).items():
             self._conditions |= own
             if isinstance(step, Step):
                 for branch in own.keys() - step.updates:
@@ -142,7 +142,7 @@ class Editor:
         affected: set[int] = set()
         stops = []
         for step, settled in self._runs.settled.items():
-            if step in steps or any(affected.intersection(branch.reads) for branch in step.branches):
+            if step in steps or any(affected.intersection(branch.needs) for branch in step.branches):
                 affected.update(attribute.slot for attribute in step.attributes)
             else:
                 stops.append(settled.fails)
@@ -186,7 +186,8 @@ class Editor:
             fields = self._fields[step] = [_Field(entries)]
             if len(entries) > _FEW_RULES and any(entry.live is not entry.holds for entry in entries):
                 reads = dict.fromkeys(slot for branch in branches for slot in branch.reads)
-                pending = self._values.any(*(runs.cells[slot].pending for slot in reads))
+                cells = runs.core.reader.cells
+                pending = self._values.any(*(runs.mapper.formula(cells[slot].pending) for slot in reads))
                 fields.insert(0, _CalmField(entries, self._values, pending))
         return self._fields[step]
 

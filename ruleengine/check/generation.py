@@ -9,6 +9,8 @@ from dataclasses import dataclass, field, replace
 from ruleengine import progress
 from ruleengine.check.cases import Case
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.lists import MOST_ITEMS, crosses_items
+from ruleengine.check.open_kinds import variants
 from ruleengine.check.runs import View
 from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study, plan_for
@@ -45,7 +47,9 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
             if bound := model.threshold(test):
                 marks[plan.slots[bound[0]].name] += (bound[1], _across(test, bound[1]))
     clock = Clock(time_limit, _SECONDS_PER_CASE)
-    writer = _Writer(Study(plan, clock, marks))
+    writer = _Writer(
+        Study(next(variants(plan))[0], clock, marks, items=MOST_ITEMS if crosses_items(plan) else 1)
+    )
     with progress.task("Writing cases", len(rules)) as advance:
         for rule, name in enumerate(rules.names):
             try:
@@ -86,10 +90,10 @@ class _Writer:
             self._runs.rule_fired(rule), lambda outcome: {*branches} & {*outcome.fired}
         )
         if facts is None:
-            self.generated.never.append(name)
+            (self.generated.undecided if crosses_items(self._plan) else self.generated.never).append(name)
             return
         self._write(f"{name} fires", facts, branches)
-        for test in _orderings(branches[0]):
+        for test in () if branches[0].over else _orderings(branches[0]):
             for title, formula in self._edges(test, self._runs.views(branches[0])[0]):
                 self._write_edge(
                     f"{name} with {title}", formula, self._situations(branches[0], test, facts), branches
@@ -154,7 +158,7 @@ class _Writer:
         """With the numbers that it does not name held still, a test's arithmetic is mostly linear."""
         values, named = self._values, model.slots_in(test)
         for one in self._plan.inputs:
-            if one.numeric and one.kind and one.slot not in named and one.name in facts:
+            if one.numeric and one.kind and one.slot not in named and one.name in facts and not one.items:
                 held = values.constant(one.kind, convert(one, facts[one.name]))
                 yield values.equals(self._runs.cells[one.slot].value, held)
 
@@ -163,8 +167,8 @@ class _Writer:
             return
         self._written.add(repr(facts))
         outcome: Outcome = self._study.run(facts)
-        own = [self._plan.slots[branch.slot] for branch in branches]
-        undecided = [attribute.name for attribute in self._plan.concluded if outcome.is_undecided(attribute)]
+        own = [one for branch in branches if not (one := self._plan.slots[branch.slot]).owner]
+        undecided = outcome.undecided
         silent = {
             one.name: None for one in own if one.name not in outcome.conclusions and one.name not in undecided
         }

@@ -18,13 +18,15 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
     cell = study.runs.cells[attribute.slot]
     if cell.concluded.opposite is FALSE:
         return
-    reads = dict.fromkeys(slot for branch in step.branches for slot in branch.reads if slot != attribute.slot)
+    needs = (study.plan.slots[slot] for branch in step.branches for slot in branch.needs)
+    reads = dict.fromkeys(each.slot for each in needs if each is not attribute and not each.owner)
     fed = values.all(study.all_known, *(study.runs.cells[slot].known for slot in reads))
     # An update that finds no value leaves the attribute undecided, which is a gap too.
-    uncovered = values.no(values.any(cell.concluded, values.all(cell.undecided, study.any_broken)))
+    excused = values.any(cell.concluded, values.all(cell.undecided, study.any_broken))
+    uncovered = values.unless(cell.exists, excused)
 
     def shows(outcome: Outcome) -> bool:
-        return attribute.name not in outcome.conclusions
+        return outcome.lacks(attribute)
 
     default, optional = (spell(word, study.plan.rules.language) for word in ("DEFAULT", "OPTIONAL"))
     hint = (

@@ -69,12 +69,16 @@ class Search:
         self._study, self._program, self._held, self._wanted = study, program, held, wanted
         self._values = values = study.values
         space = study.space
-        self._levers = {one: self._lever(one) for one in study.plan.inputs if one not in frozen}
+        self._levers = {
+            one: self._lever(one) for one in space.at_each_path(study.plan.inputs) if one not in frozen
+        }
         kept = (
             space.present(lever.given) for one, lever in self._levers.items() if one in held or one in unfit
         )
         allowed = TRUE if study.plan.basket else values.all(*kept, *map(self._listed, self._levers.values()))
-        self._signed = may_be_negative(study.plan) | {one for one, v in held.items() if one.numeric and v < 0}
+        self._signed = {*space.at_each_path(may_be_negative(study.plan))} | {
+            one for one, v in held.items() if one.numeric and v < 0
+        }
         self._plausible = values.all(*map(self._not_negative, self._levers.values()))
         reached = (each.formula(study.runs) for each in wanted)
         self._goal = values.all(allowed, values.no(study.runs.fails), *reached)
@@ -89,6 +93,7 @@ class Search:
             for moved in moves
         ]
         self._finder = Finder(space, {}, near)
+        self._finder.facts = space.by_path
         self._proven = True
 
     def _lever(self, attribute: Attribute) -> _Lever:
@@ -129,7 +134,7 @@ class Search:
     def _works(self, changes: Mapping[Attribute, Any]) -> bool:
         self._study.clock.tick()
         facts = {one.name: shown(one.kind, value) for one, value in {**self._held, **changes}.items()}
-        outcome = Outcome(self._program, facts)
+        outcome = Outcome(self._program, self._study.space.nested(facts))
         return not outcome.error and all(each.is_reached(outcome) for each in self._wanted)
 
     def _changes(self, facts: Facts) -> dict[Attribute, Any]:
@@ -150,7 +155,7 @@ class Search:
             self._values.all(self._goal, self._plausible, *demands),
             lambda facts: self._works(self._changes(facts)),
         )
-        return point and self._with_plain_texts(self._changes(self._study.space.facts(point)), point)
+        return point and self._with_plain_texts(self._changes(self._study.space.by_path(point)), point)
 
     def _with_plain_texts(self, changes: dict[Attribute, Any], point: Point) -> dict[Attribute, Any]:
         """A text that the search made up gives way to one that the rules name, or to a description."""

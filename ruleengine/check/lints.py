@@ -40,6 +40,7 @@ class _Uses:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._lists = {fold(name.name): items for items in plan.lists for name in items.names}
         declarations = plan.rules.declarations
         named = (each.attribute.name for each in declarations if isinstance(each, ast.AttributeDeclaration))
         self.declared = set(map(plan.find, named))
@@ -55,19 +56,26 @@ class _Uses:
     def _note(self, statement: ast.Node, rule: str | None, *, learned: bool) -> None:
         for node in ast.walk(statement):
             if isinstance(node, ast.Attribute):
-                self.names[self._attribute(node)].append(_Use(rule, node.place, learned))
+                self.names[self.attribute(node)].append(_Use(rule, node.place, learned))
             elif isinstance(node, ast.Or):
                 self._note_lone_values(node, rule)
             elif isinstance(node, (ast.Compare, ast.OneOf, ast.Conclusion)):
                 subject, *others = ast.children(node)
                 for value in others if isinstance(subject, ast.Attribute) else ():
                     if isinstance(value, ast.Text) and isinstance(subject, ast.Attribute):
-                        self.values[self._attribute(subject)][fold(value.value)].append(
+                        self.values[self.attribute(subject)][fold(value.value)].append(
                             _Use(rule, value.place, learned)
                         )
 
-    def _attribute(self, node: ast.Attribute) -> Attribute:
-        return self._plan.by_name[self._plan.names.matches(node.name)[0]]
+    def attribute(self, node: ast.Attribute) -> Attribute:
+        """An item by itself stands for its list, and an attribute under a second name for that under the first."""
+        plan, (first, dot, rest) = self._plan, node.name.partition(".")
+        if items := self._lists.get(fold(first)):
+            return plan.find(f"{items.names[0].name}{dot}{rest}") or items.attribute
+        # A function's parameter is no attribute.
+        return next(map(plan.by_name.__getitem__, plan.names.matches(node.name)), None) or Attribute(
+            node.name, -1
+        )
 
     def _note_lone_values(self, choice: ast.Or, rule: str | None) -> None:
         """In `provincia es Madrid O Barcelona`, Barcelona is read as a boolean input."""
@@ -76,7 +84,7 @@ class _Uses:
             parts = operand.operands if isinstance(operand, ast.And) else (operand,)
             if test and isinstance(lone := parts[0], ast.Attribute):
                 meant = replace(test, values=(*test.values, ast.Text(lone.name)))
-                self.lone_values.append((self._attribute(lone), _Use(rule, lone.place, False), meant))
+                self.lone_values.append((self.attribute(lone), _Use(rule, lone.place, False), meant))
             match parts[-1]:
                 case ast.Compare(ast.Attribute() as subject, operator, ast.Text() as value):
                     test = ast.OneOf(subject, (value,), operator in ("!=", "is not"))
@@ -88,7 +96,7 @@ def _values_read_as_inputs(plan: Plan, uses: _Uses) -> Iterator[Finding]:
     suspicious = Counter(attribute for attribute, _, _ in uses.lone_values)
     for attribute, use, meant in uses.lone_values:
         assert isinstance(meant.subject, ast.Attribute)
-        subject = plan.by_name[plan.names.spell(meant.subject.name)]
+        subject = uses.attribute(meant.subject)
         is_value = bool(subject.vocabulary.matches(attribute.name))
         may_be_one = not subject.closed and suspicious[attribute] == len(uses.names[attribute])
         if attribute.given is Given.INPUT and attribute not in uses.declared and (is_value or may_be_one):
@@ -133,7 +141,12 @@ def _mistyped_names(plan: Plan, uses: _Uses) -> Iterator[Finding]:
     by_key = {fold(attribute.name): attribute for attribute in plan.attributes}
     counts = {key: len(uses.names[one]) + 1000 * (one in uses.declared) for key, one in by_key.items()}
     suspects = [
-        key for key, one in by_key.items() if one not in uses.declared and _is_suspect(uses.names[one])
+        key
+        for key, one in by_key.items()
+        if one not in uses.declared
+        and not one.items
+        and (not one.owner or one.owner.is_given)
+        and _is_suspect(uses.names[one])
     ]
     for suspect, meant in _slips(() if plan.basket else suspects, counts):
         one, other = by_key[suspect], by_key[meant]
@@ -186,9 +199,9 @@ def _unused_in(
         ):
             yield f"no rule uses the term {declaration.name}", declaration.place, None
     elif isinstance(declaration, ast.QuestionDeclaration):
-        node = declaration.attribute
-        if plan.find(node.name) not in plan.inputs:
-            yield f"{node.name} has a question, but it is no input of the rules", node.place, None
+        asked = declaration.attribute
+        if plan.find(asked.name) not in plan.inputs:
+            yield f"{asked.name} has a question, but it is no input of the rules", asked.place, None
     elif isinstance(declaration, ast.HierarchyDeclaration):
         trees = (each for each in plan.rules.declarations if isinstance(each, ast.HierarchyDeclaration))
         key = fold(declaration.parent)

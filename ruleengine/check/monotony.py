@@ -9,6 +9,7 @@ from typing import Any
 
 from ruleengine.check.expectations import Expectation, as_typed, concluded_attribute, expectation
 from ruleengine.check.limits import Clock, Undecided
+from ruleengine.check.lists import MOST_ITEMS, all_expressions, all_tests, crosses_items, real_slot
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, spoken
 from ruleengine.check.space import Facts, Input
@@ -81,6 +82,8 @@ def ways(plan: Plan, directions: Mapping[str, int]) -> dict[str, int]:
         if attribute is None or attribute.given not in (model.Given.INPUT, model.Given.STANDS):
             hint = did_you_mean(str(name), (one.name for one in plan.inputs))
             raise RuleError(f"the rules have no input {name}", hint=hint)
+        if attribute.owner or attribute.items:
+            raise RuleError(f"{name} is about items", hint="name an input of the whole case")
         if way not in (UP, DOWN):
             raise RuleError(f"the direction of {name} must be +1 or -1, not {way}")
         two_valued = not attribute.is_list and (attribute.kind is Kind.BOOLEAN or attribute.yes_no)
@@ -96,8 +99,14 @@ def targets(plan: Plan, target: str | Mapping[str, Any] | None) -> list[Target]:
         return [Target(concluded_attribute(plan, name).name, value) for name, value in target.items()]
     if target:
         return [probability_named(plan, str(target)) or _target(plan, concluded_attribute(plan, str(target)))]
-    used = {slot for step in plan.steps for b in step.branches for slot in b.reads if slot != b.slot}
-    if not (final := [attribute for attribute in plan.concluded if attribute.slot not in used]):
+    used = {slot for step in plan.steps for b in step.branches for slot in b.needs if slot != b.slot}
+    if not (
+        final := [
+            attribute
+            for attribute in plan.concluded
+            if attribute.slot not in used and not (attribute.owner or attribute.items)
+        ]
+    ):
         raise RuleError("the rules have no final conclusion", hint="name one as the target")
     return [_target(plan, attribute) for attribute in final]
 
@@ -135,8 +144,10 @@ def _target(plan: Plan, attribute: Attribute) -> Target:
 
 def _needed(plan: Plan) -> Iterator[str]:
     """Inputs whose absence only puts rules in doubt. What is decided without one holds for all its values."""
-    tests = (test for step in plan.steps for b in step.branches for test in model.tests_in(b.condition))
-    asked = {test.slot for test in tests if isinstance(test, model.Known)}
+    asked = {real_slot(plan, test.slot) for test in all_tests(plan) if isinstance(test, model.Known)}
+    asked |= {
+        real_slot(plan, each.slot) for each in all_expressions(plan) if isinstance(each, model.IfMissing)
+    }
     for one in plan.inputs:
         if one.given is model.Given.INPUT and one.empty is Empty.PENDING and one.slot not in asked:
             yield one.name
@@ -145,7 +156,13 @@ def _needed(plan: Plan) -> Iterator[str]:
 def _reversal(plan: Plan, name: str, way: int, target: Target, clock: Clock) -> Finding | None:
     if plan.by_name[name] not in plan.inputs:
         return None
-    return _Pair(Study(plan, clock, present={name, *_needed(plan)}), plan.by_name[name], target).reversal(way)
+    crosses = crosses_items(plan)
+    study = Study(plan, clock, present={name, *_needed(plan)}, items=MOST_ITEMS if crosses else 1)
+    if (found := _Pair(study, plan.by_name[name], target).reversal(way)) is None and crosses:
+        raise Undecided(
+            f"it holds for lists of up to {MOST_ITEMS} items, but that is not proven for longer ones"
+        )
+    return found
 
 
 class _Pair:
@@ -154,6 +171,8 @@ class _Pair:
     def __init__(self, study: Study, attribute: Attribute, target: Target) -> None:
         self._study, self._attribute, self._target = study, attribute, target
         self._concluded = study.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
+        if self._concluded.owner or self._concluded.items:
+            raise RuleError(f"{target.name} is about items", hint="name a conclusion about the whole case")
         self._chance = (
             target.chance_of and study.runs.core.probabilities(self._concluded)[target.chance_of[1]]
         )
@@ -244,7 +263,7 @@ class _Pair:
         before, after = map(spoken, levels)
         message = f"as {name} goes up from {spoken(first[name])} to {spoken(second[name])}, "
         message += f"{target.name} goes from {before} to {after}"
-        reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.reads)
+        reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.needs)
         moved = {
             branch.name: branch.source.place
             for branch in sorted(reading, key=lambda branch: branch.position)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from ruleengine.check.lists import all_tests, real_slot
 from ruleengine.language import ast
 from ruleengine.language.values import fold
 from ruleengine.plan import model
@@ -12,14 +13,10 @@ from ruleengine.plan.model import Attribute, Plan
 ANY_OTHER = {"es": "(cualquier otro valor)", "en": "(any other value)"}
 
 
-def _tests(plan: Plan) -> Iterator[model.Test]:
-    return (test for step in plan.steps for b in step.branches for test in model.tests_in(b.condition))
-
-
 def may_be_negative(plan: Plan) -> set[Attribute]:
     """Those with declared values, and those that a test or a distance expects below zero."""
     slots = {one.slot for one in plan.inputs if one.bounds or one.listed}
-    for test in _tests(plan):
+    for test in all_tests(plan):
         if isinstance(test, model.Member):
             if any(isinstance(value, float) and value < 0 for value in test.values):
                 slots.add(test.slot)
@@ -30,9 +27,14 @@ def may_be_negative(plan: Plan) -> set[Attribute]:
     # What a negative conclusion is worked out from may be negative too.
     for step in reversed(plan.steps):
         slots.update(slot for b in step.branches if b.slot in slots for slot in model.slots_in(b.value))
+    for each in plan.slots:
+        if each.slot in slots and isinstance(total := each.stands_for, model.Aggregate) and total.value:
+            slots.update(model.slots_in(total.value))
     ranges = (each for each in plan.rules.declarations if isinstance(each, ast.RangeDistance))
     ranged = (plan.find(each.attribute.name) for each in ranges if _is_negative(each.low))
-    return {plan.slots[slot] for slot in slots} | set(filter(None, ranged))
+    return {plan.slots[real] for slot in slots if (real := real_slot(plan, slot)) is not None} | set(
+        filter(None, ranged)
+    )
 
 
 def _is_negative(bound: object) -> bool:
@@ -42,7 +44,7 @@ def _is_negative(bound: object) -> bool:
 def plainer_texts(plan: Plan, attribute: Attribute, named: Iterable[object], made_up: str) -> Iterator[str]:
     """What to say in place of a made-up text, the best first."""
     yield from (text for text in named if isinstance(text, str) and attribute.vocabulary.matches(text))
-    sought = (test for test in _tests(plan) if isinstance(test, model.Contains))
+    sought = (test for test in all_tests(plan) if isinstance(test, model.Contains))
     fragments = dict.fromkeys(test.written for test in sought if test.text in fold(made_up))
     yield from (fragment.strip() for fragment in fragments)
     if fragments:

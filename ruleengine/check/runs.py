@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ruleengine.check.space import Space
+from ruleengine.check.symbolic.items import Item, Row, rows
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
 from ruleengine.check.symbolic.terms import Items, Term, has_member
@@ -16,13 +17,14 @@ from ruleengine.core import conditions as core
 from ruleengine.core import make, nodes
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.lowering import Core
+from ruleengine.core.matches import contenders_for
 from ruleengine.core.reader import Contender, Reader
 from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.core.strategies import depth_read
 from ruleengine.language.ast import Strategy
 from ruleengine.plan import model
-from ruleengine.plan.model import Branch, Cycle, Plan, Step
+from ruleengine.plan.model import Attribute, Branch, Cycle, Plan, Step
 from ruleengine.plan.strategies import STRATEGIES
 
 # Rounds times branches.
@@ -41,6 +43,8 @@ class Cell:
     items: Items = ()
     # The same for where it is concluded, which takes plainer formulas.
     reported: Items = ()
+    # For an attribute of items: there is such an item.
+    exists: Node = TRUE
 
 
 class Verdict(NamedTuple):
@@ -98,19 +102,25 @@ class View(NamedTuple):
 
     reader: Reader
     mapper: Mapper
+    # The item that it is about does.
+    exists: Node = TRUE
 
     def verdict(self, condition: model.Condition) -> Verdict:
-        return Verdict(*map(self.mapper.formula, self.reader.verdict(condition)))
+        return Verdict(*map(self.formula, self.reader.verdict(condition)))
+
+    def formula(self, condition: nodes.Condition) -> Node:
+        return self.mapper.values.all(self.exists, self.mapper.formula(condition))
 
     def weigh(self, contender: Contender, rank: object = None) -> Entry:
         mapper, branch = self.mapper, contender.branch
         holds, live, term = (
-            mapper.formula(contender.holds),
-            mapper.formula(contender.may_hold),
+            self.formula(contender.holds),
+            self.formula(contender.may_hold),
             mapper.term(contender.value),
         )
-        broken = FALSE if live is holds else self._broken(branch.condition)
-        if term.known is not TRUE:
+        flat = not self.reader.plan.lists
+        broken = self._broken(branch.condition) if flat and live is not holds else FALSE
+        if flat and term.known is not TRUE:
             broken = mapper.values.any(
                 broken, mapper.values.all(holds, self._fails(branch.value, term.known))
             )
@@ -169,7 +179,8 @@ class _ProofCore(Core):
         self._assumed = assumed
         offers = {each.slot: offer for each in plan.attributes if (offer := space.offer(each))}
         complete = {slot for slot, offer in offers.items() if offer.present is TRUE}
-        super().__init__(plan, complete, never_given=range(len(plan.slots)) - offers.keys())
+        from_callers = {each.slot for each in plan.attributes if not each.owner or each.owner.is_given}
+        super().__init__(plan, complete, never_given=from_callers - offers.keys())
 
     def new_reader(self) -> Reader:
         return ProofReader(self.plan, self.cells, self.shared)
@@ -178,26 +189,52 @@ class _ProofCore(Core):
         return replace(self._assumed[slot], partial=cell.partial) if slot in self._assumed else cell
 
 
-def cell_of(mapper: Mapper, cell: core.Cell, conclusion: nodes.Value | None = None) -> Cell:
+def cell_of(row: Row, cell: core.Cell, conclusion: nodes.Value | None = None) -> Cell:
+    mapper, there = row.mapper, partial(row.mapper.values.all, row.exists)
     term = mapper.term(cell.value)
     concluded = mapper.term(conclusion) if conclusion else Term(FALSE, term.value)
-    pending, undecided = mapper.formula(cell.pending), mapper.formula(cell.undecided)
-    return Cell(term.known, term.value, pending, undecided, concluded.known, term.items, concluded.items)
+    pending, undecided = there(mapper.formula(cell.pending)), there(mapper.formula(cell.undecided))
+    return Cell(
+        term.known,
+        term.value,
+        pending,
+        undecided,
+        there(concluded.known),
+        term.items,
+        concluded.items,
+        row.exists,
+    )
 
 
-def result_of(mapper: Mapper, settled: Settled) -> Result:
+def result_of(row: Row, settled: Settled) -> Result:
+    case = row.mapper.case
     if isinstance(settled, SettledCycle) and settled.loop.rounds * len(settled.step.branches) > MOST_TURNS:
-        mapper.too_large.add(settled.loop)
-    cells = {
-        slot: cell_of(mapper, cell, settled.conclusions.get(slot)) for slot, cell in settled.cells.items()
-    }
-    return Result(cells, mapper.values.any(*(mapper.formula(fault.condition) for fault in settled.faults)))
+        case.too_large.add(settled.loop)
+    cells = {slot: cell_of(row, cell, settled.conclusions.get(slot)) for slot, cell in settled.cells.items()}
+    return Result(cells, case.values.any(*(case.formula(fault.condition) for fault in settled.faults)))
+
+
+def _as_one(contenders: Sequence[Contender]) -> Contender:
+    """For a rule whose matches each count by themselves."""
+    first = contenders[0]
+    if first.way is None:
+        return first
+    holds = make.any_of(*(each.anywhere for each in contenders))
+    may_hold = make.any_of(*(make.exists(each.over, each.may_hold) for each in contenders))
+    value = make.pool("first", [nodes.Arm(first.holds, first.value, first.over)], make.null(first.value))
+    return replace(first, holds=holds, may_hold=may_hold, value=value, over=())
 
 
 class Runs:
-    """Every run of a plan at once. Later steps read an `assumed` cell, of another plan, in place of the settled one."""
+    """Every run of a plan at once. Later steps read an `assumed` cell, of another plan, in place of the settled one.
 
-    def __init__(self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell] | None = None) -> None:
+    What it tells of an attribute of items is about one item: in each list, that at the place `focus`.
+    """
+
+    def __init__(
+        self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell] | None = None, focus: int = 0
+    ) -> None:
+        self._focus = focus
         values, mapper = self.values, self.mapper = space.values, space.mapper
         self.plan, self.core = plan, _ProofCore(space, plan, assumed or {})
         self.view = View(self.core.reader, mapper)
@@ -211,27 +248,49 @@ class Runs:
         self._floors: dict[Branch, Node] = {}
         self.branches_of: dict[int, list[Branch]] = defaultdict(list)
         for step, settled in self.lowered.items():
-            self.settled[step] = result_of(mapper, settled)
+            self.settled[step] = result_of(self._about(step.attributes[0]), settled)
             self.cells |= self.settled[step].cells
             self.step_of |= dict.fromkeys(step.branches, step)
             self._weigh(settled)
-        self.cells |= {
-            slot: cell_of(mapper, cell) for slot, cell in self.core.cells.items() if slot not in self.cells
-        }
+        for slot, cell in self.core.cells.items():
+            owner = plan.slots[slot].owner
+            if slot not in self.cells and not (owner and owner.columns is not None):
+                self.cells[slot] = cell_of(self._about(plan.slots[slot]), cell)
         for branch in sorted(self.step_of, key=lambda branch: branch.position):
             self.branches_of[branch.rule].append(branch)
-        self.refused = values.any(*(offer.refused for offer in map(space.offer, plan.attributes) if offer))
+        self.refused = values.any(*map(space.refusals, plan.attributes))
         self.fails = values.any(self.refused, *(result.fails for result in self.settled.values()))
 
+    def _about(self, attribute: Attribute) -> Row:
+        row = Row(TRUE, self.mapper)
+        for frame in self.core.chain_of(attribute):
+            if found := rows(row.mapper, (frame,)):
+                inner = found[min(self._focus, len(found) - 1)]
+            else:
+                nothing = Item(
+                    frame.items,
+                    (*row.mapper.item.path, 0),
+                    lambda one: self.mapper.constant(one.kind, None),
+                    partial(self.values.number, 0),
+                )
+                inner = Row(FALSE, row.mapper.inside(nothing))
+            row = Row(self.values.all(row.exists, inner.exists), inner.mapper)
+        return row
+
     def _weigh(self, settled: Settled) -> None:
-        values, mapper, step = self.values, self.mapper, settled.step
+        values, step = self.values, settled.step
+        exists, mapper, _ = self._about(step.attributes[0])
         updates = [update for update, *_ in settled.updates] if isinstance(settled, SettledStep) else []
-        lowered = {contender.branch: contender for contender in (*settled.contenders, *updates)}
+        lowered: dict[Branch, list[Contender]] = defaultdict(list)
+        for contender in (*settled.contenders, *updates):
+            lowered[contender.branch].append(contender)
         moments = self._moments(settled)
         for branch in step.branches:
-            contender = lowered.get(branch) or self.core.reader.contender(branch)
+            contender = _as_one(lowered.get(branch) or contenders_for(self.core.reader, branch, False))
             rank = branch.source.default, branch.priority, STRATEGIES[step.strategy].merit(branch)
-            *earlier, last = every = [View(contender.reader, each).weigh(contender, rank) for each in moments]
+            *earlier, last = every = [
+                View(contender.reader, each, exists).weigh(contender, rank) for each in moments
+            ]
             if earlier:
                 ever = {
                     name: values.any(*(getattr(e, name) for e in every))
@@ -251,11 +310,22 @@ class Runs:
                 number = values.number(at)
                 listed = has_member(values, turn.items, number) if place.is_list else None
                 acts = listed or mapper.choices.compare(turn, "=", Term(TRUE, number))
-                self.fired[branch] = values.all(mapper.formula(counts[branch.slot]), acts)
+                acts = values.all(exists, mapper.formula(counts[branch.slot]), acts)
+                self.fired[branch] = values.any(self.fired[branch], acts)
+        if self.plan.lists:
+            self._find_broken(settled, View(self.core.reader, mapper, exists))
+
+    def _find_broken(self, settled: Settled, view: View) -> None:
+        """Arithmetic may also fail inside a match or an aggregate, which the causes of doubt tell."""
+        for attribute in settled.step.attributes:
+            for cause, when in settled.causes(attribute).items():
+                own = (b for b in settled.step.branches if b.name == cause.name and b.slot == attribute.slot)
+                for entry in map(self.entries.__getitem__, own if cause.kind == "arithmetic" else ()):
+                    entry.broken = self.values.any(entry.broken, view.formula(make.exists(cause.over, when)))
 
     def _moments(self, settled: Settled) -> list[Mapper]:
         if not isinstance(settled, SettledCycle):
-            return [self.mapper]
+            return [self._about(settled.step.attributes[0]).mapper]
         return self.mapper.rounds(settled.loop)
 
     def contests(self, step: Step | Cycle) -> Iterator[Contest]:
@@ -264,13 +334,19 @@ class Runs:
 
         if not step.branches or self.rough(step.branches[0]):
             return
-        if isinstance(settled, SettledStep) and settled.choice.winner:
+        if (
+            isinstance(settled, SettledStep)
+            and settled.choice.winner
+            and not any(c.way for c in settled.contenders)
+        ):
             entries, merit = [self.entries[each.branch] for each in settled.contenders], settled.choice.merit
             places = {entry: place for place, entry in enumerate(entries)}
             figure = (lambda entry: merit[1](places[entry])) if merit else None
             totals = [nodes.Arm(make.present(total), total) for total in settled.choice.totals.values()]
             best = make.pool("greatest", totals, make.null(totals[0].value)) if totals else None
-            yield Contest(entries, [self.fired[e.branch] for e in entries], figure, self.mapper, best)
+            yield Contest(
+                entries, [self.fired[e.branch] for e in entries], figure, self._moments(settled)[0], best
+            )
         elif isinstance(settled, SettledCycle) and step.strategy is not Strategy.ALL:
             depth = (lambda entry: depth_read(entry.contender)) if step.strategy is Strategy.RECENCY else None
             for moment in self._moments(settled)[:-1]:
@@ -306,7 +382,8 @@ class Runs:
     def views(self, branch: Branch) -> list[View]:
         """One for each moment at which the branch is weighed."""
         reader = self.entries[branch].contender.reader
-        return [View(reader, moment) for moment in self._moments(self.lowered[self.step_of[branch]])]
+        exists = self.cells[branch.slot].exists
+        return [View(reader, moment, exists) for moment in self._moments(self.lowered[self.step_of[branch]])]
 
     def rough(self, branch: Branch) -> bool:
         """Whether formulas only stand in for its step: a nearest rule, or a large cycle."""
@@ -320,5 +397,7 @@ class Runs:
         reader = ProofReader(self.plan, self.core.cells, self.core.shared)
         reader.ready, given = ready, self.core.given
         if isinstance(step, Cycle):
-            return result_of(self.mapper.scope(), SettledCycle(reader, step, given))
-        return result_of(self.mapper.scope(), SettledStep(reader, step, given[step.attribute.slot]))
+            return result_of(Row(TRUE, self.mapper.scope()), SettledCycle(reader, step, given))
+        return result_of(
+            Row(TRUE, self.mapper.scope()), SettledStep(reader, step, given[step.attribute.slot])
+        )

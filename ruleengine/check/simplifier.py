@@ -33,7 +33,7 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
     with suppress(Undecided):
         while True:
             (first,), *others = islice(variants(plan), 2)
-            study = Study(first, clock, overrides=True)
+            study = Study(first, clock, overrides=True, items=None)
             shorter = _Pass(study, thorough=bool(others)).run()
             if shorter is not plan.rules and not others and not same_shape(plan, shorter):
                 shorter = _Pass(study, thorough=True).run()
@@ -64,7 +64,8 @@ class _Pass:
             for rule in reversed(list(self._clauses)):
                 self._try({rule: None})
                 advance(1)
-            self._merge_neighbours()
+            if not self._study.plan.lists:
+                self._merge_neighbours()
             for rule in list(self._clauses):
                 self._shorten(rule)
                 advance(1)
@@ -89,6 +90,8 @@ class _Pass:
         doubtful = {branch.rule for branch in kept if figures.resting_on_others(branch.source)}
         if len(defaults := [branch.rule for branch in kept if branch.source.default]) > 1:
             doubtful -= {rule for rule in defaults if self._counts_decide(rule)}
+        if self._study.plan.lists:
+            return doubtful
         with suppress(Undecided):
             before = values.firsts(self._holds(clause_of(branch, step)) for branch in branches if doubtful)
             after = values.firsts(
@@ -123,6 +126,8 @@ class _Pass:
         return True
 
     def _widens(self, rule: int, clause: Clause | None) -> bool:
+        if self._study.plan.lists:
+            return bool(clause)
         return bool(clause) and self._holds(clause) is not self._holds(self._clauses[rule])
 
     def _holds(self, clause: Clause | None) -> Node:

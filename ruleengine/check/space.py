@@ -5,10 +5,21 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice, product
+from dataclasses import dataclass, field, replace
+from itertools import islice, permutations, product
 from typing import Any
 
+from ruleengine.check.lists import (
+    MOST_ITEMS,
+    all_expressions,
+    all_tests,
+    branches_in,
+    containers,
+    name_at,
+    put,
+    real_slot,
+)
+from ruleengine.check.symbolic.items import MOST_ROWS, Path
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
 from ruleengine.check.symbolic.terms import Items, Term
@@ -23,7 +34,15 @@ from ruleengine.check.symbolic.variables import (
     Variable,
     cells_in,
 )
-from ruleengine.check.texts import LOOKALIKES, Fragment, Word, new_words, representatives, respellings
+from ruleengine.check.texts import (
+    LOOKALIKES,
+    Fragment,
+    Word,
+    neighbours,
+    new_words,
+    representatives,
+    respellings,
+)
 from ruleengine.engine.conversion import apparent_kind, convert, kind_for
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
@@ -57,11 +76,16 @@ class Input:
     sets: list[Iterable[Any]] = field(default_factory=list)
     texts: list[str | Word] = field(default_factory=list)
     fragments: dict[Fragment, None] = field(default_factory=dict)
+    respelled: Collection[str | Word] = ()
     # Its text meets that of other attributes, by comparison or by copying.
     linked: bool = False
     copied: bool = False
     # A function reads it, and may tell any two texts apart.
     examined: bool = False
+    # Its text is compared by order, as codes are with a table's ranges.
+    ordered: bool = False
+    # What it gives a value to, and in which item. Its `users` are named by that path.
+    place: tuple[Attribute, Path] | None = None
     variable: Variable = field(init=False)
     # For a list: whether it holds each value.
     members: dict[Any, Flag] = field(default_factory=dict)
@@ -76,11 +100,15 @@ class Input:
         return any(each.required or each.needs_column for each in self.users.values())
 
 
+_GENERIC_ITEMS, _LONGEST_LIST = 3, 1e9
+
+
 class Space:
     """`marks` are numbers that get cells of their own, by name. `pinned` inputs take only the given value.
 
     With `overrides`, a value may also be given for an attribute that rules both conclude and read.
-    The inputs named in `present` are never missing.
+    The inputs named in `present` are never missing. A list has up to so many `items`; with None it has any
+    number, and its few items are generic.
     """
 
     def __init__(
@@ -92,20 +120,25 @@ class Space:
         *,
         overrides: bool = False,
         present: Collection[str] = (),
+        items: int | None = MOST_ITEMS,
     ) -> None:
         self.values, self._plans, self._pinned = values, plans, pinned or {}
-        self._present = present
+        self._present, self._most, self.generic = present, items or _GENERIC_ITEMS, items is None
+        # For an attribute, the same in each item that may have it. One of the case is its own only copy.
+        self.copies: dict[Attribute, dict[Path, Attribute]] = defaultdict(dict)
         self._by_attribute: dict[Attribute, Input] = {}
         named = self._pair_attributes()
         for plan in plans:
             self._survey(plan)
+        given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
+        used = [e for e in named if e in given or self._is_checked(e) or (overrides and _is_overridden(e))]
         for each in named:
             each.sets += ([mark] for mark in (marks or {}).get(each.name, ()))
-        given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
-        self.inputs = [
-            e for e in named if e in given or self._is_checked(e) or (overrides and _is_overridden(e))
-        ]
-        for group in ([each for each in named if each.linked], *([e] for e in self.inputs if not e.linked)):
+        self.inputs = [copy for each in used for copy in self._in_each_item(each)]
+        for each in (each for each in self.inputs if each.place and each.place[1]):
+            each.sets = [*each.sets, *([mark] for mark in (marks or {}).get(each.name, ()))]
+        linked = [each for each in dict.fromkeys((*named, *self.inputs)) if each.linked]
+        for group in (linked, *([each] for each in self.inputs if not each.linked)):
             self._find_texts(group)
         for each in self.inputs:
             self._define(each)
@@ -114,20 +147,78 @@ class Space:
             for each in self.inputs
             for plan, attribute in each.users.items()
         }
-        self.mapper = Mapper(values, self._term)
+        self.mapper = Mapper(values, self)
         kinds = (self._has_its_kind(plan, group) for plan in plans for group in plan.open_groups)
         self.valid = values.all(*map(self._valid, self.inputs), *kinds)
         self.complete = values.all(*(self.present(each) for each in self.inputs if each.expected))
         self.ordinary = values.all(
-            self.complete, *(values.no(self.present(each)) for each in self.inputs if self._is_spare(each))
+            self.complete,
+            *map(self._plainly_spelled, self.inputs),
+            *(values.no(self.present(each)) for each in self.inputs if self._is_spare(each)),
         )
 
     def offer(self, attribute: Attribute) -> Offer | None:
-        return self._offers.get(attribute)
+        """For an attribute of items, that of the first."""
+        return self._offers.get(next(iter(self.copies.get(attribute, {}).values()), attribute))
 
-    def _term(self, attribute: Attribute) -> Term:
-        offer = self._offers[attribute]
+    def at_each_path(self, attributes: Iterable[Attribute]) -> list[Attribute]:
+        return [copy for attribute in attributes for copy in self.copies[attribute].values()]
+
+    def term(self, attribute: Attribute, path: Path) -> Term:
+        if path not in self.copies[attribute]:
+            return Term(FALSE, self.values.blank(attribute.kind))
+        offer = self._offers[self.copies[attribute][path]]
         return Term(offer.present, offer.value, offer.items)
+
+    def length(self, attribute: Attribute, path: Path) -> int:
+        return int(self._pinned.get(name_at(attribute, path), self._most) or 0)
+
+    def _exists(self, attribute: Attribute, path: Path) -> Node:
+        """The item at that path does."""
+        values = self.values
+        found: list[Node] = []
+        for depth, each in enumerate(containers(attribute)):
+            count, place = self.term(each, path[:depth]), 0 if self.generic else path[depth]
+            found += (count.known, values.compare(count.value, ">", values.number(place)))
+        return values.all(*found)
+
+    def refusals(self, attribute: Attribute) -> Node:
+        each = self.copies[attribute].items()
+        refused = ((path, self._offers[copy].refused) for path, copy in each)
+        return self.values.any(
+            *(
+                self.values.all(when, self._exists(attribute, path))
+                for path, when in refused
+                if when is not FALSE
+            )
+        )
+
+    def _in_each_item(self, given: Input) -> Iterator[Input]:
+        first = next(iter(given.users.values()))
+        paths: list[Path] = [()]
+        for each in containers(first):
+            paths = [(*path, place) for path in paths for place in range(self.length(each, path))]
+        for path in paths:
+            users = {plan: self._at(attribute, path) for plan, attribute in given.users.items()}
+            copy = (
+                replace(given, name=name_at(first, path), users=users, members={})
+                if first.owner or first.items
+                else given
+            )
+            copy.place, copy.edges = (first, path), [*copy.edges, *[(0.0, True)] * bool(first.items)]
+            for plan, attribute in given.users.items():
+                self.copies[attribute][path] = users[plan]
+                self._by_attribute[users[plan]] = copy
+            yield copy
+
+    def _at(self, attribute: Attribute, path: Path) -> Attribute:
+        """As an attribute of the case. A list is the number of its items."""
+        if attribute.items:
+            most = _LONGEST_LIST if self.generic else self.length(attribute, path)
+            return replace(
+                attribute, name=name_at(attribute, path), items=None, whole=True, bounds=(0.0, float(most))
+            )
+        return replace(attribute, name=name_at(attribute, path)) if attribute.owner else attribute
 
     def input_of(self, attribute: Attribute) -> Input:
         return self._by_attribute[attribute]
@@ -136,6 +227,19 @@ class Space:
         return self.values.within(given.variable, ~MISSING)
 
     def facts(self, point: Point) -> Facts:
+        return self.nested(self.by_path(point))
+
+    def nested(self, flat: Facts) -> Facts:
+        if not any(plan.lists for plan in self._plans):
+            return flat
+        facts: Facts = {}
+        for each in sorted(self.inputs, key=lambda each: len(each.place[1]) if each.place else 0):
+            if each.place:
+                put(facts, *each.place, flat.get(each.name))
+        known = {each.name for each in self.inputs if each.place}
+        return facts | {name: value for name, value in flat.items() if name not in known}
+
+    def by_path(self, point: Point) -> Facts:
         def plain(given: Input, value: Any) -> Any:
             if isinstance(given.variable, Quantity):
                 return shown(given.variable.kind, value)
@@ -156,6 +260,11 @@ class Space:
             self._pinned.get(given.name) is not None or (declared and len(self._plans) > 1)
         )
 
+    def _plainly_spelled(self, given: Input) -> Node:
+        choices = given.variable.choices if given.respelled else ()
+        odd = sum(2 << at for at, choice in enumerate(choices) if choice in given.respelled)
+        return self.values.within(given.variable, ~odd)
+
     def _is_spare(self, given: Input) -> bool:
         return not given.expected and not any(plan.basket for plan in self._plans) and bool(given.users)
 
@@ -163,61 +272,100 @@ class Space:
         named: list[Input] = []
         for plan in self._plans:
             for attribute in plan.attributes:
-                twins = (other.find(attribute.name) for other in self._plans if other is not plan)
+                twins = (_twin(attribute, other) for other in self._plans if other is not plan)
                 known = (self._by_attribute.get(twin) for twin in twins if twin)
                 each = next((one for one in known if one and plan not in one.users), None)
                 if each is None:
                     named.append(each := Input(attribute.name))
                 self._by_attribute[attribute] = each
                 used = attribute.read or attribute.kind or attribute.required
-                if used and attribute.given is not Given.IGNORED:
+                columns = attribute.owner and attribute.owner.columns
+                if columns and attribute.slot in columns:
+                    each.sets += ([cell] for cell in dict.fromkeys(columns[attribute.slot][:MOST_ROWS]))
+                is_given = not attribute.owner or attribute.owner.is_given
+                if (
+                    used
+                    and is_given
+                    and attribute.given is not Given.IGNORED
+                    and not (attribute.items and attribute.items.made)
+                ):
                     each.users[plan] = attribute
                 each.sets += (attribute.listed, attribute.vocabulary)
         return named
 
     def _survey(self, plan: Plan) -> None:
         def at(slot: int) -> Input:
-            origin = plan.slots[slot].snapshot_of
-            return self._by_attribute[plan.slots[slot if origin is None else origin]]
+            real = real_slot(plan, slot)
+            return Input("") if real is None else self._by_attribute[plan.slots[real]]
 
-        for branch in (branch for step in plan.steps for branch in step.branches):
-            self.values.clock.tick()
-            if isinstance(branch.value, model.Constant):
-                at(branch.slot).sets.append([branch.value.value])
-            elif branch.kind is Kind.TEXT:
-                for slot in (branch.slot, *model.slots_in(branch.value)):
+        def copy(target: int, value: model.Expression) -> None:
+            if isinstance(value, model.Constant):
+                at(target).sets.append([value.value])
+            elif isinstance(value, model.NewItem):
+                for slot, part in zip(value.slots, value.parts, strict=True):
+                    copy(slot, part)
+            elif plan.slots[target].kind in (Kind.TEXT, None):
+                read = [slot for slot in model.slots_in(value) if plan.slots[slot].kind is Kind.TEXT]
+                for slot in (target, *read) if read else ():
                     at(slot).linked = at(slot).copied = True
-            for slot in _read_by_functions(branch):
+
+        for branch in branches_in(plan):
+            self.values.clock.tick()
+            copy(branch.slot, branch.value)
+        for expression in all_expressions(plan):
+            for slot in (
+                model.slots_in(expression) if isinstance(expression, (model.Apply, model.Written)) else ()
+            ):
                 at(slot).examined = True
-            for test in model.tests_in(branch.condition):
-                if isinstance(test, model.Member):
-                    at(test.slot).sets.append(test.values)
-                elif isinstance(test, model.Contains):
-                    at(test.slot).fragments[FUNCTIONS["contains"], test.text] = None
-                elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
-                    for slot in model.slots_in(test):
-                        at(slot).linked = True
-                elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
-                    at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
+            if isinstance(expression, model.IfMissing) and isinstance(expression.fallback, model.Constant):
+                at(expression.slot).sets.append([expression.fallback.value])
+        for test in all_tests(plan):
+            if isinstance(test, model.Member):
+                at(test.slot).sets.append(test.values)
+            elif isinstance(test, model.Contains):
+                at(test.slot).fragments[test.function, test.text] = None
+            elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
+                for each in map(at, model.slots_in(test)):
+                    each.linked, each.ordered = True, each.ordered or test.relation[0] in "<>"
+                    each.sets += (
+                        [side.value] for side in (test.left, test.right) if isinstance(side, model.Constant)
+                    )
+            elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
+                at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
+            elif isinstance(test, model.Compare):
+                # The cells of a table's column are thresholds too.
+                for own, other in permutations((test.left, test.right)):
+                    columns = (
+                        slot for slot in model.slots_in(other) if (o := plan.slots[slot].owner) and o.columns
+                    )
+                    if isinstance(own, model.Read) and isinstance(other, (model.Read, model.IfMissing)):
+                        at(own.slot).sets += [at(slot).named for slot in columns]
 
     def _find_texts(self, group: list[Input]) -> None:
         """Texts that meet may all be alike, all differ, or differ only in how they are typed."""
         given = [e for e in group if e in self.inputs and any(u.kind is Kind.TEXT for u in e.users.values())]
         if not given:
             return
-        sets = [values for each in group for values in each.sets]
+        sets = list({id(values): values for each in group for values in each.sets}.values())
         fragments = {fragment: None for each in group for fragment in each.fragments}
-        named = representatives(sets, fragments, math.inf if any(e.examined for e in group) else len(given))
+        named = representatives(
+            sets, fragments, math.inf if any(e.examined or e.ordered for e in group) else len(given)
+        )
         every = (value for values in sets for value in values)
         texts: list[str | Word] = [
             *named,
             *new_words(len(given), every, fragments, self._plans[0].rules.language),
         ]
+        if any(each.ordered for each in group):
+            # Each text must have a place in the order, so none is left unnamed.
+            texts = [*named, *neighbours(named), *(word.stem for word in texts if isinstance(word, Word))]
         copies = sum(each.copied for each in given)
         unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
-        texts += list(respellings(texts, copies) if copies else respellings(named, unlike))
+        respelled = dict.fromkeys(respellings(texts, copies) if copies else respellings(named, unlike))
+        texts += respelled
         for each in given:
             # A code without its zeros is an error once the rules name that code.
+            each.respelled = respelled
             old, *new = (user.vocabulary for user in each.users.values())
             codes = (code for words in new for code in words if code.isdecimal() and not old.matches(code))
             each.texts = [
@@ -344,10 +492,11 @@ class Space:
         """The values given for an open group are such that the engine picks this plan."""
         values, kind = self.values, plan.slots[group.slots[0]].kind
         seen: dict[Kind | None, list[Node]] = defaultdict(list)
-        for slot in (slot for slot in group.slots if plan.slots[slot] in self._offers):
-            variable = self._by_attribute[plan.slots[slot]].variable
-            for cell, choice in enumerate(() if isinstance(variable, Quantity) else variable.choices, 1):
-                seen[_looks(choice)].append(values.within(variable, 1 << cell))
+        for attribute in map(plan.slots.__getitem__, group.slots):
+            for path, copy in self.copies[attribute].items():
+                variable, there = self._by_attribute[copy].variable, self._exists(attribute, path)
+                for cell, choice in enumerate(() if isinstance(variable, Quantity) else variable.choices, 1):
+                    seen[_looks(choice)].append(values.all(there, values.within(variable, 1 << cell)))
         if seen.keys() <= {kind} or any(plan.slots[slot].is_list for slot in group.slots):
             return TRUE
         shows = {looks: values.any(*cells) for looks, cells in seen.items()}
@@ -359,11 +508,11 @@ class Space:
         return values.any(*ways)
 
 
-def _read_by_functions(branch: model.Branch) -> Iterator[int]:
-    compared = (test for test in model.tests_in(branch.condition) if isinstance(test, model.Compare))
-    for expression in (branch.value, *(side for test in compared for side in (test.left, test.right))):
-        if not isinstance(expression, (model.Constant, model.Read)):
-            yield from model.slots_in(expression)
+def _twin(attribute: Attribute, other: Plan) -> Attribute | None:
+    if not attribute.owner:
+        return other.find(attribute.name)
+    name = fold(name_at(attribute))
+    return next((each for each in other.attributes if each.owner and fold(name_at(each)) == name), None)
 
 
 def _looks(choice: Any) -> Kind | None:

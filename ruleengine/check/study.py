@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from ruleengine.check.limits import Clock
+from ruleengine.check.lists import MOST_ITEMS
 from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
@@ -15,6 +16,8 @@ from ruleengine.check.symbolic.values import Values
 from ruleengine.core import nodes
 from ruleengine.core.causes import Blame, Cause
 from ruleengine.core.lowering import Core
+from ruleengine.core.matches import contenders_for
+from ruleengine.core.reader import Contender
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.engine.result import Result
@@ -50,6 +53,10 @@ def needing_conclusions(plan: Plan) -> list[Step]:
     ]
 
 
+def _contender(core: Core, branch: Branch) -> Contender:
+    return contenders_for(core.reader, branch, False)[0]
+
+
 class Outcome:
     """What the engine makes of some facts. If it refuses them, `error` says why and nothing is concluded."""
 
@@ -67,8 +74,39 @@ class Outcome:
     def fired(self) -> list[Branch]:
         return self._result.fired_branches if self._result else []
 
+    def _in_items(self, slot: int, node_of: Callable[[Core], nodes.Node]) -> Iterator[Any]:
+        """A node's value for the case, or for each item that has the slot."""
+        if self._result:
+            core, case = self._result.run.core, self._result.run.case
+            node = node_of(core)
+            yield from (view.of(node) for view in case.rows(core.chain_of(core.plan.slots[slot])))
+
     def _read(self, node_of: Callable[[Core], nodes.Node]) -> Any:
         return self._result.run.case.of(node_of(self._result.run.core)) if self._result else None
+
+    def lacks(self, attribute: Attribute) -> bool:
+        """It is not concluded for the case, or for some item."""
+        return None in self._in_items(attribute.slot, lambda core: core.conclusions[attribute.slot])
+
+    def by_path(self) -> dict[str, Any]:
+        """Each conclusion and each item, under names such as `líneas[2].importe`."""
+        found: dict[str, Any] = {}
+
+        def note(prefix: str, concluded: dict[str, Any]) -> None:
+            for name, value in concluded.items():
+                if not (isinstance(value, list) and value and isinstance(value[0], dict)):
+                    found[prefix + name] = value
+                    continue
+                for place, item in enumerate(value, 1):
+                    found[f"{prefix}{name}[{place}]"] = "an item"
+                    note(f"{prefix}{name}[{place}].", item)
+
+        note("", self.conclusions)
+        return found | dict.fromkeys(self.undecided, "undecided")
+
+    @property
+    def undecided(self) -> list[str]:
+        return list(self._result.undecided) if self._result else []
 
     def value(self, slot: int) -> Any:
         return self._read(lambda core: core.cells[slot].value)
@@ -80,7 +118,7 @@ class Outcome:
         return self.value(slot) is not None
 
     def is_undecided(self, attribute: Attribute) -> bool:
-        return bool(self._read(lambda core: core.cells[attribute.slot].undecided))
+        return any(self._in_items(attribute.slot, lambda core: core.cells[attribute.slot].undecided))
 
     @property
     def result(self) -> tuple[Any, ...]:
@@ -89,10 +127,12 @@ class Outcome:
 
     def holds(self, branch: Branch) -> bool:
         """By the values that the run ends with."""
-        return bool(self._read(lambda core: core.reader.verdict(branch.condition).holds))
+        return any(self._in_items(branch.slot, lambda core: _contender(core, branch).holds))
 
     def value_of(self, branch: Branch) -> Any:
-        return shown(branch.kind, self._read(lambda core: core.reader.contender(branch).value))
+        """For the case, or for the first item."""
+        found = self._in_items(branch.slot, lambda core: _contender(core, branch).value)
+        return shown(branch.kind, next(found, None))
 
     def cannot_work_out(self, branch: Branch) -> bool:
         def arithmetic_fails(core: Core) -> nodes.Condition:
@@ -103,6 +143,8 @@ class Outcome:
         attribute = self._plan.slots[branch.slot]
         if not (self._result and self.is_undecided(attribute)):
             return False
+        if self._plan.lists:
+            return any(branch.name in reason.rules for reason in self._result.undecided.values())
         return branch.name in self._result.undecided[attribute.name].rules or self._read(arithmetic_fails)
 
 
@@ -116,11 +158,15 @@ class Study:
         *,
         overrides: bool = False,
         present: Collection[str] = (),
+        items: int | None = MOST_ITEMS,
+        focus: int = 0,
     ) -> None:
         self.plan, self.clock, self.values = plan, clock, Values(clock)
-        self.space = Space(self.values, [plan], marks, pinned, overrides=overrides, present=present)
+        self.space = Space(
+            self.values, [plan], marks, pinned, overrides=overrides, present=present, items=items
+        )
         self.overrides = overrides
-        self.runs = Runs(self.space, plan)
+        self.runs = Runs(self.space, plan, focus=focus)
         self.finder = Finder(self.space, self.runs.aims)
 
     @cached_property
@@ -148,6 +194,9 @@ class Study:
         return Outcome(self._program, facts)
 
     def possible(self, formula: Node, shows: Callable[[Outcome], object]) -> bool:
+        """With generic items nothing can be confirmed, so whatever is not ruled out counts."""
+        if self.space.generic:
+            return self.finder.sampled(formula) or not self.finder.is_impossible(formula)
         return self.finder.possible(formula, lambda facts: bool(shows(self.run(facts))))
 
     def example(

@@ -109,6 +109,16 @@ def representatives(
     return kept
 
 
+def neighbours(codes: Iterable[str]) -> Iterator[str]:
+    """Texts that come just before and just after each code."""
+    for code in codes:
+        if code.isdecimal():
+            near = (str(int(code) + step).zfill(len(code)) for step in (-1, 1))
+            yield from (each for each in near if each.isdecimal() and len(each) == len(code))
+        else:
+            yield from filter(None, (code[:-1], f"{code}0"))
+
+
 def respellings(texts: Sequence[str | Word], wanted: int) -> Iterator[str | Word]:
     """Other ways to type each text, which match it and yet differ from it when they are copied."""
     taken = set(texts)

@@ -14,7 +14,7 @@ from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, type
 from ruleengine.check.shape import same_shape
 from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
-from ruleengine.check.symbolic.logic import FALSE, Node, is_box
+from ruleengine.check.symbolic.logic import FALSE, HIDDEN, Node, is_box
 from ruleengine.language.ast import Condition, Strategy
 from ruleengine.language.printer import print_condition
 from ruleengine.plan.model import Branch, Cycle
@@ -41,7 +41,7 @@ class Waste:
 
     def impossible(self, rule: int) -> Iterator[Finding]:
         branches = self._runs.branches_of[rule]
-        if not self._study.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches)):
+        if not self.can_hold(rule):
             hint = "its tests contradict each other, a declaration, or what other rules conclude"
             message = f"the condition of rule {branches[0].name} can never hold"
             yield finding(
@@ -104,7 +104,8 @@ class Waste:
     def weigh_tests(self, rule: int) -> None:
         """Notes the tests whose loss leaves the rule holding, and in doubt, just where it was."""
         branch = self._runs.branches_of[rule][0]
-        clause = clause_of(branch, self._runs.step_of[branch])
+        matches = any(each.over for each in self._runs.branches_of[rule])
+        clause = None if matches else clause_of(branch, self._runs.step_of[branch])
         while clause and (
             needless := next((s for s in clause.shortenings() if self._is_same(rule, s[1])), None)
         ):
@@ -135,7 +136,7 @@ class Waste:
         return [rule for rule, _, _ in self._needless]
 
     def _is_same(self, rule: int, shorter: Clause) -> bool:
-        runs, values, finder = self._runs, self._values, self._study.finder
+        runs = self._runs
         branches = runs.branches_of[rule]
         steps = [runs.step_of[branch] for branch in branches]
         branch, step = branches[0], steps[0]
@@ -146,11 +147,22 @@ class Waste:
             new = reader.verdict(shorter.planned)
             for first, second in dict.fromkeys(((old.holds, new.holds), (old.live, new.live))):
                 plainly = first is not second and is_box(first) and is_box(second)
-                if plainly or finder.possible(values.differ(first, second)):
+                if plainly or self._may_differ(first, second):
                     return False
-        ranks_count = runs.counts_depth or any(step.strategy is Strategy.SPECIFICITY for step in steps)
+        ranks_count = (
+            runs.counts_depth
+            or bool(runs.plan.lists)
+            or any(step.strategy is Strategy.SPECIFICITY for step in steps)
+        )
         circular = any(isinstance(s, Cycle) or b in s.updates for b, s in zip(branches, steps, strict=True))
         return not ((ranks_count or circular) and self._matters_at_all(rule, shorter))
+
+    def _may_differ(self, first: Node, second: Node) -> bool:
+        """If that is left to what the formulas do not spell out, the test is not called needless."""
+        differ, finder = self._values.differ(first, second), self._study.finder
+        if differ.traits & HIDDEN:
+            return finder.sampled(differ) or not finder.is_impossible(differ)
+        return finder.possible(differ)
 
     def _matters_at_all(self, rule: int, clause: Clause | None) -> bool:
         return Editor(self._study, thorough=True).matters({rule: clause})
@@ -170,6 +182,10 @@ class Waste:
         self._study.clock.tick()
         keeps_shape = self._shape_stays or same_shape(self._study.plan, self._editor.rules({rule: None}))
         return keeps_shape or not self._matters_at_all(rule, None)
+
+    def can_hold(self, rule: int) -> bool:
+        branches = self._runs.branches_of[rule]
+        return self._study.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches))
 
     def can_fire(self, rule: int) -> bool:
         branches = self._runs.branches_of[rule]

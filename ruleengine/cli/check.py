@@ -7,6 +7,7 @@ from itertools import groupby
 
 from ruleengine.api import load
 from ruleengine.check import Finding, check, monotone
+from ruleengine.check.lists import crosses_items
 from ruleengine.check.monotony import probability_named, targets, ways
 from ruleengine.check.reports import counted
 from ruleengine.cli import output, proofs
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> int:
         return check_data.run(rules, arguments)
     if arguments.target:
         raise RuleError("--target goes with --monotone or --data")
-    return _report(rules, check(rules, time_limit=arguments.time_limit), arguments)
+    return _report(rules, check(rules, time_limit=arguments.time_limit, items=arguments.items), arguments)
 
 
 def _prove_monotone(rules: RuleSet, arguments: Namespace) -> int:
@@ -86,5 +87,7 @@ def _report(rules: RuleSet, findings: list[Finding], arguments: Namespace) -> in
         output.write_text("".join(f"{block}\n\n" for block in blocks), arguments.output)
     tally = ", ".join(f"{len(own):,} {kind}" for kind, own in by_kind.items())
     verdict = f"{counted(len(findings), 'finding')} ({tally})" if findings else "no findings"
+    if crosses_items(Engine(rules).plan) and not arguments.monotone:
+        verdict += f" in lists of up to {counted(arguments.items, 'item')}"
     output.note(f"{arguments.rules}: {counted(len(rules), 'rule')}, {verdict}")
     return int(bool(findings))

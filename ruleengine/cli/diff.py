@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _prove(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
-    changes = diff(old, new, time_limit=arguments.time_limit)
+    changes = diff(old, new, time_limit=arguments.time_limit, items=arguments.items)
     if proofs.wants_json(arguments):
         proofs.write_json([change.to_dict() for change in changes], arguments)
     else:

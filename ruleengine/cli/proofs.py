@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
+from ruleengine.check.lists import MOST_ITEMS
 from ruleengine.cli import options, output
 from ruleengine.data.cells import plain_value
 from ruleengine.data.options import output_format
@@ -36,6 +37,13 @@ def add_report_options(parser: ArgumentParser, data_help: str) -> None:
         "--all", action="store_true", help=f"show everything, not just {MOST_SHOWN} of each sort"
     )
     parser.add_argument("--format", choices=("text", "json"), default="text", help="sentences, or JSON")
+    parser.add_argument(
+        "--items",
+        type=int,
+        default=MOST_ITEMS,
+        metavar="N",
+        help=f"search lists of up to N items (default: {MOST_ITEMS})",
+    )
     add_time_limit_option(parser)
     options.add_output_file_option(parser, "write the report to FILE")
     options.add_reading_options(parser)

@@ -41,6 +41,8 @@ class Finder:
 
     def __init__(self, space: Space, aims: Mapping[Node, Node], favoured: Collection[Node] = ()) -> None:
         self.space, self._values, self._clock = space, space.values, space.values.clock
+        # How a point is shown to `Confirm`, and given back.
+        self.facts: Callable[[Point], Facts] = space.facts
         self._aims = {goal: guide for goal, guide in aims.items() if FALSE not in (goal, guide)}
         self._favoured = [guide for guide in favoured if guide is not FALSE]
         self._batches: list[Samples] = []
@@ -201,10 +203,10 @@ class Finder:
             doubt = open_question
         for demand in dict.fromkeys((space.ordinary, space.complete, TRUE)):
             if point and samples_at([point], self._clock).where(demand):
-                return space.facts(point)
+                return self.facts(point)
             with suppress(Undecided):
                 if demand is not TRUE and (fuller := self.point(values.all(formula, demand), confirm)):
-                    return space.facts(fuller)
+                    return self.facts(fuller)
         assert doubt
         raise doubt
 
@@ -214,12 +216,12 @@ class Finder:
         if formula is FALSE:
             return None
         for point in self._from_samples(formula):
-            if confirm(self.space.facts(point)):
+            if confirm(self.facts(point)):
                 return point
         if (found := self._solve(formula)) is None:
             return None
         for point in self._realised(formula, found, tidy=True):
-            if confirm(self.space.facts(point)):
+            if confirm(self.facts(point)):
                 return point
         raise _unsettled(formula)
 
@@ -235,7 +237,7 @@ class Finder:
         return None
 
     def _first_confirmed(self, points: Iterator[Point], confirm: Confirm) -> Facts | None:
-        return next(filter(confirm, map(self.space.facts, points)), None)
+        return next(filter(confirm, map(self.facts, points)), None)
 
     def _from_samples(self, formula: Node) -> Iterator[Point]:
         for batch, bits in self._hits(formula):

@@ -6,30 +6,35 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, assert_never
 
-from ruleengine.check.limits import Undecided
 from ruleengine.check.symbolic.choices import Choices
 from ruleengine.check.symbolic.formulas import calculated, is_arithmetic, of_texts
+from ruleengine.check.symbolic.items import Inputs, Item, Row, counted, exists
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up
-from ruleengine.check.symbolic.terms import Ladder, Term, additions, same_members
+from ruleengine.check.symbolic.terms import Ladder, Term, additions, identity, same_members
 from ruleengine.check.symbolic.values import SUMMED, Values
 from ruleengine.core import nodes
 from ruleengine.core.evaluation import strict_operands
 from ruleengine.core.graph import needs
-from ruleengine.core.nodes import Condition, Definition, Loop, Value, Variable
+from ruleengine.core.nodes import Condition, Definition, Frame, Loop, Value, Variable
 from ruleengine.language.values import Kind, Tagged
 from ruleengine.plan.model import Attribute
 
-OF_ITEMS = "it goes through a list of items"
 _MOST_NESTED_DEFINITIONS = 20
 
 
 class Mapper:
     """A `scope` of it knows all that it does, and keeps to itself what it works out."""
 
-    def __init__(
-        self, values: Values, given: Callable[[Attribute], Term], outer: Mapper | None = None
-    ) -> None:
-        self.values, self._given, self._outer = values, given, outer
+    def __init__(self, values: Values, inputs: Inputs, outer: Mapper | None = None) -> None:
+        self.values, self.inputs, self._outer = values, inputs, outer
+        # The one that works out the case's definitions, and for each frame that of the item which it is on.
+        self.case: Mapper = self
+        self.on: dict[Frame, Mapper] = outer.on if outer else {}
+        self.item: Item = (
+            outer.item if outer else Item(None, (), partial(inputs.term, path=()), partial(values.number, 0))
+        )
+        self.views: dict[Frame, list[Row]] = {}
+        self.lists: dict[tuple[nodes.Items, int], list[tuple[Node, Mapper]]] = {}
         self.choices: Choices = outer.choices if outer else Choices(values)
         # Loops with too many rounds to spell out. What they leave is unknown.
         self.too_large: set[Loop] = outer.too_large if outer else set()
@@ -41,7 +46,24 @@ class Mapper:
         self._nesting = 0
 
     def scope(self) -> Mapper:
-        return Mapper(self.values, self._given, self)
+        return Mapper(self.values, self.inputs, self)
+
+    def _within(self) -> Mapper:
+        inner = self.scope()
+        inner.case = self.case
+        return inner
+
+    def on_item(self, frame: Frame, home: Mapper) -> Mapper:
+        view = self._within()
+        view.on = {**self.on, frame: home}
+        return view
+
+    def inside(self, item: Item) -> Mapper:
+        """The one that works out the definitions of an item in one of its lists."""
+        assert item.source
+        home = self._within()
+        home.on, home.item = {**self.on, item.source.frame: home}, item
+        return home
 
     def _recalled(self, key: object) -> Any:
         found = self._done.get(key)
@@ -77,11 +99,11 @@ class Mapper:
             case nodes.Missing():
                 return values.no(self.term(node.value).known)
             case nodes.Holds():
-                return self._defined(node.definition)  # type: ignore[no-any-return]
+                return (self.on[node.at] if node.at else self.case)._defined(node.definition)  # type: ignore[no-any-return]
             case nodes.Truth():
                 return TRUE if node.value else FALSE
             case nodes.Exists():
-                raise Undecided(OF_ITEMS)
+                return exists(self, node)
             case nodes.Has():
                 listed = self.term(node.items)
                 passing = (values.all(held, self._with(node, value)) for held, value in listed.items)
@@ -93,9 +115,9 @@ class Mapper:
         values, choices = self.values, self.choices
         match node:
             case nodes.Constant():
-                return self._constant(node.kind, node.value)
+                return self.constant(node.kind, node.value)
             case nodes.Read():
-                return self._defined(node.definition)  # type: ignore[no-any-return]
+                return (self.on[node.at] if node.at else self.case)._defined(node.definition)  # type: ignore[no-any-return]
             case nodes.Choose():
                 if isinstance(node.condition, nodes.Missing) and node.condition.value is node.otherwise:
                     return choices.or_else(self.term(node.otherwise), self.term(node.chosen))
@@ -107,9 +129,15 @@ class Mapper:
             case nodes.Pick():
                 return choices.pick(self.term(node.place), [*map(self.term, node.values)])
             case nodes.Pool():
-                if any(arm.over for arm in node.arms):
-                    raise Undecided(OF_ITEMS)
-                arms = [(self.formula(arm.condition), self.term(arm.value)) for arm in node.arms]
+                arms = [
+                    each
+                    for arm in node.arms
+                    for each in (
+                        counted(self, arm, node.pooling)
+                        if arm.over
+                        else [(self.formula(arm.condition), self.term(arm.value))]
+                    )
+                ]
                 return choices.pool(node.pooling, arms, self.term(node.empty))
             case nodes.Sum() | nodes.Product():
                 return calculated(values, node, self.term)
@@ -130,9 +158,13 @@ class Mapper:
             case nodes.Mixed():
                 return self.term(node.value)
             case nodes.Input():
-                return self._given(node.attribute)
+                return self.item.given(node.attribute)
             case nodes.Length():
                 listed = self.term(node.items)
+                if any(
+                    value.operation == "unknown" for _, value in listed.items
+                ):  # It may stand for several.
+                    return Term(listed.known, values.unknown(Kind.NUMBER, listed.items))
                 return Term(
                     listed.known, values.tally((adds, 1.0) for adds in additions(values, listed.items))
                 )
@@ -148,13 +180,13 @@ class Mapper:
             case nodes.Final():
                 return self._final(node.variable)
             case nodes.Position():
-                raise Undecided(OF_ITEMS)
+                return Term(TRUE, self.on[node.at].item.position())
             case nodes.Element():
                 raise AssertionError("an element is bound before its test is mapped")
             case _:
                 assert_never(node)
 
-    def _constant(self, kind: Kind | None, held: Any) -> Term:
+    def constant(self, kind: Kind | None, held: Any) -> Term:
         if held is None or held == ():
             return Term(FALSE if held is None else TRUE, self.values.blank(kind))
         if isinstance(held, Tagged):
@@ -167,7 +199,7 @@ class Mapper:
         values, subject, kind = self.values, self.term(node.subject), node.subject.kind
         if kind is None or subject.ladder or subject.rivals:
             found = values.any(
-                *(self.choices.compare(subject, "=", self._constant(kind, v)) for v in node.values)
+                *(self.choices.compare(subject, "=", self.constant(kind, v)) for v in node.values)
             )
         else:
             found = values.among(subject.value, kind, node.values)
@@ -187,7 +219,7 @@ class Mapper:
         return Term(term.known, self.values.as_held(term.value)) if summed else term
 
     def _with(self, node: nodes.Has, value: Node) -> Node:
-        inner = self.scope()
+        inner = self._within()
         inner._done[node.element] = Term(TRUE, value)
         return inner.formula(node.test)
 
@@ -200,18 +232,16 @@ class Mapper:
         """Distances are not worked out: any rule may be the nearest, but the same one for the same question."""
         values, nearness = self.values, node.nearness
         scales = (repr({**vars(scale), "slot": None}) for scale in nearness.scales)
-        key = values.hidden((*scales, *(_identity(self.term(value)) for value in node.values)))
+        key = values.hidden((*scales, *(identity(self.term(value)) for value in node.values)))
         picks = [*(values.hidden((key, at)) for at in range(len(nearness.branches) - 1)), TRUE]
         return Ladder(values, [*enumerate(picks)]).term()
 
     def _defined(self, definition: Definition) -> Any:
-        if definition.frame:
-            raise Undecided(OF_ITEMS)
         if (found := self._recalled(definition)) is not None:
             return found
-        # One that reads no element, and no variable of this round, is the same outside.
+        # One that reads no variable of this round is the same outside.
         if self._outer and self._loop and definition.loop is not self._loop:
-            return self._outer._defined(definition)
+            return self._outer.case._defined(definition)
         deep = self._nesting > _MOST_NESTED_DEFINITIONS
         self._nesting += 1
         try:
@@ -224,7 +254,11 @@ class Mapper:
 
     def _unmapped(self, definition: Definition) -> list[Definition]:
         own = (need for need in needs(definition.body) if isinstance(need, Definition))
-        return [need for need in own if need.loop is definition.loop and self._recalled(need) is None]
+        return [
+            need
+            for need in own
+            if (need.loop, need.frame) == (definition.loop, definition.frame) and self._recalled(need) is None
+        ]
 
     def _round(self, loop: Loop, state: Callable[[Variable], Term]) -> Mapper:
         inner = self.scope()
@@ -262,23 +296,23 @@ class Mapper:
 
         def state(each: Variable) -> Term:
             met.append(each)
-            return self._unknown(each, (each.name, _identity(self.term(each.start))))
+            return self.unknown(each, (each.name, identity(self.term(each.start))))
 
         if loop not in self._rounds:
             self._rounds[loop] = [self._round(loop, state)]
             met.clear()
             self._rounds[loop][0].formula(loop.again)
-            steps = [(each.name, _identity(self._rounds[loop][0].term(each.following))) for each in met]
+            steps = [(each.name, identity(self._rounds[loop][0].term(each.following))) for each in met]
             self._done[loop] = self.values.hidden((loop.rounds, *steps))
         step = self._rounds[loop][0].term(variable.following)
-        return self._unknown(variable, (self._done[loop], variable.name, _identity(step)))
+        return self.unknown(variable, (self._done[loop], variable.name, identity(step)))
 
-    def _unknown(self, like: Variable, key: Hashable) -> Term:
+    def unknown(self, like: Variable | Attribute, key: Hashable) -> Term:
         values = self.values
         value = values.unknown(like.kind or Kind.TEXT, key)
         items = ((values.hidden((key, "filled")), value),) if like.is_list else ()
-        return Term(values.hidden((key, "known")) if like.nullable else TRUE, value, items)
-
-
-def _identity(term: Term) -> Hashable:
-    return term.known, term.value, term.items
+        return Term(
+            TRUE if isinstance(like, Variable) and not like.nullable else values.hidden((key, "known")),
+            value,
+            items,
+        )

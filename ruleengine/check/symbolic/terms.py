@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
@@ -29,6 +29,10 @@ class Term:
         if not isinstance(self._value, Node):
             self._value = self._value()
         return self._value
+
+
+def identity(term: Term) -> Hashable:
+    return term.known, term.value, term.items
 
 
 class Ladder:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,14 @@ from ruleengine.engine.explain.narrator import Sentence
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.language.values import Language
 from ruleengine.plan.model import Plan
+
+
+def _given(facts: Any, path: str) -> Any:
+    """The value at a path such as `líneas[2].cantidad`."""
+    if path in facts or not (step := re.fullmatch(r"(.+?)\[(\d+)\]\.?(.*)", path)):
+        return facts.get(path)
+    item = facts[step[1]][int(step[2]) - 1]
+    return _given(item or {}, step[3]) if step[3] else item
 
 
 def explain_changes(
@@ -26,7 +35,7 @@ def explain_changes(
     phrase = "no way" if changes is None else "how to" if changes else "already"
     sentences = [Sentence(0, words.say(phrase, wanted))]
     for name, value in (changes or {}).items():
-        before = facts.get(plan.names.spell(name))
+        before = _given(facts, plan.names.spell(name))
         text = words.say(
             "give" if before is None else "change", name, words.value(value), words.value(before)
         )
