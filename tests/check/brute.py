@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import random
 from dataclasses import replace
+from pprint import pformat
 
 import ruleengine
 from ruleengine.language.ast import RuleSet
@@ -131,7 +132,7 @@ def disagree(old, new, every_record):
     """Whether the new rules conclude anything else, to the letter, for a record that both accept."""
     pairs = zip(results(old, every_record), results(new, every_record), strict=True)
     return any(
-        before and after and repr(sorted(before[0].items())) != repr(sorted(after[0].items()))
+        before and after and repr(before) != repr(after) and pformat(before[0]) != pformat(after[0])
         for before, after in pairs
     )
 
