@@ -92,11 +92,11 @@ def cutoff_for(
     asked = _by_class(min_recall, "min_recall", problem)
     if len(asked) != 1 or not all(isinstance(share, Real) and 0 < share <= 1 for share in asked.values()):
         raise RuleError("min_recall takes one share, above 0 and up to 1", hint="such as 0.8, or fraud=0.8")
-    name, recall = next(iter(asked)), float(next(iter(asked.values())))
+    name, recall = next(iter(asked.items()))
     if (label := problem.class_named(name)) is None:
         raise problem.no_such_class(name)
     # New rows will differ by chance, so the cut-off aims one standard error higher.
-    aim = min(1.0, recall + math.sqrt(recall * (1 - recall) / max(1, np.count_nonzero(rest.y == label))))
+    aim = min(1.0, recall + math.sqrt(recall * (1 - recall) / max(1, int((rest.y == label).sum()))))
     wanted = aim * problem.class_weights()[label] - caught[label]
     return Cutoff(label, class_factors(problem, "balanced"), wanted)
 

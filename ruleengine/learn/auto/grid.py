@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ruleengine.data.identifiers import is_identifier
 from ruleengine.language import ast
 from ruleengine.language.values import Kind
+from ruleengine.learn.auto.survey import FEW_VALUES
 from ruleengine.learn.conditions import Conditions, literal
 from ruleengine.learn.declarations import is_complete
 from ruleengine.learn.gaps import is_optional
@@ -22,8 +23,6 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 MOST_BINS, BINS_PER_CLASS = 64, 4
-# In a column with more values, one that occurs once is never named.
-FEW_VALUES = 30
 _MOST_CACHED_CELLS = 2**26
 
 
@@ -153,6 +152,7 @@ class Grid:
     def _bin_values(self, at: int) -> int:
         column = self.columns[at]
         uses = np.bincount(column.values + 1, minlength=len(column.categories) + 1)[1:]
+        # Among many values, one that occurs once is never named.
         fewest = math.inf if is_identifier(column) else 2 if np.count_nonzero(uses) > FEW_VALUES else 1
         named = self.values[at] = np.flatnonzero(uses >= fewest)
         bins = np.full(len(uses) + 1, len(named) + 1, np.uint32)

@@ -90,6 +90,6 @@ class Prices:
         size = len(test.bins) - 2
         if self._grid.nominal[test.column]:
             nats = nats_of_values(size + bool(self._grid.optional[test.column]), test.bins.count(1, 0, -1))
-            return self._column_nats + nats, price_of_many_values(nats, NAT + LATER_NAT)
+            return self._column_nats + nats, price_of_many_values(size, nats, NAT + LATER_NAT)
         cuts = len(list(self._grid.cuts_of(test)))
         return self._column_nats + cuts * (math.log(max(size, 1)) + test.bins[0]), 0.0

@@ -20,8 +20,9 @@ Layout = tuple[NDArray[np.intp], Mask, Mask, NDArray[np.intp]]
 # The curvature that a test's own is measured against, the ridge, and the price of a nat of choice.
 Terms = tuple[float, float, float]
 
-# A set of many values can fit noise outright, so past this many nats each costs at least this much.
-MANY_NATS, PRICE_OF_MANY_NATS = 8.0, 0.8
+# A set of many values can fit noise outright, so past a few nats each costs at least this much.
+# In a column of many values, such as ticket numbers, so do the first.
+FEW_NATS, FEW_VALUES, PRICE_OF_MANY_NATS = 8.0, 30, 0.8
 
 
 @kernel
@@ -30,8 +31,8 @@ def nats_of_values(values: int, chosen: int) -> float:
 
 
 @kernel
-def price_of_many_values(nats: float, price_of_nat: float) -> float:
-    return max(0.0, PRICE_OF_MANY_NATS - price_of_nat) * max(0.0, nats - MANY_NATS)
+def price_of_many_values(values: int, nats: float, price_of_nat: float) -> float:
+    return max(0.0, PRICE_OF_MANY_NATS - price_of_nat) * max(0.0, nats - FEW_NATS * (values <= FEW_VALUES))
 
 
 @kernel
@@ -145,7 +146,9 @@ def best_values(slopes: Floats, sizes: Floats, optional: bool, terms: Terms, cho
         slope, size = slope + slopes[places[order[rank]]], size + sizes[places[order[rank]]]
         if gain(slope, size, terms) > best:
             nats = nats_of_values(count, rank + 1)
-            profit = gain(slope, size, terms) - terms[2] * nats - price_of_many_values(nats, terms[2])
+            profit = (
+                gain(slope, size, terms) - terms[2] * nats - price_of_many_values(rare - 1, nats, terms[2])
+            )
             if profit > best:
                 best, taken = profit, rank + 1
     # The shorter list is written, so values that these rows lack go with the longer.
