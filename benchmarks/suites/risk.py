@@ -1,6 +1,6 @@
 """AutoRules and Scorecard on business tables, beside EBM, RuleFit and optbinning.
 
-`RULEENGINE_PEERS` names a Python that has interpret-core, imodels and optbinning; by default it is this one.
+`RULEENGINE_PEERS` names a Python that has interpret-core, imodels, six and optbinning; by default it is this one.
 """
 
 from __future__ import annotations

@@ -18,8 +18,6 @@ from ruleengine.learn.problem import Figures, Problem
 from ruleengine.learn.row_sets import RowSets
 from ruleengine.measures import rounded
 
-# Planning a longer list for the engine would take longer than learning it.
-MOST_RULES_WORTH_PLANNING = 100
 # A rule's position, the rows that meet its condition, and the rows that it decides.
 Match = tuple[int, int, int]
 
@@ -43,15 +41,18 @@ def number_figures(matched: float, total: float) -> Figures:
 
 
 def counted(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
-    """A learner's rules with their figures. Those that it counted itself stand if every row is decided."""
+    """A learner's rules with their figures. Planning them for the engine can take longer than learning them,
+    so it is done only where some row may be undecided, or where rules conclude more than the target.
+    """
     read = values_named(rules.rules)
     columns = (column for column in problem.table.columns if column.name in read)
-    if any(column.missing.any() and not is_optional(column) for column in columns):
+    has_doubts = any(column.missing.any() and not is_optional(column) for column in columns)
+    # Votes are counted where they hold, whoever wins.
+    only_votes = strategy_of(rules, problem.target) is ast.Strategy.VOTE and not rules.rules[-1].default
+    if (has_doubts and not only_votes) or not conclusion_of(rules.rules[0], problem.target):
         return recounted(rules, problem)
     if any("coverage" in dict(rule.figures) for rule in rules.rules):
         return rules
-    if len(rules) <= MOST_RULES_WORTH_PLANNING:
-        return recounted(rules, problem)
     rows = RowSets(problem)
     return _with_figures(rules, problem, rows, _first_matches(rules, rows))
 

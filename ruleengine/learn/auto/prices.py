@@ -16,11 +16,13 @@ from ruleengine.learn.auto.survey import nats_of_values, price_of_many_values
 RULE = 0.2
 # Where little is left to explain, or among many classes, light votes add rules and hardly any accuracy.
 RULE_PER_SIGNAL = 0.9
-RULE_OF_MANY_CLASSES, ITS_SHARE_OF_LOSS = 1.2, 0.008
+RULE_OF_MANY_CLASSES, RULE_SHARE_OF_MANY_CLASSES = 1.2, 0.008
 # The price of a nat. A few light votes on single tests do little harm, so the first nats come cheap.
 NAT = 0.06
 CHEAP_NATS = 7.0
 LATER_NAT = 0.27
+# Among more classes than this a rule gains more by naming one stray row, so its later nats cost more.
+FEW_CLASSES = 16
 # Between two classes, single tests mostly do better on noisy rows. One class among many needs several.
 JUNCTION_PER_NOISE = 4.5
 # Among many columns some always seem to help, so the first test of one pays for each nat past a few.
@@ -36,40 +38,40 @@ def caution_for(rows: int) -> float:
 
 
 class Prices:
-    """`noise` is the share of the target that the votes leave unexplained, and `loss` their log loss."""
+    """`thrift` scales what a rule pays just for being there."""
 
     def __init__(self, grid: Grid, classes: int, thrift: float = 1.0) -> None:
         self._grid, self._classes, self._thrift = grid, classes, thrift
         self._caution = caution_for(grid.rows)
+        self._later_nat = LATER_NAT * max(1.0, math.log(classes, FEW_CLASSES))
         self._column_nats = math.log(len(grid.sizes))
         # Each test's nats, and what it pays on top for picking among many values.
         self._lengths: dict[Test, tuple[float, float]] = {}
         self.adjust(0.0, 1.0, ())
 
     def adjust(self, loss: float, noise: float, in_use: Sequence[Body]) -> None:
+        """`noise` is the share of the target that the votes leave unexplained, and `loss` one class's log loss."""
         self._tested = {test.column for body in in_use for test in body}
-        extra = RULE_PER_SIGNAL * (1 - noise) ** 4 + (RULE_OF_MANY_CLASSES + ITS_SHARE_OF_LOSS * loss) * (
-            self._classes > 2
-        )
-        self._rule = self._thrift * self._caution * (RULE + extra)
-        self._junction = self._caution * JUNCTION_PER_NOISE * noise * (self._classes == 2)
-        self._entry = (
-            self._caution * NEW_COLUMN * noise**0.5 * max(0, math.log(len(self._grid.sizes) / FEW_COLUMNS))
-        )
+        rule, junction = RULE + RULE_PER_SIGNAL * (1 - noise) ** 4, JUNCTION_PER_NOISE * noise
+        if self._classes > 2:
+            rule, junction = rule + RULE_OF_MANY_CLASSES + RULE_SHARE_OF_MANY_CLASSES * loss, 0.0
+        self._rule, self._junction = self._thrift * self._caution * rule, self._caution * junction
+        further_nats = max(0.0, self._column_nats - math.log(FEW_COLUMNS))
+        self._new_column = self._caution * NEW_COLUMN * math.sqrt(noise) * further_nats
         self._test = self._thrift * SHARE_OF_LOSS * loss
         self._known: dict[Body, float] = {}
 
     def of(self, body: Body) -> float:
         if body not in self._known:
             nats = self.length(body)
-            for_length = self._caution * (NAT * nats + LATER_NAT * max(0, nats - CHEAP_NATS))
+            for_length = self._caution * (NAT * nats + self._later_nat * max(0, nats - CHEAP_NATS))
             for_tests = sum(self._test + self._lengths[test][1] for test in body)
-            for_tests += self._entry * sum(test.column not in self._tested for test in body)
+            for_tests += self._new_column * sum(test.column not in self._tested for test in body)
             self._known[body] = self._rule + for_length + for_tests + self._junction * max(0, len(body) - 1)
         return self._known[body]
 
     def of_next_nat(self, body: Body) -> float:
-        return self._caution * (NAT + LATER_NAT * bool(body))
+        return self._caution * (NAT + self._later_nat * bool(body))
 
     def of_one_more(self, body: Body) -> float:
         """About what the rule costs with another test, before that test's choice of a cut or of values."""
@@ -90,6 +92,6 @@ class Prices:
         size = len(test.bins) - 2
         if self._grid.nominal[test.column]:
             nats = nats_of_values(size + bool(self._grid.optional[test.column]), test.bins.count(1, 0, -1))
-            return self._column_nats + nats, price_of_many_values(size, nats, NAT + LATER_NAT)
+            return self._column_nats + nats, price_of_many_values(size, nats, NAT + self._later_nat)
         cuts = len(list(self._grid.cuts_of(test)))
         return self._column_nats + cuts * (math.log(max(size, 1)) + test.bins[0]), 0.0
