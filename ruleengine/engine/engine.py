@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -20,6 +20,7 @@ from ruleengine.plan.classes import with_classes
 from ruleengine.plan.model import Plan
 
 if TYPE_CHECKING:
+    from ruleengine.engine.table.cases import Key
     from ruleengine.engine.table.inspection import Inspection
     from ruleengine.engine.table.runner import TableRunner
 
@@ -69,6 +70,8 @@ class Engine:
         allow_missing: bool = False,
         on_error: Literal["raise", "mark"] = "raise",
         probabilities: bool | Iterable[str] = False,
+        lists: Mapping[str, Any] | None = None,
+        key: Key = None,
     ) -> Frame:
         """Decides every row of a pandas, Polars or Arrow table, and gives one column per concluded attribute.
 
@@ -76,12 +79,14 @@ class Engine:
         `allow_missing` lets inputs go without a column.
         With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
         `probabilities` adds a column such as `P(risk=high)` for each class of every attribute, or of those named.
+        `lists` gives lists of items as tables of their own, whose rows `key` ties to the frame's.
         """
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
         classes = with_classes(self._plan, probabilities)
-        decided: Frame = self._tables.run(frame, wanted, classes, allow_missing, on_error == "mark")
+        cases = self._tables.cases(frame, lists, key, allow_missing)
+        decided: Frame = self._tables.run(frame, cases, wanted, classes, on_error == "mark")
         return decided
 
     @fork_safe
@@ -92,9 +97,12 @@ class Engine:
         allow_missing: bool = False,
         held: bool = True,
         probabilities: bool | Iterable[str] = True,
+        lists: Mapping[str, Any] | None = None,
+        key: Key = None,
     ) -> Inspection:
         """Decides a table, and keeps the rows where each rule fired and, with `held`, where it held."""
-        return self._tables.inspect(frame, with_classes(self._plan, probabilities), allow_missing, held)
+        cases = self._tables.cases(frame, lists, key, allow_missing)
+        return self._tables.inspect(cases, with_classes(self._plan, probabilities), held)
 
     def column_kinds(self, names: Iterable[str]) -> RuleKinds:
         """The kind of each of these columns that the rules use; None where each row's values decide."""

@@ -14,6 +14,7 @@ from ruleengine.language.arithmetic import DECADES, UNITS, Numbers
 _PLACES = np.searchsorted(DECADES, (np.arange(2048, dtype=np.int64) << 52).view(np.float64), "right")
 _NEXT_DECADE, _UNITS = np.array([*DECADES, np.inf]).take(_PLACES), np.array([*UNITS, 1.0])
 _UNIT_PAIRS = np.column_stack([_UNITS.take(_PLACES), _UNITS.take(_PLACES + 1)]).ravel()
+ROWS_IN_THE_CACHE = 1 << 14
 _LARGEST_EXPONENT = 709.782712893384
 
 
@@ -39,6 +40,15 @@ def _each(function: Callable[[float], float], values: Any, defined: Any) -> Any:
     """NumPy's own `exp` and `log` can differ from a record's in the last bit."""
     values = np.where(defined, values, np.nan)
     return np.fromiter(map(function, values.ravel().tolist()), float, values.size).reshape(values.shape)
+
+
+def in_stretches(formula: Callable[[list[Any]], Any], operands: list[Any], count: int) -> Any:
+    """Each step of a long formula then finds the one before it in the processor's cache."""
+    values = np.empty(count)
+    for at in range(0, count, ROWS_IN_THE_CACHE):
+        span = slice(at, at + ROWS_IN_THE_CACHE)
+        values[span] = formula([each[span] if each.ndim else each for each in operands])
+    return values
 
 
 ARRAYS = Numbers(

@@ -15,29 +15,35 @@ from ruleengine.plan.model import Attribute
 
 
 class Codebook:
-    """Numbers the values of one kind. Threads may share it."""
+    """Numbers the values of one kind, after those of a `base` that it leaves alone. Threads may share it."""
 
-    def __init__(self, labels: Iterable[Any] = ()) -> None:
-        self.labels: list[Any] = list(dict.fromkeys([None, *labels]))
+    def __init__(self, labels: Iterable[Any] = (), base: Codebook | None = None) -> None:
+        self.labels: list[Any] = [] if base else list(dict.fromkeys([None, *labels]))
         self.codes = dict(zip(self.labels, range(len(self.labels)), strict=True))
+        self._base_labels, self._base_codes = (base.labels, base.codes) if base else ([], {})
         self._lock = Lock()
 
     def code(self, label: Any) -> int:
-        if label not in self.codes:
+        code = self._base_codes.get(label)
+        if code is None and label not in self.codes:
             with self._lock:
                 if label not in self.codes:
                     self.labels.append(label)
-                    self.codes[label] = len(self.labels) - 1
-        return self.codes[label]
+                    self.codes[label] = len(self._base_labels) + len(self.labels) - 1
+        return self.codes[label] if code is None else code
+
+    def labels_of(self, codes: Iterable[int]) -> list[Any]:
+        base, own, count = self._base_labels, self.labels, len(self._base_labels)
+        return [base[code] if code < count else own[code - count] for code in codes]
 
 
 class Books:
-    """A run's codebooks. Those of text start with the rules' words, whose codes are so known before any run."""
+    """A codebook for each kind. A run's start from the rules' own, whose codes are so the same in every run."""
 
-    def __init__(self, words: Iterable[str]) -> None:
+    def __init__(self, words: Iterable[str] = (), base: Books | None = None) -> None:
         self._books: dict[tuple[Kind | None, bool], Codebook] = {
-            (Kind.TEXT, False): Codebook(words),
-            (Kind.BOOLEAN, False): Codebook([False, True]),
+            (kind, False): Codebook(labels, base._books[kind, False] if base else None)
+            for kind, labels in ((Kind.TEXT, words), (Kind.BOOLEAN, [False, True]))
         }
 
     def of(self, typed: Typed | Attribute) -> Codebook:
@@ -50,10 +56,13 @@ class Books:
         codes = [*map(self.of(typed).code, values)]
         return np.array(codes, np.min_scalar_type(max(codes, default=0)))
 
+    def nulls(self, typed: Typed | Attribute, count: int) -> Array:
+        return self.array(typed, [None]).repeat(count)
+
     def values(self, typed: Typed | Attribute, array: Array) -> list[Any]:
         if typed.numeric:
             return [value if value == value else None for value in array.tolist()]
-        return [*map(self.of(typed).labels.__getitem__, array.tolist())]
+        return self.of(typed).labels_of(array.tolist())
 
     def by_distinct(
         self, function: Callable[[list[Any]], Any], operands: Sequence[tuple[Typed, Array]]
@@ -83,7 +92,7 @@ def present(values: Array) -> Array:
     return flags
 
 
-def put(target: Array, rows: Array, values: Array) -> Array:
+def put(target: Array, rows: Array | slice, values: Array) -> Array:
     """Changes the target, or a wider copy if the codes do not fit."""
     target = target.astype(np.promote_types(target.dtype, values.dtype), copy=False)
     target[rows] = values

@@ -59,7 +59,8 @@ def read_column(series: pl.Series, attribute: Attribute, books: Books, basket: b
 
 def only_matched(plan: Plan) -> set[int]:
     """The text inputs whose value matters only if it is one that the rules name."""
-    if any(isinstance(each, TableDistance) for each in plan.rules.declarations):
+    has_distances = any(isinstance(each, TableDistance) for each in plan.rules.declarations)
+    if has_distances or any(each.stands_for or each.code_width for each in plan.slots):
         return set()
     slots = {a.slot for a in plan.inputs if a.kind is Kind.TEXT and not (a.closed or a.yes_no or a.is_list)}
     for branch in (branch for step in plan.steps for branch in step.branches):

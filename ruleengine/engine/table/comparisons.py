@@ -20,6 +20,7 @@ from ruleengine.plan.model import Relation
 
 WORTH_DIGITS = 40
 BUCKETS_PER_CUT = 32
+BUCKETS_IN_THE_CACHE = 1 << 16
 MOST_CUTS_IN_A_BUCKET = 4
 STRETCH_ROWS = 1 << 13
 FLAGS_AT_ONCE = 1 << 22
@@ -45,7 +46,7 @@ class Comparisons:
         self._cuts, self._which, self._first_negated = distinct, which[self.order], negated.count(False)
         self._places: Callable[[Array], Array] | None = None
         if len(distinct) >= WORTH_DIGITS:
-            find = _places_of_codes if coded else _places_of_numbers if self._equality else _places_among
+            find = _places_of_codes if coded else _places_of_numbers if self._equality else places_among
             self._places = find(distinct)
         self._base = 1 << (len(distinct).bit_length() + 1) // 2
 
@@ -122,17 +123,19 @@ def _places_of_codes(codes: Array) -> Callable[[Array], Array]:
 
 
 def _places_of_numbers(numbers: Array) -> Callable[[Array], Array]:
-    reached, last = _places_among(numbers), np.append(np.nan, numbers)
+    reached, last = places_among(numbers), np.append(np.nan, numbers)
     return lambda values: np.where(last.take(count := reached(values)) == values, count - 1, len(numbers))
 
 
-def _places_among(cuts: Array) -> Callable[[Array], Array]:
+def places_among(cuts: Array) -> Callable[[Array], Array]:
     """Gives how many cuts each value has reached, and all of them for NaN.
 
     An even grid finds the place nearly, in far less time than a search; the cuts themselves then make it exact.
     """
     narrow = np.min_scalar_type(len(cuts))
-    buckets = BUCKETS_PER_CUT * len(cuts)
+    buckets = min(BUCKETS_PER_CUT * len(cuts), max(2 * len(cuts), BUCKETS_IN_THE_CACHE))
+    if len(cuts) < 2:
+        return lambda values: np.searchsorted(cuts, values, "right")
 
     def bucket_of(values: Array) -> Array:
         scaled: Array = values - cuts[0]

@@ -64,8 +64,11 @@ class Inspection:
         return winners[self._order]
 
     def values(self, attribute: str) -> pl.Series:
-        """The attribute's column, as `run_table` gives it."""
-        name = self._find(attribute).name
+        """The attribute's column, as `run_table` gives it; for an attribute of items, that of their list."""
+        found = self._find(attribute)
+        while found.owner:
+            found = found.owner.attribute
+        name = found.name
         columns = [part.columns[name] for part in self._parts]
         if not isinstance(self._order, slice):
             columns = [joined(columns, self._order)]
@@ -73,7 +76,7 @@ class Inspection:
 
     def undecided(self, attribute: str) -> Array:
         name = self._find(attribute).name
-        return self._flags(lambda part: part.undecided[name])
+        return self._flags(lambda part: part.undecided.get(name, np.zeros(-(-part.rows // 64), np.uint64)))
 
     def probabilities(self, attribute: str) -> tuple[list[Any], Array]:
         """The attribute's classes, and their probabilities by row and class; NaN where they are not known."""

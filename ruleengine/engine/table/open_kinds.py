@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,21 +14,25 @@ from ruleengine.engine.conversion import apparent_kind, kind_for
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.columns import apparent_kinds, days_only
 from ruleengine.engine.table.distinct import numbered
+from ruleengine.engine.table.items import spans, starts_of
 from ruleengine.engine.table.output import Column
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import OpenGroup
 
 _BITS: dict[Kind | None, int] = {None: 0, Kind.NUMBER: 1, Kind.DATE: 2, Kind.BOOLEAN: 4, Kind.TEXT: 8}
+_GIVEN = 2 * max(_BITS.values())
 
+# Cells and, if they are those of items, what gives the case of each.
+OpenColumn = tuple[pl.Series, Callable[[], Array] | None]
 # A kind for each open group, and the rows that have those kinds; None for all of them.
 Variant = tuple[tuple[Kind, ...], Array | None]
 
 
-def variants(groups: Sequence[OpenGroup], columns: Mapping[int, pl.Series]) -> list[Variant]:
+def variants(groups: Sequence[OpenGroup], columns: Mapping[int, OpenColumn], count: int) -> list[Variant]:
     """`columns` are those of open kind, by slot."""
     found: list[Variant] = [((), None)]
     for group in groups:
-        choices = _choices(group, [columns[slot] for slot in group.slots if slot in columns])
+        choices = _choices(group, [columns[slot] for slot in group.slots if slot in columns], count)
         if isinstance(choices, Kind):
             found = [((*kinds, choices), rows) for kinds, rows in found]
             continue
@@ -42,19 +46,25 @@ def variants(groups: Sequence[OpenGroup], columns: Mapping[int, pl.Series]) -> l
     return found
 
 
-def _choices(group: OpenGroup, columns: list[pl.Series]) -> Kind | Array:
+def _choices(group: OpenGroup, found: list[OpenColumn], count: int) -> Kind | Array:
     """The kind of every row, or each row's as a place among the group's kinds."""
+    columns = [column for column, _ in found]
     if (
         all(map(_has_one_type, columns))
         and len(seen := set().union(*map(apparent_kinds, columns)) - {None}) < 2
     ):
         return kind_for(group, seen)
-    seen_bits: Array = np.bitwise_or.reduce([_kind_bits(column) for column in columns])
-    by_bits = [kind_for(group, {kind for kind, bit in _BITS.items() if bit & bits}) for bits in range(16)]
-    choices: Array = np.array([*map(group.kinds.index, by_bits)], np.uint8).take(seen_bits)
+    marks = np.zeros(count, np.uint8)
+    for column, cases in found:
+        own = _kind_bits(column) | column.is_not_null().to_numpy() * np.uint8(_GIVEN)
+        if cases:
+            np.bitwise_or.at(marks, cases(), own)
+        else:
+            marks |= own
+    by_bits = [kind_for(group, {kind for kind, bit in _BITS.items() if bit & bits}) for bits in range(_GIVEN)]
+    choices: Array = np.array([*map(group.kinds.index, by_bits)], np.uint8).take(marks % _GIVEN)
     # A row that gives nothing is decided alike under any kind, so it does not split the table.
-    blank = np.logical_and.reduce([column.is_null().to_numpy() for column in columns])
-    used = np.flatnonzero(np.bincount(choices[~blank]))
+    used = np.flatnonzero(np.bincount(choices[marks >= _GIVEN]))
     return choices if len(used) > 1 else group.kinds[used[0] if len(used) else 0]
 
 
@@ -84,6 +94,11 @@ def _kind_bits(column: pl.Series) -> Array:
 
 def joined(parts: Sequence[Column], order: Array) -> Column:
     """One attribute's column from those of several variants. If their kinds differ, it has mixed kinds."""
+    if parts[0].starts is not None:
+        lengths = np.concatenate([np.diff(part.starts) for part in parts if part.starts is not None])
+        items = spans(starts_of(lengths)[order], lengths[order])[1]
+        fields = {name: joined([part.fields[name] for part in parts], items) for name in parts[0].fields}
+        return Column.of_items(parts[0].attribute, starts_of(lengths[order]), fields)
     filled = [part for part in parts if _has_values(part)] or parts[:1]
     attribute = filled[0].attribute
     if any(part.attribute.kind is not attribute.kind for part in filled):

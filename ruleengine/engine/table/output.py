@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -17,6 +17,7 @@ from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, Bits, rows_in
 from ruleengine.engine.table.books import Books, distinct
 from ruleengine.engine.table.columns import Faults
+from ruleengine.engine.table.items import path_of
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, shown
@@ -45,14 +46,25 @@ class Column:
     attribute: Attribute
     values: Array
     labels: list[Any]
+    # For a list of items, whose `values` say whether a row has any: where each row's start, and their columns.
+    starts: Array | None = None
+    fields: Mapping[str, Column] = field(default_factory=dict)
+
+    @property
+    def blank(self) -> float:
+        return np.nan if self.values.dtype.kind == "f" else 0
+
+    @classmethod
+    def of_items(cls, attribute: Attribute, starts: Array, fields: Mapping[str, Column]) -> Column:
+        return cls(attribute, starts[1:] > starts[:-1], [], starts, fields)
 
     @classmethod
     def of(cls, attribute: Attribute, values: Array, books: Books) -> Column:
         if attribute.numeric:
             return cls(attribute, values + 0.0, [])  # A copy, with no negative zero.
-        highest = int(values.max())
+        highest = int(values.max(initial=0))
         if highest < MOST_LABELS_COPIED:
-            labels, values = books.of(attribute).labels[: highest + 1], values.copy()
+            labels, values = books.of(attribute).labels_of(range(highest + 1)), values.copy()
         else:
             codes, values = distinct(values)
             labels, values = [None, *books.values(attribute, codes)], values + 1
@@ -62,6 +74,9 @@ class Column:
         )
 
     def series(self) -> pl.Series:
+        if self.starts is not None:
+            items = pl.DataFrame({name: column.series() for name, column in self.fields.items()}).to_struct()
+            return _in_lists(items, self.starts, self.values)
         attribute, dtype = self.attribute, _DTYPES[self.attribute.kind]
         if attribute.numeric:
             numbers = pl.Series(self.values, nan_to_null=True)
@@ -78,8 +93,20 @@ class Column:
             pl.Series(self.values)
         )
 
+    @collector_paused()
+    def _items(self) -> list[Any]:
+        """Each row's value as a Python object."""
+        if self.starts is None:
+            return self.series().to_list()
+        columns = zip(*(column._items() for column in self.fields.values()), strict=True)
+        items = [dict(zip(self.fields, row, strict=True)) for row in columns]
+        spans = zip(pairwise(self.starts.tolist()), self.values.tolist(), strict=True)
+        return [items[start:end] if is_shown else None for (start, end), is_shown in spans]
+
     def for_pandas(self) -> Any:
         attribute, pandas = self.attribute, sys.modules["pandas"]
+        if self.starts is not None:
+            return pandas.Series(np.fromiter(self._items(), object, len(self.values)), dtype=object)
         if attribute.numeric:
             return self.values if attribute.kind is Kind.NUMBER else self.series().to_numpy(writable=True)
         if attribute.is_list or attribute.kind is None:
@@ -104,6 +131,8 @@ class Decided:
         self.columns: dict[str, Column] = {}
         self.undecided: dict[str, Bits] = {}
         self.missing: dict[Cause, Bits] = {}
+        # By the name of an attribute of items: some cases, and the places of the item that lacks it in each.
+        self.missing_in_items: dict[str, list[tuple[Array, Array]]] = {}
         self.held: dict[int, Bits] = {}
         # Both by the place of their step. A firing is a slot, some rows, and the rule that fired in each.
         self.faults: dict[tuple[int, int], Faults] = {}
@@ -119,16 +148,29 @@ class Decided:
                 [each[1:] for each in self.fired()], self.plan.rules.names, self.rows
             )
         if "missing" in wanted:
-            inputs = [a.name for a in self.plan.attributes if Cause("input", a.name) in self.missing]
-            rules = sorted(cause.name for cause in self.missing if cause.kind == "arithmetic")
-            causes = [
-                *(Cause("input", name) for name in inputs),
-                *(Cause("arithmetic", name) for name in rules),
-            ]
-            waiting = [rows_in(self.missing[cause], self.rows) for cause in causes]
-            entries = [(rows, np.full(len(rows), at)) for at, rows in enumerate(waiting)]
-            self.details["missing"] = _lists(entries, Reason.of(inputs, rules), self.rows)
-        self.firings, self.missing = {}, {}
+            self.details["missing"] = self._missing()
+        self.firings, self.missing, self.missing_in_items = {}, {}, {}
+
+    def _missing(self) -> pl.Series:
+        """Inputs come in the order of their slots, and then undefined arithmetic."""
+        entries, inputs = [], []
+        for attribute in self.plan.slots:
+            if (bits := self.missing.pop(Cause("input", attribute.name), None)) is not None:
+                rows = rows_in(bits, self.rows)
+                entries.append((rows, np.full(len(rows), len(inputs))))
+                inputs.append(attribute.name)
+            if found := self.missing_in_items.pop(attribute.name, None):
+                rows, places = (np.concatenate(side) for side in zip(*found, strict=True))
+                keys = np.ravel_multi_index(tuple(places.T), tuple(places.max(axis=0) + 1))
+                _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+                order = np.argsort(which, kind="stable")
+                entries.append((rows[order], which[order] + len(inputs)))
+                inputs += (path_of(attribute, each) for each in places[firsts].tolist())
+        rules = sorted(self.missing, key=lambda cause: cause.name)
+        for at, cause in enumerate(rules, len(inputs)):
+            rows = rows_in(self.missing[cause], self.rows)
+            entries.append((rows, np.full(len(rows), at)))
+        return _lists(entries, Reason.of(inputs, (cause.name for cause in rules)), self.rows)
 
     def table(self, library: str, errors: dict[int, str] | None) -> Any:
         """`errors` has the reason for each bad row, if they are to be marked."""
@@ -139,7 +181,7 @@ class Decided:
                 bad_rows = np.array(sorted(errors))
                 reasons = reasons.scatter(bad_rows, [errors[row] for row in bad_rows.tolist()])
                 for column in self.columns.values():
-                    column.values[bad_rows] = np.nan if column.attribute.numeric else 0
+                    column.values[bad_rows] = column.blank
                 extras = {
                     name: pl.select(pl.when(reasons.is_null()).then(lists)).to_series()
                     for name, lists in extras.items()
@@ -169,6 +211,14 @@ def _objects(cells: pl.Series) -> Array:
     objects = np.fromiter((names[start:end] for start, end in pairwise(ends)), object, len(cells))
     objects[cells.is_null().to_numpy()] = None
     return objects
+
+
+def _in_lists(cells: pl.Series, starts: Array, is_shown: Array) -> pl.Series:
+    """A list of the cells from each start to the next, or null."""
+    lengths = np.diff(starts)
+    holders = pl.Series(np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)).set_sorted()
+    lists = pl.DataFrame({"row": holders, "cells": cells}).group_by("row", maintain_order=True).agg("cells")["cells"]
+    return lists if is_shown.all() else lists.gather(pl.Series(np.cumsum(lengths > 0) - 1).scatter(np.flatnonzero(~is_shown), None))
 
 
 def _lists(entries: list[tuple[Array, Array]], names: Iterable[str], count: int) -> pl.Series:

@@ -3,58 +3,96 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, assert_never
 
 import numpy as np
 
 from ruleengine.core import make, nodes
-from ruleengine.engine.table.arrays import ARRAYS
-from ruleengine.engine.table.bits import Array, union, unpack
+from ruleengine.engine.table.arrays import ARRAYS, in_stretches
+from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import put
+from ruleengine.engine.table.matches import matches
 from ruleengine.language.arithmetic import tidy
 
 if TYPE_CHECKING:
     from ruleengine.engine.table.rows import Rows
 
+_MOST_EXACT = 1e14
+
 
 def pooled(rows: Rows, node: nodes.Pool) -> Array:
-    lines = rows.lines(tuple(arm.condition for arm in node.arms))
-
-    def counted() -> Iterator[tuple[Array, Array]]:
-        for arm, line in zip(node.arms, lines, strict=True):
-            if len(index := rows.where(line)):
-                yield index, rows.subset(index).value(arm.value)
-
+    books, counts = rows.run.books, np.zeros(rows.count, bool)
+    counted = _counted(rows, node, counts)
     match node.pooling:
         case "total":
-            values, largest = np.zeros(rows.count), np.zeros(rows.count)
-            for index, own in counted():
-                np.add.at(values, index, own)
-                np.maximum.at(largest, index, np.abs(own))
-            values = tidy(ARRAYS, values, largest)
+            values = _total(rows, node, counted)
         case "least" | "greatest":
             values = np.full(rows.count, np.inf if node.pooling == "least" else -np.inf)
-            for index, own in counted():
-                (np.minimum if node.pooling == "least" else np.maximum).at(values, index, own)
+            for index, own in counted:
+                _join(np.minimum if node.pooling == "least" else np.maximum, values, index, own, rows)
         case "first":
             values = rows.value(node.empty).copy()
-            for index, own in reversed(list(counted())):
-                values = put(values, index, own)
+            for index, own in counted:
+                fresh = ~counts[index]
+                fresh[1:] &= index[1:] != index[:-1]
+                index, own = (index, own) if fresh.all() else (index[fresh], own[fresh])
+                values = put(values, slice(None) if index is rows.numbers else index, own)
         case "distinct":
-            books, element = rows.run.books, make.element_of(node)
-            values = np.full(rows.count, books.of(node).code(()))
-            for index, own in counted():
-                longer, which = books.by_distinct(_with, [(node, values[index]), (element, own)])
+            values, element = np.full(rows.count, books.of(node).code(())), make.element_of(node)
+            for index, own in counted:
+                firsts = np.flatnonzero(np.diff(index, prepend=-1))
+                if len(firsts) == len(index):
+                    added = (element, own)
+                else:
+                    listed, ends = books.values(element, own), pairwise([*firsts.tolist(), len(index)])
+                    index, added = index[firsts], (node, books.array(node, (_listed(listed[a:b]) for a, b in ends)))
+                longer, which = books.by_distinct(_extended, [(node, values[index]), added])
                 values[index] = books.array(node, longer).take(which)
         case _:
             assert_never(node.pooling)
-    return put(
-        values,
-        np.flatnonzero(~unpack(union(lines), rows.count)),
-        rows.run.books.array(node, [node.empty.value]),
+    return put(values, np.flatnonzero(~counts), books.array(node, [node.empty.value]))
+
+
+def _counted(rows: Rows, node: nodes.Pool, counts: Array) -> Iterator[tuple[Array, Array]]:
+    """Rows in order, each with a value that counts there. Afterwards it marks them in `counts`."""
+    flat = tuple(arm.condition for arm in node.arms if not arm.over)
+    lines = iter(rows.lines(flat) if flat else ())
+    for arm in node.arms:
+        if arm.over:
+            batches = matches(rows, arm.over, arm.condition, counts if node.pooling == "first" else None)
+        else:
+            index = rows.where(next(lines))
+            batches = iter([(index, rows.subset(index))] if len(index) else [])
+        for index, some in batches:
+            yield index, some.value(arm.value)
+            counts[slice(None) if index is rows.numbers else index] = True
+
+
+def _join(join: np.ufunc, values: Array, index: Array, own: Array, rows: Rows) -> None:
+    if index is rows.numbers:
+        join(values, own, out=values)
+    else:
+        join.at(values, index, own)
+
+
+def _total(rows: Rows, node: nodes.Pool, counted: Iterator[tuple[Array, Array]]) -> Array:
+    # Whole constants add up exactly, and need no rounding.
+    is_exact = node.size < _MOST_EXACT and all(
+        isinstance(arm.value, nodes.Constant) and arm.value.size % 1 == 0 for arm in node.arms
     )
+    totals, largest = np.zeros(rows.count), np.zeros(rows.count)
+    for index, own in counted:
+        _join(np.add, totals, index, own, rows)
+        if not is_exact:
+            _join(np.maximum, largest, index, np.abs(own), rows)
+    return totals if is_exact else in_stretches(lambda pair: tidy(ARRAYS, *pair), [totals, largest], rows.count)
 
 
-def _with(pair: list[Any]) -> tuple[Any, ...] | None:
-    held, element = pair
-    return None if held is None or element is None else held if element in held else (*held, element)
+def _listed(values: list[Any]) -> tuple[Any, ...] | None:
+    return None if None in values else tuple(dict.fromkeys(values))
+
+
+def _extended(pair: list[Any]) -> tuple[Any, ...] | None:
+    held, more = pair
+    return None if None in pair else _listed([*held, *(more if isinstance(more, tuple) else (more,))])

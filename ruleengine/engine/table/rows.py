@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, assert_never
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, assert_never
 
 import numpy as np
 
-from ruleengine.core import nodes
+from ruleengine.core import make, nodes
 from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
-from ruleengine.core.graph import Rounds, needs, operands
-from ruleengine.core.nodes import Condition, Definition, Node, Value
+from ruleengine.core.graph import Need, Rounds, operands, walk
+from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
 from ruleengine.engine.table import estimates
-from ruleengine.engine.table.arrays import ARRAYS
+from ruleengine.engine.table.arrays import ARRAYS, in_stretches
 from ruleengine.engine.table.bits import (
     Array,
     Bits,
@@ -27,74 +28,108 @@ from ruleengine.engine.table.bits import (
 )
 from ruleengine.engine.table.books import Books, present, put
 from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.items import Starts, starts_of
+from ruleengine.engine.table.matches import matches
+from ruleengine.engine.table.search import ItemIndex
 from ruleengine.engine.table.nearest import nearest
 from ruleengine.engine.table.pools import pooled
 from ruleengine.plan.operators import RELATIONS
+
+if TYPE_CHECKING:
+    from ruleengine.engine.table.chunk import Run
 
 PARTS_WORTH_A_CIRCUIT = 6
 MOST_BOARD_BITS = 1 << 28
 # A first match drops the rows that are decided after each band of this many costly conditions.
 BAND = 128
 MOST_VALUES_KEPT = 24
-ROWS_IN_THE_CACHE = 1 << 14
-
-
-@dataclass(frozen=True)
-class Run:
-    """What all the rows of one chunk share."""
-
-    books: Books
-    inputs: Mapping[int, Array]
-    circuit: Callable[[tuple[Condition, ...]], Circuit]
 
 
 class Rows:
-    """All the rows of a chunk, or those of a `parent` at `index`. No array that it gives may be changed."""
+    """Some cases or items; each is also the row of a `parent` at `index`. No array that it gives may be changed."""
 
-    def __init__(
-        self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)
-    ) -> None:
+    def __init__(self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)) -> None:
         self.run, self.count, self.parent, self.index = run, count, parent, index
         self.everything = all_rows(count)
-        self.defined: dict[Definition | nodes.Variable, Array] = {}
+        # The frame that these rows add to their parent's, and the item that it is on: in all rows, or in each.
+        self.frame: Frame | None = None
+        self._items: Array | int | None = None
+        # Its parent cannot work out what it can, as it has another frame or a loop's variables.
+        self.is_apart = False
+        self._defined: dict[tuple[Need, Frame | None], Array] = {}
         # The values that were used last, and for each formula how many rows its subsets have worked it out in.
         self._recent: dict[Hashable, Array] = {}
         self._spent: dict[Hashable, int] = {}
         self._sizes: dict[Value, float] = {}
-        self._in_round = False
+
+    @cached_property
+    def numbers(self) -> Array:
+        return np.arange(self.count)
+
+    @property
+    def holders(self) -> Array:
+        """For the rows of all the items of a list, the number of the case or item that has each."""
+        assert isinstance(self.index, np.ndarray)
+        return self.index
+
+    @property
+    def is_on_items(self) -> bool:
+        return bool(self.frame or (self.parent and self.parent.is_on_items))
 
     def subset(self, index: Array) -> Rows:
         return self if len(index) == self.count else Rows(self.run, len(index), self, index)
 
+    def on_items(self, frame: Frame, index: Array | slice, items: Array | int) -> Rows:
+        rows = Rows(self.run, self.count if isinstance(index, slice) else len(index), self, index)
+        rows.frame, rows._items, rows.is_apart = frame, items, True
+        return rows
+
+    def item_numbers(self, frame: Frame | None) -> Array:
+        """Which of all the items of its list the frame is on in each row; with no frame, which case."""
+        if self.parent and (frame is None or frame is not self.frame):
+            return self._own(self.parent.item_numbers(frame))
+        return self.numbers if self._items is None else np.broadcast_to(self._items, self.count)
+
+    def places(self, frame: Frame) -> Array:
+        """The place, from 1, of the item that the frame is on."""
+        numbers, items = self.item_numbers(frame), frame.items.attribute.items
+        return numbers + 1 if items not in self.run.starts else numbers + 1 - self.run.starts[items][self.item_numbers(frame.holder)]
+
     def where(self, bits: Bits) -> Array:
-        return rows_in(bits, self.count)
+        return self.numbers if bits is self.everything else rows_in(bits, self.count)
 
-    def define(self, step: Definition | Rounds) -> None:
-        if isinstance(step, Rounds):
-            self.repeat(step)
-        else:
-            self.defined[step] = (
-                self.holds(step.body) if isinstance(step.body, Condition) else self.value(step.body)
-            )
+    def define(self, step: Definition) -> None:
+        body = step.body
+        self._defined[step, step.frame] = self.holds(body) if isinstance(body, Condition) else self.value(body)
+
+    def forget(self, names: Sequence[Need]) -> None:
         self._recent, self._spent, self._sizes = {}, {}, {}
+        for name in names:
+            self._defined.pop((name, name.frame if isinstance(name, Definition) else None), None)
 
-    def _read(self, name: Definition | nodes.Variable) -> Array:
-        if name not in self.defined:
-            assert self.parent
-            whole = self.parent._read(name)
+    def _read(self, name: Need, at: Frame | None = None) -> Array:
+        found = self._defined.get((name, at))
+        if found is None:
+            source, index, whole = self.parent, self.index, None
+            if at and at is self.frame:
+                source, index = self.run.home(at), self._items  # type: ignore[assignment]
+            assert source
+            whole = source._read(name, at if source is self.parent and index is self.index else source.frame)
             is_bits = isinstance(name, Definition) and isinstance(name.body, Condition)
-            self.defined[name] = (
-                pack(unpack(whole, self.parent.count)[self.index]) if is_bits else self._own(whole)
-            )
-        return self.defined[name]
+            whole = unpack(whole, source.count) if is_bits else whole
+            found = np.full(self.count, whole[index]) if isinstance(index, int) else _taken(whole, index)
+            found = self._defined[name, at] = pack(found) if is_bits else found
+        return found
 
     def _own(self, whole: Array) -> Array:
-        return whole[self.index] if isinstance(self.index, slice) else whole.take(self.index)
+        return _taken(whole, self.index)
 
     def holds(self, node: Condition) -> Bits:
+        if not self.count:
+            return self.everything
         match node:
             case nodes.Holds():
-                return self._read(node.definition)
+                return self._read(node.definition, node.at)
             case nodes.Not():
                 return self.holds(node.condition) ^ self.everything
             case nodes.All() | nodes.AnyOf():
@@ -104,7 +139,10 @@ class Rows:
             case nodes.Compare() | nodes.Among() | nodes.Missing() | nodes.Has():
                 return pack(self._passes(node))
             case nodes.Exists():
-                raise NotImplementedError
+                found = np.zeros(self.count, bool)
+                for index, _ in matches(self, node.over, node.condition, found):
+                    found[index] = True
+                return pack(found)
             case _:
                 assert_never(node)
 
@@ -146,14 +184,14 @@ class Rows:
                 found: Array = subject == sought[0] if len(sought) == 1 else np.isin(subject, sought)
                 return ~found & present(subject) if node.negated else found
             case nodes.Has():
-                names = needs(node.test)
-                reads = [node.items, *(_reading(name) for name in names)]
+                reads = [each for each in walk(node.test) if isinstance(each, (nodes.Read, nodes.Variable))]
+                names = [each.definition if isinstance(each, nodes.Read) else each for each in reads]
 
                 def has(values: list[Any]) -> bool:
                     one = Evaluation({}, dict(zip(names, values[1:], strict=True)))
                     return any(one.holds_with(node.test, node.element, each) for each in values[0] or ())
 
-                return self._test_distinct(has, reads)
+                return self._test_distinct(has, [node.items, *reads])
             case _:
                 assert_never(node)
 
@@ -192,6 +230,8 @@ class Rows:
         )
 
     def lines(self, conditions: tuple[Condition, ...]) -> Bits:
+        if len(conditions) < 3 and all(map(_is_cheap, conditions)) or not self.count:
+            return np.array([*map(self.holds, conditions)])
         circuit = self.run.circuit(conditions)
         return self._in_blocks(circuit, circuit.run)
 
@@ -206,9 +246,11 @@ class Rows:
 
     def value(self, node: Value) -> Array:
         if type(node) is nodes.Read:
-            return self._read(node.definition)
+            return self._read(node.definition, node.at)
+        if not self.count:
+            return self.run.books.nulls(node, 0)
         key = (node.text, node.vocabularies) if isinstance(node, nodes.Folded) else node
-        found, parent = self._recent.pop(key, None), None if self._in_round else self.parent
+        found, parent = self._recent.pop(key, None), None if self.is_apart else self.parent
         if found is None and parent and not is_plain(node):
             spent = parent._spent[key] = parent._spent.get(key, 0) + self.count
             if key in parent._recent or spent > parent.count:
@@ -255,9 +297,10 @@ class Rows:
             case nodes.Pool():
                 return pooled(self, node)
             case nodes.Input():
-                return self.run.inputs[node.attribute.slot]
+                given = self.run.inputs.get(node.attribute.slot)
+                return self.run.books.nulls(node, self.count) if given is None else given
             case nodes.Read():
-                return self._read(node.definition)
+                return self._read(node.definition, node.at)
             case nodes.Variable():
                 return self._read(node)
             case nodes.Final():
@@ -273,8 +316,10 @@ class Rows:
                 return self._by_distinct(node)
             case nodes.Nearest():
                 return nearest(node, [*map(self.value, node.values)], self.run.books, self.count)
-            case nodes.Element() | nodes.Position():
-                raise NotImplementedError
+            case nodes.Position():
+                return self.places(node.at).astype(float)
+            case nodes.Element():
+                raise AssertionError("only the test of a list reads its elements")
             case _:
                 assert_never(node)
 
@@ -282,10 +327,7 @@ class Rows:
         arrays = [*map(self._operand, node.operands)]
         if (whole := estimates.whole_result(self, node, arrays)) is not None:
             return whole
-        values = np.empty(self.count)
-        for at in range(0, self.count, ROWS_IN_THE_CACHE):
-            span = slice(at, at + ROWS_IN_THE_CACHE)
-            values[span] = node.work_out(ARRAYS, [each[span] if each.ndim else each for each in arrays])
+        values: Array = in_stretches(partial(node.work_out, ARRAYS), arrays, self.count)
         if isinstance(node, nodes.Apply) and len(arrays) > 1:  # A function need not read every argument.
             for operand, array in zip(node.operands, arrays, strict=True):
                 if operand.nullable:
@@ -344,8 +386,8 @@ class Rows:
         finals, index = {variable: values.copy() for variable, values in state.items()}, np.arange(self.count)
         while len(index):
             now = Rows(self.run, len(index), self, index)
-            now._in_round = True
-            now.defined.update(state.items())
+            now.is_apart = True
+            now._defined = {(variable, None): values for variable, values in state.items()}
             for definition in rounds.definitions:
                 now.define(definition)
             if each_round:
@@ -355,7 +397,7 @@ class Rows:
             for variable in rounds.variables if len(index) else ():
                 state[variable] = now.value(variable.following).take(going)
                 finals[variable] = put(finals[variable], index, state[variable])
-        self.defined.update(finals.items())
+        self._defined |= {(variable, None): values for variable, values in finals.items()}
 
 
 def _is_cheap(node: Node) -> bool:
@@ -364,8 +406,5 @@ def _is_cheap(node: Node) -> bool:
     return all(map(is_plain, operands(node)))
 
 
-def _reading(name: Definition | nodes.Variable) -> Value:
-    if isinstance(name, nodes.Variable):
-        return name
-    assert not isinstance(name.body, Condition)
-    return nodes.Read(name, kind=name.body.kind, is_list=name.body.is_list)
+def _taken(whole: Array, index: Array | slice) -> Array:
+    return whole[index] if isinstance(index, slice) else whole.take(index)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -17,16 +18,18 @@ from ruleengine.engine.faults import RowError
 from ruleengine.engine.keys import match_keys
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import Books
+from ruleengine.engine.table.cases import CaseReader, Cases, Key
+from ruleengine.engine.table.items import path_of
 from ruleengine.engine.table.columns import Cells, Faults, only_matched, read_column, strangers_merged
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
 from ruleengine.engine.table.inspection import Inspection
-from ruleengine.engine.table.open_kinds import joined, variants
+from ruleengine.engine.table.open_kinds import OpenColumn, joined, variants
 from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_with_kinds
-from ruleengine.plan.model import Plan
+from ruleengine.plan.model import Attribute, ItemList, Plan
 from ruleengine.threads import map_threads, thread_count
 
 MOST_ROWS_AT_ONCE = 1 << 18
@@ -49,30 +52,43 @@ class _Variant:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self._only_matched = plan, only_matched(plan)
-        self._words = [word for a in (*plan.inputs, *plan.concluded) for word in a.vocabulary]
+        self._books = Books(word for a in (*plan.inputs, *plan.concluded) for word in a.vocabulary)
+        tables = (column for items in plan.lists for column in (items.columns or {}).items())
+        self._cells = {slot: self._books.array(plan.slots[slot], cells) for slot, cells in tables}
+        self._givable = frozenset(a.slot for a in plan.attributes if not a.owner or a.owner.is_given)
         self._shapes: set[frozenset[int]] = set()
         self._core = lru_cache(maxsize=8)(partial(Core, plan))
         self._program = lru_cache(maxsize=16)(self._compile)
 
     def _compile(self, complete: frozenset[int], absent: frozenset[int], asked: _Asked) -> TableProgram:
-        return TableProgram(self._core(complete, absent), Books(self._words), asked.details, asked.classes)
+        return TableProgram(self._core(complete, absent), self._books, self._cells, asked.details, asked.classes)
 
-    def read(
-        self, columns: dict[str, Any], slot_of: dict[str, int], rows: int
-    ) -> tuple[Books, list[tuple[int, Cells]]]:
-        plan, books = self.plan, Books(self._words)
+    def _own(self, items: ItemList) -> ItemList:
+        """This plan's list, for that of the plan whose kinds are open."""
+        own = self.plan.slots[items.attribute.slot].items
+        assert own
+        return own
 
-        def read(name: str) -> tuple[int, Cells]:
-            attribute = plan.slots[slot_of[name]]
+    def read(self, cases: Cases) -> tuple[Books, list[tuple[int, Cells]]]:
+        plan, books = self.plan, Books(base=self._books)
+        cases = replace(cases, starts={self._own(items): starts for items, starts in cases.starts.items()})
+
+        def read(column: tuple[int, Any]) -> tuple[int, Cells]:
+            attribute = plan.slots[column[0]]
             is_number = attribute.numeric and attribute.kind is Kind.NUMBER
-            series = to_series(columns[name], name, keep_nan=is_number, keep_mixed=True)
+            series = to_series(column[1], attribute.name, keep_nan=is_number, keep_mixed=True)
             if attribute.slot in self._only_matched:
                 series = strangers_merged(series, attribute)
-            return attribute.slot, read_column(series, attribute, books, plan.basket)
+            cells = read_column(series, attribute, books, plan.basket)
+            if cells.faults and attribute.owner:
+                numbers, error = cells.faults
+                faults = cases.by_case(attribute.owner, numbers, lambda at, places: _at_path(error(at), attribute, places))
+                cells = cells._replace(faults=faults)
+            return attribute.slot, cells
 
-        return books, map_threads(read, slot_of, rows > ROWS_WORTH_SHARING)
+        return books, map_threads(read, cases.columns, cases.size > ROWS_WORTH_SHARING)
 
-    def decide(self, books: Books, read: list[tuple[int, Cells]], rows: int, asked: _Asked) -> list[Decided]:
+    def decide(self, books: Books, read: list[tuple[int, Cells]], cases: Cases, asked: _Asked) -> list[Decided]:
         given: dict[int, Array] = {}
         for slot, cells in read:  # A basket item may have two spellings.
             given[slot] = np.maximum(cells.values, given[slot]) if slot in given else cells.values
@@ -80,85 +96,74 @@ class _Variant:
         if complete not in self._shapes and len(self._shapes) >= MOST_SHAPES_OF_GAPS:
             complete = complete.intersection(*self._shapes)
         self._shapes = self._shapes | {complete}
-        program = self._program(complete, frozenset(range(len(self.plan.slots))).difference(given), asked)
-        size = _even_share(rows)
+        program = self._program(complete, self._givable.difference(given), asked)
+        size = max(1, math.ceil(_even_share(cases.size) * cases.count / max(1, cases.size)))
 
         def decide(start: int) -> Decided:
-            own = {slot: values[start : start + size] for slot, values in given.items()}
-            decided = program.run(books, own, min(size, rows - start))
+            count = min(size, cases.count - start)
+            spans: dict[ItemList | None, slice] = {None: slice(start, start + count)}
+            starts = {}
+            for items, whole in zip(map(self._own, cases.starts), cases.starts.values(), strict=True):
+                holders = spans[items.attribute.owner]
+                own = whole[holders.start : holders.stop + 1]
+                spans[items], starts[items] = slice(own[0], own[-1]), own - own[0]
+            inputs = {slot: values[spans[self.plan.slots[slot].owner]] for slot, values in given.items()}
+            decided = program.run(books, inputs, starts, count)
             if asked.lists_details:
                 decided.list_details(asked.details)
             return decided
 
-        return map_threads(decide, range(0, max(rows, 1), size))
+        return map_threads(decide, range(0, max(cases.count, 1), size))
 
 
 class TableRunner:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._variant = lru_cache(maxsize=64)(self._with_kinds)
-        if plan.lists:
-            raise RuleError("a table cannot be run with rules about lists of items")
 
     def _with_kinds(self, kinds: tuple[Kind, ...], given_slots: frozenset[int]) -> _Variant:
         return _Variant(plan_with_kinds(self._plan, kinds, set(given_slots)))
 
-    def run(
-        self,
-        frame: Any,
-        details: Collection[str],
-        classes: Sequence[str],
-        allow_missing: bool,
-        marks_errors: bool,
-    ) -> Any:
-        asked = _Asked(frozenset(details), tuple(classes), lists_details=True)
-        parts, order, errors = self._decide(frame, allow_missing, asked, marks_errors)
-        return assemble(
-            frame, parts if order is None else [_in_order(parts, order)], errors if marks_errors else None
-        )
+    def cases(self, frame: Any, lists: Mapping[str, Any] | None, key: Key, allow_missing: bool) -> Cases:
+        return CaseReader(self._plan, frame, lists or {}, key, allow_missing).cases
 
-    def inspect(self, frame: Any, classes: Sequence[str], allow_missing: bool, held: bool) -> Inspection:
+    def run(self, like: Any, cases: Cases, details: Collection[str], classes: Sequence[str], marks_errors: bool) -> Any:
+        asked = _Asked(frozenset(details), tuple(classes), lists_details=True)
+        parts, order, errors = self._decide(cases, asked, marks_errors)
+        return assemble(like, parts if order is None else [_in_order(parts, order)], errors if marks_errors else None)
+
+    def inspect(self, cases: Cases, classes: Sequence[str], held: bool) -> Inspection:
         details = frozenset(["fired", "undecided", *["held"] * held])
-        parts, order, _ = self._decide(frame, allow_missing, _Asked(details, tuple(classes)), False)
+        parts, order, _ = self._decide(cases, _Asked(details, tuple(classes)), False)
         return Inspection(self._plan, parts, order)
 
-    def _decide(
-        self, frame: Any, allow_missing: bool, asked: _Asked, marks_errors: bool
-    ) -> tuple[list[Decided], Array | None, dict[int, str]]:
+    def _decide(self, cases: Cases, asked: _Asked, marks_errors: bool) -> tuple[list[Decided], Array | None, dict[int, str]]:
         """What is kept of each chunk; each row's place among the chunks, if it moved; and the rows' errors."""
-        names = column_names(frame)
-        if names is None:
-            frame = to_polars(frame)
-            names = frame.columns
-        slot_of = {name: a.slot for name, a in match_keys(self._plan, names, not allow_missing).items()}
-        columns, count = own_columns(frame, only=slot_of)
-        open_columns = {}
-        for name, slot in slot_of.items():
-            if self._plan.slots[slot].open_kind:
-                open_columns[slot] = columns[name] = to_series(columns[name], name, keep_mixed=True)
-        found = variants(self._plan.open_groups, open_columns)
-        if len(found) > 1:
-            columns = {name: to_series(column, name, keep_mixed=True) for name, column in columns.items()}
+        open_columns: dict[int, OpenColumn] = {}
+        for at, (slot, column) in enumerate(cases.columns):
+            if (attribute := self._plan.slots[slot]).open_kind:
+                series = to_series(column, attribute.name, keep_mixed=True)
+                cases.columns[at] = (slot, series)
+                open_columns[slot] = (series, attribute.owner and partial(cases.of_items, attribute.owner))
+        found = variants(self._plan.open_groups, open_columns, cases.count)
         kept: list[Decided] = []
-        faults: list[_Faults] = []
+        faults: list[_Faults] = [(range(cases.count), fault) for fault in cases.faults]
         for kinds, rows in found:
-            numbers = range(count) if rows is None else rows
-            own = columns if rows is None else {name: column.gather(rows) for name, column in columns.items()}
+            numbers = range(cases.count) if rows is None else rows
+            own = cases if rows is None else cases.take(self._plan, rows)
             try:
                 variant = self._variant(kinds, frozenset(open_columns))
             except RuleError as error:
-                if not count:
+                if not cases.count:
                     raise
                 # The rules make no sense with these kinds, as when two dates are added.
                 faults.append((numbers, (np.arange(len(numbers)), partial(_same_fault, error))))
-                variant = self._variant(
-                    tuple(group.kinds[0] for group in self._plan.open_groups), frozenset()
-                )
-            books, read = variant.read(own, slot_of, len(numbers))
+                variant = self._variant(tuple(group.kinds[0] for group in self._plan.open_groups), frozenset())
+            books, read = variant.read(own)
             faults += [(numbers, cells.faults) for _, cells in read if cells.faults and len(cells.faults[0])]
             if not marks_errors and rows is None:
                 _raise_first(faults)
-            for part in variant.decide(books, read, len(numbers), asked):
+            for part in variant.decide(books, read, own, asked):
                 faults += [(numbers, fault) for _, fault in sorted(part.faults.items())]
                 numbers, part.faults = numbers[part.rows :], {}
                 kept.append(part)
@@ -179,6 +184,11 @@ def _in_order(parts: list[Decided], order: Array) -> Decided:
         name: pl.concat([part.details[name] for part in parts]).gather(order) for name in whole.details
     }
     return whole
+
+
+def _at_path(error: RuleError, attribute: Attribute, places: list[int]) -> RuleError:
+    fault = error.diagnostics[0]
+    return RuleError(replace(fault, message=fault.message.replace(attribute.name, path_of(attribute, places), 1)))
 
 
 def _same_fault(error: RuleError, row: int) -> RuleError:

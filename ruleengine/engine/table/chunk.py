@@ -1,0 +1,100 @@
+"""One run over a chunk of cases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, assert_never
+
+import numpy as np
+
+from ruleengine.core import make, nodes
+from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
+from ruleengine.core.graph import Need, Rounds, operands, walk
+from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
+from ruleengine.engine.table import estimates
+from ruleengine.engine.table.arrays import ARRAYS, in_stretches
+from ruleengine.engine.table.bits import (
+    Array,
+    Bits,
+    all_rows,
+    first_line,
+    groups,
+    pack,
+    pack_rows,
+    rows_in,
+    unpack,
+)
+from ruleengine.engine.table.books import Books, present, put
+from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.items import Starts, starts_of
+from ruleengine.engine.table.matches import matches
+from ruleengine.engine.table.search import ItemIndex
+from ruleengine.engine.table.nearest import nearest
+from ruleengine.engine.table.pools import pooled
+from ruleengine.plan.operators import RELATIONS
+
+from ruleengine.engine.table.rows import Rows
+
+
+@dataclass(frozen=True)
+class Lasting:
+    """What one program keeps for all its runs. `cells` are those of the rules' own tables, by slot."""
+
+    circuit: Callable[[tuple[Condition, ...]], Circuit]
+    cells: Mapping[int, Array]
+    indexes: dict[Hashable, ItemIndex] = field(default_factory=dict)
+
+
+class Run:
+    """One chunk of cases, and the rows of all the items of each of its lists."""
+
+    def __init__(self, lasting: Lasting, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int) -> None:
+        self.circuit, self.table_indexes, self.books = lasting.circuit, lasting.indexes, books
+        self.inputs, self.starts = {**lasting.cells, **inputs}, dict(starts)
+        self.indexes: dict[Hashable, ItemIndex] = {}
+        self.over_the_limit = np.zeros(count, bool)
+        self.case = Rows(self, count)
+        self._homes: dict[nodes.Items, Rows] = {}
+
+    def home(self, frame: Frame | None) -> Rows:
+        """The rows in which definitions about the frame's items are worked out."""
+        if frame is None:
+            return self.case
+        if (source := frame.items) not in self._homes:
+            if isinstance(source, nodes.TableRows):
+                rows = Rows(self, source.count)
+            else:
+                holder, items = self.home(source.frame.holder), source.attribute.items
+                assert items
+                lengths = np.diff(self.starts.setdefault(items, np.zeros(holder.count + 1, np.intp)))
+                rows = Rows(self, int(lengths.sum()), holder, np.repeat(holder.numbers, lengths))
+            rows.frame, rows.is_apart = source.frame, True
+            self._homes[source] = rows
+        return self._homes[source]
+
+    def define(self, step: Definition | nodes.NewItems) -> None:
+        if isinstance(step, Definition):
+            self.home(step.frame).define(step)
+            return
+        holder, made, items = self.home(step.frame.holder), [], step.attribute.items
+        slots = {slot: value for each in step.creations for slot, value in each.values.items()}
+        for each in step.creations:
+            for index, rows in matches(holder, each.over, each.condition):
+                made.append((index, {s: rows.value(each.values.get(s, make.null(v))) for s, v in slots.items()}))
+        if made and items:
+            holders = np.concatenate([index for index, _ in made])
+            order = np.argsort(holders, kind="stable")
+            self.starts[items] = starts_of(np.bincount(holders, minlength=holder.count))
+            self.inputs |= {slot: np.concatenate([own[slot] for _, own in made])[order] for slot in slots}
+
+    def forget(self, names: Sequence[Need]) -> None:
+        for rows in (self.case, *self._homes.values()):
+            rows.forget(names)
+
+    def close(self) -> None:
+        """Frees its arrays now, which the rows' references to it would put off."""
+        vars(self).clear()
+
+
