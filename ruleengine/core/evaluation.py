@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any, assert_never
 
-from ruleengine.core import make, nodes
+from ruleengine.core import nodes
 from ruleengine.core.graph import Scheduled
-from ruleengine.core.joins import MOST_MATCHES, RowIndex, Search, frames_read, search_for, too_many_matches
+from ruleengine.core.joins import (
+    MOST_MATCHES,
+    RowIndex,
+    Search,
+    frames_read,
+    steps_of_search,
+    too_many_matches,
+)
 from ruleengine.core.make import UNDEFINED, among_mixed
 from ruleengine.core.nodes import Condition, Definition, Frame, Loop, Node, Value, Variable
 from ruleengine.language.arithmetic import FLOATS, add
@@ -56,7 +63,7 @@ class Evaluation:
                 yield self
             return
         frame = over[0]
-        before, search, condition = _steps_of_search(tuple(over), condition)
+        before, search, condition = steps_of_search(tuple(over), condition)
         if not self.holds(before):
             return
         items = self._items_of(frame)
@@ -207,21 +214,6 @@ class Evaluation:
                 rounds.append(_Round(self, loop, rounds.copy()))
         found: list[_Round] = self._known[loop]
         return found
-
-
-@lru_cache(maxsize=1024)
-def _steps_of_search(
-    over: tuple[Frame, ...], condition: Condition
-) -> tuple[Condition, Search | None, Condition]:
-    """What can be checked before going through the frames, how to search the first, and what is then left."""
-    parts = condition.parts if isinstance(condition, nodes.All) else (condition,)
-    inside = [part for part in parts if frames_read(part) & set(over)]
-    left = make.all_of(*inside)
-    return (
-        make.all_of(*(part for part in parts if part not in inside)),
-        search_for(over[0], over[1:], left),
-        left,
-    )
 
 
 class _Rows(Sequence[Evaluation]):

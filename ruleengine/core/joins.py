@@ -6,6 +6,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ruleengine.core import make, nodes
@@ -123,6 +124,21 @@ def search_for(frame: Frame, later: Collection[Frame], condition: Condition) -> 
     waived = make.any_of(*waivers)
     unchecked = make.all_of(*rest) if waived is FALSE else condition
     return Search(tuple(keys), bounds.get("<"), bounds.get(">"), waived, unchecked)
+
+
+@lru_cache(maxsize=1024)
+def steps_of_search(
+    over: tuple[Frame, ...], condition: Condition
+) -> tuple[Condition, Search | None, Condition]:
+    """What can be checked before going through the frames, how to search the first, and what is then left."""
+    parts = condition.parts if isinstance(condition, nodes.All) else (condition,)
+    inside = [part for part in parts if frames_read(part) & set(over)]
+    left = make.all_of(*inside)
+    return (
+        make.all_of(*(part for part in parts if part not in inside)),
+        search_for(over[0], over[1:], left),
+        left,
+    )
 
 
 def _is_null(value: Any) -> bool:

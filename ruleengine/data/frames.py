@@ -99,7 +99,8 @@ def own_columns(
 def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: bool = False) -> pl.Series:
     """With `keep_nan`, a missing float may be NaN as well as null, which saves a pass over the column.
 
-    With `keep_mixed`, cells of several types stay as they are, so that none is changed to suit another.
+    With `keep_mixed`, cells of several types stay as they are, so that none is changed to suit another;
+    and timestamps keep their zones.
     """
     if isinstance(values, pl.Series):
         if values.dtype == pl.Object:
@@ -108,6 +109,8 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: b
         has_nan = series.dtype.is_float() and not keep_nan and series.is_nan().any()
         return series.fill_nan(None) if has_nan else series
     if _is_pandas(values, "Series", "Index", "Categorical"):
+        if keep_mixed and getattr(values.dtype, "tz", None):
+            return _with_zone(name, values)
         if not isinstance(values.dtype, np.dtype):
             return _from_pandas(name, values)
         values = values.to_numpy()
@@ -260,6 +263,15 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     return _from_array(name, np.asarray(array, dtype=object))
 
 
+def _with_zone(name: str, column: Any) -> pl.Series:
+    array = getattr(column, "array", column)
+    utc = _from_array(name, array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
+    try:
+        return utc.dt.convert_time_zone(str(array.tz))
+    except pl.exceptions.ComputeError:  # Polars knows zones only by name.
+        return pl.Series(name, list(array), pl.Object)
+
+
 def _from_array(name: str, array: NDArray[Any], keep_nan: bool = False) -> pl.Series:
     if array.ndim != 1:
         raise RuleError(f"column {name} has {array.ndim} dimensions", hint="give one value for each row")
@@ -286,6 +298,12 @@ def _from_cells(name: str, cells: list[Any], keep_mixed: bool = False) -> pl.Ser
         except (TypeError, UnicodeError):
             pass  # Not text throughout.
     types = set(map(type, cells)) - {type(None)}
+    if (
+        keep_mixed
+        and any(issubclass(each, datetime) for each in types)
+        and any(getattr(cell, "tzinfo", None) for cell in cells)
+    ):
+        return pl.Series(name, given, pl.Object)
     if not types <= {int, float, bool, date} or (float in types and not types <= {int, float}):
         cells = [cell if type(cell) is str else _plain_cell(cell) for cell in cells]
         types = set(map(type, cells)) - {type(None)}

@@ -5,8 +5,10 @@ This is the one definition of how a value is read. A file only adds its decimal 
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -65,6 +67,17 @@ def native(value: Any) -> Any:
     if isinstance(value, str):
         return value if value.strip() else None
     return None if isinstance(value, (float, Decimal)) and value != value else value
+
+
+def as_mapping(given: Any) -> dict[Any, Any] | None:
+    """A dictionary of its own for a mapping, a dataclass, a named tuple or a pydantic model."""
+    if isinstance(given, Mapping) or hasattr(given, "keys"):
+        return dict(given)
+    if dataclasses.is_dataclass(given) and not isinstance(given, type):
+        return {field.name: getattr(given, field.name) for field in dataclasses.fields(given)}
+    if hasattr(given, "model_dump"):
+        return dict(given.model_dump())
+    return dict(given._asdict()) if hasattr(given, "_asdict") else None
 
 
 def convert(attribute: Attribute, given: Any) -> Held | None:

@@ -58,6 +58,12 @@ def match_keys(
     return matched
 
 
+def objects_in(plan: Plan, owner: ItemList | None) -> set[str]:
+    """The folded paths of the nested objects that rules read in a case, or in an item of `owner`."""
+    paths = (each.own_name.split(".") for each in plan.givable(owner) if each.key or not owner)
+    return {fold(".".join(parts[:end])) for parts in paths for end in range(1, len(parts))}
+
+
 def _ambiguous_words(plan: Plan, unused: list[str]) -> list[Diagnostic]:
     words = (plan.lone_words[key] for key in map(fold, unused) if key in plan.lone_words)
     return [

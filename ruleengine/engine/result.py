@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ruleengine.engine.conversion import native
+from ruleengine.engine.conversion import as_mapping, native
 from ruleengine.engine.reason import Reason
-from ruleengine.engine.record.fields import Facts, Fields, as_mapping
+from ruleengine.engine.record.fields import Facts, Fields
 from ruleengine.engine.record.run import Run
 from ruleengine.language.values import Language, shown
 

@@ -11,9 +11,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ruleengine.core.evaluation import Given
-from ruleengine.engine.conversion import convert, native
+from ruleengine.engine.conversion import as_mapping, convert, native
 from ruleengine.engine.faults import bad_fact
-from ruleengine.engine.keys import match_keys
+from ruleengine.engine.keys import match_keys, objects_in
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Attribute, ItemList, Plan
@@ -25,17 +25,6 @@ Facts = dict[Any, Any]
 # Unconverted values in the order of `Plan.givable`, perhaps without those that are only checked.
 # That of a list is a list of such tuples.
 Raw = tuple[Any, ...]
-
-
-def as_mapping(given: Any) -> Facts | None:
-    """A dictionary of its own for a mapping, a dataclass, a named tuple or a pydantic model."""
-    if isinstance(given, Mapping) or hasattr(given, "keys"):
-        return dict(given)
-    if dataclasses.is_dataclass(given) and not isinstance(given, type):
-        return {field.name: getattr(given, field.name) for field in dataclasses.fields(given)}
-    if hasattr(given, "model_dump"):
-        return dict(given.model_dump())
-    return dict(given._asdict()) if hasattr(given, "_asdict") else None
 
 
 def as_facts(given: Any, basket: bool) -> Facts:
@@ -79,8 +68,7 @@ class Fields:
         self._plan, self._owner = plan, owner
         self.attributes = plan.givable(owner)
         self.lists = {at: Fields(plan, each.items) for at, each in enumerate(self.attributes) if each.items}
-        paths = (each.own_name.split(".") for each in self.attributes if each.key or not owner)
-        objects = {fold(".".join(parts[:end])) for parts in paths for end in range(1, len(parts))}
+        objects = objects_in(plan, owner)
         self._is_object = lru_cache(4096)(lambda key: fold(str(key)) in objects) if objects else None
         self._plain_value = next((each for each in self.attributes if owner and not each.key), None)
         self._layouts = lru_cache(MOST_LAYOUTS)(self._lay_out)

@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from ruleengine.data.frames import as_text, column_names, own_columns, to_polars, to_series
-from ruleengine.data.names import find_column
 from ruleengine.engine.conversion import as_mapping, native
 from ruleengine.engine.faults import bad_fact
 from ruleengine.engine.keys import match_keys, objects_in
@@ -19,7 +18,7 @@ from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import item_path, located, path_of, spans, starts_of
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import fold
-from ruleengine.plan.model import Attribute, ItemList, Plan
+from ruleengine.plan.model import ItemList, Plan
 
 # The column or columns that tie a list's rows to their holders; or those of each list, by its name.
 Key = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
@@ -53,10 +52,14 @@ class Cases:
             some.starts[items], taken[items] = starts_of(lengths), spans(starts[holders], lengths)[1]
         for slot, column in self.columns:
             attribute = plan.slots[slot]
-            some.columns.append((slot, to_series(column, attribute.name, keep_mixed=True).gather(taken[attribute.owner])))
+            some.columns.append(
+                (slot, to_series(column, attribute.name, keep_mixed=True).gather(taken[attribute.owner]))
+            )
         return some
 
-    def by_case(self, owner: ItemList | None, numbers: Array, error: Callable[[int, list[int]], RuleError]) -> Faults:
+    def by_case(
+        self, owner: ItemList | None, numbers: Array, error: Callable[[int, list[int]], RuleError]
+    ) -> Faults:
         """Faults in items as faults in their cases. `error` takes an item's number and its places."""
         cases, places = located(self.starts, owner, numbers)
 
@@ -68,11 +71,15 @@ class Cases:
 
 
 class CaseReader:
-    def __init__(self, plan: Plan, frame: Any, lists: Mapping[str, Any], key: Key, allow_missing: bool) -> None:
+    def __init__(
+        self, plan: Plan, frame: Any, lists: Mapping[str, Any], key: Key, allow_missing: bool
+    ) -> None:
         self._plan, self._every_column, self._key = plan, not allow_missing, key
         self._tables = {self._list_named(name): (name, table) for name, table in lists.items()}
         if key is not None and not lists:
-            raise RuleError("a key ties the rows of lists to their cases, but no lists are given", hint="add lists={…}")
+            raise RuleError(
+                "a key ties the rows of lists to their cases, but no lists are given", hint="add lists={…}"
+            )
         columns, count = _columns_of(frame)
         self.cases = Cases(count)
         self._add(None, columns, count)
@@ -92,7 +99,9 @@ class CaseReader:
         apart = {items.attribute.own_name: items for items in self._tables if items.attribute.owner is owner}
         for name in apart:
             if any(fold(column) == fold(name) for column in flat):
-                raise RuleError(f"{name} is given twice: as a column, and as a table", hint="drop one of them")
+                raise RuleError(
+                    f"{name} is given twice: as a column, and as a table", hint="drop one of them"
+                )
         for name, attribute in match_keys(self._plan, [*flat, *apart], self._every_column, owner).items():
             if not attribute.items:
                 self.cases.columns.append((attribute.slot, flat[name]))
@@ -110,7 +119,9 @@ class CaseReader:
             if fields := _fields(cells):
                 waiting += ((f"{name}.{key}", inner) for key, inner in fields.items())
             elif name in flat:
-                raise RuleError(f"{name} is given twice: as a column, and inside an object", hint="drop one of them")
+                raise RuleError(
+                    f"{name} is given twice: as a column, and inside an object", hint="drop one of them"
+                )
             else:
                 flat[name] = column
                 empty += [f"{fold(name)}."] if fold(name) in objects and _all_null(cells) else []
@@ -123,7 +134,9 @@ class CaseReader:
         starts = self.cases.starts[items] = starts_of(lengths.fill_null(0).to_numpy())
         return int(starts[-1])
 
-    def _refuse(self, owner: ItemList | None, numbers: Any, error: Callable[[int, list[int]], RuleError]) -> None:
+    def _refuse(
+        self, owner: ItemList | None, numbers: Any, error: Callable[[int, list[int]], RuleError]
+    ) -> None:
         if len(numbers):
             self.cases.faults.append(self.cases.by_case(owner, np.asarray(numbers), error))
 
@@ -139,17 +152,23 @@ class CaseReader:
             lists = [each if isinstance(each, list | tuple) else None for each in given]
 
             def not_a_list(at: int, places: list[int]) -> RuleError:
-                message = f"{path_of(attribute, places)} must be a list of items, not {type(given[at]).__name__}"
+                message = (
+                    f"{path_of(attribute, places)} must be a list of items, not {type(given[at]).__name__}"
+                )
                 return RuleError(bad_fact(attribute, message, "put a single item in a list of its own"))
 
-            self._refuse(attribute.owner, [at for at, each in enumerate(given) if each is not lists[at]], not_a_list)
+            self._refuse(
+                attribute.owner, [at for at, each in enumerate(given) if each is not lists[at]], not_a_list
+            )
             lengths = pl.Series([None if each is None else len(each) for each in lists], dtype=pl.UInt32)
             inner = [item for each in lists for item in each or ()]
         count, own = self._note_lengths(items, lengths), self._plan.givable(items)
         if plain := next((each for each in own if not each.key), None):
             self.cases.columns.append((plain.slot, inner))
             return
-        if any(each.needs_column for each in own) and not (isinstance(inner, pl.Series) and inner.dtype == pl.Struct):
+        if any(each.needs_column for each in own) and not (
+            isinstance(inner, pl.Series) and inner.dtype == pl.Struct
+        ):
             hint = f"give each item as an object with keys such as {own[0].own_name}"
             singles = [at for at, each in enumerate(inner) if type(each) is not dict and _is_single(each)]
             self._refuse(
@@ -167,10 +186,14 @@ class CaseReader:
         key = self._key.get(name) if isinstance(self._key, Mapping) else self._key
         names = [key] if isinstance(key, str) else list(key or ())
         if not names and holder_count != 1:
-            raise RuleError(f"the rows of {name} need a key", hint='name the column that both tables have: key="…"')
+            raise RuleError(
+                f"the rows of {name} need a key", hint='name the column that both tables have: key="…"'
+            )
         lengths, order = pl.Series([count]), None
         if names:
-            theirs, ours = (_key_columns(each, names, where) for each, where in ((holders, "the table"), (columns, name)))
+            theirs, ours = (
+                _key_columns(each, names, where) for each, where in ((holders, "the table"), (columns, name))
+            )
             lengths, order = _tied(theirs, ours, name)
 
             def repeated(at: int, places: list[int]) -> RuleError:
@@ -178,7 +201,11 @@ class CaseReader:
                 return RuleError(message)
 
             if theirs.n_unique() < holder_count:
-                self._refuse(items.attribute.owner, (theirs.is_duplicated() & lengths.is_not_null()).arg_true(), repeated)
+                self._refuse(
+                    items.attribute.owner,
+                    (theirs.is_duplicated() & lengths.is_not_null()).arg_true(),
+                    repeated,
+                )
         if order is not None:
             columns = {label: _gathered(_cells(column, label), order) for label, column in columns.items()}
         self._note_lengths(items, lengths)
@@ -197,7 +224,13 @@ def _cells(column: Any, name: str) -> pl.Series | list[Any]:
     if isinstance(column, list | tuple):
         return list(column)
     if isinstance(column, pl.Series):
-        return column.to_list() if column.dtype == pl.Object else column.arr.to_list() if column.dtype == pl.Array else column
+        return (
+            column.to_list()
+            if column.dtype == pl.Object
+            else column.arr.to_list()
+            if column.dtype == pl.Array
+            else column
+        )
     if isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype == object:
         return list(column)
     return _cells(to_series(column, name), name)
@@ -257,7 +290,11 @@ def _tied(holders: pl.DataFrame, rows: pl.DataFrame, name: str) -> tuple[pl.Seri
     found = ours.join(numbered, on=theirs.columns, how="left", maintain_order="left")["holder"]
     if found.has_nulls():
         row = int(firsts[found.is_null().arg_true()[0]])
-        raise RuleError(f"no case has {_key_text(rows, row)}", place=f"{name}, row {row + 1}", hint="add it, or drop the row")
+        raise RuleError(
+            f"no case has {_key_text(rows, row)}",
+            place=f"{name}, row {row + 1}",
+            hint="add it, or drop the row",
+        )
     holder_of = np.repeat(found.to_numpy(), np.diff(firsts, append=rows.height))
     lengths = pl.Series(np.bincount(holder_of, minlength=holders.height)).set(~keyed, None)
     return lengths, None if found.is_sorted() else np.argsort(holder_of, kind="stable")

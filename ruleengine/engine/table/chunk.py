@@ -4,38 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any, assert_never
 
 import numpy as np
 
 from ruleengine.core import make, nodes
-from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
-from ruleengine.core.graph import Need, Rounds, operands, walk
-from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
-from ruleengine.engine.table import estimates
-from ruleengine.engine.table.arrays import ARRAYS, in_stretches
+from ruleengine.core.graph import Need
+from ruleengine.core.nodes import Condition, Definition, Frame
 from ruleengine.engine.table.bits import (
     Array,
-    Bits,
-    all_rows,
-    first_line,
-    groups,
-    pack,
-    pack_rows,
-    rows_in,
-    unpack,
 )
-from ruleengine.engine.table.books import Books, present, put
-from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.books import Books
+from ruleengine.engine.table.circuit import Circuit
 from ruleengine.engine.table.items import Starts, starts_of
 from ruleengine.engine.table.matches import matches
-from ruleengine.engine.table.search import ItemIndex
-from ruleengine.engine.table.nearest import nearest
-from ruleengine.engine.table.pools import pooled
-from ruleengine.plan.operators import RELATIONS
-
 from ruleengine.engine.table.rows import Rows
+from ruleengine.engine.table.search import ItemIndex
 
 
 @dataclass(frozen=True)
@@ -50,7 +33,9 @@ class Lasting:
 class Run:
     """One chunk of cases, and the rows of all the items of each of its lists."""
 
-    def __init__(self, lasting: Lasting, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int) -> None:
+    def __init__(
+        self, lasting: Lasting, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int
+    ) -> None:
         self.circuit, self.table_indexes, self.books = lasting.circuit, lasting.indexes, books
         self.inputs, self.starts = {**lasting.cells, **inputs}, dict(starts)
         self.indexes: dict[Hashable, ItemIndex] = {}
@@ -82,7 +67,9 @@ class Run:
         slots = {slot: value for each in step.creations for slot, value in each.values.items()}
         for each in step.creations:
             for index, rows in matches(holder, each.over, each.condition):
-                made.append((index, {s: rows.value(each.values.get(s, make.null(v))) for s, v in slots.items()}))
+                made.append(
+                    (index, {s: rows.value(each.values.get(s, make.null(v))) for s, v in slots.items()})
+                )
         if made and items:
             holders = np.concatenate([index for index, _ in made])
             order = np.argsort(holders, kind="stable")
@@ -96,5 +83,3 @@ class Run:
     def close(self) -> None:
         """Frees its arrays now, which the rows' references to it would put off."""
         vars(self).clear()
-
-

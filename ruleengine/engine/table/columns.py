@@ -7,6 +7,7 @@ values, so a table and a record agree on every input.
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.engine.conversion import apparent_kind, convert, padded_codes
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import Books, Codebook
+from ruleengine.engine.table.clocks import held_instants, held_times
 from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
 from ruleengine.language.ast import TableDistance
 from ruleengine.language.diagnostics import RuleError
@@ -25,6 +27,8 @@ from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Attribute, Known, Member, Plan, slots_in, tests_in
 
 ROWS_WORTH_MERGING = 2 * SAMPLED_ROWS
+# Before this, a timestamp is at midnight.
+_FIRST_TIME = time(microsecond=1000)
 # Some rows, and the fault in any one of them.
 Faults = tuple[Array, Callable[[int], RuleError]]
 
@@ -91,6 +95,8 @@ def days_only(texts: pl.Series) -> pl.Series:
 
 def apparent_kinds(series: pl.Series) -> set[Kind | None]:
     values = series.drop_nulls()
+    if values.dtype == pl.Datetime:
+        return {Kind.DATETIME if timed else Kind.DATE for timed in (values.dt.time() >= _FIRST_TIME).unique()}
     if values.dtype.is_numeric() or values.dtype.is_temporal():
         return {apparent_kind(values.min()), apparent_kind(values.max())}
     return set(map(apparent_kind, values.unique().to_list()))
@@ -101,6 +107,10 @@ def _as_numbers(series: pl.Series, attribute: Attribute) -> tuple[Array, Array |
     dtype = series.dtype
     if attribute.kind is Kind.DATE and dtype in (pl.Date, pl.Datetime):
         values = series.dt.date().to_physical().cast(pl.Float64).to_numpy()
+    elif attribute.kind is Kind.DATETIME:
+        values = held_instants(series)
+    elif attribute.kind is Kind.TIME and dtype == pl.Time:
+        values = held_times(series)
     elif attribute.kind is Kind.NUMBER and (dtype.is_float() or dtype.is_integer()):
         values = series.cast(pl.Float64).to_numpy()
     elif attribute.kind is Kind.NUMBER and dtype == pl.String:
@@ -125,7 +135,11 @@ def _as_numbers(series: pl.Series, attribute: Attribute) -> tuple[Array, Array |
     if attribute.closed:
         passes &= np.isin(values, attribute.listed)
     if not attribute.required:
-        passes |= series.is_null().to_numpy() if dtype == pl.String else np.isnan(values)
+        passes |= (
+            np.isnan(values)
+            if dtype.is_float() and attribute.kind is Kind.NUMBER
+            else series.is_null().to_numpy()
+        )
     return values, np.empty(0, np.intp) if passes.all() else np.flatnonzero(~passes)
 
 

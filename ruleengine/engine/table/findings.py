@@ -7,11 +7,11 @@ from typing import Any, assert_never
 
 import numpy as np
 
-from ruleengine.core.causes import Cause
 from ruleengine.core import make
-from ruleengine.core.nodes import FALSE, Condition, Frame, Value
+from ruleengine.core.causes import Cause
+from ruleengine.core.nodes import FALSE, Condition, Frame, Node, Value
 from ruleengine.core.reader import Contender
-from ruleengine.core.settled import Contradiction, Disagreement, Fault, Firing, MatchesDisagree
+from ruleengine.core.settled import Contradiction, Disagreement, Fault, Firing, MatchesDisagree, Refusal
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
 from ruleengine.engine.table.bits import Array, Bits, groups, pack_rows, unpack
 from ruleengine.engine.table.books import distinct
@@ -32,7 +32,26 @@ def keep_undecided(name: str, undecided: Condition, rows: Rows, kept: Decided) -
     kept.undecided[name] = rows.holds(undecided)
 
 
-def keep_fault(place: tuple[int, int], fault: Fault, rows: Rows, kept: Decided) -> None:
+def read_for(fault: Fault) -> list[Node]:
+    """What it takes to find the fault and to word it."""
+    match fault:
+        case Disagreement():
+            return [fault.condition, fault.winner, fault.rival]
+        case Contradiction():
+            return [fault.condition, fault.given, fault.concluded]
+        case MatchesDisagree():
+            return [
+                fault.condition,
+                make.exists(fault.matches.over, fault.matches.condition),
+                fault.matches.value,
+            ]
+        case Refusal():
+            return [fault.condition]
+        case _:
+            assert_never(fault)
+
+
+def keep_fault(place: int, fault: Fault, rows: Rows, kept: Decided) -> None:
     index = rows.where(rows.holds(fault.in_row if fault.over else fault.condition))
     if len(index):
         cases, firsts = np.unique(rows.item_numbers(None)[index], return_index=True)
@@ -40,9 +59,9 @@ def keep_fault(place: tuple[int, int], fault: Fault, rows: Rows, kept: Decided) 
         kept.faults[place] = (cases, lambda case: error(int(np.searchsorted(cases, case))))
 
 
-def _places(rows: Rows, frame: Frame | None) -> Array:
+def _places(rows: Rows, frame: Frame) -> Array:
     """By row, the place of the item in each list on the way to it."""
-    return np.array([rows.places(each) for each in (frame.chain if frame else ())], np.intp).T.reshape(rows.count, -1)
+    return np.column_stack([rows.places(each) for each in frame.chain])
 
 
 def _seen(rows: Rows, value: Value) -> list[Any]:
@@ -54,25 +73,43 @@ def _wording(plan: Plan, fault: Fault, rows: Rows) -> Callable[[int], RuleError]
     places = _places(rows, fault.over[-1]).tolist() if fault.over else [[]] * rows.count
     match fault:
         case Disagreement():
-            winners, rivals = ([fault.branches[at] for at in _seen(rows, each)] for each in (fault.winner, fault.rival))
-            return lambda at: disagreement(path_of(plan.slots[winners[at].slot], places[at]), winners[at], rivals[at])
+            winners, rivals = (
+                [fault.branches[at] for at in _seen(rows, each)] for each in (fault.winner, fault.rival)
+            )
+            return lambda at: disagreement(
+                path_of(plan.slots[winners[at].slot], places[at]), winners[at], rivals[at]
+            )
         case Contradiction():
-            attribute, given, concluded = fault.attribute, _seen(rows, fault.given), _seen(rows, fault.concluded)
-            return lambda at: contradiction(plan, attribute, given[at], concluded[at], path_of(attribute, places[at]))
+            attribute, given, concluded = (
+                fault.attribute,
+                _seen(rows, fault.given),
+                _seen(rows, fault.concluded),
+            )
+            return lambda at: contradiction(
+                plan, attribute, given[at], concluded[at], path_of(attribute, places[at])
+            )
+        case Refusal():
+            return lambda at: RuleError(fault.message, hint=fault.hint)
         case MatchesDisagree():
             arm, branch = fault.matches, fault.branch
             offers: list[dict[str, str]] = [{} for _ in range(rows.count)]
             for index, some in matches(rows, arm.over, arm.condition):
-                firsts = np.sort(np.unique(index * some.count + distinct(some.value(arm.value))[1], return_index=True)[1])
+                firsts = np.sort(
+                    np.unique(index * some.count + distinct(some.value(arm.value))[1], return_index=True)[1]
+                )
                 some = some.subset(firsts)
                 paths = (
                     [item_path(items, each) for each in _places(some, frame).tolist()]
                     for frame in arm.over
                     if (items := frame.items.attribute.items)
                 )
-                for row, value, *own in zip(index[firsts].tolist(), _seen(some, arm.value), *paths, strict=True):
+                for row, value, *own in zip(
+                    index[firsts].tolist(), _seen(some, arm.value), *paths, strict=True
+                ):
                     offers[row].setdefault(str(value), " with ".join(own))
-            return lambda at: matches_disagree(path_of(plan.slots[branch.slot], places[at]), branch, offers[at])
+            return lambda at: matches_disagree(
+                path_of(plan.slots[branch.slot], places[at]), branch, offers[at]
+            )
         case _:
             assert_never(fault)
 
@@ -119,7 +156,9 @@ def keep_firings(step: int, firings: Sequence[Firing], rows: Rows, kept: Decided
         if not firing.place.is_list:
             ((slot, line),) = counts.items()
             if len(index := rows.where(line)):
-                found.append((slot, cases[index], rules.take(rows.subset(index).value(firing.place).astype(np.intp))))
+                found.append(
+                    (slot, cases[index], rules.take(rows.subset(index).value(firing.place).astype(np.intp)))
+                )
             continue
         slots = np.array([branch.slot for branch in firing.branches])
         codes, which = distinct(rows.value(firing.place))
@@ -132,7 +171,9 @@ def keep_firings(step: int, firings: Sequence[Firing], rows: Rows, kept: Decided
                 found.append((slot, index, rules.take(places[index])))
 
 
-def keep_held(contenders: Sequence[Contender], holds: tuple[Condition, ...], rows: Rows, kept: Decided) -> None:
+def keep_held(
+    contenders: Sequence[Contender], holds: tuple[Condition, ...], rows: Rows, kept: Decided
+) -> None:
     for each, line in zip(contenders, rows.lines(holds), strict=True):
         _add(kept.held, each.branch.rule, line)
 

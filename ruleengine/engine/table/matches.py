@@ -25,7 +25,9 @@ ITEMS_WORTH_TRYING = 8
 Batch = tuple[Array, "Rows"]
 
 
-def matches(rows: Rows, over: Sequence[Frame], condition: Condition, settled: Array | None = None) -> Iterator[Batch]:
+def matches(
+    rows: Rows, over: Sequence[Frame], condition: Condition, settled: Array | None = None
+) -> Iterator[Batch]:
     """Each row's matches come in order. A row that the caller marks as `settled` may get no more of them."""
     return _Walk(rows, settled).through(rows, rows.numbers, tuple(over), condition)
 
@@ -35,7 +37,9 @@ class _Walk:
         self._start, self._settled = start, settled
         self._tried: Array | None = None
 
-    def through(self, rows: Rows, origin: Array, over: tuple[Frame, ...], condition: Condition) -> Iterator[Batch]:
+    def through(
+        self, rows: Rows, origin: Array, over: tuple[Frame, ...], condition: Condition
+    ) -> Iterator[Batch]:
         before, search, condition = steps_of_search(over, condition) if over else (condition, None, TRUE)
         if before is not TRUE:
             rows, origin = _kept(rows, origin, before)
@@ -54,24 +58,32 @@ class _Walk:
         """Rows on the frame's items, which of the given rows each belongs to, and what is still to be checked."""
         home, is_table = rows.run.home(frame), isinstance(frame.items, nodes.TableRows)
         if is_table and home.count <= ITEMS_WORTH_TRYING:
-            yield from ((None, rows.on_items(frame, slice(None), row), condition) for row in range(home.count))
+            yield from (
+                (None, rows.on_items(frame, slice(None), row), condition) for row in range(home.count)
+            )
             return
         if rows is home.parent and frame is frame.items.frame:
             yield home.holders, home, condition
             return
         holders = None if is_table else rows.item_numbers(frame.holder)
-        if search and (is_table or rows.is_on_items and _worth_an_index(rows, frame, holders)):
+        if search and (is_table or (rows.is_on_items and _worth_an_index(rows, frame, holders))):
             waived = rows.where(rows.holds(search.waived))
             sure = rows.where(rows.holds(make.negation(search.waived))) if len(waived) else rows.numbers
             if len(sure):
                 some, index = rows.subset(sure), _index(rows, frame, search)
                 probes = [some.value(link.probe) for link in search.links]
-                firsts, counts = index.find(probes, None if holders is None else holders[sure], rows.run.books)
+                firsts, counts = index.find(
+                    probes, None if holders is None else holders[sure], rows.run.books
+                )
                 for which, items in self._batches(rows, origin, sure, firsts, counts):
                     items = index.order.take(items)
                     if index.is_ranged and which is not None:
                         items = np.sort(which * home.count + items) - which * home.count
-                    yield which, rows.on_items(frame, slice(None) if which is None else which, items), search.rest
+                    yield (
+                        which,
+                        rows.on_items(frame, slice(None) if which is None else which, items),
+                        search.rest,
+                    )
             if search.waived is FALSE or not len(waived):
                 return
         else:
@@ -91,7 +103,9 @@ class _Walk:
             return
         yield from self._limited(rows, origin, chosen, firsts, counts)
 
-    def _limited(self, rows: Rows, origin: Array, chosen: Array, firsts: Array, counts: Array) -> Iterator[tuple[Array, Array]]:
+    def _limited(
+        self, rows: Rows, origin: Array, chosen: Array, firsts: Array, counts: Array
+    ) -> Iterator[tuple[Array, Array]]:
         sizes = counts.sum(axis=1)
         if sizes.sum() > rows.count and rows.is_on_items:
             cases = rows.item_numbers(None)[chosen]

@@ -11,15 +11,21 @@ import polars as pl
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import CODE
 from ruleengine.engine.conversion import apparent_kind, kind_for
+from ruleengine.engine.table.arrays import ARRAYS
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.columns import apparent_kinds, days_only
+from ruleengine.engine.table.clocks import held_instants
+from ruleengine.engine.table.columns import apparent_kinds
 from ruleengine.engine.table.distinct import numbered
 from ruleengine.engine.table.items import spans, starts_of
 from ruleengine.engine.table.output import Column
+from ruleengine.language.arithmetic import SECONDS_IN_A_DAY
+from ruleengine.language.instants import on_own_clock
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import OpenGroup
 
-_BITS: dict[Kind | None, int] = {None: 0, Kind.NUMBER: 1, Kind.DATE: 2, Kind.BOOLEAN: 4, Kind.TEXT: 8}
+_BITS: dict[Kind | None, int] = {
+    None: 0, Kind.NUMBER: 1, Kind.DATE: 2, Kind.BOOLEAN: 4, Kind.TEXT: 8, Kind.DATETIME: 16, Kind.TIME: 32,
+}  # fmt: skip
 _GIVEN = 2 * max(_BITS.values())
 
 # Cells and, if they are those of items, what gives the case of each.
@@ -73,7 +79,7 @@ def _has_one_type(column: pl.Series) -> bool:
 
 
 def _kind_bits(column: pl.Series) -> Array:
-    """Each cell's `apparent_kind`. Numbers are told all at once, as most of them are distinct."""
+    """Each cell's `apparent_kind`. Numbers and instants are told all at once, as most of them are distinct."""
     bits = np.full(len(column), _BITS[Kind.NUMBER], np.uint8)
     if column.dtype == pl.String:
         is_number = read_numbers(column, lambda: ".").is_finite() & ~column.str.strip_chars().str.contains(
@@ -83,12 +89,11 @@ def _kind_bits(column: pl.Series) -> Array:
         is_number = column.cast(pl.Float64).abs() < 2**53
     else:
         is_number = pl.repeat(False, len(column), eager=True)
-    others = (~is_number.fill_null(False)).arg_true()
-    cells = column.gather(others)
-    if cells.dtype == pl.Datetime:
-        cells = cells.dt.date()
-    cells = days_only(cells) if cells.dtype == pl.String else cells
-    bits[others.to_numpy()] = numbered(cells, lambda cell: _BITS[apparent_kind(cell)])
+    others = (~is_number.fill_null(False)).arg_true().to_numpy()
+    clocks = on_own_clock(ARRAYS, held_instants(column.gather(others))) % SECONDS_IN_A_DAY
+    bits[others] = np.where(clocks > 0, _BITS[Kind.DATETIME], _BITS[Kind.DATE])
+    others = others[np.isnan(clocks)]
+    bits[others] = numbered(column.gather(others), lambda cell: _BITS[apparent_kind(cell)])
     return bits
 
 

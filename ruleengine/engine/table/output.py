@@ -16,6 +16,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, Bits, rows_in
 from ruleengine.engine.table.books import Books, distinct
+from ruleengine.engine.table.clocks import clock_series
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import path_of
 from ruleengine.language.diagnostics import RuleError
@@ -26,8 +27,6 @@ from ruleengine.threads import map_threads
 
 # With more codes than this, a column keeps only the labels that it uses.
 MOST_LABELS_COPIED = 2048
-# The ticks in a millisecond.
-_TICKS = {Kind.DATETIME: 1000, Kind.TIME: 1_000_000}
 _DTYPES: dict[Kind | None, Any] = {
     Kind.NUMBER: pl.Float64,
     Kind.DATE: pl.Date,
@@ -54,6 +53,10 @@ class Column:
     def blank(self) -> float:
         return np.nan if self.values.dtype.kind == "f" else 0
 
+    @property
+    def has_instants(self) -> bool:
+        return self.attribute.kind is Kind.DATETIME or any(each.has_instants for each in self.fields.values())
+
     @classmethod
     def of_items(cls, attribute: Attribute, starts: Array, fields: Mapping[str, Column]) -> Column:
         return cls(attribute, starts[1:] > starts[:-1], [], starts, fields)
@@ -79,10 +82,10 @@ class Column:
             return _in_lists(items, self.starts, self.values)
         attribute, dtype = self.attribute, _DTYPES[self.attribute.kind]
         if attribute.numeric:
+            if attribute.kind in (Kind.DATETIME, Kind.TIME):
+                return clock_series(attribute.kind, self.values)
             numbers = pl.Series(self.values, nan_to_null=True)
-            if attribute.kind in _TICKS:
-                numbers = (numbers * 1000).round().cast(pl.Int64) * _TICKS[attribute.kind]
-            return (numbers.cast(pl.Int32) if attribute.kind is Kind.DATE else numbers).cast(dtype)
+            return numbers.cast(pl.Int32).cast(pl.Date) if attribute.kind is Kind.DATE else numbers
         labels = self.labels
         if attribute.kind is None:
             labels = [
@@ -107,8 +110,12 @@ class Column:
         attribute, pandas = self.attribute, sys.modules["pandas"]
         if self.starts is not None:
             return pandas.Series(np.fromiter(self._items(), object, len(self.values)), dtype=object)
+        if attribute.numeric and attribute.kind is not Kind.NUMBER:
+            series = self.series()
+            cells = pandas.Series(series.to_numpy(writable=True))
+            return cells.dt.tz_localize("UTC") if getattr(series.dtype, "time_zone", None) else cells
         if attribute.numeric:
-            return self.values if attribute.kind is Kind.NUMBER else self.series().to_numpy(writable=True)
+            return self.values
         if attribute.is_list or attribute.kind is None:
             objects = np.fromiter(self.labels, object, len(self.labels)).take(self.values)
             if attribute.is_list:  # Rows must not share one list.
@@ -134,8 +141,8 @@ class Decided:
         # By the name of an attribute of items: some cases, and the places of the item that lacks it in each.
         self.missing_in_items: dict[str, list[tuple[Array, Array]]] = {}
         self.held: dict[int, Bits] = {}
-        # Both by the place of their step. A firing is a slot, some rows, and the rule that fired in each.
-        self.faults: dict[tuple[int, int], Faults] = {}
+        # Both by their place in order. A firing is a slot, some rows, and the rule that fired in each.
+        self.faults: dict[int, Faults] = {}
         self.firings: dict[int, list[tuple[int, Array, Array]]] = {}
         self.details: dict[str, pl.Series] = {}
 
@@ -217,8 +224,16 @@ def _in_lists(cells: pl.Series, starts: Array, is_shown: Array) -> pl.Series:
     """A list of the cells from each start to the next, or null."""
     lengths = np.diff(starts)
     holders = pl.Series(np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)).set_sorted()
-    lists = pl.DataFrame({"row": holders, "cells": cells}).group_by("row", maintain_order=True).agg("cells")["cells"]
-    return lists if is_shown.all() else lists.gather(pl.Series(np.cumsum(lengths > 0) - 1).scatter(np.flatnonzero(~is_shown), None))
+    lists = (
+        pl.DataFrame({"row": holders, "cells": cells})
+        .group_by("row", maintain_order=True)
+        .agg("cells")["cells"]
+    )
+    return (
+        lists
+        if is_shown.all()
+        else lists.gather(pl.Series(np.cumsum(lengths > 0) - 1).scatter(np.flatnonzero(~is_shown), None))
+    )
 
 
 def _lists(entries: list[tuple[Array, Array]], names: Iterable[str], count: int) -> pl.Series:

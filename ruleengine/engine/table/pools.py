@@ -46,7 +46,10 @@ def pooled(rows: Rows, node: nodes.Pool) -> Array:
                     added = (element, own)
                 else:
                     listed, ends = books.values(element, own), pairwise([*firsts.tolist(), len(index)])
-                    index, added = index[firsts], (node, books.array(node, (_listed(listed[a:b]) for a, b in ends)))
+                    index, added = (
+                        index[firsts],
+                        (node, books.array(node, (_listed(listed[a:b]) for a, b in ends))),
+                    )
                 longer, which = books.by_distinct(_extended, [(node, values[index]), added])
                 values[index] = books.array(node, longer).take(which)
         case _:
@@ -86,7 +89,9 @@ def _total(rows: Rows, node: nodes.Pool, counted: Iterator[tuple[Array, Array]])
         _join(np.add, totals, index, own, rows)
         if not is_exact:
             _join(np.maximum, largest, index, np.abs(own), rows)
-    return totals if is_exact else in_stretches(lambda pair: tidy(ARRAYS, *pair), [totals, largest], rows.count)
+    return (
+        totals if is_exact else in_stretches(lambda pair: tidy(ARRAYS, *pair), [totals, largest], rows.count)
+    )
 
 
 def _listed(values: list[Any]) -> tuple[Any, ...] | None:

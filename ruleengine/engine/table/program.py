@@ -13,9 +13,9 @@ from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.graph import Need, Rounds, Scheduled, bodies, needs, schedule
 from ruleengine.core.joins import too_many_matches
 from ruleengine.core.lowering import Core, Reported
-from ruleengine.core.nodes import TRUE, Definition, Frame, Node
+from ruleengine.core.nodes import TRUE, Frame, Node
 from ruleengine.core.reader import Contender
-from ruleengine.core.settled import Contradiction, Disagreement, Settled
+from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.engine.table import findings
 from ruleengine.engine.table.bits import Array
@@ -46,7 +46,14 @@ class TableProgram:
     """`details` may ask for what `fired`, what is `missing`, where rules `held` and what is `undecided`."""
 
     @collector_paused()
-    def __init__(self, core: Core, books: Books, cells: Mapping[int, Array], details: frozenset[str], classes: Sequence[str]) -> None:
+    def __init__(
+        self,
+        core: Core,
+        books: Books,
+        cells: Mapping[int, Array],
+        details: frozenset[str],
+        classes: Sequence[str],
+    ) -> None:
         self._core = core
         self._lasting = Lasting(cache(partial(Circuit, books=books)), cells)
         self._wanted: list[tuple[Sequence[Node], Frame | None, Keep]] = []
@@ -55,6 +62,8 @@ class TableProgram:
         for place, settled in enumerate(core.steps):
             self._want_step(place, settled, details)
         self._want_columns(self._report, None)
+        for place, fault in enumerate(core.faults):
+            self._want(fault.over, findings.read_for(fault), partial(findings.keep_fault, place, fault))
         for attribute, undecided in core.undecided.items():
             over = core.chain_of(attribute)
             if "undecided" in details:
@@ -69,7 +78,9 @@ class TableProgram:
     def _want(self, over: tuple[Frame, ...], read: Sequence[Node], keep: Keep) -> None:
         self._wanted.append(([*read, nodes.Exists(over, TRUE)], over[-1] if over else None, keep))
 
-    def _with_probabilities(self, report: Sequence[Reported], frame: Frame | None, asked: list[Attribute]) -> list[Reported]:
+    def _with_probabilities(
+        self, report: Sequence[Reported], frame: Frame | None, asked: list[Attribute]
+    ) -> list[Reported]:
         core = self._core
         chances = [
             Reported(Attribute(probability_name(attribute, each), -1, kind=Kind.NUMBER), value)
@@ -77,13 +88,18 @@ class TableProgram:
             if core.frame_of(attribute) is frame
             for each, value in core.probabilities(attribute).items()
         ]
-        inner = [e._replace(fields=self._with_probabilities(e.fields, e.frame, asked)) if e.frame else e for e in report]
+        inner = [
+            e._replace(fields=self._with_probabilities(e.fields, e.frame, asked)) if e.frame else e
+            for e in report
+        ]
         return [*inner, *chances]
 
     def _want_columns(self, report: Sequence[Reported], frame: Frame | None) -> None:
         for attribute, value, inner, fields in report:
             if value:
-                self._want(frame.chain if frame else (), [value], partial(findings.keep_column, attribute, value))
+                self._want(
+                    frame.chain if frame else (), [value], partial(findings.keep_column, attribute, value)
+                )
             else:
                 self._want_columns(fields, inner)
 
@@ -91,16 +107,8 @@ class TableProgram:
         over = settled.over if isinstance(settled, SettledStep) else ()
         # In the order of the steps, each definition is needed for the shortest time.
         self._want(over, list(settled.conclusions.values()), lambda rows, kept: None)
-        for at, fault in enumerate(settled.faults):
-            read: list[Node] = (
-                [fault.winner, fault.rival] if isinstance(fault, Disagreement)
-                else [fault.given, fault.concluded] if isinstance(fault, Contradiction)
-                else [nodes.Exists(fault.matches.over, fault.matches.condition), fault.matches.value]
-            )  # fmt: skip
-            if fault.condition is not nodes.FALSE:
-                self._want(over, [fault.condition, *read], partial(findings.keep_fault, (place, at), fault))
         if "fired" in details and (firings := settled.firings()):
-            read = [node for each in firings for node in (each.place, *each.counts.values())]
+            read: Sequence[Node] = [node for each in firings for node in (each.place, *each.counts.values())]
             self._want(over, read, partial(findings.keep_firings, place, firings))
         if "held" in details and isinstance(settled, SettledCycle):
             self._held_in[settled.loop] = settled.contenders
@@ -138,14 +146,16 @@ class TableProgram:
             for stage in self._stages:
                 if isinstance(step := stage.step, Rounds):
                     contenders = self._held_in.get(step.loop)
-                    run.case.repeat(step, partial(findings.keep_held_in_round, contenders, kept) if contenders else None)
+                    run.case.repeat(
+                        step, partial(findings.keep_held_in_round, contenders, kept) if contenders else None
+                    )
                 elif step:
                     run.define(step)
                 for frame, keep in stage.keeps:
                     keep(run.home(frame), kept)
                 run.forget(stage.done)
         if run.over_the_limit.any():
-            kept.faults[-1, 0] = (np.flatnonzero(run.over_the_limit), lambda row: too_many_matches())
+            kept.faults[-1] = (np.flatnonzero(run.over_the_limit), lambda row: too_many_matches())
         kept.columns = _nested(self._report, kept.columns, run)
         run.close()
         return kept
@@ -153,6 +163,8 @@ class TableProgram:
 
 def _nested(report: Sequence[Reported], flat: Mapping[str, Column], run: Run) -> dict[str, Column]:
     return {
-        each.own_name: Column.of_items(each, run.starts[each.items], _nested(fields, flat, run)) if each.items else flat[each.name]
+        each.own_name: Column.of_items(each, run.starts[each.items], _nested(fields, flat, run))
+        if each.items
+        else flat[each.name]
         for each, _, _, fields in report
     }

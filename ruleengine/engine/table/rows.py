@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, assert_never
 
 import numpy as np
 
-from ruleengine.core import make, nodes
+from ruleengine.core import nodes
 from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
 from ruleengine.core.graph import Need, Rounds, operands, walk
 from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
@@ -26,11 +25,9 @@ from ruleengine.engine.table.bits import (
     rows_in,
     unpack,
 )
-from ruleengine.engine.table.books import Books, present, put
+from ruleengine.engine.table.books import present, put
 from ruleengine.engine.table.circuit import Circuit, is_plain
-from ruleengine.engine.table.items import Starts, starts_of
 from ruleengine.engine.table.matches import matches
-from ruleengine.engine.table.search import ItemIndex
 from ruleengine.engine.table.nearest import nearest
 from ruleengine.engine.table.pools import pooled
 from ruleengine.plan.operators import RELATIONS
@@ -48,7 +45,9 @@ MOST_VALUES_KEPT = 24
 class Rows:
     """Some cases or items; each is also the row of a `parent` at `index`. No array that it gives may be changed."""
 
-    def __init__(self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)) -> None:
+    def __init__(
+        self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)
+    ) -> None:
         self.run, self.count, self.parent, self.index = run, count, parent, index
         self.everything = all_rows(count)
         # The frame that these rows add to their parent's, and the item that it is on: in all rows, or in each.
@@ -93,14 +92,20 @@ class Rows:
     def places(self, frame: Frame) -> Array:
         """The place, from 1, of the item that the frame is on."""
         numbers, items = self.item_numbers(frame), frame.items.attribute.items
-        return numbers + 1 if items not in self.run.starts else numbers + 1 - self.run.starts[items][self.item_numbers(frame.holder)]
+        return (
+            numbers + 1
+            if items not in self.run.starts
+            else numbers + 1 - self.run.starts[items][self.item_numbers(frame.holder)]
+        )
 
     def where(self, bits: Bits) -> Array:
         return self.numbers if bits is self.everything else rows_in(bits, self.count)
 
     def define(self, step: Definition) -> None:
         body = step.body
-        self._defined[step, step.frame] = self.holds(body) if isinstance(body, Condition) else self.value(body)
+        self._defined[step, step.frame] = (
+            self.holds(body) if isinstance(body, Condition) else self.value(body)
+        )
 
     def forget(self, names: Sequence[Need]) -> None:
         self._recent, self._spent, self._sizes = {}, {}, {}
@@ -230,7 +235,7 @@ class Rows:
         )
 
     def lines(self, conditions: tuple[Condition, ...]) -> Bits:
-        if len(conditions) < 3 and all(map(_is_cheap, conditions)) or not self.count:
+        if (len(conditions) < 3 and all(map(_is_cheap, conditions))) or not self.count:
             return np.array([*map(self.holds, conditions)])
         circuit = self.run.circuit(conditions)
         return self._in_blocks(circuit, circuit.run)

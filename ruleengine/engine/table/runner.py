@@ -13,16 +13,15 @@ import numpy as np
 import polars as pl
 
 from ruleengine.core.lowering import Core
-from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
+from ruleengine.data.frames import to_series
 from ruleengine.engine.faults import RowError
-from ruleengine.engine.keys import match_keys
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.cases import CaseReader, Cases, Key
-from ruleengine.engine.table.items import path_of
 from ruleengine.engine.table.columns import Cells, Faults, only_matched, read_column, strangers_merged
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
 from ruleengine.engine.table.inspection import Inspection
+from ruleengine.engine.table.items import path_of
 from ruleengine.engine.table.open_kinds import OpenColumn, joined, variants
 from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
@@ -61,7 +60,9 @@ class _Variant:
         self._program = lru_cache(maxsize=16)(self._compile)
 
     def _compile(self, complete: frozenset[int], absent: frozenset[int], asked: _Asked) -> TableProgram:
-        return TableProgram(self._core(complete, absent), self._books, self._cells, asked.details, asked.classes)
+        return TableProgram(
+            self._core(complete, absent), self._books, self._cells, asked.details, asked.classes
+        )
 
     def _own(self, items: ItemList) -> ItemList:
         """This plan's list, for that of the plan whose kinds are open."""
@@ -82,13 +83,17 @@ class _Variant:
             cells = read_column(series, attribute, books, plan.basket)
             if cells.faults and attribute.owner:
                 numbers, error = cells.faults
-                faults = cases.by_case(attribute.owner, numbers, lambda at, places: _at_path(error(at), attribute, places))
+                faults = cases.by_case(
+                    attribute.owner, numbers, lambda at, places: _at_path(error(at), attribute, places)
+                )
                 cells = cells._replace(faults=faults)
             return attribute.slot, cells
 
         return books, map_threads(read, cases.columns, cases.size > ROWS_WORTH_SHARING)
 
-    def decide(self, books: Books, read: list[tuple[int, Cells]], cases: Cases, asked: _Asked) -> list[Decided]:
+    def decide(
+        self, books: Books, read: list[tuple[int, Cells]], cases: Cases, asked: _Asked
+    ) -> list[Decided]:
         given: dict[int, Array] = {}
         for slot, cells in read:  # A basket item may have two spellings.
             given[slot] = np.maximum(cells.values, given[slot]) if slot in given else cells.values
@@ -127,17 +132,25 @@ class TableRunner:
     def cases(self, frame: Any, lists: Mapping[str, Any] | None, key: Key, allow_missing: bool) -> Cases:
         return CaseReader(self._plan, frame, lists or {}, key, allow_missing).cases
 
-    def run(self, like: Any, cases: Cases, details: Collection[str], classes: Sequence[str], marks_errors: bool) -> Any:
+    def run(
+        self, like: Any, cases: Cases, details: Collection[str], classes: Sequence[str], marks_errors: bool
+    ) -> Any:
         asked = _Asked(frozenset(details), tuple(classes), lists_details=True)
         parts, order, errors = self._decide(cases, asked, marks_errors)
-        return assemble(like, parts if order is None else [_in_order(parts, order)], errors if marks_errors else None)
+        if order is None and any(column.has_instants for column in parts[0].columns.values()):
+            order = np.arange(cases.count)  # All chunks must agree on whether they are in UTC.
+        return assemble(
+            like, parts if order is None else [_in_order(parts, order)], errors if marks_errors else None
+        )
 
     def inspect(self, cases: Cases, classes: Sequence[str], held: bool) -> Inspection:
         details = frozenset(["fired", "undecided", *["held"] * held])
         parts, order, _ = self._decide(cases, _Asked(details, tuple(classes)), False)
         return Inspection(self._plan, parts, order)
 
-    def _decide(self, cases: Cases, asked: _Asked, marks_errors: bool) -> tuple[list[Decided], Array | None, dict[int, str]]:
+    def _decide(
+        self, cases: Cases, asked: _Asked, marks_errors: bool
+    ) -> tuple[list[Decided], Array | None, dict[int, str]]:
         """What is kept of each chunk; each row's place among the chunks, if it moved; and the rows' errors."""
         open_columns: dict[int, OpenColumn] = {}
         for at, (slot, column) in enumerate(cases.columns):
@@ -158,7 +171,9 @@ class TableRunner:
                     raise
                 # The rules make no sense with these kinds, as when two dates are added.
                 faults.append((numbers, (np.arange(len(numbers)), partial(_same_fault, error))))
-                variant = self._variant(tuple(group.kinds[0] for group in self._plan.open_groups), frozenset())
+                variant = self._variant(
+                    tuple(group.kinds[0] for group in self._plan.open_groups), frozenset()
+                )
             books, read = variant.read(own)
             faults += [(numbers, cells.faults) for _, cells in read if cells.faults and len(cells.faults[0])]
             if not marks_errors and rows is None:
@@ -188,7 +203,9 @@ def _in_order(parts: list[Decided], order: Array) -> Decided:
 
 def _at_path(error: RuleError, attribute: Attribute, places: list[int]) -> RuleError:
     fault = error.diagnostics[0]
-    return RuleError(replace(fault, message=fault.message.replace(attribute.name, path_of(attribute, places), 1)))
+    return RuleError(
+        replace(fault, message=fault.message.replace(attribute.name, path_of(attribute, places), 1))
+    )
 
 
 def _same_fault(error: RuleError, row: int) -> RuleError:

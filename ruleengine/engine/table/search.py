@@ -43,7 +43,11 @@ class _Axis:
             return at_most - (self._last.take(at_most) == probes), at_most
 
         def both(row: list[Any]) -> tuple[int, int]:
-            return (0, 0) if row[0] is None else (bisect_left(self._labels, row[0]), bisect_right(self._labels, row[0]))
+            return (
+                (0, 0)
+                if row[0] is None
+                else (bisect_left(self._labels, row[0]), bisect_right(self._labels, row[0]))
+            )
 
         found, which = books.by_distinct(both, [(self._typed, probes)])
         below, at_most = np.array(found, np.intp).T
@@ -63,7 +67,9 @@ class ItemIndex:
             if groups is None:
                 groups, split = axis.ranks, None
             else:
-                pairs = np.where((groups < 0) | (axis.ranks < 0), np.nan, groups * float(axis.size) + axis.ranks)
+                pairs = np.where(
+                    (groups < 0) | (axis.ranks < 0), np.nan, groups * float(axis.size) + axis.ranks
+                )
                 groups = (split := _Axis(_NUMBER, pairs, books)).ranks
             self._splits.append(split)
         groups = np.zeros(len(columns[0]), np.intp) if groups is None else groups
@@ -76,7 +82,9 @@ class ItemIndex:
         # A group and a bound's rank make one number, with the first and last ranks for no bound.
         self._width = 2 + max(axis.size for axis in self._axes[len(search.keys) :])
         lows = groups * self._width + (self._axes[len(search.keys)].ranks + 1 if search.low else 0)
-        highs = groups * self._width + (self._axes[-1].ranks % self._width if search.high else self._width - 1)
+        highs = groups * self._width + (
+            self._axes[-1].ranks % self._width if search.high else self._width - 1
+        )
         items, layers = items[np.lexsort((highs[items], lows[items]))], []
         self._layers = []
         # Within a layer both ends rise, so the ranges that reach a value stand together.
