@@ -51,6 +51,7 @@ class RunOptions:
     allow_missing: bool = False
     # Rows with a fault are set aside instead of stopping the run.
     set_aside: bool = False
+    probabilities: bool = False
 
 
 @contextmanager
@@ -172,6 +173,7 @@ class DecidedFile:
                 True if options.details else "missing",
                 allow_missing=options.allow_missing,
                 on_error="mark",
+                probabilities=options.probabilities,
             )
         errors = decisions[ERROR].cast(pl.String)
         if values.faults:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from ruleengine.batch.columns import FIRED, MISSING, result_columns
 from ruleengine.engine.engine import Engine
 from ruleengine.language.values import Kind, plain_number
+from ruleengine.language.values import shown as shown_as
+from ruleengine.plan.classes import probability_name, with_classes
 from ruleengine.plan.model import Given
 
 _PLAIN_NUMBER = r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
@@ -23,7 +25,11 @@ class DecidedRecord:
 
 
 def decide_record(
-    engine: Engine, facts: Mapping[str, object], written: Mapping[str, str] | None, details: bool = False
+    engine: Engine,
+    facts: Mapping[str, object],
+    written: Mapping[str, str] | None,
+    details: bool = False,
+    probabilities: bool = False,
 ) -> DecidedRecord:
     """One row as a file would get it. It shows the facts as `written`, or else with numbers as numbers."""
     result = engine.run(facts)
@@ -33,6 +39,9 @@ def decide_record(
     for attribute in engine.plan.concluded:
         stands = attribute.given is Given.STANDS and attribute.name not in undecided
         added[attribute.name] = (final if stands else result.conclusions).get(attribute.name)
+    for attribute in map(result.run.core.concluded, with_classes(engine.plan, probabilities)):
+        for each, chance in result.run.core.probabilities(attribute).items() if not attribute.owner else ():
+            added[probability_name(attribute, each)] = shown_as(Kind.NUMBER, result.run.case.value(chance))
     if details:
         added[FIRED] = result.fired
     if details or undecided:

@@ -25,6 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--details", action="store_true", help="add _fired and _missing to each row")
     parser.add_argument(
+        "--probabilities", action="store_true", help="add a column such as P(riesgo=alto) for each class"
+    )
+    parser.add_argument(
         "--allow-missing", action="store_true", help="take an input with no column as not given"
     )
     parser.add_argument(
@@ -62,7 +65,7 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
         arguments.given, options.reading_options(arguments), engine.column_kinds, engine.rules.language
     )
     written = options.fact_texts(arguments.given) if format in TEXT_FORMATS else None
-    decided = decide_record(engine, facts, written, arguments.details)
+    decided = decide_record(engine, facts, written, arguments.details, arguments.probabilities)
     if format == "table":
         output.write_text(table_text(("attribute", "value"), decided.row.items()), arguments.output)
     else:
@@ -75,7 +78,9 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     from ruleengine.data.write import whole_file
 
     rejects_format = arguments.rejects and output_format(arguments.rejects)
-    how = RunOptions(arguments.details, arguments.allow_missing, set_aside=bool(arguments.rejects))
+    how = RunOptions(
+        arguments.details, arguments.allow_missing, bool(arguments.rejects), arguments.probabilities
+    )
     with ExitStack() as stack:
         # Opened first and put in place last, so a run that fails changes neither file.
         rejects = stack.enter_context(whole_file(arguments.rejects)) if arguments.rejects else None

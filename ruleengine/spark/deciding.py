@@ -36,6 +36,7 @@ def run(
     keep: Sequence[str] | None = None,
     allow_missing: bool = False,
     on_error: Literal["raise", "mark"] = "raise",
+    probabilities: bool | Sequence[str] = False,
 ) -> DataFrame:
     """The frame's columns, or those in `keep`, and then what `Engine.run_table` gives for its rows.
 
@@ -52,7 +53,12 @@ def run(
             )
     read = list(match_keys(engine.plan, frame.columns, not allow_missing))
     shipped = pickle.dumps(engine.rules)
-    options: dict[str, Any] = {"details": details, "allow_missing": allow_missing, "on_error": on_error}
+    options: dict[str, Any] = {
+        "details": details,
+        "allow_missing": allow_missing,
+        "on_error": on_error,
+        "probabilities": probabilities,
+    }
     # Spark cannot send rows that have no columns.
     source = frame.select(*map(quoted, dict.fromkeys([*kept, *read] or frame.columns[:1])))
     # Only the types matter here, and Arrow does not know all the zones that Spark does.

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import polars as pl
 import pytest
 import yaml
 
@@ -11,6 +12,7 @@ from ruleengine.engine.record import program
 from tests.engine.reference import Refused
 from tests.engine.structured_reference import decide
 from tests.engine.test_cases import assert_refused
+from tests.engine.test_structured_tables import without_nulls
 
 CASES = yaml.safe_load(Path(__file__).with_name("structure.yaml").read_text(encoding="utf-8"))
 BAD_RULES = [pytest.param(case, id=case["name"]) for case in CASES if "error" in case]
@@ -37,6 +39,19 @@ def test_record(text, run, runs_worth_compiling, monkeypatch):
     assert result.conclusions == run["expect"]
     assert set(result.undecided) == set(run.get("undecided", ()))
     assert all(result.undecided.values())
+
+
+@pytest.mark.parametrize(
+    "table", [list, lambda rows: pl.DataFrame(rows, strict=False)], ids=["rows", "polars"]
+)
+@pytest.mark.parametrize(("text", "run"), RUNS)
+def test_table(text, run, table):
+    engine, frame = Engine(ruleengine.parse(text)), table([{"#": 0, **run["given"]}] * 2)
+    if "error" in run:
+        return assert_refused(lambda: engine.run_table(frame, allow_missing=True), run["error"])
+    row = engine.run_table(frame, "missing", allow_missing=True).row(1, named=True)
+    assert bool(row.pop("_missing")) == ("undecided" in run)
+    assert without_nulls(row) == run["expect"]
 
 
 @pytest.mark.parametrize(("text", "run"), [run for run in RUNS if "converts" not in run.values[1]])

@@ -215,3 +215,46 @@ def test_the_heaviest_votes_add_up(weight):
         SI x > 1 ENTONCES c es a CON peso = {weight} SI x > 2 ENTONCES c es a CON peso = {weight}
         SI x > 3 ENTONCES c es b CON peso = -{weight}"""
     assert [found["c"] for found in decide_all(rules, {"x": [0, 2, 3, 4], "y": [2] * 4})] == [*"baaa"]
+
+
+LEARNED = """SI x < 1 ENTONCES c es a CON decididos = 8, acertados = 7
+    POR DEFECTO c es b CON decididos = 3, acertados = 2 SI x < 5 ENTONCES poco"""
+
+
+def test_probabilities_get_a_column_for_each_class():
+    engine, frame = Engine(ruleengine.parse(LEARNED)), pl.DataFrame({"x": [0, 9, None]})
+    assert engine.run_table(frame, probabilities=["C"]).drop("c", "poco").to_dict(as_series=False) == {
+        "P(c=a)": [0.8, 0.4, None],
+        "P(c=b)": [0.2, 0.6, None],
+    }
+    assert engine.run_table(frame, probabilities=True).columns[-2:] == ["P(poco=false)", "P(poco=true)"]
+    classes, chances = engine.inspect_table(frame).probabilities("c")
+    assert classes == ["a", "b"]
+    np.testing.assert_array_equal(chances, [[0.8, 0.2], [0.4, 0.6], [np.nan, np.nan]])
+
+
+def test_an_observed_sum_with_only_updates_starts_from_zero():
+    rules = "OBSERVADO t ESTRATEGIA suma PARA t SI x > 1 ENTONCES t = t + 1"
+    assert decide_all(rules, {"x": [0, 2, 2], "t": [None, None, 5]}) == [{"t": 0}, {"t": 1}, {"t": 6}]
+
+
+@pytest.mark.parametrize("relation", ["<", "<=", ">", ">=", "=", "!="])
+def test_arithmetic_beside_a_bound_is_rounded_as_for_a_record(relation):
+    rules = f"SI abs(a - b) + 2 * c {relation} 0.3 ENTONCES r = a + b + c POR DEFECTO r = 0"
+    amounts = [0, 0.1, 0.2, 0.3, 100, 100.1, 100.3, 1e15, 0.3 + 1e-13, None]
+    rows = [(a, b, c) for a in amounts for b in amounts for c in (0, 0.1, 0.05)]
+    for extreme in ([], [(1e308, -1e308, 0)]):
+        decided = decide_all(
+            rules,
+            dict(zip("abc", map(np.array, zip(*np.array(rows + extreme, float), strict=True)), strict=True)),
+        )
+        assert {bool(found.get("r")) for found in decided} == {True, False}
+
+
+def test_a_long_list_of_formulas_drops_the_rows_that_it_has_decided():
+    rules = " ".join(f"SI x * 2 < y + {n} ENTONCES r = {n}" for n in range(400))
+    decided = decide_all(rules, {"x": [*range(0, 250, 3), None], "y": [1] * 85})
+    assert [found.get("r") for found in decided] == [
+        *(2 * x if x < 200 else None for x in range(0, 250, 3)),
+        None,
+    ]

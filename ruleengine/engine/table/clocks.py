@@ -37,7 +37,8 @@ def held_instants(series: pl.Series) -> Array:
 
 
 def held_times(series: pl.Series) -> Array:
-    return (series.to_physical() // 1_000_000).cast(pl.Float64).to_numpy() / 1000
+    milliseconds: Array = (series.to_physical() // 1_000_000).cast(pl.Float64).to_numpy()
+    return milliseconds / 1000
 
 
 def _milliseconds(series: pl.Series) -> Array:

@@ -160,7 +160,8 @@ class Decided:
 
     def _missing(self) -> pl.Series:
         """Inputs come in the order of their slots, and then undefined arithmetic."""
-        entries, inputs = [], []
+        entries = []
+        inputs: list[str] = []
         for attribute in self.plan.slots:
             if (bits := self.missing.pop(Cause("input", attribute.name), None)) is not None:
                 rows = rows_in(bits, self.rows)

@@ -43,7 +43,7 @@ def pooled(rows: Rows, node: nodes.Pool) -> Array:
             for index, own in counted:
                 firsts = np.flatnonzero(np.diff(index, prepend=-1))
                 if len(firsts) == len(index):
-                    added = (element, own)
+                    added: tuple[nodes.Typed, Array] = (element, own)
                 else:
                     listed, ends = books.values(element, own), pairwise([*firsts.tolist(), len(index)])
                     index, added = (

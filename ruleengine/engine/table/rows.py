@@ -136,7 +136,8 @@ class Rows:
             case nodes.Holds():
                 return self._read(node.definition, node.at)
             case nodes.Not():
-                return self.holds(node.condition) ^ self.everything
+                opposite: Bits = self.holds(node.condition) ^ self.everything
+                return opposite
             case nodes.All() | nodes.AnyOf():
                 return self._joined(node)
             case nodes.Truth():
@@ -341,7 +342,9 @@ class Rows:
 
     def _by_distinct(self, node: Strict) -> Array:
         parts = strict_operands(node)
-        varying = [part for part in parts if not isinstance(part, nodes.Constant)] or [parts[0]]
+        varying: Sequence[Value] = [part for part in parts if not isinstance(part, nodes.Constant)] or parts[
+            :1
+        ]
 
         def one(values: list[Any]) -> Any:
             given = dict(zip(varying, values, strict=True))
@@ -369,11 +372,11 @@ class Rows:
             found = rows._first(band).astype(np.intp)
             hits = np.flatnonzero(found < len(band))
             places[index[hits]] = np.minimum(places[index[hits]], found[hits] + start)
-            left = np.flatnonzero(places == len(conditions))
-            if not len(left):
+            waiting = np.flatnonzero(places == len(conditions))
+            if not len(waiting):
                 break
-            if 4 * len(left) < 3 * len(index):
-                index, rows = left, self.subset(left)
+            if 4 * len(waiting) < 3 * len(index):
+                index, rows = waiting, self.subset(waiting)
         return places
 
     def _picked(self, node: nodes.Pick) -> Array:

@@ -157,7 +157,10 @@ class TableRunner:
             if (attribute := self._plan.slots[slot]).open_kind:
                 series = to_series(column, attribute.name, keep_mixed=True)
                 cases.columns[at] = (slot, series)
-                open_columns[slot] = (series, attribute.owner and partial(cases.of_items, attribute.owner))
+                open_columns[slot] = (
+                    series,
+                    partial(cases.of_items, attribute.owner) if attribute.owner else None,
+                )
         found = variants(self._plan.open_groups, open_columns, cases.count)
         kept: list[Decided] = []
         faults: list[_Faults] = [(range(cases.count), fault) for fault in cases.faults]

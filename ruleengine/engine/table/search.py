@@ -85,7 +85,8 @@ class ItemIndex:
         highs = groups * self._width + (
             self._axes[-1].ranks % self._width if search.high else self._width - 1
         )
-        items, layers = items[np.lexsort((highs[items], lows[items]))], []
+        items = items[np.lexsort((highs[items], lows[items]))]
+        layers: list[Array] = []
         self._layers = []
         # Within a layer both ends rise, so the ranges that reach a value stand together.
         while len(items) or not layers:
