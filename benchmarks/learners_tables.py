@@ -1,4 +1,4 @@
-"""Made-up and bundled tables for the learners. None of them was used to choose a learner's settings."""
+"""Made-up and bundled tables for the learners."""
 
 from __future__ import annotations
 

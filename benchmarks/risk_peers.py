@@ -53,6 +53,7 @@ def fit_folds(peer: str, path: str, folds: int) -> list[tuple[float, list[float]
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
+    # Some peers reset the filters as they load.
+    warnings.showwarning = lambda *_, **__: None
     for line in sys.stdin:
         print(json.dumps(fit_folds(*json.loads(line))), flush=True)

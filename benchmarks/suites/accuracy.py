@@ -32,7 +32,7 @@ def run() -> Iterator[Figures]:
         yield _ours_alone(
             "AutoRules on other tables",
             "Ten stratified folds of scikit-learn's bundled tables and of made-up noisy ones. "
-            "Their results informed how AutoRules prices its tests, so they are no clean hold-out.",
+            "Tables like these informed how AutoRules prices its tests, so they are no clean hold-out.",
             _scores(pool, ["AutoRules", "Ripper", "C45", "Part"], list(learners_tables.unseen())),
         )
 
@@ -73,7 +73,7 @@ def _beside_weka(ours: dict[str, dict[str, Score]]) -> Figures:
         "are recorded ones, from 3.9.7. Rule counts have a geometric mean. JRip was not cross-validated on "
         "letter, so its mean and Ripper's leave letter out. Our OneR counts a default that Weka's lacks. "
         "The target is to stay within half a point and a fifth of the rules of the same learner; "
-        "for AutoRules, 88.6 with 23 rules. AutoRules' settings were chosen on other folds of these tables.",
+        "for AutoRules, 88.6 with 23 rules. AutoRules' settings were chosen partly on these folds.",
         ["Table", "AutoRules", *header],
         [
             *(
