@@ -13,7 +13,7 @@ from ruleengine.export.targets import TARGETS, export, target_for_file
 from ruleengine.language.file_names import refuse_misnamed
 
 _GENERIC_ENDINGS = {"schema": [".json"], "pmml": [".xml"], "dmn": [".xml"]}
-_TARGET_OPTIONS = ("dialect", "table", "decision", "probabilities")
+_TARGET_OPTIONS = ("dialect", "table", "decision", "probabilities", "key")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="for sql and pmml: add the probability of each class",
     )
+    sql.add_argument(
+        "--list", action="append", metavar="LIST=TABLE", help="the table with the items of a list"
+    )
+    sql.add_argument("--key", metavar="COLUMN", help="the column that links each item to its case")
     dmn = parser.add_argument_group("for --to dmn")
     dmn.add_argument("--decision", metavar="NAME", help="write only this decision")
     add_reading_options(parser)
@@ -48,6 +52,8 @@ def run(arguments: argparse.Namespace) -> int:
     options = {
         name: value for name in _TARGET_OPTIONS if (value := getattr(arguments, name, None)) is not None
     }
+    if arguments.list:
+        options["lists"] = dict(pair.partition("=")[::2] for pair in arguments.list)
     rules = load(arguments.rules) if arguments.rules else RuleSet()
     if arguments.data:
         if target != "sql":

@@ -15,6 +15,7 @@ _TYPED = (range(0x80, 0x2190), range(0x3000, 0x3001), range(0xFB00, 0xFB07), ran
 _EDGE = r"[\s\u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 # As Java's regular expressions spell it.
 OUTER_SPACES = f"^{_EDGE}|{_EDGE}$"
+NUMBER_IN_SPACES = "^ *[+-]?(?![1-9][0-9]?[0-9]?,[0-9][0-9][0-9] *$)[0-9]+([.,][0-9]+)? *$"
 
 
 def _fold_letter(letter: str) -> str:
@@ -60,13 +61,19 @@ def foldings(words: str, any_word: bool, lowered: bool) -> dict[str, str]:
     return found
 
 
+def compositions(words: str) -> dict[str, str]:
+    """The letters of the words that keep their marks, such as ñ, kana and Hangul, by the parts that they may be typed in."""
+    parts = {unicodedata.normalize("NFD", letter): letter for letter in sorted({"ñ", *fold(words)})}
+    return {typed: parts[typed] for typed in sorted(parts, key=len, reverse=True) if len(typed) > 1}
+
+
 def replacements(words: str, any_word: bool) -> list[tuple[str, str]]:
     """Regular expressions that fold lowered text when each is replaced in turn."""
     typed: dict[str, str] = {}
     for letter, folded in foldings(words, any_word, lowered=True).items():
         typed[folded] = typed.get(folded, "") + letter
     return [
-        (r"n\u0303", "ñ"),
+        *compositions(words).items(),
         (r"[\u0300-\u036f]", ""),
         *((f"[{typed[folded]}]", re.sub(r"[$\\]", r"\\\g<0>", folded)) for folded in sorted(typed)),
     ]

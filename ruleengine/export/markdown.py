@@ -14,9 +14,19 @@ _MARKUP = re.compile(r"[\\`|\[\]&~$@]|<(?!=? )|(?<! )\*|\*(?! )|(?<![^\W_])_|_(?
 
 def to_markdown(rules: RuleSet) -> str:
     table = decision_table(rules)
-    escaped = lru_cache(maxsize=None)(lambda text: _MARKUP.sub(r"\\\g<0>", text))
+    escaped = lru_cache(maxsize=None)(_escaped)
     rows = (table.header, ["---"] * len(table.header), *table.rows)
     text = "".join(f"| {' | '.join(map(escaped, row))} |\n" for row in rows)
     if table.declarations:
-        text += "\n" + "".join(f"- {escaped(line)}\n" for line in table.declarations)
+        text += "\n" + "".join(_declaration(*each.splitlines()) for each in table.declarations)
     return text
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def _declaration(opening: str, *rest: str) -> str:
+    """A table's rows keep their columns, in an indented block of code."""
+    block = "".join(f"      {line}\n" for line in rest)
+    return f"- {_escaped(opening)}\n" + (f"\n{block}\n" if rest else "")

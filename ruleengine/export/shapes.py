@@ -2,10 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 from ruleengine.core import make, nodes
-from ruleengine.core.lowering import Core
+from ruleengine.core.lowering import Core, Reported
 from ruleengine.language.values import shown
 from ruleengine.plan.classes import classes_of, probability_name
+from ruleengine.plan.model import Attribute, ItemList
+
+
+class Output(NamedTuple):
+    attribute: Attribute | None
+    value: nodes.Value
+    frame: nodes.Frame | None = None
+
+    def needs(self, core: Core) -> list[nodes.Node]:
+        frames = self.frame.chain if self.frame else ()
+        pending = (core.cells[each.items.attribute.slot].pending for each in frames)
+        return [self.value, nodes.Exists(frames, nodes.TRUE), *pending]
 
 
 def as_written(node: nodes.Value, nested: bool = False) -> str:
@@ -41,13 +56,26 @@ def failure(pool: nodes.Pool) -> nodes.Condition:
     return make.any_of(*(make.all_of(arm.condition, make.missing(arm.value)) for arm in arms))
 
 
-def probabilities_in(core: Core) -> dict[str, nodes.Value]:
+def is_given(items: ItemList) -> bool:
+    return not items.made and items.columns is None
+
+
+def reported(entries: Sequence[Reported], frame: nodes.Frame | None = None) -> Iterator[Output]:
+    """Each conclusion. One about items is given as a list, with a value for each item of its frame."""
+    for entry in entries:
+        if entry.frame:
+            yield from reported(entry.fields, entry.frame)
+        elif entry.value:
+            yield Output(entry.attribute, entry.value, frame)
+
+
+def probabilities_in(core: Core) -> dict[str, Output]:
     """By name, the probability of each class of every attribute that has classes and that no rule reads."""
     plan = core.plan
-    targets = [step.attributes[0] for step in plan.steps if classes_of(step)]
+    targets = [step.attributes[0] for step in plan.steps if classes_of(step) and not step.attributes[0].owner]
     targets = [each for each in targets if not each.read] or targets or list(plan.concluded[-1:])
     return {
-        probability_name(attribute, each): chance
+        probability_name(attribute, each): Output(None, chance)
         for attribute in targets
         for each, chance in core.probabilities(attribute).items()
     }

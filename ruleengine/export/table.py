@@ -65,6 +65,14 @@ def _prose(text: str) -> str:
     return text if bare else quote(text)
 
 
+def _needs_whole_conclusion(conclusion: ast.Conclusion) -> bool:
+    """A cell under an attribute's name cannot hold a new item, or a call of the ruleset's own function."""
+    value = conclusion.value
+    return not isinstance(value, ast.Value) and any(
+        isinstance(each, ast.NewItem | ast.FunctionCall) for each in ast.walk(value)
+    )
+
+
 class _Cells:
     def __init__(self, language: Language) -> None:
         self._printer = printer(language)
@@ -81,7 +89,8 @@ class _Cells:
             row["IF", None] = self.words["DEFAULT" if rule.default else "ALWAYS"]
         else:
             self._add_condition(rule.condition, row)
-        if len({fold(each.attribute.name) for each in rule.conclusions}) < len(rule.conclusions):
+        repeats = len({fold(each.attribute.name) for each in rule.conclusions}) < len(rule.conclusions)
+        if repeats or any(map(_needs_whole_conclusion, rule.conclusions)):
             row["THEN", None] = " AND ".join(map(self._printer.conclusion, rule.conclusions))
         else:
             for conclusion in rule.conclusions:

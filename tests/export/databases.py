@@ -9,6 +9,7 @@ import tempfile
 import time
 from contextlib import contextmanager
 from datetime import date
+from datetime import time as time_of_day
 from pathlib import Path
 
 import duckdb
@@ -46,7 +47,7 @@ class SQLite(DuckDB):
                 json.dumps(cell, default=str)
                 if isinstance(cell, list)
                 else str(cell)
-                if isinstance(cell, date)
+                if isinstance(cell, date | time_of_day)
                 else cell
             )
 
@@ -65,6 +66,8 @@ class Postgres(DuckDB):
         self.connection = psycopg.connect(host=str(folder), user="tester", dbname="postgres", autocommit=True)
 
     def _type(self, dtype):
+        if dtype in (pl.Datetime, pl.Time):
+            return "time" if dtype == pl.Time else "timestamp"
         if dtype == pl.List:
             return f"{self._type(dtype.inner)}[]"
         return {
@@ -90,6 +93,7 @@ class Spark:
         self.session = session
 
     def load(self, name, frame):
+        frame = frame.cast({pl.Time: pl.String})
         self.session.createDataFrame(frame.to_arrow()).coalesce(1).createOrReplaceTempView(name)
 
     def rows(self, query):

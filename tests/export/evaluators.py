@@ -3,11 +3,12 @@
 import atexit
 import os
 from contextlib import suppress
-from datetime import date
+from datetime import date, time
 from functools import cache
 from types import SimpleNamespace
 
 from ruleengine import Engine, RuleError
+from ruleengine.core.lowering import Core
 from ruleengine.data.cells import cell_text
 from ruleengine.engine.conversion import convert
 from ruleengine.export import export
@@ -53,7 +54,9 @@ def as_given(plan, record):
 def plain(value):
     if isinstance(value, list):
         return list(map(plain, value))
-    return value.isoformat() if isinstance(value, date) else float(value) if type(value) is int else value
+    return (
+        value.isoformat() if isinstance(value, date | time) else float(value) if type(value) is int else value
+    )
 
 
 def expected(engine, given):
@@ -101,9 +104,9 @@ def spiff_decides(table, data):
 
 
 def _run_dmn(plan, dialect, rows, decide):
-    inputs, results = names_of(plan, DIALECTS[dialect]())
-    answers = decide(results.values(), [{inputs[each]: value for each, value in row.items()} for row in rows])
-    return [{each: data[name] for each, name in results.items()} for data in answers]
+    inputs, results = names_of(Core(plan), DIALECTS[dialect]())
+    answers = decide(results, [{inputs[each]: value for each, value in row.items()} for row in rows])
+    return [{each.attribute: data[name] for name, each in results.items()} for data in answers]
 
 
 def run_spiff(rules, plan, rows):

@@ -39,7 +39,7 @@ class Kie:
         return [each["message"] for each in messages if each["severity"] == "ERROR"]
 
     def decide(self, document, record):
-        body = json.dumps({"model": document, "context": record}, default=str)
+        body = json.dumps({"model": document, "context": record}, default=lambda moment: moment.isoformat())
         answer = self._post("dmnresult", body, "application/json")
         assert not [each["message"] for each in answer["messages"] if each["severity"] == "ERROR"], record
         return {each["decisionName"]: each["result"] for each in answer["decisionResults"]}

@@ -1,6 +1,7 @@
 """Rulesets and records for the tests of SQL and Python."""
 
 import math
+import os
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from ruleengine.language import ast
 from ruleengine.language.values import fold
 from ruleengine.learn.problem import pose_table
 from ruleengine.learn.registry import ALGORITHMS, make_learner
+from ruleengine.plan.model import Cycle
 
 TESTS = Path(__file__).parents[1]
 RULESETS = TESTS.parent / "rulesets"
@@ -25,11 +27,14 @@ CASES = [
     if "runs" in case
 ]
 CLASSIFIERS = [name for name in ALGORITHMS if name not in ("m5", "scorecard")]
+# How many times the usual number of random rulesets to try.
+EFFORT = int(os.environ.get("EXPORT_EFFORT", "1"))
 FUNCTIONS = """
     ATRIBUTO d: fecha
     SIEMPRE entero = truncar(x) AND sobra = resto(9, x) AND log = ln(x) AND semana = dia_semana(d)
     SIEMPRE luego = sumar_meses(d, x) AND plazo = meses(d, 2025-02-28) AND hecha = fecha(2023, x + 4, 31)
     SIEMPRE largo = longitud(t) AND parte = extraer(t, x - 5, 3)
+    SIEMPRE cola = extraer(t, 6, 4)
     SI t TERMINA EN "SUR" ENTONCES sur
 """
 AWKWARD = [
@@ -128,6 +133,13 @@ def chances(rules, record):
     return pytest.approx({f"P(class={each})": chance for each, chance in found.items()}, rel=1e-13)
 
 
+def is_expressible(plan):
+    """Neither SQL, PMML nor DMN has loops or distances."""
+    return not any(
+        isinstance(step, Cycle) or (step.strategy == "nearest" and step.ordinary) for step in plan.steps
+    )
+
+
 def numbered(frame):
     return frame.with_row_index("#").cast({"#": pl.Int64})
 
@@ -151,4 +163,7 @@ def training_table():
 
 @cache
 def learned(algorithm):
-    return make_learner(algorithm).learn(pose_table(build_table(training_table())))
+    table = training_table()
+    if algorithm == "scorecard":
+        table = table.with_columns(pl.col("class").replace("quizá", "no"))
+    return make_learner(algorithm).learn(pose_table(build_table(table)))

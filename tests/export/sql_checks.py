@@ -1,7 +1,7 @@
 """Runs a ruleset's SQL in a database, and compares each row with what the engine says of it."""
 
 import json
-from datetime import date
+from datetime import date, datetime, time
 
 import polars as pl
 
@@ -9,6 +9,17 @@ import ruleengine
 from ruleengine import Engine, RuleError
 from ruleengine.data.cells import cell_text
 from ruleengine.export import export
+
+# By the first letter of a random attribute's name.
+DTYPES = {
+    "n": pl.Float64,
+    "b": pl.Boolean,
+    "l": pl.List(pl.String),
+    "#": pl.Int64,
+    "d": pl.Date,
+    "h": pl.Time,
+}
+DTYPES |= {"i": pl.Datetime("us"), **dict.fromkeys("tmo", pl.String)}
 
 
 def frame_of(records):
@@ -28,6 +39,10 @@ def in_form(value, attribute, database):
     """The engine's value as the database should return it."""
     if isinstance(value, list):
         return [in_form(item, attribute, database) for item in value]
+    if isinstance(value, datetime | time) and database.dialect == "sqlite":
+        return str(value)
+    if isinstance(value, time) and database.dialect == "spark":
+        return str(value)
     if value is not None and (
         attribute.kind is None or (isinstance(value, date) and database.dialect == "sqlite")
     ):

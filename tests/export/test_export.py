@@ -88,7 +88,7 @@ def test_a_table_name_stays_a_name(table, created):
     [
         ("SI a ENTONCES b\nREGLA vuelta: SI b ENTONCES a", "duckdb", "rule R1 is part of a cycle"),
         (
-            "ESTRATEGIA cercania REGLA una: SI t > 1 ENTONCES r es b",
+            "ESTRATEGIA cercania REGLA una: SI t es a ENTONCES r es b DISTANCIA t: (a: (1, 0), c: (0, 1))",
             "spark",
             "rule una is chosen by nearness",
         ),

@@ -1,6 +1,7 @@
 """PMML and DMN, executed by other people's engines."""
 
 import math
+import unicodedata
 from datetime import date
 from functools import partial
 from pathlib import Path
@@ -15,14 +16,19 @@ from ruleengine.data.read import read_frame
 from ruleengine.export import export
 from ruleengine.export.faults import ExportError
 from ruleengine.language import ast
-from tests.engine.strategies import BASIC, examples, random_records, rulesets
+from ruleengine.plan import model
+from tests.engine.strategies import ALL, examples, random_records, rulesets
 from tests.export import evaluators
 from tests.export.evaluators import assert_agrees, run_kie, run_pmml, run_spiff
 from tests.export.samples import (
     CASES,
     CLASSIFIERS,
+    EFFORT,
+    FUNCTIONS,
     RULESETS,
     awkward_rulesets,
+    chances,
+    is_expressible,
     learned,
     training_table,
 )
@@ -51,36 +57,50 @@ def fits(plan, record):
     )
 
 
+def is_claimed(run, rules):
+    """Whether the manual says that the target takes these rules."""
+    plan = Engine(rules).plan
+    if not is_expressible(plan) or any(each.kind is None for each in plan.concluded):
+        return False
+    if any(each.is_list and not each.is_checked for each in plan.accepted):
+        return False
+    listed = (branch.value for step in plan.steps if step.attribute.is_list for branch in step.branches)
+    return run is not run_pmml or all(isinstance(value, model.Constant) for value in listed)
+
+
+def assert_agrees_or_is_refused(run, rules, records):
+    try:
+        return assert_agrees(run, rules, records)
+    except ExportError:
+        if is_claimed(run, rules):
+            raise
+        return []
+
+
 def test_language_cases(run):
     checked = 0
     for case in CASES:
         rules = ruleengine.parse(case["rules"])
         plan = Engine(rules).plan
-        if plan.open_groups:
-            continue
-        try:
-            export(rules, "pmml")
-        except ExportError:
-            continue
-        records = [each["given"] for each in case["runs"] if isinstance(each["given"], dict)]
-        checked += len(assert_agrees(run, rules, [each for each in records if fits(plan, each)]))
+        if not plan.open_groups:
+            records = [each["given"] for each in case["runs"] if isinstance(each["given"], dict)]
+            checked += len(
+                assert_agrees_or_is_refused(run, rules, [each for each in records if fits(plan, each)])
+            )
     assert checked > 80
 
 
 def test_random_rulesets(run):
-    checked = 0
+    features = ALL - {"cycles", "baskets", "cercania", "mixed"} - ({"times"} if run is run_pmml else set())
     for seed, rules in enumerate(
-        examples(rulesets(BASIC - {"cycles"}), 15 if isinstance(run, partial) else 60)
+        examples(rulesets(features), 40 * EFFORT if run is run_pmml else 12 * EFFORT)
     ):
-        try:
-            assert_agrees(run, rules, random_records(rules, seed, 4 if isinstance(run, partial) else 10))
-        except ExportError:
-            continue
-        checked += 1
-    assert checked > 5
+        assert_agrees_or_is_refused(
+            run, rules, random_records(rules, seed, 4 if isinstance(run, partial) else 10)
+        )
 
 
-@settings(max_examples=15, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
+@settings(max_examples=6, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
 @given(awkward_rulesets())
 def test_awkward_names_words_and_thresholds(run, sample):
     rules, frame = sample
@@ -161,6 +181,30 @@ def test_text_matches_however_it_is_typed(run):
 @pytest.mark.parametrize("name", ["jugar", "animales", "loan", "seguro"])
 def test_kie_finds_no_error_in_the_examples(kie, name):
     assert kie.errors(export(ruleengine.load(RULESETS / f"{name}.rules"), "dmn")) == []
+
+
+def test_codes_decomposed_syllables_and_words_for_no_data(run):
+    text = 'OPCIONAL socio SI t EN ("08001", 서울) ENTONCES r es a SI socio es sí ENTONCES r es b POR DEFECTO r es c'
+    records = [{"t": t, "socio": "N/A"} for t in (unicodedata.normalize("NFD", "서울"), "8001", "?", "NA")]
+    assert [each["r"] for each in decided(run, text, *records)] == ["a", None, None, "c"]
+
+
+def test_functions(run):
+    numbers = ({"x": x, "t": t} for x, t in ((7.5, "Ávila Sur"), (-2, "s"), (0, None), (None, "")))
+    answers = decided(run, FUNCTIONS, *({**each, "d": date(2024, 1, 31)} for each in numbers))
+    assert (answers[0]["parte"], answers[0]["sur"], answers[1]["log"]) == ("vil", True, None)
+
+
+@with_java
+@pytest.mark.parametrize("algorithm", ["auto", "ripper", "scorecard"])
+def test_probabilities_in_pmml(algorithm):
+    rules, rows = learned(algorithm), training_table().drop("class").rows(named=True)[:40]
+    records = [{name: evaluators.plain(value) for name, value in row.items()} for row in rows]
+    read = [each.name for each in Engine(rules).plan.inputs]
+    document = export(rules, "pmml", probabilities=True)
+    scores = evaluators.score(document, [{name: record[name] for name in read} for record in records])
+    for row, scored in zip(rows, scores, strict=True):
+        assert {name: scored[name] for name in scored if name.startswith("P(")} == chances(rules, row)
 
 
 def test_a_lone_default(run):

@@ -11,16 +11,9 @@ import ruleengine
 from ruleengine import Engine, RuleError
 from ruleengine.export import ExportError, export
 from ruleengine.language.values import fold
-from ruleengine.plan.model import Cycle
-from tests.engine.strategies import BASIC, examples, random_records, rulesets
+from tests.engine.strategies import ALL, examples, random_records, rulesets
 from tests.export import samples
-from tests.export.sql_checks import assert_agrees, frame_of
-
-DTYPES = {"n": pl.Float64, "t": pl.String, "b": pl.Boolean, "l": pl.List(pl.String), "#": pl.Int64}
-
-
-def is_expressible(plan):
-    return not any(isinstance(step, Cycle) or step.strategy == "nearest" for step in plan.steps)
+from tests.export.sql_checks import DTYPES, assert_agrees, frame_of
 
 
 def test_pitfalls(database):
@@ -50,7 +43,7 @@ def test_pitfalls(database):
 def test_language_cases(quick_database, case):
     rules = ruleengine.parse(case["rules"])
     engine = Engine(rules)
-    if not is_expressible(engine.plan):
+    if not samples.is_expressible(engine.plan):
         with pytest.raises(ExportError, match=r"(?s)rule .* cannot express.*export to python"):
             export(rules, "sql", dialect=quick_database.dialect)
         return
@@ -81,12 +74,12 @@ def fault_in(engine, facts):
 
 
 def test_random_rulesets(database):
-    count = 3 if database.dialect == "spark" else 40
-    for seed, rules in enumerate(examples(rulesets(BASIC - {"cycles"}), count)):
-        if is_expressible(Engine(rules).plan):
-            frame = frame_of(random_records(rules, seed, 60))
-            frame = frame.cast({name: DTYPES[name[0]] for name in frame.columns})
-            assert_agrees(database, rules, frame, **({"columns": frame.columns} if seed % 3 == 2 else {}))
+    count = 1 if database.dialect == "spark" else 25
+    features = ALL - {"cycles", "baskets", "cercania"}
+    for seed, rules in enumerate(examples(rulesets(features), count * samples.EFFORT)):
+        frame = frame_of(random_records(rules, seed, 60))
+        frame = frame.cast({name: DTYPES[name[0]] for name in frame.columns})
+        assert_agrees(database, rules, frame, **({"columns": frame.columns} if seed % 3 == 2 else {}))
 
 
 def test_awkward_names_words_and_thresholds(database):
@@ -120,6 +113,8 @@ def test_text_matches_however_it_is_typed(database):
         "oficina",
         "1º B",
         "Đà Nẵng",
+        "서울",
+        "ながの",
     ]
     forms = [
         str.upper,
@@ -252,6 +247,26 @@ def test_an_invalid_row_has_no_conclusions(database):
         {"nivel": "alto", "cuota": 1},
         *[{}] * len(changes),
     ]
+
+
+def test_functions(database):
+    pairs = ((7.5, "Ávila Sur"), (-2.0, "s"), (0.0, None), (None, ""))
+    answers = assert_agrees(
+        database, samples.FUNCTIONS, [{"x": x, "t": t, "d": date(2024, 1, 31)} for x, t in pairs]
+    )
+    assert (answers[0]["parte"], answers[0]["sur"], answers[1].get("log")) == ("vil", True, None)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "ripper", "scorecard"])
+def test_probabilities(quick_database, algorithm):
+    rules, frame = samples.learned(algorithm), samples.training_table().drop("class").head(40)
+    quick_database.load("t", frame)
+    options = {"dialect": quick_database.dialect, "table": "t", "columns": frame, "probabilities": True}
+    names, rows = quick_database.rows(export(rules, "sql", **options))
+    for record, row in zip(frame.rows(named=True), rows, strict=True):
+        assert {
+            name: cell for name, cell in zip(names, row, strict=True) if name.startswith("P(class=")
+        } == samples.chances(rules, record)
 
 
 def test_a_pricing_policy(database):

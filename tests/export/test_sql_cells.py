@@ -108,6 +108,17 @@ def test_a_copy_among_numbers_is_a_number_but_no_code(quick_database):
         result(quick_database, rules, column(["08001"]))
 
 
+def test_instants_where_the_kind_is_open(database):
+    pairs = [
+        ("2024-01-31 18:00", "2024-01-31T09:00:30"),
+        ("2024-01-31 09:00:30.5", "2024-01-31 09:00:30"),
+        ("2024-01-31T10:00:00+02:00", "2024-01-31T09:00:00Z"),
+        ("2024-01-31 18:00", "2024-01-31"),
+    ]
+    answers = assert_agrees(database, "SI a > [b] ENTONCES tarde", [{"a": a, "b": b} for a, b in pairs])
+    assert list(map(bool, answers)) == [True, True, False, False]
+
+
 def test_codes_and_words_for_no_data(quick_database):
     rules = 'SI x es "08001" ENTONCES r es a SI x es "28004" ENTONCES r es b POR DEFECTO r es c SI socio ENTONCES s'
     records = [{"x": x, "socio": "N/A"} for x in ("08001", "28004.0", "NA", "8001", "?")]
@@ -136,6 +147,12 @@ def test_a_column_that_may_be_absent_is_found_however_it_is_spelled(database, na
 def test_a_spelling_that_the_query_does_not_seek_stops_it(database):
     with pytest.raises(Exception, match=r"export with --data.*Régión"):
         assert_agrees(database, OBSERVED, [{"n": 2, "Régión": "norte"}])
+
+
+def test_a_lone_word_that_names_a_column_stops_the_query(quick_database):
+    assert assert_agrees(quick_database, "SIEMPRE prima = base", [{"n": 1}]) == [{"prima": "base"}]
+    with pytest.raises(Exception, match="may mean this column: Base"):
+        assert_agrees(quick_database, "SIEMPRE prima = base", [{"Base": 400}])
 
 
 @pytest.mark.parametrize("label", [{}, {"clase": "a"}, {"clase": 7}])

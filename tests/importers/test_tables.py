@@ -197,8 +197,7 @@ def assert_reads_back(rules):
 
 def test_the_workbook_reads_back_whole():
     for path in RULESETS.glob("*.rules"):
-        if path.stem not in ("pedido", "hogar", "card"):
-            assert_reads_back(ruleengine.load(path))
+        assert_reads_back(ruleengine.load(path))
     for case in CASES:
         assert_reads_back(ruleengine.parse(case["rules"]))
     assert_reads_back(ruleengine.parse("SI a = 1e15 ENTONCES b = 2e15"))

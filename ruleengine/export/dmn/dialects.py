@@ -11,20 +11,33 @@ from decimal import Decimal
 from typing import ClassVar
 
 from ruleengine.export.formulas.syntax import Syntax
-from ruleengine.export.letters import OUTER_SPACES, replacements
+from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.language.values import Kind, from_days, plain_number
 
-_STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|([^\W\d]\w*)')
+_STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<![\w.])([^\W\d]\w*)')
 _FEEL_WORDS = """and or not if then else true false null in for some every satisfies return function external
 instance of between item date time duration number string list context contains min max sum abs sqrt decimal
-floor modulo concatenate replace index lower case distinct values count exp log substring length"""
+floor modulo concatenate replace index lower case distinct values count exp log
+substring length flatten matches hour minute second offset"""
 _RESERVED = {*_FEEL_WORDS.split(), *keyword.kwlist, *dir(builtins)}
 _UNSAFE = '["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]'
 _NORMALIZE = '__import__("unicodedata").normalize'
+_DATETIME = '__import__("datetime")'
+_EPOCH = f"{_DATETIME}.datetime(1970, 1, 1)"
+_TRAILING_ZEROS = "[.]0*$|([.][0-9]*[1-9])0+$"
+# SpiffWorkflow looks for these in a cell's text, without parsing it.
+_UNSAFE_IN_SPIFF = rf"{_UNSAFE}|['?]|d(?=mninputexpr)"
 _COMMON = {
     **{sign: f"({{0}} {sign} {{1}})" for sign in ("+", "-", "*", "/", "<", "<=", ">", ">=", "!=")},
     **{name: f"{name}([{{all}}])" for name in ("min", "max", "sum")},
     **{"and": "({all})", "or": "({all})", "not": "(not({0}))", "abs": "abs({0})"},
+    **{
+        "list": "[{all}]",
+        "total": "sum({0})",
+        "least": "min({0})",
+        "greatest": "max({0})",
+        "joined": "({all})",
+    },
 }
 
 
@@ -41,10 +54,10 @@ class Feel(Syntax):
     # It has all the hit policies, and several decisions in a file.
     standard = True
     null_equals_nothing = True
-    separators: ClassVar = {"": ", ", "and": " and ", "or": " or "}
+    separators: ClassVar = {"": ", ", "and": " and ", "or": " or ", "joined": " + "}
     templates: ClassVar[Mapping[str, str]] = {
         **_COMMON,
-        **{name: f"{name}({{all}})" for name in ("sqrt", "exp", "date", "contains", "count")},
+        **{name: f"{name}({{all}})" for name in ("sqrt", "exp", "date", "contains", "count", "matches")},
         "let": "{{{rest}, _: {0}}}._",
         "name": "{0}: {1}",
         "=": "({0} = {1})",
@@ -61,6 +74,25 @@ class Feel(Syntax):
         "trim": f'replace({{0}}, {_quoted(OUTER_SPACES)}, "")',
         "length": "string length({0})",
         "substring": '(if {2} = 0 or {1} >= string length({0}) then "" else substring({0}, {1} + 1, {2}))',
+        "digits": f'replace(string({{0}}), {_quoted(_TRAILING_ZEROS)}, "$1")',
+        "digits_with_comma": f'replace(replace(string({{0}}), {_quoted(_TRAILING_ZEROS)}, "$1"), "[.]", ",")',
+        "number_in": f"(if matches({{0}}, {_quoted(NUMBER_IN_SPACES)})"
+        ' then number(replace(replace({0}, "[ +]", ""), ",", "."), null, ".") else null)',
+        "from time": "({0}.hour * 3600 + {0}.minute * 60 + {0}.second)",
+        "from datetime": '(({0} - date and time("1970-01-01T00:00:00")) / duration("PT1S"))',
+        # Inside a list, an engine may hand over ISO text as it came in JSON.
+        "item date": "date(string({0}))",
+        "item time": "time(string({0}))",
+        "item datetime": "date and time(string({0}))",
+        "has offset": "({0}.time offset != null)",
+        "to time": '(time("00:00:00") + duration("PT1S") * {0})',
+        "to datetime": '(date and time("1970-01-01T00:00:00") + duration("PT1S") * {0})',
+        "field": "(if {0} = null then null else {0}.{1})",
+        "index": "{0}[{1}]",
+        # From 1 to 0, FEEL would count down.
+        "each": "(if {1} = 0 then [] else for {0} in 1..{1} return {2})",
+        "flatten": "flatten({0})",
+        "distinct": "distinct values({0})",
         "cell among": "{all}",
         "cell not among": "not({all}, null)",
         "cell missing": "null",
@@ -149,6 +181,20 @@ class Spiff(Feel):
         "count": "len({0})",
         "substring": "{0}[int({1}):][:int({2})]",
         "contains": "({1} in {0})",
+        "digits": "repr(float({0}) + 0).removesuffix('.0')",
+        "digits_with_comma": "repr(float({0}) + 0).removesuffix('.0').replace('.', ',')",
+        "number_in": '(float({0}.replace(",", ".")) if __import__("re").match('
+        f"{_quoted(NUMBER_IN_SPACES, _UNSAFE_IN_SPIFF)}, {{0}}) else None)",
+        "matches": 'bool(__import__("re").match({1}, {0}))',
+        "from time": "sum(float(_part) * _unit for _part, _unit in zip({0}.split(':'), (3600, 60, 1)))",
+        "from datetime": f"({_DATETIME}.datetime.fromisoformat({{0}}) - {_EPOCH}).total_seconds()",
+        "to time": f"({_EPOCH} + {_DATETIME}.timedelta(0, {{0}})).time().isoformat()",
+        "to datetime": f"({_EPOCH} + {_DATETIME}.timedelta(0, {{0}})).isoformat()",
+        "field": '({0} or dict()).get("{1}")',
+        "index": "{0}[{1} - 1]",
+        "each": "[{2} for {0} in range(1, {1} + 1)]",
+        "flatten": "sum({0}, [])",
+        "distinct": "list(dict.fromkeys({0}))",
         "cell among": "? in [{all}]",
         "cell not among": "? not in [{all}, None]",
         "cell missing": "? is None",
@@ -157,10 +203,7 @@ class Spiff(Feel):
 
     def constant(self, value: object, kind: Kind | None) -> str:
         if not isinstance(value, float):
-            # SpiffWorkflow looks for these in a cell's text, without parsing it.
-            return (
-                _quoted(value, rf"{_UNSAFE}|['?]|d(?=mninputexpr)") if isinstance(value, str) else repr(value)
-            )
+            return _quoted(value, _UNSAFE_IN_SPIFF) if isinstance(value, str) else repr(value)
         return f'"{from_days(value)}"' if kind is Kind.DATE else repr(plain_number(value))
 
     def folded(self, text: str, words: str, any_word: bool) -> str:

@@ -12,11 +12,12 @@ from ruleengine.export.dmn.tables import Column, Row, Table, Tables
 from ruleengine.export.faults import ExportError, lowered
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.markup import PROLOGUE, content, element, escaped
+from ruleengine.export.shapes import Output, is_given, reported
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import Attribute, Plan
+from ruleengine.plan.model import Attribute
 
 _TYPES = {Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
 
@@ -26,65 +27,78 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise RuleError(f"there is no DMN dialect {dialect}", hint="choose feel or spiff")
     plan, syntax = plan_of(rules), DIALECTS[dialect]()
-    inputs, results = names_of(plan, syntax)
-    names = list(results.values())
-    if decision is not None and decision not in names:
-        hint = did_you_mean(str(decision), names) or f"the decisions are {', '.join(names)}"
-        raise RuleError(f"there is no decision {decision}", hint=hint)
-    if decision is None and len(names) > 1 and not syntax.standard:
-        raise ExportError(
-            f"these rules make {len(names)} decisions, and SpiffWorkflow reads one from a file",
-            hint=f"export each with --decision: {', '.join(names)}",
-        )
     with lowered(plan, "DMN", {each.slot for each in plan.accepted if each.is_checked}) as core:
-        chosen = {each: name for each, name in results.items() if decision in (None, name)}
+        inputs, results = names_of(core, syntax)
+        if decision is not None and decision not in results:
+            hint = did_you_mean(str(decision), results) or f"the decisions are {', '.join(results)}"
+            raise RuleError(f"there is no decision {decision}", hint=hint)
+        if decision is None and len(results) > 1 and not syntax.standard:
+            raise ExportError(
+                f"these rules make {len(results)} decisions, and SpiffWorkflow reads one from a file",
+                hint=f"export each with --decision: {', '.join(results)}",
+            )
+        chosen = {name: each for name, each in results.items() if decision in (None, name)}
         return PROLOGUE + "\n".join(_Document(core, syntax, inputs, chosen).lines()) + "\n"
 
 
-def names_of(plan: Plan, syntax: Feel) -> tuple[dict[Attribute, str], dict[Attribute, str]]:
-    """The names of the inputs, and of the decisions that hold the conclusions."""
-    inputs = {each: syntax.fresh(syntax.name_for(each.name)) for each in plan.accepted if not each.is_checked}
-    return inputs, {
-        each: syntax.fresh(syntax.name_for(each.name + "_result" * (each in inputs)))
-        for each in plan.concluded
-    }
+def names_of(core: Core, syntax: Feel) -> tuple[dict[Attribute, str], dict[str, Output]]:
+    """The name of each input, within the case or its item; and the conclusion that each decision holds."""
+    inputs, results = {}, {}
+    for each in core.plan.accepted:
+        if not each.is_checked and all(is_given(items) for items in (each.owner, each.items) if items):
+            inputs[each] = (
+                syntax.fresh(syntax.name_for(each.name)) if not each.owner else syntax.name_for(each.own_name)
+            )
+    for attribute, value, frame in reported(core.report):
+        assert attribute
+        name = syntax.fresh(syntax.name_for(attribute.name + "_result" * (attribute in inputs and not frame)))
+        results[name] = Output(
+            attribute, core.cells[attribute.slot].value if attribute.slot in core.step_of else value, frame
+        )
+    return inputs, results
 
 
 class _Document:
     def __init__(
-        self, core: Core, syntax: Feel, inputs: dict[Attribute, str], results: dict[Attribute, str]
+        self, core: Core, syntax: Feel, inputs: dict[Attribute, str], results: dict[str, Output]
     ) -> None:
         self._syntax, self._inputs, self._results = syntax, inputs, results
         self._formulas = formulas = Tables(core, syntax, inputs)
-        cells = {name: core.cells[each.slot] for each, name in results.items()}
+        flat = {
+            name: each.attribute.slot for name, each in results.items() if each.attribute and not each.frame
+        }
         doubts = {
-            syntax.fresh(f"{name}_undecided"): cell.undecided
-            for name, cell in cells.items()
+            syntax.fresh(f"{name}_undecided"): core.cells[slot].undecided
+            for name, slot in flat.items()
             if syntax.standard
         }
-        invalid = formulas.translate([*(cell.value for cell in cells.values()), *doubts.values()])
-        self._wanted = list(cells)
+        invalid = formulas.translate(
+            [*(node for each in results.values() for node in each.needs(core)), *doubts.values()]
+        )
+        self._wanted = list(results)
         for name, doubt in doubts.items():
             if reasons := [each for each in (invalid, formulas.condition(doubt)) if each != syntax.false]:
                 syntax.named[name] = Named(syntax.join("or", reasons), Kind.BOOLEAN)
                 self._wanted.append(name)
-        for attribute, name in results.items():
-            final, settled = core.cells[attribute.slot].value, core.step_of[attribute.slot]
-            formula = formulas.value(final)
+        for name, (_, final, frame) in results.items():
+            formula = formulas.outward(final, frame)
             formula = formula if invalid == syntax.false else syntax("if", invalid, syntax.null, formula)
-            syntax.named[name] = Named(formula, final.kind or Kind.TEXT, final.is_list)
-            if not syntax.standard and isinstance(settled, SettledStep):
-                formulas.tables[name] = self._lone_table(settled.choice.offered, formula)
+            syntax.named[name] = Named(formula, final.kind or Kind.TEXT, final.is_list or bool(frame))
+            if not syntax.standard:
+                settled = core.step_of.get(flat.get(name, -1))
+                formulas.tables[name] = self._lone_table(
+                    settled.choice.offered if isinstance(settled, SettledStep) else None, formula
+                )
         self._whole = cache(lambda formula: content(syntax.whole(formula)))
 
-    def _lone_table(self, offered: nodes.Value, final: str) -> Table:
+    def _lone_table(self, offered: nodes.Value | None, final: str) -> Table:
         """The rules as rows, after one for the cases whose answer is not simply that of the first to hold."""
         syntax, formulas = self._syntax, self._formulas
         table = None
-        if isinstance(offered, nodes.Read) and offered.definition in formulas.written:
+        if isinstance(offered, nodes.Read) and offered.definition in formulas.stored:
             body = offered.definition.body
             table = formulas.table(body) if isinstance(body, nodes.Pick) else None
-        if table is None:
+        if table is None or offered is None:
             return Table([Row({}, final)])
         overruled = Column("overruled", syntax("!=", final, formulas.value(offered)), Kind.BOOLEAN)
         first = [Row({overruled: syntax.true}, final)] * (final != formulas.value(offered))
@@ -95,19 +109,29 @@ class _Document:
         named = syntax.needed(results)
         used = syntax.names_in(" ".join(each.formula for each in named.values()))
         named = named if syntax.standard else {name: named[name] for name in results}
-        self._sorts = {name: "Input" for name in self._inputs.values() if name in used}
+        given = {name: each for each, name in self._inputs.items() if name in used and not each.owner}
+        self._sorts = dict.fromkeys(given, "Input")
         self._sorts |= {name: "Knowledge" if each.parameters else "Decision" for name, each in named.items()}
         # SpiffWorkflow finds a decision by its id, so that is the name wherever XML allows.
         self._ids = {
             name: name if name.isascii() else f"id.{number}" for number, name in enumerate(self._sorts)
         }
         lines = [
-            f'<inputData id="{self._ids[name]}" name="{name}" label="{escaped(each.name)}">'
-            f'<variable name="{name}" typeRef="{_type(each.kind)}"/></inputData>'
-            for each, name in self._inputs.items()
-            if name in used
+            line
+            for name, each in given.items()
+            if each.items
+            for line in self._item_type("itemDefinition", f"{name}_list", each)
         ]
-        labels = {name: f' label="{escaped(each.name)}"' for each, name in self._results.items()}
+        lines += (
+            f'<inputData id="{self._ids[name]}" name="{name}" label="{escaped(each.name)}">'
+            f'<variable name="{name}" typeRef="{f"{name}_list" if each.items else _given_type(each.kind)}"/></inputData>'
+            for name, each in given.items()
+        )
+        labels = {
+            name: f' label="{escaped(each.attribute.name)}"'
+            for name, each in self._results.items()
+            if each.attribute
+        }
         for name, each in sorted(named.items(), key=lambda item: bool(item[1].parameters)):
             opening, needs = (
                 f'id="{self._ids[name]}" name="{name}"',
@@ -120,7 +144,7 @@ class _Document:
                     f"businessKnowledgeModel {opening}", [f'<variable name="{name}"/>', logic, *needs]
                 )
             else:
-                kind = "Any" if each.is_list else _type(each.kind)
+                kind = "Any" if each.is_list else (_given_type if name in labels else _type)(each.kind)
                 table = self._formulas.tables.get(name)
                 body = self._table(name, table, kind) if table else [self._literal(each.formula)]
                 lines += element(
@@ -132,6 +156,19 @@ class _Document:
             f'namespace="urn:ruleengine:rules" exporter="ruleengine" expressionLanguage="{syntax.language}"'
         )
         return element(opening, lines)
+
+    def _item_type(self, tag: str, name: str, attribute: Attribute) -> list[str]:
+        """The type of a list of items, or of one of their fields."""
+        fields = {
+            each: own
+            for each, own in self._inputs.items()
+            if attribute.items and each.owner is attribute.items
+        }
+        plain = next((each for each in fields if not each.key), None if attribute.items else attribute)
+        inner = [line for each, own in fields.items() for line in self._item_type("itemComponent", own, each)]
+        if plain or not inner:
+            inner = [f"<typeRef>{_given_type(plain.kind) if plain else 'Any'}</typeRef>"]
+        return element(f'{tag} name="{name}"' + ' isCollection="true"' * bool(attribute.items), inner)
 
     def _literal(self, formula: str) -> str:
         return f"<literalExpression><text>{content(formula)}</text></literalExpression>"
@@ -170,6 +207,11 @@ class _Document:
             lines.append(f'<rule id="{rule}">{about}{"".join(entries)}{result}</rule>')
         aggregation = f' aggregation="{table.aggregation}"' if table.aggregation else ""
         return element(f'decisionTable id="{own}.table" hitPolicy="{table.policy}"{aggregation}', lines)
+
+
+def _given_type(kind: Kind | None) -> str:
+    """Inside the model, a time or an instant is a number."""
+    return "time" if kind is Kind.TIME else "date and time" if kind is Kind.DATETIME else _type(kind)
 
 
 def _type(kind: Kind | None) -> str:

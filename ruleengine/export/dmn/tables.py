@@ -58,6 +58,8 @@ class Tables(Translation):
         if (
             isinstance(body, Condition)
             or not body.kind
+            or self.home
+            or self.inline
             or not syntax.standard
             or not (table := self.table(body))
         ):
@@ -78,6 +80,7 @@ class Tables(Translation):
         if (
             not isinstance(node, nodes.Pool)
             or node.pooling == "first"
+            or any(arm.over for arm in node.arms)
             or not all(arm.branch for arm in node.arms)
         ):
             return None
@@ -114,7 +117,7 @@ class Tables(Translation):
                 cells[column] = self.syntax.true
             else:
                 seen.add(look)
-            others.update(column for column in cells if column.label not in self._core.plan.by_name)
+            others.update(column for column in cells if column.label not in self.core.plan.by_name)
             if len(others) > _MOST_OTHER_TESTS:
                 return None
             rows.append(Row(cells, self.value(value), branch))

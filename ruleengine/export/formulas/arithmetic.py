@@ -11,6 +11,7 @@ from typing import Any
 
 from ruleengine.core import nodes
 from ruleengine.export.formulas.syntax import Named, Syntax
+from ruleengine.export.spelling import DIGITS, DIGITS_WITH_COMMA, JOINED
 from ruleengine.language import arithmetic
 from ruleengine.language.arithmetic import DECADES, FLOATS, UNITS, Numbers
 from ruleengine.language.values import Kind
@@ -40,6 +41,8 @@ class Term:
     __lt__, __le__, __gt__, __ge__, __and__ = (
         _operator(name, Kind.BOOLEAN) for name in ("below", "at_most", "above", "at_least", "and")
     )
+
+    __rand__ = __and__
 
     def __neg__(self) -> Term:
         return self.arithmetic.primitive("minus", 0.0, self)
@@ -82,6 +85,7 @@ class Arithmetic:
             ln=helper("ln", lambda x: self._choose(x > 0, primitive("ln", x))),
             divide=helper("divide", lambda x, y: self._choose(abs(y) > 0, x / y)),
             civil=lambda days: (self._part(0, days), self._part(1, days), self._part(2, days)),
+            number_in=helper("number_in", lambda x: Term(self, primitive("number_in", x).text, True)),
             length=partial(primitive, "length"),
             substring=partial(primitive, "substring", kind=Kind.TEXT),
             contains=partial(primitive, "contains", kind=Kind.BOOLEAN),
@@ -96,6 +100,11 @@ class Arithmetic:
         if isinstance(node, nodes.Product):
             product: Term = self._numbers.finite(node.work_out(self._numbers, list(operands)))
             return product
+        if node.function in (DIGITS, DIGITS_WITH_COMMA, JOINED):
+            name = node.function.name
+            return self.call(
+                f"{name}{len(operands)}", partial(self.primitive, name, kind=Kind.TEXT), *operands
+            )
         # The count of arguments also keeps the name apart from that of a primitive.
         return self.call(
             f"{node.function.name}{len(operands)}",
@@ -105,16 +114,16 @@ class Arithmetic:
         )
 
     def total(self, terms: Sequence[Term], finished: bool = True) -> Term:
-        def tidy(value: Term, scale: Term) -> Term:
+        scale = self._syntax.join("max", [abs(each).text for each in terms])
+        return self.tidied(self._syntax.join("sum", [each.text for each in terms]), scale, finished)
+
+    def tidied(self, total: str, scale: str, finished: bool = True) -> Term:
+        def tidy(value: Term, largest: Term) -> Term:
             tolerance = arithmetic.FINISHED_TOLERANCE if finished else arithmetic.INNER_TOLERANCE
             return self._choose(
-                abs(value) <= LARGEST, arithmetic.tidy(self._numbers, value, scale, tolerance)
+                abs(value) <= LARGEST, arithmetic.tidy(self._numbers, value, largest, tolerance)
             )
 
-        total, scale = (
-            self._syntax.join("sum", [each.text for each in terms]),
-            self._syntax.join("max", [abs(each).text for each in terms]),
-        )
         return self.call("tidy" if finished else "tidy_subtotal", tidy, Term(self, total), Term(self, scale))
 
     def to_date(self, days: Term, kind: Kind = Kind.DATE) -> Term:
@@ -162,14 +171,20 @@ class Arithmetic:
         """Infinity stands for undefined."""
         if isinstance(value, Term):
             return value
+        if isinstance(value, bool):
+            return Term(self, self._syntax.constant(value, Kind.BOOLEAN), False, Kind.BOOLEAN)
         return (
             Term(self, self._syntax.null, True)
             if math.isinf(value)
             else Term(self, self._syntax.number(value))
         )
 
-    def _choose(self, condition: Term, chosen: Term | float, otherwise: Term | float = math.inf) -> Term:
+    def _choose(
+        self, condition: Term | bool, chosen: Term | float, otherwise: Term | float = math.inf
+    ) -> Term:
         syntax, first, second = self._syntax, self._term(chosen), self._term(otherwise)
+        if isinstance(condition, bool):
+            return first if condition else second
         text = syntax("if", condition.text, first.text, second.text)
         text = (
             syntax("if", syntax("missing", condition.text), syntax.null, text) if condition.nullable else text

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
+from ruleengine.language.arithmetic import MissingPrimitiveError
 from ruleengine.language.values import Kind
 
 _FIELD = re.compile(r'\w+|<FieldRef field="[^"]*"/>')
@@ -39,7 +40,9 @@ class Syntax(ABC):
         self.named: dict[str, Named] = {}
 
     def __call__(self, operation: str, *arguments: str) -> str:
-        template = self.templates[operation]
+        template = self.templates.get(operation)
+        if template is None:
+            raise MissingPrimitiveError
         if "{all}" not in template and "{rest}" not in template:
             return template.format(*arguments)
         join = self.separators.get(operation, self.separators[""]).join

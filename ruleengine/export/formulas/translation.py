@@ -4,83 +4,161 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import assert_never
 
 from ruleengine.core import make, nodes
-from ruleengine.core.graph import schedule
 from ruleengine.core.lowering import Core
-from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Node, Value
+from ruleengine.core.nodes import FALSE, TRUE, Condition, Node, Value
+from ruleengine.data.numbers import MISSING_WORDS
+from ruleengine.engine.conversion import padded_codes
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.formulas.arithmetic import LARGEST, Arithmetic, Term
 from ruleengine.export.formulas.syntax import Syntax
 from ruleengine.export.letters import words_in
 from ruleengine.export.shapes import as_written, failure
+from ruleengine.export.spelling import spelled_out
+from ruleengine.export.translator import Translator
 from ruleengine.language.arithmetic import MissingPrimitiveError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.model import Attribute
 from ruleengine.plan.vocabulary import Vocabulary
 
 MOST_FACTORS = 50
+_NO_DATA = list(dict.fromkeys(form for word in MISSING_WORDS for form in (word, word.upper(), word.title())))
+_CLOCKS = (Kind.TIME, Kind.DATETIME)
 
 
-class Translation:
-    """`fields` has the field of each attribute that a row may give."""
+class Translation(Translator):
+    """`fields` has the field of each attribute that a row or an item may give. Times and instants are seconds."""
 
     def __init__(self, core: Core, syntax: Syntax, fields: Mapping[Attribute, str]) -> None:
-        self.syntax, self.arithmetic, self._core = syntax, Arithmetic(syntax), core
-        self.written: dict[Node | Definition, str] = {}
-        self._about, self._in_list = "", False
-        self._given = {attribute: self._read(attribute, field) for attribute, field in fields.items()}
+        super().__init__(core)
+        self.syntax, self.arithmetic, self._element = syntax, Arithmetic(syntax), ""
+        self._invalid: list[str] = []
+        self._column = cache(self._table_column)
+        for attribute, field in sorted(
+            fields.items(), key=lambda each: (len(core.chain_of(each[0])), not each[0].items)
+        ):
+            frame, faults = core.frame_of(attribute), []
+            with self.scope(frame):
+                if frame:
+                    item = self.item(self.spans[frame.items], frame)
+                    field = syntax("field", item, field) if attribute.key else item
+                    if (operation := f"item {attribute.kind}") in syntax.templates and not attribute.items:
+                        field = self._converted(operation, field)
+                if attribute.kind is Kind.DATETIME and "has offset" in syntax.templates:
+                    faults.append(
+                        syntax("if", syntax("missing", field), syntax.false, syntax("has offset", field))
+                    )
+                self.stored[attribute.slot] = self.whole(field := self._read(attribute, field))
+            for fault in faults + self._faults(attribute, field):
+                self._invalid.append(
+                    syntax(">", syntax("count", self.gathered(frame.chain, fault, "1")), "0")
+                    if frame
+                    else fault
+                )
 
     def translate(self, outputs: Sequence[Node]) -> str:
         """Defines all that the outputs need, and gives the formula for an invalid row, or false."""
-        syntax, clashes = self.syntax, [fault.condition for fault in self._core.faults]
-        for definition in schedule([*outputs, *clashes]):
-            assert isinstance(definition, Definition)
-            self._about = definition.name
-            self.written[definition] = self.defined(definition.name, definition.body)
-        faults = [fault for each in self._given.items() for fault in self._faults(*each)]
-        return syntax.define(
-            "invalid row", syntax.join("or", [*faults, *map(self.condition, clashes)]), Kind.BOOLEAN
+        clashes = [fault.condition for fault in self.core.faults]
+        self.define_all([*outputs, *clashes])
+        return self.define(
+            "invalid row",
+            self.syntax.join("or", [*self._invalid, *map(self.condition, clashes)]),
+            Kind.BOOLEAN,
+        )
+
+    def define(self, about: str, formula: str, kind: Kind, is_list: bool = False) -> str:
+        return self.hoist(
+            formula, lambda whole: self.syntax.define(about, whole, kind, is_list or bool(self.home))
         )
 
     def defined(self, name: str, body: Node) -> str:
         if isinstance(body, Condition):
-            return self.syntax.define(name, self.condition(body), Kind.BOOLEAN)
-        return self.syntax.define(name, self.value(body), body.kind or Kind.TEXT, body.is_list)
+            return self.define(name, self.condition(body), Kind.BOOLEAN)
+        return self.define(name, self.value(body), body.kind or Kind.TEXT, body.is_list)
+
+    def unless(self, condition: str, value: str) -> str:
+        return self.syntax("if", condition, self.syntax.null, value)
+
+    def index(self, values: str, variable: str) -> str:
+        return self.syntax("index", values, variable)
+
+    def cell(self, frame: nodes.Frame, table: nodes.TableRows, column: nodes.Input) -> str:
+        return self.index(self._column(table, column.attribute), self.variable(frame))
+
+    def _table_column(self, table: nodes.TableRows, column: Attribute) -> str:
+        syntax, cells = self.syntax, table.columns[column.slot]
+        listed = (syntax.null if each is None else syntax.constant(each, column.kind) for each in cells)
+        return syntax.define(column.name, syntax("list", *listed), Kind.TEXT, True)
+
+    def gathered(self, over: Sequence[nodes.Frame], condition: str | None, value: str) -> str:
+        syntax = self.syntax
+        for depth, frame in enumerate(reversed(over)):
+            items = frame.items
+            count = (
+                str(items.count)
+                if isinstance(items, nodes.TableRows)
+                else syntax("count", self.item(self.spans[items], frame.holder))
+            )
+            value = syntax("if", condition, syntax("list", value), "[]") if condition and not depth else value
+            value = syntax("each", self.variable(frame), count, value)
+            value = syntax("flatten", value) if condition or depth else value
+        return value if over else syntax("if", condition or syntax.true, syntax("list", value), "[]")
+
+    def joined(self, lists: Sequence[str]) -> str:
+        text = self.syntax("flatten", self.syntax("list", *lists)) if lists[1:] else lists[0]
+        return self.define(f"{self.about} values", text, Kind.TEXT, True)
+
+    def outward(self, value: Value, frame: nodes.Frame | None = None) -> str:
+        """A conclusion in the target's own type; one about items as a list."""
+        with self.scope(frame):
+            text = self.value(value)
+            if value.kind in _CLOCKS and not value.is_list:
+                text = self._converted(f"to {value.kind}", text)
+        return self.reported(text, frame)
+
+    def _converted(self, operation: str, text: str) -> str:
+        return self.syntax("if", self.syntax("missing", text), self.syntax.null, self.syntax(operation, text))
 
     def _read(self, attribute: Attribute, field: str) -> str:
+        syntax, arithmetic, self.about = self.syntax, self.arithmetic, attribute.name
         if attribute.is_list:
             raise Inexpressible("uses a list that may be given", attribute, "sql or python")
-        if attribute.kind in (Kind.TIME, Kind.DATETIME):
-            raise Inexpressible("reads a time of day", attribute)
+        if attribute.items:
+            listed = self.define(
+                f"{attribute.name} items",
+                syntax("if", syntax("missing", field), "[]", field),
+                Kind.TEXT,
+                True,
+            )
+            self.spans[self.core.lists[attribute.items]] = self.whole(listed)
+            return self.define(f"{attribute.name} count", self._converted("count", field), Kind.NUMBER)
         if attribute.kind is not Kind.TEXT:
-            return field
-        syntax, words, arithmetic = self.syntax, attribute.vocabulary, self.arithmetic
+            field = self._converted(f"from {attribute.kind}", field) if attribute.kind in _CLOCKS else field
+            return self.define(f"{attribute.name} given", field, attribute.kind or Kind.TEXT)
+
+        # Among words only ? stands for no data, unless the rules name it.
+        blanks = ["", *["?"] * (not attribute.vocabulary.matches("?")), *_NO_DATA * bool(attribute.yes_no)]
 
         def trimmed(text: Term) -> Term:
             inner = syntax("trim", text.text)
             return Term(
                 arithmetic,
-                syntax("if", syntax("=", inner, syntax.text("")), syntax.null, inner),
+                syntax("if", syntax("among", inner, *map(syntax.text, blanks)), syntax.null, inner),
                 True,
                 Kind.TEXT,
             )
 
-        self._about, text = (
-            attribute.name,
-            arithmetic.call("trim", trimmed, Term(arithmetic, field, True, Kind.TEXT)).text,
-        )
-        truths = (
-            {key: attribute.yes_no[truth] for key, truth in BOOLEAN_SPELLINGS.items()}
-            if attribute.yes_no
-            else None
-        )
-        return self.respelled(attribute, self._spelled(text, words, truths))
+        text = arithmetic.call(f"trim{len(blanks)}", trimmed, Term(arithmetic, field, True, Kind.TEXT)).text
+        truths = attribute.yes_no and {
+            key: attribute.yes_no[truth] for key, truth in BOOLEAN_SPELLINGS.items()
+        }
+        return self.respelled(attribute, self._spelled(text, attribute.vocabulary, truths))
 
     def respelled(self, attribute: Attribute, formula: str) -> str:
-        return self.syntax.define(f"{attribute.name} spelled", formula, Kind.TEXT)
+        return self.define(f"{attribute.name} spelled", formula, Kind.TEXT)
 
     def _faults(self, attribute: Attribute, field: str) -> list[str]:
         """The ways in which a given value can break its declaration."""
@@ -91,25 +169,23 @@ class Translation:
             tests.append(syntax("!=", syntax("rint", field), field))
         if allowed := attribute.listed if attribute.closed else attribute.yes_no:
             tests.append(syntax("not among", field, *(syntax.constant(each, kind) for each in allowed)))
-        return [syntax("guarded", field, test) for test in tests] + [
+        if lost_zeros := [
+            each for each in padded_codes(attribute.vocabulary) if not attribute.vocabulary.matches(each)
+        ]:
+            tests.append(syntax("among", field, *map(syntax.text, lost_zeros)))
+        if attribute.code_width:
+            tests.append(
+                syntax("matches", field, syntax.text(f"^[0-9]{{1,{attribute.code_width - 1}}}([.]0)?$"))
+            )
+        return [syntax("if", syntax("missing", field), syntax.false, test) for test in tests] + [
             syntax("missing", field)
         ] * attribute.required
 
-    def condition(self, node: Condition) -> str:
-        if self._in_list or node not in self.written:
-            self.written[node] = self._condition(node)
-        return self.written[node]
-
-    def value(self, node: Value) -> str:
-        if self._in_list or node not in self.written:
-            self.written[node] = self._value(node)
-        return self.written[node]
-
     def _short(self, node: Value) -> str:
         """For a value that stands in several places."""
-        if not (self._in_list or isinstance(node, nodes.Read | nodes.Constant)):
-            name = " ".join(re.findall(r"\w+", as_written(node)))[:60] or f"{self._about} part"
-            self.written[node] = self.defined(name, node)
+        if not (self.inline or isinstance(node, nodes.Read | nodes.Constant)):
+            name = " ".join(re.findall(r"\w+", as_written(node)))[:60] or f"{self.about} part"
+            self._written[node] = self.defined(name, node)
         return self.value(node)
 
     def _guarded(self, subjects: Sequence[Value], test: Callable[..., str]) -> str:
@@ -145,13 +221,14 @@ class Translation:
             case nodes.Not():
                 return syntax("not", self.condition(node.condition))
             case nodes.Holds():
-                return self.written[node.definition]
+                return self.read(node.definition, node.at)
             case nodes.Truth():
                 return syntax.true if node.value else syntax.false
             case nodes.Has():
                 return self.has(node, node.items)
             case nodes.Exists():
-                raise Inexpressible("reads a list of items", node)
+                found = self.matches(nodes.Arm(node.condition, make.number(1), node.over), self.value)
+                return syntax(">", syntax("count", found), "0")
             case _:
                 assert_never(node)
 
@@ -165,9 +242,9 @@ class Translation:
         )
 
     def test_of(self, node: nodes.Has, element: str) -> str:
-        self.written[node.element], self._in_list = element, True
-        test, self._in_list = self.condition(node.test), False
-        return test
+        self._element = element
+        with self.scope(self.home, inline=True):
+            return self.condition(node.test)
 
     def _value(self, node: Value) -> str:
         syntax = self.syntax
@@ -187,11 +264,11 @@ class Translation:
                     else syntax.constant(node.value, node.kind)
                 )
             case nodes.Read():
-                return self.written[node.definition]
+                return self.read(node.definition, node.at)
             case nodes.Input():
                 # A row without a required value is invalid, but its formulas are still worked out.
                 field, filler = (
-                    self._given[node.attribute],
+                    self.item(self.stored[node.attribute.slot], self.home),
                     {Kind.TEXT: "?", Kind.BOOLEAN: False}.get(node.kind, 0.0),
                 )
                 return (
@@ -213,11 +290,11 @@ class Translation:
                     self._short(node.place), [*map(self.value, node.values)], node.place.nullable
                 )
             case nodes.Pool():
-                return self._pool(node)
+                return self._pool_of_matches(node) if any(arm.over for arm in node.arms) else self._pool(node)
             case nodes.Spelled():
-                return self._spelled(self.value(node.text), node.vocabulary)
+                return self._spelled(self._trimmed(node.text), node.vocabulary)
             case nodes.Folded():
-                text = self.value(node.text)
+                text = self._trimmed(node.text)
                 apart = [
                     syntax.text(fold(word))
                     for each in node.vocabularies
@@ -234,15 +311,17 @@ class Translation:
                 items = self._short(node.items)
                 return syntax("if", syntax("missing", items), syntax.null, syntax("count", items))
             case nodes.Element():
-                return self.written[node]
+                return self._element
             case nodes.Nearest():
                 raise Inexpressible("is chosen by nearness", node.nearness.branches[0])
-            case nodes.Written() | nodes.Length():
-                raise Inexpressible(
-                    "writes values into a text" if node.kind is Kind.TEXT else "counts a list", node
-                )
-            case nodes.Variable() | nodes.Final() | nodes.Appended() | nodes.Position():
-                raise Inexpressible("is part of a cycle, or reads a list of items", node)
+            case nodes.Written():
+                return self.value(spelled_out(node))
+            case nodes.Position():
+                return self.variable(node.at)
+            case nodes.Length():
+                raise Inexpressible("counts a list", node, "dmn, sql or python")
+            case nodes.Variable() | nodes.Final() | nodes.Appended():
+                raise Inexpressible("is part of a cycle", node)
             case _:
                 assert_never(node)
 
@@ -266,9 +345,15 @@ class Translation:
         term = Term(arithmetic, self.value(node), node.nullable, node.kind or kind)
         return arithmetic.primitive("days", term) if node.kind is Kind.DATE else term
 
+    def _trimmed(self, node: Value) -> str:
+        """Only text that is worked out can have outer spaces."""
+        if isinstance(node, nodes.Read | nodes.Element):
+            return self.value(node)
+        return self.arithmetic.primitive("trim", self.term(node), kind=Kind.TEXT).text
+
     @cached_property
     def _words(self) -> tuple[str, bool]:
-        words, any_word = words_in(self._core.plan)
+        words, any_word = words_in(self.core.plan)
         return f"{words} sí", any_word
 
     def _folded(self, text: str) -> str:
@@ -291,7 +376,7 @@ class Translation:
         ]
         if TRUE in conditions:
             return syntax.join("min", places)
-        least = syntax.define(f"{self._about} place", syntax.join("min", places), Kind.NUMBER)
+        least = self.define(f"{self.about} place", syntax.join("min", places), Kind.NUMBER)
         return syntax("if", syntax("<", least, none), least, syntax.null)
 
     def _pick(self, place: str, values: Sequence[str], nullable: bool = False, start: int = 0) -> str:
@@ -305,6 +390,17 @@ class Translation:
             self._pick(place, values[half:], False, start + half),
         )
         return syntax("if", syntax("<", place, syntax.number(start + half)), low, high)
+
+    def _pool_of_matches(self, node: nodes.Pool) -> str:
+        syntax, values = self.syntax, self.counted(node.arms, self.value)
+        if node.pooling == "total":
+            ends = (syntax("abs", syntax(end, values)) for end in ("least", "greatest"))
+            pooled = self.arithmetic.tidied(syntax("total", values), syntax("max", *ends)).text
+        else:
+            pooled = self.index(values, "1") if node.pooling == "first" else syntax(node.pooling, values)
+        if node.pooling != "first" and any(arm.value.nullable for arm in node.arms):
+            pooled = syntax("if", syntax("some", values, syntax("missing", "_item")), syntax.null, pooled)
+        return syntax("if", syntax("=", syntax("count", values), "0"), self.value(node.empty), pooled)
 
     def _pool(self, node: nodes.Pool) -> str:
         syntax, arms = self.syntax, node.arms

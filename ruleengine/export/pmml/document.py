@@ -5,7 +5,7 @@ from __future__ import annotations
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
-from ruleengine.export.faults import lowered
+from ruleengine.export.faults import Inexpressible, lowered
 from ruleengine.export.markup import PROLOGUE, element, escaped
 from ruleengine.export.pmml.expressions import Expressions, PmmlTranslation, spelled, typed
 from ruleengine.export.pmml.rule_set import Predicates, fits_a_rule_set, rule_set
@@ -26,6 +26,10 @@ def to_pmml(rules: ast.RuleSet, *, probabilities: bool = False) -> str:
 class _Document:
     def __init__(self, core: Core, probabilities: bool) -> None:
         self._core, plan = core, core.plan
+        for each in plan.attributes:
+            if each.items or each.kind in (Kind.TIME, Kind.DATETIME):
+                what = "a list of items or a table" if each.items else "a time"
+                raise Inexpressible(f"uses {each.name}, {what}", each, "dmn, sql or python")
         self._syntax = syntax = Expressions()
         syntax.taken.update(each.name for each in plan.attributes)
         self._inputs = [each for each in plan.accepted if not each.is_checked]
@@ -37,7 +41,7 @@ class _Document:
                 each.slot
             ].value
             for each in plan.concluded
-        } | (probabilities_in(core) if probabilities else {})
+        } | ({name: each.value for name, each in probabilities_in(core).items()} if probabilities else {})
         self._invalid = self._formulas.translate(list(self._outputs.values()))
         steps = (each for each in reversed(core.steps) if isinstance(each, SettledStep))
         self._main = next(

@@ -10,7 +10,7 @@ from ruleengine.core import make, nodes
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.formulas.syntax import Named, Syntax
 from ruleengine.export.formulas.translation import Translation
-from ruleengine.export.letters import OUTER_SPACES, replacements
+from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.export.markup import escaped
 from ruleengine.language.values import Kind, from_days, plain_number
 from ruleengine.plan.model import Attribute
@@ -18,9 +18,15 @@ from ruleengine.plan.model import Attribute
 TYPES = {Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date", Kind.INTEGER: "integer"}
 OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
 OPERATORS |= {"=": "equal", "!=": "notEqual"}
-_SAME_NAMES = "+ - * / and or not if abs sqrt rint exp ln min max sum concat replace"
+_SAME_NAMES = "+ - * / and or not if abs sqrt rint exp ln min max sum concat replace matches"
 _FUNCTIONS = {name: name for name in _SAME_NAMES.split()} | OPERATORS
-_FUNCTIONS |= {"^": "pow", "missing": "isMissing", "among": "isIn", "not among": "isNotIn"}
+_FUNCTIONS |= {
+    "^": "pow",
+    "joined": "concat",
+    "missing": "isMissing",
+    "among": "isIn",
+    "not among": "isNotIn",
+}
 _REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
 
 
@@ -59,6 +65,11 @@ class Expressions(Syntax):
             ),
         ),
         "trim": _apply("replace", "{0}", _constant(OUTER_SPACES), _constant("")),
+        "number_in": _apply(
+            "if",
+            _apply("matches", "{0}", _constant(NUMBER_IN_SPACES)),
+            _apply("_double", _apply("replace", "{0}", _constant(","), _constant("."))),
+        ),
         "length": _apply("*", _apply("stringLength", "{0}"), _constant(1.0, Kind.NUMBER)),
         "substring": _apply(
             "substring",
@@ -82,6 +93,7 @@ class Expressions(Syntax):
     def __init__(self) -> None:
         super().__init__()
         self.named["_whole"] = Named(self.field("_x1"), Kind.INTEGER, False, {"_x1": Kind.NUMBER})
+        self.named["_double"] = Named(self.field("_x1"), Kind.NUMBER, False, {"_x1": Kind.TEXT})
 
     def name_for(self, about: str) -> str:
         # Functions have no second underscore at their start.

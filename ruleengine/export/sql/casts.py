@@ -16,7 +16,8 @@ from ruleengine.language.values import TRUTH_WORDS, Kind
 from ruleengine.plan.model import Attribute
 
 _NO_DATA = "|".join(("", "", "?", *MISSING_WORDS, ""))
-_ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?(Z|[+-][0-9:]{2,5})?)?$"
+_CLOCK = "([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]+)?)?"
+_ISO_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}([T ]" + _CLOCK + "(Z|[+-][0-9:]{2,5})?)?$"
 _SIGNS = "^[+-]?([€$£] *)?", " *%? *[€$£]?$"
 
 
@@ -56,6 +57,68 @@ class Casts:
             advice = dialect.text(f"declare the kind of {attribute.name}, which may be a code: ")
             arms.insert(1, f"WHEN {self._is_code(text)} THEN {dialect('stop', f'{advice} || {text}')}")
         return case(arms, dialect("stop", message))
+
+    def read_clock(self, attribute: Attribute, cell: str) -> str:
+        """A time or an instant, in seconds."""
+        dialect, text = self._dialect, f"TRIM({self._dialect('iso_text', cell)})"
+        if attribute.kind is Kind.TIME:
+            clock, days, example = f"CASE WHEN {text} LIKE '_:%' THEN '0' ELSE '' END || {text}", "0", "22:30"
+        else:
+            clock, example = (
+                f"COALESCE(NULLIF(SUBSTR({text}, 12), ''), '00:00')",
+                "2024-01-31T18:00, with no offset",
+            )
+            is_date = f"{text} LIKE '____-__-__%' AND SUBSTR({text}, 11, 1) IN ('', ' ', 'T')"
+            days = f"CASE WHEN {is_date} THEN {dialect('read_date', f'SUBSTR({text}, 1, 10)')} END"
+        clock = clock if cell == "item" else self._query.add(f"{attribute.name} clock", clock, late=True)
+        if isinstance(dialect, SQLite):
+            is_clock = f"{clock} GLOB '??:??*' AND {clock} NOT GLOB '*[^0-9:.]*'"
+            is_clock += f" AND {clock} < '24' AND TIME({clock}) IS NOT NULL"
+        else:
+            is_clock = dialect("matches", clock, dialect.text(f"^{_CLOCK}$"))
+        hours, minutes, seconds = (
+            dialect("as_number", f"'0' || SUBSTR({clock}, {span})") for span in ("1, 2", "4, 2", "7")
+        )
+        arms = [
+            f"WHEN {cell} IS NULL OR {self.is_no_data(dialect('lower', text))} THEN NULL",
+            f"WHEN {is_clock} AND {days} IS NOT NULL THEN 86400 * {days} + 3600 * {hours} + 60 * {minutes} + {seconds}",
+        ]
+        return case(
+            arms,
+            dialect(
+                "stop", f"{dialect.text(f'{attribute.name} must be such as {example}, but is ')} || {text}"
+            ),
+        )
+
+    def with_clock(self, days: str, cell: str, twin: str | None) -> str:
+        """For a cell that tells its own kind: an instant as days and their fraction. Beside a plain date it is a date."""
+        dialect = self._dialect
+
+        def figure(text: str, span: str) -> str:
+            return dialect("as_number", f"'0' || SUBSTR({text}, {span})")
+
+        def has_clock(each: str) -> str:
+            text = dialect("iso_text", each)
+            return f"{text} LIKE '____-__-_____:__%' AND {text} || ':00' NOT LIKE '___________00:00:00%'"
+
+        text = self._query.add(
+            f"{cell} instant",
+            f"CASE WHEN {has_clock(cell)} THEN REPLACE({dialect('iso_text', cell)}, 'Z', '') END",
+        )
+        # An offset is +01:00, or from a database +01.
+        is_short = " OR ".join(f"SUBSTR({text}, 17) LIKE '%{each}__'" for each in "+-")
+        zone = f"CASE WHEN {is_short} THEN {text} || ':00' ELSE {text} END"
+        sign = f"CASE SUBSTR({zone}, LENGTH({zone}) - 5, 1) WHEN '+' THEN 1 WHEN '-' THEN -1 ELSE 0 END"
+        sign, zone = self._query.add(f"{cell} sign", sign), self._query.add(f"{cell} zoned", zone)
+        offset = (
+            f"3600 * {figure(zone, f'LENGTH({zone}) - 4, 2')} + 60 * {figure(zone, f'LENGTH({zone}) - 1, 2')}"
+        )
+        seconds = f"3600 * {figure(zone, '12, 2')} + 60 * {figure(zone, '15, 2')}"
+        rest = figure(zone, f"18, LENGTH({zone}) - 17 - 6 * ABS({sign})")
+        seconds += f" + CASE WHEN SUBSTR({zone}, 17, 1) = ':' THEN {rest} ELSE 0 END"
+        seconds += f" - CASE WHEN {sign} <> 0 THEN {sign} * ({offset}) ELSE 0 END"
+        both = f"{zone} IS NOT NULL" + (f" AND {has_clock(twin)}" if twin else "")
+        return f"CASE WHEN {both} THEN ({days} * 86400 + {seconds}) / 86400 ELSE {days} END"
 
     def is_inexact(self, cell: str, number: str) -> str:
         """Whether the number is infinite, or the cell has a whole number that a float cannot hold."""

@@ -20,10 +20,36 @@ _NEAREST = (
 _BOUND = re.compile(r"\bs\.(\w+)")
 _STEPS_ANALYSED_AT_ONCE = 10
 _STEPS_INLINED = 30
+_AGGREGATES = {"total": "SUM", "least": "MIN", "greatest": "MAX"}
+# SQLite's own JSON keeps only 15 digits of a real, and takes some text for JSON already.
+_AS_JSON = (
+    "CASE TYPEOF({0}) WHEN 'text' THEN JSON_QUOTE({0} || '') WHEN 'null' THEN 'null'"
+    " ELSE REPLACE(QUOTE({0}), 'Inf', '9e999') END"
+)
 
 
 class _WithLambdas(Dialect):
     """A list of one record goes through a lambda per level. DuckDB binds nested lambdas in exponential time."""
+
+    has_lambdas = True
+
+    def rows(self, columns: Mapping[str, Sequence[str]]) -> str:
+        fields = ([self("field", name, cell) for cell in cells] for name, cells in columns.items())
+        return self(
+            "list", ",".join(NEW_LINE + self("record", ", ".join(row)) for row in zip(*fields, strict=True))
+        )
+
+    def gathered(self, sources: Sequence[tuple[str, str, bool]], condition: str | None, value: str) -> str:
+        for depth, (name, rows, is_table) in enumerate(
+            reversed(sources or [("_once", self("list", "1"), True)])
+        ):
+            rows = rows if is_table else self("places", rows)
+            rows = self("filter", rows, name, condition) if condition and not depth else rows
+            value = ("FLATTEN({})" if depth else "{}").format(self("each", rows, name, value))
+        return value
+
+    def concatenated(self, lists: Sequence[str]) -> str:
+        return f"FLATTEN({self('list', ', '.join(lists))})"
 
     def bound(self, name: str) -> str:
         return f"s.{name}"
@@ -65,6 +91,17 @@ class DuckDB(_WithLambdas):
         "any": "LEN(FILTER({0}, LAMBDA item: {1})) > 0",
         "map": "APPLY({0}, LAMBDA item: {1})",
         "has": "LIST_CONTAINS({0}, {1})",
+        "write_datetime": "EPOCH_MS(CAST({0} * 1000 AS BIGINT))",
+        "write_time": "CAST(EPOCH_MS(CAST({0} * 1000 AS BIGINT)) AS TIME)",
+        "row_number": "ROW_NUMBER() OVER ()",
+        "collect": "LIST({0} ORDER BY _n)",
+        "places": "RANGE(1, COALESCE(LEN({0}), 0) + 1)",
+        "index": "{0}[{1}]",
+        "each": "APPLY({0}, LAMBDA {1}: {2})",
+        "filter": "FILTER({0}, LAMBDA {1}: {2})",
+        "total": "LIST_SUM({0})",
+        "least": "LIST_MIN({0})",
+        "greatest": "LIST_MAX({0})",
     }
 
     def is_ascii(self, text: str) -> str:
@@ -111,6 +148,18 @@ class Spark(_WithLambdas):
         "any": "EXISTS({0}, item -> {1})",
         "map": "TRANSFORM({0}, item -> {1})",
         "has": "ARRAY_CONTAINS({0}, {1})",
+        "count": "ARRAY_SIZE({0})",
+        "write_datetime": "TIMESTAMP_NTZ '1970-01-01' + MAKE_DT_INTERVAL(0, 0, 0, ROUND({0}, 3))",
+        "write_time": "DATE_FORMAT(TIMESTAMP_NTZ '1970-01-01' + MAKE_DT_INTERVAL(0, 0, 0, {0}), 'HH:mm:ss')",
+        "row_number": "MONOTONICALLY_INCREASING_ID()",
+        "collect": "TRANSFORM(ARRAY_SORT(COLLECT_LIST(STRUCT(_n, {0} AS cell))), item -> item.cell)",
+        "places": "COALESCE(TRANSFORM({0}, (item, n) -> n + 1), ARRAY())",
+        "index": "{0}[{1} - 1]",
+        "each": "TRANSFORM({0}, {1} -> {2})",
+        "filter": "FILTER({0}, {1} -> {2})",
+        "total": "AGGREGATE({0}, 0D, (total, item) -> total + item)",
+        "least": "ARRAY_MIN({0})",
+        "greatest": "ARRAY_MAX({0})",
     }
 
     # Spark puts the value of a setting or of an environment variable wherever it sees ${name}.
@@ -163,7 +212,7 @@ class _WithoutNullCharacters(Dialect):
 
 class Postgres(_WithoutNullCharacters):
     name, title, most_columns, most_steps = "postgres", "PostgreSQL", 1664, 900
-    fence, overflow_is_error, joins_absent_columns = " OFFSET 0", True, False
+    fence, overflow_is_error, joins_absent_columns, nests_lists = " OFFSET 0", True, False, False
     own: ClassVar = {
         "row": "_table_row",
         "character": "CHR({0})",
@@ -189,6 +238,19 @@ class Postgres(_WithoutNullCharacters):
         "has": "{1} = ANY({0})",
         "no_items": "(ARRAY[{0}])[1:0]",
         "count": "CARDINALITY({0})",
+        # A timestamp's own text follows the setting DateStyle.
+        "iso_text": "(TO_JSON({0}) #>> '{{}}')",
+        "write_datetime": "TIMESTAMP '1970-01-01' + ROUND({0} * 1000) * INTERVAL '1 millisecond'",
+        "write_time": "TIME '00:00' + ROUND({0} * 1000) * INTERVAL '1 millisecond'",
+        "row_number": "ROW_NUMBER() OVER ()",
+        "collect": "ARRAY_AGG({0} ORDER BY _n)",
+        "places": "GENERATE_SUBSCRIPTS({0}, 1) AS {1}",
+        "index": "({0})[{1}]",
+        "gathered": "ARRAY(SELECT {0}{1})",
+        **{
+            name: f"(SELECT {function}(item) FROM UNNEST({{0}}) AS item)"
+            for name, function in _AGGREGATES.items()
+        },
     }
 
     def name_key(self, name: str) -> object:
@@ -201,7 +263,7 @@ class Postgres(_WithoutNullCharacters):
         # PostgreSQL copies all the steps below each one that it inlines, so a long chain is stored.
         return with_clause(steps, "AS MATERIALIZED") if len(steps) > _STEPS_INLINED else super().chain(steps)
 
-    def with_absent(self, table: str, columns: str, optional: Sequence[str]) -> str:
+    def with_absent(self, table: str, columns: str, optional: Sequence[str], row: str) -> str:
         # A natural join would need the columns' types. A name is sought in the nearest scope that has it.
         groups = (optional[start : start + 1000] for start in range(0, len(optional), 1000))
         nulls = "".join(
@@ -226,10 +288,26 @@ class SQLite(_WithoutNullCharacters):
         "nearest": _NEAREST,
         "log": "LOG10({0})",
         "as_texts": "{0}",
+        "is_digits": "{0} NOT GLOB '*[^0-9]*'",
         # A cast keeps only 15 digits.
         "digits": "NULLIF(QUOTE({0}), 'NULL')",
         "no_items": "'[]'",
         "count": "JSON_ARRAY_LENGTH({0})",
+        "number_in": "CASE WHEN LTRIM(TRIM({0}), '+-') GLOB '[0-9]*' AND TRIM({0}) GLOB '*[0-9]' AND {0} NOT GLOB '*[eE]*'"
+        " AND REPLACE({0}, ',', '.') = CAST(REPLACE({0}, ',', '.') AS REAL) AND NOT (LENGTH(TRIM({0}, ' +-')) < 8"
+        " AND TRIM({0}, ' +-') GLOB '[1-9]*,???') THEN CAST(REPLACE({0}, ',', '.') AS REAL) END",
+        "write_datetime": "REPLACE(STRFTIME('%Y-%m-%d %H:%M:%f', {0}, 'unixepoch'), '.000', '')",
+        "write_time": "TIME({0}, 'unixepoch')",
+        "row_number": "ROW_NUMBER() OVER ()",
+        "collect": f"'[' || GROUP_CONCAT({_AS_JSON}) || ']'",
+        "places": "(SELECT key + 1 AS {1} FROM JSON_EACH({0}))",
+        "index": "JSON_EXTRACT({0}, '$[' || ({1} - 1) || ']')",
+        "gathered": f"(SELECT '[' || COALESCE(GROUP_CONCAT({_AS_JSON.format('v')}), '') || ']'"
+        " FROM (SELECT {0} AS v{1} LIMIT -1 OFFSET 0))",
+        **{
+            name: f"(SELECT {function}(value) FROM JSON_EACH({{0}}))"
+            for name, function in _AGGREGATES.items()
+        },
         "is_double": "TYPEOF({0}) IN ('real', 'integer')",
         "stop": "JSON_EXTRACT('0', {0})",
         "read_number": "CAST({0} AS REAL)",
@@ -265,6 +343,11 @@ class SQLite(_WithoutNullCharacters):
 
     def column_names(self, table: Sequence[str]) -> str:
         return f"SELECT name FROM PRAGMA_TABLE_INFO({', '.join(map(self.text, reversed(table)))})"
+
+    def concatenated(self, lists: Sequence[str]) -> str:
+        rows = ", ".join(f"({each} || '')" for each in lists)
+        inner = "NULLIF(SUBSTR(column1, 2, LENGTH(column1) - 2), '')"
+        return f"(SELECT '[' || COALESCE(GROUP_CONCAT({inner}), '') || ']' FROM (VALUES {rows}))"
 
     def distinct(self, items: Sequence[str]) -> str:
         rows = ",".join(f" ({position}, {item})" for position, item in enumerate(items))

@@ -39,6 +39,11 @@ _PORTABLE = {
     "plain_letters": "REGEXP_REPLACE(TRANSLATE({0}, {1}, {2}), {3}, '', 'g')",
     "without": "REGEXP_REPLACE({0}, {1}, '', 'g')",
     "digits": "CAST({0} AS TEXT)",
+    "is_digits": "REGEXP_MATCHES({0}, '^[0-9]+([.]0)?$')",
+    "iso_text": "CAST({0} AS TEXT)",
+    "number_in": "CASE WHEN REGEXP_MATCHES({0}, '^ *[+-]?[0-9]+([.,][0-9]+)? *$')"
+    " AND NOT REGEXP_MATCHES({0}, '^ *[+-]?[1-9][0-9]?[0-9]?,[0-9][0-9][0-9] *$')"
+    " THEN CAST(REPLACE({0}, ',', '.') AS DOUBLE) END",
     "list": "[{0}]",
     "no_items": "[]",
     "count": "ARRAY_LENGTH({0})",
@@ -69,6 +74,8 @@ class Dialect:
     renames_if_present: ClassVar[bool] = False
     # Whether a repeated name selects the first such column, instead of being an error.
     first_name_wins: ClassVar[bool] = False
+    has_lambdas: ClassVar[bool] = False
+    nests_lists: ClassVar[bool] = True
     # What to do with rules that pass its limits.
     instead: ClassVar[str] = "export to python"
     # A pattern for combining accents, as it stands in a template.
@@ -178,12 +185,32 @@ class Dialect:
         """The list of those items that are not null, each once, in order; null if there is none."""
         return self("distinct", self("list", ",".join(items)))
 
-    def with_absent(self, table: str, columns: str, optional: Sequence[str]) -> str:
+    def rows(self, columns: Mapping[str, Sequence[str]]) -> str:
+        rows = ",".join(f"\n    ({', '.join(row)})" for row in zip(*columns.values(), strict=True))
+        named = ", ".join(f"column{place} AS {name}" for place, name in enumerate(columns, 1))
+        return f"SELECT {named} FROM (VALUES{rows}\n  ) AS _rows"
+
+    def gathered(self, sources: Sequence[tuple[str, str, bool]], condition: str | None, value: str) -> str:
+        """A value for each combination of rows. A source is a variable, its array, and whether that is a table."""
+        tables = ", ".join(
+            f"{rows} AS {name}" if is_table else self("places", rows, name)
+            for name, rows, is_table in sources
+        )
+        order = ", ".join(name + ".n" * is_table for name, _, is_table in sources)
+        clauses = {"FROM": tables, "WHERE": condition, "ORDER BY": order}
+        return self(
+            "gathered", value, "".join(f"{NEW_LINE}{word} {text}" for word, text in clauses.items() if text)
+        )
+
+    def concatenated(self, lists: Sequence[str]) -> str:
+        return f"({joined(' || ', lists)})"
+
+    def with_absent(self, table: str, columns: str, optional: Sequence[str], row: str) -> str:
         """A query for `columns` of the table `_table_row`, in which optional columns that it lacks are null."""
         nulls = ", ".join(f"NULL AS {name}" for name in optional)
         return (
             f"SELECT\n{columns}"
-            f"\n  FROM (SELECT {self('row')} AS _table_row, *, 1 AS _join_key FROM {table} AS _table_row) AS _table"
+            f"\n  FROM (SELECT {row} AS _table_row, *, 1 AS _join_key FROM {table} AS _table_row) AS _table"
             f"\n  NATURAL LEFT JOIN (SELECT 1 AS _join_key, {nulls} WHERE FALSE) AS _if_absent"
         )
 

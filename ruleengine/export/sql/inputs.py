@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cache
 
 from ruleengine.engine.conversion import padded_codes
-from ruleengine.export.faults import Inexpressible
 from ruleengine.export.letters import words_in
 from ruleengine.export.sql.casts import Casts
 from ruleengine.export.sql.query import Query
@@ -21,19 +19,16 @@ _TRUTHS = BOOLEAN_SPELLINGS | {"sí": True, "sÍ": True, "si\u0301": True}
 
 
 class Inputs:
-    """`cells` has the column of each slot that the table may give."""
-
-    def __init__(self, query: Query, source: Source, cells: Mapping[int, str]) -> None:
-        self._query, self._dialect, self._cells = query, query.dialect, cells
+    def __init__(self, query: Query, source: Source) -> None:
+        self._query, self._dialect = query, query.dialect
         self._loose, self._casts = source.loose, Casts(query, source)
+        groups = (group for group in source.plan.open_groups if Kind.DATETIME in group.kinds)
+        self._instants = {slot: group for group in groups for slot in group.slots if slot in source.loose}
         self.texts = Texts(query, *words_in(source.plan))
-        self.faults: list[str] = []
-        self.read = cache(self._read)
 
-    def _read(self, attribute: Attribute) -> str:
-        dialect, cell = self._dialect, self._cells[attribute.slot]
-        if attribute.kind in (Kind.TIME, Kind.DATETIME):
-            raise Inexpressible("reads a time of day", attribute)
+    def read(self, attribute: Attribute, cell: str, cells: Mapping[int, str]) -> tuple[str, list[str]]:
+        """The cell's value, and the tests that it is invalid. `cells` are those of its row."""
+        dialect, faults = self._dialect, list[str]()
 
         def column(about: str, text: str) -> str:
             return self._query.add(f"{attribute.name} {about}", text, late=True)
@@ -46,21 +41,29 @@ class Inputs:
                 column("texts", dialect("map", items, self._text(attribute, "item"))) if is_text else items
             )
             item = self._converted(attribute, "item", self.texts.folded("item"))
-            listed = dialect("distinct", dialect("map", items, as_item(dialect, item, attribute.kind)))
+            listed = dialect(
+                "distinct", column("values", dialect("map", items, as_item(dialect, item, attribute.kind)))
+            )
             value = column(
                 "",
                 f"CASE WHEN {cell} IS NOT NULL THEN COALESCE({listed}, {no_items(dialect, attribute.kind)}) END",
             )
-            self.faults += (dialect("any", items, fault) for fault in self._faults(attribute, "item", item))
+            faults += (dialect("any", items, fault) for fault in self._faults(attribute, "item", item))
         else:
             cell = column("text", self._text(attribute, cell)) if is_text else cell
             key = self.texts.key_of(cell) if attribute.kind is Kind.TEXT and not attribute.yes_no else ""
             value = column("", self._converted(attribute, cell, key))
             if key:
                 self.texts.given[value] = cell, key, attribute.vocabulary
-            self.faults += self._faults(attribute, cell, value)
-        self.faults += [f"{self.texts.typed(value)} IS NULL"] * attribute.required
-        return value
+            faults += self._faults(attribute, cell, value)
+            if attribute.kind is not Kind.TEXT and (group := self._instants.get(attribute.slot)):
+                twin = next(
+                    (cells.get(slot) for slot in group.slots if slot != attribute.slot and group.is_pair),
+                    None,
+                )
+                value = column("", self._casts.with_clock(value, cell, twin))
+        faults += [f"{self.texts.typed(value)} IS NULL"] * attribute.required
+        return value, faults
 
     def _converted(self, attribute: Attribute, cell: str, key: str) -> str:
         if attribute.kind is Kind.BOOLEAN or attribute.yes_no:
@@ -72,6 +75,8 @@ class Inputs:
             return f"CASE {' '.join(arms)} END"
         if attribute.kind is Kind.TEXT:
             return self.texts.spelled(cell, key, attribute.vocabulary)
+        if attribute.kind in (Kind.TIME, Kind.DATETIME):
+            return self._casts.read_clock(attribute, cell)
         either, is_date = attribute.slot in self._loose, attribute.kind is Kind.DATE
         return self._casts.read(attribute, cell, numbers=either or not is_date, dates=either or is_date)
 
@@ -113,6 +118,8 @@ class Inputs:
             yield self._casts.is_inexact(cell, value)
         elif lost_zeros := [code for code in padded_codes(vocabulary) if not vocabulary.matches(code)]:
             yield f"{cell} IN ({self._listed(attribute, lost_zeros)})"
+        if attribute.code_width:
+            yield f"LENGTH({cell}) < {attribute.code_width} AND {dialect('is_digits', cell)}"
         if attribute.whole:
             yield f"{value} <> {dialect('floor', value)}"
         if attribute.closed:

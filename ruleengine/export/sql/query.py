@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -13,7 +13,22 @@ from ruleengine.export.faults import ExportError
 from ruleengine.export.sql.dialects import Dialect
 
 _NAME = re.compile(r"(?<!\w)_\w+", re.ASCII)
-_TAKEN = ("_table_row", "_rowid_", "_join_key", "_table", "_step", "_steps", "_if_absent", "_metadata")
+_TAKEN = (
+    "_table_row",
+    "_rowid_",
+    "_join_key",
+    "_table",
+    "_step",
+    "_steps",
+    "_if_absent",
+    "_metadata",
+    "_n",
+    "_key",
+    "_case",
+    "_items",
+    "_once",
+    *(f"_i{n}" for n in range(100)),
+)
 # Steps pass on all their columns until this many are no longer needed.
 _MOST_IDLE = 100
 _LONGEST_INLINE = 120
@@ -37,7 +52,11 @@ class Query:
         self._columns: dict[str, _Column] = {}
         self._widths: Counter[int] = Counter()
         self._uses = dict.fromkeys(_TAKEN, 1)
-        self.constant = cache(lambda about, text: self.add(about, dialect.text(text)))
+        self.constant = cache(lambda about, text: self._add(about, dialect.text(text)))
+        # Makes a column into one with a value for each item, where the text is about items.
+        self.hoist: Callable[[str, Callable[[str], str]], str] = lambda text, store: store(text)
+        # Queries that come before the steps.
+        self.tables: dict[str, str] = {}
 
     def _new_name(self, about: str) -> str:
         letters = unicodedata.normalize("NFKD", about).encode("ascii", "ignore").decode().lower()
@@ -49,13 +68,26 @@ class Query:
         return name
 
     def source(self, about: str, text: str, name: str | None = None) -> str:
-        """A column of the first step, which reads the table."""
+        """A column of the first step, which reads the table. Without a text, it is one that a join adds."""
         name = name or self._new_name(about)
         self._columns[name] = _Column(name, text, [], 0)
         return name
 
     def add(self, about: str, text: str, late: bool = False) -> str:
         """The name of a column that holds this expression. A `late` one is put off until it is needed."""
+        return self.hoist(text, lambda whole: self._add(about, whole, late))
+
+    def has(self, name: str) -> bool:
+        return name in self._columns
+
+    def table(self, about: str, rows: str) -> str:
+        """The name of constant rows: those of a query, or an array where lambdas cannot hold queries."""
+        if self.dialect.has_lambdas:
+            return self._add(about, rows)
+        self.tables[name := self._new_name(about)] = rows
+        return name
+
+    def _add(self, about: str, text: str, late: bool = False) -> str:
         if text in self._columns:
             return text
         name, needs = self._new_name(about), self._named_in(text)
@@ -110,7 +142,7 @@ class Query:
             for column in reversed(columns):
                 live[column.name] = None
                 last_read[max(user.step for user in column.users)].append(column.name)
-            yield kept + [f"{column.text} AS {column.name}" for column in reversed(columns)]
+            yield kept + [f"{column.text} AS {column.name}" for column in reversed(columns) if column.text]
 
     def _refuse_beyond(self, needed: int, most: int, what: str) -> None:
         if needed > most:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ruleengine.engine.conversion import kind_for
 from ruleengine.engine.keys import match_keys
+from ruleengine.export.shapes import is_given
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
@@ -53,11 +54,14 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
     plan = plan_of(rules, given if plan.open_groups else None)
     assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
     copied = _origins(plan, loose)
-    if names is not None:
-        return Source(plan, names, _columns_read(plan, names), set(), loose, assumed, copied)
-    used = plan.accepted
+    # Rules give the fields of new items, and a table of the ruleset has its own cells.
+    used = [each for each in plan.accepted if not each.items and (not each.owner or is_given(each.owner))]
+    used = [each for each in used if names is None or each.owner]
     optional = {each.slot for each in used if not each.needs_column and not each.required}
-    return Source(plan, None, {each.slot: each.name for each in used}, optional, loose, assumed, copied)
+    column_of = {each.slot: each.own_name for each in used} | (
+        {} if names is None else _columns_read(plan, names)
+    )
+    return Source(plan, names, column_of, optional, loose, assumed, copied)
 
 
 def _copied_beside_numbers(plan: Plan) -> set[int]:
@@ -89,14 +93,19 @@ def _origins(plan: Plan, loose: set[int]) -> dict[int, tuple[int, ...]]:
 
 def _columns_read(plan: Plan, names: list[str]) -> dict[int, str]:
     matched = match_keys(plan, names)
+    lists = [
+        each.attribute.name
+        for each in plan.lists
+        if is_given(each) and each.attribute not in matched.values()
+    ]
     try:
-        match_keys(plan, names, True)
+        match_keys(plan, names + lists, True)
     except RuleError as lack:
         # A run's advice is to allow missing columns, which a query cannot.
         raise RuleError(
             lack.diagnostics[0].message, hint="add what it lacks; a column may be all null"
         ) from None
-    return {attribute.slot: name for name, attribute in matched.items()}
+    return {attribute.slot: name for name, attribute in matched.items() if not attribute.items}
 
 
 def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict[int, Kind]]:

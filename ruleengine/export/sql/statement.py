@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ruleengine.core import make, nodes
+from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.export.faults import Inexpressible, lowered
-from ruleengine.export.shapes import probabilities_in
+from ruleengine.export.shapes import Output, is_given, probabilities_in, reported
 from ruleengine.export.sql.databases import dialect_named
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.inputs import Inputs
 from ruleengine.export.sql.query import Query, case, comment
 from ruleengine.export.sql.source import Source, describe_source
-from ruleengine.export.sql.table import Table
+from ruleengine.export.sql.table import ItemTable, Table
 from ruleengine.export.sql.translation import Translation
-from ruleengine.export.sql.values import outward
+from ruleengine.export.sql.values import outward, typed
 from ruleengine.language.ast import RuleSet
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Attribute
 
 _MANY_ATTRIBUTES = 20
 _FAULTS_IN_A_COLUMN = 100
@@ -32,26 +34,34 @@ def to_sql(
     table: str = "data",
     columns: Any = None,
     probabilities: bool = False,
+    lists: Mapping[str, str] | None = None,
+    key: str | None = None,
 ) -> str:
     """One `SELECT` of the table's columns, the conclusions and, if asked, the probability of each class.
 
     `columns` tells the table's columns: their names, a mapping from names to kinds, or a frame like it.
+    `lists` names the table of each list of items, whose column `key` holds the same as that of the case.
     """
     database = dialect_named(dialect)
-    if not isinstance(table, str) or not table.strip() or "\0" in table:
-        raise RuleError("the table needs a name", hint="give one such as orders or sales.orders")
     source = describe_source(rules, columns)
     plan = source.plan
-    absent = {each.slot for each in plan.attributes} - source.column_of.keys()
+    absent = {
+        each.slot for each in plan.attributes if not each.items and not each.owner
+    } - source.column_of.keys()
     query = Query(database, sparing=len(plan.steps) > _MANY_ATTRIBUTES or database.arithmetic_in_columns)
     with lowered(plan, database.title, absent) as core:
-        outputs = {each.name: core.conclusions[each.slot] for each in plan.concluded}
+        outputs = {each.attribute.name: each for each in reported(core.report) if each.attribute}
         if probabilities:
             outputs |= probabilities_in(core)
-        for names in (outputs, () if source.columns else source.column_of.values()):
+        for names in (
+            outputs,
+            () if source.columns else (plan.slots[slot].name for slot in source.column_of),
+        ):
             _refuse_twins(names, database)
-        reading = Table(source, query, database.table(table))
-        results = _results(core, source, query, reading.cells, outputs)
+        reading = Table(
+            source, query, _table_name(table, database), _item_tables(source, query, lists or {}, key), key
+        )
+        results = _Results(core, source, query, reading).of(outputs)
         return _heading(source, database) + _select(reading, query, results)
 
 
@@ -62,37 +72,99 @@ def _refuse_twins(names: Iterable[str], dialect: Dialect) -> None:
             raise Inexpressible(f"tells {name} from {other}", name)
 
 
-def _results(
-    core: Core, source: Source, query: Query, cells: dict[int, str], outputs: dict[str, nodes.Value]
-) -> dict[str, str]:
-    dialect, plan, inputs = query.dialect, core.plan, Inputs(query, source, cells)
-    given = {slot: inputs.read(plan.slots[slot]) for slot in cells if not make.is_null(core.given[slot])}
-    clashes = [fault.condition for fault in core.faults]
-    sql = Translation(query, inputs, [*outputs.values(), *clashes])
-    faults = inputs.faults + [query.add("clash", sql.condition(each)) for each in clashes]
-    while len(faults) > 1 or (faults and faults[0] in inputs.faults):
-        groups = (
-            faults[start : start + _FAULTS_IN_A_COLUMN]
-            for start in range(0, len(faults), _FAULTS_IN_A_COLUMN)
+def _table_name(name: object, dialect: Dialect) -> list[str]:
+    if not isinstance(name, str) or not name.strip() or "\0" in name:
+        raise RuleError("the table needs a name", hint="give one such as orders or sales.orders")
+    return dialect.table(name)
+
+
+def _item_tables(source: Source, query: Query, named: Mapping[str, str], key: str | None) -> list[ItemTable]:
+    given = {each.attribute: each for each in source.plan.lists if is_given(each)}
+    tables = {}
+    for name, table in named.items():
+        if (attribute := source.plan.find(name)) not in given:
+            raise RuleError(
+                f"the rules have no list {name}", hint=did_you_mean(name, [each.name for each in given])
+            )
+        tables[attribute] = _table_name(table, query.dialect)
+    for attribute in given:
+        if attribute.owner:
+            raise Inexpressible(f"reads {attribute.name}, a list inside an item", attribute, "dmn or python")
+        if not key:
+            hint = f"add --key COLUMN, and --list {attribute.name}=TABLE unless its table has that name"
+            raise RuleError(f"no column links the items of {attribute.name} to their case", hint=hint)
+    return [
+        ItemTable(source, query, tables.get(each, [each.name]), items, key or "")
+        for each, items in given.items()
+    ]
+
+
+class _Results:
+    def __init__(self, core: Core, source: Source, query: Query, table: Table) -> None:
+        self._core, self._source, self._query, self._cells = core, source, query, table.cells
+        dialect, inputs = query.dialect, Inputs(query, source)
+        self._sql = sql = Translation(core, query, inputs.texts)
+        self._faults: list[str] = []
+        for each in table.lists:
+            sql.spans[core.lists[each.items]] = each.span
+            count = typed(dialect, f"COALESCE({dialect('count', each.span)}, 0)", Kind.NUMBER)
+            sql.stored[each.items.attribute.slot] = count
+        for cells in (table.cells, *(each.cells for each in table.lists)):
+            for slot in cells:
+                self._read(inputs, core.plan.slots[slot], cells)
+
+    def _read(self, inputs: Inputs, attribute: Attribute, cells: dict[int, str]) -> None:
+        sql, frame = self._sql, self._core.frame_of(attribute)
+        with sql.scope(frame):
+            row = {slot: sql.item(cell, frame) for slot, cell in cells.items()} if frame else cells
+            value, faults = inputs.read(attribute, row[attribute.slot], row)
+            sql.stored[attribute.slot] = sql.whole(value)
+        if frame:
+            faults = [
+                f"{self._query.dialect('count', sql.gathered([frame], each, '1'))} > 0" for each in faults
+            ]
+        self._faults += faults
+
+    def of(self, outputs: dict[str, Output]) -> dict[str, str]:
+        sql, query, clashes = self._sql, self._query, [fault.condition for fault in self._core.faults]
+        sql.results = {
+            each.value.definition.body for each in outputs.values() if isinstance(each.value, nodes.Read)
+        }
+        sql.define_all([*(node for each in outputs.values() for node in each.needs(self._core)), *clashes])
+        faults = self._faults + [query.add("clash", sql.condition(each)) for each in clashes]
+        while faults[1:] or (faults and not query.has(faults[0])):
+            groups = (
+                faults[at : at + _FAULTS_IN_A_COLUMN] for at in range(0, len(faults), _FAULTS_IN_A_COLUMN)
+            )
+            faults = [
+                query.add("invalid", case(f"WHEN {fault} THEN TRUE" for fault in group)) for group in groups
+            ]
+        results = {name: self._outward(name, each) for name, each in outputs.items()}
+        return {name: sql.unless(faults[0], text) if faults else text for name, text in results.items()}
+
+    def _outward(self, name: str, output: Output) -> str:
+        sql, dialect, source, (attribute, node, frame) = self._sql, self._query.dialect, self._source, output
+        if frame and frame.holder and not dialect.nests_lists:
+            raise Inexpressible("makes a list inside an item", attribute)
+        with sql.scope(frame):
+            value = self._query.add(name, sql.typed(node))
+        origins = (
+            [slot for slot in source.copied.get(attribute.slot, ()) if slot in source.column_of]
+            if attribute
+            else []
         )
-        faults = [
-            query.add("invalid", case(f"WHEN {fault} THEN TRUE" for fault in group)) for group in groups
-        ]
-    results = {}
-    for name, node in outputs.items():
-        value, attribute = query.add(name, sql.typed(node)), plan.by_name.get(name)
         if node.is_list:
             value = f"CASE WHEN {dialect('count', value)} > 0 THEN {value} END"
-        elif attribute and (
-            origins := [slot for slot in source.copied.get(attribute.slot, ()) if slot in given]
+        # A copy of unknown kind is the cell itself. In PostgreSQL an absent column is text, which does not mix.
+        elif (
+            origins
+            and self._cells.keys() >= set(origins)
+            and (dialect.joins_absent_columns or source.optional.isdisjoint(origins))
         ):
-            # A copy of unknown kind is the cell itself. In PostgreSQL an absent column is text, which does not mix.
-            if dialect.joins_absent_columns or source.optional.isdisjoint(origins):
-                value = f"CASE {value} {' '.join(f'WHEN {given[slot]} THEN {cells[slot]}' for slot in origins)} END"
+            value = f"CASE {value} {' '.join(f'WHEN {sql.stored[slot]} THEN {self._cells[slot]}' for slot in origins)} END"
         else:
             value = outward(dialect, value, node.kind)
-        results[name] = f"CASE WHEN {faults[0]} IS NOT TRUE THEN {value} END" if faults else value
-    return results
+        return sql.reported(value, frame)
 
 
 def _select(table: Table, query: Query, results: dict[str, str]) -> str:
@@ -109,7 +181,9 @@ def _select(table: Table, query: Query, results: dict[str, str]) -> str:
         # An outer query renames that label, but would also rename a conclusion called true or false.
         if {"true", "false"}.isdisjoint(map(str.lower, results)):
             select = f"SELECT * FROM ({select})"
-    return f"{dialect.chain({f'_step_{n}': body for n, body in enumerate(bodies)})}\n{select}\n"
+    return (
+        f"{dialect.chain(query.tables | {f'_step_{n}': body for n, body in enumerate(bodies)})}\n{select}\n"
+    )
 
 
 def _heading(source: Source, dialect: Dialect) -> str:

@@ -12,10 +12,13 @@ from typing import Any
 from ruleengine.core import nodes
 from ruleengine.core.make import UNDEFINED
 from ruleengine.export.faults import Inexpressible
+from ruleengine.export.spelling import DIGITS, DIGITS_WITH_COMMA, JOINED
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.query import Query
+from ruleengine.export.sql.values import as_text, typed
 from ruleengine.language.arithmetic import FLOATS, MissingPrimitiveError, Numbers
-from ruleengine.language.functions import FINISH
+from ruleengine.language.functions import FINISH, Function
+from ruleengine.language.values import Kind
 
 # How tightly a term binds.
 _TEST, _SUM, _PRODUCT, _ATOM = range(4)
@@ -147,6 +150,8 @@ class Primitives:
 
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
+        # Within a function: the values that make it null if they are.
+        self._lacking: list[Term] | None = None
         self.numbers = Numbers(
             floor=self._either(FLOATS.floor, lambda value: Term(dialect.template("floor"), value)),
             nearest_whole=self._either(FLOATS.nearest_whole, self._nearest),
@@ -163,9 +168,10 @@ class Primitives:
             ln=lambda value: Term("CASE WHEN {0} > 0 THEN LN({0}) END", value),
             divide=lambda dividend, divisor: self._product(dividend, divisor, divides=True),
             length=lambda text: Term(dialect("as_number", "LENGTH({0})"), text),
-            substring=partial(Term, "SUBSTR({0}, CAST({1} AS INTEGER) + 1, CAST({2} AS INTEGER))"),
+            substring=partial(Term, "SUBSTR({0}, CAST({1} AS INTEGER) + 1, ABS(CAST({2} AS INTEGER)))"),
             contains=partial(Term, dialect.template("contains"), binds=_TEST),
             same_text=_operator("=", _TEST),
+            number_in=partial(Term, dialect.template("number_in")),
         )
 
     def work_out(self, node: nodes.Formula, operands: list[Any]) -> Term:
@@ -174,26 +180,39 @@ class Primitives:
             for factor, divides in zip(operands[1:], node.divided[1:], strict=True):
                 total = self._product(total, factor, divides)
             return total if isinstance(total, Term) else Term.of(self._dialect.number(total))
+        if isinstance(node, nodes.Apply) and node.function in (DIGITS, DIGITS_WITH_COMMA, JOINED):
+            return self._spelled(node.function, operands)
         if not isinstance(node, nodes.Apply) or node.function is FINISH:
             return self.tidied(node.work_out(self.numbers, operands))
-        # LEAST, GREATEST and CASE pass over nulls. A null in their place could also make PostgreSQL overflow.
-        nullable = [term for term, each in zip(operands, node.operands, strict=True) if each.nullable]
-        filled = (
-            Term("COALESCE({0}, 1)", term) if each.nullable and each.numeric else term
-            for term, each in zip(operands[1:], node.operands[1:], strict=True)
-        )
+        lacking = self._lacking = [
+            term for term, each in zip(operands[:1], node.operands, strict=False) if each.nullable
+        ]
+        for place, each in list(enumerate(node.operands))[1:]:
+            if each.nullable and each.numeric:
+                operands[place] = self._filled(operands[place])
+            elif each.nullable:
+                lacking.append(operands[place])
         try:
-            result: Term = node.work_out(self.numbers, [operands[0], *filled])
+            result: Term = node.work_out(self.numbers, operands)
         except MissingPrimitiveError:
             raise Inexpressible(f"uses {node.function.english}", node) from None
         except UNDEFINED:
-            result = Term.of(self._dialect("as_number", "NULL"))
-        result = (
-            self.tidied(result) if node.numeric and not node.function.safe and not result.finite else result
-        )
-        for term in nullable:
+            return Term.of(typed(self._dialect, "NULL", node.kind))
+        finally:
+            self._lacking = None
+        if lacking and result.template == "COALESCE({0}, 1)" and result.operands[0] is lacking[-1]:
+            result = lacking.pop()
+        elif node.numeric and not node.function.safe:
+            result = self.tidied(result)
+        for term in lacking:
             result = Term("CASE WHEN {1} IS NOT NULL THEN {0} END", result, term)
         return result
+
+    def _spelled(self, function: Function, operands: list[Any]) -> Term:
+        if function is JOINED:
+            return call(f"({' || '.join(f'{{{at}}}' for at in range(len(operands)))})", *operands)
+        digits = as_text(self._dialect, "{0}", Kind.NUMBER)
+        return Term(digits if function is DIGITS else f"REPLACE({digits}, '.', ',')", *operands)
 
     @staticmethod
     def _either(on_floats: Callable[..., Any], on_terms: Callable[..., Term]) -> Callable[..., Any]:
@@ -235,13 +254,18 @@ class Primitives:
         return call(f"CASE WHEN {undefined} THEN NULL ELSE {power} END", base, exponent)
 
     def finite(self, value: Term) -> Term:
-        return (
-            value
-            if value.finite
-            else Term(
-                f"CASE WHEN ABS({{0}}) < {self._dialect('infinity')} THEN {{0}} END", value, finite=True
-            )
+        if value.finite:
+            return value
+        checked = Term(
+            f"CASE WHEN ABS({{0}}) < {self._dialect('infinity')} THEN {{0}} END", value, finite=True
         )
+        return checked if self._lacking is None else self._filled(checked)
+
+    def _filled(self, value: Term) -> Term:
+        """LEAST, GREATEST and CASE pass over a null. So a function goes on with 1, and is made null at its end."""
+        assert self._lacking is not None
+        self._lacking.append(value)
+        return Term("COALESCE({0}, 1)", value, finite=True)
 
     def tidied(self, value: Term) -> Term:
         """Tidying gives NaN for what is undefined, and SQL would take that for the largest number."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from ruleengine.export.letters import SPACES, foldings
+from ruleengine.export.letters import SPACES, compositions, foldings
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.terms import Term, write
 from ruleengine.language.values import fold
@@ -21,7 +21,7 @@ class Texts:
         self._single = dict(
             sorted((each for each in letters.items() if len(each[1]) == 1), key=lambda each: each[1])
         )
-        self._longer = {"n\u0303": "ñ"} | {
+        self._longer = compositions(words) | {
             letter: folded for letter, folded in letters.items() if len(folded) > 1
         }
         self.key_of = cache(lambda column: query.add(f"{column} key", self.folded(column), late=True))

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, reduce
 from typing import assert_never
 
 from ruleengine.core import make, nodes
-from ruleengine.core.graph import needs, schedule
+from ruleengine.core.graph import needs
+from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Node, Value
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.shapes import as_written, failure, first_match
+from ruleengine.export.spelling import spelled_out
 from ruleengine.export.sql.dialects import joined
-from ruleengine.export.sql.inputs import Inputs
+from ruleengine.export.sql.items import ItemTranslator
 from ruleengine.export.sql.query import Query, case, comment
 from ruleengine.export.sql.terms import Primitives, Term, write
+from ruleengine.export.sql.text import Texts
 from ruleengine.export.sql.values import as_item, as_text, from_item, literal, no_items, typed
-from ruleengine.language.arithmetic import add
+from ruleengine.language.arithmetic import add, tidy
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Branch
+from ruleengine.plan.vocabulary import Vocabulary
 
 # Past this depth of parentheses a condition becomes a column, since SQLite's parser has a small stack.
 _MOST_NESTED = 4
@@ -29,38 +33,38 @@ _MOST_FORMULAS_APART = 30
 _MOST_RULES_REPEATED = 50
 
 
-class Translation:
-    def __init__(self, query: Query, inputs: Inputs, outputs: Sequence[Node]) -> None:
-        self._query, self._dialect, self._inputs, self._texts = query, query.dialect, inputs, inputs.texts
-        self._primitives = Primitives(query.dialect)
-        self._written: dict[Node | Definition, str] = {}
+class Translation(ItemTranslator):
+    """A condition is safe beside AND and OR."""
+
+    def __init__(self, core: Core, query: Query, texts: Texts) -> None:
+        super().__init__(core, query, texts)
+        self._primitives, self._fold = Primitives(query.dialect), cache(fold)
         self._nesting: dict[Node, int] = {}
-        self._fold = cache(fold)
-        self._about, self._formulas, self._in_lambda = "", 0, False
-        self._definitions = [each for each in schedule(outputs) if isinstance(each, Definition)]
-        for definition in self._definitions:
-            self._about, self._formulas, body = definition.name, 0, definition.body
-            if isinstance(body, nodes.Formula):
-                self._written[body] = self._formula(body, apart=True, about=definition.name)
-            text = self.condition(body) if isinstance(body, Condition) else self.typed(body)
-            self._written[definition] = query.short(definition.name, text)
+        self._formulas = 0
+        # Each result gets a column at once, so that what it is made of need not be kept.
+        self.results: set[Node] = set()
+
+    def defined(self, name: str, body: Node) -> str:
+        self._formulas = 0
+        if isinstance(body, Condition):
+            text = self.condition(body)
+        elif self.home and body.is_list and not self._dialect.nests_lists:
+            raise Inexpressible("makes a list for each item", body)
+        elif isinstance(body, nodes.Formula):
+            text = self._written[body] = self._formula(body, apart=True, about=name)
+        else:
+            text = self.typed(body)
+        return (
+            self._query.add(name, text)
+            if self.home or body in self.results
+            else self._query.short(name, text)
+        )
 
     @cached_property
     def _readers(self) -> Counter[object]:
-        return Counter(need for each in self._definitions for need in needs(each.body))
-
-    def condition(self, node: Condition) -> str:
-        """It is safe beside AND and OR."""
-        text = self._written.get(node)
-        if text is None:
-            text = self._written[node] = self._condition(node)
-        return text
-
-    def value(self, node: Value) -> str:
-        text = self._written.get(node)
-        if text is None:
-            text = self._written[node] = self._value(node)
-        return text
+        return Counter(
+            need for each in self.scheduled if isinstance(each, Definition) for need in needs(each.body)
+        )
 
     def typed(self, node: Value) -> str:
         """A database takes the type of a `CASE` from its literals, which may be integers or decimals."""
@@ -83,6 +87,8 @@ class Translation:
                 return self._compare(node)
             case nodes.Among():
                 return self._among(node)
+            case nodes.Missing(nodes.Spelled(text) | nodes.Folded(text)):
+                return self.condition(make.missing(text))
             case nodes.Missing():
                 return f"{self._texts.typed(self.value(node.value))} IS NULL"
             case nodes.Not(nodes.Missing(value)):
@@ -92,21 +98,22 @@ class Translation:
                     node, [node.condition], f"({self.condition(node.condition)}) IS NOT TRUE"
                 )
             case nodes.Holds():
-                return self._written[node.definition]
+                return self.read(node.definition, node.at)
             case nodes.Truth():
                 return "TRUE" if node.value else "FALSE"
             case nodes.Exists():
-                raise Inexpressible("reads a list of items", node)
+                found = self.matches(nodes.Arm(node.condition, make.number(1), node.over), self.value)
+                return self._query.add(f"{self.about} test", f"{self._dialect('count', found)} > 0")
             case nodes.Has():
-                items, self._in_lambda = self.value(node.items), True
-                passes, self._in_lambda = self.condition(node.test), False
-                return self._dialect("any", items, passes)
+                items = self.value(node.items)
+                with self.scope(self.home, inline=True):
+                    return self._dialect("any", items, self.condition(node.test))
             case _:
                 assert_never(node)
 
     def _hoisted(self, node: Node, parts: Sequence[Node], text: str) -> str:
         nesting = 1 + max([self._nesting.get(part, 0) for part in parts])
-        if nesting > _MOST_NESTED and not self._in_lambda:
+        if nesting > _MOST_NESTED and not self.inline:
             return self._query.add("test", text)
         self._nesting[node] = nesting
         return text
@@ -165,13 +172,13 @@ class Translation:
                     return "NULL" if node.value is None else no_items(dialect, node.kind)
                 return literal(dialect, node.value, node.kind)
             case nodes.Read():
-                return self._written[node.definition]
+                return self.read(node.definition, node.at)
             case nodes.Input():
-                return self._inputs.read(node.attribute)
+                return self.item(self.stored[node.attribute.slot], self.home)
             case nodes.Sum() | nodes.Product() | nodes.Apply():
                 self._formulas += node.numeric
                 return self._formula(
-                    node, node.numeric and self._formulas <= _MOST_FORMULAS_APART, f"{self._about} formula"
+                    node, node.numeric and self._formulas <= _MOST_FORMULAS_APART, f"{self.about} formula"
                 )
             case nodes.Choose(nodes.Missing(value), fallback, same) if same is value:
                 return f"COALESCE({self.value(value)}, {self.value(fallback)})"
@@ -183,47 +190,55 @@ class Translation:
             case nodes.Pick():
                 return self._pick(node)
             case nodes.Pool():
-                return self._pool(node)
+                return self._pool_of_matches(node) if any(arm.over for arm in node.arms) else self._pool(node)
             case nodes.Spelled():
-                text = self.value(node.text)
-                return self._texts.spelled(text, self._key(text), node.vocabulary)
+                return self._of_text(
+                    node.text, lambda text: self._texts.spelled(text, self.key(text), node.vocabulary)
+                )
             case nodes.Folded():
-                text = self.value(node.text)
-                apart = {
-                    dialect.text(fold(word))
-                    for each in node.vocabularies
-                    for word in each
-                    if each.tells_apart(word)
-                }
-                if not apart:
-                    return self._key(text)
-                key, keys = self._key(text), ", ".join(sorted(apart))
-                return f"CASE WHEN {key} IN ({keys}) THEN ' ' || {text} ELSE {key} END"
+                return self._of_text(node.text, lambda text: self._folded(text, node.vocabularies))
             case nodes.Mixed():
                 term = Term(as_text(dialect, "{0}", node.value.kind), Term.of(self.typed(node.value)))
-                return write(term, dialect, self._query if dialect.arithmetic_in_columns else None)
+                return self._write(term)
             case nodes.Length():
                 return typed(dialect, dialect("count", self.value(node.items)), Kind.NUMBER)
             case nodes.Element():
                 return from_item(dialect, "item", node.kind)
             case nodes.Written():
-                raise Inexpressible("writes values into a text", node)
+                return self.value(spelled_out(node))
+            case nodes.Position():
+                return self.position(node.at)
             case nodes.Nearest():
                 raise Inexpressible("is chosen by nearness", node.nearness.branches[0])
-            case nodes.Variable() | nodes.Final() | nodes.Appended() | nodes.Position():
+            case nodes.Variable() | nodes.Final() | nodes.Appended():
                 raise Inexpressible("is part of a cycle", node)
             case _:
                 assert_never(node)
 
-    def _key(self, text: str) -> str:
-        return (
-            self._texts.folded(text) if self._in_lambda else self._texts.key_of(self._query.add("text", text))
+    def _of_text(self, node: Value, use: Callable[[str], str]) -> str:
+        """Text that is worked out is trimmed, and named, since folding repeats it."""
+        if isinstance(node, nodes.Read | nodes.Element):
+            return use(self.value(node))
+        text = f"TRIM({self.value(node)})"
+        if self.inline:
+            return self._dialect.let([{"built": text}], use(self._dialect.bound("built")))
+        return use(self._query.add(f"{self.about} text", text))
+
+    def _folded(self, text: str, vocabularies: Sequence[Vocabulary]) -> str:
+        key, twins = (
+            self.key(text),
+            {fold(word) for each in vocabularies for word in each if each.tells_apart(word)},
         )
+        apart = ", ".join(map(self._dialect.text, sorted(twins)))
+        return f"CASE WHEN {key} IN ({apart}) THEN ' ' || {text} ELSE {key} END" if twins else key
+
+    def _write(self, term: Term | float, in_columns: bool = False) -> str:
+        in_columns = (in_columns or self._dialect.arithmetic_in_columns) and not self.inline
+        return write(term, self._dialect, self._query if in_columns else None, self.about)
 
     def _formula(self, node: nodes.Sum | nodes.Product | nodes.Apply, apart: bool, about: str) -> str:
-        columns = self._dialect.arithmetic_in_columns and not self._in_lambda
-        text = write(self._term(node), self._dialect, self._query if columns else None)
-        if apart and not self._in_lambda:
+        text = self._write(self._term(node))
+        if apart and not self.inline:
             return self._query.add(about, f"{comment(as_written(node)[:200])}\n    {text}")
         return text if node.kind is not Kind.BOOLEAN else f"({text})"
 
@@ -258,8 +273,28 @@ class Translation:
         places: dict[str, list[str]] = {}
         for at, value in enumerate(values):
             places.setdefault(value, []).append(str(at))
-        winner = self._query.add(f"{self._about} place", self.value(place))
+        winner = self._query.add(f"{self.about} place", self.value(place))
         return case(f"WHEN {winner} IN ({', '.join(own)}) THEN {value}" for value, own in places.items())
+
+    def _pool_of_matches(self, node: nodes.Pool) -> str:
+        dialect = self._dialect
+        values = self.counted(
+            node.arms,
+            (lambda each: as_item(dialect, self.value(each), node.kind)) if node.is_list else self.element,
+        )
+        pooled = dialect("index", values, "1") if node.pooling == "first" else dialect(node.pooling, values)
+        if node.pooling == "total":
+            low, high = (abs(Term.of(dialect(end, values))) for end in ("least", "greatest"))
+            numbers = self._primitives.numbers
+            pooled = self._write(
+                self._primitives.tidied(tidy(numbers, Term.of(pooled), numbers.larger(low, high))), True
+            )
+        if node.pooling != "first" and any(arm.value.nullable for arm in node.arms):
+            pooled = f"CASE WHEN NOT {dialect('any', values, 'item IS NULL')} THEN {pooled} END"
+        return f"CASE WHEN {dialect('count', values)} > 0 THEN {pooled} ELSE {self.value(node.empty)} END"
+
+    def element(self, node: Value) -> str:
+        return self.typed(node) if node.numeric else typed(self._dialect, self.value(node), node.kind)
 
     def _pool(self, node: nodes.Pool) -> str:
         dialect, arms, numbers = self._dialect, node.arms, self._primitives.numbers
@@ -294,12 +329,7 @@ class Translation:
                 )
                 for arm in arms
             ]
-            total = write(
-                self._primitives.tidied(add(numbers, terms, [False] * len(terms))),
-                dialect,
-                self._query,
-                self._about,
-            )
+            total = self._write(self._primitives.tidied(add(numbers, terms, [False] * len(terms))), True)
             if node.empty.value == 0:
                 return total
             if len(constants) == len(arms) and min(constants) > 0:
@@ -310,7 +340,7 @@ class Translation:
             beyond = dialect.number(float("inf" if node.pooling == "least" else "-inf"))
             terms = [Term.of(counted(arm, self.value(arm.value), beyond)) for arm in arms]
             best = reduce(numbers.smaller if node.pooling == "least" else numbers.larger, terms)
-            pooled = f"NULLIF({write(best, dialect, self._query, self._about)}, {beyond})"
+            pooled = f"NULLIF({self._write(best, True)}, {beyond})"
         else:
             items = (
                 self.value(arm.value)
@@ -326,9 +356,7 @@ class Translation:
             )
         pooled = pooled if node.empty.nullable else f"COALESCE({pooled}, {self.value(node.empty)})"
         fails = failure(node)
-        return (
-            pooled if fails is FALSE else f"CASE WHEN ({self.condition(fails)}) IS NOT TRUE THEN {pooled} END"
-        )
+        return pooled if fails is FALSE else self.unless(self.condition(fails), pooled)
 
 
 def _unless_null(node: nodes.AnyOf) -> Condition | None:

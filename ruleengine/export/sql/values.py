@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ruleengine.data.cells import cell_text
+from ruleengine.export.faults import Inexpressible
 from ruleengine.export.sql.databases import SQLite
 from ruleengine.export.sql.dialects import Dialect
-from ruleengine.language.values import Kind, from_days, shown
+from ruleengine.language.values import Kind, shown
 
 
 def literal(dialect: Dialect, value: object, kind: Kind | None, beside_double: bool = False) -> str:
@@ -19,7 +20,7 @@ def literal(dialect: Dialect, value: object, kind: Kind | None, beside_double: b
     if not isinstance(value, float):
         return "TRUE" if value else "FALSE"
     number = dialect.number(value, beside_double)
-    return f"{number} /* {from_days(value)} */" if kind is Kind.DATE else number
+    return f"{number} /* {shown(kind, value)} */" if kind is not Kind.NUMBER else number
 
 
 def typed(dialect: Dialect, value: str, kind: Kind | None) -> str:
@@ -30,7 +31,7 @@ def typed(dialect: Dialect, value: str, kind: Kind | None) -> str:
 
 def outward(dialect: Dialect, value: str, kind: Kind | None) -> str:
     """A value as the query returns it, alone or in a list."""
-    return dialect("write_date", value) if kind is Kind.DATE else value
+    return dialect(f"write_{kind}", value) if kind in (Kind.DATE, Kind.DATETIME, Kind.TIME) else value
 
 
 def as_text(dialect: Dialect, value: str, kind: Kind | None) -> str:
@@ -58,4 +59,6 @@ def no_items(dialect: Dialect, kind: Kind | None) -> str:
 
 
 def from_item(dialect: Dialect, item: str, kind: Kind | None) -> str:
+    if kind in (Kind.TIME, Kind.DATETIME):
+        raise Inexpressible("tests a list of times")
     return dialect("read_date", item) if kind is Kind.DATE else item

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -73,14 +73,17 @@ _LIKE_A_TEST = re.compile(
 )
 
 
-def parse_fragment(before: str, text: str, after: str, language: Language) -> ast.Rule:
-    """Text in the rule language, read as part of one rule."""
+def parse_fragment(
+    before: str, text: str, after: str, language: Language, declared: Sequence[str] = ()
+) -> ast.Rule:
+    """Text in the rule language, read as part of one rule, after what is `declared`."""
     opening = f"{'IF x THEN' if language == 'en' else 'SI x ENTONCES'} x\n"
+    opening = "".join(f"{each}\n" for each in declared) + opening
     try:
         rules = parse_ruleset(f"{opening}{before} {text}\n{after}")
     except RuleError as error:
         raise RuleError(error.diagnostics[0].message, hint=error.diagnostics[0].hint) from None
-    if len(rules) != 2 or rules.declarations:
+    if len(rules) != 2 or len(rules.declarations) != len(declared):
         raise RuleError("this cell holds more than its part of a rule", hint="give each rule a row")
     return rules.rules[1]
 

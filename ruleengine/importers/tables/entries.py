@@ -155,7 +155,7 @@ class _Reading:
         return is_null(cell) or cell == '""' or (self._of_a_tool and cell in table_words.DASHES)
 
     def _fragment(self, before: str, cell: str, after: str = "") -> ast.Rule:
-        return parse_fragment(before, cell, after, self._table.language)
+        return parse_fragment(before, cell, after, self._table.language, self._table.named)
 
     def _word(self, keyword: str) -> str:
         return spell(keyword, self._table.language)

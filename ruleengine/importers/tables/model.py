@@ -103,6 +103,8 @@ class Table:
     allowed_values: Row | None = None
     kinds: dict[Column, Kind] = field(default_factory=dict)
     declarations: list[tuple[int, ast.Declaration]] = field(default_factory=list)
+    # The text of those that name functions and items, without which a cell that uses one does not parse.
+    named: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The decimal mark, where the tool that the table is for knows only one.
     decimal: str | None = None

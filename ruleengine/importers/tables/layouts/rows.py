@@ -12,18 +12,19 @@ from ruleengine.importers.tables.layouts.doubts import refuse_misreadings, with_
 from ruleengine.importers.tables.literals import unquoted
 from ruleengine.importers.tables.model import HIT_POLICY, KINDS, Policy, Row, Table, Use, policy_named
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
-from ruleengine.language import table_words
+from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import SPELLINGS
 from ruleengine.language.literals import quote
 from ruleengine.language.parser import parse_ruleset
+from ruleengine.language.printer import print_declaration
 from ruleengine.language.values import fold
 
 _DECLARING = {
     fold(word)
     for keyword in (
         *("STRATEGY", "ATTRIBUTE", "TERM", "HIERARCHY", "BASKET", "DISTANCE", "QUESTION"),
-        *("OPTIONAL", "REQUIRED", "OBSERVED", "CALCULATED"),
+        *("OPTIONAL", "REQUIRED", "OBSERVED", "CALCULATED", "EACH", "TABLE", "FUNCTION"),
     )
     for word in SPELLINGS[keyword]
 }
@@ -108,7 +109,7 @@ def _declare(sheet: Sheet, number: int, cell: str, table: Table) -> bool:
     if fold(keyword) not in _DECLARING:
         return False
     try:
-        rules = parse_ruleset(cell)
+        rules = parse_ruleset("\n".join([*table.named, cell]))
     except RuleError as error:
         # A title may start with such a word too.
         if keyword.isupper() and not cell.isupper():
@@ -117,7 +118,13 @@ def _declare(sheet: Sheet, number: int, cell: str, table: Table) -> bool:
     if rules.rules:
         message = "this cell holds a rule beside its declaration"
         raise RuleError(message, place=sheet.place(number), hint="give each rule a row")
-    table.declarations += [(number, each) for each in rules.declarations]
+    declared = rules.declarations[len(table.named) :]
+    table.declarations += [(number, each) for each in declared]
+    table.named += [
+        print_declaration(each, rules.language)
+        for each in declared
+        if isinstance(each, ast.FunctionDeclaration | ast.EachDeclaration)
+    ]
     return True
 
 
