@@ -16,33 +16,47 @@ def by_attribute(rules: list[Rule]) -> dict[str, list[Rule]]:
     return {name: list(own) for name, own in groupby(rules, lambda rule: rule.attribute)}
 
 
-def zen_policy(rules: list[Rule]) -> Decide:
+def zen_block(kind: str, name: str, content: dict[str, Any]) -> dict[str, Any]:
+    return {"id": name, "type": kind, "props": {"data": content}}
+
+
+def zen_model(name: str | None, kinds: dict[str, str]) -> dict[str, Any]:
+    """That of the case, or of an item. A kind that is the name of another model makes a list of those."""
+    properties = [
+        {"id": f"{name}-{field}", "name": field, "type": kind}
+        | ({} if kind in ("number", "string", "boolean") else {"type": "relationship", "target": kind, "array": True})
+        for field, kind in kinds.items()
+    ]
+    scope = {"name": name} if name else {"name": "inputs", "scope": "global"}
+    return zen_block("dataModel", f"model-{name}", scope | {"properties": properties})
+
+
+def zen_table(fields: list[str], rows: list[list[str]]) -> dict[str, Any]:
+    """The first row that matches gives the last field."""
+    *inputs, output = ({"id": field, "name": field, "field": field} for field in fields)
+    rules = [dict(zip(fields, row, strict=True), _id=f"{fields[-1]}-{at}") for at, row in enumerate(rows)]
+    table = {"hitPolicy": "first", "inputs": inputs, "outputs": [output], "rules": rules}
+    return zen_block("decisionTable", f"table-{fields[-1]}", table)
+
+
+def zen_decider(blocks: list[dict[str, Any]]) -> Decide:
     """A policy given to a static loader, which ZEN compiles once."""
     import zen
 
-    def block(kind: str, name: str, content: dict[str, Any]) -> dict[str, Any]:
-        return {"id": name, "type": kind, "props": {"data": content}}
-
-    properties = [
-        {"id": n, "name": n, "type": "number" if n in NUMBERS else "string"} for n in NUMBERS + TEXTS
-    ]
-    blocks = [block("dataModel", "model", {"name": "inputs", "scope": "global", "properties": properties})]
-    for attribute, own in by_attribute(rules).items():
-        read = list(dict.fromkeys(name for rule in own for name, _, _ in rule.tests))
-        rows = [
-            dict.fromkeys(read, "")
-            | {
-                name: f"{relation.lstrip('=')} {json.dumps(value)}".strip()
-                for name, relation, value in rule.tests
-            }
-            | {"_id": f"{attribute}-{position}", attribute: json.dumps(rule.value)}
-            for position, rule in enumerate(own)
-        ]
-        inputs, outputs = ([{"id": n, "name": n, "field": n} for n in names] for names in (read, [attribute]))
-        table = {"hitPolicy": "first", "inputs": inputs, "outputs": outputs, "rules": rows}
-        blocks.append(block("decisionTable", f"table-{attribute}", table))
     engine = zen.ZenEngine({"loader": {"type": "static", "content": {"policy": {"blocks": blocks}}}})
     return lambda record: engine.evaluate("policy", record)["result"]
+
+
+def zen_policy(rules: list[Rule]) -> Decide:
+    blocks = [zen_model(None, dict.fromkeys(NUMBERS, "number") | dict.fromkeys(TEXTS, "string"))]
+    for attribute, own in by_attribute(rules).items():
+        read = list(dict.fromkeys(name for rule in own for name, _, _ in rule.tests))
+        rows = []
+        for rule in own:
+            cells = {name: f"{sign.lstrip('=')} {json.dumps(value)}".strip() for name, sign, value in rule.tests}
+            rows.append([*(cells.get(name, "") for name in read), json.dumps(rule.value)])
+        blocks.append(zen_table([*read, attribute], rows))
+    return zen_decider(blocks)
 
 
 def clips_rules(rules: list[Rule]) -> Decide:
