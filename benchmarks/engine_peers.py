@@ -24,7 +24,11 @@ def zen_model(name: str | None, kinds: dict[str, str]) -> dict[str, Any]:
     """That of the case, or of an item. A kind that is the name of another model makes a list of those."""
     properties = [
         {"id": f"{name}-{field}", "name": field, "type": kind}
-        | ({} if kind in ("number", "string", "boolean") else {"type": "relationship", "target": kind, "array": True})
+        | (
+            {}
+            if kind in ("number", "string", "boolean")
+            else {"type": "relationship", "target": kind, "array": True}
+        )
         for field, kind in kinds.items()
     ]
     scope = {"name": name} if name else {"name": "inputs", "scope": "global"}
@@ -53,7 +57,9 @@ def zen_policy(rules: list[Rule]) -> Decide:
         read = list(dict.fromkeys(name for rule in own for name, _, _ in rule.tests))
         rows = []
         for rule in own:
-            cells = {name: f"{sign.lstrip('=')} {json.dumps(value)}".strip() for name, sign, value in rule.tests}
+            cells = {
+                name: f"{sign.lstrip('=')} {json.dumps(value)}".strip() for name, sign, value in rule.tests
+            }
             rows.append([*(cells.get(name, "") for name in read), json.dumps(rule.value)])
         blocks.append(zen_table([*read, attribute], rows))
     return zen_decider(blocks)

@@ -24,7 +24,10 @@ def _formula(key: str, value: str) -> dict[str, Any]:
 
 
 def _first(key: str, arms: dict[str, str]) -> dict[str, Any]:
-    listed = [{"id": f"{key}-{at}", "condition": test, "value": value} for at, (test, value) in enumerate(arms.items())]
+    listed = [
+        {"id": f"{key}-{at}", "condition": test, "value": value}
+        for at, (test, value) in enumerate(arms.items())
+    ]
     return zen_block("match", key, {"key": key, "arms": listed})
 
 
@@ -50,7 +53,9 @@ def loan(count: int) -> Policy:
             "amount": chance.randrange(10, 600) * 100,
             "months": chance.randrange(1, 11) * 12,
             "score": chance.randrange(540, 851),
-            "employment": chance.choice(["permanent"] * 4 + ["temporary", "freelance", "retired", "unemployed"]),
+            "employment": chance.choice(
+                ["permanent"] * 4 + ["temporary", "freelance", "retired", "unemployed"]
+            ),
         }
         for _ in range(count)
     ]
@@ -70,7 +75,10 @@ def loan(count: int) -> Policy:
         _formula("rate", rate),
         _formula("instalment", "round(amount * (1 + rate / 100 * months / 12) / months, 2)"),
         _every("reasons", reasons),
-        _first("decision", {"len(reasons) > 0": '"decline"', "amount > 50000 or age >= 75": '"refer"', "": '"approve"'}),
+        _first(
+            "decision",
+            {"len(reasons) > 0": '"decline"', "amount > 50000 or age >= 75": '"refer"', "": '"approve"'},
+        ),
     ]
     return Policy((ROOT / "rulesets/loan.rules").read_text(encoding="utf-8"), blocks, cases, {})
 
@@ -114,7 +122,12 @@ def insurance(count: int) -> Policy:
         'valor > 90000 or (riesgo == "alto" and cobertura == "todo riesgo")': '"revisar"',
         "": '"aceptar"',
     }
-    bonus = {"siniestros == 0 and carne >= 10": "20", "siniestros == 0 and carne >= 5": "10", "km < 8000": "5", "": "0"}
+    bonus = {
+        "siniestros == 0 and carne >= 10": "20",
+        "siniestros == 0 and carne >= 5": "10",
+        "km < 8000": "5",
+        "": "0",
+    }
     premium = (
         '((cobertura == "terceros" ? 260 : cobertura == "ampliada" ? 320 + valor * 0.002 : 380 + valor * 0.015)'
         ' * (riesgo == "alto" ? 1.8 : riesgo == "medio" ? 1.3 : 1)'
@@ -139,14 +152,21 @@ def insurance(count: int) -> Policy:
 def order(count: int, rows: int = 500, by_line: bool = False) -> Policy:
     """Ten lines with 40 discount rules each, a total, a count, and a look-up for the order or for each line."""
     chance = random.Random(0)
-    discounts = [(f"f{family}", least, (12 - step * 3 + family) / 100) for family in range(10) for step, least in enumerate((50, 20, 10, 5))]
+    discounts = [
+        (f"f{family}", least, (12 - step * 3 + family) / 100)
+        for family in range(10)
+        for step, least in enumerate((50, 20, 10, 5))
+    ]
     rates = {f"k{row}": chance.choice([0.04, 0.1, 0.21]) for row in range(rows)}
     owner = "line." if by_line else ""
     rules = [
         "EACH line IN lines\nTABLE tax:\n| code | rate |",
         *(f"| {code} | {rate} |" for code, rate in rates.items()),
         f"\nIF {owner}code = tax.code THEN {owner}vat = tax.rate",
-        *(f"IF line.family is {f} AND line.quantity >= {least} THEN line.discount = {off}" for f, least, off in discounts),
+        *(
+            f"IF line.family is {f} AND line.quantity >= {least} THEN line.discount = {off}"
+            for f, least, off in discounts
+        ),
         "DEFAULT line.discount = 0",
         "ALWAYS line.amount = line.quantity * line.price * (1 - line.discount)",
         "ALWAYS total = sum(line.amount) AND discounted = count(line.discount > 0)",
@@ -164,8 +184,12 @@ def order(count: int, rows: int = 500, by_line: bool = False) -> Policy:
     by_family = [[json.dumps(family), f">= {least}", str(off)] for family, least, off in discounts]
     blocks = [
         zen_model(None, {"lines": "line", **({} if by_line else code)}),
-        zen_model("line", {"family": "string", "quantity": "number", "price": "number", **(code if by_line else {})}),
-        zen_table([f"{owner}code", f"{owner}vat"], [[json.dumps(code), str(rate)] for code, rate in rates.items()]),
+        zen_model(
+            "line", {"family": "string", "quantity": "number", "price": "number", **(code if by_line else {})}
+        ),
+        zen_table(
+            [f"{owner}code", f"{owner}vat"], [[json.dumps(code), str(rate)] for code, rate in rates.items()]
+        ),
         zen_table(["line.family", "line.quantity", "line.discount"], [*by_family, ["", "", "0"]]),
         _formula("line.amount", "line.quantity * line.price * (1 - line.discount)"),
         _formula("total", "sum(map(lines, #.amount))"),

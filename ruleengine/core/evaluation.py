@@ -125,7 +125,7 @@ class Evaluation:
             else:
                 views = (self._on(frame, item) for item in items)
                 values = ([view.value(link.own) for link in search.links] for view in views)
-            kept[key] = RowIndex(search, range(len(items)), values)
+            kept[key] = RowIndex(search.shape, range(len(items)), values)
         index: RowIndex[int] = kept[key]
         return index
 

@@ -18,11 +18,17 @@ from ruleengine.plan.operators import MIRRORED
 MOST_MATCHES = 10_000_000
 
 Row = TypeVar("Row")
+# All that an index needs of a search: its number of keys, whether it has each bound, and whether those are numbers.
+Shape = tuple[int, bool, bool, bool]
+
+
+class TooManyMatchesError(RuleError):
+    pass
 
 
 def too_many_matches() -> RuleError:
     hint = "link the items by an equality or a range, so that not every pair has to be tried"
-    return RuleError(f"this case has more than the limit of {MOST_MATCHES:,} matches", hint=hint)
+    return TooManyMatchesError(f"this case has more than the limit of {MOST_MATCHES:,} matches", hint=hint)
 
 
 class Link(NamedTuple):
@@ -49,6 +55,10 @@ class Search:
     @property
     def links(self) -> list[Link]:
         return [*self.keys, *filter(None, (self.low, self.high))]
+
+    @property
+    def shape(self) -> Shape:
+        return len(self.keys), bool(self.low), bool(self.high), self.links[-1].own.numeric
 
 
 def frames_read(node: Node) -> set[Frame | None]:
@@ -148,12 +158,10 @@ def _is_null(value: Any) -> bool:
 class RowIndex(Generic[Row]):
     """Rows by the values of a search's links, where a null is None or NaN. It finds rows in their own order."""
 
-    def __init__(self, search: Search, rows: Sequence[Row], values: Iterable[Sequence[Any]]) -> None:
-        self._keys, self._has_low, self._has_high = len(search.keys), bool(search.low), bool(search.high)
+    def __init__(self, shape: Shape, rows: Sequence[Row], values: Iterable[Sequence[Any]]) -> None:
+        self._keys, self._has_low, self._has_high, numeric = shape
         self._rows, ranged = rows, self._has_low or self._has_high
-        self._ends: tuple[Any, Any] = (
-            (-math.inf, math.inf) if search.links[-1].own.numeric else ("", "\U0010ffff")
-        )
+        self._ends: tuple[Any, Any] = (-math.inf, math.inf) if numeric else ("", "\U0010ffff")
         # With one key, that value; else a tuple of them.
         self.by_key: dict[Any, list[Any]] = {}
         for place, own in enumerate(values):

@@ -53,10 +53,10 @@ class Engine:
 
     def run(self, facts: Any) -> Result:
         """Decides one record: a mapping, a dataclass, a pydantic model or, under `CESTA`, a list of items."""
-        size, fetch, decide = self._program.shortcut
+        size, fetch, keys, decide = self._program.shortcut
         if type(facts) is dict and len(facts) == size:
             try:
-                return decide(facts.copy(), fetch(facts))
+                return decide(keys or facts.copy(), fetch(facts))
             except UNUSUAL:
                 pass
         return self._program.decide(facts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ruleengine.engine.conversion import as_mapping, native
-from ruleengine.engine.reason import Reason
+from ruleengine.engine.reason import Reason, reasons_from
 from ruleengine.engine.record.fields import Facts, Fields
 from ruleengine.engine.record.run import Run
 from ruleengine.language.values import Language, shown
@@ -20,13 +20,18 @@ if TYPE_CHECKING:
 class Result:
     """The conclusions for one record. Everything else is worked out when it is asked for."""
 
-    __slots__ = ("_found", "_kept", "_resumed", "conclusions")
+    __slots__ = ("_kept", "_resumed", "conclusions")
 
-    def __init__(self, conclusions: dict[str, Any], kept: tuple[Any, ...], run: Run) -> None:
-        self.conclusions = conclusions
-        # The program's tier, the facts, their raw values, and then the values that generated code ended with.
-        self._kept = kept
-        self._resumed = run
+    conclusions: dict[str, Any]
+    # The program's `Details`; the facts, or just their keys; their raw values; and what generated code worked out.
+    _kept: tuple[Any, ...]
+    _resumed: Run
+
+    @classmethod
+    def of(cls, run: Run, kept: tuple[Any, ...]) -> Result:
+        result = cls()
+        result.conclusions, result._kept, result._resumed = run.conclusions(), kept, run
+        return result
 
     @property
     def run(self) -> Run:
@@ -36,9 +41,14 @@ class Result:
         return self._resumed
 
     @property
+    def _given(self) -> Facts:
+        facts, raw = self._kept[1:3]
+        return facts if isinstance(facts, dict) else dict(zip(facts, raw, strict=False))
+
+    @property
     def facts(self) -> dict[str, Any]:
         """What was given, as the rules read it, and what was concluded."""
-        return self._as_read(self._kept[0].fields, self._kept[1], self.run.given, self.conclusions)
+        return self._as_read(self._kept[0].tier.fields, self._given, self.run.given, self.conclusions)
 
     def _as_read(
         self, fields: Fields, facts: Facts, given: Given, concluded: dict[str, Any]
@@ -66,27 +76,25 @@ class Result:
         lists = {each.own_name for each in matched.values() if each.items}
         return found | {name: value for name, value in concluded.items() if name not in lists}
 
-    def _details(self) -> tuple[list[Branch], bool] | None:
-        if not hasattr(self, "_found"):
-            self._found = None if len(self._kept) == 3 else self._kept[0].details(self._kept[2])
-        return self._found
-
     @property
     def fired_branches(self) -> list[Branch]:
         """Each conclusion that fired, as the plan has it."""
-        return details[0] if (details := self._details()) else self.run.fired
+        fired: list[Branch] | None = self._kept[0].fired(*self._kept)
+        return self.run.fired if fired is None else fired
 
     @property
     def fired(self) -> list[str]:
         """The names of the rules that fired, in firing order."""
-        return list(dict.fromkeys([branch.name for branch in self.fired_branches]))
+        return [*{branch.name: None for branch in self.fired_branches}]
 
     @property
     def undecided(self) -> dict[str, Reason]:
         """Each undecided attribute, with the inputs that it waits for and any undefined arithmetic."""
-        if not self._kept[0].core.undecided or ((details := self._details()) and not details[1]):
+        details, core = self._kept[0], self._kept[0].tier.core
+        if not core.undecided or details.undecided(*self._kept) is False:
             return {}
-        return self.run.undecided()
+        causes = None if core.lists else details.causes(*self._kept)
+        return self.run.undecided() if causes is None else reasons_from(causes)
 
     def probabilities(self, attribute: str) -> Any:
         """The probability of each class, as a dictionary; empty if the attribute has no value, or doubt leaves them open.
@@ -120,4 +128,4 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         from ruleengine.engine.engine import Engine
 
-        return Engine.run, (Engine(self._kept[0].plan.rules), self._kept[1])
+        return Engine.run, (Engine(self._kept[0].tier.plan.rules), self._given)

@@ -7,6 +7,7 @@ import sys
 from datetime import date
 
 import pytest
+import yaml
 from hypothesis import given, settings
 
 import ruleengine
@@ -15,6 +16,7 @@ from ruleengine.engine.record import module as generated
 from ruleengine.export import export
 from ruleengine.language import ast
 from tests.engine.strategies import examples, random_records, rulesets
+from tests.engine.structured_strategies import random_cases, structured_rulesets
 from tests.export import samples
 
 HOSTILE = [
@@ -91,6 +93,18 @@ def test_random_rulesets():
         assert_agrees(rules, random_records(rules, seed, 30))
 
 
+@settings(max_examples=30)
+@given(structured_rulesets())
+def test_random_structured_rulesets(rules):
+    assert_agrees(rules, random_cases(rules, 0, 12))
+
+
+def test_structured_cases():
+    for case in yaml.safe_load((samples.TESTS / "engine" / "structure.yaml").read_text(encoding="utf-8")):
+        if "runs" in case:
+            assert_agrees(ruleengine.parse(case["rules"]), [run["given"] for run in case["runs"]])
+
+
 @settings(max_examples=20)
 @given(samples.awkward_rulesets())
 def test_users_text_stays_text(sample):
@@ -112,6 +126,12 @@ def test_probabilities(algorithm):
         assert module["probabilities"](record, "CLASS") == engine.run(record).probabilities("class")
     with pytest.raises(module["RuleError"], match="socio has no classes"):
         module["probabilities"]({}, "socio")
+
+
+def test_probabilities_of_items():
+    module = exported("CADA l EN ls\nSI l.x > 1 ENTONCES l.y es a (P=0.75)\nPOR DEFECTO l.y es b")
+    found = module["probabilities"]({"ls": [{"x": 2}, {}, {"x": 0}]}, "l.y")
+    assert found == [{"a": 0.75, "b": 0.25}, {}, {"a": 0, "b": 1}]
 
 
 def hostile_rules():
@@ -163,13 +183,14 @@ def test_no_text_of_the_users_is_compiled_by_the_engine(monkeypatch):
         "SI a <= b ENTONCES pronto\nSIEMPRE mayor = max(a, b)",
         "ESTRATEGIA todas PARA vistos\nSIEMPRE vistos = [a]\nSIEMPRE vistos = [b]\nSI c != [a] ENTONCES otro",
         "SI a - b > 30 ENTONCES tarde\nSIEMPRE vence = c + 1.5",
+        'SIEMPRE nota = texto("{a} y {si_falta(b, c)}")',
         "SIEMPRE x = a + b\nSI x > c ENTONCES y = [x]",
     ],
 )
 def test_open_kinds_follow_the_values(text):
     rules = ruleengine.parse(text)
     module, engine = exported(rules), Engine(rules)
-    values = [None, 2, 40.5, date(2024, 1, 31), "2024-03-15", "Ávila", "AVILA ", True]
+    values = [None, 2, 40.5, date(2024, 1, 31), "2024-03-15T10:30", "08:15", "Ávila", "AVILA ", True]
     for record in (dict(zip("abc", each, strict=True)) for each in itertools.product(values, repeat=3)):
         expected, found = (
             outcome(lambda facts: engine.run(facts).conclusions, record),

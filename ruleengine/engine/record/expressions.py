@@ -9,14 +9,18 @@ from typing import Any, assert_never
 
 from ruleengine.core import nodes
 from ruleengine.core.make import among_mixed
-from ruleengine.core.nodes import Condition, Node, Value
+from ruleengine.core.nodes import Condition, Definition, Node, Value
 from ruleengine.engine.record import runtime
-from ruleengine.engine.record.formulas import Formulas, bare
-from ruleengine.engine.record.module import Module
+from ruleengine.engine.record.formulas import Formulas
+from ruleengine.engine.record.module import Module, bare
+from ruleengine.engine.record.variety import FEW, only_input, result_for, variety
 from ruleengine.language.values import Kind
 from ruleengine.plan.nearness import nearest_place
 
 _SIGNS = {"=": "=="}
+# Python takes 200 levels of parentheses, and a node adds up to three.
+_DEEPEST = 30
+_WIDTH, _LONG = 100, 600
 Leaf = nodes.Read | nodes.Holds | nodes.Variable | nodes.Final | nodes.Element | nodes.Position
 
 
@@ -27,18 +31,18 @@ def null_source(node: nodes.Typed) -> str:
 class Expressions(ABC):
     """Every source that it gives binds as tightly as a name does."""
 
-    def __init__(self, module: Module, formulas: Formulas) -> None:
-        self.module, self.formulas = module, formulas
+    def __init__(self, module: Module, formulas: Formulas, varieties: dict[Definition, float]) -> None:
+        self.module, self.formulas, self.varieties = module, formulas, varieties
+        self._nesting = 0
+        # Long conditions met so far. One that comes again gets a function, as writing it out each time could take for ever.
+        self.long_conditions: dict[Condition, str] = {}
 
     @abstractmethod
     def leaf(self, node: Leaf) -> str: ...
 
     @abstractmethod
-    def outlined(self, node: nodes.First | nodes.Pool | nodes.Has | nodes.Exists) -> str:
-        """A call of a new function, for a node that takes statements."""
-
-    @abstractmethod
-    def temporary(self, about: str) -> str: ...
+    def outlined(self, node: Node) -> str:
+        """A call of a new function, for a node that takes statements or is nested too deeply."""
 
     def of(self, node: Node) -> str:
         return self.condition(node) if isinstance(node, Condition) else self.value(node)
@@ -48,7 +52,7 @@ class Expressions(ABC):
         source = self.value(node)
         if isinstance(node, Leaf | nodes.Constant):
             return source, source
-        name = self.temporary("value")
+        name = self.module.name("value")
         return f"({name} := {bare(source)})", name
 
     def or_none(self, node: Value) -> str:
@@ -61,16 +65,48 @@ class Expressions(ABC):
         )
 
     def condition(self, node: Condition) -> str:
+        if node in self.long_conditions:
+            self.long_conditions[node] = self.long_conditions[node] or self.outlined(node)
+            return self.long_conditions[node]
+        self._nesting += 1
+        source = self._condition(node) if self._nesting < _DEEPEST else self.outlined(node)
+        self._nesting -= 1
+        if len(source) > _LONG:
+            self.long_conditions[node] = ""
+        return source
+
+    def value(self, node: Value) -> str:
+        self._nesting += 1
+        is_near = self._nesting < _DEEPEST or isinstance(node, Leaf | nodes.Constant)
+        source = self._value(node) if is_near else self.outlined(node)
+        self._nesting -= 1
+        return source
+
+    def _joined(self, node: nodes.All | nodes.AnyOf) -> str:
+        word = "and" if isinstance(node, nodes.All) else "or"
+        parts = [
+            self.condition(part) if isinstance(part, nodes.All | nodes.AnyOf) else bare(self.condition(part))
+            for part in node.parts
+        ]
+        if self.module.is_tuned or sum(map(len, parts)) < _WIDTH:
+            return f"({f' {word} '.join(parts)})"
+        return "(" + ("\n" + f"\n{word} ".join(parts)).replace("\n", "\n    ") + "\n)"
+
+    def simple_has(self, node: nodes.Has) -> bool:
+        test = node.test
+        is_lookup = isinstance(test, nodes.Among) and test.subject is node.element and not test.negated
+        return is_lookup or test is nodes.TRUE
+
+    def _has(self, node: nodes.Has) -> str:
+        items = f"({self.value(node.items)} or ())" if node.items.nullable else self.value(node.items)
+        if isinstance(node.test, nodes.Among):
+            return f"(not {self.module.ref(frozenset(node.test.values), 'values')}.isdisjoint({bare(items)}))"
+        return f"({items} != ())"
+
+    def _condition(self, node: Condition) -> str:
         match node:
             case nodes.All() | nodes.AnyOf():
-                joint = " and " if isinstance(node, nodes.All) else " or "
-                parts = (
-                    self.condition(part)
-                    if isinstance(part, nodes.All | nodes.AnyOf)
-                    else bare(self.condition(part))
-                    for part in node.parts
-                )
-                return f"({joint.join(parts)})"
+                return self._joined(node)
             case nodes.Compare():
                 return f"({self._compare(node)})"
             case nodes.Among():
@@ -86,16 +122,7 @@ class Expressions(ABC):
             case nodes.Truth():
                 return repr(node.value)
             case nodes.Has():
-                items = f"({self.value(node.items)} or ())" if node.items.nullable else self.value(node.items)
-                if node.test is nodes.TRUE:
-                    return f"({items} != ())"
-                if (
-                    isinstance(node.test, nodes.Among)
-                    and node.test.subject is node.element
-                    and not node.test.negated
-                ):
-                    return f"(not {self.module.ref(frozenset(node.test.values), 'values')}.isdisjoint({bare(items)}))"
-                return self.outlined(node)
+                return self._has(node) if self.simple_has(node) else self.outlined(node)
             case nodes.Exists():
                 return self.outlined(node)
             case _:
@@ -143,7 +170,7 @@ class Expressions(ABC):
         first, again = self._twice(subject)
         return f"{first} == {again} {test}" if subject.numeric else f"{first} is not None and {again} {test}"
 
-    def value(self, node: Value) -> str:
+    def _value(self, node: Value) -> str:
         match node:
             case nodes.Read() | nodes.Variable() | nodes.Final() | nodes.Element() | nodes.Position():
                 return self.leaf(node)
@@ -152,7 +179,7 @@ class Expressions(ABC):
                     null_source(node) if node.value is None else self.module.constant(node.value, node.kind)
                 )
             case nodes.Sum() | nodes.Product() | nodes.Apply():
-                return self.formulas.call(node, [*map(self.value, node.operands)])
+                return self._formula(node)
             case nodes.Choose():
                 condition = bare(self.condition(node.condition))
                 return f"({self.value(node.chosen)} if {condition} else {self.value(node.otherwise)})"
@@ -190,6 +217,12 @@ class Expressions(ABC):
             case _:
                 assert_never(node)
 
+    def _formula(self, node: nodes.Sum | nodes.Product | nodes.Apply) -> str:
+        is_dear = self.module.is_tuned and not isinstance(node, nodes.Product)
+        if is_dear and variety(node, self.varieties) <= FEW and (read := only_input(node)):
+            return f"{self.module.ref(runtime.Memo(partial(result_for, node)))}[{self.value(read)}]"
+        return self.formulas.call(node, [*map(self.value, node.operands)])
+
     def _respelled(self, change: Callable[[Any, Any], Any], words: Any, text: Value) -> str:
         ref = self.module.ref
         if not self.module.is_tuned:
@@ -208,7 +241,7 @@ class Expressions(ABC):
         """`first` and `again` are the place."""
         if len(node.values) > 2 and all(isinstance(value, nodes.Constant) for value in node.values):
             constants = {at: each.value for at, each in enumerate(node.values) if each.value is not None}  # type: ignore[union-attr]
-            return f"{self.module.ref(constants, 'by_rule')}.get({bare(first)}{', nan' * node.numeric})"
+            return f"{self.module.ref(constants, 'by place')}.get({bare(first)}{', nan' * node.numeric})"
         if nullable:
             return f"({null_source(node)} if {first} != {again} else {self._halves(node.values, 0, again, again)})"
         return self._halves(node.values, 0, first, again)

@@ -59,6 +59,8 @@ class Layout(NamedTuple):
     size: int
     fetch: Callable[[Facts], Raw]
     matched: dict[Any, Attribute]
+    # The key of each raw value, if those are all that the record has.
+    keys: tuple[Any, ...] = ()
 
 
 class Fields:
@@ -70,6 +72,7 @@ class Fields:
         self.lists = {at: Fields(plan, each.items) for at, each in enumerate(self.attributes) if each.items}
         objects = objects_in(plan, owner)
         self._is_object = lru_cache(4096)(lambda key: fold(str(key)) in objects) if objects else None
+        self.is_flat = not self.lists and not objects
         self._plain_value = next((each for each in self.attributes if owner and not each.key), None)
         self._layouts = lru_cache(MOST_LAYOUTS)(self._lay_out)
         self._latest = Layout(-1, lambda facts: (), {})
@@ -102,8 +105,12 @@ class Fields:
         wanted = [key_of.get(a.slot, _NO_KEY) for a in self.attributes if checks or not a.is_checked]
         if self._plan.basket and len(key_of) < len(matched):
             return Layout(-1, lambda facts: self._any_spelling(matched, facts), matched)
-        if len(wanted) == len(keys) > 1 and _NO_KEY not in wanted:
-            return Layout(len(keys), itemgetter(*wanted), matched)
+        if wanted and _NO_KEY not in wanted:
+            others, count = [key for key in keys if key not in matched], len(wanted)
+            if count > 1 and not others:
+                return Layout(len(keys), itemgetter(*wanted), matched, tuple(wanted))
+            every = itemgetter(*wanted, *(others or wanted))
+            return Layout(len(keys), lambda facts: every(facts)[:count], matched)
         listed = list(keys)
 
         def fetch(facts: Facts) -> Raw:
@@ -118,14 +125,27 @@ class Fields:
         present = {attribute.slot for key, attribute in matched.items() if convert(attribute, facts[key])}
         return tuple(attribute.slot in present for attribute in self.attributes)
 
-    @property
-    def is_flat(self) -> bool:
-        return not self.lists and not self._is_object
+    def shortcut(self, facts: Facts) -> Layout:
+        """The quickest way to take records like this one, which has just been taken."""
+        if self._is_object:
+            return Layout(len(facts), self.take, {})
+        layout = self.layout(facts)
+        if not self.lists:
+            return layout
+        fetch, lists = layout.fetch, [(place, each._take_items) for place, each in self.lists.items()]
+
+        def with_items(facts: Facts) -> Any:
+            raw = [*fetch(facts)]
+            for place, take in lists:
+                raw[place] = take(raw[place], "")
+            return tuple(raw)
+
+        return Layout(layout.size, with_items, {})
 
     def take(self, facts: Facts, path: str = "") -> Raw:
         """`path` is that of the item, with its final dot."""
         flat = self.flattened(facts) if self._is_object else facts
-        size, fetch, _ = self._latest
+        size, fetch, _, _ = self._latest
         try:
             if len(flat) != size:
                 raise KeyError
@@ -147,7 +167,7 @@ class Fields:
         return tuple(values)
 
     def _take_items(self, given: Any, path: str) -> list[Raw] | None:
-        size, fetch, _ = self._latest
+        size, fetch, _, _ = self._latest
         if type(given) is list and self.is_flat:
             try:
                 found = [fetch(item) for item in given if type(item) is dict and len(item) == size]

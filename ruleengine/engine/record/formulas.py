@@ -6,13 +6,15 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ruleengine.core import nodes
 from ruleengine.engine.record import runtime
-from ruleengine.engine.record.module import Lines, Module
+from ruleengine.engine.record.module import Lines, Module, bare
 from ruleengine.language import arithmetic
 from ruleengine.language.arithmetic import DECADES, FLOATS, UNITS, Numbers
+from ruleengine.language.functions import FINISH
 
 
 def _operator(template: str, neutral: float | None = None) -> Callable[[Term, Any], Term]:
@@ -39,14 +41,23 @@ class Term:
         return Term("abs({0})", self)
 
 
-def bare(source: str) -> str:
-    """The source without parentheses that enclose all of it."""
-    depth = 0
-    for place, character in enumerate(source):
-        depth += (character == "(") - (character == ")")
-        if not depth:
-            return source[1:-1] if place and place == len(source) - 1 and ":=" not in source else source
-    return source
+def _unit_by_halves(low: int = 0, high: int = len(DECADES)) -> str:
+    """Comparisons in line take half the time of a call to `bisect_right`."""
+    if low == high:
+        return repr(UNITS[low])
+    middle = (low + high) // 2
+    return f"({_unit_by_halves(low, middle)} if {{0}} < {DECADES[middle]!r} else {_unit_by_halves(middle + 1, high)})"
+
+
+# Adding this leaves no room for a fraction, and so rounds as `round` does, in half its time.
+_NO_FRACTION = 1.5 * 2**52
+_QUICK_ROUND = (
+    f"({{0}} + {_NO_FRACTION} - {_NO_FRACTION} if {{0}} < 2e15 and {{0}} > -2e15 else round({{0}}))"
+)
+# Tidying leaves a whole number as it is, unless that is the sum of more terms than this.
+_MOST_WHOLE_TERMS = 8
+# Python nests each factor in the product of those before it, and limits nesting.
+_MOST_FACTORS_IN_LINE = 20
 
 
 class Formulas:
@@ -90,32 +101,48 @@ class Formulas:
             same_text=primitive("same_text", "({0} == {1})"),
             **{name: primitive(name, "{0}({1})", (function, name)) for name, function in called.items()},
         )
+        if module.is_tuned:
+            quick = {"unit": _unit_by_halves(), "nearest_whole": _QUICK_ROUND}
+            self._numbers = replace(
+                self._numbers, **{name: primitive(name, each) for name, each in quick.items()}
+            )
 
     def call(self, node: nodes.Sum | nodes.Product | nodes.Apply, operands: Sequence[str]) -> str:
-        if isinstance(node, nodes.Product):
-            return self._product(node, operands)
         fixed: dict[int, float] = {}
-        if isinstance(node, nodes.Sum):
-            name = "add" if node.finished else "subtotal"
-            name += (
-                "".join("_minus" if minus else "_plus" for minus in node.subtracted[1:])
-                if len(operands) < 5
-                else ""
-            )
-            shape: object = node.subtracted, node.finished
+        whole = ""
+        shape: object
+        if isinstance(node, nodes.Product):
+            if len(operands) <= _MOST_FACTORS_IN_LINE:
+                return self._product(node, operands)
+            name, shape = "product", (nodes.Product, node.divided)
+        elif isinstance(node, nodes.Sum):
+            name = "sum of" if len(operands) > 2 else "subtract" if node.subtracted[-1] else "add up"
+            name, shape = name + " inside" * (not node.finished), (node.subtracted, node.finished)
+            if len(operands) <= _MOST_WHOLE_TERMS:
+                whole = "".join(
+                    f"{' - ' if minus else ' + '}x{at}" for at, minus in enumerate(node.subtracted, 1)
+                )
         else:
             name, shape = node.function.name, node.function
-            last = node.operands[-1]
+            last, whole = node.operands[-1], "x1" * (node.function is FINISH)
             # Constant digits turn most of the work of rounding into constants.
             if node.function.optional and len(operands) > 1 and isinstance(last, nodes.Constant):
                 fixed[len(operands) - 1] = float(last.value)  # type: ignore[arg-type]
+                name += f" to {last.value:g}"
         kept = [place for place in range(len(operands)) if place not in fixed]
 
         def work_out(*parameters: Term) -> Any:
             return node.work_out(self._numbers, [*parameters, *fixed.values()])
 
         numeric = [node.operands[place].numeric for place in kept]
-        helper = self._helper((shape, len(operands), *fixed.items()), name, work_out, numeric, node.numeric)
+        helper = self._helper(
+            (shape, len(operands), *fixed.items()),
+            name,
+            work_out,
+            numeric,
+            node.numeric,
+            whole.removeprefix(" + "),
+        )
         return f"{helper}({', '.join(bare(operands[place]) for place in kept)})"
 
     def tidy(self, total: str, scale: str) -> str:
@@ -125,7 +152,7 @@ class Formulas:
         return f"{self._helper('tidy', 'tidy', work_out, [True, True], True)}({total}, {scale})"
 
     def _product(self, node: nodes.Product, operands: Sequence[str]) -> str:
-        """NaN passes through a product, so it needs no helper; a long one is cut, as Python limits nesting."""
+        """NaN passes through a product, so it needs no helper."""
         source = operands[0]
         for place, (factor, operand) in enumerate(zip(node.operands[1:], operands[1:], strict=True), 1):
             if not node.divided[place]:
@@ -136,8 +163,6 @@ class Formulas:
                 if isinstance(factor, nodes.Formula) and factor.size == math.inf:
                     operand = f"{self._helper('finite', 'if_finite', self._numbers.finite, [True], True)}({operand})"
                 source += f" / ({operand} or nan)"
-            if place % 200 == 0:
-                source = f"float({source})"
         return f"({source})"
 
     def _helper(
@@ -147,7 +172,9 @@ class Formulas:
         work_out: Callable[..., Any],
         numeric: Sequence[bool],
         gives_number: bool,
+        whole: str = "",
     ) -> str:
+        """`whole` is the source of what it gives wherever that is a whole number."""
         module = self._module
         if key not in module.helpers:
             parameters = [f"x{place}" for place in range(1, len(numeric) + 1)]
@@ -159,6 +186,9 @@ class Formulas:
                 f"{x} != {x}" if number else f"{x} is None"
                 for x, number in zip(parameters, numeric, strict=True)
             )
+            if whole and module.is_tuned:
+                with lines.block(f"if (total := {whole}).is_integer()"):
+                    lines.add("return total + 0.0")
             with lines.block(f"if {' or '.join(nulls)}"):
                 lines.add(f"return {null}")
             with lines.block("try"):

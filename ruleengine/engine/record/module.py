@@ -15,7 +15,7 @@ from ruleengine.language.values import Kind
 class Module:
     """The functions written so far, and the objects that they name. The Python export overrides the naming."""
 
-    # Whether the code has masks, caches and input checks of its own, which are quick but say nothing to a reader.
+    # Whether the code has masks, caches and other shortcuts, which are quick but say nothing to a reader.
     is_tuned = True
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class Module:
         self._numbers = count()
 
     def name(self, about: str) -> str:
-        """A new identifier. `about` may be the user's text."""
+        """A new local identifier. `about` may be the user's text."""
         return f"v{next(self._numbers)}"
 
     def global_name(self, about: str) -> str:
@@ -53,10 +53,10 @@ class Module:
 
     def computed(self, source: str, about: str) -> str:
         """A name for what an expression gives, once, from the functions and objects that there are so far."""
-        name = self.name(about)
-        self.functions.append(f"{name} = {source}")
-        self.build(name)
-        return name
+        if source not in self.helpers:
+            self.helpers[source] = self.name(about)
+            self.functions.append(f"{self.helpers[source]} = {source}")
+        return self.helpers[source]
 
     def build(self, name: str) -> Any:
         """Compiles the functions written since the last time, and gives one of them."""
@@ -71,17 +71,32 @@ class Lines:
 
     def __init__(self) -> None:
         self._lines: list[str] = []
-        self._depth = 1
+        self._margin = "\n    "
 
     def add(self, *lines: str) -> None:
-        self._lines += (line and "    " * self._depth + line for line in lines)
+        self._lines += (self._margin + line.replace("\n", self._margin) if line else "\n" for line in lines)
 
     @contextmanager
     def block(self, header: str, remark: str = "") -> Iterator[None]:
         self.add(f"{header}:{remark}")
-        self._depth += 1
+        margin, before = self._margin, len(self._lines)
+        self._margin += "    "
         yield
-        self._depth -= 1
+        if len(self._lines) == before:
+            self.add("pass")
+        self._margin = margin
 
     def function(self, name: str, parameters: list[str]) -> str:
-        return "\n".join([f"def {name}({', '.join(parameters)}):", *self._lines, ""])
+        return "".join([f"def {name}({', '.join(parameters)}):", *self._lines, "\n"])
+
+
+def bare(source: str) -> str:
+    """The source without parentheses that enclose all of it, unless it needs them."""
+    if source[0] != "(" or source[-1] != ")" or source == "()" or source[1] == "\n" or ":=" in source:
+        return source
+    depth = 0
+    for character in source[:-1]:
+        depth += (character == "(") - (character == ")")
+        if not depth:
+            return source
+    return source[1:-1]

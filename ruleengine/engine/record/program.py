@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any
 
 from ruleengine.core.evaluation import Evaluation, Given
 from ruleengine.core.graph import Scheduled, schedule
+from ruleengine.core.joins import TooManyMatchesError
 from ruleengine.core.lowering import LARGEST_PLAIN_NUMBER, Core
 from ruleengine.core.nodes import Definition
 from ruleengine.engine.conversion import apparent_kind, kind_for
@@ -19,15 +22,17 @@ from ruleengine.language.ast import Role
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_with_kinds
-from ruleengine.plan.model import Branch, Plan
+from ruleengine.plan.model import Plan
 
 MOST_VARIANTS = 64
 # Generating code costs about as much as evaluating this many records, each item of a list counting as one.
 RUNS_WORTH_COMPILING = 12
 # What generated code raises for a record that it cannot take. The evaluation then says what is wrong, if anything.
-UNUSUAL = (UnusualError, KeyError, TypeError, ValueError)
+UNUSUAL = (UnusualError, KeyError, TypeError, ValueError, OverflowError, RecursionError)
+# How Python refuses code that is nested too deeply.
+_TOO_DEEP = (SyntaxError, RecursionError, MemoryError)
 
-Decide = Callable[[Facts, Raw], Result]
+Decide = Callable[[Any, Raw], Result]
 
 
 class Tier:
@@ -35,8 +40,7 @@ class Tier:
 
     def __init__(self, plan: Plan, fields: Fields, usual: bool) -> None:
         self.plan, self.fields, self._usual = plan, fields, usual
-        self._kept: list[Definition] = []
-        self._details_asked = 0
+        self._evaluated = Details(self)
 
     @cached_property
     def complete(self) -> set[int]:
@@ -54,7 +58,7 @@ class Tier:
         return Core(self.plan, self.complete, self.never_given)
 
     @cached_property
-    def _schedule(self) -> list[Scheduled]:
+    def schedule(self) -> list[Scheduled]:
         with collector_paused():
             return schedule(self.core.outputs)
 
@@ -71,58 +75,54 @@ class Tier:
 
     def evaluate(self, facts: Facts, raw: Raw, given: Given) -> Result:
         case = Evaluation(given)
-        case.run(self._schedule)
+        case.run(self.schedule)
         run = Run(self.core, given, case)
         run.raise_faults()
-        return Result(run.conclusions(), (self, facts, raw), run)
+        return Result.of(run, (self._evaluated, facts, raw))
 
     @cached_property
     def decide(self) -> Decide:
-        from ruleengine.engine.record.function import DecideFunction
-        from ruleengine.engine.record.module import Module
+        from ruleengine.engine.record.compiling import compile_decide
 
-        with collector_paused():
-            module = Module()
-            function = DecideFunction(self.core, module, trusting=not self._usual)
-            self._kept, lines = list(function.kept), function.code.lines
-            kept = ", ".join([module.ref(self), "facts", "given", *function.kept.values()])
-            lines.add(f"result = {module.ref(object.__new__)}({module.ref(Result)})")
-            lines.add("result.conclusions = conclusions", f"result._kept = ({kept})", "return result")
-            module.functions.append(lines.function("decide", ["facts", "given"]))
-            decide: Decide = module.build("decide")
-        return decide
+        details = Details(self)
+        with collector_paused(), suppress(*_TOO_DEEP):
+            decide, details.kept = compile_decide(self.core, details, trusting=not self._usual)
+            return decide
+        return _unready
 
-    def details(self, raw: Raw) -> tuple[list[Branch], bool] | None:
-        """The branches that fire and whether anything is undecided, once those are asked for often enough."""
-        self._details_asked += 1
-        return self._fired(raw) if self._details_asked > RUNS_WORTH_COMPILING else None
 
-    @cached_property
-    def _fired(self) -> Callable[[Raw], Any]:
-        from ruleengine.engine.record.function import FiredFunction
-        from ruleengine.engine.record.module import Module
+class Details:
+    """Answers questions about the results of a tier, through generated code once each is asked often enough.
 
-        with collector_paused():
-            module = Module()
-            module.functions.append(
-                FiredFunction(self.core, module).code.lines.function("details", ["given"])
-            )
-            details: Callable[[Raw], Any] = module.build("details")
-        return details
+    `fired`, `undecided` and `causes` take what a result keeps, and give None until then.
+    """
+
+    def __init__(self, tier: Tier) -> None:
+        self.tier = tier
+        # The definitions whose values generated code leaves in a result; None for evaluated results.
+        self.kept: list[Definition] | None = None
+        self.fired, self.undecided, self.causes = map(self._deferred, ("fired", "undecided", "causes"))
+
+    def _deferred(self, question: str) -> Callable[..., Any]:
+        times = count()
+
+        def not_yet(*kept: Any) -> None:
+            if self.kept is not None and next(times) == RUNS_WORTH_COMPILING:
+                from ruleengine.engine.record.compiling import ANSWERS
+
+                with collector_paused(), suppress(*_TOO_DEEP):
+                    setattr(self, question, ANSWERS[question](self.tier.core, self.kept))
+
+        return not_yet
 
     def resume(self, raw: Raw, values: tuple[Any, ...]) -> Run:
         """The run of generated code, from the values that it ended with."""
-        known = {
-            each: value if value == value else None for each, value in zip(self._kept, values, strict=True)
-        }
-        if self.plan.lists:
-            given = self.fields.converted(raw)
-        else:
-            given = {each.body.attribute.slot: known[each] for each in self.core.inputs}  # type: ignore[union-attr]
-        case = Evaluation(given, known)
-        if self.plan.lists:
-            case.run(self._schedule)
-        return Run(self.core, given, case)
+        tier, pairs = self.tier, zip(self.kept or (), values, strict=True)
+        given = tier.fields.converted(raw)
+        case = Evaluation(given, {each: value if value == value else None for each, value in pairs})
+        if tier.plan.lists:
+            case.run(tier.schedule)
+        return Run(tier.core, given, case)
 
 
 def _unready(facts: Facts, raw: Raw) -> Result:
@@ -135,8 +135,13 @@ class Program:
         self._usual, self._general = Tier(plan, self._fields, True), Tier(plan, self._fields, False)
         self._runs = 0
         self._variant = lru_cache(MOST_VARIANTS)(self._with_kinds)
-        # For records like the latest: their number of keys, how to take their values, and how to decide them.
-        self.shortcut: tuple[int, Callable[[Facts], Raw], Decide] = -1, self._fields.take, _unready
+        # For records like the latest: their `Layout`'s size, fetch and keys, and how to decide them.
+        self.shortcut: tuple[int, Callable[[Facts], Raw], tuple[Any, ...], Decide] = (
+            -1,
+            self._fields.take,
+            (),
+            _unready,
+        )
 
     def decide(self, given: Any) -> Result:
         facts = given.copy() if type(given) is dict else as_facts(given, self.plan.basket)
@@ -186,13 +191,13 @@ class Program:
                 decide = tier.decide
                 try:
                     result = decide(facts, raw)
+                except TooManyMatchesError:
+                    raise
                 except UNUSUAL:
                     continue
                 if tier is usual:
-                    size, fetch, _ = (
-                        fields.layout(facts) if fields.is_flat else (len(facts), fields.take, None)
-                    )
-                    self.shortcut = size, fetch, decide
+                    size, fetch, _, keys = fields.shortcut(facts)
+                    self.shortcut = size, fetch, keys, decide
                 return result
         given = fields.converted(raw)
         return (usual if usual.fits(given) else self._general).evaluate(facts, raw, given)

@@ -11,7 +11,7 @@ from ruleengine.core.lowering import Core, Reported
 from ruleengine.core.nodes import Frame, Value
 from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree, Refusal
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
-from ruleengine.engine.reason import Reason
+from ruleengine.engine.reason import Reason, Reasons
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
 from ruleengine.plan.model import Attribute, Branch
@@ -44,7 +44,7 @@ class Run:
     def __init__(self, core: Core, given: Given, case: Evaluation) -> None:
         self.core, self.given, self.case = core, given, case
         self._direct: dict[_Undecided, tuple[list[str], list[str], list[_Undecided]]] = {}
-        self._reasons: dict[_Undecided, Reason] = {}
+        self._reasons = Reasons(self._causes)
 
     def conclusions(
         self, entries: Sequence[Reported] | None = None, view: Evaluation | None = None
@@ -111,25 +111,8 @@ class Run:
         return found
 
     def reason(self, attribute: Attribute, view: Evaluation) -> Reason:
-        """Follows the causes through other undecided attributes, down to inputs and arithmetic."""
         frame = self.core.frame_of(attribute)
-        start = _Undecided(attribute, view.items[frame] if frame else self.case)
-        if start not in self._reasons:
-            inputs: dict[str, None] = {}
-            rules: dict[str, None] = {}
-            reached = {start: None}
-            waiting = [start]
-            for each in waiting:
-                known = self._reasons.get(each)
-                own_inputs, own_rules, others = (
-                    (known.inputs, known.rules, []) if known else self._causes(each)
-                )
-                inputs.update(dict.fromkeys(own_inputs))
-                rules.update(dict.fromkeys(own_rules))
-                waiting += (other for other in dict.fromkeys(others) if other not in reached)
-                reached.update(dict.fromkeys(others))
-            self._reasons[start] = Reason.of(inputs, rules)
-        return self._reasons[start]
+        return self._reasons.of(_Undecided(attribute, view.items[frame] if frame else self.case))
 
     def _causes(self, undecided: _Undecided) -> tuple[list[str], list[str], list[_Undecided]]:
         if undecided not in self._direct:
@@ -139,7 +122,8 @@ class Run:
                     if cause.kind == "arithmetic":
                         rules.append(cause.name)
                     elif cause.kind == "input":
-                        inputs.append(path_of(self.core.plan.by_name[cause.name], view, cause.at))
+                        named = self.core.plan.by_name.get(cause.name)  # An aggregate of no items has none.
+                        inputs.append(path_of(named, view, cause.at) if named else cause.name)
                     else:
                         home = view.items[cause.at] if cause.at else self.case
                         others.append(_Undecided(self.core.plan.by_name[cause.name], home))

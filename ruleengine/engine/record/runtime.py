@@ -8,11 +8,12 @@ from functools import lru_cache
 from math import isnan, nan
 from typing import Any
 
-from ruleengine.core import joins
+from ruleengine.core.joins import MOST_MATCHES, RowIndex, Shape, too_many_matches
 from ruleengine.language.values import Kind, Language, shown, written
 from ruleengine.plan.vocabulary import Vocabulary, matching_key
 
-MOST_REMEMBERED = 4096
+# Enough for every date of birth.
+MOST_REMEMBERED = 50_000
 
 
 class UnusualError(Exception):
@@ -50,11 +51,11 @@ def folded(vocabularies: Sequence[Vocabulary], text: Any) -> Any:
 def joined(
     parts: Sequence[Any], forms: Sequence[tuple[Kind | None, int | None]], language: Language
 ) -> str | None:
-    """`forms` has each part's kind and decimals."""
+    """`forms` has each part's kind and decimals. In the Python export, a value of open kind brings its own."""
     if any(part is None or part != part for part in parts):
         return None
     return "".join(
-        written(shown(kind, part), language, digits)
+        written(shown(getattr(part, "kind", kind), part), language, digits)
         for part, (kind, digits) in zip(parts, forms, strict=True)
     )
 
@@ -64,7 +65,7 @@ def remembering(function: Callable[[Any], Any], known: dict[Any, Any]) -> Callab
 
     def remembered(given: Any) -> Any:
         result = function(given)
-        if type(given) is date or (type(given) is str and len(given) < 200):
+        if given is None or type(given) is date or (type(given) is str and len(given) < 40):
             if len(known) >= MOST_REMEMBERED:
                 known.clear()
             known[given] = result
@@ -73,23 +74,34 @@ def remembering(function: Callable[[Any], Any], known: dict[Any, Any]) -> Callab
     return remembered
 
 
+class Memo(dict[Any, Any]):
+    """The results of a function of one of a few values."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def __missing__(self, key: Any) -> Any:
+        result = self._function(key)
+        if key == key and len(self) < MOST_REMEMBERED:
+            self[key] = result
+        return result
+
+
 class Matches:
     """One case's indexes of its own lists, and its count of the matches tried."""
 
     def __init__(self) -> None:
-        self._indexes: dict[tuple[joins.Search, int], joins.RowIndex[Any]] = {}
+        self._indexes: dict[tuple[object, ...], RowIndex[Any]] = {}
         self._tried = 0
 
-    def index(
-        self, search: joins.Search, items: list[Any], links: Callable[[Any], Any]
-    ) -> joins.RowIndex[Any]:
-        key = search, id(items)
+    def index(self, shape: Shape, items: list[Any], links: Callable[[Any], Any]) -> RowIndex[Any]:
+        key = shape, id(items), links
         if key not in self._indexes:
-            self._indexes[key] = joins.RowIndex(search, items, map(links, items))
+            self._indexes[key] = RowIndex(shape, items, map(links, items))
         return self._indexes[key]
 
     def counted(self, items: Sequence[Any]) -> Sequence[Any]:
         self._tried += len(items)
-        if self._tried > joins.MOST_MATCHES:
-            raise joins.too_many_matches()
+        if self._tried > MOST_MATCHES:
+            raise too_many_matches()
         return items

@@ -48,6 +48,10 @@ def _global_names(node: ast.AST, local: Collection[str] = ()) -> Iterator[ast.Na
         yield from _global_names(child, {*local, *_bound_by(child)} if is_field else local)
 
 
+def _after_dots(code: ast.AST) -> set[str]:
+    return {each.attr for each in ast.walk(code) if isinstance(each, ast.Attribute)}
+
+
 class Stored:
     def __init__(self, **fields: Any) -> None:
         vars(self).update(fields)
@@ -114,11 +118,15 @@ class Borrower:
 
     def _linked(self, module: str, statement: ast.stmt) -> ast.stmt:
         statement = cast(ast.stmt, Pruner(module, self._assumptions).visit(statement))
-        self.mentioned.update(each.attr for each in ast.walk(statement) if isinstance(each, ast.Attribute))
+        self.mentioned.update(_after_dots(statement))
         for each in list(_global_names(statement)):
             if each.id in _top_level(module):
                 each.id = self._name(module, each.id)
         return statement
+
+    def mention(self, source: str) -> None:
+        """Notes the methods that other code of the module calls."""
+        self.mentioned.update(_after_dots(ast.parse(source)))
 
     def add_methods(self) -> None:
         """Those that are mentioned by now."""

@@ -71,22 +71,24 @@ def to_python(rules: RuleSet) -> str:
     ref = module.ref
     ref(diagnostics.RuleError)
     made = [ref(decider.Decider), ref(plan)]
-    module.borrower.mentioned |= {"run", "probabilities"} if classified(plan) else {"run"}
+    module.borrower.mention("_decider.run, _decider.probabilities" if classified(plan) else "_decider.run")
     module.borrower.add_methods()
 
     bodies: dict[str, str] = {}
     variants = []
     for each in (plan, *others):
         with module.own_locals():
-            lines = ExportedFunction(Core(each), module, plan).code.lines
-        body = lines.function("", [])
+            function = ExportedFunction(Core(each), module, plan)
+        body = function.source("", [])
         if body not in bodies:
             bodies[body] = module.global_name("conclude with dates" if bodies else "conclude")
-            module.functions.insert(len(bodies) - 1, lines.function(bodies[body], ["given", "asked"]))
+            module.functions.insert(len(bodies) - 1, function.source(bodies[body], ["given", "asked"]))
         kinds = {slot: each.slots[slot].kind for group in summed_groups(written) for slot in group.slots}
         variants.append(f"\n    ({ref(kinds)}, {bodies[body]}),")
     made += [f"[{''.join(variants)}\n]", *[ref(written.open_groups)] * bool(written.open_groups)]
 
+    if plan.lists:
+        module.borrower.mention("matches.counted, matches.index, index.find")
     names = tuple(each.name for each in classified(plan))
     return _MODULE.format(
         count=f"{len(rules):,} rule{'s' * (len(rules) != 1)}",

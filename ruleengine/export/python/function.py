@@ -9,7 +9,9 @@ from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import Frame, Node, Value
 from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree, Refusal
 from ruleengine.engine import faults
-from ruleengine.engine.record.function import DecideFunction
+from ruleengine.engine.record.conclusions import shown_source, write_conclusions
+from ruleengine.engine.record.function import Function
+from ruleengine.engine.record.loops import matches
 from ruleengine.engine.record.module import Module
 from ruleengine.export.python.decider import all_or_none, shown_as_given
 from ruleengine.language.diagnostics import RuleError
@@ -44,21 +46,27 @@ def _position(frame: Frame) -> Value:
     return nodes.Position(frame, **make.type_of(make.number(1), size=1e10))
 
 
-class ExportedFunction(DecideFunction):
+class ExportedFunction(Function):
     """`plan` is the one that the module's data describe; the core's may have other kinds."""
 
     def __init__(self, core: Core, module: Module, plan: Plan) -> None:
         self._plan, self._classified = plan, classified(core.plan)
-        super().__init__(core, module)
+        outputs = [*core.outputs, *(node for fault in core.faults for node in _named_in(fault))]
+        chances = [node for each in self._classified for node in self._chances(core, each)]
+        super().__init__(core, module, [*outputs, *chances])
+        self.work_out(outputs)
+        self.code.about = "fault"
+        for fault in core.faults:
+            with self.code.when(fault.condition):
+                self._refuse(fault)
+        write_conclusions(self.code, "conclusions", core.report, self.shown)
+        self._return()
 
-    def outputs(self) -> list[Node]:
-        return [*super().outputs(), *(node for fault in self.core.faults for node in _named_in(fault))]
+    @staticmethod
+    def _chances(core: Core, attribute: Attribute) -> list[Node]:
+        return [nodes.Exists(core.chain_of(attribute), nodes.TRUE), *core.probabilities(attribute).values()]
 
-    def optional_outputs(self) -> list[Node]:
-        return [node for each in self._classified for node in self.core.probabilities(each).values()]
-
-    def finish(self) -> None:
-        super().finish()
+    def _return(self) -> None:
         code, ref = self.code, self.module.ref
         if not self._classified:
             code.lines.add("return conclusions")
@@ -68,16 +76,18 @@ class ExportedFunction(DecideFunction):
         code.lines.add("", "# The probability of each class.")
         for attribute in self._classified:
             chances, chain = self.core.probabilities(attribute), self.core.chain_of(attribute)
-            with code.lines.block(f"if asked == {ref(attribute.name)}"), self.also(list(chances.values())):
-                pairs = ", ".join(
-                    f"{self._shown_class(each, attribute)}: {code.value(chance)}"
-                    for each, chance in chances.items()
-                )
-                found = f"{ref(all_or_none)}({{{pairs}}})"
-                if chain:
-                    code.lines.add("found = []")
-                    with code.matches(chain, nodes.TRUE):
-                        code.lines.add(f"found.append({found})")
+            with (
+                code.lines.block(f"if asked == {ref(attribute.name)}"),
+                self.aside(self._chances(self.core, attribute)),
+            ):
+                code.lines.add(*["found = []"] * bool(chain))
+                with matches(code, chain):
+                    pairs = ", ".join(
+                        f"{self._shown_class(each, attribute)}: {code.value(chance)}"
+                        for each, chance in chances.items()
+                    )
+                    found = f"{ref(all_or_none)}({{{pairs}}})"
+                    code.lines.add(*[f"found.append({found})"] * bool(chain))
                 code.lines.add(f"return {'found' if chain else found}")
 
     def _shown_class(self, held: object, attribute: Attribute) -> str:
@@ -87,7 +97,7 @@ class ExportedFunction(DecideFunction):
 
     def shown(self, value: Value) -> str:
         if not self._plan.open_groups:
-            return super().shown(value)
+            return shown_source(self.code, value)
         return f"{self.module.ref(shown_as_given)}({self.module.ref(value.kind)}, {self.code.value(value)})"
 
     def _item_path(self, frame: Frame, then: str = "") -> str:
@@ -104,9 +114,9 @@ class ExportedFunction(DecideFunction):
             return self.module.ref(attribute.name)
         return self._item_path(fault.over[-1], attribute.key and f".{attribute.key}")
 
-    def refuse(self, fault: Fault) -> None:
+    def _refuse(self, fault: Fault) -> None:
         code, ref = self.code, self.module.ref
-        with code.matches(fault.over, fault.in_row):
+        with matches(code, fault.over, fault.in_row):
             match fault:
                 case Disagreement():
                     rules = ref(list(fault.branches), "rules that may tie")
@@ -129,7 +139,7 @@ class ExportedFunction(DecideFunction):
                 case MatchesDisagree():
                     arm = fault.matches
                     code.lines.add("offers = {}")
-                    with code.matches(arm.over, make.all_of(arm.condition, make.present(arm.value))):
+                    with matches(code, arm.over, make.all_of(arm.condition, make.present(arm.value))):
                         items = " + ' with ' + ".join(map(self._item_path, arm.over))
                         code.lines.add(f"offers.setdefault(str({self.shown(arm.value)}), {items})")
                     path = self._path(fault.branch.slot, fault)

@@ -6,36 +6,20 @@ Only a sum depends on the kinds of its terms, so only sums need a function for e
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
 from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import OpenGroup, Plan
 
 MOST_OPEN_TERMS = 4
 
 
-def _has_sum(expression: model.Expression) -> bool:
-    return isinstance(expression, model.Sum) or any(map(_has_sum, model.operands(expression)))
-
-
-def _slots_beside_sums(plan: Plan) -> Iterator[int]:
-    for branch in (branch for step in plan.steps for branch in step.branches):
-        if _has_sum(branch.value):
-            yield from (branch.slot, *model.slots_in(branch.value))
-        for test in model.tests_in(branch.condition):
-            if isinstance(test, model.Compare) and (_has_sum(test.left) or _has_sum(test.right)):
-                yield from model.slots_in(test)
-
-
 def summed_groups(plan: Plan) -> list[OpenGroup]:
-    slots = (plan.slots[slot] for slot in _slots_beside_sums(plan))
-    beside = {each.slot if each.snapshot_of is None else each.snapshot_of for each in slots}
-    return [g for g in plan.open_groups if Kind.TEXT not in g.kinds and not beside.isdisjoint(g.slots)]
+    """Only a sum leaves open just numbers and dates."""
+    return [group for group in plan.open_groups if group.kinds == (Kind.NUMBER, Kind.DATE)]
 
 
 def given_terms(plan: Plan) -> list[OpenGroup]:

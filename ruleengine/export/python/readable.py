@@ -66,7 +66,7 @@ class ReadableModule(Module):
         # Constants by their source; stored objects by their names; and statements that call generated functions.
         self._constants: dict[str, str] = {}
         self._stored: dict[str, Any] = {}
-        self._computed: list[str] = []
+        self._computed: dict[str, str] = {}
 
     def _unique(self, base: str, is_local: bool = False) -> str:
         name = base
@@ -106,9 +106,9 @@ class ReadableModule(Module):
         return f"({source})" if source[0] == "-" else source
 
     def computed(self, source: str, about: str) -> str:
-        name = self.global_name(about.upper())
-        self._computed.append(f"{name} = {source}")
-        return name
+        if source not in self._computed:
+            self._computed[source] = self.global_name(about.upper())
+        return self._computed[source]
 
     def _named(self, source: str, about: str) -> str:
         if source not in self._constants:
@@ -182,8 +182,8 @@ class ReadableModule(Module):
                     later.append(f"{name}.{field} = {own.pop(field)}")
             fields = _enclosed("()", [f"{field}={source}" for field, source in own.items()])
             made.append(f"{name} = {self.borrower.name_of(type(self._stored[name]))}{fields}")
-        constants = [f"{name} = {source}" for source, name in self._constants.items()]
-        return "\n".join([*made, *later, *constants, *self._computed])
+        constants = [f"{name} = {source}" for source, name in (self._constants | self._computed).items()]
+        return "\n".join([*made, *later, *constants])
 
     def _is_attribute(self, name: str) -> bool:
         return isinstance(self._stored[name], model.Attribute)
