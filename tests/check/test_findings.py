@@ -10,7 +10,6 @@ import ruleengine
 from ruleengine.check import check
 
 RULESETS = sorted((Path(__file__).parents[2] / "rulesets").glob("*.rules"))
-RULESETS = [path for path in RULESETS if path.stem not in ("pedido", "hogar", "card")]
 SUM = "ESTRATEGIA suma\n"
 ORDER = "ESTRATEGIA orden\n"
 
