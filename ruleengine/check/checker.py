@@ -34,8 +34,7 @@ def check(rules: RuleSet, *, time_limit: float | None = 60, items: int = MOST_IT
     Where a result depends on several items of a list, that proof is for lists of up to so many `items`.
     """
     clock, plan = Clock(time_limit), plan_for(rules)
-    of_tables = list(lookup_faults(plan))
-    checker, crosses = _Checker(rules, of_tables), crosses_items(plan)
+    checker, crosses = _Checker(rules), crosses_items(plan)
     items = checked_items(items) if crosses else 1
     found: list[Finding] | None = None
     with checker.asking("anything", range(len(rules))):
@@ -49,7 +48,7 @@ def check(rules: RuleSet, *, time_limit: float | None = 60, items: int = MOST_IT
                 more = checker.qualified(more, Study(variant, clock, overrides=True, items=None), names)
             found = more if found is None else _combined(found, more)
     order = get_args(FindingKind)
-    findings = [*lints(plan), *of_tables, *(found or ()), *checker.open_questions()]
+    findings = [*lints(plan), *lookup_faults(plan), *(found or ()), *checker.open_questions()]
     return sorted(findings, key=lambda finding: order.index(finding.kind))
 
 
@@ -91,8 +90,7 @@ def _combined(first: list[Finding], second: list[Finding]) -> list[Finding]:
 
 
 class _Checker:
-    def __init__(self, rules: RuleSet, of_tables: list[Finding]) -> None:
-        self._overlapping = {each.rules[0] for each in of_tables if each.kind == "conflict"}
+    def __init__(self, rules: RuleSet) -> None:
         self._rules, self._names = rules, rules.names
         self.findings: list[Finding] = []
         self._open: dict[tuple[str, str | None], dict[int, list[str]]] = defaultdict(
@@ -111,12 +109,21 @@ class _Checker:
         self.findings = []
         waste, clashes = Waste(study), Clashes(study)
         count = len(self._rules)
-        steps = needing_conclusions(study.plan)
+        steps = set(needing_conclusions(study.plan))
         with progress.task("Checking", count + len(steps)) as advance:
-            for step in steps:
-                with self.asking(f"whether {step.attribute.name} has a gap", (b.rule for b in step.branches)):
-                    self.findings += gap(study, step)
-                advance(1)
+            starved: set[int] = set()
+            for step in study.plan.steps:
+                slots = {attribute.slot for attribute in step.attributes}
+                # One item's gap spreads to every total, so with lists only the first is reported.
+                if study.plan.lists and any(starved.intersection(branch.needs) for branch in step.branches):
+                    starved |= slots
+                elif isinstance(step, Step) and step in steps:
+                    with self.asking(
+                        f"whether {step.attribute.name} has a gap", (b.rule for b in step.branches)
+                    ):
+                        self.findings += (found := list(gap(study, step)))
+                        starved |= slots if found else set()
+                advance(int(step in steps))
             for each in study.plan.steps:
                 if isinstance(each, Step) and each.strategy is Strategy.SUM:
                     with self.asking("whether its bands meet", (branch.rule for branch in each.ordinary)):
@@ -188,8 +195,7 @@ class _Checker:
             return
         # Under `unica` the run stops with an error, which says more than that the rule never fires.
         stops = ask("whether it conflicts", clashes.errors)
-        if self._names[rule] not in self._overlapping:
-            stops |= ask("whether its matches agree", clashes.matches)
+        stops |= ask("whether its matches agree", clashes.matches)
         if not stops and ask("whether it can fire", waste.shadowed):
             return
         fires = not stops and not self._is_open(rule, "whether it can fire")

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import islice
 
 from ruleengine.check.figures import is_learned
+from ruleengine.check.lookups import settled_by_rows
 from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.reports import Finding, finding, spoken
 from ruleengine.check.runs import Contest, Entry
@@ -84,10 +85,16 @@ class Clashes:
     def errors(self, rule: int) -> Iterator[Finding]:
         return self._conflicts(rule, unique=True)
 
+    @cached_property
+    def _settled_by_rows(self) -> set[tuple[int, int]]:
+        return settled_by_rows(self._study.plan)
+
     def matches(self, rule: int) -> Iterator[Finding]:
         """Two matches of the one rule disagree."""
         study = self._study
         for branch in (branch for branch in self._runs.branches_of[rule] if branch.over):
+            if (rule, branch.slot) in self._settled_by_rows:
+                continue
             faults = self._runs.lowered[self._runs.step_of[branch]].faults
             own = (each for each in faults if isinstance(each, MatchesDisagree) and each.branch is branch)
             formula = self._values.any(*(self._runs.mapper.formula(each.condition) for each in own))

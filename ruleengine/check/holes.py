@@ -8,9 +8,13 @@ from functools import partial
 from ruleengine.check.reports import Finding, finding
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE
+from ruleengine.language.ast import Reduction
+from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.keywords import spell
 from ruleengine.language.printer import print_name
-from ruleengine.plan.model import Step
+from ruleengine.plan.model import Aggregate, Step
+
+_NEEDING_ITEMS = (Reduction.MIN, Reduction.MAX, Reduction.MEAN)
 
 
 def gap(study: Study, step: Step) -> Iterator[Finding]:
@@ -60,5 +64,10 @@ def undefined(study: Study, rule: int) -> Iterator[Finding]:
                 f"the arithmetic of rule {branch.name} can fail, which leaves {attribute.name} undecided"
             )
             hint = "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
+            hidden = (study.plan.slots[slot].stands_for for slot in branch.reads)
+            if any(isinstance(each, Aggregate) and each.reduction in _NEEDING_ITEMS for each in hidden):
+                fallback = FUNCTIONS["if_missing"]
+                name = fallback.spanish if study.plan.rules.language == "es" else fallback.english
+                hint = f"the least, greatest or mean of no items has no value, so wrap it in {name}; or else {hint}"
             yield finding("undefined", message, [branch], example, hint, attribute.name)
             return

@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ruleengine.check.bands import conjuncts, is_sliver
@@ -47,6 +48,18 @@ class _Lookup:
             link = self._link(part)
             self.links.append(link) if link else self.others.append(part)
 
+    def linked_by(self, sign: str) -> list[_Link]:
+        return [link for link in self.links if link.relation[0] == sign]
+
+    @property
+    def is_plain(self) -> bool:
+        """It asks only for equal keys and at most one range, and its value reads only cells of the row."""
+        keys, lows, highs = map(self.linked_by, "=><")
+        ranged = len(lows) == len(highs) == 1 and lows[0].probe == highs[0].probe
+        read = (slot for slot in model.slots_in(self.branch.value) if self.reads_row(model.Read(slot)))
+        plain = not self.others and all(map(self.column, read)) and not any(link.open_ended for link in keys)
+        return plain and (ranged or not (lows or highs))
+
     def reads_row(self, node: model.Condition | model.Expression) -> bool:
         return any(self.row in items_read(self.plan.slots, slot) for slot in model.slots_in(node))
 
@@ -78,13 +91,23 @@ class _Lookup:
 
 
 def lookup_faults(plan: Plan) -> Iterator[Finding]:
+    for lookup, step in _lookups(plan):
+        yield from _keys_left_out(lookup)
+        yield from islice(_row_faults(lookup, step) if lookup.is_plain else (), MOST_LISTED - 1)
+
+
+def settled_by_rows(plan: Plan) -> set[tuple[int, int]]:
+    """The rule and the slot of each look-up whose matches can disagree only where `lookup_faults` says so."""
+    found = (lookup for lookup, _ in _lookups(plan) if lookup.is_plain and len(lookup.branch.over) == 1)
+    return {(lookup.branch.rule, lookup.branch.slot) for lookup in found}
+
+
+def _lookups(plan: Plan) -> Iterator[tuple[_Lookup, Step]]:
     for step in (step for step in plan.steps if isinstance(step, Step)):
         for branch in step.ordinary + step.defaults:
             tables = [name for name in branch.over if name.items.columns is not None]
             if len(tables) == 1:
-                lookup = _Lookup(plan, branch, tables[0])
-                yield from _keys_left_out(lookup)
-                yield from [*_row_faults(lookup, step)][: MOST_LISTED - 1]
+                yield _Lookup(plan, branch, tables[0]), step
 
 
 def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
@@ -107,11 +130,8 @@ def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
 
 
 def _row_faults(lookup: _Lookup, step: Step) -> Iterator[Finding]:
-    keys = [link for link in lookup.links if link.relation == "="]
-    lows, highs = ([link for link in lookup.links if link.relation[0] == sign] for sign in "><")
-    ranged = len(lows) == len(highs) == 1 and lows[0].probe == highs[0].probe
-    if lookup.others or ((lows or highs) and not ranged) or any(link.open_ended for link in keys):
-        return
+    keys, lows, highs = map(lookup.linked_by, "=><")
+    ranged = bool(lows)
     by_key: dict[tuple[Any, ...], list[tuple[Any, Any, int]]] = defaultdict(list)
     for row in range(lookup.row.items.rows):
         key = tuple(_as_matched(link.column, lookup.cells(link.column)[row]) for link in keys)

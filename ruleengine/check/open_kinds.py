@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ruleengine.check.limits import Undecided
+from ruleengine.check.lists import all_expressions
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
@@ -13,6 +14,8 @@ from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import OpenGroup, Plan
 
 MOST_VARIANTS = 32
+# Where they are only compared, these act as numbers do.
+_CLOCKS = (Kind.DATETIME, Kind.TIME)
 
 
 class _Choice(NamedTuple):
@@ -78,7 +81,12 @@ def _choices(plans: Sequence[Plan]) -> Iterator[_Choice]:
                     yield _Choice(names[0], tuple(range(len(plans))), tuple(dict.fromkeys(needed)))
             elif read := [twin.kind for twin in twins if twin.read and twin.kind]:
                 # The two plans may read one value in different ways.
-                kinds = sorted(group.kinds, key=lambda kind: kind not in read)
+                apart = (
+                    kind
+                    for kind in group.kinds
+                    if kind in (*read, *_needed(plan, group)) or kind not in _CLOCKS
+                )
+                kinds = sorted(apart, key=lambda kind: kind not in read)
                 yield _Choice(names[0], (side,), tuple(kinds))
             else:
                 yield _Choice(names[0], (side,), _needed(plan, group))
@@ -89,7 +97,10 @@ def _needed(plan: Plan, group: OpenGroup) -> tuple[Kind, ...]:
     slots = set(group.slots)
     if Kind.TEXT not in group.kinds:
         # A date acts as a whole number does, until a fraction of a day is dropped.
-        return group.kinds if any(map(slots.intersection, _inexact_sums(plan))) else group.kinds[:1]
+        dates = any(map(slots.intersection, _inexact_sums(plan)))
+        # Among three or more instants, one at midnight is compared by its day and the others are not.
+        needed = {Kind.DATE: dates, Kind.DATETIME: len(slots) > 2}
+        return tuple(kind for kind in group.kinds if kind is group.kinds[0] or needed.get(kind))
     # These are only compared and copied. Text covers that, but never equals another rule's number or date.
     kinds = [Kind.TEXT]
     for step in plan.steps:
@@ -107,13 +118,9 @@ def _inexact_sums(plan: Plan) -> Iterator[tuple[int, ...]]:
             return not float(term.value) % 1
         return isinstance(term, model.Read) and plan.slots[term.slot].whole
 
-    for branch in (branch for step in plan.steps for branch in step.branches):
-        compared = (test for test in model.tests_in(branch.condition) if isinstance(test, model.Compare))
-        waiting = [branch.value, *(side for test in compared for side in (test.left, test.right))]
-        while waiting:
-            waiting += model.operands(node := waiting.pop())
-            if isinstance(node, model.Sum) and sum(not is_whole(term) for term in node.terms) > 1:
-                yield model.slots_in(node)
+    for node in all_expressions(plan):
+        if isinstance(node, model.Sum) and sum(not is_whole(term) for term in node.terms) > 1:
+            yield model.slots_in(node)
 
 
 def kinds_in(plan: Plan) -> dict[str, Kind]:

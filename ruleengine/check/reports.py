@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
@@ -113,7 +114,11 @@ def _block(title: str, **details: str | None) -> str:
 
 
 def typed(facts: Mapping[str, Any]) -> str:
-    """Facts as `ruleengine run` and `explain` take them."""
+    """Facts as `ruleengine run` and `explain` take them: as words or, with items, as a JSON file's text."""
+    if any(
+        isinstance(value, list) and any(isinstance(item, dict) for item in value) for value in facts.values()
+    ):
+        return json.dumps(plain_value(dict(facts)), ensure_ascii=False)
     words = (f"{name}={'[]' if value == [] else cell_text(value)}" for name, value in facts.items())
     return (
         " ".join(w if re.fullmatch(r"[\w=.,:/+-]+", w) else shlex.quote(w) for w in words)

@@ -77,8 +77,8 @@ class Input:
     texts: list[str | Word] = field(default_factory=list)
     fragments: dict[Fragment, None] = field(default_factory=dict)
     respelled: Collection[str | Word] = ()
-    # Its text meets that of other attributes, by comparison or by copying.
-    linked: bool = False
+    # The others whose text its own meets, by comparison or by copying; or none.
+    linked: list[Input] = field(default_factory=list, repr=False)
     copied: bool = False
     # A function reads it, and may tell any two texts apart.
     examined: bool = False
@@ -137,9 +137,11 @@ class Space:
         self.inputs = [copy for each in used for copy in self._in_each_item(each)]
         for each in (each for each in self.inputs if each.place and each.place[1]):
             each.sets = [*each.sets, *([mark] for mark in (marks or {}).get(each.name, ()))]
-        linked = [each for each in dict.fromkeys((*named, *self.inputs)) if each.linked]
-        for group in (linked, *([each] for each in self.inputs if not each.linked)):
-            self._find_texts(group)
+        groups: dict[int, list[Input]] = {}
+        for each in self.inputs:
+            groups.setdefault(id(each.linked or each), [*each.linked]).append(each)
+        for group in groups.values():
+            self._find_texts(list(dict.fromkeys(group)))
         for each in self.inputs:
             self._define(each)
         self._offers = {
@@ -304,10 +306,10 @@ class Space:
             elif isinstance(value, model.NewItem):
                 for slot, part in zip(value.slots, value.parts, strict=True):
                     copy(slot, part)
-            elif plan.slots[target].kind in (Kind.TEXT, None):
+            elif isinstance(value, (model.Read, model.IfMissing)):
                 read = [slot for slot in model.slots_in(value) if plan.slots[slot].kind is Kind.TEXT]
-                for slot in (target, *read) if read else ():
-                    at(slot).linked = at(slot).copied = True
+                for each in _link(map(at, (target, *read) if read else ())):
+                    each.copied = True
 
         for branch in branches_in(plan):
             self.values.clock.tick()
@@ -325,8 +327,8 @@ class Space:
             elif isinstance(test, model.Contains):
                 at(test.slot).fragments[test.function, test.text] = None
             elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
-                for each in map(at, model.slots_in(test)):
-                    each.linked, each.ordered = True, each.ordered or test.relation[0] in "<>"
+                for each in _link(map(at, model.slots_in(test))):
+                    each.ordered |= test.relation[0] in "<>"
                     each.sets += (
                         [side.value] for side in (test.left, test.right) if isinstance(side, model.Constant)
                     )
@@ -357,8 +359,10 @@ class Space:
             *new_words(len(given), every, fragments, self._plans[0].rules.language),
         ]
         if any(each.ordered for each in group):
-            # Each text must have a place in the order, so none is left unnamed.
-            texts = [*named, *neighbours(named), *(word.stem for word in texts if isinstance(word, Word))]
+            # An unnamed text has no known place in the order, so it stays only if a function may need it.
+            words = [word for word in texts if isinstance(word, Word)]
+            unnamed = words if any(each.examined for each in group) else []
+            texts = [*named, *neighbours(named), *(word.stem for word in words), *unnamed]
         copies = sum(each.copied for each in given)
         unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
         respelled = dict.fromkeys(respellings(texts, copies) if copies else respellings(named, unlike))
@@ -506,6 +510,14 @@ class Space:
             if not picked or kind_for(group, picked) is kind:
                 ways.append(values.all(*(f if k in picked else values.no(f) for k, f in shows.items())))
         return values.any(*ways)
+
+
+def _link(inputs: Iterable[Input]) -> list[Input]:
+    own = list(inputs)
+    group = list(dict.fromkeys(other for each in own for other in (each, *each.linked)))
+    for each in group:
+        each.linked = group
+    return own
 
 
 def _twin(attribute: Attribute, other: Plan) -> Attribute | None:

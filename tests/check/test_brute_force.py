@@ -135,7 +135,7 @@ def test_simplify_keeps_every_result_and_leaves_no_rule_to_drop(seed):
             assert brute.results(shortest, every) != before, name
 
 
-@few
+@settings(max_examples=20)
 @given(seeds, st.booleans())
 def test_no_typed_value_or_given_conclusion_contradicts_a_proof(seed, loose):
     rules = brute.loose_ruleset(seed) if loose else brute.small_ruleset(seed, calculated=False)

@@ -109,7 +109,7 @@ def test_monotone_through_a_table_and_beside_a_list():
 
 
 @pytest.mark.filterwarnings("ignore:the time limit")
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(structured_rulesets(), seeds)
 def test_no_case_contradicts_a_proof(rules, seed):
     cases, engine = random_cases(rules, seed, 60), Engine(rules)

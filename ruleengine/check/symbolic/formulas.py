@@ -17,7 +17,7 @@ from ruleengine.check.symbolic.values import RECURRING, ROUNDED, SUMMED, Values
 from ruleengine.check.texts import Word
 from ruleengine.core import nodes
 from ruleengine.core.evaluation import Strict, strict_operands, work_out
-from ruleengine.language.functions import EXPONENTIAL, NEGATE, POWER
+from ruleengine.language.functions import EXPONENTIAL, MOMENT, NEGATE, OFFSET_MARK, POWER
 from ruleengine.language.values import Kind
 
 Arithmetic = nodes.Sum | nodes.Product | nodes.Apply
@@ -31,6 +31,11 @@ def is_arithmetic(node: nodes.Value) -> bool:
 
 
 def calculated(values: Values, node: Arithmetic, term: Callable[[nodes.Value], Term]) -> Term:
+    if isinstance(node, nodes.Apply) and node.function in (MOMENT, OFFSET_MARK):
+        # Given instants are whole seconds with no offset.
+        instant = term(node.operands[0])
+        if instant.value.operation == "input":
+            return instant if node.function is MOMENT else Term(instant.known, values.number(0.0))
     if not _is_unfinished(node):
         leaves = {leaf: term(leaf) for leaf in _leaves(node)}
         if values.are_few(*(each.value for each in leaves.values())):

@@ -287,7 +287,9 @@ class Values(Logic):
             return self.test(left, (relation, right), lambda leaf: self._against(leaf, relation, right))
         if left.operation == "constant":
             return self.compare(right, MIRRORED[relation], left)
-        if self.are_few(left, right):
+        if left.shape & KIND_BITS[Kind.TEXT] and right.operation == "unknown":
+            return self._unknown_order(left, relation, right)
+        if self.are_few(left, right) or left.shape & KIND_BITS[Kind.TEXT]:
             return self.test(right, (left, relation), lambda leaf: self.compare(left, relation, leaf))
         return self._arithmetic(left, relation, right)
 
@@ -302,6 +304,12 @@ class Values(Logic):
 
     def _against(self, leaf: Node, relation: Relation, constant: Node) -> Node:
         number = constant.data[1]
+        if (
+            relation != "="
+            and constant.data[0] is Kind.TEXT
+            and not (_is_named(leaf) and _is_named(constant))
+        ):
+            return self._unknown_order(leaf, relation, constant)
         if leaf.operation == "constant":
             return TRUE if RELATIONS[relation](leaf.data[1], number) else FALSE
         if leaf.operation == "input" and (cells := cells_where(leaf.data, relation, number)) is not None:
@@ -313,6 +321,10 @@ class Values(Logic):
             # Rounding to 15 digits takes no value across a shorter constant.
             leaf = leaf.parts[0]
         return self._arithmetic(leaf, relation, constant)
+
+    def _unknown_order(self, left: Node, relation: Relation, right: Node) -> Node:
+        less = self.hidden(("<", left, right) if relation in ("<", ">=") else ("<", right, left))
+        return less if relation in ("<", ">") else self.no(less)
 
     def _arithmetic(self, left: Node, relation: Relation, right: Node) -> Node:
         if {left.operation, right.operation} <= {"tally", "constant"}:
@@ -327,6 +339,10 @@ class Values(Logic):
             return self.node("=", (left, right), None, ARITHMETIC)
         less = self.node("<", (left, right) if relation in ("<", ">=") else (right, left), None, ARITHMETIC)
         return less if relation in ("<", ">") else self.no(less)
+
+
+def _is_named(text: Node) -> bool:
+    return text.operation == "constant" and isinstance(text.data[1], str)
 
 
 def are_short(weights: Sequence[float]) -> bool:
