@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +46,24 @@ def run(arguments: Namespace) -> int:
     if arguments.html and arguments.trace:
         raise RuleError("a trace is JSON, so it does not go with --html")
     refuse_overwriting([arguments.output, arguments.html], [arguments.rules, *arguments.data])
-    engine, given = one_record.chosen(arguments)
+    engine, given, logged = one_record.chosen(arguments)
     facts = given or {}
     result = engine.run(facts)
     if arguments.trace:
         write_text(result.trace.to_json() + "\n", arguments.output, "JSON")
         return 0
     answer, extension = _answer(engine, result, facts, arguments), Path(arguments.output or "").suffix.lower()
-    if arguments.html:
-        write_text(report(engine.rules, result, answer), arguments.html, "HTML")
+    pages = [arguments.html] * bool(arguments.html) + [arguments.output] * (extension == ".html")
+    for page in pages:
+        from ruleengine.batch.rule_versions import fingerprint
+
+        day = datetime.fromisoformat(logged.time).date() if logged else None
+        case = ", ".join(arguments.where or ()) or None
+        version = logged.ruleset if logged else fingerprint(engine.rules)
+        write_text(report(engine.rules, result, answer, version, day, case), page, "HTML")
     if extension == ".html":
-        write_text(report(engine.rules, result, answer), arguments.output, "HTML")
-    elif arguments.format == "json" or extension == ".json":
+        return 0
+    if arguments.format == "json" or extension == ".json":
         write_text(answer.to_json() + "\n", arguments.output, "JSON")
     elif arguments.output or not arguments.html:
         write_text("".join(f"{printable(line)}\n" for line in str(answer).split("\n")), arguments.output)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ruleengine.api import load
 from ruleengine.cli import options
@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from ruleengine.policy.history import LoggedDecision
 
 _LINES_LISTED = 10
+
+
+class Chosen(NamedTuple):
+    """The rules, the facts if the arguments name any, and the decision if it comes from a log."""
+
+    engine: Engine
+    facts: dict[str, Any] | None
+    logged: LoggedDecision | None = None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,8 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_reading_options(parser)
 
 
-def chosen(arguments: Namespace) -> tuple[Engine, dict[str, Any] | None]:
-    """The rules, and the facts if the arguments name any."""
+def chosen(arguments: Namespace) -> Chosen:
     words = [arguments.rules, *arguments.data]
     log = words[-1] if len(words) <= 2 and _is_log(words[-1]) else None
     if log is None:
@@ -49,17 +56,19 @@ def chosen(arguments: Namespace) -> tuple[Engine, dict[str, Any] | None]:
                 "--where finds a decision in the service's log", hint="for a data file, use --row N"
             )
         engine = Engine(load(arguments.rules))
-        return engine, _facts(engine, arguments) if arguments.data or arguments.row is not None else None
+        return Chosen(
+            engine, _facts(engine, arguments) if arguments.data or arguments.row is not None else None
+        )
     rules = load(arguments.rules) if arguments.data else None
     decision = _logged(log, arguments)
     if rules is not None and arguments.any_ruleset:
-        return Engine(rules), decision.facts
+        return Chosen(Engine(rules), decision.facts)
     rules = decision.rules(rules)
     decision.replay(rules)
     note(f"{decision.place}: decided at {decision.time} by ruleset {decision.ruleset}")
     if decision.via == "page":
         note("this decision was made on the page")
-    return Engine(rules), decision.facts
+    return Chosen(Engine(rules), decision.facts, decision)
 
 
 def _is_log(word: str) -> bool:

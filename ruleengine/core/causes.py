@@ -13,6 +13,8 @@ from ruleengine.core.nodes import FALSE, Condition, Frame
 from ruleengine.core.reader import Contender, Reader, Way
 from ruleengine.plan import model
 
+_MOST_REPEATS = 8
+
 
 class Cause(NamedTuple):
     """An `input` that lacks a value, another `undecided` attribute, or a rule whose `arithmetic` is undefined."""
@@ -85,6 +87,8 @@ class Blame:
             return
         if isinstance(condition, (model.All, model.AnyOf)):
             matters = all_of(matters, doubt)
+            if len(condition.parts) > _MOST_REPEATS:
+                matters = reader.flag(f"{rule} in doubt", matters)
             for part in condition.parts:
                 self.condition(reader, rule, part, matters)
         elif self._doubted_only_if_pending(reader, condition):

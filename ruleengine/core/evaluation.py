@@ -18,7 +18,7 @@ from ruleengine.core.joins import (
 )
 from ruleengine.core.make import UNDEFINED, among_mixed
 from ruleengine.core.nodes import Condition, Definition, Frame, Loop, Node, Value, Variable
-from ruleengine.language.arithmetic import FLOATS, add
+from ruleengine.language.arithmetic import FLOATS, add, add_items
 from ruleengine.language.values import shown, written
 from ruleengine.plan.nearness import nearest_place
 from ruleengine.plan.operators import RELATIONS
@@ -331,6 +331,6 @@ def pooled(node: nodes.Pool, counted: Iterator[Any]) -> Any:
     if node.pooling != "total":
         return (min if node.pooling == "least" else max)(values)
     try:
-        return add(FLOATS, values, [False] * len(values))
+        return add_items(values) if node.over_items else add(FLOATS, values, [False] * len(values))
     except UNDEFINED:
         return None

@@ -178,12 +178,17 @@ Pooling = Literal["total", "least", "greatest", "first", "distinct"]
 class Pool(Typed):
     """Joins the values that count, in order. It is `empty` if there are none, and null if one of them is null.
 
-    `total` adds them as a finished `Sum` does, `first` reads no further than the first, and `distinct` lists them.
+    `total` adds them as a finished `Sum` does or, `over_items`, as `arithmetic.add_items` does. `first` reads no
+    further than the first, and `distinct` lists them.
     """
 
     pooling: Pooling
     arms: tuple[Arm, ...]
     empty: Constant
+
+    @property
+    def over_items(self) -> bool:
+        return any(arm.over for arm in self.arms)
 
 
 @dataclass(slots=True, eq=False, repr=False)

@@ -113,6 +113,12 @@ def add(numbers: Numbers, terms: Sequence[Any], subtracted: Sequence[bool], fini
     return tidy(numbers, total, largest, FINISHED_TOLERANCE if finished else INNER_TOLERANCE)
 
 
+def add_items(terms: Sequence[float]) -> float:
+    """A sum over items, which may be many. It is exact, and then rounded from the sum of its terms' sizes."""
+    total: float = tidy(FLOATS, math.fsum(terms), sum(map(abs, terms)))
+    return total
+
+
 def multiply(numbers: Numbers, factors: Sequence[Any], divided: Sequence[bool]) -> Any:
     total = factors[0]
     for factor, divides in zip(factors[1:], divided[1:], strict=True):

@@ -19,6 +19,8 @@ _WORDS = {
     "es desconocido": "is unknown", "O": "OR",
 }  # fmt: skip
 
+MOST_ITEMS_MATCHED = 6
+
 
 def items_read(slots: Sequence[Attribute], slot: int) -> tuple[ItemName, ...]:
     """The items that must be bound to read a slot."""
@@ -125,6 +127,13 @@ class Binder:
     def check_matches(self, branch: Branch, strategy_takes_all: bool) -> None:
         """For a rule that names other items than the one that it concludes about."""
         fault, place = self._scope.fault, branch.source.place
+        if len(branch.over) > MOST_ITEMS_MATCHED:
+            fault(
+                f"rule {branch.name} matches {len(branch.over)} items at once, and the limit is {MOST_ITEMS_MATCHED}",
+                place,
+                "conclude an attribute from some of them first, and test that here",
+            )
+            self._scope.raise_faults()
         if branch.source.default:
             hint = f"write it as an ordinary rule, with {self._word('SI')} or {self._word('SIEMPRE')}"
             fault(

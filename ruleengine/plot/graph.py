@@ -157,8 +157,8 @@ def _draw_card(
     )
     for row, branch in enumerate(card.listed):
         event = events.get((name, branch.name))
-        if event and event.kind in _SHADES:
-            fill(y + HEAD + row, 1, tint(_SHADES[event.kind], 0.3))
+        if event and (shade := _SHADES.get("fired" if event.kind == "voted" else event.kind)):
+            fill(y + HEAD + row, 1, tint(shade, 0.3))
         faded = event is not None and event.kind == "failed"
         axes.text(
             x + 0.4,

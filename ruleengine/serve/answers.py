@@ -163,7 +163,7 @@ def _explain(served: Served, question: Question) -> dict[str, Any]:
 
 def _report(served: Served, question: Question) -> dict[str, Any]:
     result = served.engine.run(_facts(served.engine, question))
-    page = report(served.engine.rules, result, result.why(None, question.lang))
+    page = report(served.engine.rules, result, result.why(None, question.lang), served.hash)
     return {"file": base64.b64encode(page.encode(errors="replace")).decode()}
 
 

@@ -5,6 +5,7 @@ import math
 import unicodedata
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
 
 WIDE = Context(prec=800)
 
@@ -45,6 +46,10 @@ def without_noise(value, largest):
 
 def total(terms):
     return finished(float(sum(terms)), max(map(abs, terms), default=0.0))
+
+
+def total_of_items(terms):
+    return finished(float(sum(map(Fraction, terms))), sum(map(abs, terms), 0.0))
 
 
 def folded(text):

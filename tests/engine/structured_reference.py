@@ -250,9 +250,9 @@ class SpelledOut(Reference):
         if None in parts:
             return ...
         if reduction == "sum":
-            return values.total(parts)
+            return values.total_of_items(parts)
         if reduction == "mean":
-            return values.finished(values.total(parts) / len(parts)) if parts else None
+            return values.finished(values.total_of_items(parts) / len(parts)) if parts else None
         return (min if reduction == "min" else max)(parts, default=None)
 
     # Results

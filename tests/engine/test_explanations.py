@@ -68,7 +68,7 @@ def test_undefined_arithmetic_names_its_rule():
         ("specificity", "specificity", "more specific (2 conditions against 1)"),
         ("recency", "recency", "more recent"),
         ("confidence", "confidence", "more confidence (0.9 against 0.6)"),
-        ("vote", "vote", "loses the vote (0.6 against 0.9)"),
+        ("vote", "vote", "The votes for 1 add up to 0.6"),
         ("maximum", "maximum", "larger value"),
         ("minimum", "minimum", "smaller value"),
     ],

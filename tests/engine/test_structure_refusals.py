@@ -154,3 +154,11 @@ def test_following_the_hint_gives_what_was_meant(text, hint, mended, expected):
         ruleengine.parse(text)
     assert hint in refusal.value.diagnostics[0].hint
     assert Engine(ruleengine.parse(mended)).run(CASE).conclusions["r"] == expected
+
+
+def test_a_rule_that_matches_too_many_items_is_refused_at_once():
+    names = [f"i{place}" for place in range(25)]
+    declared = " ".join(f"EACH {name} IN items" for name in names)
+    tests = " AND ".join(f"{name}.x = i0.x" for name in names[1:])
+    with pytest.raises(ruleengine.RuleError, match="matches 25 items at once, and the limit is 6"):
+        ruleengine.Engine(ruleengine.parse(f"{declared} IF {tests} THEN found"))

@@ -20,5 +20,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def draw(arguments: Namespace) -> Figure:
     from ruleengine.plot.graph import plot_graph
 
-    engine, facts = one_record.chosen(arguments)
+    engine, facts, _ = one_record.chosen(arguments)
     return plot_graph(engine.rules, facts, only=arguments.only, lang=arguments.lang)

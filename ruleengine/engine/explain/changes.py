@@ -8,7 +8,7 @@ from typing import Any
 
 from ruleengine.engine.explain.events import Change
 from ruleengine.engine.explain.explanation import Explanation
-from ruleengine.engine.explain.narrator import Sentence
+from ruleengine.engine.explain.story import Sentence
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.language.values import Language
 from ruleengine.plan.model import Plan

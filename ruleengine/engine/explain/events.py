@@ -15,8 +15,8 @@ Absence = Literal["absent", "missing", "undecided", "undefined"]
 class Test:
     """One comparison. `subject` and `against` are attributes or expressions as written.
 
-    `relation` is `<`, `<=`, `>`, `>=`, `=`, `!=`, `in`, `not in`, `contains`, `not contains`, `known` or
-    `unknown`; or `value`, for a conclusion that cannot be worked out.
+    `relation` is `<`, `<=`, `>`, `>=`, `=`, `!=`, `in`, `not in`, `known`, `unknown`, or a test of
+    text such as `contains` or `not contains`; or `value`, for a conclusion that cannot be worked out.
     """
 
     subject: str
@@ -34,8 +34,19 @@ class Test:
     alternative: bool = False
 
 
+@dataclass(frozen=True)
+class Part:
+    """One item's share in an aggregate. `rows` are those of tables, each with its table's name and its place."""
+
+    items: tuple[str, ...]
+    rows: tuple[tuple[str, int], ...]
+    value: Any
+    tests: tuple[Test, ...] = field(hash=False)
+    seen: dict[str, Any] = field(hash=False)
+
+
 _ENCODER = json.JSONEncoder(
-    ensure_ascii=False, default=lambda part: vars(part) if isinstance(part, Test) else str(part)
+    ensure_ascii=False, default=lambda part: vars(part) if isinstance(part, (Test, Part)) else str(part)
 )
 
 
@@ -74,12 +85,22 @@ class Weighed(Event):
     because: str | None
     confidence: float | None
     distance: float | None
+    # Under `voto`, its weight.
+    weight: float | None
+    # For a rule with matches: the items and the tables' rows of this one.
+    items: tuple[str, ...]
+    rows: tuple[tuple[str, int], ...]
 
 
 @dataclass(frozen=True)
 class Fired(Weighed):
     # For an update, the value before it.
     before: Any = None
+
+
+@dataclass(frozen=True)
+class Voted(Weighed):
+    """The rule voted for the value that won. Only the first of that side counts as fired."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +118,9 @@ class Lost(Weighed):
 
 @dataclass(frozen=True)
 class Failed(Weighed):
-    """The rule's condition did not hold."""
+    """The rule's condition did not hold. If no item met it, `unmatched` has the lists and the tests on them."""
+
+    unmatched: tuple[tuple[str, ...], str] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +138,25 @@ class Settled(Event):
     strategy: str
     waits_for: tuple[str, ...] = field(default=())
     undefined_in: tuple[str, ...] = field(default=())
+    # After a vote: each value with its total, the winner first, and the winner's probability if rules have weights.
+    votes: tuple[tuple[Any, float], ...] = ()
+    probability: float | None = None
+
+
+@dataclass(frozen=True)
+class Aggregated(Event):
+    """An aggregate over a list. Of the `count` items that count, `parts` are the largest, and `rest` adds up the others.
+
+    If it is undecided, its parts are those in doubt.
+    """
+
+    reduction: str
+    over: str
+    count: int
+    parts: tuple[Part, ...]
+    rest: float | None
+    undecided: bool
+    pending_lists: tuple[str, ...]
 
 
 @dataclass(frozen=True)

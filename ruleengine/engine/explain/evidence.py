@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from ruleengine.core.evaluation import Evaluation
+from ruleengine.core.nodes import Frame, TableRows
 from ruleengine.core.reader import Reader
 from ruleengine.engine.explain.events import Absence, State, Test
-from ruleengine.engine.record.run import seen
+from ruleengine.engine.record.run import item_path, seen
 from ruleengine.language import ast
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.printer import print_condition, print_expression
@@ -20,11 +22,27 @@ from ruleengine.plan.model import slots_in
 _STATES: tuple[State, ...] = ("fails", "in doubt", "holds")
 
 
+class Names(Protocol):
+    def of(self, reader: Reader, view: Evaluation, slot: int) -> str:
+        """What an explanation calls a slot; for an item's attribute, its path."""
+
+
+def match_of(view: Evaluation, over: Sequence[Frame]) -> tuple[tuple[str, ...], tuple[tuple[str, int], ...]]:
+    """The paths of the items that these frames are on, and the rows of tables."""
+    holders = {frame.holder for frame in over}
+    tables = [frame for frame in over if isinstance(frame.items, TableRows)]
+    items = (item_path(view, frame) for frame in over if frame not in tables and frame not in holders)
+    return tuple(items), tuple((frame.items.attribute.name, view.items[frame].position) for frame in tables)
+
+
 class Evidence:
     """Conditions as a reader lowers them, with the values of one view of the run."""
 
-    def __init__(self, reader: Reader, view: Evaluation) -> None:
-        self.plan, self._reader, self._view = reader.plan, reader, view
+    def __init__(self, reader: Reader, view: Evaluation, names: Names) -> None:
+        self.plan, self._reader, self._view, self._names = reader.plan, reader, view, names
+
+    def name(self, slot: int) -> str:
+        return self._names.of(self._reader, self._view, slot)
 
     def value(self, slot: int) -> Any:
         return seen(self._view, self._reader.cells[slot].value)
@@ -36,7 +54,7 @@ class Evidence:
         return "in doubt" if may_hold is not holds and self._view.holds(may_hold) else "fails"
 
     def seen(self, node: model.Condition | model.Expression) -> dict[str, Any]:
-        return {self.plan.slots[slot].name: self.value(slot) for slot in slots_in(node)}
+        return {self.name(slot): self.value(slot) for slot in slots_in(node)}
 
     def weigh(self, condition: model.Condition) -> tuple[State, list[Test]]:
         """The condition's state, and the tests that put it there."""
@@ -76,17 +94,19 @@ class Evidence:
             absence = self._absence(test) if left is None or right is None else None
             return Test(subject, left, test.relation, right, state, self.seen(test), against, absence)
         attribute, value = self.plan.slots[test.slot], self.value(test.slot)
-        wanted: Any = None
+        name, wanted = self.name(test.slot), None
         if isinstance(test, model.Known):
             relation = "unknown" if test.negated else "known"
         elif isinstance(test, model.Contains):
-            relation, wanted = "not contains" if test.negated else "contains", test.written
+            relation, wanted = "not " * test.negated + test.function.name, test.written
         else:
             relation, wanted = "not in" if test.negated else "in", shown(attribute.kind, test.written)
+        if attribute.items and not value:
+            value = []
         if value is None and state != "in doubt" and attribute.is_list:
             value = self._certain_members(test.slot)
         absence = self._absence(test) if value is None else None
-        return Test(attribute.name, value, relation, wanted, state, {attribute.name: value}, None, absence)
+        return Test(name, value, relation, wanted, state, {name: value}, None, absence)
 
     def _certain_members(self, slot: int) -> Any:
         certain = self._reader.cells[slot].certain
@@ -107,14 +127,20 @@ class Evidence:
 
     def written(self, expression: model.Expression, node: ast.Expression) -> str:
         if isinstance(expression, model.Read):
-            return self.plan.slots[expression.slot].name
+            return self.name(expression.slot)
+        if isinstance(node, ast.NewItem):
+            return ", ".join(
+                f"{each.name} = {print_expression(each.value, self.plan.rules.language)}"
+                for each in node.fields
+            )
         if isinstance(node, ast.Call) and FUNCTIONS[node.function].infix:
             subject, argument = (each for each in node.arguments if isinstance(each, ast.Expression))
             return print_condition(ast.InfixTest(node.function, subject, argument), self.plan.rules.language)
         return print_expression(node, self.plan.rules.language)
 
-    def _absence(self, node: model.Condition | model.Expression) -> Absence:
-        cells = [self._reader.cells[slot] for slot in slots_in(node) if self.value(slot) is None]
+    def _absence(self, node: model.Test | model.Expression) -> Absence:
+        needed = (slot for slot, when in self._reader.needed(node) if self._view.holds(when))
+        cells = [self._reader.cells[slot] for slot in needed if self.value(slot) is None]
         if any(self._view.holds(cell.absent) for cell in cells):
             return "absent"
         if all(self._view.holds(cell.undecided) for cell in cells):

@@ -4,22 +4,30 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import asdict
 from html import escape
 from typing import Any
 
 from ruleengine.engine.explain.events import Event
-from ruleengine.engine.explain.narrator import Sentence
+from ruleengine.engine.explain.story import Sentence
+from ruleengine.engine.explain.summary import Summary
 from ruleengine.language.values import Language
 
 DEEPEST_INDENT = 12
+MOST_LINES_WITHOUT_SUMMARY = 8
 
 
 class Explanation:
-    """A tree of sentences, flattened: each line has its depth. `events` are those that it tells."""
+    """A tree of sentences, flattened: each line has its depth. `events` are those that it tells.
 
-    def __init__(self, sentences: Sequence[Sentence], language: Language) -> None:
+    A whole decision also has a `summary`, which its text opens with unless the tree is as short.
+    """
+
+    def __init__(
+        self, sentences: Sequence[Sentence], language: Language, summary: Summary | None = None
+    ) -> None:
         self._sentences = sentences
-        self.language = language
+        self.language, self.summary = language, summary
         self.lines = [
             (
                 sentence.depth,
@@ -32,8 +40,15 @@ class Explanation:
     def events(self) -> list[Event]:
         return [sentence.event for sentence in self._sentences if sentence.event]
 
+    def _all_lines(self) -> list[tuple[int, str]]:
+        if self.summary is None or len(self.lines) <= MOST_LINES_WITHOUT_SUMMARY:
+            return self.lines
+        main, *others = (f"{name}: {value}" for name, value in self.summary.outcomes)
+        opening = [(0, main), *((1, f"- {reason}") for reason in self.summary.reasons)]
+        return [*opening, *((0, other) for other in others), (0, ""), *self.lines]
+
     def __str__(self) -> str:
-        return "\n".join("  " * min(depth, DEEPEST_INDENT) + text for depth, text in self.lines)
+        return "\n".join("  " * min(depth, DEEPEST_INDENT) + text for depth, text in self._all_lines())
 
     __repr__ = __str__
 
@@ -42,7 +57,8 @@ class Explanation:
             {"depth": depth, "text": text, **(sentence.event.to_dict() if sentence.event else {})}
             for (depth, text), sentence in zip(self.lines, self._sentences, strict=True)
         ]
-        return {"language": self.language, "text": str(self), "lines": lines}
+        summary = {"summary": asdict(self.summary)} if self.summary else {}
+        return {"language": self.language, "text": str(self), **summary, "lines": lines}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
@@ -50,6 +66,6 @@ class Explanation:
     def _repr_html_(self) -> str:
         lines = "".join(
             f'<p style="margin:0.2em 0 0.2em {1.5 * min(depth, DEEPEST_INDENT)}em">{escape(text)}</p>'
-            for depth, text in self.lines
+            for depth, text in self._all_lines()
         )
         return f'<div class="tex2jax_ignore mathjax_ignore" lang="{self.language}">{lines}</div>'

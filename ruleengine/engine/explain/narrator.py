@@ -2,39 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import groupby, islice
 from typing import Any
 
-from ruleengine.engine.explain.events import Event, Failed, Fired, InDoubt, Lost, Settled, Weighed
+from ruleengine.engine.explain.events import Aggregated, Failed, Fired, InDoubt, Lost, Settled, Voted, Weighed
+from ruleengine.engine.explain.story import Aside, Sentence, Story
+from ruleengine.engine.explain.totals import tell_aggregate, tell_vote
+from ruleengine.engine.explain.tracer import Account
 from ruleengine.engine.explain.wording import Wording
 
 MOST_RULES_TOLD = 5
-
-
-@dataclass(frozen=True)
-class Sentence:
-    depth: int
-    text: str
-    event: Event | None = None
-
-
-@dataclass(frozen=True)
-class Aside:
-    """An attribute to explain at this point, unless that has been done."""
-
-    depth: int
-    attribute: str
-
-
-Story = Iterator[Sentence | Aside]
+MOST_MATCHES_TOLD = 3
 
 
 class Narrator:
-    def __init__(
-        self, weighed: Mapping[str, list[Weighed]], settled: Mapping[str, Settled], words: Wording
-    ) -> None:
-        self._weighed, self._settled, self._words = weighed, settled, words
+    def __init__(self, account: Callable[[str], Account | Aggregated | None], words: Wording) -> None:
+        self._account, self._words = account, words
         self._say = words.say
         self._told: set[str] = set()
 
@@ -47,40 +32,92 @@ class Narrator:
                 stories.pop()
             elif isinstance(item, Sentence):
                 sentences.append(item)
-            elif item.attribute in self._settled and item.attribute not in self._told:
-                self._told.add(item.attribute)
-                stories.append(self._why(item.attribute, item.depth))
+            elif account := self._account(item.attribute):
+                name = (account if isinstance(account, Aggregated) else account.settled).attribute
+                if name not in self._told:
+                    self._told.add(name)
+                    stories.append(
+                        tell_aggregate(account, item.depth, self._words)
+                        if isinstance(account, Aggregated)
+                        else self._why(account, item.depth)
+                    )
         return sentences
 
-    def _why(self, name: str, depth: int) -> Story:
-        settled, weighed = self._settled[name], self._weighed.get(name, [])
+    def _of(self, name: str) -> Account:
+        account = self._account(name)
+        assert isinstance(account, Account)
+        return account
+
+    def _why(self, account: Account, depth: int) -> Story:
+        weighed, settled = account
         fired = [event for event in weighed if isinstance(event, Fired)]
-        if len(fired) != 1 or fired[0].role == "update" or settled.strategy == "sum":
+        if settled.votes:
+            yield from tell_vote(settled, weighed, depth, self._words)
+            for event in fired[1:]:
+                yield from self._fired(event, settled, depth + 1, updated=True)
+            yield from self._some(
+                [e for e in weighed if isinstance(e, Lost) and e.reason == "priority"], depth + 1, False
+            )
+            return
+        is_open_list, is_aside = settled.outcome == "undecided" and settled.strategy == "all", depth > 0
+        # These members are certain, whatever else the list comes to hold.
+        certain = [
+            event for event in weighed if is_open_list and isinstance(event, Lost) and event.role == "rule"
+        ]
+        yield from self._acts(certain, settled, depth)
+        alone = len(fired) == 1 and fired[0].role != "update" and settled.strategy not in ("sum", "new")
+        if not alone:
             if settled.outcome == "given" and depth:
                 return
             yield Sentence(depth, self._outcome(settled), settled)
             depth += 1
-        for event in fired:
-            yield from self._fired(event, settled, depth, updated=fired[-1].role == "update")
-        depth += len(fired) == 1 and fired[0].role != "update" and settled.strategy != "sum"
+        yield from self._acts(fired, settled, depth)
+        depth += alone
         if settled.outcome == "undecided":
             yield from self._some(
-                [e for e in weighed if isinstance(e, InDoubt) and e.blocks], depth, asides=True
+                [e for e in weighed if isinstance(e, InDoubt) and e.blocks],
+                depth,
+                asides=not (is_aside and certain),
             )
             return
         lost = [event for event in weighed if isinstance(event, Lost) and event.role == "rule"]
         if settled.strategy == "nearest":
             rivals = [event for event in lost if event.value != settled.value and event.distance is not None]
             lost = sorted(rivals, key=lambda event: event.distance or 0)[:1]
+        # A rule's other matches would only repeat it.
+        told = {event.rule for event in fired if event.items or event.rows}
+        lost = list({event.rule: event for event in reversed(lost) if event.rule not in told}.values())[::-1]
         yield from self._some(
             sorted(lost, key=lambda event: event.value == settled.value), depth, asides=False
         )
         if settled.outcome != "given" and not any(event.role == "rule" for event in fired):
             failed = [event for event in weighed if isinstance(event, Failed) and event.role == "rule"]
-            yield from self._some(failed, depth, asides=True)
+            yield from self._some(failed, depth, asides=True, demanded=False)
+
+    def _acts(self, fired: Sequence[Weighed], settled: Settled, depth: int) -> Story:
+        """Of a rule with many matches, it tells the largest and counts the rest."""
+        ranked = sorted(fired, key=lambda event: -abs(event.value)) if settled.strategy == "sum" else fired
+        turns: Counter[str] = Counter()
+        untold = set()
+        for event in ranked:
+            turns[event.rule] += 1
+            if turns[event.rule] > MOST_MATCHES_TOLD:
+                untold.add(id(event))
+        for event in fired:
+            if id(event) not in untold:
+                yield from self._fired(event, settled, depth, updated=fired[-1].role == "update")
+        for rule, count in turns.items():
+            if count > MOST_MATCHES_TOLD:
+                yield Sentence(
+                    depth, self._say("more matches", self._words.rule(rule), count - MOST_MATCHES_TOLD)
+                )
 
     def why_not(self, name: str, value: Any) -> Story:
-        settled, words = self._settled[name], self._words
+        (weighed, settled), words = self._of(name), self._words
+        if settled.strategy == "new":
+            yield Sentence(0, self._outcome(settled), settled)
+            yield from self._some([e for e in weighed if isinstance(e, (Failed, InDoubt))], 1, asides=True)
+            return
         listed = settled.strategy == "all"
         claim = words.fact(name, [value] if listed else value)
         if settled.outcome in ("concluded", "given") and _has(settled.value, value):
@@ -93,14 +130,22 @@ class Narrator:
             yield Sentence(0, self._say("instead", denial, words.fact(name, settled.value)), settled)
         else:
             yield Sentence(0, self._outcome(settled), settled)
-        weighed = self._weighed.get(name, [])
         able = [
             event
             for event in weighed
-            if _has(event.value, value) or event.formula or settled.strategy == "sum"
+            if _has(event.value, value) or event.formula or event.value is None or settled.strategy == "sum"
         ]
         if not able:
             yield Sentence(1, self._say("no such rule", claim))
+        if settled.votes:
+            yield from tell_vote(settled, weighed, 1, words)
+            yield from self._some([e for e in able if isinstance(e, (Failed, InDoubt))], 1, asides=True)
+            return
+        weighed = [
+            event
+            for _, own in groupby(weighed, lambda each: each.rule)
+            for event in islice(own, MOST_MATCHES_TOLD)
+        ]
         # A rule that gave the value was overtaken by the updates after it.
         overtaken = any(isinstance(event, Fired) for event in able)
         kept = {id(event) for event in able}
@@ -120,14 +165,18 @@ class Narrator:
             causes = [self._say("needs", words.join(settled.waits_for))] if settled.waits_for else []
             causes += [self._say("bad arithmetic", words.rule(rule)) for rule in settled.undefined_in]
             return self._say("not decided", name, "; ".join(causes))
+        if settled.strategy == "new":
+            return self._say("result", self._say("made", name, settled.value))
         if settled.outcome == "none":
             return self._say("unraised" if settled.value is False else "none", name)
         return self._say("given" if settled.outcome == "given" else "result", words.fact(name, settled.value))
 
-    def _fired(self, event: Fired, settled: Settled, depth: int, updated: bool) -> Story:
+    def _fired(self, event: Weighed, settled: Settled, depth: int, updated: bool) -> Story:
         words, name = self._words, event.attribute
-        if event.role == "update" and event.before is not None:
+        if isinstance(event, Fired) and event.before is not None:
             claim = self._say("goes", name, words.value(event.before), words.value(event.value))
+        elif settled.strategy == "new":
+            claim = self._say("new item", name, words.value(event.value))
         elif settled.strategy == "sum":
             claim = self._say("adds", name, words.value(event.value))
         elif updated and event.role != "update" and not isinstance(event.value, (str, bool)):
@@ -144,21 +193,26 @@ class Narrator:
                 if tests := [test for test in event.tests if (test.state == "holds") == met]:
                     yield Sentence(depth + 1, self._say(phrase, words.tests(tests)))
         else:
-            alone = not any(other.role == "rule" for other in self._weighed[name])
+            alone = not any(other.role == "rule" for other in self._of(name).weighed)
             text = self._say(
                 "by default" if event.role == "default" and not alone else "by rule",
-                words.rule(event.rule),
+                words.rule_in(event),
                 claim,
             )
             yield Sentence(
-                depth, self._say("because", text, words.tests(event.tests)) if event.tests else text, event
+                depth,
+                self._say("because", text, words.tests(event.tests, False)) if event.tests else text,
+                event,
             )
         if event.because:
             yield Sentence(depth + 1, self._say("reason", event.because))
         if event.confidence is not None:
-            share = self._say("percent", words.value(round(100.0 * event.confidence, 1)))
+            share = words.percent(event.confidence)
             yield Sentence(depth + 1, self._say("confidence", share))
-        if event.formula:
+        is_copy = len(event.seen) == 1 and (event.formula or "") in next(iter(event.seen))
+        if event.formula and not (
+            is_copy and (event.rows or isinstance(self._account(next(iter(event.seen))), Aggregated))
+        ):
             seen = {other: value for other, value in event.seen.items() if other != name}
             formula = self._say("where", event.formula, words.facts(seen)) if seen else event.formula
             yield Sentence(depth + 1, self._say("calculation", formula))
@@ -173,21 +227,35 @@ class Narrator:
         for name in (*seen, *(event.seen if isinstance(event, (Fired, InDoubt)) else ())) if asides else ():
             yield Aside(depth, name)
 
-    def _some(self, events: Sequence[Weighed], depth: int, asides: bool) -> Story:
+    def _some(self, events: Sequence[Weighed], depth: int, asides: bool, demanded: bool = True) -> Story:
         count = MOST_RULES_TOLD if len(events) > MOST_RULES_TOLD + 1 else len(events)
         for event in events[:count]:
-            agreeing = _has(self._settled[event.attribute].value, event.value)
-            yield from self._rule(event, depth, asides, agreeing)
+            agreeing = _has(self._of(event.attribute).settled.value, event.value)
+            yield from self._rule(event, depth, asides, agreeing, demanded)
         if len(events) > count:
             yield Sentence(depth, self._say("more rules", len(events) - count))
 
-    def _rule(self, event: Weighed, depth: int, asides: bool, agreeing: bool) -> Story:
+    def _rule(self, event: Weighed, depth: int, asides: bool, agreeing: bool, demanded: bool = True) -> Story:
         words = self._words
-        if not isinstance(event, Lost):
+        if isinstance(event, Failed) and event.unmatched:
+            lists, condition = event.unmatched
+            text = self._say("unmatched" if condition else "no items", words.join(lists), condition)
+            yield Sentence(
+                depth,
+                self._say(
+                    "failed",
+                    words.rule(event.rule),
+                    self._say("where", text, words.facts(event.seen)) if event.seen else text,
+                ),
+                event,
+            )
+        elif not isinstance(event, (Lost, Voted)):
             phrase = "failed" if isinstance(event, Failed) else "in doubt"
-            yield Sentence(depth, self._say(phrase, words.rule(event.rule), words.tests(event.tests)), event)
+            yield Sentence(
+                depth, self._say(phrase, words.rule_in(event), words.tests(event.tests, demanded)), event
+            )
             yield from self._behind(event, depth + 1, asides)
-        elif agreeing:
+        elif agreeing or isinstance(event, Voted):
             text = self._say("agrees", words.rule(event.rule))
             yield Sentence(
                 depth, self._say("because", text, words.tests(event.tests)) if event.tests else text, event

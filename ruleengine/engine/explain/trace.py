@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, overload
 
+from ruleengine.core.evaluation import Evaluation
 from ruleengine.engine.conversion import apparent_kind, convert
-from ruleengine.engine.explain.events import Event, Given, Settled, Weighed
+from ruleengine.engine.explain.events import Event, Given, Weighed
 from ruleengine.engine.explain.explanation import Explanation
-from ruleengine.engine.explain.narrator import Aside, Narrator, Sentence
+from ruleengine.engine.explain.narrator import Narrator
+from ruleengine.engine.explain.story import Aside, Sentence
+from ruleengine.engine.explain.summary import by_importance, summary
 from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import Wording
-from ruleengine.engine.record.run import Run
+from ruleengine.engine.record.run import Run, seen
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Language, shown
 from ruleengine.plan.model import Attribute
+
+MOST_ITEMS_TOLD = 3
+_PLACE = re.compile(r"\[([0-9]{1,12})\]")
 
 
 class Trace(Sequence[Event]):
     """The given facts; then, attribute by attribute, what became of each rule and how the attribute ended."""
 
     def __init__(self, run: Run) -> None:
-        self._plan = run.core.plan
-        self._events = tuple(Tracer(run).replay())
-        self._settled = {event.attribute: event for event in self._events if isinstance(event, Settled)}
-        self._weighed: dict[str, list[Weighed]] = {}
-        for event in self._events:
-            if isinstance(event, Weighed):
-                self._weighed.setdefault(event.attribute, []).append(event)
+        self._run, self._plan, self._tracer = run, run.core.plan, Tracer(run)
+
+    @cached_property
+    def _events(self) -> tuple[Event, ...]:
+        return tuple(self._tracer.replay())
 
     @overload
     def __getitem__(self, position: int) -> Event: ...
@@ -48,44 +54,115 @@ class Trace(Sequence[Event]):
         return json.dumps([event.to_dict() for event in self._events], ensure_ascii=False, indent=2)
 
     def outcomes(self) -> dict[str, str]:
-        """The best that became of each rule: `fired`, `lost`, `in doubt` or `failed`."""
-        kinds = ("failed", "in doubt", "lost", "fired")
-        weighed = (event for own in self._weighed.values() for event in own)
+        """The best that became of each rule: `fired`, `voted`, `lost`, `in doubt` or `failed`."""
+        kinds = ("failed", "in doubt", "lost", "voted", "fired")
+        weighed = (event for event in self._events if isinstance(event, Weighed))
         return {
             event.rule: event.kind for event in sorted(weighed, key=lambda event: kinds.index(event.kind))
         }
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
-        words = Wording(lang or self._plan.rules.language)
+        words, core = Wording(lang or self._plan.rules.language), self._run.core
+        story: list[Sentence | Aside] = []
+        opening = None
         if attribute is None:
-            # The most deeply derived attributes rest on the others, so their stories tell most of those.
-            names = [name for name, end in self._settled.items() if end.outcome in ("concluded", "undecided")]
-            names.sort(key=lambda name: self._plan.by_name[name].deepest)
-            names.reverse()
+            ranked, outcomes = by_importance(self._run)
+            opening = summary([each.name for each in ranked[:outcomes]], self._tracer.account, words)
+            story += (Aside(0, each.name) for each in ranked)
+            outputs = [each for each in self._plan.concluded if each.owner and not each.read]
+            story += self._about_items(outputs, {}, words)
         else:
-            names = [self._attribute(attribute).name]
-        if names and names[0] not in self._settled:
-            given = next((e for e in self._events if isinstance(e, Given) and e.attribute == names[0]), None)
-            text = words.say("given", words.fact(names[0], given.value if given else None))
-            return Explanation([Sentence(0, text, given)], words.language)
-        sentences = Narrator(self._weighed, self._settled, words).tell(Aside(0, name) for name in names)
-        return Explanation(sentences or [Sentence(0, words.say("nothing"))], words.language)
+            target, places = self._asked_about(attribute)
+            if target.items and not (target.items.made and len(places) < len(target.items.names[0].chain)):
+                inside = [
+                    a
+                    for a in self._plan.concluded
+                    if a.item and any(e.items is target.items for e in a.item.chain)
+                ]
+                story += self._about_items(inside[::-1], places, words)
+            elif target.slot not in core.step_of:
+                for view in self._views(target, places)[:MOST_ITEMS_TOLD]:
+                    given = Given(self._tracer.name_of(target, view), seen(view, core.given[target.slot]))
+                    story.append(
+                        Sentence(0, words.say("given", words.fact(given.attribute, given.value)), given)
+                    )
+            else:
+                story += self._about_items([target], places, words)
+        sentences = Narrator(self._tracer.account, words).tell(iter(story))
+        return Explanation(sentences or [Sentence(0, words.say("nothing"))], words.language, opening)
+
+    def _about_items(
+        self, attributes: list[Attribute], places: dict[int, int], words: Wording
+    ) -> list[Sentence | Aside]:
+        """Each attribute for the first few items that have it, item by item."""
+        views = {each: self._views(each, places) for each in attributes}
+        story: list[Sentence | Aside] = [
+            Aside(0, self._tracer.name_of(each, own[place]))
+            for place in range(MOST_ITEMS_TOLD)
+            for each, own in views.items()
+            if place < len(own)
+        ]
+        more = {
+            each.owner.attribute.own_name: len(own) - MOST_ITEMS_TOLD
+            for each, own in views.items()
+            if each.owner
+        }
+        return story + [
+            Sentence(0, words.say("untold items", count, name)) for name, count in more.items() if count > 0
+        ]
+
+    def _views(self, attribute: Attribute, places: dict[int, int]) -> list[Evaluation]:
+        """`places` has the position that is asked for at each level of nesting."""
+        chain = self._run.core.chain_of(attribute)
+        wanted = [(chain[level], place) for level, place in places.items() if level < len(chain)]
+        views = [
+            view
+            for view in self._run.case.rows(chain)
+            if all(view.items[f].position == at for f, at in wanted)
+        ]
+        if wanted and not views:
+            raise RuleError(
+                f"{wanted[-1][0].items.attribute.own_name} has no item {wanted[-1][1]}",
+                hint="items count from 1",
+            )
+        return views
 
     def why_not(self, attribute: str, value: Any = True, lang: Language | None = None) -> Explanation:
-        words, target = Wording(lang or self._plan.rules.language), self._attribute(attribute)
-        if target.name not in self._settled:
+        words, (target, places) = Wording(lang or self._plan.rules.language), self._asked_about(attribute)
+        if target.slot not in self._run.core.step_of:
             raise RuleError(f"no rule concludes {target.name}", hint="it is an input")
         single = replace(target, is_list=False, bounds=None, kind=target.kind or apparent_kind(value))
-        wanted = shown(single.kind, convert(single, value))
-        if wanted is None:
+        wanted = None if target.items else shown(single.kind, convert(single, value))
+        if wanted is None and not target.items:
             raise RuleError(f"say which value of {target.name} to ask about")
-        narrator = Narrator(self._weighed, self._settled, words)
-        return Explanation(narrator.tell(narrator.why_not(target.name, wanted)), words.language)
+        narrator, views = Narrator(self._tracer.account, words), self._views(target, places)
+        names = [self._tracer.name_of(target, view) for view in views[:MOST_ITEMS_TOLD]]
+        sentences = narrator.tell(step for name in names for step in narrator.why_not(name, wanted))
+        if target.owner and len(views) > len(names):
+            sentences.append(
+                Sentence(
+                    0, words.say("untold items", len(views) - len(names), target.owner.attribute.own_name)
+                )
+            )
+        return Explanation(sentences or [Sentence(0, words.say("nothing"))], words.language)
 
-    def _attribute(self, name: str) -> Attribute:
-        attribute = self._plan.find(name)
+    def _asked_about(self, path: str) -> tuple[Attribute, dict[int, int]]:
+        """The attribute that a name or a path such as `líneas[2].importe` means, and the places in that path."""
+        attribute, places = self._plan.find(path), {}
+        if attribute is None and _PLACE.search(path):
+            first, *rest = _PLACE.split(path)
+            attribute = self._plan.find(first)
+            for level, (place, key) in enumerate(zip(rest[::2], rest[1::2], strict=True)):
+                places[level], items = int(place), attribute.items if attribute else None
+                attribute = (
+                    self._plan.find(items.names[0].name + key)
+                    if items and key
+                    else items.attribute
+                    if items
+                    else None
+                )
         if attribute is None:
             raise RuleError(
-                f"the rules have no attribute {name}", hint=did_you_mean(name, self._plan.by_name)
+                f"the rules have no attribute {path}", hint=did_you_mean(path, self._plan.by_name)
             )
-        return attribute
+        return attribute, places

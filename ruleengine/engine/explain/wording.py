@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from datetime import date
+from dataclasses import replace
+from datetime import date, time
 from itertools import groupby
 from typing import Any
 
-from ruleengine.engine.explain.events import Test
+from ruleengine.engine.explain.events import Test, Weighed
 from ruleengine.engine.explain.phrases import PHRASES
+from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.values import Language, fold, plain_number
 
 MOST_VALUES_NAMED = 8
+SMALLEST_AMOUNT = 100
+_OPPOSITES = {"<": ">=", ">": "<=", "=": "!=", "known": "unknown"}
+_OPPOSITES |= {other: one for one, other in _OPPOSITES.items()}
 
 
 class Wording:
@@ -34,37 +40,76 @@ class Wording:
             link = "u"
         return f"{', '.join(first)} {link} {last}" if first else last
 
-    def value(self, value: Any) -> str:
+    def value(self, value: Any, exact: bool = False) -> str:
+        """A long fraction is rounded, and marked so."""
         if isinstance(value, bool):
             return self.say("true" if value else "false")
         if isinstance(value, float):
-            text = str(plain_number(value))
+            near = rounded(FLOATS, value, 2.0) if abs(value) >= SMALLEST_AMOUNT else float(f"{value:.6g}")
+            text = str(plain_number(value)) if exact or near == value else f"≈{plain_number(near)}"
             return text.replace(".", ",") if self.language == "es" else text
+        if isinstance(value, dict):
+            return ", ".join(f"{name} = {self.value(each)}" for name, each in value.items())
+        if isinstance(value, list) and len(value) > MOST_VALUES_NAMED:
+            return self.some([*map(self.value, value)])
         return self.join(map(self.value, value)) if isinstance(value, list) else str(value)
+
+    def amount(self, value: Any) -> str:
+        """A value that stands alone, where a large one is probably money."""
+        if isinstance(value, float) and abs(value) >= SMALLEST_AMOUNT and value % 1:
+            text = f"{'' if round(value, 2) == value else '≈'}{rounded(FLOATS, value, 2.0):.2f}"
+            return text.replace(".", ",") if self.language == "es" else text
+        return self.value(value)
 
     def rule(self, name: str) -> str:
         """Quotes keep a name that is a word or a phrase from running into the sentence."""
         return name if name.removeprefix("R").isdecimal() else self.say("quoted", name)
 
+    def rule_in(self, event: Weighed) -> str:
+        """The rule, with the match that the event is about."""
+        match = self.match(event.items, event.rows)
+        return self.say("rule with", self.rule(event.rule), match) if match else self.rule(event.rule)
+
+    def match(self, items: Sequence[str], rows: Sequence[tuple[str, int]]) -> str:
+        return self.join([*items, *(self.say("row", place, table) for table, place in rows)])
+
+    def some(self, texts: Sequence[str], word: str = "and") -> str:
+        if len(texts) <= MOST_VALUES_NAMED:
+            return self.join(texts, word)
+        return f"{', '.join(texts[:MOST_VALUES_NAMED])} {self.say('other rules', len(texts) - MOST_VALUES_NAMED)}"
+
+    def percent(self, share: float) -> str:
+        return self.say("percent", self.value(round(100.0 * share, 1)))
+
     def score(self, score: float) -> str:
         return self.value(float(f"{score:.4g}") if score % 1 else score)
 
-    def fact(self, name: str, value: Any) -> str:
+    def fact(self, name: str, value: Any, exact: bool = False) -> str:
         if value is None:
             return self.say("absent", name)
         if isinstance(value, bool):
             return self.say("is true" if value else "is false", name)
         if isinstance(value, list):
             return self.say("includes", name, self.value(value)) if value else self.say("is empty", name)
-        return self.say("is", name, self.value(value))
+        return self.say("is", name, self.value(value, exact))
 
     def facts(self, seen: dict[str, Any]) -> str:
         return self.join(self.fact(name, value) for name, value in seen.items())
 
-    def tests(self, tests: Sequence[Test]) -> str:
-        """Neighbouring tests of one subject share a clause: `edad es 22 (al menos 18 y menos de 25)`."""
+    def tests(self, tests: Sequence[Test], demanded: bool = True) -> str:
+        """Neighbouring tests of one subject share a clause: `edad es 22 (al menos 18 y menos de 25)`.
+
+        A failed test that nobody `demanded` is told by what holds, so that it does not read as a shortfall.
+        """
+        if not demanded:
+            tests = [self._opposite(test) if test.state == "fails" else test for test in tests]
         grouped = groupby(tests, lambda test: (test.subject, test.state, test.absence, test.term))
         return self.join(dict.fromkeys(self._clause(list(alike)) for _, alike in grouped))
+
+    def _opposite(self, test: Test) -> Test:
+        own = test.relation
+        relation = _OPPOSITES.get(own) or (own[4:] if own.startswith("not ") else f"not {own}")
+        return replace(test, relation=relation, state="holds", alternative=False, term=None)
 
     def _clause(self, tests: list[Test]) -> str:
         first = tests[0]
@@ -77,7 +122,9 @@ class Wording:
             return self.join(self.say(first.absence, name) for name in lacking)
         if isinstance(first.value, list):
             return self.join(dict.fromkeys(map(self._list_clause, tests)))
-        fact = self.fact(first.subject, first.value)
+        # Rounding must not carry a value onto its limit.
+        is_close = any(_are_close(test.value, test.wanted) for test in tests)
+        fact = self.fact(first.subject, first.value, is_close)
         asked = self._all_asked(tests)
         if first.term:
             asked = f"{first.term}: {asked}" if asked else first.term
@@ -108,7 +155,7 @@ class Wording:
         return self.say("does not include", test.subject, self._choices(test.wanted, "or"))
 
     def _choices(self, values: list[Any], word: str) -> str:
-        named = [self.value(value) for value in values[:MOST_VALUES_NAMED]]
+        named = [self.value(value, exact=True) for value in values[:MOST_VALUES_NAMED]]
         return f"{', '.join(named)}, …" if len(values) > MOST_VALUES_NAMED else self.join(named, word)
 
     def _asked(self, test: Test) -> str:
@@ -121,7 +168,19 @@ class Wording:
                 return ""
             choices = self._choices(test.wanted, "or" if test.relation == "in" else "and")
             return self.say("kind of" if met else test.relation, choices)
-        wanted = self.value(test.wanted)
-        dated = isinstance(test.value, date) and test.relation[0] in "<>"
+        if test.relation == "=" and test.state == "holds" and not test.against:
+            return ""
+        wanted = self.value(test.wanted, not test.against or _are_close(test.value, test.wanted))
+        if function := FUNCTIONS.get(test.relation.removeprefix("not ")):
+            assert function.wording
+            phrase = function.wording[2 * test.relation.startswith("not ") + (self.language == "en")]
+            return phrase.format(self.say("quoted", wanted))
+        dated = isinstance(test.value, (date, time)) and test.relation[0] in "<>"
         phrase = f"date {test.relation}" if dated else test.relation
         return self.say(phrase, self.say("which is", test.against, wanted) if test.against else wanted)
+
+
+def _are_close(value: Any, wanted: Any) -> bool:
+    limits = wanted if isinstance(wanted, list) else [wanted]
+    numbers = [each for each in limits if isinstance(each, (int, float))]
+    return isinstance(value, (int, float)) and any(abs(value - each) <= 0.01 for each in numbers)

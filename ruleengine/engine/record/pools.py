@@ -27,8 +27,8 @@ def write_pool(code: Writer, target: str, node: nodes.Pool) -> None:
         write_first_of(code, target, arms, empty)
     elif code.module.is_tuned and is_flat and is_constant and len(arms) <= _MOST_BITS:
         _by_bits(code, target, node)
-    elif node.pooling == "total" and not is_flat:
-        _running_total(code, target, node)
+    elif node.pooling == "total" and not is_flat and all(arm.value is make.number(1) for arm in arms):
+        _count(code, target, node)
     else:
         values = code.module.name(f"{code.about} values")
         _gather(code, values, node, is_flat)
@@ -68,23 +68,13 @@ def _pooled_bits(node: nodes.Pool, bits: int) -> Any:
     return nan if found is None and node.numeric else found
 
 
-def _running_total(code: Writer, target: str, node: nodes.Pool) -> None:
-    lines, empty = code.lines, code.value(node.empty)
-    lines.add(f"{target} = 0.0")
-    if all(arm.value is make.number(1) for arm in node.arms):
-        for arm in node.arms:
-            with matches(code, arm.over, arm.condition, arm.branch):
-                lines.add(f"{target} += 1.0")
-        lines.add(*[f"{target} = {target} or {empty}"] * (node.empty is not make.number(0)))
-        return
-    term, largest = code.module.name("term"), code.module.name("largest")
-    lines.add(f"{largest} = -1.0")
+def _count(code: Writer, target: str, node: nodes.Pool) -> None:
+    code.lines.add(f"{target} = 0.0")
     for arm in node.arms:
         with matches(code, arm.over, arm.condition, arm.branch):
-            lines.add(f"{term} = {bare(code.value(arm.value))}", f"{target} += {term}")
-            with lines.block(f"if not abs({term}) <= {largest}"):
-                lines.add(f"{largest} = abs({term})")
-    lines.add(f"{target} = {empty} if {largest} < 0.0 else {code.formulas.tidy(target, largest)}")
+            code.lines.add(f"{target} += 1.0")
+    if node.empty is not make.number(0):
+        code.lines.add(f"{target} = {target} or {code.value(node.empty)}")
 
 
 def _gather(code: Writer, values: str, node: nodes.Pool, is_flat: bool) -> None:
@@ -108,6 +98,8 @@ def _gather(code: Writer, values: str, node: nodes.Pool, is_flat: bool) -> None:
 
 def _joined(code: Writer, values: str, node: nodes.Pool) -> str:
     ref, has_nulls = code.module.ref, any(arm.value.nullable for arm in node.arms)
+    if node.pooling == "total" and node.over_items:
+        return f"{ref(runtime.total)}({values})"
     if node.pooling == "total":
         # The built-in sum makes up for rounding errors in some versions of Python, and not in others.
         return code.formulas.tidy(f"{ref(reduce)}({ref(add)}, {values})", f"max(map(abs, {values}))")

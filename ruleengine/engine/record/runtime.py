@@ -9,6 +9,7 @@ from math import isnan, nan
 from typing import Any
 
 from ruleengine.core.joins import MOST_MATCHES, RowIndex, Shape, too_many_matches
+from ruleengine.language.arithmetic import add_items
 from ruleengine.language.values import Kind, Language, shown, written
 from ruleengine.plan.vocabulary import Vocabulary, matching_key
 
@@ -24,6 +25,13 @@ class UnusualError(Exception):
 def civil(days: float) -> tuple[float, float, float]:
     day = date.fromordinal(int(days) + 719_163)
     return float(day.year), float(day.month), float(day.day)
+
+
+def total(values: list[float]) -> float:
+    try:
+        return add_items(values)
+    except (ValueError, OverflowError):
+        return nan
 
 
 def extreme(choose: Callable[[list[float]], float], values: list[float]) -> float:
