@@ -158,6 +158,7 @@ FUNCTIONS = {
     "number": number,
     "contains": lambda text, part: folded(part) in folded(text),
     "starts_with": lambda text, part: folded(text).startswith(folded(part)),
+    "starts_with": lambda text, part: folded(text).startswith(folded(part)),
     "ends_with": lambda text, part: folded(text).endswith(folded(part)),
 }
 

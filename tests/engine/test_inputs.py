@@ -138,3 +138,13 @@ def test_a_basket_is_a_list_or_a_row_of_booleans():
 def test_a_table_with_no_item_at_all_is_refused():
     with pytest.raises(RuleError, match="no column of the table is an item"):
         Engine(ruleengine.parse(BASKET)).run_table({"pedido": [1], "artículo": ["pan"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "starts"), [("Álava", True), ("ALA", True), ("al", False), ("Málaga", False)]
+)
+def test_a_start_is_matched_without_case_or_accents(text, starts):
+    engine = Engine(
+        ruleengine.parse('SI t EMPIEZA POR "ala" ENTONCES a SI t NO EMPIEZA POR "ala" ENTONCES b')
+    )
+    assert engine.run({"t": text}).conclusions == {"a" if starts else "b": True}

@@ -36,6 +36,7 @@ FUNCTIONS = """
     SIEMPRE largo = longitud(t) AND parte = extraer(t, x - 5, 3)
     SIEMPRE cola = extraer(t, 6, 4)
     SI t TERMINA EN "SUR" ENTONCES sur
+    SI t EMPIEZA POR "zo" OR t EMPIEZA POR "1" ENTONCES principio
 """
 AWKWARD = [
     *(
