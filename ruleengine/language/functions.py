@@ -160,6 +160,8 @@ _ROWS = [
              "what is left after dividing, with the divisor's sign", ("mod",)),
     Function("sqrt", "raiz", "sqrt", _X, Kind.NUMBER, lambda numbers, x: numbers.sqrt(x),
              "the square root", inexact=True),
+    Function("exp", "exp", "exp", _X, Kind.NUMBER, lambda numbers, x: numbers.exp(x),
+             "e to that power", inexact=True),
     Function("ln", "ln", "ln", _X, Kind.NUMBER, lambda numbers, x: numbers.ln(x),
              "the natural logarithm", inexact=True),
     Function("year", "año", "year", _D, Kind.NUMBER, lambda numbers, d: calendar(numbers, d)[0],
@@ -223,7 +225,7 @@ POWER = Function(
 )  # fmt: skip
 MOMENT = Function("moment", "", "", {"instant": INSTANT}, Kind.DATETIME, moment, safe=True)
 OFFSET_MARK = replace(MOMENT, name="offset_mark", gives=Kind.NUMBER, define=offset_mark)
-EXPONENTIAL = replace(FINISH, name="exponential", define=lambda numbers, x: numbers.exp(x), safe=False)
+EXPONENTIAL = FUNCTIONS["exp"]
 
 
 def function_for(name: str, count: int) -> Function:

@@ -139,8 +139,8 @@ FUNCTIONS = {
     "truncate": math.trunc,
     "remainder": remainder,
     "sqrt": math.sqrt,
-    "ln": math.log,
     "exp": math.exp,
+    "ln": math.log,
     "year": lambda day: day.year,
     "month": lambda day: day.month,
     "day": lambda day: day.day,
@@ -157,7 +157,6 @@ FUNCTIONS = {
     "extract": extract,
     "number": number,
     "contains": lambda text, part: folded(part) in folded(text),
-    "starts_with": lambda text, part: folded(text).startswith(folded(part)),
     "starts_with": lambda text, part: folded(text).startswith(folded(part)),
     "ends_with": lambda text, part: folded(text).endswith(folded(part)),
 }

@@ -34,7 +34,7 @@ FUNCTIONS = """
     SIEMPRE entero = truncar(x) AND sobra = resto(9, x) AND log = ln(x) AND semana = dia_semana(d)
     SIEMPRE luego = sumar_meses(d, x) AND plazo = meses(d, 2025-02-28) AND hecha = fecha(2023, x + 4, 31)
     SIEMPRE largo = longitud(t) AND parte = extraer(t, x - 5, 3)
-    SIEMPRE cola = extraer(t, 6, 4)
+    SIEMPRE cola = extraer(t, 6, 4) AND crece = exp(x)
     SI t TERMINA EN "SUR" ENTONCES sur
     SI t EMPIEZA POR "zo" OR t EMPIEZA POR "1" ENTONCES principio
 """

@@ -17,7 +17,7 @@ from ruleengine.check.symbolic.values import RECURRING, ROUNDED, SUMMED, Values
 from ruleengine.check.texts import Word
 from ruleengine.core import nodes
 from ruleengine.core.evaluation import Strict, strict_operands, work_out
-from ruleengine.language.functions import EXPONENTIAL, MOMENT, NEGATE, OFFSET_MARK, POWER
+from ruleengine.language.functions import MOMENT, NEGATE, OFFSET_MARK, POWER
 from ruleengine.language.values import Kind
 
 Arithmetic = nodes.Sum | nodes.Product | nodes.Apply
@@ -100,9 +100,7 @@ def _applied(values: Values, node: Arithmetic, parts: Sequence[Node]) -> tuple[N
     function = node.function
     if function.name in _STEPPED or Kind.DATE in (node.kind, node.operands[0].kind):
         shape = 0
-    elif (
-        function.inexact or function is EXPONENTIAL or (function is POWER and not _is_short_product(parts[1]))
-    ):
+    elif function.inexact or (function is POWER and not _is_short_product(parts[1])):
         shape |= RECURRING
     return values.apply(function, parts, node.kind or Kind.NUMBER, shape), where_defined(
         values, function, parts
