@@ -6,5 +6,6 @@ from ruleengine.engine.faults import RowError
 from ruleengine.engine.result import Result
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import translated
 
-__all__ = ["Engine", "Result", "RowError", "RuleError", "RuleSet", "load", "parse"]
+__all__ = ["Engine", "Result", "RowError", "RuleError", "RuleSet", "load", "parse", "translated"]

@@ -1,9 +1,13 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from ruleengine.cli.main import main
+
+# Messages follow the locale, here and in the processes that tests start.
+os.environ["LANGUAGE"] = "en"
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ruleengine import progress
-from ruleengine.cli.parser import Parser
-from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.cli.parser import Parser, language_asked
+from ruleengine.language.diagnostics import RuleError, did_you_mean, reason_of
+from ruleengine.language.messages import language_of_locale, msg, read_in, translated
 
 OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 # Python would exit with 1, which means findings.
@@ -61,8 +62,14 @@ def program() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    with read_in(language_asked(words) or language_of_locale(), "command"):
+        return _status_of(words)
+
+
+def _status_of(words: list[str]) -> int:
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(words)
         sys.stdout.flush()
         return status
     except RuleError as error:
@@ -73,20 +80,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         return _fail(
-            f"{error.filename}: {error.strerror}" if error.filename and error.strerror else str(error)
+            f"{error.filename}: " + reason_of(error) if error.filename and error.strerror else str(error)
         )
     except ModuleNotFoundError as error:
         extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
         if extra is None:
             return _crash()
-        return _fail(
-            f'this needs the {extra} extra\nhint: in the project\'s folder, run: pip install ".[{extra}]"'
-        )
+        hint = msg('in the project\'s folder, run: pip install ".[{extra}]"', extra=extra)
+        return _fail(str(RuleError(msg("this needs the {extra} extra", extra=extra), hint=hint)))
     except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
+        print(translated(msg("interrupted")), file=sys.stderr)
         return 130
     except MemoryError:
-        print("error: there is not enough memory", file=sys.stderr)
+        _fail(msg("there is not enough memory"))
         return _CRASHED
     except SystemExit:
         raise
@@ -129,5 +135,5 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _fail(*messages: str) -> int:
-    print("\n\n".join(f"error: {message}" for message in messages), file=sys.stderr)
+    print("\n\n".join("error: " + translated(message) for message in messages), file=sys.stderr)
     return 2

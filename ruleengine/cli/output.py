@@ -12,6 +12,7 @@ from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, extension, out
 from ruleengine.data.records import Record, printable, records_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.file_names import refuse_misnamed
+from ruleengine.language.messages import translated
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -31,7 +32,7 @@ _ENDINGS = {
 def note(*lines: str) -> None:
     sys.stdout.flush()
     for line in lines:
-        print("\n".join(map(printable, line.split("\n"))), file=sys.stderr)
+        print("\n".join(map(printable, translated(line).split("\n"))), file=sys.stderr)
 
 
 def chosen_format(arguments: Namespace) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from unicodedata import combining, east_asian_width
 
 from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
+from ruleengine.language.messages import code_of, join_messages, msg
 
 _EXCERPT = 120
 
@@ -76,15 +78,19 @@ class Diagnostic:
     hint: str | None = None
     related: tuple[tuple[str, Place], ...] = ()
 
+    @property
+    def code(self) -> str | None:
+        return code_of(self.message)
+
     def __str__(self) -> str:
-        lines = [f"{self.place}: {self.message}" if self.place else self.message]
+        lines = [str(self.place) + ": " + self.message if self.place else self.message]
         if isinstance(self.place, Place):
             lines.append(self.place.excerpt())
         for remark, place in self.related:
-            lines += [f"{place}: {remark}", place.excerpt()]
+            lines += [f"{place}: " + remark, place.excerpt()]
         if self.hint:
-            lines.append(f"hint: {self.hint}")
-        return "\n".join(lines)
+            lines.append(msg("hint: {hint}", hint=self.hint))
+        return join_messages("\n", lines)
 
 
 class RuleError(ValueError):
@@ -98,8 +104,27 @@ class RuleError(ValueError):
         )
         super().__init__(*self.diagnostics)
 
+    @property
+    def code(self) -> str | None:
+        """That of the first fault."""
+        return self.diagnostics[0].code if self.diagnostics else None
+
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.diagnostics))
+        return join_messages("\n\n", map(str, self.diagnostics))
+
+
+def reason_of(error: OSError) -> str:
+    """What the system says, which Python always has in English."""
+    common = {
+        errno.ENOENT: msg("No such file or directory"),
+        errno.EACCES: msg("Permission denied"),
+        errno.EISDIR: msg("Is a directory"),
+        errno.ENOTDIR: msg("Not a directory"),
+        errno.ENOSPC: msg("No space left on device"),
+        errno.EROFS: msg("Read-only file system"),
+        errno.EADDRINUSE: msg("Address already in use"),
+    }
+    return common.get(error.errno or 0) or error.strerror or str(error)
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
@@ -113,4 +138,5 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str | None:
     close = get_close_matches(fold(word), spellings, n=1, cutoff=0.7)
     part = f" {fold(word)} "
     close = close or [spelling for spelling in spellings if part in f" {spelling} "][:3]
-    return f"did you mean {' or '.join(spellings[one] for one in close)}?" if close else None
+    names = join_messages(msg(" or "), (spellings[one] for one in close))
+    return msg("did you mean {names}?", names=names) if close else None
