@@ -142,10 +142,8 @@ class Translator(ABC):
     def reported(self, text: str, frame: Frame | None) -> str:
         """As `each`, but null in place of a list that is not given, or that rules have not decided."""
         for outer in reversed(frame.chain if frame else ()):
-            text, pending = (
-                self.gathered([outer], None, text),
-                self.core.cells[outer.items.attribute.slot].pending,
-            )
+            text = self.gathered([outer], None, text)
+            pending = self.core.cells[outer.items.attribute.slot].pending
             if pending is not FALSE:
                 with self.scope(outer.holder, inline=True):
                     text = self.unless(self.condition(pending), text)

@@ -133,10 +133,8 @@ class _Document:
             if each.attribute
         }
         for name, each in sorted(named.items(), key=lambda item: bool(item[1].parameters)):
-            opening, needs = (
-                f'id="{self._ids[name]}" name="{name}"',
-                self._requirements(each.formula if syntax.standard else " ".join(used - {name})),
-            )
+            opening = f'id="{self._ids[name]}" name="{name}"'
+            needs = self._requirements(each.formula if syntax.standard else " ".join(used - {name}))
             if each.parameters:
                 declared = "".join(f'<formalParameter name="{parameter}"/>' for parameter in each.parameters)
                 logic = f"<encapsulatedLogic>{declared}{self._literal(each.formula)}</encapsulatedLogic>"

@@ -145,10 +145,8 @@ class Arithmetic:
             result = self._term(
                 body(*(Term(self, syntax.field(each), False, kind) for each, kind in parameters.items()))
             )
-            steps, self._locals = (
-                [syntax("name", *each[::-1]) for each in (self._locals or {}).items()],
-                outer,
-            )
+            steps = [syntax("name", *each[::-1]) for each in (self._locals or {}).items()]
+            self._locals = outer
             text = syntax("let", result.text, *steps) if steps else result.text
             lacking = syntax.join("or", [syntax("missing", syntax.field(each)) for each in parameters])
             syntax.named[name] = Named(

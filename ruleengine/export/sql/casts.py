@@ -64,10 +64,8 @@ class Casts:
         if attribute.kind is Kind.TIME:
             clock, days, example = f"CASE WHEN {text} LIKE '_:%' THEN '0' ELSE '' END || {text}", "0", "22:30"
         else:
-            clock, example = (
-                f"COALESCE(NULLIF(SUBSTR({text}, 12), ''), '00:00')",
-                "2024-01-31T18:00, with no offset",
-            )
+            clock = f"COALESCE(NULLIF(SUBSTR({text}, 12), ''), '00:00')"
+            example = "2024-01-31T18:00, with no offset"
             is_date = f"{text} LIKE '____-__-__%' AND SUBSTR({text}, 11, 1) IN ('', ' ', 'T')"
             days = f"CASE WHEN {is_date} THEN {dialect('read_date', f'SUBSTR({text}, 1, 10)')} END"
         clock = clock if cell == "item" else self._query.add(f"{attribute.name} clock", clock, late=True)

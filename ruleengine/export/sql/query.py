@@ -48,7 +48,7 @@ class Query:
     """A `sparing` query saves steps, at some cost to how well it reads."""
 
     def __init__(self, dialect: Dialect, sparing: bool) -> None:
-        self.dialect, self._sparing = dialect, sparing
+        self.dialect, self.sparing = dialect, sparing
         self._columns: dict[str, _Column] = {}
         self._widths: Counter[int] = Counter()
         self._uses = dict.fromkeys(_TAKEN, 1)
@@ -102,7 +102,7 @@ class Query:
     def short(self, about: str, text: str) -> str:
         """A column, or the expression itself if it is short and steps are to be saved."""
         inline = (
-            self._sparing and len(text) <= _LONGEST_INLINE and "\n" not in text and text not in self._columns
+            self.sparing and len(text) <= _LONGEST_INLINE and "\n" not in text and text not in self._columns
         )
         return f"({text})" if inline else self.add(about, text)
 

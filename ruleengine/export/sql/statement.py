@@ -21,7 +21,7 @@ from ruleengine.export.sql.values import outward, typed
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Kind
-from ruleengine.plan.model import Attribute
+from ruleengine.plan.model import Attribute, Step
 
 _MANY_ATTRIBUTES = 20
 _FAULTS_IN_A_COLUMN = 100
@@ -48,7 +48,8 @@ def to_sql(
     absent = {
         each.slot for each in plan.attributes if not each.items and not each.owner
     } - source.column_of.keys()
-    query = Query(database, sparing=len(plan.steps) > _MANY_ATTRIBUTES or database.arithmetic_in_columns)
+    turns = len(plan.steps) + sum(len(step.updates) for step in plan.steps if isinstance(step, Step))
+    query = Query(database, sparing=turns > _MANY_ATTRIBUTES or database.arithmetic_in_columns)
     with lowered(plan, database.title, absent) as core:
         outputs = {each.attribute.name: each for each in reported(core.report) if each.attribute}
         if probabilities:
@@ -128,7 +129,7 @@ class _Results:
     def of(self, outputs: dict[str, Output]) -> dict[str, str]:
         sql, query, clashes = self._sql, self._query, [fault.condition for fault in self._core.faults]
         sql.results = {
-            each.value.definition.body for each in outputs.values() if isinstance(each.value, nodes.Read)
+            each.value.definition.body: "" for each in outputs.values() if isinstance(each.value, nodes.Read)
         }
         sql.define_all([*(node for each in outputs.values() for node in each.needs(self._core)), *clashes])
         faults = self._faults + [query.add("clash", sql.condition(each)) for each in clashes]
@@ -147,7 +148,8 @@ class _Results:
         if frame and frame.holder and not dialect.nests_lists:
             raise Inexpressible("makes a list inside an item", attribute)
         with sql.scope(frame):
-            value = self._query.add(name, sql.typed(node))
+            column = isinstance(node, nodes.Read) and not frame and sql.results.get(node.definition.body)
+            value = column or self._query.add(name, sql.typed(node))
         origins = (
             [slot for slot in source.copied.get(attribute.slot, ()) if slot in source.column_of]
             if attribute

@@ -42,7 +42,7 @@ class Translation(ItemTranslator):
         self._nesting: dict[Node, int] = {}
         self._formulas = 0
         # Each result gets a column at once, so that what it is made of need not be kept.
-        self.results: set[Node] = set()
+        self.results: dict[Node, str] = {}
 
     def defined(self, name: str, body: Node) -> str:
         self._formulas = 0
@@ -54,11 +54,10 @@ class Translation(ItemTranslator):
             text = self._written[body] = self._formula(body, apart=True, about=name)
         else:
             text = self.typed(body)
-        return (
-            self._query.add(name, text)
-            if self.home or body in self.results
-            else self._query.short(name, text)
-        )
+        text = self._query.add(name, text) if self.home else self._query.short(name, text)
+        if body in self.results:
+            self.results[body] = self._query.add(name, text)
+        return text
 
     @cached_property
     def _readers(self) -> Counter[object]:
@@ -177,9 +176,8 @@ class Translation(ItemTranslator):
                 return self.item(self.stored[node.attribute.slot], self.home)
             case nodes.Sum() | nodes.Product() | nodes.Apply():
                 self._formulas += node.numeric
-                return self._formula(
-                    node, node.numeric and self._formulas <= _MOST_FORMULAS_APART, f"{self.about} formula"
-                )
+                apart = node.numeric and self._formulas <= _MOST_FORMULAS_APART and not self._query.sparing
+                return self._formula(node, apart, f"{self.about} formula")
             case nodes.Choose(nodes.Missing(value), fallback, same) if same is value:
                 return f"COALESCE({self.value(value)}, {self.value(fallback)})"
             case nodes.Choose():
@@ -225,10 +223,8 @@ class Translation(ItemTranslator):
         return use(self._query.add(f"{self.about} text", text))
 
     def _folded(self, text: str, vocabularies: Sequence[Vocabulary]) -> str:
-        key, twins = (
-            self.key(text),
-            {fold(word) for each in vocabularies for word in each if each.tells_apart(word)},
-        )
+        key = self.key(text)
+        twins = {fold(word) for each in vocabularies for word in each if each.tells_apart(word)}
         apart = ", ".join(map(self._dialect.text, sorted(twins)))
         return f"CASE WHEN {key} IN ({apart}) THEN ' ' || {text} ELSE {key} END" if twins else key
 
