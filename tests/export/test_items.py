@@ -1,6 +1,7 @@
 """Lists of items, tables, new items and built text, in databases and in DMN engines."""
 
 import json
+import random
 from dataclasses import replace
 from functools import partial
 
@@ -291,6 +292,12 @@ def test_examples_in_dmn(decide, name):
 
 
 ORDER = "CADA línea EN líneas REGLA cuenta: SIEMPRE total = suma(línea.precio)"
+
+
+def test_a_thousand_prices_add_up_to_the_cent(quick_database):
+    chance = random.Random(0)
+    cases = [{"líneas": [{"precio": chance.randrange(80_000) / 100} for _ in range(1000)]} for _ in range(3)]
+    assert_database_agrees(quick_database, ruleengine.parse(ORDER), cases)
 
 
 def test_pmml_refuses_items_by_name():

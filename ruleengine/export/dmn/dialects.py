@@ -33,7 +33,6 @@ _COMMON = {
     **{"and": "({all})", "or": "({all})", "not": "(not({0}))", "abs": "abs({0})"},
     **{
         "list": "[{all}]",
-        "total": "sum({0})",
         "least": "min({0})",
         "greatest": "max({0})",
         "joined": "({all})",
@@ -91,6 +90,8 @@ class Feel(Syntax):
         "index": "{0}[{1}]",
         # From 1 to 0, FEEL would count down.
         "each": "(if {1} = 0 then [] else for {0} in 1..{1} return {2})",
+        "total": "sum({0})",
+        "total of sizes": "sum(for _item in {0} return abs(_item))",
         "flatten": "flatten({0})",
         "distinct": "distinct values({0})",
         "cell among": "{all}",
@@ -193,6 +194,8 @@ class Spiff(Feel):
         "field": '({0} or dict()).get("{1}")',
         "index": "{0}[{1} - 1]",
         "each": "[{2} for {0} in range(1, {1} + 1)]",
+        "total": '__import__("math").fsum({0})',
+        "total of sizes": "sum(map(abs, {0}))",
         "flatten": "sum({0}, [])",
         "distinct": "list(dict.fromkeys({0}))",
         "cell among": "? in [{all}]",

@@ -229,8 +229,7 @@ class Translation(Fields):
     def _pool_of_matches(self, node: nodes.Pool) -> str:
         syntax, values = self.syntax, self.counted(node.arms, self.value)
         if node.pooling == "total":
-            ends = (syntax("abs", syntax(end, values)) for end in ("least", "greatest"))
-            pooled = self.arithmetic.tidied(syntax("total", values), syntax("max", *ends)).text
+            pooled = self.arithmetic.tidied(syntax("total", values), syntax("total of sizes", values)).text
         else:
             pooled = self.index(values, "1") if node.pooling == "first" else syntax(node.pooling, values)
         if node.pooling != "first" and any(arm.value.nullable for arm in node.arms):

@@ -20,7 +20,7 @@ _NEAREST = (
 _BOUND = re.compile(r"\bs\.(\w+)")
 _STEPS_ANALYSED_AT_ONCE = 10
 _STEPS_INLINED = 30
-_AGGREGATES = {"total": "SUM", "least": "MIN", "greatest": "MAX"}
+_AGGREGATES = {"least": "MIN", "greatest": "MAX"}
 # SQLite's own JSON keeps only 15 digits of a real, and takes some text for JSON already.
 _AS_JSON = (
     "CASE TYPEOF({0}) WHEN 'text' THEN JSON_QUOTE({0} || '') WHEN 'null' THEN 'null'"
@@ -99,7 +99,7 @@ class DuckDB(_WithLambdas):
         "index": "{0}[{1}]",
         "each": "APPLY({0}, LAMBDA {1}: {2})",
         "filter": "FILTER({0}, LAMBDA {1}: {2})",
-        "total": "LIST_SUM({0})",
+        "total": "LIST_SUM(APPLY({0}, LAMBDA item: {1}))",
         "least": "LIST_MIN({0})",
         "greatest": "LIST_MAX({0})",
     }
@@ -126,7 +126,7 @@ class DuckDB(_WithLambdas):
 
 class Spark(_WithLambdas):
     name, title, most_columns, most_steps, double_suffix = "spark", "Spark SQL", 100_000, 120, "D"
-    arithmetic_in_columns, longest_repeated, instead = True, 60, "use ruleengine.spark.run"
+    arithmetic_in_columns, longest_repeated, instead = True, 100, "use ruleengine.spark.run"
     own: ClassVar = {
         "row": "STRUCT(_table_row.*)",
         "is_double": "TYPEOF({0}) IN ('double', 'bigint', 'int', 'smallint')",
@@ -157,7 +157,7 @@ class Spark(_WithLambdas):
         "index": "{0}[{1} - 1]",
         "each": "TRANSFORM({0}, {1} -> {2})",
         "filter": "FILTER({0}, {1} -> {2})",
-        "total": "AGGREGATE({0}, 0D, (total, item) -> total + item)",
+        "total": "AGGREGATE({0}, 0D, (total, item) -> total + ({1}))",
         "least": "ARRAY_MIN({0})",
         "greatest": "ARRAY_MAX({0})",
     }
@@ -247,6 +247,7 @@ class Postgres(_WithoutNullCharacters):
         "places": "GENERATE_SUBSCRIPTS({0}, 1) AS {1}",
         "index": "({0})[{1}]",
         "gathered": "ARRAY(SELECT {0}{1})",
+        "total": "(SELECT SUM({1}) FROM UNNEST({0}) AS item)",
         **{
             name: f"(SELECT {function}(item) FROM UNNEST({{0}}) AS item)"
             for name, function in _AGGREGATES.items()
@@ -300,6 +301,7 @@ class SQLite(_WithoutNullCharacters):
         "write_time": "TIME({0}, 'unixepoch')",
         "row_number": "ROW_NUMBER() OVER ()",
         "collect": f"'[' || GROUP_CONCAT({_AS_JSON}) || ']'",
+        "total": "(SELECT SUM({1}) FROM (SELECT value AS item FROM JSON_EACH({0})))",
         "places": "(SELECT key + 1 AS {1} FROM JSON_EACH({0}))",
         "index": "JSON_EXTRACT({0}, '$[' || ({1} - 1) || ']')",
         "gathered": f"(SELECT '[' || COALESCE(GROUP_CONCAT({_AS_JSON.format('v')}), '') || ']'"

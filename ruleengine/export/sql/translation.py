@@ -31,6 +31,7 @@ _MOST_NESTED = 4
 _MOST_FORMULAS_APART = 30
 # A longer first match is not written twice: its value is looked up by the winner's place.
 _MOST_RULES_REPEATED = 50
+_UPPER_BITS = "CASE WHEN ABS(item) < 1e290 THEN item * 536870913 - (item * 536870913 - item) ELSE item END"
 
 
 class Translation(ItemTranslator):
@@ -278,12 +279,18 @@ class Translation(ItemTranslator):
             node.arms,
             (lambda each: as_item(dialect, self.value(each), node.kind)) if node.is_list else self.element,
         )
-        pooled = dialect("index", values, "1") if node.pooling == "first" else dialect(node.pooling, values)
         if node.pooling == "total":
-            low, high = (abs(Term.of(dialect(end, values))) for end in ("least", "greatest"))
-            numbers = self._primitives.numbers
+            # The upper bits of the values add up exactly, and the rest is too small for its error to show.
+            high, low, scale = (
+                Term.of(dialect("total", values, each))
+                for each in (_UPPER_BITS, f"item - {_UPPER_BITS}", "ABS(item)")
+            )
             pooled = self._write(
-                self._primitives.tidied(tidy(numbers, Term.of(pooled), numbers.larger(low, high))), True
+                self._primitives.tidied(tidy(self._primitives.numbers, high + low, scale)), True
+            )
+        else:
+            pooled = (
+                dialect("index", values, "1") if node.pooling == "first" else dialect(node.pooling, values)
             )
         if node.pooling != "first" and any(arm.value.nullable for arm in node.arms):
             pooled = f"CASE WHEN NOT {dialect('any', values, 'item IS NULL')} THEN {pooled} END"
