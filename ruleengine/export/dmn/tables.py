@@ -80,7 +80,7 @@ class Tables(Translation):
         if (
             not isinstance(node, nodes.Pool)
             or node.pooling == "first"
-            or any(arm.over for arm in node.arms)
+            or node.over_items
             or not all(arm.branch for arm in node.arms)
         ):
             return None

@@ -142,7 +142,7 @@ class Translation(Fields):
                     self._short(node.place), [*map(self.value, node.values)], node.place.nullable
                 )
             case nodes.Pool():
-                return self._pool_of_matches(node) if any(arm.over for arm in node.arms) else self._pool(node)
+                return self._pool_of_matches(node) if node.over_items else self._pool(node)
             case nodes.Spelled():
                 return self._spelled(self._trimmed(node.text), node.vocabulary)
             case nodes.Folded():

@@ -189,7 +189,7 @@ class Translation(ItemTranslator):
             case nodes.Pick():
                 return self._pick(node)
             case nodes.Pool():
-                return self._pool_of_matches(node) if any(arm.over for arm in node.arms) else self._pool(node)
+                return self._pool_of_matches(node) if node.over_items else self._pool(node)
             case nodes.Spelled():
                 return self._of_text(
                     node.text, lambda text: self._texts.spelled(text, self.key(text), node.vocabulary)
