@@ -14,8 +14,9 @@ from ruleengine.check.limits import Undecided
 from ruleengine.check.plausible import may_be_negative, plainer_texts
 from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
-from ruleengine.check.space import Facts, Input, Point
+from ruleengine.check.space import Facts, Point
 from ruleengine.check.study import Outcome, Study
+from ruleengine.check.survey import Input
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.terms import same_members
 from ruleengine.check.symbolic.variables import SPANS, Quantity, decimals

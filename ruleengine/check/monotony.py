@@ -12,8 +12,9 @@ from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, all_expressions, all_tests, crosses_items, real_slot
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.reports import Finding, spoken
-from ruleengine.check.space import Facts, Input
+from ruleengine.check.space import Facts
 from ruleengine.check.study import Study, plan_for
+from ruleengine.check.survey import Input
 from ruleengine.check.symbolic.logic import Node
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
 from ruleengine.check.trends import DOWN, UP, Trends

@@ -5,21 +5,18 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice, permutations, product
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 from ruleengine.check.lists import (
     MOST_ITEMS,
-    all_expressions,
-    all_tests,
-    branches_in,
     containers,
     name_at,
     put,
-    real_slot,
 )
-from ruleengine.check.symbolic.items import MOST_ROWS, Path
+from ruleengine.check.survey import Input, find_texts, paired, survey
+from ruleengine.check.symbolic.items import Path
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
 from ruleengine.check.symbolic.terms import Items, Term
@@ -36,18 +33,12 @@ from ruleengine.check.symbolic.variables import (
 )
 from ruleengine.check.texts import (
     LOOKALIKES,
-    Fragment,
     Word,
-    neighbours,
-    new_words,
-    representatives,
-    respellings,
 )
 from ruleengine.engine.conversion import apparent_kind, convert, kind_for
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
-from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Given, OpenGroup, Plan
 
 Facts = dict[str, Any]
@@ -63,41 +54,6 @@ class Offer:
     value: Node
     items: Items = ()
     refused: Node = FALSE
-
-
-@dataclass(eq=False)
-class Input:
-    """One key of the facts, with its attribute in each plan that uses it."""
-
-    name: str
-    users: dict[Plan, Attribute] = field(default_factory=dict)
-    edges: list[Edge] = field(default_factory=list)
-    # Each set of values that a test, a conclusion or a declaration names.
-    sets: list[Iterable[Any]] = field(default_factory=list)
-    texts: list[str | Word] = field(default_factory=list)
-    fragments: dict[Fragment, None] = field(default_factory=dict)
-    respelled: Collection[str | Word] = ()
-    # The others whose text its own meets, by comparison or by copying; or none.
-    linked: list[Input] = field(default_factory=list, repr=False)
-    copied: bool = False
-    # A function reads it, and may tell any two texts apart.
-    examined: bool = False
-    # Its text is compared by order, as codes are with a table's ranges.
-    ordered: bool = False
-    # What it gives a value to, and in which item. Its `users` are named by that path.
-    place: tuple[Attribute, Path] | None = None
-    variable: Variable = field(init=False)
-    # For a list: whether it holds each value.
-    members: dict[Any, Flag] = field(default_factory=dict)
-
-    @property
-    def named(self) -> list[Any]:
-        return list(dict.fromkeys(value for values in self.sets for value in values))
-
-    @property
-    def expected(self) -> bool:
-        """Whether a complete record has it; observed attributes that rules conclude may be left out."""
-        return any(each.required or each.needs_column for each in self.users.values())
 
 
 _GENERIC_ITEMS, _LONGEST_LIST = 3, 1e9
@@ -127,9 +83,9 @@ class Space:
         # For an attribute, the same in each item that may have it. One of the case is its own only copy.
         self.copies: dict[Attribute, dict[Path, Attribute]] = defaultdict(dict)
         self._by_attribute: dict[Attribute, Input] = {}
-        named = self._pair_attributes()
+        named = paired(plans, self._by_attribute)
         for plan in plans:
-            self._survey(plan)
+            survey(plan, self._by_attribute, values.clock)
         given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
         used = [e for e in named if e in given or self._is_checked(e) or (overrides and _is_overridden(e))]
         for each in named:
@@ -140,8 +96,9 @@ class Space:
         groups: dict[int, list[Input]] = {}
         for each in self.inputs:
             groups.setdefault(id(each.linked or each), [*each.linked]).append(each)
+        given = set(self.inputs)
         for group in groups.values():
-            self._find_texts(list(dict.fromkeys(group)))
+            find_texts(list(dict.fromkeys(group)), given, plans[0].rules.language)
         for each in self.inputs:
             self._define(each)
         self._offers = {
@@ -269,113 +226,6 @@ class Space:
 
     def _is_spare(self, given: Input) -> bool:
         return not given.expected and not any(plan.basket for plan in self._plans) and bool(given.users)
-
-    def _pair_attributes(self) -> list[Input]:
-        named: list[Input] = []
-        for plan in self._plans:
-            for attribute in plan.attributes:
-                twins = (_twin(attribute, other) for other in self._plans if other is not plan)
-                known = (self._by_attribute.get(twin) for twin in twins if twin)
-                each = next((one for one in known if one and plan not in one.users), None)
-                if each is None:
-                    named.append(each := Input(attribute.name))
-                self._by_attribute[attribute] = each
-                used = attribute.read or attribute.kind or attribute.required
-                columns = attribute.owner and attribute.owner.columns
-                if columns and attribute.slot in columns:
-                    each.sets += ([cell] for cell in dict.fromkeys(columns[attribute.slot][:MOST_ROWS]))
-                is_given = not attribute.owner or attribute.owner.is_given
-                if (
-                    used
-                    and is_given
-                    and attribute.given is not Given.IGNORED
-                    and not (attribute.items and attribute.items.made)
-                ):
-                    each.users[plan] = attribute
-                each.sets += (attribute.listed, attribute.vocabulary)
-        return named
-
-    def _survey(self, plan: Plan) -> None:
-        def at(slot: int) -> Input:
-            real = real_slot(plan, slot)
-            return Input("") if real is None else self._by_attribute[plan.slots[real]]
-
-        def copy(target: int, value: model.Expression) -> None:
-            if isinstance(value, model.Constant):
-                at(target).sets.append([value.value])
-            elif isinstance(value, model.NewItem):
-                for slot, part in zip(value.slots, value.parts, strict=True):
-                    copy(slot, part)
-            elif isinstance(value, (model.Read, model.IfMissing)):
-                read = [slot for slot in model.slots_in(value) if plan.slots[slot].kind is Kind.TEXT]
-                for each in _link(map(at, (target, *read) if read else ())):
-                    each.copied = True
-
-        for branch in branches_in(plan):
-            self.values.clock.tick()
-            copy(branch.slot, branch.value)
-        for expression in all_expressions(plan):
-            for slot in (
-                model.slots_in(expression) if isinstance(expression, (model.Apply, model.Written)) else ()
-            ):
-                at(slot).examined = True
-            if isinstance(expression, model.IfMissing) and isinstance(expression.fallback, model.Constant):
-                at(expression.slot).sets.append([expression.fallback.value])
-        for test in all_tests(plan):
-            if isinstance(test, model.Member):
-                at(test.slot).sets.append(test.values)
-            elif isinstance(test, model.Contains):
-                at(test.slot).fragments[test.function, test.text] = None
-            elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
-                for each in _link(map(at, model.slots_in(test))):
-                    each.ordered |= test.relation[0] in "<>"
-                    each.sets += (
-                        [side.value] for side in (test.left, test.right) if isinstance(side, model.Constant)
-                    )
-            elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
-                at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
-            elif isinstance(test, model.Compare):
-                # The cells of a table's column are thresholds too.
-                for own, other in permutations((test.left, test.right)):
-                    columns = (
-                        slot for slot in model.slots_in(other) if (o := plan.slots[slot].owner) and o.columns
-                    )
-                    if isinstance(own, model.Read) and isinstance(other, (model.Read, model.IfMissing)):
-                        at(own.slot).sets += [at(slot).named for slot in columns]
-
-    def _find_texts(self, group: list[Input]) -> None:
-        """Texts that meet may all be alike, all differ, or differ only in how they are typed."""
-        given = [e for e in group if e in self.inputs and any(u.kind is Kind.TEXT for u in e.users.values())]
-        if not given:
-            return
-        sets = list({id(values): values for each in group for values in each.sets}.values())
-        fragments = {fragment: None for each in group for fragment in each.fragments}
-        named = representatives(
-            sets, fragments, math.inf if any(e.examined or e.ordered for e in group) else len(given)
-        )
-        every = (value for values in sets for value in values)
-        texts: list[str | Word] = [
-            *named,
-            *new_words(len(given), every, fragments, self._plans[0].rules.language),
-        ]
-        if any(each.ordered for each in group):
-            # An unnamed text has no known place in the order, so it stays only if a function may need it.
-            words = [word for word in texts if isinstance(word, Word)]
-            unnamed = words if any(each.examined for each in group) else []
-            texts = [*named, *neighbours(named), *(word.stem for word in words), *unnamed]
-        copies = sum(each.copied for each in given)
-        unlike = any(len({tuple(u.vocabulary) for u in each.users.values()}) > 1 for each in given)
-        respelled = dict.fromkeys(respellings(texts, copies) if copies else respellings(named, unlike))
-        texts += respelled
-        for each in given:
-            # A code without its zeros is an error once the rules name that code.
-            each.respelled = respelled
-            old, *new = (user.vocabulary for user in each.users.values())
-            codes = (code for words in new for code in words if code.isdecimal() and not old.matches(code))
-            each.texts = [
-                *texts,
-                *islice((code.lstrip("0") for code in codes if code.strip("0") and code[0] == "0"), 1),
-            ]
 
     def _define(self, given: Input) -> None:
         users = list(given.users.values())
@@ -510,21 +360,6 @@ class Space:
             if not picked or kind_for(group, picked) is kind:
                 ways.append(values.all(*(f if k in picked else values.no(f) for k, f in shows.items())))
         return values.any(*ways)
-
-
-def _link(inputs: Iterable[Input]) -> list[Input]:
-    own = list(inputs)
-    group = list(dict.fromkeys(other for each in own for other in (each, *each.linked)))
-    for each in group:
-        each.linked = group
-    return own
-
-
-def _twin(attribute: Attribute, other: Plan) -> Attribute | None:
-    if not attribute.owner:
-        return other.find(attribute.name)
-    name = fold(name_at(attribute))
-    return next((each for each in other.attributes if each.owner and fold(name_at(each)) == name), None)
 
 
 def _looks(choice: Any) -> Kind | None:

@@ -26,6 +26,9 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
 from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Scalar, Step
 
+# Rules that are lowered already, which the outcomes of one program can share.
+_Lowered = dict[tuple[Core, Branch], Contender]
+
 
 def plan_for(rules: ast.RuleSet) -> Plan:
     return Engine(rules).plan
@@ -53,15 +56,11 @@ def needing_conclusions(plan: Plan) -> list[Step]:
     ]
 
 
-def _contender(core: Core, branch: Branch) -> Contender:
-    return contenders_for(core.reader, branch, False)[0]
-
-
 class Outcome:
     """What the engine makes of some facts. If it refuses them, `error` says why and nothing is concluded."""
 
-    def __init__(self, program: Program, facts: Facts) -> None:
-        self._plan = program.plan
+    def __init__(self, program: Program, facts: Facts, lowered: _Lowered | None = None) -> None:
+        self._plan, self._lowered = program.plan, {} if lowered is None else lowered
         self.error: str | None = None
         self._result: Result | None = None
         try:
@@ -125,13 +124,18 @@ class Outcome:
         undecided = {attribute.name for attribute in self._plan.concluded if self.is_undecided(attribute)}
         return bool(self.error), {name: repr(value) for name, value in self.conclusions.items()}, undecided
 
+    def _lower(self, core: Core, branch: Branch) -> Contender:
+        if (core, branch) not in self._lowered:
+            self._lowered[core, branch] = contenders_for(core.reader, branch, False)[0]
+        return self._lowered[core, branch]
+
     def holds(self, branch: Branch) -> bool:
         """By the values that the run ends with."""
-        return any(self._in_items(branch.slot, lambda core: _contender(core, branch).holds))
+        return any(self._in_items(branch.slot, lambda core: self._lower(core, branch).holds))
 
     def value_of(self, branch: Branch) -> Any:
         """For the case, or for the first item."""
-        found = self._in_items(branch.slot, lambda core: _contender(core, branch).value)
+        found = self._in_items(branch.slot, lambda core: self._lower(core, branch).value)
         return shown(branch.kind, next(found, None))
 
     def cannot_work_out(self, branch: Branch) -> bool:
@@ -166,6 +170,7 @@ class Study:
             self.values, [plan], marks, pinned, overrides=overrides, present=present, items=items
         )
         self.overrides = overrides
+        self._lowered: _Lowered = {}
         self.runs = Runs(self.space, plan, focus=focus)
         self.finder = Finder(self.space, self.runs.aims)
 
@@ -191,7 +196,7 @@ class Study:
         return self.runs.view.verdict(condition).holds
 
     def run(self, facts: Facts) -> Outcome:
-        return Outcome(self._program, facts)
+        return Outcome(self._program, facts, self._lowered)
 
     def possible(self, formula: Node, shows: Callable[[Outcome], object]) -> bool:
         """With generic items nothing can be confirmed, so whatever is not ruled out counts."""
