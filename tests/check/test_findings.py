@@ -20,9 +20,7 @@ def found(text, **options):
 
 @pytest.mark.parametrize("path", RULESETS, ids=lambda path: path.name)
 def test_our_rulesets_are_clean(path):
-    # An order holds a line with an unknown code back, unpriced, and free shipping keeps its destination.
-    meant = ["split"] * 2 + ["gap"] * 4 if path.stem == "pedido" else []
-    assert [finding.kind for finding in check(ruleengine.load(path))] == meant
+    assert check(ruleengine.load(path)) == []
 
 
 CASES = {
