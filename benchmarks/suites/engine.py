@@ -113,7 +113,8 @@ def look_up(rows: int, by_range: bool) -> tuple[Callable[[Any], Any], list[Any]]
 
 
 def join(items: int) -> tuple[Callable[[Any], Any], list[Any]]:
-    text = "EACH bill IN bills\nEACH payment IN payments\nALWAYS bill.paid = sum(payment.amount WHERE payment.bill = bill.id)"
+    text = "EACH bill IN bills\nEACH payment IN payments\n"
+    text += "ALWAYS bill.paid = sum(payment.amount WHERE payment.bill = bill.id)"
     run = ruleengine.Engine(ruleengine.parse(text)).run
     payments = [{"bill": place // 2, "amount": 1.5} for place in range(2 * items)]
     case = {"bills": [{"id": place} for place in range(items)], "payments": payments}

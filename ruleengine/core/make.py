@@ -201,6 +201,17 @@ def pool(pooling: nodes.Pooling, arms: Iterable[Arm], empty: Constant) -> Value:
     return nodes.Pool(pooling, live, empty, **typed)
 
 
+def _least_size(value: Value) -> float:
+    """How near to zero it can be."""
+    if isinstance(value, Constant):
+        return value.size
+    given = value.definition.body if isinstance(value, nodes.Read) else None
+    if isinstance(given, nodes.Input) and given.attribute.bounds and not given.attribute.owner:
+        low, high = given.attribute.bounds
+        return max(low, -high, 0.0)
+    return 0.0
+
+
 def size_of(formula: nodes.Formula, sizes: Sequence[float]) -> float:
     """The most that a formula can give from operands of these sizes; infinite if it could be undefined."""
     size = math.inf
@@ -210,7 +221,8 @@ def size_of(formula: nodes.Formula, sizes: Sequence[float]) -> float:
         size = 1.0
         for factor, own, divides in zip(formula.operands, sizes, formula.divided, strict=True):
             if divides:
-                own = 1 / own if isinstance(factor, Constant) and own else math.inf
+                least = _least_size(factor)
+                own = 1 / least if least else math.inf
             size *= max(own, 1.0) * (1 + 1e-14)
     elif isinstance(formula, nodes.Apply):
         digits = formula.operands[1:]

@@ -208,6 +208,10 @@ class _Planner:
                 attribute.indicator = attribute.kind is Kind.NUMBER
         for branch in branches:
             hidden = [slot for slot in branch.reads if slot >= len(self.scope.attributes)]
+            if not hidden and not [
+                slot for slot in (branch.slot, *branch.reads) if self.slots[slot].indicator
+            ]:
+                continue
             for slot in (*_measured_by(branch), *(real_slots(self.slots, hidden) if hidden else ())):
                 self.slots[slot].indicator = False
 

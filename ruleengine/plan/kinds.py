@@ -58,6 +58,16 @@ def is_yes_or_no(node: ast.Expression) -> bool:
     return isinstance(node, ast.Text) and not node.quoted and fold(node.value) in YES_NO_WORDS
 
 
+def plain_test(node: ast.Condition, any_number: bool = False) -> tuple[object, ...] | None:
+    """What a test of an attribute against a word says, wherever it stands; with `any_number`, also against a bound."""
+    if type(node) is not ast.Compare or type(node.left) is not ast.Attribute:
+        return None
+    if node.operator[0] in "<>":
+        return (node.left.name,) if any_number and type(node.right) is ast.Number else None
+    word = node.right
+    return (node.left.name, node.operator, word.value, word.quoted) if type(word) is ast.Text else None
+
+
 class Kinds:
     """Sets `kind` on the scope's attributes. `given` settles kinds that use leaves open, by name."""
 
@@ -68,7 +78,7 @@ class Kinds:
         }
         self._sums: list[tuple[ast.Arithmetic, list[_Variable], _Variable]] = []
         self._valued: set[int] = set()
-        self._seen: set[int] = set()
+        self._seen: set[object] = set()
         self._instants: list[tuple[_Variable, float]] = []
         # Inside a function of the ruleset's own: its arguments, by folded name.
         self._arguments: dict[str, _Variable] = {}
@@ -240,10 +250,11 @@ class Kinds:
         return _Variable((function.gives,)) if function.gives else alike
 
     def _condition(self, node: ast.Condition, term: ast.TermDeclaration | None) -> None:
-        # Learners share one node among many rules.
-        if id(node) in self._seen:
+        # Learners share one node among many rules, and people repeat their tests.
+        key = (term is None and not self._scope.faults and plain_test(node, any_number=True)) or id(node)
+        if key in self._seen:
             return
-        self._seen.add(id(node))
+        self._seen.add(key)
         if isinstance(node, ast.Compare):
             if node.operator[0] in "<>":
                 self._order(node.place, node.left, node.right)

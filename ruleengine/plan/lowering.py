@@ -10,7 +10,7 @@ from ruleengine.language.functions import AS_DATE, FINISH, FUNCTIONS, NEGATE, PO
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.hidden import HiddenSlots
-from ruleengine.plan.kinds import is_yes_or_no
+from ruleengine.plan.kinds import is_yes_or_no, plain_test
 from ruleengine.plan.model import Attribute, Condition, Expression, Relation, Scalar
 from ruleengine.plan.operators import MIRRORED, OPPOSITE, RELATION_OF
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, fields_of, literal
@@ -51,7 +51,7 @@ class Lowering:
         self._slots = slots
         # Inside a function of the ruleset's own: its arguments, by folded name.
         self._arguments: dict[str, tuple[Expression, Kind]] = {}
-        self._done: dict[tuple[int, bool], Counted] = {}
+        self._done: dict[tuple[object, bool], Counted] = {}
         self._open_terms: list[ast.TermDeclaration] = []
         self._listed = cache(lambda attribute: set(attribute.listed))
         # Slots that meet some text other than an unquoted yes or no.
@@ -60,7 +60,8 @@ class Lowering:
     def condition(self, node: ast.Condition, negated: bool = False) -> Counted:
         if self._scope.lists:  # What a node means then depends on the items that are bound around it.
             return self._condition(node, negated)
-        key = (id(node), negated)
+        is_plain = not (self._open_terms or self._scope.faults)
+        key = ((is_plain and plain_test(node)) or id(node), negated)
         if key not in self._done:
             self._done[key] = self._condition(node, negated)
         return self._done[key]

@@ -488,6 +488,8 @@ def slots_in(node: Condition | Expression, fallbacks: bool = True) -> tuple[int,
     """The slots that a condition or expression reads, each once, in order; perhaps not those that have a fallback."""
     if isinstance(node, (Read, Member, Known, Contains)):
         return (node.slot,)
+    if type(node) is Compare and type(node.left) is Read and type(node.right) is Constant:
+        return (node.left.slot,)
     found: dict[int, None] = {}
     waiting: list[Condition | Expression] = [node]
     while waiting:
@@ -495,7 +497,7 @@ def slots_in(node: Condition | Expression, fallbacks: bool = True) -> tuple[int,
         if isinstance(node, (Read, Member, Known, Contains)):
             found[node.slot] = None
         elif isinstance(node, Compare):
-            waiting += (node.right, node.left)
+            waiting += (node.left,) if type(node.right) is Constant else (node.right, node.left)
         elif isinstance(node, (All, AnyOf)):
             waiting += reversed(node.parts)
         elif isinstance(node, IfMissing) and not fallbacks:

@@ -39,7 +39,10 @@ def attributes_in(root: ast.Node | None, aggregates: bool = True) -> Iterator[as
         if isinstance(node, ast.Attribute):
             yield node
         elif isinstance(node, ast.Compare):
-            waiting += (node.right, node.left)
+            if type(node.left) is ast.Attribute and type(node.right) in (ast.Number, ast.Text):
+                yield node.left
+            else:
+                waiting += (node.right, node.left)
         elif isinstance(node, (ast.And, ast.Or, ast.Arithmetic)):
             waiting += reversed(node.operands)
         elif isinstance(node, ast.OneOf):

@@ -70,6 +70,18 @@ def test_arithmetic_at_every_scale():
     assert_as_evaluated(rules, [{"a": number(), "b": number()} for _ in range(1500)])
 
 
+def test_comparisons_that_only_tidying_settles():
+    bounds = "".join(f"ATRIBUTO {name}: numero ENTRE -100 Y 100\n" for name in "abc")
+    tests = [
+        f"{left} {sign} c * 3" for left in ("a + b", "a - b", "a * b") for sign in ("<", "<=", ">", ">=")
+    ]
+    rules = ruleengine.parse(bounds + "".join(f"SI {test} ENTONCES t{at}\n" for at, test in enumerate(tests)))
+    tenths = [at / 10 for at in range(-3, 10)]
+    assert_as_evaluated(
+        rules, [{"a": a, "b": b, "c": c} for a in tenths for b in tenths for c in (0.1, 0.03, None)]
+    )
+
+
 def test_a_decision_table_by_its_first_column():
     lines = [
         f"SI zona EN (z{at % 9}, z{at % 4}) AND kilos > {40 - at} ENTONCES portes = kilos * {at}"

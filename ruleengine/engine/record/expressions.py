@@ -14,6 +14,8 @@ from ruleengine.engine.record import runtime
 from ruleengine.engine.record.formulas import Formulas
 from ruleengine.engine.record.module import Module, bare
 from ruleengine.engine.record.variety import FEW, only_input, result_for, variety
+from ruleengine.language.arithmetic import FINISHED_TOLERANCE
+from ruleengine.language.functions import FINISH
 from ruleengine.language.values import Kind
 from ruleengine.plan.nearness import nearest_place
 
@@ -26,6 +28,11 @@ Leaf = nodes.Read | nodes.Holds | nodes.Variable | nodes.Final | nodes.Element |
 
 def null_source(node: nodes.Typed) -> str:
     return "nan" if node.numeric else "None"
+
+
+def _is_tidied(node: Value) -> bool:
+    is_short_sum = isinstance(node, nodes.Sum) and len(node.operands) <= 8
+    return is_short_sum or (isinstance(node, nodes.Apply) and node.function is FINISH)
 
 
 class Expressions(ABC):
@@ -108,7 +115,7 @@ class Expressions(ABC):
             case nodes.All() | nodes.AnyOf():
                 return self._joined(node)
             case nodes.Compare():
-                return f"({self._compare(node)})"
+                return f"({self._roughly(node, self._compare(node))})"
             case nodes.Among():
                 return f"({self._among(node)})"
             case nodes.Missing():
@@ -133,6 +140,31 @@ class Expressions(ABC):
             return f"({self.value(node)} {'is' if missing else 'is not'} None)"
         first, again = self._twice(node)
         return f"({first} {'!=' if missing else '=='} {again})"
+
+    def _roughly(self, node: nodes.Compare, exact: str) -> str:
+        """Tidying moves a number so little that it matters only where the two sides are very close."""
+        sides = node.left, node.right
+        margin = 2 * FINISHED_TOLERANCE * (node.left.size + node.right.size)
+        if not (
+            self.module.is_tuned
+            and node.relation[0] in "<>"
+            and margin < 1e-3
+            and any(map(_is_tidied, sides))
+        ):
+            return exact
+        left, right = map(self._untidied, sides if node.relation[0] == ">" else sides[::-1])
+        gap = self.module.name("gap")
+        return f"({gap} := {left} - {right}) > {margin!r} or {gap} >= {-margin!r} and {exact}"
+
+    def _untidied(self, node: Value) -> str:
+        if not (isinstance(node, nodes.Formula) and _is_tidied(node)):
+            return self.value(node)
+        signs = node.subtracted if isinstance(node, nodes.Sum) else (False,)
+        terms = (
+            f"{'-' if minus else '+'} {self.value(term)}"
+            for minus, term in zip(signs, node.operands, strict=True)
+        )
+        return f"({' '.join(terms).removeprefix('+ ')})"
 
     def _compare(self, node: nodes.Compare) -> str:
         left, right, sign = (

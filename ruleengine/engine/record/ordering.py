@@ -73,7 +73,7 @@ def picks_in_place(steps: Sequence[Scheduled]) -> dict[Definition, Definition]:
     """For each pick that is the first to read a first match, that match: one `if` statement does both."""
     written: set[object] = set()
     read: set[object] = set()
-    found = {}
+    found: dict[Definition, Definition] = {}
     for step in (inner for each in steps for inner in (*getattr(each, "definitions", ()), each)):
         if isinstance(step, Definition) and isinstance(step.body, nodes.Pick):
             first = step.body.place.definition if isinstance(step.body.place, nodes.Read) else None
