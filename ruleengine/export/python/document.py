@@ -5,17 +5,21 @@ from __future__ import annotations
 import textwrap
 from dataclasses import replace
 
+from ruleengine.core.graph import schedule, walk
 from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import Typed
 from ruleengine.data import dates
 from ruleengine.engine import conversion, keys
 from ruleengine.engine.record import fields
+from ruleengine.engine.record.ordering import nodes_of
 from ruleengine.export.python import decider
 from ruleengine.export.python.function import ExportedFunction, classified
 from ruleengine.export.python.open_kinds import MOST_OPEN_TERMS, given_terms, plans_for_kinds, summed_groups
 from ruleengine.export.python.pruning import Assumptions
 from ruleengine.export.python.readable import ReadableModule, printable
-from ruleengine.language import diagnostics
+from ruleengine.language import diagnostics, values
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Plan
 
@@ -67,7 +71,8 @@ def probabilities(facts, name):
 def to_python(rules: RuleSet) -> str:
     written = plan_of(rules)
     plan, *others = plans_for_kinds(written)
-    module = ReadableModule(_assumptions(plan, written))
+    core = Core(plan)
+    module = ReadableModule(_assumptions(core, written))
     ref = module.ref
     ref(diagnostics.RuleError)
     made = [ref(decider.Decider), ref(plan)]
@@ -78,7 +83,7 @@ def to_python(rules: RuleSet) -> str:
     variants = []
     for each in (plan, *others):
         with module.own_locals():
-            function = ExportedFunction(Core(each), module, plan)
+            function = ExportedFunction(core if each is plan else Core(each), module, plan)
         body = function.source("", [])
         if body not in bodies:
             bodies[body] = module.global_name("conclude with dates" if bodies else "conclude")
@@ -104,8 +109,9 @@ def to_python(rules: RuleSet) -> str:
     )
 
 
-def _assumptions(plan: Plan, written: Plan) -> Assumptions:
+def _assumptions(core: Core, written: Plan) -> Assumptions:
     """What is sure, for these rules, where the borrowed code runs."""
+    plan = core.plan
     givable = [each for each in plan.attributes if each.is_givable]
     givable += (
         replace(plan.slots[slot], kind=kind)
@@ -121,7 +127,14 @@ def _assumptions(plan: Plan, written: Plan) -> Assumptions:
     if fields.Fields(plan).is_flat:
         flat["self._is_object"] = False
     fixed_kinds = {} if written.open_groups else {"self.groups": False, "kinds": False}
+    used = walk(*core.outputs, *(node for step in schedule(core.outputs) for node in nodes_of(step)))
+    kinds = {each.kind for each in (*givable, *plan.slots)} | {
+        node.kind for node in used if isinstance(node, Typed)
+    }
     return {
+        values.__name__: {}
+        if kinds & {Kind.DATETIME, Kind.TIME}
+        else {"kind in (Kind.DATETIME, Kind.TIME)": False},
         conversion.__name__: {"attribute": givable},
         keys.__name__: {"plan": [plan], "attribute": plan.attributes, "every_column": False, **flat},
         fields.__name__: {"basket": plan.basket, "self._plan.basket": plan.basket, **flat, **fixed_kinds},

@@ -116,7 +116,7 @@ class ExportedFunction(Function):
 
     def _refuse(self, fault: Fault) -> None:
         code, ref = self.code, self.module.ref
-        with matches(code, fault.over, fault.in_row):
+        with matches(code, fault.over, fault.in_row if fault.over else nodes.TRUE):
             match fault:
                 case Disagreement():
                     rules = ref(list(fault.branches), "rules that may tie")
