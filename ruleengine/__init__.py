@@ -8,4 +8,15 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import translated
 
-__all__ = ["Engine", "Result", "RowError", "RuleError", "RuleSet", "load", "parse", "translated"]
+__version__ = "0.3.0"
+__all__ = [
+    "Engine",
+    "Result",
+    "RowError",
+    "RuleError",
+    "RuleSet",
+    "__version__",
+    "load",
+    "parse",
+    "translated",
+]

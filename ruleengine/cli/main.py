@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ruleengine import progress
+from ruleengine import __version__, progress
 from ruleengine.cli.parser import Parser, language_asked
 from ruleengine.language.diagnostics import RuleError, did_you_mean, reason_of
 from ruleengine.language.messages import language_of_locale, msg, read_in, translated
@@ -116,9 +116,7 @@ def _dispatch(words: list[str]) -> int:
         return 0
     verb = words[0]
     if verb == "--version":
-        from importlib.metadata import version
-
-        print(f"ruleengine {version('ruleengine')}")
+        print(f"ruleengine {__version__}")
         return 0
     if verb not in VERBS:
         raise RuleError(

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from importlib.metadata import version
 from pathlib import Path
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from ruleengine import __version__
 from ruleengine.language.diagnostics import Place
 from ruleengine.lsp import positions
 from ruleengine.lsp.project import Project, key_of
@@ -18,7 +18,7 @@ from ruleengine.lsp.reporting import Reporter
 class Session(LanguageServer):
     def __init__(self) -> None:
         # Whole texts: pygls applies edits by Python's idea of a line, which is not the protocol's.
-        super().__init__("ruleengine", version("ruleengine"), lsp.TextDocumentSyncKind.Full)
+        super().__init__("ruleengine", __version__, lsp.TextDocumentSyncKind.Full)
         self.project = Project()
         self.reporter = Reporter(self)
         self._uris: dict[Path, str] = {}
