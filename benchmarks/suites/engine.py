@@ -1,4 +1,4 @@
-"""The engine beside ZEN, CLIPS and DuckDB; loading; and start-up."""
+"""The engine beside ZEN and CLIPS; loading; and start-up."""
 
 from __future__ import annotations
 
@@ -15,9 +15,6 @@ from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import duckdb
-import polars as pl
 
 import ruleengine
 from benchmarks import engine_peers, policies, workloads
@@ -145,31 +142,6 @@ def searches() -> Figures:
     )
 
 
-def tables() -> Figures:
-    frame, database, rows = workloads.table(1_000_000), duckdb.connect(), []
-    forms = [frame, frame.to_arrow(), frame.to_pandas()]
-    database.execute("SET enable_progress_bar = false")
-    database.from_arrow(forms[1]).create("inputs")
-    for (name, rules), target in zip(WORKLOADS.items(), ("2×", "10×", "2×"), strict=True):
-        engine, query = engine_for(rules), engine_peers.sql_query(rules, "inputs")
-
-        def in_duckdb(query: str = query) -> object:
-            return database.sql(query).to_arrow_table()
-
-        assert engine.run_table(frame).equals(pl.DataFrame(in_duckdb())), name
-        *ours, theirs = race(*(partial(engine.run_table, form) for form in forms), in_duckdb)
-        rows.append(
-            [name, *(f"{duration(each)} ({times(theirs / each)})" for each in ours), duration(theirs), target]
-        )
-    return Figures(
-        "A table of a million rows",
-        "`run_table` on ten numeric and ten plain text columns, best of 5, with the gain in brackets. DuckDB runs the "
-        "same `CASE` on a table that it has already loaded, and gives Arrow. Both use every core; answers are compared.",
-        ["Rules", "From Polars", "From Arrow", "From pandas", "DuckDB", "Target"],
-        rows,
-    )
-
-
 def loading() -> Figures:
     inputs = workloads.table(50).to_dicts()
     texts = [workloads.rule_text(workloads.first_match(count)) for count in (1000, 10_000)]
@@ -226,6 +198,5 @@ def run() -> Iterator[Figures]:
     yield records()
     yield written_policies()
     yield searches()
-    yield tables()
     yield loading()
     yield start_up()

@@ -17,7 +17,9 @@ MOST_KEYS_SOUGHT = 12
 def pack(flags: Array) -> Bits:
     packed = np.packbits(flags, axis=-1, bitorder="little")
     if spare := -packed.shape[-1] % 8:
-        packed = np.concatenate([packed, np.zeros((*packed.shape[:-1], spare), np.uint8)], axis=-1)
+        padded = np.zeros((*packed.shape[:-1], packed.shape[-1] + spare), np.uint8)
+        padded[..., :-spare] = packed
+        return padded.view(np.uint64)
     return packed.view(np.uint64)
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from threading import Lock
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ruleengine.core.nodes import Typed
 from ruleengine.engine.table.bits import Array
@@ -45,6 +48,43 @@ class Books:
             (kind, False): Codebook(labels, base._books[kind, False] if base else None)
             for kind, labels in ((Kind.TEXT, words), (Kind.BOOLEAN, [False, True]))
         }
+        self._base = base
+        # For each function of text, its result for each of these books' words; -1 until a run has needed it.
+        self._mapped: dict[Hashable, Array] = {}
+
+    @cached_property
+    def _words(self) -> pl.Enum:
+        return pl.Enum(self._books[Kind.TEXT, False].labels[1:])
+
+    def lasting(self, typed: Typed | Attribute) -> int:
+        """The codes below this are the same in every run."""
+        own = self._base and self._base._books.get((typed.kind, typed.is_list))
+        return len(own.labels) if own and typed.kind in (Kind.TEXT, Kind.BOOLEAN) and not typed.is_list else 0
+
+    def word_codes(self, texts: pl.Series) -> Array:
+        """The code of each text that is one of the rules' own, and 0 for any other."""
+        assert self._base
+        places = texts.cast(self._base._words, strict=False).to_physical()
+        return (places.cast(pl.Int32) + 1).fill_null(0).to_numpy()
+
+    def mapped(
+        self, key: Hashable, codes: Array, number: Callable[[Any], int], lasting: float = math.inf
+    ) -> Array:
+        """A whole number for each text. Those for the rules' own texts are kept for all runs, if below `lasting`."""
+        assert self._base
+        count = len(self._base._books[Kind.TEXT, False].labels)
+        if (known := self._base._mapped.get(key)) is None:
+            known = self._base._mapped[key] = np.full(count + 1, -1, np.int32)
+        numbers: Array = known.take(codes, mode="clip")
+        if numbers.min(initial=0) < 0:
+            rest = np.flatnonzero(numbers < 0)
+            own, which = distinct(codes[rest])
+            found = np.fromiter(
+                map(number, self._books[Kind.TEXT, False].labels_of(own.tolist())), np.int32, len(own)
+            )
+            numbers[rest], is_kept = found.take(which), (own < count) & (found < lasting)
+            known[own[is_kept]] = found[is_kept]
+        return numbers
 
     def of(self, typed: Typed | Attribute) -> Codebook:
         key = (typed.kind, typed.is_list)

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from ruleengine.core import make, nodes
 from ruleengine.core.graph import Need
-from ruleengine.core.nodes import Condition, Definition, Frame
+from ruleengine.core.nodes import Condition, Definition, Frame, Value
 from ruleengine.engine.table.bits import (
     Array,
 )
 from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.circuit import Circuit
+from ruleengine.engine.table.estimates import Estimate
 from ruleengine.engine.table.items import Starts, starts_of
 from ruleengine.engine.table.matches import matches
-from ruleengine.engine.table.rows import Rows
+from ruleengine.engine.table.rows import Rows, is_cheap
 from ruleengine.engine.table.search import ItemIndex
 
 
@@ -28,6 +30,9 @@ class Lasting:
     circuit: Callable[[tuple[Condition, ...]], Circuit]
     cells: Mapping[int, Array]
     indexes: dict[Hashable, ItemIndex] = field(default_factory=dict)
+    estimate: Callable[[Value], Estimate] = field(default_factory=lambda: cache(Estimate))
+    is_cheap: Callable[[Condition], bool] = field(default_factory=lambda: cache(is_cheap))
+    constants: dict[nodes.Pick, tuple[Array, list[int]]] = field(default_factory=dict)
 
 
 class Run:
@@ -37,6 +42,7 @@ class Run:
         self, lasting: Lasting, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int
     ) -> None:
         self.circuit, self.table_indexes, self.books = lasting.circuit, lasting.indexes, books
+        self.estimate, self.is_cheap, self._constants = lasting.estimate, lasting.is_cheap, lasting.constants
         self.inputs, self.starts = {**lasting.cells, **inputs}, dict(starts)
         self.indexes: dict[Hashable, ItemIndex] = {}
         self.over_the_limit = np.zeros(count, bool)
@@ -75,6 +81,16 @@ class Run:
             order = np.argsort(holders, kind="stable")
             self.starts[items] = starts_of(np.bincount(holders, minlength=holder.count))
             self.inputs |= {slot: np.concatenate([own[slot] for _, own in made])[order] for slot in slots}
+
+    def constants(self, node: nodes.Pick) -> tuple[Array, list[int]]:
+        """The value at each place and then a null, and the places whose values are not constants."""
+        if (found := self._constants.get(node)) is None:
+            values = (each.value if isinstance(each, nodes.Constant) else None for each in node.values)
+            computed = [at for at, each in enumerate(node.values) if not isinstance(each, nodes.Constant)]
+            found = self.books.array(node, [*values, None]), computed
+            if node.numeric or found[0].max() < self.books.lasting(node):
+                self._constants[node] = found
+        return found
 
     def forget(self, names: Sequence[Need]) -> None:
         for rows in (self.case, *self._homes.values()):

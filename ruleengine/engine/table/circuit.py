@@ -157,7 +157,7 @@ class Circuit:
         """A line for each condition."""
         board = np.empty((self.size, len(rows.everything)), np.uint64)
         for subject, comparisons, own in self._indexes:
-            comparisons.fill(rows.value(subject), board[own], rows.everything)
+            comparisons.fill(rows.value(subject), board[own], rows.everything, subject.nullable)
         for level in self._levels:
             if level[1] is None:
                 reached = np.bitwise_and.reduce(board[level[0]]) if level[0] else rows.everything

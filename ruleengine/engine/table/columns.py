@@ -7,6 +7,7 @@ values, so a table and a record agree on every input.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import time
 from typing import Any, NamedTuple
 
@@ -26,6 +27,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Attribute, Known, Member, Plan, slots_in, tests_in
 
+MANY_WORDS = 20_000
 ROWS_WORTH_MERGING = 2 * SAMPLED_ROWS
 # Before this, a timestamp is at midnight.
 _FIRST_TIME = time(microsecond=1000)
@@ -41,6 +43,8 @@ class Cells(NamedTuple):
 
 
 def read_column(series: pl.Series, attribute: Attribute, books: Books, basket: bool) -> Cells:
+    if attribute.kind is Kind.TEXT and series.dtype == pl.String and books.lasting(attribute) > MANY_WORDS:
+        return _among_many_words(series, attribute, books)
     if not attribute.numeric:
         code = books.of(attribute).code
         codes, faults = _coded(series, attribute, (lambda item: code(item or None)) if basket else code)
@@ -57,8 +61,26 @@ def read_column(series: pl.Series, attribute: Attribute, books: Books, basket: b
         values[doubtful] = np.array(book.labels, float).take(codes)
     if faults is None:
         return Cells(values, bool(np.abs(values).max(initial=0) <= LARGEST_PLAIN_NUMBER))
-    places, fault = faults
-    return Cells(values, False, (doubtful[places], lambda row: fault(int(np.searchsorted(doubtful, row)))))
+    return Cells(values, False, _among(doubtful, faults))
+
+
+def _among(rows: Array, faults: Faults) -> Faults:
+    return rows[faults[0]], lambda row: faults[1](int(np.searchsorted(rows, row)))
+
+
+def _among_many_words(series: pl.Series, attribute: Attribute, books: Books) -> Cells:
+    """The keys of a large table are converted once for all runs."""
+    code = books.of(attribute).code
+
+    def converted(text: str | None) -> int:
+        with suppress(RuleError):
+            return code(convert(attribute, text))
+        return 0
+
+    codes = books.mapped(attribute, books.word_codes(series), converted, books.lasting(attribute))
+    rest = np.flatnonzero(codes == 0)
+    codes[rest], faults = _coded(series.gather(rest), attribute, code)
+    return Cells(codes, bool(codes.all()), faults and _among(rest, faults))
 
 
 def only_matched(plan: Plan) -> set[int]:

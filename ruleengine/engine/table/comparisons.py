@@ -19,6 +19,7 @@ from ruleengine.engine.table.books import present
 from ruleengine.plan.model import Relation
 
 WORTH_DIGITS = 40
+FEW_CONSTANTS = 3
 BUCKETS_PER_CUT = 32
 BUCKETS_IN_THE_CACHE = 1 << 16
 MOST_CUTS_IN_A_BUCKET = 4
@@ -50,9 +51,10 @@ class Comparisons:
             self._places = find(distinct)
         self._base = 1 << (len(distinct).bit_length() + 1) // 2
 
-    def fill(self, values: Array, lines: Bits, everything: Bits) -> None:
+    def fill(self, values: Array, lines: Bits, everything: Bits, nullable: bool) -> None:
+        known = pack(present(values)) if nullable and self._first_negated < len(lines) else everything
         if self._places is not None:
-            self._fill_by_digits(self._places(values), values, lines, everything)
+            self._fill_by_digits(self._places(values), known, lines, everything)
             return
         relation = np.equal if self._equality else np.less
         if len(self._cuts) == len(lines):
@@ -61,7 +63,7 @@ class Comparisons:
             # With its default mode, `take` would write to a buffer first.
             _each(relation, values, self._cuts).take(self._which, 0, lines, "wrap")
         if self._first_negated < len(lines):
-            lines[self._first_negated :] ^= pack(present(values))
+            lines[self._first_negated :] ^= known
 
     @cached_property
     def _runs(self) -> list[tuple[slice, int, Array]]:
@@ -70,14 +72,13 @@ class Comparisons:
         edges = sorted({0, *(np.flatnonzero(np.diff(highs)) + 1).tolist(), self._first_negated, len(highs)})
         return [(slice(start, end), int(highs[start]), lows[start:end]) for start, end in pairwise(edges)]
 
-    def _fill_by_digits(self, places: Array, values: Array, lines: Bits, everything: Bits) -> None:
+    def _fill_by_digits(self, places: Array, known: Bits, lines: Bits, everything: Bits) -> None:
         by_high = self._digit_lines(places // self._base, len(self._cuts) // self._base, everything)
         by_low = self._digit_lines(places & (self._base - 1), self._base - 1, everything)
         meet: np.ufunc = np.bitwise_and
         join: np.ufunc = np.bitwise_or
         for run, high, lows in self._runs:
             if run.start == self._first_negated:  # By De Morgan's laws, which spares a pass over the lines.
-                known = pack(present(values))
                 by_high, by_low, meet, join = known & ~by_high, known & ~by_low, join, meet
             own = by_low.take(lows, 0, lines[run], "wrap")
             meet(own, by_high[high], out=own)
@@ -104,6 +105,10 @@ def _each(relation: Callable[..., Array], values: Array, constants: Array, lines
     """A line for each constant. A stretch of the values meets every constant while it is still in the cache."""
     if lines is None:
         lines = np.empty((len(constants), -(-len(values) // 64)), np.uint64)
+    if len(constants) <= FEW_CONSTANTS:
+        for line, constant in zip(lines, constants, strict=True):
+            line[:] = pack(relation(values, constant))
+        return lines
     whole, batch = len(values) - len(values) % STRETCH_ROWS, max(1, FLAGS_AT_ONCE // len(values))
     stretches = values[:whole].reshape(-1, 1, STRETCH_ROWS)
     for at in range(0, len(constants), batch):

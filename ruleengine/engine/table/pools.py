@@ -12,13 +12,12 @@ from ruleengine.core import make, nodes
 from ruleengine.engine.table.arrays import ARRAYS, in_stretches
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import put
+from ruleengine.engine.table.estimates import MOST_EXACT
 from ruleengine.engine.table.matches import matches
 from ruleengine.language.arithmetic import tidy
 
 if TYPE_CHECKING:
     from ruleengine.engine.table.rows import Rows
-
-_MOST_EXACT = 1e14
 
 
 def pooled(rows: Rows, node: nodes.Pool) -> Array:
@@ -81,7 +80,7 @@ def _join(join: np.ufunc, values: Array, index: Array, own: Array, rows: Rows) -
 
 def _total(rows: Rows, node: nodes.Pool, counted: Iterator[tuple[Array, Array]]) -> Array:
     # Whole constants add up exactly, and need no rounding.
-    is_exact = node.size < _MOST_EXACT and all(
+    is_exact = node.size < MOST_EXACT and all(
         isinstance(arm.value, nodes.Constant) and arm.value.size % 1 == 0 for arm in node.arms
     )
     totals, largest = np.zeros(rows.count), np.zeros(rows.count)

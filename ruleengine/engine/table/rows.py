@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, assert_never
 import numpy as np
 
 from ruleengine.core import nodes
-from ruleengine.core.evaluation import Evaluation, Strict, strict_operands, work_out
-from ruleengine.core.graph import Need, Rounds, operands, walk
+from ruleengine.core.evaluation import Strict, strict_operands, work_out
+from ruleengine.core.graph import Need, Rounds, operands
 from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
 from ruleengine.engine.table import estimates
 from ruleengine.engine.table.arrays import ARRAYS, in_stretches
@@ -25,12 +25,13 @@ from ruleengine.engine.table.bits import (
     rows_in,
     unpack,
 )
-from ruleengine.engine.table.books import present, put
+from ruleengine.engine.table.books import put
 from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.flags import passes
 from ruleengine.engine.table.matches import matches
 from ruleengine.engine.table.nearest import nearest
 from ruleengine.engine.table.pools import pooled
-from ruleengine.plan.operators import RELATIONS
+from ruleengine.language.values import Kind
 
 if TYPE_CHECKING:
     from ruleengine.engine.table.chunk import Run
@@ -142,8 +143,20 @@ class Rows:
                 return self._joined(node)
             case nodes.Truth():
                 return self.everything if node.value else np.zeros_like(self.everything)
+            case nodes.Compare(left=nodes.First(conditions=few), relation="<") if (
+                len(few) < PARTS_WORTH_A_CIRCUIT
+            ):
+                # Only the conditions before that place need a try.
+                bound, before = self.value(node.right), np.zeros_like(self.everything)
+                for place, condition in enumerate(few):
+                    before |= self._unsettled(
+                        condition.parts if isinstance(condition, nodes.All) else (condition,),
+                        True,
+                        pack(bound > place),
+                    )
+                return before
             case nodes.Compare() | nodes.Among() | nodes.Missing() | nodes.Has():
-                return pack(self._passes(node))
+                return pack(passes(self, node))
             case nodes.Exists():
                 found = np.zeros(self.count, bool)
                 for index, _ in matches(self, node.over, node.condition, found):
@@ -156,14 +169,17 @@ class Rows:
         every = isinstance(node, nodes.All)
         if len(node.parts) >= PARTS_WORTH_A_CIRCUIT and not every:
             return self.lines((node,))[0]
-        # The rows in which no part has settled it yet.
-        unsettled = self.everything
-        for part in node.parts:
-            if not np.count_nonzero(unsettled):
-                break
-            found = self.holds(part) if _is_cheap(part) else self.tester(unsettled)(part)
-            unsettled = unsettled & (found if every else ~found)
+        unsettled = self._unsettled(node.parts, every, self.everything)
         return unsettled if every else unsettled ^ self.everything
+
+    def _unsettled(self, parts: Sequence[Condition], outcome: bool, rows: Bits) -> Bits:
+        """Those of the rows in which every part has this outcome."""
+        for part in parts:
+            if not np.count_nonzero(rows):
+                break
+            found = self.holds(part) if self.run.is_cheap(part) else self.tester(rows)(part)
+            rows = rows & (found if outcome else ~found)
+        return rows
 
     def tester(self, wanted: Bits) -> Callable[[Condition], Bits]:
         """As `holds`, but right only in the wanted rows."""
@@ -178,65 +194,8 @@ class Rows:
         some = self.subset(index)
         return lambda node: pack_rows(index[some.where(some.holds(node))], self.count)
 
-    def _passes(self, node: nodes.Compare | nodes.Among | nodes.Missing | nodes.Has) -> Array:
-        match node:
-            case nodes.Compare():
-                return self._compared(node)
-            case nodes.Missing():
-                rough = estimates.estimate(self, node.value) if estimates.can_estimate(node.value) else None
-                return ~present(rough.values if rough and rough.sound else self.value(node.value))
-            case nodes.Among():
-                subject, sought = self.value(node.subject), self.run.books.array(node.subject, node.values)
-                found: Array = subject == sought[0] if len(sought) == 1 else np.isin(subject, sought)
-                return ~found & present(subject) if node.negated else found
-            case nodes.Has():
-                reads = [each for each in walk(node.test) if isinstance(each, (nodes.Read, nodes.Variable))]
-                names = [each.definition if isinstance(each, nodes.Read) else each for each in reads]
-
-                def has(values: list[Any]) -> bool:
-                    one = Evaluation({}, dict(zip(names, values[1:], strict=True)))
-                    return any(one.holds_with(node.test, node.element, each) for each in values[0] or ())
-
-                return self._test_distinct(has, [node.items, *reads])
-            case _:
-                assert_never(node)
-
-    def _test_distinct(self, test: Callable[[list[Any]], bool], reads: Sequence[Value]) -> Array:
-        found, which = self.run.books.by_distinct(test, [(each, self.value(each)) for each in reads])
-        return np.array(found, bool).take(which)
-
-    def _compared(self, node: nodes.Compare) -> Array:
-        sides, relation = (node.left, node.right), RELATIONS[node.relation]
-        if not node.left.numeric and (node.left.is_list or node.relation not in ("=", "!=")):
-            form: Any = set if node.left.is_list else str
-            return self._test_distinct(lambda pair: None not in pair and relation(*map(form, pair)), sides)
-        if not any(map(estimates.can_estimate, sides)):
-            return self._compared_exactly(node)
-        left, right = estimates.estimate(self, node.left), estimates.estimate(self, node.right)
-        if not (left.sound and right.sound):
-            return self._compared_exactly(node)
-        margin = 2 * (left.error + right.error)
-        below, above = left.values < right.values - margin, left.values <= right.values + margin
-        found: Array = below if node.relation[0] == "<" else below & False
-        if node.relation[0] in ">!":
-            found = left.values > right.values + margin
-            found = found | below if node.relation == "!=" else found
-        if np.count_nonzero(above) > np.count_nonzero(below):
-            close = np.flatnonzero(above & ~below)
-            found[close] = self.subset(close)._compared_exactly(node)
-        return found
-
-    def _compared_exactly(self, node: nodes.Compare) -> Array:
-        left, right = self.value(node.left), self._operand(node.right)
-        found: Array = RELATIONS[node.relation](left, right)
-        return (
-            found & present(left) & present(right)
-            if node.relation == "!=" or not node.left.numeric
-            else found
-        )
-
     def lines(self, conditions: tuple[Condition, ...]) -> Bits:
-        if (len(conditions) < 3 and all(map(_is_cheap, conditions))) or not self.count:
+        if (len(conditions) < 3 and all(map(self.run.is_cheap, conditions))) or not self.count:
             return np.array([*map(self.holds, conditions)])
         circuit = self.run.circuit(conditions)
         return self._in_blocks(circuit, circuit.run)
@@ -274,7 +233,7 @@ class Rows:
             )
         return self._sizes[node]
 
-    def _operand(self, node: Value) -> Any:
+    def operand(self, node: Value) -> Any:
         return (
             self.run.books.array(node, [node.value])[0]
             if isinstance(node, nodes.Constant)
@@ -287,7 +246,7 @@ class Rows:
                 is_arithmetic = node.numeric and all(each.numeric for each in node.operands)
                 return self._arithmetic(node) if is_arithmetic else self._by_distinct(node)
             case nodes.Constant():
-                return np.full(self.count, self._operand(node))
+                return np.full(self.count, self.operand(node))
             case nodes.Choose():
                 chosen = unpack(self.holds(node.condition), self.count)
                 most, rest = node.chosen, node.otherwise
@@ -330,8 +289,9 @@ class Rows:
                 assert_never(node)
 
     def _arithmetic(self, node: nodes.Sum | nodes.Product | nodes.Apply) -> Array:
-        arrays = [*map(self._operand, node.operands)]
-        if (whole := estimates.whole_result(self, node, arrays)) is not None:
+        arrays = [*map(self.operand, node.operands)]
+        whole = estimates.whole_result(node, arrays)
+        if whole is not None and sum(map(self.size, node.operands)) < estimates.MOST_EXACT:
             return whole
         values: Array = in_stretches(partial(node.work_out, ARRAYS), arrays, self.count)
         if isinstance(node, nodes.Apply) and len(arrays) > 1:  # A function need not read every argument.
@@ -352,8 +312,16 @@ class Rows:
                 node, [each.value if isinstance(each, nodes.Constant) else given[each] for each in parts]
             )
 
-        found, which = self.run.books.by_distinct(one, [(each, self.value(each)) for each in varying])
-        return self.run.books.array(node, found).take(which)
+        books = self.run.books
+        if len(varying) == 1 and varying[0].kind is Kind.TEXT and not (varying[0].is_list or node.numeric):
+            return books.mapped(
+                node,
+                self.value(varying[0]),
+                lambda text: books.of(node).code(one([text])),
+                books.lasting(node),
+            )
+        found, which = books.by_distinct(one, [(each, self.value(each)) for each in varying])
+        return books.array(node, found).take(which)
 
     def _first(self, conditions: tuple[Condition, ...]) -> Array:
         """The place of the first that is true, or their number."""
@@ -381,9 +349,12 @@ class Rows:
 
     def _picked(self, node: nodes.Pick) -> Array:
         places = np.fmin(self.value(node.place), len(node.values)).astype(np.int32)
-        constants = (each.value if isinstance(each, nodes.Constant) else None for each in node.values)
-        values = self.run.books.array(node, [*constants, None]).take(places)
-        computed = [at for at, each in enumerate(node.values) if not isinstance(each, nodes.Constant)]
+        constants, computed = self.run.constants(node)
+        values = (
+            constants.take(places)
+            if len(computed) < len(node.values) or node.place.nullable
+            else np.empty(self.count, constants.dtype)
+        )
         for place, index in groups(places, computed):
             values = put(values, index, self.subset(index).value(node.values[place]))
         return values
@@ -408,9 +379,9 @@ class Rows:
         self._defined |= {(variable, None): values for variable, values in finals.items()}
 
 
-def _is_cheap(node: Node) -> bool:
+def is_cheap(node: Node) -> bool:
     if isinstance(node, (nodes.Not, nodes.All, nodes.AnyOf)):
-        return len(parts := operands(node)) < PARTS_WORTH_A_CIRCUIT and all(map(_is_cheap, parts))
+        return len(parts := operands(node)) < PARTS_WORTH_A_CIRCUIT and all(map(is_cheap, parts))
     return all(map(is_plain, operands(node)))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine.core.lowering import Core
+from ruleengine.core.nodes import Typed
 from ruleengine.data.frames import to_series
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.bits import Array
@@ -26,7 +27,7 @@ from ruleengine.engine.table.open_kinds import OpenColumn, joined, variants
 from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, fold
 from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import Attribute, ItemList, Plan
 from ruleengine.threads import map_threads, thread_count
@@ -54,6 +55,10 @@ class _Variant:
         self._books = Books(word for a in (*plan.inputs, *plan.concluded) for word in a.vocabulary)
         tables = (column for items in plan.lists for column in (items.columns or {}).items())
         self._cells = {slot: self._books.array(plan.slots[slot], cells) for slot, cells in tables}
+        # Texts are looked up by their folded forms.
+        words = self._books.of(Typed(kind=Kind.TEXT))
+        for word in words.labels[1:] if self._cells else ():
+            words.code(fold(word))
         self._givable = frozenset(a.slot for a in plan.attributes if not a.owner or a.owner.is_given)
         self._shapes: set[frozenset[int]] = set()
         self._core = lru_cache(maxsize=8)(partial(Core, plan))

@@ -24,8 +24,8 @@ _NUMBER = Typed(kind=Kind.NUMBER)
 class _Axis:
     """The distinct values of one column in order. `ranks` has each item's place among them, or -1 for null."""
 
-    def __init__(self, typed: Typed, values: Array, books: Books) -> None:
-        self._typed, known = typed, present(values)
+    def __init__(self, typed: Typed, values: Array, books: Books, lasts: bool = False) -> None:
+        self._typed, self._lasts, known = typed, lasts, present(values)
         own, which = distinct(values[known])
         if typed.numeric:
             self._reached, self._last = places_among(own), np.append(np.nan, own)
@@ -42,16 +42,18 @@ class _Axis:
             at_most = self._reached(probes).astype(np.intp)
             return at_most - (self._last.take(at_most) == probes), at_most
 
-        def both(row: list[Any]) -> tuple[int, int]:
+        def both(label: Any) -> int:
+            """Their sum tells them apart, as they differ by one at most."""
             return (
-                (0, 0)
-                if row[0] is None
-                else (bisect_left(self._labels, row[0]), bisect_right(self._labels, row[0]))
+                0 if label is None else bisect_left(self._labels, label) + bisect_right(self._labels, label)
             )
 
-        found, which = books.by_distinct(both, [(self._typed, probes)])
-        below, at_most = np.array(found, np.intp).T
-        return below.take(which), at_most.take(which)
+        if self._lasts and self._typed.kind is Kind.TEXT:
+            sums = books.mapped(self, probes, both).astype(np.intp)
+        else:
+            found, which = books.by_distinct(lambda row: both(row[0]), [(self._typed, probes)])
+            sums = np.array(found, np.intp).take(which)
+        return sums >> 1, (sums + 1) >> 1
 
 
 class ItemIndex:
@@ -59,7 +61,10 @@ class ItemIndex:
 
     def __init__(self, search: Search, columns: Sequence[Array], holders: Array | None, books: Books) -> None:
         self._search = search
-        self._axes = [_Axis(link.own, each, books) for link, each in zip(search.links, columns, strict=True)]
+        self._axes = [
+            _Axis(link.own, each, books, holders is None)
+            for link, each in zip(search.links, columns, strict=True)
+        ]
         # Items with the same holder and keys form a group. Each key splits the groups so far.
         self._splits: list[_Axis | None] = []
         groups = holders
@@ -78,6 +83,7 @@ class ItemIndex:
         if not self.is_ranged:
             self.order = items[np.argsort(groups[items], kind="stable")]
             self._starts = starts_of(np.bincount(groups[items], minlength=1))
+            self._is_unique = len(self._starts) == len(items) + 1 and bool((np.diff(self._starts) == 1).all())
             return
         # A group and a bound's rank make one number, with the first and last ranks for no bound.
         self._width = 2 + max(axis.size for axis in self._axes[len(search.keys) :])
@@ -109,6 +115,8 @@ class ItemIndex:
             groups = below
         assert groups is not None or self.is_ranged
         if groups is not None and not self.is_ranged:
+            if self._is_unique:
+                return groups[:, None], found[:, None]
             firsts = self._starts.take(groups, mode="clip")
             return firsts[:, None], ((self._starts.take(groups + 1, mode="clip") - firsts) * found)[:, None]
         base = np.zeros(len(found)) if groups is None else groups * float(self._width)
@@ -121,6 +129,9 @@ class ItemIndex:
 
 def _counter(ascending: Array) -> Any:
     """Gives how many of these are at most each value."""
+    if len(ascending) and ascending[-1] < 8 * len(ascending):
+        table = starts_of(np.bincount(ascending))
+        return lambda values: table.take((values + 1).astype(np.intp), mode="clip")
     own, counts = np.unique(ascending, return_counts=True)
     reached, totals = places_among(own.astype(float)), starts_of(counts)
     return lambda values: totals.take(reached(values))
