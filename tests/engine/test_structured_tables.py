@@ -2,6 +2,7 @@
 
 import random
 import re
+import sys
 from datetime import datetime, timedelta, timezone
 
 import pandas as pd
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 
 import ruleengine
 from ruleengine import Engine, RowError, RuleError
-from ruleengine.engine.table import matches, runner
+from ruleengine.engine.table import columns, matches, runner
 from tests.engine.strategies import seeds
 from tests.engine.structured_strategies import case_schema, random_cases, structured_rulesets
 
@@ -71,6 +72,7 @@ def test_random_rulesets_agree_with_records(rules, seed):
         if seed % 2:
             patch.setattr(matches, "ITEMS_WORTH_TRYING", 0)
             patch.setattr(matches, "MATCHES_AT_ONCE", 4)
+            patch.setattr(matches, "GLANCE", 0)
         if seed % 3 == 0:
             patch.setattr(runner, "MOST_ROWS_AT_ONCE", 32)
         assert_as_records(Engine(rules), cases, frame)
@@ -180,6 +182,40 @@ def test_keys_and_ranges_find_what_a_scan_finds(spell, width):
         [n for n, (own, low, high) in enumerate(rows) if own == key and low <= x < high] or None
         for key, x in probes
     ]
+
+
+@pytest.mark.parametrize("items_worth_trying", [0, 8])
+def test_matches_keep_their_order_through_a_list_and_a_table(items_worth_trying, monkeypatch):
+    monkeypatch.setattr(matches, "ITEMS_WORTH_TRYING", items_worth_trying)
+    rules = """CADA n EN notas CADA cargo EN cargos OPCIONAL n.a\nTABLA fila:\n| k | a |\n| x | u |\n| y | v |\n| z | u |\n
+        SI (n.a = fila.a O n.v > 5) Y n.v > 0 Y fila.k != w ENTONCES NUEVO cargo(k = fila.k, v = n.v)"""
+    cases = [{"notas": [{"a": "u", "v": 1}, {"a": None, "v": 9}, {"a": "v", "v": 2}]}] * 2
+    assert_as_records(Engine(ruleengine.parse(rules)), cases, cases)
+
+
+def test_a_sum_of_many_items_is_exact():
+    cents = [
+        [random.Random(n * size).randrange(-20_000, 90_000) for n in range(size)]
+        for size in (1, 7, 1000, 30_000)
+    ]
+    frame = pl.DataFrame({"precios": [[each / 100 for each in own] for own in cents]})
+    engine = Engine(ruleengine.parse("CADA precio EN precios SIEMPRE total = suma(precio)"))
+    assert engine.run_table(frame)["total"].to_list() == [sum(own) / 100 for own in cents]
+
+
+@pytest.mark.parametrize(("has_arrow", "declared"), [(True, ""), (False, "OBLIGATORIO x.k")])
+def test_the_keys_of_a_large_table_are_read_as_any_text(has_arrow, declared, monkeypatch):
+    monkeypatch.setattr(columns, "MANY_WORDS", 10)
+    cells = "\n".join(f"| Ká{n} | {n} |" for n in range(300))
+    rules = (
+        f"CADA x EN xs {declared}\nTABLA z:\n| clave | n |\n{cells}\n\nSI x.k = z.clave ENTONCES x.n = z.n"
+    )
+    keys = [*(f"Ká{n}" for n in range(310)), "ka7", " KA8 ", None, ""]
+    cases, engine = [{"xs": [{"k": key}] * 2} for key in keys] + [{"xs": []}], Engine(ruleengine.parse(rules))
+    if not has_arrow:
+        monkeypatch.delitem(sys.modules, "pyarrow")
+    for _ in range(2):
+        assert_as_records(engine, cases, pl.DataFrame(cases))
 
 
 def test_too_many_matches_cost_only_their_case():

@@ -12,6 +12,7 @@ Array = NDArray[Any]
 Bits = NDArray[np.uint64]
 # To find more keys than this, sorting is quicker than a pass for each.
 MOST_KEYS_SOUGHT = 12
+_BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 def pack(flags: Array) -> Bits:
@@ -28,6 +29,10 @@ def unpack(bits: Bits, rows: int) -> Array:
 
 
 def pack_rows(chosen: Array, rows: int) -> Bits:
+    if len(chosen) < rows >> 9:
+        bits = np.zeros(-(-rows // 64), np.uint64)
+        np.bitwise_or.at(bits, chosen >> 6, _BIT.take(chosen & 63))
+        return bits
     flags = np.zeros(rows, bool)
     flags[chosen] = True
     return pack(flags)

@@ -13,6 +13,7 @@ import polars as pl
 
 from ruleengine.core.nodes import Typed
 from ruleengine.engine.table.bits import Array
+from ruleengine.engine.table.distinct import KnownTexts
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
 
@@ -53,8 +54,8 @@ class Books:
         self._mapped: dict[Hashable, Array] = {}
 
     @cached_property
-    def _words(self) -> pl.Enum:
-        return pl.Enum(self._books[Kind.TEXT, False].labels[1:])
+    def _words(self) -> KnownTexts:
+        return KnownTexts(self._books[Kind.TEXT, False].labels)
 
     def lasting(self, typed: Typed | Attribute) -> int:
         """The codes below this are the same in every run."""
@@ -64,8 +65,7 @@ class Books:
     def word_codes(self, texts: pl.Series) -> Array:
         """The code of each text that is one of the rules' own, and 0 for any other."""
         assert self._base
-        places = texts.cast(self._base._words, strict=False).to_physical()
-        return (places.cast(pl.Int32) + 1).fill_null(0).to_numpy()
+        return self._base._words.places(texts)
 
     def mapped(
         self, key: Hashable, codes: Array, number: Callable[[Any], int], lasting: float = math.inf

@@ -7,7 +7,7 @@ as arithmetic, are worked out last, and only in the rows that the tests around t
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MOST_VALUES_COMPARED = 8
 # A formula that this many tests compare with constants is worked out once, in all rows.
 USES_WORTH_SHARING = 4
+MOST_TESTS_SHARED = 256
 SCRATCH_BYTES = 1 << 19
 
 
@@ -51,6 +52,44 @@ class _Line:
     guards: frozenset[_Line] | None = field(default=None)
 
 
+@dataclass(eq=False)
+class _Index:
+    """The tests of one value against constants, in the order of their lines."""
+
+    subject: Value
+    tests: list[tuple[Relation, Any]]
+    comparisons: Comparisons
+    lines: slice
+    # The same with the tests of other circuits too, and where these are among those.
+    shared: tuple[Comparisons, Array] | None = None
+
+    def fill(self, rows: Rows, lines: Bits) -> None:
+        values, nullable = rows.value(self.subject), self.subject.nullable
+        if self.shared is None or rows is not rows.run.case:
+            self.comparisons.fill(values, lines, rows.everything, nullable)
+            return
+        comparisons, places = self.shared
+        if comparisons not in rows.shared:
+            rows.shared[comparisons] = np.empty((len(comparisons.order), lines.shape[1]), np.uint64)
+            comparisons.fill(values, rows.shared[comparisons], rows.everything, nullable)
+        rows.shared[comparisons].take(places, 0, lines, "wrap")
+
+
+def share_tests(circuits: Iterable[Circuit]) -> None:
+    """Lets circuits make their tests of one input together, so that its column is read only once."""
+    alike = defaultdict(list)
+    for index in (index for circuit in circuits for index in circuit.indexes):
+        if isinstance(index.subject, nodes.Read) and isinstance(index.subject.definition.body, nodes.Input):
+            alike[index.subject, index.tests[0][0] in ("=", "!=")].append(index)
+    for indexes in alike.values():
+        tests = list(dict.fromkeys(test for index in indexes for test in index.tests))
+        if len(indexes) > 1 and len(tests) <= MOST_TESTS_SHARED:
+            comparisons = Comparisons(tests)
+            line_of = {tests[at]: line for line, at in enumerate(comparisons.order)}
+            for index in indexes:
+                index.shared = comparisons, np.array([line_of[test] for test in index.tests])
+
+
 class Circuit:
     """`books` have the codes that every run shares."""
 
@@ -61,13 +100,14 @@ class Circuit:
         self._compared: dict[tuple[Value, bool], dict[_Line, tuple[Relation, Any]]] = defaultdict(dict)
         roots = [*map(self._line, conditions)]
         self.size = 0
-        self._indexes: list[tuple[Value, Comparisons, slice]] = []
+        self.indexes: list[_Index] = []
         indexed: set[_Line] = set()
         for (subject, _), tests in self._compared.items():
             if is_plain(subject) or len(tests) >= USES_WORTH_SHARING:
                 comparisons, lines = Comparisons(list(tests.values())), list(tests)
-                self._indexes.append(
-                    (subject, comparisons, self._number([lines[at] for at in comparisons.order]))
+                in_order = [lines[at] for at in comparisons.order]
+                self.indexes.append(
+                    _Index(subject, [tests[line] for line in in_order], comparisons, self._number(in_order))
                 )
                 indexed.update(lines)
         lines = [line for line in dict.fromkeys(self._lines.values()) if line not in indexed]
@@ -156,8 +196,8 @@ class Circuit:
     def run(self, rows: Rows) -> Bits:
         """A line for each condition."""
         board = np.empty((self.size, len(rows.everything)), np.uint64)
-        for subject, comparisons, own in self._indexes:
-            comparisons.fill(rows.value(subject), board[own], rows.everything, subject.nullable)
+        for index in self.indexes:
+            index.fill(rows, board[index.lines])
         for level in self._levels:
             if level[1] is None:
                 reached = np.bitwise_and.reduce(board[level[0]]) if level[0] else rows.everything

@@ -14,6 +14,7 @@ from ruleengine.engine.table.bits import Array
 SAMPLED_ROWS = 2000
 ROWS_AT_ONCE = 1 << 17
 MOST_BUCKET_BITS = 17
+MOST_TABLES = 6
 _SEED = secrets.randbits(63)
 
 # Gives a small whole number for a value. It may be asked more than once, or about an unused category.
@@ -83,3 +84,38 @@ def _by_hash(series: pl.Series, number: Numbering) -> Array:
         numbers = numbers.astype(np.promote_types(numbers.dtype, others.dtype))
         numbers[rest] = others
     return numbers
+
+
+class KnownTexts:
+    """Finds cells among many texts by their hashes, which are seeded as above."""
+
+    def __init__(self, texts: list[str | None]) -> None:
+        self._hashes = pl.Series(texts, dtype=pl.String).hash(_SEED).to_numpy()
+        # Texts that lose their bucket go to a further table, which takes other bits of the hash.
+        self._tables: list[Array] = []
+        left = np.arange(1, len(texts))
+        while len(left) and len(self._tables) < MOST_TABLES:
+            table = np.zeros(2 << len(left).bit_length(), np.int32)
+            buckets = self._buckets(self._hashes[left], table, len(self._tables))
+            table[buckets] = left
+            self._tables.append(table)
+            left = left[table[buckets] != left]
+
+    @staticmethod
+    def _buckets(hashes: Array, table: Array, turn: int) -> Array:
+        return (hashes >> np.uint64(8 * turn)).view(np.intp) & (len(table) - 1)
+
+    def places(self, cells: pl.Series) -> Array:
+        """Each cell's place among the texts; 0 if it is not there, and for a rare few that are."""
+        hashes, places, left = (
+            cells.hash(_SEED).to_numpy(),
+            np.zeros(len(cells), np.int32),
+            np.arange(len(cells)),
+        )
+        for turn, table in enumerate(self._tables):
+            found = table.take(self._buckets(hashes, table, turn))
+            missed = np.flatnonzero(self._hashes.take(found) != hashes)
+            found[missed] = 0
+            places[left] = found
+            left, hashes = left[missed], hashes[missed]
+        return places

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ruleengine.core import make, nodes
+from ruleengine.core import nodes
 from ruleengine.core.joins import MOST_MATCHES, Search, steps_of_search
-from ruleengine.core.nodes import FALSE, TRUE, Condition, Frame
+from ruleengine.core.nodes import TRUE, Condition, Frame
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.items import spans
 from ruleengine.engine.table.search import ItemIndex
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 MATCHES_AT_ONCE = 1 << 19
 # Trying this many items for each row costs less than a search.
 ITEMS_WORTH_TRYING = 8
+GLANCE = 16
 
 # For each match, the row that it comes from; and the matches as rows.
 Batch = tuple[Array, "Rows"]
@@ -29,13 +31,13 @@ def matches(
     rows: Rows, over: Sequence[Frame], condition: Condition, settled: Array | None = None
 ) -> Iterator[Batch]:
     """Each row's matches come in order. A row that the caller marks as `settled` may get no more of them."""
-    return _Walk(rows, settled).through(rows, rows.numbers, tuple(over), condition)
+    return _Walk(rows, over[0] if over else None, settled).through(rows, rows.numbers, tuple(over), condition)
 
 
 class _Walk:
-    def __init__(self, start: Rows, settled: Array | None) -> None:
-        self._start, self._settled = start, settled
-        self._tried: Array | None = None
+    def __init__(self, start: Rows, first: Frame | None, settled: Array | None) -> None:
+        self._start, self._first, self._settled = start, first, settled
+        self._tried: Array | int = 0
 
     def through(
         self, rows: Rows, origin: Array, over: tuple[Frame, ...], condition: Condition
@@ -57,7 +59,8 @@ class _Walk:
     ) -> Iterator[tuple[Array | None, Rows, Condition]]:
         """Rows on the frame's items, which of the given rows each belongs to, and what is still to be checked."""
         home, is_table = rows.run.home(frame), isinstance(frame.items, nodes.TableRows)
-        if is_table and home.count <= ITEMS_WORTH_TRYING:
+        # Going through a small table row by row keeps the order only if no other frame comes before it.
+        if is_table and home.count <= ITEMS_WORTH_TRYING and frame is self._first:
             yield from (
                 (None, rows.on_items(frame, slice(None), row), condition) for row in range(home.count)
             )
@@ -66,63 +69,73 @@ class _Walk:
             yield home.holders, home, condition
             return
         holders = None if is_table else rows.item_numbers(frame.holder)
+        order, is_sorted, waived = None, True, rows.numbers
         if search and (is_table or (rows.is_on_items and _worth_an_index(rows, frame, holders))):
-            waived = rows.where(rows.holds(search.waived))
-            sure = rows.where(rows.holds(make.negation(search.waived))) if len(waived) else rows.numbers
-            if len(sure):
-                some, index = rows.subset(sure), _index(rows, frame, search)
-                probes = [some.value(link.probe) for link in search.links]
-                firsts, counts = index.find(
-                    probes, None if holders is None else holders[sure], rows.run.books
+            index = _index(rows, frame, search)
+            firsts, counts = index.find(
+                [rows.value(link.probe) for link in search.links], holders, rows.run.books
+            )
+            order, is_sorted, condition = index.order, not index.is_ranged, search.rest
+            if len(waived := rows.where(rows.holds(search.waived))):
+                # These rows try all their items, which come after the index's own.
+                every_first, every_count = _all_items(rows, frame, holders)
+                counts = counts.astype(np.intp)
+                counts[waived] = 0
+                firsts[waived, 0], counts[waived, 0] = (
+                    len(order) + every_first[waived, 0],
+                    every_count[waived, 0],
                 )
-                for which, items in self._batches(rows, origin, sure, firsts, counts):
-                    items = index.order.take(items)
-                    if index.is_ranged and which is not None:
-                        items = np.sort(which * home.count + items) - which * home.count
-                    yield (
-                        which,
-                        rows.on_items(frame, slice(None) if which is None else which, items),
-                        search.rest,
-                    )
-            if search.waived is FALSE or not len(waived):
-                return
+                order = np.concatenate([order, home.numbers])
         else:
-            waived = rows.numbers
-        starts = np.array([0, home.count]) if is_table else rows.run.starts[frame.items.attribute.items]  # type: ignore[index]
-        own = np.zeros(len(waived), np.intp) if holders is None else holders[waived]
-        firsts, counts = starts[own, None], (starts[own + 1] - starts[own])[:, None]
-        for which, items in self._batches(rows, origin, waived, firsts, counts):
+            firsts, counts = _all_items(rows, frame, holders)
+        batches = self._batches(rows, origin, firsts, counts)
+        if self._settled is not None and frame is self._first and counts[waived].max(initial=0) > 4 * GLANCE:
+            # The first few items mostly settle a row that would try them all.
+            few = counts.copy()
+            few[waived] = np.minimum(counts[waived], GLANCE)
+            batches = chain(
+                self._batches(rows, origin, firsts, few),
+                self._batches(rows, origin, firsts + few, counts - few),
+            )
+        for which, items in batches:
+            items = items if order is None else order.take(items)
+            if not is_sorted and which is not None:
+                items = np.sort(which * home.count + items, kind="stable") - which * home.count
             yield which, rows.on_items(frame, slice(None) if which is None else which, items), condition
 
     def _batches(
-        self, rows: Rows, origin: Array, chosen: Array, firsts: Array, counts: Array
+        self, rows: Rows, origin: Array, firsts: Array, counts: Array
     ) -> Iterator[tuple[Array | None, Array]]:
-        """Spells out the spans of the chosen rows. It gives no rows where each has exactly one item."""
-        if counts.shape == (rows.count, 1) and (counts == 1).all():
-            yield None, firsts[:, 0]
+        """Spells out each row's spans of items. It gives no rows where each has exactly one."""
+        layers = counts.shape[1]
+        if self._settled is not None and self._settled.any():
+            counts = counts * ~self._settled[origin, None]
+        if layers == 1 and counts.max() <= 1:
+            which = None if counts.all() else np.flatnonzero(counts)
+            yield which, firsts[slice(None) if which is None else which, 0]
             return
-        yield from self._limited(rows, origin, chosen, firsts, counts)
-
-    def _limited(
-        self, rows: Rows, origin: Array, chosen: Array, firsts: Array, counts: Array
-    ) -> Iterator[tuple[Array, Array]]:
         sizes = counts.sum(axis=1)
-        if sizes.sum() > rows.count and rows.is_on_items:
-            cases = rows.item_numbers(None)[chosen]
-            tried = np.bincount(cases, sizes, rows.run.case.count)
-            tried = self._tried = tried if self._tried is None else self._tried + tried
-            rows.run.over_the_limit |= tried > MOST_MATCHES
-            allowed = ~rows.run.over_the_limit[cases]
-            counts, sizes = counts * allowed[:, None], sizes * allowed
+        if rows.is_on_items:
+            cases = rows.item_numbers(None)
+            self._tried = self._tried + np.bincount(cases, sizes, rows.run.case.count)
+            rows.run.over_the_limit |= self._tried > MOST_MATCHES
+            if rows.run.over_the_limit.any():
+                allowed = ~rows.run.over_the_limit[cases]
+                counts, sizes = counts * allowed[:, None], sizes * allowed
         ends, at = np.cumsum(sizes), 0
         while at < len(ends):
             end = max(at + 1, int(np.searchsorted(ends, ends[at] - sizes[at] + MATCHES_AT_ONCE, "right")))
-            own = counts[at:end]
-            if self._settled is not None:
-                own = own * ~self._settled[origin[chosen[at:end]], None]
-            which, items = spans(firsts[at:end].ravel(), own.ravel())
-            yield chosen[at:end].take(which // counts.shape[1] if counts.shape[1] > 1 else which), items
+            which, items = spans(firsts[at:end].ravel(), counts[at:end].ravel())
+            yield at + (which // layers if layers > 1 else which), items
             at = end
+
+
+def _all_items(rows: Rows, frame: Frame, holders: Array | None) -> tuple[Array, Array]:
+    """As `ItemIndex.find` gives them."""
+    if holders is None or frame.items.attribute.items is None:
+        return np.zeros((rows.count, 1), np.intp), np.full((rows.count, 1), rows.run.home(frame).count)
+    starts = rows.run.starts[frame.items.attribute.items]
+    return starts[holders, None], np.diff(starts)[holders, None]
 
 
 def _kept(rows: Rows, origin: Array, condition: Condition) -> tuple[Rows, Array]:
@@ -131,8 +144,8 @@ def _kept(rows: Rows, origin: Array, condition: Condition) -> tuple[Rows, Array]
 
 
 def _worth_an_index(rows: Rows, frame: Frame, holders: Array | None) -> bool:
-    lengths = np.diff(rows.run.starts[frame.items.attribute.items])  # type: ignore[index]
-    return bool(lengths[holders].sum() > ITEMS_WORTH_TRYING * (rows.count + rows.run.home(frame).count))
+    tries = _all_items(rows, frame, holders)[1].sum()
+    return bool(tries > ITEMS_WORTH_TRYING * (rows.count + rows.run.home(frame).count))
 
 
 def _index(rows: Rows, frame: Frame, search: Search) -> ItemIndex:

@@ -223,6 +223,9 @@ def _objects(cells: pl.Series) -> Array:
 
 def _in_lists(cells: pl.Series, starts: Array, is_shown: Array) -> pl.Series:
     """A list of the cells from each start to the next, or null."""
+    if arrow := sys.modules.get("pyarrow"):  # It takes the cells as they lie, which Polars has no call for.
+        inner = cells.to_arrow(compat_level=pl.CompatLevel.newest())
+        return pl.Series(arrow.LargeListArray.from_arrays(starts, inner, mask=arrow.array(~is_shown)))
     lengths = np.diff(starts)
     holders = pl.Series(np.repeat(np.arange(len(lengths), dtype=np.uint32), lengths)).set_sorted()
     lists = (

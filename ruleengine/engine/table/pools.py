@@ -19,6 +19,8 @@ from ruleengine.language.arithmetic import tidy
 if TYPE_CHECKING:
     from ruleengine.engine.table.rows import Rows
 
+_LEADING_BITS = np.int64(-1 << 27)
+
 
 def pooled(rows: Rows, node: nodes.Pool) -> Array:
     books, counts = rows.run.books, np.zeros(rows.count, bool)
@@ -83,13 +85,25 @@ def _total(rows: Rows, node: nodes.Pool, counted: Iterator[tuple[Array, Array]])
     is_exact = node.size < MOST_EXACT and all(
         isinstance(arm.value, nodes.Constant) and arm.value.size % 1 == 0 for arm in node.arms
     )
-    totals, largest = np.zeros(rows.count), np.zeros(rows.count)
+    totals, scales, rests = np.zeros((3, rows.count))
     for index, own in counted:
-        _join(np.add, totals, index, own, rows)
-        if not is_exact:
-            _join(np.maximum, largest, index, np.abs(own), rows)
+        if is_exact:
+            _join(np.add, totals, index, own, rows)
+        elif node.over_items:
+            # The leading halves of the terms add up with next to no error, and the error of the rests is tiny.
+            leading = (own.view(np.int64) & _LEADING_BITS).view(float)
+            _join(np.add, totals, index, leading, rows)
+            _join(np.add, rests, index, own - leading, rows)
+            if not own.min() >= 0:
+                _join(np.add, scales, index, np.abs(own) - own, rows)
+        else:
+            _join(np.add, totals, index, own, rows)
+            _join(np.maximum, scales, index, np.abs(own), rows)
+    if node.over_items and not is_exact:
+        totals += rests
+        scales += totals
     return (
-        totals if is_exact else in_stretches(lambda pair: tidy(ARRAYS, *pair), [totals, largest], rows.count)
+        totals if is_exact else in_stretches(lambda pair: tidy(ARRAYS, *pair), [totals, scales], rows.count)
     )
 
 

@@ -21,7 +21,7 @@ from ruleengine.engine.table import findings
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.chunk import Lasting, Run
-from ruleengine.engine.table.circuit import Circuit
+from ruleengine.engine.table.circuit import Circuit, share_tests
 from ruleengine.engine.table.items import Starts
 from ruleengine.engine.table.output import Column, Decided
 from ruleengine.engine.table.rows import Rows
@@ -74,6 +74,12 @@ class TableProgram:
                 read = [undecided, *(make.exists(cause.over, when) for cause, when in causes.items())]
                 self._want(over, read, partial(findings.keep_causes, undecided, causes))
         self._stages = self._staged()
+        defined = (stage.step.body for stage in self._stages if isinstance(stage.step, nodes.Definition))
+        share_tests(
+            self._lasting.circuit(body.conditions)
+            for body in defined
+            if isinstance(body, nodes.First) and len(body.conditions) > 2
+        )
 
     def _want(self, over: tuple[Frame, ...], read: Sequence[Node], keep: Keep) -> None:
         self._wanted.append(([*read, nodes.Exists(over, TRUE)], over[-1] if over else None, keep))

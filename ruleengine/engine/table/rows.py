@@ -61,6 +61,8 @@ class Rows:
         self._recent: dict[Hashable, Array] = {}
         self._spent: dict[Hashable, int] = {}
         self._sizes: dict[Value, float] = {}
+        # The lines of tests that several circuits make.
+        self.shared: dict[Hashable, Bits] = {}
 
     @cached_property
     def numbers(self) -> Array:
@@ -191,8 +193,13 @@ class Rows:
         index = np.flatnonzero(flags)
         if not len(index):
             return lambda node: wanted
-        some = self.subset(index)
-        return lambda node: pack_rows(index[some.where(some.holds(node))], self.count)
+        some, nowhere = self.subset(index), np.zeros_like(wanted)
+
+        def holds(node: Condition) -> Bits:
+            bits = some.holds(node)
+            return pack_rows(index[some.where(bits)], self.count) if np.count_nonzero(bits) else nowhere
+
+        return holds
 
     def lines(self, conditions: tuple[Condition, ...]) -> Bits:
         if (len(conditions) < 3 and all(map(self.run.is_cheap, conditions))) or not self.count:
