@@ -11,6 +11,7 @@ import pytest
 import ruleengine
 from ruleengine import Engine
 from ruleengine.engine.explain.report import report
+from tests.engine.strategies import examples, random_records, rulesets
 
 RULESETS = Path(__file__).parents[2] / "rulesets"
 ORDER = """
@@ -140,3 +141,16 @@ def test_the_letter_has_its_date_key_and_version_in_one_language():
     assert "Date: 2026-03-09 · Case: cliente C-004 · Version of the rules: abc123" in page
     assert " THEN " in page.replace("\n", " ") and "ENTONCES" not in page
     assert "<data>≈1958.13</data>" in page
+
+
+@pytest.mark.parametrize("rules", examples(rulesets(), 25, seed=3))
+def test_an_explanation_does_not_depend_on_earlier_cases(rules):
+    busy = Engine(rules)
+    for record in random_records(rules, 1, 16, given_conclusions=False):
+        try:
+            result = busy.run(record)
+        except ruleengine.RuleError:
+            continue
+        fresh = Engine(ruleengine.parse(str(rules))).run(record)
+        assert result.why().to_dict() == fresh.why().to_dict()
+        assert all(event in list(fresh.trace) for event in result.why().events)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 State = Literal["holds", "fails", "in doubt"]
@@ -32,6 +33,14 @@ class Test:
     gap: float | None = None
     # Whether an `OR`, and not an `AND`, stands between this test and the one listed before it.
     alternative: bool = False
+
+
+class Tests(tuple[Test, ...]):
+    """The tests of one condition, which keep each wording that they have been given."""
+
+    @cached_property
+    def wordings(self) -> dict[tuple[str, bool], str]:
+        return {}
 
 
 @dataclass(frozen=True)

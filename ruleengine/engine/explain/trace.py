@@ -31,7 +31,15 @@ class Trace(Sequence[Event]):
     """The given facts; then, attribute by attribute, what became of each rule and how the attribute ended."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._plan, self._tracer = run, run.core.plan, Tracer(run)
+        self._run, self._plan = run, run.core.plan
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self._run)
+
+    @cached_property
+    def _brief(self) -> Tracer:
+        return Tracer(self._run, brief=True)
 
     @cached_property
     def _events(self) -> tuple[Event, ...]:
@@ -67,7 +75,7 @@ class Trace(Sequence[Event]):
         opening = None
         if attribute is None:
             ranked, outcomes = by_importance(self._run)
-            opening = summary([each.name for each in ranked[:outcomes]], self._tracer.account, words)
+            opening = summary([each.name for each in ranked[:outcomes]], self._brief.account, words)
             story += (Aside(0, each.name) for each in ranked)
             outputs = [each for each in self._plan.concluded if each.owner and not each.read]
             story += self._about_items(outputs, {}, words)
@@ -82,13 +90,13 @@ class Trace(Sequence[Event]):
                 story += self._about_items(inside[::-1], places, words)
             elif target.slot not in core.step_of:
                 for view in self._views(target, places)[:MOST_ITEMS_TOLD]:
-                    given = Given(self._tracer.name_of(target, view), seen(view, core.given[target.slot]))
+                    given = Given(self._brief.name_of(target, view), seen(view, core.given[target.slot]))
                     story.append(
                         Sentence(0, words.say("given", words.fact(given.attribute, given.value)), given)
                     )
             else:
                 story += self._about_items([target], places, words)
-        sentences = Narrator(self._tracer.account, words).tell(iter(story))
+        sentences = Narrator(self._brief.account, words).tell(iter(story))
         return Explanation(sentences or [Sentence(0, words.say("nothing"))], words.language, opening)
 
     def _about_items(
@@ -97,7 +105,7 @@ class Trace(Sequence[Event]):
         """Each attribute for the first few items that have it, item by item."""
         views = {each: self._views(each, places) for each in attributes}
         story: list[Sentence | Aside] = [
-            Aside(0, self._tracer.name_of(each, own[place]))
+            Aside(0, self._brief.name_of(each, own[place]))
             for place in range(MOST_ITEMS_TOLD)
             for each, own in views.items()
             if place < len(own)

@@ -33,8 +33,8 @@ class Account(NamedTuple):
 class Tracer:
     """Whatever it has named, it can give an account of."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._core, self._case = run, run.core, run.case
+    def __init__(self, run: Run, brief: bool = False) -> None:
+        self._run, self._core, self._case, self._brief = run, run.core, run.case, brief
         self._named: dict[str, Callable[[], Account | Aggregated | None]] = {
             each.name: partial(self._account, each, run.case)
             for each in run.core.plan.concluded
@@ -109,7 +109,7 @@ class Tracer:
                     yield found
 
     def _account(self, attribute: Attribute, view: Evaluation) -> Account:
-        core, weigher = self._core, Weigher(self._core, view, self)
+        core, weigher = self._core, Weigher(self._core, view, self, self._brief)
         settled, name = core.step_of[attribute.slot], self.name_of(attribute, view)
         if isinstance(settled, SettledCycle):
             if settled not in self._cycles:

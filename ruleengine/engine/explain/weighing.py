@@ -15,6 +15,7 @@ from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain import events
 from ruleengine.engine.explain.events import State, Weighed
 from ruleengine.engine.explain.evidence import Evidence, Names, match_of
+from ruleengine.engine.explain.memory import memory_of
 from ruleengine.engine.record.run import seen
 from ruleengine.language.arithmetic import FLOATS, add
 from ruleengine.language.printer import print_condition
@@ -38,8 +39,11 @@ class Described(NamedTuple):
 
 
 class Weigher:
-    def __init__(self, core: Core, view: Evaluation, names: Names) -> None:
-        self._core, self._view, self._names = core, view, names
+    """If `brief`, it leaves out the failures that explain nothing: of updates, and beside a rule that holds."""
+
+    def __init__(self, core: Core, view: Evaluation, names: Names, brief: bool) -> None:
+        self._core, self._view, self._names, self._brief = core, view, names, brief
+        self._memory = memory_of(core)
 
     def step(self, settled: SettledStep) -> list[Weighed]:
         weighed = [*self._choice(settled), *self._updates(settled)]
@@ -85,6 +89,10 @@ class Weigher:
         }
 
     def _describe(self, place: int, contender: Contender, view: Evaluation) -> Described:
+        state, fields = self._memory.recall(contender, view, self._weigh)
+        return Described(place, state, fields.copy(), view)
+
+    def _weigh(self, contender: Contender, view: Evaluation) -> tuple[State, Fields]:
         branch, reader, fields = contender.branch, contender.reader, self._fields(contender)
         evidence = Evidence(reader, view, self._names)
         state, tests = evidence.weigh(branch.condition)
@@ -94,7 +102,7 @@ class Weigher:
         elif isinstance(branch.value, NewItem):
             parts = zip(branch.value.slots, branch.value.parts, strict=True)
             value = {reader.plan.slots[slot].key: seen(view, reader.value(part)) for slot, part in parts}
-        fields |= {"value": value, "tests": tuple(tests), "seen": evidence.seen(branch.value)}
+        fields |= {"value": value, "tests": events.Tests(tests), "seen": evidence.seen(branch.value)}
         if not isinstance(branch.value, Constant) and (
             fields["seen"] or not isinstance(branch.value, NewItem)
         ):
@@ -104,7 +112,7 @@ class Weigher:
         if contender.over:
             fields["items"], rows = match_of(view, contender.over)
             fields["rows"] = rows if state == "holds" else ()
-        return Described(place, state, fields, view)
+        return state, fields
 
     def _matches(self, place: int, contender: Contender) -> list[Described]:
         """One for each match that holds, or the first if they share a rank; a few of those in doubt; or a failure."""
@@ -175,9 +183,15 @@ class Weigher:
     def _choice(self, settled: SettledStep) -> Iterator[Weighed]:
         view, choice, count = self._view, settled.choice, len(settled.contenders)
         contenders = [*settled.contenders, *map(settled.contest.reader.contender, settled.step.defaults[1:])]
-        described = [
-            each for place, contender in enumerate(contenders) for each in self._matches(place, contender)
-        ]
+        weighed = list(enumerate(contenders))
+        if self._brief and not choice.nearness and view.value(settled.resolved) is not None:
+            live = [(place, each) for place, each in weighed if each.branch.over or view.holds(each.may_hold)]
+            if any(
+                not (each.branch.over or each.branch.source.default) and view.holds(each.holds)
+                for _, each in live
+            ):
+                weighed = live
+        described = [each for place, contender in weighed for each in self._matches(place, contender)]
         waiting = {contenders[each.place].branch for each in described if each.state == "in doubt"}
         described = [
             each
@@ -224,8 +238,11 @@ class Weigher:
                     (each for each in own if each.state == "holds" and each.fields["value"] == wanted), own[0]
                 )
             ]
-        places = {place for place in range(len(settled.contenders)) if view.holds(settled.fires(place))}
-        holding = [each for each in described if each.place in places and each.state == "holds"]
+        holding = [
+            each for each in described if each.state == "holds" and each.place < len(settled.contenders)
+        ]
+        places = {place for place in {each.place for each in holding} if view.holds(settled.fires(place))}
+        holding = [each for each in holding if each.place in places]
         if not settled.resolved.is_list:
             return holding
         adders: dict[str, Described] = {}
@@ -269,6 +286,8 @@ class Weigher:
 
     def _updates(self, settled: SettledStep) -> Iterator[Weighed]:
         for update, before, _ in settled.updates:
+            if self._brief and not self._view.holds(update.may_hold):
+                continue
             _, state, fields, _ = self._describe(0, update, self._view)
             fields["role"] = "update"
             if state == "fails":

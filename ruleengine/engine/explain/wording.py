@@ -8,7 +8,7 @@ from datetime import date, time
 from itertools import groupby
 from typing import Any
 
-from ruleengine.engine.explain.events import Test, Weighed
+from ruleengine.engine.explain.events import Test, Tests, Weighed
 from ruleengine.engine.explain.phrases import PHRASES
 from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
@@ -32,16 +32,20 @@ class Wording:
 
     def join(self, parts: Iterable[str], word: str = "and") -> str:
         *first, last = list(parts) or [""]
+        if not first:
+            return last
         link = self.say(word)
         # Spanish changes y and o before their own sound.
         if link == "y" and fold(last).startswith(("i", "hi")) and not fold(last).startswith(("hie", "hia")):
             link = "e"
         elif link == "o" and fold(last).startswith(("o", "ho")):
             link = "u"
-        return f"{', '.join(first)} {link} {last}" if first else last
+        return f"{', '.join(first)} {link} {last}"
 
     def value(self, value: Any, exact: bool = False) -> str:
         """A long fraction is rounded, and marked so."""
+        if isinstance(value, str):
+            return value
         if isinstance(value, bool):
             return self.say("true" if value else "false")
         if isinstance(value, float):
@@ -101,6 +105,12 @@ class Wording:
 
         A failed test that nobody `demanded` is told by what holds, so that it does not read as a shortfall.
         """
+        known, key = tests.wordings if isinstance(tests, Tests) else {}, (self.language, demanded)
+        if key not in known:
+            known[key] = self._clauses(tests, demanded)
+        return known[key]
+
+    def _clauses(self, tests: Sequence[Test], demanded: bool) -> str:
         if not demanded:
             tests = [self._opposite(test) if test.state == "fails" else test for test in tests]
         grouped = groupby(tests, lambda test: (test.subject, test.state, test.absence, test.term))
