@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ruleengine.language.values import Kind
 
 # By module: for a test's source, its outcome; and for a variable, every object that it can be there.
-Assumptions = Mapping[str, Mapping[str, bool | Sequence[Any]]]
+Assumptions = Mapping[str, Mapping[str, Any]]
 
 
 class Pruner(ast.NodeTransformer):
