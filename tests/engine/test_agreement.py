@@ -11,7 +11,7 @@ from ruleengine import Engine, RuleError, parse
 from ruleengine.engine.explain import events
 from ruleengine.engine.record import masks
 from ruleengine.engine.record import program as record_program
-from ruleengine.engine.table import comparisons, runner
+from ruleengine.engine.table import comparisons, pools, runner
 from ruleengine.language.functions import FUNCTIONS
 from tests.engine.phrases import Scope, calls, calls_giving
 from tests.engine.reference import Reference, Refused
@@ -98,6 +98,8 @@ def test_blocks_and_chunks_change_nothing(rules, seed):
             patch.setattr(masks, name, value)
         patch.setattr(runner, "MOST_ROWS_AT_ONCE", 64)
         patch.setattr(comparisons, "WORTH_DIGITS", 2)
+        patch.setattr(pools, "MOST_ARMS_ONE_BY_ONE", 1)
+        patch.setattr(pools, "MOST_TURNS", 1 + seed % 3)
         engine = Engine(rules)
         results = [attempt(engine, record) for record in records]
         assert_as_the_table(engine, records, results)

@@ -12,6 +12,7 @@ Array = NDArray[Any]
 Bits = NDArray[np.uint64]
 # To find more keys than this, sorting is quicker than a pass for each.
 MOST_KEYS_SOUGHT = 12
+OCTETS_AT_ONCE = 1 << 19
 _BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
@@ -51,6 +52,16 @@ def all_rows(rows: int) -> Bits:
 
 def rows_in(bits: Bits, rows: int) -> Array:
     return unpack(bits, rows).nonzero()[0]
+
+
+def pairs(lines: Bits) -> Iterator[tuple[Array, Array]]:
+    """In batches, each line and row whose bit is set, by line and then by row."""
+    octets = lines.view(np.uint8).ravel()
+    for start in range(0, len(octets), OCTETS_AT_ONCE):
+        some = octets[start : start + OCTETS_AT_ONCE]
+        if len(used := np.flatnonzero(some != 0)):
+            found = np.flatnonzero(np.unpackbits(some.take(used), bitorder="little").view(bool))
+            yield np.divmod((used.take(found >> 3) + start) * 8 + (found & 7), 64 * lines.shape[1])
 
 
 def first_line(lines: Bits, rows: int) -> Array:

@@ -164,8 +164,16 @@ class Circuit:
         ):
             each = [nodes.Among(node.subject, (value,), node.negated) for value in node.values]
             return self._gate(np.bitwise_and if node.negated else np.bitwise_or, each)
+        if (
+            isinstance(node, nodes.Compare)
+            and isinstance(node.right, nodes.Constant)
+            and not node.left.is_list
+            and node.relation in ("=", "!=")
+        ):
+            held: Any = node.right.value
+            node = nodes.Among(node.left, (held,), node.relation == "!=")
         if isinstance(node, nodes.Among) and len(node.values) == 1:
-            held: Any = node.values[0]
+            held = node.values[0]
             held = held if node.subject.numeric else self._books.of(node.subject).codes.get(held)
             if held is not None:
                 return self._comparison(node, node.subject, "!=" if node.negated else "=", held)

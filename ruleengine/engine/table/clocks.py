@@ -20,7 +20,8 @@ _PLAIN_INSTANT = (
     r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}"
     r"(?:[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?(?:Z|[+-][01][0-9]:[0-5][0-9])?)?$"
 )
-_DAY = 86_400_000
+# The milliseconds in a day, and the ticks of each unit in a millisecond.
+_DAY, _TICKS = 86_400_000, {"ms": 1, "us": 1000, "ns": 1_000_000}
 
 
 def held_instants(series: pl.Series) -> Array:
@@ -36,13 +37,19 @@ def held_instants(series: pl.Series) -> Array:
     )
 
 
+def are_timed(stamps: pl.Series) -> pl.Series:
+    """Whether each timestamp has a time other than midnight."""
+    ticks = _TICKS[getattr(stamps.dtype, "time_unit", "")]
+    return stamps.dt.replace_time_zone(None).to_physical() % (_DAY * ticks) >= ticks
+
+
 def held_times(series: pl.Series) -> Array:
     milliseconds: Array = (series.to_physical() // 1_000_000).cast(pl.Float64).to_numpy()
     return milliseconds / 1000
 
 
 def _milliseconds(series: pl.Series) -> Array:
-    ticks = {"ms": 1, "us": 1000, "ns": 1_000_000}[getattr(series.dtype, "time_unit", "")]
+    ticks = _TICKS[getattr(series.dtype, "time_unit", "")]
     return (series.to_physical() // ticks).cast(pl.Float64).to_numpy()
 
 

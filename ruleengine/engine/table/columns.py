@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import time
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.engine.conversion import apparent_kind, convert, padded_codes
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.books import Books, Codebook
-from ruleengine.engine.table.clocks import held_instants, held_times
+from ruleengine.engine.table.clocks import are_timed, held_instants, held_times
 from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
 from ruleengine.language.ast import TableDistance
 from ruleengine.language.diagnostics import RuleError
@@ -29,8 +28,6 @@ from ruleengine.plan.model import Attribute, Known, Member, Plan, slots_in, test
 
 MANY_WORDS = 20_000
 ROWS_WORTH_MERGING = 2 * SAMPLED_ROWS
-# Before this, a timestamp is at midnight.
-_FIRST_TIME = time(microsecond=1000)
 # Some rows, and the fault in any one of them.
 Faults = tuple[Array, Callable[[int], RuleError]]
 
@@ -118,7 +115,7 @@ def days_only(texts: pl.Series) -> pl.Series:
 def apparent_kinds(series: pl.Series) -> set[Kind | None]:
     values = series.drop_nulls()
     if values.dtype == pl.Datetime:
-        return {Kind.DATETIME if timed else Kind.DATE for timed in (values.dt.time() >= _FIRST_TIME).unique()}
+        return {Kind.DATETIME if timed else Kind.DATE for timed in are_timed(values).unique()}
     if values.dtype.is_numeric() or values.dtype.is_temporal():
         return {apparent_kind(values.min()), apparent_kind(values.max())}
     return set(map(apparent_kind, values.unique().to_list()))

@@ -156,9 +156,12 @@ def keep_firings(step: int, firings: Sequence[Firing], rows: Rows, kept: Decided
         if not firing.place.is_list:
             ((slot, line),) = counts.items()
             if len(index := rows.where(line)):
-                found.append(
-                    (slot, cases[index], rules.take(rows.subset(index).value(firing.place).astype(np.intp)))
+                chosen = (
+                    rules.repeat(len(index))
+                    if len(rules) == 1
+                    else rules.take(rows.subset(index).value(firing.place).astype(np.intp))
                 )
+                found.append((slot, cases[index], chosen))
             continue
         slots = np.array([branch.slot for branch in firing.branches])
         codes, which = distinct(rows.value(firing.place))

@@ -13,7 +13,7 @@ from ruleengine.data.numbers import CODE
 from ruleengine.engine.conversion import apparent_kind, kind_for
 from ruleengine.engine.table.arrays import ARRAYS
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.clocks import held_instants
+from ruleengine.engine.table.clocks import are_timed, held_instants
 from ruleengine.engine.table.columns import apparent_kinds
 from ruleengine.engine.table.distinct import numbered
 from ruleengine.engine.table.items import spans, starts_of
@@ -80,6 +80,9 @@ def _has_one_type(column: pl.Series) -> bool:
 
 def _kind_bits(column: pl.Series) -> Array:
     """Each cell's `apparent_kind`. Numbers and instants are told all at once, as most of them are distinct."""
+    if column.dtype == pl.Datetime:
+        timed = are_timed(column).cast(pl.UInt8).fill_null(2).to_numpy()
+        return np.array([_BITS[Kind.DATE], _BITS[Kind.DATETIME], 0], np.uint8).take(timed)
     bits = np.full(len(column), _BITS[Kind.NUMBER], np.uint8)
     if column.dtype == pl.String:
         is_number = read_numbers(column, lambda: ".").is_finite() & ~column.str.strip_chars().str.contains(

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, assert_never
 
 import numpy as np
 
 from ruleengine.core import make, nodes
 from ruleengine.engine.table.arrays import ARRAYS, in_stretches
-from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import put
+from ruleengine.engine.table.bits import Array, pairs, union, unpack
+from ruleengine.engine.table.books import Books, put
 from ruleengine.engine.table.estimates import MOST_EXACT
 from ruleengine.engine.table.matches import matches
 from ruleengine.language.arithmetic import tidy
@@ -19,6 +18,8 @@ from ruleengine.language.arithmetic import tidy
 if TYPE_CHECKING:
     from ruleengine.engine.table.rows import Rows
 
+MOST_ARMS_ONE_BY_ONE = 8
+MOST_TURNS = 32
 _LEADING_BITS = np.int64(-1 << 27)
 
 
@@ -40,27 +41,48 @@ def pooled(rows: Rows, node: nodes.Pool) -> Array:
                 index, own = (index, own) if fresh.all() else (index[fresh], own[fresh])
                 values = put(values, slice(None) if index is rows.numbers else index, own)
         case "distinct":
-            values, element = np.full(rows.count, books.of(node).code(())), make.element_of(node)
+            values = np.full(rows.count, books.of(node).code(()))
             for index, own in counted:
-                firsts = np.flatnonzero(np.diff(index, prepend=-1))
-                if len(firsts) == len(index):
-                    added: tuple[nodes.Typed, Array] = (element, own)
-                else:
-                    listed, ends = books.values(element, own), pairwise([*firsts.tolist(), len(index)])
-                    index, added = (
-                        index[firsts],
-                        (node, books.array(node, (_listed(listed[a:b]) for a, b in ends))),
-                    )
-                longer, which = books.by_distinct(_extended, [(node, values[index]), added])
-                values[index] = books.array(node, longer).take(which)
+                for some, added in _by_turns(books, node, index, own):
+                    longer, which = books.by_distinct(_extended, [(node, values[some]), added])
+                    values[some] = books.array(node, longer).take(which)
         case _:
             assert_never(node.pooling)
     return put(values, np.flatnonzero(~counts), books.array(node, [node.empty.value]))
 
 
+def _by_turns(
+    books: Books, node: nodes.Pool, index: Array, own: Array
+) -> Iterator[tuple[Array, tuple[nodes.Typed, Array]]]:
+    """Rows, each once, with the next value for each; or with all its values as a list, if some row has many."""
+    order, element = np.argsort(index, kind="stable"), make.element_of(node)
+    index, own = index[order], own[order]
+    firsts = np.flatnonzero(np.diff(index, prepend=-1))
+    ends = np.append(firsts[1:], len(index))
+    if (ends - firsts).max() > MOST_TURNS:
+        listed = books.values(element, own)
+        lists = (
+            _listed(listed[start:end]) for start, end in zip(firsts.tolist(), ends.tolist(), strict=True)
+        )
+        yield index[firsts], (node, books.array(node, lists))
+        return
+    while len(firsts):
+        yield index[firsts], (element, own[firsts])
+        more = firsts + 1 < ends
+        firsts, ends = firsts[more] + 1, ends[more]
+
+
 def _counted(rows: Rows, node: nodes.Pool, counts: Array) -> Iterator[tuple[Array, Array]]:
-    """Rows in order, each with a value that counts there. Afterwards it marks them in `counts`."""
+    """Rows, each with a value that counts there; a row's values come in order. Afterwards it marks them in `counts`."""
     flat = tuple(arm.condition for arm in node.arms if not arm.over)
+    if len(flat) == len(node.arms) > MOST_ARMS_ONE_BY_ONE and node.pooling != "first":
+        constants = [arm.value.value for arm in node.arms if isinstance(arm.value, nodes.Constant)]
+        if len(constants) == len(flat):
+            values, holds = rows.run.books.array(make.element_of(node), constants), rows.lines(flat)
+            for arms, index in pairs(holds):
+                yield index, values.take(arms)
+            counts |= unpack(union(holds), rows.count)
+            return
     lines = iter(rows.lines(flat) if flat else ())
     for arm in node.arms:
         if arm.over:
