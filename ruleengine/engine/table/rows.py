@@ -172,7 +172,8 @@ class Rows:
         if len(node.parts) >= PARTS_WORTH_A_CIRCUIT and not every:
             return self.lines((node,))[0]
         unsettled = self._unsettled(node.parts, every, self.everything)
-        return unsettled if every else unsettled ^ self.everything
+        opposite: Bits = unsettled ^ self.everything
+        return unsettled if every else opposite
 
     def _unsettled(self, parts: Sequence[Condition], outcome: bool, rows: Bits) -> Bits:
         """Those of the rows in which every part has this outcome."""
