@@ -8,8 +8,13 @@ from contextlib import contextmanager
 from ruleengine.core import nodes
 from ruleengine.core.graph import walk
 from ruleengine.core.lowering import Core
+from ruleengine.language.ast import Attribute as Named
+from ruleengine.language.ast import AttributeDeclaration
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.plan.model import Attribute, Branch, Cycle, Plan
+from ruleengine.language.messages import msg
+from ruleengine.language.printer import print_declaration
+from ruleengine.language.values import Kind
+from ruleengine.plan.model import Attribute, Branch, Cycle, Plan, Read
 
 MOST_CELLS = 10_000_000
 
@@ -47,6 +52,22 @@ def lowered(plan: Plan, target: str, never_given: Collection[int] = ()) -> Itera
             place=branch.source.place if branch else None,
             hint=f"export to {fault.instead} instead",
         ) from None
+
+
+def refuse_copies_of_open_kind(plan: Plan, target: str) -> None:
+    """For a target that types its inputs. Typed as a number, a code such as 08001 would be copied as 8001."""
+    maybe_text = {slot for group in plan.open_groups if Kind.TEXT in group.kinds for slot in group.slots}
+    for value in (branch.value for step in plan.steps for branch in step.branches):
+        if isinstance(value, Read) and value.slot in maybe_text:
+            name = plan.slots[value.slot].name
+            text, number = (
+                print_declaration(AttributeDeclaration(Named(name), kind), plan.rules.language)
+                for kind in (Kind.TEXT, Kind.NUMBER)
+            )
+            raise ExportError(
+                msg("the rules copy {name}, and {target} needs its kind", name=name, target=target),
+                hint=msg("declare it, as in {text} or {number}", text=text, number=number),
+            )
 
 
 def _culprit(core: Core, about: nodes.Node | Attribute | str | None) -> Branch | None:

@@ -320,3 +320,10 @@ def test_spiff_takes_one_decision_from_a_file(cli):
 def test_bad_dmn_options(options):
     with pytest.raises(RuleError, match="there is no"):
         export(ruleengine.parse("SIEMPRE a"), "dmn", **options)
+
+
+@pytest.mark.parametrize("target", ["pmml", "dmn"])
+def test_a_copy_of_unknown_kind_is_not_taken_for_a_number(target):
+    with pytest.raises(ExportError, match="ATTRIBUTE code: text"):
+        export(ruleengine.parse("ALWAYS out = [code]"), target)
+    assert "string" in export(ruleengine.parse("ATTRIBUTE code: text ALWAYS out = [code]"), target)

@@ -9,7 +9,7 @@ from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
 from ruleengine.export.dmn.dialects import DIALECTS, Feel
 from ruleengine.export.dmn.tables import Column, Row, Table, Tables
-from ruleengine.export.faults import ExportError, lowered
+from ruleengine.export.faults import ExportError, lowered, refuse_copies_of_open_kind
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.markup import PROLOGUE, content, element, escaped
 from ruleengine.export.shapes import Output, is_given, reported
@@ -27,6 +27,7 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise RuleError(f"there is no DMN dialect {dialect}", hint="choose feel or spiff")
     plan, syntax = plan_of(rules), DIALECTS[dialect]()
+    refuse_copies_of_open_kind(plan, "DMN")
     with lowered(plan, "DMN", {each.slot for each in plan.accepted if each.is_checked}) as core:
         inputs, results = names_of(core, syntax)
         if decision is not None and decision not in results:

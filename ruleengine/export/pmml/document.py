@@ -5,7 +5,7 @@ from __future__ import annotations
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
-from ruleengine.export.faults import Inexpressible, lowered
+from ruleengine.export.faults import Inexpressible, lowered, refuse_copies_of_open_kind
 from ruleengine.export.markup import PROLOGUE, element, escaped
 from ruleengine.export.pmml.expressions import Expressions, PmmlTranslation, spelled, typed
 from ruleengine.export.pmml.rule_set import Predicates, fits_a_rule_set, rule_set
@@ -19,6 +19,7 @@ from ruleengine.plan.build import plan_of
 def to_pmml(rules: ast.RuleSet, *, probabilities: bool = False) -> str:
     """With `probabilities`, its output also has that of each class."""
     plan = plan_of(rules)
+    refuse_copies_of_open_kind(plan, "PMML")
     with lowered(plan, "PMML", {each.slot for each in plan.accepted if each.is_checked}) as core:
         return PROLOGUE + "\n".join(_Document(core, probabilities).lines()) + "\n"
 
