@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ruleengine.data.names import free_name
 from ruleengine.language.ast import Role
-from ruleengine.plan.model import Given, Plan, Step
+from ruleengine.language.values import fold
+from ruleengine.plan.model import Given, ItemList, Plan, Step
 
 FIRED, MISSING, ERROR, ROW = "_fired", "_missing", "_error", "_row"
 
@@ -21,26 +23,41 @@ class ResultColumns:
     # The observed attributes whose given value an update may change.
     updated: frozenset[str]
     added: list[str]
+    # The input columns that hold a list, each with the list's name. The conclusions about its items join them.
+    holding: list[tuple[str, str]]
+
+    @cached_property
+    def renames(self) -> bool:
+        return any(name != own for name, own in self.given.items())
 
 
-def result_columns(plan: Plan, inputs: Sequence[str], added: Sequence[str]) -> ResultColumns:
-    """An input named like one of the `added` columns becomes `NAME_given`, unless it is observed."""
-    updated = frozenset(step.attribute.name for step in plan.steps if isinstance(step, Step) and step.updates)
+def result_columns(
+    plan: Plan, inputs: Sequence[str], added: Sequence[str], owner: ItemList | None = None
+) -> ResultColumns:
+    """For cases, or the items of `owner`. An input named like one `added` becomes `NAME_given`, unless observed."""
+    prefix = f"{owner.names[0].name}." if owner else ""
+    steps = (step for step in plan.steps if isinstance(step, Step) and step.updates)
+    updated = frozenset(step.attribute.name.removeprefix(prefix) for step in steps)
+    lists = {items.attribute.name.removeprefix(prefix) for items in plan.lists if items.is_given}
     adding = set(added)
     taken = {*inputs, *added}
-    given, observed = {}, {}
+    given, observed, holding = {}, {}, []
     for name in inputs:
-        attribute = plan.find(name)
+        attribute = plan.find(prefix + name)
         given[name] = name
-        concluded = attribute if attribute is not None and attribute.name in adding else None
-        if (
-            concluded
+        own = attribute.name.removeprefix(prefix) if attribute else None
+        concluded = attribute if own in adding else None
+        if held := [each for each in lists & adding if f"{fold(each)}.".startswith(f"{fold(name)}.")]:
+            holding += ((name, each) for each in held)
+        elif (
+            own
+            and concluded
             and concluded.given is Given.STANDS
-            and (Role.OBSERVED in concluded.roles or concluded.name not in updated)
+            and (Role.OBSERVED in concluded.roles or own not in updated)
         ):
-            observed[name] = concluded.name
+            observed[name] = own
         elif concluded or name in adding:
             given[name] = free_name(f"{name}_given", taken)
             taken.add(given[name])
-    merged = set(observed.values())
-    return ResultColumns(given, observed, updated, [name for name in added if name not in merged])
+    merged = {*observed.values(), *(name for _, name in holding)}
+    return ResultColumns(given, observed, updated, [name for name in added if name not in merged], holding)

@@ -12,6 +12,7 @@ from ruleengine.language.values import Kind, plain_number
 from ruleengine.language.values import shown as shown_as
 from ruleengine.plan.classes import probability_name, with_classes
 from ruleengine.plan.model import Given
+from ruleengine.plan.outcomes import outcomes
 
 _PLAIN_NUMBER = r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 
@@ -36,7 +37,7 @@ def decide_record(
     undecided = result.undecided
     added: dict[str, object] = {}
     final = result.facts
-    for attribute in engine.plan.concluded:
+    for attribute in outcomes(engine.plan):
         stands = attribute.given is Given.STANDS and attribute.name not in undecided
         added[attribute.name] = (final if stands else result.conclusions).get(attribute.name)
     for attribute in map(result.run.core.concluded, with_classes(engine.plan, probabilities)):
@@ -54,6 +55,10 @@ def decide_record(
         for name, attribute in columns.observed.items()
         if facts[name] is None or attribute in columns.updated
     }
+    for key, name in columns.holding:
+        from ruleengine.batch.joining import Joiner
+
+        filled[key] = Joiner(engine.plan).cell(key, filled.get(key, facts[key]), name, added[name])
     row |= filled | {name: added[name] for name in columns.added}
     notes = [f"{name} is undecided: {reason}" for name, reason in undecided.items()]
     return DecidedRecord(row, [name for name in columns.given.values() if name not in filled], notes)

@@ -37,8 +37,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    output.refuse_overwriting([arguments.output, arguments.rejects], [arguments.rules, arguments.data])
-    proofs.refuse_without_data(arguments, "rejects")
+    output.refuse_overwriting(
+        [arguments.output, arguments.rejects], [arguments.rules, *proofs.data_files(arguments)]
+    )
+    proofs.refuse_without_data(arguments, "rejects", "list", "key")
     rules = load(arguments.rules)
     if not (rules.rules or rules.declarations):
         raise RuleError("there are no rules to check", place=arguments.rules)

@@ -21,6 +21,7 @@ def run(rules: RuleSet, arguments: Namespace) -> int:
         target=arguments.target,
         reading=options.reading_options(arguments),
         allow_missing=arguments.allow_missing,
+        layout=options.layout(arguments),
         set_aside=bool(arguments.rejects),
     )
     with proofs.rejects_written(usage.write_rejects, arguments):

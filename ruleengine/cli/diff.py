@@ -18,15 +18,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="the rules before the edit")
     parser.add_argument("new", metavar="NEW", help="the rules after it")
     proofs.add_report_options(parser, "report instead which cases of this table or log change, and why")
-    parser.add_argument("--key", metavar="COLUMN", help="with --data, the column that names each case")
     parser.add_argument("--by", metavar="COLUMN", help="with --data, a column that splits the counts")
 
 
 def run(arguments: Namespace) -> int:
     output.refuse_overwriting(
-        [arguments.output, arguments.rejects], [arguments.old, arguments.new, arguments.data]
+        [arguments.output, arguments.rejects], [arguments.old, arguments.new, *proofs.data_files(arguments)]
     )
-    proofs.refuse_without_data(arguments, "key", "by", "rejects")
+    proofs.refuse_without_data(arguments, "key", "list", "by", "rejects")
     old, new = load(arguments.old), load(arguments.new)
     return _count(old, new, arguments) if arguments.data else _prove(old, new, arguments)
 
@@ -59,13 +58,15 @@ def _count(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
     )
     if path and saves and (summary := summary_path(path)):
         output.refuse_overwriting(
-            [str(summary), arguments.rejects], [arguments.old, arguments.new, arguments.data]
+            [str(summary), arguments.rejects], [arguments.old, arguments.new, *proofs.data_files(arguments)]
         )
+    layout = options.layout(arguments)
     found = impact(
         old,
         new,
         arguments.data,
-        key=arguments.key,
+        key=next(iter(layout.key), None),
+        layout=layout,
         by=arguments.by,
         reading=options.reading_options(arguments),
         allow_missing=arguments.allow_missing,

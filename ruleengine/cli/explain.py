@@ -45,7 +45,8 @@ def run(arguments: Namespace) -> int:
         raise RuleError("--fixed goes with --how-to")
     if arguments.html and arguments.trace:
         raise RuleError("a trace is JSON, so it does not go with --html")
-    refuse_overwriting([arguments.output, arguments.html], [arguments.rules, *arguments.data])
+    inputs = [arguments.rules, *arguments.data, *options.list_files(arguments).values()]
+    refuse_overwriting([arguments.output, arguments.html], inputs)
     engine, given, logged = one_record.chosen(arguments)
     facts = given or {}
     result = engine.run(facts)

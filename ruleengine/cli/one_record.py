@@ -44,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--any-ruleset", action="store_true", help="take a logged decision that other rules made"
     )
+    options.add_layout_options(parser)
     options.add_reading_options(parser)
 
 
@@ -56,9 +57,8 @@ def chosen(arguments: Namespace) -> Chosen:
                 "--where finds a decision in the service's log", hint="for a data file, use --row N"
             )
         engine = Engine(load(arguments.rules))
-        return Chosen(
-            engine, _facts(engine, arguments) if arguments.data or arguments.row is not None else None
-        )
+        names_facts = arguments.data or arguments.list or arguments.row is not None
+        return Chosen(engine, _facts(engine, arguments) if names_facts else None)
     rules = load(arguments.rules) if arguments.data else None
     decision = _logged(log, arguments)
     if rules is not None and arguments.any_ruleset:
@@ -104,16 +104,11 @@ def _logged(log: str, arguments: Namespace) -> LoggedDecision:
 def _facts(engine: Engine, arguments: Namespace) -> dict[str, Any]:
     reading = options.reading_options(arguments)
     arguments.data = options.with_items_as_facts(arguments.data, engine.plan)
-    if options.are_facts(arguments.data):
+    if options.are_facts(arguments.data) and not arguments.list:
         if arguments.row is not None:
             raise RuleError("--row goes with a data file")
         return options.parse_facts(arguments.data, reading, engine.column_kinds, engine.rules.language)
-    from ruleengine.data.read import read_frame, read_row
+    from ruleengine.batch.one_case import read_case
 
-    (path,) = arguments.data
-    if arguments.row is not None:
-        return read_row(path, arguments.row, reading, engine.column_kinds)
-    frame = read_frame(path, reading, engine.column_kinds).frame
-    if frame.height != 1:
-        raise RuleError(f"{path} has {frame.height} rows", hint="choose one with --row N")
-    return frame.row(0, named=True)
+    origin, layout = options.file_and_layout(arguments.data, arguments, engine)
+    return read_case(engine.plan, origin, arguments.row, reading, layout)

@@ -6,17 +6,21 @@ import os
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ruleengine.cli.output import note
 from ruleengine.cli.targets import ignored_columns
+from ruleengine.data.cells import from_json_text
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Kind, Language, fold
 
 if TYPE_CHECKING:
+    from ruleengine.batch.layout import Layout
     from ruleengine.data.read import Kinds, Loaded
+    from ruleengine.engine.engine import Engine
     from ruleengine.plan.model import Plan
 
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": ".", "dot": "."}
@@ -43,6 +47,58 @@ def reading_options(arguments: Namespace) -> ReadOptions:
         encoding=arguments.encoding,
         missing=tuple(mark.strip() for mark in arguments.missing or ()),
     )
+
+
+def add_layout_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("cases whose lists are rows of tables")
+    group.add_argument(
+        "--list", metavar="NAME=FILE", action="append", help="the table of one list's items; repeatable"
+    )
+    group.add_argument(
+        "--key",
+        metavar="[LIST=]COLUMN",
+        action="append",
+        help="the column that names each case, and ties rows to it; repeat it for a key of several columns",
+    )
+
+
+def list_files(arguments: Namespace) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for words in arguments.list or ():
+        name, _, path = words.partition("=")
+        if not (name and path):
+            raise RuleError(
+                f"--list {words} does not name a list and its file", hint="write --list NAME=FILE"
+            )
+        if fold(name) in map(fold, files):
+            raise RuleError(f"the list {name} is given twice")
+        files[name] = path
+    return files
+
+
+def layout(arguments: Namespace, facts: Mapping[str, object] | None = None) -> Layout:
+    from ruleengine.batch.layout import Layout
+
+    keys: dict[str, list[str]] = {}
+    for words in arguments.key or ():
+        name, _, column = words.rpartition("=")
+        keys.setdefault(name, []).append(column)
+    return Layout(list_files(arguments), keys.pop("", []), keys, facts or {})
+
+
+def file_and_layout(words: Sequence[str], arguments: Namespace, engine: Engine) -> tuple[str | None, Layout]:
+    """The words are the file of the cases; or facts, perhaps none, that go with `--list`."""
+    if not are_facts(words):
+        return words[0], layout(arguments)
+    facts = parse_facts(
+        words, reading_options(arguments), partial(_kinds_of_some, engine.plan), engine.rules.language
+    )
+    return None, layout(arguments, facts)
+
+
+def _kinds_of_some(plan: Plan, names: list[str]) -> dict[str, Kind | None]:
+    note_unknown(names, plan)
+    return {name: None if found.open_kind else found.kind for name in names if (found := plan.find(name))}
 
 
 def load_data(arguments: Namespace, kinds: Kinds | None = None) -> Loaded:
@@ -160,6 +216,8 @@ def parse_facts(
     texts = fact_texts(words)
     kinds = column_kinds(list(texts)) if column_kinds else {}
     return {
-        name: read_fact(text, kinds.get(name, Kind.TEXT), options or ReadOptions(), language)
+        name: from_json_text(text)
+        if name in getattr(kinds, "nested", ()) and text
+        else read_fact(text, kinds.get(name, Kind.TEXT), options or ReadOptions(), language)
         for name, text in texts.items()
     }

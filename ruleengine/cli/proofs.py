@@ -46,7 +46,12 @@ def add_report_options(parser: ArgumentParser, data_help: str) -> None:
     )
     add_time_limit_option(parser)
     options.add_output_file_option(parser, "write the report to FILE")
+    options.add_layout_options(parser)
     options.add_reading_options(parser)
+
+
+def data_files(arguments: Namespace) -> list[str | None]:
+    return [arguments.data, *options.list_files(arguments).values()]
 
 
 def refuse_without_data(arguments: Namespace, *names: str) -> None:

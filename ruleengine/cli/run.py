@@ -10,7 +10,7 @@ from ruleengine import progress
 from ruleengine.api import load
 from ruleengine.cli import options, output
 from ruleengine.data.options import output_format
-from ruleengine.data.records import TEXT_FORMATS, table_text
+from ruleengine.data.records import TEXT_FORMATS, printable, table_text
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 
@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--rejects", metavar="FILE", help="write bad rows to FILE with their reasons, and go on"
     )
     options.add_output_options(parser)
+    options.add_layout_options(parser)
     options.add_reading_options(parser)
 
 
@@ -41,11 +42,12 @@ def run(arguments: Namespace) -> int:
     format = output.chosen_format(arguments)
     engine = Engine(load(arguments.rules))
     arguments.given = options.with_items_as_facts(arguments.given, engine.plan)
-    if options.are_facts(arguments.given):
+    if arguments.key and not any(items.is_given for items in engine.plan.lists):
+        raise RuleError("--key ties the items of a list to their case, and these rules take no list")
+    if options.are_facts(arguments.given) and not arguments.list:
         output.refuse_overwriting([arguments.output], [arguments.rules])
         _run_facts(engine, arguments, format)
     else:
-        output.refuse_overwriting([arguments.output, arguments.rejects], [arguments.rules, *arguments.given])
         _run_file(engine, arguments, format)
     return 0
 
@@ -56,7 +58,7 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
     if arguments.rejects:
         raise RuleError("--rejects is for a data file, not for facts")
     if not arguments.given and engine.plan.inputs:
-        names = [attribute.name for attribute in engine.plan.inputs]
+        names = [attribute.name for attribute in engine.plan.inputs if not attribute.owner]
         raise RuleError(
             "there is nothing to decide",
             hint=f"give a data file, - for standard input, or name=value for {', '.join(names[:20])}",
@@ -75,25 +77,47 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
 
 def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     from ruleengine.batch.file import RunOptions, decide_file
-    from ruleengine.data.write import whole_file
+    from ruleengine.data.write import path_beside, tables_written
 
-    rejects_format = arguments.rejects and output_format(arguments.rejects)
+    path, rejects = output.file_path(arguments), arguments.rejects
+    rejects_format = rejects and output_format(rejects)
+    origin, layout = options.file_and_layout(arguments.given, arguments, engine)
+    inputs = [arguments.rules, origin, *options.list_files(arguments).values()]
+    output.refuse_overwriting([path, rejects], inputs)
+    one_table = not path and format != "table"
     how = RunOptions(
-        arguments.details, arguments.allow_missing, bool(arguments.rejects), arguments.probabilities
+        arguments.details, arguments.allow_missing, bool(rejects), arguments.probabilities, one_table
     )
     with ExitStack() as stack:
-        # Opened first and put in place last, so a run that fails changes neither file.
-        rejects = stack.enter_context(whole_file(arguments.rejects)) if arguments.rejects else None
-        decided = stack.enter_context(
-            decide_file(engine, arguments.given[0], options.reading_options(arguments), how)
-        )
-        reader = decided.reader
+        reading = options.reading_options(arguments)
+        decided = stack.enter_context(decide_file(engine, origin, reading, how, layout))
+        lists = decided.lists
+        beside = {
+            own: [path_beside(own, name) for name in lists if its_format != "xlsx"]
+            for own, its_format in ((path, format), (rejects, rejects_format))
+            if own
+        }
+        output.refuse_overwriting([*beside, *(each for own in beside.values() for each in own)], inputs)
         if rejects:
-            decided.write_rejects(rejects, rejects_format)
-            rejects.flush()
-        dialect = reader.dialect if output.file_path(arguments) else None
-        if not output.file_path(arguments) and sys.stdout.isatty():
-            # A bar would be drawn across the rows.
-            stack.enter_context(progress.shown_by(None))
-        output.write_chunks(decided.results(format, dialect), arguments, decided.verbatim(format), dialect)
-    output.note(*decided.notes, decided.summary + (f" in {arguments.rejects}" if decided.rejected else ""))
+            # Written first and put in place last, so a run that fails changes no file.
+            others = {name: table.rejects(rejects_format) for name, table in lists.items()}
+            stack.enter_context(
+                tables_written(rejects, rejects_format, decided.main.rejects(rejects_format), others)
+            )
+        if path:
+            others = {name: table.output(format, table.reader.dialect) for name, table in lists.items()}
+            main = decided.main.output(format, decided.reader.dialect)
+            stack.enter_context(tables_written(path, format, main, others))
+        else:
+            if sys.stdout.isatty():
+                # A bar would be drawn across the rows.
+                stack.enter_context(progress.shown_by(None))
+            output.write_chunks(decided.results(format), arguments, decided.verbatim(format))
+            for name, table in () if one_table else lists.items():
+                output.write_text(f"\n{printable(name)}\n")
+                output.write_chunks(table.results(format), arguments, table.verbatim(format))
+    wrote = (
+        f"the rows of {name} are in {own}" for name, own in zip(lists, beside.get(path, ()), strict=False)
+    )
+    where = f" in {', '.join([rejects, *beside[rejects]])}" if decided.rejected or decided.orphans else ""
+    output.note(*decided.notes, *wrote, decided.summary + where)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime, time
+from typing import Any
 
 from ruleengine.language.values import plain_number
 
@@ -25,9 +27,9 @@ def cell_text(value: object) -> str:
         return str(plain_number(float(value)))
     if isinstance(value, datetime) and value.time() == time.min:
         return value.date().isoformat()
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and not any(isinstance(each, Mapping) for each in value):
         return LIST_SEPARATOR.join(map(cell_text, value))
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping | list | tuple):
         return json_text(value)
     return str(value)
 
@@ -47,3 +49,11 @@ def plain_value(value: object) -> object:
 
 def json_text(value: object) -> str:
     return json.dumps(plain_value(value), ensure_ascii=False, separators=(",", ":"))
+
+
+def from_json_text(cell: Any) -> Any:
+    """A list or an object, if the cell is the JSON of one."""
+    if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell

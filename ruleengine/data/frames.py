@@ -157,6 +157,16 @@ def common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType:
     types = {first, second} - {pl.Null()}
     if len(types) < 2:
         return types.pop() if types else first
+    if (
+        isinstance(first, pl.List)
+        and isinstance(second, pl.List)
+        and first.inner == pl.Struct == second.inner
+    ):
+        ours, theirs = (each.inner.to_schema() for each in (first, second))  # type: ignore[union-attr]
+        fields = {
+            name: common_type(ours.get(name, dtype), dtype) for name, dtype in {**ours, **theirs}.items()
+        }
+        return pl.List(pl.Struct(fields))
     if pl.List(pl.String) in types:
         return pl.List(pl.String)
     return pl.Float64() if all(dtype.is_numeric() for dtype in types) else pl.String()
@@ -166,7 +176,7 @@ def cast_to(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
     """A chunk of a column in the column's `common_type`."""
     if cells.dtype == dtype:
         return cells
-    if cells.dtype == pl.Null or dtype.is_numeric():
+    if cells.dtype == pl.Null or dtype.is_numeric() or getattr(dtype, "inner", None) == pl.Struct:
         return cells.cast(dtype)
     texts = as_text(cells)
     if dtype == pl.String:

@@ -37,6 +37,8 @@ class ReadOptions:
     encoding: str | None = None
     # Cells that stand for no data, besides the usual ones.
     missing: tuple[str, ...] = ()
+    # Sheets that hold lists, and so are not the one to find.
+    list_sheets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         separator = self.separator
@@ -68,6 +70,8 @@ class RuleKinds(dict[str, Kind | None]):
     def __init__(self, kinds: dict[str, Kind | None], readers: dict[str, Callable[[str], object]]) -> None:
         super().__init__(kinds)
         self.readers = readers
+        # The columns of objects or of lists of items, each with the kinds of the folded paths inside.
+        self.nested: dict[str, dict[str, Kind | None]] = {}
 
 
 @dataclass(frozen=True)

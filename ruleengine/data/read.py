@@ -101,14 +101,18 @@ class Loaded:
 
 
 def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Reader:
-    return Reader(_open_document(Source(origin, options.encoding), options, kinds), options, kinds)
+    return reader_of(Source(origin, options.encoding), options, kinds)
+
+
+def reader_of(source: Source, options: ReadOptions, kinds: Kinds | None) -> Reader:
+    return Reader(_open_document(source, options, kinds), options, kinds)
 
 
 def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
     """With `kinds`, only the columns that it names are converted."""
     source = Source(origin, options.encoding)
     source.check_fits_in_memory()
-    reader = Reader(_open_document(source, options, kinds), options, kinds)
+    reader = reader_of(source, options, kinds)
     chunks = list(reader.document.chunks())
     reader.document.chunks = lambda: iter(chunks)
     frames = []
@@ -124,7 +128,10 @@ def read_row(
     origin: Origin, number: int, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None
 ) -> dict[str, object]:
     """The row with this number, from 1, read as it would be with all the others."""
-    reader = open_reader(origin, options, kinds)
+    return row_of(open_reader(origin, options, kinds), number)
+
+
+def row_of(reader: Reader, number: int) -> dict[str, object]:
     passed = reader.document.first_number - 1
     for chunk in reader.document.chunks():
         row = number - 1 - passed
@@ -156,18 +163,16 @@ def iter_rows(source: Source, options: ReadOptions = _DEFAULTS) -> Iterator[RawR
 
 
 def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> None:
-    rows = sorted(chunk.faults)[:FAULTS_SHOWN]
-    if len(chunk.faults) > FAULTS_SHOWN:
+    rows = sorted(chunk.faults)[: FAULTS_SHOWN + 1]
+    refuse_placed([(chunk.faults[row], document.place(chunk.positions[row])) for row in rows], hint)
+
+
+def refuse_placed(faults: Sequence[tuple[str, str]], hint: str | None) -> None:
+    """Raises for the first few of these reasons, each with its place."""
+    if len(faults) > FAULTS_SHOWN:
         hint = "; ".join(filter(None, ["more rows after this one are bad too", hint]))
-    if rows:
-        raise RuleError(
-            *(
-                Diagnostic(
-                    chunk.faults[row], document.place(chunk.positions[row]), hint if row == rows[-1] else None
-                )
-                for row in rows
-            )
-        )
+    if shown := faults[:FAULTS_SHOWN]:
+        raise RuleError(*(Diagnostic(*fault) for fault in shown[:-1]), Diagnostic(*shown[-1], hint))
 
 
 def _open_document(source: Source, options: ReadOptions, kinds: Kinds | None) -> Document:
@@ -189,7 +194,7 @@ def _read_as(
         case "xlsx":
             from ruleengine.data.formats.excel import read_excel
 
-            return read_excel(source, options.sheet)
+            return read_excel(source, options.sheet, options.list_sheets)
         case "parquet":
             from ruleengine.data.formats.parquet import read_parquet
 

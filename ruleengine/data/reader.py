@@ -16,6 +16,7 @@ from ruleengine.data.conventions import Conventions, marks_among
 from ruleengine.data.dates import DATE_IN_FIGURES, TIME_OF_DAY, day_number_fault, order_hint
 from ruleengine.data.document import Chunk, Document, first_rows
 from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.nested import nested_values
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
 from ruleengine.data.originals import ABSENT, objects
@@ -49,6 +50,7 @@ class Reader:
             given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
         self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
         self._engine_reads = given.readers if isinstance(given, RuleKinds) else {}
+        self._nested = given.nested if isinstance(given, RuleKinds) else {}
         self._conventions = Conventions(document, lambda: self._survey(document.chunks()))
 
     @property
@@ -86,6 +88,8 @@ class Reader:
         chunk: Chunk,
     ) -> pl.Series:
         name, for_engine = cells.name, cells.name in self._engine_reads
+        if name in self._nested:
+            return nested_values(cells, chunk.originals("json").get(name), self._nested[name], self.options)
         cells = self._without_own_marks(cells)
         if (
             for_engine
@@ -259,6 +263,7 @@ class Reader:
             for name, dtype in self.document.schema.items()
             if dtype in (pl.String, pl.Enum, pl.Categorical)
             and self.kinds.get(name) not in (Kind.TEXT, Kind.BOOLEAN)
+            and name not in self._nested
         }
         for chunk in chunks:
             cells = _without_faulty_rows(chunk)

@@ -6,14 +6,19 @@ import io
 import pickle
 import tempfile
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from threading import Lock
 from typing import IO
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ruleengine.data.document import Chunk, Originals
+from ruleengine.data.frames import cast_to, common_type
 from ruleengine.data.originals import objects
 
 _BYTES_IN_MEMORY = 32 * 2**20
@@ -43,13 +48,52 @@ class Spool:
             error.filename = tempfile.gettempdir()
             raise
 
+    @property
+    def count(self) -> int:
+        return len(self._starts)
+
     def __iter__(self) -> Iterator[Chunk]:
-        for start in self._starts:
-            with self._lock:
-                self._file.seek(start)
-                cells, held, positions, faults, originals = pickle.load(self._file)
-            frame = pl.read_ipc(cells).with_columns(objects(*column) for column in held.items())
-            yield Chunk(frame, positions, faults, _unpickling(originals))
+        return map(self.chunk, range(self.count))
+
+    def chunk(self, number: int) -> Chunk:
+        with self._lock:
+            self._file.seek(self._starts[number])
+            cells, held, positions, faults, originals = pickle.load(self._file)
+        frame = pl.read_ipc(cells).with_columns(objects(*column) for column in held.items())
+        return Chunk(frame, positions, faults, _unpickling(originals))
+
+
+class Shelves:
+    """Rows put aside on numbered shelves in any order, to be taken a shelf at a time."""
+
+    def __init__(self) -> None:
+        self._spool = Spool()
+        self._chunks: dict[int, list[int]] = defaultdict(list)
+        self._nothing: pl.DataFrame | None = None
+
+    def __bool__(self) -> bool:
+        return self._nothing is not None
+
+    def add(self, rows: pl.DataFrame, shelves: NDArray[np.intp]) -> None:
+        self._nothing = pl.DataFrame(pl.Series(each.name, dtype=each.dtype) for each in rows)
+        order = np.argsort(shelves, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(shelves[order])) + 1) if len(order) else ():
+            self._chunks[int(shelves[own[0]])].append(self._spool.count)
+            self._spool.add(Chunk(rows if len(own) == len(order) else rows[own], ()))
+
+    def take(self, shelf: int) -> pl.DataFrame:
+        """Its rows in the order in which they came."""
+        assert self._nothing is not None
+        parts = [self._spool.chunk(number).cells for number in self._chunks[shelf]] or [self._nothing]
+        return pl.DataFrame(_end_to_end([part[name] for part in parts]) for name in parts[0].columns)
+
+
+def _end_to_end(parts: list[pl.Series]) -> pl.Series:
+    types = [part.dtype for part in parts]
+    if pl.Object in types:
+        return objects(parts[0].name, [cell for part in parts for cell in part.to_list()])
+    dtype = reduce(common_type, types)
+    return pl.concat([cast_to(part, dtype) for part in parts], rechunk=True)
 
 
 def _unpickling(originals: bytes) -> Originals:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import gzip
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 import polars as pl
 
 from ruleengine.atomic import replacing
-from ruleengine.data.options import Dialect, output_format
+from ruleengine.data.names import free_name
+from ruleengine.data.options import Dialect, extension, output_format
 from ruleengine.data.originals import exact_json, exact_texts, python_cells
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
@@ -41,6 +43,41 @@ def write_file(
 ) -> None:
     with whole_file(path) as file:
         write_stream(chunks, file, format, dialect, verbatim)
+
+
+class Output(NamedTuple):
+    chunks: Iterable[pl.DataFrame]
+    dialect: Dialect | None
+    verbatim: Collection[str]
+
+
+def path_beside(path: str | os.PathLike[str], name: str) -> str:
+    """`result.lines.csv` for `result.csv`."""
+    whole, ending = os.fspath(path), extension(path)
+    at = whole.lower().rindex(ending) if ending else len(whole)
+    return whole[:at] + "." + re.sub(r"[^\w -]", "_", name) + whole[at:]
+
+
+@contextmanager
+def tables_written(path: str, format: str, main: Output, others: Mapping[str, Output]) -> Iterator[None]:
+    """The `others` are sheets of the workbook, or files beside this one. All appear once the block ends well."""
+    with ExitStack() as files:
+        if format == "xlsx" and others:
+            from ruleengine.data.workbook import write_workbook
+
+            title = free_name((main.dialect and main.dialect.sheet) or "data", others)
+            sheets = {name: rows_with_header(each.chunks) for name, each in {title: main, **others}.items()}
+            write_workbook(file := files.enter_context(whole_file(path)), sheets)
+            file.flush()
+        else:
+            for own, table in {
+                path: main,
+                **{path_beside(path, n): each for n, each in others.items()},
+            }.items():
+                file = files.enter_context(whole_file(own))
+                write_stream(table.chunks, file, format, table.dialect, table.verbatim)
+                file.flush()
+        yield
 
 
 @contextmanager

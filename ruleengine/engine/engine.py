@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from ruleengine.data.options import RuleKinds
-from ruleengine.engine.conversion import as_read
-from ruleengine.engine.keys import match_keys
+from ruleengine.engine.column_kinds import column_kinds
 from ruleengine.engine.record.program import UNUSUAL, Program
 from ruleengine.engine.result import Result
 from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.classes import with_classes
 from ruleengine.plan.model import Plan
@@ -106,12 +104,7 @@ class Engine:
 
     def column_kinds(self, names: Iterable[str]) -> RuleKinds:
         """The kind of each of these columns that the rules use; None where each row's values decide."""
-        matched = match_keys(self._plan, list(names))
-        kinds = {
-            name: None if attribute.open_kind else Kind.TEXT if attribute.is_list else attribute.kind
-            for name, attribute in matched.items()
-        }
-        return RuleKinds(kinds, {name: partial(as_read, attribute) for name, attribute in matched.items()})
+        return column_kinds(self._plan, list(names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self.rules,)

@@ -9,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from ruleengine.batch.columns import ERROR, ROW
+from ruleengine.batch.layout import PLAIN, Layout
 from ruleengine.batch.standing import as_type
+from ruleengine.data.cells import cell_text
 from ruleengine.data.document import Chunk
 from ruleengine.data.frames import as_text
 from ruleengine.data.names import find_column, free_name
+from ruleengine.data.nested import python_values
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.reader import faults_in
 from ruleengine.data.spool import Spool
@@ -20,8 +23,8 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plan.model import Attribute, Given
+from ruleengine.plan.outcomes import outcomes, outermost
 from ruleengine.policy.causes import Array, Causes, Side
-from ruleengine.policy.dependencies import outcomes, outermost
 from ruleengine.policy.impact_report import Impact
 from ruleengine.policy.rows import Part, Rows
 from ruleengine.policy.tallies import NOTHING, UNDECIDED, Sums, Tally, difference
@@ -43,14 +46,16 @@ def impact(
     allow_missing: bool = False,
     set_aside: bool = False,
     keep_cases: bool = True,
+    layout: Layout = PLAIN,
 ) -> Impact:
     """Decides a data file, the service's log or a frame with both versions of the rules.
 
     `key` is the column that names a case, and `by` one that splits the counts. With `set_aside`, a row that neither
     version takes is left out instead of being an error. `keep_cases` keeps the changed cases, in a scratch file.
+    `layout` says which rows of which files make up a case.
     """
     first, second = (each if isinstance(each, Engine) else Engine(each) for each in (old, new))
-    rows = Rows((first, second), data, reading, allow_missing, set_aside)
+    rows = Rows((first, second), data, reading, allow_missing, set_aside, layout)
     with faults_in(rows.reader.document.name):
         key, by = (name and find_column(rows.names, name) for name in (key, by))
     comparison = _Comparison((first, second), rows, key, by, Spool() if keep_cases else None)
@@ -77,6 +82,29 @@ def _conclusions(engines: tuple[Engine, Engine]) -> Iterator[_Conclusion]:
         yield _Conclusion(
             attribute.name, tuple(each if each in its else None for each, its in zip(found, own, strict=True))
         )
+
+
+def _item_changes(old: pl.Series, new: pl.Series) -> list[pl.Series]:
+    """What differs between two lists of conclusions about the same items, on each side; null where nothing does."""
+    differs = old.ne_missing(new) if old.dtype == new.dtype else pl.repeat(True, len(old), eager=True)
+    rows = differs.arg_true()
+    texts: list[list[str | None]] = [[], []]
+    for pair in zip(*(python_values(each.gather(rows), plain=True) for each in (old, new)), strict=True):
+        sides = [dict(_by_path(each, "")) for each in pair]
+        paths = [path for path in sides[0] | sides[1] if sides[0].get(path) != sides[1].get(path)]
+        for own, side in zip(texts, sides, strict=True):
+            own.append("; ".join(f"{path} = {side.get(path, NOTHING)}" for path in paths) or None)
+    nulls = pl.repeat(None, len(old), dtype=pl.String, eager=True)
+    return [nulls.clone().scatter(rows, pl.Series(own, dtype=pl.String)) for own in texts]
+
+
+def _by_path(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        for place, item in enumerate(value, 1):
+            for key, inner in item.items():
+                yield from _by_path(inner, f"{path}[{place}].{key}")
+    elif value is not None:
+        yield path, cell_text(value)
 
 
 class _Comparison:
@@ -183,6 +211,9 @@ class _Comparison:
         for at in (1, 0) if conclusion.sides[1] else (0, 1):
             like = next((values.dtype for values, _ in found.values()), None)
             found[at] = self._final(name, conclusion.sides[at], self._engines[at], given, sides[at], like)
+        if all(side and side.items and side.items.is_given for side in conclusion.sides):
+            texts = _item_changes(found[0][0], found[1][0])
+            found = {at: (own, found[at][1]) for at, own in enumerate(texts)}
         dtype = found[0][0].dtype
         amount = dtype if dtype == found[1][0].dtype and dtype in _AMOUNTS else None
         tally = self.tallies.setdefault(name, Tally(amount))

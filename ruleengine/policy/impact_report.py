@@ -16,7 +16,7 @@ from ruleengine.data.cells import cell_text, plain_value
 from ruleengine.data.frames import as_text
 from ruleengine.data.options import extension, output_format
 from ruleengine.data.records import printable, table_text
-from ruleengine.data.write import rows_with_header, whole_file, write_stream
+from ruleengine.data.write import path_beside, rows_with_header, whole_file, write_stream
 from ruleengine.policy.rows import Rows
 from ruleengine.policy.tallies import Sums, Tally, tidy_total
 
@@ -235,11 +235,7 @@ class Impact:
 
 def summary_path(path: str | os.PathLike[str]) -> Path | None:
     """A file that holds one table has its summary beside it: `cambios.summary.csv` for `cambios.csv`."""
-    name, ending = os.fspath(path), extension(path)
-    if ending in (".xlsx", ".html", ".htm"):
-        return None
-    at = name.lower().rindex(ending)
-    return Path(f"{name[:at]}.summary{name[at:]}")
+    return None if extension(path) in (".xlsx", ".html", ".htm") else Path(path_beside(path, "summary"))
 
 
 def _pairs(tally: Tally) -> pl.DataFrame:

@@ -14,7 +14,8 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.plan.description import attribute_description
 from ruleengine.plan.model import Attribute, Empty, Known, Plan, tests_in
-from ruleengine.policy.dependencies import attributes_in, outcomes, outermost
+from ruleengine.plan.outcomes import outcomes, outermost
+from ruleengine.policy.dependencies import attributes_in
 from ruleengine.policy.probes import probes
 
 SOLVER_SECONDS = 3.0

@@ -6,7 +6,7 @@ import json
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import IO, Any
@@ -18,10 +18,14 @@ from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.batch.columns import ERROR, ROW
 from ruleengine.batch.decision_log import entry_in, is_decision_log, opened_log
 from ruleengine.batch.file import GO_ON, columns_of_work
+from ruleengine.batch.gathering import Batch, Gathering
+from ruleengine.batch.layout import PLAIN, Layout, answers_among, kinds_for, open_tables
 from ruleengine.batch.rejects import rejected_rows
 from ruleengine.data.document import Chunk, of_one_chunk
-from ruleengine.data.frames import to_polars
+from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
+from ruleengine.data.nested import holds_items
 from ruleengine.data.options import ReadOptions, RuleKinds
+from ruleengine.data.originals import objects
 from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.read import FAULTS_SHOWN, open_reader, refuse_faults
 from ruleengine.data.reader import Reader, faults_in
@@ -32,8 +36,8 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.values import Kind, fold
-from ruleengine.plan.model import Given
+from ruleengine.language.values import fold
+from ruleengine.plan.model import Attribute, ItemList, Plan
 
 
 @dataclass(frozen=True)
@@ -44,30 +48,50 @@ class Part:
     given: pl.DataFrame
     numbers: pl.Series
     faults: pl.Series
+    # Where the cases were gathered from the rows of flat tables.
+    batch: Batch | None = None
 
 
 class Rows:
     """With `set_aside`, bad rows are kept for `write_rejects`. Otherwise they are an error."""
 
     def __init__(
-        self, engines: Sequence[Engine], data: Any, reading: ReadOptions, allow_missing: bool, set_aside: bool
+        self,
+        engines: Sequence[Engine],
+        data: Any,
+        reading: ReadOptions,
+        allow_missing: bool,
+        set_aside: bool,
+        layout: Layout = PLAIN,
     ) -> None:
         self._engines, self._allow_missing, self._set_aside = engines, allow_missing, set_aside
         self.count = self.rejected = 0
         self._errors = Spool()
-        self.reader = self._open(data, reading)
+        self._gathering: Gathering | None = None
+        self.reader = self._open(data, reading, layout)
         self.names = self.reader.document.schema.names()
         # Each result is held as values and again as what is compared.
         self._width = len(self.names) + 2 * sum(columns_of_work(engine.plan) for engine in engines)
 
-    def _open(self, data: Any, reading: ReadOptions) -> Reader:
-        kinds = partial(_kinds, self._engines)
-        if not isinstance(data, str | os.PathLike | Upload):
-            frame = to_polars(data)
+    def _open(self, data: Any, reading: ReadOptions, layout: Layout) -> Reader:
+        plans = [engine.plan for engine in self._engines]
+        kinds = partial(kinds_for, plans)
+        is_file = isinstance(data, str | os.PathLike | Upload)
+        if is_file and (isinstance(data, Upload) or not is_decision_log(data)):
+            tables = open_tables(plans, data, reading, layout, self._allow_missing, withhold_answers=True)
+            if len(tables) > 1:
+                # Only the main table's bad rows are written, so no other row may be left without a case.
+                is_long = all(table.is_long for table in tables[1:])
+                hint = (None if self._set_aside else GO_ON) if is_long else "correct its key, or drop the row"
+                self._gathering = Gathering(tables, {}, 2 * sum(map(columns_of_work, plans)), hint)
+                self.count = self.rejected = self._gathering.orphans
+            return tables[0].reader
+        if layout.lists:
+            raise RuleError("lists in files of their own go with a data file, not with a log or a frame")
+        if not is_file:
+            frame = _frame_of(data, kinds)
             chunk = Chunk(frame, range(1, frame.height + 1))
             return Reader(of_one_chunk("the table", "row", chunk, typed=True), reading, kinds)
-        if isinstance(data, Upload) or not is_decision_log(data):
-            return open_reader(data, reading, kinds)
         descriptor, path = tempfile.mkstemp(".jsonl", "ruleengine-")
         keep_scratch(path)
         weakref.finalize(self, remove_scratch, path)
@@ -82,7 +106,7 @@ class Rows:
 
     @property
     def notes(self) -> list[str]:
-        left_out = {name: None for engine in self._engines for name in _answers(engine, self.names)}
+        left_out = {name: None for engine in self._engines for name in answers_among(engine.plan, self.names)}
         said = (f"column {name} is not given to the rules, since they work it out" for name in left_out)
         return [*self.reader.notes, *said]
 
@@ -92,18 +116,24 @@ class Rows:
     def parts(self) -> Iterator[Part]:
         """Each must go to `reject` before the next is taken."""
         with progress.task("Deciding") as advance:
-            for chunk in self._chunks():
-                values, height = self.reader.convert(chunk, trim=False), chunk.cells.height
-                faults = pl.repeat(None, height, dtype=pl.String, eager=True)
-                if values.faults:
-                    faults = faults.scatter(
-                        sorted(values.faults), [values.faults[r] for r in sorted(values.faults)]
-                    )
-                first = self.reader.document.first_number + self.count
-                self.count += height
-                numbers = pl.int_range(first, first + height, eager=True).alias(ROW)
-                yield Part(chunk, chunk.cells.with_columns(values.cells.get_columns()), numbers, faults)
-                advance(height)
+            for part in self._gathered(self._gathering) if self._gathering else self._plain():
+                self.count += len(part.numbers)
+                yield part
+                advance(len(part.numbers))
+
+    def _plain(self) -> Iterator[Part]:
+        for chunk in self._chunks():
+            values, first = (
+                self.reader.convert(chunk, trim=False),
+                self.reader.document.first_number + self.count,
+            )
+            numbers = pl.int_range(first, first + chunk.cells.height, eager=True).alias(ROW)
+            yield Part(chunk, chunk.cells.with_columns(values.cells.get_columns()), numbers, _reasons(values))
+
+    def _gathered(self, gathering: Gathering) -> Iterator[Part]:
+        for batch in gathering.batches():
+            numbers = (batch.numbers + self.reader.document.first_number).alias(ROW)
+            yield Part(batch.chunk, batch.given, numbers, _reasons(batch.chunk), batch)
 
     def inspect(self, engine: Engine, part: Part, held: bool) -> tuple[Inspection, pl.Series]:
         """The run of the rows that these rules take, and for each row of the part why they do not."""
@@ -130,7 +160,12 @@ class Rows:
     def reject(self, part: Part, errors: pl.Series, excused: pl.Series | None = None) -> None:
         """`excused` rows are left out even if bad rows are not to be set aside."""
         fatal = errors.is_not_null() if excused is None else errors.is_not_null() & ~excused
-        if fatal.any() and not self._set_aside:
+        if self._gathering and part.batch:
+            if self._set_aside:
+                self._gathering.spread(part.batch, errors.to_frame(ERROR))
+            else:
+                self._gathering.refuse(part.batch, errors.set(~fatal, None), GO_ON)
+        elif fatal.any() and not self._set_aside:
             shown = {row: errors[row] for row in fatal.arg_true().head(FAULTS_SHOWN + 1)}
             refuse_faults(self.reader.document, replace(part.chunk, faults=shown), GO_ON)
         self.rejected += errors.count()
@@ -142,37 +177,69 @@ class Rows:
         write_stream(self._rejects(passthrough), file, format, self.reader.dialect, passthrough.verbatim)
 
     def _rejects(self, passthrough: Passthrough) -> Iterator[pl.DataFrame]:
-        document = self.reader.document
-        first = document.first_number
-        for chunk, kept in zip(self._chunks(), self._errors, strict=False):
+        document, gathering = self.reader.document, self._gathering
+        first, chunks, errors = document.first_number, self._chunks(), (kept.cells for kept in self._errors)
+        pairs = zip(chunks, errors, strict=False)
+        if gathering:
+            table = gathering.long or gathering.tables[0]
+            pairs = zip(gathering.chunks(table), gathering.decided(table), strict=True)
+        for chunk, kept in pairs:
             numbers = pl.int_range(first, first + chunk.cells.height, eager=True).alias(ROW)
-            yield rejected_rows(document, passthrough, chunk, kept.cells[ERROR], numbers)
+            yield rejected_rows(document, passthrough, chunk, kept[ERROR], numbers)
             first += chunk.cells.height
             if not self.rejected:
                 return
 
 
-def _answers(engine: Engine, names: Iterable[str]) -> list[str]:
-    """A file may hold labels, or last time's decisions. Rules that came to others would refuse those rows."""
-    return [name for name in names if (found := engine.plan.find(name)) and found.given is Given.CHECKED]
+def _frame_of(data: Any, kinds: Callable[[list[str]], RuleKinds]) -> pl.DataFrame:
+    """Python's own lists and objects stay as they are, where a frame would make text of them."""
+    nested = kinds(column_names(data) or []).nested
+    if not nested:
+        return to_polars(data)
+    return pl.DataFrame(
+        objects(name, list(cells))
+        if name in nested and (isinstance(cells, list) or str(getattr(cells, "dtype", "")) == "object")
+        else to_series(cells, name)
+        for name, cells in own_columns(data)[0].items()
+    )
+
+
+def _reasons(chunk: Chunk) -> pl.Series:
+    reasons, rows = pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True), sorted(chunk.faults)
+    return reasons.scatter(rows, [chunk.faults[row] for row in rows]) if rows else reasons
 
 
 def _without_answers(engine: Engine, given: pl.DataFrame) -> pl.DataFrame:
-    return given.with_columns(pl.lit(None).alias(name) for name in _answers(engine, given.columns))
+    plan = engine.plan
+    given = given.with_columns(pl.lit(None).alias(name) for name in answers_among(plan, given.columns))
+    if not any(each.is_checked for each in plan.concluded if each.owner):
+        return given
+    lists = ((cells, found.items) for cells in given if (found := plan.find(cells.name)) and found.items)
+    return given.with_columns(_items_without_answers(plan, cells, items) for cells, items in lists)
 
 
-def _kinds(engines: Sequence[Engine], names: list[str]) -> RuleKinds:
-    """A column on whose kind two rulesets disagree stays text, which each then converts."""
-    kinds = RuleKinds({}, {})
-    for engine in engines:
-        answers = _answers(engine, names)
-        own = engine.column_kinds([name for name in names if name not in answers])
-        for name, kind in own.items():
-            if kinds.get(name) is None:
-                kinds[name], kinds.readers[name] = kind, own.readers[name]
-            elif kind not in (None, kinds[name]):
-                kinds[name], kinds.readers[name] = Kind.TEXT, str
-    return kinds
+def _items_without_answers(plan: Plan, cells: pl.Series, items: ItemList) -> pl.Series:
+    @cache
+    def attribute(owner: ItemList, key: str) -> Attribute | None:
+        return plan.find(f"{owner.names[0].name}.{key}")
+
+    def without(given: Any, owner: ItemList | None) -> Any:
+        if owner and isinstance(given, list):
+            return [without(item, owner) for item in given]
+        if not (owner and isinstance(given, dict)):
+            return given
+        found = ((key, value, attribute(owner, key)) for key, value in given.items())
+        return {
+            key: without(value, own and own.items)
+            for key, value, own in found
+            if not (own and own.is_checked)
+        }
+
+    if holds_items(cells.dtype):
+        fields = (attribute(items, field.name) for field in cells.dtype.inner.fields)  # type: ignore[attr-defined]
+        if not any(each and (each.is_checked or each.items) for each in fields):
+            return cells
+    return objects(cells.name, [without(cell, items) for cell in cells.to_list()])
 
 
 def _logged_facts(path: str | os.PathLike[str], engines: Sequence[Engine]) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from ruleengine.batch.layout import PLAIN, Layout
 from ruleengine.check.figures import is_learned
 from ruleengine.check.study import needing_conclusions
 from ruleengine.data.options import ReadOptions
@@ -74,10 +75,11 @@ def check_data(
     reading: ReadOptions = _DEFAULTS,
     allow_missing: bool = False,
     set_aside: bool = False,
+    layout: Layout = PLAIN,
 ) -> Usage:
     """For a data file, the service's log or a frame. `target` is the column of labels, if it has a name of its own."""
     engine = rules if isinstance(rules, Engine) else Engine(rules)
-    plan, rows = engine.plan, Rows([engine], data, reading, allow_missing, set_aside)
+    plan, rows = engine.plan, Rows([engine], data, reading, allow_missing, set_aside, layout)
     drift = Drift(engine, rows, target) if any(map(is_learned, plan.rules.rules)) else None
     if target is not None and drift is None:
         raise RuleError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zipfile
 import zlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -47,8 +47,16 @@ class _Sheet:
     originals: Callable[[int, slice, pl.Series, bool], list[Any] | None]
 
 
-def read_excel(source: Source, wanted: str | None) -> Document:
-    sheet = _load(source, wanted)
+def table_sheets(source: Source) -> list[str]:
+    """The names of the visible sheets that are not empty."""
+    content = source.unpacked()
+    with _as_rule_error(source), archive_of(content) as archive:
+        check_size(archive, source)
+        return list(_shown_sheets(fastexcel.read_excel(content), ()))
+
+
+def read_excel(source: Source, wanted: str | None, passed_over: Collection[str] = ()) -> Document:
+    sheet = _load(source, wanted, passed_over)
     name, cells, positions, doubtful = sheet.place, sheet.cells, sheet.positions, sheet.doubtful
     numbers: dict[str, int] = {}
     header = find_header(_raw_rows(cells.head(ROWS_SAMPLED), positions), name, _UNIT)
@@ -92,12 +100,12 @@ def _raw_rows(cells: pl.DataFrame, positions: list[int]) -> list[RawRow]:
     return list(zip(positions, rows, strict=False))
 
 
-def _load(source: Source, wanted: str | None) -> _Sheet:
+def _load(source: Source, wanted: str | None, passed_over: Collection[str] = ()) -> _Sheet:
     content = source.unpacked()
     with _as_rule_error(source), archive_of(content) as archive:
         check_size(archive, source)
         workbook = fastexcel.read_excel(content)
-        name, sheet = _choose(workbook, wanted, source)
+        name, sheet = _choose(workbook, wanted, source, passed_over)
         texts = sheet.to_polars()
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
         markup = SheetCells(archive, name) if "xl/workbook.xml" in archive.namelist() else None
@@ -161,12 +169,26 @@ def _doubtful(cells: pl.DataFrame, workbook: fastexcel.ExcelReader, name: str) -
     return {number for number, rows in two_ways.items() if truths.to_series(number).filter(rows).has_nulls()}
 
 
-def _choose(
-    workbook: fastexcel.ExcelReader, wanted: str | None, source: Source
-) -> tuple[str, fastexcel.ExcelSheet]:
-    def load(name: str) -> fastexcel.ExcelSheet:
-        return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+def _as_texts(workbook: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:
+    return workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
 
+
+def _shown_sheets(
+    workbook: fastexcel.ExcelReader, passed_over: Collection[str]
+) -> dict[str, fastexcel.ExcelSheet]:
+    names, sheets = workbook.sheet_names, {}
+    for name in (each for each in names if each not in passed_over):
+        # A sheet that is a chart cannot be loaded, and an empty one has no first row to start from.
+        with suppress(
+            fastexcel.InvalidParametersError, *([fastexcel.CalamineError] if len(names) > 1 else [])
+        ):
+            sheets[name] = _as_texts(workbook, name)
+    return {name: sheet for name, sheet in sheets.items() if sheet.visible == "visible" and sheet.width}
+
+
+def _choose(
+    workbook: fastexcel.ExcelReader, wanted: str | None, source: Source, passed_over: Collection[str]
+) -> tuple[str, fastexcel.ExcelSheet]:
     names = workbook.sheet_names
     if wanted is not None:
         by_name = {str(number): name for number, name in enumerate(names, 1)} | {
@@ -177,15 +199,8 @@ def _choose(
             raise RuleError(
                 f"there is no sheet {wanted}", place=source.name, hint=f"the sheets are {', '.join(names)}"
             )
-        return name, load(name)
-    sheets = {}
-    for name in names:
-        # A sheet that is a chart cannot be loaded, and an empty one has no first row to start from.
-        with suppress(
-            fastexcel.InvalidParametersError, *([fastexcel.CalamineError] if len(names) > 1 else [])
-        ):
-            sheets[name] = load(name)
-    shown = {name: sheet for name, sheet in sheets.items() if sheet.visible == "visible" and sheet.width}
+        return name, _as_texts(workbook, name)
+    shown = _shown_sheets(workbook, passed_over)
     tables = {name: sheet for name, sheet in shown.items() if sheet.width > 1 and sheet.height > 1} or shown
     if not tables:
         raise RuleError("there is no table in it", place=source.name)
