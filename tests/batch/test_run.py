@@ -14,7 +14,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from ruleengine.batch.file import DecidedFile
+from ruleengine.batch.decided_table import DecidedTable
 from ruleengine.data import document, source
 from ruleengine.data.read import read_frame
 from ruleengine.data.write import write_frame
@@ -234,13 +234,13 @@ def test_a_terminal_table_holds_no_control_codes(run):
 )
 @pytest.mark.parametrize("out", ["out.csv", "out.parquet"])
 def test_a_run_that_is_stopped_leaves_earlier_files_intact(run, monkeypatch, tmp_path, stop, status, out):
-    results = DecidedFile.results
+    results = DecidedTable.results
 
     def stopping(*arguments):
         yield from results(*arguments)
         raise stop
 
-    monkeypatch.setattr(DecidedFile, "results", stopping)
+    monkeypatch.setattr(DecidedTable, "results", stopping)
     for name in (out, "bad.csv"):
         (tmp_path / name).write_text("earlier")
     assert run("d.csv", "-o", out, "--rejects", "bad.csv")[0] == status
