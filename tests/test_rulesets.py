@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from ruleengine import Engine, load
+
 RULESETS = Path(__file__).parents[1] / "rulesets"
 
 
@@ -37,3 +39,21 @@ def test_sample_data(cli, name, attribute, expected):
     status, out, _ = cli("run", RULESETS / f"{name}.rules", RULESETS / f"{name}.csv", "--format", "json")
     assert status == 0
     assert [row.get(attribute) for row in json.loads(out)] == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute", "expected"),
+    [
+        # The third is 532.40 of goods, 52.26 of tax, and 18 + 31 * 1.2 to the Canaries.
+        ("pedido", "total", [80.18, 467.56, 639.86, 42.4]),
+        ("pedido", "estado", ["listo", "listo", "retenido", "retenido"]),
+        # The second is 18000 * 20% + 28000 * 35% + 10000 * 45% for one member, and 4000 * 20% for another.
+        ("hogar", "impuesto", [5000, 18700, 400, None]),
+        ("hogar", "prestación", [1800, 0, 0, None]),
+        ("card", "action", ["allow", "allow", "block", "call"]),
+    ],
+)
+def test_nested_sample_data(name, attribute, expected):
+    engine = Engine(load(RULESETS / f"{name}.rules"))
+    cases = json.loads((RULESETS / f"{name}.json").read_text(encoding="utf-8"))
+    assert [engine.run(case).conclusions.get(attribute) for case in cases] == expected

@@ -227,7 +227,8 @@ def structured_rules(draw, scope, target, strategy):
     forms += ["text"] * ("built text" in scope.features and kind in "tl")
     form = pick(draw, forms)
     if form == "plain":
-        return draw(rules_for(scope, target, strategy))
+        # A new item has no given value for an update to start from.
+        return draw(rules_for(scope, target, strategy, updates=not target.startswith("cargo.")))
     if form == "matches":
         items, inner, condition = matching(draw, scope)
         item, letter = pick(draw, items), "n" if kind == "n" else "t"
