@@ -4,45 +4,49 @@ from __future__ import annotations
 
 import argparse
 import pkgutil
-import re
-from concurrent.futures import ProcessPoolExecutor
+import sys
+import time
 from importlib import import_module
 from multiprocessing import get_context
 
 from benchmarks import suites
-from benchmarks.harness import ROOT
-
-PAGE = ROOT / "docs" / "performance.md"
+from benchmarks.publishing import publish
 
 
-def measure(suite: str) -> str:
-    tables = []
-    for figures in import_module(f"benchmarks.suites.{suite}").run():
+def measure(suite: str, sweeps: bool, write: bool) -> None:
+    tables = getattr(import_module(f"benchmarks.suites.{suite}"), "sweeps" if sweeps else "run", None)
+    if tables is None:
+        return
+    start = time.perf_counter()
+    for figures in tables():
         print(figures, flush=True)
-        tables.append(str(figures))
-    return "\n".join(tables)
-
-
-def publish(suite: str, tables: str) -> None:
-    opening, closing = f"<!-- {suite} -->\n", f"<!-- /{suite} -->\n"
-    section = re.compile(f"{opening}.*?{closing}", re.DOTALL)
-    page = PAGE.read_text(encoding="utf-8")
-    if not section.search(page):
-        page += f"\n{opening}{closing}"
-    PAGE.write_text(section.sub(lambda _: opening + tables + closing, page), encoding="utf-8")
+        if write:
+            publish(suite, figures)
+    print(f"{suite} took {time.perf_counter() - start:.0f} s\n", file=sys.stderr)
 
 
 def main() -> None:
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(known))
-    parser.add_argument("--write", action="store_true", help="put the figures in docs/performance.md")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--write", action="store_true", help="update docs/performance.md and the README")
+    mode.add_argument("--sweeps", action="store_true", help="print the longer runs over sizes and shapes")
     arguments = parser.parse_args()
+    if unknown := sorted(set(arguments.suites) - set(known)):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    failed = []
     for suite in arguments.suites or known:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            tables = process.submit(import_module("benchmarks.__main__").measure, suite).result()
-        if arguments.write:
-            publish(suite, tables)
+        process = get_context("spawn").Process(
+            target=import_module("benchmarks.__main__").measure,
+            args=(suite, arguments.sweeps, arguments.write),
+        )
+        process.start()
+        process.join()
+        if process.exitcode:
+            failed.append(suite)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

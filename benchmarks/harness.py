@@ -8,7 +8,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -17,12 +17,16 @@ PUBLIC_DATA = Path(os.environ.get("RULEENGINE_DATA", ROOT.parent / "shared" / "d
 
 @dataclass(frozen=True)
 class Figures:
-    """One table of docs/performance.md, with how it was measured."""
+    """One table of measurements, with its method."""
 
     title: str
     method: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    # The rows that docs/performance.md keeps. All are printed.
+    stored_rows: slice = field(default_factory=lambda: slice(None))
+    # A row of the README's table: the job and its result.
+    headline: tuple[str, str] | None = None
 
     def __str__(self) -> str:
         lines = [self.header, ["---"] * len(self.header), *self.rows]

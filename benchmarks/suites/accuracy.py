@@ -14,6 +14,7 @@ from ruleengine.data.folds import splits, stratified_folds
 from ruleengine.threads import thread_count
 
 PEERS = {"OneR": "OneR", "Ripper": "JRip", "C45": "J48", "Part": "PART"}
+MAIN_PEERS = {"AutoRules": "PART", "Ripper": "JRip", "C45": "J48", "Part": "PART"}
 OTHERS = ("ZeroR", "Prism", "Irep", "Id3", "C45Rules", "Cba", "Rise")
 SMALL_TABLES = ("balance-scale", "car", "credit-a", "heart-c", "hepatitis", "lymph", "vehicle")
 
@@ -21,6 +22,12 @@ Score = tuple[float, int]
 
 
 def run() -> Iterator[Figures]:
+    if weka.arff("car").is_file():
+        with ProcessPoolExecutor(thread_count(), get_context("spawn")) as pool:
+            yield _summary(_scores(pool, list(MAIN_PEERS), weka.TABLES))
+
+
+def sweeps() -> Iterator[Figures]:
     with ProcessPoolExecutor(thread_count(), get_context("spawn")) as pool:
         if weka.arff("car").is_file():
             yield _beside_weka(_scores(pool, [*PEERS, "AutoRules"], weka.TABLES))
@@ -54,6 +61,38 @@ def _scores(pool: Executor, learners: Sequence[str], tables: Sequence[str]) -> d
     return {learner: {table: job.result() for table, job in row.items()} for learner, row in jobs.items()}
 
 
+def _summary(ours: dict[str, dict[str, Score]]) -> Figures:
+    rows, means = [], {}
+    for learner, peer in MAIN_PEERS.items():
+        theirs = weka.recorded(peer)
+        leads = {
+            table: round(ours[learner][table][0], 2) - theirs[table][0]
+            for table in weka.TABLES
+            if theirs[table][0] is not None
+        }
+        means[learner] = [_mean([scores[table] for table in leads]) for scores in (ours[learner], theirs)]
+        won, lost = (sum(sign * lead > 0.5 for lead in leads.values()) for sign in (1, -1))
+        worst = min(leads, key=leads.__getitem__)
+        tally = f"{won} / {len(leads) - won - lost} / {lost}"
+        rows.append(
+            [f"{learner} / {peer}", *map(_cell, means[learner]), tally, f"{worst}, {leads[worst]:+.2f}"]
+        )
+    (accuracy, rules), (their_accuracy, their_rules) = means["AutoRules"]
+    return Figures(
+        "Accuracy beside Weka",
+        f"Mean percent right over Weka's ten folds of {len(weka.TABLES)} public tables, and in brackets the geometric "
+        "mean of the rules from all rows. Weka's figures are recorded ones, from 3.9.7; JRip's leave out letter. "
+        "A tie is within half a point. AutoRules' settings were chosen partly on these folds.",
+        ["Ours / Weka's", "Ours", "Weka", "Won / tied / lost", "Worst table"],
+        rows,
+        headline=(
+            f"Learn, on {len(weka.TABLES)} public tables",
+            f"AutoRules is {accuracy:.1f}% right with {rules:.0f} rules; "
+            f"Weka's PART, {their_accuracy:.1f}% with {their_rules:.0f}",
+        ),
+    )
+
+
 def _beside_weka(ours: dict[str, dict[str, Score]]) -> Figures:
     columns, header, means, targets = [], [], [], []
     for learner, peer in PEERS.items():
@@ -68,7 +107,7 @@ def _beside_weka(ours: dict[str, dict[str, Score]]) -> Figures:
         targets += ["met" if met else "missed", ""]
     accuracy, rules = _mean(list(ours["AutoRules"].values()))
     return Figures(
-        "Accuracy beside Weka",
+        "Accuracy beside Weka, table by table",
         "Percent right over Weka's ten folds, and in brackets the rules from all rows. Weka's figures "
         "are recorded ones, from 3.9.7. Rule counts have a geometric mean. JRip was not cross-validated on "
         "letter, so its mean and Ripper's leave letter out. Our OneR counts a default that Weka's lacks. "

@@ -109,7 +109,7 @@ JOBS = {
 }
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     yield Figures(
         "Python calls at three sizes",
         "A synthetic table of customers with 5% of its cells missing and a noisy class, a first-match policy over it, "

@@ -28,8 +28,11 @@ TABLES = ("credit-a", "hypothyroid", "kr-vs-kp", "vehicle", "nursery", "letter")
 
 
 def run() -> Iterator[Figures]:
-    yield _insurance()
     yield _thousand_rules()
+
+
+def sweeps() -> Iterator[Figures]:
+    yield _insurance()
     if (PUBLIC_DATA / "tables").is_dir():
         yield _learned()
 

@@ -110,7 +110,7 @@ def routes() -> Figures:
     )
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_inputs()
         yield commands()

@@ -75,7 +75,7 @@ async def waits(path: Path, text: str) -> dict[str, list[float]]:
     return found
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder:
         found = asyncio.run(waits(Path(folder, "policy.rules"), policy(1_000)))
     rows = []

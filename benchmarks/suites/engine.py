@@ -44,7 +44,7 @@ def conclusions_and_details(engine: ruleengine.Engine) -> list[Callable[[Any], A
 
 
 def records() -> Figures:
-    inputs, rows = workloads.table(2000).to_dicts(), []
+    inputs, rows, results = workloads.table(2000).to_dicts(), [], {}
     for (name, rules), target in zip(WORKLOADS.items(), ("10×", "12×", "10×"), strict=True):
         ours, detailed = conclusions_and_details(engine_for(rules))
         peers = [engine_peers.zen_policy(rules), engine_peers.clips_rules(rules)]
@@ -52,6 +52,8 @@ def records() -> Figures:
             assert all(ours(record).items() <= peer(record).items() for peer in peers), (name, record)
         spent = [*each_takes([ours, detailed, peers[0]], inputs), *each_takes(peers[1:], inputs[:300])]
         rows.append([name, *map(duration, spent), times(spent[2] / spent[0]), target])
+        zen, clips = (times(theirs / spent[0]) for theirs in spent[2:])
+        results[name] = f"{duration(spent[0])}, {zen} as fast as ZEN and {clips} as fast as CLIPS"
     return Figures(
         "One record",
         "From a dictionary of 20 inputs to the conclusions, input checks included: the mean over 2,000 records, "
@@ -59,6 +61,7 @@ def records() -> Figures:
         "The lists have three or four tests a rule, with hits spread over their length; the chain is 10 attributes deep.",
         ["Rules", "ruleengine", "With `fired` and `undecided`", "ZEN", "CLIPS", "Against ZEN", "Target"],
         rows,
+        headline=("Decide one record with 1,000 rules", results["list of 1,000 rules"]),
     )
 
 
@@ -197,6 +200,9 @@ def start_up() -> Figures:
 def run() -> Iterator[Figures]:
     yield records()
     yield written_policies()
+
+
+def sweeps() -> Iterator[Figures]:
     yield searches()
     yield loading()
     yield start_up()

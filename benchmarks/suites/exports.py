@@ -82,5 +82,8 @@ def running() -> Figures:
 
 
 def run() -> Iterator[Figures]:
-    yield exporting()
     yield running()
+
+
+def sweeps() -> Iterator[Figures]:
+    yield exporting()

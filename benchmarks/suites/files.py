@@ -32,6 +32,9 @@ pandas.read_csv(sys.argv[1], **options).to_csv(sys.argv[2], index=False, **optio
 def run() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder:
         yield _against_pandas(Path(folder))
+
+
+def sweeps() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder:
         yield _large(Path(folder))
     with tempfile.TemporaryDirectory() as folder:
@@ -75,6 +78,10 @@ def _against_pandas(folder: Path) -> Figures:
         "100,000 rows, and of two at a million. The result is compared with the input and with `run_table`.",
         ("File", "ruleengine", "pandas", "Speed", "Target"),
         lines,
+        headline=(
+            "Decide a CSV file of a million rows",
+            f"{lines[1][3]} as fast as pandas only reading and writing it",
+        ),
     )
 
 

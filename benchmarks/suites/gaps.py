@@ -31,9 +31,10 @@ def run() -> Iterator[Figures]:
     yield Figures(
         "With a third of the cells blank",
         "Percent right by `predict` over five folds. Cells are blanked at random in training and test rows "
-        "alike, and Weka runs on the same cells and folds.",
+        f"alike, and Weka runs on the same cells and folds. The mean is over {len(TABLES)} public tables.",
         header,
         [[name, *(f"{score:.1f}" for score in line)] for name, line in lines],
+        stored_rows=slice(-1, None),
     )
 
 

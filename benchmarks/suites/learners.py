@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 
 import polars as pl
@@ -19,10 +20,34 @@ from ruleengine import learn
 NOMINAL_TABLES = ("car", "kr-vs-kp", "nursery")
 # Where more is asked than to be no slower than Weka or under 50 ms.
 SPEEDUPS = {("Ripper", "nursery"): 10, ("Ripper", "letter"): 10, ("Prism", "nursery"): 5}
+MAIN_PEERS = {"AutoRules": "JRip", "Ripper": "JRip", "C45": "J48", "Part": "PART"}
+THREE_SIZES = ("hepatitis", "hypothyroid", "nursery")
 SHAPE_LEARNERS = ("OneR", "Prism", "Ripper", "AutoRules")
 
 
 def run() -> Iterator[Figures]:
+    if not weka.available():
+        return
+    rows, spent = [], {}
+    with weka.timer() as seconds:
+        peer_seconds = cache(partial(seconds, budget=0.7))
+        for learner, peer in MAIN_PEERS.items():
+            model = getattr(learn, learner)().fit(*planted(3000))
+            for table in THREE_SIZES:
+                theirs = peer_seconds(peer, table)
+                (ours,) = race(partial(model.fit, *weka.load(table)), repeats=3)
+                spent[learner, table] = f"{duration(ours)} / {duration(theirs)} ({times(theirs / ours)})"
+            rows.append([f"{learner} / {peer}", *(spent[learner, table] for table in THREE_SIZES)])
+    yield Figures(
+        "Time to learn, beside Weka",
+        "Our time, Weka's and the gain. Ours goes from a Polars frame to a ruleset with its figures; Weka from "
+        "loaded instances to a model. Both are warmed up. Best of three fits for us and up to ten for Weka.",
+        ["Ours / Weka's", *(f"{table}, {len(weka.load(table)[1]):,} rows" for table in THREE_SIZES)],
+        rows,
+    )
+
+
+def sweeps() -> Iterator[Figures]:
     for learner in SHAPE_LEARNERS:
         getattr(learn, learner)().fit(*planted(3000))
     if weka.available():

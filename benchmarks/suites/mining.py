@@ -21,8 +21,12 @@ SIDES = ("antecedents", "consequents")
 
 def run() -> Iterator[Figures]:
     if cases := peers.cases():
-        check_counts(cases)
         yield all_itemsets(cases[1::2])
+
+
+def sweeps() -> Iterator[Figures]:
+    if cases := peers.cases():
+        check_counts(cases)
         yield condensed_itemsets(cases[1::2])
         yield rules(next(case for case in cases if case.file.startswith("retail")))
         yield algorithms(cases[1::2])
@@ -90,6 +94,10 @@ def all_itemsets(cases: list[Case]) -> Figures:
             "target",
         ],
         rows,
+        headline=(
+            "Mine frequent itemsets",
+            f"{times(geometric_mean(ratios))} as fast as the faster of pyfim and rusket",
+        ),
     )
 
 

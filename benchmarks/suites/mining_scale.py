@@ -22,7 +22,7 @@ from ruleengine.mine import association_rules, frequent_itemsets
 PATIENCE = 11
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     if cases := peers.cases():
         yield apriori(cases)
     yield growth()

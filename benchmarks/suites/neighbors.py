@@ -29,8 +29,12 @@ _SEARCHES = [
 
 
 def run() -> Iterator[Figures]:
+    yield _prediction()
+
+
+def sweeps() -> Iterator[Figures]:
     _warm_up()
-    yield from (_prediction(), _editing(), _limits(), _shapes())
+    yield from (_editing(), _limits(), _shapes())
 
 
 def _warm_up() -> None:
@@ -92,7 +96,9 @@ def _prediction() -> Figures:
         "5-NN by Euclidean distance on 100,000 stored rows, for 5,000 new ones (20,000 in 3 dimensions). "
         "scikit-learn gets its quickest search on all cores, and text that is one-hot encoded beforehand."
     )
-    return Figures("k-NN prediction", method, _HEADER, rows)
+    least, *_, most = sorted((str(row[4]) for row in rows), key=lambda ratio: float(ratio[:-1]))
+    headline = "Predict with k-NN", f"{least} to {most} as fast as scikit-learn"
+    return Figures("k-NN prediction", method, _HEADER, rows, headline=headline)
 
 
 def _kept(sampler: Any, X: Any, y: np.ndarray) -> np.ndarray:

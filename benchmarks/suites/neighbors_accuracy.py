@@ -22,7 +22,7 @@ _FOLDS = 10
 _load = lru_cache(1)(weka.load)
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     if not weka.arff("letter").is_file():
         return
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:

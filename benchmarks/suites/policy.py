@@ -68,7 +68,7 @@ def run() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder:
         lines = [
             _race(Path(folder), "`seguro.rules` with three edits", old, new, policies(rows))
-            for rows in (10**6, 5 * 10**6)
+            for rows in (10**6, 3 * 10**6)
         ]
         lines.append(_race(Path(folder), "1,000 rules less a tenth", listed, shorter, workloads.table(10**6)))
     yield Figures(

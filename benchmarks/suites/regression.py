@@ -21,31 +21,40 @@ TABLES = {
     "abalone": ("rings", []),
     "bike": ("cnt", ["instant", "dteday"]),
 }
+_METHOD = "Three folds, with row i in fold i mod 3. Times are the best of three fits."
 _HEADER = ["Table", "R²", "Cubist", "Tests", "Cubist", "Fit", "Cubist", "Speed-up"]
 
 Tables = dict[str, tuple[pl.DataFrame, pl.Series]]
 
 
 def run() -> Iterator[Figures]:
-    if find_spec("cubist") is None or not _path("bike").is_file():
-        return
+    if tables := _tables():
+        yield beside_cubist(
+            "Regression by default",
+            f"{_METHOD} The target is Cubist's R² with half its tests, in half its time. "
+            "AutoRules' settings were chosen on these tables and nine others.",
+            tables,
+        )
+
+
+def sweeps() -> Iterator[Figures]:
+    if tables := _tables():
+        yield beside_cubist(
+            "Regression with 10 rules",
+            f"{_METHOD} The target is a mean R² of 0.72. Our ten include the rule that holds the sum in range.",
+            tables,
+            10,
+        )
+
+
+def _tables() -> Tables:
+    """Empty when Cubist or the public data is absent."""
     tables = {}
-    for name, (target, ignored) in TABLES.items():
-        frame = pl.read_csv(_path(name))
-        tables[name] = frame.drop(target, *ignored), frame[target]
-    method = "Three folds, with row i in fold i mod 3. Times are the best of three fits. "
-    yield beside_cubist(
-        "Regression by default",
-        f"{method}The target is Cubist's R² with half its tests, in half its time. "
-        "AutoRules' settings were chosen on these tables and nine others.",
-        tables,
-    )
-    yield beside_cubist(
-        "Regression with 10 rules",
-        f"{method}The target is a mean R² of 0.72. Our ten include the rule that holds the sum in range.",
-        tables,
-        10,
-    )
+    if find_spec("cubist") and _path("bike").is_file():
+        for name, (target, ignored) in TABLES.items():
+            frame = pl.read_csv(_path(name))
+            tables[name] = frame.drop(target, *ignored), frame[target]
+    return tables
 
 
 def beside_cubist(

@@ -40,18 +40,28 @@ class Scores(NamedTuple):
 
 
 def run() -> Iterator[Figures]:
-    if not FOLDER.is_dir():
-        return
-    tables = load()
-    yield accuracy(tables)
-    yield stability(tables)
+    if FOLDER.is_dir():
+        tables = load()
+        yield accuracy(tables)
+        yield from _with_live_peers(speed, tables)
+
+
+def sweeps() -> Iterator[Figures]:
+    if FOLDER.is_dir():
+        tables = load()
+        yield stability(tables)
+        yield from _with_live_peers(scorecards, tables)
+
+
+def _with_live_peers(
+    compare: Callable[[dict[str, Table], Peer], Figures], tables: dict[str, Table]
+) -> Iterator[Figures]:
     python = os.environ.get("RULEENGINE_PEERS", sys.executable)
     if not subprocess.run(
         [python, "-c", "import interpret, imodels, optbinning"], capture_output=True
     ).returncode:
         with peers(python, tables) as peer:
-            yield speed(tables, peer)
-            yield scorecards(tables, peer)
+            yield compare(tables, peer)
 
 
 def load() -> dict[str, Table]:
@@ -100,6 +110,10 @@ def accuracy(tables: dict[str, Table]) -> Figures:
             *_with_means(lines, [4, 4, 4, 4, 4, 1, 1]),
             ["target", _met(met[0]), "", "", _met(met[1]), "", _met(met[2]), ""],
         ],
+        headline=(
+            f"Learn a risk model, on {len(tables)} business tables",
+            f"AutoRules has an AUC of {auc:.3f} with {tests:.0f} tests; EBM, {their_auc:.3f}",
+        ),
     )
 
 

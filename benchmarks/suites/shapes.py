@@ -117,7 +117,7 @@ JOBS = {
 }
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     yield Figures(
         "Awkward shapes",
         "Measured as the Python calls are. Each ruleset has 1,000 rules (the chain 2,000), and `run_table` also works "

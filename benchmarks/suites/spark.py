@@ -111,10 +111,11 @@ def mining(spark: Any, data_sets: list[tuple[str, int, float]] = BASKETS) -> Fig
 
 
 def run() -> Iterator[Figures]:
-    spark = session()
-    try:
+    with session() as spark:
         yield deciding(spark)
-        if (PUBLIC_DATA / "baskets").is_dir():
+
+
+def sweeps() -> Iterator[Figures]:
+    if (PUBLIC_DATA / "baskets").is_dir():
+        with session() as spark:
             yield mining(spark)
-    finally:
-        spark.stop()

@@ -139,6 +139,7 @@ def beside_peers() -> Figures:
         np.testing.assert_allclose(call().select("total", "discounted"), expected.drop("id"), rtol=1e-12)
     *ours, theirs = race(*calls, in_duckdb)
     rows = [row("100,000 orders of ten lines", ours, "DuckDB", theirs)]
+    result = f"{duration(ours[0])} from a nested column, {times(theirs / ours[0])} the speed of DuckDB"
     if python := os.environ.get("OPENFISCA_PYTHON"):
         calls, members = households()
         peer = in_openfisca(python, members)
@@ -155,6 +156,7 @@ def beside_peers() -> Figures:
         "on one core, and is timed with and without tying members to households. Answers are compared.",
         ["Work", "From a nested column", "From two flat tables", "Peer", "Its time", "Target"],
         rows,
+        headline=("Decide 100,000 orders of ten lines", result),
     )
 
 
@@ -217,4 +219,7 @@ def growth() -> Figures:
 
 def run() -> Iterator[Figures]:
     yield beside_peers()
+
+
+def sweeps() -> Iterator[Figures]:
     yield growth()

@@ -18,7 +18,7 @@ _LETTER_TARGETS = {"J48": 2, "PART": 5}
 _FIT = (sys.executable, "-m", "benchmarks.trees_tables")
 
 
-def run() -> Iterator[Figures]:
+def sweeps() -> Iterator[Figures]:
     # Loads the kernels, so that small tables run as they do in a warmed process.
     for algorithm in ("c45", "part", "c45rules"):
         trees_tables.fit(algorithm, trees_tables.table("30% missing", 2000))
