@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from ruleengine import Engine, load
-
 RULESETS = Path(__file__).parents[1] / "rulesets"
 
 
@@ -33,17 +31,6 @@ RULESETS = Path(__file__).parents[1] / "rulesets"
         ("loan", "decision", ["approve", "decline", "refer", "decline", None]),
         ("loan", "rate", [5.5, 9.5, 7.75, 6.5, 6.5]),
         ("loan", "age", [40, 26, 56, 17, 33]),
-    ],
-)
-def test_sample_data(cli, name, attribute, expected):
-    status, out, _ = cli("run", RULESETS / f"{name}.rules", RULESETS / f"{name}.csv", "--format", "json")
-    assert status == 0
-    assert [row.get(attribute) for row in json.loads(out)] == expected
-
-
-@pytest.mark.parametrize(
-    ("name", "attribute", "expected"),
-    [
         # The third is 532.40 of goods, 52.26 of tax, and 18 + 31 * 1.2 to the Canaries.
         ("pedido", "total", [80.18, 467.56, 639.86, 42.4]),
         ("pedido", "estado", ["listo", "listo", "retenido", "retenido"]),
@@ -53,7 +40,8 @@ def test_sample_data(cli, name, attribute, expected):
         ("card", "action", ["allow", "allow", "block", "call"]),
     ],
 )
-def test_nested_sample_data(name, attribute, expected):
-    engine = Engine(load(RULESETS / f"{name}.rules"))
-    cases = json.loads((RULESETS / f"{name}.json").read_text(encoding="utf-8"))
-    assert [engine.run(case).conclusions.get(attribute) for case in cases] == expected
+def test_sample_data(cli, name, attribute, expected):
+    (data,) = (path for path in RULESETS.glob(f"{name}.*") if path.suffix in (".csv", ".json"))
+    status, out, _ = cli("run", RULESETS / f"{name}.rules", data, "--format", "json")
+    assert status == 0
+    assert [row.get(attribute) for row in json.loads(out)] == expected
