@@ -11,7 +11,7 @@ from ruleengine.language.ast import Role
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Given, ItemList, Plan, Step
 
-FIRED, MISSING, ERROR, ROW = "_fired", "_missing", "_error", "_row"
+FIRED, REASONS, MISSING, ERROR, ROW = "_fired", "_reasons", "_missing", "_error", "_row"
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class RunOptions:
     probabilities: bool = False
     # Only the main table will be written, so it keeps the conclusions about items that other tables hold.
     one_table: bool = True
+    reasons: bool = False
 
 
 @contextmanager
@@ -135,6 +136,7 @@ class DecidedFile:
                 allow_missing=options.allow_missing,
                 on_error="mark",
                 probabilities=options.probabilities,
+                reasons=options.reasons,
             )
         errors = decisions[ERROR].cast(pl.String)
         if faults:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ruleengine.batch.columns import FIRED, MISSING, result_columns
+from ruleengine.batch.columns import FIRED, MISSING, REASONS, result_columns
 from ruleengine.engine.engine import Engine
 from ruleengine.language.values import Kind, plain_number
 from ruleengine.language.values import shown as shown_as
@@ -31,6 +31,7 @@ def decide_record(
     written: Mapping[str, str] | None,
     details: bool = False,
     probabilities: bool = False,
+    reasons: bool = False,
 ) -> DecidedRecord:
     """One row as a file would get it. It shows the facts as `written`, or else with numbers as numbers."""
     result = engine.run(facts)
@@ -45,6 +46,13 @@ def decide_record(
             added[probability_name(attribute, each)] = shown_as(Kind.NUMBER, result.run.case.value(chance))
     if details:
         added[FIRED] = result.fired
+    if reasons:
+        from ruleengine.engine.explain.grounds import grounds
+
+        texts = grounds(engine.plan)
+        added[REASONS] = list(
+            dict.fromkeys(filter(None, (texts[each.rule] for each in result.fired_branches)))
+        )
     if details or undecided:
         added[MISSING] = list(dict.fromkeys(need for reason in undecided.values() for need in reason))
     shown = written or _with_numbers(engine, facts)

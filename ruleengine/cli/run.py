@@ -25,6 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--details", action="store_true", help="add _fired and _missing to each row")
     parser.add_argument(
+        "--reasons", action="store_true", help="add _reasons: why each rule that fired did so"
+    )
+    parser.add_argument(
         "--probabilities", action="store_true", help="add a column such as P(riesgo=alto) for each class"
     )
     parser.add_argument(
@@ -67,7 +70,9 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
         arguments.given, options.reading_options(arguments), engine.column_kinds, engine.rules.language
     )
     written = options.fact_texts(arguments.given) if format in TEXT_FORMATS else None
-    decided = decide_record(engine, facts, written, arguments.details, arguments.probabilities)
+    decided = decide_record(
+        engine, facts, written, arguments.details, arguments.probabilities, arguments.reasons
+    )
     if format == "table":
         output.write_text(table_text(("attribute", "value"), decided.row.items()), arguments.output)
     else:
@@ -86,7 +91,12 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     output.refuse_overwriting([path, rejects], inputs)
     one_table = not path and format != "table"
     how = RunOptions(
-        arguments.details, arguments.allow_missing, bool(rejects), arguments.probabilities, one_table
+        arguments.details,
+        arguments.allow_missing,
+        bool(rejects),
+        arguments.probabilities,
+        one_table,
+        arguments.reasons,
     )
     with ExitStack() as stack:
         reading = options.reading_options(arguments)

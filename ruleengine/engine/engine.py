@@ -68,6 +68,7 @@ class Engine:
         allow_missing: bool = False,
         on_error: Literal["raise", "mark"] = "raise",
         probabilities: bool | Iterable[str] = False,
+        reasons: bool = False,
         lists: Mapping[str, Any] | None = None,
         key: Key = None,
     ) -> Frame:
@@ -77,11 +78,13 @@ class Engine:
         `allow_missing` lets inputs go without a column.
         With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
         `probabilities` adds a column such as `P(risk=high)` for each class of every attribute, or of those named.
+        `reasons` adds `_reasons`: for each rule that fired, its `BECAUSE` or else its condition.
         `lists` gives lists of items as tables of their own, whose rows `key` ties to the frame's.
         """
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
+        wanted |= {"reasons"} if reasons else set()
         classes = with_classes(self._plan, probabilities)
         cases = self._tables.cases(frame, lists, key, allow_missing)
         decided: Frame = self._tables.run(frame, cases, wanted, classes, on_error == "mark")

@@ -57,3 +57,17 @@ def test_a_goal_is_read_as_facts_are_and_told_in_the_rules_words(cli, tmp_path, 
     rules.write_text("SI ventas > 9 ENTONCES comisión = 0.15 Y vence = 2024-02-01", encoding="utf-8")
     _, out, _ = cli("explain", rules, "ventas=1", "--how-to", *goal)
     assert out == f"Para obtener {told} basta con:\n  Cambiar ventas de 1 a 10.\n"
+
+
+def test_a_file_and_a_record_get_the_same_reasons(cli, tmp_path):
+    rules, data = tmp_path / "a.rules", tmp_path / "a.csv"
+    rules.write_text(
+        'IF age < 18 THEN refuse BECAUSE "Under age" IF debt > 5 AND age < 70 THEN refer ALWAYS fee = 1',
+        "utf-8",
+    )
+    data.write_text("age,debt\n17,9\n40,9\n40,0\n", "utf-8")
+    expected = [["Under age", "debt > 5 AND age < 70"], ["debt > 5 AND age < 70"], []]
+    lines = cli("run", rules, data, "--reasons", "--format", "jsonl")[1].splitlines()
+    assert [json.loads(line)["_reasons"] for line in lines] == expected
+    one = cli("run", rules, "age=17", "debt=9", "--reasons", "--format", "jsonl")[1]
+    assert json.loads(one)["_reasons"] == expected[0]

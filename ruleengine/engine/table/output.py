@@ -13,6 +13,7 @@ import polars as pl
 
 from ruleengine.core.causes import Cause
 from ruleengine.data.cells import cell_text
+from ruleengine.engine.explain.grounds import grounds
 from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, Bits, rows_in
 from ruleengine.engine.table.books import Books, distinct
@@ -154,9 +155,16 @@ class Decided:
             self.details["fired"] = _lists(
                 [each[1:] for each in self.fired()], self.plan.rules.names, self.rows
             )
+        if "reasons" in wanted:
+            self.details["reasons"] = self._reasons()
         if "missing" in wanted:
             self.details["missing"] = self._missing()
         self.firings, self.missing, self.missing_in_items = {}, {}, {}
+
+    def _reasons(self) -> pl.Series:
+        texts, codes = np.unique(np.array(["", *grounds(self.plan)], object), return_inverse=True)
+        coded = ((rows, codes[1:][rules]) for _, rows, rules in self.fired())
+        return _lists([(rows[own > 0], own[own > 0]) for rows, own in coded], texts, self.rows)
 
     def _missing(self) -> pl.Series:
         """Inputs come in the order of their slots, and then undefined arithmetic."""

@@ -113,7 +113,7 @@ class TableProgram:
         over = settled.over if isinstance(settled, SettledStep) else ()
         # In the order of the steps, each definition is needed for the shortest time.
         self._want(over, list(settled.conclusions.values()), lambda rows, kept: None)
-        if "fired" in details and (firings := settled.firings()):
+        if details & {"fired", "reasons"} and (firings := settled.firings()):
             read: Sequence[Node] = [node for each in firings for node in (each.place, *each.counts.values())]
             self._want(over, read, partial(findings.keep_firings, place, firings))
         if "held" in details and isinstance(settled, SettledCycle):
