@@ -82,7 +82,7 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
 
 def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     from ruleengine.batch.file import RunOptions, decide_file
-    from ruleengine.data.write import path_beside, tables_written
+    from ruleengine.data.write import path_beside, whole_file, write_tables
 
     path, rejects = output.file_path(arguments), arguments.rejects
     rejects_format = rejects and output_format(rejects)
@@ -99,6 +99,8 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
         arguments.reasons,
     )
     with ExitStack() as stack:
+        # Opened first and put in place last, so a run that fails changes no file.
+        bad_rows = stack.enter_context(whole_file(rejects)) if rejects else None
         reading = options.reading_options(arguments)
         decided = stack.enter_context(decide_file(engine, origin, reading, how, layout))
         lists = decided.lists
@@ -108,16 +110,15 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
             if own
         }
         output.refuse_overwriting([*beside, *(each for own in beside.values() for each in own)], inputs)
-        if rejects:
-            # Written first and put in place last, so a run that fails changes no file.
+        if bad_rows:
             others = {name: table.rejects(rejects_format) for name, table in lists.items()}
-            stack.enter_context(
-                tables_written(rejects, rejects_format, decided.main.rejects(rejects_format), others)
+            write_tables(
+                bad_rows, rejects, rejects_format, decided.main.rejects(rejects_format), others, stack
             )
         if path:
             others = {name: table.output(format, table.reader.dialect) for name, table in lists.items()}
             main = decided.main.output(format, decided.reader.dialect)
-            stack.enter_context(tables_written(path, format, main, others))
+            write_tables(stack.enter_context(whole_file(path)), path, format, main, others, stack)
         else:
             if sys.stdout.isatty():
                 # A bar would be drawn across the rows.

@@ -58,26 +58,23 @@ def path_beside(path: str | os.PathLike[str], name: str) -> str:
     return whole[:at] + "." + re.sub(r"[^\w -]", "_", name) + whole[at:]
 
 
-@contextmanager
-def tables_written(path: str, format: str, main: Output, others: Mapping[str, Output]) -> Iterator[None]:
-    """The `others` are sheets of the workbook, or files beside this one. All appear once the block ends well."""
-    with ExitStack() as files:
-        if format == "xlsx" and others:
-            from ruleengine.data.workbook import write_workbook
+def write_tables(
+    file: IO[bytes], path: str, format: str, main: Output, others: Mapping[str, Output], files: ExitStack
+) -> None:
+    """`file` is open for `path`. The `others` are sheets of a workbook, or files beside it that `files` puts in place."""
+    if format == "xlsx" and others:
+        from ruleengine.data.workbook import write_workbook
 
-            title = free_name((main.dialect and main.dialect.sheet) or "data", others)
-            sheets = {name: rows_with_header(each.chunks) for name, each in {title: main, **others}.items()}
-            write_workbook(file := files.enter_context(whole_file(path)), sheets)
-            file.flush()
-        else:
-            for own, table in {
-                path: main,
-                **{path_beside(path, n): each for n, each in others.items()},
-            }.items():
-                file = files.enter_context(whole_file(own))
-                write_stream(table.chunks, file, format, table.dialect, table.verbatim)
-                file.flush()
-        yield
+        title = free_name((main.dialect and main.dialect.sheet) or "data", others)
+        write_workbook(
+            file, {name: rows_with_header(each.chunks) for name, each in {title: main, **others}.items()}
+        )
+    else:
+        write_stream(main.chunks, file, format, main.dialect, main.verbatim)
+        for name, table in others.items():
+            beside = path_beside(path, name)
+            write_tables(files.enter_context(whole_file(beside)), beside, format, table, {}, files)
+    file.flush()
 
 
 @contextmanager

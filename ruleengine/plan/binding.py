@@ -11,6 +11,7 @@ from ruleengine.language.keywords import spell_function
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import fold
 from ruleengine.plan import model
+from ruleengine.plan.item_hints import for_aggregate
 from ruleengine.plan.model import Attribute, Branch, Condition, ItemName, slots_in, tests_in
 from ruleengine.plan.scope import Scope, attributes_in
 
@@ -73,7 +74,10 @@ class Binder:
             hint = (
                 "name an item in it; for a figure about each item, conclude an attribute of that item first"
             )
-            if inner := next(
+            lists = [each.items for each in self._slots if each.items and each.items.columns is None]
+            if not any(isinstance(each, ast.Aggregate) for each in ast.walk(node.argument)):
+                hint = for_aggregate(node, lists, self._scope.rules.language) or hint
+            elif inner := next(
                 (each for each in ast.walk(node.argument) if isinstance(each, ast.Aggregate)), None
             ):
                 holder = next(

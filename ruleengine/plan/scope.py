@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean
+from ruleengine.language.messages import msg
+from ruleengine.language.printer import print_attribute
 from ruleengine.language.values import Kind, fold, held_as_number, plain_number
 from ruleengine.plan.lists import Lists, held_cells
 from ruleengine.plan.model import Attribute, Scalar
@@ -232,6 +234,44 @@ class Scope:
             ) and self.strategy(attribute) is ast.Strategy.ALL
             if attribute.owner or attribute.items:
                 self._describe_in_list(attribute)
+        if self.lists:
+            self._refuse_misnamed_items()
+
+    def _refuse_misnamed_items(self) -> None:
+        """A list's name before a point would be an input of its own, and an item's name is no attribute of the case."""
+        lists = {fold(each.name): each.items for each in self.attributes.values() if each.items}
+        faults = len(self.faults)
+        for attribute in self.attributes.values():
+            holder, _, key = attribute.name.rpartition(".")
+            items = lists.get(fold(holder))
+            if items and items is not attribute.owner:
+                form = print_attribute(f"{items.names[0].name}.{key}")
+                message = msg(
+                    "{name} is a list, and {key} belongs to each of its items", name=holder, key=key
+                )
+                self.fault(message, attribute.place, msg("write {form}", form=form))
+        for conclusion in (each for rule in self.rules.rules for each in rule.conclusions):
+            name = conclusion.attribute.name
+            item, key = self.lists.split(name)
+            if not item or key or isinstance(conclusion.value, ast.NewItem):
+                continue
+            is_table = item.items.columns is not None
+            if is_table or any(each.owner is item.items and each.key for each in self.attributes.values()):
+                self.faults = [each for each in self.faults if each.place != conclusion.place]
+                message = (
+                    msg("{name} names a row of a table, so it cannot be concluded too", name=name)
+                    if is_table
+                    else msg("{name} names an item of a list, so it cannot be concluded too", name=name)
+                )
+                other = print_attribute(f"{name}_final" if self.rules.language == "es" else f"chosen_{name}")
+                self.fault(
+                    message,
+                    conclusion.place,
+                    msg("give the conclusion another name, such as {name}", name=other),
+                )
+                faults = -1
+        if len(self.faults) > faults:
+            self.raise_faults()
 
     def _gather_rule(self, rule: ast.Rule) -> None:
         self._note_reads(rule.condition)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,7 @@ from ruleengine.engine.explain.wording import Wording
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.values import Language
+from ruleengine.plan.binding import real_slots
 from ruleengine.plan.model import Attribute, Branch, Plan
 from ruleengine.plot.layers import Box, lay_out
 from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, label, new_figure, picture, tint
@@ -44,7 +46,7 @@ def plot_graph(
     engine, words = Engine(rules), Wording(lang or rules.language)
     result = None if facts is None else engine.run(facts)
     events = {
-        (e.attribute, e.rule): e
+        (_general(engine.plan, e.attribute), e.rule): e
         for e in sorted(
             (e for e in (result.trace if result else ()) if isinstance(e, Weighed)),
             key=lambda e: isinstance(e, Fired),
@@ -55,7 +57,7 @@ def plot_graph(
         (read, slot)
         for slot, card in cards.items()
         for branch in card.listed + card.unlisted
-        for read in branch.reads
+        for read in _read_by(engine.plan, branch)
     ]
     lanes = lay_out({slot: card.box for slot, card in cards.items()}, list(dict.fromkeys(edges)))
     boxes = [*(card.box for card in cards.values()), *lanes.values()]
@@ -69,13 +71,37 @@ def plot_graph(
     figure.set_layout_engine("none")
     axes.set_axis_off()
     values = result.facts | dict.fromkeys(result.undecided, words.say("awaits")) if result else {}
+    values = {
+        name: value
+        for name, value in values.items()
+        if not ((found := engine.plan.find(name)) and found.items)
+    }
     for card in cards.values():
         _draw_card(axes, card, values, events, words)
-        _draw_edges(axes, card, cards, lanes, events, decided=result is not None)
+        _draw_edges(axes, engine.plan, card, cards, lanes, events, decided=result is not None)
     if result:
         handles = [Patch(facecolor=tint(shade, 0.3), edgecolor=shade) for shade in _SHADES.values()]
         axes.legend(handles, [words.say(f"{kind} label") for kind in _SHADES], loc="lower center", ncols=3)
     return figure
+
+
+def _read_by(plan: Plan, branch: Branch) -> list[int]:
+    """The attributes behind aggregates and items. A given list or a table shows only if no attribute of its items does."""
+    slots = real_slots(plan.slots, branch.reads)
+    holders = {owner.attribute.slot for slot in slots if (owner := plan.slots[slot].owner) and not owner.made}
+    own = (plan.slots[slot] for slot in slots if slot not in holders)
+    return list(dict.fromkeys(each.slot if each.snapshot_of is None else each.snapshot_of for each in own))
+
+
+def _general(plan: Plan, path: str) -> str:
+    """`línea.precio` for `líneas[2].precio`."""
+    name, *inner = re.split(r"\[\d+\]", path)
+    for rest in inner:
+        found = plan.find(name)
+        if not (found and found.items):
+            return path
+        name = found.items.names[0].name + rest
+    return name
 
 
 def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed]) -> dict[int, _Card]:
@@ -84,7 +110,8 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
     for step in plan.steps:
         members = {attribute.slot for attribute in step.attributes}
         column = 1 + max(
-            (columns[read] for b in step.branches for read in b.reads if read not in members), default=0
+            (columns[read] for b in step.branches for read in _read_by(plan, b) if read not in members),
+            default=0,
         )
         columns.update(dict.fromkeys(members, column))
         for branch in step.branches:
@@ -97,7 +124,7 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
     for slot in kept:
         kept += [
             read
-            for read in dict.fromkeys(r for branch in branches[slot] for r in branch.reads)
+            for read in dict.fromkeys(r for branch in branches[slot] for r in _read_by(plan, branch))
             if read not in kept
         ]
         if len(kept) > MOST_ATTRIBUTES:
@@ -112,7 +139,8 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
         if not own:  # An input stands just before its first reader.
             columns[slot] = (
                 min(
-                    (columns[b.slot] for other in kept for b in branches[other] if slot in b.reads), default=1
+                    (columns[b.slot] for other in kept for b in branches[other] if slot in _read_by(plan, b)),
+                    default=1,
                 )
                 - 1
             )
@@ -185,6 +213,7 @@ def _draw_card(
 
 def _draw_edges(
     axes: Axes,
+    plan: Plan,
     card: _Card,
     cards: dict[int, _Card],
     lanes: dict[tuple[Hashable, int], Box],
@@ -199,9 +228,14 @@ def _draw_edges(
             if isinstance(event, Fired)
             else set()
         )
-        for read in branch.reads:
+        names = {_general(plan, name) for name in seen}
+        hidden = [
+            slot for slot in branch.reads if plan.slots[slot].stands_for and plan.slots[slot].name in seen
+        ]
+        names.update(plan.slots[slot].name for slot in real_slots(plan.slots, hidden))
+        for read in _read_by(plan, branch):
             key = read, min(row, len(card.listed))
-            used[key] = used.get(key, False) or cards[read].attribute.name in seen
+            used[key] = used.get(key, False) or cards[read].attribute.name in names
     for (read, row), on_path in used.items():
         if read == card.attribute.slot:
             continue

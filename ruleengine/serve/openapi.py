@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import accumulate
 from typing import Any
 
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, shown
 from ruleengine.plan.description import attribute_description
-from ruleengine.serve.description import conclusion_descriptions
+from ruleengine.plan.model import Constant, ItemList, Plan
 from ruleengine.serve.live import Served
 
 Schema = dict[str, Any]
@@ -16,6 +18,9 @@ _TYPES: dict[Kind, Schema] = {
     Kind.TEXT: {"type": "string"},
     Kind.BOOLEAN: {"type": "boolean"},
     Kind.DATE: {"type": "string", "format": "date"},
+    # The formats date-time and time would demand an offset.
+    Kind.DATETIME: {"type": "string", "examples": ["2024-01-31T18:00"]},
+    Kind.TIME: {"type": "string", "examples": ["22:30"]},
 }
 _TEXT: Schema = {"type": "string"}
 
@@ -36,9 +41,54 @@ def _value(attribute: dict[str, Any]) -> Schema:
     schema = dict(_TYPES.get(attribute["kind"], {}))
     if attribute["values"]:
         schema["enum" if attribute["closed"] else "examples"] = attribute["values"]
-    if attribute["bounds"] and attribute["kind"] is not Kind.DATE:
+    if attribute["bounds"] and attribute["kind"] in (Kind.NUMBER, Kind.INTEGER):
         schema["minimum"], schema["maximum"] = attribute["bounds"]
     return _array(schema) if attribute["list"] else schema
+
+
+def _facts(plan: Plan, owner: ItemList | None) -> Schema:
+    """Those of a case, or of an item. A path is shown as nested objects, though a flat key gives it too."""
+    schema: Schema = _object() | {"required": []}
+    for attribute in (each for each in plan.inputs if each.owner is owner):
+        value = (
+            _array(_facts(plan, attribute.items))
+            if attribute.items
+            else _value(attribute_description(attribute))
+        )
+        value = value if attribute.required else {"anyOf": [value, {"type": "null"}]}
+        if owner and not attribute.key:
+            return value
+        holder, (*outer, key) = schema, attribute.own_name.split(".")
+        prefixes = accumulate(outer, lambda path, part: f"{path}.{part}")
+        if any(plan.find(f"{owner.names[0].name}.{each}" if owner else each) for each in prefixes):
+            outer, key = [], attribute.own_name
+        for part in outer:
+            holder = holder["properties"].setdefault(part, {"type": ["object", "null"], "properties": {}})
+        holder["properties"][key] = value
+        if attribute.required and not outer:
+            schema["required"].append(key)
+    return schema if schema["properties"] or not owner else {}
+
+
+def _conclusions(plan: Plan, owner: ItemList | None) -> Schema:
+    constants: dict[int, dict[Any, None]] = defaultdict(dict)
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        if isinstance(branch.value, Constant):
+            constants[branch.slot][shown(branch.kind, branch.value.value)] = None
+    concluded, found = set(plan.concluded), {}
+    for attribute in (each for each in plan.attributes if each.owner is owner):
+        if attribute.items:
+            if (item := _conclusions(plan, attribute.items))["properties"]:
+                found[attribute.own_name] = _array(item)
+        elif attribute in concluded or (owner and owner.made):
+            about = attribute_description(attribute)
+            # Declarations bind what is given, not what arithmetic concludes.
+            kind = Kind.NUMBER if about["kind"] is Kind.INTEGER else about["kind"]
+            values = list(constants[attribute.slot])
+            found[attribute.own_name] = _value(
+                about | {"bounds": None, "kind": kind, "values": values, "closed": False}
+            )
+    return {"type": "object", "properties": found}
 
 
 def _operation(summary: str, answer: Schema, body: Schema | None = None, **parameters: Schema) -> Schema:
@@ -63,23 +113,12 @@ def _operation(summary: str, answer: Schema, body: Schema | None = None, **param
 
 def openapi(served: Served, title: str, needs_token: bool) -> Schema:
     plan = served.engine.plan
-    inputs = [attribute_description(attribute) for attribute in plan.inputs]
-    facts = {
-        i["name"]: _value(i) if i["required"] else {"anyOf": [_value(i), {"type": "null"}]} for i in inputs
-    }
-    # Declarations bind what is given, not what arithmetic concludes.
-    conclusions = {
-        c["name"]: _value(
-            c | {"bounds": None, "kind": Kind.NUMBER if c["kind"] is Kind.INTEGER else c["kind"]}
-        )
-        for c in conclusion_descriptions(plan)
-    }
     language = {"enum": ["es", "en"]}
     explanation = _object(
         explanation=_object(text=_TEXT, lines=_array(_object(depth={"type": "integer"}, text=_TEXT)))
     )
     decision = _object(
-        conclusions={"type": "object", "properties": conclusions},
+        conclusions=_conclusions(plan, None),
         fired=_array(_TEXT),
         undecided={"type": "object", "additionalProperties": _array(_TEXT)},
         ruleset=_TEXT,
@@ -126,11 +165,7 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
         },
         "components": {
             "schemas": {
-                "Facts": {
-                    "type": "object",
-                    "properties": facts,
-                    "required": [i["name"] for i in inputs if i["required"]],
-                },
+                "Facts": _facts(plan, None),
                 "Decision": decision | {"required": list(decision["properties"])},
                 "Refusal": _object(detail=faults),
             }

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame, types
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
+from ruleengine.engine.column_kinds import column_kinds
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
-from ruleengine.engine.keys import match_keys
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.parser import collector_paused
@@ -51,7 +51,7 @@ def run(
             raise RuleError(
                 f"{problem} {name}", hint=None if name in frame.columns else did_you_mean(name, frame.columns)
             )
-    read = list(match_keys(engine.plan, frame.columns, not allow_missing))
+    read = list(column_kinds(engine.plan, frame.columns, every_column=not allow_missing))
     shipped = pickle.dumps(engine.rules)
     options: dict[str, Any] = {
         "details": details,
@@ -117,11 +117,23 @@ def _inputs(table: pa.Table, read: list[str]) -> pa.Table:
     """The columns that rules read, with zones such as Java's `GMT+8` in a form that Arrow knows."""
     table = table.select(read) if read else table
     for position, field in enumerate(table.schema):
-        if pa.types.is_timestamp(field.type) and (offset := _OFFSET.fullmatch(field.type.tz or "")):
-            zone = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else "UTC"
-            column = table[position].cast(pa.timestamp(field.type.unit, zone))
-            table = table.set_column(position, field.name, pc.local_timestamp(column))
+        if "tz=" in str(field.type):
+            table = table.set_column(position, field.name, _local(table[position].combine_chunks()))
     return table
+
+
+def _local(cells: pa.Array) -> pa.Array:
+    dtype = cells.type
+    if pa.types.is_struct(dtype):
+        fields = [_local(each) for each in cells.flatten()]
+        return pa.StructArray.from_arrays(fields, [field.name for field in dtype], mask=cells.is_null())
+    if pa.types.is_list(dtype):
+        offsets = pa.array(cells.offsets.to_numpy())
+        return pa.ListArray.from_arrays(offsets, _local(cells.values), mask=cells.is_null())
+    if pa.types.is_timestamp(dtype) and (offset := _OFFSET.fullmatch(dtype.tz or "")):
+        zone = f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}" if offset[1] else "UTC"
+        return pc.local_timestamp(cells.cast(pa.timestamp(dtype.unit, zone)))
+    return cells
 
 
 def _concludes_open_kinds(plan: Plan) -> bool:
@@ -140,9 +152,17 @@ def _with_types_found(schema: pa.Schema, inputs: DataFrame, shipped: bytes) -> p
     fields = []
     for field in schema:
         kinds = found.get(field.name) or {field.type}
-        mixed = pa.large_list(pa.string()) if field.type.num_fields else pa.string()
-        fields.append(field.with_type(kinds.pop() if len(kinds) == 1 else mixed))
+        fields.append(field.with_type(_common_type(kinds)))
     return pa.schema(fields)
+
+
+def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
+    first = next(iter(kinds))
+    if len(kinds) == 1 or not first.num_fields:
+        return first if len(kinds) == 1 else pa.string()
+    if pa.types.is_struct(first):
+        return pa.struct([(own.name, _common_type({each[own.name].type for each in kinds})) for own in first])
+    return pa.large_list(_common_type({each.value_type for each in kinds}))
 
 
 def _types_concluded(shipped: bytes, batches: Iterator[pa.RecordBatch]) -> list[tuple[str, pa.DataType]]:

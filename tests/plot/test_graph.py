@@ -39,3 +39,24 @@ def test_cycles_and_many_rules_from_the_command_line(cli, tmp_path):
     rules.write_text("CESTA SI b ENTONCES a " + " ".join(f"SI a AND c{n} ENTONCES b" for n in range(30)))
     assert cli("plot", rules, "a=1", "c29=1", "-o", tmp_path / "a.svg")[0] == 0
     assert "y 16 más" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+
+
+def test_a_graph_sees_through_aggregates_and_items():
+    rules = ruleengine.parse(
+        "EACH line IN lines ALWAYS line.amount = line.units * 2 ALWAYS total = sum(line.amount) + count(line)"
+    )
+    (axes,) = plot_graph(rules, {"lines": [{"units": 1}, {"units": 2}]}).axes
+    assert {"line.units", "line.amount", "total = 8"} <= {text.get_text() for text in axes.texts}
+    edges = [patch.get_edgecolor() for patch in axes.patches if isinstance(patch, PathPatch)]
+    assert edges == [to_rgba(PALETTE[2])] * 2
+
+
+@pytest.mark.parametrize("name", ["pedido", "hogar", "card"])
+def test_the_examples_with_lists_are_drawn(cli, tmp_path, name):
+    words = (RULESETS / f"{name}.rules", RULESETS / f"{name}.json", "--row", 2)
+    assert cli("plot", *words, "-o", tmp_path / "g.svg")[0] == 0
+
+
+def test_no_tree_shows_a_look_up(cli):
+    said = cli("plot", "tree", RULESETS / "pedido.rules", "--target", "línea.precio")[2]
+    assert "rule tarifa looks through every producto" in said

@@ -182,3 +182,17 @@ def test_work_reaches_executors_in_other_processes(tmp_path):
         timeout=300,
     )
     assert done.stdout.splitlines() == ["30", "[50, 50, 50, 50, 100]"], done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("name", ["pedido", "card"])
+def test_structs_and_lists_of_structs(name):
+    rules, cases = (
+        ruleengine.load(ROOT / "rulesets" / f"{name}.rules"),
+        pl.read_json(ROOT / "rulesets" / f"{name}.json"),
+    )
+    if name == "card":
+        instants = pl.element().struct.with_fields(pl.field("at").str.to_datetime(time_zone="UTC"))
+        cases = cases.with_columns(pl.col("payments").list.eval(instants))
+    key = cases.columns[0]
+    decided = pl.from_arrow(spark.run(rules, on_spark(cases), keep=[key]).toArrow()).sort(key)
+    assert decided.drop(key).to_dicts() == Engine(rules).run_table(cases.sort(key)).to_dicts()

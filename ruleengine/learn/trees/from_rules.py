@@ -172,6 +172,10 @@ def _settled(core: Core, target: str | None) -> SettledStep:
 def _obstacle(settled: Settled) -> str | None:
     if not isinstance(settled, SettledStep):
         return "it is part of a cycle"
+    if matching := next((branch for branch in settled.step.branches if branch.over), None):
+        return f"rule {matching.name} looks through every {matching.over[-1].name}"
+    if settled.step.attribute.items:
+        return "it is a list of new items"
     if settled.choice.winner is not settled.contest.first_holding:
         return f"its strategy is {settled.step.strategy}"
     return f"rule {settled.updates[0][0].branch.name} updates it" if settled.updates else None
