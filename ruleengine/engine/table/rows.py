@@ -170,10 +170,9 @@ class Rows:
     def _joined(self, node: nodes.All | nodes.AnyOf) -> Bits:
         every = isinstance(node, nodes.All)
         if len(node.parts) >= PARTS_WORTH_A_CIRCUIT and not every:
-            return self.lines((node,))[0]
+            return self.lines((node,)).ravel()
         unsettled = self._unsettled(node.parts, every, self.everything)
-        opposite: Bits = unsettled ^ self.everything
-        return unsettled if every else opposite
+        return unsettled if every else unsettled ^ self.everything
 
     def _unsettled(self, parts: Sequence[Condition], outcome: bool, rows: Bits) -> Bits:
         """Those of the rows in which every part has this outcome."""
