@@ -29,9 +29,10 @@ def tell_aggregate(event: Aggregated, depth: int, words: Wording) -> Story:
             else "counted"
         )
         size = "no" if not event.count else "one" if event.count == 1 else "many"
+        fact = say("valueless", name) if event.value is None else words.fact(name, event.value)
         yield Sentence(
             depth,
-            f"{words.fact(name, event.value)}: {say(f'{size} {counted}', event.over, event.count)}",
+            f"{fact}: {say(f'{size} {counted}', event.over, event.count)}",
             event,
         )
     for place, part in enumerate(event.parts):
