@@ -13,6 +13,7 @@ from ruleengine.core import make, nodes
 from ruleengine.core.graph import walk
 from ruleengine.core.nodes import FALSE, Condition, Frame, Node, Value
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan.operators import MIRRORED
 
 MOST_MATCHES = 10_000_000
@@ -27,8 +28,11 @@ class TooManyMatchesError(RuleError):
 
 
 def too_many_matches() -> RuleError:
-    hint = "link the items by an equality or a range, so that not every pair has to be tried"
-    return TooManyMatchesError(f"this case has more than the limit of {MOST_MATCHES:,} matches", hint=hint)
+    hint = msg("link the items by an equality or a range, so that not every pair has to be tried")
+    return TooManyMatchesError(
+        msg("this case has more than the limit of {most_matches:,} matches", most_matches=MOST_MATCHES),
+        hint=hint,
+    )
 
 
 class Link(NamedTuple):

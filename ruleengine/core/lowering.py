@@ -19,6 +19,7 @@ from ruleengine.core.settled import Fault, Firing, Refusal, Settled, cell_of
 from ruleengine.core.steps import SettledStep
 from ruleengine.language.ast import Strategy
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.classes import classes_of
@@ -203,9 +204,14 @@ class Core:
         instants = {self.given[each.slot]: self.chain_of(each) for each in members if not each.is_list}
         instants |= {make.constant(each, Kind.DATETIME): () for each in group.constants}
         names = ", ".join(dict.fromkeys(each.name for each in members if each.is_givable))
-        hint = "give an offset, such as +01:00 or Z, with all of them or with none; that includes those in the rules"
+        hint = msg(
+            "give an offset, such as +01:00 or Z, with all of them or with none; that includes those "
+            "in the rules"
+        )
         mixed = mixes_offsets(instants, plain_midnight=members[0].open_kind)
-        return Refusal(mixed, f"instants with and without an offset cannot be compared: {names}", hint)
+        return Refusal(
+            mixed, msg("instants with and without an offset cannot be compared: {names}", names=names), hint
+        )
 
     @cached_property
     def firings(self) -> list[Firing]:
@@ -226,15 +232,18 @@ class Core:
     def concluded(self, name: str) -> Attribute:
         attribute, concluded = self.plan.find(name), self.plan.concluded
         if attribute is None or attribute.slot not in self.step_of:
-            raise RuleError(f"no rule concludes {name}", hint=did_you_mean(name, (a.name for a in concluded)))
+            raise RuleError(
+                msg("no rule concludes {name}", name=name),
+                hint=did_you_mean(name, (a.name for a in concluded)),
+            )
         return attribute
 
     def probabilities(self, attribute: Attribute) -> dict[Scalar, Value]:
         """By class."""
         settled = self.step_of[attribute.slot]
         if not isinstance(settled, SettledStep) or not classes_of(settled.step):
-            hint = "probabilities are for an attribute that takes one of several constant values"
-            raise RuleError(f"{attribute.name} has no classes", hint=hint)
+            hint = msg("probabilities are for an attribute that takes one of several constant values")
+            raise RuleError(msg("{attribute} has no classes", attribute=attribute.name), hint=hint)
         if attribute.slot not in self._probabilities:
             self._probabilities[attribute.slot] = probabilities(settled)
         return self._probabilities[attribute.slot]

@@ -18,6 +18,7 @@ from ruleengine.distance.metrics import RECIPES, Recipe, Space, fit_space
 from ruleengine.distance.terms import OVERLAP, SHARES_ABSOLUTE, Floats, Integers, pair_totals
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, plain_number
 
 Weights = Mapping[str, float] | Sequence[float]
@@ -46,13 +47,18 @@ class Distance:
 
     def __post_init__(self) -> None:
         if not isinstance(self.metric, str) or fold(self.metric) not in RECIPES:
-            hint = did_you_mean(str(self.metric), RECIPES) or f"choose among {', '.join(RECIPES)}"
-            raise RuleError(f"there is no metric {self.metric}", hint=hint)
+            hint = did_you_mean(str(self.metric), RECIPES) or msg(
+                "choose among {recipes}", recipes=", ".join(RECIPES)
+            )
+            raise RuleError(msg("there is no metric {metric}", metric=self.metric), hint=hint)
         self.metric = fold(self.metric)
         if self.q != 2 and (self.q, self.metric) != (1, "vdm"):
-            raise RuleError(f"q cannot be {self.q!r} for {self.metric}", hint="only vdm takes q, as 1 or 2")
+            raise RuleError(
+                msg("q cannot be {q} for {metric}", q=repr(self.q), metric=self.metric),
+                hint=msg("only vdm takes q, as 1 or 2"),
+            )
         if self.missing not in ("typical", "far"):
-            raise RuleError(f"missing must be typical or far, not {self.missing!r}")
+            raise RuleError(msg("missing must be typical or far, not {missing}", missing=repr(self.missing)))
 
     def __repr__(self) -> str:
         defaults = {"weights": None, "scale": False, "q": 2, "missing": "typical"}
@@ -75,7 +81,7 @@ class Distance:
     @property
     def space(self) -> Space:
         if self._space is None:
-            raise RuleError("this distance is not fitted", hint="call fit(X, y) first")
+            raise RuleError(msg("this distance is not fitted"), hint=msg("call fit(X, y) first"))
         return self._space
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -90,7 +96,13 @@ class Distance:
         if y is not None:
             target, _ = encode_column(to_series(y, "y"))
             if len(target.values) != table.rows:
-                raise RuleError(f"there are {table.rows} rows, but {len(target.values)} values of y")
+                raise RuleError(
+                    msg(
+                        "there are {rows} rows, but {count} values of y",
+                        rows=table.rows,
+                        count=len(target.values),
+                    )
+                )
             table = table.take(~target.missing)
             classes, names = _classes_of(target) if table.rows else (None, ())
         return self.space_for(table, classes), names
@@ -100,7 +112,7 @@ class Distance:
         if self._space is not None:
             return self._space
         if not table.rows or not table.columns:
-            raise RuleError("a distance needs at least one row and one column to be fitted on")
+            raise RuleError(msg("a distance needs at least one row and one column to be fitted on"))
         space = fit_space(self.recipe, table, classes)
         return space if self.weights is None else space.weighted(weights_by_column(self.weights, table.names))
 
@@ -144,8 +156,12 @@ class Distance:
         reading = self.space.readings[position]
         if reading.counts is None:
             raise RuleError(
-                f"{self.metric} does not measure {attribute} by the classes of its values",
-                hint="hvdm does so for text whose values recur, and vdm for numbers too",
+                msg(
+                    "{metric} does not measure {attribute} by the classes of its values",
+                    metric=self.metric,
+                    attribute=attribute,
+                ),
+                hint=msg("hvdm does so for text whose values recur, and vdm for numbers too"),
             )
         names: list[object] = list(schema.columns[position].categories)
         if reading.cuts is not None:
@@ -169,11 +185,15 @@ def weights_by_column(weights: Weights, names: Sequence[str]) -> Floats:
     except RuleError:
         raise
     except (TypeError, ValueError):
-        raise RuleError(f"attribute weights must be numbers, not {weights!r}") from None
+        raise RuleError(
+            msg("attribute weights must be numbers, not {weights}", weights=repr(weights))
+        ) from None
     if numbers.shape != (len(names),):
-        raise RuleError(f"there are {len(names)} attributes, but {numbers.size} weights")
+        raise RuleError(
+            msg("there are {count} attributes, but {size} weights", count=len(names), size=numbers.size)
+        )
     if not (np.isfinite(numbers) & (numbers >= 0)).all() or not numbers.any():
-        raise RuleError("attribute weights must be finite, 0 or more, and not all 0")
+        raise RuleError(msg("attribute weights must be finite, 0 or more, and not all 0"))
     return numbers
 
 
@@ -202,6 +222,11 @@ def _with_new_values(space: Space, data: Any) -> Table:
 def _refuse_too_many(rows: int, columns: int) -> None:
     if rows * columns > _MOST_PAIRS:
         raise RuleError(
-            f"a matrix of {rows:,} by {columns:,} is past the limit of {_MOST_PAIRS:,} distances",
-            hint="ask for fewer rows at a time, or for the nearest ones with KNN.kneighbors",
+            msg(
+                "a matrix of {rows:,} by {columns:,} is past the limit of {most_pairs:,} distances",
+                rows=rows,
+                columns=columns,
+                most_pairs=_MOST_PAIRS,
+            ),
+            hint=msg("ask for fewer rows at a time, or for the nearest ones with KNN.kneighbors"),
         )

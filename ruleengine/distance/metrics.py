@@ -24,6 +24,7 @@ from ruleengine.distance.terms import (
     pair_totals,
 )
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 # Beyond this, sums of squares could overflow.
 _WIDEST_UNSCALED = 1e140
@@ -190,8 +191,11 @@ def _reading(recipe: Recipe, column: Column, classes: Integers | None, row_weigh
         return Reading(OVERLAP, ignored=constant and recipe.numbers != "plain")
     if classes is None:
         raise RuleError(
-            f"this distance measures {column.name} by the classes of its values, so it needs y",
-            hint='give the classes, or use the metric "heom"',
+            msg(
+                "this distance measures {column} by the classes of its values, so it needs y",
+                column=column.name,
+            ),
+            hint=msg('give the classes, or use the metric "heom"'),
         )
     if statistics.has_rare_values(column):
         return Reading(OVERLAP, ignored=recipe.lenient)
@@ -205,7 +209,9 @@ def _numeric_reading(recipe: Recipe, column: Column) -> Reading:
     low, high = statistics.extent(column)
     span = high - low
     if math.isinf(span) or (recipe.numbers == "plain" and span > _WIDEST_UNSCALED):
-        raise RuleError(f"{column.name} spans too much to be measured", hint="rescale that column")
+        raise RuleError(
+            msg("{column} spans too much to be measured", column=column.name), hint=msg("rescale that column")
+        )
     if recipe.numbers == "plain":
         return Reading(GAP, missing=span * span if recipe.power == 2 else span)
     spread = span if recipe.numbers == "range" else 4 * statistics.deviation(column)

@@ -12,6 +12,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.data.folds import splits, stratified_folds
 from ruleengine.data.records import printable
 from ruleengine.evaluate.scores import MOST_CLASSES, Chances, ClassScores, score_classes, score_numbers
+from ruleengine.language.messages import msg
 from ruleengine.language.values import shown
 from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner
@@ -28,7 +29,13 @@ MOST_LISTED_CLASSES = 10
 def held_out_report(learner: Learner, problem: Problem) -> list[str]:
     """Lines that give the score beside the baseline's, and each class's recall."""
     if len(problem.y) < FEWEST_ROWS or len(problem.classes) > MOST_CLASSES:
-        return [f"too {'few rows' if len(problem.y) < FEWEST_ROWS else 'many classes'} for a held-out score"]
+        return [
+            (
+                msg("too few rows for a held-out score")
+                if len(problem.y) < FEWEST_ROWS
+                else msg("too many classes for a held-out score")
+            )
+        ]
     strata = problem.y.argsort(kind="stable").argsort() // FOLDS if problem.numeric else problem.y
     truths, chances, guesses = [], [], []
     answers: list[NDArray[Any]] = []
@@ -45,10 +52,18 @@ def held_out_report(learner: Learner, problem: Problem) -> list[str]:
             if sum(map(len, truths)) >= ENOUGH_ROWS:
                 break
     truth, answer = np.concatenate(truths), np.concatenate(answers)
-    opening = f"on {len(truth):,} held-out rows:"
+    opening = msg("on {count:,} held-out rows:", count=len(truth))
     if problem.numeric:
         ours, mean = (score_numbers(problem.target, truth, own) for own in (answer, np.concatenate(guesses)))
-        return [f"{opening} MAE {ours.mae:.4g} (always the mean: {mean.mae:.4g}), R² {ours.r2:.3f}"]
+        return [
+            msg(
+                "{opening} MAE {mae:.4g} (always the mean: {mae2:.4g}), R² {r2:.3f}",
+                opening=opening,
+                mae=ours.mae,
+                mae2=mean.mae,
+                r2=ours.r2,
+            )
+        ]
     labels = [shown(None, value.value) for value in problem.classes]
     by_row = Chances(np.concatenate(chances), np.arange(len(truth)))
     return _class_lines(opening, score_classes(problem.target, labels, truth.astype(np.intp), answer, by_row))
@@ -57,15 +72,33 @@ def held_out_report(learner: Learner, problem: Problem) -> list[str]:
 def _class_lines(opening: str, scores: ClassScores) -> list[str]:
     names, rows = [printable(cell_text(label)) for label in scores.classes], scores.class_rows.tolist()
     commonest = int(np.argmax(rows))
-    area = f", ROC area {scores.roc_area:.3f}" if np.count_nonzero(rows) > 1 else ""
-    baseline = f"always {names[commonest]}: {_percent(rows[commonest], scores.rows)}"
-    lines = [f"{opening} accuracy {_percent(scores.correct, scores.rows)} ({baseline}){area}"]
+    area = msg(", ROC area {roc_area:.3f}", roc_area=scores.roc_area) if np.count_nonzero(rows) > 1 else ""
+    baseline = msg(
+        "always {names}: {rows}", names=names[commonest], rows=_percent(rows[commonest], scores.rows)
+    )
+    lines = [
+        msg(
+            "{opening} accuracy {correct} ({baseline}){area}",
+            opening=opening,
+            correct=_percent(scores.correct, scores.rows),
+            baseline=baseline,
+            area=area,
+        )
+    ]
     worst_first = [at for at in np.argsort(scores.recall, kind="stable").tolist() if rows[at]]
     for at in worst_first[:MOST_LISTED_CLASSES]:
         found = int(scores.confusion[at, at])
-        lines.append(f"  recall of {names[at]}: {_percent(found, rows[at])} ({found:,} of {rows[at]:,})")
+        lines.append(
+            msg(
+                "  recall of {names}: {found} ({found2:,} of {rows:,})",
+                names=names[at],
+                found=_percent(found, rows[at]),
+                found2=found,
+                rows=rows[at],
+            )
+        )
     if more := len(worst_first[MOST_LISTED_CLASSES:]):
-        lines.append(f"  and {more} more, none of them lower")
+        lines.append(msg("  and {more} more, none of them lower", more=more))
     return lines
 
 

@@ -17,6 +17,7 @@ from ruleengine.engine.conversion import convert
 from ruleengine.engine.faults import RowError
 from ruleengine.evaluate.scores import Codes, Floats, check_class_count
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, Plan
 
@@ -24,19 +25,27 @@ from ruleengine.plan.model import Attribute, Given, Plan
 def concluded_attribute(plan: Plan, name: str | None) -> Attribute:
     """The attribute of that name or, with no name, the only one that the rules conclude."""
     names = [attribute.name for attribute in plan.concluded]
-    listed = f"the rules conclude {', '.join(names[:20])}"
+    listed = msg("the rules conclude {names}", names=", ".join(names[:20]))
     if not names:
-        raise RuleError("there are no rules to score")
+        raise RuleError(msg("there are no rules to score"))
     if name is None and len(names) > 1:
         raise RuleError(
-            "say which conclusion to score",
-            hint=f"{listed}; name one with --conclusion (conclusion= in Python)",
+            msg("say which conclusion to score"),
+            hint=msg(
+                "{listed}; name one with {conclusion_setting}",
+                listed=listed,
+                conclusion_setting=setting("--conclusion"),
+            ),
         )
     attribute = plan.concluded[0] if name is None else plan.find(name)
     if attribute is None or attribute not in plan.concluded:
-        raise RuleError(f"no rule concludes {name}", hint=did_you_mean(name or "", names) or listed)
+        raise RuleError(
+            msg("no rule concludes {name}", name=name), hint=did_you_mean(name or "", names) or listed
+        )
     if attribute.is_list:
-        raise RuleError(f"{attribute.name} is a list, and only a single value can be scored")
+        raise RuleError(
+            msg("{attribute} is a list, and only a single value can be scored", attribute=attribute.name)
+        )
     return attribute
 
 
@@ -51,18 +60,22 @@ def labelled_attribute(
         column = ([name for name in named if not getattr(plan.find(name), "is_list", False)] or named)[-1]
     else:
         names = (
-            " or ".join(attribute.name for attribute in wanted[:20]) or concluded_attribute(plan, None).name
+            join_messages(msg(" or "), [attribute.name for attribute in wanted[:20]])
+            or concluded_attribute(plan, None).name
         )
         raise RuleError(
-            f"the table has no column {names} to compare the conclusions with",
-            hint="name the column that holds the right answers with --target (target= in Python)",
+            msg("the table has no column {names} to compare the conclusions with", names=names),
+            hint=msg(
+                "name the column that holds the right answers with {target_setting}",
+                target_setting=setting("--target"),
+            ),
         )
     own = plan.find(column)
     attribute = concluded_attribute(plan, column if own in wanted else conclusion)
     if own is not None and own is not attribute and own in plan.inputs:
         raise RuleError(
-            f"the rules read {column}, so it cannot be their label",
-            hint=f"name the column that holds the right values of {attribute.name}",
+            msg("the rules read {column}, so it cannot be their label", column=column),
+            hint=msg("name the column that holds the right values of {attribute}", attribute=attribute.name),
         )
     return column, attribute
 
@@ -84,7 +97,11 @@ def without_answers(
 ) -> tuple[pl.DataFrame, list[str]]:
     """The table that the rules may see, in which the attribute is blank; and notes."""
     hidden = hidden_columns(plan, frame.columns, attribute, column)
-    notes = [f"column {name} is left out, since the rules work it out" for name in hidden if name != column]
+    notes = [
+        msg("column {name} is left out, since the rules work it out", name=name)
+        for name in hidden
+        if name != column
+    ]
     kept = [series for series in frame.get_columns() if series.name not in hidden]
     if not any(plan.find(series.name) is attribute for series in kept):
         kept.append(pl.repeat(None, frame.height, eager=True).alias(attribute.name))
@@ -130,7 +147,9 @@ class Classes:
 def _distinct(cells: pl.Series) -> tuple[list[Any], NDArray[np.integer]]:
     """The distinct cells as they appear, and each row's position in them; -1 if it has none."""
     if cells.dtype.is_nested():
-        raise RuleError(f"column {cells.name} holds several values in a cell, so it cannot be the label")
+        raise RuleError(
+            msg("column {cells} holds several values in a cell, so it cannot be the label", cells=cells.name)
+        )
     if cells.dtype == pl.String or not cells.count():
         ((codes, spellings),) = factorize([cells.cast(pl.String)])
         return spellings, codes
@@ -154,7 +173,9 @@ def _converted(attribute: Attribute, distinct: list[Any], codes: NDArray[np.inte
         except RuleError as error:
             fault = error.diagnostics[0]
             raise RowError(
-                int(np.argmax(codes == position)), f"the label {fault.message}", fault.hint
+                int(np.argmax(codes == position)),
+                msg("the label {message}", message=fault.message),
+                fault.hint,
             ) from None
     return values
 
@@ -184,5 +205,5 @@ def _yes_no(attribute: Attribute) -> tuple[str, str] | None:
 def given_labels(labels: Any, rows: int, name: str) -> pl.Series:
     series = to_series(labels, name)
     if len(series) != rows:
-        raise RuleError(f"there are {rows} rows, but {len(series)} labels")
+        raise RuleError(msg("there are {rows} rows, but {count} labels", rows=rows, count=len(series)))
     return series

@@ -35,6 +35,7 @@ from ruleengine.evaluate.scores import (
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_conclusion
 from ruleengine.language.values import Kind
 from ruleengine.learn.problem import MOST_NUMBERED_CLASSES
@@ -77,7 +78,9 @@ def evaluate(
     inputs, notes = without_answers(engine.plan, frame, attribute, column)
     run = Run(engine, inputs, attribute, allow_missing)
     if numeric and attribute.kind is not Kind.NUMBER:
-        raise RuleError(f"{attribute.name} is not a number, so it can only be scored as classes")
+        raise RuleError(
+            msg("{attribute} is not a number, so it can only be scored as classes", attribute=attribute.name)
+        )
     is_quantity = run.estimates(labels) if numeric is None else numeric
     scores = _number_scores(run, labels) if is_quantity else _class_scores(run, labels)
     return replace(scores, unlabelled=frame.height - scores.rows, notes=(*notes, *scores.notes))
@@ -172,7 +175,9 @@ class Run:
 def _labelled(known: NDArray[np.bool_], labels: pl.Series) -> Labelled:
     if not known.any():
         raise RuleError(
-            f"no row has a value for {labels.name}" if len(known) else "the table has no rows to score"
+            msg("no row has a value for {labels}", labels=labels.name)
+            if len(known)
+            else msg("the table has no rows to score")
         )
     return slice(None) if known.all() else np.flatnonzero(known)
 
@@ -222,8 +227,8 @@ def _stray_labels(attribute: Attribute, scores: ClassScores) -> tuple[str, ...]:
         for label, right in zip(scores.classes, scores.precision, strict=True)
         if isinstance(label, str) and math.isnan(right) and not attribute.vocabulary.matches(label)
     ]
-    listed = ", ".join(stray[:5]) + (f" and {len(stray) - 5} more" if len(stray) > 5 else "")
-    return (f"labels that the rules never name count as wrong: {listed}",) if stray else ()
+    listed = ", ".join(stray[:5]) + (msg(" and {count} more", count=len(stray) - 5) if len(stray) > 5 else "")
+    return (msg("labels that the rules never name count as wrong: {listed}", listed=listed),) if stray else ()
 
 
 def _number_scores(run: Run, labels: pl.Series) -> NumberScores:

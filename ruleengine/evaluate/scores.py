@@ -15,6 +15,7 @@ from ruleengine.data.cells import plain_value
 from ruleengine.data.records import printable
 from ruleengine.evaluate.report import confusion_text, records_text, rows_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -91,7 +92,13 @@ class _Scores:
 
     def heading(self, remark: str) -> str:
         unlabelled = f"; {self.unlabelled:,} more with no label, left out" if self.unlabelled else ""
-        return f"{printable(self.target)}: {rows_text(self.rows)}{remark}{unlabelled}"
+        return msg(
+            "{target}: {rows}{remark}{unlabelled}",
+            target=printable(self.target),
+            rows=rows_text(self.rows),
+            remark=remark,
+            unlabelled=unlabelled,
+        )
 
     def _report(self, remark: str, on_undecided: str, *tables: str) -> str:
         opening = self.heading(f"{remark}, {self.undecided:,} undecided") + "\n"
@@ -287,8 +294,13 @@ def _ordered_pairs(members: Codes, others: Codes) -> Floats:
 def check_class_count(target: str, count: int) -> None:
     if count > MOST_CLASSES:
         raise RuleError(
-            f"{target} has {count:,} classes, and at most {MOST_CLASSES:,} can be scored",
-            hint="check that the target is the right column",
+            msg(
+                "{target} has {count:,} classes, and at most {most_classes:,} can be scored",
+                target=target,
+                count=count,
+                most_classes=MOST_CLASSES,
+            ),
+            hint=msg("check that the target is the right column"),
         )
 
 

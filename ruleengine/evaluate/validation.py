@@ -33,6 +33,7 @@ from ruleengine.evaluate.scores import (
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import plain_number
 from ruleengine.learn import steps
 from ruleengine.learn.learner import Learner
@@ -123,7 +124,7 @@ def compare(
     quantity; by default that follows from the learners, else from its values.
     """
     if not (isinstance(folds, Integral) and isinstance(seed, Integral)):
-        raise RuleError("folds and seed must be whole numbers")
+        raise RuleError(msg("folds and seed must be whole numbers"))
     table = build_table(data)
     if not (target is None or isinstance(target, str)):
         name = str(getattr(target, "name", None) or free_name("clase", table.names))
@@ -162,7 +163,7 @@ def _named(learners: Iterable[Any] | Mapping[str, Any] | None) -> dict[str, Any]
     for learner in () if isinstance(learners, Mapping) else learners:
         named[free_name(learner if isinstance(learner, str) else type(learner).__name__, named)] = learner
     if not named:
-        raise RuleError("there is no learner to compare", hint="name some, such as ripper,part")
+        raise RuleError(msg("there is no learner to compare"), hint=msg("name some, such as ripper,part"))
     return {name: _made(learner) for name, learner in named.items()}
 
 
@@ -170,8 +171,8 @@ def _made(learner: Any) -> Any:
     if isinstance(learner, str):
         return _NEIGHBOURS if learner.lower().replace("-", "") == _NEIGHBOURS else make_learner(learner)
     if isinstance(learner, type) or not (isinstance(learner, Learner) or hasattr(learner, "fit")):
-        hint = "give an algorithm's name, or an estimator such as Ripper(); evaluate scores a ruleset"
-        raise RuleError(f"a {type(learner).__name__} is not a learner", hint=hint)
+        hint = msg("give an algorithm's name, or an estimator such as Ripper(); evaluate scores a ruleset")
+        raise RuleError(msg("a {name} is not a learner", name=type(learner).__name__), hint=hint)
     return learner
 
 
@@ -194,12 +195,24 @@ def _posed(table: Table, target: str | None, learners: dict[str, Any], numeric: 
     for name, (classifies, regresses) in abilities.items():
         if problem.numeric and not regresses:
             raise RuleError(
-                f"{name} tells classes, and {problem.target} is taken for a quantity",
-                hint="use m5, auto, oner, zeror or knn; if its numbers name classes, "
-                "give --task classes (numeric=False in Python)",
+                msg(
+                    "{name} tells classes, and {target} is taken for a quantity",
+                    name=name,
+                    target=problem.target,
+                ),
+                hint=msg(
+                    "use m5, auto, oner, zeror or knn; if its numbers name classes, give {task_setting}",
+                    task_setting=setting("--task classes", "numeric=False"),
+                ),
             )
         if not (problem.numeric or classifies):
-            raise RuleError(f"{name} estimates numbers, and {problem.target} is taken for classes")
+            raise RuleError(
+                msg(
+                    "{name} estimates numbers, and {target} is taken for classes",
+                    name=name,
+                    target=problem.target,
+                )
+            )
     return problem
 
 

@@ -11,6 +11,7 @@ from ruleengine.data.source import Origin, Source
 from ruleengine.importers.weka.text import is_weka_model, read_weka
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Language
 
@@ -36,7 +37,9 @@ def import_rules(
     `on_note` hears how the file was understood.
     """
     if language not in (None, "es", "en"):
-        raise RuleError(f"there are no keywords in {language}", hint="choose es or en")
+        raise RuleError(
+            msg("there are no keywords in {language}", language=language), hint=msg("choose es or en")
+        )
     options = ReadOptions(separator, decimal, date_format, sheet, encoding)
     source = Source(file, encoding)
     source.check_fits_in_memory()
@@ -50,7 +53,9 @@ def import_rules(
 
             if targets:
                 raise RuleError(
-                    "a PMML model names its own target", place=source.name, hint="leave --target out"
+                    msg("a PMML model names its own target"),
+                    place=source.name,
+                    hint=msg("leave {target_setting} out", target_setting=setting("--target")),
                 )
             rules = read_pmml(source, on_note)
         elif not start.startswith((b"PK\x03", b"\xd0\xcf")) and is_weka_model(sample):

@@ -11,6 +11,7 @@ from ruleengine.language.condition_builder import ConditionBuilder
 from ruleengine.language.keywords import SPANISH, TEMPLATE_NAMES, members, spell
 from ruleengine.language.lexer import Tokens
 from ruleengine.language.limits import MAX_DEPTH, MAX_PRIORITY, TOO_DEEP
+from ruleengine.language.messages import msg
 from ruleengine.language.table_builder import TableBuilder
 from ruleengine.language.values import Kind, fold
 
@@ -62,7 +63,9 @@ class Builder(ConditionBuilder, TableBuilder):
     def stopped(self, statement: Statement, stop: int) -> Statement:
         if self.texts[stop + 1] and not self.tokens.space_before(stop + 1):
             self.fault(
-                "a full stop ends a rule only before a space", self.tokens.place(stop), "add one after it"
+                msg("a full stop ends a rule only before a space"),
+                self.tokens.place(stop),
+                msg("add one after it"),
             )
         return statement
 
@@ -71,8 +74,11 @@ class Builder(ConditionBuilder, TableBuilder):
         try:
             automaton.run(tokens, 0, builder)
         except automaton.Stuck as stop:
-            hint = "braces hold a name or an expression, and a name of several words takes brackets: {[unit price]}"
-            builder.fault("this cannot stand here", tokens.place(stop.position), hint)
+            hint = msg(
+                "braces hold a name or an expression, and a name of several words takes brackets: "
+                "{{[unit price]}}"
+            )
+            builder.fault(msg("this cannot stand here"), tokens.place(stop.position), hint)
         return builder
 
     # Rules
@@ -112,7 +118,13 @@ class Builder(ConditionBuilder, TableBuilder):
 
     def priority(self, _: int, number: ast.Number) -> int:
         if number.value % 1 or abs(number.value) > MAX_PRIORITY:
-            self.fault(f"a priority is a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}", number.place)
+            self.fault(
+                msg(
+                    "a priority is a whole number from -{max_priority} to {max_priority}",
+                    max_priority=MAX_PRIORITY,
+                ),
+                number.place,
+            )
         return int(number.value)
 
     def conclude_is(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
@@ -127,10 +139,12 @@ class Builder(ConditionBuilder, TableBuilder):
         if isinstance(value, ast.Number) and value.place:
             digits = self.source.text[value.place.start : value.place.end]
             if len(digits) > 1 and digits[0] == "0" and digits.isdecimal():
-                hint = (
-                    f'write "{digits}" for a code, which keeps its zeros, or {value.value:.0f} for a number'
+                hint = msg(
+                    'write "{digits}" for a code, which keeps its zeros, or {value:.0f} for a number',
+                    digits=digits,
+                    value=value.value,
                 )
-                self.fault(f"{digits} could be a code or a number", value.place, hint)
+                self.fault(msg("{digits} could be a code or a number", digits=digits), value.place, hint)
         return value
 
     def conclude_true(self, attribute: ast.Attribute) -> ast.Conclusion:
@@ -144,7 +158,7 @@ class Builder(ConditionBuilder, TableBuilder):
     def conclude_new(
         self, word: int, name: int, _open: int, fields: list[ast.Field], _close: int
     ) -> ast.Conclusion:
-        self.refuse_repeated([(each.name, each.place) for each in fields], "field")
+        self.refuse_repeated([(each.name, each.place) for each in fields], msg("the field"))
         place = self.since(word)
         conclusion = ast.Conclusion(
             self.attribute(name), ast.NewItem(tuple(fields), place=place), "new", place=place
@@ -168,14 +182,18 @@ class Builder(ConditionBuilder, TableBuilder):
         if len(numbers) != 2:
             return numbers[-1]
         if not numbers[1]:
-            self.fault("a confidence cannot be out of 0", self.since(tokens[0]))
+            self.fault(msg("a confidence cannot be out of 0"), self.since(tokens[0]))
         return numbers[0] / (numbers[1] or 1)
 
     def with_figures(self, notes: _Notes | None, _: int, figures: list[_Figure]) -> _Notes:
         notes = notes or _Notes()
         for token, name, value in figures:
             if name in notes.figures:
-                self.fault(f"this rule already has its {name}", self.tokens.place(token), "keep one of them")
+                self.fault(
+                    msg("this rule already has its {name}", name=name),
+                    self.tokens.place(token),
+                    msg("keep one of them"),
+                )
             notes.figures[name] = value
         return notes
 
@@ -189,7 +207,11 @@ class Builder(ConditionBuilder, TableBuilder):
     ) -> _Notes:
         if fold(self.texts[name]) not in TEMPLATE_NAMES:
             built = spell("TEXT_KIND", "es" if fold(self.texts[word]) in SPANISH else "en")
-            self.fault("a reason is text in quotes, or built text", self.tokens.place(name), f"write {built}")
+            self.fault(
+                msg("a reason is text in quotes, or built text"),
+                self.tokens.place(name),
+                msg("write {built}", built=built),
+            )
         notes = self.with_reason(notes, word, text)
         notes.because = self.template(self.name(text), self.tokens.place(text), self.since(name))
         return notes
@@ -197,7 +219,7 @@ class Builder(ConditionBuilder, TableBuilder):
     def with_reason(self, notes: _Notes | None, word: int, text: int) -> _Notes:
         notes = notes or _Notes()
         if notes.because is not None:
-            self.fault("this rule already has its reason", self.since(word), "join the two texts")
+            self.fault(msg("this rule already has its reason"), self.since(word), msg("join the two texts"))
         notes.because = self.name(text)
         return notes
 
@@ -272,7 +294,7 @@ class Builder(ConditionBuilder, TableBuilder):
 
     def range_distance(self, word: int, attribute: ast.Attribute, _: int, bounds: Any) -> ast.RangeDistance:
         if not all(isinstance(bound, ast.Number | ast.Date) for bound in bounds):
-            self.fault("a distance is between numbers or dates", self.since(word))
+            self.fault(msg("a distance is between numbers or dates"), self.since(word))
         return ast.RangeDistance(attribute, *bounds, place=self.since(word))
 
     def table_distance(
@@ -295,7 +317,7 @@ class Builder(ConditionBuilder, TableBuilder):
         self, word: int, name: int, _open: int, parameters: list[int], *rest: Any
     ) -> ast.FunctionDeclaration:
         names = [(self.name(each), self.tokens.place(each)) for each in parameters]
-        self.refuse_repeated(names, "parameter")
+        self.refuse_repeated(names, msg("the parameter"))
         return ast.FunctionDeclaration(
             self.name(name),
             tuple(each for each, _ in names),

@@ -11,6 +11,7 @@ from ruleengine.language.expression_builder import ExpressionBuilder
 from ruleengine.language.habits import certainty_hint
 from ruleengine.language.keywords import AGGREGATES, CALLED, SPANISH, TEMPLATE_NAMES
 from ruleengine.language.lexer import Tokens
+from ruleengine.language.messages import msg
 from ruleengine.language.templates import Braced, split_template
 from ruleengine.language.values import Language, fold
 
@@ -40,15 +41,19 @@ class CallBuilder(ExpressionBuilder):
                 return self.template(arguments[0].name, arguments[0].place, place)
             shown = "".join(f"{{{self.written(each)}}}" for each in arguments)
             self.fault(
-                f"{self.texts[name]} takes one text in quotes",
+                msg("{texts} takes one text in quotes", texts=self.texts[name]),
                 place,
-                f"write {self.texts[name]}({literals.quote(shown)})",
+                msg("write {texts}({shown})", texts=self.texts[name], shown=literals.quote(shown)),
             )
             return ast.Template((), place=place)
         function = CALLED.get(word)
         if function is None:
             if hint := self._certainty(name, arguments):
-                self.fault(f"there is no function `{self.texts[name]}` that takes a test", place, hint)
+                self.fault(
+                    msg("there is no function `{texts}` that takes a test", texts=self.texts[name]),
+                    place,
+                    hint,
+                )
                 return ast.Number(0.0, place=place)
             call = ast.FunctionCall(self.name(name), tuple(map(self.expression, arguments)), place=place)
             self.references.append(call)
@@ -80,9 +85,13 @@ class CallBuilder(ExpressionBuilder):
         if fold(self.texts[name]) in AGGREGATES:
             return self._aggregate(name, arguments, self.condition(where))
         self.fault(
-            f"only an aggregate takes {self.texts[word]}, and {self.texts[name]} is none",
+            msg(
+                "only an aggregate takes {texts}, and {texts2} is none",
+                texts=self.texts[word],
+                texts2=self.texts[name],
+            ),
             self.tokens.place(word),
-            f"put it inside the aggregate, as in max(item.a {self.texts[word]} item.b > 0)",
+            msg("put it inside the aggregate, as in max(item.a {texts} item.b > 0)", texts=self.texts[word]),
         )
         return ast.Aggregate(ast.Reduction.ANY, where, place=self.since(name))
 
@@ -93,10 +102,14 @@ class CallBuilder(ExpressionBuilder):
         if len(arguments) > 1:
             parts = list(map(self.written, arguments))
             hint = {
-                ast.Reduction.SUM: f"write {' + '.join(parts)}",
+                ast.Reduction.SUM: msg("write {parts}", parts=" + ".join(parts)),
                 ast.Reduction.MEAN: f"write ({' + '.join(parts)}) / {len(parts)}",
-            }.get(reduction, "join tests with AND or OR" if tests else "give it one of them")
-            self.fault(f"{word} takes one argument, which it works out for each item of a list", place, hint)
+            }.get(reduction, msg("join tests with AND or OR") if tests else msg("give it one of them"))
+            self.fault(
+                msg("{word} takes one argument, which it works out for each item of a list", word=word),
+                place,
+                hint,
+            )
         argument = self.condition(arguments[0]) if tests else self.expression(arguments[0])
         return ast.Aggregate(reduction, argument, where, place=place)
 
@@ -109,7 +122,7 @@ class CallBuilder(ExpressionBuilder):
         try:
             if self._in_braces:
                 raise RuleError(
-                    "text cannot be built inside built text", hint="write it out in the outer one"
+                    msg("text cannot be built inside built text"), hint=msg("write it out in the outer one")
                 )
             for part in split_template(text):
                 if isinstance(part, str):
@@ -129,7 +142,10 @@ class CallBuilder(ExpressionBuilder):
         tokens = Tokens(self.source, text, span.start) if in_place else Tokens(Source(self.source.name, text))
         closing = tokens.texts.index("") - 1
         if tokens.texts[closing] != "}":
-            raise RuleError(f"{part.text} holds no expression", hint="write {{ and }} for the signs")
+            raise RuleError(
+                msg("{part} holds no expression", part=part.text),
+                hint=msg("write {{{{ and }}}} for the signs"),
+            )
         tokens.kinds[0] = tokens.kinds[closing] = "BRACE"
         inner = self.parse_braces(tokens)
         if inner.faults:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ruleengine.language import ast, literals
 from ruleengine.language.call_builder import CallBuilder
+from ruleengine.language.messages import msg
 
 _ORDERINGS: dict[str, ast.Comparator] = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "≤": "<=", "≥": ">="}
 _WORDED: dict[str, ast.Comparator] = {
@@ -76,7 +77,10 @@ class ConditionBuilder(CallBuilder):
 
     def unknown(self, left: Any, operator: str, word: int) -> ast.Unknown:
         if type(left) not in (ast.Attribute, ast.Aggregate):
-            self.fault(f"only an attribute or an aggregate can be tested with {self.texts[word]}", left.place)
+            self.fault(
+                msg("only an attribute or an aggregate can be tested with {texts}", texts=self.texts[word]),
+                left.place,
+            )
         return ast.Unknown(left, operator in ("!=", "is not"), place=self.since_node(left))
 
     def between(
@@ -104,9 +108,9 @@ class ConditionBuilder(CallBuilder):
         elif type(argument) is ast.Arithmetic:
             written = self.written(argument)
             self.fault(
-                f"{written} is arithmetic, where text is needed",
+                msg("{written} is arithmetic, where text is needed", written=written),
                 argument.place,
-                f"write {literals.quote(written)}",
+                msg("write {written}", written=literals.quote(written)),
             )
         operands = self.expression(subject), self.expression(argument)
         return ast.InfixTest(self._meaning(phrase), *operands, place=self.since_node(subject))

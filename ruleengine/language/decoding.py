@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
@@ -24,6 +25,6 @@ def detect(data: bytes, name: str) -> CharsetMatch:
     ).best()
     if match is None:
         raise RuleError(
-            "this is not text in UTF-8, UTF-16 or Windows-1252", place=name, hint="save it as UTF-8"
+            msg("this is not text in UTF-8, UTF-16 or Windows-1252"), place=name, hint=msg("save it as UTF-8")
         )
     return match

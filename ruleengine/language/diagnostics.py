@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from unicodedata import combining, east_asian_width
 
 from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
-from ruleengine.language.messages import code_of, join_messages, msg
+from ruleengine.language.messages import changed, code_of, join_messages, msg
 
 _EXCERPT = 120
 
@@ -111,6 +111,24 @@ class RuleError(ValueError):
 
     def __str__(self) -> str:
         return join_messages("\n\n", map(str, self.diagnostics))
+
+
+def on_one_line(message: str) -> str:
+    """For a message that quotes a file's own text."""
+    return changed(message, _spaced)
+
+
+def _spaced(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def lowered(message: str) -> str:
+    """With a small first letter."""
+    return changed(message, _lowered)
+
+
+def _lowered(text: str) -> str:
+    return text[:1].lower() + text[1:]
 
 
 def reason_of(error: OSError) -> str:

@@ -11,6 +11,7 @@ import yaml
 
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.limits import MAX_DEPTH, TOO_DEEP
+from ruleengine.language.messages import msg
 from ruleengine.language.nesting import nests_deeper
 
 # A node is a mapping, with its children in a list.
@@ -25,13 +26,13 @@ def read_json(source: Source) -> Any:
         document = json.loads(source.text, object_pairs_hook=lambda pairs: _mapping(pairs, source.name))
     except json.JSONDecodeError as error:
         place = Place(source, error.pos, error.pos + 1)
-        raise RuleError(f"this is not valid JSON: {error.msg.lower()}", place=place) from None
+        raise RuleError(msg("this is not valid JSON: {msg}", msg=error.msg.lower()), place=place) from None
     except RecursionError:
         raise _too_deep(source) from None
     except RuleError:
         raise
     except ValueError:
-        raise RuleError("a number has too many digits", place=source.name) from None
+        raise RuleError(msg("a number has too many digits"), place=source.name) from None
     if nests_deeper([document], _MAX_LEVELS):
         raise _too_deep(source)
     return document
@@ -44,7 +45,9 @@ def read_yaml(source: Source) -> Any:
         for event in yaml.parse(source.text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             if isinstance(event, yaml.AliasEvent) or getattr(event, "tag", None):
                 place = _place(source, event.start_mark)
-                raise RuleError("a ruleset holds no YAML aliases or tags", place=place, hint="write it out")
+                raise RuleError(
+                    msg("a ruleset holds no YAML aliases or tags"), place=place, hint=msg("write it out")
+                )
             if isinstance(event, yaml.ScalarEvent):
                 typed = not event.style and _JSON_SCALAR.fullmatch(event.value or "null")
                 levels[-1].append(json.loads(typed[0]) if typed else event.value)
@@ -61,9 +64,13 @@ def read_yaml(source: Source) -> Any:
                     levels[-1].append(items)
     except yaml.MarkedYAMLError as error:
         place = _place(source, error.problem_mark)
-        raise RuleError(f"this is not valid YAML: {error.problem}", place=place) from None
+        raise RuleError(
+            msg("this is not valid YAML: {problem}", problem=error.problem), place=place
+        ) from None
     except (yaml.YAMLError, UnicodeError):
-        raise RuleError("this is not valid YAML: it holds a control character", place=source.name) from None
+        raise RuleError(
+            msg("this is not valid YAML: it holds a control character"), place=source.name
+        ) from None
     return levels[0][0] if len(levels[0]) == 1 else None
 
 
@@ -75,7 +82,11 @@ def _mapping(pairs: list[tuple[str, Any]], name: str) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
         repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise RuleError(f"the key {repeated} is given twice in one mapping", place=name, hint="keep one")
+        raise RuleError(
+            msg("the key {repeated} is given twice in one mapping", repeated=repeated),
+            place=name,
+            hint=msg("keep one"),
+        )
     return mapping
 
 

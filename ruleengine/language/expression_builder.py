@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from ruleengine.language import ast, literals
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError
 from ruleengine.language.lexer import Tokens
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 T = TypeVar("T")
@@ -50,7 +51,11 @@ class ExpressionBuilder:
         seen = set()
         for name, place in names:
             if fold(name) in seen:
-                self.fault(f"the {what} {name} is given twice", place, "keep one, or rename it")
+                self.fault(
+                    msg("{what} {name} is given twice", what=what, name=name),
+                    place,
+                    msg("keep one, or rename it"),
+                )
             seen.add(fold(name))
 
     def since(self, token: int) -> Place:
@@ -146,7 +151,11 @@ class ExpressionBuilder:
         quoted = literals.is_quoted(self.source.text[place.start])
         text = ast.Text(value, quoted, place=place)
         if text.quoted and not quoted and fold(value) in ("desconocido", "unknown", "not"):
-            self.fault(f"{value} cannot be a value here", place, f'if you mean the text, write "{value}"')
+            self.fault(
+                msg("{value} cannot be a value here", value=value),
+                place,
+                msg('if you mean the text, write "{value}"', value=value),
+            )
         return text
 
     def is_lone_name(self, node: Any) -> bool:
@@ -165,15 +174,19 @@ class ExpressionBuilder:
         if type(node) is ast.Arithmetic:
             written = self.written(node)
             if _COMPOUND_WORD.fullmatch(written):
-                hint = f'write "{written}" for the text, or put spaces around the sign'
-                self.fault(f"{written} can be read as text or as arithmetic", node.place, hint)
+                hint = msg('write "{written}" for the text, or put spaces around the sign', written=written)
+                self.fault(
+                    msg("{written} can be read as text or as arithmetic", written=written), node.place, hint
+                )
         return self.value_or_expression(node)
 
     # Expressions
 
     def expression(self, node: Any) -> Any:
         if type(node) not in _EXPRESSIONS:
-            self.fault("this is a condition, where a value is needed", node.place, "test it after SI or IF")
+            self.fault(
+                msg("this is a condition, where a value is needed"), node.place, msg("test it after SI or IF")
+            )
         return node
 
     def condition(self, node: Any) -> Any:
@@ -181,9 +194,11 @@ class ExpressionBuilder:
             type(node) is ast.Aggregate and node.reduction not in ast.QUANTIFIERS
         ):
             self.fault(
-                "this is a value, where a condition is needed",
+                msg("this is a value, where a condition is needed"),
                 node.place,
-                "compare it with something; each side of AND and OR is a whole test, as in a = 1 OR a = 2",
+                msg(
+                    "compare it with something; each side of AND and OR is a whole test, as in a = 1 OR a = 2"
+                ),
             )
         return node
 
@@ -213,9 +228,20 @@ class ExpressionBuilder:
         base, sign = self.written(total.operands[shares.index(False)]), total.operators[at - 1] if at else "+"
         plain = literals.spell_number(share.value, "es")
         self.fault(
-            f"{self.written(share)} is the number {plain} here, and no share of {base}",
+            msg(
+                "{share} is the number {plain} here, and no share of {base}",
+                share=self.written(share),
+                plain=plain,
+                base=base,
+            ),
             share.place,
-            f"write {base} * (1 {sign} {self.written(share)}) for a share of it, or {base} {sign} {plain}",
+            msg(
+                "write {base} * (1 {sign} {share}) for a share of it, or {base} {sign} {plain}",
+                base=base,
+                sign=sign,
+                share=self.written(share),
+                plain=plain,
+            ),
         )
 
     def power(self, base: Any, _: int, exponent: Any) -> ast.Arithmetic:

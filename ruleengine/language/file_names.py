@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 
 # The endings that promise a format. Any other, such as .txt or .out, promises none.
 _PROMISES = """
@@ -21,7 +22,7 @@ def refuse_misnamed(path: str | os.PathLike[str], content: str, endings: Sequenc
     ending = os.path.splitext(name)[1].lower()
     if ending in _PROMISES and ending not in endings:
         raise RuleError(
-            f"{content} cannot be written as a {ending} file",
+            msg("{content} cannot be written as a {ending} file", content=content, ending=ending),
             place=name,
-            hint=f"end its name in {' or '.join(endings)}",
+            hint=msg("end its name in {endings}", endings=join_messages(msg(" or "), endings)),
         )

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ruleengine.language.ast import RuleSet
-from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.diagnostics import RuleError, did_you_mean, lowered, reason_of
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import TableReader, parse_ruleset, read_text
 from ruleengine.language.saving import STORED_FORMS, refuse_data
 
@@ -24,7 +25,7 @@ def read_ruleset(
     real = Path(os.path.realpath(path))
     if files_read is not None:
         files_read.append(real)
-    refuse_data(path, "the rules come first, then the data")
+    refuse_data(path, msg("the rules come first, then the data"))
     text = unsaved[real] if unsaved and real in unsaved else read_rule_text(path)
     form = STORED_FORMS.get(path.suffix.lower())
     if form is None:
@@ -43,5 +44,5 @@ def read_rule_text(path: Path) -> str:
         hint = None
         if isinstance(error, FileNotFoundError):
             hint = did_you_mean(path.name, sorted(each.name for each in path.parent.glob("*.rules")))
-        reason = (error.strerror or "it cannot be read").lower()
+        reason = lowered(reason_of(error))
         raise RuleError(reason, place=str(path), hint=hint) from None

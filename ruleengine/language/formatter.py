@@ -15,6 +15,7 @@ from ruleengine.language.builder import Include, Statement
 from ruleengine.language.diagnostics import RuleError, Source
 from ruleengine.language.layout import Clause, lay_out
 from ruleengine.language.lexer import COMMENT, Tokens, readings
+from ruleengine.language.messages import msg
 from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
@@ -29,7 +30,9 @@ def format_text(text: str, name: str = "<text>", language: Language | None = Non
     file = _parse(text, name)
     formatted = _Formatter(file, language).write({})
     if _parse(formatted, name).statements != file.statements:
-        raise RuleError("laying out this file would change its rules, so it is left as it is", place=name)
+        raise RuleError(
+            msg("laying out this file would change its rules, so it is left as it is"), place=name
+        )
     return formatted
 
 
@@ -55,9 +58,9 @@ def rewrite_text(text: str, path: Path, rules: ast.RuleSet, language: Language |
     }
     if parse_ruleset(edited, str(path), path.parent, read_table=lambda file: tables.get(file, ())) != rules:
         raise RuleError(
-            "the change reaches into an included file, so this one is left as it is",
+            msg("the change reaches into an included file, so this one is left as it is"),
             place=str(path),
-            hint="save the whole ruleset as one file, and change that",
+            hint=msg("save the whole ruleset as one file, and change that"),
         )
     return format_text(edited, str(path))
 

@@ -10,6 +10,7 @@ from ruleengine.language.diagnostics import Source
 from ruleengine.language.keywords import PHRASES, spell, spell_function
 from ruleengine.language.lexer import END, Tokens, readings
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language, fold
 
 _CERTAINTY = re.compile(
@@ -72,7 +73,9 @@ def _label(tokens: Tokens, opening: int, stuck: int, language: Language) -> str 
         r"(?i)(?:regla |rule )?\(?(\w*[0-9]|\w+(?= ?[.)])) ?[.)–—-]* +(?:si|if)\b",
         tokens.source.text[start : start + 80],
     )
-    return found and f"put a colon after a rule's name: {found[1]}: {spell('IF', language)} …"
+    return found and msg(
+        "put a colon after a rule's name: {found}: {spell} …", found=found[1], spell=spell("IF", language)
+    )
 
 
 def _comparison(tokens: Tokens, opening: int, stuck: int) -> str | None:
@@ -94,8 +97,19 @@ def _comparison(tokens: Tokens, opening: int, stuck: int) -> str | None:
         words = [fold(word) for word in tokens.texts[first - 2 : first]]
         if words[-1:] in (["no"], ["not"]) and first > opening + 2:
             subject = tokens.texts[first - 2 - (words[0] == "is")]
-            return f"write {tokens.texts[first - 1].upper()} ({subject} {signs} {tokens.texts[last]})"
-        return f"write {tokens.texts[first - 1]} {signs} {tokens.texts[last]}"
+            return msg(
+                "write {texts} ({subject} {signs} {texts2})",
+                texts=tokens.texts[first - 1].upper(),
+                subject=subject,
+                signs=signs,
+                texts2=tokens.texts[last],
+            )
+        return msg(
+            "write {texts} {signs} {texts2}",
+            texts=tokens.texts[first - 1],
+            signs=signs,
+            texts2=tokens.texts[last],
+        )
     return None
 
 
@@ -104,21 +118,27 @@ def _infix_test(tokens: Tokens, stuck: int, language: Language) -> str | None:
     phrase = next(
         (each for each in PHRASES.get(fold(tokens.texts[stuck]), ()) if each.terminal == "INFIX"), None
     )
-    return phrase and f'a test of text reads: a {spell_function(phrase.meaning, language)} "text"'
+    return phrase and msg(
+        'a test of text reads: a {meaning} "text"', meaning=spell_function(phrase.meaning, language)
+    )
 
 
 def _table(tokens: Tokens, opening: int, stuck: int, read: Sequence[str], language: Language) -> str | None:
     if read and read[-1] == "ROW" and not tokens.opens_line(stuck):
-        return "end each row with |"
+        return msg("end each row with |")
     if list(read) == ["TABLE", "WORD"] and tokens.kinds[stuck] == "ROW":
-        return f"put a colon after the name: {spell('TABLE', language)} {tokens.texts[opening + 1]}:"
+        return msg(
+            "put a colon after the name: {spell} {texts}:",
+            spell=spell("TABLE", language),
+            texts=tokens.texts[opening + 1],
+        )
     return None
 
 
 def _run_on(path: str) -> str | None:
     """For `… ENTONCES b.SI c`."""
     is_opener = fold(path.rpartition(".")[2]) in ("si", "if", "siempre", "always", "por", "default")
-    return "put a space after the full stop" if is_opener else None
+    return msg("put a space after the full stop") if is_opener else None
 
 
 def quoting_hint(tokens: Tokens, opening: int, stuck: int, language: Language) -> str | None:
@@ -138,7 +158,7 @@ def quoting_hint(tokens: Tokens, opening: int, stuck: int, language: Language) -
                 mended.kinds.index(END) + 1,
             )
             if automaton.starts_statement(mended, 0, ahead):
-                hint = f"a name or value of several words takes quotes, as in {quote(name)}"
+                hint = msg("a name or value of several words takes quotes, as in {name}", name=quote(name))
                 return hint + _aggregate(tokens, first, language)
     return None
 
@@ -158,5 +178,10 @@ def _aggregate(tokens: Tokens, first: int, language: Language) -> str:
     found = _AGGREGATE_OF_WORD.get(fold(tokens.texts[first]))
     if found is None:
         return ""
-    each = f"{spell('EACH', language)} item {spell('IN', language)} items"
-    return f"; for the items of a list, declare {each}, and write {spell(found[0], language)}({found[1]})"
+    each = msg("{spell} item {spell2} items", spell=spell("EACH", language), spell2=spell("IN", language))
+    return msg(
+        "; for the items of a list, declare {each}, and write {found}({found2})",
+        each=each,
+        found=spell(found[0], language),
+        found2=found[1],
+    )

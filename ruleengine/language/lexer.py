@@ -12,6 +12,7 @@ from ruleengine_grammar import tables
 
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.keywords import PHRASES, READINGS, Phrase
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, refuse_piled_accents
 
 MAX_CHARACTERS = 32_000_000
@@ -130,7 +131,11 @@ class Tokens:
 
 def too_large(name: str) -> RuleError:
     return RuleError(
-        f"a rule file may hold at most {MAX_CHARACTERS:,} characters and {MAX_TOKENS:,} words and signs",
+        msg(
+            "a rule file may hold at most {max_characters:,} characters and {max_tokens:,} words and signs",
+            max_characters=MAX_CHARACTERS,
+            max_tokens=MAX_TOKENS,
+        ),
         place=name,
-        hint="check that this is the rule file, and not the data",
+        hint=msg("check that this is the rule file, and not the data"),
     )

@@ -10,6 +10,7 @@ from decimal import Decimal
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.lexer import NAME, QUOTES
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import Language
 
 _LONGEST_NUMBER = 400
@@ -35,7 +36,7 @@ def read_name(token: str) -> str:
     else:
         name = _ESCAPE.sub(_unescape, token[1:-1]) if is_quoted(token) else token
     if not name.isascii() and _SURROGATE.search(name):
-        raise RuleError("this text holds half of a character", hint="write the character itself")
+        raise RuleError(msg("this text holds half of a character"), hint=msg("write the character itself"))
     return name
 
 
@@ -53,7 +54,7 @@ def _unescape(match: re.Match[str]) -> str:
         return _ESCAPED[code]
     if len(code) > 1 and int(code[1:], 16) <= 0x10FFFF:
         return chr(int(code[1:], 16))
-    raise RuleError(f"\\{code} is not an escape", hint="write \\\\ for a backslash")
+    raise RuleError(msg("\\{code} is not an escape", code=code), hint=msg("write \\\\ for a backslash"))
 
 
 def quote(text: str) -> str:
@@ -80,21 +81,29 @@ def read_number(token: str) -> float:
         # Moving the point gives the float that 0.007 does, where dividing 0.7 by 100 would not.
         return float(Decimal(repr(read_number(token[:-1].rstrip()))).scaleb(-2))
     if len(token) > _LONGEST_NUMBER:
-        raise RuleError("this number has too many digits", hint="write it with an exponent, as 1.5e-20")
+        raise RuleError(
+            msg("this number has too many digits"), hint=msg("write it with an exponent, as 1.5e-20")
+        )
     token = token if token.isascii() else token.translate(_DASHES)
     if not _NUMBER.fullmatch(token):
         raise _bad_number(token)
     number = float(token)
     if math.isinf(number):
-        raise RuleError("this number is too large", hint="numbers reach about 1.8e308")
+        raise RuleError(msg("this number is too large"), hint=msg("numbers reach about 1.8e308"))
     if number == 0 and re.match(r"[0._]*[1-9]", token):
-        raise RuleError("this number is too small to tell from 0", hint="numbers reach down to 5e-324")
+        raise RuleError(
+            msg("this number is too small to tell from 0"), hint=msg("numbers reach down to 5e-324")
+        )
     if number >= 2**53:
         digits = token.replace("_", "").lstrip("0")
         if digits.isdigit() and digits != str(int(number)):
             raise RuleError(
-                f"{token} has too many digits to be held exactly",
-                hint=f'if it is a code, write it as text: "{token}"; if it is an amount, write {number!r}',
+                msg("{token} has too many digits to be held exactly", token=token),
+                hint=msg(
+                    'if it is a code, write it as text: "{token}"; if it is an amount, write {number}',
+                    token=token,
+                    number=repr(number),
+                ),
             )
     return number
 
@@ -102,8 +111,11 @@ def read_number(token: str) -> float:
 def _bad_number(token: str) -> RuleError:
     if not re.fullmatch("[0-9.,]+", token):
         return RuleError(
-            f"{token} is neither a number nor a name",
-            hint=f'a number takes no unit, and text that starts with a digit takes quotes: "{token}"',
+            msg("{token} is neither a number nor a name", token=token),
+            hint=msg(
+                'a number takes no unit, and text that starts with a digit takes quotes: "{token}"',
+                token=token,
+            ),
         )
     marks = re.sub("[0-9]", "", token)
     plain = re.sub("[.,]", "", token)
@@ -115,12 +127,22 @@ def _bad_number(token: str) -> RuleError:
         if re.fullmatch("[1-9][0-9]{0,2}(?:[.,][0-9]{3})+", token):
             choices.append(plain)
     if "," not in token:
-        hint = f"write {plain}" if choices else f'if it is text, write "{token}"'
-        return RuleError(f"{token} has more than one decimal point", hint=hint)
-    apart = f"{token.replace(',', ', ')} for separate values"
+        hint = (
+            msg("write {plain}", plain=plain)
+            if choices
+            else msg('if it is text, write "{token}"', token=token)
+        )
+        return RuleError(msg("{token} has more than one decimal point", token=token), hint=hint)
+    apart = msg("{token} for separate values", token=token.replace(",", ", "))
     return RuleError(
-        f"{token} has a comma between digits",
-        hint=f"write {' or '.join(choices)} for one number, or {apart}" if choices else f"write {apart}",
+        msg("{token} has a comma between digits", token=token),
+        hint=msg(
+            "write {choices} for one number, or {apart}",
+            choices=join_messages(msg(" or "), choices),
+            apart=apart,
+        )
+        if choices
+        else msg("write {apart}", apart=apart),
     )
 
 
@@ -133,8 +155,12 @@ def looks_like_thousands(token: str) -> bool:
 def thousands_error(token: str) -> RuleError:
     decimal = spell_number(float(token.rstrip("%").rstrip()), "es") + "%" * token.endswith("%")
     return RuleError(
-        f"{token} can be read in two ways in a Spanish file",
-        hint=f"write {token.replace('.', '')} if the point marks thousands, or {decimal} if decimals",
+        msg("{token} can be read in two ways in a Spanish file", token=token),
+        hint=msg(
+            "write {token} if the point marks thousands, or {decimal} if decimals",
+            token=token.replace(".", ""),
+            decimal=decimal,
+        ),
     )
 
 
@@ -142,7 +168,7 @@ def spell_number(number: float, language: Language) -> str:
     """The shortest spelling that reads back as the same float."""
     number = float(number)
     if not math.isfinite(number):
-        raise RuleError(f"a rule cannot hold the number {number}")
+        raise RuleError(msg("a rule cannot hold the number {number}", number=number))
     if number % 1 == 0 and abs(number) < 1e16:
         return str(int(number))
     text = repr(number)
@@ -160,11 +186,15 @@ def read_date(token: str) -> date:
     try:
         value = date.fromisoformat(iso)
     except ValueError:
-        raise RuleError(f"{token} is not a date", hint="write year, month and day, as 2024-01-31") from None
+        raise RuleError(
+            msg("{token} is not a date", token=token), hint=msg("write year, month and day, as 2024-01-31")
+        ) from None
     if token != iso:
         raise RuleError(
-            f"{token} is not how a date is written",
-            hint=f"write year, month and day, as {iso}; for arithmetic, put spaces around the signs",
+            msg("{token} is not how a date is written", token=token),
+            hint=msg(
+                "write year, month and day, as {iso}; for arithmetic, put spaces around the signs", iso=iso
+            ),
         )
     return value
 
@@ -173,7 +203,9 @@ def read_time(token: str) -> time:
     try:
         return time.fromisoformat("0" * (token[1] == ":") + token)
     except ValueError:
-        raise RuleError(f"{token} is not a time of day", hint="write one from 00:00 to 23:59") from None
+        raise RuleError(
+            msg("{token} is not a time of day", token=token), hint=msg("write one from 00:00 to 23:59")
+        ) from None
 
 
 def read_instant(token: str) -> datetime:

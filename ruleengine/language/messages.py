@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Literal
+from typing import Any, Literal, SupportsIndex
 
 Door = Literal["python", "command", "page"]
 LANGUAGES = ("en", "es")
@@ -32,6 +32,9 @@ class Message(str):
 
     def __radd__(self, other: str) -> str:
         return join_messages("", (other, self)) if isinstance(other, str) else NotImplemented
+
+    def __mul__(self, times: SupportsIndex) -> str:
+        return join_messages("", [self] * times)
 
     def _worded(self, language: str, door: Door) -> str:
         values = {name: _worded(value, language, door) for name, value in self.values.items()}
@@ -113,6 +116,10 @@ def join_messages(separator: str, parts: Iterable[str]) -> str:
     return message
 
 
+def counted(count: int, one: str, several: str) -> str:
+    return msg("{count:,} {noun}", count=count, noun=one if count == 1 else several)
+
+
 def changed(text: str, change: Callable[[str], str]) -> str:
     """`change(text)`, in whichever language it is read. `change` must be one that pickles."""
     if not isinstance(text, Message):
@@ -130,8 +137,10 @@ def by_door(*, python: str, command: str, page: str | None = None) -> str:
 
 
 def setting(option: str, argument: str | None = None) -> str:
-    """An option such as `--time-limit`, which in Python is `time_limit=` unless `argument` says otherwise."""
-    return by_door(python=argument or option[2:].replace("-", "_") + "=", command=option)
+    """An option such as `--time-limit` or `--decimal ,`, which in Python is `time_limit=` or `decimal=","`."""
+    name, _, value = option[2:].partition(" ")
+    usual = name.replace("-", "_") + (f'="{value}"' if value else "=")
+    return by_door(python=argument or usual, command=option)
 
 
 def code_of(text: object) -> str | None:

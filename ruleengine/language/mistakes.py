@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from operator import methodcaller
 
 from ruleengine.language import automaton
 from ruleengine.language.diagnostics import Diagnostic, Place, did_you_mean
@@ -11,6 +12,7 @@ from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.habits import phrasing_hint, quoting_hint
 from ruleengine.language.keywords import GROUPS, SPANISH, SPELLINGS, spell, spell_function
 from ruleengine.language.lexer import END, QUOTES, STRAY, Tokens, readings
+from ruleengine.language.messages import changed, join_messages, msg
 from ruleengine.language.values import Language, fold
 
 _STATEMENTS = {
@@ -18,17 +20,17 @@ _STATEMENTS = {
     *("TERM", "HIERARCHY", "BASKET", "DISTANCE", "EACH", "TABLE", "FUNCTION", "QUESTION"),
 }
 _SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
-_OTHERWISE = "write what holds otherwise as a rule of its own, after {DEFAULT}"
+_OTHERWISE = msg("write what holds otherwise as a rule of its own, after {{DEFAULT}}")
 _STRAY_HINTS = {
     "&": "write AND",
-    "|": "write OR between tests; a table's row starts and ends with |",
-    "!": "write != for a difference, or {NO} before a condition",
-    "%": "a percentage is written 15%, and a remainder {REMAINDER}(a, b)",
-    ";": "rules need no mark between them; join conclusions with AND, and values with commas",
-    "{": 'lists and groups go in parentheses, and built text reads {TEXT_KIND}("… {{name}} …")',
-    "$": "write the amount alone, with no currency",
-    "€": "write the amount alone, with no currency",
-    "\0": "this may not be a text file; save it as UTF-8",
+    "|": msg("write OR between tests; a table's row starts and ends with |"),
+    "!": msg("write != for a difference, or {{NO}} before a condition"),
+    "%": msg("a percentage is written 15%, and a remainder {{REMAINDER}}(a, b)"),
+    ";": msg("rules need no mark between them; join conclusions with AND, and values with commas"),
+    "{": msg('lists and groups go in parentheses, and built text reads {{TEXT_KIND}}("… {{{{name}}}} …")'),
+    "$": msg("write the amount alone, with no currency"),
+    "€": msg("write the amount alone, with no currency"),
+    "\0": msg("this may not be a text file; save it as UTF-8"),
 }
 
 
@@ -81,7 +83,9 @@ class _Mistake:
             return self._stray(place)
         if cut_short and self.read:
             end = self.tokens.ends[self.stuck - 1]
-            message = f"expected {self._wanted()} after {_shown(self.previous)}"
+            message = msg(
+                "expected {wanted} after {previous}", wanted=self._wanted(), previous=_shown(self.previous)
+            )
             place = Place(place.source, end, end + 1)
             return Diagnostic(message, place, self._words(self._shape_hint()), self._unclosed())
         hint = (
@@ -91,29 +95,29 @@ class _Mistake:
                 self._habit_hint() or self._lacking_then_hint() or self._quoting_hint() or self._shape_hint()
             )
         )
-        message = f"expected {self._wanted()}, but found {_shown(self.found)}"
+        message = msg("expected {wanted}, but found {found}", wanted=self._wanted(), found=_shown(self.found))
         return Diagnostic(message, place, hint, self._unclosed())
 
     def _words(self, template: str | None) -> str | None:
         """A hint with its `{KEYWORDS}` in the file's language."""
         words = {name: spell(name, self.language) for name in SPELLINGS}
         words |= {name.upper(): spell_function(name, self.language) for name in FUNCTIONS}
-        return template and template.format_map(words)
+        return template and changed(template, methodcaller("format_map", words))
 
     def _stray(self, place: Place) -> Diagnostic:
         sign = self.found[0]
         if sign in QUOTES:
-            hint = 'close it on its line with the same kind of quote; a name like O\'Neill goes in "…"'
-            return Diagnostic("this quote is never closed", place, hint)
+            hint = msg('close it on its line with the same kind of quote; a name like O\'Neill goes in "…"')
+            return Diagnostic(msg("this quote is never closed"), place, hint)
         if sign == "[":
-            return Diagnostic("this bracket holds no name", place, "write an attribute as [name]")
+            return Diagnostic(msg("this bracket holds no name"), place, msg("write an attribute as [name]"))
         shown = (
             f"`{sign}`" if sign.isprintable() else f"U+{ord(sign):04X} {unicodedata.name(sign, '')}".strip()
         )
-        hint = _STRAY_HINTS.get(sign, "if it is part of a name or a value, put that in quotes")
+        hint = _STRAY_HINTS.get(sign, msg("if it is part of a name or a value, put that in quotes"))
         if sign == ";" and self._unclosed_at():
-            hint = "separate values with commas"
-        return Diagnostic(f"{shown} has no meaning here", place, self._words(hint))
+            hint = msg("separate values with commas")
+        return Diagnostic(msg("{shown} has no meaning here", shown=shown), place, self._words(hint))
 
     def _spellings(self, terminal: str) -> list[str]:
         keywords = GROUPS.get(terminal, [terminal] if terminal in SPELLINGS else [])
@@ -132,35 +136,35 @@ class _Mistake:
         opened = self._unclosed_at()
         if not opened or "CLOSE" not in self.expected:
             return ()
-        return (("this parenthesis is still open", self.tokens.place(opened[-1])),)
+        return ((msg("this parenthesis is still open"), self.tokens.place(opened[-1])),)
 
     def _wanted(self) -> str:
         expected = self.expected
         if "WORD" in expected:
             if "DATE" not in expected:
-                return "a name"
-            return "a condition" if "NO" in expected else "a value"
+                return msg("a name")
+            return msg("a condition") if "NO" in expected else msg("a value")
         if self.previous_as == "COLON" and "KIND" in expected:
-            return "a kind or a list of values"
+            return msg("a kind or a list of values")
         if END in expected:
-            return "the next rule or declaration" if self.read else "a rule or a declaration"
+            return msg("the next rule or declaration") if self.read else msg("a rule or a declaration")
         for terminal, words in (
-            ("STRATEGY_NAME", "a strategy"),
-            ("STRING", "text in quotes"),
-            ("NUMBER", "a number or a date" if "DATE" in expected else "a number"),
-            ("ALWAYS", "{IF}, {ALWAYS} or {DEFAULT}"),
+            ("STRATEGY_NAME", msg("a strategy")),
+            ("STRING", msg("text in quotes")),
+            ("NUMBER", msg("a number or a date") if "DATE" in expected else msg("a number")),
+            ("ALWAYS", "{IF}, {ALWAYS}" + msg(" or ") + "{DEFAULT}"),
             ("THEN", "{THEN}"),
-            ("CLOSE", "`,` or `)`" if "COMMA" in expected else "`)`"),
+            ("CLOSE", "`,`" + msg(" or ") + "`)`" if "COMMA" in expected else "`)`"),
             ("AND", "AND"),
-            ("ROW", "a row such as | a | b |"),
-            ("BETWEEN", "{IS}, {IN}, {BETWEEN} or another test"),
+            ("ROW", msg("a row such as | a | b |")),
+            ("BETWEEN", msg("{{IS}}, {{IN}}, {{BETWEEN}} or another test")),
         ):
             if terminal in expected:
                 return self._words(words) or words
         choices = [
             _SIGNS.get(terminal) or "".join(self._spellings(terminal)) for terminal in sorted(expected)
         ]
-        return " or ".join(filter(None, choices)) or "something else"
+        return join_messages(msg(" or "), filter(None, choices)) or msg("something else")
 
     def _slip_hint(self) -> str | None:
         """A keyword that could stand here, and that the word is close to."""
@@ -175,9 +179,14 @@ class _Mistake:
         ]
         hint = did_you_mean(self.found, choices)
         if hint is None and "STRATEGY_NAME" in self.expected:
-            return f"the strategies are {', '.join(self._spellings('STRATEGY_NAME'))}"
+            return msg(
+                "the strategies are {spellings}", spellings=", ".join(self._spellings("STRATEGY_NAME"))
+            )
         if hint is None and self.previous_as == "COLON" and "KIND" in self.expected:
-            return f"the kinds are {', '.join(self._spellings('KIND'))}; a list is written (a, b, c)"
+            return msg(
+                "the kinds are {spellings}; a list is written (a, b, c)",
+                spellings=", ".join(self._spellings("KIND")),
+            )
         return hint
 
     def _habit_hint(self) -> str | None:
@@ -188,42 +197,42 @@ class _Mistake:
         if re.match(r"(?:else|sino|otherwise|si no|en otro caso|en caso contrario)\b", words):
             return _OTHERWISE
         if previous == "EQUALS" and "ORDERING" in found:
-            return "write >= or <= to compare, and {THEN} before a conclusion"
+            return msg("write >= or <= to compare, and {{THEN}} before a conclusion")
         if previous == "MINUS" and self.found == ">":
-            return "write {THEN} before a conclusion"
+            return msg("write {{THEN}} before a conclusion")
         if self.found in ("x", "X") and "STAR" in self.expected and self._precedes_operand():
-            return "write * to multiply"
+            return msg("write * to multiply")
         if previous == "STAR" and "STAR" in found:
-            return "write ^ for a power"
+            return msg("write ^ for a power")
         if (previous in ("SLASH", None) and "SLASH" in found) or (
             found == {"SLASH"} and END in self.expected
         ):
-            return "a comment starts with #"
+            return msg("a comment starts with #")
         if previous == "IS" and found & {"ORDERING", "EQUALS"}:
-            return "write the sign alone, without {IS}"
+            return msg("write the sign alone, without {{IS}}")
         if previous in ("AND", "OR") and found & {"ORDERING", "EQUALS", "DIFFERS"}:
-            return "name the attribute again in each test, or write a {BETWEEN} 1 AND 5"
+            return msg("name the attribute again in each test, or write a {{BETWEEN}} 1 AND 5")
         if concluding and "OR" in found:
-            return "a rule concludes all that it lists; join conclusions with AND"
+            return msg("a rule concludes all that it lists; join conclusions with AND")
         if concluding and "COMMA" in found:
-            return "join conclusions with AND"
+            return msg("join conclusions with AND")
         if concluding and found & {"ORDERING", "DIFFERS", "NO"}:
             return "a conclusion gives a value, as in a = 1, a {IS} b, a or {NO} a"
         if "ORDERING" in found and "ORDERING" in self.read[-3:]:
-            return "compare two things at a time: 1 < a AND a < 5, or a {BETWEEN} 1 AND 5"
+            return msg("compare two things at a time: 1 < a AND a < 5, or a {{BETWEEN}} 1 AND 5")
         if "COMMA" in found and self.expected & {"THEN", "OR"}:
-            return "join tests with AND or OR; for one of several values, write a {IN} (b, c)"
+            return msg("join tests with AND or OR; for one of several values, write a {{IN}} (b, c)")
         if "CLOSE" in found and "CLOSE" not in self.expected and "WORD" not in self.expected:
-            return "no parenthesis is open here"
+            return msg("no parenthesis is open here")
         if "COLON" in self.expected and found & {"KIND", "OPEN", "IF"}:
-            return "put a colon after the name"
+            return msg("put a colon after the name")
         if previous == "IN" and "OPEN" in self.expected:
             quoting = self._quoting_hint()
-            return "a list goes in parentheses: a {IN} (b, c)" + (f"; {quoting}" if quoting else "")
+            return msg("a list goes in parentheses: a {{IN}} (b, c)") + (f"; {quoting}" if quoting else "")
         if "BECAUSE" in self.read[-2:]:
-            return 'it reads: {BECAUSE} "the reason"'
+            return msg('it reads: {{BECAUSE}} "the reason"')
         if fold(self.found) in ("que", "than"):
-            return "compare with signs: <, <=, > or >="
+            return msg("compare with signs: <, <=, > or >=")
         return self._structure_hint()
 
     def _structure_hint(self) -> str | None:
@@ -231,30 +240,33 @@ class _Mistake:
         following = set(readings(self.tokens.kinds[min(self.stuck + 1, len(self.tokens.kinds) - 1)]))
         if "ROW" in found:
             return (
-                "write OR between tests"
+                msg("write OR between tests")
                 if self.found == "||" or not self.tokens.opens_line(self.stuck)
-                else "rows follow {TABLE} name:"
+                else msg("rows follow {{TABLE}} name:")
             )
         if "FOR" in found and "EACH" in following:
-            return "declare the list once, as in {EACH} item {IN} items; a rule that names item.a is then for each"
+            return msg(
+                "declare the list once, as in {{EACH}} item {{IN}} items; a rule that names item.a is "
+                "then for each"
+            )
         if "WHERE" in found or ("IF" in found and "WHERE" in self.expected):
-            return "a filter goes inside its aggregate: {SUM}(item.a {WHERE} item.b > 0)"
+            return msg("a filter goes inside its aggregate: {{SUM}}(item.a {{WHERE}} item.b > 0)")
         if "BRACKETED" in found and previous in ("WORD", "PATH") and not self.tokens.space_before(self.stuck):
             return "declare {EACH} item {IN} items, and pick one with {POSITION}(item) = 1"
         if "STOP" in found:
-            return "a full stop only ends a rule; a path such as a.b has no spaces"
+            return msg("a full stop only ends a rule; a path such as a.b has no spaces")
         if "CLOSE" in found and self.read[-2:] == ["WORD", "OPEN"]:
-            return "a function takes arguments; there is no clock, so today's date is an input"
+            return msg("a function takes arguments; there is no clock, so today's date is an input")
         if previous == "NUMBER" and self.previous.endswith("%") and found & {"NUMBER", "OPEN"}:
-            return "write * after a percentage, or {REMAINDER}(a, b) for a remainder"
+            return msg("write * after a percentage, or {{REMAINDER}}(a, b) for a remainder")
         if previous == "NUMBER" and self.previous.endswith("%") and fold(self.found) in ("de", "del", "of"):
-            return "write * after a percentage: 15% * a"
+            return msg("write * after a percentage: 15% * a")
         if previous == "NEW" or (previous == "WORD" and fold(self.previous) in map(fold, SPELLINGS["NEW"])):
             return "a new item reads: {NEW} item(a = 1, b = c)"
         if self.read[-2:] == ["IS", "WORD"] and fold(self.previous) == "no" and self.found.isalnum():
-            return f'write no es {self.found} to deny it, or es "no {self.found}" for that value'
+            return msg('write no es {found} to deny it, or es "no {found}" for that value', found=self.found)
         if previous == "STANDS":
-            return "write a {IS} b for a value, or a {IS} {UNKNOWN} for a missing one"
+            return msg("write a {{IS}} b for a value, or a {{IS}} {{UNKNOWN}} for a missing one")
         return None
 
     def _precedes_operand(self) -> bool:
@@ -270,7 +282,7 @@ class _Mistake:
     def _lacking_then_hint(self) -> str | None:
         if self.read[:2] == ["IF", "NO"] and self.opening:
             return None
-        return "put {THEN} before the conclusion" if self._lacks_then() else None
+        return msg("put {{THEN}} before the conclusion") if self._lacks_then() else None
 
     def _lacks_then(self) -> bool:
         if "THEN" not in self.expected:
@@ -284,30 +296,37 @@ class _Mistake:
     def _shape_hint(self) -> str | None:
         """How the statement in hand is written."""
         if not self.read or END in self.expected:
-            return "a rule starts with {IF}, {ALWAYS}, {DEFAULT} or {RULE}, and a comment with #"
+            return msg("a rule starts with {{IF}}, {{ALWAYS}}, {{DEFAULT}} or {{RULE}}, and a comment with #")
         if self.read[:2] == ["IF", "NO"] and self.opening and self._lacks_then():
-            return _OTHERWISE + "; or put {THEN} before the conclusion"
+            return _OTHERWISE + msg("; or put {{THEN}} before the conclusion")
         if "NEW" in self.read[-2:] or ("NEW" in self.read and self._unclosed_at()):
             return "a new item reads: {NEW} item(a = 1, b = c)"
         if "WITH" in self.read:
             return "figures read: {WITH} {CONFIDENCE} = 0.9, {SUPPORT} = 0.1"
         if "IF" in self.read:
-            return "a rule reads: {IF} a > 1 AND b {IS} c {THEN} d {IS} e"
+            return msg("a rule reads: {{IF}} a > 1 AND b {{IS}} c {{THEN}} d {{IS}} e")
         return {
-            "RULE": "a named rule reads: {RULE} name {PRIORITY} 1: {IF} a > 1 {THEN} b",
+            "RULE": msg("a named rule reads: {{RULE}} name {{PRIORITY}} 1: {{IF}} a > 1 {{THEN}} b"),
             "ALWAYS": "it reads: {ALWAYS} a = b + 1",
-            "BY": "it reads: {DEFAULT} a {IS} b",
-            "DEFAULT": "it reads: {DEFAULT} a {IS} b",
-            "INCLUDE": 'it reads: {INCLUDE} "other.rules"',
-            "STRATEGY": "it reads: {STRATEGY} {ORDER}, or {STRATEGY} {SUM} {FOR} a, b",
-            "ATTRIBUTE": "it reads: {ATTRIBUTE} a: {NUMBER_KIND} {BETWEEN} 1 AND 5, or {ATTRIBUTE} a: (b, c)",
-            "ROLE": "it reads: {OPTIONAL} a, b, or {OPTIONAL} *",
-            "TERM": "it reads: {TERM} name: a < 25",
-            "HIERARCHY": "it reads: {HIERARCHY} parent: (a, b)",
-            "DISTANCE": "it reads: {DISTANCE} a: {BETWEEN} 1 AND 5, or {DISTANCE} a: (b: (1, 2), c: (3, 0))",
-            "QUESTION": 'it reads: {QUESTION} a: "How much is a?"',
-            "EACH": "it reads: {EACH} item {IN} items",
-            "TABLE": 'it reads: {TABLE} name {FROM} "file.csv", or {TABLE} name: with rows such as | a | b | below',
+            "BY": msg("it reads: {{DEFAULT}} a {{IS}} b"),
+            "DEFAULT": msg("it reads: {{DEFAULT}} a {{IS}} b"),
+            "INCLUDE": msg('it reads: {{INCLUDE}} "other.rules"'),
+            "STRATEGY": msg("it reads: {{STRATEGY}} {{ORDER}}, or {{STRATEGY}} {{SUM}} {{FOR}} a, b"),
+            "ATTRIBUTE": msg(
+                "it reads: {{ATTRIBUTE}} a: {{NUMBER_KIND}} {{BETWEEN}} 1 AND 5, or {{ATTRIBUTE}} a: (b, c)"
+            ),
+            "ROLE": msg("it reads: {{OPTIONAL}} a, b, or {{OPTIONAL}} *"),
+            "TERM": msg("it reads: {{TERM}} name: a < 25"),
+            "HIERARCHY": msg("it reads: {{HIERARCHY}} parent: (a, b)"),
+            "DISTANCE": msg(
+                "it reads: {{DISTANCE}} a: {{BETWEEN}} 1 AND 5, or {{DISTANCE}} a: (b: (1, 2), c: (3, 0))"
+            ),
+            "QUESTION": msg('it reads: {{QUESTION}} a: "How much is a?"'),
+            "EACH": msg("it reads: {{EACH}} item {{IN}} items"),
+            "TABLE": msg(
+                'it reads: {{TABLE}} name {{FROM}} "file.csv", or {{TABLE}} name: with rows such as | '
+                "a | b | below"
+            ),
             "FUNCTION": "it reads: {FUNCTION} name(a, b) = a * b",
         }.get(self.read[0])
 

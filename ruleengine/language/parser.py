@@ -13,9 +13,10 @@ from pathlib import Path
 from ruleengine.language import ast, automaton, literals
 from ruleengine.language.builder import Builder, Include, Statement
 from ruleengine.language.decoding import decode
-from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
+from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source, lowered, reason_of
 from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
 from ruleengine.language.limits import MAX_FAULTS, TOO_DEEP
+from ruleengine.language.messages import msg
 from ruleengine.language.references import faults_of_references
 from ruleengine.language.values import Language
 
@@ -167,12 +168,18 @@ class Includes:
         self._files_read.append(Path(os.path.realpath(path)))
         if self._read_table is None:
             raise RuleError(
-                "a table cannot be read from its file here", place=table.place, hint="use ruleengine.load"
+                msg("a table cannot be read from its file here"),
+                place=table.place,
+                hint=msg("use ruleengine.load"),
             )
-        with _reading(path, "read", table.place):
+        with _reading(path, msg("read"), table.place):
             if path.stat().st_size > MAX_CHARACTERS:
                 raise RuleError(
-                    f"a table's file may hold at most {MAX_CHARACTERS:,} bytes", place=table.place
+                    msg(
+                        "a table's file may hold at most {max_characters:,} bytes",
+                        max_characters=MAX_CHARACTERS,
+                    ),
+                    place=table.place,
                 )
             return replace(table, columns=self._read_table(path))
 
@@ -182,14 +189,19 @@ class Includes:
         real = Path(os.path.realpath(path))
         if real in self._open:
             cycle = " → ".join(each.name for each in [*self._open[self._open.index(real) :], real])
-            raise RuleError(f"a file includes itself: {cycle}", place=place, hint="remove this line")
+            raise RuleError(
+                msg("a file includes itself: {cycle}", cycle=cycle), place=place, hint=msg("remove this line")
+            )
         if real in self._included:
             return []
         if len(self._open) > MAX_INCLUDE_DEPTH:
             raise RuleError(
-                f"includes are nested more than {MAX_INCLUDE_DEPTH} deep",
+                msg(
+                    "includes are nested more than {max_include_depth} deep",
+                    max_include_depth=MAX_INCLUDE_DEPTH,
+                ),
                 place=place,
-                hint="include the files side by side, from the first one",
+                hint=msg("include the files side by side, from the first one"),
             )
         self._included.add(real)
         self._files_read.append(real)
@@ -202,19 +214,19 @@ class Includes:
     def _text(self, include: Include, path: Path, real: Path) -> str:
         if real in self._unsaved:
             return self._unsaved[real]
-        with _reading(path, "include", include.place):
+        with _reading(path, msg("include"), include.place):
             return read_text(path)
 
 
 def _path(name: str, folder: Path | None, place: Place | None) -> Path:
     if folder is None:
         raise RuleError(
-            "only a file can include another, or read a table",
+            msg("only a file can include another, or read a table"),
             place=place,
-            hint="save these rules, and load the file",
+            hint=msg("save these rules, and load the file"),
         )
     if not name.isprintable():
-        raise RuleError("this is not a file's name", place=place, hint="write / between folders")
+        raise RuleError(msg("this is not a file's name"), place=place, hint=msg("write / between folders"))
     return folder / name
 
 
@@ -222,11 +234,16 @@ def _path(name: str, folder: Path | None, place: Place | None) -> Path:
 def _reading(path: Path, verb: str, place: Place | None) -> Iterator[None]:
     try:
         if path.exists() and not path.is_file():
-            raise RuleError(f"cannot {verb} {path}: it is not a file", place=place)
+            raise RuleError(msg("cannot {verb} {path}: it is not a file", verb=verb, path=path), place=place)
         yield
     except OSError as error:
         raise RuleError(
-            f"cannot {verb} {path}: {(error.strerror or 'it cannot be read').lower()}",
+            msg(
+                "cannot {verb} {path}: {strerror}",
+                verb=verb,
+                path=path,
+                strerror=lowered(reason_of(error)),
+            ),
             place=place,
-            hint="the path starts from the folder of the file that names it",
+            hint=msg("the path starts from the folder of the file that names it"),
         ) from None

@@ -20,6 +20,7 @@ from ruleengine.language.keywords import (
 )
 from ruleengine.language.layout import Clause, lay_out, one_line
 from ruleengine.language.literals import quote, spell_moment, spell_number
+from ruleengine.language.messages import msg
 from ruleengine.language.table_cells import aligned, spell_cell
 from ruleengine.language.values import Language, fold
 
@@ -119,7 +120,9 @@ class Printer:
 
     def __init__(self, language: Language) -> None:
         if language not in ("es", "en"):
-            raise RuleError(f"there are no keywords in {language}", hint="choose es or en")
+            raise RuleError(
+                msg("there are no keywords in {language}", language=language), hint=msg("choose es or en")
+            )
         self.language = language
         self.words = words = {keyword: spell(keyword, language) for keyword in SPELLINGS}
         is_not = (
@@ -164,13 +167,16 @@ class Printer:
         elif isinstance(node, nodes.Call | nodes.FunctionCall | nodes.Aggregate):
             text = self._call(node)
         elif isinstance(node, nodes.NewItem):
-            raise RuleError("a new item is no value", hint="conclude it on its own")
+            raise RuleError(msg("a new item is no value"), hint=msg("conclude it on its own"))
         elif isinstance(node, nodes.Template):
             text = f"{self.words['TEXT_KIND']}({quote(''.join(map(self._template_part, node.parts)))})"
         elif isinstance(node, nodes.Text):
             raise RuleError(
-                f"the text {quote(node.value)} stands where only an attribute, a number or a date can",
-                hint="text goes on the right of is, = or !=, or in a list",
+                msg(
+                    "the text {node} stands where only an attribute, a number or a date can",
+                    node=quote(node.value),
+                ),
+                hint=msg("text goes on the right of is, = or !=, or in a list"),
             )
         else:
             text = self.value(node)

@@ -10,6 +10,7 @@ from ruleengine.language.diagnostics import Diagnostic, did_you_mean
 from ruleengine.language.habits import certainty_hint
 from ruleengine.language.keywords import RESERVED_FOR_CALLS, callable_names, spell
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_name
 from ruleengine.language.values import Language, fold
 
@@ -33,29 +34,39 @@ def faults_of_references(
             yield from _call(node, functions, rules.language)
         elif fold(name := node.attribute.name) not in folded_items:
             declaration = f"{spell('EACH', rules.language)} {print_name(name)} {spell('IN', rules.language)}"
-            hint = did_you_mean(name, items) or f"declare its list: {declaration} {print_name(name + 's')}"
-            yield Diagnostic(f"{name} is no item of a list", node.attribute.place, hint)
+            hint = did_you_mean(name, items) or msg(
+                "declare its list: {declaration} {name}", declaration=declaration, name=print_name(name + "s")
+            )
+            yield Diagnostic(msg("{name} is no item of a list", name=name), node.attribute.place, hint)
     yield from _nesting(functions)
 
 
 def _declaration(function: ast.FunctionDeclaration, first: ast.FunctionDeclaration) -> Iterator[Diagnostic]:
     name = function.name
     if fold(name) in RESERVED_FOR_CALLS:
-        yield Diagnostic(f"{name} is a word of the language already", function.place, "choose another name")
+        yield Diagnostic(
+            msg("{name} is a word of the language already", name=name),
+            function.place,
+            msg("choose another name"),
+        )
     elif first != function:
-        related = (("it is first defined here", first.place),) if first.place else ()
-        yield Diagnostic(f"the function {name} is defined twice", function.place, "keep one", related)
+        related = ((msg("it is first defined here"), first.place),) if first.place else ()
+        yield Diagnostic(
+            msg("the function {name} is defined twice", name=name), function.place, msg("keep one"), related
+        )
     parameters = set(map(fold, function.parameters))
     for node in ast.walk(function.body):
         if isinstance(node, ast.Aggregate):
             yield Diagnostic(
-                "a function cannot hold an aggregate", node.place, "pass its value as an argument"
+                msg("a function cannot hold an aggregate"), node.place, msg("pass its value as an argument")
             )
             return
         if isinstance(node, ast.Attribute) and fold(node.name) not in parameters:
-            hint = did_you_mean(node.name, function.parameters) or "pass it as an argument"
+            hint = did_you_mean(node.name, function.parameters) or msg("pass it as an argument")
             yield Diagnostic(
-                f"a function reads only its arguments, and {node.name} is none", node.place, hint
+                msg("a function reads only its arguments, and {node} is none", node=node.name),
+                node.place,
+                hint,
             )
 
 
@@ -63,12 +74,32 @@ def _call(call: ast.FunctionCall, functions: _Functions, language: Language) -> 
     function = functions.get(fold(call.name))
     if function is None:
         own = [each.name for each in functions.values()]
-        yield Diagnostic(f"there is no function `{call.name}`", call.place, _instead_of(call, own, language))
+        yield Diagnostic(
+            msg("there is no function `{call}`", call=call.name), call.place, _instead_of(call, own, language)
+        )
     elif len(call.arguments) != (count := len(function.parameters)):
         yield Diagnostic(
-            f"{function.name} takes {count} argument{'s' * (count != 1)}, not {len(call.arguments)}",
+            (
+                msg(
+                    "{function} takes {count} arguments, not {count2}",
+                    function=function.name,
+                    count=count,
+                    count2=len(call.arguments),
+                )
+                if count != 1
+                else msg(
+                    "{function} takes {count} argument, not {count2}",
+                    function=function.name,
+                    count=count,
+                    count2=len(call.arguments),
+                )
+            ),
             call.place,
-            f"it reads: {function.name}({', '.join(function.parameters)})",
+            msg(
+                "it reads: {function}({parameters})",
+                function=function.name,
+                parameters=", ".join(function.parameters),
+            ),
         )
 
 
@@ -77,13 +108,13 @@ def _instead_of(call: ast.FunctionCall, own: list[str], language: Language) -> s
     written = call.place.source.text[call.place.start : call.place.end]
     names = [*own, *callable_names(language)]
     if written[len(call.name) :][:1].isspace():
-        return (
-            certainty_hint(written, language)
-            or f"a name or value with parentheses takes quotes: {quote(written)}"
+        return certainty_hint(written, language) or msg(
+            "a name or value with parentheses takes quotes: {written}", written=quote(written)
         )
-    return (
-        did_you_mean(call.name, names)
-        or f"the functions are {', '.join(names)}; {spell('FUNCTION', language)} defines another"
+    return did_you_mean(call.name, names) or msg(
+        "the functions are {names}; {spell} defines another",
+        names=", ".join(names),
+        spell=spell("FUNCTION", language),
     )
 
 
@@ -100,8 +131,8 @@ def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
         order = list(TopologicalSorter(called).static_order())
     except CycleError as error:
         cycle = [functions[name] for name in reversed(error.args[1])]
-        message = f"a function calls itself: {' → '.join(each.name for each in cycle)}"
-        yield Diagnostic(message, cycle[0].place, "write its formula without that call")
+        message = msg("a function calls itself: {cycle}", cycle=" → ".join(each.name for each in cycle))
+        yield Diagnostic(message, cycle[0].place, msg("write its formula without that call"))
         return
     depths: dict[str, int] = {}
     calls: dict[str, int] = {}
@@ -109,7 +140,17 @@ def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
         depths[name] = 1 + max(map(depths.__getitem__, called[name]), default=0)
         calls[name] = 1 + sum(map(calls.__getitem__, called[name]))
         if depths[name] > MAX_NESTED_FUNCTIONS or calls[name] > MAX_CALLS:
-            limits = f"{MAX_NESTED_FUNCTIONS} functions within each other, or {MAX_CALLS:,} calls"
-            message = f"the function {functions[name].name} spells out to more than {limits}"
-            yield Diagnostic(message, functions[name].place, "conclude a part of it in a rule, and pass that")
+            limits = msg(
+                "{max_nested_functions} functions within each other, or {max_calls:,} calls",
+                max_nested_functions=MAX_NESTED_FUNCTIONS,
+                max_calls=MAX_CALLS,
+            )
+            message = msg(
+                "the function {functions} spells out to more than {limits}",
+                functions=functions[name].name,
+                limits=limits,
+            )
+            yield Diagnostic(
+                message, functions[name].place, msg("conclude a part of it in a rule, and pass that")
+            )
             return

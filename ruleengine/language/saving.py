@@ -8,6 +8,7 @@ from pathlib import Path
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.file_names import refuse_misnamed
 from ruleengine.language.lexer import MAX_CHARACTERS
+from ruleengine.language.messages import msg
 from ruleengine.language.nodes import Statements
 
 STORED_FORMS = {".json": "json", ".yaml": "yaml", ".yml": "yaml"}
@@ -17,7 +18,7 @@ _DATA_EXTENSIONS = {".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".arff"
 def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
     from ruleengine.atomic import replacing
 
-    refuse_data(Path(path), "save rules as .rules, .json or .yaml")
+    refuse_data(Path(path), msg("save rules as .rules, .json or .yaml"))
     refuse_misnamed(path, "rules", [".rules", *STORED_FORMS])
     form = STORED_FORMS.get(Path(path).suffix.lower())
     if form is None:
@@ -30,9 +31,12 @@ def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
         text = stored_writer.to_json(rules) if form == "json" else stored_writer.to_yaml(rules)
     if len(text) > MAX_CHARACTERS // 4 and len(text.encode()) > MAX_CHARACTERS:
         raise RuleError(
-            f"these rules take more than {MAX_CHARACTERS:,} bytes as one file, which could not be loaded",
+            msg(
+                "these rules take more than {max_characters:,} bytes as one file, which could not be loaded",
+                max_characters=MAX_CHARACTERS,
+            ),
             place=str(path),
-            hint="keep the rule file, with its tables in files of their own",
+            hint=msg("keep the rule file, with its tables in files of their own"),
         )
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
@@ -40,4 +44,6 @@ def save_ruleset(rules: Statements, path: str | os.PathLike[str]) -> None:
 
 def refuse_data(path: Path, hint: str) -> None:
     if path.suffix.lower() in _DATA_EXTENSIONS:
-        raise RuleError(f"a {path.suffix} file holds data, not rules", place=str(path), hint=hint)
+        raise RuleError(
+            msg("a {suffix} file holds data, not rules", suffix=path.suffix), place=str(path), hint=hint
+        )

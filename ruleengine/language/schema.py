@@ -14,6 +14,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.lexer import PATTERNS
 from ruleengine.language.literals import read_instant, read_time
+from ruleengine.language.messages import msg
 from ruleengine.language.table_cells import stored_column
 from ruleengine.language.templates import MAX_DECIMALS
 from ruleengine.language.values import Kind, Language
@@ -21,13 +22,13 @@ from ruleengine.language.values import Kind, Language
 
 def _exact(number: float) -> float:
     if not abs(number) <= 1.7976931348623157e308 or float(number) != number:
-        raise ValueError("this number cannot be held exactly")
+        raise ValueError(msg("this number cannot be held exactly"))
     return float(number)
 
 
 def _word(name: str) -> str:
     if not re.fullmatch(PATTERNS["WORD"], name):
-        raise ValueError("a function's name is one word")
+        raise ValueError(msg("a function's name is one word"))
     return name
 
 
@@ -120,10 +121,10 @@ class Arithmetic(Stored):
     @model_validator(mode="after")
     def _one_level(self) -> Self:
         if len(self.operators) != len(self.operands) - 1:
-            raise ValueError("there must be one operator between each two operands")
+            raise ValueError(msg("there must be one operator between each two operands"))
         used = set(self.operators)
         if not (used <= {"+", "-"} or used <= {"*", "/"} or self.operators == ["^"]):
-            raise ValueError("the operators must be + and -, or * and /, or a single ^")
+            raise ValueError(msg("the operators must be + and -, or * and /, or a single ^"))
         return self
 
     def node(self) -> ast.Arithmetic:
@@ -269,9 +270,9 @@ class Conclusion(Stored):
     @model_validator(mode="after")
     def _bare_is_boolean(self) -> Self:
         if self.operator == "bare" and not isinstance(self.value, bool):
-            raise ValueError("the value of a bare conclusion is true or false")
+            raise ValueError(msg("the value of a bare conclusion is true or false"))
         if (self.operator == "new") != isinstance(self.value, NewItem):
-            raise ValueError("the operator new and a value with fields go together")
+            raise ValueError(msg("the operator new and a value with fields go together"))
         return self
 
     def node(self) -> ast.Conclusion:
@@ -292,7 +293,7 @@ class Rule(Stored):
     @model_validator(mode="after")
     def _default_has_no_condition(self) -> Self:
         if self.default and self.condition is not None:
-            raise ValueError("a default has no condition")
+            raise ValueError(msg("a default has no condition"))
         return self
 
     def node(self) -> ast.Rule:
@@ -427,7 +428,13 @@ class TableDeclaration(Stored):
 
     def node(self) -> ast.TableDeclaration:
         if any(len(row) != len(self.columns) for row in self.rows):
-            raise RuleError(f"each row of the table {self.table} needs {len(self.columns)} cells")
+            raise RuleError(
+                msg(
+                    "each row of the table {table} needs {count} cells",
+                    table=self.table,
+                    count=len(self.columns),
+                )
+            )
         columns = (
             stored_column(
                 each.name, Kind(each.kind) if each.kind else None, [row[position] for row in self.rows]
@@ -490,13 +497,13 @@ if TYPE_CHECKING:
     Figure: TypeAlias = Any
     Bounds: TypeAlias = Any
 else:
-    Figure = _one_of("a number", float=StoredNumber, str=Literal["Infinity", "-Infinity"])
+    Figure = _one_of(msg("a number"), float=StoredNumber, str=Literal["Infinity", "-Infinity"])
     Bounds = Annotated[
         list[_one_of("a number, a date or a time", **_BOUNDS)], Field(min_length=2, max_length=2)
     ]
-    Value = TypeAliasType("Value", _one_of("a value", **_VALUES))
+    Value = TypeAliasType("Value", _one_of(msg("a value"), **_VALUES))
     Expression = TypeAliasType("Expression", _one_of("a value or an expression", **_EXPRESSIONS))
-    Condition = TypeAliasType("Condition", _one_of("a condition", **_CONDITIONS))
+    Condition = TypeAliasType("Condition", _one_of(msg("a condition"), **_CONDITIONS))
     Argument = TypeAliasType(
         "Argument", _one_of("an expression or a condition", **(_CONDITIONS | _EXPRESSIONS))
     )

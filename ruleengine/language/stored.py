@@ -9,9 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from ruleengine.language import ast, schema
-from ruleengine.language.diagnostics import Diagnostic, RuleError, Source
+from ruleengine.language.diagnostics import Diagnostic, RuleError, Source, lowered
 from ruleengine.language.documents import read_json, read_yaml
 from ruleengine.language.limits import MAX_FAULTS
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused, parse_ruleset
 from ruleengine.language.stored_writer import VERSION
 
@@ -56,13 +57,19 @@ def _without_rows(declaration: ast.Declaration) -> ast.Declaration:
 def _validate(document: Any, name: str) -> schema.RuleSet:
     if not isinstance(document, dict) or "version" not in document:
         raise RuleError(
-            "this is not a stored ruleset", place=name, hint="a ruleset has the keys version and rules"
+            msg("this is not a stored ruleset"),
+            place=name,
+            hint=msg("a ruleset has the keys version and rules"),
         )
     if type(document["version"]) is int and document["version"] > VERSION:
         raise RuleError(
-            f"this ruleset is of version {document['version']}, and the newest known is {VERSION}",
+            msg(
+                "this ruleset is of version {document}, and the newest known is {version}",
+                document=document["version"],
+                version=VERSION,
+            ),
             place=name,
-            hint="upgrade ruleengine",
+            hint=msg("upgrade ruleengine"),
         )
     try:
         return schema.RuleSet.model_validate(document)
@@ -74,9 +81,9 @@ def _diagnostic(fault: Any, name: str) -> Diagnostic:
     steps = [step for step in fault["loc"] if not str(step).startswith("<")]
     path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
     message = {
-        "missing": "this key is missing",
-        "extra_forbidden": "there is no such key",
-        "model_type": "this should be a mapping of keys to values",
-    }.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-    hint = "put it in quotes" if fault["type"] == "string_type" else None
-    return Diagnostic(message[0].lower() + message[1:], f"{name}, {path}", hint)
+        "missing": msg("this key is missing"),
+        "extra_forbidden": msg("there is no such key"),
+        "model_type": msg("this should be a mapping of keys to values"),
+    }.get(fault["type"]) or str(fault.get("ctx", {}).get("error", fault["msg"]))
+    hint = msg("put it in quotes") if fault["type"] == "string_type" else None
+    return Diagnostic(lowered(message), msg("{name}, {path}", name=name, path=path), hint)

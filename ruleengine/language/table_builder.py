@@ -5,6 +5,7 @@ from __future__ import annotations
 from ruleengine.language import ast, literals
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.expression_builder import ExpressionBuilder
+from ruleengine.language.messages import msg
 from ruleengine.language.table_cells import BadCell, is_divider, read_column, split_row, unquoted
 from ruleengine.language.values import Kind
 
@@ -18,16 +19,24 @@ class TableBuilder(ExpressionBuilder):
         names = self.read(lambda row: list(map(unquoted, split_row(row))), header) or []
         if not all(map(str.strip, names)):
             self.fault(
-                "each column needs a name", self.tokens.place(header), "the first row names the columns"
+                msg("each column needs a name"),
+                self.tokens.place(header),
+                msg("the first row names the columns"),
             )
-        self.refuse_repeated([(each, self.tokens.place(header)) for each in names], "column")
+        self.refuse_repeated([(each, self.tokens.place(header)) for each in names], msg("the column"))
         rows = {}
         for token in body[1:] if body and is_divider(self.texts[body[0]]) else body:
             cells = split_row(self.texts[token])
             if len(cells) != len(names):
-                hint = "give each column a cell, which may be empty; a cell with a bar in it takes quotes"
+                hint = msg(
+                    "give each column a cell, which may be empty; a cell with a bar in it takes quotes"
+                )
                 self.fault(
-                    f"the table has {len(names)} columns, and this row has {len(cells)}",
+                    msg(
+                        "the table has {count} columns, and this row has {count2}",
+                        count=len(names),
+                        count2=len(cells),
+                    ),
                     self.tokens.place(token),
                     hint,
                 )

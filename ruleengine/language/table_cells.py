@@ -13,6 +13,7 @@ from ruleengine.language import literals
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import spell
 from ruleengine.language.lexer import PATTERNS
+from ruleengine.language.messages import msg
 from ruleengine.language.nodes import Cell, Column
 from ruleengine.language.values import TRUTH_WORDS, YES_NO_WORDS, Kind, Language, fold
 
@@ -83,7 +84,9 @@ def read_column(name: str, cells: Sequence[str]) -> Column:
             raise BadCell(cell, error.diagnostics[0].message, error.diagnostics[0].hint) from None
     zoned = {value.tzinfo is not None: cell for cell, value in values.items() if isinstance(value, datetime)}
     if len(zoned) > 1:
-        raise BadCell(zoned[False], "this has no offset from UTC, and others in its column have", "add one")
+        raise BadCell(
+            zoned[False], msg("this has no offset from UTC, and others in its column have"), msg("add one")
+        )
     filled = any(value is not None for value in values.values())
     return Column(name, kind if filled else None, tuple(map(values.__getitem__, cells)))
 
@@ -105,7 +108,14 @@ def stored_column(name: str, kind: Kind | None, cells: Sequence[object]) -> Colu
             return cell
         if kind in _KIND_OF_MOMENT.values() and isinstance(cell, str) and kind_of_cell(cell) is kind:
             return _READERS[kind](cell)
-        raise RuleError(f"the column {name} is of kind {kind}, and cannot hold {cell!r:.40}")
+        raise RuleError(
+            msg(
+                "the column {name} is of kind {kind}, and cannot hold {cell:.40}",
+                name=name,
+                kind=kind,
+                cell=repr(cell),
+            )
+        )
 
     return Column(name, kind, tuple(map(value, cells)))
 
@@ -114,8 +124,11 @@ def refuse_star(cells: Collection[str]) -> None:
     if "*" in cells:
         raise BadCell(
             "*",
-            "a cell with * would match nothing but that sign",
-            'leave it empty, and write a second rule for the row that has it empty; or write "*" for the sign',
+            msg("a cell with * would match nothing but that sign"),
+            msg(
+                'leave it empty, and write a second rule for the row that has it empty; or write "*" '
+                "for the sign"
+            ),
         )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.lexer import PATTERNS, QUOTES
+from ruleengine.language.messages import msg
 
 MAX_DECIMALS = 9
 _BRACES = re.compile(
@@ -34,7 +35,8 @@ def split_template(text: str) -> Iterator[str | Braced]:
             continue
         if not match[0][1:-1].strip():
             raise RuleError(
-                "braces come in pairs, around an expression", hint="write {name}, or {{ and }} for the signs"
+                msg("braces come in pairs, around an expression"),
+                hint=msg("write {{name}}, or {{{{ and }}}} for the signs"),
             )
         yield from filter(None, ["".join(plain)])
         plain = []
@@ -48,6 +50,7 @@ def _braced(text: str) -> Braced:
         return Braced(text, expression, int(after))
     if colon and re.fullmatch("[.,0-9]*[fd%]?", after) and not expression[-1:].isdigit():
         raise RuleError(
-            f"after the colon come the decimals, from 0 to {MAX_DECIMALS}", hint=f"write {{{expression}:2}}"
+            msg("after the colon come the decimals, from 0 to {max_decimals}", max_decimals=MAX_DECIMALS),
+            hint=msg("write {{{expression}:2}}", expression=expression),
         )
     return Braced(text, text[1:-1], None)

@@ -13,6 +13,7 @@ from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
 from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.instants import held_instant, held_time, instant_of
+from ruleengine.language.messages import msg
 
 Language = Literal["es", "en"]
 
@@ -47,7 +48,11 @@ def refuse_piled_accents(text: str, place: str | None = None) -> None:
     for run in _SIGNS.findall(text):
         if sum(map(bool, map(unicodedata.combining, run))) > MAX_ACCENTS_IN_A_ROW:
             raise RuleError(
-                f"a text has more than the limit of {MAX_ACCENTS_IN_A_ROW} accents in a row", place=place
+                msg(
+                    "a text has more than the limit of {max_accents_in_a_row} accents in a row",
+                    max_accents_in_a_row=MAX_ACCENTS_IN_A_ROW,
+                ),
+                place=place,
             )
 
 

@@ -16,6 +16,7 @@ from ruleengine.data.folds import splits, stratified_folds
 from ruleengine.data.names import free_name
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language
 from ruleengine.learn import steps
 from ruleengine.learn.declarations import for_attribute, target_declaration
@@ -81,17 +82,19 @@ def cutoff_for(
 ) -> Cutoff:
     """Other rules have found `caught` of each class in `problem`, and left the rows of `rest`."""
     if problem.numeric:
-        raise RuleError(f"a cut-off needs classes, and {problem.target} is a number")
+        raise RuleError(msg("a cut-off needs classes, and {target} is a number", target=problem.target))
     if cost is not None and min_recall is not None:
-        raise RuleError("cost and min_recall both set the cut-off", hint="give one of the two")
+        raise RuleError(msg("cost and min_recall both set the cut-off"), hint=msg("give one of the two"))
     if min_recall is None:
         costs = factors * class_factors(problem, None if cost is None else _by_class(cost, "cost", problem))
         if not costs.any():
-            raise RuleError("every class's cost is zero")
+            raise RuleError(msg("every class's cost is zero"))
         return Cutoff(problem.risk(), costs / costs[costs > 0].min())
     asked = _by_class(min_recall, "min_recall", problem)
     if len(asked) != 1 or not all(isinstance(share, Real) and 0 < share <= 1 for share in asked.values()):
-        raise RuleError("min_recall takes one share, above 0 and up to 1", hint="such as 0.8, or fraud=0.8")
+        raise RuleError(
+            msg("min_recall takes one share, above 0 and up to 1"), hint=msg("such as 0.8, or fraud=0.8")
+        )
     name, recall = next(iter(asked.items()))
     if (label := problem.class_named(name)) is None:
         raise problem.no_such_class(name)
@@ -105,7 +108,13 @@ def _by_class(given: ByClass, option: str, problem: Problem) -> Mapping[Any, flo
     if isinstance(given, Mapping):
         return given
     if not isinstance(given, Real):
-        raise RuleError(f"{option} takes a number, or a number for a class, not {given!r}")
+        raise RuleError(
+            msg(
+                "{option} takes a number, or a number for a class, not {given}",
+                option=option,
+                given=repr(given),
+            )
+        )
     return {problem.classes[problem.risk()].value: given}
 
 

@@ -13,6 +13,7 @@ from ruleengine.data.folds import stratified_folds
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.base import RuleEstimator
 from ruleengine.learn.estimators import AutoRules, AutoRulesRegressor
 from ruleengine.learn.targets import target_name
@@ -55,7 +56,13 @@ class Distilled:
 def _distilled(student: RuleEstimator, X: Any, answers: Any, target: str | None) -> Distilled:
     table = build_table(X)
     if table.rows < FEWEST_ROWS:
-        raise RuleError(f"distil needs at least {FEWEST_ROWS} rows, and X has {table.rows}")
+        raise RuleError(
+            msg(
+                "distil needs at least {fewest_rows} rows, and X has {rows}",
+                fewest_rows=FEWEST_ROWS,
+                rows=table.rows,
+            )
+        )
     strata = answers if student.classifies else answers.argsort().argsort() // _PARTS
     held_out = stratified_folds(strata, _PARTS, student._seed()) == _PARTS - 1
     student.fit(table.take(~held_out), _Named(answers[~held_out], target or target_name(None, table.names)))
@@ -86,11 +93,16 @@ def distil(
     """
     predict = getattr(model, "predict", model)
     if not callable(predict) or isinstance(model, type):
-        raise RuleError(f"distil needs a fitted model or a function, not a {type(model).__name__}")
+        raise RuleError(
+            msg("distil needs a fitted model or a function, not a {name}", name=type(model).__name__)
+        )
     answers = np.asarray(predict(X))
     if answers.ndim != 1 and answers.shape[1:] != (1,):
         raise RuleError(
-            f"the model must give one answer for each row, and gives an array of shape {answers.shape}"
+            msg(
+                "the model must give one answer for each row, and gives an array of shape {shape}",
+                shape=answers.shape,
+            )
         )
     if numeric is None:
         numeric = not hasattr(model, "classes_") and answers.dtype.kind == "f"

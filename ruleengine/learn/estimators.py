@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.auto.learner import AutoLearner
 from ruleengine.learn.base import RuleClassifier, RuleRegressor
 from ruleengine.learn.baselines import OneRLearner, ZeroRLearner
@@ -71,7 +72,7 @@ class Scorecard(RuleClassifier, ScorecardLearner):
     def _points_name(self) -> str:
         steps = self._predictor().engine.plan.steps
         if not (names := [step.attributes[0].name for step in steps if step.strategy is ast.Strategy.SUM]):
-            raise RuleError("the training rows had one class, so there are no points")
+            raise RuleError(msg("the training rows had one class, so there are no points"))
         return names[0]
 
 

@@ -13,6 +13,7 @@ from ruleengine.data.encode import build_table
 from ruleengine.data.frames import column_names, to_polars
 from ruleengine.data.table import Table
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 class TableEstimator(BaseEstimator):  # type: ignore[misc]
@@ -41,8 +42,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
         frame = to_polars(X if _has_names(X) else _checked(X, fewest_rows=0))
         if frame.width != self.n_features_in_:
             raise RuleError(
-                f"X has {frame.width} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
+                msg(
+                    "X has {width} features, but {name} is expecting {n_features_in} features as input",
+                    width=frame.width,
+                    name=type(self).__name__,
+                    n_features_in=self.n_features_in_,
+                )
             )
         return frame.rename(dict(zip(frame.columns, self._inputs, strict=True)))
 

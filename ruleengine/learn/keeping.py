@@ -13,6 +13,7 @@ from ruleengine.api import load
 from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.declarations import for_attribute
 from ruleengine.learn.figures import concluded_classes, recounted, strategy_of
 from ruleengine.learn.problem import Problem
@@ -30,7 +31,9 @@ class Kept:
 
     def __init__(self, rules: ast.RuleSet | str | PathLike[str], problem: Problem) -> None:
         if not isinstance(rules, ast.RuleSet | str | PathLike):
-            raise RuleError(f"keep takes a ruleset or the path of one, not {type(rules).__name__}")
+            raise RuleError(
+                msg("keep takes a ruleset or the path of one, not {name}", name=type(rules).__name__)
+            )
         self._rules = rules if isinstance(rules, ast.RuleSet) else load(rules)
         self._problem, engine = problem, Engine(self._rules)
         self._plan, target = engine.plan, engine.plan.find(problem.target)
@@ -38,12 +41,16 @@ class Kept:
         if step is None:
             concluded = ", ".join(attribute.name for attribute in self._plan.concluded[:12])
             raise RuleError(
-                f"no rule to keep concludes {problem.target}", hint=f"they conclude {concluded or 'nothing'}"
+                msg("no rule to keep concludes {target}", target=problem.target),
+                hint=msg("they conclude {concluded}", concluded=concluded or msg("nothing")),
             )
         if not isinstance(step, Step) or step.strategy not in _RANKED or step.updates or step.attribute.read:
             raise RuleError(
-                f"the rules to keep must each decide {problem.target} alone, and none may read it",
-                hint="write them as a list in which the first that holds wins",
+                msg(
+                    "the rules to keep must each decide {target} alone, and none may read it",
+                    target=problem.target,
+                ),
+                hint=msg("write them as a list in which the first that holds wins"),
             )
         self._step = step
         run = engine.inspect_table(problem.table.to_polars(), held=False, probabilities=False)
@@ -51,7 +58,7 @@ class Kept:
         decided = np.isin(winners, [branch.rule for branch in step.ordinary])
         self.rest = ~decided & ~run.undecided(problem.target)
         if not self.rest.any():
-            raise RuleError("the rules to keep leave no row to learn from")
+            raise RuleError(msg("the rules to keep leave no row to learn from"))
         classes = np.append(concluded_classes(self._rules, problem), -1)
         for branch in step.ordinary if problem.classes else ():
             if classes[branch.rule] < 0:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ruleengine.data.table import Column
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import Language
 from ruleengine.learn.cutoff import ByClass, Cutoff, cutoff_for, with_cutoff
 from ruleengine.learn.declarations import declare
@@ -127,11 +128,16 @@ class Learner:
             numeric = is_quantity(target, in_doubt=self.regresses) or not self.classifies
         if numeric and not self.regresses:
             raise RuleError(
-                f"{target.name} is a quantity, and this algorithm tells classes",
-                hint="choose auto, m5 or oner; or take each number for a class with --task classes",
+                msg("{target} is a quantity, and this algorithm tells classes", target=target.name),
+                hint=msg(
+                    "choose auto, m5 or oner; or take each number for a class with {task_setting}",
+                    task_setting=setting("--task classes", "numeric=False"),
+                ),
             )
         if not numeric and not self.classifies:
-            raise RuleError("this algorithm estimates numbers, and does not tell classes", hint="choose auto")
+            raise RuleError(
+                msg("this algorithm estimates numbers, and does not tell classes"), hint=msg("choose auto")
+            )
         return numeric
 
     def _seed(self) -> int:
@@ -161,15 +167,23 @@ class MonotoneLearner(Learner):
         if not isinstance(self.monotone, Mapping) or any(
             sign not in (1, 0, -1) for sign in self.monotone.values()
         ):
-            raise RuleError("monotone takes 1 or -1 for each input", hint='such as {"debt": 1, "income": -1}')
+            raise RuleError(
+                msg("monotone takes 1 or -1 for each input"), hint=msg('such as {{"debt": 1, "income": -1}}')
+            )
         if len(problem.classes) > 2:
             raise RuleError(
-                f"monotone needs a number or two classes, and {problem.target} has {len(problem.classes)}"
+                msg(
+                    "monotone needs a number or two classes, and {target} has {count}",
+                    target=problem.target,
+                    count=len(problem.classes),
+                )
             )
         columns = [problem.table.column(str(name)) for name in self.monotone]
         for column in columns:
             if column.nominal:
-                raise RuleError(f"{column.name} is not a number or a date, so it cannot be monotone")
+                raise RuleError(
+                    msg("{column} is not a number or a date, so it cannot be monotone", column=column.name)
+                )
         return {column.name: int(sign) for column, sign in zip(columns, self.monotone.values(), strict=True)}
 
 
@@ -188,21 +202,31 @@ def _check(declared: Field[Any], value: object) -> None:
     if isinstance(value, np.random.RandomState) and "np.random.RandomState" in kinds:
         return
     if "int" in kinds or "float" in kinds:
-        kind, expected = (Real, "a number") if "float" in kinds else (Integral, "a whole number")
+        kind, expected = (Real, msg("a number")) if "float" in kinds else (Integral, msg("a whole number"))
         is_usable = not isinstance(value, int) or (
             not isinstance(value, bool) and abs(value) <= sys.float_info.max
         )
         if isinstance(value, kind) and is_usable and low <= float(value) <= high:
             return
         if low > -math.inf:
-            expected += f" from {low} to {high}" if high < math.inf else f", {low} or more"
-        expected = " or ".join([expected, *map(str, choices)])
+            expected += (
+                msg(" from {low} to {high}", low=low, high=high)
+                if high < math.inf
+                else msg(", {low} or more", low=low)
+            )
+        expected = join_messages(msg(" or "), [expected, *map(str, choices)])
     elif choices:
-        expected = " or ".join(map(str, choices))
+        expected = join_messages(msg(" or "), map(str, choices))
     elif "bool" in kinds and not isinstance(value, bool | np.bool_):
-        expected = "true or false"
+        expected = msg("true or false")
     else:
         return
     raise RuleError(
-        f"{declared.name} must be {expected}, not {value!r}", hint=declared.metadata.get("meaning")
+        msg(
+            "{declared} must be {expected}, not {value}",
+            declared=declared.name,
+            expected=expected,
+            value=repr(value),
+        ),
+        hint=declared.metadata.get("meaning"),
     )

@@ -18,6 +18,7 @@ from ruleengine.engine.keys import match_keys
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, shown
 from ruleengine.learn.declarations import values_named
 from ruleengine.learn.donors import Donors, donor_sample
@@ -67,7 +68,13 @@ class Predictor:
         averaged = cache(lambda: self._probabilities if self._concludes_the_likeliest() else self._decisions)
         found = self._answers(frame, self._positions, lambda rows: averaged()(rows), _greatest)[:, 0]
         if (found < 0).any():
-            raise RuleError(f"no rule concludes {self.target} for row {np.argmin(found) + 1}")
+            raise RuleError(
+                msg(
+                    "no rule concludes {target} for row {found}",
+                    target=self.target,
+                    found=np.argmin(found) + 1,
+                )
+            )
         return found.astype(np.intp)
 
     def sensitivities(self) -> dict[str, float]:

@@ -14,6 +14,7 @@ from ruleengine.data.identifiers import is_serial_number
 from ruleengine.data.table import Column, Table
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
 from ruleengine.learn.conditions import Conditions, literal
 
@@ -75,8 +76,13 @@ class Problem:
 
     def no_such_class(self, label: object, purpose: str = "") -> RuleError:
         labels = [str(shown(None, value.value)) for value in self.classes]
-        hint = did_you_mean(str(label), labels) or f"its classes are {', '.join(labels[:12])}"
-        return RuleError(f"{self.target} has no class {label}{purpose}", hint=hint)
+        hint = did_you_mean(str(label), labels) or msg(
+            "its classes are {labels}", labels=", ".join(labels[:12])
+        )
+        return RuleError(
+            msg("{target} has no class {label}{purpose}", target=self.target, label=label, purpose=purpose),
+            hint=hint,
+        )
 
     def emphasis(self) -> NDArray[np.float64]:
         """A share for each row: half goes by weight, and half equally to the classes."""
@@ -119,33 +125,42 @@ def pose(
 ) -> Problem:
     """A checked problem, less the rows with no weight or no target (-1, or NaN if `classes` is None)."""
     if not inputs.rows:
-        raise RuleError("the table has no rows to learn from")
+        raise RuleError(msg("the table has no rows to learn from"))
     if len(y) != inputs.rows:
         raise RuleError(
-            f"inconsistent numbers of samples: {inputs.rows} rows, but {len(y)} values of {target}"
+            msg(
+                "inconsistent numbers of samples: {rows} rows, but {count} values of {target}",
+                rows=inputs.rows,
+                count=len(y),
+                target=target,
+            )
         )
     for column in inputs.columns:
         if fold(column.name) == fold(target):
             raise RuleError(
-                f"the target {target} is named like the input column {column.name}",
-                hint="leave that column out of the inputs, or rename one of the two",
+                msg(
+                    "the target {target} is named like the input column {column}",
+                    target=target,
+                    column=column.name,
+                ),
+                hint=msg("leave that column out of the inputs, or rename one of the two"),
             )
     if classes is None and np.isinf(y).any():
-        raise RuleError(f"the target {target} holds infinity")
+        raise RuleError(msg("the target {target} holds infinity", target=target))
     usable = ~np.isnan(y) if classes is None else y >= 0
     if not usable.any():
-        raise RuleError(f"no row has a value for the target {target}")
+        raise RuleError(msg("no row has a value for the target {target}", target=target))
     if weights is not None:
         usable &= weights > 0
         if not usable.any():
-            raise RuleError("every row's weight is zero", hint="give some row a positive weight")
+            raise RuleError(msg("every row's weight is zero"), hint=msg("give some row a positive weight"))
     problem = Problem(inputs, target, y, classes or (), np.ones(len(y)) if weights is None else weights)
     if not usable.all():
         problem = problem.take(usable)
     if all(column.missing.all() for column in problem.table.columns):
         raise RuleError(
-            f"there is no attribute to learn {target} from",
-            hint="the table needs a column with values beside the target",
+            msg("there is no attribute to learn {target} from", target=target),
+            hint=msg("the table needs a column with values beside the target"),
         )
     return problem if classes is None else _without_absent_classes(problem)
 
@@ -161,11 +176,14 @@ def pose_table(
     inputs, weights = table.without(column.name), None
     if weight is not None:
         if table.column(weight) is column:
-            raise RuleError(f"{column.name} cannot be both the target and the weight")
+            raise RuleError(msg("{column} cannot be both the target and the weight", column=column.name))
         inputs, weights = inputs.without(weight), _row_weights(inputs.column(weight))
     if is_quantity(column) if numeric is None else numeric:
         if column.kind not in (Kind.NUMBER, Kind.INTEGER):
-            raise RuleError(f"the target {column.name} is not a number", hint="choose a learner of classes")
+            raise RuleError(
+                msg("the target {column} is not a number", column=column.name),
+                hint=msg("choose a learner of classes"),
+            )
         return pose(inputs, column.name, column.values, None, weights)
     if column.nominal:
         classes = tuple(literal(column, code) for code in range(len(column.categories)))
@@ -207,7 +225,7 @@ def class_factors(problem: Problem, class_weight: Mapping[Any, float] | str | No
     if class_weight is None:
         return np.ones(len(problem.classes))
     if problem.numeric:
-        raise RuleError(f"class weights need classes, and {problem.target} is a number")
+        raise RuleError(msg("class weights need classes, and {target} is a number", target=problem.target))
     if isinstance(class_weight, Mapping):
         factors = _named_factors(problem, class_weight)
     elif class_weight == "balanced":
@@ -215,10 +233,11 @@ def class_factors(problem: Problem, class_weight: Mapping[Any, float] | str | No
         factors = totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, 1))
     else:
         raise RuleError(
-            f"class_weight cannot be {class_weight!r}", hint='give "balanced" or a weight for each class'
+            msg("class_weight cannot be {class_weight}", class_weight=repr(class_weight)),
+            hint=msg('give "balanced" or a weight for each class'),
         )
     if not factors[problem.y].any():
-        raise RuleError("every class's weight is zero")
+        raise RuleError(msg("every class's weight is zero"))
     return factors
 
 
@@ -232,7 +251,7 @@ def weigh_classes(problem: Problem, factors: NDArray[np.float64]) -> Problem:
 
 def _row_weights(column: Column) -> NDArray[np.float64]:
     if column.kind is not Kind.NUMBER or (column.values < 0).any():
-        raise RuleError(f"the weights in {column.name} must be numbers, 0 or more")
+        raise RuleError(msg("the weights in {column} must be numbers, 0 or more", column=column.name))
     return np.where(column.missing, 0.0, column.values)
 
 
@@ -241,14 +260,14 @@ def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArr
     unknown = []
     for label, factor in class_weight.items():
         if not isinstance(factor, int | float | np.number) or not 0 <= factor < np.inf:
-            raise RuleError(f"the weight of class {label} must be a number, 0 or more")
+            raise RuleError(msg("the weight of class {label} must be a number, 0 or more", label=label))
         if (found := problem.class_named(label)) is None:
             unknown.append(label)
         else:
             factors[found] = factor
     # A fold of a cross-validation may lack a class, so a stray name is a slip only if a class goes unnamed.
     if unknown and len(class_weight) - len(unknown) < len(factors):
-        raise problem.no_such_class(unknown[0], " to give a weight to")
+        raise problem.no_such_class(unknown[0], msg(" to give a weight to"))
     return factors
 
 

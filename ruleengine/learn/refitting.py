@@ -17,6 +17,7 @@ from ruleengine.engine.table.inspection import Inspection
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import Kind
 from ruleengine.learn.figures import concluded_classes, recounted
 from ruleengine.learn.problem import Problem, is_quantity, pose_table
@@ -56,7 +57,7 @@ def refit(
     if problem.numeric:
         return refit_numbers(rules, problem)
     if max(concluded_classes(rules, problem)) < 0:
-        raise RuleError(f"the rules conclude none of the values in the column {column}")
+        raise RuleError(msg("the rules conclude none of the values in the column {column}", column=column))
     return _refit_classes(engine, step, problem)
 
 
@@ -68,9 +69,15 @@ def labelled_step(plan: Plan, columns: Sequence[str], target: str | None) -> tup
     named = columns if target is None else [find_column(columns, target)]
     found = [(name, steps[own]) for name in named if (own := plan.find(name)) and own in steps]
     if not found:
-        names = " or ".join(attribute.name for attribute in list(steps)[:12]) or "nothing that can be fitted"
-        problem = "the table has no column of labels" if target is None else f"no rule concludes {target}"
-        raise RuleError(problem, hint=f"the rules conclude {names}")
+        names = join_messages(msg(" or "), [attribute.name for attribute in list(steps)[:12]]) or msg(
+            "nothing that can be fitted"
+        )
+        problem = (
+            msg("the table has no column of labels")
+            if target is None
+            else msg("no rule concludes {target}", target=target)
+        )
+        raise RuleError(problem, hint=msg("the rules conclude {names}", names=names))
     # A file that `run` wrote also has columns for the steps on the way.
     return max(reversed(found), key=lambda entry: not entry[1].attribute.read)
 
@@ -90,7 +97,8 @@ def _refit_classes(engine: Engine, step: Step, problem: Problem) -> ast.RuleSet:
     rows = ~np.isin(run.winner(problem.target), kept) & ~run.undecided(problem.target)
     if not rows.any():
         raise RuleError(
-            "the rules decide no row of this table by their weights", hint="check it for blank columns"
+            msg("the rules decide no row of this table by their weights"),
+            hint=msg("check it for blank columns"),
         )
     rest = replace(problem.take(rows), target=model.attribute.name)
     if model.strategy is ast.Strategy.SUM:
@@ -145,6 +153,9 @@ def _scale(engine: Engine, step: Step, points: Step, problem: Problem) -> tuple[
         if slope and np.allclose(at_zero + slope * totals[usable], odds, atol=1e-4):
             return label, float(at_zero), float(slope)
     raise RuleError(
-        f"{points.attribute.name} cannot be fitted to this table",
-        hint="it needs rows of two classes with different points, and each point must change the log-odds alike",
+        msg("{attribute} cannot be fitted to this table", attribute=points.attribute.name),
+        hint=msg(
+            "it needs rows of two classes with different points, and each point must change the "
+            "log-odds alike"
+        ),
     )

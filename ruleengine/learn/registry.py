@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from ruleengine.learn.learner import Learner
@@ -35,8 +36,10 @@ def learner_class(algorithm: str) -> type[Learner]:
     key = "".join(filter(str.isalnum, algorithm.lower()))
     path = ALGORITHMS.get(_OTHER_NAMES.get(key, key))
     if path is None:
-        hint = did_you_mean(algorithm, ALGORITHMS) or f"choose among {', '.join(ALGORITHMS)}"
-        raise RuleError(f"there is no algorithm {algorithm}", hint=hint)
+        hint = did_you_mean(algorithm, ALGORITHMS) or msg(
+            "choose among {algorithms}", algorithms=", ".join(ALGORITHMS)
+        )
+        raise RuleError(msg("there is no algorithm {algorithm}", algorithm=algorithm), hint=hint)
     module, _, name = path.partition(":")
     found: type[Learner] = getattr(import_module(f"ruleengine.learn.{module}"), name)
     return found
@@ -49,8 +52,10 @@ def make_learner(algorithm: str, **options: Any) -> Learner:
     names = [declared.name for declared in fields(learner)]
     for name in options:
         if name not in names:
-            hint = did_you_mean(name, names) or f"its options are {', '.join(names)}"
-            raise RuleError(f"{algorithm} has no option {name}", hint=hint)
+            hint = did_you_mean(name, names) or msg("its options are {names}", names=", ".join(names))
+            raise RuleError(
+                msg("{algorithm} has no option {name}", algorithm=algorithm, name=name), hint=hint
+            )
     made = learner(**options)
     check_options(made)
     return made

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ruleengine.data.identifiers import FEWEST_COUNTED_ROWS, FEWEST_IDENTIFIED_ROWS, is_identifier
 from ruleengine.data.table import Column
+from ruleengine.language.messages import by_door, msg
 from ruleengine.learn.problem import Problem, without_serial_numbers
 
 # More rows would hardly change what a column tells.
@@ -26,14 +27,29 @@ def column_notes(problem: Problem) -> Iterator[str]:
             np.random.default_rng(0).choice(problem.table.rows, _SCREENED_ROWS, replace=False)
         )
     used = without_serial_numbers(problem).table.names
-    advice = "if it is not known when the decision is made, leave it out with --ignore"
+    advice = by_door(
+        python=msg("if it is not known when the decision is made, drop that column"),
+        command=msg("if it is not known when the decision is made, leave it out with --ignore"),
+        page=msg("if it is not known when the decision is made, drop that column"),
+    )
     for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
         if column.name not in used or is_identifier(column):
-            yield f"{column.name} looks like an identifier, so no rule tests it"
+            yield msg("{column} looks like an identifier, so no rule tests it", column=column.name)
         elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
-            yield f"{column.name} alone gives {problem.target} away; {advice}"
+            yield msg(
+                "{column} alone gives {target} away; {advice}",
+                column=column.name,
+                target=problem.target,
+                advice=advice,
+            )
         elif measure := _nearly_tells(sample, screen):
-            yield f"{column.name} alone nearly gives {problem.target} away ({measure}); {advice}"
+            yield msg(
+                "{column} alone nearly gives {target} away ({measure}); {advice}",
+                column=column.name,
+                target=problem.target,
+                measure=measure,
+                advice=advice,
+            )
 
 
 def _nearly_tells(column: Column, problem: Problem) -> str | None:
@@ -51,7 +67,7 @@ def _nearly_tells(column: Column, problem: Problem) -> str | None:
     sizes = np.maximum(np.bincount(y), 1)
     counts = (_MOST_BINS,) if column.nominal else (_MOST_BINS, _MOST_BINS // 3, _MOST_BINS // 8)
     recall = max(_mean_recall(_bins(column, 1 / sizes[y], count), y, sizes) for count in counts)
-    return f"mean recall {min(recall, 0.99):.0%}" if recall >= _TELLING_RECALL else None
+    return msg("mean recall {recall:.0%}", recall=min(recall, 0.99)) if recall >= _TELLING_RECALL else None
 
 
 def _mean_recall(bins: NDArray[np.int64], y: NDArray[np.int32], sizes: NDArray[np.int64]) -> float:

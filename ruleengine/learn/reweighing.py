@@ -10,6 +10,7 @@ import numpy as np
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.learn.auto.grid import Floats, Mask
 from ruleengine.learn.auto.logistic import INTERCEPT_RIDGE, Fitter, Outcomes
@@ -29,7 +30,7 @@ def with_weights(rules: ast.RuleSet, held: Mapping[int, Mask], problem: Problem)
     classes, renewed = concluded_classes(rules, problem), list(rules.rules)
     if stray := [at for at in held if classes[at] < 0]:
         value = getattr(conclusion_of(rules.rules[stray[0]], problem.target), "value", None)
-        raise problem.no_such_class(getattr(value, "value", "that is worked out"), " in this table")
+        raise problem.no_such_class(getattr(value, "value", "that is worked out"), msg(" in this table"))
     binary = len(problem.classes) == 2
     # Of two classes, a vote for one is a vote against the other.
     signs = {at: -1 if binary and classes[at] == 0 else 1 for at in held}
@@ -66,7 +67,8 @@ def with_points(
         groups[frozenset(fold(each.name) for each in attributes_in(rules.rules[at].condition))].append(at)
     if not (bases := groups.pop(frozenset(), [])):
         raise RuleError(
-            f"no rule always gives {problem.target}", hint="add one with SIEMPRE, for the base points"
+            msg("no rule always gives {target}", target=problem.target),
+            hint=msg("add one with SIEMPRE, for the base points"),
         )
     banded = [own for own in groups.values() if (np.sum([held[at] for at in own], axis=0) == 1).all()]
     steps: list[_Step] = [(bases[:1], 0)]
@@ -104,7 +106,7 @@ def with_points(
 def _points_of(rule: ast.Rule, target: str) -> float:
     value = getattr(conclusion_of(rule, target), "value", None)
     if not isinstance(value, ast.Number):
-        raise RuleError(f"only plain numbers of {target} can be fitted", place=rule.place)
+        raise RuleError(msg("only plain numbers of {target} can be fitted", target=target), place=rule.place)
     return value.value
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ruleengine.data.names import free_name
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.auto.grid import Grid, Test
 from ruleengine.learn.auto.model import Model
 from ruleengine.learn.cutoff import Cutoff, always, cutoff_rule, probability_of
@@ -40,9 +41,13 @@ class ScorecardLearner(MonotoneLearner):
     def _induce(self, problem: Problem) -> list[ast.Rule] | ast.RuleSet:
         if len(problem.classes) > 2:
             raise RuleError(
-                f"Only binary classification is supported: a scorecard tells two classes, and {problem.target} "
-                f"has {len(problem.classes)}",
-                hint="choose auto",
+                msg(
+                    "Only binary classification is supported: a scorecard tells two classes, and "
+                    "{target} has {count}",
+                    target=problem.target,
+                    count=len(problem.classes),
+                ),
+                hint=msg("choose auto"),
             )
         monotone = self._directions(problem)
         if np.count_nonzero(problem.class_weights()) < 2:

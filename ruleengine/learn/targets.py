@@ -19,6 +19,7 @@ from sklearn.exceptions import DataConversionWarning
 from ruleengine.data.encode import factorize, unify_spellings
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import fold, trim
 from ruleengine.plan.vocabulary import Vocabulary
 
@@ -67,17 +68,18 @@ def encode_labels(
     distinct = [label for label in ordered if not _is_missing(label)]
     if any(isinstance(label, Real) and (not math.isfinite(label) or label % 1) for label in distinct):
         raise RuleError(
-            "Unknown label type: the target is continuous, and this learner tells classes",
-            hint="use a regressor such as M5 or AutoRulesRegressor, or give the labels as text",
+            msg("Unknown label type: the target is continuous, and this learner tells classes"),
+            hint=msg("use a regressor such as M5 or AutoRulesRegressor, or give the labels as text"),
         )
     commonest: dict[Any, str] = {}
     if not (declared or _is_categorical(y)):
         _, merged = unify_spellings([label if isinstance(label, str) else "" for label in ordered], places)
         commonest = {spelling: group[0] for group in merged for spelling in group}
         if merged:
-            message = (
-                f"the labels {' and '.join(map(repr, merged[0]))} are one class, but sklearn.metrics tells them "
-                "apart; give it model.as_classes(y), or use score or ruleengine.evaluate"
+            message = msg(
+                "the labels {merged} are one class, but sklearn.metrics tells them apart; give it "
+                "model.as_classes(y), or use score or ruleengine.evaluate",
+                merged=join_messages(msg(" and "), map(repr, merged[0])),
             )
             warnings.warn(message, DataConversionWarning, stacklevel=4)
     usual = [commonest.get(label, label) for label in distinct]
@@ -135,7 +137,9 @@ def encode_numbers(y: Any) -> NDArray[np.float64]:
             return np.array([math.nan if _is_missing(cell) else float(cell) for cell in cells])
         return cells.astype(np.float64)
     except (TypeError, ValueError):
-        raise RuleError("the target is not a number", hint="use a classifier, such as AutoRules") from None
+        raise RuleError(
+            msg("the target is not a number"), hint=msg("use a classifier, such as AutoRules")
+        ) from None
 
 
 def encode_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
@@ -144,17 +148,19 @@ def encode_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
     try:
         weights = np.asarray(sample_weight, np.float64)
     except (TypeError, ValueError):
-        raise RuleError("sample_weight must hold numbers") from None
+        raise RuleError(msg("sample_weight must hold numbers")) from None
     if weights.shape not in ((), (rows,)):
-        raise RuleError(f"sample_weight has shape {weights.shape}, but there are {rows} rows")
+        raise RuleError(
+            msg("sample_weight has shape {shape}, but there are {rows} rows", shape=weights.shape, rows=rows)
+        )
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise RuleError("sample_weight must hold finite numbers, 0 or more")
+        raise RuleError(msg("sample_weight must hold finite numbers, 0 or more"))
     return np.broadcast_to(weights, rows).copy()
 
 
 def _one_column(y: Any) -> NDArray[Any]:
     if y is None:
-        raise RuleError("learning requires y to be passed, but the target y is None")
+        raise RuleError(msg("learning requires y to be passed, but the target y is None"))
     cells = np.asarray(y)
     # NumPy makes text of a list that mixes kinds, and floats of whole numbers that have gaps.
     if isinstance(y, list | tuple) and cells.dtype.kind in "Uf":
@@ -164,14 +170,19 @@ def _one_column(y: Any) -> NDArray[Any]:
     if cells.dtype.kind == "M":
         cells = cells.astype("datetime64[us]")
     if cells.dtype.kind == "c":
-        raise RuleError("Complex data not supported")
+        raise RuleError(msg("Complex data not supported"))
     if cells.ndim == 2 and cells.shape[1] == 1:
         if not hasattr(y, "columns"):
-            message = "A column-vector y was passed when a 1d array was expected"
+            message = msg("A column-vector y was passed when a 1d array was expected")
             warnings.warn(message, DataConversionWarning, stacklevel=4)
         return cells[:, 0]
     if cells.ndim != 1:
-        raise RuleError(f"y should be a 1d array, with one target for each row; its shape is {cells.shape}")
+        raise RuleError(
+            msg(
+                "y should be a 1d array, with one target for each row; its shape is {shape}",
+                shape=cells.shape,
+            )
+        )
     return cells
 
 

@@ -16,6 +16,7 @@ from ruleengine.data.options import extension
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, trim
 from ruleengine.mine.arrays import offsets_of
 from ruleengine.mine.baskets import Baskets, Item
@@ -25,21 +26,29 @@ from ruleengine.mine.table_items import TableItems
 from ruleengine.mine.taxonomy import Taxonomy
 
 MOST_ANCESTORS = 100
-_FORMS = "give JERARQUIA lines, or a table with an item and then its parent in each row"
+_FORMS = msg("give JERARQUIA lines, or a table with an item and then its parent in each row")
 
 
 def with_ancestors(baskets: Baskets, taxonomy: Any) -> Baskets:
     if isinstance(baskets.items, TableItems) or baskets.taxonomy is not None:
-        raise RuleError("a taxonomy needs baskets of plain items, and these are a table's cells or have one")
+        raise RuleError(
+            msg("a taxonomy needs baskets of plain items, and these are a table's cells or have one")
+        )
     parents = _parents(_edges(taxonomy), baskets)
     above: dict[Item, dict[Item, None]] = {}
     for node, own in parents.items():
         above[node] = dict.fromkeys(chain(own, *(above[parent] for parent in own)))
         if len(above[node]) > MOST_ANCESTORS:
-            raise RuleError(f"{node} has more than the limit of {MOST_ANCESTORS} ancestors")
+            raise RuleError(
+                msg(
+                    "{node} has more than the limit of {most_ancestors} ancestors",
+                    node=node,
+                    most_ancestors=MOST_ANCESTORS,
+                )
+            )
     placed = [item for item in baskets.items if above.get(item)]
     if not placed and baskets.items:
-        raise RuleError("the taxonomy gives a parent to no item of the baskets", hint=_FORMS)
+        raise RuleError(msg("the taxonomy gives a parent to no item of the baskets"), hint=_FORMS)
     items = list(dict.fromkeys(chain(baskets.items, *(above[item] for item in placed))))
     code_of = {item: code for code, item in enumerate(items)}
     ancestors = {
@@ -52,7 +61,12 @@ def with_ancestors(baskets: Baskets, taxonomy: Any) -> Baskets:
     places = np.arange(starts[-1]) + np.repeat(line_starts[baskets.codes] - starts[:-1], sizes)
     codes = np.fromiter(chain.from_iterable(lines), np.int32)[places]
     added = len(items) - len(lines)
-    note = f"the taxonomy places {len(placed):,} of the {len(lines):,} items, and adds {added:,}"
+    note = msg(
+        "the taxonomy places {count:,} of the {count2:,} items, and adds {added:,}",
+        count=len(placed),
+        count2=len(lines),
+        added=added,
+    )
     return replace(
         baskets,
         items=items,
@@ -82,7 +96,9 @@ def _parents(edges: Iterable[tuple[Item, Item]], baskets: Baskets) -> dict[Item,
     try:
         return {name: tuple(parents.get(name, ())) for name in TopologicalSorter(parents).static_order()}
     except CycleError as error:
-        raise RuleError(f"the taxonomy goes in a circle: {', '.join(map(str, error.args[1]))}") from None
+        raise RuleError(
+            msg("the taxonomy goes in a circle: {args}", args=", ".join(map(str, error.args[1])))
+        ) from None
 
 
 @fork_safe

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ruleengine import progress
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Flags, Ints, offsets_of
 from ruleengine.mine.counting import count_sets
 from ruleengine.mine.eclat import eclat
@@ -33,7 +34,7 @@ def apriori(ranked: Ranked, min_count: int, depth: int, limit: int, admits: Admi
                 survivors.append(joined.take(survives))
                 waiting += len(survivors[-1])
                 if waiting > 2 * limit:
-                    raise too_many_itemsets(waiting, 2 * limit, f"candidates of {size} items")
+                    raise too_many_itemsets(waiting, 2 * limit, msg("candidates of {size} items", size=size))
             level = Level.joined(survivors)
             counts = count_sets(ranked, spell_candidates(lattice, level))
             level = Level(level.parent, level.rank, counts).take(counts >= min_count)

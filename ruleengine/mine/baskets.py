@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ruleengine.jit import kernel
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Ints, Longs, offsets_of
 from ruleengine.mine.taxonomy import Taxonomy
 
@@ -35,13 +36,16 @@ class Baskets:
     items: Sequence[Item]
     codes: Ints
     offsets: Longs
-    form: str = "baskets (lists of items)"
+    form: str = msg("baskets (lists of items)")
     notes: tuple[str, ...] = ()
     taxonomy: Taxonomy | None = None
 
     def __post_init__(self) -> None:
         if len(self.codes) + len(self.offsets) > _MOST_CELLS:
-            raise RuleError(f"the baskets hold over {_MOST_CELLS:,} items in all", hint="mine a sample")
+            raise RuleError(
+                msg("the baskets hold over {most_cells:,} items in all", most_cells=_MOST_CELLS),
+                hint=msg("mine a sample"),
+            )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -105,8 +109,10 @@ def from_lists(baskets: Iterable[Any]) -> Baskets:
         try:
             return itemgetter(*cells)(code_of) if len(cells) > 1 else [code_of[cell] for cell in cells]
         except TypeError as error:
-            hint = "an item is a name or a number, and a basket is a flat list of items"
-            raise RuleError(f"a basket holds something that cannot be an item ({error})", hint=hint) from None
+            hint = msg("an item is a name or a number, and a basket is a flat list of items")
+            raise RuleError(
+                msg("a basket holds something that cannot be an item ({error})", error=error), hint=hint
+            ) from None
 
     codes, offsets = _flattened(baskets, look_up)
     return without_blanks(Baskets(list(code_of), codes, offsets))
@@ -153,7 +159,8 @@ def _as_list(basket: Any) -> list[Item]:
         return []
     if isinstance(basket, str | bytes) or not isinstance(basket, Iterable):
         raise RuleError(
-            f"a basket must be a list of items, not {basket!r}", hint='as in [["pan", "leche"], ["pan"]]'
+            msg("a basket must be a list of items, not {basket}", basket=repr(basket)),
+            hint=msg('as in [["pan", "leche"], ["pan"]]'),
         )
     return list(basket.tolist() if isinstance(basket, np.ndarray) else basket)
 

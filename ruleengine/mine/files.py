@@ -20,6 +20,7 @@ from ruleengine.data.read import format_of, iter_rows, read_frame
 from ruleengine.data.source import Origin, Source, Upload
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.mine.arrays import offsets_of
 from ruleengine.mine.baskets import Baskets, from_lists, without_blanks
@@ -94,7 +95,9 @@ def _holds_baskets(sample: list[RawRow]) -> bool:
         return True
     if header and below <= {"0", "1", *names} and len(set(names)) == len(names):
         return False
-    raise two_layouts("baskets", "table", "the first line is like the others, but lines repeat their cells")
+    raise two_layouts(
+        "baskets", "table", msg("the first line is like the others, but lines repeat their cells")
+    )
 
 
 def _text_rows(source: Source, separator: str | None) -> Baskets:
@@ -110,8 +113,10 @@ def _text_rows(source: Source, separator: str | None) -> Baskets:
 
 def _line_baskets(rows: Baskets, sample: list[RawRow], options: ReadOptions) -> Baskets:
     skipped = _lines_above(sample)
-    notes = [f"line {line}: left out, as it is a title or a header" for line, _ in sample[:skipped]]
-    baskets = replace(rows.from_row(skipped), form="baskets (one to a line)")
+    notes = [
+        msg("line {line}: left out, as it is a title or a header", line=line) for line, _ in sample[:skipped]
+    ]
+    baskets = replace(rows.from_row(skipped), form=msg("baskets (one to a line)"))
     if len(baskets.codes) == len(baskets) > 0:
         lines = pl.Series(baskets.items, dtype=pl.String).gather(baskets.codes)
         baskets = packed_baskets(lines, spaces=options.separator is None)

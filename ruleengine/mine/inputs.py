@@ -17,6 +17,7 @@ from ruleengine.data.options import ReadOptions
 from ruleengine.data.source import Upload
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
 from ruleengine.mine.ancestors import with_ancestors
 from ruleengine.mine.baskets import Baskets, Item, from_integers, from_lists
@@ -55,7 +56,7 @@ def read_baskets(
     one_of("language", language, ("es", "en"))
     layout = "long" if layout == "auto" and (order_column or item_column) else layout
     orders = (order_column,) if isinstance(order_column, str) else tuple(order_column or ())
-    reading = Reading(layout, orders, item_column, whole("number of bins", bins, 2), language)
+    reading = Reading(layout, orders, item_column, whole(msg("number of bins"), bins, 2), language)
     if isinstance(data, Baskets):
         baskets = data
     elif isinstance(data, str | PathLike | Upload):
@@ -105,7 +106,8 @@ def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> B
 def _from_lines(lines: Sequence[Any]) -> Baskets:
     if not all(isinstance(line, str) or line is None or line != line for line in lines):
         raise RuleError(
-            "some baskets are text and some are not", hint='give lists, as in [["pan", "leche"], ["pan"]]'
+            msg("some baskets are text and some are not"),
+            hint=msg('give lists, as in [["pan", "leche"], ["pan"]]'),
         )
     return packed_baskets(
         pl.Series([line if isinstance(line, str) else None for line in lines], dtype=pl.String)
@@ -121,7 +123,7 @@ def _from_sparse(matrix: Any, names: Sequence[Item] | None) -> Baskets:
         rows.eliminate_zeros()
     items = _checked(names, rows.shape[1]) or range(rows.shape[1])
     codes, offsets = np.array(rows.indices, np.int32), np.array(rows.indptr, np.int64)
-    return Baskets(items, codes, offsets, "one-hot (a sparse matrix)")
+    return Baskets(items, codes, offsets, msg("one-hot (a sparse matrix)"))
 
 
 def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
@@ -153,7 +155,7 @@ def _has_basket_for_each_key(data: Mapping[Any, Any], reading: Reading) -> bool:
     if not all(isinstance(key, str) for key in data):
         return True
     if len(data) > 1 and len({re.sub("[0-9]", "", key) for key in data}) == 1:
-        raise two_layouts("baskets", "table", "the keys may name baskets or columns")
+        raise two_layouts("baskets", "table", msg("the keys may name baskets or columns"))
     return False
 
 
@@ -162,5 +164,11 @@ def _checked(names: Sequence[Item] | None, columns: int) -> list[Item] | None:
         return None
     items = names.tolist() if hasattr(names, "tolist") else list(names)
     if len(set(items)) != columns or len(items) != columns:
-        raise RuleError(f"{len(set(items))} different item names are given for {columns} columns")
+        raise RuleError(
+            msg(
+                "{count} different item names are given for {columns} columns",
+                count=len(set(items)),
+                columns=columns,
+            )
+        )
     return items

@@ -12,17 +12,18 @@ import polars as pl
 from ruleengine import measures
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted, msg
 from ruleengine.mine import columns
 from ruleengine.mine.arrays import Longs
 from ruleengine.mine.baskets import Item
 from ruleengine.mine.inputs import read_baskets
-from ruleengine.mine.mining import ALGORITHMS, Mined, Miner, counted
+from ruleengine.mine.mining import ALGORITHMS, Mined, Miner
 from ruleengine.mine.naming import ItemFinder, Names
 from ruleengine.mine.rule_search import count_rules
 from ruleengine.mine.thresholds import LIMIT, exact, least_count, one_of, whole
 
 KINDS = ("all", "closed", "maximal")
-NO_THRESHOLD = "give min_support (a share of the baskets), min_count, or top (how many results you want)"
+NO_THRESHOLD = msg("give min_support (a share of the baskets), min_count, or top (how many results you want)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,8 +52,12 @@ class FrequentItemsets:
     @property
     def summary(self) -> str:
         """What was read and what was found."""
-        noun = "itemset" if self.kind == "all" else f"{self.kind} itemset"
-        return self._mined.summary(counted(len(self), noun), self._notes)
+        one, several = (
+            (msg("itemset"), msg("itemsets"))
+            if self.kind == "all"
+            else (msg("{kind} itemset", kind=self.kind), msg("{kind} itemsets", kind=self.kind))
+        )
+        return self._mined.summary(counted(len(self), one, several), self._notes)
 
     @fork_safe
     def to_polars(self) -> pl.DataFrame:
@@ -64,7 +69,7 @@ class FrequentItemsets:
     def count_rules(self, min_confidence: float) -> int:
         """How many rules these itemsets give, however many: none is kept."""
         return count_rules(
-            self._for_rules().lattice, self._sets, exact("minimum confidence", min_confidence, 0, 1)
+            self._for_rules().lattice, self._sets, exact(msg("minimum confidence"), min_confidence, 0, 1)
         )
 
     @fork_safe
@@ -88,7 +93,8 @@ class FrequentItemsets:
     def _for_rules(self) -> Mined:
         if self.kind != "all":
             raise RuleError(
-                f"rules need all the frequent itemsets, not the {self.kind} ones", hint='use kind="all"'
+                msg("rules need all the frequent itemsets, not the {kind} ones", kind=self.kind),
+                hint=msg('use kind="all"'),
             )
         return self._mined
 
@@ -114,9 +120,9 @@ def frequent_itemsets(
     `kind` is "all", "closed" or "maximal". Each set holds all of `include` and none of `exclude`.
     A search that passes `limit` sets stops with a `RuleError`.
     """
-    one_of("kind of itemset", kind, KINDS)
+    one_of(msg("kind of itemset"), kind, KINDS)
     one_of("algorithm", algorithm, ALGORITHMS)
-    max_length = None if max_length is None else whole("maximum length", max_length)
+    max_length = None if max_length is None else whole(msg("maximum length"), max_length)
     limit = whole("limit", limit)
     encoded = read_baskets(baskets, layout, taxonomy=taxonomy)
     floor = least_count(len(encoded), min_support, min_count)
@@ -132,11 +138,13 @@ def frequent_itemsets(
 
     if top is None:
         if floor is None:
-            raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
+            raise RuleError(msg("there is no minimum support"), hint=NO_THRESHOLD)
         return search(floor)
-    top = whole("number of top itemsets", top)
+    top = whole(msg("number of top itemsets"), top)
     if kind == "maximal" and floor is None:
-        raise RuleError("which itemsets are maximal depends on the minimum support", hint="give one")
+        raise RuleError(
+            msg("which itemsets are maximal depends on the minimum support"), hint=msg("give one")
+        )
     for count in [floor] if floor and kind == "maximal" else miner.falling_counts(floor or 1):
         found = search(count)
         if len(found) >= top:

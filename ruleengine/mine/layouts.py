@@ -12,6 +12,7 @@ import polars as pl
 from ruleengine.data.encode import build_table, encode_column
 from ruleengine.data.frames import as_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import changed, join_messages, msg, setting
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, fold
 from ruleengine.mine.arrays import Flags, Ints, offsets_of
 from ruleengine.mine.baskets import Baskets, Item, from_integers
@@ -37,10 +38,19 @@ ROWS_SAMPLED = 1000
 LEAST_SHARE_OF_ZEROS = 0.2
 
 
+def _without_first_word(note: str) -> str:
+    """A note on the items starts as one on a column does."""
+    return note.partition(" ")[2]
+
+
 def two_layouts(first: str, second: str, cause: str) -> RuleError:
     return RuleError(
-        f"the layout could be {first} or {second}: {cause}",
-        hint=f'give --layout {first} or --layout {second} (layout="{first}" in Python)',
+        msg("the layout could be {first} or {second}: {cause}", first=first, second=second, cause=cause),
+        hint=msg(
+            "give {first} or {second}",
+            first=setting(f"--layout {first}"),
+            second=setting(f"--layout {second}"),
+        ),
     )
 
 
@@ -62,7 +72,7 @@ def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] |
         ticks = [np.where(_ticked(column), np.int8(0), np.int8(-1)) for column in cells.get_columns()]
         codes, offsets = cell_codes(ticks, range(cells.width), frame.height)
         baskets = Baskets(
-            [labels[name] for name in cells.columns], codes, offsets, "one-hot (each column is an item)"
+            [labels[name] for name in cells.columns], codes, offsets, msg("one-hot (each column is an item)")
         )
     elif cells.width == 1:
         baskets = packed_baskets(cells.to_series())
@@ -71,8 +81,12 @@ def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] |
         columns = pl.DataFrame([column if whole else as_text(column) for column in cells.get_columns()])
         lists = columns.select(pl.concat_list(pl.nth(range(cells.width)))).to_series()
         baskets = packed_baskets(lists)
-        baskets = replace(baskets, form="baskets (one to a row)")
-    notes = [f"column {frame.columns[0]}: left out, as it names the baskets"] if cells is not frame else []
+        baskets = replace(baskets, form=msg("baskets (one to a row)"))
+    notes = (
+        [msg("column {columns}: left out, as it names the baskets", columns=frame.columns[0])]
+        if cells is not frame
+        else []
+    )
     return replace(baskets, notes=(*notes, *baskets.notes))
 
 
@@ -88,16 +102,21 @@ def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
         return packed_baskets(item) if lists_items and letters(item.name).endswith("s") else None
     items, notes = purchases(frame, keys, item)
     baskets = packed_baskets(items)
-    form = f"a long table (orders in {' and '.join(keys.columns)}, items in {item.name})"
+    form = msg(
+        "a long table (orders in {columns}, items in {item})",
+        columns=join_messages(msg(" and "), keys.columns),
+        item=item.name,
+    )
     return replace(baskets, form=form, notes=(*notes, *baskets.notes))
 
 
 def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
     """A basket in each cell: a list, or text with commas, or else spaces, between its items."""
-    form = "baskets (lists of items)"
+    form = msg("baskets (lists of items)")
     if cells.dtype == pl.Struct:
         raise RuleError(
-            f"column {cells.name} holds records, not items", hint="give lists of names or numbers"
+            msg("column {cells} holds records, not items", cells=cells.name),
+            hint=msg("give lists of names or numbers"),
         )
     if not cells.dtype.is_nested():
         texts = as_text(cells).str.strip_chars()
@@ -106,7 +125,7 @@ def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
             texts = texts.str.replace_all(r"""['"]\s*,\s*['"]""", ",")
         separator = _separator_in(texts, spaces) or ","
         cells = texts.str.split(separator)
-        form = f"baskets (one to a cell, split at {_MARKS[separator]})"
+        form = msg("baskets (one to a cell, split at {marks})", marks=_MARKS[separator])
     lists = (cells.arr.to_list() if cells.dtype == pl.Array else cells).alias("items")
     items, sizes = lists.filter(lists.list.len() > 0).explode(), lists.list.len().fill_null(0).to_numpy()
     offsets = offsets_of(sizes)
@@ -137,7 +156,7 @@ def as_typed_alike(baskets: Baskets) -> Baskets:
     column, notes = encode_column(texts.replace("?", None))
     codes = np.empty(len(order), np.int32)
     codes[order] = column.values
-    notes = tuple(note.removeprefix("column ") for note in notes)
+    notes = tuple(changed(note, _without_first_word) for note in notes)
     return replace(baskets.recoded(column.categories, codes), notes=(*baskets.notes, *notes))
 
 
@@ -148,10 +167,16 @@ def _layout_of(frame: pl.DataFrame) -> str:
     if frame.width == 1 or _holds_items(frame.head(ROWS_SAMPLED)):
         return "baskets"
     if _holds_quantities(frame.head(ROWS_SAMPLED)):
-        raise two_layouts("one-hot", "table", "its cells look like quantities bought")
+        raise two_layouts("one-hot", "table", msg("its cells look like quantities bought"))
     if frame.width == 2 and _lists_pairs(frame):
         raise two_layouts(
-            "long", "table", f"{frame.columns[0]} may name orders, and {frame.columns[1]} their items"
+            "long",
+            "table",
+            msg(
+                "{columns} may name orders, and {columns2} their items",
+                columns=frame.columns[0],
+                columns2=frame.columns[1],
+            ),
         )
     return "table"
 
@@ -188,7 +213,12 @@ def _ticked(column: pl.Series) -> Flags:
     for word in words:
         if fold(word) not in _TICKS and fold(word) != fold(column.name):
             raise RuleError(
-                f'column {column.name} holds "{word}", which is neither true nor false', hint="see --layout"
+                msg(
+                    'column {column} holds "{word}", which is neither true nor false',
+                    column=column.name,
+                    word=word,
+                ),
+                hint=msg("see {layout_setting}", layout_setting=setting("--layout")),
             )
     return texts.is_in([word for word in words if _TICKS.get(fold(word), True)]).to_numpy()
 

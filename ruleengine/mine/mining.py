@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleengine.language.messages import counted, join_messages, msg
 from ruleengine.mine.apriori import apriori
 from ruleengine.mine.arrays import Flags, Ints, Longs
 from ruleengine.mine.baskets import Baskets, Item
@@ -60,18 +61,32 @@ class Mined:
 
     def summary(self, found: str, notes: Sequence[str]) -> str:
         source = self.source
-        read = (
-            f"read as {source.form}: {counted(self.baskets, 'basket')}, {counted(len(source.items), 'item')}"
+        read = msg(
+            "read as {form}: {baskets}, {count}",
+            form=source.form,
+            baskets=counted(self.baskets, msg("basket"), msg("baskets")),
+            count=counted(len(source.items), msg("item"), msg("items")),
         )
-        share = f" (support {self.min_count / self.baskets:.4g})" if self.baskets else ""
-        least = f"in {counted(self.min_count, 'basket')} or more{share}"
+        share = msg(" (support {share:.4g})", share=self.min_count / self.baskets) if self.baskets else ""
+        least = msg(
+            "in {min_count} or more{share}",
+            min_count=counted(self.min_count, msg("basket"), msg("baskets")),
+            share=share,
+        )
         if self.min_count == 1 and self.baskets > 1:
-            notes = [*notes, "what is in a single basket counts too; a minimum count of 2 leaves that out"]
-        return "\n".join([read, *source.notes, f"{found}, {least}, by {self.algorithm}", *notes])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+            notes = [
+                *notes,
+                msg("what is in a single basket counts too; a minimum count of 2 leaves that out"),
+            ]
+        return join_messages(
+            "\n",
+            [
+                read,
+                *source.notes,
+                msg("{found}, {least}, by {algorithm}", found=found, least=least, algorithm=self.algorithm),
+                *notes,
+            ],
+        )
 
 
 class Miner:

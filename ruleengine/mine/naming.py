@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import fold
 from ruleengine.mine.arrays import Longs
 from ruleengine.mine.baskets import Baskets, Item
@@ -40,14 +41,18 @@ class ItemFinder:
         groups = [self.codes(name) for name in listed(names)]
         for name, codes in zip(listed(names), groups, strict=True):
             if not len(codes):
-                raise RuleError(f"there is no item {name}", hint=self._hint(name))
+                raise RuleError(msg("there is no item {name}", name=name), hint=self._hint(name))
         return groups
 
     def unwanted(self, names: Names) -> list[Longs]:
         groups = [self.codes(name) for name in listed(names)]
         for name, codes in zip(listed(names), groups, strict=True):
             if not len(codes):
-                self.notes.append("; ".join(filter(None, [f"there is no item {name}", self._hint(name)])))
+                self.notes.append(
+                    join_messages(
+                        "; ", filter(None, [msg("there is no item {name}", name=name), self._hint(name)])
+                    )
+                )
         return groups
 
     @cached_property
@@ -59,5 +64,7 @@ class ItemFinder:
 
     def _hint(self, name: Item) -> str | None:
         if isinstance(self._items, TableItems):
-            return did_you_mean(str(name), self._items.names) or "name a column, or a cell as column=value"
+            return did_you_mean(str(name), self._items.names) or msg(
+                "name a column, or a cell as column=value"
+            )
         return did_you_mean(str(name), map(str, self._items))

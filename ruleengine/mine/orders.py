@@ -11,6 +11,7 @@ import polars as pl
 from ruleengine.data.frames import as_text
 from ruleengine.data.names import find_column
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Language, fold
 
 _NUMBERED = r"(?:id|n|no|num|numero|number|nr|cod|codigo|code)"
@@ -67,8 +68,12 @@ class Reading:
             return order, item
         if self.layout == "long":
             raise RuleError(
-                f"cannot tell the order and the item among the columns {', '.join(names)}",
-                hint="name them with --order-column and --item-column",
+                msg("cannot tell the order and the item among the columns {names}", names=", ".join(names)),
+                hint=msg(
+                    "name them with {order_column_setting} and {item_column_setting}",
+                    order_column_setting=setting("--order-column"),
+                    item_column_setting=setting("--item-column"),
+                ),
             )
         return None
 
@@ -126,21 +131,32 @@ def _split_orders(keys: pl.DataFrame, other: pl.Series) -> int:
 
 def _one_order_or_several(order: str, other: str) -> RuleError:
     return RuleError(
-        f"the same {order} comes with more than one {other}, so it could be one basket or several",
-        hint=f"give --order-column {order} for one, or --order-column {order},{other} for several",
+        msg(
+            "the same {order} comes with more than one {other}, so it could be one basket or several",
+            order=order,
+            other=other,
+        ),
+        hint=msg(
+            "give {one} for one, or {several} for several",
+            one=setting(f"--order-column {order}"),
+            several=setting(f"--order-column {order},{other}", f"order_column={[order, other]}"),
+        ),
     )
 
 
 def purchases(frame: pl.DataFrame, keys: pl.DataFrame, item: pl.Series) -> tuple[pl.Series, list[str]]:
     """The list of items that each order bought, and notes. An order that bought nothing is left out."""
     if item.dtype.is_nested():
-        raise RuleError(f"column {item.name} holds several items in a cell", hint="give that column alone")
+        raise RuleError(
+            msg("column {item} holds several items in a cell", item=item.name),
+            hint=msg("give that column alone"),
+        )
     for key in keys:
         if orphans := (key.is_null() & item.is_not_null()).arg_true().head(1).to_list():
             raise RuleError(
-                f"{item[orphans[0]]} has no {key.name}",
-                place=f"row {orphans[0] + 1}",
-                hint=f"give each row its {key.name}, or drop those that have none",
+                msg("{item} has no {key}", item=item[orphans[0]], key=key.name),
+                place=msg("row {orphans}", orphans=orphans[0] + 1),
+                hint=msg("give each row its {key}, or drop those that have none", key=key.name),
             )
     order = [f"key {place}" for place in range(keys.width)]
     rows = keys.rename(dict(zip(keys.columns, order, strict=True))).with_columns(item=item)
@@ -156,7 +172,17 @@ def purchases(frame: pl.DataFrame, keys: pl.DataFrame, item: pl.Series) -> tuple
         )
         left = frame.height - rows.height
         notes.append(
-            f"{left:,} row{'s' * (left != 1)} left out as no purchase: {quantity} comes to zero or less"
+            msg(
+                "{left:,} rows left out as no purchase: {quantity} comes to zero or less",
+                left=left,
+                quantity=quantity,
+            )
+            if left != 1
+            else msg(
+                "{left:,} row left out as no purchase: {quantity} comes to zero or less",
+                left=left,
+                quantity=quantity,
+            )
         )
     return rows.drop_nulls(order).group_by(order).agg("item")["item"], notes
 

@@ -14,6 +14,7 @@ import numpy as np
 from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.printer import print_conclusion, print_rule
 from ruleengine.language.values import Language
@@ -49,7 +50,8 @@ def recommend(rules: ast.RuleSet, basket: Any, top: int = 5) -> list[Recommendat
     """The best `top` items that are not in a basket, or values for the cells that a table's row lacks."""
     if not isinstance(rules, ast.RuleSet):
         raise RuleError(
-            f"recommend needs a RuleSet, not {type(rules).__name__}", hint="get one from ruleengine.load"
+            msg("recommend needs a RuleSet, not {name}", name=type(rules).__name__),
+            hint=msg("get one from ruleengine.load"),
         )
     return recommender_of(rules)(basket, top)
 
@@ -101,7 +103,7 @@ def _best(
     offers: Iterable[tuple[int, Item]], rule_at: Callable[[int], ast.Rule], top: int
 ) -> list[Recommendation]:
     """`offers` gives a rule's position and an item, from the best rule down."""
-    top = whole("number of recommendations", top)
+    top = whole(msg("number of recommendations"), top)
     found: dict[Item, Recommendation] = {}
     for position, item in offers:
         if item not in found:

@@ -13,13 +13,14 @@ import polars as pl
 
 from ruleengine import measures
 from ruleengine.forks import fork_safe
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Flags, Ints, Longs
 from ruleengine.mine.interest import interesting
 from ruleengine.mine.mining import Mined
 from ruleengine.mine.rule_search import ANTECEDENT, BOTH, CONCLUDED, CONSEQUENT, RuleSearch
 from ruleengine.mine.thresholds import TooMany
 
-_FEWER_RULES = "raise the minimum support or confidence, set a maximum length or ask for the top few"
+_FEWER_RULES = msg("raise the minimum support or confidence, set a maximum length or ask for the top few")
 # A rule that is dropped at once costs time but no memory, so this many times the limit may be tried.
 _TRIED_PER_KEPT = 50
 
@@ -66,7 +67,7 @@ class RuleFilter:
             if self.top and not generalises:
                 batches = [self._best_first(mined, np.concatenate(batches))]
             elif kept > limit:
-                raise TooMany(kept, "rules", limit, _FEWER_RULES)
+                raise TooMany(kept, msg("rules"), limit, _FEWER_RULES)
         rules = np.concatenate(batches)
         if generalises:
             rules = rules[interesting(mined, rules, self.min_interest)]
@@ -87,7 +88,7 @@ class RuleFilter:
 def _refuse_beyond(most: int, search: RuleSearch, sets: Longs) -> None:
     for tried in accumulate(found for found, _ in search.batches(sets, 0)):
         if tried > most:
-            raise TooMany(tried, "rules tried", most, _FEWER_RULES)
+            raise TooMany(tried, msg("rules tried"), most, _FEWER_RULES)
 
 
 def rule_counts(mined: Mined, rules: Ints) -> tuple[Any, Any, Any, int]:

@@ -16,13 +16,14 @@ from ruleengine import measures
 from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted, msg
 from ruleengine.language.values import Language
 from ruleengine.mine import columns
 from ruleengine.mine.arrays import Ints
 from ruleengine.mine.baskets import Item
 from ruleengine.mine.inputs import read_baskets
 from ruleengine.mine.itemsets import NO_THRESHOLD, FrequentItemsets
-from ruleengine.mine.mining import ALGORITHMS, Mined, Miner, counted
+from ruleengine.mine.mining import ALGORITHMS, Mined, Miner
 from ruleengine.mine.naming import ItemFinder, Names
 from ruleengine.mine.recommendation import MinedRecommender, Recommendation
 from ruleengine.mine.rule_filter import RuleFilter, Side, rule_counts, rule_measure
@@ -36,7 +37,7 @@ MEASURES = ("support", "confidence", "lift", "leverage", "conviction", "coverage
 # With no minimum support, the search for the top rules goes no lower than this many itemsets or rules allow.
 _TOP_BUDGET = 2_000_000
 _TOP_EFFORT = 20_000_000_000
-_MINE_AGAIN = "give a taxonomy, a maximum length or a lower support to frequent_itemsets"
+_MINE_AGAIN = msg("give a taxonomy, a maximum length or a lower support to frequent_itemsets")
 
 
 class AssociationRule(NamedTuple):
@@ -75,7 +76,7 @@ class AssociationRules:
         return values
 
     def head(self, rules: int) -> AssociationRules:
-        return replace(self, _rules=self._rules[: whole("number of rules", rules, 0)])
+        return replace(self, _rules=self._rules[: whole(msg("number of rules"), rules, 0)])
 
     @property
     def min_count(self) -> int:
@@ -85,8 +86,14 @@ class AssociationRules:
     def summary(self) -> str:
         """What was read and what was found."""
         wanted = self._wanted
-        found = counted(len(self), "rule") + (f" at the top by {wanted.by}" if wanted.top else "")
-        least = f" of confidence {float(wanted.min_confidence):.4g} or more" if wanted.min_confidence else ""
+        found = counted(len(self), msg("rule"), msg("rules")) + (
+            msg(" at the top by {by}", by=wanted.by) if wanted.top else ""
+        )
+        least = (
+            msg(" of confidence {min_confidence:.4g} or more", min_confidence=float(wanted.min_confidence))
+            if wanted.min_confidence
+            else ""
+        )
         return self._mined.summary(found + least, self._notes)
 
     @fork_safe
@@ -174,33 +181,39 @@ def association_rules(
     a rule stays if it is `min_interest` times as strong as its generalisations predict.
     """
     one_of("algorithm", algorithm, ALGORITHMS)
-    max_length = None if max_length is None else whole("maximum length", max_length)
+    max_length = None if max_length is None else whole(msg("maximum length"), max_length)
     limit = whole("limit", limit)
     given = baskets if isinstance(baskets, FrequentItemsets) else None
     if given is not None and taxonomy is not None:
-        raise RuleError("these itemsets are mined already", hint=_MINE_AGAIN)
+        raise RuleError(msg("these itemsets are mined already"), hint=_MINE_AGAIN)
     encoded = read_baskets(baskets, layout, taxonomy=taxonomy) if given is None else given._for_rules().source
     floor = least_count(len(encoded) if given is None else given._mined.baskets, min_support, min_count)
     finder = ItemFinder(encoded)
     included, excluded = finder.required(include), finder.unwanted(exclude)
     minima = {"lift": min_lift, "leverage": min_leverage, "conviction": min_conviction}
     wanted = RuleFilter(
-        exact("minimum confidence", (0 if top else 0.8) if min_confidence is None else min_confidence, 0, 1),
-        {name: exact(f"minimum {name}", least, -1) for name, least in minima.items() if least is not None},
+        exact(
+            msg("minimum confidence"), (0 if top else 0.8) if min_confidence is None else min_confidence, 0, 1
+        ),
+        {
+            name: exact(msg("minimum {name}", name=name), least, -1)
+            for name, least in minima.items()
+            if least is not None
+        },
         Side(finder.required(antecedent_has), finder.unwanted(antecedent_lacks) + excluded),
         Side(finder.required(consequent_has), finder.unwanted(consequent_lacks) + excluded),
-        None if max_consequent is None else whole("maximum size of a consequent", max_consequent),
+        None if max_consequent is None else whole(msg("maximum size of a consequent"), max_consequent),
         drop_redundant,
         drop_unproductive,
-        exact("minimum interest", min_interest),
+        exact(msg("minimum interest"), min_interest),
         one_of("measure", by, MEASURES),
-        None if top is None else whole("number of top rules", top),
+        None if top is None else whole(msg("number of top rules"), top),
     )
     required = [*included, *wanted.antecedent.has, *wanted.consequent.has]
     notes = tuple(finder.notes)
     if given is not None:
         if (floor or given.min_count) < given.min_count or max_length is not None:
-            raise RuleError("these itemsets are mined already", hint=_MINE_AGAIN)
+            raise RuleError(msg("these itemsets are mined already"), hint=_MINE_AGAIN)
         mined, sets = replace(given._mined, min_count=floor or given.min_count), np.sort(given._sets)
         sets = sets[mined.holding_each(required)[sets] & (mined.lattice.counts[sets] >= mined.min_count)]
         return AssociationRules(mined, wanted.rules(mined, sets, limit), wanted, notes)
@@ -208,13 +221,13 @@ def association_rules(
 
     def search(count: int, budget: int | None = None) -> AssociationRules:
         if budget and (max_length or 3) > 2 and (effort := miner.effort(count, budget)) > _TOP_EFFORT:
-            raise too_many_itemsets(effort, _TOP_EFFORT, "steps foreseen")
+            raise too_many_itemsets(effort, _TOP_EFFORT, msg("steps foreseen"))
         mined = miner.mine(count, max_length, budget or limit)
         sets = np.flatnonzero(mined.holding_each(required))
         return AssociationRules(mined, wanted.rules(mined, sets, limit, budget and 5 * budget), wanted, notes)
 
     if top is None and floor is None:
-        raise RuleError("there is no minimum support", hint=NO_THRESHOLD)
+        raise RuleError(msg("there is no minimum support"), hint=NO_THRESHOLD)
     counts = [floor] if floor and top is None else miner.falling_counts(floor or 1)
     return _descend(partial(search, budget=None if floor else min(limit, _TOP_BUDGET)), counts, floor is None)
 
@@ -231,11 +244,12 @@ def _descend(
             if not may_stop:
                 raise
             if not found:
-                hint = "give a minimum support, or a maximum length"
+                hint = msg("give a minimum support, or a maximum length")
                 raise RuleError(
-                    f"with no minimum support, the search {stop.diagnostics[0].message}", hint=hint
+                    msg("with no minimum support, the search {message}", message=stop.diagnostics[0].message),
+                    hint=hint,
                 ) from None
-            note = "rarer rules are too many to search, and some may rank higher"
+            note = msg("rarer rules are too many to search, and some may rank higher")
             return replace(found, _notes=(*found._notes, note))
         if _none_rarer_ranks_higher(found):
             break

@@ -11,6 +11,7 @@ import numpy as np
 from ruleengine import measures
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, Language, fold, trim
 from ruleengine.mine.arrays import Ints
@@ -124,8 +125,11 @@ class RulesetWriter:
                 spellings = sorted({trim(str(item)) for item in alike[key]})
                 if len(spellings) < len(alike[key]):
                     raise RuleError(
-                        f"rules cannot tell the items {' and '.join(map(repr, alike[key]))} apart",
-                        hint="spell them alike if they are one item, or rename one",
+                        msg(
+                            "rules cannot tell the items {alike} apart",
+                            alike=join_messages(msg(" and "), map(repr, alike[key])),
+                        ),
+                        hint=msg("spell them alike if they are one item, or rename one"),
                     )
                 yield from (ast.AttributeDeclaration(ast.Attribute(name), Kind.BOOLEAN) for name in spellings)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.jit import inner_kernel, kernel
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Ints, Longs, equal_parts, offsets_of, shares
 from ruleengine.mine.lattice import Admission, Lattice, Level, empty_set
 from ruleengine.mine.ranking import Ranked
@@ -177,7 +178,7 @@ def unfold(
             raise too_many_itemsets(reached, limit)
         cells += int(offsets[-1]) * len(levels)
         if cells > _CELLS_PER_SET * limit:
-            raise too_many_itemsets(cells, _CELLS_PER_SET * limit, "items in all the itemsets")
+            raise too_many_itemsets(cells, _CELLS_PER_SET * limit, msg("items in all the itemsets"))
         level, spans = _children(tree, spans, offsets, whole_only)
         if admits is not None:
             kept = admits(levels, level)

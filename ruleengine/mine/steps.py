@@ -10,12 +10,12 @@ import numpy as np
 from ruleengine import measures
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted, msg
 from ruleengine.mine.apriori import candidates, spell_candidates
 from ruleengine.mine.arrays import Ints
 from ruleengine.mine.baskets import Baskets
 from ruleengine.mine.counting import count_sets
 from ruleengine.mine.lattice import Lattice, Level, empty_set, subsets_of
-from ruleengine.mine.mining import counted
 from ruleengine.mine.ranking import Ranked, item_counts, rank_items
 
 MOST_ROWS = 5_000
@@ -51,7 +51,7 @@ def _tables(ranked: Ranked, min_count: int, max_length: int | None) -> Iterator[
                 rows.append((items, count, support, "frequent" if count >= min_count else "too rare"))
         frequent = counts >= min_count
         pruned = sum(row[1] is None for row in rows)
-        title = f"Size {size}: {counted(len(rows), 'candidate')}, {f'{pruned:,} pruned, ' if pruned else ''}"
+        title = f"Size {size}: {counted(len(rows), 'candidate', 'candidates')}, {f'{pruned:,} pruned, ' if pruned else ''}"
         table = table_text(("itemset", "count", "support", "outcome"), rows)
         yield f"{title}{int(frequent.sum()):,} frequent (count {min_count:,} or more)\n{table}"
         level, before = joined.take(frequent), set(map(tuple, sets[frequent].tolist()))
@@ -71,6 +71,6 @@ def _braces(ranks: Sequence[int], names: list[str]) -> str:
 def _check_size(rows: int) -> None:
     if rows > MOST_ROWS:
         raise RuleError(
-            f"the steps would fill more than the limit of {MOST_ROWS:,} rows",
-            hint="raise the minimum support, set a maximum length, or leave out --steps",
+            msg("the steps would fill more than the limit of {most_rows:,} rows", most_rows=MOST_ROWS),
+            hint=msg("raise the minimum support, set a maximum length, or leave out --steps"),
         )

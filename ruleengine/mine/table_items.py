@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ruleengine.data.discretize import equal_frequency_cuts, interval_codes
 from ruleengine.data.table import Column, Table
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_condition, print_name, print_value
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, Language, fold, from_days
 from ruleengine.mine.arrays import Ints, Longs, offsets_of
@@ -107,10 +108,10 @@ def table_baskets(table: Table, bins: int, language: Language) -> Baskets:
             cells.append(interval_codes(column.values, cuts))
             taken.add(fold(fields[-1].attribute))
         else:
-            notes.append(f"column {column.name}: left out, as it never varies")
+            notes.append(msg("column {column}: left out, as it never varies", column=column.name))
     items = TableItems(fields, language)
     codes, offsets = cell_codes(cells, items.starts, table.rows)
-    return Baskets(items, codes, offsets, "a table (each cell is an item)", tuple(notes))
+    return Baskets(items, codes, offsets, msg("a table (each cell is an item)"), tuple(notes))
 
 
 def cell_codes(columns: Sequence[NDArray[Any]], starts: Sequence[int], rows: int) -> tuple[Ints, Longs]:

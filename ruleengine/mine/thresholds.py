@@ -10,6 +10,7 @@ from numbers import Integral, Rational, Real
 import numpy as np
 
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 
 LIMIT = 10_000_000
 
@@ -19,8 +20,13 @@ class TooMany(RuleError):
 
     def __init__(self, reached: int, what: str, limit: int, remedy: str) -> None:
         super().__init__(
-            f"stopped at {reached:,} {what}: the limit is {limit:,}",
-            hint=f"{remedy}; or raise the limit, if there is memory for it",
+            msg(
+                "stopped at {reached:,} {what}: the limit is {limit:,}",
+                reached=reached,
+                what=what,
+                limit=limit,
+            ),
+            hint=msg("{remedy}; or raise the limit, if there is memory for it", remedy=remedy),
         )
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -29,7 +35,7 @@ class TooMany(RuleError):
 
 def too_many_itemsets(reached: int, limit: int, what: str = "itemsets") -> TooMany:
     return TooMany(
-        reached, what, limit, "raise the minimum support, set a maximum length or ask for the top few"
+        reached, what, limit, msg("raise the minimum support, set a maximum length or ask for the top few")
     )
 
 
@@ -38,12 +44,18 @@ def exact(name: str, number: object, low: float = 0, high: float = math.inf) -> 
     if isinstance(number, np.floating):
         number = float(str(number))
     if isinstance(number, bool) or not isinstance(number, Real | Decimal) or not math.isfinite(number):
-        raise RuleError(f"the {name} must be a number, not {number!r}")
+        raise RuleError(msg("the {name} must be a number, not {number}", name=name, number=repr(number)))
     if not low <= float(number) <= high:
         raise RuleError(
-            f"the {name} must be {f'at least {low}' if high == math.inf else f'from {low} to {high}'},"
-            f" not {float(number):g}",
-            hint="it is a share, so 5% is 0.05" if high == 1 else None,
+            msg(
+                "the {name} must be {value}, not {number:g}",
+                name=name,
+                value=msg("at least {low}", low=low)
+                if high == math.inf
+                else msg("from {low} to {high}", low=low, high=high),
+                number=float(number),
+            ),
+            hint=msg("it is a share, so 5% is 0.05") if high == 1 else None,
         )
     if isinstance(number, Integral):
         return Fraction(int(number))
@@ -57,21 +69,21 @@ def exact(name: str, number: object, low: float = 0, high: float = math.inf) -> 
 def whole(name: str, number: object, low: int = 1) -> int:
     fraction = exact(name, number, low)
     if fraction.denominator != 1:
-        raise RuleError(f"the {name} must be a whole number, not {number}")
+        raise RuleError(msg("the {name} must be a whole number, not {number}", name=name, number=number))
     return int(fraction)
 
 
 def one_of(name: str, word: object, choices: tuple[str, ...]) -> str:
     if word not in choices:
-        hint = did_you_mean(str(word), choices) or f"choose from {', '.join(choices)}"
-        raise RuleError(f"there is no {name} {word}", hint=hint)
+        hint = did_you_mean(str(word), choices) or msg("choose from {choices}", choices=", ".join(choices))
+        raise RuleError(msg("there is no {name} {word}", name=name, word=word), hint=hint)
     return str(word)
 
 
 def least_count(baskets: int, min_support: float | None, min_count: int | None) -> int | None:
     """The count from which an itemset is frequent; None if neither threshold is given."""
     if min_support is not None and min_count is not None:
-        raise RuleError("both a minimum support and a minimum count are given", hint="keep one")
+        raise RuleError(msg("both a minimum support and a minimum count are given"), hint=msg("keep one"))
     if min_support is not None:
-        return max(1, math.ceil(exact("minimum support", min_support, 0, 1) * baskets))
-    return None if min_count is None else whole("minimum count", min_count)
+        return max(1, math.ceil(exact(msg("minimum support"), min_support, 0, 1) * baskets))
+    return None if min_count is None else whole(msg("minimum count"), min_count)

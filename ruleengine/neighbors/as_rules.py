@@ -7,6 +7,7 @@ import numpy as np
 from ruleengine.distance.terms import GAP
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
 from ruleengine.learn.learner import Learner
 from ruleengine.learn.problem import Problem
@@ -31,7 +32,7 @@ class _KeptRows(Learner):
 def kept_as_rules(reduction: Reduction, language: Language = "es") -> ast.RuleSet:
     """One rule for each kept row. Numbers keep their scales, and value tables count all training rows."""
     if not len(reduction.kept):
-        raise RuleError("no row was kept, so there are no rules to write")
+        raise RuleError(msg("no row was kept, so there are no rules to write"))
     learner = _KeptRows(language=language)
     learner.reduction = reduction
     return learner.learn(reduction.examples.problem)

@@ -17,6 +17,7 @@ from ruleengine.distance.distance import Distance, Weights
 from ruleengine.distance.terms import Floats, Integers
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import Classifier, sorted_labels
 from ruleengine.neighbors.base import ExampleEstimator, leading
@@ -67,7 +68,9 @@ class _Neighbours(ExampleEstimator):
         table, model = self._encoded(X), self._model
         count = model.count if n_neighbors is None else n_neighbors
         if not isinstance(count, Integral) or count < 1:
-            raise RuleError(f"n_neighbors must be a whole number, 1 or more, not {count!r}")
+            raise RuleError(
+                msg("n_neighbors must be a whole number, 1 or more, not {count}", count=repr(count))
+            )
         found = model.index.nearest(model.space.points(table), int(count))
         rows = model.examples.rows[found.rows]
         return (model.space.distances(found.totals), rows) if return_distance else rows
@@ -81,7 +84,7 @@ class _Neighbours(ExampleEstimator):
             row = [list(row)]
         table, model = self._encoded(row), self._model
         if table.rows != 1:
-            raise RuleError(f"explain takes one row, not {table.rows}")
+            raise RuleError(msg("explain takes one row, not {rows}", rows=table.rows))
         neighbours = neighbours_of(model, table, self._targets)
         return Explanation(
             model.examples.problem.target, self.predict(row).tolist()[0], model.distance.metric, neighbours

@@ -15,6 +15,7 @@ from ruleengine.distance.metrics import Space
 from ruleengine.distance.search import Found
 from ruleengine.distance.terms import Floats, Integers
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.relevance import MEASURES, sample_rows
 from ruleengine.neighbors.voting import Tally, distance_weights, tally
@@ -152,12 +153,18 @@ def choices_for(
     ways = [attribute_weights]
     if isinstance(attribute_weights, str):
         if attribute_weights not in (*MEASURES, "cv"):
-            hint = f"give {', '.join(MEASURES)}, cv, or a number for each attribute"
-            raise RuleError(f"attribute_weights cannot be {attribute_weights!r}", hint=hint)
+            hint = msg("give {measures}, cv, or a number for each attribute", measures=", ".join(MEASURES))
+            raise RuleError(
+                msg(
+                    "attribute_weights cannot be {attribute_weights}",
+                    attribute_weights=repr(attribute_weights),
+                ),
+                hint=hint,
+            )
         ways = [None, *MEASURES] if attribute_weights == "cv" else ways
     counts = range(1, max_neighbors + 1) if isinstance(n_neighbors, str) else [int(n_neighbors)]
     if not counts or counts[0] < 1:
-        raise RuleError("the number of neighbours must be 1 or more")
+        raise RuleError(msg("the number of neighbours must be 1 or more"))
     distances = [Distance("hvdm"), Distance("heom"), Distance("manhattan", scale=True), Distance("vdm")]
     return Choices(
         distances if isinstance(metric, str) and metric == "cv" else [as_distance(metric)],

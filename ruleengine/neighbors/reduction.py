@@ -13,6 +13,7 @@ from ruleengine.data.folds import splits
 from ruleengine.distance.distance import Distance
 from ruleengine.distance.terms import Floats, Integers, Terms
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.neighbors import condensing, editing
 from ruleengine.neighbors.drop import drop
 from ruleengine.neighbors.examples import Examples
@@ -92,14 +93,19 @@ def make_reducer(
 ) -> Reducer:
     key = "".join(filter(str.isalnum, algorithm.lower()))
     if key not in ALGORITHMS:
-        hint = did_you_mean(algorithm, ALGORITHMS) or f"choose among {', '.join(ALGORITHMS)}"
-        raise RuleError(f"there is no reduction {algorithm}", hint=hint)
+        hint = did_you_mean(algorithm, ALGORITHMS) or msg(
+            "choose among {algorithms}", algorithms=", ".join(ALGORITHMS)
+        )
+        raise RuleError(msg("there is no reduction {algorithm}", algorithm=algorithm), hint=hint)
     if key in _FOR_ONE_NEIGHBOUR:
         if count not in (None, 1):
-            raise RuleError(f"{key} works with one neighbour, not {count}", hint="leave the number out")
+            raise RuleError(
+                msg("{key} works with one neighbour, not {count}", key=key, count=count),
+                hint=msg("leave the number out"),
+            )
         return Reducer(key, distance, 1, restore)
     if count is not None and count < 1:
-        raise RuleError(f"the number of neighbours must be 1 or more, not {count}")
+        raise RuleError(msg("the number of neighbours must be 1 or more, not {count}", count=count))
     return Reducer(key, distance, count or 3, restore)
 
 
@@ -110,7 +116,10 @@ def reduced_model(examples: Examples, choices: Choices, algorithm: str) -> Model
     whole = fit_model(examples, replace(choices, counts=[given or reducer.count]))
     kept = replace(reducer, distance=whole.distance).reduce(whole.examples).kept
     if not len(kept):
-        raise RuleError(f"{algorithm} keeps no row of this table", hint="leave the reduction out")
+        raise RuleError(
+            msg("{algorithm} keeps no row of this table", algorithm=algorithm),
+            hint=msg("leave the reduction out"),
+        )
     reduced = fit_model(whole.examples.take(kept), Choices([whole.distance], [whole.count], [whole.vote]))
     return replace(whole, examples=reduced.examples, index=reduced.index)
 

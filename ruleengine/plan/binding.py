@@ -8,6 +8,7 @@ from functools import cached_property
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.keywords import spell_function
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import fold
 from ruleengine.plan import model
@@ -71,7 +72,7 @@ class Binder:
         free = [item for item in named if item not in bound]
         candidates = free or first or named
         if not candidates:
-            hint = (
+            hint = msg(
                 "name an item in it; for a figure about each item, conclude an attribute of that item first"
             )
             lists = [each.items for each in self._slots if each.items and each.items.columns is None]
@@ -85,23 +86,52 @@ class Binder:
                 )
                 own = f"{holder.name}.n" if holder else None
                 written = print_expression(inner, self._scope.rules.language)
-                hint = f"write {self._word('SIEMPRE')} {own} = {written}, and use {own} here" if own else hint
-            fault(f"{text} names no item to go through", node.place, hint)
+                hint = (
+                    msg(
+                        "write {word} {own} = {written}, and use {own} here",
+                        word=self._word("SIEMPRE"),
+                        own=own,
+                        written=written,
+                    )
+                    if own
+                    else hint
+                )
+            fault(msg("{text} names no item to go through", text=text), node.place, hint)
             self._scope.raise_faults()
         item = max(candidates, key=lambda each: len(each.chain))
         if other := next((each for each in candidates if each not in item.chain), None):
-            hint = (
-                f"conclude an attribute of {item.name} with an aggregate over {other.name}, and use that here"
+            hint = msg(
+                "conclude an attribute of {item} with an aggregate over {other}, and use that here",
+                item=item.name,
+                other=other.name,
             )
             fault(
-                f"{text} names both {item.name} and {other.name}, and can go through only one",
+                msg(
+                    "{text} names both {item} and {other}, and can go through only one",
+                    text=text,
+                    item=item.name,
+                    other=other.name,
+                ),
                 node.place,
                 hint,
             )
             self._scope.raise_faults()
         if first and item not in first:
-            hint = f"name {item.name} in the first argument, or test it with {self._word('alguno')}(…)"
-            fault(f"{text} would count {first[0].name} once for each {item.name}", node.place, hint)
+            hint = msg(
+                "name {item} in the first argument, or test it with {word}(…)",
+                item=item.name,
+                word=self._word("alguno"),
+            )
+            fault(
+                msg(
+                    "{text} would count {first} once for each {item}",
+                    text=text,
+                    first=first[0].name,
+                    item=item.name,
+                ),
+                node.place,
+                hint,
+            )
         return tuple(each for each in item.chain if each not in bound) or (item,)
 
     def check_aggregate(self, aggregate: model.Aggregate, afresh: bool, place: Place | None) -> None:
@@ -110,9 +140,13 @@ class Binder:
         whole = model.All((aggregate.where, test))
         self._check_branches(aggregate.where if every else whole, item, place)
         if every and not all(self._reads(each, item) for each in tests_in(test)):
-            hint = f"move that test out of {self._word('todos')}(…)"
+            hint = msg("move that test out of {word}(…)", word=self._word("todos"))
             self._scope.fault(
-                f"a test here does not depend on {item.name}, so with no items it is never made", place, hint
+                msg(
+                    "a test here does not depend on {item}, so with no items it is never made", item=item.name
+                ),
+                place,
+                hint,
             )
         for each in tests_in(whole) if afresh else ():
             sides = (
@@ -122,9 +156,13 @@ class Binder:
             )
             if twice := next((slot for slot in sides if self._reads(model.Read(slot), item)), None):
                 second = f"{self._word('CADA')} otro {self._word('EN')} {item.items.attribute.name}"
-                hint = f"declare a second name, as in {second}, and go through that"
+                hint = msg("declare a second name, as in {second}, and go through that", second=second)
                 self._scope.fault(
-                    f"{self._slots[twice].name} is the same item's on both sides of this test", place, hint
+                    msg(
+                        "{slots} is the same item's on both sides of this test", slots=self._slots[twice].name
+                    ),
+                    place,
+                    hint,
                 )
         self.check_empty_cells(whole, place)
 
@@ -133,15 +171,28 @@ class Binder:
         fault, place = self._scope.fault, branch.source.place
         if len(branch.over) > MOST_ITEMS_MATCHED:
             fault(
-                f"rule {branch.name} matches {len(branch.over)} items at once, and the limit is {MOST_ITEMS_MATCHED}",
+                msg(
+                    "rule {rule} matches {count} items at once, and the limit is {limit}",
+                    rule=branch.name,
+                    count=len(branch.over),
+                    limit=MOST_ITEMS_MATCHED,
+                ),
                 place,
-                "conclude an attribute from some of them first, and test that here",
+                msg("conclude an attribute from some of them first, and test that here"),
             )
             self._scope.raise_faults()
         if branch.source.default:
-            hint = f"write it as an ordinary rule, with {self._word('SI')} or {self._word('SIEMPRE')}"
+            hint = msg(
+                "write it as an ordinary rule, with {word} or {word2}",
+                word=self._word("SI"),
+                word2=self._word("SIEMPRE"),
+            )
             fault(
-                f"the default {branch.name} names {branch.over[-1].name}, so it would not always hold",
+                msg(
+                    "the default {branch} names {over}, so it would not always hold",
+                    branch=branch.name,
+                    over=branch.over[-1].name,
+                ),
                 place,
                 hint,
             )
@@ -158,8 +209,14 @@ class Binder:
         if not strategy_takes_all and valued.isdisjoint(branch.over):
             some, every = (self._quantified(branch, word) for word in ("alguno", "todos"))
             item = branch.over[-1]
-            message = f"rule {branch.name} does not say whether some or every {item.name} must meet it"
-            fault(message, place, f"write {some} for some, or {every} for every one")
+            message = msg(
+                "rule {branch} does not say whether some or every {item} must meet it",
+                branch=branch.name,
+                item=item.name,
+            )
+            fault(
+                message, place, msg("write {some} for some, or {every} for every one", some=some, every=every)
+            )
 
     def _quantified(self, branch: Branch, spanish: str) -> str:
         """The tests on the rule's matches, inside that aggregate."""
@@ -178,8 +235,15 @@ class Binder:
             return self._reads(part, item)
 
         if any(self._reads(test, item) for test in tests_in(condition)) and not always_tests(condition):
-            message = f"a branch of this {self._word('O')} does not depend on {item.name}, so it would count once for each"
-            hint = f"give that branch a rule of its own, or test the items with {self._word('alguno')}(…)"
+            message = msg(
+                "a branch of this {word} does not depend on {item}, so it would count once for each",
+                word=self._word("O"),
+                item=item.name,
+            )
+            hint = msg(
+                "give that branch a rule of its own, or test the items with {word}(…)",
+                word=self._word("alguno"),
+            )
             self._scope.fault(message, place, hint)
 
     def _check_links(self, branch: Branch, item: ItemName) -> None:
@@ -194,8 +258,16 @@ class Binder:
         ]
         if item.items.columns is not None and links and all(test.relation == "!=" for test in links):
             equal = ast.Compare(links[0].written[0], "=", links[0].written[1])
-            hint = f"write {self._word('ninguno')}({print_condition(equal, self._scope.rules.language)})"
-            message = f"rule {branch.name} would hold for every other row of {item.items.attribute.name}"
+            hint = msg(
+                "write {word}({equal})",
+                word=self._word("ninguno"),
+                equal=print_condition(equal, self._scope.rules.language),
+            )
+            message = msg(
+                "rule {branch} would hold for every other row of {attribute}",
+                branch=branch.name,
+                attribute=item.items.attribute.name,
+            )
             self._scope.fault(message, branch.source.place, hint)
 
     @cached_property
@@ -225,11 +297,23 @@ class Binder:
                 if is_key and (fold(concluded), fold(attribute.name)) in self._fallbacks:
                     continue
                 if_missing, name = spell_function("if_missing", self._scope.rules.language), attribute.name
-                hint = f"write ({name} {self._word('es desconocido')} {self._word('O')} …), or {if_missing}({name}, …)"
+                hint = msg(
+                    "write ({name} {word} {word2} …), or {if_missing}({name}, …)",
+                    name=name,
+                    word=self._word("es desconocido"),
+                    word2=self._word("O"),
+                    if_missing=if_missing,
+                )
                 if is_key and concluded:
-                    hint += f"; to try those rows last, add a rule that tests {name} {self._word('es desconocido')}"
+                    hint += msg(
+                        "; to try those rows last, add a rule that tests {name} {word}",
+                        name=name,
+                        word=self._word("es desconocido"),
+                    )
                 self._scope.fault(
-                    f"{name} has empty cells, and this test would never match their rows", place, hint
+                    msg("{name} has empty cells, and this test would never match their rows", name=name),
+                    place,
+                    hint,
                 )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_expression
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan import model
@@ -57,9 +58,11 @@ class HiddenSlots:
 
     def reason(self, template: ast.Template) -> model.Expression:
         if unbound := [item for item in self.binder.named_in(template) if item not in self._bound]:
-            hint = "name only items that the rule tests or concludes about"
+            hint = msg("name only items that the rule tests or concludes about")
             self._scope.fault(
-                f"this reason names {unbound[0].name}, which the rule does not", template.place, hint
+                msg("this reason names {unbound}, which the rule does not", unbound=unbound[0].name),
+                template.place,
+                hint,
             )
         return self._lowering.expression(template)[0]
 
@@ -136,7 +139,9 @@ class HiddenSlots:
             else None
         )
         if item is None:
-            self._scope.fault("this takes the name of an item", node.place, "declare one with CADA (EACH)")
+            self._scope.fault(
+                msg("this takes the name of an item"), node.place, msg("declare one with CADA (EACH)")
+            )
             self._scope.raise_faults()
         assert item
         return model.Position(item)
@@ -152,8 +157,10 @@ class HiddenSlots:
         values = [each.value for each in self._scope.conclusions.get(attribute.slot, ())] if attribute else []
         pooled = attribute and self._scope.strategy(attribute) in (ast.Strategy.SUM, ast.Strategy.ALL)
         if not values or pooled or not all(isinstance(value, ast.Value) for value in values):
-            hint = "test an attribute to which rules give constant values, as in probabilidad(riesgo es alto)"
-            self._scope.fault("this has no probability", node.place, hint)
+            hint = msg(
+                "test an attribute to which rules give constant values, as in probabilidad(riesgo es alto)"
+            )
+            self._scope.fault(msg("this has no probability"), node.place, hint)
             self._scope.raise_faults()
         assert isinstance(test, model.Member) and attribute
         start = fold(f"P({attribute.name}=")
@@ -170,8 +177,12 @@ class HiddenSlots:
         if whole and not scope.is_item(argument) and isinstance(argument, ast.Attribute):
             if node.where:
                 items = scope.attribute(argument).items
-                hint = f"count {items.names[0].name}" if items else "test it for each value instead"
-                scope.fault(f"{argument.name} is a whole list, so it takes no condition", node.place, hint)
+                hint = f"count {items.names[0].name}" if items else msg("test it for each value instead")
+                scope.fault(
+                    msg("{argument} is a whole list, so it takes no condition", argument=argument.name),
+                    node.place,
+                    hint,
+                )
             return model.Size(self.slot_of(argument)), Kind.NUMBER
         outer, subjects = self._bound, self._subjects
         over = self.binder.range_of(node, (*outer, *(each.items.names[0] for each in subjects.values())))
@@ -180,8 +191,10 @@ class HiddenSlots:
             self._ranges.setdefault(id(node), (*over, *over[:afresh])) != (*over, *over[:afresh])
             and not subjects
         ):
-            message = f"the conclusions of rule {self._rule} would each make this go through other items"
-            scope.fault(message, node.place, "give each conclusion a rule of its own")
+            message = msg(
+                "the conclusions of rule {rule} would each make this go through other items", rule=self._rule
+            )
+            scope.fault(message, node.place, msg("give each conclusion a rule of its own"))
         self._bound = (*(each for each in outer if over[-1] not in each.chain), *over)
         self._subjects = {items: item for items, item in subjects.items() if items is not over[-1].items}
         where = self._lowering.condition(node.where)[0] if node.where else model.ALWAYS

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, did_you_mean
 from ruleengine.language.functions import ANY_KIND, CLOCK, ORDERED, function_for
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold, held_as_number
 from ruleengine.plan.model import Attribute, Instants, ItemList, OpenGroup
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, attributes_in, fields_of
@@ -18,12 +19,12 @@ _ANY = ANY_KIND
 _ADDABLE = (Kind.NUMBER, Kind.DATE)
 _YES_OR_NO = (Kind.TEXT, Kind.BOOLEAN)
 _NOUNS = {
-    Kind.NUMBER: "a number",
-    Kind.DATE: "a date",
-    Kind.TEXT: "text",
-    Kind.BOOLEAN: "true or false",
-    Kind.DATETIME: "an instant",
-    Kind.TIME: "a time of day",
+    Kind.NUMBER: msg("a number"),
+    Kind.DATE: msg("a date"),
+    Kind.TEXT: msg("text"),
+    Kind.BOOLEAN: msg("true or false"),
+    Kind.DATETIME: msg("an instant"),
+    Kind.TIME: msg("a time of day"),
 }
 
 
@@ -47,7 +48,9 @@ class _Variable:
 
 
 def _noun(kinds: tuple[Kind, ...]) -> str:
-    return " or ".join(_NOUNS[kind] for kind in (kinds[:1] if kinds == _YES_OR_NO else _commonest(kinds)))
+    return join_messages(
+        msg(" or "), [_NOUNS[kind] for kind in (kinds[:1] if kinds == _YES_OR_NO else _commonest(kinds))]
+    )
 
 
 def _commonest(kinds: tuple[Kind, ...]) -> tuple[Kind, ...]:
@@ -131,17 +134,31 @@ class Kinds:
         if word := second.word or first.word:
             terms = [term.name for term in self._scope.terms.values()]
             hint = did_you_mean(word.value, terms) or (
-                f"{word.value} is read as text; write [{word.value}] for an attribute, or define it as a term"
+                msg(
+                    "{word} is read as text; write [{word}] for an attribute, or define it as a term",
+                    word=word.value,
+                )
             )
         elif self._scope.basket:
-            hint = "in a basket ruleset every attribute is an item"
+            hint = msg("in a basket ruleset every attribute is an item")
         elif {first.kinds, second.kinds} == {(Kind.TEXT,), (Kind.NUMBER,)}:
-            hint = "to compare text with digits, put them in quotes"
+            hint = msg("to compare text with digits, put them in quotes")
         if first.name:
-            message = f"{first.name} is used as {_noun(second.kinds)} here, but it is {_noun(first.kinds)}"
-            self._scope.fault(message, place, hint, (f"this makes it {_noun(first.kinds)}", first.place))
+            message = msg(
+                "{first} is used as {kinds} here, but it is {kinds2}",
+                first=first.name,
+                kinds=_noun(second.kinds),
+                kinds2=_noun(first.kinds),
+            )
+            self._scope.fault(
+                message, place, hint, (msg("this makes it {kinds}", kinds=_noun(first.kinds)), first.place)
+            )
         else:
-            self._scope.fault(f"this mixes {_noun(first.kinds)} with {_noun(second.kinds)}", place, hint)
+            self._scope.fault(
+                msg("this mixes {kinds} with {kinds2}", kinds=_noun(first.kinds), kinds2=_noun(second.kinds)),
+                place,
+                hint,
+            )
 
     def _read(self, node: ast.Attribute, lists_too: bool = False) -> _Variable:
         if self._arguments:
@@ -151,8 +168,8 @@ class Kinds:
             self._refuse_as_value(node, attribute.items)
             return _Variable(_ANY)
         if attribute.is_list and not lists_too:
-            hint = "a list can only be tested for the values that it holds"
-            self._scope.fault(f"{attribute.name} is a list", node.place, hint)
+            hint = msg("a list can only be tested for the values that it holds")
+            self._scope.fault(msg("{attribute} is a list", attribute=attribute.name), node.place, hint)
         self._valued.add(attribute.slot)
         return self._variables[attribute.slot]
 
@@ -161,8 +178,14 @@ class Kinds:
         example = (
             f"{items.names[0].name}.{next(iter(columns.values())).name}" if columns else items.names[0].name
         )
-        what, part = ("a table", "a column") if columns else ("a list of items", "its item")
-        self._scope.fault(f"{node.name} is {what}, not a value", node.place, f"name {part}, as in {example}")
+        what, part = (
+            (msg("a table"), msg("a column")) if columns else (msg("a list of items"), msg("its item"))
+        )
+        self._scope.fault(
+            msg("{node} is {what}, not a value", node=node.name, what=what),
+            node.place,
+            msg("name {part}, as in {example}", part=part, example=example),
+        )
 
     def _aggregate(self, node: ast.Aggregate) -> _Variable:
         argument = node.argument
@@ -172,7 +195,7 @@ class Kinds:
             counts = node.reduction is ast.Reduction.COUNT
             if not (counts and self._scope.counted_whole(argument)):
                 if not isinstance(argument, ast.Condition):
-                    self._scope.fault("this takes an item or a test, not a value", argument.place)
+                    self._scope.fault(msg("this takes an item or a test, not a value"), argument.place)
                     self._scope.raise_faults()
                 assert isinstance(argument, ast.Condition)
                 self._condition(argument, None)
@@ -182,7 +205,9 @@ class Kinds:
 
     def _value(self, node: ast.Expression | ast.Condition) -> _Variable:
         if not isinstance(node, ast.Expression):
-            self._scope.fault("this takes a value, not a test", node.place, "to count, use cuenta (count)")
+            self._scope.fault(
+                msg("this takes a value, not a test"), node.place, msg("to count, use cuenta (count)")
+            )
             self._scope.raise_faults()
         assert isinstance(node, ast.Expression)
         return self._expression(node)
@@ -235,9 +260,13 @@ class Kinds:
         if not function.accepts(count):
             most = len(function.takes)
             counts = {most - function.optional, most, len((function.overload or function).takes)}
-            takes = " or ".join([*map(str, sorted(counts)), *["more"] * function.repeats])
-            plural = "s" * (takes != "1")
-            self._scope.fault(f"this function takes {takes} argument{plural}, not {count}", node.place)
+            takes = join_messages(msg(" or "), [*map(str, sorted(counts)), *[msg("more")] * function.repeats])
+            self._scope.fault(
+                msg("this function takes 1 argument, not {count}", count=count)
+                if takes == "1"
+                else msg("this function takes {takes} arguments, not {count}", takes=takes, count=count),
+                node.place,
+            )
             self._scope.raise_faults()
         if function.takes_test and isinstance(node.arguments[0], ast.Condition):
             self._condition(node.arguments[0], None)
@@ -322,7 +351,7 @@ class Kinds:
             if key not in self._scope.in_hierarchy and names != [attribute.name]:
                 if names:
                     self._scope.fault(
-                        f"{value.value} could be a value or the attribute",
+                        msg("{value} could be a value or the attribute", value=value.value),
                         value.place,
                         sure_spellings(self._scope.rules, value),
                     )
@@ -343,8 +372,16 @@ class Kinds:
             else STRATEGIES[self._scope.strategy(attribute)].kinds
         )
         if allowed and not set(allowed) & set(value.root().kinds):
-            hint = "give each attribute its own strategy"
-            self._scope.fault(f"the strategy of {attribute.name} needs {_noun(allowed)}", place, hint)
+            hint = msg("give each attribute its own strategy")
+            self._scope.fault(
+                msg(
+                    "the strategy of {attribute} needs {allowed}",
+                    attribute=attribute.name,
+                    allowed=_noun(allowed),
+                ),
+                place,
+                hint,
+            )
         elif allowed:
             self._unify(self._variables[attribute.slot], self._need(value, allowed, place), place)
         elif attribute.read or attribute.kind or self._scope.basket or self._is_given(attribute):
@@ -428,8 +465,8 @@ class Kinds:
         least = dates + sum(weight for weight in unsettled.values() if weight < 0)
         most = dates + sum(weight for weight in unsettled.values() if weight > 0)
         if not least <= 0 <= most:
-            hint = "a date plus or minus days is a date, and a date minus a date is a number of days"
-            self._scope.fault("the dates and numbers in this sum do not fit its use", node.place, hint)
+            hint = msg("a date plus or minus days is a date, and a date minus a date is a number of days")
+            self._scope.fault(msg("the dates and numbers in this sum do not fit its use"), node.place, hint)
             return False
         narrowed = False
         for variable, weight in unsettled.items():
@@ -446,4 +483,6 @@ class Kinds:
 
 def sure_spellings(rules: ast.RuleSet, word: ast.Text) -> str:
     verb = "es" if rules.language == "es" else "is"
-    return f'write [{word.value}] for the attribute, or {verb} "{word.value}" for the value'
+    return msg(
+        'write [{word}] for the attribute, or {verb} "{word}" for the value', word=word.value, verb=verb
+    )

@@ -7,6 +7,7 @@ from typing import Any
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold, held_as_number, plain_number, trim
 from ruleengine.plan.model import Attribute, Given, ItemList, ItemName, Scalar
 
@@ -29,11 +30,15 @@ class Lists:
                 name = each.item if isinstance(each, ast.EachDeclaration) else each.name
                 if "." in name:
                     raise RuleError(
-                        f"{name} cannot name an item, as it is a path", place=each.place, hint="use one word"
+                        msg("{name} cannot name an item, as it is a path", name=name),
+                        place=each.place,
+                        hint=msg("use one word"),
                     )
                 if self._waiting.setdefault(fold(name), each) != each:
                     raise RuleError(
-                        f"{name} is declared twice", place=each.place, hint="give each item a name of its own"
+                        msg("{name} is declared twice", name=name),
+                        place=each.place,
+                        hint=msg("give each item a name of its own"),
                     )
 
     def __bool__(self) -> bool:
@@ -79,9 +84,11 @@ class Lists:
         if fold(declaration.item) == fold(declaration.source.name) or (
             container and (not rest or container.items in self.tables)
         ):
-            hint = f"name the list that holds the items, as in {declaration.item}s"
+            hint = msg("name the list that holds the items, as in {item}s", item=declaration.item)
             raise RuleError(
-                f"{declaration.source.name} names an item, not a list", place=declaration.place, hint=hint
+                msg("{source} names an item, not a list", source=declaration.source.name),
+                place=declaration.place,
+                hint=hint,
             )
         return ItemName(declaration.item, _list_in(self._attribute(declaration.source)), container)
 
@@ -98,10 +105,14 @@ class Lists:
         columns = self.tables[attribute.owner]
         if fold(attribute.key) not in columns:
             names = [column.name for column in columns.values()]
-            hint = did_you_mean(attribute.key, names) or f"its columns are {', '.join(names[:12])}"
+            hint = did_you_mean(attribute.key, names) or msg(
+                "its columns are {names}", names=", ".join(names[:12])
+            )
             table = attribute.owner.attribute.name
             raise RuleError(
-                f"the table {table} has no column {attribute.key}", place=attribute.place, hint=hint
+                msg("the table {table} has no column {key}", table=table, key=attribute.key),
+                place=attribute.place,
+                hint=hint,
             )
         return columns[fold(attribute.key)]
 
@@ -112,7 +123,10 @@ def _list_in(attribute: Attribute) -> ItemList:
 
 
 def _too_deep(declaration: ast.Declaration) -> RuleError:
-    message = f"this list is inside itself, or inside more than the limit of {MOST_NESTED_LISTS} lists"
+    message = msg(
+        "this list is inside itself, or inside more than the limit of {most_nested_lists} lists",
+        most_nested_lists=MOST_NESTED_LISTS,
+    )
     return RuleError(message, place=declaration.place)
 
 
@@ -126,8 +140,11 @@ def held_cells(column: ast.Column, attribute: Attribute) -> tuple[Scalar | None,
             else lambda cell: str(plain_number(cell) if type(cell) is float else cell)
         )
     elif column.kind not in (None, attribute.kind):
-        message = (
-            f"{attribute.name} is declared as {attribute.kind}, but its cells are of the kind {column.kind}"
+        message = msg(
+            "{attribute} is declared as {kind}, but its cells are of the kind {kind2}",
+            attribute=attribute.name,
+            kind=attribute.kind,
+            kind2=column.kind,
         )
         raise RuleError(message, place=attribute.place)
     elif attribute.numeric:

@@ -7,6 +7,7 @@ from functools import cache
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.functions import AS_DATE, FINISH, FUNCTIONS, NEGATE, POWER, function_for
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.hidden import HiddenSlots
@@ -155,7 +156,7 @@ class Lowering:
 
     def term(self, term: ast.TermDeclaration, negated: bool) -> Counted:
         if term in self._open_terms:
-            self._scope.fault(f"the term {term.name} is defined through itself", term.place)
+            self._scope.fault(msg("the term {term} is defined through itself", term=term.name), term.place)
             self._scope.raise_faults()
         if len(self._open_terms) < MOST_NESTED_TERMS:
             self._open_terms.append(term)
@@ -163,9 +164,19 @@ class Lowering:
             self._open_terms.pop()
             if _within_limits(condition):
                 return model.All((condition,), None if negated else term.name), count
-        limits = f"{MOST_NESTED_TERMS} terms within each other, {MOST_TESTS_IN_A_TERM:,} tests or {MOST_LEVELS} levels"
-        hint = "write the condition out with fewer terms"
-        raise RuleError(f"the term {term.name} spells out to more than {limits}", place=term.place, hint=hint)
+        limits = msg(
+            "{most_nested_terms} terms within each other, {most_tests_in_a_term:,} tests or "
+            "{most_levels} levels",
+            most_nested_terms=MOST_NESTED_TERMS,
+            most_tests_in_a_term=MOST_TESTS_IN_A_TERM,
+            most_levels=MOST_LEVELS,
+        )
+        hint = msg("write the condition out with fewer terms")
+        raise RuleError(
+            msg("the term {term} spells out to more than {limits}", term=term.name, limits=limits),
+            place=term.place,
+            hint=hint,
+        )
 
     def _value(self, attribute: Attribute, node: ast.Value, must_be_listed: bool = True) -> Scalar:
         value = literal(node)
@@ -176,16 +187,20 @@ class Lowering:
                 self.worded.add(attribute.slot)
             value, *others = attribute.vocabulary.learn(as_text(node))
             if others:
-                choices = " or ".join([str(value), *others])
-                self._scope.fault(f"{as_text(node)} could be {choices}", node.place, "spell it as declared")
+                choices = join_messages(msg(" or "), [str(value), *others])
+                self._scope.fault(
+                    msg("{node} could be {choices}", node=as_text(node), choices=choices),
+                    node.place,
+                    msg("spell it as declared"),
+                )
         if must_be_listed and attribute.closed and value not in self._listed(attribute):
             declaration = self._scope.declared[attribute.slot]
             hint = did_you_mean(as_text(node), map(as_text, declaration.values))
             self._scope.fault(
-                f"{as_text(node)} is not a value of {attribute.name}",
+                msg("{node} is not a value of {attribute}", node=as_text(node), attribute=attribute.name),
                 node.place,
-                hint or "add it to the list, or end the list in ... to allow any value",
-                ("its values are listed here", declaration.place),
+                hint or msg("add it to the list, or end the list in ... to allow any value"),
+                (msg("its values are listed here"), declaration.place),
             )
         return value
 
@@ -200,9 +215,16 @@ class Lowering:
         if isinstance(value, float):
             low, high = attribute.bounds or (value, value)
             if not low <= value <= high or (attribute.whole and value % 1):
-                also = ("it is declared here", self._scope.declared[attribute.slot].place)
+                also = (msg("it is declared here"), self._scope.declared[attribute.slot].place)
                 self._scope.fault(
-                    f"{as_text(node)} breaks the declaration of {attribute.name}", node.place, None, also
+                    msg(
+                        "{node} breaks the declaration of {attribute}",
+                        node=as_text(node),
+                        attribute=attribute.name,
+                    ),
+                    node.place,
+                    None,
+                    also,
                 )
         kind = attribute.kind or KIND_OF_LITERAL[type(node)]
         return model.Constant(value, kind), kind
@@ -259,9 +281,9 @@ class Lowering:
         if isinstance(subject, model.Read):
             return model.IfMissing(subject.slot, fallback)
         if not self._arguments or not isinstance(subject, model.Constant):
-            hint = "give each attribute that may be missing a fallback of its own"
+            hint = msg("give each attribute that may be missing a fallback of its own")
             self._scope.fault(
-                "the first argument here must be an attribute or an aggregate", node.place, hint
+                msg("the first argument here must be an attribute or an aggregate"), node.place, hint
             )
         return subject
 
@@ -284,9 +306,12 @@ class Lowering:
         for part in parts:
             parts += model.operands(part)
             if len(parts) > MOST_IN_A_CALL:
-                hint = "conclude some of its arguments as attributes"
+                hint = msg("conclude some of its arguments as attributes")
                 raise RuleError(
-                    f"this call spells out to more than {MOST_IN_A_CALL:,} operations",
+                    msg(
+                        "this call spells out to more than {most_in_a_call:,} operations",
+                        most_in_a_call=MOST_IN_A_CALL,
+                    ),
                     place=node.place,
                     hint=hint,
                 )

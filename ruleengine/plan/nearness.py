@@ -10,6 +10,7 @@ from typing import Any
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Plan, Scalar, Step
@@ -60,7 +61,9 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
             attribute = plan.find(declaration.attribute.name)
             if attribute and attribute.slot in scales:
                 raise RuleError(
-                    f"{attribute.name} has two distances", place=declaration.place, hint="keep one"
+                    msg("{attribute} has two distances", attribute=attribute.name),
+                    place=declaration.place,
+                    hint=msg("keep one"),
                 )
             if attribute:
                 scales[attribute.slot] = _scale(attribute, declaration, len(branches))
@@ -70,16 +73,20 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
             slot = next(iter(model.slots_in(test)), None)
             if slot is not None and slot not in scales:
                 name, word = plan.slots[slot].name, "DISTANCIA" if plan.rules.language == "es" else "DISTANCE"
-                hint = f"declare its range or its table of values with {word} {name}: …"
+                hint = msg(
+                    "declare its range or its table of values with {word} {name}: …", word=word, name=name
+                )
                 raise RuleError(
-                    f"the nearest rule needs a distance for {name}", place=branch.source.place, hint=hint
+                    msg("the nearest rule needs a distance for {name}", name=name),
+                    place=branch.source.place,
+                    hint=hint,
                 )
             if slot is None or not _add_test(scales[slot], position, test):
-                hint = (
+                hint = msg(
                     "it takes tests joined by AND: bounds on a number, or one value for any other attribute"
                 )
                 raise RuleError(
-                    f"the distance to rule {branch.name} cannot be measured",
+                    msg("the distance to rule {branch} cannot be measured", branch=branch.name),
                     place=branch.source.place,
                     hint=hint,
                 )
@@ -122,11 +129,17 @@ def _scale(
     if isinstance(declaration, ast.RangeDistance):
         span = float(literal(declaration.high)) - float(literal(declaration.low))
         if span < 0 or not (attribute.numeric or attribute.open_kind):
-            message = f"a range must run upwards, and {attribute.name} must be a number or a date"
+            message = msg(
+                "a range must run upwards, and {attribute} must be a number or a date",
+                attribute=attribute.name,
+            )
             raise RuleError(message, place=declaration.place)
         return RangeScale(attribute.slot, span, [(-math.inf, math.inf)] * rules)
     if len({len(figures) for _, figures in declaration.rows}) != 1 or attribute.is_list:
-        raise RuleError(f"each value of {attribute.name} needs one figure per class", place=declaration.place)
+        raise RuleError(
+            msg("each value of {attribute} needs one figure per class", attribute=attribute.name),
+            place=declaration.place,
+        )
     shares: dict[Scalar | None, tuple[float, ...]] = {}
     for value, figures in declaration.rows:
         total = sum(figures) or 1.0

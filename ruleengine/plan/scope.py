@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.printer import print_attribute
 from ruleengine.language.values import Kind, fold, held_as_number, plain_number
 from ruleengine.plan.lists import Lists, held_cells
@@ -120,7 +120,13 @@ class Scope:
         name, *others = self.names.learn(path)
         if others:
             self.fault(
-                f"{node.name} could be {' or '.join([name, *others])}", node.place, "spell it as declared"
+                msg(
+                    "{node} could be {names}",
+                    node=node.name,
+                    names=join_messages(msg(" or "), [name, *others]),
+                ),
+                node.place,
+                msg("spell it as declared"),
             )
         if name not in self.attributes:
             self.attributes[name] = Attribute(name, len(self.attributes), node.place)
@@ -204,7 +210,8 @@ class Scope:
         declarations = self.rules.declarations
         if self.lists and self.basket:
             raise RuleError(
-                "a basket ruleset cannot have lists or tables", hint="keep them in a ruleset of their own"
+                msg("a basket ruleset cannot have lists or tables"),
+                hint=msg("keep them in a ruleset of their own"),
             )
         self.lists.declare_all()
         for declaration in declarations:
@@ -283,9 +290,13 @@ class Scope:
                 attribute.items.made = True
                 self.fields.update(self.attribute(each.attribute).slot for each in fields_of(conclusion))
             elif attribute.items:
-                hint = "conclude an attribute of its items, or add to it with NUEVO (NEW)"
+                hint = msg("conclude an attribute of its items, or add to it with NUEVO (NEW)")
                 self.fault(
-                    f"{attribute.name} is a list of items, so it cannot take a value", conclusion.place, hint
+                    msg(
+                        "{attribute} is a list of items, so it cannot take a value", attribute=attribute.name
+                    ),
+                    conclusion.place,
+                    hint,
                 )
             if not isinstance(conclusion.value, ast.Value):
                 self._note_reads(conclusion.value)
@@ -308,16 +319,24 @@ class Scope:
         if attribute.items and (
             declared := self.declared.get(attribute.slot) or self.strategies.get(attribute.slot)
         ):
-            hint = "declare the attributes of its items instead; rules add items with NUEVO (NEW)"
+            hint = msg("declare the attributes of its items instead; rules add items with NUEVO (NEW)")
             self.fault(
-                f"{attribute.name} is a list of items, so it has no kind or strategy", declared.place, hint
+                msg(
+                    "{attribute} is a list of items, so it has no kind or strategy", attribute=attribute.name
+                ),
+                declared.place,
+                hint,
             )
         table = owner if owner and owner.columns is not None else attribute.items
         if table and table.columns is not None:
             attribute.roles = frozenset()
             if concluded:
-                hint = "conclude an attribute of the case, from the row's columns"
-                self.fault(f"rules cannot change the table {table.attribute.name}", concluded[0].place, hint)
+                hint = msg("conclude an attribute of the case, from the row's columns")
+                self.fault(
+                    msg("rules cannot change the table {attribute}", attribute=table.attribute.name),
+                    concluded[0].place,
+                    hint,
+                )
             if owner:
                 column = self.lists.column(attribute)
                 attribute.kind = attribute.kind or column.kind or Kind.TEXT
@@ -335,15 +354,24 @@ class Scope:
                     for each in self.attributes.values()
                     if each.slot in self.fields and each.owner is owner
                 )
-                message = f"no rule gives a new {owner.names[0].name} its {attribute.key or 'value'}"
+                message = msg(
+                    "no rule gives a new {names} its {key}",
+                    names=owner.names[0].name,
+                    key=attribute.key or msg("value"),
+                )
                 self.fault(message, attribute.place, did_you_mean(attribute.key, given))
 
     def _declare(self, declaration: ast.AttributeDeclaration) -> None:
         attribute = self.attribute(declaration.attribute)
         earlier = self.declared.setdefault(attribute.slot, declaration)
         if earlier != declaration:
-            also = ("it is first declared here", earlier.place)
-            self.fault(f"{attribute.name} is declared twice", declaration.place, "keep one declaration", also)
+            also = (msg("it is first declared here"), earlier.place)
+            self.fault(
+                msg("{attribute} is declared twice", attribute=attribute.name),
+                declaration.place,
+                msg("keep one declaration"),
+                also,
+            )
             return
         for role in declaration.roles:
             self._give_role(attribute, role, declaration.place)
@@ -367,20 +395,33 @@ class Scope:
         attribute.bounds = (float(literal(low)), float(literal(high)))
         if {KIND_OF_LITERAL[type(low)], KIND_OF_LITERAL[type(high)]} != {attribute.kind}:
             self.fault(
-                f"these bounds do not fit {attribute.name}, which is declared as {attribute.kind}", low.place
+                msg(
+                    "these bounds do not fit {attribute}, which is declared as {kind}",
+                    attribute=attribute.name,
+                    kind=attribute.kind,
+                ),
+                low.place,
             )
         elif attribute.bounds[0] > attribute.bounds[1]:
             self.fault(
-                f"no value of {attribute.name} lies between these bounds",
+                msg("no value of {attribute} lies between these bounds", attribute=attribute.name),
                 low.place,
-                "put the lower one first",
+                msg("put the lower one first"),
             )
 
     def _give_role(self, attribute: Attribute, role: ast.Role, place: Place | None) -> None:
         attribute.roles |= {role}
         for pair in _CLASHING_ROLES:
             if role in pair and pair <= attribute.roles:
-                self.fault(f"{attribute.name} cannot be both {' and '.join(sorted(pair))}", place, "keep one")
+                self.fault(
+                    msg(
+                        "{attribute} cannot be both {pair}",
+                        attribute=attribute.name,
+                        pair=join_messages(msg(" and "), sorted(pair)),
+                    ),
+                    place,
+                    msg("keep one"),
+                )
 
     def _give_role_to_all(self, role: ast.Role) -> None:
         pair = next(pair for pair in _CLASHING_ROLES if role in pair)
@@ -393,11 +434,11 @@ class Scope:
         for node in declaration.attributes or (None,):
             earlier = self.strategies.setdefault(self.attribute(node).slot if node else None, declaration)
             if earlier.strategy is not declaration.strategy:
-                also = ("the other is chosen here", earlier.place)
+                also = (msg("the other is chosen here"), earlier.place)
                 self.fault(
-                    f"{node.name if node else 'the ruleset'} has two strategies",
+                    msg("{node} has two strategies", node=node.name if node else msg("the ruleset")),
                     declaration.place,
-                    "keep one",
+                    msg("keep one"),
                     also,
                 )
 
@@ -406,10 +447,14 @@ class Scope:
             attribute = self.attribute(node)
             earlier = self.terms.setdefault((attribute.slot, fold(term.name)), term)
             if earlier != term:
-                also = ("it is first defined here", earlier.place)
+                also = (msg("it is first defined here"), earlier.place)
                 self.fault(
-                    f"the term {term.name} is defined twice for {attribute.name}",
+                    msg(
+                        "the term {term} is defined twice for {attribute}",
+                        term=term.name,
+                        attribute=attribute.name,
+                    ),
                     term.place,
-                    "keep one",
+                    msg("keep one"),
                     also,
                 )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.binding import real_slots
 from ruleengine.plan.graph import components
@@ -27,15 +28,18 @@ def check_declarations(scope: Scope) -> None:
             earlier = first_named[fold(name)]
             by_place = rule.name is None or earlier.name is None
             hint = (
-                f"unnamed rules are R1, R2, … by their place, and this is rule {position}"
+                msg(
+                    "unnamed rules are R1, R2, … by their place, and this is rule {position}",
+                    position=position,
+                )
                 if by_place
                 else None
             )
             scope.fault(
-                f"two rules are named {name}",
+                msg("two rules are named {name}", name=name),
                 rule.place,
-                hint or "rename one",
-                ("the other is here", earlier.place),
+                hint or msg("rename one"),
+                (msg("the other is here"), earlier.place),
             )
         first_named.setdefault(fold(name), rule)
 
@@ -46,7 +50,9 @@ def check_declarations(scope: Scope) -> None:
     for group in components(children):
         if len(group) > 1 or group[0] in children[group[0]]:
             declaration = scope.hierarchy[min(group)][0]
-            scope.fault(f"{declaration.parent} is below itself in the hierarchy", declaration.place)
+            scope.fault(
+                msg("{parent} is below itself in the hierarchy", parent=declaration.parent), declaration.place
+            )
 
     concluded = [
         attribute.name for attribute in scope.attributes.values() if attribute.slot in scope.conclusions
@@ -58,7 +64,7 @@ def check_declarations(scope: Scope) -> None:
                 # A longer name that has this one among its words is no slip of it.
                 others = (name for name in others if fold(node.name) not in fold(name).split())
                 if hint := did_you_mean(node.name, others):
-                    scope.fault(f"no rule concludes {node.name}", node.place, hint)
+                    scope.fault(msg("no rule concludes {node}", node=node.name), node.place, hint)
 
 
 def check_step(scope: Scope, step: Step) -> None:
@@ -69,45 +75,69 @@ def check_step(scope: Scope, step: Step) -> None:
     for branch in step.ordinary + step.defaults:
         if branch.rule in concluding and (branch.source.default or not pools):
             scope.fault(
-                f"rule {branch.name} concludes {name} twice",
+                msg("rule {branch} concludes {name} twice", branch=branch.name, name=name),
                 branch.conclusion.place,
-                "only one value can win",
+                msg("only one value can win"),
             )
         concluding.add(branch.rule)
     if not pools and step.strategy is not ast.Strategy.NEAREST:
         for branch in step.ordinary:
             if branch.source.condition is None and (other := _another_rule(step, branch)):
                 scope.fault(
-                    f"rule {branch.name} always holds, and only one of the rules for {name} can win",
+                    msg(
+                        "rule {branch} always holds, and only one of the rules for {name} can win",
+                        branch=branch.name,
+                        name=name,
+                    ),
                     branch.source.place,
-                    f"write {default} for the value to use when no other rule holds",
-                    (f"rule {other.name} also concludes {name}", other.source.place),
+                    msg("write {default} for the value to use when no other rule holds", default=default),
+                    (
+                        msg("rule {other} also concludes {name}", other=other.name, name=name),
+                        other.source.place,
+                    ),
                 )
     if step.strategy in (ast.Strategy.RECENCY, ast.Strategy.NEAREST):
         for branch in (branch for branch in step.ordinary if branch.over):
-            message = f"the strategy of {name} cannot rank the matches of rule {branch.name}"
-            scope.fault(message, branch.source.place, f"give {name} another strategy")
+            message = msg(
+                "the strategy of {name} cannot rank the matches of rule {branch}",
+                name=name,
+                branch=branch.name,
+            )
+            scope.fault(message, branch.source.place, msg("give {name} another strategy", name=name))
     for branch in step.defaults if step.attribute.items else ():
-        hint = f"write {always}, or a condition for when to add the item"
-        scope.fault(f"the default {branch.name} cannot add an item to {name}", branch.source.place, hint)
+        hint = msg("write {always}, or a condition for when to add the item", always=always)
+        scope.fault(
+            msg("the default {branch} cannot add an item to {name}", branch=branch.name, name=name),
+            branch.source.place,
+            hint,
+        )
     if step.strategy is ast.Strategy.SUM and not step.attribute.items:
         for branch in step.defaults:
             if branch.value != Constant(0.0):
                 scope.fault(
-                    f"the default for {name} counts only when no rule holds, so it is no base for the sum",
+                    msg(
+                        "the default for {name} counts only when no rule holds, so it is no base for the sum",
+                        name=name,
+                    ),
                     branch.source.place,
-                    f"write {always} for a base that the other rules add to",
+                    msg("write {always} for a base that the other rules add to", always=always),
                 )
     for update in step.updates:
         if update.source.default:
-            hint = f"write {always} for an update that always applies"
+            hint = msg("write {always} for an update that always applies", always=always)
             scope.fault(
-                f"the default {update.name} reads {name}, which it concludes", update.source.place, hint
+                msg("the default {update} reads {name}, which it concludes", update=update.name, name=name),
+                update.source.place,
+                hint,
             )
         elif update.priority:
-            hint = "updates apply one after another in file order, so move the rule instead"
+            hint = msg("updates apply one after another in file order, so move the rule instead")
             scope.fault(
-                f"rule {update.name} updates {name}, so a priority means nothing", update.source.place, hint
+                msg(
+                    "rule {update} updates {name}, so a priority means nothing", update=update.name, name=name
+                ),
+                update.source.place,
+                hint,
             )
     if step.attribute.kind is Kind.TEXT:
         _check_order_of_updates(scope, step)
@@ -130,61 +160,107 @@ def _check_order_of_updates(scope: Scope, step: Step) -> None:
                 later = first_to_conclude.get(word, update)
                 if word not in available and later.position > update.position:
                     scope.fault(
-                        f"rule {update.name} waits for {word.value}, which only the later rule {later.name} concludes",
+                        msg(
+                            "rule {update} waits for {word}, which only the later rule {later} concludes",
+                            update=update.name,
+                            word=word.value,
+                            later=later.name,
+                        ),
                         update.source.place,
-                        f"updates apply once each, in file order, so put {later.name} first",
-                        (f"rule {later.name} is here", later.source.place),
+                        msg("updates apply once each, in file order, so put {later} first", later=later.name),
+                        (msg("rule {later} is here", later=later.name), later.source.place),
                     )
         available.add(update.value)
 
 
 def check_reading_itself(scope: Scope, branch: Branch, attribute: Attribute, through_others: bool) -> None:
     """`through_others` is whether it reads the attribute in an aggregate or a probability, or of another item."""
-    hint = "conclude a new attribute, so that nothing depends on itself"
+    hint = msg("conclude a new attribute, so that nothing depends on itself")
     if through_others or attribute.items or (attribute.owner and attribute.is_list):
-        message = f"rule {branch.name} makes {attribute.name} depend on itself, through items or an aggregate"
+        message = msg(
+            "rule {branch} makes {attribute} depend on itself, through items or an aggregate",
+            branch=branch.name,
+            attribute=attribute.name,
+        )
         scope.fault(message, branch.source.place, hint)
         scope.raise_faults()
     if branch.over:
-        message = f"rule {branch.name} would update {attribute.name} once for each {branch.over[-1].name}"
+        message = msg(
+            "rule {branch} would update {attribute} once for each {over}",
+            branch=branch.name,
+            attribute=attribute.name,
+            over=branch.over[-1].name,
+        )
         scope.fault(
             message,
             branch.source.place,
-            "update it once, with an aggregate such as suma (sum) or alguno (any)",
+            msg("update it once, with an aggregate such as suma (sum) or alguno (any)"),
         )
 
 
 def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> None:
     def refuse(reason: str, culprit: Step, hint: str) -> None:
         branch = (culprit.updates or culprit.branches)[0]
-        scope.fault(f"{reason} in the cycle {_loop_from(culprit, steps)}", branch.source.place, hint)
+        scope.fault(
+            msg("{reason} in the cycle {culprit}", reason=reason, culprit=_loop_from(culprit, steps)),
+            branch.source.place,
+            hint,
+        )
 
     inside = {step.attribute.slot for step in steps}
-    loosen = "conclude a new attribute, so that nothing depends on itself"
+    loosen = msg("conclude a new attribute, so that nothing depends on itself")
     for step in steps:
         attribute = step.attribute
         hidden = (slot for branch in step.branches for slot in branch.reads if slots[slot].stands_for)
         in_items = attribute.owner or attribute.items or any(branch.over for branch in step.branches)
         if in_items or inside.intersection(real_slots(slots, hidden)):
-            refuse(f"{attribute.name} depends on itself through items or an aggregate,", step, loosen)
+            refuse(
+                msg("{attribute} depends on itself through items or an aggregate,", attribute=attribute.name),
+                step,
+                loosen,
+            )
             scope.raise_faults()
         if step.updates:
-            return refuse(f"rule {step.updates[0].name} updates {attribute.name}", step, loosen)
+            return refuse(
+                msg(
+                    "rule {updates} updates {attribute}",
+                    updates=step.updates[0].name,
+                    attribute=attribute.name,
+                ),
+                step,
+                loosen,
+            )
         if (
             attribute.kind is Kind.NUMBER
             and not attribute.is_list
             and ast.Role.OBSERVED not in attribute.roles
         ):
             observed = keyword(scope.rules, "OBSERVADO")
-            hint = f"{loosen}, or declare {observed} {attribute.name} if it is given as an input"
-            return refuse(f"the number {attribute.name} depends on itself", step, hint)
+            hint = msg(
+                "{loosen}, or declare {observed} {attribute} if it is given as an input",
+                loosen=loosen,
+                observed=observed,
+                attribute=attribute.name,
+            )
+            return refuse(
+                msg("the number {attribute} depends on itself", attribute=attribute.name), step, hint
+            )
         if not STRATEGIES[step.strategy].in_cycles:
             return refuse(
-                f"the strategy of {attribute.name} needs all its rules settled first, but it is", step, loosen
+                msg(
+                    "the strategy of {attribute} needs all its rules settled first, but it is",
+                    attribute=attribute.name,
+                ),
+                step,
+                loosen,
             )
         if step.strategy is not steps[0].strategy:
-            names = f"{steps[0].attribute.name} and {attribute.name}"
-            return refuse(f"{names} have different strategies", step, "give them one strategy")
+            names = msg(
+                "{attribute} and {attribute2}", attribute=steps[0].attribute.name, attribute2=attribute.name
+            )
+            return refuse(
+                msg("{names} have different strategies", names=names), step, msg("give them one strategy")
+            )
     return None
 
 

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted
 from ruleengine.language.printer import print_conclusion, print_condition
 from ruleengine.mine import AssociationRules
-from ruleengine.mine.mining import counted
 from ruleengine.mine.recommendation import conjuncts
 from ruleengine.mine.thresholds import exact, whole
 from ruleengine.plot.look import FAINT, MUTED, SHADES, colour, label, new_axes, picture, tint
@@ -37,7 +37,7 @@ _GRID = 300
 def plot_associations(rules: AssociationRules | ast.RuleSet) -> Figure:
     """Each rule as a point by support and confidence, darker for a higher lift."""
     support, confidence, lift = _figures(rules)
-    figure, axes = new_axes(counted(len(support), "association rule"))
+    figure, axes = new_axes(counted(len(support), "association rule", "association rules"))
     wide = support.max() > 20 * support.min() > 0
     spots = [
         np.rint(_scaled(values) * _GRID) for values in (np.log(support) if wide else support, confidence)
@@ -71,7 +71,7 @@ def plot_association_graph(rules: AssociationRules | ast.RuleSet, shown: int = 2
     consequents = list(dict.fromkeys(name for _, right in sides for name in right))
     order, left_at, right_at = _untangled(sides, antecedents, consequents)
     tallest = max(len(sides), len(antecedents), len(consequents))
-    title = f"{counted(len(sides), 'rule')}: if all on the left, then all on the right"
+    title = f"{counted(len(sides), 'rule', 'rules')}: if all on the left, then all on the right"
     figure, axes = new_axes(title, 9, max(3.5, 1.2 + 0.3 * tallest))
     for at, x, side in ((left_at, -1, "right"), (right_at, 1, "left")):
         box = {

@@ -8,6 +8,7 @@ from typing import Literal
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 MOST_DEPTH = 64
 Node = Tree[Token]
@@ -22,10 +23,10 @@ def parse_feel(text: str, start: Literal["tests", "expression"]) -> Node:
     try:
         tree = _parser().parse(text, start=start)
     except UnexpectedInput:
-        raise RuleError(f"{text:.200} cannot be read") from None
+        raise RuleError(msg("{text:.200} cannot be read", text=text)) from None
     level = [tree]
     for _ in range(MOST_DEPTH):
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
     if level:
-        raise RuleError(f"it is nested more than the limit of {MOST_DEPTH} deep")
+        raise RuleError(msg("it is nested more than the limit of {most_depth} deep", most_depth=MOST_DEPTH))
     return tree

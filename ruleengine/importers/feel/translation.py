@@ -11,6 +11,7 @@ from ruleengine.importers.feel.syntax import Node
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import read_name, read_number
+from ruleengine.language.messages import msg
 
 _FUNCTIONS = {"abs": "abs", "floor": "floor", "ceiling": "ceil", "sqrt": "sqrt", "min": "min", "max": "max"}
 _BOOLEANS = {"true": True, "false": False}
@@ -43,7 +44,7 @@ class Feel:
                 return self._comparison(self._left(parts[0], subject), str(parts[1]), parts[2])
             case "membership" | "exclusion":
                 if parts[1].data == "name":
-                    raise _unsupported(f"the list {parts[1].children[0]}")
+                    raise _unsupported(msg("the list {children}", children=parts[1].children[0]))
                 member = self.test(parts[1], self._left(parts[0], subject))
                 return member if node.data == "membership" else negation(member)
             case "between":
@@ -55,17 +56,17 @@ class Feel:
                 match self._arguments(node):
                     case [ast.Attribute() as text, ast.Text(part)]:
                         return ast.contains(text, part)
-                raise _unsupported("contains, of other than an attribute and a text,")
+                raise _unsupported(msg("contains, of other than an attribute and a text,"))
         if subject is not None:
             return self._comparison(subject, "=", node)
         if isinstance(flag := self.value(node), ast.Attribute):
             return flag
-        raise _unsupported("a value where a test should be")
+        raise _unsupported(msg("a value where a test should be"))
 
     def _left(self, node: Node | None, subject: ast.Expression | None) -> ast.Expression:
         found = (subject or self._subject) if node is None else self.value(node)
         if found is None:
-            raise _unsupported("a test with no subject")
+            raise _unsupported(msg("a test with no subject"))
         return found
 
     def _comparison(self, left: ast.Expression, sign: Any, node: Node) -> ast.Condition:
@@ -109,12 +110,14 @@ class Feel:
                 return ast.Arithmetic(self._amounts(parts), ("^",))
             case "call":
                 return self._call(str(parts[0]), self._arguments(node))
-        raise _unsupported("null in a formula" if is_null(node) else "a list, a range or a test as a value")
+        raise _unsupported(
+            msg("null in a formula") if is_null(node) else msg("a list, a range or a test as a value")
+        )
 
     def _amounts(self, nodes: list[Node]) -> tuple[ast.Expression, ...]:
         values = tuple(map(self.value, nodes))
         if any(isinstance(value, ast.Text) for value in values):
-            raise _unsupported("joined text")
+            raise _unsupported(msg("joined text"))
         return values
 
     def _arguments(self, call: Node) -> list[ast.Expression]:
@@ -131,7 +134,7 @@ class Feel:
                 return day_given
         amounts = arguments and not any(isinstance(each, ast.Text) for each in arguments)
         if name not in _FUNCTIONS or not amounts:
-            raise _unsupported(f"the function {name}")
+            raise _unsupported(msg("the function {name}", name=name))
         return ast.Call(_FUNCTIONS[name], tuple(arguments))
 
 
@@ -143,8 +146,8 @@ def _date(text: str) -> ast.Date:
     try:
         return ast.Date(date.fromisoformat(text))
     except ValueError:
-        raise RuleError(f"{text:.80} is not a date such as 2024-01-31") from None
+        raise RuleError(msg("{text:.80} is not a date such as 2024-01-31", text=text)) from None
 
 
 def _unsupported(what: str) -> RuleError:
-    return RuleError(f"{what} cannot be written as a rule")
+    return RuleError(msg("{what} cannot be written as a rule", what=what))

@@ -6,16 +6,19 @@ import math
 from xml.etree.ElementTree import Element
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 def unsupported(what: str) -> RuleError:
-    return RuleError(f"{what} cannot be written as rules", hint="export the model again without it")
+    return RuleError(
+        msg("{what} cannot be written as rules", what=what), hint=msg("export the model again without it")
+    )
 
 
 def required(element: Element, name: str) -> str:
     value = element.get(name)
     if value is None:
-        raise RuleError(f"a {element.tag} has no {name}")
+        raise RuleError(msg("a {tag} has no {name}", tag=element.tag, name=name))
     return value
 
 
@@ -25,5 +28,5 @@ def number(text: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise RuleError(f"{text!r:.80} is not a finite number")
+        raise RuleError(msg("{text:.80} is not a finite number", text=repr(text)))
     return value

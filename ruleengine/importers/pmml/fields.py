@@ -15,6 +15,7 @@ from ruleengine.importers.conditions import Test, both, either
 from ruleengine.importers.pmml.elements import number, required, unsupported
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Relation
 from ruleengine.plan.operators import OPPOSITE
@@ -56,12 +57,19 @@ class Field:
                 return ast.Date(date.fromisoformat(text))
             return ast.Boolean({"true": True, "1": True, "false": False, "0": False}[text.lower()])
         except (KeyError, ValueError):
-            raise RuleError(f"{text!r:.80} is not a value of {self.name}, which is a {self.kind}") from None
+            raise RuleError(
+                msg(
+                    "{text:.80} is not a value of {name}, which is a {kind}",
+                    text=repr(text),
+                    name=self.name,
+                    kind=self.kind,
+                )
+            ) from None
 
     def compare(self, relation: Relation, value: ast.Value) -> ast.Compare:
         if isinstance(value, ast.Text | ast.Boolean):
             if relation[0] in "<>":
-                raise unsupported(f"the order of the values of {self.name}")
+                raise unsupported(msg("the order of the values of {name}", name=self.name))
             return ast.Compare(self.subject, "is" if relation == "=" else "is not", value)
         if relation[0] in "<>" and self.single and isinstance(value, ast.Number):
             value = ast.Number(_edge(value.value, upper=relation in ("<=", ">")))
@@ -117,10 +125,10 @@ class Fields:
     def _field(self, name: str, depth: int) -> Field:
         element = self.data.get(name, self._derived.get(name))
         if element is None or depth > _MOST_DERIVATIONS:
-            raise RuleError(f"there is no field {name}")
+            raise RuleError(msg("there is no field {name}", name=name))
         type = element.get("dataType", "double")
         if type not in _KINDS:
-            raise unsupported(f"the type {type} of the field {name}")
+            raise unsupported(msg("the type {type} of the field {name}", type=type, name=name))
         field = Field(name, _KINDS[type], type == "float", type == "integer", self._names)
         if name in self.data:
             if name not in self._columns:
@@ -133,7 +141,7 @@ class Fields:
             case [Element(tag="FieldRef") as alias] if "mapMissingTo" not in alias.attrib:
                 source = self._field(required(alias, "field"), depth + 1)
                 if source.kind is not field.kind or field.whole > source.whole:
-                    raise unsupported(f"the type {type} of the field {name}")
+                    raise unsupported(msg("the type {type} of the field {name}", type=type, name=name))
                 return replace(source, single=not source.whole and (source.single or field.single))
             case [Element(tag="NormDiscrete") as flag]:
                 source = self._field(required(flag, "field"), depth + 1)
@@ -176,7 +184,7 @@ class Fields:
         """With what the model does to values that are absent, marked as missing, or invalid."""
         data, mining = self.data[field.name], self.mining.get(field.name, Element(""))
         if mining.get("outliers", "asIs") != "asIs":
-            raise unsupported(f"the treatment of outliers in {field.name}")
+            raise unsupported(msg("the treatment of outliers in {field}", field=field.name))
 
         def replacement(which: str) -> ast.Value | None:
             text = mining.get(f"{which}ValueReplacement")
@@ -224,8 +232,8 @@ def _margins(field: Field, interval: Element) -> dict[Relation, ast.Value]:
 
 
 def _underived(name: str) -> RuleError:
-    hint = "give the model plain columns; for rules that this program exported, use their rule file"
-    return RuleError(f"the derived field {name} cannot be written as rules", hint=hint)
+    hint = msg("give the model plain columns; for rules that this program exported, use their rule file")
+    return RuleError(msg("the derived field {name} cannot be written as rules", name=name), hint=hint)
 
 
 def _columns(table: Element, keys: str, values: str) -> dict[str, str]:

@@ -17,7 +17,8 @@ from ruleengine.importers.pmml.elements import number, required, unsupported
 from ruleengine.importers.pmml.fields import Field, Fields
 from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, on_one_line
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Kind, fold
 
@@ -33,29 +34,34 @@ def read_pmml(source: Source, on_note: Callable[[str], object]) -> ast.RuleSet:
         statements = _Model(_document(source), on_note).statements()
     except RuleError as error:
         fault = error.diagnostics[0]
-        message = "".join(each if each.isprintable() else " " for each in fault.message)
+        message = on_one_line(fault.message)
         raise RuleError(message, place=source.name, hint=fault.hint) from None
-    return checked(enumerate(statements, 1), f"rules from {source.name}", "es")
+    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "es")
 
 
 def _document(source: Source) -> Element:
     data = source.start(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
-        raise RuleError(f"it is larger than the limit of {MAX_BYTES // 2**20} MB")
+        raise RuleError(msg("it is larger than the limit of {max_bytes} MB", max_bytes=MAX_BYTES // 2**20))
     try:
         root: Element = fromstring(data.lstrip(b" \t\r\n"), forbid_dtd=True)
     except DefusedXmlException:
-        raise RuleError("it has a DOCTYPE, which PMML has no use for", hint="remove the DOCTYPE") from None
+        raise RuleError(
+            msg("it has a DOCTYPE, which PMML has no use for"), hint=msg("remove the DOCTYPE")
+        ) from None
     except (ParseError, ValueError, LookupError) as error:
-        raise RuleError(f"it is not well-formed XML: {error}") from None
+        raise RuleError(msg("it is not well-formed XML: {error}", error=error)) from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if root.tag == "definitions":
         raise RuleError(
-            "it is a DMN model, which is not supported", hint="save its tables as a workbook or CSV"
+            msg("it is a DMN model, which is not supported"), hint=msg("save its tables as a workbook or CSV")
         )
     if root.tag != "PMML":
-        raise RuleError(f"it is not PMML: its outer element is {root.tag}", hint="give PMML, Excel or CSV")
+        raise RuleError(
+            msg("it is not PMML: its outer element is {tag}", tag=root.tag),
+            hint=msg("give PMML, Excel or CSV"),
+        )
     return root
 
 
@@ -87,9 +93,12 @@ class _Model:
     def __init__(self, document: Element, on_note: Callable[[str], object]) -> None:
         models = [_unwrapped(child) for child in document if child.tag not in _NOT_MODELS]
         if len(models) != 1 or models[0].tag not in ("RuleSetModel", "TreeModel"):
-            held = ", ".join(model.tag for model in models[:5]) or "no model"
-            hint = "give one RuleSetModel or TreeModel; for rules that this program exported, use their rule file"
-            raise RuleError(f"it holds {held}, which cannot be written as rules", hint=hint)
+            held = ", ".join(model.tag for model in models[:5]) or msg("no model")
+            hint = msg(
+                "give one RuleSetModel or TreeModel; for rules that this program exported, use their "
+                "rule file"
+            )
+            raise RuleError(msg("it holds {held}, which cannot be written as rules", held=held), hint=hint)
         self._model, self._note = models[0], on_note
         self._exported = document.find(f"MiningModel/{_DECLARATIONS}")
         self._fields = Fields(document, self._model)
@@ -99,11 +108,11 @@ class _Model:
             if each.get("usageType") in ("target", "predicted")
         ]
         if len(targets) > 1:
-            raise unsupported("a second target")
+            raise unsupported(msg("a second target"))
         for target in self._model.iterfind("Targets/Target"):
             scale = number(target.get("rescaleFactor", "1")), number(target.get("rescaleConstant", "0"))
             if scale != (1, 0) or {"min", "max", "castInteger"} & set(target.attrib):
-                raise unsupported("a rescaled target")
+                raise unsupported(msg("a rescaled target"))
         kind = Kind.NUMBER if self._model.get("functionName") == "regression" else Kind.TEXT
         self._target = self._fields.find(targets[0]) if targets else Field("resultado", kind)
         self._declarations: list[ast.Declaration] = []
@@ -117,7 +126,11 @@ class _Model:
         for output in self._model.iterfind("Output/OutputField"):
             if output.get("feature") in ("transformedValue", "decision"):
                 self._note(
-                    f"the output field {output.get('name')!r} is left out; the rules give only {self._target.name!r}"
+                    msg(
+                        "the output field {output} is left out; the rules give only {target}",
+                        output=repr(output.get("name")),
+                        target=repr(self._target.name),
+                    )
                 )
         if self._exported is not None:
             return [
@@ -136,7 +149,12 @@ class _Model:
         condition = None if isinstance(test, bool) else test
         self._tests += len(test.operands) if isinstance(test, ast.And | ast.Or) else 1
         if self._tests > MOST_TESTS_IN_ALL:
-            raise RuleError(f"its rules come to more than the limit of {MOST_TESTS_IN_ALL:,} tests")
+            raise RuleError(
+                msg(
+                    "its rules come to more than the limit of {most_tests_in_all:,} tests",
+                    most_tests_in_all=MOST_TESTS_IN_ALL,
+                )
+            )
         name = name if name and fold(name) else None
         return ast.Rule(
             condition, (conclusion,), name, default=condition is None, figures=tuple(figures.items())
@@ -145,7 +163,10 @@ class _Model:
     def _tree(self) -> Iterator[ast.Rule]:
         if self._model.get("missingValueStrategy") in ("weightedConfidence", "aggregateNodes"):
             self._note(
-                "the tree blends its branches where a value is missing; the rules leave such rows undecided"
+                msg(
+                    "the tree blends its branches where a value is missing; the rules leave such rows "
+                    "undecided"
+                )
             )
             self._optional = False
         for test, node in trees.answers(self._model, self._fields):
@@ -165,10 +186,10 @@ class _Model:
         rule_set = self._model.find("RuleSet")
         method = self._model.find("RuleSet/RuleSelectionMethod")
         if rule_set is None or method is None:
-            raise RuleError("the model has no RuleSet with a RuleSelectionMethod")
+            raise RuleError(msg("the model has no RuleSet with a RuleSelectionMethod"))
         criterion = required(method, "criterion")
         if criterion not in ("firstHit", "weightedMax", "weightedSum"):
-            raise RuleError(f"there is no rule selection method {criterion}")
+            raise RuleError(msg("there is no rule selection method {criterion}", criterion=criterion))
         simple = list(self._simple_rules(rule_set))
         voting = criterion == "weightedSum"
         if criterion == "weightedMax":
@@ -176,7 +197,10 @@ class _Model:
         if voting:
             self._declarations.append(ast.StrategyDeclaration(ast.Strategy.VOTE))
             self._note(
-                "a tied vote goes to the value whose rule comes first; a PMML evaluator may choose another"
+                msg(
+                    "a tied vote goes to the value whose rule comes first; a PMML evaluator may choose "
+                    "another"
+                )
             )
         for test, element in simple:
             figures = {
@@ -205,7 +229,12 @@ class _Model:
             if element.tag not in ("SimpleRule", "CompoundRule"):
                 continue
             if depth > trees.MOST_DEPTH:
-                raise RuleError(f"rules are nested more than the limit of {trees.MOST_DEPTH} deep")
+                raise RuleError(
+                    msg(
+                        "rules are nested more than the limit of {most_depth} deep",
+                        most_depth=trees.MOST_DEPTH,
+                    )
+                )
             test = both(outer, predicate_of(element, self._fields).true)
             if element.tag == "CompoundRule":
                 waiting += [(test, child, depth + 1) for child in reversed(element)]

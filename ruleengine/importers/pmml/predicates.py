@@ -13,6 +13,7 @@ from ruleengine.importers.pmml.elements import required
 from ruleengine.importers.pmml.fields import Field, Fields
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Relation
 from ruleengine.plan.operators import OPPOSITE, RELATIONS
 
@@ -33,7 +34,7 @@ _ARRAY_ITEM = re.compile(r'"((?:\\"|[^"])*+)"|(\S+)')
 def predicate_of(parent: Element, fields: Fields) -> Truth:
     found = next((child for child in parent if child.tag in _PREDICATES), None)
     if found is None:
-        raise RuleError(f"a {parent.tag} has no predicate")
+        raise RuleError(msg("a {tag} has no predicate", tag=parent.tag))
     return _truth(found, fields, 0)
 
 
@@ -43,11 +44,13 @@ def _truth(element: Element, fields: Fields, depth: int) -> Truth:
     if element.tag != "CompoundPredicate":
         return _simple(element, fields.find(required(element, "field")))
     if depth == MOST_LEVELS:
-        raise RuleError(f"a predicate is nested more than the limit of {MOST_LEVELS} deep")
+        raise RuleError(
+            msg("a predicate is nested more than the limit of {most_levels} deep", most_levels=MOST_LEVELS)
+        )
     parts = [_truth(child, fields, depth + 1) for child in element if child.tag in _PREDICATES]
     word = required(element, "booleanOperator")
     if not parts or word not in ("and", "or", "xor", "surrogate"):
-        raise RuleError(f"a CompoundPredicate has no parts, or the unknown operator {word}")
+        raise RuleError(msg("a CompoundPredicate has no parts, or the unknown operator {word}", word=word))
     if word in ("xor", "surrogate"):
         return reduce(_exclusive if word == "xor" else _surrogate, parts)
     trues, falses, unknowns, sizes = zip(*parts, strict=True)
@@ -71,7 +74,7 @@ def _simple(element: Element, field: Field) -> Truth:
         truth = _treated(field, inside, outside, [each.value for each in values].__contains__)
         return truth if word == "isIn" else truth._replace(true=truth.false, false=truth.true)
     if word not in _RELATIONS:
-        raise RuleError(f"there is no operator {word}")
+        raise RuleError(msg("there is no operator {word}", word=word))
     relation, value = _RELATIONS[word], field.value(required(element, "value"))
     test = field.compare(relation, value)
     bound = test.right.value if isinstance(test.right, ast.Number) else value.value
@@ -99,7 +102,11 @@ def _treated(field: Field, true: Test, false: Test, passes: Callable[[Any], bool
 
 def _sized(true: Test, false: Test, unknown: Test, size: int) -> Truth:
     if size > MOST_TESTS:
-        raise RuleError(f"a predicate spells out to more than the limit of {MOST_TESTS:,} tests")
+        raise RuleError(
+            msg(
+                "a predicate spells out to more than the limit of {most_tests:,} tests", most_tests=MOST_TESTS
+            )
+        )
     return Truth(true, false, unknown, size)
 
 

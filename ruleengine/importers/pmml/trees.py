@@ -10,6 +10,7 @@ from ruleengine.importers.pmml.elements import unsupported
 from ruleengine.importers.pmml.fields import Fields
 from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 MOST_DEPTH = 500
 MOST_BRANCHES = 2_000
@@ -20,7 +21,7 @@ def answers(model: Element, fields: Fields) -> Iterator[tuple[Test, Element]]:
     falls_back = model.get("noTrueChildStrategy") == "returnLastPrediction"
     root = model.find("Node")
     if root is None:
-        raise RuleError("the tree has no Node")
+        raise RuleError(msg("the tree has no Node"))
     waiting: list[tuple[Test, Element, int, bool]] = [(predicate_of(root, fields).true, root, 0, False)]
     while waiting:
         path, node, depth, stops = waiting.pop()
@@ -29,13 +30,18 @@ def answers(model: Element, fields: Fields) -> Iterator[tuple[Test, Element]]:
             continue
         if not children:
             if any(child.tag in ("Regression", "DecisionTree") for child in node):
-                raise unsupported("a model inside a node")
+                raise unsupported(msg("a model inside a node"))
             if (test := tightened(path)) is not False:
                 yield test, node
             continue
         if depth == MOST_DEPTH or len(children) > MOST_BRANCHES:
             raise RuleError(
-                f"the tree passes the limit of {MOST_DEPTH} levels, or of {MOST_BRANCHES:,} branches at a node"
+                msg(
+                    "the tree passes the limit of {most_depth} levels, or of {most_branches:,} "
+                    "branches at a node",
+                    most_depth=MOST_DEPTH,
+                    most_branches=MOST_BRANCHES,
+                )
             )
         entries, none, unknown = _split(
             [predicate_of(child, fields) for child in children], on_missing == "none"

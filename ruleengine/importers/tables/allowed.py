@@ -10,6 +10,7 @@ from ruleengine.importers.conditions import listed_values
 from ruleengine.importers.tables.overlap import span_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days, to_days
 
 
@@ -27,7 +28,7 @@ def allowed_values(subject: ast.Attribute, tests: list[ast.Condition]) -> ast.At
         return ast.AttributeDeclaration(subject, values=values)
     spans = sorted(filter(None, map(span_of, parts)))
     unreadable = RuleError(
-        "the allowed values are neither a list nor one range", hint="empty the cell, or simplify it"
+        msg("the allowed values are neither a list nor one range"), hint=msg("empty the cell, or simplify it")
     )
     if not spans or len(spans) < len(parts):
         raise unreadable

@@ -22,6 +22,7 @@ from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Language, fold
 
@@ -84,7 +85,7 @@ def parse_fragment(
     except RuleError as error:
         raise RuleError(error.diagnostics[0].message, hint=error.diagnostics[0].hint) from None
     if len(rules) != 2 or len(rules.declarations) != len(declared):
-        raise RuleError("this cell holds more than its part of a rule", hint="give each rule a row")
+        raise RuleError(msg("this cell holds more than its part of a rule"), hint=msg("give each rule a row"))
     return rules.rules[1]
 
 
@@ -119,8 +120,12 @@ def _or_text(text: str) -> Iterator[None]:
         yield
     except RuleError as error:
         message = error.diagnostics[0].message
-        message = message if text[:50] in message else f"{text:.200}: {message}"
-        raise RuleError(message, hint=f"if it is plain text, write {quote(text):.200}") from None
+        message = (
+            message if text[:50] in message else msg("{text:.200}: {message}", text=text, message=message)
+        )
+        raise RuleError(
+            message, hint=msg("if it is plain text, write {text:.200}", text=quote(text))
+        ) from None
 
 
 class Cells:
@@ -158,26 +163,37 @@ class Cells:
         else:
             parts = text.split(",") if re.fullmatch("[0-9]+(?:,[0-9]+)+", text) else split(text, _OR)
         if not parts:
-            raise RuleError(f"{text} tests nothing", hint="write - for any value, or put text in quotes")
+            raise RuleError(
+                msg("{text} tests nothing", text=text),
+                hint=msg("write - for any value, or put text in quotes"),
+            )
         if len(parts) > 1 and any(part.startswith(("!=", "<>", "≠")) for part in parts):
             raise RuleError(
-                f"{text} could need any of its tests, or all", hint="write not(a, b) for none of them"
+                msg("{text} could need any of its tests, or all", text=text),
+                hint=msg("write not(a, b) for none of them"),
             )
         last = _without_quoted(parts[-1])
         if len(parts) > 1 and re.match(r"[\w\" ]+ (?:y|e|and) ", last) and not re.search("[0-9]", last):
-            hint = f"put a comma between its values, or write {quote(parts[-1]):.200} for one"
-            raise RuleError(f"{parts[-1]:.200} could be one value or two", hint=hint)
+            hint = msg(
+                "put a comma between its values, or write {parts:.200} for one", parts=quote(parts[-1])
+            )
+            raise RuleError(msg("{parts:.200} could be one value or two", parts=parts[-1]), hint=hint)
         tests = [self._alternative(subject, part) for part in parts]
         if _CONTAINS.fullmatch(parts[0]) and any(map(listed_values, tests)):
-            hint = "repeat the word before each text, or put the whole text in quotes"
-            raise RuleError(f"{text:.200} does not say which of its parts are looked for", hint=hint)
+            hint = msg("repeat the word before each text, or put the whole text in quotes")
+            raise RuleError(
+                msg("{text:.200} does not say which of its parts are looked for", text=text), hint=hint
+            )
         spans = sorted(filter(None, map(span_of, tests)))
         if (
             len(tests) == len(spans) == 2
             and spans[0][0] == -spans[1][1] == -math.inf
             and spans[1][0] < spans[0][1]
         ):
-            raise RuleError(f"{text:.200} holds for every value", hint="for a range, join its ends with and")
+            raise RuleError(
+                msg("{text:.200} holds for every value", text=text),
+                hint=msg("for a range, join its ends with and"),
+            )
         return any_value(tests)
 
     def _alternative(self, subject: ast.Attribute, text: str) -> ast.Condition:
@@ -211,16 +227,23 @@ class Cells:
         if fold(text) in table_words.UNKNOWN or is_null(text):
             return ast.Unknown(subject)
         if re.fullmatch(r"\+ ?[0-9]+", text):
-            hint = f"write {text[1:].strip()}+ for that number or more, or {quote(text):.200} for a code"
-            raise RuleError(f"{text:.200} could be a number, a bound or a code", hint=hint)
+            hint = msg(
+                "write {text}+ for that number or more, or {text2:.200} for a code",
+                text=text[1:].strip(),
+                text2=quote(text),
+            )
+            raise RuleError(msg("{text:.200} could be a number, a bound or a code", text=text), hint=hint)
         value = self._value(text, subject)
         if not isinstance(value, ast.Text) or unquoted(text) != text:
             return self._equality(subject, value)
         if _LIKE_A_TEST.search(text) or text.count("(") != text.count(")"):
             raise RuleError(
-                f"{text:.200} looks like a test, but not one that can be read",
-                hint=f"write it as 18..25, < 25, not(a), contains a or -, with no unit, time of day or wildcard; "
-                f"if it is plain text, write {quote(text):.200}",
+                msg("{text:.200} looks like a test, but not one that can be read", text=text),
+                hint=msg(
+                    "write it as 18..25, < 25, not(a), contains a or -, with no unit, time of day or "
+                    "wildcard; if it is plain text, write {text:.200}",
+                    text=quote(text),
+                ),
             )
         return self._equality(subject, value)
 
@@ -251,7 +274,10 @@ class Cells:
         if not rest:
             if in_words:
                 return None
-            raise RuleError(f"{text} has nothing to compare with", hint=f"add a value, as in {text} 25")
+            raise RuleError(
+                msg("{text} has nothing to compare with", text=text),
+                hint=msg("add a value, as in {text} 25", text=text),
+            )
         if operator[0] in "<>":
             if bound := self._literals.ordered(rest):
                 return ast.Compare(subject, operator, bound)
@@ -261,7 +287,8 @@ class Cells:
                 if bound := self._literals.ordered(unquoted(rest)):
                     return ast.Compare(subject, operator, bound)
                 raise RuleError(
-                    f"{text:.200} puts text in order", hint="compare numbers or dates, or list the values"
+                    msg("{text:.200} puts text in order", text=text),
+                    hint=msg("compare numbers or dates, or list the values"),
                 )
             return None if in_words else ast.Compare(subject, operator, self._expression(f"({rest})"))
         formula = self._formula(rest)
@@ -296,12 +323,14 @@ class Cells:
             high = self._literals.ordered(last) if low else None
             if low and high and type(low) is type(high):
                 if high.value < low.value and not self._literals.may_change:  # type: ignore[operator]
-                    hint = "put the lower end first; if it is a code, put it in quotes"
-                    raise RuleError(f"the range from {first} to {last} is empty", hint=hint)
+                    hint = msg("put the lower end first; if it is a code, put it in quotes")
+                    raise RuleError(
+                        msg("the range from {first} to {last} is empty", first=first, last=last), hint=hint
+                    )
                 return within(subject, low, high, brackets)
             for end in (first, last) if low and high else ():
                 if fault := day_number_fault(end):
-                    raise RuleError(f"{end} {fault}")
+                    raise RuleError(msg("{end} {fault}", end=end, fault=fault))
         return None
 
     def concluded(self, subject: ast.Attribute, cell: str) -> ast.Expression:
@@ -327,7 +356,7 @@ class Cells:
             "ALWAYS x =" if self._language == "en" else "SIEMPRE x =", text, "", self._language
         )
         if replace(rule, conclusions=()) != ast.Rule(None, ()) or len(rule.conclusions) > 1:
-            raise RuleError(f"{text} is more than one formula")
+            raise RuleError(msg("{text} is more than one formula", text=text))
         return rule.conclusions[0].value
 
     def _formula(self, text: str) -> ast.Expression | None:
@@ -347,8 +376,10 @@ class Cells:
         if re.search(r"\S [-+/] [0-9.]+$|^[0-9.]+ [+/] ", text) or (
             names & self._attributes and " + " in text
         ):
-            hint = f"write = {text:.200} for a formula, or {quote(text):.200} for text"
-            raise RuleError(f"{text:.200} could be a formula or text", hint=hint)
+            hint = msg(
+                "write = {text:.200} for a formula, or {text2:.200} for text", text=text, text2=quote(text)
+            )
+            raise RuleError(msg("{text:.200} could be a formula or text", text=text), hint=hint)
         return None
 
     def _arithmetic(self, text: str) -> ast.Expression | None:

@@ -16,10 +16,11 @@ from ruleengine.importers.tables.literals import Literals, unquoted
 from ruleengine.importers.tables.model import Column, Decision, Entry, Policy, Row, Table, Use
 from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast, table_words
-from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.diagnostics import Diagnostic, RuleError, on_one_line
 from ruleengine.language.keywords import spell
 from ruleengine.language.limits import MAX_FAULTS
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 
 # The third part tells a workbook's number from the same digits as text.
@@ -71,8 +72,7 @@ class _Reading:
             self._fault(row, error.diagnostics[0].message, error.diagnostics[0].hint)
 
     def _fault(self, row: Row, message: str, hint: str | None) -> None:
-        printable = "".join(each if each.isprintable() else " " for each in message)
-        self.faults.append(Diagnostic(printable, row.place, hint))
+        self.faults.append(Diagnostic(on_one_line(message), row.place, hint))
 
     def _tested_for_null(self) -> dict[str, None]:
         return {
@@ -120,8 +120,11 @@ class _Reading:
             if cell in table_words.DASHES:
                 continue
             if column is None:
-                hint = "name the column in the header; in a CSV file, put a cell that holds the separator in quotes"
-                raise RuleError(f"{cell} is in a column that has no name", hint=hint)
+                hint = msg(
+                    "name the column in the header; in a CSV file, put a cell that holds the separator "
+                    "in quotes"
+                )
+                raise RuleError(msg("{cell} is in a column that has no name", cell=cell), hint=hint)
             key = column, cell, type(cell)
             self._first_rows.setdefault(key, row)
             with _in_column(column):
@@ -140,11 +143,11 @@ class _Reading:
                 elif word not in table_words.ANYTHING:
                     tests += self._tests.setdefault(key, self._test(column, cell))
         if not conclusions and not nulls:
-            hint = "fill in its conclusion, write null for no value, or delete the row"
-            raise RuleError("this row concludes nothing", hint=hint)
+            hint = msg("fill in its conclusion, write null for no value, or delete the row")
+            raise RuleError(msg("this row concludes nothing"), hint=hint)
         if said and tests:
-            hint = "write - to match any value, or put the word in quotes if it is a value"
-            raise RuleError(f"{said} stands in a row that has other tests", hint=hint)
+            hint = msg("write - to match any value, or put the word in quotes if it is a value")
+            raise RuleError(msg("{said} stands in a row that has other tests", said=said), hint=hint)
         condition = ast.all_of(*dict.fromkeys(tests) if self._of_a_tool else tests) if tests else None
         rule = replace(
             rule, condition=condition, conclusions=tuple(conclusions), default=said in table_words.OTHERWISE
@@ -183,7 +186,7 @@ class _Reading:
         rule = self._fragment(self._word("ALWAYS"), cell)
         if rule.figures or rule.because is not None:
             raise RuleError(
-                "there is more than conclusions", hint="give figures and reasons their own columns"
+                msg("there is more than conclusions"), hint=msg("give figures and reasons their own columns")
             )
         return rule.conclusions
 
@@ -197,8 +200,12 @@ class _Reading:
         if use is Use.FIGURES:
             return replace(rule, figures=self._fragment(f"{self._word('ALWAYS')} x WITH", cell).figures)
         if not re.fullmatch("[-+]?[0-9]{1,10}", cell):
-            hint = f"if the column is an attribute, start its name with {self._word('IF')} or {self._word('THEN')}"
-            raise RuleError(f"{cell} is not a whole number", hint=hint)
+            hint = msg(
+                "if the column is an attribute, start its name with {word} or {word2}",
+                word=self._word("IF"),
+                word2=self._word("THEN"),
+            )
+            raise RuleError(msg("{cell} is not a whole number", cell=cell), hint=hint)
         return replace(rule, priority=int(cell))
 
     def _refuse_day_numbers(self) -> None:
@@ -219,7 +226,11 @@ class _Reading:
         for key, name in suspects.items():
             for word in re.findall(r"[0-9]+(?:[.,][0-9]+)?", key[1]) if name in dated else ():
                 if fault := day_number_fault(word):
-                    self._fault(self._first_rows[key], f"in column {key[0].title}, {word} {fault}", None)
+                    self._fault(
+                        self._first_rows[key],
+                        msg("in column {title}, {word} {fault}", title=key[0].title, word=word, fault=fault),
+                        None,
+                    )
 
     def _refuse_joined_values(self) -> None:
         """Beside `norte` and `sur`, `norte y sur` or `norte/sur` may be a list."""
@@ -233,10 +244,16 @@ class _Reading:
             for text in values if unquoted(key[1]) == key[1] and '"' not in key[1] else ():
                 parts = re.split(r" (?:y|e|and|&|\+) | ?/ ?", text)
                 if len(parts) > 1 and any((key[0], fold(part)) in known for part in parts):
-                    hint = (
-                        f"write {', '.join(parts):.200} for any of them, or {quote(text):.200} for one value"
+                    hint = msg(
+                        "write {parts:.200} for any of them, or {text:.200} for one value",
+                        parts=", ".join(parts),
+                        text=quote(text),
                     )
-                    message = f"in column {key[0].title}, {text:.200} could be one value or several"
+                    message = msg(
+                        "in column {title}, {text:.200} could be one value or several",
+                        title=key[0].title,
+                        text=text,
+                    )
                     self._fault(self._first_rows[key], message, hint)
 
     def _refuse_slips_among_numbers(self) -> None:
@@ -257,16 +274,23 @@ class _Reading:
                 continue
             word = fold(cell)
             if not table_words.is_plain(word) or word in self._attributes or word in _NO_NUMBERS:
-                hint = (
-                    f"write a number, null for no value, = before a formula, or {quote(cell):.200} for text"
+                hint = msg(
+                    "write a number, null for no value, = before a formula, or {cell:.200} for text",
+                    cell=quote(cell),
                 )
                 self._fault(
-                    self._first_rows[key], f"in column {column.title}, {cell:.200} stands among numbers", hint
+                    self._first_rows[key],
+                    msg("in column {title}, {cell:.200} stands among numbers", title=column.title, cell=cell),
+                    hint,
                 )
             elif column not in noted:
                 noted.add(column)
                 self.decision.notes.append(
-                    f"{quote(column.attribute or '')} has numbers, but {quote(cell)} is read as text"
+                    msg(
+                        "{attribute} has numbers, but {cell} is read as text",
+                        attribute=quote(column.attribute or ""),
+                        cell=quote(cell),
+                    )
                 )
 
 
@@ -276,4 +300,6 @@ def _in_column(column: Column) -> Iterator[None]:
         yield
     except RuleError as error:
         fault = error.diagnostics[0]
-        raise RuleError(f"in column {column.title}, {fault.message}", hint=fault.hint) from None
+        raise RuleError(
+            msg("in column {title}, {message}", title=column.title, message=fault.message), hint=fault.hint
+        ) from None

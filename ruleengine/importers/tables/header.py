@@ -18,6 +18,7 @@ from ruleengine.importers.tables.model import (
 )
 from ruleengine.importers.tables.sheet import Sheet, filled
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.table_words import DASHES
 from ruleengine.language.values import Language, fold
 
@@ -53,8 +54,9 @@ _REASONS = {
 }
 _NO_NAME = re.compile(r"[<>≤≥].*|[-0-9 .,]+|[\[(\]]?[-0-9.]+\.\..*")
 _LABEL = re.compile(r"[^\W_][\w #.-]*")
-CROSSTAB_HINT = (
-    "for a crosstab, name both axes in its corner, as in size \\ zone, and the result with --target"
+CROSSTAB_HINT = msg(
+    "for a crosstab, name both axes in its corner, as in size \\ zone, and the result with {target_setting}",
+    target_setting=setting("--target"),
 )
 
 
@@ -106,8 +108,11 @@ def find_header(sheet: Sheet, targets: Sequence[str]) -> Header:
     if guessed and len(tested) > 1:
         columns[tested[-1]] = replace(columns[tested[-1]], use=Use.CONCLUSION)
     if not any(column.use is Use.CONCLUSION for column in columns.values()):
-        hint = "start its name with ENTONCES or THEN, or give --target"
-        raise RuleError("no column holds a conclusion", place=place, hint=hint)
+        hint = msg(
+            "start its name with ENTONCES or THEN, or give {target_setting}",
+            target_setting=setting("--target"),
+        )
+        raise RuleError(msg("no column holds a conclusion"), place=place, hint=hint)
     english = any(
         re.match(r"(?i)(?:then|outputs?|actions?)\b", title) for title in (*titles.values(), *groups)
     )
@@ -117,8 +122,11 @@ def find_header(sheet: Sheet, targets: Sequence[str]) -> Header:
 def _check_titles(titles: dict[int, str], place: str) -> None:
     for title in titles.values():
         if _NO_NAME.fullmatch(title) or title in DASHES:
-            hint = f"start the table with a row of attribute names, and give each rule a row; {CROSSTAB_HINT}"
-            raise RuleError(f"{title} is not the name of a column", place=place, hint=hint)
+            hint = msg(
+                "start the table with a row of attribute names, and give each rule a row; {crosstab_hint}",
+                crosstab_hint=CROSSTAB_HINT,
+            )
+            raise RuleError(msg("{title} is not the name of a column", title=title), place=place, hint=hint)
 
 
 def _columns(
@@ -198,9 +206,11 @@ def _corner_policy(titles: dict[int, str], body: list[list[str]], place: str) ->
     if (counts or names) and not among_letters and not repeated:
         return policy
     raise RuleError(
-        f"{corner} could be a hit policy or an attribute",
+        msg("{corner} could be a hit policy or an attribute", corner=corner),
         place=place,
-        hint=f"write Hit policy {corner} for the one, or put {corner} in quotes for the other",
+        hint=msg(
+            "write Hit policy {corner} for the one, or put {corner} in quotes for the other", corner=corner
+        ),
     )
 
 
@@ -266,8 +276,8 @@ def _header_row(rows: list[list[str]], name: str) -> tuple[int, bool]:
         is_label = any(cell.endswith(":") for cell in cells) and counts[index] < widest
         if Use.CONCLUSION in map(mark_of, cells) or (2 * counts[index] > widest and not is_label):
             return index, False
-    hint = "it needs a row of attribute names, then a row for each rule"
-    raise RuleError("there is no decision table in it", place=name, hint=hint)
+    hint = msg("it needs a row of attribute names, then a row for each rule")
+    raise RuleError(msg("there is no decision table in it"), place=name, hint=hint)
 
 
 def _names_follow(rows: list[list[str]]) -> bool:

@@ -12,6 +12,7 @@ from ruleengine.importers.tables.sheet import QUOTED, StoredNumber
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import read_name, read_number
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.table_words import BOOLEANS
 from ruleengine.language.values import fold
 
@@ -82,8 +83,12 @@ class Literals:
         """Whether the commas of a cell such as `1,5` are part of a value, where they could make a list."""
         if re.fullmatch(r"[0-9]+,[0-9]+", cell) and not _NUMBERS["."].match(cell):
             if self._decimal is None:
-                hint = f"give --decimal , for one number, or write {cell.replace(',', ', ')} for two"
-                self._doubt(f"{cell} could be one number or two", hint)
+                hint = msg(
+                    "give {comma} for one number, or write {cell} for two",
+                    cell=cell.replace(",", ", "),
+                    comma=setting("--decimal ,"),
+                )
+                self._doubt(msg("{cell} could be one number or two", cell=cell), hint)
             return self._decimal == ","
         return "," in cell and self.ordered(cell) is not None
 
@@ -94,7 +99,7 @@ class Literals:
         if folded in BOOLEANS:
             return ast.Boolean(BOOLEANS[folded])
         if _ERROR.fullmatch(folded):
-            raise RuleError(f"{text} is a spreadsheet's error", hint="correct the cell")
+            raise RuleError(msg("{text} is a spreadsheet's error", text=text), hint=msg("correct the cell"))
         return (not re.match(CODE, text) and self.ordered(text)) or ast.Text(text)
 
     def ordered(self, text: str) -> ast.Number | ast.Date | None:
@@ -115,7 +120,10 @@ class Literals:
         if len(readings) == 1:
             self._marks.update(readings)
         elif self._decimal is None and readings["."] != readings[","]:
-            self._doubt(f"{text} could be {two_readings(digits)}", "give --decimal . or --decimal ,")
+            self._doubt(
+                msg("{text} could be {digits}", text=text, digits=two_readings(digits)),
+                msg("give {point} or {comma}", point=setting("--decimal ."), comma=setting("--decimal ,")),
+            )
         plain = readings.get(self._decimal or ".") or min(readings.values())
         number = _number(plain)
         return ast.Number(float(Decimal(repr(number.value)) / 100)) if text.endswith("%") else number
@@ -131,7 +139,10 @@ class Literals:
         # The table's other dates rule some orders out.
         readings = {order: day for order, day in readings.items() if order in self._orders} or readings
         if len(days := sorted(set(readings.values()))) > 1:
-            self._doubt(f"{text} could be {' or '.join(map(str, days))}", order_hint(readings))
+            self._doubt(
+                msg("{text} could be {days}", text=text, days=join_messages(msg(" or "), map(str, days))),
+                order_hint(readings),
+            )
         elif len(readings) < len(ORDERS):
             # A later date may yet show that the table has no one order.
             self.in_doubt = True

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language, fold
 
 
@@ -68,10 +69,10 @@ def policy_named(text: str) -> Policy | None:
 
 
 def unread_layout(layout: str, place: str, hint: str | None = None) -> RuleError:
-    hint = (
-        hint or "give each attribute a column and each rule a row, and start the conclusions' names with THEN"
+    hint = hint or msg(
+        "give each attribute a column and each rule a row, and start the conclusions' names with THEN"
     )
-    return RuleError(f"this layout is not supported: {layout}", place=place, hint=hint)
+    return RuleError(msg("this layout is not supported: {layout}", layout=layout), place=place, hint=hint)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from ruleengine.importers.conditions import listed_values
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, to_days
 
 MOST_PAIRS = 5_000_000
@@ -93,8 +94,13 @@ class Overlaps:
             others &= possible
         self._pairs += others.bit_count()
         if self._pairs > MOST_PAIRS:
-            message = f"it takes more than the limit of {MOST_PAIRS:,} comparisons to tell which rows overlap"
-            raise RuleError(message, place=self._place, hint="fill in every conclusion, or split the table")
+            message = msg(
+                "it takes more than the limit of {most_pairs:,} comparisons to tell which rows overlap",
+                most_pairs=MOST_PAIRS,
+            )
+            raise RuleError(
+                message, place=self._place, hint=msg("fill in every conclusion, or split the table")
+            )
         bits, other = f"{others:b}"[::-1], -1
         while (other := bits.find("1", other + 1)) >= 0:
             theirs = self._spans[other]

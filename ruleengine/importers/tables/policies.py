@@ -14,6 +14,7 @@ from ruleengine.importers.tables.overlap import Overlaps, value_key
 from ruleengine.language import ast
 from ruleengine.language.ast import Strategy
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import changed, msg
 from ruleengine.language.values import fold
 from ruleengine.plan.operators import OPPOSITE
 from ruleengine.plan.strategies import STRATEGIES
@@ -105,9 +106,15 @@ def _by_output(entries: list[Entry], stated: _Stated) -> list[Entry]:
         values = {fold(each.attribute.name): each.value for each in entry.rule.conclusions}
         if not ranked or not all(isinstance(values.get(name), ast.Value) for name in ranked):
             raise RuleError(
-                "the hit policy ranks rows by their outputs, and this row's are not among any allowed values",
+                msg(
+                    "the hit policy ranks rows by their outputs, and this row's are not among any "
+                    "allowed values"
+                ),
                 place=entry.place,
-                hint="list each output's values, the first to win first, in a row with no number under the names",
+                hint=msg(
+                    "list each output's values, the first to win first, in a row with no number under "
+                    "the names"
+                ),
             )
         return [stated.ranks[name].get(value_key(values[name]), 0) for name in ranked], entry.open  # type: ignore[arg-type]
 
@@ -120,10 +127,13 @@ def _refuse_lossy_lists(entries: list[Entry]) -> None:
     outputs = set().union(*(entry.concluded for entry in entries))
     giving: dict[object, int] = defaultdict(int)
     for row, entry in enumerate(entries):
-        hint = "write C+ to add the values up; for lists of distinct values, put STRATEGY all in place of the hit policy"
+        hint = msg(
+            "write C+ to add the values up; for lists of distinct values, put STRATEGY all in place of "
+            "the hit policy"
+        )
         if entry.concluded != outputs:
             raise RuleError(
-                "the hit policy would collect this row's null, which a list cannot hold",
+                msg("the hit policy would collect this row's null, which a list cannot hold"),
                 place=entry.place,
                 hint=hint,
             )
@@ -134,12 +144,20 @@ def _refuse_lossy_lists(entries: list[Entry]) -> None:
             same = (1 << row) - 1 if key[1] is None else giving[key] | giving[name, None]
             for other in overlaps.among(row, same):
                 raise RuleError(
-                    f"the hit policy would collect the same {each.attribute.name} twice, from this row and from "
-                    f"{entries[other].place.rpartition(', ')[2]}, and a list holds each value once",
+                    msg(
+                        "the hit policy would collect the same {attribute} twice, from this row and "
+                        "from {other}, and a list holds each value once",
+                        attribute=each.attribute.name,
+                        other=changed(entries[other].place, _last_part),
+                    ),
                     place=entry.place,
                     hint=hint,
                 )
             giving[key] |= 1 << row
+
+
+def _last_part(place: str) -> str:
+    return place.rpartition(", ")[2]
 
 
 def _counting(entry: Entry) -> Entry:
@@ -153,9 +171,11 @@ def _last_first(entries: list[Entry]) -> list[Entry]:
     for entry in entries:
         updated = _updated(entry)
         if late := (entry.concluded | entry.nulls) - updated & changed:
-            hint = "put the rows that set it before those that change it"
+            hint = msg("put the rows that set it before those that change it")
             raise RuleError(
-                f"this row sets {min(late)} after an earlier row has changed it", place=entry.place, hint=hint
+                msg("this row sets {late} after an earlier row has changed it", late=min(late)),
+                place=entry.place,
+                hint=hint,
             )
         changed |= updated
         changes = tuple(each for each in entry.rule.conclusions if fold(each.attribute.name) in updated)
@@ -188,9 +208,9 @@ def _with_defaults(entries: list[Entry], stated: _Stated) -> list[Entry]:
 
 
 def _hides_the_rest(entry: Entry) -> RuleError:
-    hint = "move it to where it is tried last, or write DEFAULT or POR DEFECTO in one of its tests"
+    hint = msg("move it to where it is tried last, or write DEFAULT or POR DEFECTO in one of its tests")
     return RuleError(
-        "this row tests nothing, so it hides the rows that it wins over", place=entry.place, hint=hint
+        msg("this row tests nothing, so it hides the rows that it wins over"), place=entry.place, hint=hint
     )
 
 
@@ -220,11 +240,12 @@ def _with_guards(entries: list[Entry], policy: Policy, stated: _Stated) -> list[
             guarded[row] = _guarded(entry, winners, policy, stated)
             added += len(winners)
             if added > MOST_ADDED_TESTS:
-                message = (
-                    f"its rows with no value would add more than the limit of {MOST_ADDED_TESTS:,} tests"
+                message = msg(
+                    "its rows with no value would add more than the limit of {most_added_tests:,} tests",
+                    most_added_tests=MOST_ADDED_TESTS,
                 )
                 raise RuleError(
-                    message, place=entry.place, hint="fill in every conclusion, or split the table"
+                    message, place=entry.place, hint=msg("fill in every conclusion, or split the table")
                 )
         claimed = (
             outputs
@@ -248,9 +269,9 @@ def _guarded(entry: Entry, winners: list[Entry], policy: Policy, stated: _Stated
         if winner.rule.condition is None:
             raise _hides_the_rest(winner)
         if policy in (Policy.LAST, Policy.RULES) and not entry.concluded <= winner.nulls | winner.concluded:
-            hint = "give each attribute a row of its own"
+            hint = msg("give each attribute a row of its own")
             raise RuleError(
-                "another row's null overrides only part of this row", place=entry.place, hint=hint
+                msg("another row's null overrides only part of this row"), place=entry.place, hint=hint
             )
         # A row that tests what this one concludes comes after it in the chain.
         if not _read_by(winner.rule.condition) & entry.concluded:

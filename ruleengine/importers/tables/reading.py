@@ -26,12 +26,15 @@ from ruleengine.importers.tables.sheet import Line, Sheet, filled, sheet_of
 from ruleengine.importers.tables.workbooks.choice import XLS_START, ZIP_START, workbook_sheet
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language, fold
 
 MOST_TABLES = 1_000
 _UNREAD = {
-    r"(?:(?:Simple|Smart)?(?:Rules|Lookup)|Spreadsheet) [\w\[\]]+ \w+ ?\(.*\)": "OpenL Tablets, or a template of OpenRules",
-    r"Glossary(?: \w+)?": "a glossary in place of rules, or among them",
+    r"(?:(?:Simple|Smart)?(?:Rules|Lookup)|Spreadsheet) [\w\[\]]+ \w+ ?\(.*\)": msg(
+        "OpenL Tablets, or a template of OpenRules"
+    ),
+    r"Glossary(?: \w+)?": msg("a glossary in place of rules, or among them"),
 }
 
 
@@ -48,7 +51,9 @@ def read_tables(
         attributes = {column.attribute for table in tables for column in table.columns if column.attribute}
         if attributes and not all(table.rows for table in tables):
             raise RuleError(
-                "the table has no rules", place=sheet.name, hint="give each rule a row under the header"
+                msg("the table has no rules"),
+                place=sheet.name,
+                hint=msg("give each rule a row under the header"),
             )
         decisions = [read_entries(table, attributes, options) for table in tables]
         language = tables[0].language
@@ -56,7 +61,7 @@ def read_tables(
     has_rows = any(decision.entries for decision in decisions)
     decisions = [apply_policy(decision, alone=len(decisions) == 1) for decision in decisions]
     if has_rows and not any(decision.entries for decision in decisions):
-        raise RuleError("no row of the table concludes a value", place=sheet.name)
+        raise RuleError(msg("no row of the table concludes a value"), place=sheet.name)
     rules = _ruleset(sheet, decisions, language)
     for note in (*sheet.notes, *(note for decision in decisions for note in decision.notes)):
         on_note(note)
@@ -68,8 +73,11 @@ def _sheet(source: Source, options: ReadOptions) -> Sheet:
         return workbook_sheet(source, options.sheet)
     lines = iter_rows(source, options)
     if lines is None:
-        hint = "give a decision table as a workbook or CSV, PMML, or Weka's text; rules in JSON or YAML load as they are"
-        raise RuleError("this is not a kind of file that can be imported", place=source.name, hint=hint)
+        hint = msg(
+            "give a decision table as a workbook or CSV, PMML, or Weka's text; rules in JSON or YAML "
+            "load as they are"
+        )
+        raise RuleError(msg("this is not a kind of file that can be imported"), place=source.name, hint=hint)
     return sheet_of(source.name, lines, "line")
 
 
@@ -98,7 +106,10 @@ def _parts(sheet: Sheet) -> list[Sheet]:
     apart = sides and all(any(_is_a_table(side.part(block)) for block in _blocks(side)) for side in sides)
     parts = [part for side in (sides if apart else [sheet]) for part in _stacked(side)]
     if len(parts) > MOST_TABLES:
-        raise RuleError(f"the sheet has more than the limit of {MOST_TABLES:,} tables", place=sheet.name)
+        raise RuleError(
+            msg("the sheet has more than the limit of {most_tables:,} tables", most_tables=MOST_TABLES),
+            place=sheet.name,
+        )
     return parts
 
 
@@ -156,8 +167,13 @@ def _refuse_rival_tables(decisions: list[Decision]) -> None:
         for entry in decision.entries:
             for each in entry.rule.conclusions:
                 if tables.setdefault(fold(each.attribute.name), index) != index:
-                    message = f"two tables conclude {each.attribute.name}, and nothing says which wins"
-                    raise RuleError(message, place=entry.place, hint="join them, or import each by itself")
+                    message = msg(
+                        "two tables conclude {attribute}, and nothing says which wins",
+                        attribute=each.attribute.name,
+                    )
+                    raise RuleError(
+                        message, place=entry.place, hint=msg("join them, or import each by itself")
+                    )
 
 
 def _ruleset(sheet: Sheet, decisions: list[Decision], language: Language) -> ast.RuleSet:
@@ -174,4 +190,6 @@ def _ruleset(sheet: Sheet, decisions: list[Decision], language: Language) -> ast
     statements: list[tuple[int, ast.Rule | ast.Declaration]] = [*declarations, *rules]
     if all(first[0] < second[0] for first, second in pairwise(rules)):
         return checked(sorted(statements, key=lambda each: each[0]), sheet.name, language)
-    return checked(enumerate((each for _, each in statements), 1), f"rules from {sheet.name}", language)
+    return checked(
+        enumerate((each for _, each in statements), 1), msg("rules from {sheet}", sheet=sheet.name), language
+    )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import refuse_piled_accents
 
 MAX_CELLS = 20_000_000
@@ -50,7 +51,7 @@ class Sheet:
         return replace(self, rows=[row for row in rows if any(row[1])])
 
     def left_out(self, number: int) -> str:
-        return f"{self.place(number)} is not a rule, and is left out"
+        return msg("{number} is not a rule, and is left out", number=self.place(number))
 
 
 def column_letters(number: int) -> str:
@@ -63,8 +64,12 @@ def filled(cells: list[str]) -> list[int]:
 
 
 def too_many_cells(name: str) -> RuleError:
-    hint = "delete any stray cell far from the table"
-    return RuleError(f"the table has more than the limit of {MAX_CELLS:,} cells", place=name, hint=hint)
+    hint = msg("delete any stray cell far from the table")
+    return RuleError(
+        msg("the table has more than the limit of {max_cells:,} cells", max_cells=MAX_CELLS),
+        place=name,
+        hint=hint,
+    )
 
 
 def sheet_of(name: str, lines: Iterable[Line], unit: Literal["line", "row"]) -> Sheet:
@@ -85,7 +90,13 @@ def sheet_of(name: str, lines: Iterable[Line], unit: Literal["line", "row"]) -> 
 
 def _tidied(cell: str, place: str) -> str:
     if len(cell) > MAX_CELL_CHARACTERS:
-        raise RuleError(f"a cell has more than the limit of {MAX_CELL_CHARACTERS:,} characters", place=place)
+        raise RuleError(
+            msg(
+                "a cell has more than the limit of {max_cell_characters:,} characters",
+                max_cell_characters=MAX_CELL_CHARACTERS,
+            ),
+            place=place,
+        )
     refuse_piled_accents(cell, place)
     text = unicodedata.normalize("NFC", str(cell)).translate(_INVISIBLE).strip()
     if re.search("[０-９]", text) and not any(map(str.isalpha, text)) and text[0] != '"':

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 MOST_DEPTH = 500
 MOST_TESTS = 1_000_000
@@ -38,8 +39,12 @@ class Leaf(NamedTuple):
 
 def unreadable(line: Line, learner: str) -> RuleError:
     text = "".join(each if each.isprintable() else " " for each in line[1][:200])
-    hint = "save the model as Weka printed it, whole"
-    return RuleError(f"`{text}` is no part of a {learner} model", place=f"line {line[0]}", hint=hint)
+    hint = msg("save the model as Weka printed it, whole")
+    return RuleError(
+        msg("`{text}` is no part of a {learner} model", text=text, learner=learner),
+        place=msg("line {line}", line=line[0]),
+        hint=hint,
+    )
 
 
 def _test(text: str, line: Line, learner: str) -> Test:
@@ -69,7 +74,9 @@ def jrip(lines: list[Line]) -> Iterator[Leaf]:
         yield Leaf(tests, *counted[1:], target)
     if tests:
         raise RuleError(
-            "the model ends before its default rule", place=f"line {lines[-1][0]}", hint="save all of it"
+            msg("the model ends before its default rule"),
+            place=msg("line {lines}", lines=lines[-1][0]),
+            hint=msg("save all of it"),
         )
 
 
@@ -96,7 +103,8 @@ def tree(lines: list[Line], learner: str) -> Iterator[Leaf]:
         depth = line[1].count("|", 0, len(line[1]) - len(text))
         if depth > MOST_DEPTH:
             raise RuleError(
-                f"the tree has more than the limit of {MOST_DEPTH} levels", place=f"line {line[0]}"
+                msg("the tree has more than the limit of {most_depth} levels", most_depth=MOST_DEPTH),
+                place=msg("line {line}", line=line[0]),
             )
         if depth > len(path) or (not at_leaf and depth < len(path)):
             raise unreadable(line, learner)
@@ -110,7 +118,8 @@ def tree(lines: list[Line], learner: str) -> Iterator[Leaf]:
         size += depth + 1
         if size > MOST_TESTS:
             raise RuleError(
-                f"its rules come to more than the limit of {MOST_TESTS:,} tests", place=f"line {line[0]}"
+                msg("its rules come to more than the limit of {most_tests:,} tests", most_tests=MOST_TESTS),
+                place=msg("line {line}", line=line[0]),
             )
         tests = (*path, _test(leaf[0], line, learner)) if leaf[0] or len(lines) > 1 else ()
         yield Leaf(tests, None if (learner, leaf[1]) == ("Id3", "null") else leaf[1], leaf[2], leaf[3])

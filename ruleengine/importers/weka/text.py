@@ -17,6 +17,7 @@ from ruleengine.importers.weka.models import Leaf, Line, Test
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import read_number
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import fold
 
 MAX_BYTES = 32 * 2**20
@@ -71,15 +72,19 @@ def is_weka_model(start: str) -> bool:
 def read_weka(source: Source, targets: Sequence[str], on_note: Callable[[str], object]) -> ast.RuleSet:
     try:
         if len(source.start(MAX_BYTES + 1)) > MAX_BYTES:
-            raise RuleError(f"it is larger than the limit of {MAX_BYTES >> 20} MB")
+            raise RuleError(msg("it is larger than the limit of {max_bytes} MB", max_bytes=MAX_BYTES >> 20))
         learner, leaves = _model(_lines(source.text()))
         target = _target(leaves, targets, on_note)
         statements = _Writer(leaves, target).statements(learner)
     except RuleError as error:
         fault = error.diagnostics[0]
-        place = f"{source.name}, {fault.place}" if str(fault.place).startswith("line ") else source.name
+        place = (
+            msg("{source}, {place}", source=source.name, place=fault.place)
+            if str(fault.place).startswith("line ")
+            else source.name
+        )
         raise RuleError(replace(fault, place=place)) from None
-    return checked(enumerate(statements, 1), f"rules from {source.name}", "es")
+    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "es")
 
 
 def _model(lines: list[Line]) -> tuple[str, list[Leaf]]:
@@ -94,33 +99,44 @@ def _model(lines: list[Line]) -> tuple[str, list[Leaf]]:
     )
     body = [line for line in lines[start:stop] if line[1].strip("=-")]
     if not body:
-        raise RuleError(f"the {learner} model has no rules")
+        raise RuleError(msg("the {learner} model has no rules", learner=learner))
     leaves = list(_READERS[learner](body))
     if sum(len(leaf.tests) + 1 for leaf in leaves) > models.MOST_TESTS:
-        raise RuleError(f"its rules come to more than the limit of {models.MOST_TESTS:,} tests")
+        raise RuleError(
+            msg("its rules come to more than the limit of {most_tests:,} tests", most_tests=models.MOST_TESTS)
+        )
     total = _TOTAL.fullmatch(lines[stop][1]) if stop < len(lines) else None
     if total and int(total[1]) != len(leaves):
-        message = f"the model counts {total[1]} rules or leaves, and has {len(leaves)}"
-        raise RuleError(message, place=f"line {lines[stop][0]}", hint="if you edited it, delete this line")
+        message = msg(
+            "the model counts {total} rules or leaves, and has {count}", total=total[1], count=len(leaves)
+        )
+        raise RuleError(
+            message,
+            place=msg("line {lines}", lines=lines[stop][0]),
+            hint=msg("if you edited it, delete this line"),
+        )
     return learner, leaves
 
 
 def _start(lines: list[Line]) -> tuple[str, int]:
     """The learner, and the index of its model's first line."""
     texts = [text for _, text in lines]
-    hint = "JRip, PART, J48, Id3, OneR and Prism can be imported, one model to a file"
+    hint = msg("JRip, PART, J48, Id3, OneR and Prism can be imported, one model to a file")
     titles = [at for at, text in enumerate(texts) if text in _TITLES]
     ends = [at for at, text in enumerate(texts) if _ONE_R_END.fullmatch(text)]
     if len(titles) + len(ends) > 1:
-        raise RuleError("it holds several models, as an ensemble or the folds of a test do", hint=hint)
+        raise RuleError(msg("it holds several models, as an ensemble or the folds of a test do"), hint=hint)
     if other := next(filter(None, map(_OTHER_LEARNERS.match, texts)), None):
-        raise RuleError(f"this model of Weka's is not supported: {other[0]:.80}", hint=hint)
+        raise RuleError(msg("this model of Weka's is not supported: {other:.80}", other=other[0]), hint=hint)
     section = next((at + 1 for at, text in enumerate(texts) if text.startswith(_MODEL_SECTION)), 0)
     if titles:
         # A classifier around the model may filter its data or weigh its answers.
         if section and titles[0] != section:
             raise RuleError(
-                f"the model is inside another of Weka's, {texts[min(section, len(texts) - 1)]!r:.80}",
+                msg(
+                    "the model is inside another of Weka's, {texts:.80}",
+                    texts=repr(texts[min(section, len(texts) - 1)]),
+                ),
                 hint=hint,
             )
         return _TITLES[texts[titles[0]]], titles[0] + 1
@@ -131,23 +147,33 @@ def _start(lines: list[Line]) -> tuple[str, int]:
         if not section and any(map(pattern.fullmatch, texts)):
             return learner, 0
     found = (
-        f"this model of Weka's is not supported: {texts[section]!r:.80}" if 0 < section < len(texts) else None
+        msg("this model of Weka's is not supported: {texts:.80}", texts=repr(texts[section]))
+        if 0 < section < len(texts)
+        else None
     )
-    raise RuleError(found or "there is no model in what Weka printed", hint=hint)
+    raise RuleError(found or msg("there is no model in what Weka printed"), hint=hint)
 
 
 def _target(leaves: list[Leaf], targets: Sequence[str], on_note: Callable[[str], object]) -> str:
     named = {leaf.target for leaf in leaves if leaf.target}
     tested = {fold(test.attribute) for leaf in leaves for test in leaf.tests}
     if len(targets) > 1 or len(named) > 1:
-        raise RuleError("a model of Weka's has one class")
+        raise RuleError(msg("a model of Weka's has one class"))
     target = next(iter((*targets, *named)), "predicted class" if "class" in tested else "class")
     if fold(target) in tested:
         raise RuleError(
-            f"the model tests {target}, so that cannot be its class", hint="give --target another name"
+            msg("the model tests {target}, so that cannot be its class", target=target),
+            hint=msg("give {target_setting} another name", target_setting=setting("--target")),
         )
     if not targets and not named:
-        on_note(f'the model does not name its class, so the rules conclude "{target}"; name it with --target')
+        on_note(
+            msg(
+                'the model does not name its class, so the rules conclude "{target}"; name it with '
+                "{target_setting}",
+                target=target,
+                target_setting=setting("--target"),
+            )
+        )
     return target
 
 

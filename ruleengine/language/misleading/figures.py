@@ -14,6 +14,7 @@ from ruleengine.language import nodes
 from ruleengine.language.diagnostics import Place, did_you_mean
 from ruleengine.language.keywords import SPELLINGS, members
 from ruleengine.language.layout import one_line
+from ruleengine.language.messages import msg
 from ruleengine.language.misleading.context import Context, Edit, Misreading, append, place_of
 from ruleengine.language.values import fold
 
@@ -64,21 +65,36 @@ class _Figures:
             name, meant = slip
             counted = self._absent(rule, meant)
             return (
-                f"{name} is not read as {words[meant.upper()]}, which counts as {counted:g} here",
-                f"write {words[meant.upper()]} for it, or add {words[meant.upper()]} = {counted:g} if {name} is only a note",
+                msg(
+                    "{name} is not read as {words}, which counts as {counted:g} here",
+                    name=name,
+                    words=words[meant.upper()],
+                    counted=counted,
+                ),
+                msg(
+                    "write {word} for it, or add {word} = {counted:g} if {name} is only a note",
+                    word=words[meant.upper()],
+                    counted=counted,
+                    name=name,
+                ),
             )
         if "confidence" not in figures:
             return None
         confidence = figures["confidence"]
         if confidence > 1:
-            share = f"{confidence / 100:g}" if confidence <= 100 else "a share"
+            share = f"{confidence / 100:g}" if confidence <= 100 else msg("a share")
             return (
-                f"a confidence is at most 1, and this is {confidence:g}",
-                f"write {share} for a share of 1, or use {words['WEIGHT']} or {words['PRIORITY']} for a score",
+                msg("a confidence is at most 1, and this is {confidence:g}", confidence=confidence),
+                msg(
+                    "write {share} for a share of 1, or use {words} or {words2} for a score",
+                    share=share,
+                    words=words["WEIGHT"],
+                    words2=words["PRIORITY"],
+                ),
             )
         if wrong := _wrong_share(rule):
             return (
-                f"{wrong[1]}/{wrong[2]} is not {wrong[3]}",
+                msg("{wrong}/{wrong2} is not {wrong3}", wrong=wrong[1], wrong2=wrong[2], wrong3=wrong[3]),
                 f"write (P={wrong[1]}/{wrong[2]}) or (P={wrong[3]})",
             )
         return None

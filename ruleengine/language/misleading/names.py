@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from ruleengine.language import nodes
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.literals import is_quoted, quote
+from ruleengine.language.messages import msg
 from ruleengine.language.misleading.context import Context, Edit, Misreading, place_of, written
 from ruleengine.language.printer import print_bracketed, print_name
 from ruleengine.language.values import fold
@@ -57,9 +58,20 @@ def _split_values(context: Context) -> Iterator[Misreading]:
         whole = place.source.text[place.start : place.end]
         keyword = "OR" if joint[1][0] in "oOuU" else "AND"
         yield Misreading(
-            f"{whole} can be one value, or the value {value.value} and the attribute {flag.name}",
+            msg(
+                "{whole} can be one value, or the value {value} and the attribute {flag}",
+                whole=whole,
+                value=value.value,
+                flag=flag.name,
+            ),
             place,
-            f"write {quote(whole)} for one value, or {value.value} {keyword} {flag.name} for both",
+            msg(
+                "write {whole} for one value, or {value} {keyword} {flag} for both",
+                whole=quote(whole),
+                value=value.value,
+                keyword=keyword,
+                flag=flag.name,
+            ),
             (Edit(Place(place.source, *joint.span(1)), keyword),),
             keep_as_written=True,
         )
@@ -92,10 +104,14 @@ def _otherwise(context: Context) -> Iterator[Misreading]:
             flag
         ):
             yield Misreading(
-                f"{flag.name} is read as the name of an input here",
+                msg("{flag} is read as the name of an input here", flag=flag.name),
                 flag.place,
-                f"start the rule with {context.words['DEFAULT']} for what holds otherwise, "
-                f"or declare {context.declaration_for(flag)} if it is an input",
+                msg(
+                    "start the rule with {words} for what holds otherwise, or declare {flag} if it is "
+                    "an input",
+                    words=context.words["DEFAULT"],
+                    flag=context.declaration_for(flag),
+                ),
                 (context.declare(flag),),
                 keep_as_written=True,
             )
@@ -119,20 +135,38 @@ def _words_that_never_match(context: Context) -> Iterator[Misreading]:
             continue
         name, words = print_name(subject.name), context.words
         edit = Edit(place_of(value), quote(value.value))
-        as_text = f"or {quote(value.value)} for the text"
+        as_text = msg("or {quote} for the text", quote=quote(value.value))
         if word in terms:
-            message = f"the term {value.value} is not about {subject.name}, so here it is plain text"
-            hint = f"define it for {name} too, as in {words['TERM']} {value.value}: {name} > 0, "
-            hint += f"or write {edit.text} for the text"
+            message = msg(
+                "the term {value} is not about {subject}, so here it is plain text",
+                value=value.value,
+                subject=subject.name,
+            )
+            hint = msg(
+                "define it for {name} too, as in {words} {value}: {name} > 0, ",
+                name=name,
+                words=words["TERM"],
+                value=value.value,
+            )
+            hint += msg("or write {edit} for the text", edit=edit.text)
         elif word in _TRUTHS:
-            message = f"{value.value} is plain text, which true and false never match"
-            hint = f"write {words[_TRUTHS[word]]} for the truth value, {as_text}"
+            message = msg("{value} is plain text, which true and false never match", value=value.value)
+            hint = msg(
+                "write {words} for the truth value, {as_text}", words=words[_TRUTHS[word]], as_text=as_text
+            )
         elif _denies(test) != (id(test) in negated):
             continue  # It holds for every value and for no gap, as it says.
         else:
-            message = f"{written(value)} is plain text, which a missing value never matches"
-            hint = f"write {name} {words['IS']} {words['UNKNOWN']} for a missing value"
-            hint += f", {as_text}" if word else "; blank text counts as missing"
+            message = msg(
+                "{written} is plain text, which a missing value never matches", written=written(value)
+            )
+            hint = msg(
+                "write {name} {words} {words2} for a missing value",
+                name=name,
+                words=words["IS"],
+                words2=words["UNKNOWN"],
+            )
+            hint += msg(", {as_text}", as_text=as_text) if word else msg("; blank text counts as missing")
             edit = edit if word else _without_blanks(test, subject, context)
         yield Misreading(message, place_of(value), hint, (edit,))
 
@@ -212,10 +246,13 @@ def _joined_text(context: Context) -> Iterator[Misreading]:
         if prose:
             parts = (each.name if each in prose else nodes.Placeholder(each) for each in total.operands)
             yield Misreading(
-                f"{written(prose[0])} is read as the name of an input, since + only adds",
+                msg("{prose} is read as the name of an input, since + only adds", prose=written(prose[0])),
                 place_of(prose[0]),
-                f"write {context.printer.expression(nodes.Template(tuple(parts)))} to build text, "
-                f"or declare {context.declaration_for(prose[0])} if it is an input",
+                msg(
+                    "write {parts} to build text, or declare {prose} if it is an input",
+                    parts=context.printer.expression(nodes.Template(tuple(parts))),
+                    prose=context.declaration_for(prose[0]),
+                ),
                 tuple(map(context.declare, prose)),
             )
 
@@ -230,11 +267,19 @@ def _quoted_bounds(context: Context) -> Iterator[Misreading]:
         if isinstance(bound, nodes.Attribute) and _is_like_a_value(bound) and not context.is_known(bound):
             value = _as_value(bound.name)
             words = context.words
-            meant = f"write {value} for the value" if value else f"list the values after {words['IN']}"
+            meant = (
+                msg("write {value} for the value", value=value)
+                if value
+                else msg("list the values after {words}", words=words["IN"])
+            )
             yield Misreading(
-                f"{written(bound)} is read as the name of an input here",
+                msg("{bound} is read as the name of an input here", bound=written(bound)),
                 place_of(bound),
-                f"{meant}, or declare {context.declaration_for(bound)} if it is an input",
+                msg(
+                    "{meant}, or declare {bound} if it is an input",
+                    meant=meant,
+                    bound=context.declaration_for(bound),
+                ),
                 (context.declare(bound),),
                 keep_as_written=value is None,
             )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from ruleengine.language import nodes
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.misleading.context import Context, Edit, Misreading, place_of, written
 
 _UNDERSCORE = re.compile(r"_(?<=[0-9]_)[0-9]")
@@ -34,9 +35,9 @@ def _underscored_bands(context: Context) -> Iterator[Misreading]:
         if whole and "_" in whole[0] and not _THOUSANDS.fullmatch(whole[0]):
             plain = context.printer.number(number)
             yield Misreading(
-                f"{text} is read as the number {plain}",
+                msg("{text} is read as the number {plain}", text=text, plain=plain),
                 place_of(number),
-                f"write {quote(text)} for the text, or {plain} for the number",
+                msg("write {text} for the text, or {plain} for the number", text=quote(text), plain=plain),
                 (Edit(place_of(number), f"({plain})" if text[0] == "(" else plain),),
             )
 
@@ -51,9 +52,13 @@ def _dashed_bands(context: Context) -> Iterator[Misreading]:
         if type(value) is nodes.Arithmetic and value.place and _DIGITS_AND_DASHES.fullmatch(written(value)):
             spaced = context.printer.expression(value)
             yield Misreading(
-                f"{written(value)} is read as a subtraction",
+                msg("{written} is read as a subtraction", written=written(value)),
                 value.place,
-                f"write {quote(written(value))} for the text, or {spaced} to subtract",
+                msg(
+                    "write {written} for the text, or {spaced} to subtract",
+                    written=quote(written(value)),
+                    spaced=spaced,
+                ),
                 (Edit(value.place, spaced),),
                 keep_as_written=True,
             )
@@ -76,8 +81,13 @@ def _rounding_steps(context: Context) -> Iterator[Misreading]:
                 # So many digits can only be told from a step by spelling them as a sum.
                 kept = str(math.floor(step)) if step < _MOST_DIGITS + 1 else f"0 + {math.floor(step)}"
                 yield Misreading(
-                    f"{written(digits)} is read as a count of decimals, not as a step",
+                    msg("{digits} is read as a count of decimals, not as a step", digits=written(digits)),
                     digits.place,
-                    f"write {show(meant)} to round to multiples of {written(digits)}, or {kept} for that many decimals",
+                    msg(
+                        "write {meant} to round to multiples of {digits}, or {kept} for that many decimals",
+                        meant=show(meant),
+                        digits=written(digits),
+                        kept=kept,
+                    ),
                     (Edit(digits.place, kept),),
                 )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ruleengine.language import nodes
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.limits import MAX_FAULTS
+from ruleengine.language.messages import msg
 from ruleengine.language.misleading import figures, names, numbers
 from ruleengine.language.misleading.context import Context, Misreading
 
@@ -21,5 +22,5 @@ def misreadings(rules: nodes.Statements) -> list[Misreading]:
 def refuse_misleading(rules: nodes.Statements) -> None:
     if found := misreadings(rules):
         *others, last = (each.diagnostic for each in found[:MAX_FAULTS])
-        upgrade = "`ruleengine fmt --upgrade` spells out how these rules are read now"
-        raise RuleError(*others, replace(last, hint=f"{last.hint}\n{upgrade}"))
+        upgrade = msg("`ruleengine fmt --upgrade` spells out how these rules are read now")
+        raise RuleError(*others, replace(last, hint=str(last.hint) + "\n" + upgrade))

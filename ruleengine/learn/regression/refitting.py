@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ruleengine.engine.engine import Engine
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.learn.figures import conclusion_of, recounted, strategy_of
 from ruleengine.learn.problem import Problem
@@ -48,8 +49,11 @@ def refit_numbers(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
     updates = {at for at, rule in own.items() if _reads(rule, fitted)}
     if any(not _is_range(own[at], fitted) for at in updates):
         raise RuleError(
-            f"some rule changes {fitted} after the others, so their numbers cannot be fitted",
-            hint="conclude the adjusted figure under another name",
+            msg(
+                "some rule changes {fitted} after the others, so their numbers cannot be fitted",
+                fitted=fitted,
+            ),
+            hint=msg("conclude the adjusted figure under another name"),
         )
     factors = {
         at: list(dict.fromkeys(factor for _, factor in _terms(_value_for(rule, fitted))))

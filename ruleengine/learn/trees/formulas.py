@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.learn.conditions import shortest_between
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.split_kernels import Floats
@@ -27,7 +28,10 @@ def check_magnitudes(problem: Problem) -> None:
     numbers = [(column.name, column.values) for column in problem.table.columns if not column.nominal]
     for name, cells in [(problem.target, problem.y), *numbers]:
         if (np.abs(cells) > _LARGEST).any():
-            raise RuleError(f"{name} holds a number beyond {_LARGEST:g}", hint="rescale the column")
+            raise RuleError(
+                msg("{name} holds a number beyond {largest:g}", name=name, largest=_LARGEST),
+                hint=msg("rescale the column"),
+            )
 
 
 def dot(lines: NDArray[Any], vector: Floats) -> Any:

@@ -11,6 +11,7 @@ from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.printer import print_conclusion, print_condition
 from ruleengine.language.values import Language
 from ruleengine.learn.trees.cells import (
@@ -132,7 +133,7 @@ def to_tree(
     `complete` leaves out the cases in which an input is missing.
     """
     if max_depth is not None and max_depth < 1:
-        raise RuleError(f"the depth must be 1 or more, not {max_depth}")
+        raise RuleError(msg("the depth must be 1 or more, not {max_depth}", max_depth=max_depth))
     plan = plan_of(rules)
     core = Core(plan, [attribute.slot for attribute in plan.inputs] if complete else ())
     settled = _settled(core, target)
@@ -155,15 +156,19 @@ def to_tree(
 
 def _settled(core: Core, target: str | None) -> SettledStep:
     if not core.steps:
-        raise RuleError("there are no rules to make a tree of")
+        raise RuleError(msg("there are no rules to make a tree of"))
     if target is None:
         settled = max(core.steps, key=lambda each: (_obstacle(each) is None, len(each.step.branches)))
     else:
         settled = core.step_of[core.concluded(target).slot]
     if obstacle := _obstacle(settled):
         raise RuleError(
-            f"no tree can show {target or settled.step.attributes[0].name}: {obstacle}",
-            hint="a tree needs an attribute whose first matching rule decides it",
+            msg(
+                "no tree can show {target}: {obstacle}",
+                target=target or settled.step.attributes[0].name,
+                obstacle=obstacle,
+            ),
+            hint=msg("a tree needs an attribute whose first matching rule decides it"),
         )
     assert isinstance(settled, SettledStep)
     return settled
@@ -171,14 +176,16 @@ def _settled(core: Core, target: str | None) -> SettledStep:
 
 def _obstacle(settled: Settled) -> str | None:
     if not isinstance(settled, SettledStep):
-        return "it is part of a cycle"
+        return msg("it is part of a cycle")
     if matching := next((branch for branch in settled.step.branches if branch.over), None):
         return f"rule {matching.name} looks through every {matching.over[-1].name}"
     if settled.step.attribute.items:
         return "it is a list of new items"
     if settled.choice.winner is not settled.contest.first_holding:
-        return f"its strategy is {settled.step.strategy}"
-    return f"rule {settled.updates[0][0].branch.name} updates it" if settled.updates else None
+        return msg("its strategy is {strategy}", strategy=settled.step.strategy)
+    return (
+        msg("rule {branch} updates it", branch=settled.updates[0][0].branch.name) if settled.updates else None
+    )
 
 
 def _conclusion(branch: model.Branch, attribute: model.Attribute) -> ast.Conclusion:
@@ -214,8 +221,8 @@ def _build(space: Space, entries: list[_Entry], deepest: int | None) -> Fork | L
         fork = opened[-1]
         entries, domains = fork.entries, {**fork.domains, fork.axis: fork.waiting[-1]}
     raise TreeTooLarge(
-        "the tree of these rules is too large to build",
-        hint="show only its top, with --max-depth (max_depth= in Python)",
+        msg("the tree of these rules is too large to build"),
+        hint=msg("show only its top, with {max_depth_setting}", max_depth_setting=setting("--max-depth")),
     )
 
 

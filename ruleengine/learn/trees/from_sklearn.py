@@ -17,6 +17,7 @@ from sklearn.utils import get_tags
 from ruleengine.data.table import Column, Table
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language, fold, plain_number, shown, trim
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import class_figures, number_figures
@@ -54,7 +55,7 @@ def from_tree(
     """
     _check_model(tree, member)
     if language not in ("es", "en"):
-        raise RuleError(f"language must be es or en, not {language!r}")
+        raise RuleError(msg("language must be es or en, not {language}", language=repr(language)))
     converter = _Converter(tree, _input_names(tree, feature_names, target), trim(target))
     draft = converter.ruleset(member)
     own = (*draft.declarations, *[ast.RoleDeclaration(ast.Role.OPTIONAL)] * converter.takes_gaps)
@@ -69,20 +70,32 @@ def _check_model(model: Any, member: int | None) -> None:
     is_tree = hasattr(getattr(model, "tree_", None), "children_left")
     if not (is_tree or (is_ensemble and hasattr(model, "n_features_in_"))):
         raise RuleError(
-            f"from_tree needs a fitted scikit-learn tree, forest or boosted model, "
-            f"and this {type(model).__name__} is not one",
-            hint="distil(model, X) gives rules that come close to any fitted model",
+            msg(
+                "from_tree needs a fitted scikit-learn tree, forest or boosted model, and this {name} "
+                "is not one",
+                name=type(model).__name__,
+            ),
+            hint=msg("distil(model, X) gives rules that come close to any fitted model"),
         )
     if getattr(model, "n_outputs_", 1) != 1:
-        raise RuleError(f"the tree has {model.n_outputs_} targets", hint="fit one tree for each target")
+        raise RuleError(
+            msg("the tree has {n_outputs} targets", n_outputs=model.n_outputs_),
+            hint=msg("fit one tree for each target"),
+        )
     if is_tree and _has_numbered_classes(model):
         raise RuleError(
-            "this tree seems to come from a forest, which alone knows its classes and the names of its inputs",
-            hint="write from_tree(forest, member=0); or, for a tree of your own, fit it on integer labels",
+            msg(
+                "this tree seems to come from a forest, which alone knows its classes and the names of "
+                "its inputs"
+            ),
+            hint=msg(
+                "write from_tree(forest, member=0); or, for a tree of your own, fit it on integer labels"
+            ),
         )
     if member is not None and not (isinstance(model, _FORESTS) and member in range(len(model.estimators_))):
         raise RuleError(
-            f"this {type(model).__name__} has no member {member!r}", hint="a forest's count from 0"
+            msg("this {name} has no member {member}", name=type(model).__name__, member=repr(member)),
+            hint=msg("a forest's count from 0"),
         )
 
 
@@ -103,14 +116,23 @@ def _input_names(tree: Any, feature_names: Iterable[str] | None, target: str) ->
         feature_names = getattr(tree, "feature_names_in_", (f"x{n}" for n in range(tree.n_features_in_)))
     names = [trim(str(name)) for name in feature_names]
     if len(names) != tree.n_features_in_:
-        raise RuleError(f"the tree has {tree.n_features_in_} inputs, but feature_names has {len(names)}")
+        raise RuleError(
+            msg(
+                "the tree has {n_features_in} inputs, but feature_names has {count}",
+                n_features_in=tree.n_features_in_,
+                count=len(names),
+            )
+        )
     if not all((*names, target.strip())):
-        raise RuleError("an input or the target has a blank name")
+        raise RuleError(msg("an input or the target has a blank name"))
     name, times = Counter(names).most_common(1)[0]
     if times > 1:
-        raise RuleError(f"more than one input is named {name}")
+        raise RuleError(msg("more than one input is named {name}", name=name))
     if fold(target) in map(fold, names):
-        raise RuleError(f"the target {target} is named like an input", hint="give another name as target")
+        raise RuleError(
+            msg("the target {target} is named like an input", target=target),
+            hint=msg("give another name as target"),
+        )
     return names
 
 
@@ -121,7 +143,8 @@ class _Converter:
         )
         if len(labels) != len(class_of):
             raise RuleError(
-                "the tree has a blank class, or two that differ only in spaces", hint="clean the labels"
+                msg("the tree has a blank class, or two that differ only in spaces"),
+                hint=msg("clean the labels"),
             )
         self._model, self._categories = model, _categories(model)
         columns = (
@@ -206,7 +229,8 @@ class _Converter:
         model = self._model
         if not (model.init_ == "zero" or isinstance(model.init_, DummyClassifier | DummyRegressor)):
             raise RuleError(
-                "this model starts from another model, which is no tree", hint="fit it without init="
+                msg("this model starts from another model, which is no tree"),
+                hint=msg("fit it without init="),
             )
         # Exponential loss works on half the log odds.
         scale = 2.0 if model.loss == "exponential" else 1.0

@@ -16,6 +16,7 @@ from ruleengine.importers.tables.model import (
 )
 from ruleengine.importers.tables.sheet import Sheet, filled
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 _USES = {"input": Use.TEST, "output": Use.CONCLUSION}
@@ -79,8 +80,10 @@ def _column(cells: list[str], use: Use, place: str) -> Column:
     name = rest[-1] if rest and fold(rest[-1]) not in _LANGUAGES else label
     variable = re.sub(r"^[$#]\{(.*)\}$", r"\1", name)
     if not _VARIABLE.fullmatch(variable):
-        hint = "make it the name of one variable"
-        raise unread_layout(f"Camunda's header with the expression {name or 'left empty'}", place, hint)
+        hint = msg("make it the name of one variable")
+        raise unread_layout(
+            msg("Camunda's header with the expression {name}", name=name or msg("left empty")), place, hint
+        )
     return Column(label or name, use, variable)
 
 
@@ -91,7 +94,9 @@ def _policy(sheet: Sheet, start: int, typed: int, first: int) -> Policy:
         if policy := policy_named(corner):
             return policy
         raise RuleError(
-            f"{corner} is no hit policy", place=sheet.place(number), hint="give one such as FIRST or UNIQUE"
+            msg("{corner} is no hit policy", corner=corner),
+            place=sheet.place(number),
+            hint=msg("give one such as FIRST or UNIQUE"),
         )
     lines = [sheet.rows[typed], *sheet.rows[:start]]
     above = (

@@ -7,6 +7,7 @@ import re
 from ruleengine.importers.tables.header import NAMES, group_of, is_numbering, mark_of
 from ruleengine.importers.tables.model import Use, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 _ATTRIBUTE = re.compile(r"[^\W\d][^<>=,]+")
@@ -80,7 +81,7 @@ def _refuse_ticks(sheet: Sheet, body: list[Line], left: int) -> None:
     for number, cells in body:
         marks = {fold(cell) for cell in cells[left + 1 :]} - {"", "-"}
         if marks and marks <= {"x", "✓", "✔"}:
-            hint = "give each conclusion one row, with its value in each rule's column"
+            hint = msg("give each conclusion one row, with its value in each rule's column")
             raise unread_layout(
-                "a limited-entry table, whose actions are ticked with X", sheet.place(number), hint
+                msg("a limited-entry table, whose actions are ticked with X"), sheet.place(number), hint
             )

@@ -11,6 +11,7 @@ from ruleengine.importers.tables.literals import unquoted
 from ruleengine.importers.tables.model import Column, Policy, Row, Table, Use, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, column_letters, filled
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 
 _TWO_AXES = re.compile(r"([^\\]+?) ?\\ ?([^\\]+)")
 _NAME = re.compile(r"[^\W\d][^<>=]*")
@@ -48,16 +49,20 @@ def _of_dmn(sheet: Sheet, lines: list[Line], left: int, targets: Sequence[str]) 
         return None
     down, across = split(side, ",|\n"), split(top[start], ",|\n")
     if (len(down), len(across)) != (start - left - 1, height - 1):
-        hint = "name each level of an axis in the axis' first cell, with commas between the names"
-        raise unread_layout("a crosstab with more or fewer levels than names", sheet.place(lines[0][0]), hint)
+        hint = msg("name each level of an axis in the axis' first cell, with commas between the names")
+        raise unread_layout(
+            msg("a crosstab with more or fewer levels than names"), sheet.place(lines[0][0]), hint
+        )
     return _table(sheet, lines[1:], start, down, across, _output(sheet, lines, corner, targets), lines[0][0])
 
 
 def _output(sheet: Sheet, lines: list[Line], corner: str, targets: Sequence[str]) -> str:
     names = list(targets) or [corner] * bool(corner)
     if len(names) != 1:
-        hint = "name it with --target"
-        raise RuleError("the crosstab does not name one result", place=sheet.place(lines[0][0]), hint=hint)
+        hint = msg("name it with {target_setting}", target_setting=setting("--target"))
+        raise RuleError(
+            msg("the crosstab does not name one result"), place=sheet.place(lines[0][0]), hint=hint
+        )
     return names[0]
 
 
@@ -80,7 +85,12 @@ def _table(
     rows = [
         Row(
             number,
-            f"{sheet.place(number)}, cell {column_letters(at + 1)}{number}",
+            msg(
+                "{number}, cell {at}{number2}",
+                number=sheet.place(number),
+                at=column_letters(at + 1),
+                number2=number,
+            ),
             [
                 *((column, cell) for column, cell in zip(tests, (*side, *head), strict=True) if cell),
                 (result, cells[at] or "-"),
@@ -100,8 +110,8 @@ def _carried(sheet: Sheet, headings: list[Line]) -> list[list[str]]:
     found: list[list[str]] = []
     for number, levels in headings:
         if not levels[-1]:
-            message = "a row or a column of the crosstab has no test"
-            raise RuleError(message, place=sheet.place(number), hint="write - for any value")
+            message = msg("a row or a column of the crosstab has no test")
+            raise RuleError(message, place=sheet.place(number), hint=msg("write - for any value"))
         given = filled(levels)[0]
         found.append([*(found[-1] if found else levels)[:given], *levels[given:]])
     return found

@@ -10,6 +10,7 @@ from ruleengine.importers.tables.header import CROSSTAB_HINT, Header, is_numberi
 from ruleengine.importers.tables.model import Use, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.table_words import ANYTHING
 from ruleengine.language.values import fold
 
@@ -53,11 +54,15 @@ def with_outputs_found(sheet: Sheet, header: Header, lines: list[Line]) -> Heade
         if fractions or (alike and worded) or (banded and (numbers or len(lines) > 2)):
             crosstab = alike and not header.policy
             raise RuleError(
-                f"{columns[suspect].title} could hold tests or conclusions"
-                + ", or be a column of a crosstab" * crosstab,
+                msg("{title} could hold tests or conclusions", title=columns[suspect].title)
+                + msg(", or be a column of a crosstab") * crosstab,
                 place=sheet.place(sheet.rows[header.stop - 1][0]),
-                hint="name each column of conclusions with --target, or start the first one's name with ENTONCES or THEN"
-                + f"; {CROSSTAB_HINT}" * crosstab,
+                hint=msg(
+                    "name each column of conclusions with {target_setting}, or start the first one's "
+                    "name with ENTONCES or THEN",
+                    target_setting=setting("--target"),
+                )
+                + msg("; {crosstab_hint}", crosstab_hint=CROSSTAB_HINT) * crosstab,
             )
         break
     return replace(header, columns=columns)
@@ -71,10 +76,15 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
     for column in header.columns.values():
         name = column.attribute or ""
         if column.title.endswith(name) and re.search(r"[<>=≤≥]|\w [*+] \w", name):
-            hint = "name the attribute alone, and put the test in each cell; put a name with such signs in quotes"
-            raise unread_layout(f"a heading that is a test or a formula, {column.title}", place, hint)
+            hint = msg(
+                "name the attribute alone, and put the test in each cell; put a name with such signs "
+                "in quotes"
+            )
+            raise unread_layout(
+                msg("a heading that is a test or a formula, {title}", title=column.title), place, hint
+            )
         if name == "Execute" and column.use is Use.CONCLUSION:
-            raise unread_layout("pyDMNrules' Execute, which runs another table", place)
+            raise unread_layout(msg("pyDMNrules' Execute, which runs another table"), place)
     for at, column in tests.items():
         named = (
             column.title not in ("A", "C", "F", "O", "P", "R")
@@ -83,7 +93,9 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
         )
         if named and len(lines) > 1 and is_numbering([cells[at] for _, cells in lines]):
             raise unread_layout(
-                f"the hit policy {column.title} among the tests", place, "make it the first column"
+                msg("the hit policy {title} among the tests", title=column.title),
+                place,
+                msg("make it the first column"),
             )
     for (left, first), (right, second) in pairwise(tests.items()):
         pairs = [(cells[left], cells[right]) for _, cells in lines if cells[left] and cells[right]]
@@ -91,14 +103,22 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
             _NUMBER.fullmatch(low) and _NUMBER.fullmatch(high) and low != high for low, high in pairs
         )
         if numbers and _name_two_ends(first.attribute or "", second.attribute or ""):
-            hint = "write the range in one column, as [18..25) or [18..25], to say which ends belong to it"
+            hint = msg(
+                "write the range in one column, as [18..25) or [18..25], to say which ends belong to it"
+            )
             raise unread_layout(
-                f"the ends of a range in two columns, {first.title} and {second.title}", place, hint
+                msg(
+                    "the ends of a range in two columns, {title} and {title2}",
+                    title=first.title,
+                    title2=second.title,
+                ),
+                place,
+                hint,
             )
         if fold(second.attribute or "") in ("operator", "operador") and any(
             sign[0] in "<>=" for _, sign in pairs
         ):
-            raise unread_layout("a test in each row, as attribute, operator and value", place)
+            raise unread_layout(msg("a test in each row, as attribute, operator and value"), place)
     _refuse_second_header(sheet, header, lines)
     _refuse_lost_merges(sheet, list(tests), lines)
 
@@ -121,8 +141,8 @@ def _refuse_second_header(sheet: Sheet, header: Header, lines: list[Line]) -> No
             and fold(words[0]) in titles
             and all(map(_PLAIN.fullmatch, words))
         ):
-            hint = "mark each table's conclusions with ENTONCES or THEN, or give each table a sheet"
-            raise unread_layout("a second table that nothing marks", sheet.place(number), hint)
+            hint = msg("mark each table's conclusions with ENTONCES or THEN, or give each table a sheet")
+            raise unread_layout(msg("a second table that nothing marks"), sheet.place(number), hint)
 
 
 def _refuse_lost_merges(sheet: Sheet, tests: list[int], lines: list[Line]) -> None:
@@ -144,7 +164,10 @@ def _refuse_lost_merges(sheet: Sheet, tests: list[int], lines: list[Line]) -> No
         )
         if hides or (dashes and any(fold(other[0]) not in ANYTHING for other in later)):
             raise RuleError(
-                "the empty cell that starts this row could mean any value, or the same as above",
+                msg("the empty cell that starts this row could mean any value, or the same as above"),
                 place=sheet.place(lines[index][0]),
-                hint="write - for any value, or repeat the value; if the cells were merged, import the workbook",
+                hint=msg(
+                    "write - for any value, or repeat the value; if the cells were merged, import the "
+                    "workbook"
+                ),
             )

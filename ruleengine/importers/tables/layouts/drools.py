@@ -11,6 +11,7 @@ from ruleengine.importers.tables.model import Decision, Entry, Policy, unread_la
 from ruleengine.importers.tables.sheet import Sheet, filled
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 _KINDS = {
@@ -52,12 +53,16 @@ def drools(sheet: Sheet) -> Decision | None:
     rows, settings, notes, patterns = _rows(sheet)
     if not rows:
         raise RuleError(
-            "the table has no rules", place=sheet.name, hint="they start in the fifth row under RuleTable"
+            msg("the table has no rules"),
+            place=sheet.name,
+            hint=msg("they start in the fifth row under RuleTable"),
         )
     for kind in _GROUPS:
         if len({row.setting(kind) or settings.get(kind, "") for row in rows}) > 1:
             raise unread_layout(
-                f"Drools' rules in more than one {kind.upper()}", sheet.name, "import each group apart"
+                msg("Drools' rules in more than one {kind}", kind=kind.upper()),
+                sheet.name,
+                msg("import each group apart"),
             )
     snippets = Snippets(patterns)
     entries = [_entry(sheet, row, snippets) for row in rows]
@@ -66,7 +71,7 @@ def drools(sheet: Sheet) -> Decision | None:
     _refuse_unseen_changes(rows, entries)
     order = sorted(range(len(rows)), key=lambda index: -_salience(sheet, rows[index]))
     exclusive = rows[0].setting("activation-group") or settings.get("activation-group")
-    notes += [f"{sheet.name}: actions that only print are left out"] * snippets.printed
+    notes += [msg("{sheet}: actions that only print are left out", sheet=sheet.name)] * snippets.printed
     entries = [entries[index] for index in order]
     return Decision(rows[0].table, entries, Policy.FIRST if exclusive else Policy.LAST, notes=notes)
 
@@ -89,9 +94,9 @@ def _rows(sheet: Sheet) -> tuple[list[_Row], dict[str, str], list[str], set[str]
         elif start and offset < _HEADER_ROWS:
             if offset == 1 and {"condition", "action"} & set(map(fold, cells[:left])):
                 raise RuleError(
-                    "Drools reads no column to the left of RuleTable",
+                    msg("Drools reads no column to the left of RuleTable"),
                     place=sheet.place(number),
-                    hint="move RuleTable over the first",
+                    hint=msg("move RuleTable over the first"),
                 )
             header[offset] = cells
             patterns.update(cells[left:] if offset == 2 else ())
@@ -100,11 +105,14 @@ def _rows(sheet: Sheet) -> tuple[list[_Row], dict[str, str], list[str], set[str]
         else:
             start, (key, *value) = 0, [cells[at] for at in filled(cells)]
             if fold(key) in _TIMED and value:
-                raise unread_layout(f"Drools' {key}", sheet.place(number), "remove it")
+                raise unread_layout(msg("Drools' {key}", key=key), sheet.place(number), msg("remove it"))
             settings[_KINDS.get(fold(key), fold(key))] = "".join(value[:1])
             if rows:
                 notes.append(
-                    f"{sheet.place(number)} comes after the empty row that ends a table, and is left out"
+                    msg(
+                        "{number} comes after the empty row that ends a table, and is left out",
+                        number=sheet.place(number),
+                    )
                 )
     return rows, settings, notes, patterns
 
@@ -117,13 +125,17 @@ def _cells(
         if at >= left and (title := header[1][at]):
             kind = _KINDS.get(fold(title), fold(title))
             if kind not in ("condition", "action", *_GROUPS, *_HARMLESS):
-                raise unread_layout(f"Drools' column {title}", place, "remove the column")
+                raise unread_layout(
+                    msg("Drools' column {title}", title=title), place, msg("remove the column")
+                )
             # In a CSV file, dots stand for the rest of a merged cell.
             pattern = next((cell for cell in header[2][at::-1] if cell != "..."), "").removesuffix("...")
             found.append((kind, pattern, header[3][at], str(cells[at])))
         elif at >= left:
             raise RuleError(
-                f"{cells[at]} is in a column that has no kind", place=place, hint="write CONDITION or ACTION"
+                msg("{cells} is in a column that has no kind", cells=cells[at]),
+                place=place,
+                hint=msg("write CONDITION or ACTION"),
             )
     return found
 
@@ -139,10 +151,19 @@ def _entry(sheet: Sheet, row: _Row, snippets: Snippets) -> Entry:
             elif kind == "action":
                 results |= snippets.settings(pattern, snippet, cell)
         except RuleError as error:
-            shown = " ".join(snippet.split()) or "that is empty"
-            hint = "only comparisons, such as total > $param, and setters, such as order.setFee($param), are read"
+            shown = " ".join(snippet.split()) or msg("that is empty")
+            hint = msg(
+                "only comparisons, such as total > $param, and setters, such as order.setFee($param), "
+                "are read"
+            )
             raise unread_layout(
-                f"Drools' snippet {shown:.200} ({error.diagnostics[0].message})", place, hint
+                msg(
+                    "Drools' snippet {shown:.200} ({message})",
+                    shown=shown,
+                    message=error.diagnostics[0].message,
+                ),
+                place,
+                hint,
             ) from None
     rule = ast.Rule(ast.all_of(*tests) if tests else None, tuple(filter(None, results.values())))
     rule = replace(rule, name=row.setting("name") or None, because=row.setting("description") or None)
@@ -154,7 +175,9 @@ def _entry(sheet: Sheet, row: _Row, snippets: Snippets) -> Entry:
 def _salience(sheet: Sheet, row: _Row) -> int:
     cell = row.setting("priority") or "0"
     if not re.fullmatch("-?[0-9]{1,10}", cell):
-        raise unread_layout(f"Drools' salience {cell:.80}", sheet.place(row.number), "give a whole number")
+        raise unread_layout(
+            msg("Drools' salience {cell:.80}", cell=cell), sheet.place(row.number), msg("give a whole number")
+        )
     return int(cell)
 
 
@@ -172,7 +195,9 @@ def _refuse_unseen_changes(rows: list[_Row], entries: list[Entry]) -> None:
                 if isinstance(node, ast.Attribute) and not all(
                     table < row.table and told for table, told in setters.get(fold(node.name), ())
                 ):
-                    hint = "set it in an earlier table, with modify, or set another field"
+                    hint = msg("set it in an earlier table, with modify, or set another field")
                     raise unread_layout(
-                        f"a Drools rule that reads {node.name} while rules change it", entry.place, hint
+                        msg("a Drools rule that reads {node} while rules change it", node=node.name),
+                        entry.place,
+                        hint,
                     )

@@ -9,6 +9,7 @@ from ruleengine.importers.tables.model import Column, Policy, Row, Table, Use, u
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 from ruleengine.language.table_words import BOOLEANS, DASHES
 from ruleengine.language.values import fold
 
@@ -73,7 +74,7 @@ def openrules(sheet: Sheet) -> Table | None:
         title = None
     place = sheet.place(number)
     if title and title[1] not in _POLICIES:
-        raise unread_layout(f"OpenRules' {title[1]}", place)
+        raise unread_layout(msg("OpenRules' {title}", title=title[1]), place)
     table = Table(number, [], [], "en", _POLICIES[title[1]] if title else Policy.FIRST, decimal=".")
     table.notes = [
         sheet.left_out(above) for above, cells in sheet.rows[:start] if not (title and title[0] in cells)
@@ -90,7 +91,9 @@ def openrules(sheet: Sheet) -> Table | None:
     )
     if both := tested & concluded:
         raise unread_layout(
-            f"an OpenRules table that tests {min(both)} and changes it", place, "conclude a new variable"
+            msg("an OpenRules table that tests {both} and changes it", both=min(both)),
+            place,
+            msg("conclude a new variable"),
         )
     return table
 
@@ -119,7 +122,9 @@ def _columns(
         use = _USES.get(fold(types[at]))
         named = use in (Use.TEST, Use.CONCLUSION)
         if use is None or (named and not names[at]):
-            raise unread_layout(f"OpenRules' column {types[at]}" + " with no variable" * named, place)
+            raise unread_layout(
+                msg("OpenRules' column {types}", types=types[at]) + msg(" with no variable") * named, place
+            )
         spans = at + 1 < len(types) and types[at + 1] in ("", types[at]) and names[at + 1] in ("", names[at])
         paired = named and spans and any(cells[at + 1] for _, cells in body)
         name = " ".join(names[at].split())
@@ -141,7 +146,9 @@ def _row(place: str, line: Line, columns: dict[int, tuple[Column, bool]], policy
             operator, value = "", operator
         if column.attribute and re.match(r":+=|\{|\$[A-Za-z{]", value):
             raise unread_layout(
-                f"OpenRules' Java snippet {value:.80}", place, "write a value or a plain formula"
+                msg("OpenRules' Java snippet {value:.80}", value=value),
+                place,
+                msg("write a value or a plain formula"),
             )
         if value not in DASHES:
             found.append((column, _cell(place, column, operator, value, policy) if operator else value))
@@ -154,9 +161,15 @@ def _cell(place: str, column: Column, operator: str, value: str, policy: Policy)
         return "null" if BOOLEANS[fold(value)] else "not(null)"
     form = (_TESTS if column.use is Use.TEST else _CONCLUSIONS).get(key)
     if form is None or ("{amount}" in form and policy is not Policy.LAST):
-        hint = "use a comparison, Is, Is One Of, Within or Contains; += needs a multi-hit table"
+        hint = msg("use a comparison, Is, Is One Of, Within or Contains; += needs a multi-hit table")
         raise RuleError(
-            f"in column {column.title}, the operator {operator} is not supported", place=place, hint=hint
+            msg(
+                "in column {title}, the operator {operator} is not supported",
+                title=column.title,
+                operator=operator,
+            ),
+            place=place,
+            hint=hint,
         )
     text = quote(unquoted(value))
     listing = re.search(r"[^\W\d]", value) and re.search(r"[,;|<>=]| (?:o|u|or) |^(?:not|any|all)\b", value)

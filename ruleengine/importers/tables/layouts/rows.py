@@ -16,6 +16,7 @@ from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.keywords import SPELLINGS
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.printer import print_declaration
 from ruleengine.language.values import fold
@@ -44,8 +45,20 @@ def table_of_rows(sheet: Sheet, targets: Sequence[str]) -> Table:
         concluded = [
             quote(column.title) for column in header.columns.values() if column.use is Use.CONCLUSION
         ]
-        which = "conclusion is the last column" if len(concluded) == 1 else "conclusions are the last columns"
-        table.notes.insert(0, f"the {which}, {', '.join(concluded)}; choose others with --target")
+        which = (
+            msg("conclusion is the last column")
+            if len(concluded) == 1
+            else msg("conclusions are the last columns")
+        )
+        table.notes.insert(
+            0,
+            msg(
+                "the {which}, {concluded}; choose others with {target_setting}",
+                which=which,
+                concluded=", ".join(concluded),
+                target_setting=setting("--target"),
+            ),
+        )
     table.columns = list(header.columns.values())
     table.rows = [_row(sheet, header, line) for line in lines]
     table.allowed_values = allowed and _row(sheet, header, allowed)
@@ -99,8 +112,10 @@ def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
 def _set_policy(sheet: Sheet, number: int, text: str, table: Table) -> None:
     policy = policy_named(text)
     if policy is None or table.policy not in (Policy.UNSAID, policy):
-        hint = "give one of U, A, F, P, C, R, O, C+, C<, C> and C#"
-        raise RuleError(f"{text} is no hit policy, or a second one", place=sheet.place(number), hint=hint)
+        hint = msg("give one of U, A, F, P, C, R, O, C+, C<, C> and C#")
+        raise RuleError(
+            msg("{text} is no hit policy, or a second one", text=text), place=sheet.place(number), hint=hint
+        )
     table.policy = policy
 
 
@@ -116,8 +131,8 @@ def _declare(sheet: Sheet, number: int, cell: str, table: Table) -> bool:
             raise RuleError(replace(error.diagnostics[0], place=sheet.place(number), related=())) from None
         return False
     if rules.rules:
-        message = "this cell holds a rule beside its declaration"
-        raise RuleError(message, place=sheet.place(number), hint="give each rule a row")
+        message = msg("this cell holds a rule beside its declaration")
+        raise RuleError(message, place=sheet.place(number), hint=msg("give each rule a row"))
     declared = rules.declarations[len(table.named) :]
     table.declarations += [(number, each) for each in declared]
     table.named += [
@@ -159,9 +174,9 @@ def _lists_allowed_values(sheet: Sheet, header: Header, lines: list[Line]) -> bo
     if not any(re.search(r"[,;]|\.\.", cell) for cell in first) and all(
         first[at] for at, column in header.columns.items() if column.use is Use.CONCLUSION
     ):
-        hint = "number it if it is a rule"
+        hint = msg("number it if it is a rule")
         raise RuleError(
-            "this row could be a rule or the allowed values", place=sheet.place(number), hint=hint
+            msg("this row could be a rule or the allowed values"), place=sheet.place(number), hint=hint
         )
     return True
 

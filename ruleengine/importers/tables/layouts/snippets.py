@@ -16,6 +16,7 @@ from ruleengine.importers.tables.literals import unquoted
 from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 MOST_CHARACTERS = 100_000
@@ -66,7 +67,7 @@ class Snippets:
             code = _filled_in(snippet, cell)
         whole = _PATTERN.fullmatch(pattern or code)
         if pattern and (whole is None or (whole[3] or "").strip()):
-            raise RuleError(f"its pattern {pattern:.80} is more than a type")
+            raise RuleError(msg("its pattern {pattern:.80} is more than a type", pattern=pattern))
         if whole and not pattern and whole[3] is not None:
             self._bind(whole)
             code = whole[3]
@@ -85,7 +86,7 @@ class Snippets:
     def settings(self, target: str, snippet: str, cell: str) -> dict[str, ast.Conclusion | None]:
         """What each attribute is set to, by its folded name."""
         if not snippet:
-            raise RuleError("it sets nothing")
+            raise RuleError(msg("it sets nothing"))
         results: dict[str, ast.Conclusion | None] = {}
         for statement in split(re.sub(r"\}\s*(?=\w)", "};", _filled_in(snippet, cell)), ";"):
             modify = _MODIFY.fullmatch(statement)
@@ -95,7 +96,7 @@ class Snippets:
                 elif part.startswith("System.out.print"):
                     self.printed = True
                 elif not re.fullmatch(r"update ?\( ?\$?\w+ ?\)", part):
-                    raise RuleError(f"{' '.join(part.split()):.80} is no setter")
+                    raise RuleError(msg("{split:.80} is no setter", split=" ".join(part.split())))
         return results
 
     def _setting(self, variable: str, setter: re.Match[str]) -> dict[str, ast.Conclusion | None]:
@@ -106,7 +107,7 @@ class Snippets:
             return {fold(attribute.name): None}
         value = Feel(name=partial(self._name, owner)).value(parse_feel(code, "expression"))
         if any(isinstance(node, ast.Arithmetic) and "/" in node.operators for node in ast.walk(value)):
-            raise RuleError("Java would drop the fraction if it divides whole numbers")
+            raise RuleError(msg("Java would drop the fraction if it divides whole numbers"))
         return {fold(attribute.name): conclusion(attribute, value)}
 
     def _name(self, owner: str, name: str) -> ast.Expression:
@@ -116,7 +117,7 @@ class Snippets:
         if constant := re.fullmatch(r"(?:\w+\.)*[A-Z]\w*\.(\w+)|([A-Z][A-Z0-9_]+)", name):
             return ast.Text(constant[1] or constant[2])
         if " " in name or name in self._types or name == "this":
-            raise RuleError(f"{name} is no field")
+            raise RuleError(msg("{name} is no field", name=name))
         return self._attribute(owner, name.removeprefix("this."))
 
     def _attribute(self, owner: str, field: str) -> ast.Attribute:
@@ -129,7 +130,12 @@ def _filled_in(snippet: str, cell: str) -> str:
     if (snippet.count("$") + 1) * (len(cell) + len(snippet)) * (
         len(values) if "forall" in snippet else 1
     ) > MOST_CHARACTERS:
-        raise RuleError(f"it comes to more than the limit of {MOST_CHARACTERS:,} characters")
+        raise RuleError(
+            msg(
+                "it comes to more than the limit of {most_characters:,} characters",
+                most_characters=MOST_CHARACTERS,
+            )
+        )
     if each := _FOR_ALL.fullmatch(snippet):
         return f" {each[1]} ".join(
             re.sub(r"\$(?!\w)", value.replace("\\", r"\\"), each[2]) for value in values
@@ -137,7 +143,7 @@ def _filled_in(snippet: str, cell: str) -> str:
 
     def parameter(found: re.Match[str]) -> str:
         if found[1] and int(found[1]) > len(values):
-            raise RuleError(f"the cell has no value for {found[0]}")
+            raise RuleError(msg("the cell has no value for {found}", found=found[0]))
         return values[int(found[1]) - 1] if found[1] else cell
 
     return _PARAMETER.sub(parameter, snippet)
@@ -155,7 +161,7 @@ def _plain(code: str) -> str:
         text = unquoted(found[2])
         day, other = date_readings(text)
         if not re.fullmatch(_NUMBER, text) and (day is None or day != other):
-            raise RuleError(f"{found[2]:.80} is neither a number nor a date")
+            raise RuleError(msg("{found:.80} is neither a number nor a date", found=found[2]))
         return found[1] + (f'date("{day}")' if day else text)
 
     return re.sub(rf"([<>]=? ?)({QUOTED})|{QUOTED}", ordered, _JAVA.sub(simpler, code))

@@ -11,6 +11,7 @@ from ruleengine.data.source import Source
 from ruleengine.importers.tables.sheet import Sheet
 from ruleengine.importers.tables.workbooks.grid import Grid, Tab
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import fold
 
 ZIP_START, XLS_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -27,9 +28,11 @@ def workbook_sheet(source: Source, wanted: str | None) -> Sheet:
     # The libraries tell of a damaged file by whatever error it leads to.
     except Exception as error:
         reason = str(error).partition("\n")[0] or type(error).__name__
-        hint = "save it again as .xlsx with no password; if it is text, name it .csv"
+        hint = msg("save it again as .xlsx with no password; if it is text, name it .csv")
         raise RuleError(
-            f"this cannot be opened as a workbook ({reason:.200})", place=source.name, hint=hint
+            msg("this cannot be opened as a workbook ({reason:.200})", reason=reason),
+            place=source.name,
+            hint=hint,
         ) from None
     return grid.sheet()
 
@@ -55,8 +58,10 @@ def _tabs(source: Source) -> Iterator[Tab]:
 def _check_size(size: int, source: Source) -> None:
     source.check_unpacked(size)
     if size > MAX_BYTES:
-        message = f"the workbook unpacks to more than the limit of {MAX_BYTES >> 20} MB"
-        raise RuleError(message, place=source.name, hint="save the sheet with the rules alone")
+        message = msg(
+            "the workbook unpacks to more than the limit of {max_bytes} MB", max_bytes=MAX_BYTES >> 20
+        )
+        raise RuleError(message, place=source.name, hint=msg("save the sheet with the rules alone"))
 
 
 def _chosen(tabs: list[Tab], wanted: str | None, name: str) -> Grid:
@@ -64,7 +69,9 @@ def _chosen(tabs: list[Tab], wanted: str | None, name: str) -> Grid:
 
     def read(tab: Tab) -> Grid:
         nonlocal visited
-        grid = Grid(name if len(tabs) == 1 else f"{name}, sheet {tab.name}", visited=visited)
+        grid = Grid(
+            name if len(tabs) == 1 else msg("{name}, sheet {tab}", name=name, tab=tab.name), visited=visited
+        )
         tab.fill(grid)
         visited = grid.visited
         return grid
@@ -74,16 +81,18 @@ def _chosen(tabs: list[Tab], wanted: str | None, name: str) -> Grid:
             fold(tab.name): tab for tab in tabs
         }
         if fold(wanted) not in by_name:
-            hint = f"the sheets are {', '.join(tab.name for tab in tabs)}"
-            raise RuleError(f"there is no sheet {wanted}", place=name, hint=hint)
+            hint = msg("the sheets are {tabs}", tabs=", ".join(tab.name for tab in tabs))
+            raise RuleError(msg("there is no sheet {wanted}", wanted=wanted), place=name, hint=hint)
         return read(by_name[fold(wanted)])
     shown = {tab.name: grid for tab in tabs if tab.visible and (grid := read(tab)).cells}
     tables = {title: grid for title, grid in shown.items() if _may_hold_rules(grid)} or shown
     if not tables:
-        raise RuleError("there is no table in it", place=name)
+        raise RuleError(msg("there is no table in it"), place=name)
     if len(tables) > 1:
         raise RuleError(
-            f"several sheets hold a table: {', '.join(tables)}", place=name, hint="choose one with --sheet"
+            msg("several sheets hold a table: {tables}", tables=", ".join(tables)),
+            place=name,
+            hint=msg("choose one with {sheet_setting}", sheet_setting=setting("--sheet")),
         )
     return tables.popitem()[1]
 

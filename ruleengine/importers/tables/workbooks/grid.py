@@ -19,6 +19,7 @@ from ruleengine.importers.tables.sheet import (
     too_many_cells,
 )
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 _MOST_LISTED = 10
 
@@ -78,15 +79,24 @@ class Grid:
 
     def _refuse_unclear_cells(self) -> None:
         def fault(spot: Spot, words: str, hint: str) -> RuleError:
-            message = f"cell {column_letters(spot[1] + 1)}{spot[0]} {words}"
-            return RuleError(message, place=f"{self.name}, row {spot[0]}", hint=hint)
+            message = msg(
+                "cell {spot}{spot2} {words}", spot=column_letters(spot[1] + 1), spot2=spot[0], words=words
+            )
+            return RuleError(
+                message, place=msg("{name}, row {spot}", name=self.name, spot=spot[0]), hint=hint
+            )
 
         if self.faulty:
-            hint = "correct it, or open the workbook and save it; to write a rule's formula, put an apostrophe before the ="
-            raise fault(min(self.faulty), "holds a formula that has no value", hint)
+            hint = msg(
+                "correct it, or open the workbook and save it; to write a rule's formula, put an "
+                "apostrophe before the ="
+            )
+            raise fault(min(self.faulty), msg("holds a formula that has no value"), hint)
         for spot, look in self.looks.items():
             if look.struck and spot[1] in self.cells.get(spot[0], ()):
-                raise fault(spot, "is struck out, so it may not be meant", "delete it, or clear the line")
+                raise fault(
+                    spot, msg("is struck out, so it may not be meant"), msg("delete it, or clear the line")
+                )
 
     def _fill_merged(self) -> None:
         """Copies a cell down its range, and across it where its row holds more than a title."""
@@ -109,10 +119,17 @@ class Grid:
 
     def _hidden(self) -> list[str]:
         used = {position for cells in self.cells.values() for position in cells}
-        rows = [f"row {number}" for number in sorted(self.hidden_rows & self.cells.keys())]
-        parts = [*rows, *(f"column {column_letters(at + 1)}" for at in sorted(self.hidden_columns & used))]
+        rows = [msg("row {number}", number=number) for number in sorted(self.hidden_rows & self.cells.keys())]
+        parts = [
+            *rows,
+            *(msg("column {at}", at=column_letters(at + 1)) for at in sorted(self.hidden_columns & used)),
+        ]
         listed = ", ".join(parts[:_MOST_LISTED]) + ", …" * (len(parts) > _MOST_LISTED)
-        return [f"{self.name}: hidden, but imported like the rest: {listed}"] if parts else []
+        return (
+            [msg("{name}: hidden, but imported like the rest: {listed}", name=self.name, listed=listed)]
+            if parts
+            else []
+        )
 
 
 def _text(value: object, number_format: str) -> str:
