@@ -11,6 +11,7 @@ from ruleengine.language.accents import MAX_ACCENTS_IN_A_ROW, without_accents
 from ruleengine.language.messages import changed, code_of, join_messages, msg
 
 _EXCERPT = 120
+_UNITS = {unit: unit for unit in (msg("line"), msg("row"), msg("sheet row"), msg("column"), msg("record"))}
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +112,16 @@ class RuleError(ValueError):
 
     def __str__(self) -> str:
         return join_messages("\n\n", map(str, self.diagnostics))
+
+
+def numbered(unit: str, position: object) -> str:
+    """Such as `row 7`."""
+    return _UNITS.get(unit, unit) + f" {position}"
+
+
+def place_in(name: str, unit: str, position: object) -> str:
+    """Such as `datos.csv, row 7`."""
+    return name + ", " + numbered(unit, position)
 
 
 def on_one_line(message: str) -> str:

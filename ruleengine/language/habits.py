@@ -46,7 +46,13 @@ def certainty_hint(text: str, language: Language) -> str | None:
         return None
     number = found[1].replace(",", ".")
     percent = "%" * bool(found[2] or abs(float(number)) > 1)
-    return f"write the certainty as {spell('WITH', language)} {spell('CONFIDENCE', language)} = {number}{percent}"
+    return msg(
+        "write the certainty as {spell} {spell2} = {number}{percent}",
+        spell=spell("WITH", language),
+        spell2=spell("CONFIDENCE", language),
+        number=number,
+        percent=percent,
+    )
 
 
 def phrasing_hint(

@@ -217,7 +217,7 @@ class _Mistake:
         if concluding and "COMMA" in found:
             return msg("join conclusions with AND")
         if concluding and found & {"ORDERING", "DIFFERS", "NO"}:
-            return "a conclusion gives a value, as in a = 1, a {IS} b, a or {NO} a"
+            return msg("a conclusion gives a value, as in a = 1, a {{IS}} b, a or {{NO}} a")
         if "ORDERING" in found and "ORDERING" in self.read[-3:]:
             return msg("compare two things at a time: 1 < a AND a < 5, or a {{BETWEEN}} 1 AND 5")
         if "COMMA" in found and self.expected & {"THEN", "OR"}:
@@ -252,7 +252,7 @@ class _Mistake:
         if "WHERE" in found or ("IF" in found and "WHERE" in self.expected):
             return msg("a filter goes inside its aggregate: {{SUM}}(item.a {{WHERE}} item.b > 0)")
         if "BRACKETED" in found and previous in ("WORD", "PATH") and not self.tokens.space_before(self.stuck):
-            return "declare {EACH} item {IN} items, and pick one with {POSITION}(item) = 1"
+            return msg("declare {{EACH}} item {{IN}} items, and pick one with {{POSITION}}(item) = 1")
         if "STOP" in found:
             return msg("a full stop only ends a rule; a path such as a.b has no spaces")
         if "CLOSE" in found and self.read[-2:] == ["WORD", "OPEN"]:
@@ -262,7 +262,7 @@ class _Mistake:
         if previous == "NUMBER" and self.previous.endswith("%") and fold(self.found) in ("de", "del", "of"):
             return msg("write * after a percentage: 15% * a")
         if previous == "NEW" or (previous == "WORD" and fold(self.previous) in map(fold, SPELLINGS["NEW"])):
-            return "a new item reads: {NEW} item(a = 1, b = c)"
+            return msg("a new item reads: {{NEW}} item(a = 1, b = c)")
         if self.read[-2:] == ["IS", "WORD"] and fold(self.previous) == "no" and self.found.isalnum():
             return msg('write no es {found} to deny it, or es "no {found}" for that value', found=self.found)
         if previous == "STANDS":
@@ -300,14 +300,14 @@ class _Mistake:
         if self.read[:2] == ["IF", "NO"] and self.opening and self._lacks_then():
             return _OTHERWISE + msg("; or put {{THEN}} before the conclusion")
         if "NEW" in self.read[-2:] or ("NEW" in self.read and self._unclosed_at()):
-            return "a new item reads: {NEW} item(a = 1, b = c)"
+            return msg("a new item reads: {{NEW}} item(a = 1, b = c)")
         if "WITH" in self.read:
-            return "figures read: {WITH} {CONFIDENCE} = 0.9, {SUPPORT} = 0.1"
+            return msg("figures read: {{WITH}} {{CONFIDENCE}} = 0.9, {{SUPPORT}} = 0.1")
         if "IF" in self.read:
             return msg("a rule reads: {{IF}} a > 1 AND b {{IS}} c {{THEN}} d {{IS}} e")
         return {
             "RULE": msg("a named rule reads: {{RULE}} name {{PRIORITY}} 1: {{IF}} a > 1 {{THEN}} b"),
-            "ALWAYS": "it reads: {ALWAYS} a = b + 1",
+            "ALWAYS": msg("it reads: {{ALWAYS}} a = b + 1"),
             "BY": msg("it reads: {{DEFAULT}} a {{IS}} b"),
             "DEFAULT": msg("it reads: {{DEFAULT}} a {{IS}} b"),
             "INCLUDE": msg('it reads: {{INCLUDE}} "other.rules"'),
@@ -327,7 +327,7 @@ class _Mistake:
                 'it reads: {{TABLE}} name {{FROM}} "file.csv", or {{TABLE}} name: with rows such as | '
                 "a | b | below"
             ),
-            "FUNCTION": "it reads: {FUNCTION} name(a, b) = a * b",
+            "FUNCTION": msg("it reads: {{FUNCTION}} name(a, b) = a * b"),
         }.get(self.read[0])
 
 

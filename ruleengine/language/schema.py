@@ -62,7 +62,9 @@ def _one_of(what: str, **forms: Any) -> Any:
         return f"<{'float' if type(stored) is int else type(stored).__name__}>"
 
     members = tuple(Annotated[form, Tag(f"<{key}>")] for key, form in forms.items())
-    choice = Discriminator(form_of, custom_error_type="form", custom_error_message=f"this is not {what}")
+    choice = Discriminator(
+        form_of, custom_error_type="form", custom_error_message=msg("this is not {what}", what=what)
+    )
     return Annotated[Union[members], choice]  # noqa: UP007
 
 
@@ -499,24 +501,24 @@ if TYPE_CHECKING:
 else:
     Figure = _one_of(msg("a number"), float=StoredNumber, str=Literal["Infinity", "-Infinity"])
     Bounds = Annotated[
-        list[_one_of("a number, a date or a time", **_BOUNDS)], Field(min_length=2, max_length=2)
+        list[_one_of(msg("a number, a date or a time"), **_BOUNDS)], Field(min_length=2, max_length=2)
     ]
     Value = TypeAliasType("Value", _one_of(msg("a value"), **_VALUES))
-    Expression = TypeAliasType("Expression", _one_of("a value or an expression", **_EXPRESSIONS))
+    Expression = TypeAliasType("Expression", _one_of(msg("a value or an expression"), **_EXPRESSIONS))
     Condition = TypeAliasType("Condition", _one_of(msg("a condition"), **_CONDITIONS))
     Argument = TypeAliasType(
-        "Argument", _one_of("an expression or a condition", **(_CONDITIONS | _EXPRESSIONS))
+        "Argument", _one_of(msg("an expression or a condition"), **(_CONDITIONS | _EXPRESSIONS))
     )
     Concluded = TypeAliasType(
-        "Concluded", _one_of("a value or an expression", **_EXPRESSIONS, fields=NewItem)
+        "Concluded", _one_of(msg("a value or an expression"), **_EXPRESSIONS, fields=NewItem)
     )
-    Subject = _one_of("an attribute's name or an aggregate", str=str, aggregate=Aggregate)
-    Reason = _one_of("text or a template", str=str, template=Template)
-    TemplatePart = _one_of("text or a value to put in it", str=str, value=Placeholder)
+    Subject = _one_of(msg("an attribute's name or an aggregate"), str=str, aggregate=Aggregate)
+    Reason = _one_of(msg("text or a template"), str=str, template=Template)
+    TemplatePart = _one_of(msg("text or a value to put in it"), str=str, value=Placeholder)
     CalledName = Literal[tuple(name for name, function in FUNCTIONS.items() if not function.infix)]
     InfixName = Literal[tuple(name for name, function in FUNCTIONS.items() if function.infix)]
     Declaration = _one_of(
-        "a declaration",
+        msg("a declaration"),
         strategy=StrategyDeclaration,
         attribute=AttributeDeclaration,
         role=RoleDeclaration,

@@ -33,7 +33,7 @@ from ruleengine.mine.table_items import cell_codes, table_baskets
 LAYOUTS = ("auto", "baskets", "long", "one-hot", "table")
 
 _TICKS = {**BOOLEAN_SPELLINGS, "x": True, "": False, "?": False}
-_MARKS = {",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+_MARKS = {",": msg("commas"), ";": msg("semicolons"), "|": msg("bars"), " ": msg("spaces")}
 ROWS_SAMPLED = 1000
 LEAST_SHARE_OF_ZEROS = 0.2
 

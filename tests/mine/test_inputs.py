@@ -187,7 +187,7 @@ def test_cells_become_items_and_numbers_intervals():
         ("nowhere.csv", {}, "cannot be read"),
         (TICKS, {"item_names": ["a"]}, "1 different item names are given for 3 columns"),
         (pl.DataFrame({"order": [1, None, 1], "item": ["a", "b", "c"]}), {}, "row 2: b has no order"),
-        ("rulesets/jugar.csv", {"layout": "long"}, "--order-column"),
+        ("rulesets/jugar.csv", {"layout": "long"}, "order_column="),
         ("rulesets/jugar.csv", {"layout": "one-hot"}, "neither true nor false"),
     ],
 )

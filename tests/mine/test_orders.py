@@ -63,6 +63,6 @@ def test_a_voided_line_cancels_its_purchase():
     ],
 )
 def test_quantities_are_not_cut_into_intervals(data):
-    with pytest.raises(RuleError, match="--layout one-hot"):
+    with pytest.raises(RuleError, match='layout="one-hot"'):
         baskets(data)
     assert baskets(data, layout="one-hot") in (["leche pan", "leche pan", "miel"], ["0 1", "0 1", "2"])

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, place_in
 from ruleengine.language.messages import msg
 from ruleengine.language.values import refuse_piled_accents
 
@@ -45,7 +45,7 @@ class Sheet:
         return len(self.rows[0][1]) if self.rows else 0
 
     def place(self, number: int) -> str:
-        return f"{self.name}, {self.unit} {column_letters(number) if self.unit == 'column' else number}"
+        return place_in(self.name, self.unit, column_letters(number) if self.unit == "column" else number)
 
     def part(self, rows: Iterable[Line]) -> Sheet:
         return replace(self, rows=[row for row in rows if any(row[1])])
@@ -78,7 +78,7 @@ def sheet_of(name: str, lines: Iterable[Line], unit: Literal["line", "row"]) -> 
     for number, cells in lines:
         for cell in cells:
             if cell not in tidy:
-                tidy[cell] = _tidied(cell, f"{name}, {unit} {number}")
+                tidy[cell] = _tidied(cell, place_in(name, unit, number))
         cells = [cell if isinstance(cell, StoredNumber) else tidy[cell] for cell in cells]
         if any(cells):
             rows.append((number, cells))

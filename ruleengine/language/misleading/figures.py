@@ -95,7 +95,7 @@ class _Figures:
         if wrong := _wrong_share(rule):
             return (
                 msg("{wrong}/{wrong2} is not {wrong3}", wrong=wrong[1], wrong2=wrong[2], wrong3=wrong[3]),
-                f"write (P={wrong[1]}/{wrong[2]}) or (P={wrong[3]})",
+                msg("write (P={fraction}) or (P={share})", fraction=f"{wrong[1]}/{wrong[2]}", share=wrong[3]),
             )
         return None
 
