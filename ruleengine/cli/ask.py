@@ -9,11 +9,12 @@ from typing import Any
 
 from ruleengine.api import load
 from ruleengine.cli import options, output
-from ruleengine.data.cells import cell_text
+from ruleengine.data.cells import cell_text, from_json_text
 from ruleengine.data.facts import read_fact
 from ruleengine.data.records import printable, table_text
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.engine import Engine
+from ruleengine.engine.record.fields import Fields
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, Language, fold
 from ruleengine.policy.interview import Question, ask
@@ -56,6 +57,7 @@ def run(arguments: Namespace) -> int:
         name: _read(engine, name, text, arguments)
         for name, text in options.fact_texts(arguments.facts).items()
     }
+    facts = Fields(engine.plan).flattened(facts)
     options.note_unknown(facts, engine.plan)
     turn = ask(engine, facts, arguments.goal)
     if turn.question:
@@ -103,7 +105,7 @@ def _answer(question: Question, language: Language) -> str:
 def _read(engine: Engine, name: str, text: str, arguments: Namespace) -> Any:
     attribute = engine.plan.find(name)
     if attribute is None:
-        return text
+        return from_json_text(text)
     if fold(text).replace(
         "\N{RIGHT SINGLE QUOTATION MARK}", "'"
     ) in _NOT_KNOWN and not attribute.vocabulary.matches(text):

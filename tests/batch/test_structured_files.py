@@ -253,3 +253,19 @@ def test_an_edit_is_counted_in_any_layout(cli, words):
     assert "1 of 4" in cli("diff", "pedido.rules", "new.rules", "--data", *words, "-o", "changes.csv")[2]
     (change,) = rows_of("changes.csv")
     assert (change["pedido"], change["base_change"], "mayorista" in change["cause"]) == ("1002", "-21", True)
+
+
+@pytest.mark.parametrize("name", ["o.jsonl", "o.csv", "o.parquet"])
+def test_a_result_serves_as_test_cases(cli, name):
+    cli("run", "pedido.rules", "pedido.json", "-o", name)
+    assert "4 passed" in "".join(cli("test", "pedido.rules", name)[1:])
+    Path("new.rules").write_text(
+        Path("pedido.rules").read_text().replace("descuento = 10%", "descuento = 15%")
+    )
+    said = "".join(cli("test", "new.rules", name)[1:])
+    assert ("3 passed" in said, "líneas[1].descuento" in said) == (True, True)
+
+
+def test_an_interview_takes_objects_and_lists_as_facts(cli):
+    facts = [f"{key}={json.dumps(ORDERS[1][key])}" for key in ("cliente", "líneas")]
+    assert str(expected()[0][1002]) in cli("ask", "pedido.rules", *facts)[1]
