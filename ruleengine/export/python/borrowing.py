@@ -10,7 +10,9 @@ from functools import cache
 from importlib import import_module
 from typing import Any, cast
 
+from ruleengine.export.python import english
 from ruleengine.export.python.pruning import Assumptions, Pruner
+from ruleengine.language import messages
 
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 
@@ -81,6 +83,8 @@ class Borrower:
 
     def _name(self, module: str, name: str) -> str:
         """Without a `module`, the name is itself that of a module."""
+        if module == messages.__name__ and hasattr(english, name):
+            module = english.__name__
         if (module, name) not in self._names:
             if module.partition(".")[0] == "ruleengine":
                 self._borrow(module, name, _top_level(module)[name])
