@@ -247,7 +247,10 @@ def _from_arrow(column: Any) -> pl.Series:
     if column.type in (arrow.string(), arrow.large_string()) and not is_sliced:
         # Arrow makes the views that Polars holds three times as fast, from its version 18 and under 2 GB.
         with suppress(AttributeError, arrow.ArrowException):
-            column = column.cast(arrow.string_view())
+            views = column.cast(arrow.string_view())
+            # Of short texts, older versions leave a null buffer, and crash as they hand it over.
+            if all(buffer is not None for chunk in views.chunks for buffer in chunk.buffers()[2:]):
+                column = views
     # Polars lets other threads run while it takes in a table, though not a lone column.
     table: Any = pl.from_arrow(arrow.table({"cells": column}))
     series: pl.Series = table.to_series()
