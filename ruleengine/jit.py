@@ -60,6 +60,7 @@ def kernel(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Retur
 
 def inner_kernel(function: Callable[Parameters, Returned]) -> Kernel[Parameters, Returned]:
     """A kernel that allocates nothing, so that calls to it need not count references to its arrays."""
+    # `_nrt` is private to Numba, so pyproject.toml admits only the versions that were tested.
     return Kernel(function, _nrt=False, forceinline=True)
 
 

@@ -308,7 +308,7 @@ def _from_cells(name: str, cells: list[Any], keep_mixed: bool = False) -> pl.Ser
     if cells and isinstance(cells[0], str):
         try:
             return pl.Series(name, cells, pl.String)
-        except (TypeError, UnicodeError):
+        except (TypeError, ValueError):
             pass  # Not text throughout.
     types = set(map(type, cells)) - {type(None)}
     if (

@@ -7,6 +7,7 @@ from datetime import date, datetime, time, timedelta
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ruleengine.data.originals import ABSENT, Absent, SheetError, exact_texts
@@ -90,9 +91,11 @@ def _built(cells: list[Any], dtype: Any) -> pl.Series:
         built = pl.DataFrame(fields).to_struct()
     else:
         items = _built(list(chain.from_iterable(filter(None, cells))), dtype.inner)
-        sizes = pl.Series([len(cell or ()) for cell in cells], dtype=pl.Int64)
-        spans = pl.DataFrame({"start": sizes.cum_sum() - sizes, "size": sizes})
-        built = spans.select(pl.lit(items).implode().list.slice("start", "size")).to_series()
+        sizes = np.array([len(cell or ()) for cell in cells])
+        owned = pl.DataFrame({"row": np.repeat(np.arange(len(cells)), sizes), "item": items})
+        lists = owned.group_by("row", maintain_order=True).agg("item")["item"]
+        empty_first = pl.concat([pl.Series([[]], dtype=lists.dtype), lists])
+        built = empty_first.gather(np.where(sizes, np.cumsum(sizes > 0), 0))
     return built.gather(
         pl.Series([None if c is None else row for row, c in enumerate(cells)], dtype=pl.UInt32)
     )

@@ -20,6 +20,7 @@ import pytest
 import yaml
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+from ruleengine.data.formats.parquet import READS_FAR_DAYS
 from tests.data.files import workbook
 
 RULES = "IF age < 25 THEN risk is high\nDEFAULT risk is low"
@@ -191,6 +192,17 @@ def test_a_merged_cell_counts_for_each_of_its_rows(records):
     ]
 
 
+@pytest.mark.skipif(READS_FAR_DAYS, reason="needs Polars 1")
+@pytest.mark.parametrize("nested", [lambda day: day, lambda day: [{"day": day}]])
+@pytest.mark.parametrize(("year", "status"), [(9999, 2), (1, 2), (2024, 0)])
+def test_far_days_that_polars_would_misread_are_refused(run, nested, year, status):
+    table = pa.table({"n": [1], "end": [nested(datetime(year, 12, 31))]})
+    content = parquet_of(table, use_deprecated_int96_timestamps=True, store_schema=False)
+    outcome = run("d.parquet", content, "-o", "out.parquet", rules="IF n > 0 THEN open")
+    assert (outcome[0], "upgrade to Polars 2" in outcome[2]) == (status, bool(status))
+
+
+@pytest.mark.skipif(not READS_FAR_DAYS, reason="needs Polars 2")
 def test_timestamps_of_96_bits_keep_far_days_and_fractions(run):
     moments = [datetime(9999, 12, 31), datetime(2024, 1, 31, 10, 30, 0, 123456), None]
     table = pa.table({"end": moments, "ends": [[each] for each in moments]})

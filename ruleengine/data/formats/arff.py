@@ -188,7 +188,7 @@ def _tokens_by_column(
     """Each column's cells, still in their quotes."""
     width = len(attributes)
     simple = lines.str.contains(_SIMPLE_ROW) & (lines.str.count_matches(",", literal=True) == width - 1)
-    cells = lines.filter(simple).str.split(",").explode(empty_as_null=False).str.strip_chars(" \t")
+    cells = lines.filter(simple).str.split(",").explode().drop_nulls().str.strip_chars(" \t")
     others = (~simple).arg_true()
     zeros = [attribute.zero for attribute in attributes]
     parts, pending = [cells], []

@@ -24,6 +24,8 @@ from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
 
 BYTES_PER_CHUNK = 2**26
+# Polars 1 reads 96-bit timestamps only as nanoseconds, which end in 2262.
+READS_FAR_DAYS = not pl.__version__.startswith("1.")
 _FIRST_ROWS = 1000
 _OFFSET = re.compile(r"([+-])([0-9]{2}):?([0-9]{2})")
 
@@ -34,15 +36,23 @@ def read_parquet(source: Source) -> Document:
     # Polars would panic at a zone such as +05:30, which it can carry though it cannot compute in it.
     os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
-    def scan(schema: pl.Schema | None = None) -> pl.LazyFrame:
+    def opened() -> IO[bytes] | str:
         # An absolute path is never taken for a web address.
-        opened = io.BytesIO(content) if isinstance(content, bytes) else os.path.abspath(content)
+        return io.BytesIO(content) if isinstance(content, bytes) else os.path.abspath(content)
+
+    def scan(schema: pl.Schema | None = None) -> pl.LazyFrame:
         # Without `low_memory`, a slice costs as much memory as its whole row group.
-        return pl.scan_parquet(opened, glob=False, hive_partitioning=False, low_memory=True, schema=schema)
+        return pl.scan_parquet(opened(), glob=False, hive_partitioning=False, low_memory=True, schema=schema)
 
     with _as_rule_error(source):
         schema = _stored_schema(scan)
         rows = scan().select(pl.len()).collect().item()
+        if not READS_FAR_DAYS and _may_have_overflowed(scan(), opened()):
+            raise RuleError(
+                "this version of Polars may misread the timestamps of this file",
+                place=source.name,
+                hint="upgrade to Polars 2",
+            )
     check_names(schema.names(), source.name)
 
     def chunks() -> Iterator[Chunk]:
@@ -83,6 +93,28 @@ def _stored_schema(scan: Callable[[pl.Schema | None], pl.LazyFrame]) -> pl.Schem
         )
         schema = schema if needs_nanoseconds else wider
     return schema
+
+
+def _may_have_overflowed(table: pl.LazyFrame, file: IO[bytes] | str) -> bool:
+    """Spark writes whole microseconds and no Arrow schema, and an overflow leaves finer digits."""
+    finer = [
+        (moments.dt.nanosecond() % 1000 != 0).any()
+        for number, dtype in enumerate(table.collect_schema().dtypes())
+        for moments in _nanosecond_timestamps(pl.nth(number), dtype)
+    ]
+    if not finer or "ARROW:schema" in pl.read_parquet_metadata(file):
+        return False
+    return any(table.select(each).collect().item() for each in finer)
+
+
+def _nanosecond_timestamps(cells: pl.Expr, dtype: Any) -> Iterator[pl.Expr]:
+    if isinstance(dtype, pl.List):
+        yield from _nanosecond_timestamps(cells.explode(), dtype.inner)
+    elif isinstance(dtype, pl.Struct):
+        for number, field in enumerate(dtype.fields):
+            yield from _nanosecond_timestamps(cells.struct[number], field.dtype)
+    elif dtype == pl.Datetime("ns"):
+        yield cells
 
 
 def _in_microseconds(dtype: Any) -> Any:
@@ -128,6 +160,7 @@ def write_parquet(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             write_parquet(_with_types(chain([first], chunks), spool), file)
         return
     relay = _Relay(chain([first], chunks), file)
+    # Polars calls this unstable, so pyproject.toml admits only the minor versions that were tested.
     table = register_io_source(lambda *_: relay.chunks(), schema=first.schema)
     try:
         table.sink_parquet(cast(IO[bytes], relay), row_group_size=_rows_that_fit(first))
