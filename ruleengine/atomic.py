@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-_ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ENDING_SIGNALS = [
+    getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
 _scratch_files: set[str | Path] = set()
 
 
@@ -44,6 +48,17 @@ def _end(number: int, _: object) -> None:
     os._exit(128 + number)
 
 
+def sync(descriptor: int) -> None:
+    """What was written is on the disk when this returns. On macOS, `fsync` leaves it in the drive's cache."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # Not every file system has this.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A scratch path with the same extension, which takes the place of `path` if the block ends well."""
@@ -51,6 +66,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield Path(path)  # A device or a pipe cannot be replaced.
         return
     target = Path(os.path.realpath(path))
+    if target.exists() and not os.access(target, os.W_OK):
+        # The scratch file would be read-only too, and Windows could not remove it.
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), os.fspath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
     keep_scratch(scratch)
     try:

@@ -14,6 +14,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import Any
 
+from ruleengine.atomic import sync
 from ruleengine.batch.rule_versions import keep_version, sync_folder
 from ruleengine.data.cells import json_text
 from ruleengine.language.ast import RuleSet
@@ -54,7 +55,7 @@ class DecisionLog:
             while lines:
                 lines = lines[file.write(lines) :]
             if on_disk:
-                os.fsync(file.fileno())
+                sync(file.fileno())
                 if not status.st_size:
                     sync_folder(Path(os.path.realpath(self._path)).parent)
 

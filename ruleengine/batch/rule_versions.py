@@ -9,7 +9,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ruleengine.atomic import replacing
+from ruleengine.atomic import replacing, sync
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.lexer import MAX_CHARACTERS
@@ -73,7 +73,7 @@ def keep_version(log: str | os.PathLike[str], rules: ast.RuleSet) -> None:
     with replacing(path) as scratch, open(scratch, "wb") as file:
         file.write(_printed(rules))
         file.flush()
-        os.fsync(file.fileno())
+        sync(file.fileno())
     sync_folder(path.parent)
     sync_folder(path.parent.parent)
 
@@ -97,6 +97,6 @@ def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)

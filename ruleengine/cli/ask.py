@@ -15,6 +15,7 @@ from ruleengine.data.records import printable, table_text
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.fields import Fields
+from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, Language, fold
 from ruleengine.policy.interview import Question, ask
@@ -94,12 +95,19 @@ def _answer(question: Question, language: Language) -> str:
         choices = [*choices[:_MOST_VALUES_SHOWN], "…"]
     prompt = f"{question.text} ({', '.join(choices)})" if choices else question.text
     print(printable(prompt), end=" ", file=sys.stderr, flush=True)
-    line = sys.stdin.readline()
+    line = _next_line()
     if not sys.stdin.isatty():
         output.note(line.strip())
     if not line:
         raise RuleError(f"the answers ended before the question about {question.name}")
     return line.strip()
+
+
+def _next_line() -> str:
+    """A terminal's encoding is known. Piped answers are read as a file is, whatever the system's code page."""
+    if sys.stdin.isatty():
+        return sys.stdin.readline()
+    return decode(sys.stdin.buffer.readline(), "<stdin>")
 
 
 def _read(engine: Engine, name: str, text: str, arguments: Namespace) -> Any:

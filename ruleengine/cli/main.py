@@ -5,7 +5,9 @@ A verb's module has `add_arguments(parser)` and `run(arguments) -> int`. Only th
 
 from __future__ import annotations
 
+import errno
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -56,6 +58,10 @@ def program() -> int:
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Our own threads use the cores, and those of BLAS would spin as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Results are UTF-8 everywhere. Windows would give the rest of a pipe a code page that lacks many signs.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status = main()
     gc.freeze()
     return status
@@ -74,11 +80,11 @@ def _status_of(words: list[str]) -> int:
         return status
     except RuleError as error:
         return _fail(*map(str, error.diagnostics))
-    except BrokenPipeError:
-        # Python flushes standard output once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except OSError as error:
+        if _is_closed_pipe(error):
+            # Python flushes standard output once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         return _fail(
             f"{error.filename}: " + reason_of(error) if error.filename and error.strerror else str(error)
         )
@@ -98,6 +104,12 @@ def _status_of(words: list[str]) -> int:
         raise
     except BaseException:  # A panic of Polars is no `Exception`.
         return _crash()
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls it an invalid argument."""
+    is_invalid = error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or (is_invalid and sys.platform == "win32")
 
 
 def _crash() -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import multiprocessing
 import signal
+import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,9 +25,8 @@ _PRELOADED = ("serve.answers", "check", "batch.file", "data.write", "engine.tabl
 class Workers:
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._context: Any = multiprocessing.get_context(
-            "forkserver" if "forkserver" in multiprocessing.get_all_start_methods() else "spawn"
-        )
+        # Windows cannot fork, and on macOS the system's libraries may crash in a fork.
+        self._context: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
         self._context.set_forkserver_preload([f"ruleengine.{module}" for module in _PRELOADED])
         self._supervisors = ThreadPoolExecutor(JOBS_AT_ONCE)
         self._jobs = 0
@@ -56,7 +56,7 @@ class Workers:
                         504, f"this took over {self._seconds:g} seconds", "the command line has no such limit"
                     )
                 outcome: Outcome | Refusal = answers.recv()
-            except EOFError:
+            except (EOFError, BrokenPipeError):  # Windows raises the second.
                 raise Refusal(500, "the work stopped unexpectedly; the service's log says why") from None
             finally:
                 process.kill()

@@ -78,7 +78,7 @@ def test_the_command_line(cli, tmp_path, monkeypatch):
         "SI ingresos < 9000 O edad >= 65 ENTONCES ayuda es concedida\nPOR DEFECTO ayuda es denegada",
         "utf-8",
     )
-    monkeypatch.setattr("sys.stdin", io.StringIO("sí\nNo sé\n70\n"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("sí\nNo sé\n70\n".encode()), "cp1252"))
     status, out, err = cli("ask", rules)
     assert (status, "¿Qué edad tiene? No sé" in err, "porque ingresos es 70" in out) == (0, True, True)
     typed = io.StringIO("quizá\n\nno\n")
@@ -86,7 +86,7 @@ def test_the_command_line(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdin", typed)
     status, out, err = cli("ask", rules)
     assert (err.count("¿residente?"), "needs an answer" in err, "denegada" in out) == (3, True, True)
-    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
     assert "the answers ended" in cli("ask", rules, "residente=sí")[2]
 
 
