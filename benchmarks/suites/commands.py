@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import compileall
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import ruleengine
 from benchmarks import growth, samples
@@ -84,16 +84,14 @@ def routes() -> Figures:
         with listening("ruleengine", "serve", Path(f"{size}.rules").resolve()) as (client, process):
             asked = list(by_rules.items())
             for rows in FEW_ROWS if size == 100 else ():
-                upload = {
-                    "name": "a.csv",
-                    "file": base64.b64encode(Path(f"{rows}.csv").read_bytes()).decode(),
-                }
                 asked += [
                     ("`/run`, a list", ("/run", samples.customers(rows).to_dicts())),
-                    ("an upload", ("/page/table", upload)),
+                    ("an upload", ("/page/table", Path(f"{rows}.csv"))),
                 ]
             for name, (path, body) in asked:
                 request = partial(client.request, "GET" if body is None else "POST", path, json=body)
+                if isinstance(body, Path):
+                    request = partial(_decide_upload, client, body)
                 request().raise_for_status()
                 measured.setdefault(name, []).append(
                     (growth.best_time(request), growth.peak_megabytes(process))
@@ -115,3 +113,9 @@ def sweeps() -> Iterator[Figures]:
         write_inputs()
         yield commands()
         yield routes()
+
+
+def _decide_upload(client, file):
+    """Under a new name each time, since the service keeps what it has decided."""
+    sent = client.post("/page/upload", params={"name": f"{uuid4()}.csv"}, content=file.read_bytes())
+    return client.post("/page/table", json=sent.json())

@@ -51,7 +51,7 @@ class DecidedTable:
         self._plan, self._chunks, self._details, self._spool = plan, chunks, details, Spool()
         self._types: dict[str, pl.DataType] = {}
         self._passthrough = cache(partial(Passthrough, reader))
-        self._number = free_name(ROW, [each.name for each in plan.concluded])
+        self.number = free_name(ROW, [each.name for each in plan.concluded])
 
     def add(self, decisions: pl.DataFrame) -> None:
         first = self.reader.document.first_number + self.rows
@@ -68,35 +68,35 @@ class DecidedTable:
         self._spool.close()
 
     @cached_property
-    def _columns(self) -> ResultColumns:
+    def columns(self) -> ResultColumns:
         added = [name for name in self._types if name not in (ERROR, MISSING)]
         if MISSING in self._types and (self._details or self.undecided):
             added.append(MISSING)
         has_units = self.reader.document.first_number == 0
         if self.rejected > has_units:
             # A row's place in the result no longer tells its number.
-            added.append(self._number)
+            added.append(self.number)
         return result_columns(self._plan, self.reader.document.schema.names(), added)
 
     @property
     def given(self) -> list[str]:
         """The result's names for the input's columns."""
-        return list(self._columns.given.values())
+        return list(self.columns.given.values())
 
     def verbatim(self, format: str) -> list[str]:
         """The result's columns that are ready to write as they are."""
         own = self._passthrough(format).verbatim
-        observed = () if format in TEXT_FORMATS else self._columns.observed
-        return [self._columns.given[name] for name in own if name not in observed]
+        observed = () if format in TEXT_FORMATS else self.columns.observed
+        return [self.columns.given[name] for name in own if name not in observed]
 
     def output(self, format: str, dialect: Dialect | None) -> Output:
         return Output(self.results(format, dialect), dialect, self.verbatim(format))
 
     def results(self, format: str, dialect: Dialect | None = None) -> Iterator[pl.DataFrame]:
         """The input's sound rows with their conclusions, in chunks that suit this format."""
-        columns = self._columns
+        columns = self.columns
         with progress.task("Writing", self.rows) as advance:
-            for chunk, decisions in self._again():
+            for chunk, decisions in self.with_decisions():
                 cells = self._passthrough(format).cells(chunk)
                 observed = [
                     self._observed(chunk, name, decisions[attribute], format, dialect).alias(name)
@@ -123,14 +123,14 @@ class DecidedTable:
         document, passthrough = self.reader.document, Passthrough(self.reader, format, typing=False)
 
         def chunks() -> Iterator[pl.DataFrame]:
-            for chunk, decisions in self._again():
-                yield rejected_rows(document, passthrough, chunk, decisions[ERROR], decisions[self._number])
+            for chunk, decisions in self.with_decisions():
+                yield rejected_rows(document, passthrough, chunk, decisions[ERROR], decisions[self.number])
                 if not self.rejected:
                     return
 
         return Output(chunks(), self.reader.dialect, passthrough.verbatim)
 
-    def _again(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
+    def with_decisions(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
         document = self.reader.document
         for chunk, decided in zip_longest(self._chunks(), self._spool):
             if chunk is None or decided is None or len(chunk.positions) != len(decided.positions):
@@ -139,7 +139,7 @@ class DecidedTable:
             cells = {name: blank.new_from_index(0, len(rows)) for name, blank in _BLANKS.items()}
             cells |= decided.cells.to_dict()
             columns = {name: cast_to(cells[name], dtype) for name, dtype in self._types.items()}
-            yield chunk, pl.DataFrame(columns | {self._number: pl.Series(rows, dtype=pl.Int64)})
+            yield chunk, pl.DataFrame(columns | {self.number: pl.Series(rows, dtype=pl.Int64)})
 
     def _observed(
         self, chunk: Chunk, name: str, concluded: pl.Series, format: str, dialect: Dialect | None
@@ -150,7 +150,7 @@ class DecidedTable:
         # The writer leaves a text file's own columns alone, so what joins them is made ready here.
         verbatim = format != "table" and self.reader.document.format in TEXT_FORMATS
         texts = cell_texts(concluded, dialect or Dialect()) if verbatim else as_text(concluded)
-        if concluded.name in self._columns.updated:
+        if concluded.name in self.columns.updated:
             return texts
         written = as_text(chunk.cells[name])
         given = present(written, among_figures=self.reader.kinds.get(name) is not Kind.TEXT).is_not_null()

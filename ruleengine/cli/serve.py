@@ -14,7 +14,10 @@ from ruleengine.language.file_names import refuse_misnamed
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "rules", metavar="RULES", help="the rule file; a saved edit takes effect if its tests pass"
+        "rules",
+        metavar="RULES",
+        nargs="?",
+        help="the rule file, whose saved edits take effect if its tests pass; with none, the page learns rules from a table",
     )
     parser.add_argument(
         "--no-gate",
@@ -71,6 +74,8 @@ def run(arguments: Namespace) -> int:
         raise RuleError(f"listening on {host} needs a token", hint="set RULEENGINE_TOKEN, or add --token")
     if arguments.key and not arguments.log:
         raise RuleError("--key names a field to log", hint="add --log FILE")
+    if arguments.log and arguments.rules is None:
+        raise RuleError("--log records the decisions of rules in service", hint="name a rule file")
     if arguments.log:
         refuse_misnamed(arguments.log, "the log", [".jsonl", ".ndjson"])
     refuse_overwriting([arguments.log], [arguments.rules])
@@ -94,6 +99,6 @@ def run(arguments: Namespace) -> int:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     address = f"[{host}]" if ":" in host else host
-    note(f"serving {arguments.rules} at http://{address}:{listener.getsockname()[1]}/")
+    note(f"serving {arguments.rules or 'the page'} at http://{address}:{listener.getsockname()[1]}/")
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)).run([listener])
     return 0

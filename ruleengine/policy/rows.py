@@ -137,7 +137,7 @@ class Rows:
 
     def inspect(self, engine: Engine, part: Part, held: bool) -> tuple[Inspection, pl.Series]:
         """The run of the rows that these rules take, and for each row of the part why they do not."""
-        given, errors = _without_answers(engine, part.given), part.faults
+        given, errors = without_answers(engine, part.given), part.faults
 
         def run() -> Inspection:
             sound = given.filter(errors.is_null()) if errors.count() else given
@@ -155,7 +155,7 @@ class Rows:
 
     def decide(self, engine: Engine, given: pl.DataFrame) -> pl.DataFrame:
         """For rows that these rules take."""
-        return engine.run_table(_without_answers(engine, given), allow_missing=self._allow_missing)
+        return engine.run_table(without_answers(engine, given), allow_missing=self._allow_missing)
 
     def reject(self, part: Part, errors: pl.Series, excused: pl.Series | None = None) -> None:
         """`excused` rows are left out even if bad rows are not to be set aside."""
@@ -209,7 +209,7 @@ def _reasons(chunk: Chunk) -> pl.Series:
     return reasons.scatter(rows, [chunk.faults[row] for row in rows]) if rows else reasons
 
 
-def _without_answers(engine: Engine, given: pl.DataFrame) -> pl.DataFrame:
+def without_answers(engine: Engine, given: pl.DataFrame) -> pl.DataFrame:
     plan = engine.plan
     given = given.with_columns(pl.lit(None).alias(name) for name in answers_among(plan, given.columns))
     if not any(each.is_checked for each in plan.concluded if each.owner):

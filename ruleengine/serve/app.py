@@ -14,15 +14,16 @@ from starlette.requests import ClientDisconnect
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.serve import answers
+from ruleengine.serve.file_routes import FileRoutes
 from ruleengine.serve.guard import LOCAL_NAMES, Guard
 from ruleengine.serve.journal import Journal
-from ruleengine.serve.live import LiveRules, Served
+from ruleengine.serve.live import LiveRules, NoRules, Served
 from ruleengine.serve.messages import Refusal, decoded, described, encoded, json_response, read_body
 from ruleengine.serve.openapi import openapi
+from ruleengine.serve.questions import Answer, Keys, Question, question_in
 from ruleengine.serve.workers import Workers
 
 MOST_FACT_MEGABYTES = 8
-MOST_UPLOAD_MEGABYTES = 48
 # Work within these bounds is done in the service's own process, which saves loading the rules in another.
 QUICK_BYTES, QUICK_SECONDS = 1 << 14, 0.05
 MOST_THREAD_BYTES, THREAD_SECONDS = 1 << 20, 0.5
@@ -37,7 +38,7 @@ _PAGE_HEADERS = {
 
 
 def create_app(
-    rules: str | os.PathLike[str],
+    rules: str | os.PathLike[str] | None = None,
     *,
     log_file: str | None = None,
     keys: Collection[str] = (),
@@ -46,18 +47,29 @@ def create_app(
     time_limit: float = TIME_LIMIT_SECONDS,
     gate: bool = True,
 ) -> FastAPI:
-    """`keys` are fields to log though no rule reads them. `hosts` are what the Host header may name; None is any."""
-    live = LiveRules(rules, gate=gate, logged=bool(log_file))
-    service = _Service(live, Journal(log_file, keys) if log_file else None, Workers(time_limit), bool(token))
+    """`keys` are fields to log though no rule reads them. `hosts` are what the Host header may name; None is any.
+
+    With no `rules`, only the page is of use, to learn or write some.
+    """
+    live = NoRules() if rules is None else LiveRules(rules, gate=gate, logged=bool(log_file))
+    journal, workers = Journal(log_file, keys) if log_file else None, Workers(time_limit)
+    service, files_on_page = _Service(live, journal, workers, bool(token)), FileRoutes(live, journal, workers)
     app = FastAPI(openapi_url=None, lifespan=service.lifespan)
     # Plain routes: the facts' shape changes with the rules, and the engine does the checking.
-    app.add_route("/run", service.run, ["POST"])
-    app.add_route("/explain", service.explain, ["POST"])
-    app.add_route("/how-to", service.how_to, ["POST"])
-    app.add_route("/ask", service.interview, ["POST"])
+    deciding = {
+        "/run": service.run,
+        "/explain": service.explain,
+        "/how-to": service.how_to,
+        "/ask": service.interview,
+    }
+    for path, route in deciding.items():
+        app.add_route(path, _no_rules if rules is None else route, ["POST"])
     app.add_route("/rules", service.rules)
     app.add_route("/health", service.health)
     app.add_route("/openapi.json", service.schema)
+    for topic, about_file in files_on_page.routes().items():
+        app.add_route(f"/page/{topic}", about_file, ["POST"])
+    app.add_route("/page/review", service.review, ["POST"])
     app.add_route("/page/{topic}", service.for_page, ["POST"])
     for path in service.page:
         app.add_route(path, service.page_file)
@@ -67,12 +79,18 @@ def create_app(
     return app
 
 
+async def _no_rules(request: Request) -> Response:
+    raise Refusal(409, "no rules are in service", "start it with ruleengine serve RULES")
+
+
 async def _refuse(request: Request, error: Exception) -> Response:
     return (error if isinstance(error, Refusal) else Refusal(400, "the request was cut short")).response()
 
 
 class _Service:
-    def __init__(self, live: LiveRules, journal: Journal | None, workers: Workers, needs_token: bool) -> None:
+    def __init__(
+        self, live: LiveRules | NoRules, journal: Journal | None, workers: Workers, needs_token: bool
+    ) -> None:
         self._live, self._journal, self._workers, self._needs_token = live, journal, workers, needs_token
         self._keys = journal.keys if journal else None
         self.page = {
@@ -94,13 +112,13 @@ class _Service:
         served = self._live.current
         return await self._send(served, await self._decide(served, body))
 
-    async def _send(self, served: Served, answer: answers.Answer) -> Response:
+    async def _send(self, served: Served, answer: Answer) -> Response:
         """No decision is answered before it is in the log."""
         if self._journal:
-            await self._journal.record(served, answer.lines, answer.table)
+            await self._journal.record(served, answer.lines)
         return json_response(answer.body)
 
-    async def _decide(self, served: Served, body: bytes) -> answers.Answer:
+    async def _decide(self, served: Served, body: bytes) -> Answer:
         with suppress(answers.TooSlow):
             if len(body) <= QUICK_BYTES:
                 return answers.decide(served, body, self._keys, QUICK_SECONDS)
@@ -118,7 +136,7 @@ class _Service:
         if "why_not" in query:
             name, equals, value = query["why_not"].partition("=")
             fields["goal"] = {name: value if equals else True}
-        return await self._ask_quickly("explain", answers.question_in(fields))
+        return await self._ask_quickly("explain", question_in(fields, Question))
 
     async def how_to(self, request: Request) -> Response:
         return await self._ask_slowly("how-to", await read_body(request, MOST_FACT_MEGABYTES))
@@ -127,28 +145,31 @@ class _Service:
         return await self._ask_slowly("ask", await read_body(request, 1), self._keys)
 
     async def rules(self, request: Request) -> Response:
-        return await self._ask_quickly("rules", answers.Question())
+        return await self._ask_quickly("rules", Question())
+
+    async def review(self, request: Request) -> Response:
+        from ruleengine.serve.review import review
+
+        question = question_in(decoded(await read_body(request, MOST_FACT_MEGABYTES)), Question)
+        found = await self._workers.run(review, self._live.current, question, self._live.case_files())
+        return json_response(encoded(found))
 
     async def for_page(self, request: Request) -> Response:
         topic = request.path_params["topic"]
         if topic not in answers.TOPICS:
             raise Refusal(404, "there is no such question")
-        body = await read_body(
-            request, MOST_UPLOAD_MEGABYTES if topic in ("table", "download") else MOST_FACT_MEGABYTES
-        )
-        if topic in ("rules", "explain", "report") and len(body) <= QUICK_BYTES:
-            question = answers.question_in(decoded(body))
+        body = await read_body(request, MOST_FACT_MEGABYTES)
+        if topic in ("rules", "case", "explain", "report") and len(body) <= QUICK_BYTES:
+            question = question_in(decoded(body), Question)
             if question.scratch is None:
                 return await self._ask_quickly(topic, question, self._keys)
         return await self._ask_slowly(topic, body, self._keys)
 
-    async def _ask_quickly(
-        self, topic: str, question: answers.Question, keys: answers.Keys = None
-    ) -> Response:
+    async def _ask_quickly(self, topic: str, question: Question, keys: Keys = None) -> Response:
         served = self._live.current
         return await self._send(served, await asyncio.to_thread(answers.ask, served, topic, question, keys))
 
-    async def _ask_slowly(self, topic: str, body: bytes, keys: answers.Keys = None) -> Response:
+    async def _ask_slowly(self, topic: str, body: bytes, keys: Keys = None) -> Response:
         served = self._live.current
         return await self._send(served, await self._workers.run(answers.ask, served, topic, body, keys))
 
@@ -164,7 +185,8 @@ class _Service:
         return json_response(encoded(state))
 
     async def schema(self, request: Request) -> Response:
-        return json_response(encoded(openapi(self._live.current, self._live.path.stem, self._needs_token)))
+        served = self._live.current
+        return json_response(encoded(openapi(served, served.name, self._needs_token)))
 
     async def page_file(self, request: Request) -> Response:
         content, media_type = self.page[request.url.path]

@@ -12,6 +12,8 @@ from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import shown
 from ruleengine.plan.description import attribute_description
 from ruleengine.plan.model import Constant, Plan
+from ruleengine.plan.outcomes import outcomes
+from ruleengine.serve.form import fields
 from ruleengine.serve.live import Served
 
 _STYLES = {
@@ -32,7 +34,20 @@ def describe(served: Served) -> dict[str, Any]:
         "rules": plan.rules.names,
         "text": served.text,
         "pieces": _pieces(served.text),
+        "name": served.name,
+        "form": fields(plan),
+        "outcomes": [each.name for each in outcomes(plan)],
     }
+
+
+def as_decision_table(served: Served) -> dict[str, Any]:
+    """The first column names each rule, as explanations do."""
+    from ruleengine.export.table import decision_table
+
+    rules = served.engine.rules
+    table = decision_table(rules)
+    rows = [[name, *row[1:]] for name, row in zip(rules.names, table.rows, strict=True)]
+    return {"header": table.header, "rows": rows, "declarations": table.declarations}
 
 
 def conclusion_descriptions(plan: Plan) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ import logging
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from ruleengine.batch.rule_versions import fingerprint, refuse_too_large
 from ruleengine.data.options import FORMAT_OF_EXTENSION, extension
 from ruleengine.data.rule_tables import read_table
 from ruleengine.engine.engine import Engine
+from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_ruleset
 from ruleengine.policy.gate import is_cut_short, objections
@@ -35,6 +36,24 @@ class Served:
     hash: str
     # The rules as their author wrote them, unless that is not one text of our language.
     text: str
+    # Of the rule file, without its folder or ending. Empty while no rules are in service.
+    name: str = ""
+
+
+class NoRules:
+    """Stands in for the rules in service, while the page is used to learn or write the first ones."""
+
+    faults: Sequence[Diagnostic] = ()
+
+    def __init__(self) -> None:
+        rules = RuleSet(())
+        self.current = Served(Engine(rules), fingerprint(rules), "")
+
+    def watching(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def case_files(self) -> list[Path]:
+        return []
 
 
 class LiveRules:
@@ -48,11 +67,14 @@ class LiveRules:
         # The contents are those of the rule files in service, as they were saved.
         self.current, self._contents = self._load()
         self._ever_served = {self.current.hash}
-        if gate and (found := objections(self.current.engine, case_files(self.path))):
+        if gate and (found := objections(self.current.engine, self.case_files())):
             hint = "correct the rules or the cases, or add --no-gate to serve the rules as they are"
             raise RuleError(*found[:-1], replace(found[-1], hint=hint))
         # Unknown, since a file may have been saved while it was being read.
         self._loaded: Stamps = {}
+
+    def case_files(self) -> list[Path]:
+        return case_files(self.path)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -118,7 +140,7 @@ class LiveRules:
             # An undo brings back rules that were whole.
             if edit.hash not in self._ever_served and is_cut_short(old, new)
         ]
-        return [*cut, *objections(edit.engine, case_files(self.path), self.current.engine)]
+        return [*cut, *objections(edit.engine, self.case_files(), self.current.engine)]
 
     def _load(self) -> tuple[Served, dict[Path, bytes]]:
         files: list[Path] = []
@@ -134,7 +156,7 @@ class LiveRules:
         place = rules.rules[0].place if rules.rules else None
         written = place and len(files) == 1 and self.path.suffix == ".rules"
         text = place.source.text if place and written else str(rules)
-        return Served(engine, fingerprint(rules), text), contents
+        return Served(engine, fingerprint(rules), text, self.path.stem), contents
 
     def _stamps(self) -> Stamps:
         return {file: _stamp(file) for file in (self.path, *self._files, *case_file_names(self.path))}

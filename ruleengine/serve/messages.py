@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from starlette.requests import Request
@@ -41,6 +43,14 @@ class Refusal(Exception):
         if self.status == 401:
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    try:
+        yield
+    except RuleError as error:
+        raise Refusal.of(error) from None
 
 
 def described(fault: Diagnostic) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from ruleengine.forks import parent_never_ran_polars
-from ruleengine.serve.messages import Refusal
+from ruleengine.serve.messages import Refusal, refusing
 
 Outcome = TypeVar("Outcome")
 JOBS_AT_ONCE = 4
 MOST_JOBS_WAITING = 16
-_PRELOADED = ("serve.answers", "check", "batch.file", "data.write", "engine.table.runner")
+_PRELOADED = ("serve.answers", "serve.review", "serve.tables", "engine.table.runner")
 
 
 class Workers:
@@ -31,20 +31,22 @@ class Workers:
         self._supervisors = ThreadPoolExecutor(JOBS_AT_ONCE)
         self._jobs = 0
 
-    async def run(self, job: Callable[..., Outcome], *arguments: Any) -> Outcome:
-        """The time limit counts from now, so it includes waiting for a turn."""
+    async def run(self, job: Callable[..., Outcome], *arguments: Any, patience: float = 1) -> Outcome:
+        """The time limit counts from now, so it includes waiting for a turn. `patience` multiplies it."""
         if self._jobs >= JOBS_AT_ONCE + MOST_JOBS_WAITING:
             raise Refusal(503, "too many slow requests are under way", "try again in a moment")
         self._jobs += 1
         try:
-            deadline = monotonic() + self._seconds
+            seconds = self._seconds * patience
             return await asyncio.get_running_loop().run_in_executor(
-                self._supervisors, self._supervise, deadline, job, arguments
+                self._supervisors, self._supervise, monotonic() + seconds, seconds, job, arguments
             )
         finally:
             self._jobs -= 1
 
-    def _supervise(self, deadline: float, job: Callable[..., Outcome], arguments: tuple[Any, ...]) -> Outcome:
+    def _supervise(
+        self, deadline: float, seconds: float, job: Callable[..., Outcome], arguments: tuple[Any, ...]
+    ) -> Outcome:
         answers, sender = self._context.Pipe(duplex=False)
         with answers, tempfile.TemporaryDirectory(prefix="ruleengine-") as scratch:
             process = self._context.Process(target=_work, args=(sender, scratch, job, arguments), daemon=True)
@@ -53,7 +55,7 @@ class Workers:
             try:
                 if not answers.poll(max(0.0, deadline - monotonic())):
                     raise Refusal(
-                        504, f"this took over {self._seconds:g} seconds", "the command line has no such limit"
+                        504, f"this took over {seconds:g} seconds", "the command line has no such limit"
                     )
                 outcome: Outcome | Refusal = answers.recv()
             except (EOFError, BrokenPipeError):  # Windows raises the second.
@@ -72,6 +74,7 @@ def _work(sender: Connection, scratch: str, job: Callable[..., Any], arguments: 
     # The supervisor removes this folder, even after a kill.
     tempfile.tempdir = scratch
     try:
-        sender.send(job(*arguments))
+        with refusing():
+            sender.send(job(*arguments))
     except Refusal as refusal:
         sender.send(refusal)

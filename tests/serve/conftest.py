@@ -2,9 +2,14 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import httpx
 import pytest
+
+
+def _upload(client, name, content):
+    return {"upload": client.post("/page/upload", params={"name": name}, content=content).json()["upload"]}
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +23,7 @@ def serve():
             stack.callback(process.terminate)
             url = re.search(r"http\S+", process.stderr.readline())[0]
             client = stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False))
-            client.process = process
+            client.process, client.upload = process, partial(_upload, client)
             return client
 
         yield start

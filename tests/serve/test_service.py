@@ -1,4 +1,3 @@
-import base64
 import json
 import socket
 import time
@@ -178,10 +177,7 @@ def test_edits_take_effect_and_broken_ones_do_not(serve, tmp_path):
 
 def test_slow_work_is_stopped_while_decisions_go_on(serve, folder):
     hurried = serve(folder / "policy.rules", "--time-limit", "0.001")
-    upload = {
-        "name": "a.csv",
-        "file": base64.b64encode(b"edad,uso\n" + b"30,particular\n" * 200_000).decode(),
-    }
+    upload = hurried.upload("a.csv", b"edad,uso\n" + b"30,particular\n" * 200_000)
     with ThreadPoolExecutor(1) as pool:
         slow = pool.submit(hurried.post, "/page/table", json=upload)
         assert hurried.post("/run", json={"edad": 30}).status_code == 200
@@ -196,9 +192,8 @@ def test_the_log_holds_only_what_rules_read_and_the_keys(serve, folder, tmp_path
 
 
 def test_a_download_keeps_inert_text_inert(client):
-    upload = base64.b64encode(b'[{"edad": 22, "uso": "particular", "nota": "=1+1"}]').decode()
-    answer = client.post("/page/download", json={"file": upload, "name": "d.json"}).json()
-    assert b"22,particular,'=1+1," in base64.b64decode(answer["file"])
+    upload = client.upload("d.json", b'[{"edad": 22, "uso": "particular", "nota": "=1+1"}]')
+    assert b"22,particular,'=1+1," in client.post("/page/download", json=upload).content
 
 
 def test_answers_do_not_wait_for_an_acknowledgement(cli, folder, monkeypatch):
@@ -249,10 +244,7 @@ def test_answered_decisions_outlive_a_crash_and_an_edit(serve, tmp_path, cli):
         )
     rules.write_text(POLICY.replace("25", "20"), "utf-8")
     eventually(lambda: client.post("/explain", json={"edad": 22}).json()["conclusions"]["riesgo"] == "bajo")
-    upload = {
-        "name": "a.csv",
-        "file": base64.b64encode("póliza,edad,uso,dni\nA,19,,1\nB,50,profesional,2\n".encode()).decode(),
-    }
+    upload = client.upload("a.csv", "póliza,edad,uso,dni\nA,19,,1\nB,50,profesional,2\n".encode())
     for topic, question in (
         ("explain", {"typed": {"edad": "23"}}),
         ("explain", {"typed": {"edad": ""}}),

@@ -1,66 +1,67 @@
-// The form of facts. A value is kept as it came, from a file or a list, until someone types over it.
-import { byId, make } from "./parts.js";
-import { spell } from "./words.js";
+// The form of facts, and the marks on its fields.
+import { places, record, setCase } from "./case.js";
+import { expected, fieldRow, shownText } from "./fields.js";
+import { translated } from "./messages.js";
+import { button, byId, fill, make } from "./parts.js";
+import { emit, on, state } from "./state.js";
+import { openTab } from "./tabs.js";
+import { say } from "./words.js";
 
-const exact = new Map(), typed = new Map();
-let fields = new Map(), attributes = [];
+const form = byId("facts");
+const rows = (container) => [...container.querySelectorAll(".field")];
+let columns = [], needed = [], faults = [], typingIn = null;
 
-function control(attribute, id) {
-  const { name, kind, values, closed, bounds, list } = attribute;
-  const choices = list ? null : kind === "boolean" ? [true, false] : closed ? values : null;
-  const shown = typed.get(name) ?? spell(exact.get(name));
-  if (choices) {
-    const select = make("select", { id, name }, make("option"), choices.map((choice) => make("option", {}, spell(choice))));
-    if (![...select.options].some((option) => option.value === shown)) select.append(make("option", {}, shown));
-    select.value = shown;
-    select.oninput = () => {
-      typed.delete(name);
-      exact.set(name, select.value ? choices[select.selectedIndex - 1] ?? select.value : null);
-    };
-    return [select];
-  }
-  const input = make("input", { id, name, value: shown, type: kind === "date" ? "date" : "text" });
-  if (bounds?.[0] >= 0) input.inputMode = "decimal";
-  if (bounds) input.placeholder = bounds.map(spell).join(" – ");
-  input.oninput = () => {
-    exact.delete(name);
-    typed.set(name, input.value);
-  };
-  if (!values.length) return [input];
-  input.setAttribute("list", `${id}-values`);
-  return [input, make("datalist", { id: `${id}-values` }, values.map((value) => make("option", { value: spell(value) })))];
+function build() {
+  const place = ({ name }) => (columns.includes(name) ? columns.indexOf(name) : columns.length);
+  const fields = state.rules.form.toSorted((one, other) => place(one) - place(other));
+  const others = [...record.keys()].filter((key) => !fields.some((field) => field.key === key));
+  const forget = (key) => (record.delete(key), build(), emit("facts"));
+  fill("facts",
+    others.length && make("p", { className: "others" }, others.map((key) =>
+      button(`${key}: ${shownText(record.get(key))} ×`, () => forget(key), { className: "chip", title: say("remove") }))),
+    fields.map((field) => fieldRow(field, record, "", () => emit("facts"))));
+  mark();
 }
 
-export function buildForm(inputs = attributes) {
-  attributes = inputs;
-  fields = new Map(inputs.map((attribute, at) => {
-    const caption = make("span", {}, attribute.name + (attribute.required ? " *" : ""));
-    return [attribute.name, make("label", {}, caption, control(attribute, `fact-${at}`))];
-  }));
-  byId("facts").replaceChildren(...fields.values());
-}
-
-export function setFacts(facts, keepOthers = false) {
-  if (!keepOthers) exact.clear(), typed.clear();
-  for (const [name, value] of Object.entries(facts)) typed.delete(name), exact.set(name, value);
-  buildForm();
-}
-
-// A number typed with one language's marks must mean the same after a switch to the other.
-export function swapMarks() {
-  const marks = { ".": ",", ",": "." };
-  for (const { name, kind } of attributes) {
-    if (["number", "integer"].includes(kind) && typed.has(name)) typed.set(name, typed.get(name).replace(/[.,]/g, (mark) => marks[mark]));
+// Shows each fault beside its field in this container, but for the field that is `spared`.
+export function showErrors(container, found, spared) {
+  const byPath = new Map([...places()].map((place) => [place.path, place]));
+  for (const row of rows(container)) {
+    const { field, holder } = byPath.get(row.dataset.path) ?? {}, entry = holder?.get(field.key);
+    const fault = row !== spared && entry && found.find(({ attribute }) => attribute === row.dataset.path);
+    const error = row.querySelector(":scope > .error");
+    error.title = fault ? translated(fault.message) : "";
+    error.textContent = fault && expected(field) ? say("not valid", shownText(entry), expected(field)) : error.title;
+    row.querySelector(":scope > [aria-describedby]")?.setAttribute("aria-invalid", Boolean(fault));
   }
 }
 
-export const facts = () => ({ facts: Object.fromEntries(exact), typed: Object.fromEntries(typed) });
-
-export const focusField = (name) => fields.get(name)?.control.focus();
-
-export function markFields(needed, faulty) {
-  for (const [name, label] of fields) {
-    label.classList.toggle("matters", needed.includes(name));
-    label.control.setAttribute("aria-invalid", faulty.includes(name));
-  }
+function mark() {
+  showErrors(form, faults, typingIn);
+  for (const row of rows(form)) row.classList.toggle("matters", needed.includes(row.dataset.path));
 }
+
+export function markFields(paths, found) {
+  [needed, faults] = [paths, found];
+  mark();
+}
+
+export function focusField(path) {
+  openTab("facts");
+  rows(form).find((row) => row.dataset.path === path)?.querySelector("input, select, button").focus();
+}
+
+form.addEventListener("input", ({ target }) => {
+  typingIn = target.matches("input:not([type=checkbox])") ? target.closest(".field") : null;
+  // What was wrong with the old text says nothing about the new.
+  faults = faults.filter(({ attribute }) => attribute !== target.closest(".field").dataset.path);
+  mark();
+});
+form.addEventListener("focusout", () => ((typingIn = null), mark()));
+form.onsubmit = (event) => event.preventDefault();
+byId("clear").onclick = () => setCase({});
+on("rules case", build);
+on("tab", (id) => id === "facts" && build());
+on("columns", (names) => {
+  if (String(names) !== String(columns)) (columns = names), build();
+});

@@ -1,37 +1,37 @@
-// What the page's views share. Text only ever enters the document as text nodes.
-import { language, say } from "./words.js";
+// Small pieces that the views share. Text only ever enters the document as text nodes.
+import { translated } from "./messages.js";
+import { emit, state } from "./state.js";
+import { say } from "./words.js";
 
-const DEEPEST = 12;
 export const byId = (id) => document.getElementById(id);
-export const session = { scratch: null, token: sessionStorage.getItem("token") };
+const present = (children) => children.flat(Infinity).filter(Boolean);
 
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  for (const child of children.flat()) if (child) element.append(child);
+  for (const child of present(children)) element.append(child);
   return element;
 }
 
-// Gives the answer, or {faults} and the status.
-export async function call(path, body) {
-  const headers = session.token ? { Authorization: `Bearer ${session.token}` } : {};
-  try {
-    const response = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
-    const answer = await response.json();
-    return response.ok ? answer : { faults: answer.detail, status: response.status };
-  } catch {
-    return { faults: [{ message: say("offline") }] };
-  }
+// Keeps the focus on the element that has it, if one of that id comes back.
+export function fill(id, ...children) {
+  const focused = byId(id).contains(document.activeElement) && document.activeElement.id;
+  byId(id).replaceChildren(...present(children));
+  if (focused) byId(focused)?.focus({ preventScroll: true });
 }
 
-export const ask = (topic, question) => call(`page/${topic}`, { lang: language(), scratch: session.scratch, ...question });
+export const button = (text, onclick, properties) => make("button", { type: "button", onclick, ...properties }, text);
+export const help = (...children) => make("p", { className: "help" }, children);
+export const fine = (text) => make("p", { className: "fine" }, text);
 
-// Runs one call at a time. `work` gets a test of whether a newer call has made its answer stale.
-export function latestOnly(work) {
+// Runs one call at a time, and marks these elements busy meanwhile. `work` gets a test of whether a newer call waits.
+export function latestOnly(work, ...ids) {
   let busy = false, again = false;
+  const mark = () => ids.forEach((id) => byId(id).setAttribute("aria-busy", busy));
   return async () => {
     again = true;
     if (busy) return;
     busy = true;
+    mark();
     try {
       while (again) {
         again = false;
@@ -39,40 +39,52 @@ export function latestOnly(work) {
       }
     } finally {
       busy = false;
+      mark();
     }
   };
 }
 
-export function faultList(faults) {
-  return faults.map(({ message, hint, place, line, excerpt }) => {
-    const where = place ?? (line && say("line", line));
-    return make("div", { className: "fault", role: "alert" },
-      make("p", {}, where ? `${where}: ${message}` : message),
-      excerpt && make("pre", {}, excerpt),
-      hint && make("p", {}, make("em", {}, hint)));
-  });
+export function faultBox({ message, hint, place, line, column, excerpt }, className = "", title = "") {
+  const jump = line && button(say("line", line), () => emit("jump", { line, column }), { className: "link" });
+  return make("div", { className: `fault ${className}` },
+    make("p", {}, jump, title && make("strong", {}, `${title}: `), place && `${translated(place)}: `, translated(message)),
+    excerpt && make("pre", {}, excerpt),
+    hint && help(translated(hint)));
 }
 
-export function tree(lines) {
-  const lists = [make("ul", { className: "tree" })];
-  const depthOf = (line) => Math.min(line?.depth ?? 0, DEEPEST);
-  lines.forEach((line, at) => {
-    lists.length = Math.min(lists.length, depthOf(line) + 1);
-    const parent = lists.at(-1), className = ["fired", "settled", "change"].includes(line.event) ? "" : "aside";
-    if (depthOf(lines[at + 1]) > depthOf(line)) {
-      lists.push(make("ul"));
-      const open = line.event !== "failed";
-      parent.append(make("li", {}, make("details", { open }, make("summary", { className }, line.text), lists.at(-1))));
-    } else {
-      parent.append(make("li", {}, make("span", { className }, line.text)));
-    }
-  });
-  return lists[0];
+export const faultList = (faults) => faults.map((fault) => faultBox(fault));
+
+// What a view shows while there are no rules to give results.
+export function withoutRules() {
+  const [words, view] = state.draftFaults ? ["draft broken", "draft"] : ["no rules", "learn"];
+  const isThere = ["draft", "learn"].includes(state.view) && !state.draftFaults;
+  return make("p", { className: "absent" }, say(words), " ", !isThere && button(say(view), () => emit("open", view), { className: "link" }));
 }
 
-export function save(base64, name) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  const link = make("a", { href: URL.createObjectURL(new Blob([bytes])), download: name });
+// A bar with the share of the file that is sent, and then the seconds that the work has taken.
+export function progress(words) {
+  const bar = make("progress"), text = make("span", {}, words), start = Date.now();
+  const element = make("p", { className: "progress" }, bar, text);
+  const timer = setInterval(() => {
+    if (!element.isConnected) return clearInterval(timer);
+    const sent = state.file?.sent, seconds = Math.floor((Date.now() - start) / 1000);
+    if (sent < 1 && sent) bar.value = sent;
+    else bar.removeAttribute("value");
+    text.textContent = sent && sent < 1 ? say("sending", Math.round(100 * sent)) : seconds ? `${words} ${seconds} s` : words;
+  }, 200);
+  return element;
+}
+
+export function grid(header, rows, className = "") {
+  const head = make("thead", {}, make("tr", {}, header.map((cell) => (cell instanceof Node ? cell : make("th", {}, cell)))));
+  const line = (row) => (row instanceof Node ? row : make("tr", {}, row.map((cell) => (cell instanceof Node ? cell : make("td", {}, cell)))));
+  return make("div", { className: `scroller ${className}`, tabIndex: 0 }, make("table", {}, head, make("tbody", {}, rows.map(line))));
+}
+
+export function save(content, name) {
+  const link = make("a", { href: URL.createObjectURL(new Blob([content], { type: "application/octet-stream" })), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
+
+export const stem = (name) => name.replace(/(\.[^.]*)?(\.gz)?$/i, "");

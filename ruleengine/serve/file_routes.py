@@ -1,0 +1,103 @@
+"""The page's routes about a file. Their modules load Polars, so they are imported on first use."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ruleengine.data.source import Upload
+from ruleengine.serve.journal import Journal
+from ruleengine.serve.live import LiveRules, NoRules, Served
+from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body
+from ruleengine.serve.questions import FileQuestion, question_in
+from ruleengine.serve.shelf import Shelf
+from ruleengine.serve.workers import Workers
+
+if TYPE_CHECKING:
+    from ruleengine.serve.listing import Listing
+
+MOST_UPLOAD_MEGABYTES = 32
+KEPT_UPLOAD_MEGABYTES, KEPT_RESULT_MEGABYTES = 128, 384
+# Writing a workbook and learning are given this many times the usual time limit.
+PATIENCE = 10
+
+
+class FileRoutes:
+    def __init__(self, live: LiveRules | NoRules, journal: Journal | None, workers: Workers) -> None:
+        self._live, self._journal, self._workers = live, journal, workers
+        self._uploads: Shelf[Upload] = Shelf(KEPT_UPLOAD_MEGABYTES)
+        self._listings: Shelf[Listing] = Shelf(KEPT_RESULT_MEGABYTES)
+
+    def routes(self) -> dict[str, Callable[[Request], Awaitable[Response]]]:
+        learning = dict.fromkeys(("columns", "learn", "score"), self._learning)
+        return {
+            "upload": self._upload,
+            "table": self._table,
+            "row": self._row,
+            "download": self._download,
+            **learning,
+        }
+
+    async def _upload(self, request: Request) -> Response:
+        """A file goes by a hash of its name and content, so only someone who has it can ask about it."""
+        upload = Upload(request.query_params.get("name", ""), await read_body(request, MOST_UPLOAD_MEGABYTES))
+        key = await asyncio.to_thread(_hash, encoded(upload.name), upload.data)
+        self._uploads.put(key, upload, len(upload.data))
+        return json_response(encoded({"upload": key}))
+
+    async def _question(self, request: Request) -> tuple[Served, FileQuestion, Upload]:
+        question = question_in(decoded(await read_body(request, 8)), FileQuestion)
+        if (upload := self._uploads.get(question.upload)) is None:
+            raise Refusal(410, "the service no longer holds that file", "send it again")
+        return self._live.current, question, upload
+
+    async def _listing(self, served: Served, question: FileQuestion, upload: Upload) -> Listing:
+        key = _hash(
+            encoded([question.upload, sorted(question.reading.items()), served.hash, question.scratch])
+        )
+        if (listing := self._listings.get(key)) is None:
+            from ruleengine.serve.tables import decide
+
+            keys = self._journal.keys if self._journal else None
+            listing, lines = await self._workers.run(decide, served, question, upload, keys)
+            if self._journal:
+                await self._journal.record(served, lines, key)
+            self._listings.put(key, listing, listing.size)
+        return listing
+
+    async def _table(self, request: Request) -> Response:
+        served, question, upload = await self._question(request)
+        listing = await self._listing(served, question, upload)
+        return json_response(
+            encoded(await asyncio.to_thread(listing.page, question.rows, question.first_row))
+        )
+
+    async def _row(self, request: Request) -> Response:
+        from ruleengine.serve.tables import case
+
+        return json_response(encoded(await self._workers.run(case, *await self._question(request))))
+
+    async def _download(self, request: Request) -> Response:
+        from ruleengine.serve.tables import download
+
+        asked = await self._question(request)
+        # No decision leaves before it is in the log.
+        await self._listing(*asked)
+        file = await self._workers.run(download, *asked, patience=PATIENCE)
+        return Response(file, media_type="application/octet-stream")
+
+    async def _learning(self, request: Request) -> Response:
+        from ruleengine.serve.learning import TOPICS
+
+        job = TOPICS[request.url.path.rpartition("/")[2]]
+        answer = await self._workers.run(job, *await self._question(request), patience=PATIENCE)
+        return json_response(encoded(answer))
+
+
+def _hash(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()

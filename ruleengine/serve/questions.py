@@ -1,0 +1,88 @@
+"""What a request asks, and what the work on it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ruleengine.api import parse
+from ruleengine.engine.engine import Engine
+from ruleengine.language.values import Language
+from ruleengine.serve.live import Served
+from ruleengine.serve.messages import Refusal
+
+MOST_SCRATCH_CHARACTERS = 1 << 20
+# The fields to log though no rule reads them, or None if nothing is to be logged.
+Keys = Collection[str] | None
+ReadingOption = Literal[
+    "separator", "decimal", "date_format", "sheet", "encoding", "missing", "allow_missing", "key"
+]
+Asked = TypeVar("Asked", bound="Question")
+
+
+class Answer(NamedTuple):
+    """`lines` are for the log."""
+
+    body: bytes
+    lines: bytes = b""
+
+
+class Question(BaseModel):
+    """`typed` are facts as a person typed them, in the shape of `facts`, and `scratch` stands in for the rules."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    facts: dict[str, Any] = {}
+    typed: dict[str, str | list[dict[str, Any]]] = {}
+    lang: Language | None = None
+    scratch: str | None = Field(default=None, max_length=MOST_SCRATCH_CHARACTERS)
+    why: str | None = None
+    goal: dict[str, Any] = {}
+    typed_goal: dict[str, str] = {}
+    fixed: list[str] = []
+
+    @field_validator("goal", mode="before")
+    @classmethod
+    def _names_alone(cls, goal: Any) -> Any:
+        names = [goal] if isinstance(goal, str) else goal
+        return dict.fromkeys(names, True) if is_basket(names) else goal
+
+
+class FileQuestion(Question):
+    """About a file that was uploaded before. `rows` says which of them are wanted."""
+
+    upload: str
+    reading: dict[ReadingOption, str] = {}
+    rows: Literal["all", "undecided", "changed", "rejected"] = "all"
+    first_row: int = Field(default=0, ge=0)
+    number: int = Field(default=1, ge=1)
+    format: Literal["csv", "xlsx"] = "csv"
+    target: str = ""
+    ignored: list[str] = []
+    most_rules: int | None = Field(default=None, ge=1)
+
+
+def is_basket(facts: Any) -> bool:
+    return isinstance(facts, list) and all(isinstance(item, str) for item in facts)
+
+
+def question_in(fields: Any, model: type[Asked]) -> Asked:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        faults = error.errors(include_input=False)
+        messages = (f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}" for fault in faults)
+        raise Refusal(
+            422, [{"attribute": None, "message": message, "hint": None} for message in messages]
+        ) from None
+
+
+def rules_for(question: Question, served: Served) -> Served:
+    """The question's draft if it has one, and else the rules in service."""
+    if question.scratch is None:
+        return served
+    return Served(
+        Engine(parse(question.scratch)), "borrador" if question.lang == "es" else "draft", question.scratch
+    )
