@@ -16,6 +16,7 @@ from typing import Any
 from ruleengine.check.changes import value_changes
 from ruleengine.check.clauses import Clause, condition_for
 from ruleengine.check.comparison import always_agree
+from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.overlaps import Overlaps
@@ -62,6 +63,7 @@ class Editor:
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
         self._fields: dict[Step, list[_Field]] = {}
+        self._implications = Implications.of(study.plan)
         # Each edit is weighed against the same rules again.
         self._before = lru_cache(maxsize=4)(self._settled)
 
@@ -77,6 +79,7 @@ class Editor:
 
     def accept(self, edits: RuleEdits) -> None:
         self.accepted |= edits
+        self._implications = self._implications and self._implications.edited(self._by_branch(edits))
         self._before.cache_clear()
         for step, own in () if self._thorough else self._by_step(edits).items():
             self._conditions |= own
@@ -88,6 +91,10 @@ class Editor:
 
     def matters(self, edits: RuleEdits) -> bool:
         """Whether some input gets another result, or the ruleset would no longer load."""
+        if self._implications and (after := self._implications.edited(changed := self._by_branch(edits))):
+            return not after.agrees_with(self._implications, changed) or (
+                self._thorough and plan_if_valid(self.rules(edits)) is None
+            )
         study, by_step = self._study, self._by_step(edits)
         if self._thorough or self._reaches_further(edits):
             return self._matters_anywhere(edits)
@@ -177,6 +184,9 @@ class Editor:
                 step = self._runs.step_of[branch]
                 by_step[step][branch] = condition_for(branch, step, clause) if clause else None
         return by_step
+
+    def _by_branch(self, edits: RuleEdits) -> Edits:
+        return {branch: new for own in self._by_step(edits).values() for branch, new in own.items()}
 
     def _fields_of(self, step: Step) -> list[_Field]:
         """A missing value puts every rule that tests it in play, so records without doubts come first."""
