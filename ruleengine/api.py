@@ -12,10 +12,28 @@ from ruleengine.plan.build import plan_as_written
 
 
 def parse(text: str) -> RuleSet:
-    """The ruleset that a text spells. It may not include files; `load` allows that."""
+    """Reads a ruleset from text. The text may not include files; `load` allows that.
+
+    Args:
+        text: Rules with Spanish or English keywords.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> len(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        2
+    """
     return plan_as_written(parse_ruleset(text)).rules
 
 
 def load(path: str | PathLike[str]) -> RuleSet:
-    """The ruleset in a `.rules`, `.json` or `.yaml` file."""
+    """Reads a ruleset from a file, with the files that it includes.
+
+    Args:
+        path: A `.rules`, `.json` or `.yaml` file.
+
+    Example:
+        >>> from ruleengine import load
+        >>> load("rulesets/jugar.rules").names[:2]
+        ('bochorno', 'temporal')
+    """
     return plan_as_written(read_ruleset(path, read_table=read_table)).rules

@@ -31,7 +31,21 @@ def how_to(
     *,
     time_limit: float | None = 10,
 ) -> Advice | None:
-    """The changed inputs that reach the goal, or None if none do. Raises `Undecided` if it cannot tell."""
+    """The smallest change of inputs that reaches a goal, or None if none does. Raises `Undecided` if it cannot tell.
+
+    Args:
+        rules: The ruleset.
+        facts: The case as it is now.
+        goal: The value wanted for each of some conclusions.
+        fixed: The inputs that may not change.
+        time_limit: The most seconds to spend, or None for no limit.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import how_to
+        >>> how_to(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), {"age": 22}, {"risk": "low"})
+        {'age': 25}
+    """
     clock, plan = Clock(time_limit), plan_for(rules)
     if not isinstance(goal, Mapping) or not goal:
         raise RuleError("the goal must name an attribute and its value", hint='such as {"riesgo": "bajo"}')

@@ -31,7 +31,16 @@ from ruleengine.plan.model import Plan, Position, Step
 def check(rules: RuleSet, *, time_limit: float | None = 60, items: int = MOST_ITEMS) -> list[Finding]:
     """The faults of a ruleset, the gravest kinds first. An empty list is a proof that it has none.
 
-    Where a result depends on several items of a list, that proof is for lists of up to so many `items`.
+    Args:
+        rules: The ruleset.
+        time_limit: The most seconds to spend, or None for no limit.
+        items: The longest list of items to try. Where a result depends on several items, the proof goes that far.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import check
+        >>> [finding.kind for finding in check(parse("IF age < 25 THEN risk IS high"))]
+        ['gap']
     """
     clock, plan = Clock(time_limit), plan_for(rules)
     checker, crosses = _Checker(rules), crosses_items(plan)

@@ -44,7 +44,17 @@ def diff(
 ) -> list[Change]:
     """The ways in which two rulesets differ. An empty list is a proof that they always agree.
 
-    Examples have lists of up to so many `items`.
+    Args:
+        old: The ruleset before the edit.
+        new: The ruleset after it.
+        time_limit: The most seconds to spend, or None for no limit.
+        items: The longest list of items in an example.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import diff
+        >>> diff(parse("IF age < 25 THEN young"), parse("IF NOT age >= 25 THEN young"))
+        []
     """
     clock, plans = Clock(time_limit), (plan_for(old), plan_for(new))
     if old == new:

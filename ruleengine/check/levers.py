@@ -38,7 +38,18 @@ _USUAL_SPANS = {Kind.DATE: 365.0, Kind.DATETIME: 365 * 86_400.0, Kind.TIME: 86_4
 
 
 class Advice(dict[str, Any]):
-    """The inputs to change. It reaches the goal; `proven` tells whether nothing smaller does."""
+    """The dictionary that `how_to` gives: the inputs to change, with their new values.
+
+    Attributes:
+        proven: Whether it is proven that no smaller change reaches the goal.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import how_to
+        >>> advice = how_to(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), {"age": 22}, {"risk": "low"})
+        >>> advice.proven
+        True
+    """
 
     proven = True
 

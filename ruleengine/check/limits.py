@@ -13,7 +13,18 @@ MORE_TIME = "allow more time with --time-limit (time_limit= in Python)"
 
 
 class Undecided(RuleError):
-    """Neither an example nor a proof was found."""
+    """Raised when neither an example nor a proof was found.
+
+    Args:
+        reason: Why the search stopped.
+        hint: What to do about it.
+
+    Example:
+        >>> from ruleengine import RuleError
+        >>> from ruleengine.check import Undecided
+        >>> isinstance(Undecided("the time ran out"), RuleError)
+        True
+    """
 
     def __init__(self, reason: str, hint: str | None = None) -> None:
         super().__init__(reason, hint=hint)

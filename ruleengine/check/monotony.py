@@ -56,9 +56,19 @@ def monotone(
     *,
     time_limit: float | None = 60,
 ) -> list[Finding]:
-    """Where more of an input lowers (+1) or raises (-1) the target. An empty list proves that it never does.
+    """Finds where an input moves the target the wrong way. An empty list is a proof that it never does.
 
-    The target is a numeric conclusion, a class such as `{"riesgo": "alto"}`, or `"P(riesgo=alto)"`.
+    Args:
+        rules: The ruleset.
+        directions: For each input, +1 if more of it must never lower the target, or -1 if it must never raise it.
+        target: A numeric conclusion, a class such as `{"riesgo": "alto"}`, or a probability such as `"P(riesgo=alto)"`.
+        time_limit: The most seconds to spend, or None for no limit.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import monotone
+        >>> monotone(parse("IF age < 25 THEN fee = 9 DEFAULT fee = 5"), {"age": -1}, "fee")
+        []
     """
     clock, plan = Clock(time_limit), plan_for(rules)
     findings: list[Finding] = []

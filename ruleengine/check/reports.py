@@ -32,7 +32,25 @@ MOST_LISTED = 6
 
 @dataclass(frozen=True)
 class Finding:
-    """`rules` and `places` start with what is at fault. `example` is facts that show it."""
+    """One fault in a ruleset, as `check` and `monotone` report it.
+
+    Attributes:
+        kind: The kind of fault, such as "gap", "conflict" or "shadowed".
+        message: The fault, in a sentence.
+        rules: The names of the rules involved, the one at fault first.
+        places: Where those rules are written.
+        attribute: The attribute that it is about.
+        example: Facts that show it.
+        hint: What to do about it.
+        counterpart: For a reversal, the example with more of the attribute.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import check
+        >>> [finding] = check(parse("IF age < 25 AND age > 30 THEN young"))
+        >>> finding.kind, finding.rules
+        ('impossible', ('R1',))
+    """
 
     kind: FindingKind
     message: str
@@ -69,7 +87,26 @@ class Finding:
 
 @dataclass(frozen=True)
 class Change:
-    """`old` and `new` are all the conclusions for `example`. The rules are those responsible on each side."""
+    """One way in which two rulesets differ, as `diff` reports it.
+
+    Attributes:
+        kind: "changed", "refused" if only one side takes the input, or "undecided" if the proof did not finish.
+        message: The difference, in a sentence.
+        attribute: The conclusion that differs.
+        example: Facts that show it.
+        old: All that the old rules conclude for `example`.
+        new: All that the new rules conclude for it.
+        old_rules: The rules responsible on the old side.
+        new_rules: The rules responsible on the new side.
+        more: Whether the attribute changes in more ways than are listed.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import diff
+        >>> [change] = diff(parse("ALWAYS fee = 5"), parse("ALWAYS fee = 6"))
+        >>> change.old, change.new
+        ({'fee': 5}, {'fee': 6})
+    """
 
     kind: Literal["changed", "refused", "undecided"]
     message: str

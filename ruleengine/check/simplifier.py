@@ -28,7 +28,18 @@ from ruleengine.plan.model import Cycle
 
 @collector_paused()
 def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSet:
-    """A shorter ruleset that gives the same results. Rules that stay keep their place in the file."""
+    """A shorter ruleset that gives the same results. Rules that stay keep their place in the file.
+
+    Args:
+        rules: The ruleset.
+        time_limit: The most seconds to spend, or None for no limit.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.check import simplify
+        >>> print(simplify(parse("IF age < 25 AND age < 30 THEN young")), end="")
+        IF age < 25 THEN young
+    """
     clock, plan = Clock(time_limit), plan_for(rules)
     with suppress(Undecided):
         while True:

@@ -109,7 +109,18 @@ def reader_of(source: Source, options: ReadOptions, kinds: Kinds | None) -> Read
 
 
 def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
-    """With `kinds`, only the columns that it names are converted."""
+    """Reads a whole data file. The result's `frame` is a Polars frame of its values.
+
+    Args:
+        origin: The file's path.
+        options: How to read it.
+        kinds: The kinds of some columns. If it is given, only those are converted.
+
+    Example:
+        >>> from ruleengine.data.read import read_frame
+        >>> read_frame("rulesets/jugar.csv").frame.shape
+        (14, 5)
+    """
     source = Source(origin, options.encoding)
     source.check_fits_in_memory()
     reader = reader_of(source, options, kinds)

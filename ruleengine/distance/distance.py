@@ -31,10 +31,21 @@ _MOST_PAIRS = 500_000_000
 class Distance:
     """A distance between rows of numbers, dates, text and missing values.
 
-    `weights` multiply the attributes' terms: a number for each column, or numbers by name, with 1 for the
-    rest. `scale` divides numbers by their range under the plain metrics. `q` is VDM's exponent, 1 or 2.
-    `missing` puts a missing value at a `typical` distance from any other, or `far` as the textbooks do.
     An estimator that is given a fitted `Distance` measures with it as it is.
+
+    Args:
+        metric: "hvdm", "heom", "euclidean", "manhattan", "chebyshev", "overlap", "vdm" or "svdm".
+        weights: Factors for the attributes' terms: a number for each column, or numbers by name with 1 for the rest.
+        scale: Whether "euclidean", "manhattan" and "chebyshev" divide numbers by their range.
+        q: The exponent of "vdm", 1 or 2.
+        missing: "typical" puts a missing value at a typical distance from any other; "far" is the textbooks' choice.
+
+    Example:
+        >>> import numpy as np
+        >>> from ruleengine.distance import Distance
+        >>> rows = [[0, 0], [3, 4]]
+        >>> np.asarray(Distance("manhattan").fit(rows).pairwise(rows)).tolist()
+        [[0.0, 7.0], [7.0, 0.0]]
     """
 
     metric: str = "hvdm"

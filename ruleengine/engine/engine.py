@@ -26,7 +26,17 @@ Frame = TypeVar("Frame")
 
 
 class Engine:
-    """Runs a ruleset. It is immutable, picklable and safe to share between threads."""
+    """Runs a ruleset. It is immutable, picklable and safe to share between threads.
+
+    Args:
+        rules: A ruleset from `load`, `parse` or a learner's `rules_`.
+
+    Example:
+        >>> from ruleengine import Engine, parse
+        >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        >>> engine.run({"age": 22}).conclusions
+        {'risk': 'high'}
+    """
 
     def __init__(self, rules: RuleSet) -> None:
         if not isinstance(rules, RuleSet):
@@ -50,7 +60,17 @@ class Engine:
         return TableRunner(self._plan)
 
     def run(self, facts: Any) -> Result:
-        """Decides one record: a mapping, a dataclass, a pydantic model or, under `CESTA`, a list of items."""
+        """Decides one case.
+
+        Args:
+            facts: A mapping, a dataclass, a named tuple or a pydantic model. Under `CESTA`, also a list of items.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("EACH line IN lines ALWAYS total = sum(line.price)"))
+            >>> engine.run({"lines": [{"price": 5}, {"price": 7}]})
+            Result({'total': 12})
+        """
         size, fetch, keys, decide = self._program.shortcut
         if type(facts) is dict and len(facts) == size:
             try:
@@ -72,14 +92,25 @@ class Engine:
         lists: Mapping[str, Any] | None = None,
         key: Key = None,
     ) -> Frame:
-        """Decides every row of a pandas, Polars or Arrow table, and gives one column per concluded attribute.
+        """Decides every row of a table, and gives a table of the same kind with a column per concluded attribute.
 
-        `details` adds `_fired` and `_missing`, or only the second if it is "missing".
-        `allow_missing` lets inputs go without a column.
-        With `on_error="mark"` a bad row gets no conclusions, and its reason in an `_error` column.
-        `probabilities` adds a column such as `P(risk=high)` for each class of every attribute, or of those named.
-        `reasons` adds `_reasons`: for each rule that fired, its `BECAUSE` or else its condition.
-        `lists` gives lists of items as tables of their own, whose rows `key` ties to the frame's.
+        Args:
+            frame: A pandas, Polars or Arrow table.
+            details: True adds the columns `_fired` and `_missing`; "missing" adds only the second.
+            allow_missing: Whether an input may go without a column, and so be missing in every row.
+            on_error: "raise" stops at a bad row. "mark" gives it no conclusions, and its reason in an `_error` column.
+            probabilities: True adds a column such as `P(risk=high)` for each class. Names limit it to those attributes.
+            reasons: Whether to add `_reasons`: for each rule that fired, its `BECAUSE` or else its condition.
+            lists: Lists of items as tables of their own, by the list's name.
+            key: The column or columns that tie the rows of `lists` to those of `frame`, or a dictionary of them by
+                list.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> engine.run_table(pl.DataFrame({"age": [22, 40, None]}))["risk"].to_list()
+            ['high', 'low', None]
         """
         if on_error not in ("raise", "mark"):
             raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
@@ -101,7 +132,23 @@ class Engine:
         lists: Mapping[str, Any] | None = None,
         key: Key = None,
     ) -> Inspection:
-        """Decides a table, and keeps the rows where each rule fired and, with `held`, where it held."""
+        """Decides a table, and tells in which rows each rule held and fired.
+
+        Args:
+            frame: A pandas, Polars or Arrow table.
+            allow_missing: Whether an input may go without a column, and so be missing in every row.
+            held: Whether to keep where each rule held, which takes a bit per rule and row.
+            probabilities: Whether to work out class probabilities, or for which attributes.
+            lists: As for `run_table`.
+            key: As for `run_table`.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> engine.inspect_table(pl.DataFrame({"age": [22, 40]})).fired(0).tolist()
+            [True, False]
+        """
         cases = self._tables.cases(frame, lists, key, allow_missing)
         return self._tables.inspect(cases, with_classes(self._plan, probabilities), held)
 

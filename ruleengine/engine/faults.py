@@ -27,7 +27,18 @@ def required(attribute: Attribute) -> BadFact:
 
 
 class RowError(RuleError):
-    """A fault in one row of a table. `row` counts from 0; the message counts from 1."""
+    """A fault in one row of a table.
+
+    Args:
+        row: The row's position, from 0. The message counts from 1.
+        reason: What is wrong with it.
+        hint: What to do about it.
+
+    Example:
+        >>> from ruleengine import RowError
+        >>> print(RowError(0, "age is negative"))
+        row 1: age is negative
+    """
 
     def __init__(self, row: int, reason: str, hint: str | None = None) -> None:
         super().__init__(reason, place=f"row {row + 1}", hint=hint)

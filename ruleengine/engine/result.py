@@ -18,7 +18,17 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """The conclusions for one record. Everything else is worked out when it is asked for."""
+    """What `Engine.run` gives for one case. All but the conclusions is worked out when it is asked for.
+
+    Attributes:
+        conclusions: The value of each attribute that the rules concluded.
+
+    Example:
+        >>> from ruleengine import Engine, parse
+        >>> result = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low")).run({"age": 22})
+        >>> result.conclusions, result.fired, result.undecided
+        ({'risk': 'high'}, ['R1'], {})
+    """
 
     __slots__ = ("_kept", "_resumed", "conclusions")
 
@@ -97,9 +107,16 @@ class Result:
         return self.run.undecided() if causes is None else reasons_from(causes)
 
     def probabilities(self, attribute: str) -> Any:
-        """The probability of each class, as a dictionary; empty if the attribute has no value, or doubt leaves them open.
+        """The probability of each class, as a dictionary. It is empty with no value, or if missing data leaves it open.
 
-        For an attribute of items, it is a list with one dictionary for each.
+        Args:
+            attribute: A concluded attribute. One of items gives a list, with a dictionary for each item.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> rules = parse("IF age < 25 THEN risk IS high WITH confidence = 0.8 DEFAULT risk IS low")
+            >>> Engine(rules).run({"age": 22}).probabilities("risk")["high"]
+            0.8
         """
         return self.run.probabilities(attribute)
 
@@ -111,11 +128,35 @@ class Result:
         return Trace(self.run)
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
-        """How an attribute, or the whole decision, came about, down to the given facts."""
+        """Explains how a conclusion came about, down to the given facts.
+
+        Args:
+            attribute: The conclusion to explain; by default, the whole decision.
+            lang: "es" or "en"; by default, the language of the rules' keywords.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> result = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low")).run({"age": 22})
+            >>> print(result.why("risk"))
+            By rule R1, risk is high because age is 22 (less than 25).
+        """
         return self.trace.why(attribute, lang)
 
     def why_not(self, attribute: str, value: Any = True, lang: Language | None = None) -> Explanation:
-        """Each rule that could have concluded this value, and what stopped it."""
+        """Lists each rule that could have concluded a value, and what stopped it.
+
+        Args:
+            attribute: A concluded attribute.
+            value: The value that it did not get.
+            lang: "es" or "en"; by default, the language of the rules' keywords.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> result = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low")).run({"age": 40})
+            >>> print(result.why_not("risk", "high"))
+            Result: risk is not high; risk is low.
+              Rule R1 does not apply: age is 40 (the rule asks for less than 25).
+        """
         return self.trace.why_not(attribute, value, lang)
 
     def __repr__(self) -> str:

@@ -56,11 +56,22 @@ def evaluate(
     numeric: bool | None = None,
     allow_missing: bool = False,
 ) -> ClassScores | NumberScores:
-    """Compares what `rules` conclude for each row of `data` with its label, which the rules never see.
+    """Compares what the rules conclude for each row with its label, which the rules never see.
 
-    `target` is the name of the column of labels, or the labels themselves. By default it is the last column
-    that is named like a conclusion. `conclusion` names the attribute to score where `target` does not.
-    `numeric` says whether numbers are a quantity or name classes.
+    Args:
+        rules: The ruleset.
+        data: A data frame.
+        target: The name of the column of labels, or the labels. By default, the last column named like a conclusion.
+        conclusion: The attribute to score, where `target` does not name it.
+        numeric: Whether a target of numbers is a quantity, or names classes. By default its values decide.
+        allow_missing: Whether an input may go without a column, and so be missing in every row.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv")).accuracy
+        1.0
     """
     engine = Engine(rules)
     frame = to_polars(data)

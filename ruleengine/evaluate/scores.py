@@ -37,9 +37,27 @@ class Chances(NamedTuple):
 
 @dataclass(frozen=True)
 class RuleScores:
-    """A rule on a table. `matched` rows meet its condition and `coverage` of them its conclusion too.
+    """How one rule did on a table.
 
-    It gave the value of `decided` rows: `correct` of them were right or, for numbers, they were off by `mae`.
+    Attributes:
+        name: The rule's name.
+        conclusion: Its conclusion, as text.
+        matched: The rows that meet its condition.
+        coverage: How many of those also meet its conclusion.
+        support: The share of all rows that it covers.
+        confidence: `coverage` as a share of `matched`.
+        lift: Its confidence over the share of its class in all rows.
+        decided: The rows whose value it gave.
+        correct: How many of those were right.
+        mae: For a number, the mean absolute error on those rows.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> first = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv")).rules[0]
+        >>> first.name, first.decided, first.correct
+        ('bochorno', 3, 3)
     """
 
     name: str
@@ -114,7 +132,26 @@ class _Scores:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class NumberScores(_Scores):
-    """Errors on the rows that got a value."""
+    """Scores for a numeric target. The errors are those of the rows that got a value.
+
+    Attributes:
+        target: The attribute that was scored.
+        rows: The number of rows with a label.
+        undecided: How many of those got no value.
+        unlabelled: The number of rows with no label.
+        rules: A `RuleScores` for each rule.
+        notes: Remarks on the data.
+        mae: The mean absolute error.
+        rmse: The root mean squared error.
+        r2: The share of the variance that is explained.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import parse
+        >>> from ruleengine.evaluate import evaluate
+        >>> evaluate(parse("ALWAYS price = 2 * size"), pl.DataFrame({"size": [1, 2], "price": [2.5, 3.5]})).mae
+        0.5
+    """
 
     mae: float
     rmse: float
@@ -131,9 +168,25 @@ class NumberScores(_Scores):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassScores(_Scores):
-    """An undecided row counts as a wrong answer. Arrays go by `classes`.
+    """Scores for a target that has classes. An undecided row counts as a wrong answer.
 
-    `confusion` has a row for each true class, and a column for each predicted one and a last for no answer.
+    Attributes:
+        target: The attribute that was scored.
+        rows: The number of rows with a label.
+        undecided: How many of those got no value.
+        unlabelled: The number of rows with no label.
+        rules: A `RuleScores` for each rule.
+        notes: Remarks on the data.
+        classes: The classes, in the order of every array.
+        confusion: Counts by true class (rows) and predicted class (columns). The last column is for no answer.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+        >>> scores.classes, scores.confusion.tolist()
+        (('no', 'sí'), [[5, 0, 0], [0, 9, 0]])
     """
 
     classes: tuple[Any, ...]

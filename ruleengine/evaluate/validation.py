@@ -49,10 +49,21 @@ _NEIGHBOURS = "knn"
 
 @dataclass(frozen=True, repr=False)
 class Validation:
-    """A learner's scores on all held-out rows together.
+    """A learner's result in cross-validation.
 
-    `folds` holds each fold's accuracy, or mean absolute error. `rules` and `conditions` are means over the
-    folds (None for a model without rules), and `seconds` is the median time to learn.
+    Attributes:
+        learner: Its name.
+        scores: The scores on all held-out rows together.
+        folds: Each fold's accuracy, or mean absolute error.
+        rules: The mean number of rules; None for a model without rules.
+        conditions: The mean number of tests in those rules.
+        seconds: The median time to learn.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine.evaluate import cross_validate
+        >>> len(cross_validate("zeror", pl.read_csv("rulesets/jugar.csv"), folds=2).folds)
+        2
     """
 
     learner: str
@@ -74,7 +85,18 @@ class Validation:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """Validations in the order asked for. `comparison["c45"]` gives one by its name."""
+    """What `compare` gives. `comparison["c45"]` is one learner's `Validation`.
+
+    Attributes:
+        validations: One for each learner, in the order asked for.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine.evaluate import compare
+        >>> comparison = compare(["zeror"], pl.read_csv("rulesets/jugar.csv"), folds=2)
+        >>> comparison["zeror"].rules
+        1.0
+    """
 
     validations: tuple[Validation, ...]
 
@@ -104,7 +126,22 @@ def cross_validate(
     seed: int = 1,
     numeric: bool | None = None,
 ) -> Validation:
-    """`compare` for one learner."""
+    """Cross-validates one learner.
+
+    Args:
+        learner: The name of an algorithm, or a scikit-learn estimator.
+        data: A data frame.
+        target: The name of the column of labels, by default the last, or the labels themselves.
+        folds: The number of folds.
+        seed: The seed that deals rows into folds.
+        numeric: Whether the target is a quantity. By default that follows from the learner, else from its values.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine.evaluate import cross_validate
+        >>> cross_validate("oner", pl.read_csv("rulesets/jugar.csv"), folds=2).scores.rows
+        14
+    """
     return compare([learner], data, target, folds=folds, seed=seed, numeric=numeric).validations[0]
 
 
@@ -118,10 +155,22 @@ def compare(
     seed: int = 1,
     numeric: bool | None = None,
 ) -> Comparison:
-    """Cross-validates algorithms given by name, or scikit-learn estimators; None picks the usual ones.
+    """Cross-validates several learners on the same folds.
 
-    `target` is a column's name, by default the last, or the labels themselves. `numeric` says whether it is a
-    quantity; by default that follows from the learners, else from its values.
+    Args:
+        learners: Names of algorithms or scikit-learn estimators, or a dictionary of them. None picks the usual ones.
+        data: A data frame.
+        target: The name of the column of labels, by default the last, or the labels themselves.
+        folds: The number of folds.
+        seed: The seed that deals rows into folds.
+        numeric: Whether the target is a quantity. By default that follows from the learners, else from its values.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine.evaluate import compare
+        >>> comparison = compare(["zeror", "oner"], pl.read_csv("rulesets/jugar.csv"), folds=2)
+        >>> [each.learner for each in comparison.validations]
+        ['zeror', 'oner']
     """
     if not (isinstance(folds, Integral) and isinstance(seed, Integral)):
         raise RuleError(msg("folds and seed must be whole numbers"))

@@ -20,7 +20,19 @@ MOST_CELLS = 10_000_000
 
 
 class ExportError(RuleError):
-    """Valid rules that the chosen target cannot express."""
+    """Raised for valid rules that the chosen target cannot express.
+
+    Args:
+        *faults: A message, or one or more diagnostics.
+        place: Where the rule is, for a message.
+        hint: What to do about it.
+
+    Example:
+        >>> from ruleengine import RuleError
+        >>> from ruleengine.export import ExportError
+        >>> isinstance(ExportError("this target has no lists"), RuleError)
+        True
+    """
 
 
 class Inexpressible(Exception):

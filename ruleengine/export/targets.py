@@ -45,9 +45,18 @@ def export(rules: RuleSet, target: Literal["xlsx"], **options: Any) -> bytes: ..
 @overload
 def export(rules: RuleSet, target: str, **options: Any) -> str | bytes: ...
 def export(rules: RuleSet, target: str, **options: Any) -> str | bytes:
-    """The rules in a target's format: text, or the bytes of a workbook for `xlsx`.
+    """The rules in another format: text, or the bytes of a workbook. Raises `ExportError` if it cannot express them.
 
-    `sql` takes `dialect`, `table` and `columns`. What a target cannot express raises an `ExportError`.
+    Args:
+        rules: The ruleset.
+        target: "sql", "python", "pmml", "dmn", "json", "yaml", "schema", "markdown" or "xlsx".
+        **options: The target's own options: those of `to_sql`, `to_pmml` or `to_dmn`.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.export import export
+        >>> "CASE" in export(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), "sql", dialect="sqlite")
+        True
     """
     if not isinstance(rules, RuleSet):
         hint = "get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_"

@@ -31,10 +31,26 @@ def import_rules(
     encoding: str | None = None,
     on_note: Callable[[str], object] = lambda note: None,
 ) -> RuleSet:
-    """The rules of a decision table (a workbook or CSV), of a PMML rule set or tree, or of Weka's printed model.
+    r"""The rules of a decision table, of a PMML rule set or tree, or of Weka's printed model.
 
-    `target` names the columns that a table concludes, where its header does not say, or the class of Weka's model.
-    `on_note` hears how the file was understood.
+    Args:
+        file: The file to import.
+        target: The columns that a table concludes, where its header does not say; or the class of Weka's model.
+        language: The language of the keywords, "es" or "en".
+        sheet: The sheet of a workbook.
+        separator: The character between the cells of a CSV file.
+        decimal: The decimal mark.
+        date_format: How dates are written.
+        encoding: The encoding of a text file.
+        on_note: Called with each remark on how the file was understood.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from ruleengine import Engine
+        >>> from ruleengine.importers import import_rules
+        >>> _ = Path("risk.csv").write_text("age,risk\n< 25,high\n>= 25,low\n")
+        >>> Engine(import_rules("risk.csv")).run({"age": 22}).conclusions
+        {'risk': 'high'}
     """
     if language not in (None, "es", "en"):
         raise RuleError(

@@ -20,7 +20,19 @@ Derived = TypeVar("Derived")
 
 @dataclass(frozen=True, repr=False)
 class RuleSet:
-    """Declarations and rules in file order, with those of included files in their place."""
+    """Declarations and rules in file order, with those of included files in their place. `str` gives its text.
+
+    Args:
+        rules: The rules.
+        declarations: The attributes, strategies, tables and other declarations.
+        language: The language of the keywords, "es" or "en".
+
+    Example:
+        >>> from ruleengine import parse
+        >>> rules = parse("IF age < 25 THEN risk IS high DEFAULT risk IS low")
+        >>> len(rules), parse(str(rules)) == rules
+        (2, True)
+    """
 
     rules: tuple[Rule, ...] = ()
     declarations: tuple[Declaration, ...] = ()
@@ -57,7 +69,17 @@ class RuleSet:
         return rules_html(str(shown), "" if shown == self else f"The start of {self!r}; print it to see all.")
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the ruleset as `.rules`, `.json` or `.yaml`, by the extension."""
+        """Writes the ruleset to a file, whole or not at all.
+
+        Args:
+            path: Its extension picks the format: `.rules`, `.json` or `.yaml`.
+
+        Example:
+            >>> from ruleengine import load, parse
+            >>> parse("IF age < 25 THEN young").save("young.json")
+            >>> len(load("young.json"))
+            1
+        """
         from ruleengine.language.saving import save_ruleset
 
         save_ruleset(self, path)

@@ -95,7 +95,19 @@ class Diagnostic:
 
 
 class RuleError(ValueError):
-    """Bad rules, data or options: `RuleError("message", place=, hint=)` or `RuleError(*diagnostics)`."""
+    """Bad rules, data or options. Each of its `diagnostics` has a `message`, a `place` and a `hint`.
+
+    Args:
+        *faults: A message, or one or more diagnostics.
+        place: Where the fault is, for a message.
+        hint: What to do about it.
+
+    Example:
+        >>> from ruleengine import RuleError
+        >>> error = RuleError("age is negative", hint="give it in years")
+        >>> error.diagnostics[0].hint
+        'give it in years'
+    """
 
     def __init__(
         self, *faults: Diagnostic | str, place: Place | str | None = None, hint: str | None = None

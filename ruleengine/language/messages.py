@@ -149,7 +149,18 @@ def code_of(text: object) -> str | None:
 
 
 def translated(text: object, lang: str | None = None, door: Door | None = None) -> str:
-    """A message, error or finding as plain text in `lang`, which by default is the present reader's."""
+    """A message, error or finding as plain text in Spanish or English.
+
+    Args:
+        text: The message, or an object such as a `RuleError` that prints as one.
+        lang: "es" or "en". By default, that of the running command or request, else English.
+        door: Where it will be read: "python", "command" or "page". Options are named as they are written there.
+
+    Example:
+        >>> from ruleengine import RowError, translated
+        >>> translated(RowError(0, "…"), "es")
+        'row 1: …'
+    """
     language, own_door = _reader.get()
     return str(_worded(str(text), language_among([lang]) if lang else language, door or own_door))
 

@@ -26,7 +26,13 @@ def from_yaml(text: str, name: str = "<yaml>") -> ast.RuleSet:
 
 
 def json_schema() -> dict[str, Any]:
-    """The JSON Schema of both forms."""
+    """The JSON Schema of rulesets that are saved as JSON or YAML.
+
+    Example:
+        >>> from ruleengine.language.stored import json_schema
+        >>> "rules" in json_schema()["properties"]
+        True
+    """
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema.RuleSet.model_json_schema()}
 
 

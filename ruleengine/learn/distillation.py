@@ -86,10 +86,22 @@ def distil(
     max_rules: int | None = 20,
     **options: Any,
 ) -> Distilled:
-    """Learns AutoRules from what a model, or a function, predicts for three quarters of the rows of `X`.
+    """Learns AutoRules from what a model predicts for three quarters of the rows, and scores them on the rest.
 
-    `X` goes to the model as it is, so the rules test the columns from before any pipeline. `numeric` says
-    whether the answers are a quantity; by default, those of a regressor are. Other options go to AutoRules.
+    Args:
+        model: A fitted model with `predict`, or a function of a table.
+        X: The rows. They go to the model as they are, so the rules test the columns from before any pipeline.
+        target: The name of the attribute that the rules conclude.
+        numeric: Whether the answers are a quantity; by default, those of a regressor are.
+        max_rules: The most rules to learn.
+        **options: Other options of `AutoRules`.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine.learn import distil
+        >>> ages = pl.DataFrame({"age": [20, 30, 70, 80] * 10})
+        >>> distil(lambda rows: rows["age"] > 65, ages, "retired").agreement
+        1.0
     """
     predict = getattr(model, "predict", model)
     if not callable(predict) or isinstance(model, type):

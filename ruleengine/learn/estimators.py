@@ -15,6 +15,7 @@ from ruleengine.learn.auto.learner import AutoLearner
 from ruleengine.learn.base import RuleClassifier, RuleRegressor
 from ruleengine.learn.baselines import OneRLearner, ZeroRLearner
 from ruleengine.learn.covering.learners import IrepLearner, PrismLearner, RipperLearner
+from ruleengine.learn.docstrings import documenting_options
 from ruleengine.learn.scorecard import ScorecardLearner
 
 
@@ -25,32 +26,88 @@ class _Baseline:
         return tags
 
 
+@documenting_options
 class ZeroR(_Baseline, RuleClassifier, ZeroRLearner):
-    """One default rule, for the commonest class."""
+    """One default rule, for the commonest class.
+
+    Example:
+        >>> from ruleengine.learn import ZeroR
+        >>> model = ZeroR().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['fine'], 1)
+    """
 
 
+@documenting_options
 class ZeroRRegressor(_Baseline, RuleRegressor, ZeroRLearner):
-    """One default rule, for the mean."""
+    """One default rule, for the mean.
+
+    Example:
+        >>> from ruleengine.learn import ZeroRRegressor
+        >>> ZeroRRegressor().fit([[1], [2]], [10, 20]).predict([[3]]).tolist()
+        [15.0]
+    """
 
 
+@documenting_options
 class OneR(_Baseline, RuleClassifier, OneRLearner):
-    """A rule for each value or interval of the one attribute that gets most rows right."""
+    """A rule for each value or interval of the one attribute that gets most rows right.
+
+    Example:
+        >>> from ruleengine.learn import OneR
+        >>> model = OneR().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['late'], 3)
+    """
 
 
+@documenting_options
 class OneRRegressor(_Baseline, RuleRegressor, OneRLearner):
-    """The mean for each value or interval of the one attribute that leaves the least squared error."""
+    """The mean for each value or interval of the one attribute that leaves the least squared error.
+
+    Example:
+        >>> from ruleengine.learn import OneRRegressor
+        >>> model = OneRRegressor().fit([[1], [2]] * 10, [10, 20] * 10)
+        >>> model.predict([[2]]).round().tolist()
+        [20.0]
+    """
 
 
+@documenting_options
 class AutoRules(RuleClassifier, AutoLearner):
-    """A few weighted rules that vote. Each must pay for its tests, so there is nothing to tune."""
+    """A few weighted rules that vote. Each must pay for its tests, so there is nothing to tune.
+
+    Example:
+        >>> from ruleengine.learn import AutoRules
+        >>> model = AutoRules().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['late'], 2)
+    """
 
 
+@documenting_options
 class AutoRulesRegressor(RuleRegressor, AutoLearner):
-    """A linear formula and a few rules that add to it, held to the range of the training targets."""
+    """A linear formula and a few rules that add to it, held to the range of the training targets.
+
+    Example:
+        >>> from ruleengine.learn import AutoRulesRegressor
+        >>> model = AutoRulesRegressor().fit([[1], [2]] * 10, [10, 20] * 10)
+        >>> model.predict([[2]]).round().tolist()
+        [20.0]
+    """
 
 
+@documenting_options
 class Scorecard(RuleClassifier, ScorecardLearner):
-    """Whole points for the bands of single attributes, for two classes. More points mean less risk."""
+    """Whole points for the bands of single attributes, for two classes. More points mean less risk.
+
+    Example:
+        >>> from ruleengine.learn import Scorecard
+        >>> ages = [[20], [30], [60], [70]] * 10
+        >>> card = Scorecard().fit(ages, ["late", "fine", "fine", "fine"] * 10)
+        >>> card.predict([[20], [60]]).tolist()
+        ['late', 'fine']
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -76,13 +133,37 @@ class Scorecard(RuleClassifier, ScorecardLearner):
         return names[0]
 
 
+@documenting_options
 class Prism(RuleClassifier, PrismLearner):
-    """Cendrowska's PRISM: pure rules until every row is matched. It fits noise too."""
+    """Cendrowska's PRISM: pure rules until every row is matched. It fits noise too.
+
+    Example:
+        >>> from ruleengine.learn import Prism
+        >>> model = Prism().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['late'], 3)
+    """
 
 
+@documenting_options
 class Irep(RuleClassifier, IrepLearner):
-    """A short first-match list, each rule pruned on rows that it did not grow on."""
+    """A short first-match list, each rule pruned on rows that it did not grow on.
+
+    Example:
+        >>> from ruleengine.learn import Irep
+        >>> model = Irep().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['late'], 2)
+    """
 
 
+@documenting_options
 class Ripper(RuleClassifier, RipperLearner):
-    """Cohen's RIPPER: a short first-match list, from the rarest class to the commonest."""
+    """Cohen's RIPPER: a short first-match list, from the rarest class to the commonest.
+
+    Example:
+        >>> from ruleengine.learn import Ripper
+        >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+        >>> model.predict({"home": ["rent"]}).tolist(), len(model.rules_)
+        (['late'], 2)
+    """

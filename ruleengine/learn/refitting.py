@@ -36,10 +36,24 @@ def refit(
     weight: str | None = None,
     numeric: bool | None = None,
 ) -> ast.RuleSet:
-    """`rules` with the same conditions, and their weights, points, coefficients and figures fitted to `data`.
+    """The rules with the same conditions, and their weights, points, coefficients and figures fitted to new rows.
 
-    `target` names the column of labels, by default the last that the rules conclude, and `weight` a column
-    of row weights. `numeric` says whether numbers are a quantity or name classes. A cut-off stays where it is.
+    A cut-off stays where it is.
+
+    Args:
+        rules: Rules that were learned, edited or written by hand.
+        data: A data frame.
+        target: The column of labels; by default, the last that the rules conclude.
+        weight: A column of row weights.
+        numeric: Whether a target of numbers is a quantity, or names classes. By default its values decide.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import parse
+        >>> from ruleengine.learn import refit
+        >>> rows = pl.DataFrame({"age": [20, 22, 40], "risk": ["high", "low", "low"]})
+        >>> "confidence = 0.5" in str(refit(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), rows))
+        True
     """
     engine, frame = Engine(rules), to_polars(data)
     column, step = labelled_step(engine.plan, frame.columns, target)

@@ -31,7 +31,21 @@ _COLLECTIONS = {list, tuple, set, frozenset}
 
 @dataclass(frozen=True)
 class Baskets:
-    """Basket `i` holds the `items` at `codes[offsets[i]:offsets[i + 1]]`; codes may repeat."""
+    """What `read_baskets` gives: baskets as numbers, ready to be mined.
+
+    Attributes:
+        items: Every distinct item.
+        codes: The items of all baskets end to end, as positions in `items`. A basket may repeat one.
+        offsets: Basket `i` is `codes[offsets[i]:offsets[i + 1]]`.
+        form: The layout that was read, in words.
+        notes: Remarks on how the data was read.
+        taxonomy: The items' ancestors, if they were given.
+
+    Example:
+        >>> from ruleengine.mine import read_baskets
+        >>> len(read_baskets([["bread", "milk"], ["bread", "milk"], ["bread"]]))
+        3
+    """
 
     items: Sequence[Item]
     codes: Ints

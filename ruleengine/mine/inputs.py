@@ -46,11 +46,23 @@ def read_baskets(
     language: Language = "es",
     options: ReadOptions | None = None,
 ) -> Baskets:
-    """Baskets ready to be mined, once or many times.
+    """Reads baskets, to be mined once or many times.
 
-    `data` is lists of items, a file's path, a data frame, an array or a sparse matrix. `layout` is "baskets",
-    "long" (a row for each order and item), "one-hot" or "table", whose numbers are cut into `bins` intervals.
-    `order_column` may be several columns, such as a customer and a date. `item_names` names the columns of a matrix.
+    Args:
+        data: Lists of items, a file's path, a data frame, an array or a sparse matrix.
+        layout: "auto", "baskets", "long" (a row for each order and item), "one-hot" or "table".
+        order_column: In a long table, the column or columns that name an order.
+        item_column: In a long table, the column of items.
+        item_names: The names of a matrix's columns.
+        bins: How many intervals a table's numbers are cut into.
+        taxonomy: The items' ancestors: a file, a ruleset, a frame, pairs or a dictionary.
+        language: The language of the keywords, "es" or "en".
+        options: How to read a file.
+
+    Example:
+        >>> from ruleengine.mine import read_baskets
+        >>> len(read_baskets("rulesets/cestas.csv").items)
+        11
     """
     one_of("layout", layout, LAYOUTS)
     one_of("language", language, ("es", "en"))

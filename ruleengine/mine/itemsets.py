@@ -28,7 +28,16 @@ NO_THRESHOLD = msg("give min_support (a share of the baskets), min_count, or top
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FrequentItemsets:
-    """Itemsets by size, and then from the commonest items on. Iterating gives (frozenset, count) pairs."""
+    """What `frequent_itemsets` gives: (frozenset, count) pairs, by size and then from the commonest items on.
+
+    Attributes:
+        kind: "all", "closed" or "maximal".
+
+    Example:
+        >>> from ruleengine.mine import frequent_itemsets
+        >>> list(frequent_itemsets([["bread", "milk"], ["bread", "milk"], ["bread"]], min_count=3))
+        [(frozenset({'bread'}), 3)]
+    """
 
     _mined: Mined
     _sets: Longs
@@ -114,11 +123,27 @@ def frequent_itemsets(
     layout: str = "auto",
     limit: int = LIMIT,
 ) -> FrequentItemsets:
-    """The itemsets that are in at least a share (`min_support`) or a number (`min_count`) of the baskets.
+    """The sets of items that occur together in enough baskets.
 
-    `baskets` is anything that `read_baskets` takes. `top` keeps the commonest few, and needs no minimum.
-    `kind` is "all", "closed" or "maximal". Each set holds all of `include` and none of `exclude`.
-    A search that passes `limit` sets stops with a `RuleError`.
+    Args:
+        baskets: Anything that `read_baskets` takes.
+        min_support: The least share of baskets that hold a set.
+        min_count: The same as a number of baskets.
+        top: Keeps the commonest few. It needs no minimum.
+        kind: "all"; "closed", where no added item keeps the count; or "maximal", where none stays frequent.
+        algorithm: "auto", "eclat", "fpgrowth", "td-fpgrowth" or "apriori". All give the same result.
+        max_length: The most items in a set.
+        include: Items that every set must hold.
+        exclude: Items that no set may hold.
+        taxonomy: The items' ancestors: a file, a ruleset, a frame, pairs or a dictionary.
+        layout: As for `read_baskets`.
+        limit: A search that passes this many sets stops with a `RuleError`.
+
+    Example:
+        >>> from ruleengine.mine import frequent_itemsets
+        >>> found = frequent_itemsets([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+        >>> [(sorted(items), count) for items, count in found]
+        [(['bread'], 3), (['milk'], 2), (['bread', 'milk'], 2)]
     """
     one_of(msg("kind of itemset"), kind, KINDS)
     one_of("algorithm", algorithm, ALGORITHMS)

@@ -30,7 +30,22 @@ from ruleengine.mine.thresholds import whole
 
 @dataclass(frozen=True)
 class Recommendation:
-    """An item, and the most confident rule that suggests it. A figure that the rule lacks is None."""
+    """An item, and the most confident rule that suggests it. A figure that the rule lacks is None.
+
+    Attributes:
+        item: The item to suggest.
+        confidence: The rule's confidence.
+        support: The rule's support.
+        lift: The rule's lift.
+        rule: The rule itself.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.mine import recommend
+        >>> [suggestion] = recommend(parse("CESTA SI leche ENTONCES pan CON confianza = 0.9"), ["leche"])
+        >>> suggestion.because()
+        'SI leche ENTONCES pan'
+    """
 
     item: Item
     confidence: float | None
@@ -47,7 +62,19 @@ class Recommendation:
 
 
 def recommend(rules: ast.RuleSet, basket: Any, top: int = 5) -> list[Recommendation]:
-    """The best `top` items that are not in a basket, or values for the cells that a table's row lacks."""
+    """The best items that are not in a basket, or values for the cells that a table's row lacks.
+
+    Args:
+        rules: Association rules as a ruleset, mined or edited.
+        basket: A list of items, or a row's facts.
+        top: The most recommendations to give.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.mine import recommend
+        >>> recommend(parse("CESTA SI leche ENTONCES pan CON confianza = 0.9"), ["leche"])[0].item
+        'pan'
+    """
     if not isinstance(rules, ast.RuleSet):
         raise RuleError(
             msg("recommend needs a RuleSet, not {name}", name=type(rules).__name__),

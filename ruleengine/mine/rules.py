@@ -41,6 +41,25 @@ _MINE_AGAIN = msg("give a taxonomy, a maximum length or a lower support to frequ
 
 
 class AssociationRule(NamedTuple):
+    """One association rule, with its measures.
+
+    Attributes:
+        antecedent: The items of its condition.
+        consequent: The items that it concludes.
+        support: The share of baskets that hold both.
+        confidence: The share of the baskets with the antecedent that also hold the consequent.
+        lift: The confidence over the consequent's share of all baskets.
+        leverage: The support, less what it would be if the two sides were independent.
+        conviction: How much more often the rule would fail if they were independent.
+        coverage: The number of baskets that hold both.
+
+    Example:
+        >>> from ruleengine.mine import association_rules
+        >>> [rule] = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+        >>> rule.antecedent, rule.consequent, rule.confidence
+        (frozenset({'milk'}), frozenset({'bread'}), 1.0)
+    """
+
     antecedent: frozenset[Item]
     consequent: frozenset[Item]
     support: float
@@ -53,7 +72,14 @@ class AssociationRule(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AssociationRules:
-    """Rules, best first. Iterating gives an `AssociationRule` for each."""
+    """What `association_rules` gives, the best first. Iterating gives an `AssociationRule` for each.
+
+    Example:
+        >>> from ruleengine.mine import association_rules
+        >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+        >>> found.to_polars().select("antecedents", "consequents").rows()
+        [(['milk'], ['bread'])]
+    """
 
     _mined: Mined
     _rules: Ints
@@ -174,11 +200,38 @@ def association_rules(
     layout: str = "auto",
     limit: int = LIMIT,
 ) -> AssociationRules:
-    """The rules that reach every minimum, sorted `by` a measure.
+    """The association rules that reach every minimum.
 
-    `baskets` is anything that `read_baskets` takes, or the result of `frequent_itemsets`. `min_confidence` is
-    0.8 unless given. `top` keeps the best few, and needs no minimum support or confidence. Over a `taxonomy`,
-    a rule stays if it is `min_interest` times as strong as its generalisations predict.
+    Args:
+        baskets: Anything that `read_baskets` takes, or the result of `frequent_itemsets`.
+        min_support: The least share of baskets that hold all of a rule's items.
+        min_confidence: The least confidence: 0.8 unless it or `top` is given.
+        min_count: The minimum support as a number of baskets.
+        min_lift: The least lift.
+        min_leverage: The least leverage.
+        min_conviction: The least conviction.
+        top: Keeps the best few. It needs no minimum support or confidence.
+        by: The measure that sorts the rules.
+        max_length: The most items in a rule.
+        max_consequent: The most items in its consequent.
+        include: Items that every rule must hold.
+        exclude: Items that no rule may hold.
+        antecedent_has: As `include`, for the antecedent.
+        antecedent_lacks: As `exclude`, for the antecedent.
+        consequent_has: As `include`, for the consequent.
+        consequent_lacks: As `exclude`, for the consequent.
+        drop_redundant: Drops a rule if a more general one has the same support and confidence.
+        drop_unproductive: Drops a rule that is no more confident than with a part of its antecedent.
+        taxonomy: The items' ancestors: a file, a ruleset, a frame, pairs or a dictionary.
+        min_interest: Over a taxonomy, how many times as strong a rule must be as its generalisations predict.
+        algorithm: "auto", "eclat", "fpgrowth", "td-fpgrowth" or "apriori". All give the same result.
+        layout: As for `read_baskets`.
+        limit: A search that passes this many itemsets or rules stops with a `RuleError`.
+
+    Example:
+        >>> from ruleengine.mine import association_rules
+        >>> association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5).recommend(["milk"])[0].item
+        'bread'
     """
     one_of("algorithm", algorithm, ALGORITHMS)
     max_length = None if max_length is None else whole(msg("maximum length"), max_length)

@@ -15,15 +15,23 @@ from ruleengine.data.frames import find_column
 from ruleengine.data.table import Column
 from ruleengine.distance.distance import Distance, as_distance
 from ruleengine.forks import fork_safe
+from ruleengine.learn.docstrings import documenting_options
 from ruleengine.learn.inputs import TableEstimator
 from ruleengine.learn.learner import check_options, option, with_options
 from ruleengine.neighbors.filling import with_cells
 from ruleengine.neighbors.imputation import impute
 
 
+@documenting_options
 @with_options
 class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: ignore[misc]
-    """Fills each missing cell with the mean or mode of the nearest training rows that have it."""
+    """Fills each missing cell with the mean or mode of the nearest training rows that have it.
+
+    Example:
+        >>> from ruleengine.neighbors import KNNImputer
+        >>> KNNImputer(n_neighbors=1).fit([[1, 10], [9, 90]]).transform([[2, None]]).tolist()
+        [[2.0, 10.0]]
+    """
 
     n_neighbors: int = option(5, "how many rows give a cell its value", low=1, high=1000)
     metric: str | Distance = option("heom", "the name of a metric that needs no classes, or a Distance")

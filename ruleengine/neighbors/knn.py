@@ -18,6 +18,7 @@ from ruleengine.distance.terms import Floats, Integers
 from ruleengine.forks import fork_safe
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
+from ruleengine.learn.docstrings import documenting_options
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import Classifier, sorted_labels
 from ruleengine.neighbors.base import ExampleEstimator, leading
@@ -91,11 +92,17 @@ class _Neighbours(ExampleEstimator):
         )
 
 
+@documenting_options
 @with_options
 class KNN(Classifier, _Neighbours):
     """The majority of the nearest rows, for tables of numbers, text and missing values.
 
     Every row tied with the last neighbour votes too. Leave-one-out validation settles options set to "cv".
+
+    Example:
+        >>> from ruleengine.neighbors import KNN
+        >>> KNN(1).fit([[20], [40]], ["high", "low"]).predict([[22]]).tolist()
+        ['high']
     """
 
     reduction: str | None = option(None, "the reduction that picks the rows to store", choices=ALGORITHMS)
@@ -129,8 +136,15 @@ class KNN(Classifier, _Neighbours):
         return np.concatenate(parts)
 
 
+@documenting_options
 class KNNRegressor(RegressorMixin, _Neighbours):  # type: ignore[misc]
-    """The mean of the nearest rows. It has the options of `KNN`, but for `reduction`."""
+    """The mean of the nearest rows.
+
+    Example:
+        >>> from ruleengine.neighbors import KNNRegressor
+        >>> KNNRegressor(2).fit([[1], [2], [9]], [10, 20, 90]).predict([[1.5]]).tolist()
+        [15.0]
+    """
 
     @fork_safe
     def fit(self, X: Any, y: Any) -> Self:

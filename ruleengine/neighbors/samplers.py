@@ -18,6 +18,7 @@ from ruleengine.distance.terms import Integers
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.values import Language
+from ruleengine.learn.docstrings import documenting_options
 from ruleengine.learn.learner import option, with_options
 from ruleengine.learn.targets import encode_labels
 from ruleengine.neighbors.base import ExampleEstimator, leading
@@ -87,26 +88,58 @@ class _ThinningSampler(_Sampler):
     restore: bool = option(True, "whether to put rows back until k-NN does well on the kept rows alone")
 
 
+@documenting_options
 class CNN(_ThinningSampler):
-    """Hart's condensing: adds misclassified rows until 1-NN on the kept rows gets every row right."""
+    """Hart's condensing: adds misclassified rows until 1-NN on the kept rows gets every row right.
+
+    Example:
+        >>> from ruleengine.neighbors import CNN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> CNN().fit(X, y).sample_indices_.tolist()
+        [0, 1, 2, 4, 5]
+    """
 
     _algorithm = "cnn"
 
 
+@documenting_options
 class RNN(_ThinningSampler):
-    """CNN, less each row without which nothing more is misclassified."""
+    """CNN, less each row without which nothing more is misclassified.
+
+    Example:
+        >>> from ruleengine.neighbors import RNN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> RNN().fit(X, y).sample_indices_.tolist()
+        [1, 2, 4, 5]
+    """
 
     _algorithm = "rnn"
 
 
+@documenting_options
 class SNN(_ThinningSampler):
-    """Few rows, such that every row has a kept classmate nearer than its nearest row of another class."""
+    """Few rows, such that every row has a kept classmate nearer than its nearest row of another class.
+
+    Example:
+        >>> from ruleengine.neighbors import SNN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> SNN().fit(X, y).sample_indices_.tolist()
+        [1, 2, 4, 5]
+    """
 
     _algorithm = "snn"
 
 
+@documenting_options
 class IB2(_ThinningSampler):
-    """One pass, which keeps each row that those kept before it misclassify."""
+    """One pass, which keeps each row that those kept before it misclassify.
+
+    Example:
+        >>> from ruleengine.neighbors import IB2
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> IB2().fit(X, y).sample_indices_.tolist()
+        [0, 4]
+    """
 
     _algorithm = "ib2"
 
@@ -142,27 +175,59 @@ class IB2(_ThinningSampler):
         return self
 
 
+@documenting_options
 class ENN(_VotingSampler):
-    """Wilson's editing: removes, all at once, the rows that their neighbours misclassify."""
+    """Wilson's editing: removes, all at once, the rows that their neighbours misclassify.
+
+    Example:
+        >>> from ruleengine.neighbors import ENN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> ENN().fit(X, y).sample_indices_.tolist()
+        [0, 1, 2, 3, 5, 6, 7, 8]
+    """
 
     _algorithm = "enn"
 
 
+@documenting_options
 class RENN(_VotingSampler):
-    """ENN again and again, until it removes nothing."""
+    """ENN again and again, until it removes nothing.
+
+    Example:
+        >>> from ruleengine.neighbors import RENN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> RENN().fit(X, y).sample_indices_.tolist()
+        [0, 1, 2, 3, 5, 6, 7, 8]
+    """
 
     _algorithm = "renn"
 
 
+@documenting_options
 class AllKNN(_VotingSampler):
-    """Removes the rows that are misclassified with any number of neighbours up to `n_neighbors`."""
+    """Removes the rows that are misclassified with any number of neighbours up to `n_neighbors`.
+
+    Example:
+        >>> from ruleengine.neighbors import AllKNN
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> AllKNN().fit(X, y).sample_indices_.tolist()
+        [0, 1, 2, 3, 5, 6, 7, 8]
+    """
 
     _algorithm = "allknn"
 
 
+@documenting_options
 @with_options
 class Drop(_ThinningSampler):
-    """Wilson and Martinez's DROP1 to DROP5: removes a row if those that it is near do as well without it."""
+    """Wilson and Martinez's DROP1 to DROP5: removes a row if those that it is near do as well without it.
+
+    Example:
+        >>> from ruleengine.neighbors import Drop
+        >>> X, y = [[1], [2], [4], [5], [3], [20], [21], [23], [24]], list("aaaabbbbb")
+        >>> Drop().fit(X, y).sample_indices_.tolist()
+        [1, 2, 3, 5, 6, 7]
+    """
 
     variant: int = leading(option(3, "which DROP", low=1, high=5))
     n_neighbors: int = option(3, "how many neighbours vote", low=1, high=1000)

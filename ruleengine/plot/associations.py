@@ -23,6 +23,8 @@ from ruleengine.mine.recommendation import conjuncts
 from ruleengine.mine.thresholds import exact, whole
 from ruleengine.plot.look import FAINT, MUTED, SHADES, colour, label, new_axes, picture, tint
 
+__all__ = ["plot_association_graph", "plot_associations"]
+
 Floats = NDArray[np.float64]
 
 MOST_RULES_IN_A_GRAPH = 100
@@ -35,7 +37,16 @@ _GRID = 300
 
 @picture
 def plot_associations(rules: AssociationRules | ast.RuleSet) -> Figure:
-    """Each rule as a point by support and confidence, darker for a higher lift."""
+    """Draws each rule as a point by support and confidence, darker for a higher lift.
+
+    Args:
+        rules: A mining result, or its ruleset.
+
+    Example:
+        >>> from ruleengine.mine import association_rules
+        >>> from ruleengine.plot.associations import plot_associations
+        >>> figure = plot_associations(association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5))
+    """
     support, confidence, lift = _figures(rules)
     figure, axes = new_axes(counted(len(support), "association rule", "association rules"))
     wide = support.max() > 20 * support.min() > 0
@@ -60,7 +71,17 @@ def plot_associations(rules: AssociationRules | ast.RuleSet) -> Figure:
 
 @picture
 def plot_association_graph(rules: AssociationRules | ast.RuleSet, shown: int = 20) -> Figure:
-    """The first rules as dots, with lines from their antecedents and arrows to their consequents."""
+    """Draws rules as dots, with lines from their antecedents and arrows to their consequents.
+
+    Args:
+        rules: A mining result, or its ruleset.
+        shown: How many of the first rules to draw.
+
+    Example:
+        >>> from ruleengine.mine import association_rules
+        >>> from ruleengine.plot.associations import plot_association_graph
+        >>> figure = plot_association_graph(association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5))
+    """
     exact("number of rules shown", shown, 1, MOST_RULES_IN_A_GRAPH)
     shown = whole("number of rules shown", shown)
     if isinstance(rules, AssociationRules):

@@ -23,6 +23,8 @@ from ruleengine.plan.model import Attribute, Branch, Plan
 from ruleengine.plot.layers import Box, lay_out
 from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, label, new_figure, picture, tint
 
+__all__ = ["plot_graph"]
+
 MOST_ATTRIBUTES = 150
 MOST_RULES_LISTED = 14
 # Sizes are in lines of text.
@@ -42,7 +44,19 @@ class _Card:
 def plot_graph(
     rules: RuleSet, facts: Any = None, *, only: str | None = None, lang: Language | None = None
 ) -> Figure:
-    """With `facts`, one decision's path is marked. `only` keeps an attribute and what it rests on."""
+    """Draws which attributes and rules depend on which.
+
+    Args:
+        rules: The ruleset.
+        facts: A case, whose path through the rules is marked.
+        only: An attribute to draw alone, with all that it depends on.
+        lang: "es" or "en"; by default, the language of the rules' keywords.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.plot.graph import plot_graph
+        >>> figure = plot_graph(parse("IF age < 25 THEN young"), {"age": 22})
+    """
     engine, words = Engine(rules), Wording(lang or rules.language)
     result = None if facts is None else engine.run(facts)
     events = {

@@ -19,6 +19,8 @@ from matplotlib.rcsetup import cycler
 from ruleengine.atomic import replacing
 from ruleengine.language.diagnostics import RuleError
 
+__all__ = ["save_figure"]
+
 Parameters = ParamSpec("Parameters")
 
 INK = "#1f2933"
@@ -116,7 +118,17 @@ def check_picture_path(path: str | PathLike[str]) -> None:
 
 
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
-    """Writes the format that the extension names; the same picture gives the same bytes."""
+    """Writes a figure, whole or not at all. The same picture always gives the same bytes.
+
+    Args:
+        figure: A matplotlib figure.
+        path: Its extension picks the format: `.png`, `.svg` or `.pdf`.
+
+    Example:
+        >>> from ruleengine.plot.look import save_figure
+        >>> from matplotlib.figure import Figure
+        >>> save_figure(Figure(), "blank.svg")
+    """
     check_picture_path(path)
     extension = Path(path).suffix.lower()
     dots = min(150, _LONGEST_SIDE_IN_PIXELS / max(figure.get_size_inches()))

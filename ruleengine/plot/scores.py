@@ -12,6 +12,8 @@ from ruleengine.evaluate.scores import Codes, Floats
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, SHADES, colour, label, new_axes, picture
 
+__all__ = ["plot_calibration", "plot_confusion", "plot_roc"]
+
 _MOST_CLASSES_WITH_COUNTS = 30
 _MOST_CLASSES_NAMED = 60
 _MOST_CLASSES_CALIBRATED = 5
@@ -28,7 +30,18 @@ def _of_classes(scores: ClassScores | NumberScores) -> ClassScores:
 
 @picture
 def plot_roc(scores: ClassScores | NumberScores) -> Figure:
-    """Each class against the rest. Of many classes, only the largest are coloured and named."""
+    """Draws the ROC curve of each class against the rest. Of many classes, only the largest are named.
+
+    Args:
+        scores: Scores for classes, from `evaluate` or `cross_validate`.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> from ruleengine.plot.scores import plot_roc
+        >>> figure = plot_roc(evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv")))
+    """
     scores = _of_classes(scores)
     drawn = np.flatnonzero(~np.isnan(scores.roc_areas))
     if not len(drawn):
@@ -59,7 +72,18 @@ def plot_roc(scores: ClassScores | NumberScores) -> Figure:
 
 @picture
 def plot_calibration(scores: ClassScores | NumberScores) -> Figure:
-    """How often a class occurs among the rows that are given each chance of it: the rarer of two, or the largest."""
+    """Draws how often a class occurs against the probability that it was given: the rarer of two, or the largest.
+
+    Args:
+        scores: Scores for classes, from `evaluate` or `cross_validate`.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> from ruleengine.plot.scores import plot_calibration
+        >>> figure = plot_calibration(evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv")))
+    """
     scores = _of_classes(scores)
     largest = np.argsort(-scores.class_rows, kind="stable")[: np.count_nonzero(scores.class_rows)].tolist()
     drawn = largest[1:] if len(largest) == 2 else sorted(largest[:_MOST_CLASSES_CALIBRATED])
@@ -90,7 +114,18 @@ def _wilson_interval(shares: Floats, rows: Codes) -> tuple[Floats, Floats]:
 
 @picture
 def plot_confusion(scores: ClassScores | NumberScores) -> Figure:
-    """Counts, shaded by their share of the true class. Undecided rows have a column of their own."""
+    """Draws the confusion matrix, shaded by share of the true class. Undecided rows have a column of their own.
+
+    Args:
+        scores: Scores for classes, from `evaluate` or `cross_validate`.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import load
+        >>> from ruleengine.evaluate import evaluate
+        >>> from ruleengine.plot.scores import plot_confusion
+        >>> figure = plot_confusion(evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv")))
+    """
     scores = _of_classes(scores)
     size = len(scores.classes)
     counts = scores.confusion if scores.undecided else scores.confusion[:, :-1]

@@ -18,6 +18,8 @@ from ruleengine.language.values import Language
 from ruleengine.learn.trees.from_rules import Branch, DecisionTree, Fork, Leaf, TreeTooLarge, to_tree
 from ruleengine.plot.look import FAINT, INK, MUTED, colour, label, new_figure, picture, tint
 
+__all__ = ["plot_tree"]
+
 # Without a depth, the tree is cut where its leaves would outgrow a page or two.
 _USUAL_LEAVES = 60
 _MOST_LEAVES = 400
@@ -58,7 +60,19 @@ class _Box:
 def plot_tree(
     rules: ast.RuleSet, target: str | None = None, *, max_depth: int | None = None, complete: bool = False
 ) -> Figure:
-    """The tree of `to_tree`. Without `max_depth`, as much of its top as fits."""
+    """Draws the rules for one attribute as a decision tree.
+
+    Args:
+        rules: The ruleset.
+        target: The attribute; by default, the one that most rules conclude.
+        max_depth: The most levels to draw; by default, as many as fit.
+        complete: Whether to leave out the cases in which an input is missing.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.plot.tree import plot_tree
+        >>> figure = plot_tree(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+    """
     tree = _fitting_tree(rules, target, max_depth, complete)
     boxes = _boxes(tree)
     height = _place_rows(boxes)

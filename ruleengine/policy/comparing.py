@@ -48,11 +48,27 @@ def impact(
     keep_cases: bool = True,
     layout: Layout = PLAIN,
 ) -> Impact:
-    """Decides a data file, the service's log or a frame with both versions of the rules.
+    """Decides real cases with two versions of the rules, and reports which change, by how much and why.
 
-    `key` is the column that names a case, and `by` one that splits the counts. With `set_aside`, a row that neither
-    version takes is left out instead of being an error. `keep_cases` keeps the changed cases, in a scratch file.
-    `layout` says which rows of which files make up a case.
+    Args:
+        old: The ruleset or engine before the edit.
+        new: The ruleset or engine after it.
+        data: A data file, the service's log or a data frame.
+        key: The column that names a case.
+        by: A column that splits the counts.
+        reading: How to read a file.
+        allow_missing: Whether an input may go without a column, and so be missing in every row.
+        set_aside: Whether to leave out a row that neither version takes, instead of raising.
+        keep_cases: Whether to keep the changed cases, in a temporary file.
+        layout: Which rows of which files make up a case, for rules about lists.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import parse
+        >>> from ruleengine.policy import impact
+        >>> old, new = parse("IF age < 25 THEN young"), parse("IF age < 27 THEN young")
+        >>> impact(old, new, pl.DataFrame({"age": [22, 26, 40]})).changed
+        1
     """
     first, second = (each if isinstance(each, Engine) else Engine(each) for each in (old, new))
     rows = Rows((first, second), data, reading, allow_missing, set_aside, layout)

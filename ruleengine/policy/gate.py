@@ -18,7 +18,19 @@ MOST_FAILURES = 10
 def objections(
     rules: RuleSet | Engine, cases: Iterable[Origin] = (), serving: RuleSet | Engine | None = None
 ) -> list[Diagnostic]:
-    """The test cases that fail, and the likely typos that the rules now `serving` do not have."""
+    """Why rules should not go live: the test cases that fail, and new names that are likely typos.
+
+    Args:
+        rules: The edited ruleset or engine.
+        cases: Files of test cases.
+        serving: The rules now in service. A likely typo that they have too is no objection.
+
+    Example:
+        >>> from ruleengine import load
+        >>> from ruleengine.policy import objections
+        >>> objections(load("rulesets/jugar.rules"), ["rulesets/jugar.test.yaml"])
+        []
+    """
     engine = _engine(rules)
     typos = _typos(engine) if serving is not None else []
     known = {each.message for each in _typos(_engine(serving))} if typos and serving is not None else ()

@@ -70,7 +70,21 @@ class LoggedDecision:
 
 
 def find_decisions(log: str | os.PathLike[str], where: Mapping[str, Any]) -> list[LoggedDecision]:
-    """Those with all these values among their facts or conclusions, oldest first. `time` matches by its start."""
+    """The logged decisions that have all of some values, the oldest first.
+
+    Args:
+        log: The file that `ruleengine serve --log` wrote.
+        where: Facts or conclusions, by name. `time` matches by its start.
+
+    Example:
+        >>> import json
+        >>> from pathlib import Path
+        >>> from ruleengine.policy import find_decisions
+        >>> entry = {"time": "2027-01-02", "ruleset": "a1", "facts": {"age": 22}, "conclusions": {"risk": "high"}}
+        >>> _ = Path("log.jsonl").write_text(json.dumps(entry))
+        >>> find_decisions("log.jsonl", {"risk": "high"})[0].facts
+        {'age': 22}
+    """
     wanted = {fold(name): cell_text(value).strip() for name, value in where.items()}
     # Most lines of a long log need no parsing.
     needles = [

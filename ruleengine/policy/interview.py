@@ -56,9 +56,18 @@ _UNDECIDED = object()
 def ask(
     rules: ast.RuleSet | Engine, answers: Mapping[str, Any] | None = None, goal: str | Iterable[str] = ()
 ) -> Turn:
-    """The next question, given the answers so far. An answer of None is "I don't know", and is not asked again.
+    """The next question of an interview, or its result once no answer can change the goal.
 
-    The goal is one or more conclusions; by default, those that no other rule reads.
+    Args:
+        rules: A ruleset or an engine.
+        answers: The answers so far. None is "I don't know", and is not asked again.
+        goal: One or more conclusions; by default, those that no other rule reads.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.policy import ask
+        >>> ask(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low")).question.name
+        'age'
     """
     engine = rules if isinstance(rules, Engine) else Engine(rules)
     plan, facts = engine.plan, dict(answers or {})

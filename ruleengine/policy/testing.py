@@ -103,7 +103,20 @@ def run_cases(
     reading: ReadOptions = _DEFAULTS,
     lang: Language | None = None,
 ) -> CaseReport:
-    """A YAML or JSON file holds a list of cases, and any other data file a table of them."""
+    """Runs test cases, and reports which pass.
+
+    Args:
+        rules: A ruleset or an engine.
+        files: One or more files. YAML or JSON holds a list of cases, and any other data file a table of them.
+        reading: How to read a file.
+        lang: "es" or "en"; by default, the language of the rules' keywords.
+
+    Example:
+        >>> from ruleengine import load
+        >>> from ruleengine.policy import run_cases
+        >>> len(run_cases(load("rulesets/jugar.rules"), "rulesets/jugar.test.yaml").failures)
+        0
+    """
     engine = rules if isinstance(rules, Engine) else Engine(rules)
     judge, verdicts = Judge(engine, lang), {}
     for file in [files] if isinstance(files, str | os.PathLike | Upload) else files:

@@ -77,7 +77,25 @@ def check_data(
     set_aside: bool = False,
     layout: Layout = PLAIN,
 ) -> Usage:
-    """For a data file, the service's log or a frame. `target` is the column of labels, if it has a name of its own."""
+    """Runs the rules on real rows, and reports unused rules, open rows, new values and learned figures that moved.
+
+    Args:
+        rules: A ruleset or an engine.
+        data: A data file, the service's log or a data frame.
+        target: The column of labels, if it is not named like the conclusion.
+        reading: How to read a file.
+        allow_missing: Whether an input may go without a column, and so be missing in every row.
+        set_aside: Whether to leave a bad row out instead of raising.
+        layout: Which rows of which files make up a case, for rules about lists.
+
+    Example:
+        >>> import polars as pl
+        >>> from ruleengine import parse
+        >>> from ruleengine.policy import check_data
+        >>> usage = check_data(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), pl.DataFrame({"age": [30, 40]}))
+        >>> [use.fired for use in usage.rules]
+        [0, 2]
+    """
     engine = rules if isinstance(rules, Engine) else Engine(rules)
     plan, rows = engine.plan, Rows([engine], data, reading, allow_missing, set_aside, layout)
     drift = Drift(engine, rows, target) if any(map(is_learned, plan.rules.rules)) else None

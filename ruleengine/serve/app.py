@@ -47,9 +47,22 @@ def create_app(
     time_limit: float = TIME_LIMIT_SECONDS,
     gate: bool = True,
 ) -> FastAPI:
-    """`keys` are fields to log though no rule reads them. `hosts` are what the Host header may name; None is any.
+    """The decision service and its page, as a FastAPI application.
 
-    With no `rules`, only the page is of use, to learn or write some.
+    Args:
+        rules: The path of the rule file, which is reloaded when it changes. With None, only the page is of use,
+            to learn or write rules.
+        log_file: A file to log each decision to.
+        keys: Fields to log though no rule reads them.
+        token: A secret that requests must send as `Authorization: Bearer TOKEN`.
+        hosts: The names that the Host header may have; None allows any.
+        time_limit: The seconds that slow work may take.
+        gate: Whether to refuse rules that fail their test cases.
+
+    Example:
+        >>> from ruleengine.serve import create_app
+        >>> "/run" in [route.path for route in create_app("rulesets/jugar.rules").routes]
+        True
     """
     live = NoRules() if rules is None else LiveRules(rules, gate=gate, logged=bool(log_file))
     journal, workers = Journal(log_file, keys) if log_file else None, Workers(time_limit)

@@ -38,9 +38,26 @@ def run(
     on_error: Literal["raise", "mark"] = "raise",
     probabilities: bool | Sequence[str] = False,
 ) -> DataFrame:
-    """The frame's columns, or those in `keep`, and then what `Engine.run_table` gives for its rows.
+    """The frame's columns, and then what `Engine.run_table` gives for its rows.
 
     A column that has a conclusion's name is kept as `NAME_given`.
+
+    Args:
+        rules: A ruleset or an engine.
+        frame: A Spark data frame.
+        details: True adds the columns `_fired` and `_missing`; "missing" adds only the second.
+        keep: The columns to keep; by default, all.
+        allow_missing: Whether an input may go without a column, and so be missing in every row.
+        on_error: "raise" fails the job at a bad row. "mark" gives it no conclusions, and its reason in `_error`.
+        probabilities: True adds a column for each class. Names limit it to those attributes.
+
+    Example:
+        >>> from pyspark.sql import SparkSession
+        >>> from ruleengine import parse
+        >>> from ruleengine.spark import run
+        >>> frame = SparkSession.builder.getOrCreate().sql("SELECT 22 AS age")
+        >>> run(parse("IF age < 25 THEN risk IS high"), frame).collect()
+        [Row(age=22, risk='high')]
     """
     engine = rules if isinstance(rules, Engine) else Engine(rules)
     check_frame(frame, "Engine(rules).run_table(frame) for local data")

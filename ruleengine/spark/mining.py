@@ -37,10 +37,24 @@ def frequent_itemsets(
     parts: int | None = None,
     limit: int | None = None,
 ) -> FrequentItemsets:
-    """As `ruleengine.mine.frequent_itemsets`, for a frame with a basket in each row.
+    """As `ruleengine.mine.frequent_itemsets`, for a Spark frame with a basket in each row.
 
-    `items` names the array column, if there are several. `parts` is how many parts are mined apart.
-    The frame is read up to three times, so cache one that is costly or random.
+    Args:
+        frame: It is read up to three times, so cache one that is costly or random.
+        min_support: The least share of baskets that hold a set.
+        min_count: The same as a number of baskets.
+        items: The array column, if there are several.
+        kind: "all", "closed" or "maximal".
+        max_length: The most items in a set.
+        parts: How many parts the executors mine apart. By default, small data is mined on the driver.
+        limit: A search that passes this many sets stops with a `RuleError`.
+
+    Example:
+        >>> from pyspark.sql import SparkSession
+        >>> from ruleengine.spark import frequent_itemsets
+        >>> frame = SparkSession.builder.getOrCreate().sql("SELECT array('bread', 'milk')")
+        >>> len(frequent_itemsets(frame, min_count=1))
+        3
     """
     from ruleengine.mine import itemsets, thresholds
 
@@ -80,7 +94,26 @@ def association_rules(
     limit: int | None = None,
     **filters: Any,
 ) -> AssociationRules:
-    """As `ruleengine.mine.association_rules`, which takes the `filters` and makes the rules on the driver."""
+    """As `ruleengine.mine.association_rules`, for a Spark frame with a basket in each row.
+
+    Args:
+        frame: It is read up to three times, so cache one that is costly or random.
+        min_support: The least share of baskets that hold all of a rule's items.
+        min_confidence: The least confidence; 0.8 by default.
+        min_count: The minimum support as a number of baskets.
+        items: The array column, if there are several.
+        max_length: The most items in a rule.
+        parts: How many parts the executors mine apart. By default, small data is mined on the driver.
+        limit: A search that passes this many itemsets or rules stops with a `RuleError`.
+        **filters: The other options of `ruleengine.mine.association_rules`, which makes the rules on the driver.
+
+    Example:
+        >>> from pyspark.sql import SparkSession
+        >>> from ruleengine.spark import association_rules
+        >>> frame = SparkSession.builder.getOrCreate().sql("SELECT array('bread', 'milk')")
+        >>> len(association_rules(frame, min_count=1))
+        2
+    """
     from ruleengine import mine
 
     sets = frequent_itemsets(

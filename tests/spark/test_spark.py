@@ -11,6 +11,7 @@ import pytest
 
 import ruleengine
 from ruleengine import Engine, RuleError, mine, spark
+from tests.public_names import run_example
 from tests.spark.session import shared_session
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -196,3 +197,10 @@ def test_structs_and_lists_of_structs(name):
     key = cases.columns[0]
     decided = pl.from_arrow(spark.run(rules, on_spark(cases), keep=[key]).toArrow()).sort(key)
     assert decided.drop(key).to_dicts() == Engine(rules).run_table(cases.sort(key)).to_dicts()
+
+
+@pytest.mark.parametrize("name", spark.__all__)
+def test_the_docstring_example_does_what_it_shows(name, tmp_path):
+    shared_session()
+    report = run_example(getattr(spark, name), tmp_path)
+    assert not report, report

@@ -23,7 +23,19 @@ _TYPES = {Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date"}
 
 
 def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None) -> str:
-    """`decision` names the only conclusion to write."""
+    """The rules as a DMN document.
+
+    Args:
+        rules: The ruleset.
+        dialect: "feel" for standard expressions, or "spiff" for SpiffWorkflow's.
+        decision: The only conclusion to write; by default, all.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.export.dmn import to_dmn
+        >>> "decisionTable" in to_dmn(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        True
+    """
     if not isinstance(dialect, str) or dialect not in DIALECTS:
         raise RuleError(f"there is no DMN dialect {dialect}", hint="choose feel or spiff")
     plan, syntax = plan_of(rules), DIALECTS[dialect]()

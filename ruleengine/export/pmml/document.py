@@ -17,7 +17,18 @@ from ruleengine.plan.build import plan_of
 
 
 def to_pmml(rules: ast.RuleSet, *, probabilities: bool = False) -> str:
-    """With `probabilities`, its output also has that of each class."""
+    """The rules as a PMML 4.4 document.
+
+    Args:
+        rules: The ruleset.
+        probabilities: Whether to add the probability of each class.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.export.pmml import to_pmml
+        >>> "<PMML" in to_pmml(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        True
+    """
     plan = plan_of(rules)
     refuse_copies_of_open_kind(plan, "PMML")
     with lowered(plan, "PMML", {each.slot for each in plan.accepted if each.is_checked}) as core:

@@ -69,6 +69,17 @@ def probabilities(facts, name):
 
 
 def to_python(rules: RuleSet) -> str:
+    """The source of a Python module that runs the rules, and needs only the standard library.
+
+    Args:
+        rules: The ruleset.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.export.python import to_python
+        >>> "def " in to_python(parse("IF age < 25 THEN young"))
+        True
+    """
     written = plan_of(rules)
     plan, *others = plans_for_kinds(written)
     core = Core(plan)

@@ -37,10 +37,22 @@ def to_sql(
     lists: Mapping[str, str] | None = None,
     key: str | None = None,
 ) -> str:
-    """One `SELECT` of the table's columns, the conclusions and, if asked, the probability of each class.
+    """One `SELECT` of the table's columns and the conclusions.
 
-    `columns` tells the table's columns: their names, a mapping from names to kinds, or a frame like it.
-    `lists` names the table of each list of items, whose column `key` holds the same as that of the case.
+    Args:
+        rules: The ruleset.
+        dialect: "duckdb", "sqlite", "postgres" or "spark".
+        table: The name of the table of cases.
+        columns: The table's columns: their names, a mapping from names to kinds, or a frame like it.
+        probabilities: Whether to add the probability of each class.
+        lists: The name of the table of each list of items.
+        key: The column that ties the rows of those tables to their case.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.export.sql import to_sql
+        >>> "clients" in to_sql(parse("IF age < 25 THEN young"), table="clients")
+        True
     """
     database = dialect_named(dialect)
     source = describe_source(rules, columns)

@@ -128,9 +128,21 @@ class TreeTooLarge(RuleError):
 def to_tree(
     rules: ast.RuleSet, target: str | None = None, *, max_depth: int | None = None, complete: bool = False
 ) -> DecisionTree:
-    """The tree for `target`, by default the attribute that most rules conclude. `str` gives it as text.
+    """The rules for one attribute as a decision tree. `str` gives it as text.
 
-    `complete` leaves out the cases in which an input is missing.
+    Args:
+        rules: The ruleset.
+        target: The attribute; by default, the one that most rules conclude.
+        max_depth: The most levels to show.
+        complete: Whether to leave out the cases in which an input is missing.
+
+    Example:
+        >>> from ruleengine import parse
+        >>> from ruleengine.learn.trees import to_tree
+        >>> print(to_tree(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"), complete=True))
+        risk
+        ├─ age < 25  →  risk is high
+        └─ age >= 25  →  risk is low
     """
     if max_depth is not None and max_depth < 1:
         raise RuleError(msg("the depth must be 1 or more, not {max_depth}", max_depth=max_depth))

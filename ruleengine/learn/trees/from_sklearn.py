@@ -50,8 +50,20 @@ def from_tree(
 ) -> ast.RuleSet:
     """A rule for each leaf of a fitted scikit-learn tree, forest or boosted model.
 
-    Inputs are named by `feature_names`, else as the model's were, else `x0`, `x1`, …
-    `member` takes one tree of a forest, by its position.
+    Args:
+        tree: The fitted model.
+        feature_names: The inputs' names. By default, those that the model was fitted with, else `x0`, `x1` and so on.
+        target: The name of the attribute that the rules conclude.
+        language: The language of the keywords, "es" or "en".
+        member: The position of one tree of a forest, to take it alone.
+
+    Example:
+        >>> from ruleengine import Engine
+        >>> from ruleengine.learn import from_tree
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> tree = DecisionTreeClassifier().fit([[20], [40]], ["high", "low"])
+        >>> Engine(from_tree(tree, ["age"], "risk")).run({"age": 22}).conclusions
+        {'risk': 'high'}
     """
     _check_model(tree, member)
     if language not in ("es", "en"):
