@@ -41,7 +41,7 @@ def result_columns(
     lists = {items.attribute.name.removeprefix(prefix) for items in plan.lists if items.is_given}
     adding = set(added)
     taken = {*inputs, *added}
-    given, observed, holding = {}, {}, []
+    given, observed, holding = {}, {}, list[tuple[str, str]]()
     for name in inputs:
         attribute = plan.find(prefix + name)
         given[name] = name

@@ -22,7 +22,7 @@ from ruleengine.batch.standing import with_standing_values
 from ruleengine.data.document import Chunk
 from ruleengine.data.options import Dialect, ReadOptions
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults
-from ruleengine.data.reader import faults_in
+from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
@@ -66,6 +66,14 @@ def columns_of_work(plan: Plan) -> int:
     return len(plan.concluded) + _COLUMNS_OF_DETAILS + bitmaps // _BITMAPS_PER_COLUMN
 
 
+def parts_of(reader: Reader, width: int) -> Iterator[Chunk]:
+    """Chunks of a bearable size once each case, and each of its items, has this many columns."""
+    for chunk in reader.document.chunks():
+        lists = (chunk.cells[name] for name in reader.nested if chunk.cells[name].dtype == pl.List)
+        items = sum(int(cells.list.len().sum()) for cells in lists)
+        yield from chunk.parts(width * (1 + items // max(1, chunk.cells.height)))
+
+
 def _is_blank(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return not cells.count()
@@ -90,7 +98,7 @@ class DecidedFile:
         width = len(document.schema) + columns_of_work(plan)
 
         def chunks() -> Iterator[Chunk]:
-            return (part for chunk in document.chunks() for part in chunk.parts(width))
+            return parts_of(self.reader, width)
 
         table = DecidedTable(plan, self.reader, chunks, self._options.details)
         for chunk in chunks():

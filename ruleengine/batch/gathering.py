@@ -280,7 +280,9 @@ def _keys(chunk: Chunk, columns: Sequence[str]) -> pl.Series:
     """One text for each row, or null if a part of its key is blank."""
     if not columns:
         return pl.repeat("", chunk.cells.height, eager=True)
-    parts = pl.DataFrame(as_text(chunk.cells[name]).str.strip_chars().replace("", None) for name in columns)
+    texts = (as_text(chunk.cells[name]).str.strip_chars().replace("", None) for name in columns)
+    # Programs write a column of whole numbers with a point once it has a gap.
+    parts = pl.DataFrame(each.str.replace(r"^([0-9]+)\.0$", "${1}") for each in texts)
     return parts.select(pl.concat_str(pl.all(), separator="\0")).to_series()
 
 

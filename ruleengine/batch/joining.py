@@ -49,7 +49,7 @@ class Joiner:
             and given.keys().isdisjoint(concluded)
             and not columns.renames
         ):
-            return given | concluded
+            return {**given, **concluded}
         item = {columns.given[key]: value for key, value in given.items()}
         for key, name in columns.observed.items():
             if name in columns.updated or given[key] is None:

@@ -139,7 +139,7 @@ class _Opening:
                 file = Source(self._files[name], reading.encoding) if name in self._files else source
                 sheet = self._sheets.get(name) or _sheet_for(file, items)
                 own = reader_of(file, replace(reading, sheet=sheet), partial(self._kinds, name))
-                tables[name] = self._table(name, own, tables[owner and _name(owner)])
+                tables[name] = self._table(name, own, tables[_name(owner) if owner else None])
         return list(tables.values())
 
     def _find_sheets(self, source: Source, chosen: str | None) -> None:

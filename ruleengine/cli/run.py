@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from ruleengine import progress
 from ruleengine.api import load
@@ -13,6 +15,9 @@ from ruleengine.data.options import output_format
 from ruleengine.data.records import TEXT_FORMATS, printable, table_text
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -123,7 +128,10 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
             if sys.stdout.isatty():
                 # A bar would be drawn across the rows.
                 stack.enter_context(progress.shown_by(None))
-            output.write_chunks(decided.results(format), arguments, decided.verbatim(format))
+            if format == "table" and any(items.columns is None for items in engine.plan.lists):
+                _show_unfolded(decided.results(format))
+            else:
+                output.write_chunks(decided.results(format), arguments, decided.verbatim(format))
             for name, table in () if one_table else lists.items():
                 output.write_text(f"\n{printable(name)}\n")
                 output.write_chunks(table.results(format), arguments, table.verbatim(format))
@@ -132,3 +140,13 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
     )
     where = f" in {', '.join([rejects, *beside[rejects]])}" if decided.rejected or decided.orphans else ""
     output.note(*decided.notes, *wrote, decided.summary + where)
+
+
+def _show_unfolded(chunks: Iterable[pl.DataFrame]) -> None:
+    from ruleengine.batch.unfolding import unfolded_text
+
+    first = 1
+    for chunk in chunks:
+        for text in unfolded_text(chunk, first):
+            output.write_text(text)
+        first += chunk.height

@@ -50,7 +50,7 @@ class Reader:
             given = dict.fromkeys(names) if kinds is None else kinds(names) if callable(kinds) else kinds
         self.kinds: ColumnKinds = {name: given[name] for name in names if name in given}
         self._engine_reads = given.readers if isinstance(given, RuleKinds) else {}
-        self._nested = given.nested if isinstance(given, RuleKinds) else {}
+        self.nested = given.nested if isinstance(given, RuleKinds) else {}
         self._conventions = Conventions(document, lambda: self._survey(document.chunks()))
 
     @property
@@ -88,8 +88,8 @@ class Reader:
         chunk: Chunk,
     ) -> pl.Series:
         name, for_engine = cells.name, cells.name in self._engine_reads
-        if name in self._nested:
-            return nested_values(cells, chunk.originals("json").get(name), self._nested[name], self.options)
+        if name in self.nested:
+            return nested_values(cells, chunk.originals("json").get(name), self.nested[name], self.options)
         cells = self._without_own_marks(cells)
         if (
             for_engine
@@ -263,7 +263,7 @@ class Reader:
             for name, dtype in self.document.schema.items()
             if dtype in (pl.String, pl.Enum, pl.Categorical)
             and self.kinds.get(name) not in (Kind.TEXT, Kind.BOOLEAN)
-            and name not in self._nested
+            and name not in self.nested
         }
         for chunk in chunks:
             cells = _without_faulty_rows(chunk)

@@ -133,7 +133,7 @@ def _split_items(plan: Plan, items: ItemList, cell: Any) -> tuple[Any, Any]:
         return cell, None
     givens, expectations = [], []
     for item in cell:
-        given, expected = {}, {}
+        given, expected = {}, dict[str, Any]()
         for key, value in item.items():
             start, mark, ending = key.rpartition("_")
             found = plan.find(f"{items.names[0].name}.{key}")

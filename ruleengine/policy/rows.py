@@ -17,7 +17,7 @@ from ruleengine import progress
 from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.batch.columns import ERROR, ROW
 from ruleengine.batch.decision_log import entry_in, is_decision_log, opened_log
-from ruleengine.batch.file import GO_ON, columns_of_work
+from ruleengine.batch.file import GO_ON, columns_of_work, parts_of
 from ruleengine.batch.gathering import Batch, Gathering
 from ruleengine.batch.layout import PLAIN, Layout, answers_among, kinds_for, open_tables
 from ruleengine.batch.rejects import rejected_rows
@@ -111,7 +111,7 @@ class Rows:
         return [*self.reader.notes, *said]
 
     def _chunks(self) -> Iterator[Chunk]:
-        return (part for chunk in self.reader.document.chunks() for part in chunk.parts(self._width))
+        return parts_of(self.reader, self._width)
 
     def parts(self) -> Iterator[Part]:
         """Each must go to `reject` before the next is taken."""
@@ -230,7 +230,7 @@ def _items_without_answers(plan: Plan, cells: pl.Series, items: ItemList) -> pl.
             return given
         found = ((key, value, attribute(owner, key)) for key, value in given.items())
         return {
-            key: without(value, own and own.items)
+            key: without(value, own.items if own else None)
             for key, value, own in found
             if not (own and own.is_checked)
         }

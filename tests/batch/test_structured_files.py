@@ -85,6 +85,7 @@ def test_a_flat_result_holds_lists_as_json_and_can_be_decided_again(cli, name):
 
 
 def test_two_tables_give_two_tables(cli):
+    save("l.csv", [line | {"pedido": f" {line['pedido']}.0"} for line in LINES])
     assert cli("run", "pedido.rules", *TWO_TABLES, "-o", "o.json")[0] == 0
     totals, amounts = expected()
     assert {each["pedido"]: each["total"] for each in read("o.json")} == totals
@@ -269,3 +270,12 @@ def test_a_result_serves_as_test_cases(cli, name):
 def test_an_interview_takes_objects_and_lists_as_facts(cli):
     facts = [f"{key}={json.dumps(ORDERS[1][key])}" for key in ("cliente", "líneas")]
     assert str(expected()[0][1002]) in cli("ask", "pedido.rules", *facts)[1]
+
+
+def test_a_terminal_shows_items_as_a_table_of_their_own(cli):
+    lines = [
+        line.split()
+        for line in cli("run", "pedido.rules", "pedido.json", "--format", "table")[1].splitlines()
+    ]
+    assert ["líneas"] in lines
+    assert any(line[:4] == ["2[1]", "VIN-6", "10", "42"] for line in lines)
