@@ -117,9 +117,7 @@ class _Opening:
         source = Source(origin, reading.encoding)
         if self._lists and self._long is None and format_of(source) == "xlsx":
             self._find_sheets(source, reading.sheet)
-        reader = reader_of(
-            source, replace(reading, list_sheets=tuple(self._sheets.values())), self._own_kinds
-        )
+        reader = reader_of(source, reading, self._own_kinds, list(self._sheets.values()))
         names = reader.document.schema.names()
         with faults_in(reader.document.name):
             long = self._long_list(names)

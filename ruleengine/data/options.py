@@ -37,8 +37,6 @@ class ReadOptions:
     encoding: str | None = None
     # Cells that stand for no data, besides the usual ones.
     missing: tuple[str, ...] = ()
-    # Sheets that hold lists, and so are not the one to find.
-    list_sheets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         separator = self.separator

@@ -104,8 +104,11 @@ def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds |
     return reader_of(Source(origin, options.encoding), options, kinds)
 
 
-def reader_of(source: Source, options: ReadOptions, kinds: Kinds | None) -> Reader:
-    return Reader(_open_document(source, options, kinds), options, kinds)
+def reader_of(
+    source: Source, options: ReadOptions, kinds: Kinds | None, other_sheets: Sequence[str] = ()
+) -> Reader:
+    """A workbook's table is sought outside the `other_sheets`."""
+    return Reader(_open_document(source, options, kinds, other_sheets), options, kinds)
 
 
 def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
@@ -186,26 +189,32 @@ def refuse_placed(faults: Sequence[tuple[str, str]], hint: str | None) -> None:
         raise RuleError(*(Diagnostic(*fault) for fault in shown[:-1]), Diagnostic(*shown[-1], hint))
 
 
-def _open_document(source: Source, options: ReadOptions, kinds: Kinds | None) -> Document:
+def _open_document(
+    source: Source, options: ReadOptions, kinds: Kinds | None, other_sheets: Sequence[str]
+) -> Document:
     def inputs(names: list[str]) -> list[str]:
         with faults_in(source.name):
             read = kinds(names) if callable(kinds) else kinds or {}
         return [name for name in names if name in read]
 
     format = format_of(source)
-    document = _read_as(format, source, options, inputs)
+    document = _read_as(format, source, options, inputs, other_sheets)
     document.format = format
     return document
 
 
 def _read_as(
-    format: str, source: Source, options: ReadOptions, inputs: Callable[[list[str]], list[str]]
+    format: str,
+    source: Source,
+    options: ReadOptions,
+    inputs: Callable[[list[str]], list[str]],
+    other_sheets: Sequence[str],
 ) -> Document:
     match format:
         case "xlsx":
             from ruleengine.data.formats.excel import read_excel
 
-            return read_excel(source, options.sheet, options.list_sheets)
+            return read_excel(source, options.sheet, other_sheets)
         case "parquet":
             from ruleengine.data.formats.parquet import read_parquet
 
