@@ -26,12 +26,18 @@ from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
+from ruleengine.language.messages import msg, setting
 from ruleengine.plan.model import Plan, tests_in
 
 _COLUMNS_OF_DETAILS = 3
 _BITMAPS_PER_COLUMN = 150
-GO_ON = "to set such rows aside and decide the rest, add --rejects FILE"
-_GO_ON_WITH_BASKETS = f"these rules take a table with a column for each item, not lists of items; {GO_ON}"
+GO_ON = msg(
+    "to set such rows aside and decide the rest, add {rejects_setting}",
+    rejects_setting=setting("--rejects FILE", 'on_error="mark"'),
+)
+_GO_ON_WITH_BASKETS = msg(
+    "these rules take a table with a column for each item, not lists of items; {go_on}", go_on=GO_ON
+)
 
 
 @dataclass(frozen=True)
@@ -178,17 +184,27 @@ class DecidedFile:
         said = blank if self.cases > self.rejected and not plan.basket else []
         return [
             *(note for table in (self.main, *self.lists.values()) for note in table.reader.notes),
-            *(f"column {name}: rules read it, and it is blank in every row" for name in said),
+            *(msg("column {name}: rules read it, and it is blank in every row", name=name) for name in said),
         ]
 
     @property
     def summary(self) -> str:
-        parts = [f"{self.cases - self.undecided - self.rejected:,} decided"]
+        parts = [msg("{cases:,} decided", cases=self.cases - self.undecided - self.rejected)]
         if self.undecided:
-            parts.append(f"{self.undecided:,} undecided ({MISSING} says what each needs)")
+            parts.append(
+                msg(
+                    "{undecided:,} undecided ({missing} says what each needs)",
+                    undecided=self.undecided,
+                    missing=MISSING,
+                )
+            )
         if self.rejected:
-            parts.append(f"{self.rejected:,} set aside")
+            parts.append(msg("{rejected:,} set aside", rejected=self.rejected))
         if self.orphans:
-            parts.append(f"and {self.orphans:,} row{'s' * (self.orphans != 1)} of no case set aside")
+            parts.append(
+                msg("and {orphans:,} rows of no case set aside", orphans=self.orphans)
+                if self.orphans != 1
+                else msg("and {orphans:,} row of no case set aside", orphans=self.orphans)
+            )
         unit = "row" if len(self._tables) == 1 else "case"
         return f"{self.cases:,} {unit}{'s' * (self.cases != 1)}: {', '.join(parts)}"

@@ -20,6 +20,7 @@ from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
 from ruleengine.data.originals import objects
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed
 from ruleengine.data.spool import Shelves, Spool
+from ruleengine.language.messages import join_messages, msg
 
 # What is kept with each row: its number in its table from 0, those of its holder and its case, and so on.
 _ROW, _HOLDER, _CASE, _POSITION, _FAULT = _NOTES = ("\0row", "\0holder", "\0case", "\0position", "\0fault")
@@ -147,10 +148,13 @@ class Gathering:
                 shared = [
                     name for name in each.reader.document.schema if name in table.reader.document.schema
                 ]
-                message = (
-                    f"nothing says which row of {table.reader.document.name} each of its rows belongs to"
+                message = msg(
+                    "nothing says which row of {document} each of its rows belongs to",
+                    document=table.reader.document.name,
                 )
-                hint = f"name the column that both have: --key {shared[0] if shared else 'COLUMN'}"
+                hint = msg(
+                    "name the column that both have: --key {shared}", shared=shared[0] if shared else "COLUMN"
+                )
                 refuse_placed([(message, each.reader.document.name)], hint)
             reason = pl.lit(f"{', '.join(each.holder_key)} ") + pl.col(_KEY).str.replace_all("\0", ", ")
             reasons = repeats.select(
@@ -173,7 +177,9 @@ class Gathering:
         lost = tied[_CASE].is_null().arg_true()
         for row, key in zip(lost, keys.gather(lost), strict=True):
             shown = f"{', '.join(table.key)} {key}".replace("\0", ", ")
-            orphan = f"no row of {table.holder.reader.document.name} has {shown}"
+            orphan = msg(
+                "no row of {document} has {shown}", document=table.holder.reader.document.name, shown=shown
+            )
             faults[row] = chunk.faults.get(row) or (_no_key(table.key) if key is None else orphan)
         if self._hint and len(lost):
             first = {row: faults[row] for row in lost.head(FAULTS_SHOWN + 1)}
@@ -287,7 +293,7 @@ def _keys(chunk: Chunk, columns: Sequence[str]) -> pl.Series:
 
 
 def _no_key(columns: Sequence[str]) -> str:
-    return f"its key, {' and '.join(columns)}, is blank"
+    return msg("its key, {columns}, is blank", columns=join_messages(msg(" and "), columns))
 
 
 def _place(table: Table, rows: Mapping[Table, _Rows], row: int) -> str:
@@ -308,7 +314,7 @@ def _with_path(reason: str, table: Table, rows: Mapping[Table, _Rows], row: int)
     for column, key in table.columns.items() if path else ():
         if (words := f'" in column {column} ') in reason:
             return reason.replace(words, f'" in {(path + key).removesuffix(".")} ')
-    return f"{path[:-1]}: {reason}" if path else reason
+    return msg("{path}: {reason}", path=path[:-1], reason=reason) if path else reason
 
 
 def _own_cells(table: Table, rows: Mapping[Table, _Rows], faults: dict[int, tuple[str, str]]) -> pl.DataFrame:
@@ -325,8 +331,12 @@ def _own_cells(table: Table, rows: Mapping[Table, _Rows], faults: dict[int, tupl
         for row in (words != words.gather(firsts[cases])).arg_true():
             first = int(firsts[cases[row]])
             where = f"{table.reader.document.unit} {frame[_POSITION][first]}"
-            reason = (
-                f'{name} is "{texts[first]}" in {where} and "{texts[row]}" in another row of the same case'
+            reason = msg(
+                '{name} is "{texts}" in {where} and "{texts2}" in another row of the same case',
+                name=name,
+                texts=texts[first],
+                where=where,
+                texts2=texts[row],
             )
             faults.setdefault(int(cases[row]), (reason, _place(table, rows, row)))
         columns.append(frame[name].gather(firsts))

@@ -10,9 +10,10 @@ from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import refuse_placed, row_of
 from ruleengine.data.source import Origin
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Plan
 
-_CHOOSE = "choose one with --row N"
+_CHOOSE = msg("choose one with --row N")
 
 
 def read_case(
@@ -24,15 +25,19 @@ def read_case(
     document = reader.document
     if len(tables) == 1:
         if number is None and (rows := sum(chunk.cells.height for chunk in document.chunks())) != 1:
-            raise RuleError(f"{document.name} has {rows} rows", hint=_CHOOSE)
+            raise RuleError(
+                msg("{document} has {rows} rows", document=document.name, rows=rows), hint=_CHOOSE
+            )
         return row_of(reader, 1 if number is None else number)
     gathering = Gathering(tables, layout.facts, 0, None)
     if number is None and gathering.count != 1:
-        raise RuleError(f"{document.name} has {gathering.count} cases", hint=_CHOOSE)
+        raise RuleError(
+            msg("{document} has {count} cases", document=document.name, count=gathering.count), hint=_CHOOSE
+        )
     for batch in gathering.batches():
         case = 0 if number is None else gathering.case_in(batch, number - document.first_number)
         if case is not None:
             if case in batch.places:
                 refuse_placed([(batch.chunk.faults[case], batch.places[case])], None)
             return batch.given.row(case, named=True)
-    raise RuleError(f"no case has a row {number}", place=document.name)
+    raise RuleError(msg("no case has a row {number}", number=number), place=document.name)

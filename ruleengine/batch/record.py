@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ruleengine.batch.columns import FIRED, MISSING, REASONS, result_columns
 from ruleengine.engine.engine import Engine
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, plain_number
 from ruleengine.language.values import shown as shown_as
 from ruleengine.plan.classes import probability_name, with_classes
@@ -68,7 +69,9 @@ def decide_record(
 
         filled[key] = Joiner(engine.plan).cell(key, filled.get(key, facts[key]), name, added[name])
     row |= filled | {name: added[name] for name in columns.added}
-    notes = [f"{name} is undecided: {reason}" for name, reason in undecided.items()]
+    notes = [
+        msg("{name} is undecided: {reason}", name=name, reason=reason) for name, reason in undecided.items()
+    ]
     return DecidedRecord(row, [name for name in columns.given.values() if name not in filled], notes)
 
 

@@ -19,6 +19,7 @@ from ruleengine.engine.record.fields import Fields, as_facts
 from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, Plan
 
@@ -48,7 +49,9 @@ def how_to(
     """
     clock, plan = Clock(time_limit), plan_for(rules)
     if not isinstance(goal, Mapping) or not goal:
-        raise RuleError("the goal must name an attribute and its value", hint='such as {"riesgo": "bajo"}')
+        raise RuleError(
+            msg("the goal must name an attribute and its value"), hint=msg('such as {{"riesgo": "bajo"}}')
+        )
     facts = as_facts(facts, plan.basket)
     program = Program(plan).for_facts(facts) if plan.open_groups else Program(plan)
     program.run(facts)
@@ -63,7 +66,8 @@ def how_to(
                 advice = rival if advice is None or (rival and len(rival) < len(advice)) else advice
     except Undecided as doubt:
         raise Undecided(
-            f"no way to the goal was found, but there may be one: {doubt.reason}", doubt.hint
+            msg("no way to the goal was found, but there may be one: {reason}", reason=doubt.reason),
+            doubt.hint,
         ) from None
     return advice
 
@@ -101,8 +105,10 @@ def _advice(
     if about_items := [
         each.attribute.name for each in wanted if each.attribute.owner or each.attribute.items
     ]:
-        hint = "conclude something about the case from it, as with todos(…) or suma(…)"
-        raise RuleError(f"{about_items[0]} is about items, so it cannot be a goal", hint=hint)
+        hint = msg("conclude something about the case from it, as with todos(…) or suma(…)")
+        raise RuleError(
+            msg("{about_items} is about items, so it cannot be a goal", about_items=about_items[0]), hint=hint
+        )
     if plan.lists:
         return _advice_with_items(program, facts, wanted, fixed, clock)
     matched = {key: one for key in facts if (one := plan.find(str(key))) and one.given is not Given.IGNORED}
@@ -176,11 +182,13 @@ def _frozen(plan: Plan, names: Iterable[str], facts: Facts) -> set[Attribute]:
         if attribute := plan.find(name):
             if attribute.given not in (Given.INPUT, Given.STANDS):
                 raise RuleError(
-                    f"{attribute.name} cannot be fixed, as rules conclude it", hint="put it in the goal"
+                    msg("{attribute} cannot be fixed, as rules conclude it", attribute=attribute.name),
+                    hint=msg("put it in the goal"),
                 )
             frozen.add(attribute)
         elif not plan.basket and fold(name) not in (fold(str(key)) for key in facts):
             raise RuleError(
-                f"there is no input {name} to fix", hint=did_you_mean(name, (a.name for a in plan.inputs))
+                msg("there is no input {name} to fix", name=name),
+                hint=did_you_mean(name, (a.name for a in plan.inputs)),
             )
     return frozen

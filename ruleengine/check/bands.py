@@ -11,6 +11,7 @@ from ruleengine.check.figures import is_learned
 from ruleengine.check.reports import Finding, finding
 from ruleengine.check.study import Study
 from ruleengine.check.symbolic.variables import Edge, decimals, shifted
+from ruleengine.language.messages import msg
 from ruleengine.plan import model
 from ruleengine.plan.model import Branch, Compare, Condition, Step
 from ruleengine.plan.operators import OPPOSITE
@@ -46,7 +47,10 @@ def _fault(
 ) -> Iterator[Finding]:
     end, start, pair = lower.high[0], upper.low[0], [upper.branch, lower.branch]
     view = study.runs.views(lower.branch)[0]
-    total, rules = step.attribute.name, f"rules {lower.branch.name} and {upper.branch.name}"
+    total, rules = (
+        step.attribute.name,
+        msg("rules {branch} and {branch2}", branch=lower.branch.name, branch2=upper.branch.name),
+    )
     if upper.low < lower.high:
         if end != start and math.isinf(lower.low[0]) and math.isinf(upper.high[0]):
             return
@@ -54,16 +58,28 @@ def _fault(
             view.verdict(model.All(tuple(branch.condition for branch in pair))).holds, bool
         )
         if example is not None:
-            message = f"some values of {name} are in the bands of both {rules}, which both add to {total}"
-            yield finding("conflict", message, pair, example, "end one band where the other starts", total)
+            message = msg(
+                "some values of {name} are in the bands of both {rules}, which both add to {total}",
+                name=name,
+                rules=rules,
+                total=total,
+            )
+            yield finding(
+                "conflict", message, pair, example, msg("end one band where the other starts"), total
+            )
     elif is_sliver(end, start) and not _straddle_zero(*pair):
         between = model.All((*shared, lower.beyond(lower.high), upper.beyond(upper.low)))
         if (example := study.example(view.verdict(between).holds, bool)) is not None:
-            message = f"some values of {name} fall between the bands of {rules}, and add nothing to {total}"
-            hint = "start one band where the other ends"
+            message = msg(
+                "some values of {name} fall between the bands of {rules}, and add nothing to {total}",
+                name=name,
+                rules=rules,
+                total=total,
+            )
+            hint = msg("start one band where the other ends")
             if start != end and not (start % 1 or end % 1):
                 whole = "entero" if study.plan.rules.language == "es" else "integer"
-                hint += f", or declare {name} as {whole}"
+                hint += msg(", or declare {name} as {whole}", name=name, whole=whole)
             yield finding("gap", message, pair, example, hint, total)
 
 

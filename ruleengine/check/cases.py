@@ -21,6 +21,7 @@ from ruleengine.data.source import Origin, Source, Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import Language, fold
 from ruleengine.plan.model import ItemList, Plan
 
@@ -39,7 +40,7 @@ _FIELDS = {
     "sin_decidir": "undecided",
     "error": "error",
 }
-_SHAPE = "a case is a list entry such as `- {given: {edad: 22}, expected: {riesgo: alto}}`"
+_SHAPE = msg("a case is a list entry such as `- {{given: {{edad: 22}}, expected: {{riesgo: alto}}}}`")
 
 
 @dataclass(frozen=True)
@@ -74,38 +75,50 @@ def read_cases(file: Origin, path: str) -> list[Case]:
         entry for document in documents for entry in (document if isinstance(document, list) else [document])
     ]
     if not entries:
-        raise RuleError("it holds no test case", place=path, hint=_SHAPE)
-    return [_case(entry, number, f"{path}, case {number}") for number, entry in enumerate(entries, 1)]
+        raise RuleError(msg("it holds no test case"), place=path, hint=_SHAPE)
+    return [
+        _case(entry, number, msg("{path}, case {number}", path=path, number=number))
+        for number, entry in enumerate(entries, 1)
+    ]
 
 
 def _case(entry: Any, number: int, place: str) -> Case:
     if not isinstance(entry, dict):
-        raise RuleError("this is not a test case", place=place, hint=_SHAPE)
+        raise RuleError(msg("this is not a test case"), place=place, hint=_SHAPE)
     fields: dict[str, Any] = {}
     for key, value in entry.items():
         name = _FIELDS.get(fold(key).replace(" ", "_"))
         if name is None:
             raise RuleError(
-                f"a case has no field {key}", place=place, hint=did_you_mean(key, _FIELDS) or _SHAPE
+                msg("a case has no field {key}", key=key),
+                place=place,
+                hint=did_you_mean(key, _FIELDS) or _SHAPE,
             )
         if name in fields:
-            raise RuleError(f"{name} is there twice", place=place)
+            raise RuleError(msg("{name} is there twice", name=name), place=place)
         if value is not None:
             fields[name] = _field(name, value, place)
     if not any(fields.get(name) for name in fields.keys() - {"name", "given"}):
-        raise RuleError("this case expects nothing", place=place, hint=_SHAPE)
-    return Case(**{"name": f"case {number}", **fields})
+        raise RuleError(msg("this case expects nothing"), place=place, hint=_SHAPE)
+    return Case(**{"name": msg("case {number}", number=number), **fields})
 
 
 def _field(name: str, value: Any, place: str) -> Any:
     if name in ("given", "expected"):
         if isinstance(value, dict) or (name == "given" and isinstance(value, list)):
             return value
-        raise RuleError(f"{name} must map attributes to values", place=place, hint=_SHAPE)
+        raise RuleError(msg("{name} must map attributes to values", name=name), place=place, hint=_SHAPE)
     single = name in ("name", "error")
     words = value if isinstance(value, list) and not single else [value]
     if not all(isinstance(word, str) for word in words):
-        raise RuleError(f"{name} must be {'text' if single else 'a list of names'}", place=place)
+        raise RuleError(
+            (
+                msg("{name} must be text", name=name)
+                if single
+                else msg("{name} must be a list of names", name=name)
+            ),
+            place=place,
+        )
     return value if single else words
 
 
@@ -127,7 +140,7 @@ def cases_text(cases: Sequence[Case]) -> str:
 
 
 def _with_hint(error: RuleError) -> str:
-    return "; ".join(filter(None, (error.diagnostics[0].message, error.diagnostics[0].hint)))
+    return join_messages("; ", filter(None, (error.diagnostics[0].message, error.diagnostics[0].hint)))
 
 
 def _date_order(cases: Sequence[Case]) -> str | None:
@@ -163,7 +176,9 @@ class Judge:
 
     def _rule(self, name: str) -> str:
         if fold(name) not in self._names:
-            raise RuleError(f"there is no rule {name}", hint=did_you_mean(name, self._names.values()))
+            raise RuleError(
+                msg("there is no rule {name}", name=name), hint=did_you_mean(name, self._names.values())
+            )
         return self._names[fold(name)]
 
     def verdicts(self, cases: Sequence[Case], options: ReadOptions) -> list[Verdict]:
@@ -186,7 +201,12 @@ class Judge:
         except RuleError as error:
             reason = error.diagnostics[0].message
             as_expected = case.error is not None and fold(case.error) in fold(reason)
-            return Verdict(case, [] if as_expected else [f"the run stopped: {_with_hint(error)}"], "", [])
+            return Verdict(
+                case,
+                [] if as_expected else [msg("the run stopped: {error}", error=_with_hint(error))],
+                "",
+                [],
+            )
         faults: list[tuple[str, str | None]] = []
         try:
             self._find_faults(replace(case, expected=self._read(case.expected, options)), faults, options)
@@ -204,7 +224,9 @@ class Judge:
         program = self._program.for_facts(facts) if self._engine.plan.open_groups else self._program
         outcome, plan = Outcome(program, facts), program.plan
         if case.error is not None:
-            faults.append((f"expected an error about {case.error}, but there was none", None))
+            faults.append(
+                (msg("expected an error about {error}, but there was none", error=case.error), None)
+            )
         for name, value in case.expected.items():
             if items := _items(plan, name):
                 name = items.attribute.name
@@ -221,13 +243,23 @@ class Judge:
                     if outcome.is_undecided(wanted.attribute)
                     else spoken(outcome.conclusions.get(name))
                 )
-                faults.append((f"{name}: expected {spoken(value)}, got {got}", name))
+                faults.append(
+                    (
+                        msg("{name}: expected {spoken}, got {got}", name=name, spoken=spoken(value), got=got),
+                        name,
+                    )
+                )
         for attribute in (concluded_attribute(plan, name) for name in case.undecided):
             if not outcome.is_undecided(attribute):
                 got = spoken(outcome.conclusions.get(attribute.name))
-                faults.append((f"{attribute.name}: expected undecided, got {got}", attribute.name))
+                faults.append(
+                    (
+                        msg("{attribute}: expected undecided, got {got}", attribute=attribute.name, got=got),
+                        attribute.name,
+                    )
+                )
         fired = {branch.name for branch in outcome.fired}
         if idle := [name for name in map(self._rule, case.fired) if name not in fired]:
-            faults.append((f"expected {listed(idle)} to fire", None))
+            faults.append((msg("expected {idle} to fire", idle=listed(idle)), None))
         if busy := [name for name in map(self._rule, case.not_fired) if name in fired]:
-            faults.append((f"expected {listed(busy)} not to fire", None))
+            faults.append((msg("expected {busy} not to fire", busy=listed(busy)), None))

@@ -23,6 +23,7 @@ from ruleengine.check.study import Study, needing_conclusions, overridable, plan
 from ruleengine.check.symbolic.items import rows
 from ruleengine.check.waste import Waste
 from ruleengine.language.ast import RuleSet, Strategy
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.plan.model import Plan, Position, Step
 
@@ -128,14 +129,17 @@ class _Checker:
                     starved |= slots
                 elif isinstance(step, Step) and step in steps:
                     with self.asking(
-                        f"whether {step.attribute.name} has a gap", (b.rule for b in step.branches)
+                        msg("whether {attribute} has a gap", attribute=step.attribute.name),
+                        (b.rule for b in step.branches),
                     ):
                         self.findings += (found := list(gap(study, step)))
                         starved |= slots if found else set()
                 advance(int(step in steps))
             for each in study.plan.steps:
                 if isinstance(each, Step) and each.strategy is Strategy.SUM:
-                    with self.asking("whether its bands meet", (branch.rule for branch in each.ordinary)):
+                    with self.asking(
+                        msg("whether its bands meet"), (branch.rule for branch in each.ordinary)
+                    ):
                         self.findings += band_faults(study, each)
             for rule in range(count):
                 with self.asking("anything", [rule]):
@@ -146,10 +150,10 @@ class _Checker:
 
     def _redundant(self, waste: Waste) -> list[Finding]:
         findings: list[Finding] = []
-        with self.asking("whether it needs each test", waste.with_needless_tests):
+        with self.asking(msg("whether it needs each test"), waste.with_needless_tests):
             findings += waste.needless_tests()
         for rule in waste.doubtful():
-            with self.asking("whether it is needed", [rule]):
+            with self.asking(msg("whether it is needed"), [rule]):
                 findings += waste.redundant(rule)
         return findings
 
@@ -183,7 +187,12 @@ class _Checker:
             claims |= {("redundant", _subject(finding)) for finding in waste.needless_tests()}
             claims |= {("redundant", (self._names[r], False)) for r in waste.doubtful() if waste.can_go(r)}
         return [
-            replace(each, message=f"{each.message}, unless {listed(names, 'or')} is given")
+            replace(
+                each,
+                message=msg(
+                    "{message}, unless {names} is given", message=each.message, names=listed(names, "or")
+                ),
+            )
             if each.kind in _IDLE and (each.kind, _subject(each)) not in claims
             else each
             for each in findings
@@ -199,21 +208,21 @@ class _Checker:
         if any(study.runs.rough(branch) for branch in study.runs.branches_of[rule]):
             self._open[NOT_WORKED_OUT, None][rule].append("anything")
             return
-        ask("whether its arithmetic can fail", lambda rule: undefined(study, rule))
-        if ask("whether it can hold", waste.impossible):
+        ask(msg("whether its arithmetic can fail"), lambda rule: undefined(study, rule))
+        if ask(msg("whether it can hold"), waste.impossible):
             return
         # Under `unica` the run stops with an error, which says more than that the rule never fires.
-        stops = ask("whether it conflicts", clashes.errors)
-        stops |= ask("whether its matches agree", clashes.matches)
-        if not stops and ask("whether it can fire", waste.shadowed):
+        stops = ask(msg("whether it conflicts"), clashes.errors)
+        stops |= ask(msg("whether its matches agree"), clashes.matches)
+        if not stops and ask(msg("whether it can fire"), waste.shadowed):
             return
-        fires = not stops and not self._is_open(rule, "whether it can fire")
-        ask("whether it conflicts", clashes.conflicts)
-        ask("whether it can win only in part", clashes.splits)
-        with self.asking("whether it needs each test", [rule]):
+        fires = not stops and not self._is_open(rule, msg("whether it can fire"))
+        ask(msg("whether it conflicts"), clashes.conflicts)
+        ask(msg("whether it can win only in part"), clashes.splits)
+        with self.asking(msg("whether it needs each test"), [rule]):
             waste.weigh_tests(rule)
         if fires:
-            with self.asking("whether it is needed", [rule]):
+            with self.asking(msg("whether it is needed"), [rule]):
                 waste.weigh_removal(rule)
 
     def _is_open(self, rule: int, question: str) -> bool:
@@ -227,9 +236,25 @@ class _Checker:
             )
             for rules in [sorted(questions)] if together else [[rule] for rule in sorted(questions)]:
                 names = [self._names[rule] for rule in rules]
-                asked = "" if together else f" ({listed(dict.fromkeys(questions[rules[0]]))})"
+                asked = (
+                    ""
+                    if together
+                    else msg(" ({questions})", questions=listed(dict.fromkeys(questions[rules[0]])))
+                )
                 message = (
-                    f"rule{'s' * (len(names) > 1)} {listed(names)} could not be settled{asked}: {reason}"
+                    msg(
+                        "rules {names} could not be settled{asked}: {reason}",
+                        names=listed(names),
+                        asked=asked,
+                        reason=reason,
+                    )
+                    if len(names) > 1
+                    else msg(
+                        "rule {names} could not be settled{asked}: {reason}",
+                        names=listed(names),
+                        asked=asked,
+                        reason=reason,
+                    )
                 )
                 places = tuple(place for rule in rules if (place := self._rules.rules[rule].place))
                 findings.append(Finding("undecided", message, tuple(names), places, hint=hint))

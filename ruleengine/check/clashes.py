@@ -19,6 +19,7 @@ from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.core.settled import MatchesDisagree
 from ruleengine.language import ast
 from ruleengine.language.keywords import spell
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Branch, Cycle, Step
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -101,9 +102,18 @@ class Clashes:
             example = study.finder.example(formula, partial(self._stops_at, branch))
             if example is not None:
                 name = study.plan.slots[branch.slot].name
-                message = f"two matches of rule {branch.name} can disagree on {name}, which stops the run with an error"
+                message = msg(
+                    "two matches of rule {branch} can disagree on {name}, which stops the run with an error",
+                    branch=branch.name,
+                    name=name,
+                )
                 yield finding(
-                    "conflict", message, [branch], example, "add a test that only one of them passes", name
+                    "conflict",
+                    message,
+                    [branch],
+                    example,
+                    msg("add a test that only one of them passes"),
+                    name,
                 )
                 return
 
@@ -194,17 +204,26 @@ class Clashes:
 
     def _conflict(self, winner: Branch, loser: Branch, example: Facts, unique: bool) -> Finding:
         name, language = self._study.plan.slots[loser.slot].name, self._study.plan.rules.language
-        message = f"rules {loser.name} and {winner.name} can both hold and disagree on {name}"
-        hint = "give one a higher priority, or make them exclude each other"
+        message = msg(
+            "rules {loser} and {winner} can both hold and disagree on {name}",
+            loser=loser.name,
+            winner=winner.name,
+            name=name,
+        )
+        hint = msg("give one a higher priority, or make them exclude each other")
         if unique:
-            message += ", which stops the run with an error"
+            message += msg(", which stops the run with an error")
         else:
-            message += f"; {winner.name} wins only because it comes first"
+            message += msg("; {winner} wins only because it comes first", winner=winner.name)
         if self._runs.step_of[loser].strategy is ast.Strategy.VOTE:
-            hint = f"give one more {spell('WEIGHT', language)}, or make them exclude each other"
+            hint = msg(
+                "give one more {spell}, or make them exclude each other", spell=spell("WEIGHT", language)
+            )
         elif self._runs.step_of[loser].strategy is ast.Strategy.ORDER:
-            hint += (
-                f"; if the order is meant, declare {spell('STRATEGY', language)} {spell('ORDER', language)}"
+            hint += msg(
+                "; if the order is meant, declare {spell} {spell2}",
+                spell=spell("STRATEGY", language),
+                spell2=spell("ORDER", language),
             )
         return finding("conflict", message, [loser, winner], example, hint, name)
 
@@ -238,7 +257,17 @@ class Clashes:
         if example is not None and (rival := winner(outcome := study.run(example))):
             won = next(study.plan.slots[branch.slot].name for branch in others if branch in outcome.fired)
             name = study.plan.slots[lost.slot].name
-            message = f"rule {lost.name} can decide {won} and yet lose {name} to {rival.name}"
-            message += f", which gives {spoken(outcome.value_of(rival))}"
-            hint = f"each conclusion wins or loses on its own, so let {rival.name} conclude {won} too"
+            message = msg(
+                "rule {lost} can decide {won} and yet lose {name} to {rival}",
+                lost=lost.name,
+                won=won,
+                name=name,
+                rival=rival.name,
+            )
+            message += msg(", which gives {rival}", rival=spoken(outcome.value_of(rival)))
+            hint = msg(
+                "each conclusion wins or loses on its own, so let {rival} conclude {won} too",
+                rival=rival.name,
+                won=won,
+            )
             yield finding("split", message, [lost, rival], example, hint, name)

@@ -19,7 +19,7 @@ from ruleengine.check.item_comparison import ItemComparison, wording
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
 from ruleengine.check.open_kinds import variants
-from ruleengine.check.reports import Change, counted, listed, spoken
+from ruleengine.check.reports import Change, counted_items, listed, spoken
 from ruleengine.check.runs import Cell, Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
@@ -30,6 +30,7 @@ from ruleengine.check.votes import Actor, EditedVote
 from ruleengine.engine.record.program import Program
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.keywords import spell
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Branch, Cycle, Given, Plan, Step
@@ -71,10 +72,17 @@ def diff(
             known = set(map(_identity, changes))
             changes += (change for change in comparison.changes() if _identity(change) not in known)
         if crosses and not changes and not always_agree(*plans, clock, overrides=True):
-            message = f"nothing changes for lists of up to {counted(items, 'item')}, but that is not proven for longer ones"
+            message = msg(
+                "nothing changes for lists of up to {items}, but that is not proven for longer ones",
+                items=counted_items(items),
+            )
             changes.append(Change("undecided", message))
     except Undecided as open_question:
-        message = f"the rulesets were not compared{' in full' * bool(changes)}: {open_question.reason}"
+        message = msg(
+            "the rulesets were not compared{changes}: {reason}",
+            changes=msg(" in full") * bool(changes),
+            reason=open_question.reason,
+        )
         changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
     return changes
 
@@ -210,7 +218,10 @@ class _Comparison:
             yield from self._refusals()
         except Undecided as open_question:
             self.doubt = open_question
-            yield Change("undecided", f"the rulesets may refuse different inputs: {open_question.reason}")
+            yield Change(
+                "undecided",
+                msg("the rulesets may refuse different inputs: {reason}", reason=open_question.reason),
+            )
 
     def _same_snapshots(self, step: Step | Cycle) -> Iterator[Node]:
         """The values that other conclusions see from before an update."""
@@ -242,7 +253,11 @@ class _Comparison:
 
     def _refusal(self, side: int, attribute: str | None, facts: Facts) -> Change:
         old, new = outcomes = self.outcomes(facts)
-        message = f"only the {('old', 'new')[side]} rules stop with an error: {outcomes[side].error}"
+        message = msg(
+            "only the {value} rules stop with an error: {error}",
+            value=(msg("old"), msg("new"))[side],
+            error=outcomes[side].error,
+        )
         return Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
 
     def _refused_booleans(self) -> Iterator[Change]:
@@ -263,7 +278,11 @@ class _Comparison:
         if not (self.overrides and given):
             return ""
         calculated = spell("CALCULATED", self._plans[NEW].rules.language)
-        return f", where a value is given for {listed(given)} (which {calculated} would ignore)"
+        return msg(
+            ", where a value is given for {given} (which {calculated} would ignore)",
+            given=listed(given),
+            calculated=calculated,
+        )
 
 
 class _Question:
@@ -297,7 +316,12 @@ class _Question:
             old_rules, new_rules = (
                 tuple(dict.fromkeys(b.name for b in self._edited(side))) for side in (OLD, NEW)
             )
-            message = f"{self._name} may change{' in other ways' * bool(self._found)}: {open_question.reason}"
+            message = msg(
+                "{name} may change{found}: {reason}",
+                name=self._name,
+                found=msg(" in other ways") * bool(self._found),
+                reason=open_question.reason,
+            )
             self._found.append(
                 Change("undecided", message, self._name, old_rules=old_rules, new_rules=new_rules)
             )
@@ -415,5 +439,7 @@ class _Question:
             tuple(dict.fromkeys(b.name for own, b in actors if own == side)) for side in (OLD, NEW)
         )
         before, after = (outcome.conclusions for outcome in outcomes)
-        message = f"{self._name} {old} → {new}{self._within.remark(facts)}"
+        message = msg(
+            "{name} {old} → {new}{facts}", name=self._name, old=old, new=new, facts=self._within.remark(facts)
+        )
         return Change("changed", message, self._name, facts, before, after, old_rules, new_rules)

@@ -15,6 +15,7 @@ from ruleengine.data.facts import read_fact
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import convert, native
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Tagged, fold
 from ruleengine.plan.model import Attribute, Given, Plan
 
@@ -105,7 +106,8 @@ def concluded_attribute(plan: Plan, name: str) -> Attribute:
     attribute = plan.find(str(name))
     if attribute is None or attribute.given is Given.INPUT:
         raise RuleError(
-            f"no rule concludes {name}", hint=did_you_mean(str(name), (one.name for one in plan.concluded))
+            msg("no rule concludes {name}", name=name),
+            hint=did_you_mean(str(name), (one.name for one in plan.concluded)),
         )
     return attribute
 

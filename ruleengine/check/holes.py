@@ -11,6 +11,7 @@ from ruleengine.check.symbolic.logic import FALSE
 from ruleengine.language.ast import Reduction
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.keywords import spell
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_name
 from ruleengine.plan.model import Aggregate, Step
 
@@ -33,10 +34,13 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
         return outcome.lacks(attribute)
 
     default, optional = (spell(word, study.plan.rules.language) for word in ("DEFAULT", "OPTIONAL"))
-    hint = (
-        f"add a rule or a {default}; if it may lack a value, declare {optional} {print_name(attribute.name)}"
+    hint = msg(
+        "add a rule or a {default}; if it may lack a value, declare {optional} {attribute}",
+        default=default,
+        optional=optional,
+        attribute=print_name(attribute.name),
     )
-    message = f"some inputs get no conclusion for {attribute.name}"
+    message = msg("some inputs get no conclusion for {attribute}", attribute=attribute.name)
     example = study.example(values.all(fed, uncovered), shows)
     if example is None:
         example = study.example(values.all(study.all_known, uncovered), shows, strays=True)
@@ -45,8 +49,8 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
         outcome = study.run(example)
         lacking = [study.plan.slots[slot] for slot in reads if not outcome.has_value(slot)]
         if lacking:
-            message += f", as {lacking[0].name} has none"
-            hint = f"see that {lacking[0].name} gets a value; or else {hint}"
+            message += msg(", as {lacking} has none", lacking=lacking[0].name)
+            hint = msg("see that {lacking} gets a value; or else {hint}", lacking=lacking[0].name, hint=hint)
     first = min(step.branches, key=lambda branch: branch.position).source.place
     yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
 
@@ -60,14 +64,23 @@ def undefined(study: Study, rule: int) -> Iterator[Finding]:
         formula = values.all(broken, runs.cells[branch.slot].undecided, runs.has_the_floor(branch))
         example = study.example(formula, partial(Outcome.cannot_work_out, branch=branch), strays=True)
         if example is not None:
-            message = (
-                f"the arithmetic of rule {branch.name} can fail, which leaves {attribute.name} undecided"
+            message = msg(
+                "the arithmetic of rule {branch} can fail, which leaves {attribute} undecided",
+                branch=branch.name,
+                attribute=attribute.name,
             )
-            hint = "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
+            hint = msg(
+                "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
+            )
             hidden = (study.plan.slots[slot].stands_for for slot in branch.reads)
             if any(isinstance(each, Aggregate) and each.reduction in _NEEDING_ITEMS for each in hidden):
                 fallback = FUNCTIONS["if_missing"]
                 name = fallback.spanish if study.plan.rules.language == "es" else fallback.english
-                hint = f"the least, greatest or mean of no items has no value, so wrap it in {name}; or else {hint}"
+                hint = msg(
+                    "the least, greatest or mean of no items has no value, so wrap it in {name}; or "
+                    "else {hint}",
+                    name=name,
+                    hint=hint,
+                )
             yield finding("undefined", message, [branch], example, hint, attribute.name)
             return

@@ -11,6 +11,7 @@ from ruleengine.check.reports import spoken
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import convert
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, shown
 from ruleengine.plan.model import Attribute, Empty, Given, ItemList, Plan
 
@@ -21,9 +22,16 @@ def item_faults(
     """`expected` has a mapping for each item, in order, with the conclusions that the case cares about."""
     expected, got = [] if expected is None else expected, got or []
     if not (isinstance(expected, list) and all(isinstance(each, dict) for each in expected)):
-        raise RuleError(f"{path} is a list of items, so it expects a list with a mapping for each")
+        raise RuleError(
+            msg("{path} is a list of items, so it expects a list with a mapping for each", path=path)
+        )
     if len(expected) != len(got):
-        yield f"{path}: the number of items is {len(got):,}, and {len(expected):,} were expected"
+        yield msg(
+            "{path}: the number of items is {count:,}, and {count2:,} were expected",
+            path=path,
+            count=len(got),
+            count2=len(expected),
+        )
         return
     own = (each for each in plan.attributes if each.owner is items)
     fields = {
@@ -34,12 +42,19 @@ def item_faults(
             field = fields.get(fold(key))
             if field is None:
                 hint = did_you_mean(key, (each.key for each in fields.values()))
-                raise RuleError(f"no rule concludes {key} for the items of {path}", hint=hint)
+                raise RuleError(
+                    msg("no rule concludes {key} for the items of {path}", key=key, path=path), hint=hint
+                )
             name, held = f"{path}[{place}].{field.key}", item.get(field.key)
             if field.items:
                 yield from item_faults(plan, field.items, value, held, name, options)
             elif _compared(field, as_typed(plan, field.name, value, options)) != _compared(field, held):
-                yield f"{name}: expected {spoken(value)}, got {spoken(held)}"
+                yield msg(
+                    "{name}: expected {spoken}, got {held}",
+                    name=name,
+                    spoken=spoken(value),
+                    held=spoken(held),
+                )
 
 
 def _compared(field: Attribute, value: Any) -> list[str]:

@@ -23,6 +23,7 @@ from ruleengine.check.symbolic.values import Values
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Reported
 from ruleengine.engine.record.program import Program
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Attribute, Branch, Plan
 
 # For each attribute, by a name that does not depend on what its items are called: its cell in each item.
@@ -145,7 +146,9 @@ class ItemComparison:
                 if found:
                     unchanged = values.unless(unchanged, values.any(changed, stalled))
             except Undecided as doubt:
-                yield Change("undecided", f"{name} may change: {doubt.reason}", name)
+                yield Change(
+                    "undecided", msg("{name} may change: {reason}", name=name, reason=doubt.reason), name
+                )
         for side in self._refusing:
             errors = [side == 0, side == 1]
             facts = self._finder.example(
@@ -154,7 +157,11 @@ class ItemComparison:
             )
             if facts is not None:
                 old, new = outcomes = self._outcomes(facts)
-                message = f"only the {('old', 'new')[side]} rules stop with an error: {outcomes[side].error}"
+                message = msg(
+                    "only the {value} rules stop with an error: {error}",
+                    value=("old", "new")[side],
+                    error=outcomes[side].error,
+                )
                 yield Change("refused", message, None, facts, old.conclusions, new.conclusions)
 
     def _changes_of(self, name: str, formula: Node) -> Iterator[Change]:
@@ -201,5 +208,7 @@ class ItemComparison:
         old, new = (outcome.by_path() for outcome in outcomes)
         for path in {**old, **new}:
             if re.sub(r"\[\d+\]", "[]", path) == name and repr(old.get(path)) != repr(new.get(path)):
-                return f"{path} {spoken(old.get(path))} → {spoken(new.get(path))}"
+                return msg(
+                    "{path} {old} → {new}", path=path, old=spoken(old.get(path)), new=spoken(new.get(path))
+                )
         return ""

@@ -24,6 +24,7 @@ from ruleengine.check.texts import Word
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.record.program import Program
 from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute
 
@@ -208,7 +209,10 @@ class Search:
             names = (
                 one.name for one, v in changes.items() if one.numeric and v < 0 and one not in self._signed
             )
-            raise Undecided(f"it would take a negative {listed(names)}", "declare its range with ATRIBUTO")
+            raise Undecided(
+                msg("it would take a negative {names}", names=listed(names)),
+                msg("declare its range with ATRIBUTO"),
+            )
 
     def _at_thresholds(self, changes: dict[Attribute, Any]) -> dict[Attribute, Any]:
         """A number that fills a gap is the least that works or, if there is no least, the greatest."""

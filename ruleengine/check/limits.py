@@ -6,10 +6,11 @@ import math
 from time import monotonic
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 
-OUT_OF_TIME = "the time limit was reached"
-TOO_HARD = "the solver could not settle it in its share of the time"
-MORE_TIME = "allow more time with --time-limit (time_limit= in Python)"
+OUT_OF_TIME = msg("the time limit was reached")
+TOO_HARD = msg("the solver could not settle it in its share of the time")
+MORE_TIME = msg("allow more time with {time_limit_setting}", time_limit_setting=setting("--time-limit"))
 
 
 class Undecided(RuleError):
@@ -39,7 +40,11 @@ class Clock:
 
     def __init__(self, seconds: float | None, patience: float | None = None) -> None:
         if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):
-            raise RuleError(f"the time limit must be a number of seconds above 0, not {seconds!r}")
+            raise RuleError(
+                msg(
+                    "the time limit must be a number of seconds above 0, not {seconds}", seconds=repr(seconds)
+                )
+            )
         limit = math.inf if seconds is None else seconds
         self.patience = patience or max(limit / 4, 1.0)
         self._end = monotonic() + limit

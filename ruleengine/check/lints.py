@@ -12,6 +12,7 @@ from ruleengine.check.reports import Finding
 from ruleengine.engine.keys import is_slip
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_condition
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Attribute, Given, Plan
@@ -100,8 +101,14 @@ def _values_read_as_inputs(plan: Plan, uses: _Uses) -> Iterator[Finding]:
         is_value = bool(subject.vocabulary.matches(attribute.name))
         may_be_one = not subject.closed and suspicious[attribute] == len(uses.names[attribute])
         if attribute.given is Given.INPUT and attribute not in uses.declared and (is_value or may_be_one):
-            hint = f"write {print_condition(meant, plan.rules.language)}, or declare the input"
-            message = f"{attribute.name} is read as a true-or-false input, not as a value of {subject.name}"
+            hint = msg(
+                "write {meant}, or declare the input", meant=print_condition(meant, plan.rules.language)
+            )
+            message = msg(
+                "{attribute} is read as a true-or-false input, not as a value of {subject}",
+                attribute=attribute.name,
+                subject=subject.name,
+            )
             yield _typo(message, use, attribute, hint)
 
 
@@ -153,8 +160,8 @@ def _mistyped_names(plan: Plan, uses: _Uses) -> Iterator[Finding]:
         # A name that one rule concludes and another reads is used twice, so a lone reader has mistyped it.
         if counts[suspect] == counts[meant] and other.given is Given.INPUT and one.given is not Given.INPUT:
             one, other = other, one
-        hint = f"did you mean {other.name}? If not, declare {one.name}"
-        yield _typo(f"{one.name} is named only here", uses.names[one][0], one, hint)
+        hint = msg("did you mean {other}? If not, declare {one}", other=other.name, one=one.name)
+        yield _typo(msg("{one} is named only here", one=one.name), uses.names[one][0], one, hint)
 
 
 def _mistyped_values(uses: _Uses) -> Iterator[Finding]:
@@ -164,9 +171,16 @@ def _mistyped_values(uses: _Uses) -> Iterator[Finding]:
         suspects = [word for word, own in words.items() if word not in listed and _is_suspect(own)]
         for suspect, meant in _slips(suspects, counts):
             word, other = attribute.vocabulary.spell(suspect), attribute.vocabulary.spell(meant)
-            hint = f"did you mean {other}? If not, declare the values of {attribute.name}"
+            hint = msg(
+                "did you mean {other}? If not, declare the values of {attribute}",
+                other=other,
+                attribute=attribute.name,
+            )
             yield _typo(
-                f"{word} is a value of {attribute.name} only here", words[suspect][0], attribute, hint
+                msg("{word} is a value of {attribute} only here", word=word, attribute=attribute.name),
+                words[suspect][0],
+                attribute,
+                hint,
             )
 
 
@@ -183,7 +197,7 @@ def _unused(plan: Plan, uses: _Uses) -> Iterator[Finding]:
                     (),
                     (place,) if place else (),
                     name,
-                    hint="remove it, or correct the name",
+                    hint=msg("remove it, or correct the name"),
                 )
 
 
@@ -197,27 +211,43 @@ def _unused_in(
         if not any(
             use.rule or use.place not in own for one in read if one for use in uses.values[one].get(key, ())
         ):
-            yield f"no rule uses the term {declaration.name}", declaration.place, None
+            yield (
+                msg("no rule uses the term {declaration}", declaration=declaration.name),
+                declaration.place,
+                None,
+            )
     elif isinstance(declaration, ast.QuestionDeclaration):
         asked = declaration.attribute
         if plan.find(asked.name) not in plan.inputs:
-            yield f"{asked.name} has a question, but it is no input of the rules", asked.place, None
+            yield (
+                msg("{asked} has a question, but it is no input of the rules", asked=asked.name),
+                asked.place,
+                None,
+            )
     elif isinstance(declaration, ast.HierarchyDeclaration):
         trees = (each for each in plan.rules.declarations if isinstance(each, ast.HierarchyDeclaration))
         key = fold(declaration.parent)
         if key not in words and not any(key in map(fold, tree.children) for tree in trees):
-            yield f"no rule uses the group {declaration.parent}", declaration.place, None
+            yield msg("no rule uses the group {parent}", parent=declaration.parent), declaration.place, None
     elif not isinstance(declaration, (ast.RangeDistance, ast.TableDistance)):
         for node in ast.children(declaration):
             if isinstance(node, ast.Attribute) and (attribute := plan.find(node.name)):
                 concluded = attribute.given is not Given.INPUT
                 if isinstance(declaration, ast.StrategyDeclaration) and not (concluded or attribute.is_list):
                     yield (
-                        f"{attribute.name} has a strategy, but no rule concludes it",
+                        msg("{attribute} has a strategy, but no rule concludes it", attribute=attribute.name),
                         node.place,
                         attribute.name,
                     )
                 elif not (concluded or attribute.read or attribute.required or uses.names[attribute]):
-                    yield f"{attribute.name} is declared, but no rule uses it", node.place, attribute.name
+                    yield (
+                        msg("{attribute} is declared, but no rule uses it", attribute=attribute.name),
+                        node.place,
+                        attribute.name,
+                    )
     elif not any(step.strategy is ast.Strategy.NEAREST for step in plan.steps):
-        yield f"no strategy uses the distance of {declaration.attribute.name}", declaration.place, None
+        yield (
+            msg("no strategy uses the distance of {attribute}", attribute=declaration.attribute.name),
+            declaration.place,
+            None,
+        )

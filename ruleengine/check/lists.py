@@ -7,6 +7,7 @@ from typing import Any
 
 from ruleengine.check.symbolic.items import Path
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute, Branch, Plan
 
@@ -15,7 +16,7 @@ MOST_ITEMS = 3
 
 def checked_items(items: int) -> int:
     if not (isinstance(items, int) and 1 <= items <= 30):
-        raise RuleError(f"the number of items must be from 1 to 30, not {items!r}")
+        raise RuleError(msg("the number of items must be from 1 to 30, not {items}", items=repr(items)))
     return items
 
 

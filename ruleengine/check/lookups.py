@@ -13,6 +13,7 @@ from ruleengine.check.bands import conjuncts, is_sliver
 from ruleengine.check.lists import real_slot
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, spoken
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan import model
 from ruleengine.plan.binding import items_read
@@ -124,8 +125,13 @@ def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
         keys = [other.column for other in lookup.links if other.relation == "=" and other is not link]
         for key in (key for key in keys if key.slot not in asked and len({*lookup.cells(key)}) > 1):
             where = "DONDE" if plan.rules.language == "es" else "WHERE"
-            message = f"rule {branch.name} looks a row up by {key.name}, but {plan.slots[slot].name} goes through all rows"
-            hint = f"repeat the test of {key.name} after {where}"
+            message = msg(
+                "rule {branch} looks a row up by {key}, but {slots} goes through all rows",
+                branch=branch.name,
+                key=key.name,
+                slots=plan.slots[slot].name,
+            )
+            hint = msg("repeat the test of {key} after {where}", key=key.name, where=where)
             yield finding("gap", message, [branch], None, hint, plan.slots[branch.slot].name)
 
 
@@ -165,7 +171,12 @@ def _end(lookup: _Lookup, link: _Link, row: int, unbounded: Any) -> Any:
 
 
 def _rows(lookup: _Lookup, *rows: int) -> str:
-    return f"rows {min(rows) + 1} and {max(rows) + 1} of {lookup.row.items.attribute.name}"
+    return msg(
+        "rows {rows} and {rows2} of {attribute}",
+        rows=min(rows) + 1,
+        rows2=max(rows) + 1,
+        attribute=lookup.row.items.attribute.name,
+    )
 
 
 def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
@@ -173,8 +184,13 @@ def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
     columns = filter(None, map(lookup.column, model.slots_in(branch.value)))
     differ = any(len({lookup.cells(column)[row] for row in rows}) > 1 for column in columns)
     if differ and not STRATEGIES[step.strategy].takes_matches:
-        message = f"{_rows(lookup, *rows)} can both match rule {branch.name} and disagree on {name}"
-        hint = "that stops the run with an error, so make the rows exclude each other"
+        message = msg(
+            "{lookup} can both match rule {branch} and disagree on {name}",
+            lookup=_rows(lookup, *rows),
+            branch=branch.name,
+            name=name,
+        )
+        hint = msg("that stops the run with an error, so make the rows exclude each other")
         yield finding("conflict", message, [branch], None, hint, name)
 
 
@@ -194,8 +210,22 @@ def _gap(
         return
     if is_sliver(low, high) or (len(step.branches) == 1 and step.strategy is not ast.Strategy.SUM):
         first, second = (spoken(shown(column.kind, cell)) for cell in (end, start))
-        between = f"the value {first}" if first == second else f"values between {first} and {second}"
-        message = f"neither of {_rows(lookup, *rows)} matches {between} in rule {lookup.branch.name}"
+        between = (
+            msg("the value {first}", first=first)
+            if first == second
+            else msg("values between {first} and {second}", first=first, second=second)
+        )
+        message = msg(
+            "neither of {lookup} matches {between} in rule {branch}",
+            lookup=_rows(lookup, *rows),
+            between=between,
+            branch=lookup.branch.name,
+        )
         yield finding(
-            "gap", message, [lookup.branch], None, "start one range where the other ends", step.attribute.name
+            "gap",
+            message,
+            [lookup.branch],
+            None,
+            msg("start one range where the other ends"),
+            step.attribute.name,
         )

@@ -22,6 +22,7 @@ from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, fold, shown
 from ruleengine.plan import model
@@ -43,9 +44,15 @@ class Target:
 
     def claim(self, attribute: str, way: int) -> str:
         if self.value is None:
-            return f"more {attribute} never {'lowers' if way == UP else 'raises'} {self.name}"
-        verb = "turns {} from {} into anything else" if way == UP else "turns {} into {}"
-        return f"more {attribute} never {verb.format(self.name, spoken(self.value))}"
+            return (
+                msg("more {attribute} never lowers {name}", attribute=attribute, name=self.name)
+                if way == UP
+                else msg("more {attribute} never raises {name}", attribute=attribute, name=self.name)
+            )
+        parts = {"attribute": attribute, "name": self.name, "value": spoken(self.value)}
+        if way == UP:
+            return msg("more {attribute} never turns {name} from {value} into anything else", **parts)
+        return msg("more {attribute} never turns {name} into {value}", **parts)
 
 
 @collector_paused()
@@ -78,7 +85,11 @@ def monotone(
                 found = (_reversal(variant, attribute, way, each, clock) for (variant,) in variants(plan))
                 findings += filter(None, [next(filter(None, found), None)])
             except Undecided as doubt:
-                message = f"it could not be settled that {each.claim(attribute, way)}: {doubt.reason}"
+                message = msg(
+                    "it could not be settled that {attribute}: {reason}",
+                    attribute=each.claim(attribute, way),
+                    reason=doubt.reason,
+                )
                 findings.append(Finding("undecided", message, attribute=attribute, hint=doubt.hint))
     return findings
 
@@ -86,20 +97,24 @@ def monotone(
 def ways(plan: Plan, directions: Mapping[str, int]) -> dict[str, int]:
     """The directions, by the names that the rules use."""
     if not isinstance(directions, Mapping) or not directions:
-        raise RuleError("name an input and its direction", hint='such as {"deuda": 1}')
+        raise RuleError(msg("name an input and its direction"), hint=msg('such as {{"deuda": 1}}'))
     found = {}
     for name, way in directions.items():
         attribute = plan.find(str(name))
         if attribute is None or attribute.given not in (model.Given.INPUT, model.Given.STANDS):
             hint = did_you_mean(str(name), (one.name for one in plan.inputs))
-            raise RuleError(f"the rules have no input {name}", hint=hint)
+            raise RuleError(msg("the rules have no input {name}", name=name), hint=hint)
         if attribute.owner or attribute.items:
-            raise RuleError(f"{name} is about items", hint="name an input of the whole case")
+            raise RuleError(
+                msg("{name} is about items", name=name), hint=msg("name an input of the whole case")
+            )
         if way not in (UP, DOWN):
-            raise RuleError(f"the direction of {name} must be +1 or -1, not {way}")
+            raise RuleError(msg("the direction of {name} must be +1 or -1, not {way}", name=name, way=way))
         two_valued = not attribute.is_list and (attribute.kind is Kind.BOOLEAN or attribute.yes_no)
         if attribute.read and not (attribute.numeric or two_valued):
-            raise RuleError(f"{name} has no order", hint="name a number, a date, or a yes-or-no input")
+            raise RuleError(
+                msg("{name} has no order", name=name), hint=msg("name a number, a date, or a yes-or-no input")
+            )
         found[attribute.name] = int(way)
     return found
 
@@ -118,7 +133,7 @@ def targets(plan: Plan, target: str | Mapping[str, Any] | None) -> list[Target]:
             if attribute.slot not in used and not (attribute.owner or attribute.items)
         ]
     ):
-        raise RuleError("the rules have no final conclusion", hint="name one as the target")
+        raise RuleError(msg("the rules have no final conclusion"), hint=msg("name one as the target"))
     return [_target(plan, attribute) for attribute in final]
 
 
@@ -148,8 +163,8 @@ def _target(plan: Plan, attribute: Attribute) -> Target:
         (shown(b.kind, b.value.value) for b in own if isinstance(b.value, model.Constant)), "VALUE"
     )
     raise RuleError(
-        f"it is not clear which value of {attribute.name} counts as higher",
-        hint=f"name it, as in --target {attribute.name}={example} (target= in Python)",
+        msg("it is not clear which value of {attribute} counts as higher", attribute=attribute.name),
+        hint=msg("name it, as in {example}", example=setting(f"--target {attribute.name}={example}")),
     )
 
 
@@ -171,7 +186,10 @@ def _reversal(plan: Plan, name: str, way: int, target: Target, clock: Clock) -> 
     study = Study(plan, clock, present={name, *_needed(plan)}, items=MOST_ITEMS if crosses else 1)
     if (found := _Pair(study, plan.by_name[name], target).reversal(way)) is None and crosses:
         raise Undecided(
-            f"it holds for lists of up to {MOST_ITEMS} items, but that is not proven for longer ones"
+            msg(
+                "it holds for lists of up to {most_items} items, but that is not proven for longer ones",
+                most_items=MOST_ITEMS,
+            )
         )
     return found
 
@@ -183,7 +201,10 @@ class _Pair:
         self._study, self._attribute, self._target = study, attribute, target
         self._concluded = study.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
         if self._concluded.owner or self._concluded.items:
-            raise RuleError(f"{target.name} is about items", hint="name a conclusion about the whole case")
+            raise RuleError(
+                msg("{target} is about items", target=target.name),
+                hint=msg("name a conclusion about the whole case"),
+            )
         self._chance = (
             target.chance_of and study.runs.core.probabilities(self._concluded)[target.chance_of[1]]
         )
@@ -208,7 +229,8 @@ class _Pair:
         for text in (readings.get(Kind.TEXT) for readings in wanted.readings if len(readings) == 1):
             if text and constant and not one.vocabulary.matches(text):
                 raise RuleError(
-                    f"no rule concludes {text} for {one.name}", hint=did_you_mean(text, one.vocabulary)
+                    msg("no rule concludes {text} for {one}", text=text, one=one.name),
+                    hint=did_you_mean(text, one.vocabulary),
                 )
 
     def _amount(self, given: Any) -> Any:
@@ -272,8 +294,15 @@ class _Pair:
             map(self._level, records) if self._chance else (o.conclusions.get(target.name) for o in outcomes)
         )
         before, after = map(spoken, levels)
-        message = f"as {name} goes up from {spoken(first[name])} to {spoken(second[name])}, "
-        message += f"{target.name} goes from {before} to {after}"
+        message = msg(
+            "as {name} goes up from {first} to {second}, ",
+            name=name,
+            first=spoken(first[name]),
+            second=spoken(second[name]),
+        )
+        message += msg(
+            "{target} goes from {before} to {after}", target=target.name, before=before, after=after
+        )
         reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.needs)
         moved = {
             branch.name: branch.source.place

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ruleengine.check.limits import Undecided
 from ruleengine.check.lists import all_expressions
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
@@ -35,7 +36,8 @@ def variants(*plans: Plan) -> Iterator[tuple[Plan, ...]]:
         if count == MOST_VARIANTS:
             names = ", ".join(choice.name for choice in unsettled[:3])
             raise Undecided(
-                "too many inputs have an open kind", f"declare the kinds of some, such as {names}"
+                msg("too many inputs have an open kind"),
+                msg("declare the kinds of some, such as {names}", names=names),
             )
         yield variant
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from ruleengine.data.cells import cell_text, plain_value
 from ruleengine.data.records import printable
 from ruleengine.language.diagnostics import Place
+from ruleengine.language.messages import code_of, join_messages, msg, translated
 from ruleengine.plan.model import Branch
 
 FindingKind = Literal[
@@ -28,6 +29,31 @@ FindingKind = Literal[
     "undecided",
 ]
 MOST_LISTED = 6
+# The kinds and labels as they are read; in JSON they stay as they are.
+LABELS = {
+    label: label
+    for label in (
+        msg("typo"),
+        msg("impossible"),
+        msg("shadowed"),
+        msg("conflict"),
+        msg("split"),
+        msg("undefined"),
+        msg("gap"),
+        msg("reversal"),
+        msg("redundant"),
+        msg("unused"),
+        msg("undecided"),
+        msg("changed"),
+        msg("refused"),
+        msg("see"),
+        msg("example"),
+        msg("hint"),
+        msg("rules"),
+        msg("also"),
+        msg("note"),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -62,23 +88,28 @@ class Finding:
     # For a reversal: the example with more of the attribute.
     counterpart: dict[str, Any] | None = field(default=None, repr=False)
 
+    @property
+    def code(self) -> str | None:
+        return code_of(self.message)
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "kind": self.kind,
-            "message": self.message,
+            "code": self.code,
+            "message": translated(self.message),
             "rules": list(self.rules),
             "attribute": self.attribute,
             "places": [{"file": at.file, "line": at.line, "column": at.column} for at in self.places],
             "example": plain_value(self.example),
             **({"counterpart": plain_value(self.counterpart)} if self.counterpart else {}),
-            "hint": self.hint,
+            "hint": self.hint and translated(self.hint),
         }
 
     def __str__(self) -> str:
         start = f"{self.places[0]}: " if self.places else ""
         also = self.places[1:] if self.kind != "undecided" else ()
         return _block(
-            f"{start}{self.kind}: {self.message}",
+            msg("{start}{kind}: {message}", start=start, kind=LABELS[self.kind], message=self.message),
             see=listed(dict.fromkeys(f"{at.file}:{at.line}" for at in also)) if also else None,
             example=None if self.example is None else typed(self.example),
             hint=self.hint,
@@ -119,35 +150,47 @@ class Change:
     # There are further kinds of change to this attribute, which are not listed.
     more: bool = False
 
+    @property
+    def code(self) -> str | None:
+        return code_of(self.message)
+
     def to_dict(self) -> dict[str, Any]:
-        return {name: plain_value(value) for name, value in vars(self).items()}
+        fields = {name: plain_value(value) for name, value in vars(self).items()}
+        return fields | {"message": translated(self.message), "code": self.code}
 
     def __str__(self) -> str:
         others = [
             name for name in {**self.old, **self.new} if name != self.attribute and self.kind == "changed"
         ]
         effects = [
-            f"{name} {spoken(self.old.get(name))} → {spoken(self.new.get(name))}"
+            msg(
+                "{name} {old} → {new}",
+                name=name,
+                old=spoken(self.old.get(name)),
+                new=spoken(self.new.get(name)),
+            )
             for name in others
             if self.old.get(name) != self.new.get(name)
         ]
         sides = [
-            f"{listed(names)} ({side})"
-            for side, names in (("old", self.old_rules), ("new", self.new_rules))
+            msg("{names} ({side})", names=listed(names), side=side)
+            for side, names in ((msg("old"), self.old_rules), (msg("new"), self.new_rules))
             if names
         ]
         return _block(
-            f"{self.kind}: {self.message}",
-            rules="; ".join(sides),
+            msg("{kind}: {message}", kind=LABELS[self.kind], message=self.message),
+            rules=join_messages("; ", sides),
             also=listed(effects),
             example=None if self.example is None else typed(self.example),
-            note=f"{self.attribute} changes in more ways than are listed" if self.more else None,
+            note=msg("{attribute} changes in more ways than are listed", attribute=self.attribute)
+            if self.more
+            else None,
         )
 
 
 def _block(title: str, **details: str | None) -> str:
-    lines = [title, *(f"  {label}: {text}" for label, text in details.items() if text)]
-    return "\n".join(map(printable, lines))
+    lines = [title, *("  " + LABELS[label] + ": " + text for label, text in details.items() if text)]
+    return join_messages("\n", map(printable, lines))
 
 
 def typed(facts: Mapping[str, Any]) -> str:
@@ -157,27 +200,27 @@ def typed(facts: Mapping[str, Any]) -> str:
     ):
         return json.dumps(plain_value(dict(facts)), ensure_ascii=False)
     words = (f"{name}={'[]' if value == [] else cell_text(value)}" for name, value in facts.items())
-    return (
-        " ".join(w if re.fullmatch(r"[\w=.,:/+-]+", w) else shlex.quote(w) for w in words)
-        or "(nothing given)"
+    return " ".join(w if re.fullmatch(r"[\w=.,:/+-]+", w) else shlex.quote(w) for w in words) or msg(
+        "(nothing given)"
     )
 
 
 def spoken(value: object) -> str:
     if value is None:
-        return "nothing"
+        return msg("nothing")
     return f"[{cell_text(value)}]" if isinstance(value, list) else cell_text(value)
 
 
-def listed(names: Iterable[str], joint: str = "and") -> str:
+def listed(names: Iterable[str], joint: Literal["and", "or"] = "and") -> str:
     every: Sequence[str] = list(names)
     if len(every) > MOST_LISTED:
-        every = [*every[: MOST_LISTED - 1], f"{len(every) - MOST_LISTED + 1:,} more"]
-    return f"{', '.join(every[:-1])} {joint} {every[-1]}" if len(every) > 1 else "".join(every)
+        every = [*every[: MOST_LISTED - 1], msg("{count:,} more", count=len(every) - MOST_LISTED + 1)]
+    last = msg(" or ") if joint == "or" else msg(" and ")
+    return join_messages(last, filter(None, [join_messages(", ", every[:-1]), *every[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted_items(count: int) -> str:
+    return msg("{count:,} item", count=count) if count == 1 else msg("{count:,} items", count=count)
 
 
 def finding(

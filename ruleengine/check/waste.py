@@ -16,6 +16,7 @@ from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, Node, is_box
 from ruleengine.language.ast import Condition, Strategy
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.printer import print_condition
 from ruleengine.plan.model import Branch, Cycle
 
@@ -42,8 +43,8 @@ class Waste:
     def impossible(self, rule: int) -> Iterator[Finding]:
         branches = self._runs.branches_of[rule]
         if not self.can_hold(rule):
-            hint = "its tests contradict each other, a declaration, or what other rules conclude"
-            message = f"the condition of rule {branches[0].name} can never hold"
+            hint = msg("its tests contradict each other, a declaration, or what other rules conclude")
+            message = msg("the condition of rule {branches} can never hold", branches=branches[0].name)
             yield finding(
                 "impossible", message + self._last_bit(self._holds(rule), rule), branches, hint=hint
             )
@@ -51,7 +52,11 @@ class Waste:
     def _last_bit(self, formula: Node, rule: int) -> str:
         study, branches = self._study, self._runs.branches_of[rule]
         facts = study.finder.stray(formula, lambda facts: _has_held(study.run(facts), branches))
-        return "" if facts is None else f", but for the last bit of a number, as in {typed(facts)}"
+        return (
+            ""
+            if facts is None
+            else msg(", but for the last bit of a number, as in {facts}", facts=typed(facts))
+        )
 
     def shadowed(self, rule: int) -> Iterator[Finding]:
         runs, branches = self._runs, self._runs.branches_of[rule]
@@ -60,14 +65,14 @@ class Waste:
             return
         winners, example, whole = self._winners(branches[0])
         names = listed([*(winner.name for winner in winners), *["another"] * (not whole)], "or")
-        message = f"rule {branches[0].name} never fires" + f": wherever it holds, {names} wins" * bool(
-            winners
-        )
+        message = msg("rule {branches} never fires", branches=branches[0].name) + msg(
+            ": wherever it holds, {names} wins", names=names
+        ) * bool(winners)
         message += self._last_bit(runs.rule_fired(rule), rule)
         hint = (
-            "remove it"
+            msg("remove it")
             if branches[0].source.default or not winners
-            else "put it first, give it a priority, or remove it"
+            else msg("put it first, give it a priority, or remove it")
         )
         name = self._study.plan.slots[branches[0].slot].name
         yield finding("shadowed", message, [branches[0], *winners], example, hint, name)
@@ -127,8 +132,8 @@ class Waste:
                     self._runs.branches_of[rule][0],
                     print_condition(test, study.plan.rules.language),
                 )
-                message = f"the test {text} adds nothing to rule {branch.name}"
-                found = finding("redundant", message, [branch], hint="remove it")
+                message = msg("the test {text} adds nothing to rule {branch}", text=text, branch=branch.name)
+                found = finding("redundant", message, [branch], hint=msg("remove it"))
                 yield replace(found, places=(test.place,) if test.place else found.places)
 
     @property
@@ -204,9 +209,11 @@ class Waste:
                 example = study.example(fires, lambda outcome: _has_fired(outcome, branches))
         if example is not None:
             heirs = self._heirs(study.run(example), branches[0])
-        message = f"rule {branches[0].name} changes no result"
-        message += "".join(f": without it, {heir.name} gives the same" for heir in heirs)
-        hint = "remove it and check again, as another redundant rule may then be needed"
+        message = msg("rule {branches} changes no result", branches=branches[0].name)
+        message += join_messages(
+            "", (msg(": without it, {heir} gives the same", heir=heir.name) for heir in heirs)
+        )
+        hint = msg("remove it and check again, as another redundant rule may then be needed")
         yield finding("redundant", message, [branches[0], *heirs], example, hint)
 
     def _heirs(self, outcome: Outcome, branch: Branch) -> list[Branch]:

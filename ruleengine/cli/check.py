@@ -9,12 +9,13 @@ from ruleengine.api import load
 from ruleengine.check import Finding, check, monotone
 from ruleengine.check.lists import crosses_items
 from ruleengine.check.monotony import probability_named, targets, ways
-from ruleengine.check.reports import counted
+from ruleengine.check.reports import LABELS, counted_items
 from ruleengine.cli import output, proofs
 from ruleengine.data.records import printable
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted, join_messages, msg, translated
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,9 +44,9 @@ def run(arguments: Namespace) -> int:
     proofs.refuse_without_data(arguments, "rejects", "list", "key")
     rules = load(arguments.rules)
     if not (rules.rules or rules.declarations):
-        raise RuleError("there are no rules to check", place=arguments.rules)
+        raise RuleError(msg("there are no rules to check"), place=arguments.rules)
     if arguments.monotone and arguments.data:
-        raise RuleError("--monotone is a proof over all records, so it takes no --data")
+        raise RuleError(msg("--monotone is a proof over all records, so it takes no --data"))
     if arguments.monotone:
         return _prove_monotone(rules, arguments)
     if arguments.data:
@@ -53,7 +54,7 @@ def run(arguments: Namespace) -> int:
 
         return check_data.run(rules, arguments)
     if arguments.target:
-        raise RuleError("--target goes with --monotone or --data")
+        raise RuleError(msg("--target goes with --monotone or --data"))
     return _report(rules, check(rules, time_limit=arguments.time_limit, items=arguments.items), arguments)
 
 
@@ -62,7 +63,7 @@ def _prove_monotone(rules: RuleSet, arguments: Namespace) -> int:
     for words in arguments.monotone:
         name, _, way = words.rpartition("=")
         if not name or way.strip() not in ("+1", "1", "-1"):
-            raise RuleError(f"--monotone takes ATTRIBUTE=+1 or ATTRIBUTE=-1, not {words}")
+            raise RuleError(msg("--monotone takes ATTRIBUTE=+1 or ATTRIBUTE=-1, not {words}", words=words))
         directions[name] = int(way)
     target = arguments.target
     # A name may have an equals sign in it, as `P(riesgo=alto)` does.
@@ -84,12 +85,23 @@ def _report(rules: RuleSet, findings: list[Finding], arguments: Namespace) -> in
         blocks = [
             block
             for kind, own in by_kind.items()
-            for block in proofs.shown(own, f"of kind {kind}", arguments)
+            for block in proofs.shown(own, msg("of kind {kind}", kind=LABELS[kind]), arguments)
         ]
-        output.write_text("".join(f"{block}\n\n" for block in blocks), arguments.output)
-    tally = ", ".join(f"{len(own):,} {kind}" for kind, own in by_kind.items())
-    verdict = f"{counted(len(findings), 'finding')} ({tally})" if findings else "no findings"
+        output.write_text("".join(f"{translated(block)}\n\n" for block in blocks), arguments.output)
+    tally = join_messages(", ", (f"{len(own):,} " + LABELS[kind] for kind, own in by_kind.items()))
+    verdict = (
+        msg("{count} ({tally})", count=counted(len(findings), msg("finding"), msg("findings")), tally=tally)
+        if findings
+        else msg("no findings")
+    )
     if crosses_items(Engine(rules).plan) and not arguments.monotone:
-        verdict += f" in lists of up to {counted(arguments.items, 'item')}"
-    output.note(f"{arguments.rules}: {counted(len(rules), 'rule')}, {verdict}")
+        verdict += msg(" in lists of up to {items}", items=counted_items(arguments.items))
+    output.note(
+        msg(
+            "{rules}: {count}, {verdict}",
+            rules=arguments.rules,
+            count=counted(len(rules), msg("rule"), msg("rules")),
+            verdict=verdict,
+        )
+    )
     return int(bool(findings))

@@ -7,10 +7,11 @@ from dataclasses import astuple
 
 import numpy as np
 
-from ruleengine.check.reports import MOST_LISTED, counted, listed
+from ruleengine.check.reports import MOST_LISTED, listed
 from ruleengine.cli import options, output, proofs
 from ruleengine.data.records import printable, table_text
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.messages import counted, msg, translated
 from ruleengine.policy.usage import Usage, check_data
 
 
@@ -34,19 +35,32 @@ def run(rules: RuleSet, arguments: Namespace) -> int:
     idle = sum(not use.fired for use in usage.rules)
     left = len(np.unique(np.concatenate([[], *(gap.rows for gap in usage.open)])))
     output.note(
-        *usage.notes, f"{counted(usage.rows, 'row')}, {left:,} left open; {counted(idle, 'rule')} never fired"
+        *usage.notes,
+        msg(
+            "{rows}, {left:,} left open; {idle} never fired",
+            rows=counted(usage.rows, msg("row"), msg("rows")),
+            left=left,
+            idle=counted(idle, msg("rule"), msg("rules")),
+        ),
     )
     if usage.rejected:
         output.note(
-            f"rows set aside in {arguments.rejects}: {usage.rejected:,}"
+            msg(
+                "rows set aside in {rejects}: {rejected:,}",
+                rejects=arguments.rejects,
+                rejected=usage.rejected,
+            )
             if arguments.rejects
-            else f"rows left out, since the rules refuse their new values: {usage.rejected:,}"
+            else msg(
+                "rows left out, since the rules refuse their new values: {rejected:,}",
+                rejected=usage.rejected,
+            )
         )
     if usage.moved is not None:
         moved = len({each.rule for each in usage.moved})
-        output.note(f"learned rules that moved by more than chance: {moved:,}")
+        output.note(msg("learned rules that moved by more than chance: {moved:,}", moved=moved))
         if not usage.labelled:
-            output.note("there are no labels, so only coverage is compared; --target names their column")
+            output.note(msg("there are no labels, so only coverage is compared; --target names their column"))
     return int(bool(usage.open or usage.moved or (usage.rejected and not arguments.rejects)))
 
 
@@ -62,15 +76,15 @@ def _open_rows(usage: Usage, arguments: Namespace) -> str:
     for gap, names in lines:
         few = arguments.all or len(gap.rows) <= MOST_LISTED
         numbers = list(map(str, gap.rows if few else gap.rows[: MOST_LISTED - 1]))
-        more = [] if few else [f"{len(gap.rows) - len(numbers):,} more"]
+        more = [] if few else [msg("{count:,} more", count=len(gap.rows) - len(numbers))]
         rows = ", ".join(numbers) if arguments.all else listed([*numbers, *more])
-        which = f"rows {rows}" if len(gap.rows) > 1 else f"row {rows}"
+        which = msg("rows {rows}", rows=rows) if len(gap.rows) > 1 else msg("row {rows}", rows=rows)
         line = (
-            f"undecided for {listed(names)}: {which}"
+            msg("undecided for {names}: {which}", names=listed(names), which=which)
             if gap.undecided
-            else f"no rule holds for {listed(names)}: {which}"
+            else msg("no rule holds for {names}: {which}", names=listed(names), which=which)
         )
-        text += f"{printable(line)}\n"
+        text += f"{translated(printable(line))}\n"
     return text
 
 
@@ -82,17 +96,17 @@ def _drift(usage: Usage, arguments: Namespace) -> list[str]:
     values = [(each.attribute, each.value or "(blank)", each.rows) for each in usage.new_values]
     blocks = []
     for title, header, rows in (
-        ("Moved by more than chance", ("rule", "figure", "learned", "now", "of rows", "p"), moved),
+        (msg("Moved by more than chance"), ("rule", "figure", "learned", "now", "of rows", "p"), moved),
         (
-            "Values that the rules do not list, and blanks that they do not allow for",
+            msg("Values that the rules do not list, and blanks that they do not allow for"),
             ("attribute", "value", "rows"),
             values,
         ),
     ):
         if rows:
             shown = rows if arguments.all else rows[: proofs.MOST_SHOWN]
-            more = f"… and {len(rows) - len(shown):,} more lines (--all shows them)\n" * (
-                len(rows) > len(shown)
-            )
-            blocks.append(f"{title}\n{table_text(header, shown)}{more}")
+            more = translated(
+                msg("… and {count:,} more lines (--all shows them)", count=len(rows) - len(shown)) + "\n"
+            ) * (len(rows) > len(shown))
+            blocks.append(f"{translated(title)}\n{table_text(header, shown)}{more}")
     return blocks

@@ -7,11 +7,11 @@ from itertools import groupby
 
 from ruleengine.api import load
 from ruleengine.check import diff
-from ruleengine.check.reports import counted
 from ruleengine.cli import options, output, proofs
 from ruleengine.data.options import FORMAT_OF_EXTENSION, extension
 from ruleengine.data.records import printable
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.messages import counted, msg, translated
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,13 +36,18 @@ def _prove(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
         proofs.write_json([change.to_dict() for change in changes], arguments)
     else:
         groups = groupby(changes, lambda change: (change.kind, change.attribute))
-        blocks = (proofs.shown(list(own), printable(f"for {name}"), arguments) for (_, name), own in groups)
-        output.write_text("".join(f"{block}\n\n" for own in blocks for block in own), arguments.output)
+        blocks = (
+            proofs.shown(list(own), printable(msg("for {name}", name=name)), arguments)
+            for (_, name), own in groups
+        )
+        output.write_text(
+            "".join(f"{translated(block)}\n\n" for own in blocks for block in own), arguments.output
+        )
     undecided = sum(change.kind == "undecided" for change in changes)
-    tally = f"{counted(len(changes) - undecided, 'kind')} of change" + f", {undecided:,} undecided" * bool(
-        undecided
-    )
-    output.note(tally if changes else "the two rulesets always agree")
+    tally = msg(
+        "{count} of change", count=counted(len(changes) - undecided, msg("kind"), msg("kinds"))
+    ) + msg(", {undecided:,} undecided", undecided=undecided) * bool(undecided)
+    output.note(tally if changes else msg("the two rulesets always agree"))
     return int(bool(changes))
 
 
@@ -81,8 +86,14 @@ def _count(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
             output.write_text(
                 found.text(None if arguments.all else proofs.MOST_SHOWN), None if saves else path
             )
-    output.note(*found.notes, *(f"wrote {each}" for each in written))
+    output.note(*found.notes, *(msg("wrote {each}", each=each) for each in written))
     if found.rejected:
-        output.note(f"rows set aside in {arguments.rejects}: {found.rejected:,}")
+        output.note(
+            msg(
+                "rows set aside in {rejects}: {rejected:,}",
+                rejects=arguments.rejects,
+                rejected=found.rejected,
+            )
+        )
     output.note(found.headline)
     return int(bool(found.changed))

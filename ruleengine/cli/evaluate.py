@@ -11,6 +11,7 @@ from ruleengine.cli.targets import add_ignore_option, is_numeric, without_ignore
 from ruleengine.data.cells import json_text, plain_value
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 _FOR_LEARNERS = ("algorithm", "folds", "seed", "ignore", *OPTIONS)
 _FOR_RULES = ("conclusion", "allow_missing")
@@ -39,11 +40,11 @@ def run(arguments: Namespace) -> int:
     for name in _FOR_LEARNERS if arguments.rules else _FOR_RULES:
         if getattr(arguments, name) is not None and getattr(arguments, name) is not False:
             job = (
-                "comparing learners: give DATA alone"
+                msg("comparing learners: give DATA alone")
                 if arguments.rules
-                else "scoring rules: give RULES and DATA"
+                else msg("scoring rules: give RULES and DATA")
             )
-            raise RuleError(f"--{name.replace('_', '-')} is for {job}")
+            raise RuleError(msg("--{name} is for {job}", name=name.replace("_", "-"), job=job))
     (_score_rules if arguments.rules else _compare_learners)(arguments)
     return 0
 
@@ -71,7 +72,9 @@ def _compare_learners(arguments: Namespace) -> None:
     from ruleengine.learn.registry import make_learner
 
     if extension(arguments.data) == ".rules":
-        raise RuleError("there is no table to score the rules on", hint="run: ruleengine evaluate RULES DATA")
+        raise RuleError(
+            msg("there is no table to score the rules on"), hint=msg("run: ruleengine evaluate RULES DATA")
+        )
     output.refuse_overwriting([arguments.output], [arguments.data, arguments.keep])
     format = output.chosen_format(arguments)
     frame = options.load_data(arguments).frame

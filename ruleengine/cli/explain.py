@@ -17,6 +17,7 @@ from ruleengine.engine.explain.changes import explain_changes
 from ruleengine.engine.explain.explanation import Explanation
 from ruleengine.engine.explain.report import report
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Plan
 
@@ -40,11 +41,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     if sum(map(bool, (arguments.why, arguments.why_not, arguments.how_to, arguments.trace))) > 1:
-        raise RuleError("ask one question at a time", hint="choose --why, --why-not, --how-to or --trace")
+        raise RuleError(
+            msg("ask one question at a time"), hint=msg("choose --why, --why-not, --how-to or --trace")
+        )
     if arguments.fixed and not arguments.how_to:
-        raise RuleError("--fixed goes with --how-to")
+        raise RuleError(msg("--fixed goes with --how-to"))
     if arguments.html and arguments.trace:
-        raise RuleError("a trace is JSON, so it does not go with --html")
+        raise RuleError(msg("a trace is JSON, so it does not go with --html"))
     inputs = [arguments.rules, *arguments.data, *options.list_files(arguments).values()]
     refuse_overwriting([arguments.output, arguments.html], inputs)
     engine, given, logged = one_record.chosen(arguments)
@@ -103,7 +106,7 @@ def _goal(words: str, plan: Plan) -> tuple[str, Any]:
     name, equals, value = words.partition("=")
     if plan.find(name) is None and any(sign in name for sign in "<>≤≥≠!"):
         raise RuleError(
-            f"{words} is a comparison, and the question takes NAME=VALUE",
-            hint="add a rule such as IF total < 500 THEN cheap, and ask about cheap",
+            msg("{words} is a comparison, and the question takes NAME=VALUE", words=words),
+            hint=msg("add a rule such as IF total < 500 THEN cheap, and ask about cheap"),
         )
     return name.strip(), value if equals else True

@@ -11,6 +11,7 @@ from ruleengine.cli.options import add_output_file_option, add_reading_options, 
 from ruleengine.cli.output import refuse_overwriting
 from ruleengine.export.targets import TARGETS, export, target_for_file
 from ruleengine.language.file_names import refuse_misnamed
+from ruleengine.language.messages import msg
 
 _GENERIC_ENDINGS = {"schema": [".json"], "pmml": [".xml"], "dmn": [".xml"]}
 _TARGET_OPTIONS = ("dialect", "table", "decision", "probabilities", "key")
@@ -45,9 +46,12 @@ def run(arguments: argparse.Namespace) -> int:
     path = None if arguments.output == "-" else arguments.output
     target = _target(arguments.to, path)
     if arguments.rules is None and target != "schema":
-        raise RuleError("there are no rules to export", hint=f"write ruleengine export RULES --to {target}")
+        raise RuleError(
+            msg("there are no rules to export"),
+            hint=msg("write ruleengine export RULES --to {target}", target=target),
+        )
     if target == "xlsx" and path is None and sys.stdout.isatty():
-        raise RuleError("a workbook cannot be shown in a terminal", hint="add -o FILE.xlsx")
+        raise RuleError(msg("a workbook cannot be shown in a terminal"), hint=msg("add -o FILE.xlsx"))
     refuse_overwriting([path], [name for name in (arguments.rules, arguments.data) if name])
     options = {
         name: value for name in _TARGET_OPTIONS if (value := getattr(arguments, name, None)) is not None
@@ -57,7 +61,9 @@ def run(arguments: argparse.Namespace) -> int:
     rules = load(arguments.rules) if arguments.rules else RuleSet()
     if arguments.data:
         if target != "sql":
-            raise RuleError(f"the export to {target} has no use for --data", hint="leave it out")
+            raise RuleError(
+                msg("the export to {target} has no use for --data", target=target), hint=msg("leave it out")
+            )
         options["columns"] = load_data(arguments, Engine(rules).column_kinds).frame
     exported = export(rules, target, **options)
     content = exported.encode() if isinstance(exported, str) else exported
@@ -72,12 +78,19 @@ def run(arguments: argparse.Namespace) -> int:
 def _target(asked: str | None, path: str | None) -> str:
     named = target_for_file(path or "")
     if asked and named and asked != named and {asked, named} != {"json", "schema"}:
-        raise RuleError(f"--to {asked} disagrees with the name {path}", hint="change one, or leave --to out")
+        raise RuleError(
+            msg("--to {asked} disagrees with the name {path}", asked=asked, path=path),
+            hint=msg("change one, or leave --to out"),
+        )
     target = asked or named
     if target is None:
-        raise RuleError("no target is given", hint=f"add --to and one of {', '.join(TARGETS)}")
+        raise RuleError(
+            msg("no target is given"), hint=msg("add --to and one of {targets}", targets=", ".join(TARGETS))
+        )
     if path:
         refuse_misnamed(
-            path, f"the export to {target}", [*TARGETS[target].extensions, *_GENERIC_ENDINGS.get(target, ())]
+            path,
+            msg("the export to {target}", target=target),
+            [*TARGETS[target].extensions, *_GENERIC_ENDINGS.get(target, ())],
         )
     return target

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ruleengine.atomic import replacing
+from ruleengine.cli.output import note
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_rule_text
 from ruleengine.language.formatter import format_text, rewrite_text
+from ruleengine.language.messages import msg
 from ruleengine.language.saving import STORED_FORMS
 from ruleengine.language.upgrading import upgraded
 
@@ -55,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
         if not arguments.check:
             with replacing(path) as scratch:
                 scratch.write_bytes(formatted.encode())
-        print(f"{'would change' if arguments.check else 'changed'} {path}", file=sys.stderr)
+        note(msg("would change {path}", path=path) if arguments.check else msg("changed {path}", path=path))
     return int(arguments.check and bool(changes))
 
 
@@ -64,12 +66,12 @@ def _paths(names: list[str]) -> list[Path]:
     for path in map(Path, names):
         found = sorted(path.rglob("*.rules")) if path.is_dir() else [path]
         if not found:
-            raise RuleError("this folder holds no .rules file", place=str(path))
+            raise RuleError(msg("this folder holds no .rules file"), place=str(path))
         if path.suffix.lower() in STORED_FORMS:
             raise RuleError(
-                "only rules written as text can be laid out",
+                msg("only rules written as text can be laid out"),
                 place=str(path),
-                hint="load the file and save it as .rules",
+                hint=msg("load the file and save it as .rules"),
             )
         paths += found
     return paths
@@ -108,8 +110,8 @@ def _upgrades(paths: list[Path], names: list[str]) -> dict[Path, str]:
         texts = upgraded(root, texts)
     if others := [str(path) for path in texts if path not in named]:
         raise RuleError(
-            f"the upgrade also changes {', '.join(others)}",
-            hint="name all the ruleset's files, or their folder",
+            msg("the upgrade also changes {others}", others=", ".join(others)),
+            hint=msg("name all the ruleset's files, or their folder"),
         )
     return texts
 
@@ -120,15 +122,18 @@ def _refuse_included(path: Path, names: list[str]) -> None:
     for includer in _project(names).includers(real):
         if real in includer.paths[1:]:
             raise RuleError(
-                f"{includer.paths[0].name} includes this file, so it cannot be simplified on its own",
+                msg(
+                    "{paths} includes this file, so it cannot be simplified on its own",
+                    paths=includer.paths[0].name,
+                ),
                 place=str(path),
-                hint="save the whole ruleset as one file, and simplify that",
+                hint=msg("save the whole ruleset as one file, and simplify that"),
             )
 
 
 def _filter(arguments: argparse.Namespace) -> int:
     if arguments.simplify:
-        raise RuleError("--simplify needs a file", hint="save the rules, and give the file's name")
+        raise RuleError(msg("--simplify needs a file"), hint=msg("save the rules, and give the file's name"))
     text = decode(sys.stdin.buffer.read(), "<stdin>")
     path = Path("<stdin>")
     source = upgraded(path, {path.resolve(): text})[path.resolve()] if arguments.upgrade else text

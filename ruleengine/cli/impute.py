@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli import neighbor_options, options, output, targets
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,13 +35,14 @@ def run(arguments: Namespace) -> int:
         5 if arguments.neighbors is None else arguments.neighbors,
     )
     if count < 1:
-        raise RuleError(f"the number of neighbours must be 1 or more, not {count}")
+        raise RuleError(msg("the number of neighbours must be 1 or more, not {count}", count=count))
     if distance.recipe.needs_classes:
         raise RuleError(
-            f"{distance.metric} needs classes, and imputation never looks at them", hint="use heom"
+            msg("{metric} needs classes, and imputation never looks at them", metric=distance.metric),
+            hint=msg("use heom"),
         )
     if arguments.no_target and arguments.target:
-        raise RuleError("--target and --no-target disagree", hint="give one of them")
+        raise RuleError(msg("--target and --no-target disagree"), hint=msg("give one of them"))
     loaded = options.load_data(arguments)
     target = "" if arguments.no_target else options.target_column(arguments, loaded.frame.columns)
     table = build_table(targets.without_ignored(loaded.frame, arguments, target).drop(target, strict=False))
@@ -49,9 +51,17 @@ def run(arguments: Namespace) -> int:
     loaded = loaded.for_format(output.chosen_format(arguments))
     output.write_table(written_with(loaded, table, whole), arguments, loaded.verbatim, loaded.dialect)
     before, after = (np.array([column.missing.sum() for column in part.columns]) for part in (table, whole))
-    output.note(f"cells filled: {(before - after).sum()}; columns changed: {(before > after).sum()}")
+    output.note(
+        msg(
+            "cells filled: {count}; columns changed: {count2}",
+            count=(before - after).sum(),
+            count2=(before > after).sum(),
+        )
+    )
     if left := [name for name, gaps in zip(table.names, after, strict=True) if gaps]:
-        output.note(f"left as they were, being empty or identifiers: {', '.join(left)}")
+        output.note(msg("left as they were, being empty or identifiers: {left}", left=", ".join(left)))
     if target and loaded.frame[target].null_count():
-        output.note(f"{target} is the target, so its gaps stay; --no-target fills them too")
+        output.note(
+            msg("{target} is the target, so its gaps stay; --no-target fills them too", target=target)
+        )
     return 0

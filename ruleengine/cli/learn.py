@@ -14,6 +14,7 @@ from ruleengine.data.names import find_column
 from ruleengine.language import ast
 from ruleengine.language.files import read_rule_text
 from ruleengine.language.formatter import rewrite_text
+from ruleengine.language.messages import msg
 from ruleengine.language.saving import STORED_FORMS
 from ruleengine.language.values import shown
 from ruleengine.learn import registry, steps
@@ -62,18 +63,26 @@ def run(arguments: Namespace) -> int:
     output.note(*table.notes, *column_notes(problem))
     if unused := table.rows - problem.table.rows:
         output.note(
-            f"rows left out for want of a target{' or a weight' if arguments.weight else ''}: {unused}"
+            msg("rows left out for want of a target or a weight: {unused}", unused=unused)
+            if arguments.weight
+            else msg("rows left out for want of a target: {unused}", unused=unused)
         )
     with steps.told_to(output.note, learner.language) if arguments.steps else nullcontext():
         rules = learner.learn(problem)
         steps.tell(("",))
     path = write_rules(rules, arguments, arguments.keep)
-    saved = f", saved to {path}" if path else ""
-    output.note(f"{len(rules)} rule{'s' * (len(rules) != 1)} for {target}{saved}")
+    saved = msg(", saved to {path}", path=path) if path else ""
+    output.note(
+        msg("{count} rules for {target}{saved}", count=len(rules), target=target, saved=saved)
+        if len(rules) != 1
+        else msg("{count} rule for {target}{saved}", count=len(rules), target=target, saved=saved)
+    )
     steered = any(isinstance(given.get(name), int | float) for name in ("cost", "min_recall"))
     if problem.classes and "positive" not in given and (steered or "monotone" in given):
         risk = cell_text(shown(None, problem.classes[problem.risk()].value))
-        output.note(f"the risk is {target} = {risk}; --positive names another class")
+        output.note(
+            msg("the risk is {target} = {risk}; --positive names another class", target=target, risk=risk)
+        )
     output.note(*held_out_report(learner, problem))
     return 0
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ruleengine.api import load
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 OPTIONS = (
     "max_rules",
@@ -72,7 +73,10 @@ def _settings(text: str, flag: str, example: str) -> dict[str, Any]:
 def _setting(entry: str, flag: str, example: str) -> tuple[str, Any]:
     name, _, text = (part.strip() for part in entry.rpartition("="))
     if not name:
-        raise RuleError(f"{flag} takes NAME=VALUE, not {entry}", hint=f"such as {flag} {example}")
+        raise RuleError(
+            msg("{flag} takes NAME=VALUE, not {entry}", flag=flag, entry=entry),
+            hint=msg("such as {flag} {example}", flag=flag, example=example),
+        )
     return name, _value(text)
 
 

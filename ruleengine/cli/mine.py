@@ -9,6 +9,7 @@ from ruleengine.cli.options import add_output_options
 from ruleengine.cli.output import chosen_format, note, refuse_overwriting, write_table, write_text
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +35,8 @@ def run(arguments: Namespace) -> int:
     as_itemsets = arguments.itemsets or arguments.kind is not None
     if as_ruleset and (as_itemsets or arguments.format):
         raise RuleError(
-            "a ruleset takes neither itemsets nor --format", hint="write them to a table, such as -o out.csv"
+            msg("a ruleset takes neither itemsets nor --format"),
+            hint=msg("write them to a table, such as -o out.csv"),
         )
     format = None if as_ruleset else chosen_format(arguments)
     baskets = load_baskets(arguments)
@@ -58,5 +60,5 @@ def run(arguments: Namespace) -> int:
         )
     note(found.summary)
     if not len(found):
-        note("to find some, lower the minimums, or leave them out for the top few")
+        note(msg("to find some, lower the minimums, or leave them out for the top few"))
     return 0

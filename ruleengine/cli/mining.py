@@ -11,6 +11,7 @@ from ruleengine.cli.output import note
 from ruleengine.cli.targets import add_ignore_option, ignored_columns
 from ruleengine.data.options import extension
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from ruleengine.language.ast import RuleSet
@@ -102,7 +103,7 @@ def load_baskets(arguments: Namespace) -> Baskets:
 def mine_itemsets(baskets: Baskets, arguments: Namespace, kind: str) -> FrequentItemsets:
     from ruleengine.mine import frequent_itemsets
 
-    _refuse(arguments, _FOR_RULES, "is for rules, not itemsets")
+    _refuse(arguments, _FOR_RULES, msg("is for rules, not itemsets"))
     options = _given(arguments, _FOR_ITEMSETS) | _ignoring(baskets, arguments)
     if not _has_threshold(options):
         options["top"] = _TOP_IF_UNSAID
@@ -130,7 +131,7 @@ def rules_to_plot(arguments: Namespace) -> AssociationRules | RuleSet:
         _refuse(
             arguments,
             (*_FOR_ITEMSETS, *_FOR_RULES, "taxonomy", "ignore"),
-            "is for baskets, and these are rules",
+            msg("is for baskets, and these are rules"),
         )
         return load(arguments.data)
     found = mine_rules(load_baskets(arguments), arguments)
@@ -149,8 +150,8 @@ def _ignoring(baskets: Baskets, arguments: Namespace) -> dict[str, Any]:
         return {}
     if not isinstance(baskets.items, TableItems):
         raise RuleError(
-            f"--ignore is for a table's columns, and this is read as {baskets.form}",
-            hint="leave an item out with --exclude",
+            msg("--ignore is for a table's columns, and this is read as {form}", form=baskets.form),
+            hint=msg("leave an item out with --exclude"),
         )
     return {"exclude": [*(arguments.exclude or ()), *ignored_columns(baskets.items.names, arguments)]}
 
@@ -161,7 +162,9 @@ def _has_threshold(options: dict[str, Any]) -> bool:
 
 def _refuse(arguments: Namespace, names: tuple[str, ...], reason: str) -> None:
     for name in _given(arguments, names):
-        raise RuleError(f"--{name.replace('_', '-')} {reason}", hint="leave it out")
+        raise RuleError(
+            msg("--{name} {reason}", name=name.replace("_", "-"), reason=reason), hint=msg("leave it out")
+        )
 
 
 def _number(text: str) -> Fraction:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ruleengine.cli import options, output, targets
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 if TYPE_CHECKING:
@@ -68,13 +69,18 @@ def load_examples(
 def _require_classes(target: Column) -> None:
     from ruleengine.data.identifiers import holds_distinct_whole_numbers, is_identifier
 
-    hint = "choose one with --target"
+    hint = msg("choose one with --target")
     if is_identifier(target) or holds_distinct_whole_numbers(target):
         raise RuleError(
-            f"the values of the target {target.name} do not repeat, and this needs classes", hint=hint
+            msg(
+                "the values of the target {target} do not repeat, and this needs classes", target=target.name
+            ),
+            hint=hint,
         )
     if not target.nominal and (target.values[~target.missing] % 1).any():
-        raise RuleError(f"the target {target.name} is a quantity, and this needs classes", hint=hint)
+        raise RuleError(
+            msg("the target {target} is a quantity, and this needs classes", target=target.name), hint=hint
+        )
 
 
 def note_columns(inputs: Table) -> None:
@@ -82,7 +88,7 @@ def note_columns(inputs: Table) -> None:
 
     output.note(*inputs.notes)
     for name in filter(identifiers(inputs).__contains__, inputs.names):
-        output.note(f"{name} looks like an identifier, so the distance leaves it out")
+        output.note(msg("{name} looks like an identifier, so the distance leaves it out", name=name))
 
 
 def add_plane_options(parser: ArgumentParser) -> None:

@@ -10,6 +10,7 @@ from ruleengine.cli import options
 from ruleengine.cli.output import note
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from ruleengine.policy.history import LoggedDecision
@@ -54,7 +55,7 @@ def chosen(arguments: Namespace) -> Chosen:
     if log is None:
         if arguments.where:
             raise RuleError(
-                "--where finds a decision in the service's log", hint="for a data file, use --row N"
+                msg("--where finds a decision in the service's log"), hint=msg("for a data file, use --row N")
             )
         engine = Engine(load(arguments.rules))
         names_facts = arguments.data or arguments.list or arguments.row is not None
@@ -65,9 +66,16 @@ def chosen(arguments: Namespace) -> Chosen:
         return Chosen(Engine(rules), decision.facts)
     rules = decision.rules(rules)
     decision.replay(rules)
-    note(f"{decision.place}: decided at {decision.time} by ruleset {decision.ruleset}")
+    note(
+        msg(
+            "{place}: decided at {time} by ruleset {ruleset}",
+            place=decision.place,
+            time=decision.time,
+            ruleset=decision.ruleset,
+        )
+    )
     if decision.via == "page":
-        note("this decision was made on the page")
+        note(msg("this decision was made on the page"))
     return Chosen(Engine(rules), decision.facts, decision)
 
 
@@ -85,18 +93,22 @@ def _logged(log: str, arguments: Namespace) -> LoggedDecision:
     if not arguments.where:
         return decision_at(log, arguments.row)
     if arguments.row is not None:
-        raise RuleError("choose the decision with --where or with --row, not both")
+        raise RuleError(msg("choose the decision with --where or with --row, not both"))
     found = find_decisions(log, options.fact_texts(arguments.where))
     if not found:
         raise RuleError(
-            f"no decision has {' '.join(arguments.where)}",
+            msg("no decision has {where}", where=" ".join(arguments.where)),
             place=log,
-            hint="the log holds the facts that rules read, and the fields named with serve --key",
+            hint=msg("the log holds the facts that rules read, and the fields named with serve --key"),
         )
     if len(found) > 1:
         lines = ", ".join(str(each.line) for each in found[-_LINES_LISTED:])
         note(
-            f"{len(found):,} decisions match, and this is the last; --row chooses among lines such as {lines}"
+            msg(
+                "{count:,} decisions match, and this is the last; --row chooses among lines such as {lines}",
+                count=len(found),
+                lines=lines,
+            )
         )
     return found[-1]
 
@@ -106,7 +118,7 @@ def _facts(engine: Engine, arguments: Namespace) -> dict[str, Any]:
     arguments.data = options.with_items_as_facts(arguments.data, engine.plan)
     if options.are_facts(arguments.data) and not arguments.list:
         if arguments.row is not None:
-            raise RuleError("--row goes with a data file")
+            raise RuleError(msg("--row goes with a data file"))
         return options.parse_facts(arguments.data, reading, engine.column_kinds, engine.rules.language)
     from ruleengine.batch.one_case import read_case
 

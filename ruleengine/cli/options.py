@@ -15,6 +15,7 @@ from ruleengine.data.cells import from_json_text
 from ruleengine.data.names import find_column
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import Kind, Language, fold
 
 if TYPE_CHECKING:
@@ -68,10 +69,11 @@ def list_files(arguments: Namespace) -> dict[str, str]:
         name, _, path = words.partition("=")
         if not (name and path):
             raise RuleError(
-                f"--list {words} does not name a list and its file", hint="write --list NAME=FILE"
+                msg("--list {words} does not name a list and its file", words=words),
+                hint=msg("write --list NAME=FILE"),
             )
         if fold(name) in map(fold, files):
-            raise RuleError(f"the list {name} is given twice")
+            raise RuleError(msg("the list {name} is given twice", name=name))
         files[name] = path
     return files
 
@@ -118,7 +120,7 @@ def _for_learning(loaded: Loaded, arguments: Namespace) -> Loaded:
     arguments.target = arguments.target or document.target
     target = target_column(arguments, loaded.frame.columns)
     if ignored := [name for name in document.ignored if fold(name) != fold(target)]:
-        note(f"not learned from, as the file says: {', '.join(ignored)}")
+        note(msg("not learned from, as the file says: {ignored}", ignored=", ".join(ignored)))
         arguments.ignore = [*(arguments.ignore or ()), *ignored]
     unchecked = [*ignored_columns(loaded.frame.columns, arguments), *[target] * (arguments.task == "classes")]
     loaded.refuse_stray_words(name for name in loaded.frame.columns if name not in unchecked)
@@ -172,7 +174,12 @@ def basket_items(words: Sequence[str], plan: Plan) -> list[str]:
 def note_unknown(names: Iterable[str], plan: Plan) -> None:
     for name in names:
         if plan.find(name) is None:
-            note("; ".join(filter(None, [f"no rule names {name}", did_you_mean(name, plan.names)])))
+            note(
+                join_messages(
+                    "; ",
+                    filter(None, [msg("no rule names {name}", name=name), did_you_mean(name, plan.names)]),
+                )
+            )
 
 
 def names_data_file(word: str) -> bool:
@@ -193,13 +200,16 @@ def fact_texts(words: Sequence[str]) -> dict[str, str]:
         name, equals, value = (part.strip() for part in word.partition("="))
         if not equals or not name:
             raise RuleError(
-                f"{word} is not a fact",
-                hint='give one data file, or facts such as edad=22 "tipo de uso=muy intenso"',
+                msg("{word} is not a fact", word=word),
+                hint=msg('give one data file, or facts such as edad=22 "tipo de uso=muy intenso"'),
             )
         if name in texts:
-            raise RuleError(f"{name} is given twice")
+            raise RuleError(msg("{name} is given twice", name=name))
         if re.search("[\ud800-\udfff]", word):
-            raise RuleError(f"the fact {word!a} is not valid text", hint="set the terminal to UTF-8")
+            raise RuleError(
+                msg("the fact {word} is not valid text", word=ascii(word)),
+                hint=msg("set the terminal to UTF-8"),
+            )
         texts[name] = value
     return texts
 

@@ -12,7 +12,7 @@ from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, extension, out
 from ruleengine.data.records import Record, printable, records_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.file_names import refuse_misnamed
-from ruleengine.language.messages import translated
+from ruleengine.language.messages import msg, translated
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -41,7 +41,10 @@ def chosen_format(arguments: Namespace) -> str:
         return str(asked or ("table" if sys.stdout.isatty() else "csv"))
     named = FORMAT_OF_EXTENSION.get(extension(path))
     if asked and named and asked != named:
-        raise RuleError(f"--format {asked} disagrees with the name {path}", hint="leave --format out")
+        raise RuleError(
+            msg("--format {asked} disagrees with the name {path}", asked=asked, path=path),
+            hint=msg("leave --format out"),
+        )
     if asked and not named:
         refuse_misnamed(
             path.removesuffix(".gz"), f"--format {asked}", [".txt" if asked == "table" else f".{asked}"]
@@ -58,7 +61,9 @@ def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | Non
     taken = set(map(_identity, read))
     for path in written:
         if _identity(path) in taken:
-            raise RuleError(f"this command already uses {path}", hint="write to another file")
+            raise RuleError(
+                msg("this command already uses {path}", path=path), hint=msg("write to another file")
+            )
         taken.add(_identity(path))
 
 
@@ -84,6 +89,7 @@ def _identity(path: str) -> object:
 
 def write_text(text: str, path: str | None = None, form: str = "text") -> None:
     """A file whose name says another `form` is refused."""
+    text = translated(text)
     if path is None or path == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())

@@ -13,6 +13,7 @@ from pathlib import Path
 from ruleengine.cli.output import refuse_overwriting, write_text
 from ruleengine.cli.parser import Parser
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 
 KINDS = {
     "graph": "which attributes and rules depend on which",
@@ -74,8 +75,8 @@ def _kind_and_rest(words: list[str]) -> tuple[str, list[str]]:
     if first.startswith("-") or Path(first).suffix or Path(first).is_file():
         return "graph", words
     raise RuleError(
-        f"there is no kind of plot or rule file called {first}",
-        hint=did_you_mean(first, KINDS) or "see ruleengine plot --help",
+        msg("there is no kind of plot or rule file called {first}", first=first),
+        hint=did_you_mean(first, KINDS) or msg("see ruleengine plot --help"),
     )
 
 

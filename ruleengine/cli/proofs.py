@@ -13,6 +13,7 @@ from ruleengine.cli import options, output
 from ruleengine.data.cells import plain_value
 from ruleengine.data.options import output_format
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, translated_within
 
 MOST_SHOWN = 10
 
@@ -57,7 +58,7 @@ def data_files(arguments: Namespace) -> list[str | None]:
 def refuse_without_data(arguments: Namespace, *names: str) -> None:
     for name in names:
         if getattr(arguments, name) and not arguments.data:
-            raise RuleError(f"--{name} goes with --data")
+            raise RuleError(msg("--{name} goes with --data", name=name))
 
 
 @contextmanager
@@ -80,7 +81,9 @@ def wants_json(arguments: Namespace) -> bool:
 
 def write_json(document: object, arguments: Namespace) -> None:
     output.write_text(
-        json.dumps(plain_value(document), ensure_ascii=False, indent=2) + "\n", arguments.output, "JSON"
+        json.dumps(plain_value(translated_within(document)), ensure_ascii=False, indent=2) + "\n",
+        arguments.output,
+        "JSON",
     )
 
 
@@ -90,5 +93,5 @@ def shown(lines: Sequence[object], sort: str, arguments: Namespace) -> list[str]
         return list(map(str, lines))
     return [
         *map(str, lines[:MOST_SHOWN]),
-        f"… and {len(lines) - MOST_SHOWN:,} more {sort} (--all shows them)",
+        msg("… and {count:,} more {sort} (--all shows them)", count=len(lines) - MOST_SHOWN, sort=sort),
     ]

@@ -11,6 +11,7 @@ from ruleengine.cli.output import note, refuse_overwriting, write_records
 from ruleengine.data.rule_tables import read_table
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.files import read_ruleset
+from ruleengine.language.messages import msg
 
 _COLUMNS = ("item", "confidence", "support", "lift", "rule")
 
@@ -38,7 +39,7 @@ def run(arguments: Namespace) -> int:
     rows = ((one.item, one.confidence, one.support, one.lift, one.because(language)) for one in found)
     write_records([dict(zip(_COLUMNS, row, strict=True)) for row in rows], arguments, _COLUMNS)
     if not found:
-        note("no rule suggests anything more")
+        note(msg("no rule suggests anything more"))
     return 0
 
 
@@ -48,17 +49,17 @@ def _basket(words: list[str], engine: Engine) -> list[str] | dict[str, object]:
         is_file = options.names_data_file(word) or ("." in word and os.path.isfile(word))
         if "=" not in word and is_file and plan.find(word) is None:
             raise RuleError(
-                f"recommend takes one basket, and {word} names a data file",
-                hint='give its items, as in pan "café molido", or facts such as edad=22',
+                msg("recommend takes one basket, and {word} names a data file", word=word),
+                hint=msg('give its items, as in pan "café molido", or facts such as edad=22'),
             )
     if plan.basket:
         return options.basket_items(words, plan)
     if not any("=" in word for word in words):
         raise RuleError(
-            "these rules are not about baskets"
+            msg("these rules are not about baskets")
             if engine.rules.rules
-            else "there are no rules to recommend from",
-            hint="a table's rules take facts such as edad=22; those of baskets start with CESTA",
+            else msg("there are no rules to recommend from"),
+            hint=msg("a table's rules take facts such as edad=22; those of baskets start with CESTA"),
         )
     facts = options.parse_facts(words, None, engine.column_kinds, engine.rules.language)
     options.note_unknown(facts, plan)

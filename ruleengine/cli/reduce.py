@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from ruleengine.cli import neighbor_options, options, output
 from ruleengine.data.options import extension
+from ruleengine.language.messages import msg
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,15 +57,35 @@ def run(arguments: Namespace) -> int:
         kept = loaded.written[examples.rows[reduction.kept]]
         output.write_table(kept, arguments, loaded.verbatim, loaded.dialect)
     if unlabelled := loaded.frame.height - rows:
-        output.note(f"rows left out for want of a target: {unlabelled}")
+        output.note(msg("rows left out for want of a target: {unlabelled}", unlabelled=unlabelled))
     size, target = len(reduction.kept), examples.problem.target
-    output.note(f"{reducer.algorithm} kept {size} of {rows} rows ({size / rows:.1%}) to tell {target}")
+    output.note(
+        msg(
+            "{algorithm} kept {size} of {rows} rows ({size2:.1%}) to tell {target}",
+            algorithm=reducer.algorithm,
+            size=size,
+            rows=rows,
+            size2=size / rows,
+            target=target,
+        )
+    )
     if reduction.restored:
-        output.note(f"of those, put back so that k-NN does well on the kept rows alone: {reduction.restored}")
+        output.note(
+            msg(
+                "of those, put back so that k-NN does well on the kept rows alone: {restored}",
+                restored=reduction.restored,
+            )
+        )
     if folds is not None:
         count = 1 if as_rules else reducer.count
         before, after = validate_reducer(reducer, examples, folds, as_rules)
         output.note(
-            f"accuracy of {count}-NN over {folds.max() + 1} folds: {before:.1%} before, {after:.1%} after"
+            msg(
+                "accuracy of {count}-NN over {max} folds: {before:.1%} before, {after:.1%} after",
+                count=count,
+                max=folds.max() + 1,
+                before=before,
+                after=after,
+            )
         )
     return 0

@@ -8,6 +8,7 @@ from ruleengine.api import load
 from ruleengine.cli import options, output, targets
 from ruleengine.cli.learn import write_rules
 from ruleengine.engine.engine import Engine
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 
 
@@ -40,6 +41,12 @@ def run(arguments: Namespace) -> int:
     path = write_rules(rules, arguments, arguments.rules)
     changed = sum(new != old for new, old in zip(rules.rules, engine.rules.rules, strict=True))
     output.note(
-        f"{changed} of {len(rules)} rules renewed on {frame.height:,} rows{f', saved to {path}' if path else ''}"
+        msg(
+            "{changed} of {count} rules renewed on {height:,} rows{value}",
+            changed=changed,
+            count=len(rules),
+            height=frame.height,
+            value=msg(", saved to {path}", path=path) if path else "",
+        )
     )
     return 0

@@ -15,6 +15,7 @@ from ruleengine.data.options import output_format
 from ruleengine.data.records import TEXT_FORMATS, printable, table_text
 from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,7 +52,7 @@ def run(arguments: Namespace) -> int:
     engine = Engine(load(arguments.rules))
     arguments.given = options.with_items_as_facts(arguments.given, engine.plan)
     if arguments.key and not any(items.is_given for items in engine.plan.lists):
-        raise RuleError("--key ties the items of a list to their case, and these rules take no list")
+        raise RuleError(msg("--key ties the items of a list to their case, and these rules take no list"))
     if options.are_facts(arguments.given) and not arguments.list:
         output.refuse_overwriting([arguments.output], [arguments.rules])
         _run_facts(engine, arguments, format)
@@ -64,12 +65,15 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
     from ruleengine.batch.record import decide_record
 
     if arguments.rejects:
-        raise RuleError("--rejects is for a data file, not for facts")
+        raise RuleError(msg("--rejects is for a data file, not for facts"))
     if not arguments.given and engine.plan.inputs:
         names = [attribute.name for attribute in engine.plan.inputs if not attribute.owner]
         raise RuleError(
-            "there is nothing to decide",
-            hint=f"give a data file, - for standard input, or name=value for {', '.join(names[:20])}",
+            msg("there is nothing to decide"),
+            hint=msg(
+                "give a data file, - for standard input, or name=value for {names}",
+                names=", ".join(names[:20]),
+            ),
         )
     facts = options.parse_facts(
         arguments.given, options.reading_options(arguments), engine.column_kinds, engine.rules.language
@@ -136,9 +140,14 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
                 output.write_text(f"\n{printable(name)}\n")
                 output.write_chunks(table.results(format), arguments, table.verbatim(format))
     wrote = (
-        f"the rows of {name} are in {own}" for name, own in zip(lists, beside.get(path, ()), strict=False)
+        msg("the rows of {name} are in {own}", name=name, own=own)
+        for name, own in zip(lists, beside.get(path, ()), strict=False)
     )
-    where = f" in {', '.join([rejects, *beside[rejects]])}" if decided.rejected or decided.orphans else ""
+    where = (
+        msg(" in {names}", names=", ".join([rejects, *beside[rejects]]))
+        if decided.rejected or decided.orphans
+        else ""
+    )
     output.note(*decided.notes, *wrote, decided.summary + where)
 
 

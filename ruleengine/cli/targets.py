@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ruleengine.data.names import find_column
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,6 +43,7 @@ def without_ignored(frame: pl.DataFrame, arguments: Namespace, target: str) -> p
     ignored = ignored_columns(frame.columns, arguments)
     if target in ignored:
         raise RuleError(
-            f"{target} is the target, so it cannot be ignored", hint="name the target with --target"
+            msg("{target} is the target, so it cannot be ignored", target=target),
+            hint=msg("name the target with --target"),
         )
     return frame.drop(ignored)

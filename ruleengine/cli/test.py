@@ -8,10 +8,11 @@ from pathlib import Path
 from ruleengine.api import load
 from ruleengine.check.cases import cases_text
 from ruleengine.check.generation import generate
-from ruleengine.check.reports import counted, listed
+from ruleengine.check.reports import listed
 from ruleengine.cli import options, output, proofs
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import counted, msg
 from ruleengine.policy.testing import case_file_names, case_files, run_cases
 
 
@@ -45,7 +46,10 @@ def run(arguments: Namespace) -> int:
     paths = arguments.cases or list(map(str, case_files(arguments.rules)))
     output.refuse_overwriting([arguments.output, arguments.junit], [arguments.rules, *paths])
     if not paths:
-        raise RuleError(f"there is no {usual}", hint="write the cases there, or start them with --generate")
+        raise RuleError(
+            msg("there is no {usual}", usual=usual),
+            hint=msg("write the cases there, or start them with --generate"),
+        )
     report = run_cases(rules, paths, reading=options.reading_options(arguments), lang=arguments.lang)
     if arguments.junit:
         output.write_text(report.to_junit(), arguments.junit, "JUnit")
@@ -57,10 +61,15 @@ def run(arguments: Namespace) -> int:
         output.write_text(str(report), arguments.output)
     passed, failed, idle = report.passed, len(report.failures), report.never_fired
     output.note(
-        f"{counted(passed + failed, 'case')}: {passed:,} passed, {failed:,} failed",
-        f"no case fired {', '.join(idle) if len(idle) <= 50 else listed(idle)}"
+        msg(
+            "{passed}: {passed2:,} passed, {failed:,} failed",
+            passed=counted(passed + failed, msg("case"), msg("cases")),
+            passed2=passed,
+            failed=failed,
+        ),
+        msg("no case fired {idle}", idle=", ".join(idle) if len(idle) <= 50 else listed(idle))
         if idle
-        else "every rule fired",
+        else msg("every rule fired"),
     )
     return int(bool(failed))
 
@@ -68,17 +77,32 @@ def run(arguments: Namespace) -> int:
 def _generate(rules: RuleSet, path: str, arguments: Namespace) -> int:
     if path != "-" and Path(path).is_file():
         raise RuleError(
-            f"{path} already exists", hint="name another file with -o, or use -o - to print the cases"
+            msg("{path} already exists", path=path),
+            hint=msg("name another file with -o, or use -o - to print the cases"),
         )
     if not rules.rules:
-        raise RuleError("there are no rules to write cases for", place=arguments.rules)
+        raise RuleError(msg("there are no rules to write cases for"), place=arguments.rules)
     generated = generate(rules, time_limit=arguments.time_limit)
     output.write_text(cases_text(generated.cases), path, "YAML")
-    where = "" if path == "-" else f" to {path}"
-    output.note(f"wrote {counted(len(generated.cases), 'case')}{where}, expecting what the rules now give")
+    where = "" if path == "-" else msg(" to {path}", path=path)
+    output.note(
+        msg(
+            "wrote {count}{where}, expecting what the rules now give",
+            count=counted(len(generated.cases), msg("case"), msg("cases")),
+            where=where,
+        )
+    )
     if generated.never:
-        output.note(f"no input fires {listed(generated.never)}; ruleengine check tells why")
+        output.note(msg("no input fires {never}; ruleengine check tells why", never=listed(generated.never)))
     if generated.undecided:
-        remedy = "allow more time with --time-limit" if generated.out_of_time else "write those by hand"
-        output.note(f"some cases for {listed(generated.undecided)} could not be worked out; {remedy}")
+        remedy = (
+            msg("allow more time with --time-limit") if generated.out_of_time else msg("write those by hand")
+        )
+        output.note(
+            msg(
+                "some cases for {undecided} could not be worked out; {remedy}",
+                undecided=listed(generated.undecided),
+                remedy=remedy,
+            )
+        )
     return 0

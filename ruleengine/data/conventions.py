@@ -11,6 +11,7 @@ from ruleengine.data.document import Document
 from ruleengine.data.numbers import two_readings
 from ruleengine.data.survey import Survey
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Kind
 
 
@@ -42,9 +43,13 @@ class Conventions:
         if len(marks) == 1:
             return min(marks)
         raise RuleError(
-            f"{text} in column {name} could be {two_readings(text)}",
+            msg("{text} in column {name} could be {text2}", text=text, name=name, text2=two_readings(text)),
             place=document.place(position),
-            hint="say which is the decimal mark: --decimal . or --decimal ,",
+            hint=msg(
+                "say which is the decimal mark: {point} or {comma}",
+                point=setting("--decimal ."),
+                comma=setting("--decimal ,"),
+            ),
         )
 
     def dates(self, name: str, readings: Readings) -> list[date]:

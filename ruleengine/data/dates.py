@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta, timezone
 from functools import cache
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import fold
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = ORDERS = "dd/mm/yyyy", "mm/dd/yyyy", "yy-mm-dd"
@@ -124,7 +125,10 @@ def date_readings(text: str, date_format: str | None = None) -> tuple[date | Non
 
 
 def order_hint(readings: Readings) -> str:
-    return f"say which comes first: {' or '.join(f'--date-format {order}' for order in readings)}"
+    return msg(
+        "say which comes first: {readings}",
+        readings=join_messages(msg(" or "), [setting(f"--date-format {order}") for order in readings]),
+    )
 
 
 def _in_any_order(day: date | None) -> Readings:
@@ -156,8 +160,12 @@ def strptime_pattern(date_format: str) -> str:
         whole = False
     if not whole:
         raise RuleError(
-            f"{date_format} is not a date format",
-            hint=f"give one such as {DAY_FIRST}, {MONTH_FIRST} or %Y%m%d",
+            msg("{date_format} is not a date format", date_format=date_format),
+            hint=msg(
+                "give one such as {day_first}, {month_first} or %Y%m%d",
+                day_first=DAY_FIRST,
+                month_first=MONTH_FIRST,
+            ),
         )
     return pattern
 
@@ -165,7 +173,7 @@ def strptime_pattern(date_format: str) -> str:
 def day_number_fault(text: str) -> str | None:
     """What to say of a cell such as 45322 among dates. Workbooks count days from 1900 or from 1904."""
     if re.fullmatch(r"[1-9][0-9]{4}(?:[.,][0-9]+)?", text):
-        return "looks like the day number of a spreadsheet; format it as a date"
+        return msg("looks like the day number of a spreadsheet; format it as a date")
     return None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from ruleengine.data.options import Dialect
+from ruleengine.language.diagnostics import place_in
 from ruleengine.threads import one_ahead
 
 CHUNKS_KEPT = 4
@@ -72,7 +73,7 @@ class Document:
     ignored: tuple[str, ...] = ()
 
     def place(self, position: int) -> str:
-        return f"{self.name}, {self.unit} {position}"
+        return place_in(self.name, self.unit, position)
 
 
 def rows_per_chunk(width: int) -> int:

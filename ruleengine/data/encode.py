@@ -19,6 +19,7 @@ from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.data.survey import distinct_dates, present
 from ruleengine.data.table import MISSING, Column, Table
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Kind, fold, trim
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
@@ -38,7 +39,8 @@ def build_table(data: Any) -> Table:
         twin = first_named.setdefault(fold(name), name)
         if twin != name:
             raise RuleError(
-                f"rules cannot tell the columns {twin} and {name} apart", hint="rename one of them"
+                msg("rules cannot tell the columns {twin} and {name} apart", twin=twin, name=name),
+                hint=msg("rename one of them"),
             )
     cells = map_threads(
         lambda name: to_series(given[name], name, keep_nan=True), given, rows > ROWS_WORTH_THREADS
@@ -82,7 +84,10 @@ def _encoded(columns: list[pl.Series]) -> Iterator[tuple[Column, tuple[str, ...]
 
 def _kind(name: str, dtype: pl.DataType) -> Kind:
     if dtype.is_nested():
-        raise RuleError(f"column {name} holds several values in a cell", hint="give each its own column")
+        raise RuleError(
+            msg("column {name} holds several values in a cell", name=name),
+            hint=msg("give each its own column"),
+        )
     return Kind.NUMBER if dtype.is_numeric() else _KINDS.get(type(dtype), Kind.TEXT)
 
 
@@ -129,8 +134,13 @@ def _numbers_like(column: Column, series: pl.Series) -> NDArray[np.float64]:
         unread = (series.is_null() & texts.is_not_null()).arg_true()
         if len(unread):
             raise RuleError(
-                f'{column.name} is a {column.kind}, and "{texts[unread[0]]}" is not',
-                place=f"row {unread[0] + 1}",
+                msg(
+                    '{column} is a {kind}, and "{texts}" is not',
+                    column=column.name,
+                    kind=column.kind,
+                    texts=texts[unread[0]],
+                ),
+                place=msg("row {unread}", unread=unread[0] + 1),
             )
     return _days(series) if is_date else _numbers(series)
 
@@ -162,9 +172,9 @@ def _numbers(series: pl.Series) -> NDArray[np.float64]:
     values = series.cast(pl.Float64).to_numpy().copy()
     if dtype.is_float() and np.isinf(values).any():
         raise RuleError(
-            f"{series.name} is infinite",
-            place=f"row {np.isinf(values).argmax() + 1}",
-            hint="give a finite number, or leave the cell missing",
+            msg("{series} is infinite", series=series.name),
+            place=msg("row {argmax}", argmax=np.isinf(values).argmax() + 1),
+            hint=msg("give a finite number, or leave the cell missing"),
         )
     return values
 
@@ -288,15 +298,22 @@ def _twin_notes(column: Column) -> list[str]:
         twin = first.setdefault(key := fold(value), value)
         if twin != value and not _are_codes(key, [twin, value]):
             return [
-                f'column {column.name}: "{twin}" and "{value}" stay apart; spell them alike if they are one'
+                msg(
+                    'column {column}: "{twin}" and "{value}" stay apart; spell them alike if they are one',
+                    column=column.name,
+                    twin=twin,
+                    value=value,
+                )
             ]
     return []
 
 
 def _merge_note(name: str, merged: list[list[str]]) -> str:
     parts = [
-        ", ".join(f'"{spelling}"' for spelling in others) + f' read as "{trim(kept)}"'
+        ", ".join(f'"{spelling}"' for spelling in others) + msg(' read as "{kept}"', kept=trim(kept))
         for kept, *others in merged[:_MERGES_LISTED]
     ]
     more = len(merged) - len(parts)
-    return f"column {name}: {'; '.join(parts)}" + (f"; and {more} more" if more else "")
+    return msg("column {name}: {parts}", name=name, parts="; ".join(parts)) + (
+        msg("; and {more} more", more=more) if more else ""
+    )

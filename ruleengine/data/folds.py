@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ruleengine.data.frames import to_series
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 Rows = NDArray[np.intp]
 
@@ -19,11 +20,14 @@ def stratified_folds(labels: Any, folds: int = 10, seed: int = 0) -> Rows:
     series = to_series(labels)
     rows = len(series)
     if folds < 2:
-        raise RuleError(f"cross-validation needs at least 2 folds, not {folds}")
+        raise RuleError(msg("cross-validation needs at least 2 folds, not {folds}", folds=folds))
     if folds > rows:
-        raise RuleError(f"{rows} rows cannot fill {folds} folds", hint="ask for fewer folds")
+        raise RuleError(
+            msg("{rows} rows cannot fill {folds} folds", rows=rows, folds=folds),
+            hint=msg("ask for fewer folds"),
+        )
     if seed < 0:
-        raise RuleError(f"the seed must be 0 or more, not {seed}")
+        raise RuleError(msg("the seed must be 0 or more, not {seed}", seed=seed))
     # Classes go by first appearance, so the folds do not depend on how labels are spelled or coded.
     ranks = series.rank("dense").fill_null(0).to_numpy()
     _, first_rows, classes = np.unique(ranks, return_index=True, return_inverse=True)

@@ -20,7 +20,8 @@ from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import MISSING_WORDS, number_digits
 from ruleengine.data.options import extension
 from ruleengine.data.survey import present
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, place_in
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, trim
 
 ROWS_SAMPLED = 60
@@ -51,23 +52,27 @@ def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
     """The header among a table's first rows, none of which is blank."""
     if not rows:
         raise RuleError(
-            "there is no table in it", place=name, hint="a table starts with a row of column names"
+            msg("there is no table in it"), place=name, hint=msg("a table starts with a row of column names")
         )
     for position, cells in rows:
         if len(cells) > MAX_COLUMNS:
-            message = f"there are more than the limit of {MAX_COLUMNS:,} columns"
-            raise RuleError(message, place=f"{name}, {unit} {position}")
+            message = msg("there are more than the limit of {max_columns:,} columns", max_columns=MAX_COLUMNS)
+            raise RuleError(message, place=place_in(name, unit, position))
     rows = [(position, [cell.strip() for cell in cells]) for position, cells in rows]
     index = _header_index(rows)
     position, cells = rows[index]
-    place = f"{name}, {unit} {position}"
+    place = place_in(name, unit, position)
     # A separator at the end of each line makes no column.
     used = max(max(_filled(cells)) for _, cells in rows[index:]) + 1
-    notes = [f"{place}: what is above this row is left out"] if index else []
+    notes = [msg("{place}: what is above this row is left out", place=place)] if index else []
     body = rows[index + 1 :]
     if _is_data(cells, body):
         names = [f"x{column}" for column in range(used)]
-        note = f"{place}: this row is data, so there is no header; the columns are x0 to {names[-1]}"
+        note = msg(
+            "{place}: this row is data, so there is no header; the columns are x0 to {names}",
+            place=place,
+            names=names[-1],
+        )
         return Header(position - 1, names, [*notes, note])
     given = list(map(trim, cells))
     check_names(list(filter(None, given)), place)
@@ -75,10 +80,12 @@ def find_header(rows: Sequence[RawRow], name: str, unit: str) -> Header:
     names = [cell or free_name(f"x{column}", taken) for column, cell in enumerate(given)][:used]
     if orange := _orange_header(position, names, body, extension(name) == ".tab"):
         return orange
-    notes = [f"{place}: taken as the header; what is above it is left out"] if index else []
+    notes = [msg("{place}: taken as the header; what is above it is left out", place=place)] if index else []
     figures = _figure_columns(body[1:])
     if not index and figures and all(_is_figure(cells, column) for column in figures):
-        notes.append(f"{place}: taken as the header, though it holds numbers; add one if it is data")
+        notes.append(
+            msg("{place}: taken as the header, though it holds numbers; add one if it is data", place=place)
+        )
     is_second = len(body) > 2 and _holds_units(body[0][1], figures) and len(body[0][1]) >= len(names)
     return Header(position, names, notes, body[0][0] if is_second else None, bool(figures) and figures[0] > 0)
 
@@ -230,15 +237,21 @@ def with_body_only(document: Document, header: Header) -> Callable[[], Iterator[
         parts = chunks()
         held = next(parts)
         if held.positions and held.positions[0] == header.second:
-            reason = "this row looks like units or a second header; a table has one row of names"
+            reason = msg("this row looks like units or a second header; a table has one row of names")
             held = replace(held, faults={**held.faults, 0: reason})
         for chunk in parts:
             yield held
             held = chunk
         if held.positions and (label := _label_of_totals(held.cells, chunks)):
             doubt = _doubt_about_totals(held.cells.tail(1).drop(label), chunks)
-            verdict = f"kept as data, since {doubt}" if doubt else "left out, as it is a row of totals"
-            note = f"{document.place(held.positions[-1])}: {verdict}"
+            verdict = (
+                msg("kept as data, since {doubt}", doubt=doubt)
+                if doubt
+                else msg("left out, as it is a row of totals")
+            )
+            note = msg(
+                "{positions}: {verdict}", positions=document.place(held.positions[-1]), verdict=verdict
+            )
             if note not in document.notes:
                 document.notes.append(note)
             held = held if doubt else held.slice(0, held.cells.height - 1)
@@ -282,5 +295,5 @@ def _doubt_about_totals(row: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]
                 explained.add(name)
     other = next((name for name, _ in readings if name not in explained), None)
     if other is not None:
-        return f"its {other} is no total of the rows above"
-    return None if has_sum else "it holds no sum of the rows above"
+        return msg("its {other} is no total of the rows above", other=other)
+    return None if has_sum else msg("it holds no sum of the rows above")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
 
 OTHER_MARK = {".": ",", ",": "."}
@@ -74,4 +75,8 @@ def number_digits(text: str, decimal: str = ".") -> str | None:
 def two_readings(text: str) -> str:
     """Both numbers that a cell like `1.250` may be."""
     bare = bare_number(text)[0]
-    return f"{float(bare.replace(',', '.')):g} or {int(bare.replace(',', '').replace('.', ''))}"
+    return msg(
+        "{bare:g} or {bare2}",
+        bare=float(bare.replace(",", ".")),
+        bare2=int(bare.replace(",", "").replace(".", "")),
+    )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 
 FORMAT_OF_EXTENSION = {
@@ -42,10 +43,13 @@ class ReadOptions:
         separator = self.separator
         if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
             raise RuleError(
-                f"{separator!r} cannot separate cells", hint="give one character, such as ; or tab"
+                msg("{separator} cannot separate cells", separator=repr(separator)),
+                hint=msg("give one character, such as ; or tab"),
             )
         if self.decimal not in (None, ".", ","):
-            raise RuleError(f"{self.decimal!r} is not a decimal mark", hint="give . or ,")
+            raise RuleError(
+                msg("{decimal} is not a decimal mark", decimal=repr(self.decimal)), hint=msg("give . or ,")
+            )
         if self.date_format is not None:
             from ruleengine.data.dates import strptime_pattern
 
@@ -55,7 +59,8 @@ class ReadOptions:
                 "".encode(codecs.lookup(self.encoding).name)
             except (LookupError, ValueError):
                 raise RuleError(
-                    f"there is no encoding {self.encoding}", hint="usual ones are utf-8, utf-16 and cp1252"
+                    msg("there is no encoding {encoding}", encoding=self.encoding),
+                    hint=msg("usual ones are utf-8, utf-16 and cp1252"),
                 ) from None
 
 
@@ -91,7 +96,7 @@ def output_format(path: str | os.PathLike[str]) -> str:
     found = extension(path)
     if found not in FORMAT_OF_EXTENSION:
         raise RuleError(
-            f"cannot tell which format to write {os.fspath(path)} in",
-            hint="end its name in .csv, .tsv, .xlsx, .parquet, .arff, .json, .jsonl or .yaml",
+            msg("cannot tell which format to write {path} in", path=os.fspath(path)),
+            hint=msg("end its name in .csv, .tsv, .xlsx, .parquet, .arff, .json, .jsonl or .yaml"),
         )
     return FORMAT_OF_EXTENSION[found]

@@ -19,6 +19,7 @@ import polars as pl
 
 from ruleengine.data.cells import cell_text
 from ruleengine.data.frames import as_text
+from ruleengine.language.messages import msg
 
 
 class Absent(Enum):
@@ -72,7 +73,7 @@ def exact_number(text: str) -> int | float | Decimal:
     try:
         return number if Decimal(repr(number)) == Decimal(text) else Decimal(text)
     except ArithmeticError:
-        raise ValueError(f"the number {text[:40]} is out of range") from None
+        raise ValueError(msg("the number {text} is out of range", text=text[:40])) from None
 
 
 def exact_text(value: object) -> str | None:

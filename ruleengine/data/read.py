@@ -18,6 +18,7 @@ from ruleengine.data.reader import Kinds, Reader, faults_in
 from ruleengine.data.source import Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.messages import join_messages, msg, setting
 
 __all__ = [
     "Kinds",
@@ -86,9 +87,17 @@ class Loaded:
             is_quantity = (values % 1 != 0).any() or values.n_unique() > _MOST_NUMBERED_CLASSES
             if is_quantity and 0 < len(words) <= _MOST_STRAY_WORDS and not texts.str.contains(CODE).any():
                 raise RuleError(
-                    f'"{words[0][:60]}" in column {name} is not a number, as the others are',
+                    msg(
+                        '"{words}" in column {name} is not a number, as the others are',
+                        words=words[0][:60],
+                        name=name,
+                    ),
                     place=self.place(is_word.arg_true()[0]),
-                    hint="correct it; or add --missing with that text if it means no data, or --ignore the column",
+                    hint=msg(
+                        "correct it; or add {missing_setting} with that text if it means no data, or "
+                        "--ignore the column",
+                        missing_setting=setting("--missing"),
+                    ),
                 )
 
     def place(self, row: int) -> str:
@@ -156,9 +165,9 @@ def row_of(reader: Reader, number: int) -> dict[str, object]:
             return alone.cells.with_columns(values.cells.get_columns()).row(0, named=True)
         passed += chunk.cells.height
     raise RuleError(
-        f"there is no row {number}",
+        msg("there is no row {number}", number=number),
         place=reader.document.name,
-        hint=f"its rows go from 1 to {passed}" if passed else "it has no rows",
+        hint=msg("its rows go from 1 to {passed}", passed=passed) if passed else msg("it has no rows"),
     )
 
 
@@ -184,7 +193,7 @@ def refuse_faults(document: Document, chunk: Chunk, hint: str | None = None) -> 
 def refuse_placed(faults: Sequence[tuple[str, str]], hint: str | None) -> None:
     """Raises for the first few of these reasons, each with its place."""
     if len(faults) > FAULTS_SHOWN:
-        hint = "; ".join(filter(None, ["more rows after this one are bad too", hint]))
+        hint = join_messages("; ", filter(None, [msg("more rows after this one are bad too"), hint]))
     if shown := faults[:FAULTS_SHOWN]:
         raise RuleError(*(Diagnostic(*fault) for fault in shown[:-1]), Diagnostic(*shown[-1], hint))
 
@@ -245,7 +254,9 @@ def format_of(source: Source) -> str:
     """By the name, and by the first bytes where there is no name or programs are known to get it wrong."""
     if extension(source.name) == ".rules":
         raise RuleError(
-            "a .rules file holds rules, not data", place=source.name, hint="give a table, such as a .csv file"
+            msg("a .rules file holds rules, not data"),
+            place=source.name,
+            hint=msg("give a table, such as a .csv file"),
         )
     start = source.start(2**16)
     named = FORMAT_OF_EXTENSION.get(extension(source.name))

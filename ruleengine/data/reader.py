@@ -21,7 +21,8 @@ from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
 from ruleengine.data.originals import ABSENT, objects
 from ruleengine.data.survey import Survey, distinct_dates, present, truths
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, numbered
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import Kind
 
 ColumnKinds = Mapping[str, Kind | None]
@@ -55,7 +56,10 @@ class Reader:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.document.notes, *(f"column {name}: {note}" for name, note in self._notes.items()))
+        return (
+            *self.document.notes,
+            *(msg("column {name}: {note}", name=name, note=note) for name, note in self._notes.items()),
+        )
 
     @cached_property
     def dialect(self) -> Dialect | None:
@@ -166,7 +170,12 @@ class Reader:
                 read[row] = reading if isinstance(reading, date) else float(reading)
             elif isinstance(reading, RuleError) and kind in _NUMERIC and numbers.number_digits(text):
                 fault = reading.diagnostics[0]
-                faults.setdefault(row, f"{fault.message} ({fault.hint})" if fault.hint else fault.message)
+                faults.setdefault(
+                    row,
+                    msg("{message} ({hint})", message=fault.message, hint=fault.hint)
+                    if fault.hint
+                    else fault.message,
+                )
             else:
                 faults.setdefault(row, _not_of_kind(name, text, kind))
         return values.scatter(list(read), list(read.values())) if read else values
@@ -205,8 +214,10 @@ class Reader:
         if survey.kind is Kind.TEXT and survey.first_word and few_words:
             position, word = survey.first_word
             self.mostly_numbers.add(name)
-            self._notes[name] = (
-                f'read as text, as "{word}" in {self.document.unit} {position} is not a number'
+            self._notes[name] = msg(
+                'read as text, as "{word}" in {place} is not a number',
+                word=word,
+                place=numbered(self.document.unit, position),
             )
         return survey.kind
 
@@ -229,7 +240,7 @@ class Reader:
         if any(unsettled):
             values = values.scatter(numbers_and_two_ways(cells)[1], None)
         if self._holds(cells, "%"):
-            self._notes[cells.name] = "percentages are read as fractions, so 15% is 0.15"
+            self._notes[cells.name] = msg("percentages are read as fractions, so 15% is 0.15")
         # From 2^53 on, a whole number may have lost digits on its way to a float.
         sure = values.abs() < (2**53 if cells.name in self._engine_reads else math.inf)
         return values if sure.all() else values.set(~sure.fill_null(True), None)
@@ -241,7 +252,12 @@ class Reader:
             possible = self._conventions.dates(cells.name, by_order)
             if len(possible) > 1:
                 raise RuleError(
-                    f"{text} in column {cells.name} could be {' or '.join(map(str, possible))}",
+                    msg(
+                        "{text} in column {cells} could be {possible}",
+                        text=text,
+                        cells=cells.name,
+                        possible=join_messages(msg(" or "), map(str, possible)),
+                    ),
                     place=self.document.place(positions[(days == text).arg_true()[0]]),
                     hint=order_hint(by_order),
                 )
@@ -299,6 +315,9 @@ def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:
 def _not_of_kind(name: str, text: str, kind: Kind) -> str:
     shown = text.strip() if len(text) <= 60 else f"{text[:60]}…"
     if kind is Kind.DATE:
-        fault = day_number_fault(shown) or "is not a date; write it as 2024-01-31, or give --date-format"
-        return f'"{shown}" in column {name} {fault}'
-    return f'"{shown}" in column {name} is not a number'
+        fault = day_number_fault(shown) or msg(
+            "is not a date; write it as 2024-01-31, or give {date_format_setting}",
+            date_format_setting=setting("--date-format"),
+        )
+        return msg('"{shown}" in column {name} {fault}', shown=shown, name=name, fault=fault)
+    return msg('"{shown}" in column {name} is not a number', shown=shown, name=name)

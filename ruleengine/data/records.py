@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ruleengine.data.cells import FORMULA_START, SIGNED_NUMBER, cell_text, json_text
+from ruleengine.language.messages import changed
 
 Record = Mapping[str, object]
 # The formats in which every cell is text.
@@ -41,6 +42,10 @@ def escape_formula(text: str) -> str:
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
+    return changed(text, _escaped)
+
+
+def _escaped(text: str) -> str:
     return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
 
 

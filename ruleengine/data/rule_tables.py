@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ruleengine.language.ast import Column
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.table_cells import BadCell, kind_of_column, read_column, refuse_star
 from ruleengine.language.values import Kind, fold
 
@@ -24,7 +25,7 @@ def read_table(path: Path) -> tuple[Column, ...]:
     names = loaded.frame.columns
     if len(set(map(fold, names))) < len(names):
         raise RuleError(
-            "two columns have one name but for case or accents", place=str(path), hint="rename one"
+            msg("two columns have one name but for case or accents"), place=str(path), hint=msg("rename one")
         )
     columns = []
     for name in names:
@@ -35,7 +36,11 @@ def read_table(path: Path) -> tuple[Column, ...]:
             fault = error.diagnostics[0]
             cells = [cell.strip() if isinstance(cell, str) else cell for cell in written]
             place = loaded.place(cells.index(error.text)) if error.text and error.text in cells else str(path)
-            raise RuleError(f"column {name}: {fault.message}", place=place, hint=fault.hint) from None
+            raise RuleError(
+                msg("column {name}: {message}", name=name, message=fault.message),
+                place=place,
+                hint=fault.hint,
+            ) from None
     return tuple(columns)
 
 
@@ -47,12 +52,14 @@ def _column(values: pl.Series, written: pl.Series) -> Column:
         return Column(name, None, (None,) * len(values))
     if dtype.is_nested() or dtype in (pl.Duration, pl.Binary, pl.Object):
         raise BadCell(
-            "", "a cell holds one number, text, truth value, date or time", "drop or convert this column"
+            "",
+            msg("a cell holds one number, text, truth value, date or time"),
+            msg("drop or convert this column"),
         )
     if dtype.is_numeric():
         numbers = values.cast(pl.Float64).fill_nan(None)
         if numbers.is_infinite().any():
-            raise BadCell("", "a number is infinite", "leave its cell empty")
+            raise BadCell("", msg("a number is infinite"), msg("leave its cell empty"))
         # As in a text file, more digits than a float holds are a code.
         if not dtype.is_integer() or not (numbers.abs() >= 1e15).any():
             return Column(name, Kind.NUMBER if numbers.count() else None, tuple(numbers.to_list()))
@@ -60,7 +67,7 @@ def _column(values: pl.Series, written: pl.Series) -> Column:
         clocks = written.str.extract(f"({_CLOCK}.*)").str.strip_chars().fill_null("00:00")
         instants = read_column(name, (values.cast(pl.String) + "T" + clocks).fill_null("").to_list())
         if instants.kind is not Kind.DATETIME:
-            raise BadCell("", "a time cannot be read", "write each as 2024-01-31 18:00")
+            raise BadCell("", msg("a time cannot be read"), msg("write each as 2024-01-31 18:00"))
         return instants
     if isinstance(dtype, pl.Datetime):
         values = values.dt.convert_time_zone("UTC") if dtype.time_zone else values

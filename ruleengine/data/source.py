@@ -20,7 +20,8 @@ from typing import IO, cast
 
 from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.language.decoding import detect
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import RuleError, lowered, reason_of
+from ruleengine.language.messages import msg, setting
 
 BLOCK_BYTES = 8 * 2**20
 _SMALL_BLOCK_BYTES = 2**18
@@ -59,10 +60,12 @@ class Source:
                     if not os.path.isfile(origin):
                         self.content = self._keep(file)
             except OSError as error:
-                raise RuleError(f"cannot be read: {error.strerror}".lower(), place=self.name) from None
+                raise RuleError(
+                    msg("cannot be read: {reason}", reason=lowered(reason_of(error))), place=self.name
+                ) from None
         self.size = len(self.content) if isinstance(self.content, bytes) else os.path.getsize(self.content)
         if not self.size:
-            raise RuleError("it is empty, so there is no table in it", place=self.name)
+            raise RuleError(msg("it is empty, so there is no table in it"), place=self.name)
         with self._open_packed() as packed:
             self.gzipped = packed.read(2) == b"\x1f\x8b"
 
@@ -106,7 +109,11 @@ class Source:
                 rest.find(mark, -MAX_LINE_BYTES - 2, -2) >= 0 for mark in b"\r\n"
             ):
                 raise RuleError(
-                    f"a line is longer than the limit of {MAX_LINE_BYTES >> 20} MB", place=self.name
+                    msg(
+                        "a line is longer than the limit of {max_line_bytes} MB",
+                        max_line_bytes=MAX_LINE_BYTES >> 20,
+                    ),
+                    place=self.name,
                 )
             if end:
                 yield rest[:end]
@@ -128,13 +135,15 @@ class Source:
 
     def _check_ratio(self, size: int, packed_size: int) -> None:
         if size > max(ALWAYS_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_size):
-            raise self._too_packed(f"{MAX_PACKING_RATIO} times its size")
+            raise self._too_packed(
+                msg("{max_packing_ratio} times its size", max_packing_ratio=MAX_PACKING_RATIO)
+            )
 
     def _too_packed(self, limit: str) -> RuleError:
         return RuleError(
-            f"the file unpacks to more than the limit of {limit}",
+            msg("the file unpacks to more than the limit of {limit}", limit=limit),
             place=self.name,
-            hint="give the table as CSV or Parquet, not packed",
+            hint=msg("give the table as CSV or Parquet, not packed"),
         )
 
     def _utf8(self, small: bool) -> Iterator[bytes]:
@@ -144,9 +153,12 @@ class Source:
             yield from map(str.encode, texts)
         except UnicodeError:
             raise RuleError(
-                f"the text is not {self.encoding} throughout",
+                msg("the text is not {encoding} throughout", encoding=self.encoding),
                 place=self.name,
-                hint="name its encoding with --encoding, or save it as UTF-8",
+                hint=msg(
+                    "name its encoding with {encoding_setting}, or save it as UTF-8",
+                    encoding_setting=setting("--encoding"),
+                ),
             ) from None
 
     def _pieces(self, small: bool = True) -> Iterator[bytes]:
@@ -164,7 +176,7 @@ class Source:
             try:
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=packed)) if self.gzipped else packed, packed
             except (gzip.BadGzipFile, EOFError, zlib.error):
-                raise RuleError("the gzip file is damaged or cut short", place=self.name) from None
+                raise RuleError(msg("the gzip file is damaged or cut short"), place=self.name) from None
 
     def _open_packed(self) -> IO[bytes]:
         return io.BytesIO(self.content) if isinstance(self.content, bytes) else open(self.content, "rb")

@@ -16,6 +16,7 @@ import xlsxwriter
 from ruleengine.data.cells import cell_text
 from ruleengine.data.originals import ABSENT, Formatted, SheetError, exact_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -46,7 +47,7 @@ def write_workbook(file: IO[bytes], sheets: Mapping[str, Iterable[Sequence[objec
         try:
             workbook.close()
         except xlsxwriter.exceptions.FileSizeError:
-            raise _too_large("a sheet holds at most 2 GB before it is packed") from None
+            raise _too_large(msg("a sheet holds at most 2 GB before it is packed")) from None
     file.write(packed.getbuffer())
 
 
@@ -61,7 +62,13 @@ def _write_sheet(
     sheet.freeze_panes(1, 0)
     for row, cells in enumerate(rows):
         if row == MAX_ROWS or len(cells) > MAX_COLUMNS:
-            raise _too_large(f"a sheet holds at most {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
+            raise _too_large(
+                msg(
+                    "a sheet holds at most {max_rows:,} rows and {max_columns:,} columns",
+                    max_rows=MAX_ROWS,
+                    max_columns=MAX_COLUMNS,
+                )
+            )
         for column, cell in enumerate(cells):
             if row == 0:
                 sheet.set_column(column, column, min(max(len(cell_text(cell)) + 2, 12), 40))
@@ -112,7 +119,11 @@ def _fits(moment: date | time) -> bool:
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
     if len(text) > MAX_CELL_CHARACTERS:
         raise _too_large(
-            f"a cell holds at most {MAX_CELL_CHARACTERS:,} characters, and one in row {row + 1} has more"
+            msg(
+                "a cell holds at most {max_cell_characters:,} characters, and one in row {row} has more",
+                max_cell_characters=MAX_CELL_CHARACTERS,
+                row=row + 1,
+            )
         )
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would take this for its own markup and write it unescaped.
@@ -122,4 +133,4 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
 
 
 def _too_large(message: str) -> RuleError:
-    return RuleError(message, hint="write a .csv or .parquet file instead")
+    return RuleError(message, hint=msg("write a .csv or .parquet file instead"))

@@ -18,6 +18,7 @@ from ruleengine.data.options import Dialect, extension, output_format
 from ruleengine.data.originals import exact_json, exact_texts, python_cells
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 ROWS_ALIGNED_TOGETHER = 10_000
 # The types whose cells Python would show as something else.
@@ -138,7 +139,7 @@ def write_stream(
                         table_text(chunk.columns, chunk.slice(start, ROWS_ALIGNED_TOGETHER).rows()).encode()
                     )
         case _:
-            raise RuleError(f"there is no format {format}")
+            raise RuleError(msg("there is no format {format}", format=format))
 
 
 def rows_with_header(chunks: Iterable[pl.DataFrame]) -> Iterator[Sequence[object]]:

@@ -29,6 +29,7 @@ from ruleengine.data.numbers import CODE, is_ambiguous, is_no_data, number_digit
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.instants import held_instant, held_time
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import (
     BOOLEAN_SPELLINGS,
     TRUTH_WORDS,
@@ -44,10 +45,7 @@ from ruleengine.plan.vocabulary import Vocabulary
 Held = Scalar | tuple[Scalar, ...]
 
 _CODE = re.compile(CODE)
-_LIST_HINTS = {
-    "es": "to test a list, declare ESTRATEGIA todas PARA {0}, and write {0} es VALUE",
-    "en": "to test a list, declare STRATEGY all FOR {0}, and write {0} is VALUE",
-}
+_LIST_WORDS = {"es": ("ESTRATEGIA todas PARA", "es"), "en": ("STRATEGY all FOR", "is")}
 _DIGIT = re.compile(r"\d")
 # 1.2.10 and 10-11-12 are more often a version or a reference than a date.
 _SHORT_TRIPLE = re.compile(r"\d\d?([.-])\d\d?\1\d\d")
@@ -128,14 +126,24 @@ def _refuse(attribute: Attribute, value: Any, reason: str, hint: str | None = No
         else str(shown(None, value))
     )
     brief = text if len(text) <= 80 else f"{text[:80]}…"
-    return RuleError(bad_fact(attribute, f"{attribute.name} is {brief}, which {reason}", hint))
+    return RuleError(
+        bad_fact(
+            attribute,
+            msg(
+                "{attribute} is {brief}, which {reason}", attribute=attribute.name, brief=brief, reason=reason
+            ),
+            hint,
+        )
+    )
 
 
 def _scalar(attribute: Attribute, value: Any) -> Scalar:
     if attribute.kind is Kind.BOOLEAN or attribute.yes_no:
         truth = _boolean(value)
         if truth is None:
-            raise _refuse(attribute, value, "is neither yes nor no", "write sí, no, yes, true, false, 1 or 0")
+            raise _refuse(
+                attribute, value, msg("is neither yes nor no"), msg("write sí, no, yes, true, false, 1 or 0")
+            )
         return attribute.yes_no[truth] if attribute.yes_no else truth
     held: Scalar
     if attribute.kind is Kind.NUMBER:
@@ -149,17 +157,21 @@ def _scalar(attribute: Attribute, value: Any) -> Scalar:
     else:
         held = _text(attribute, value)
     if attribute.whole and float(held) % 1:
-        raise _refuse(attribute, value, "is not a whole number")
+        raise _refuse(attribute, value, msg("is not a whole number"))
     if attribute.bounds and not attribute.bounds[0] <= float(held) <= attribute.bounds[1]:
         low, high = (shown(attribute.kind, bound) for bound in attribute.bounds)
-        raise _refuse(attribute, value, f"is not between {low} and {high}")
+        raise _refuse(attribute, value, msg("is not between {low} and {high}", low=low, high=high))
     if attribute.closed and held not in attribute.listed:
         listed = [str(shown(attribute.kind, allowed)) for allowed in attribute.listed]
-        everything = f"its values are {', '.join(listed[:12])}{', …' if len(listed) > 12 else ''}"
+        everything = (
+            msg("its values are {listed}, …", listed=", ".join(listed[:12]))
+            if len(listed) > 12
+            else msg("its values are {listed}", listed=", ".join(listed[:12]))
+        )
         raise _refuse(
             attribute,
             value,
-            "is not among its declared values",
+            msg("is not among its declared values"),
             did_you_mean(str(value), listed) or everything,
         )
     return held
@@ -175,22 +187,27 @@ def _number(attribute: Attribute, given: Any) -> float:
     value = given
     if isinstance(given, str):
         if is_ambiguous(given, attribute.language):
-            hint = (
-                "add a zero after the decimals or drop the thousands mark; or give --decimal , or --decimal ."
+            hint = msg(
+                "add a zero after the decimals or drop the thousands mark; or give {comma} or {point}",
+                comma=setting("--decimal ,"),
+                point=setting("--decimal ."),
             )
-            raise _refuse(attribute, given, f"could be {two_readings(given)}", hint)
+            raise _refuse(attribute, given, msg("could be {given}", given=two_readings(given)), hint)
         if digits := number_digits(given):
             value = Decimal(digits) if digits.lstrip("+-").isdecimal() else float(digits)
         else:
             value = TRUTH_WORDS.get(fold(given))
     if not isinstance(value, (Real, Decimal)) or (isinstance(value, bool) and not attribute.indicator):
-        raise _refuse(attribute, given, "is not a number")
+        raise _refuse(attribute, given, msg("is not a number"))
     number = float(Decimal(value) if isinstance(value, int) else value)
     if math.isinf(number):
-        raise _refuse(attribute, given, "is not a finite number")
+        raise _refuse(attribute, given, msg("is not a finite number"))
     if abs(number) >= 2**53 and number != value:
         raise _refuse(
-            attribute, given, "has too many digits to compare exactly", "if it is a code, treat it as text"
+            attribute,
+            given,
+            msg("has too many digits to compare exactly"),
+            msg("if it is a code, treat it as text"),
         )
     return number + 0.0
 
@@ -202,12 +219,17 @@ def _date(attribute: Attribute, value: Any) -> float:
     readings = dates_by_order(text)
     days = possible_dates(readings)
     if len(days) > 1:
-        raise _refuse(attribute, value, f"could be {' or '.join(map(str, days))}", order_hint(readings))
+        raise _refuse(
+            attribute,
+            value,
+            msg("could be {days}", days=join_messages(msg(" or "), map(str, days))),
+            order_hint(readings),
+        )
     if days:
         return to_days(days[0])
     if fault := day_number_fault(text):
         raise _refuse(attribute, value, fault)
-    raise _refuse(attribute, value, "is not a date", "write it as 2024-01-31")
+    raise _refuse(attribute, value, msg("is not a date"), msg("write it as 2024-01-31"))
 
 
 def _instant(attribute: Attribute, value: Any) -> float:
@@ -215,15 +237,15 @@ def _instant(attribute: Attribute, value: Any) -> float:
         return held_instant(value)
     clock = time_in(value.strip()) if isinstance(value, str) and ":" in value else time()
     if clock is None or isinstance(value, time) or (isinstance(value, str) and is_time_alone(value.strip())):
-        raise _refuse(attribute, value, "is not an instant", "write it as 2024-01-31T18:00")
+        raise _refuse(attribute, value, msg("is not an instant"), msg("write it as 2024-01-31T18:00"))
     return held_instant(datetime.combine(from_days(_date(attribute, value)), clock))
 
 
 def _time(attribute: Attribute, value: Any) -> float:
     clock = time_in(value.strip()) if isinstance(value, str) and is_time_alone(value.strip()) else value
     if not isinstance(clock, time) or clock.tzinfo:
-        hint = "write it as 22:30; of an instant, rules take the time with hora (time)"
-        raise _refuse(attribute, value, "is not a time of day", hint)
+        hint = msg("write it as 22:30; of an instant, rules take the time with hora (time)")
+        raise _refuse(attribute, value, msg("is not a time of day"), hint)
     return held_time(clock)
 
 
@@ -236,20 +258,30 @@ def _text(attribute: Attribute, value: Any) -> str:
         meanings = (word for word in attribute.vocabulary if BOOLEAN_SPELLINGS.get(fold(word)) is value)
         return next(meanings, str(value).lower())
     if not isinstance(value, (str, Real, Decimal, date, time)):
-        hint = _LIST_HINTS[attribute.language].format(attribute.name)
+        opening, verb = _LIST_WORDS[attribute.language]
+        hint = msg(
+            "to test a list, declare {declaration}, and write {name} {verb} VALUE",
+            declaration=f"{opening} {attribute.name}",
+            name=attribute.name,
+            verb=verb,
+        )
         is_list = isinstance(value, (list, tuple, set, frozenset)) and not attribute.is_list
-        raise _refuse(attribute, value, "is not a single value", hint if is_list else None)
+        raise _refuse(attribute, value, msg("is not a single value"), hint if is_list else None)
     vocabulary, text = attribute.vocabulary, cell_text(value)
     if len(digits := text.strip().removesuffix(".0")) < attribute.code_width and digits.isdecimal():
-        hint = f'did you mean "{digits.zfill(attribute.code_width)}"? Keep codes as text'
-        raise _refuse(attribute, value, "looks like a code that has lost a leading zero", hint)
+        hint = msg(
+            'did you mean "{code_width}"? Keep codes as text', code_width=digits.zfill(attribute.code_width)
+        )
+        raise _refuse(attribute, value, msg("looks like a code that has lost a leading zero"), hint)
     if text not in vocabulary.exact and (digits := text.strip().removesuffix(".0")).isdecimal():
         if vocabulary.matches(text) or not (vocabulary.matches(digits) or digits in padded_codes(vocabulary)):
             return vocabulary.spell(text)
         if vocabulary.matches(digits):
             return digits
-        hint = f'did you mean "{padded_codes(vocabulary)[digits]}"? Keep codes as text'
-        raise _refuse(attribute, value, "looks like a code that has lost a leading zero", hint)
+        hint = msg(
+            'did you mean "{vocabulary}"? Keep codes as text', vocabulary=padded_codes(vocabulary)[digits]
+        )
+        raise _refuse(attribute, value, msg("looks like a code that has lost a leading zero"), hint)
     return vocabulary.spell(text)
 
 

@@ -13,6 +13,7 @@ from ruleengine.engine.result import Result
 from ruleengine.forks import fork_safe
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.classes import with_classes
 from ruleengine.plan.model import Plan
@@ -40,8 +41,10 @@ class Engine:
 
     def __init__(self, rules: RuleSet) -> None:
         if not isinstance(rules, RuleSet):
-            hint = "get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_"
-            raise RuleError(f"an engine needs a RuleSet, not {type(rules).__name__}", hint=hint)
+            hint = msg("get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_")
+            raise RuleError(
+                msg("an engine needs a RuleSet, not {name}", name=type(rules).__name__), hint=hint
+            )
         self._plan = plan_of(rules)
         self._program = Program(self._plan)
 
@@ -113,7 +116,9 @@ class Engine:
             ['high', 'low', None]
         """
         if on_error not in ("raise", "mark"):
-            raise RuleError(f'on_error must be "raise" or "mark", not {on_error!r}')
+            raise RuleError(
+                msg('on_error must be "raise" or "mark", not {on_error}', on_error=repr(on_error))
+            )
         wanted = {"missing"} if details == "missing" else {"fired", "missing"} if details else set()
         wanted |= {"reasons"} if reasons else set()
         classes = with_classes(self._plan, probabilities)

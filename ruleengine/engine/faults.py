@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.plan.model import Attribute, Branch, Plan
 from ruleengine.plan.traps import keyword
 
@@ -23,7 +24,7 @@ def bad_fact(attribute: Attribute, message: str, hint: str | None = None) -> Bad
 
 
 def required(attribute: Attribute) -> BadFact:
-    return bad_fact(attribute, f"{attribute.name} is required, but it is not given")
+    return bad_fact(attribute, msg("{attribute} is required, but it is not given", attribute=attribute.name))
 
 
 class RowError(RuleError):
@@ -41,7 +42,7 @@ class RowError(RuleError):
     """
 
     def __init__(self, row: int, reason: str, hint: str | None = None) -> None:
-        super().__init__(reason, place=f"row {row + 1}", hint=hint)
+        super().__init__(reason, place=msg("row {row}", row=row + 1), hint=hint)
         self.row, self.reason, self.hint = row, reason, hint
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -49,9 +50,18 @@ class RowError(RuleError):
 
 
 def disagreement(attribute: Attribute | str, first: Branch, second: Branch) -> RuleError:
-    message = f"rules {first.name} and {second.name} both hold and disagree on {getattr(attribute, 'name', attribute)}"
-    related = ((f"rule {second.name} is here", second.source.place),) if second.source.place else ()
-    hint = "give one a higher priority, or make their conditions exclude each other"
+    message = msg(
+        "rules {first} and {second} both hold and disagree on {attribute}",
+        first=first.name,
+        second=second.name,
+        attribute=getattr(attribute, "name", attribute),
+    )
+    related = (
+        ((msg("rule {second} is here", second=second.name), second.source.place),)
+        if second.source.place
+        else ()
+    )
+    hint = msg("give one a higher priority, or make their conditions exclude each other")
     return RuleError(Diagnostic(message, first.source.place, hint, related))
 
 
@@ -61,15 +71,37 @@ def contradiction(
     observed, calculated = (
         f"{keyword(plan.rules, word)} {attribute.name}" for word in ("OBSERVADO", "CALCULADO")
     )
-    message = f"{path or attribute.name} is given as {given}, but the rules conclude {concluded}"
-    hint = f"declare {observed} to let a given value stand, or {calculated} to ignore it"
+    message = msg(
+        "{path} is given as {given}, but the rules conclude {concluded}",
+        path=path or attribute.name,
+        given=given,
+        concluded=concluded,
+    )
+    hint = msg(
+        "declare {observed} to let a given value stand, or {calculated} to ignore it",
+        observed=observed,
+        calculated=calculated,
+    )
     return RuleError(bad_fact(attribute, message, hint))
 
 
 def matches_disagree(path: str, branch: Branch, offers: Mapping[str, str]) -> RuleError:
     """`offers` has each value, with the first items that give it."""
-    both = " and ".join(f"{value} for {items}" for value, items in list(offers.items())[:2])
-    hint = "narrow the rule to one match, or give the attribute a strategy that takes several, such as maximo or todas"
+    both = join_messages(
+        msg(" and "),
+        [msg("{value} for {items}", value=value, items=items) for value, items in list(offers.items())[:2]],
+    )
+    hint = msg(
+        "narrow the rule to one match, or give the attribute a strategy that takes several, such as "
+        "maximo or todas"
+    )
     return RuleError(
-        f"the matches of rule {branch.name} disagree on {path}: {both}", place=branch.source.place, hint=hint
+        msg(
+            "the matches of rule {branch} disagree on {path}: {both}",
+            branch=branch.name,
+            path=path,
+            both=both,
+        ),
+        place=branch.source.place,
+        hint=hint,
     )

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import fold
 from ruleengine.plan.kinds import sure_spellings
 from ruleengine.plan.model import Attribute, ItemList, Plan
@@ -34,20 +35,30 @@ def match_keys(
             unused.append(str(key))
         elif len(names) > 1:
             faults.append(
-                Diagnostic(f"{key} could be {' or '.join(names)}", hint="spell it as it is declared")
+                Diagnostic(
+                    msg("{key} could be {names}", key=key, names=join_messages(msg(" or "), names)),
+                    hint=msg("spell it as it is declared"),
+                )
             )
         elif not attribute.is_givable:
             continue
         elif attribute.slot in key_of and not plan.basket:
             both = f'"{key_of[attribute.slot]}" and "{key}"'
             faults.append(
-                bad_fact(attribute, f"{both} both give {attribute.name}", hint="rename or drop one of them")
+                bad_fact(
+                    attribute,
+                    msg("{both} both give {attribute}", both=both, attribute=attribute.name),
+                    hint=msg("rename or drop one of them"),
+                )
             )
         else:
             matched[key], key_of[attribute.slot] = attribute, key
     if plan.basket and every_column and plan.attributes and not matched:
-        hint = "give a column for each item, or use --allow-missing (allow_missing=True in Python)"
-        faults.append(Diagnostic("no column of the table is an item of these rules", hint=hint))
+        hint = msg(
+            "give a column for each item, or use {allow_missing_setting}",
+            allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
+        )
+        faults.append(Diagnostic(msg("no column of the table is an item of these rules"), hint=hint))
     if not plan.basket:
         if plan.lone_words and not owner:
             faults += _ambiguous_words(plan, unused)
@@ -68,7 +79,7 @@ def _ambiguous_words(plan: Plan, unused: list[str]) -> list[Diagnostic]:
     words = (plan.lone_words[key] for key in map(fold, unused) if key in plan.lone_words)
     return [
         Diagnostic(
-            f"{word.value} could be a value or the input of that name",
+            msg("{word} could be a value or the input of that name", word=word.value),
             word.place,
             sure_spellings(plan.rules, word),
         )
@@ -86,10 +97,19 @@ def _absent_inputs(
         name = fold(attribute.own_name)
         slips = [folded[key] for key in folded if is_slip(name, key)]
         if slips:
-            hint = f"correct the name, or add an empty {attribute.name} if it is truly missing"
+            hint = msg(
+                "correct the name, or add an empty {attribute} if it is truly missing",
+                attribute=attribute.name,
+            )
             faults.append(
                 bad_fact(
-                    attribute, f"{attribute.name} is not given, but {slips[0]} is, which no rule uses", hint
+                    attribute,
+                    msg(
+                        "{attribute} is not given, but {slips} is, which no rule uses",
+                        attribute=attribute.name,
+                        slips=slips[0],
+                    ),
+                    hint,
                 )
             )
         elif attribute.required:
@@ -97,10 +117,17 @@ def _absent_inputs(
         elif every_column and attribute.needs_column:
             without_column.append(attribute.name)
     if every_column and without_column:
-        allow = "to run with those inputs missing, use --allow-missing (allow_missing=True in Python)"
+        allow = msg(
+            "to run with those inputs missing, use {allow_missing_setting}",
+            allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
+        )
         guess = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
-        message = f"the table has no column for {', '.join(without_column)}"
-        faults.append(Diagnostic(message, hint=f"{guess} Or, {allow}" if guess else allow))
+        message = msg(
+            "the table has no column for {without_column}", without_column=", ".join(without_column)
+        )
+        faults.append(
+            Diagnostic(message, hint=msg("{guess} Or, {allow}", guess=guess, allow=allow) if guess else allow)
+        )
     return faults
 
 

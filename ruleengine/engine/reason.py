@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from ruleengine.core.causes import Cause
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Attribute
 
 Key = TypeVar("Key", bound=Hashable)
@@ -20,12 +21,12 @@ class Reason(tuple[str, ...]):
     @classmethod
     def of(cls, inputs: Iterable[str], rules: Iterable[str]) -> Reason:
         inputs, rules = tuple(inputs), tuple(rules)
-        reason = cls((*inputs, *(f"undefined arithmetic in rule {rule}" for rule in rules)))
+        reason = cls((*inputs, *(msg("undefined arithmetic in rule {rule}", rule=rule) for rule in rules)))
         reason.inputs, reason.rules = inputs, rules
         return reason
 
     def __str__(self) -> str:
-        waits = [f"waits for {', '.join(self.inputs)}"] if self.inputs else []
+        waits = [msg("waits for {inputs}", inputs=", ".join(self.inputs))] if self.inputs else []
         return "; ".join([*waits, *self[len(self.inputs) :]])
 
 

@@ -54,15 +54,20 @@ def lowered(plan: Plan, target: str, never_given: Collection[int] = ()) -> Itera
                 names = ", ".join(each.name for each in step.attributes[:5]) + ", …" * (
                     len(step.attributes) > 5
                 )
-                raise Inexpressible(f"is part of a cycle ({names})", step.branches[0])
+                raise Inexpressible(msg("is part of a cycle ({names})", names=names), step.branches[0])
         core = Core(plan, never_given=never_given)
         yield core
     except Inexpressible as fault:
         branch = fault.about if isinstance(fault.about, Branch) else core and _culprit(core, fault.about)
         raise ExportError(
-            f"{f'rule {branch.name}' if branch else 'the ruleset'} {fault.doing}, which {target} cannot express",
+            msg(
+                "{value} {doing}, which {target} cannot express",
+                value=msg("rule {branch}", branch=branch.name) if branch else msg("the ruleset"),
+                doing=fault.doing,
+                target=target,
+            ),
             place=branch.source.place if branch else None,
-            hint=f"export to {fault.instead} instead",
+            hint=msg("export to {instead} instead", instead=fault.instead),
         ) from None
 
 
@@ -96,6 +101,12 @@ def check_table_size(rows: int, columns: int) -> None:
     """A decision table has a cell for every rule and attribute, so it can dwarf its rules."""
     if rows * columns > MOST_CELLS:
         raise ExportError(
-            f"a decision table of {rows:,} rules and {columns:,} columns passes the limit of {MOST_CELLS:,} cells",
-            hint="split the rules into several files, or export to yaml or python",
+            msg(
+                "a decision table of {rows:,} rules and {columns:,} columns passes the limit of "
+                "{most_cells:,} cells",
+                rows=rows,
+                columns=columns,
+                most_cells=MOST_CELLS,
+            ),
+            hint=msg("split the rules into several files, or export to yaml or python"),
         )

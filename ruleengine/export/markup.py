@@ -6,6 +6,7 @@ import re
 
 from ruleengine.export.faults import Inexpressible
 from ruleengine.language.literals import quote
+from ruleengine.language.messages import msg
 
 PROLOGUE = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _SPECIAL = re.compile('[&<>"\t\n\r\x00-\x1f\ufffe\uffff]')
@@ -25,7 +26,9 @@ def escaped(text: str) -> str:
     try:
         return _SPECIAL.sub(lambda found: _ENTITIES[found[0]], text)
     except KeyError as error:
-        raise Inexpressible(f"holds the character {quote(error.args[0])}", error.args[0]) from None
+        raise Inexpressible(
+            msg("holds the character {args}", args=quote(error.args[0])), error.args[0]
+        ) from None
 
 
 def content(text: str) -> str:

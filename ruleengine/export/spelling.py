@@ -6,6 +6,7 @@ from ruleengine.core import make, nodes
 from ruleengine.core.nodes import Value
 from ruleengine.export.faults import Inexpressible
 from ruleengine.language.functions import FINISH, FUNCTIONS, Function
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, written
 
 # A target gives these their meaning. The first spells a number with a point, and the second with a comma.
@@ -21,7 +22,7 @@ def spelled_out(node: nodes.Written) -> Value:
 def _spelled(node: nodes.Written, value: Value, decimals: int | None) -> Value:
     spanish = node.language == "es"
     if value.is_list or value.kind is None:
-        raise Inexpressible("writes a list, or values of mixed kinds, into a text", node)
+        raise Inexpressible(msg("writes a list, or values of mixed kinds, into a text"), node)
     if value.kind is Kind.TEXT:
         return value
     if value.kind is Kind.BOOLEAN:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, overload
 
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.plan.build import plan_of
 
@@ -59,17 +60,19 @@ def export(rules: RuleSet, target: str, **options: Any) -> str | bytes:
         True
     """
     if not isinstance(rules, RuleSet):
-        hint = "get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_"
-        raise RuleError(f"export needs a RuleSet, not {type(rules).__name__}", hint=hint)
+        hint = msg("get one from ruleengine.load(path), ruleengine.parse(text) or a learner's rules_")
+        raise RuleError(msg("export needs a RuleSet, not {name}", name=type(rules).__name__), hint=hint)
     if not isinstance(target, str) or target not in TARGETS:
-        hint = did_you_mean(str(target), TARGETS) or f"choose among {', '.join(TARGETS)}"
-        raise RuleError(f"there is no export to {target}", hint=hint)
+        hint = did_you_mean(str(target), TARGETS) or msg("choose among {targets}", targets=", ".join(TARGETS))
+        raise RuleError(msg("there is no export to {target}", target=target), hint=hint)
     write = TARGETS[target].load()
     known = list(write.__kwdefaults__ or ())
     for option in options:
         if option not in known:
-            hint = f"its options are {', '.join(known)}" if known else "it takes none"
-            raise RuleError(f"the export to {target} has no option {option}", hint=hint)
+            hint = msg("its options are {known}", known=", ".join(known)) if known else msg("it takes none")
+            raise RuleError(
+                msg("the export to {target} has no option {option}", target=target, option=option), hint=hint
+            )
     with collector_paused():
         plan_of(rules)
         return write(rules, **options)

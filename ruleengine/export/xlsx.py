@@ -9,6 +9,7 @@ from ruleengine.export.faults import ExportError
 from ruleengine.export.table import NumberCell, decision_table
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 def to_xlsx(rules: RuleSet) -> bytes:
@@ -19,8 +20,8 @@ def to_xlsx(rules: RuleSet) -> bytes:
     try:
         write_workbook(file, {sheet: (list(map(_cell, row)) for row in rows)})
     except RuleError as error:
-        message = f"these rules do not fit in a workbook: {error.diagnostics[0].message}"
-        raise ExportError(message, hint="export to markdown or yaml instead") from None
+        message = msg("these rules do not fit in a workbook: {message}", message=error.diagnostics[0].message)
+        raise ExportError(message, hint=msg("export to markdown or yaml instead")) from None
     return file.getvalue()
 
 

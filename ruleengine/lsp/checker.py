@@ -8,12 +8,13 @@ from pathlib import Path
 
 from ruleengine.check import check
 from ruleengine.data.rule_tables import read_table
+from ruleengine.language.messages import msg, translated_within
 from ruleengine.language.parser import parse_ruleset
 
 
 def main() -> None:
     texts = {Path(path): text for path, text in json.load(sys.stdin).items()}
-    root = next(iter(texts))
+    root, language = next(iter(texts)), sys.argv[1]
     findings = []
     for finding in check(
         parse_ruleset(texts[root], str(root), root.parent, unsaved=texts, read_table=read_table)
@@ -21,9 +22,16 @@ def main() -> None:
         message = finding.message
         if finding.example:
             facts = ", ".join(f"{name}={value}" for name, value in finding.example.items())
-            message += f"\nfor example: {facts}"
+            message += msg("\nfor example: {facts}", facts=facts)
         spans = [(place.file, place.start, place.end) for place in finding.places]
-        findings.append((finding.kind, message, finding.hint, spans))
+        findings.append(
+            (
+                finding.kind,
+                finding.code,
+                *translated_within([message, finding.hint], language, "command"),
+                spans,
+            )
+        )
     json.dump(findings, sys.stdout)
 
 

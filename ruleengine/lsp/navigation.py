@@ -9,6 +9,7 @@ from ruleengine.language import ast, literals
 from ruleengine.language.builder import Include
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.keywords import RESERVED_FOR_CALLS
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_attribute, print_bracketed, print_name, print_value
 from ruleengine.language.table_cells import spell_cell
 from ruleengine.language.values import fold
@@ -71,7 +72,7 @@ def renamable(project: Project, path: Path, offset: int) -> Occurrence:
             isinstance(each.statement, ast.TermDeclaration) for each in declared
         ):
             return found
-    raise RuleError("only attributes, items, tables, functions and terms can be renamed")
+    raise RuleError(msg("only attributes, items, tables, functions and terms can be renamed"))
 
 
 def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[Place, str]]:
@@ -80,7 +81,7 @@ def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[
     typed = typed.strip()
     name = literals.read_name(typed) if len(typed) > 1 and typed[0] == typed[-1] == '"' else typed
     if not name.strip():
-        raise RuleError("a name cannot be empty")
+        raise RuleError(msg("a name cannot be empty"))
     analyses = _sharing(project, path, symbol)
     item = None if symbol.word or symbol.function else analyses[0].symbols.split(symbol.attribute or "")[0]
     if item and fold(name).startswith(f"{fold(item)}."):
@@ -88,12 +89,17 @@ def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[
     renamed = _renamed(symbol, f"{item}.{name}" if item else name)
     for analysis in analyses:
         if not analysis.is_whole:
-            raise RuleError(f"fix the errors of {analysis.paths[0].name} first, or some uses would be missed")
+            raise RuleError(
+                msg(
+                    "fix the errors of {paths} first, or some uses would be missed",
+                    paths=analysis.paths[0].name,
+                )
+            )
         taken = analysis.symbols.of(renamed)
         if taken and taken != analysis.symbols.of(symbol):
-            raise RuleError(f"the name {name} is already in use")
+            raise RuleError(msg("the name {name} is already in use", name=name))
         if symbol.word is None and analysis.plan and fold(name) in analysis.plan.lone_words:
-            raise RuleError(f"{name} is already in use as a value")
+            raise RuleError(msg("{name} is already in use as a value", name=name))
     return [(each.place, _spelling(each, name, item, analyses[0])) for each in _distinct(analyses, symbol)]
 
 
@@ -103,7 +109,7 @@ def _renamed(symbol: Symbol, name: str) -> Symbol:
     if symbol.attribute is not None:
         return symbol._replace(attribute=fold(name))
     if not ast.is_bare_value(name) or fold(name) in RESERVED_FOR_CALLS:
-        raise RuleError("a function's name is one word, and none of the language's own")
+        raise RuleError(msg("a function's name is one word, and none of the language's own"))
     return Symbol(None, function=fold(name))
 
 
@@ -114,7 +120,9 @@ def _spelling(occurrence: Occurrence, name: str, item: str | None, analysis: Ana
     written = text[place.start : place.end]
     if isinstance(statement, ast.TableDeclaration) and item:
         if statement.file:
-            raise RuleError(f"this is a column of {statement.file}, which renaming would not reach")
+            raise RuleError(
+                msg("this is a column of {file}, which renaming would not reach", file=statement.file)
+            )
         return spell_cell(name, analysis.rules.language)
     in_path = text[place.start - 1 : place.start] == "." or bool(
         re.match(r"\.\S", text[place.end : place.end + 2])
@@ -123,7 +131,12 @@ def _spelling(occurrence: Occurrence, name: str, item: str | None, analysis: Ana
     within = next((each for each in braces if each and each.start <= place.start < each.end), None)
     if within and (within == place or not ast.is_bare_value(name)):
         if within == place or in_path or symbol.word or print_bracketed(name)[1] == '"':
-            raise RuleError(f"this name cannot be written into the text at {place}; edit that by hand first")
+            raise RuleError(
+                msg(
+                    "this name cannot be written into the text at {place}; edit that by hand first",
+                    place=place,
+                )
+            )
         return print_bracketed(name)
     if symbol.word is not None and occurrence.use != "declares":
         return print_value(ast.Text(name, quoted=literals.is_quoted(written)))

@@ -7,11 +7,12 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from lsprotocol import types as lsp
 
 from ruleengine.language.diagnostics import Diagnostic, Place, Source
+from ruleengine.language.messages import msg
 from ruleengine.lsp.project import Analysis, key_of
 
 if TYPE_CHECKING:
@@ -21,6 +22,11 @@ if TYPE_CHECKING:
 _PAUSE_SECONDS = 0.005
 
 
+class _Finding(NamedTuple):
+    kind: str
+    code: str | None
+
+
 class Reporter:
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -28,7 +34,7 @@ class Reporter:
         self._edited: set[Path] = set()
         self._shown: dict[Path, list[lsp.Diagnostic]] = {}
         # Keyed by analysis, so that an edit outdates them.
-        self._findings: dict[Analysis, list[tuple[str, Diagnostic]]] = {}
+        self._findings: dict[Analysis, list[tuple[_Finding, Diagnostic]]] = {}
         self._checks: dict[Analysis, asyncio.Task[None]] = {}
 
     def changed(self, path: Path) -> None:
@@ -52,15 +58,18 @@ class Reporter:
             self._findings.pop(outdated, None)
         shown: dict[Path, list[lsp.Diagnostic]] = {path: [] for path in [*self._shown, *self._edited]}
         for analysis in analyses:
-            faults: Iterable[tuple[str | None, Diagnostic]] = [(None, each) for each in analysis.faults]
-            for kind, fault in self._findings.get(analysis, faults):
+            faults: Iterable[tuple[_Finding | None, Diagnostic]] = [(None, each) for each in analysis.faults]
+            for finding, fault in self._findings.get(analysis, faults):
                 place = (
                     fault.place
                     if isinstance(fault.place, Place)
                     else Place(Source(str(analysis.paths[0])), 0, 0)
                 )
-                found, converted = shown.setdefault(key_of(place.file), []), self._convert(fault, place, kind)
-                if kind or converted not in found:
+                found, converted = (
+                    shown.setdefault(key_of(place.file), []),
+                    self._convert(fault, place, finding),
+                )
+                if finding or converted not in found:
                     found.append(converted)
         for path, diagnostics in shown.items():
             if path in self._edited or diagnostics != self._shown.get(path):
@@ -72,15 +81,19 @@ class Reporter:
         self._shown = {path: diagnostics for path, diagnostics in shown.items() if diagnostics}
         self._edited.clear()
 
-    def _convert(self, fault: Diagnostic, place: Place, kind: str | None) -> lsp.Diagnostic:
+    def _convert(self, fault: Diagnostic, place: Place, finding: _Finding | None) -> lsp.Diagnostic:
+        hint = "\n" + msg("hint: {hint}", hint=fault.hint) if fault.hint else ""
         return lsp.Diagnostic(
             self._session.range_of(place),
-            f"{fault.message}\nhint: {fault.hint}" if fault.hint else fault.message,
-            lsp.DiagnosticSeverity.Warning if kind else lsp.DiagnosticSeverity.Error,
-            code=kind,
+            self._session.worded(fault.message + hint),
+            lsp.DiagnosticSeverity.Warning if finding else lsp.DiagnosticSeverity.Error,
+            code=finding.code if finding else fault.code,
+            data=finding and {"kind": finding.kind},
             source="ruleengine",
             related_information=[
-                lsp.DiagnosticRelatedInformation(self._session.location_of(other), remark)
+                lsp.DiagnosticRelatedInformation(
+                    self._session.location_of(other), self._session.worded(remark)
+                )
                 for remark, other in fault.related
             ],
         )
@@ -91,7 +104,14 @@ class Reporter:
         pipe = asyncio.subprocess.PIPE
         # -P keeps the workspace's own Python files from being imported.
         checker = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", "ruleengine.lsp.checker", stdin=pipe, stdout=pipe, stderr=pipe
+            sys.executable,
+            "-P",
+            "-m",
+            "ruleengine.lsp.checker",
+            self._session.language,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
         )
         try:
             output, errors = await checker.communicate(json.dumps(texts).encode())
@@ -102,14 +122,17 @@ class Reporter:
         if checker.returncode:
             reason = errors.decode(errors="replace").strip().rpartition("\n")[2]
             message = lsp.ShowMessageParams(
-                lsp.MessageType.Error, f"the rules could not be checked: {reason}"
+                lsp.MessageType.Error,
+                self._session.worded(msg("the rules could not be checked: {reason}", reason=reason)),
             )
             self._session.window_show_message(message)
             return
         findings = []
-        for kind, message, hint, spans in json.loads(output):
+        for kind, code, message, hint, spans in json.loads(output):
             places = [Place(analysis.files[key_of(name)].tokens.source, *span) for name, *span in spans]
-            related = tuple(("also involved", place) for place in places[1:])
-            findings.append((kind, Diagnostic(message, places[0] if places else None, hint, related)))
+            related = tuple((msg("also involved"), place) for place in places[1:])
+            findings.append(
+                (_Finding(kind, code), Diagnostic(message, places[0] if places else None, hint, related))
+            )
         self._findings[analysis] = findings
         self.changed(analysis.paths[0])

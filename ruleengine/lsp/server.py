@@ -11,6 +11,7 @@ from pygls.exceptions import JsonRpcException
 
 from ruleengine.language.diagnostics import Place, RuleError
 from ruleengine.language.formatter import format_text
+from ruleengine.language.messages import language_among
 from ruleengine.lsp import navigation
 from ruleengine.lsp.colours import LEGEND, semantic_tokens
 from ruleengine.lsp.completion import complete
@@ -21,6 +22,7 @@ from ruleengine.lsp.session import Session
 def make_server() -> Session:
     session = Session()
     for method, handler, options in (
+        (lsp.INITIALIZE, initialize, None),
         (lsp.INITIALIZED, initialized, None),
         (lsp.TEXT_DOCUMENT_DID_OPEN, opened, None),
         (lsp.TEXT_DOCUMENT_DID_CHANGE, edited, None),
@@ -39,6 +41,10 @@ def make_server() -> Session:
     ):
         session.feature(method, options)(handler)
     return session
+
+
+def initialize(session: Session, params: lsp.InitializeParams) -> None:
+    session.language = language_among([params.locale], session.language)
 
 
 def initialized(session: Session, _: lsp.InitializedParams) -> None:
@@ -135,7 +141,9 @@ def _refusals() -> Iterator[None]:
     try:
         yield
     except RuleError as error:
-        raise JsonRpcException(error.diagnostics[0].message, lsp.LSPErrorCodes.RequestFailed.value) from None
+        raise JsonRpcException(
+            session.worded(error.diagnostics[0].message), lsp.LSPErrorCodes.RequestFailed.value
+        ) from None
 
 
 def prepare_rename(session: Session, params: lsp.PrepareRenameParams) -> lsp.PrepareRenamePlaceholder:

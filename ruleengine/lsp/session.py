@@ -10,6 +10,7 @@ from pygls.uris import to_fs_path
 
 from ruleengine import __version__
 from ruleengine.language.diagnostics import Place
+from ruleengine.language.messages import language_among, translated
 from ruleengine.lsp import positions
 from ruleengine.lsp.project import Project, key_of
 from ruleengine.lsp.reporting import Reporter
@@ -22,6 +23,11 @@ class Session(LanguageServer):
         self.project = Project()
         self.reporter = Reporter(self)
         self._uris: dict[Path, str] = {}
+        # That of --lang or the locale, until the editor names its own.
+        self.language = language_among([])
+
+    def worded(self, message: str) -> str:
+        return translated(message, self.language, "command")
 
     def path_of(self, uri: str) -> Path:
         path = key_of(to_fs_path(uri) or uri)

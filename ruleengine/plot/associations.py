@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import counted
+from ruleengine.language.messages import counted, msg
 from ruleengine.language.printer import print_conclusion, print_condition
 from ruleengine.mine import AssociationRules
 from ruleengine.mine.recommendation import conjuncts
@@ -82,8 +82,8 @@ def plot_association_graph(rules: AssociationRules | ast.RuleSet, shown: int = 2
         >>> from ruleengine.plot.associations import plot_association_graph
         >>> figure = plot_association_graph(association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5))
     """
-    exact("number of rules shown", shown, 1, MOST_RULES_IN_A_GRAPH)
-    shown = whole("number of rules shown", shown)
+    exact(msg("number of rules shown"), shown, 1, MOST_RULES_IN_A_GRAPH)
+    shown = whole(msg("number of rules shown"), shown)
     if isinstance(rules, AssociationRules):
         rules = rules.head(shown).to_ruleset()
     support, confidence, lift = (values[:shown] for values in _figures(rules))
@@ -139,8 +139,8 @@ def _figures(rules: AssociationRules | ast.RuleSet) -> list[Floats]:
         figures = [np.array([figures[name] for figures in mined], np.float64) for name in _FIGURES]
     if not len(figures[0]):
         raise RuleError(
-            "there is no rule with a support, a confidence and a lift to draw",
-            hint="mine with a lower minimum support or confidence",
+            msg("there is no rule with a support, a confidence and a lift to draw"),
+            hint=msg("mine with a lower minimum support or confidence"),
         )
     return figures
 

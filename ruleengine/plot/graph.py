@@ -17,6 +17,7 @@ from ruleengine.engine.explain.events import Fired, Weighed
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
 from ruleengine.plan.binding import real_slots
 from ruleengine.plan.model import Attribute, Branch, Plan
@@ -133,7 +134,9 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
     kept = [a.slot for a in plan.concluded]
     if only is not None:
         if (wanted := plan.find(only)) is None:
-            raise RuleError(f"the rules have no attribute {only}", hint=did_you_mean(only, plan.by_name))
+            raise RuleError(
+                msg("the rules have no attribute {only}", only=only), hint=did_you_mean(only, plan.by_name)
+            )
         kept = [wanted.slot]
     for slot in kept:
         kept += [
@@ -143,10 +146,11 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
         ]
         if len(kept) > MOST_ATTRIBUTES:
             raise RuleError(
-                f"a graph shows at most {MOST_ATTRIBUTES} attributes", hint="choose one with --only NAME"
+                msg("a graph shows at most {most_attributes} attributes", most_attributes=MOST_ATTRIBUTES),
+                hint=msg("choose one with --only NAME"),
             )
     if not kept:
-        raise RuleError("there are no rules to draw")
+        raise RuleError(msg("there are no rules to draw"))
     cards = {}
     for slot in sorted(kept):
         attribute, own = plan.slots[slot], branches[slot]

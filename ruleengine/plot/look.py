@@ -18,6 +18,7 @@ from matplotlib.rcsetup import cycler
 
 from ruleengine.atomic import replacing
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 __all__ = ["save_figure"]
 
@@ -114,7 +115,9 @@ def label(value: object, width: int = 40) -> str:
 
 def check_picture_path(path: str | PathLike[str]) -> None:
     if Path(path).suffix.lower() not in _FORMATS:
-        raise RuleError(f"cannot write a picture to {path}", hint="end the name in .png, .svg or .pdf")
+        raise RuleError(
+            msg("cannot write a picture to {path}", path=path), hint=msg("end the name in .png, .svg or .pdf")
+        )
 
 
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:

@@ -18,6 +18,7 @@ from ruleengine.distance import Distance
 from ruleengine.distance.terms import Integers
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, to_days
 from ruleengine.neighbors.model import Choices, Model, fit_model
 from ruleengine.neighbors.reduction import Reduction
@@ -85,7 +86,11 @@ def plot_boxes(plane: Plane, rules: ast.RuleSet) -> Figure:
                 corners.append([(left, bottom), (right, bottom), (right, top), (left, top)])
                 shades.append(colour(code))
     if not corners:
-        raise RuleError(f"no rule with a condition concludes a class of {plane.examples.problem.target}")
+        raise RuleError(
+            msg(
+                "no rule with a condition concludes a class of {target}", target=plane.examples.problem.target
+            )
+        )
     figure, axes = plane.axes(f"{len(corners)} rule{'s' * (len(corners) != 1)} as boxes")
     fill = float(np.clip(2 / len(corners), 0.02, 0.18))
     faces, edges = to_rgba_array(shades, fill), to_rgba_array(shades, 0.8)
@@ -132,7 +137,8 @@ def plot_k(model: Model) -> Figure:
     """Leave-one-out accuracy, or mean absolute error, for each number of neighbours that was tried."""
     if not model.trials:
         raise RuleError(
-            "there is nothing to validate", hint="give at least two rows, and a largest k of 2 or more"
+            msg("there is nothing to validate"),
+            hint=msg("give at least two rows, and a largest k of 2 or more"),
         )
     numeric = model.examples.problem.numeric
     curves = defaultdict(list)

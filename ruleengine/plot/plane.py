@@ -16,6 +16,7 @@ from ruleengine.data.table import Column, Table
 from ruleengine.distance.statistics import extent, identifiers
 from ruleengine.distance.terms import Floats, Integers
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days
 from ruleengine.neighbors.examples import Examples
 from ruleengine.neighbors.relevance import mutual_information
@@ -96,20 +97,22 @@ def plane_of(examples: Examples, x: str | None = None, y: str | None = None) -> 
     named = [None if name is None else table.column(name) for name in (x, y)]
     for column in filter(None, named):
         if column.nominal:
-            raise RuleError(f"{column.name} is not a number or a date, so it cannot be an axis")
+            raise RuleError(
+                msg("{column} is not a number or a date, so it cannot be an axis", column=column.name)
+            )
     if named[0] is not None and named[0] is named[1]:
-        raise RuleError(f"both axes are {x}", hint="choose two attributes")
+        raise RuleError(msg("both axes are {x}", x=x), hint=msg("choose two attributes"))
     taken = identifiers(table) | {column.name for column in named if column}
     spare = [c for c in table.columns if not c.nominal and not c.missing.all() and c.name not in taken]
     wanted = sum(column is None for column in named)
     if len(spare) < wanted:
-        raise RuleError("this picture needs two attributes that are numbers or dates")
+        raise RuleError(msg("this picture needs two attributes that are numbers or dates"))
     scores = mutual_information(Table(tuple(spare), table.rows), examples.classes) if wanted else np.zeros(0)
     best = (spare[place] for place in sorted(np.argsort(-scores, kind="stable")[:wanted]))
     across, up = (column or next(best) for column in named)
     plane = Plane(examples, across, up)
     if not len(plane.shown):
-        raise RuleError(f"no row has both {across.name} and {up.name}")
+        raise RuleError(msg("no row has both {across} and {up}", across=across.name, up=up.name))
     return plane
 
 

@@ -10,6 +10,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.evaluate import ClassScores, NumberScores
 from ruleengine.evaluate.scores import Codes, Floats
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.plot.look import FAINT, INK, MUTED, PALETTE, SHADES, colour, label, new_axes, picture
 
 __all__ = ["plot_calibration", "plot_confusion", "plot_roc"]
@@ -22,8 +23,11 @@ _MOST_CLASSES_CALIBRATED = 5
 def _of_classes(scores: ClassScores | NumberScores) -> ClassScores:
     if isinstance(scores, NumberScores):
         raise RuleError(
-            f"this picture needs classes, and {scores.target} is a quantity",
-            hint="if its numbers name classes, give --task classes (numeric=False in Python)",
+            msg("this picture needs classes, and {target} is a quantity", target=scores.target),
+            hint=msg(
+                "if its numbers name classes, give {task_setting}",
+                task_setting=setting("--task classes", "numeric=False"),
+            ),
         )
     return scores
 
@@ -45,7 +49,9 @@ def plot_roc(scores: ClassScores | NumberScores) -> Figure:
     scores = _of_classes(scores)
     drawn = np.flatnonzero(~np.isnan(scores.roc_areas))
     if not len(drawn):
-        raise RuleError(f"a ROC curve needs rows of two classes, and {scores.target} has only one")
+        raise RuleError(
+            msg("a ROC curve needs rows of two classes, and {target} has only one", target=scores.target)
+        )
     named = sorted(drawn[np.argsort(-scores.class_rows[drawn], kind="stable")][: len(PALETTE)].tolist())
     figure, axes = new_axes(f"ROC curves of {label(scores.target)}", 8.6, 5.4)
     figure.set_layout_engine("compressed")

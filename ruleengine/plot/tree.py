@@ -13,6 +13,7 @@ from matplotlib.textpath import text_to_path
 from ruleengine.data.cells import cell_text
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import by_door, msg
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import Language
 from ruleengine.learn.trees.from_rules import Branch, DecisionTree, Fork, Leaf, TreeTooLarge, to_tree
@@ -114,8 +115,15 @@ def _fitting_tree(
         tree = deeper
     if _leaves(tree) > _MOST_LEAVES:
         raise RuleError(
-            f"the tree has {_leaves(tree):,} leaves, and a picture holds at most {_MOST_LEAVES}",
-            hint="lower --max-depth, or leave out -o to get the tree as text",
+            msg(
+                "the tree has {tree:,} leaves, and a picture holds at most {most_leaves}",
+                tree=_leaves(tree),
+                most_leaves=_MOST_LEAVES,
+            ),
+            hint=by_door(
+                python=msg("lower max_depth="),
+                command=msg("lower --max-depth, or leave out -o to get the tree as text"),
+            ),
         )
     return tree
 

@@ -22,6 +22,7 @@ from ruleengine.data.spool import Spool
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.plan.model import Attribute, Given
 from ruleengine.plan.outcomes import outcomes, outermost
 from ruleengine.policy.causes import Array, Causes, Side
@@ -240,7 +241,8 @@ class _Comparison:
             ]
         if amount != tally.dtype:
             raise RuleError(
-                f"{name} is of one kind in some rows and of another in others", hint="declare its kind"
+                msg("{name} is of one kind in some rows and of another in others", name=name),
+                hint=msg("declare its kind"),
             )
         return [found[0], found[1]]
 

@@ -19,6 +19,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Branch, Constant, Cycle, Empty
 from ruleengine.policy.causes import Array
@@ -62,7 +63,12 @@ class Drift:
         targets = {plan.slots[branch.slot] for own in self._branches.values() for branch in own}
         if target is not None:
             if len(targets) != 1:
-                raise RuleError("--target names the labels of learned rules that conclude one attribute")
+                raise RuleError(
+                    msg(
+                        "{target_setting} names the labels of learned rules that conclude one attribute",
+                        target_setting=setting("--target"),
+                    )
+                )
             self._columns[next(iter(targets))] = find_column(rows.names, target)
         self._targets = [each for each in plan.concluded if each in targets and each in self._columns]
         # By rule: the rows that it matches, those of them that have a label, and those that it gets right.

@@ -10,6 +10,7 @@ from ruleengine.data.source import Origin
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.messages import msg
 from ruleengine.policy.testing import run_cases
 
 MOST_FAILURES = 10
@@ -35,7 +36,9 @@ def objections(
     typos = _typos(engine) if serving is not None else []
     known = {each.message for each in _typos(_engine(serving))} if typos and serving is not None else ()
     found = [
-        Diagnostic(f"a likely typo: {each.message}", next(iter(each.places), None), each.hint)
+        Diagnostic(
+            msg("a likely typo: {message}", message=each.message), next(iter(each.places), None), each.hint
+        )
         for each in typos
         if each.message not in known
     ]
@@ -44,12 +47,22 @@ def objections(
     except RuleError as error:
         return [*found, *error.diagnostics]
     found += [
-        Diagnostic(f"the test case “{verdict.case.name}” fails: {'; '.join(verdict.faults)}", file)
+        Diagnostic(
+            msg(
+                "the test case “{case}” fails: {faults}",
+                case=verdict.case.name,
+                faults="; ".join(verdict.faults),
+            ),
+            file,
+        )
         for file, verdict in failures[:MOST_FAILURES]
     ]
     if len(failures) > MOST_FAILURES:
         found.append(
-            Diagnostic(f"{len(failures):,} test cases fail in all", hint="ruleengine test lists them")
+            Diagnostic(
+                msg("{count:,} test cases fail in all", count=len(failures)),
+                hint=msg("ruleengine test lists them"),
+            )
         )
     return found
 

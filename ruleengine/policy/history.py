@@ -16,6 +16,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.result import Result
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 
@@ -34,7 +35,7 @@ class LoggedDecision:
 
     @property
     def place(self) -> str:
-        return f"{self.log}, line {self.line}"
+        return msg("{log}, line {line}", log=self.log, line=self.line)
 
     def rules(self, given: RuleSet | None = None) -> RuleSet:
         """The rules that made it, from beside the log. `given` ones serve instead, if they are those."""
@@ -43,17 +44,28 @@ class LoggedDecision:
         kept = kept_version(self.log, self.ruleset)
         if given is not None:
             raise RuleError(
-                f"this decision was made by ruleset {self.ruleset}, and these rules are {fingerprint(given)}",
+                msg(
+                    "this decision was made by ruleset {ruleset}, and these rules are {given}",
+                    ruleset=self.ruleset,
+                    given=fingerprint(given),
+                ),
                 place=self.place,
-                hint="give the rules as they were then, or add --any-ruleset to decide the same facts with these"
+                hint=msg(
+                    "give the rules as they were then, or add --any-ruleset to decide the same facts "
+                    "with these"
+                )
                 if kept is None
-                else "give only the log to use the rules of that day, or add --any-ruleset to use these",
+                else msg("give only the log to use the rules of that day, or add --any-ruleset to use these"),
             )
         if kept is None:
             raise RuleError(
-                f"this decision was made by ruleset {self.ruleset}, which is not in {FOLDER} beside the log",
+                msg(
+                    "this decision was made by ruleset {ruleset}, which is not in {folder} beside the log",
+                    ruleset=self.ruleset,
+                    folder=FOLDER,
+                ),
                 place=self.place,
-                hint="give the rules as they were then, before the log",
+                hint=msg("give the rules as they were then, before the log"),
             )
         return kept
 
@@ -62,9 +74,11 @@ class LoggedDecision:
         result = Engine(self.rules(rules)).run(self.facts)
         if plain_value(result.conclusions) != self.conclusions:
             raise RuleError(
-                "the logged facts do not give the logged conclusions",
+                msg("the logged facts do not give the logged conclusions"),
                 place=self.place,
-                hint="unless the line was edited, explain it with the release of ruleengine that made it",
+                hint=msg(
+                    "unless the line was edited, explain it with the release of ruleengine that made it"
+                ),
             )
         return result
 
@@ -105,13 +119,18 @@ def decision_at(log: str | os.PathLike[str], line: int | None) -> LoggedDecision
         lines = list(islice(file, 2) if line is None else islice(file, max(line - 1, 0), max(line, 0)))
     if len(lines) != 1:
         raise RuleError(
-            "it holds several decisions" if line is None else f"there is no decision {line}",
+            msg("it holds several decisions")
+            if line is None
+            else msg("there is no decision {line}", line=line),
             place=os.fspath(log),
-            hint="choose one with --where FIELD=VALUE, or a line with --row N, from 1",
+            hint=msg("choose one with --where FIELD=VALUE, or a line with --row N, from 1"),
         )
     entry = entry_in(lines[0])
     if entry is None:
-        raise RuleError("this line is not a logged decision", place=f"{os.fspath(log)}, line {line or 1}")
+        raise RuleError(
+            msg("this line is not a logged decision"),
+            place=msg("{log}, line {line}", log=os.fspath(log), line=line or 1),
+        )
     return _decision(log, line or 1, entry)
 
 

@@ -17,6 +17,7 @@ from ruleengine.data.frames import as_text
 from ruleengine.data.options import extension, output_format
 from ruleengine.data.records import printable, table_text
 from ruleengine.data.write import path_beside, rows_with_header, whole_file, write_stream
+from ruleengine.language.messages import msg
 from ruleengine.policy.rows import Rows
 from ruleengine.policy.tallies import Sums, Tally, tidy_total
 
@@ -69,11 +70,11 @@ class Impact:
     @property
     def headline(self) -> str:
         if self.rows == 1:
-            return "the one row changes" if self.changed else "the one row does not change"
+            return msg("the one row changes") if self.changed else msg("the one row does not change")
         return (
-            f"1 of {self.rows:,} rows changes"
+            msg("1 of {rows:,} rows changes", rows=self.rows)
             if self.changed == 1
-            else f"{self.changed:,} of {self.rows:,} rows change"
+            else msg("{changed:,} of {rows:,} rows change", changed=self.changed, rows=self.rows)
         )
 
     def _sections(self, by_cause: Sums, by_group: Sums) -> Iterator[Section]:

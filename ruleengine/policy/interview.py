@@ -12,6 +12,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.result import Result
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.plan.description import attribute_description
 from ruleengine.plan.model import Attribute, Empty, Known, Plan, tests_in
 from ruleengine.plan.outcomes import outcomes, outermost
@@ -94,7 +95,8 @@ def _goals(plan: Plan, names: list[str]) -> list[Attribute]:
     for name in names:
         if plan.find(name) not in concluded:
             raise RuleError(
-                f"no rule concludes {name}", hint=did_you_mean(name, (each.name for each in concluded))
+                msg("no rule concludes {name}", name=name),
+                hint=did_you_mean(name, (each.name for each in concluded)),
             )
     if names:
         return [each for each in concluded if each in map(plan.find, names)]

@@ -16,6 +16,7 @@ from ruleengine.data.records import printable
 from ruleengine.data.source import Origin, Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.messages import msg, translated
 from ruleengine.language.values import Language
 from ruleengine.policy.case_tables import read_case_table
 
@@ -49,14 +50,21 @@ class CaseReport:
 
     def to_dict(self) -> dict[str, Any]:
         failed = [
-            {"file": file, "case": each.case.name, "faults": each.faults, "explanation": each.explanation}
+            {
+                "file": file,
+                "case": each.case.name,
+                "faults": list(map(translated, each.faults)),
+                "codes": list(map(code_of, each.faults)),
+                "explanation": each.explanation,
+            }
             for file, each in self.failures
         ]
         return {"passed": self.passed, "failed": failed, "never_fired": self.never_fired}
 
     def __str__(self) -> str:
         return "".join(
-            f"{printable(f'{file}: failed: {verdict.case.name}')}\n{indent(_details(verdict), '  ')}\n\n"
+            translated(printable(f"{file}: " + msg("failed") + ": " + verdict.case.name))
+            + f"\n{indent(_details(verdict), '  ')}\n\n"
             for file, verdict in self.failures
         )
 
@@ -79,7 +87,7 @@ class CaseReport:
                 )
                 if verdict.faults:
                     failure = ElementTree.SubElement(
-                        case, "failure", message=_for_xml("; ".join(verdict.faults))
+                        case, "failure", message=_for_xml("; ".join(map(translated, verdict.faults)))
                     )
                     failure.text = "\n".join(map(_for_xml, _details(verdict).split("\n")))
         ElementTree.indent(root)
@@ -87,7 +95,9 @@ class CaseReport:
 
 
 def _details(verdict: Verdict) -> str:
-    return "\n".join(map(printable, [*verdict.faults, *indent(verdict.explanation, "  ").splitlines()]))
+    return "\n".join(
+        map(printable, [*map(translated, verdict.faults), *indent(verdict.explanation, "  ").splitlines()])
+    )
 
 
 def _for_xml(text: str) -> str:

@@ -16,6 +16,7 @@ from ruleengine.data.options import ReadOptions
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.policy.causes import Array
 from ruleengine.policy.drift import Drift, Moved, NewValue
 from ruleengine.policy.rows import Rows
@@ -101,7 +102,8 @@ def check_data(
     drift = Drift(engine, rows, target) if any(map(is_learned, plan.rules.rules)) else None
     if target is not None and drift is None:
         raise RuleError(
-            "these rules have no learned figures to compare labels with", hint="leave --target out"
+            msg("these rules have no learned figures to compare labels with"),
+            hint=msg("leave {target_setting} out", target_setting=setting("--target")),
         )
     counts = np.zeros((len(plan.rules), 3), np.int64)
     needing = {step.attribute for step in needing_conclusions(plan)}

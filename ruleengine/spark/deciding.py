@@ -18,6 +18,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Plan, slots_in
@@ -60,13 +61,14 @@ def run(
         [Row(age=22, risk='high')]
     """
     engine = rules if isinstance(rules, Engine) else Engine(rules)
-    check_frame(frame, "Engine(rules).run_table(frame) for local data")
+    check_frame(frame, msg("Engine(rules).run_table(frame) for local data"))
     kept = frame.columns if keep is None else [keep] if isinstance(keep, str) else list(keep)
     for name in kept:
         if frame.columns.count(name) != 1:
-            problem = "two columns are named" if name in frame.columns else "there is no column"
+            problem = msg("two columns are named") if name in frame.columns else msg("there is no column")
             raise RuleError(
-                f"{problem} {name}", hint=None if name in frame.columns else did_you_mean(name, frame.columns)
+                msg("{problem} {name}", problem=problem, name=name),
+                hint=None if name in frame.columns else did_you_mean(name, frame.columns),
             )
     read = list(column_kinds(engine.plan, frame.columns, every_column=not allow_missing))
     shipped = pickle.dumps(engine.rules)
@@ -96,8 +98,10 @@ def run(
             except RowError as error:
                 # A row's number within one batch of one partition would mislead.
                 row = _inputs(table, read).select(read).slice(error.row, 1).to_pylist()[0]
-                hint = 'on_error="mark" goes on, and gives each bad row\'s reason in _error'
-                raise RuleError(error.reason, place=f"in the row {row}", hint=error.hint or hint) from None
+                hint = msg('on_error="mark" goes on, and gives each bad row\'s reason in _error')
+                raise RuleError(
+                    error.reason, place=msg("in the row {row}", row=row), hint=error.hint or hint
+                ) from None
             columns = [*table.select(kept).columns, *map(_cast, decided.columns, added_types.types)]
             yield from pa.table(columns, names=[*names, *added_types.names]).to_batches()
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, functions, types
 
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.spark.tasks import Batches, check_frame, collect, quoted
 
 if TYPE_CHECKING:
@@ -58,19 +59,23 @@ def frequent_itemsets(
     """
     from ruleengine.mine import itemsets, thresholds
 
-    check_frame(frame, "ruleengine.mine for local data")
-    thresholds.one_of("kind of itemset", kind, itemsets.KINDS)
-    max_length = None if max_length is None else thresholds.whole("maximum length", max_length)
+    check_frame(frame, msg("ruleengine.mine for local data"))
+    thresholds.one_of(msg("kind of itemset"), kind, itemsets.KINDS)
+    max_length = None if max_length is None else thresholds.whole(msg("maximum length"), max_length)
     most = thresholds.whole("limit", thresholds.LIMIT if limit is None else limit)
-    parts = None if parts is None else thresholds.whole("number of parts", parts)
+    parts = None if parts is None else thresholds.whole(msg("number of parts"), parts)
     if thresholds.least_count(1, min_support, min_count) is None:
         raise RuleError(
-            "there is no minimum support", hint="give min_support (a share of the baskets) or min_count"
+            msg("there is no minimum support"),
+            hint=msg("give min_support (a share of the baskets) or min_count"),
         )
     frame = frame.select(quoted(_items_column(frame, items)))
     rows, size = _rows_and_bytes(frame)
     if rows > _MOST_BASKETS:
-        raise RuleError(f"there are over {_MOST_BASKETS:,} baskets", hint="mine a sample")
+        raise RuleError(
+            msg("there are over {most_baskets:,} baskets", most_baskets=_MOST_BASKETS),
+            hint=msg("mine a sample"),
+        )
     least = thresholds.least_count(rows, min_support, min_count) or 1
     if parts is None and size <= _MOST_BYTES_GATHERED:
         gathered = _baskets(frame.toArrow().to_batches())
@@ -129,13 +134,23 @@ def _items_column(frame: DataFrame, name: str | None) -> str:
         field.name: field.dataType for field in frame.schema if isinstance(field.dataType, types.ArrayType)
     }
     if name is not None and name not in frame.columns:
-        raise RuleError(f"there is no column {name}", hint=did_you_mean(str(name), frame.columns))
+        raise RuleError(
+            msg("there is no column {name}", name=name), hint=did_you_mean(str(name), frame.columns)
+        )
     if name is None and len(arrays) > 1:
-        raise RuleError(f"the baskets could be in {' or '.join(arrays)}", hint="name the column with items=")
+        raise RuleError(
+            msg("the baskets could be in {arrays}", arrays=join_messages(msg(" or "), arrays)),
+            hint=msg("name the column with items="),
+        )
     name = name or next(iter(arrays), None)
     if name is None or name not in arrays or not isinstance(arrays[name].elementType, types.AtomicType):
-        hint = 'for a row per item, use frame.groupBy("order").agg(functions.collect_set("item"))'
-        raise RuleError(f"{name or 'no column'} holds {'no ' * bool(name)}arrays of items", hint=hint)
+        hint = msg('for a row per item, use frame.groupBy("order").agg(functions.collect_set("item"))')
+        raise RuleError(
+            msg("{name} holds no arrays of items", name=name)
+            if name
+            else msg("no column holds arrays of items"),
+            hint=hint,
+        )
     return name
 
 

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Ints, Longs
 from ruleengine.mine.baskets import Baskets, Item
 from ruleengine.mine.counting import count_sets
@@ -16,7 +17,7 @@ from ruleengine.mine.lattice import Lattice, Level, empty_set
 from ruleengine.mine.mining import Mined, Miner
 from ruleengine.mine.ranking import Ranked, commonest_first, item_counts
 
-FORM = "a Spark data frame"
+FORM = msg("a Spark data frame")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, types
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 Outcome = TypeVar("Outcome")
 Batches = Iterator[pa.RecordBatch]
@@ -18,7 +19,10 @@ Batches = Iterator[pa.RecordBatch]
 
 def check_frame(frame: object, instead: str) -> None:
     if not isinstance(frame, DataFrame):
-        raise RuleError(f"this needs a Spark data frame, not {type(frame).__name__}", hint=f"use {instead}")
+        raise RuleError(
+            msg("this needs a Spark data frame, not {name}", name=type(frame).__name__),
+            hint=msg("use {instead}", instead=instead),
+        )
 
 
 def quoted(name: str) -> str:

@@ -125,7 +125,7 @@ async def test_findings_come_on_save_and_go_with_the_next_edit(client, write):
     assert await document.diagnostics() == []
     client.text_document_did_save(lsp.DidSaveTextDocumentParams(document.id))
     (finding,) = await document.diagnostics()
-    assert (finding.code, finding.range.start.line) == ("impossible", 1)
+    assert (finding.data["kind"], finding.range.start.line) == ("impossible", 1)
     assert finding.severity == lsp.DiagnosticSeverity.Warning
     document.edit("SI a > 1 ENTONCES b\n")
     assert await document.diagnostics() == []

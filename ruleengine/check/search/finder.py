@@ -15,6 +15,7 @@ from ruleengine.check.search.samples import Samples, point_near, samples_at, sam
 from ruleengine.check.space import Facts, Point, Space
 from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box, nodes_in
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
+from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from ruleengine.check.search.sat import Sat
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 # Runs the engine, and tells whether the facts show what is sought.
 Confirm = Callable[[Facts], bool]
 
-NO_EXAMPLE = "its arithmetic has no proof, and no example was found"
-NOT_WORKED_OUT = "it depends on a nearest rule or on a large cycle"
+NO_EXAMPLE = msg("its arithmetic has no proof, and no example was found")
+NOT_WORKED_OUT = msg("it depends on a nearest rule or on a large cycle")
 _LEAST_SAMPLES, _MOST_SAMPLES, _SAMPLES_PER_AIM = 1024, 8192, 8
 _MISSES_PER_BATCH, _ARITHMETIC_MISS, _MOST_BATCHES = 30, 15, 6
 _FEW_AIMS, _MOST_NODES_HINTED = 10, 200

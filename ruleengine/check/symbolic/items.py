@@ -16,6 +16,7 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.terms import Term, identity
 from ruleengine.core import nodes
 from ruleengine.core.nodes import Arm, Frame
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute
 
@@ -107,11 +108,22 @@ def _spelled_out(holder: Mapper, source: nodes.Items, generic_place: int) -> lis
             if not inputs.generic:
                 return [(has[place], item(place, given[place])) for place in range(most)]
             if generic_place >= most:
-                raise Undecided(f"it goes through {source.attribute.name} too many times within itself")
+                raise Undecided(
+                    msg(
+                        "it goes through {attribute} too many times within itself",
+                        attribute=source.attribute.name,
+                    )
+                )
             return [(has[0], generic(count.value, given[generic_place]))]
         case nodes.TableRows():
             if source.count > MOST_ROWS:
-                raise Undecided(f"the table {source.attribute.name} has more than {MOST_ROWS:,} rows")
+                raise Undecided(
+                    msg(
+                        "the table {attribute} has more than {most_rows:,} rows",
+                        attribute=source.attribute.name,
+                        most_rows=MOST_ROWS,
+                    )
+                )
 
             def cell(place: int, attribute: Attribute) -> Term:
                 return holder.constant(attribute.kind, source.columns[attribute.slot][place])
@@ -180,7 +192,7 @@ def counted(mapper: Mapper, arm: Arm, pooling: nodes.Pooling) -> list[tuple[Node
     if others or value.operation != "constant" or pooling == "total":
         # One unknown text can pass any tests at once, as several texts can. One number cannot.
         if pooling == "distinct" and (kind is not Kind.TEXT or arm.value.kind is None):
-            raise Undecided("it lists numbers from a list of any length")
+            raise Undecided(msg("it lists numbers from a list of any length"))
         value = values.unknown(kind, key)
     known = values.no(values.all(broken, values.hidden(key)) if pooling == "first" else broken)
     return [(_somewhere(mapper, found, [counts for _, counts, _ in live]), Term(known, value))]

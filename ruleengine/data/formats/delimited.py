@@ -15,6 +15,7 @@ from ruleengine.data.layout import ROWS_SAMPLED, Header, find_header, with_body_
 from ruleengine.data.options import Dialect
 from ruleengine.data.source import MAX_LINE_BYTES, Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -124,11 +125,14 @@ class _Splitter:
     def finish(self) -> None:
         if self.unfinished:
             raise RuleError(
-                f"a quote opens here and does not close within the limit of {MAX_LINE_BYTES >> 20} MB"
+                msg(
+                    "a quote opens here and does not close within the limit of {max_line_bytes} MB",
+                    max_line_bytes=MAX_LINE_BYTES >> 20,
+                )
                 if len(self.unfinished) > MAX_LINE_BYTES
-                else "a quote opens here and never closes",
-                place=f"{self.name}, line {self.line}",
-                hint='close it; a quote inside a quoted cell is written twice, as in "5"" pipe"',
+                else msg("a quote opens here and never closes"),
+                place=msg("{name}, line {line}", name=self.name, line=self.line),
+                hint=msg('close it; a quote inside a quoted cell is written twice, as in "5"" pipe"'),
             )
 
     def _quoted_row(self, text: str, start: int) -> tuple[list[str], int] | None:
@@ -251,16 +255,22 @@ def _ragged_chunk(rows: list[RawRow], header: Header, separator: str) -> Chunk:
     for row, (_, cells) in enumerate(rows):
         if len(cells) < width:
             if not (header.labels_first and _is_heading(cells)):
-                faults[row] = (
-                    f"the row has {len(cells)} of the header's {width} cells; "
-                    "give each missing value an empty cell"
+                faults[row] = msg(
+                    "the row has {count} of the header's {width} cells; give each missing value an "
+                    "empty cell",
+                    count=len(cells),
+                    width=width,
                 )
             cells += [""] * (width - len(cells))
         elif len(cells) > width:
             if "".join(cells[width:]).strip():
-                faults[row] = (
-                    f"the row has {len(cells)} cells and the header {width}; "
-                    f"put quotes around a cell that holds {separator!r}, or give --separator"
+                faults[row] = msg(
+                    "the row has {count} cells and the header {width}; put quotes around a cell "
+                    "that holds {separator}, or give {separator_setting}",
+                    count=len(cells),
+                    width=width,
+                    separator=repr(separator),
+                    separator_setting=setting("--separator"),
                 )
                 # Nothing is lost if the row is set aside.
                 cells[width - 1] = separator.join(cells[width - 1 :])

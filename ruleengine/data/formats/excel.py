@@ -25,10 +25,11 @@ from ruleengine.data.numbers import TWO_WAYS
 from ruleengine.data.options import Dialect
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import fold
 
 # A plain "row" is a row of data, counted from under the header.
-_UNIT = "sheet row"
+_UNIT = msg("sheet row")
 # How fastexcel spells a number, which it rounds to nine decimals, and a date.
 _NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,8}[1-9])?$"
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"
@@ -109,7 +110,11 @@ def _load(source: Source, wanted: str | None, passed_over: Collection[str] = ())
         texts = sheet.to_polars()
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
         markup = SheetCells(archive, name) if "xl/workbook.xml" in archive.namelist() else None
-    place = source.name if len(workbook.sheet_names) == 1 else f"{source.name}, sheet {name}"
+    place = (
+        source.name
+        if len(workbook.sheet_names) == 1
+        else msg("{source}, sheet {name}", source=source.name, name=name)
+    )
     if markup:
         markup.refuse_uncalculated(place)
     if not texts.width:
@@ -197,18 +202,20 @@ def _choose(
         name = wanted if wanted in names else by_name.get(fold(wanted))
         if name is None:
             raise RuleError(
-                f"there is no sheet {wanted}", place=source.name, hint=f"the sheets are {', '.join(names)}"
+                msg("there is no sheet {wanted}", wanted=wanted),
+                place=source.name,
+                hint=msg("the sheets are {names}", names=", ".join(names)),
             )
         return name, _as_texts(workbook, name)
     shown = _shown_sheets(workbook, passed_over)
     tables = {name: sheet for name, sheet in shown.items() if sheet.width > 1 and sheet.height > 1} or shown
     if not tables:
-        raise RuleError("there is no table in it", place=source.name)
+        raise RuleError(msg("there is no table in it"), place=source.name)
     if len(tables) > 1:
         raise RuleError(
-            f"several sheets hold a table: {', '.join(tables)}",
+            msg("several sheets hold a table: {tables}", tables=", ".join(tables)),
             place=source.name,
-            hint="choose one with --sheet",
+            hint=msg("choose one with {sheet_setting}", sheet_setting=setting("--sheet")),
         )
     return tables.popitem()
 
@@ -246,7 +253,7 @@ def _as_rule_error(source: Source) -> Iterator[None]:
     ) as error:
         reason = str(error).partition("\n")[0]
         raise RuleError(
-            f"this cannot be opened as a workbook ({reason})",
+            msg("this cannot be opened as a workbook ({reason})", reason=reason),
             place=source.name,
-            hint="save it again as .xlsx with no password; if it is text, name it .csv",
+            hint=msg("save it again as .xlsx with no password; if it is text, name it .csv"),
         ) from None

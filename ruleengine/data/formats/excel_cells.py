@@ -15,6 +15,7 @@ from ruleengine.data.formats.excel_parts import column_number, sheet_parts
 from ruleengine.data.formats.excel_styles import Shows, Style, styles_of
 from ruleengine.data.originals import Formatted, SheetError, exact_text
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 _PREFIX = r"(?:[A-Za-z0-9]+:)?"
 _FORMULA = rf"<{_PREFIX}f(?:\s[^<>]*)?(?:/>|>[^<]*</{_PREFIX}f>)"
@@ -51,9 +52,13 @@ class SheetCells:
             lacking = formulas
         for row, column in lacking.select("row", "column").head(1).rows():
             raise RuleError(
-                f"the formula in cell {_letters(column)}{row + 1} has no stored value",
+                msg(
+                    "the formula in cell {column}{row} has no stored value",
+                    column=_letters(column),
+                    row=row + 1,
+                ),
                 place=place,
-                hint="open the workbook in a spreadsheet and save it, which stores the values",
+                hint=msg("open the workbook in a spreadsheet and save it, which stores the values"),
             )
 
     def merges(self) -> list[tuple[int, int, int]]:

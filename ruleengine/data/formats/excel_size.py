@@ -9,6 +9,7 @@ import polars as pl
 from ruleengine.data.formats.excel_parts import column_number
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 MAX_SHEET_CELLS = 50_000_000
 
@@ -22,9 +23,12 @@ def check_size(archive: zipfile.ZipFile, source: Source) -> None:
         markup = archive.read(part)
         if b"sheetData" in markup and _extent(markup) > MAX_SHEET_CELLS:
             raise RuleError(
-                f"a sheet spans more than the limit of {MAX_SHEET_CELLS:,} cells",
+                msg(
+                    "a sheet spans more than the limit of {max_sheet_cells:,} cells",
+                    max_sheet_cells=MAX_SHEET_CELLS,
+                ),
                 place=source.name,
-                hint="delete any stray cell far from the table; Ctrl+End goes to the last",
+                hint=msg("delete any stray cell far from the table; Ctrl+End goes to the last"),
             )
 
 

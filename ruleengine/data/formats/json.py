@@ -28,6 +28,7 @@ from ruleengine.data.originals import ABSENT, exact_number
 from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.nesting import nests_deeper
 from ruleengine.language.values import fold
 from ruleengine.threads import one_ahead
@@ -38,8 +39,8 @@ MAX_NESTING = 50
 Inputs = Callable[[list[str]], Collection[str]]
 
 _EXACT_TYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
-_LINES = 'write one {"key": value} on each line'
-_SHAPE = 'give a list of records, such as [{"edad": 22}, {"edad": 40}]'
+_LINES = msg('write one {{"key": value}} on each line')
+_SHAPE = msg('give a list of records, such as [{{"edad": 22}}, {{"edad": 40}}]')
 
 
 def read_json(source: Source, inputs: Inputs) -> Document:
@@ -74,14 +75,14 @@ def document_of(data: Any, name: str, inputs: Inputs) -> Document:
         else:
             data = [data]
     if not isinstance(data, list) or not data:
-        raise RuleError("there is no table in it", place=name, hint=_SHAPE)
+        raise RuleError(msg("there is no table in it"), place=name, hint=_SHAPE)
     if all(isinstance(row, list) and len(row) == len(data[0]) for row in data) and len(data) > 1:
         header = list(map(cell_text, data[0]))
         check_names(header, name)
         data = [dict(zip(header, row, strict=True)) for row in data[1:]]
     chunk = _chunk_of(data, range(1, len(data) + 1), {}, name)
     if not chunk.cells.width:
-        raise RuleError("there is no table in it", place=name, hint=_SHAPE)
+        raise RuleError(msg("there is no table in it"), place=name, hint=_SHAPE)
     return replace(of_one_chunk(name, "record", chunk), notes=notes)
 
 
@@ -94,7 +95,18 @@ def _is_wrapper(data: dict[str, Any], columns: Iterable[str], inputs: Inputs) ->
 
 def _left_out(wrapper: dict[str, Any], used: list[str], name: str) -> list[str]:
     beside = ", ".join(key for key in wrapper if key not in used)
-    return [f"{name}: the records are those under {used[0]}; left out: {beside}"] if beside else []
+    return (
+        [
+            msg(
+                "{name}: the records are those under {used}; left out: {beside}",
+                name=name,
+                used=used[0],
+                beside=beside,
+            )
+        ]
+        if beside
+        else []
+    )
 
 
 def read_json_lines(source: Source) -> Document:
@@ -119,8 +131,14 @@ def read_json_lines(source: Source) -> Document:
     if not types:
         for chunk in parsed:
             for row, reason in chunk.faults.items():
-                raise RuleError(reason, place=f"{source.name}, line {chunk.positions[row]}", hint=_LINES)
-        raise RuleError("there is no table in it", place=source.name, hint=_LINES)
+                raise RuleError(
+                    reason,
+                    place=msg(
+                        "{source}, line {positions}", source=source.name, positions=chunk.positions[row]
+                    ),
+                    hint=_LINES,
+                )
+        raise RuleError(msg("there is no table in it"), place=source.name, hint=_LINES)
 
     def originals(chunk: Chunk, format: str) -> dict[str, list[Any] | pl.Series]:
         own = dict(chunk.originals(format))
@@ -159,7 +177,9 @@ def _line_chunks(source: Source) -> Iterator[Chunk]:
             try:
                 records.append(_parse(text.decode(), source.name, number))
             except RuleError as error:
-                faults[len(records)] = f"{error.diagnostics[0].message}: {text.decode()[:200]}"
+                faults[len(records)] = msg(
+                    "{message}: {decode}", message=error.diagnostics[0].message, decode=text.decode()[:200]
+                )
                 records.append({})
         yield _chunk_of(records, positions, faults, source.name)
 
@@ -169,14 +189,18 @@ def _always(originals: dict[str, list[Any]]) -> Originals:
 
 
 def _parse(text: str, name: str, first_line: int) -> Any:
-    place = f"{name}, line {first_line}"
+    place = msg("{name}, line {first_line}", name=name, first_line=first_line)
     try:
         data = _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise RuleError(
-            f"this is not valid JSON ({error.msg.lower().removesuffix(' at')} at column {error.colno})",
-            place=f"{name}, line {first_line + error.lineno - 1}",
-            hint="JSON has double quotes, no comments, and no comma before } or ]",
+            msg(
+                "this is not valid JSON ({msg} at column {colno})",
+                msg=error.msg.lower().removesuffix(" at"),
+                colno=error.colno,
+            ),
+            place=msg("{name}, line {first_line}", name=name, first_line=first_line + error.lineno - 1),
+            hint=msg("JSON has double quotes, no comments, and no comma before }} or ]"),
         ) from None
     except RecursionError:
         raise too_deep(place) from None
@@ -189,7 +213,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
         keys = [key for key, _ in pairs]
-        raise ValueError(f"a record has the key {next(key for key in record if keys.count(key) > 1)} twice")
+        raise ValueError(
+            msg(
+                "a record has the key {record} twice",
+                record=next(key for key in record if keys.count(key) > 1),
+            )
+        )
     return record
 
 
@@ -197,7 +226,10 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, parse_float=exac
 
 
 def too_deep(place: str) -> RuleError:
-    return RuleError(f"lists and records nest deeper than the limit of {MAX_NESTING}", place=place)
+    return RuleError(
+        msg("lists and records nest deeper than the limit of {max_nesting}", max_nesting=MAX_NESTING),
+        place=place,
+    )
 
 
 def _are_records(value: object) -> bool:
@@ -207,7 +239,12 @@ def _are_records(value: object) -> bool:
 def _check_size(columns: int, rows: int, name: str) -> None:
     if columns > MAX_COLUMNS or columns * rows > MAX_CELLS:
         raise RuleError(
-            f"the table is past the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells", place=name
+            msg(
+                "the table is past the limit of {max_columns:,} columns or {max_cells:,} cells",
+                max_columns=MAX_COLUMNS,
+                max_cells=MAX_CELLS,
+            ),
+            place=name,
         )
 
 
@@ -217,14 +254,14 @@ def _chunk_of(records: list[Any], positions: Sequence[int], faults: dict[int, st
         if isinstance(record, dict):
             keys.update(record)
         else:
-            faults[row] = 'this is not a record such as {"edad": 22}'
+            faults[row] = msg('this is not a record such as {{"edad": 22}}')
             records[row] = {}
     _check_size(len(keys), len(records), name)
     check_names(list(keys), name)
     try:
         columns = [_column(key, [record.get(key) for record in records], name) for key in keys]
     except UnicodeError:
-        raise RuleError("a \\u escape stands for half of a character", place=name) from None
+        raise RuleError(msg("a \\u escape stands for half of a character"), place=name) from None
     originals = {}
     for series in columns:
         cells = [record.get(series.name, ABSENT) for record in records]

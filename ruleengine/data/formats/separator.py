@@ -10,6 +10,7 @@ from ruleengine.data.numbers import number_pattern
 from ruleengine.data.options import extension
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, setting
 
 _SEPARATORS = "\t;,|"
 _SAMPLE_CHARACTERS = 2**18
@@ -40,9 +41,9 @@ def find_separator(source: Source, *, ragged: bool = False) -> str:
     rivals = [mark for mark in _SEPARATORS if mark != best and scores[mark] == scores[best]]
     if rivals and not ragged and best != "\t":
         raise RuleError(
-            f"cells could be separated by {best!r} or by {rivals[0]!r}",
+            msg("cells could be separated by {best} or by {rivals}", best=repr(best), rivals=repr(rivals[0])),
             place=source.name,
-            hint="give --separator",
+            hint=msg("give {separator_setting}", separator_setting=setting("--separator")),
         )
     return best
 

@@ -20,15 +20,16 @@ from ruleengine.data.originals import ABSENT, SheetError, Unquoted, exact_number
 from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import plain_number
 
 MAX_ALIASED_VALUES = 1_000_000
 
 _AFTER_A_COMMA = re.compile(r"[0-9][0-9.]* ?[%€$£]?")
 _SLIPS = {
-    r"^ *\t": "a line is indented with a tab; indent with spaces",
-    r"^```": "remove the lines of ``` around the text",
-    "\u00a0": "a line holds a non-breaking space; type a plain one",
+    r"^ *\t": msg("a line is indented with a tab; indent with spaces"),
+    r"^```": msg("remove the lines of ``` around the text"),
+    "\u00a0": msg("a line holds a non-breaking space; type a plain one"),
 }
 _NULLS = ("", "~", "null", "Null", "NULL", ".nan", ".NaN")
 _WORDS = {"true": True, "false": False, ".inf": float("inf"), "-.inf": float("-inf")}
@@ -49,11 +50,13 @@ def yaml_documents(source: Source, unquoted: type[str] = str) -> list[Any]:
         mark = error.problem_mark
         lines = source.text().split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
         hint = next((hint for line in lines for slip, hint in _SLIPS.items() if re.search(slip, line)), None)
-        place = f"{source.name}, line {mark.line + 1}" if mark else source.name
-        raise RuleError(f"this is not valid YAML ({error.problem})", place=place, hint=hint) from None
+        place = msg("{source}, line {line}", source=source.name, line=mark.line + 1) if mark else source.name
+        raise RuleError(
+            msg("this is not valid YAML ({problem})", problem=error.problem), place=place, hint=hint
+        ) from None
     except yaml.YAMLError as error:
         reason = str(error).partition("\n")[0]
-        raise RuleError(f"this is not valid YAML ({reason})", place=source.name) from None
+        raise RuleError(msg("this is not valid YAML ({reason})", reason=reason), place=source.name) from None
 
 
 def read_yaml(source: Source, inputs: Inputs) -> Document:
@@ -187,20 +190,33 @@ class _Builder:
             and _AFTER_A_COMMA.fullmatch(right.value)
         ):
             raise RuleError(
-                f"{left.value},{right.value} has a comma between digits, which ends a value inside braces",
+                msg(
+                    "{left},{right} has a comma between digits, which ends a value inside braces",
+                    left=left.value,
+                    right=right.value,
+                ),
                 place=self._place(left),
-                hint="write a decimal point and no thousands marks, or a space after the comma if a key follows",
+                hint=msg(
+                    "write a decimal point and no thousands marks, or a space after the comma if a key "
+                    "follows"
+                ),
             )
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise RuleError(f"*{event.anchor} names nothing that ends before it", place=self._place(event))
+            raise RuleError(
+                msg("*{anchor} names nothing that ends before it", anchor=event.anchor),
+                place=self._place(event),
+            )
         node, size = self._anchors[event.anchor]
         self._values += size
         self._aliased += size
         if self._aliased > MAX_ALIASED_VALUES:
             raise RuleError(
-                f"aliases repeat more than the limit of {MAX_ALIASED_VALUES:,} values",
+                msg(
+                    "aliases repeat more than the limit of {max_aliased_values:,} values",
+                    max_aliased_values=MAX_ALIASED_VALUES,
+                ),
                 place=self._place(event),
             )
         return node
@@ -209,17 +225,17 @@ class _Builder:
         own: dict[str, Any] = {}
         for key, value in zip(keys, values, strict=True):
             if not isinstance(key, str):
-                raise RuleError("a key must be text", place=self._place(event))
+                raise RuleError(msg("a key must be text"), place=self._place(event))
             if key in own:
-                raise RuleError(f"a record has the key {key} twice", place=self._place(event))
+                raise RuleError(msg("a record has the key {key} twice", key=key), place=self._place(event))
             own[str(key)] = value
         merged = own.pop("<<", [])
         inherited: dict[str, Any] = {}
         for parent in merged if isinstance(merged, list) else [merged]:
             if not isinstance(parent, dict):
-                raise RuleError("<< takes a record or a list of records", place=self._place(event))
+                raise RuleError(msg("<< takes a record or a list of records"), place=self._place(event))
             inherited = parent | inherited
         return inherited | own
 
     def _place(self, event: Any) -> str:
-        return f"{self._name}, line {event.start_mark.line + 1}"
+        return msg("{name}, line {line}", name=self._name, line=event.start_mark.line + 1)

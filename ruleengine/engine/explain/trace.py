@@ -20,6 +20,7 @@ from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.engine.record.run import Run, seen
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language, shown
 from ruleengine.plan.model import Attribute
 
@@ -130,19 +131,23 @@ class Trace(Sequence[Event]):
         ]
         if wanted and not views:
             raise RuleError(
-                f"{wanted[-1][0].items.attribute.own_name} has no item {wanted[-1][1]}",
-                hint="items count from 1",
+                msg(
+                    "{name} has no item {number}",
+                    name=wanted[-1][0].items.attribute.own_name,
+                    number=wanted[-1][1],
+                ),
+                hint=msg("items count from 1"),
             )
         return views
 
     def why_not(self, attribute: str, value: Any = True, lang: Language | None = None) -> Explanation:
         words, (target, places) = Wording(lang or self._plan.rules.language), self._asked_about(attribute)
         if target.slot not in self._run.core.step_of:
-            raise RuleError(f"no rule concludes {target.name}", hint="it is an input")
+            raise RuleError(msg("no rule concludes {target}", target=target.name), hint=msg("it is an input"))
         single = replace(target, is_list=False, bounds=None, kind=target.kind or apparent_kind(value))
         wanted = None if target.items else shown(single.kind, convert(single, value))
         if wanted is None and not target.items:
-            raise RuleError(f"say which value of {target.name} to ask about")
+            raise RuleError(msg("say which value of {target} to ask about", target=target.name))
         narrator, views = Narrator(self._tracer.account, words), self._views(target, places)
         names = [self._tracer.name_of(target, view) for view in views[:MOST_ITEMS_TOLD]]
         sentences = narrator.tell(step for name in names for step in narrator.why_not(name, wanted))
@@ -171,6 +176,7 @@ class Trace(Sequence[Event]):
                 )
         if attribute is None:
             raise RuleError(
-                f"the rules have no attribute {path}", hint=did_you_mean(path, self._plan.by_name)
+                msg("the rules have no attribute {path}", path=path),
+                hint=did_you_mean(path, self._plan.by_name),
             )
         return attribute, places

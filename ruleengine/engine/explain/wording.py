@@ -13,6 +13,7 @@ from ruleengine.engine.explain.phrases import PHRASES
 from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language, fold, plain_number
 
 MOST_VALUES_NAMED = 8
@@ -24,7 +25,7 @@ _OPPOSITES |= {other: one for one, other in _OPPOSITES.items()}
 class Wording:
     def __init__(self, language: Language) -> None:
         if language not in ("es", "en"):
-            raise RuleError(f'explanations are in "es" or "en", not {language!r}')
+            raise RuleError(msg('explanations are in "es" or "en", not {language}', language=repr(language)))
         self.language = language
 
     def say(self, phrase: str, *parts: object) -> str:

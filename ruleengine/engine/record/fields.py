@@ -15,6 +15,7 @@ from ruleengine.engine.conversion import as_mapping, convert, native
 from ruleengine.engine.faults import bad_fact
 from ruleengine.engine.keys import match_keys, objects_in
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Attribute, ItemList, Plan
 
@@ -33,8 +34,13 @@ def as_facts(given: Any, basket: bool) -> Facts:
         return facts
     if basket and isinstance(given, Iterable) and not isinstance(given, (str, bytes)):
         return dict.fromkeys(map(str, given), True)
-    forms = "a list of items, or a mapping" if basket else "a mapping, a dataclass or a pydantic model"
-    raise RuleError(f"facts must be {forms}, not {type(given).__name__}", hint="a table goes to run_table")
+    forms = (
+        msg("a list of items, or a mapping") if basket else msg("a mapping, a dataclass or a pydantic model")
+    )
+    raise RuleError(
+        msg("facts must be {forms}, not {name}", forms=forms, name=type(given).__name__),
+        hint=msg("a table goes to run_table"),
+    )
 
 
 def _changed(attribute: Attribute, field: str, value: Any) -> Attribute:
@@ -89,7 +95,8 @@ class Fields:
                 self.flattened(inner, f"{path}.", flat)
             elif path in flat:
                 raise RuleError(
-                    f"{path} is given twice: as a key, and inside an object", hint="drop one of them"
+                    msg("{path} is given twice: as a key, and inside an object", path=path),
+                    hint=msg("drop one of them"),
                 )
             else:
                 flat[path] = value
@@ -182,9 +189,13 @@ class Fields:
         if items is None:
             return convert(_changed(attribute, "name", name), None)  # type: ignore[return-value]
         if not isinstance(items, (list, tuple)):
-            hint = "put a single item in a list of its own"
+            hint = msg("put a single item in a list of its own")
             raise RuleError(
-                bad_fact(attribute, f"{name} must be a list of items, not {type(given).__name__}", hint)
+                bad_fact(
+                    attribute,
+                    msg("{name} must be a list of items, not {name2}", name=name, name2=type(given).__name__),
+                    hint,
+                )
             )
         return [self._take_item(item, f"{name}[{place}]") for place, item in enumerate(items, 1)]
 
@@ -199,8 +210,12 @@ class Fields:
         ):
             return tuple(item if each is self._plain_value else None for each in self.attributes)
         assert self._owner
-        hint = f"give each item as an object with keys such as {self.attributes[0].own_name}"
-        raise RuleError(bad_fact(self._owner.attribute, f"{name} is a single value, not an object", hint))
+        hint = msg(
+            "give each item as an object with keys such as {own_name}", own_name=self.attributes[0].own_name
+        )
+        raise RuleError(
+            bad_fact(self._owner.attribute, msg("{name} is a single value, not an object", name=name), hint)
+        )
 
     def converted(self, raw: Raw, path: str = "", kinds: Mapping[int, Kind] | None = None) -> Given:
         """Raises for a value that the rules cannot take, and names it by its path. `kinds` overrule the plan's."""

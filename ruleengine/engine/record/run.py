@@ -13,6 +13,7 @@ from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesD
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
 from ruleengine.engine.reason import Reason, Reasons
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import shown
 from ruleengine.plan.model import Attribute, Branch
 
@@ -83,7 +84,7 @@ class Run:
                 arm = fault.matches
                 offers: dict[str, str] = {}
                 for match in view.rows(arm.over, arm.condition):
-                    items = " with ".join(item_path(match, frame) for frame in arm.over)
+                    items = join_messages(msg(" with "), [item_path(match, frame) for frame in arm.over])
                     offers.setdefault(str(seen(match, arm.value)), items)
                 return matches_disagree(
                     path_of(plan.slots[fault.branch.slot], view, at), fault.branch, offers

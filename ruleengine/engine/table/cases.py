@@ -17,6 +17,7 @@ from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import item_path, located, path_of, spans, starts_of
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.plan.model import ItemList, Plan
 
@@ -78,7 +79,8 @@ class CaseReader:
         self._tables = {self._list_named(name): (name, table) for name, table in lists.items()}
         if key is not None and not lists:
             raise RuleError(
-                "a key ties the rows of lists to their cases, but no lists are given", hint="add lists={…}"
+                msg("a key ties the rows of lists to their cases, but no lists are given"),
+                hint=msg("add lists={{…}}"),
             )
         columns, count = _columns_of(frame)
         self.cases = Cases(count)
@@ -90,7 +92,7 @@ class CaseReader:
         found = found or [items for items in given if fold(items.attribute.own_name) == fold(name)]
         if len(found) != 1:
             hint = did_you_mean(name, (items.attribute.name for items in given))
-            raise RuleError(f"the rules take no list named {name}", hint=hint)
+            raise RuleError(msg("the rules take no list named {name}", name=name), hint=hint)
         return found[0]
 
     def _add(self, owner: ItemList | None, columns: dict[str, Any], count: int) -> None:
@@ -100,7 +102,8 @@ class CaseReader:
         for name in apart:
             if any(fold(column) == fold(name) for column in flat):
                 raise RuleError(
-                    f"{name} is given twice: as a column, and as a table", hint="drop one of them"
+                    msg("{name} is given twice: as a column, and as a table", name=name),
+                    hint=msg("drop one of them"),
                 )
         for name, attribute in match_keys(self._plan, [*flat, *apart], self._every_column, owner).items():
             if not attribute.items:
@@ -120,7 +123,8 @@ class CaseReader:
                 waiting += ((f"{name}.{key}", inner) for key, inner in fields.items())
             elif name in flat:
                 raise RuleError(
-                    f"{name} is given twice: as a column, and inside an object", hint="drop one of them"
+                    msg("{name} is given twice: as a column, and inside an object", name=name),
+                    hint=msg("drop one of them"),
                 )
             else:
                 flat[name] = column
@@ -152,10 +156,12 @@ class CaseReader:
             lists = [each if isinstance(each, list | tuple) else None for each in given]
 
             def not_a_list(at: int, places: list[int]) -> RuleError:
-                message = (
-                    f"{path_of(attribute, places)} must be a list of items, not {type(given[at]).__name__}"
+                message = msg(
+                    "{attribute} must be a list of items, not {name}",
+                    attribute=path_of(attribute, places),
+                    name=type(given[at]).__name__,
                 )
-                return RuleError(bad_fact(attribute, message, "put a single item in a list of its own"))
+                return RuleError(bad_fact(attribute, message, msg("put a single item in a list of its own")))
 
             self._refuse(
                 attribute.owner, [at for at, each in enumerate(given) if each is not lists[at]], not_a_list
@@ -169,13 +175,17 @@ class CaseReader:
         if any(each.needs_column for each in own) and not (
             isinstance(inner, pl.Series) and inner.dtype == pl.Struct
         ):
-            hint = f"give each item as an object with keys such as {own[0].own_name}"
+            hint = msg("give each item as an object with keys such as {own_name}", own_name=own[0].own_name)
             singles = [at for at, each in enumerate(inner) if type(each) is not dict and _is_single(each)]
             self._refuse(
                 items,
                 singles,
                 lambda _, places: RuleError(
-                    bad_fact(attribute, f"{item_path(items, places)} is a single value, not an object", hint)
+                    bad_fact(
+                        attribute,
+                        msg("{items} is a single value, not an object", items=item_path(items, places)),
+                        hint,
+                    )
                 ),
             )
         self._add(items, _fields(inner) or {each.own_name: _nulls(count) for each in own}, count)
@@ -187,17 +197,23 @@ class CaseReader:
         names = [key] if isinstance(key, str) else list(key or ())
         if not names and holder_count != 1:
             raise RuleError(
-                f"the rows of {name} need a key", hint='name the column that both tables have: key="…"'
+                msg("the rows of {name} need a key", name=name),
+                hint=msg('name the column that both tables have: key="…"'),
             )
         lengths, order = pl.Series([count]), None
         if names:
             theirs, ours = (
-                _key_columns(each, names, where) for each, where in ((holders, "the table"), (columns, name))
+                _key_columns(each, names, where)
+                for each, where in ((holders, msg("the table")), (columns, name))
             )
             lengths, order = _tied(theirs, ours, name)
 
             def repeated(at: int, places: list[int]) -> RuleError:
-                message = f"{_key_text(theirs, at)} is in more than one row, so the rows of {name} cannot be tied to one"
+                message = msg(
+                    "{theirs} is in more than one row, so the rows of {name} cannot be tied to one",
+                    theirs=_key_text(theirs, at),
+                    name=name,
+                )
                 return RuleError(message)
 
             if theirs.n_unique() < holder_count:
@@ -263,7 +279,9 @@ def _gathered(cells: pl.Series | list[Any], order: Array) -> pl.Series | list[An
 def _column_named(columns: dict[str, Any], name: str, where: str) -> str:
     found = name if name in columns else next((each for each in columns if fold(each) == fold(name)), None)
     if found is None:
-        raise RuleError(f"{where} has no column {name}", hint=did_you_mean(name, columns))
+        raise RuleError(
+            msg("{where} has no column {name}", where=where, name=name), hint=did_you_mean(name, columns)
+        )
     return found
 
 
@@ -291,9 +309,9 @@ def _tied(holders: pl.DataFrame, rows: pl.DataFrame, name: str) -> tuple[pl.Seri
     if found.has_nulls():
         row = int(firsts[found.is_null().arg_true()[0]])
         raise RuleError(
-            f"no case has {_key_text(rows, row)}",
-            place=f"{name}, row {row + 1}",
-            hint="add it, or drop the row",
+            msg("no case has {rows}", rows=_key_text(rows, row)),
+            place=msg("{name}, row {row}", name=name, row=row + 1),
+            hint=msg("add it, or drop the row"),
         )
     holder_of = np.repeat(found.to_numpy(), np.diff(firsts, append=rows.height))
     lengths = pl.Series(np.bincount(holder_of, minlength=holders.height)).set(~keyed, None)

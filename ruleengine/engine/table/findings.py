@@ -20,6 +20,7 @@ from ruleengine.engine.table.matches import matches
 from ruleengine.engine.table.output import Column, Decided
 from ruleengine.engine.table.rows import Rows
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import shown
 from ruleengine.plan.model import Attribute, Plan
 
@@ -106,7 +107,7 @@ def _wording(plan: Plan, fault: Fault, rows: Rows) -> Callable[[int], RuleError]
                 for row, value, *own in zip(
                     index[firsts].tolist(), _seen(some, arm.value), *paths, strict=True
                 ):
-                    offers[row].setdefault(str(value), " with ".join(own))
+                    offers[row].setdefault(str(value), join_messages(msg(" with "), own))
             return lambda at: matches_disagree(
                 path_of(plan.slots[branch.slot], places[at]), branch, offers[at]
             )

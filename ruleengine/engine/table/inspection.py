@@ -14,6 +14,7 @@ from ruleengine.engine.table.bits import Array, Bits, groups, unpack
 from ruleengine.engine.table.open_kinds import joined
 from ruleengine.engine.table.output import Decided
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import shown
 from ruleengine.plan.classes import classes_of, probability_name
 from ruleengine.plan.model import Attribute, Plan
@@ -84,13 +85,16 @@ class Inspection:
         classes = classes_of(next(step for step in self._plan.steps if found in step.attributes))
         names = [probability_name(found, each) for each in classes]
         if not names or any(name not in parts[0].columns for name in names):
-            hint = "probabilities are for an attribute that takes one of several constant values"
-            raise RuleError(f"{found.name} has no probabilities here", hint=hint)
+            hint = msg("probabilities are for an attribute that takes one of several constant values")
+            raise RuleError(msg("{found} has no probabilities here", found=found.name), hint=hint)
         table = np.concatenate([np.column_stack([part.columns[n].values for n in names]) for part in parts])
         return [shown(found.kind, each) for each in classes], table[self._order]
 
     def _find(self, name: str) -> Attribute:
         attribute, concluded = self._plan.find(name), self._plan.concluded
         if attribute is None or attribute not in concluded:
-            raise RuleError(f"no rule concludes {name}", hint=did_you_mean(name, (a.name for a in concluded)))
+            raise RuleError(
+                msg("no rule concludes {name}", name=name),
+                hint=did_you_mean(name, (a.name for a in concluded)),
+            )
         return attribute

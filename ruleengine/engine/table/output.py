@@ -21,6 +21,7 @@ from ruleengine.engine.table.clocks import clock_series
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import path_of
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute, Plan
@@ -205,7 +206,8 @@ class Decided:
             extras["_error"] = reasons
         if clashes := sorted(self.columns.keys() & extras.keys()):
             raise RuleError(
-                f"the attribute {clashes[0]} has the name of a column that the run adds", hint="rename it"
+                msg("the attribute {clashes} has the name of a column that the run adds", clashes=clashes[0]),
+                hint=msg("rename it"),
             )
         if library == "pandas":
             pandas = sys.modules["pandas"]

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from ruleengine.engine.table.open_kinds import OpenColumn, joined, variants
 from ruleengine.engine.table.output import Decided, assemble
 from ruleengine.engine.table.program import TableProgram
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import changed, msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import Attribute, ItemList, Plan
@@ -212,7 +214,12 @@ def _in_order(parts: list[Decided], order: Array) -> Decided:
 def _at_path(error: RuleError, attribute: Attribute, places: list[int]) -> RuleError:
     fault = error.diagnostics[0]
     return RuleError(
-        replace(fault, message=fault.message.replace(attribute.name, path_of(attribute, places), 1))
+        replace(
+            fault,
+            message=changed(
+                fault.message, methodcaller("replace", attribute.name, path_of(attribute, places), 1)
+            ),
+        )
     )
 
 
@@ -229,7 +236,7 @@ def _even_share(rows: int) -> int:
 
 def _in_one_line(error: RuleError) -> str:
     fault = error.diagnostics[0]
-    return f"{fault.message} ({fault.hint})" if fault.hint else fault.message
+    return msg("{message} ({hint})", message=fault.message, hint=fault.hint) if fault.hint else fault.message
 
 
 def _raise_first(faults: list[_Faults]) -> None:

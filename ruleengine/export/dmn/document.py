@@ -15,6 +15,7 @@ from ruleengine.export.markup import PROLOGUE, content, element, escaped
 from ruleengine.export.shapes import Output, is_given, reported
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Attribute
@@ -37,18 +38,25 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
         True
     """
     if not isinstance(dialect, str) or dialect not in DIALECTS:
-        raise RuleError(f"there is no DMN dialect {dialect}", hint="choose feel or spiff")
+        raise RuleError(
+            msg("there is no DMN dialect {dialect}", dialect=dialect), hint=msg("choose feel or spiff")
+        )
     plan, syntax = plan_of(rules), DIALECTS[dialect]()
     refuse_copies_of_open_kind(plan, "DMN")
     with lowered(plan, "DMN", {each.slot for each in plan.accepted if each.is_checked}) as core:
         inputs, results = names_of(core, syntax)
         if decision is not None and decision not in results:
-            hint = did_you_mean(str(decision), results) or f"the decisions are {', '.join(results)}"
-            raise RuleError(f"there is no decision {decision}", hint=hint)
+            hint = did_you_mean(str(decision), results) or msg(
+                "the decisions are {results}", results=", ".join(results)
+            )
+            raise RuleError(msg("there is no decision {decision}", decision=decision), hint=hint)
         if decision is None and len(results) > 1 and not syntax.standard:
             raise ExportError(
-                f"these rules make {len(results)} decisions, and SpiffWorkflow reads one from a file",
-                hint=f"export each with --decision: {', '.join(results)}",
+                msg(
+                    "these rules make {count} decisions, and SpiffWorkflow reads one from a file",
+                    count=len(results),
+                ),
+                hint=msg("export each with --decision: {results}", results=", ".join(results)),
             )
         chosen = {name: each for name, each in results.items() if decision in (None, name)}
         return PROLOGUE + "\n".join(_Document(core, syntax, inputs, chosen).lines()) + "\n"

@@ -15,6 +15,7 @@ from ruleengine.export.formulas.arithmetic import Arithmetic, Term
 from ruleengine.export.formulas.syntax import Syntax
 from ruleengine.export.letters import words_in
 from ruleengine.export.translator import Translator
+from ruleengine.language.messages import msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.model import Attribute
 from ruleengine.plan.vocabulary import Vocabulary
@@ -104,7 +105,7 @@ class Fields(Translator):
     def _read(self, attribute: Attribute, field: str) -> str:
         syntax, arithmetic, self.about = self.syntax, self.arithmetic, attribute.name
         if attribute.is_list:
-            raise Inexpressible("uses a list that may be given", attribute, "sql or python")
+            raise Inexpressible(msg("uses a list that may be given"), attribute, msg("sql or python"))
         if attribute.items:
             listed = self.define(
                 f"{attribute.name} items",

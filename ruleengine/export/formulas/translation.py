@@ -14,6 +14,7 @@ from ruleengine.export.formulas.fields import Fields
 from ruleengine.export.shapes import as_written, failure
 from ruleengine.export.spelling import spelled_out
 from ruleengine.language.arithmetic import MissingPrimitiveError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 
 MOST_FACTORS = 50
@@ -104,9 +105,9 @@ class Translation(Fields):
         syntax = self.syntax
         if node.kind is None or isinstance(node, nodes.Mixed):
             raise Inexpressible(
-                "gives an attribute that has values of mixed kinds",
+                msg("gives an attribute that has values of mixed kinds"),
                 next(iter(getattr(node, "values", [node]))),
-                "sql or python",
+                msg("sql or python"),
             )
         match node:
             case nodes.Constant():
@@ -165,15 +166,15 @@ class Translation(Fields):
             case nodes.Element():
                 return self._element
             case nodes.Nearest():
-                raise Inexpressible("is chosen by nearness", node.nearness.branches[0])
+                raise Inexpressible(msg("is chosen by nearness"), node.nearness.branches[0])
             case nodes.Written():
                 return self.value(spelled_out(node))
             case nodes.Position():
                 return self.variable(node.at)
             case nodes.Length():
-                raise Inexpressible("counts a list", node, "dmn, sql or python")
+                raise Inexpressible(msg("counts a list"), node, msg("dmn, sql or python"))
             case nodes.Variable() | nodes.Final() | nodes.Appended():
-                raise Inexpressible("is part of a cycle", node)
+                raise Inexpressible(msg("is part of a cycle"), node)
             case _:
                 assert_never(node)
 
@@ -182,7 +183,11 @@ class Translation(Fields):
         arithmetic, kind = self.arithmetic, Kind.NUMBER if node.numeric else node.kind or Kind.TEXT
         if isinstance(node, nodes.Sum | nodes.Product | nodes.Apply):
             if isinstance(node, nodes.Product) and len(node.operands) > MOST_FACTORS:
-                raise Inexpressible(f"multiplies more than {MOST_FACTORS} factors", node, "sql or python")
+                raise Inexpressible(
+                    msg("multiplies more than {most_factors} factors", most_factors=MOST_FACTORS),
+                    node,
+                    msg("sql or python"),
+                )
             try:
                 return Term(
                     arithmetic,
@@ -191,7 +196,7 @@ class Translation(Fields):
                     kind,
                 )
             except MissingPrimitiveError:
-                raise Inexpressible(f"uses {as_written(node)}", node) from None
+                raise Inexpressible(msg("uses {node}", node=as_written(node)), node) from None
         if isinstance(node, nodes.Constant) and node.value is not None:
             return Term(arithmetic, self.syntax.constant(node.value, kind), False, kind)
         term = Term(arithmetic, self.value(node), node.nullable, node.kind or kind)

@@ -11,6 +11,7 @@ from ruleengine.export.pmml.expressions import Expressions, PmmlTranslation, spe
 from ruleengine.export.pmml.rule_set import Predicates, fits_a_rule_set, rule_set
 from ruleengine.export.shapes import probabilities_in
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_declaration
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
@@ -40,8 +41,10 @@ class _Document:
         self._core, plan = core, core.plan
         for each in plan.attributes:
             if each.items or each.kind in (Kind.TIME, Kind.DATETIME):
-                what = "a list of items or a table" if each.items else "a time"
-                raise Inexpressible(f"uses {each.name}, {what}", each, "dmn, sql or python")
+                what = msg("a list of items or a table") if each.items else msg("a time")
+                raise Inexpressible(
+                    msg("uses {each}, {what}", each=each.name, what=what), each, msg("dmn, sql or python")
+                )
         self._syntax = syntax = Expressions()
         syntax.taken.update(each.name for each in plan.attributes)
         self._inputs = [each for each in plan.accepted if not each.is_checked]

@@ -12,6 +12,7 @@ from ruleengine.export.formulas.syntax import Named, Syntax
 from ruleengine.export.formulas.translation import Translation
 from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.export.markup import escaped
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days, plain_number
 from ruleengine.plan.model import Attribute
 
@@ -137,7 +138,9 @@ class PmmlTranslation(Translation):
         places: dict[str, list[int]] = {}
         for place, (_, value) in enumerate(items):
             if not isinstance(value, nodes.Constant):
-                raise Inexpressible("lists a value that is not a constant", value, "dmn, sql or python")
+                raise Inexpressible(
+                    msg("lists a value that is not a constant"), value, msg("dmn, sql or python")
+                )
             places.setdefault(spelled(value.value, value.kind), []).append(place)
         adders = {}
         for text, own in places.items():

@@ -11,6 +11,7 @@ from typing import ClassVar
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.sql.dialects import NEW_LINE, Dialect, with_clause
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 # From here on every float is whole, so adding it rounds a smaller one, with halves going to the even side.
 _WHOLE = "4503599627370496e0"
@@ -126,7 +127,7 @@ class DuckDB(_WithLambdas):
 
 class Spark(_WithLambdas):
     name, title, most_columns, most_steps, double_suffix = "spark", "Spark SQL", 100_000, 120, "D"
-    arithmetic_in_columns, longest_repeated, instead = True, 100, "use ruleengine.spark.run"
+    arithmetic_in_columns, longest_repeated, instead = True, 100, msg("use ruleengine.spark.run")
     own: ClassVar = {
         "row": "STRUCT(_table_row.*)",
         "is_double": "TYPEOF({0}) IN ('double', 'bigint', 'int', 'smallint')",
@@ -165,7 +166,7 @@ class Spark(_WithLambdas):
     # Spark puts the value of a setting or of an environment variable wherever it sees ${name}.
     def _identifier(self, name: str) -> str:
         if "${" in name:
-            raise Inexpressible("has a name with ${ in it", name)
+            raise Inexpressible(msg("has a name with ${{ in it"), name)
         return super()._identifier(name)
 
     def _quoted(self, text: str) -> str:
@@ -206,7 +207,7 @@ class _WithoutNullCharacters(Dialect):
 
     def _character(self, character: str) -> str:
         if character == "\0":
-            raise Inexpressible("has text with a null character", character)
+            raise Inexpressible(msg("has text with a null character"), character)
         return self("character", str(ord(character)))
 
 
@@ -382,5 +383,8 @@ DIALECTS: dict[str, type[Dialect]] = {
 
 def dialect_named(name: object) -> Dialect:
     if str(name).lower() not in DIALECTS:
-        raise RuleError(f"there is no SQL dialect {name}", hint="choose duckdb, sqlite, postgres or spark")
+        raise RuleError(
+            msg("there is no SQL dialect {name}", name=name),
+            hint=msg("choose duckdb, sqlite, postgres or spark"),
+        )
     return DIALECTS[str(name).lower()]()

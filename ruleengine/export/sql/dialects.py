@@ -13,6 +13,7 @@ import sqlglot
 from sqlglot import exp
 
 from ruleengine.export.faults import Inexpressible
+from ruleengine.language.messages import msg
 
 NEW_LINE = "\n        "
 
@@ -77,7 +78,7 @@ class Dialect:
     has_lambdas: ClassVar[bool] = False
     nests_lists: ClassVar[bool] = True
     # What to do with rules that pass its limits.
-    instead: ClassVar[str] = "export to python"
+    instead: ClassVar[str] = msg("export to python")
     # A pattern for combining accents, as it stands in a template.
     accents: ClassVar[str] = r"'[\u0300-\u036f]'"
 
@@ -95,7 +96,7 @@ class Dialect:
 
     def _identifier(self, name: str) -> str:
         if "\0" in name:
-            raise Inexpressible("has a name with a null character", name)
+            raise Inexpressible(msg("has a name with a null character"), name)
         return self._generator.sql(exp.to_identifier(name, quoted=True))
 
     def name_key(self, name: str) -> object:

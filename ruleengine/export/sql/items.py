@@ -13,6 +13,7 @@ from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.text import Texts
 from ruleengine.export.sql.values import literal, typed
 from ruleengine.export.translator import Translator
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 
 # Every look-up reads all of a table's rows.
@@ -60,7 +61,10 @@ class ItemTranslator(Translator):
 
     def _rows(self, table: nodes.TableRows) -> str:
         if table.count > MOST_TABLE_ROWS:
-            raise Inexpressible(f"reads a table of over {MOST_TABLE_ROWS:,} rows", table.attribute)
+            raise Inexpressible(
+                msg("reads a table of over {most_table_rows:,} rows", most_table_rows=MOST_TABLE_ROWS),
+                table.attribute,
+            )
         dialect, columns = self._dialect, {"n": [str(place + 1) for place in range(table.count)]}
         for slot, cells in table.columns.items():
             kind = self.core.plan.slots[slot].kind

@@ -11,6 +11,7 @@ from functools import cache
 
 from ruleengine.export.faults import ExportError
 from ruleengine.export.sql.dialects import Dialect
+from ruleengine.language.messages import msg
 
 _NAME = re.compile(r"(?<!\w)_\w+", re.ASCII)
 _TAKEN = (
@@ -123,7 +124,7 @@ class Query:
                     column.step = min(user.step for user in column.users) - 1
                 if column is not end:
                     by_step[column.step].append(column)
-        self._refuse_beyond(len(by_step), self.dialect.most_steps, "steps, one after another")
+        self._refuse_beyond(len(by_step), self.dialect.most_steps, msg("steps, one after another"))
         return list(self._select_lists(by_step))
 
     def _select_lists(self, by_step: list[list[_Column]]) -> Iterable[list[str]]:
@@ -135,7 +136,7 @@ class Query:
                 del live[name]
             idle += len(last_read[step])
             width = len(live) + len(columns)
-            self._refuse_beyond(width, self.dialect.most_columns, "columns at once")
+            self._refuse_beyond(width, self.dialect.most_columns, msg("columns at once"))
             kept = ["*"] if step else []
             if idle > max(_MOST_IDLE, len(live) // 2) or width + idle > self.dialect.most_columns:
                 kept, idle = [", ".join(live)] if live else [], 0
@@ -147,8 +148,14 @@ class Query:
     def _refuse_beyond(self, needed: int, most: int, what: str) -> None:
         if needed > most:
             raise ExportError(
-                f"these rules need {needed:,} {what}, and {self.dialect.title} takes {most:,}",
-                hint=f"split the rules into several files, or {self.dialect.instead}",
+                msg(
+                    "these rules need {needed:,} {what}, and {title} takes {most:,}",
+                    needed=needed,
+                    what=what,
+                    title=self.dialect.title,
+                    most=most,
+                ),
+                hint=msg("split the rules into several files, or {instead}", instead=self.dialect.instead),
             )
 
 

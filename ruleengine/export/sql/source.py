@@ -11,6 +11,7 @@ from ruleengine.engine.keys import match_keys
 from ruleengine.export.shapes import is_given
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.build import plan_of
@@ -103,7 +104,7 @@ def _columns_read(plan: Plan, names: list[str]) -> dict[int, str]:
     except RuleError as lack:
         # A run's advice is to allow missing columns, which a query cannot.
         raise RuleError(
-            lack.diagnostics[0].message, hint="add what it lacks; a column may be all null"
+            lack.diagnostics[0].message, hint=msg("add what it lacks; a column may be all null")
         ) from None
     return {attribute.slot: name for name, attribute in matched.items() if not attribute.items}
 
@@ -115,15 +116,18 @@ def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict
         return _from_frame(plan, columns)
     if isinstance(columns, str) or not isinstance(columns, Iterable):
         raise RuleError(
-            f"columns cannot be {type(columns).__name__}",
-            hint="give a list of names, a mapping from names to kinds, or a data frame like the table",
+            msg("columns cannot be {name}", name=type(columns).__name__),
+            hint=msg("give a list of names, a mapping from names to kinds, or a data frame like the table"),
         )
     names = list(map(str, columns))
     kinds = {}
     columns = columns if isinstance(columns, Mapping) else {}
     for name, attribute in match_keys(plan, names).items():
         if columns.get(name) not in (None, *Kind):
-            raise RuleError(f"there is no kind {columns[name]}", hint=f"choose among {', '.join(Kind)}")
+            raise RuleError(
+                msg("there is no kind {columns}", columns=columns[name]),
+                hint=msg("choose among {kind}", kind=", ".join(Kind)),
+            )
         if columns.get(name) and attribute.open_kind:
             kinds[attribute.slot] = Kind.NUMBER if columns[name] == Kind.INTEGER else Kind(columns[name])
     return names, kinds

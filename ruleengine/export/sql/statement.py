@@ -20,6 +20,7 @@ from ruleengine.export.sql.translation import Translation
 from ruleengine.export.sql.values import outward, typed
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Step
 
@@ -82,12 +83,12 @@ def _refuse_twins(names: Iterable[str], dialect: Dialect) -> None:
     first_named: dict[object, str] = {}
     for name in names:
         if (other := first_named.setdefault(dialect.name_key(name), name)) != name:
-            raise Inexpressible(f"tells {name} from {other}", name)
+            raise Inexpressible(msg("tells {name} from {other}", name=name, other=other), name)
 
 
 def _table_name(name: object, dialect: Dialect) -> list[str]:
     if not isinstance(name, str) or not name.strip() or "\0" in name:
-        raise RuleError("the table needs a name", hint="give one such as orders or sales.orders")
+        raise RuleError(msg("the table needs a name"), hint=msg("give one such as orders or sales.orders"))
     return dialect.table(name)
 
 
@@ -97,15 +98,26 @@ def _item_tables(source: Source, query: Query, named: Mapping[str, str], key: st
     for name, table in named.items():
         if (attribute := source.plan.find(name)) not in given:
             raise RuleError(
-                f"the rules have no list {name}", hint=did_you_mean(name, [each.name for each in given])
+                msg("the rules have no list {name}", name=name),
+                hint=did_you_mean(name, [each.name for each in given]),
             )
         tables[attribute] = _table_name(table, query.dialect)
     for attribute in given:
         if attribute.owner:
-            raise Inexpressible(f"reads {attribute.name}, a list inside an item", attribute, "dmn or python")
+            raise Inexpressible(
+                msg("reads {attribute}, a list inside an item", attribute=attribute.name),
+                attribute,
+                msg("dmn or python"),
+            )
         if not key:
-            hint = f"add --key COLUMN, and --list {attribute.name}=TABLE unless its table has that name"
-            raise RuleError(f"no column links the items of {attribute.name} to their case", hint=hint)
+            hint = msg(
+                "add --key COLUMN, and --list {attribute}=TABLE unless its table has that name",
+                attribute=attribute.name,
+            )
+            raise RuleError(
+                msg("no column links the items of {attribute} to their case", attribute=attribute.name),
+                hint=hint,
+            )
     return [
         ItemTable(source, query, tables.get(each, [each.name]), items, key or "")
         for each, items in given.items()
@@ -158,7 +170,7 @@ class _Results:
     def _outward(self, name: str, output: Output) -> str:
         sql, dialect, source, (attribute, node, frame) = self._sql, self._query.dialect, self._source, output
         if frame and frame.holder and not dialect.nests_lists:
-            raise Inexpressible("makes a list inside an item", attribute)
+            raise Inexpressible(msg("makes a list inside an item"), attribute)
         with sql.scope(frame):
             column = isinstance(node, nodes.Read) and not frame and sql.results.get(node.definition.body)
             value = column or self._query.add(name, sql.typed(node))

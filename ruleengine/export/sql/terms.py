@@ -18,6 +18,7 @@ from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.values import as_text, typed
 from ruleengine.language.arithmetic import FLOATS, MissingPrimitiveError, Numbers
 from ruleengine.language.functions import FINISH, Function
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 
 # How tightly a term binds.
@@ -195,7 +196,7 @@ class Primitives:
         try:
             result: Term = node.work_out(self.numbers, operands)
         except MissingPrimitiveError:
-            raise Inexpressible(f"uses {node.function.english}", node) from None
+            raise Inexpressible(msg("uses {english}", english=node.function.english), node) from None
         except UNDEFINED:
             return Term.of(typed(self._dialect, "NULL", node.kind))
         finally:

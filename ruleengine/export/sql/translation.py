@@ -21,6 +21,7 @@ from ruleengine.export.sql.terms import Primitives, Term, write
 from ruleengine.export.sql.text import Texts
 from ruleengine.export.sql.values import as_item, as_text, from_item, literal, no_items, typed
 from ruleengine.language.arithmetic import add, tidy
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Branch
 from ruleengine.plan.vocabulary import Vocabulary
@@ -50,7 +51,7 @@ class Translation(ItemTranslator):
         if isinstance(body, Condition):
             text = self.condition(body)
         elif self.home and body.is_list and not self._dialect.nests_lists:
-            raise Inexpressible("makes a list for each item", body)
+            raise Inexpressible(msg("makes a list for each item"), body)
         elif isinstance(body, nodes.Formula):
             text = self._written[body] = self._formula(body, apart=True, about=name)
         else:
@@ -208,9 +209,9 @@ class Translation(ItemTranslator):
             case nodes.Position():
                 return self.position(node.at)
             case nodes.Nearest():
-                raise Inexpressible("is chosen by nearness", node.nearness.branches[0])
+                raise Inexpressible(msg("is chosen by nearness"), node.nearness.branches[0])
             case nodes.Variable() | nodes.Final() | nodes.Appended():
-                raise Inexpressible("is part of a cycle", node)
+                raise Inexpressible(msg("is part of a cycle"), node)
             case _:
                 assert_never(node)
 

@@ -6,6 +6,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.sql.databases import SQLite
 from ruleengine.export.sql.dialects import Dialect
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, shown
 
 
@@ -60,5 +61,5 @@ def no_items(dialect: Dialect, kind: Kind | None) -> str:
 
 def from_item(dialect: Dialect, item: str, kind: Kind | None) -> str:
     if kind in (Kind.TIME, Kind.DATETIME):
-        raise Inexpressible("tests a list of times")
+        raise Inexpressible(msg("tests a list of times"))
     return dialect("read_date", item) if kind is Kind.DATE else item
