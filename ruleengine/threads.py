@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import islice
 from typing import TypeVar
 
@@ -31,8 +32,9 @@ def map_threads(
     workers = min(thread_count(), len(jobs))
     if workers < 2 or not worthwhile:
         return [work(job) for job in jobs]
+    context = copy_context()  # It holds the language of messages.
     with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, jobs))
+        return list(pool.map(lambda job: context.copy().run(work, job), jobs))
 
 
 def one_ahead(items: Iterator[Outcome]) -> Iterator[Outcome]:
@@ -40,9 +42,9 @@ def one_ahead(items: Iterator[Outcome]) -> Iterator[Outcome]:
     yield from islice(items, 1)
     pool = ThreadPoolExecutor(1)
     try:
-        coming = pool.submit(list, islice(items, 1))
+        coming = pool.submit(copy_context().run, list, islice(items, 1))
         while made := coming.result():
-            coming = pool.submit(list, islice(items, 1))
+            coming = pool.submit(copy_context().run, list, islice(items, 1))
             yield made.pop()
     finally:
         # If this generator is abandoned, the collector may close it on the pool's own thread.

@@ -26,7 +26,7 @@ from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
-from ruleengine.language.messages import msg, setting
+from ruleengine.language.messages import msg, setting, translated
 from ruleengine.plan.model import Plan, tests_in
 
 _COLUMNS_OF_DETAILS = 3
@@ -154,7 +154,7 @@ class DecidedFile:
             )
         errors = decisions[ERROR].cast(pl.String)
         if faults:
-            errors = errors.scatter(sorted(faults), [faults[row] for row in sorted(faults)])
+            errors = errors.scatter(sorted(faults), [translated(faults[row]) for row in sorted(faults)])
         decisions = decisions.with_columns(errors)
         self.cases += decisions.height
         self.rejected += errors.count()

@@ -20,7 +20,7 @@ from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
 from ruleengine.data.originals import objects
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed
 from ruleengine.data.spool import Shelves, Spool
-from ruleengine.language.messages import join_messages, msg
+from ruleengine.language.messages import join_messages, msg, translated
 
 # What is kept with each row: its number in its table from 0, those of its holder and its case, and so on.
 _ROW, _HOLDER, _CASE, _POSITION, _FAULT = _NOTES = ("\0row", "\0holder", "\0case", "\0position", "\0fault")
@@ -118,7 +118,7 @@ class Gathering:
             holders, cases = self._tied(table, chunk, faults) if table.holder else (rows, rows)
             reasons = pl.repeat(None, len(rows), dtype=pl.String, eager=True)
             notes = (rows, holders, cases, pl.Series(chunk.positions, dtype=pl.Int64))
-            notes += (reasons.scatter(sorted(faults), [faults[row] for row in sorted(faults)]),)  # type: ignore[assignment]
+            notes += (reasons.scatter(sorted(faults), [translated(faults[row]) for row in sorted(faults)]),)  # type: ignore[assignment]
             cells = values.cells if table.holder and not table.is_long else chunk.cells
             frame = cells.with_columns(*values.cells, *map(pl.Series.alias, notes, _NOTES))
             for each in held:

@@ -21,7 +21,7 @@ from ruleengine.data.source import Origin, Source, Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.messages import join_messages, msg
+from ruleengine.language.messages import LANGUAGES, join_messages, msg, translated
 from ruleengine.language.values import Language, fold
 from ruleengine.plan.model import ItemList, Plan
 
@@ -200,7 +200,9 @@ class Judge:
             result = self._engine.run(case.given)
         except RuleError as error:
             reason = error.diagnostics[0].message
-            as_expected = case.error is not None and fold(case.error) in fold(reason)
+            as_expected = case.error is not None and any(
+                fold(case.error) in fold(translated(reason, language)) for language in LANGUAGES
+            )
             return Verdict(
                 case,
                 [] if as_expected else [msg("the run stopped: {error}", error=_with_hint(error))],

@@ -137,7 +137,7 @@ def references(session: Session, params: lsp.ReferenceParams) -> list[lsp.Locati
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _refusals(session: Session) -> Iterator[None]:
     try:
         yield
     except RuleError as error:
@@ -147,7 +147,7 @@ def _refusals() -> Iterator[None]:
 
 
 def prepare_rename(session: Session, params: lsp.PrepareRenameParams) -> lsp.PrepareRenamePlaceholder:
-    with _refusals():
+    with _refusals(session):
         found = navigation.renamable(
             session.project, *session.point(params.text_document.uri, params.position)
         )
@@ -157,7 +157,7 @@ def prepare_rename(session: Session, params: lsp.PrepareRenameParams) -> lsp.Pre
 
 def rename(session: Session, params: lsp.RenameParams) -> lsp.WorkspaceEdit:
     path, offset = session.point(params.text_document.uri, params.position)
-    with _refusals():
+    with _refusals(session):
         edits = navigation.rename(session.project, path, offset, params.new_name)
     changes: dict[str, list[lsp.TextEdit]] = {}
     for place, text in edits:
@@ -182,7 +182,7 @@ def colours(session: Session, params: lsp.SemanticTokensParams) -> lsp.SemanticT
 def formatting(session: Session, params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
     file = session.project.file(session.path_of(params.text_document.uri))
     source = file.tokens.source
-    with _refusals():
+    with _refusals(session):
         formatted = source.text if file.faults else format_text(source.text, source.name)
     whole = session.range_of(Place(source, 0, len(source.text)))
     return [] if formatted == source.text else [lsp.TextEdit(whole, formatted)]

@@ -16,7 +16,7 @@ from ruleengine.data.records import printable
 from ruleengine.data.source import Origin, Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
-from ruleengine.language.messages import msg, translated
+from ruleengine.language.messages import code_of, msg, translated
 from ruleengine.language.values import Language
 from ruleengine.policy.case_tables import read_case_table
 

@@ -21,7 +21,7 @@ from ruleengine.engine.table.clocks import clock_series
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import path_of
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import msg, translated
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import Attribute, Plan
@@ -196,7 +196,7 @@ class Decided:
             reasons = pl.repeat(None, self.rows, dtype=pl.String, eager=True)
             if errors:
                 bad_rows = np.array(sorted(errors))
-                reasons = reasons.scatter(bad_rows, [errors[row] for row in bad_rows.tolist()])
+                reasons = reasons.scatter(bad_rows, [translated(errors[row]) for row in bad_rows.tolist()])
                 for column in self.columns.values():
                     column.values[bad_rows] = column.blank
                 extras = {
