@@ -26,7 +26,7 @@ from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
-from ruleengine.language.messages import msg, setting, translated
+from ruleengine.language.messages import counted, join_messages, msg, setting, translated
 from ruleengine.plan.model import Plan, tests_in
 
 _COLUMNS_OF_DETAILS = 3
@@ -206,5 +206,5 @@ class DecidedFile:
                 if self.orphans != 1
                 else msg("and {orphans:,} row of no case set aside", orphans=self.orphans)
             )
-        unit = "row" if len(self._tables) == 1 else "case"
-        return f"{self.cases:,} {unit}{'s' * (self.cases != 1)}: {', '.join(parts)}"
+        nouns = (msg("row"), msg("rows")) if len(self._tables) == 1 else (msg("case"), msg("cases"))
+        return counted(self.cases, *nouns) + ": " + join_messages(", ", parts)
