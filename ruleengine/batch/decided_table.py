@@ -144,7 +144,7 @@ class DecidedTable:
     def _observed(
         self, chunk: Chunk, name: str, concluded: pl.Series, format: str, dialect: Dialect | None
     ) -> pl.Series:
-        """An observed attribute's column: what was given where that stands, and else the conclusion."""
+        """An observed attribute's column: the given value where the rules keep it, and else the conclusion."""
         if format not in TEXT_FORMATS:
             return concluded
         # The writer leaves a text file's own columns alone, so what joins them is made ready here.

@@ -73,7 +73,7 @@ def columns_of_work(plan: Plan) -> int:
 
 
 def parts_of(reader: Reader, width: int) -> Iterator[Chunk]:
-    """Chunks of a bearable size once each case, and each of its items, has this many columns."""
+    """Splits a chunk so that each part fits in memory once its cases and items have this many columns."""
     for chunk in reader.document.chunks():
         lists = (chunk.cells[name] for name in reader.nested if chunk.cells[name].dtype == pl.List)
         items = sum(int(cells.list.len().sum()) for cells in lists)
@@ -83,7 +83,7 @@ def parts_of(reader: Reader, width: int) -> Iterator[Chunk]:
 def _is_blank(cells: pl.Series) -> bool:
     if cells.dtype != pl.String:
         return not cells.count()
-    # The first cells mostly tell.
+    # Checking the first cells first usually avoids reading the whole column.
     return not any(present(part).count() for part in (cells.head(100), cells))
 
 

@@ -187,7 +187,7 @@ class Gathering:
         return tied[_ROW], tied[_CASE]
 
     def batches(self) -> Iterator[Batch]:
-        """At least one."""
+        """The cases in batches. There is always at least one batch, perhaps empty."""
         ends = np.cumsum(np.bincount(self._batch_of, minlength=1)).tolist()
         for number, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
             yield self._batch(number, start, end - start)

@@ -82,7 +82,7 @@ def merged_kinds(parts: Sequence[RuleKinds]) -> RuleKinds:
 
 
 def answers_among(plan: Plan, names: Sequence[str]) -> list[str]:
-    """A file may hold labels, or last time's decisions. Rules that came to others would refuse those rows."""
+    """The columns that hold labels or earlier decisions. Given as facts, they could contradict the rules."""
     return [name for name in names if (found := plan.find(name)) and found.given is Given.CHECKED]
 
 

@@ -65,7 +65,7 @@ def version_path(log: str | os.PathLike[str], ruleset: str) -> Path:
 
 
 def keep_version(log: str | os.PathLike[str], rules: ast.RuleSet) -> None:
-    """It is on the disk when this returns."""
+    """Saves this version of the rules beside the log, and returns once it is on the disk."""
     path = version_path(log, fingerprint(rules))
     if path.exists():
         return

@@ -1,4 +1,4 @@
-"""A given value that stands is no conclusion, but it is final, and a result shows it."""
+"""Adds to a result the given values that rules keep, such as those of observed attributes."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def with_standing_values(engine: Engine, given: pl.DataFrame, decisions: pl.Data
 
 
 def _with_nested_standing(engine: Engine, given: pl.DataFrame, decisions: pl.DataFrame) -> pl.DataFrame:
-    """Those inside objects and items are rare enough to be looked up a record at a time."""
+    """Adds the given values inside objects and items. They are rare, so each record is looked at by itself."""
     plan = engine.plan
     flat = set(map(plan.find, given.columns)) if plan.lists or objects_in(plan, None) else None
     standing = (each for each in plan.concluded if each.given is Given.STANDS and flat and each not in flat)

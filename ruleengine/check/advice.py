@@ -165,7 +165,7 @@ def _advice_with_items(
 
 
 def _marks(plan: Plan, held: Mapping[str, Any], wanted: list[Expectation]) -> dict[str, list[Any]]:
-    """The values that the search must tell from all others."""
+    """The values that the search must distinguish from all others."""
     marks = {name: [*value] if isinstance(value, tuple) else [value] for name, value in held.items()}
     for each in wanted:
         texts = (readings[Kind.TEXT] for readings in each.readings if Kind.TEXT in readings)

@@ -84,12 +84,12 @@ def _fault(
 
 
 def is_sliver(end: float, start: float) -> bool:
-    """Whether the one is at most a last digit short of the other."""
+    """Whether the gap from `end` to `start` is at most one unit of their last decimal."""
     return start <= shifted(end, 1, max(decimals(end), decimals(start)))
 
 
 def _straddle_zero(*branches: Branch) -> bool:
-    """Between a band that adds and one that takes away, no points is what one expects."""
+    """Whether one band adds points and the other takes them away, so that a gap of 0 points is expected."""
     points = (float(b.value.value) if isinstance(b.value, model.Constant) else 0.0 for b in branches)
     return math.prod(points) < 0
 

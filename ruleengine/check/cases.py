@@ -182,7 +182,7 @@ class Judge:
         return self._names[fold(name)]
 
     def verdicts(self, cases: Sequence[Case], options: ReadOptions) -> list[Verdict]:
-        """For the cases of one file."""
+        """Runs the cases of one file, and judges each."""
         options = replace(options, date_format=options.date_format or _date_order(cases))
         return [self._verdict(case, options) for case in cases]
 

@@ -91,7 +91,7 @@ class Clashes:
         return settled_by_rows(self._study.plan)
 
     def matches(self, rule: int) -> Iterator[Finding]:
-        """Two matches of the one rule disagree."""
+        """Reports where two matches of this rule give different values."""
         study = self._study
         for branch in (branch for branch in self._runs.branches_of[rule] if branch.over):
             if (rule, branch.slot) in self._settled_by_rows:

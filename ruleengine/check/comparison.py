@@ -66,7 +66,7 @@ def diff(
         for comparison in _comparisons(
             plans, clock, MOST_CHANGES_PER_ATTRIBUTE, checked_items(items) if crosses else 1, overrides=True
         ):
-            # Nearly every edit shows again where a conclusion is given, so that is news only by itself.
+            # Most edits also change the result when a conclusion is given, so report that only if nothing else changes.
             if comparison.overrides and changes:
                 break
             known = set(map(_identity, changes))
@@ -125,7 +125,7 @@ def _identity(change: Change) -> tuple[Any, ...]:
 
 
 def _role(attribute: Attribute) -> tuple[Any, ...]:
-    """Where these are alike, equal conclusions mean equal cells."""
+    """How an attribute is read. If two have the same role, equal conclusions give equal cells."""
     return attribute.given is Given.STANDS, attribute.empty, attribute.kind, attribute.is_list
 
 
@@ -338,7 +338,7 @@ class _Question:
         self.agreed = values.unless(self._upstream, values.any(changed, stalled))
         settled = values.any(self._within.space.complete, values.no(values.any(old.undecided, new.undecided)))
         self._collect(values.all(where, changed, settled))
-        # Nearly every edit also changes what a record with gaps waits for, which is news only by itself.
+        # Most edits also change which inputs a record waits for, so report that only if nothing else changes.
         for rest in (changed, stalled):
             if not self._found:
                 self._collect(values.all(where, rest))

@@ -48,7 +48,7 @@ RuleEdits = Mapping[int, Clause | None]
 Edits = Mapping[Branch, Condition | None]
 
 # With more rivals than this it is cheaper to keep them all, as their merges are already made.
-# So it is with the tallies of a vote.
+# The same holds for the tallies of a vote.
 _MOST_RIVALS = 64
 _MOST_SAMPLES_TRIED = 2
 _FEW_RULES, _FEW_UPDATES = 3, 16
@@ -143,7 +143,7 @@ class Editor:
         return replace(view.weigh(contender, entry.rank), branch=entry.branch)
 
     def _stops_anyway(self, steps: Collection[Step | Cycle]) -> Node:
-        """The run ends in an error at a step that does not depend on these."""
+        """When the run ends in an error at a step that does not depend on these steps."""
         if self._runs.fails is FALSE:
             return FALSE
         affected: set[int] = set()
@@ -189,7 +189,7 @@ class Editor:
         return {branch: new for own in self._by_step(edits).values() for branch, new in own.items()}
 
     def _fields_of(self, step: Step) -> list[_Field]:
-        """A missing value puts every rule that tests it in play, so records without doubts come first."""
+        """The step's rules as seen on groups of records. Those with no rule in doubt come first, being cheaper."""
         if step not in self._fields:
             runs, branches = self._runs, step.ordinary + step.defaults
             entries = [runs.entries[branch] for branch in branches]
@@ -202,7 +202,7 @@ class Editor:
         return self._fields[step]
 
     def _shows_on_a_sample(self, step: Step | Cycle, edits: Edits, stops: Node) -> bool:
-        """On one record only the few rules that are live count, however many the step has."""
+        """Whether a sample record shows a change. This is cheap, since few rules may hold on one record."""
         if isinstance(step, Cycle) or step.updates or step.strategy is ast.Strategy.VOTE or self._has_hidden:
             return False
         values, runs, field = self._values, self._runs, self._fields_of(step)[-1]
@@ -243,7 +243,7 @@ class Editor:
             yield self._step_changes(field, step, step, edits)
 
     def _changes_in_one_case(self, step: Step, edits: Edits) -> Iterator[Node]:
-        """Most edits show where just a few updates apply, which spares working through all the others."""
+        """Looks for a change where few updates apply. That finds most, without working through every update."""
         runs, values, study = self._runs, self._values, self._study
         case = values.all(study.space.ordinary, runs.fired[next(iter(edits))])
         if (
@@ -286,7 +286,7 @@ class Editor:
         step: Step,
         edits: Edits,
     ) -> Iterator[Node]:
-        """For records on which no other entry is live."""
+        """The changes on records where no entry but these may hold."""
         single = not step.updates and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
         given = {entry.value for entry in changed.values()}
         at_stake = given.pop() if single and len(given) == 1 else None
@@ -332,7 +332,7 @@ class Editor:
 
 
 class _Field:
-    """A step's ordinary rules and defaults as they now stand."""
+    """A step's ordinary rules and defaults, after the edits accepted so far."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = list(map(self.seen, entries))
@@ -343,7 +343,7 @@ class _Field:
         return entry
 
     def scope(self, changed: Iterable[Entry]) -> Node:
-        """The records on which the entries, and these changed ones, fare as they are seen here."""
+        """The records for which this view of the entries, and of the changed ones, is exact."""
         return TRUE
 
     def entry(self, branch: Branch) -> Entry:
@@ -376,7 +376,7 @@ class _CalmField(_Field):
 
 
 def _on_a_sample(entry: Entry, met: Callable[[Iterable[Node]], list[int]]) -> Entry:
-    """With its verdict as a constant, most of a step folds away as it is lowered."""
+    """The entry with its verdict on one sample as a constant, which simplifies most of the step away."""
     found = met((entry.holds, entry.live))
     holds, live = 0 in found, 1 in found
     contender = replace(entry.contender, holds=make.truth(holds), may_hold=make.truth(live))

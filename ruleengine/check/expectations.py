@@ -62,7 +62,7 @@ class Expectation:
         return all(any(self._matches(held, one) for held in self._held(outcome)) for one in self.readings)
 
     def formula(self, runs: Runs) -> Node:
-        """When it is reached."""
+        """The formula that holds when the expectation is met."""
         values, cell = runs.values, runs.cells[self.attribute.slot]
 
         def is_among(value: Node, readings: Mapping[Kind, Any]) -> Node:

@@ -139,7 +139,7 @@ class _Writer:
             )
 
     def _situations(self, branch: Branch, test: Compare, firing: Facts) -> Iterator[Node]:
-        """The best first: the test alone decides whether the rule fires; whether it holds; anything."""
+        """Formulas for a test case, best first: the test decides if the rule fires; or if it holds; or no demand."""
         values, runs = self._values, self._runs
         reader = runs.views(branch)[0]
         passing, failing = (

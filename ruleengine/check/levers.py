@@ -1,4 +1,4 @@
-"""The search for advice: the fewest inputs to change, then the smallest change, in numbers that a person would say."""
+"""The search for advice: the fewest inputs to change, then the smallest change, in round numbers."""
 
 from __future__ import annotations
 
@@ -171,7 +171,7 @@ class Search:
         return point and self._with_plain_texts(self._changes(self._study.space.by_path(point)), point)
 
     def _with_plain_texts(self, changes: dict[Attribute, Any], point: Point) -> dict[Attribute, Any]:
-        """A text that the search made up gives way to one that the rules name, or to a description."""
+        """Replaces a text that the search made up with one that the rules name, or with a description."""
         for one in changes:
             given, listing = self._levers[one].given, one.is_list
             chosen = [m for m, flag in given.members.items() if point(flag)] or [point(given.variable)]
@@ -269,7 +269,7 @@ class Search:
         return values.apply(("sum", (False,) * len(terms), False), terms)
 
     def _ever_smaller(self, best: dict[Attribute, Any]) -> Iterable[dict[Attribute, Any]]:
-        """By turns it asks for any saving, and for half of what may be left to save."""
+        """Ever cheaper changes. It alternates between asking for any saving and for half of what may be left."""
         values, few = self._values, self._at_most(len(best))
         yield (best := self._nearest(best))
         if not any(lever.scale for lever in self._levers.values()):
@@ -301,7 +301,7 @@ class Search:
         return min(self._places(one) + _FINER, 13 - math.floor(math.log10(size)))
 
     def _places(self, one: Attribute) -> int:
-        """The decimals in which the rules, and the caller, speak of a number."""
+        """The number of decimals that the rules and the caller use for this number."""
         lever = self._levers[one]
         named = [*(number for number, _ in lever.given.edges), *(one.bounds or ())]
         return max([min(decimals(lever.start or 0.0), 2), *map(decimals, named)])
@@ -325,7 +325,7 @@ class Search:
         return float(value) if last is None else number(_bisect(first, last, works))
 
     def _speak(self, changes: Mapping[Attribute, Any]) -> dict[Attribute, Any]:
-        """The changes in numbers that a person would say: 25 or 26, and never 25.000000001."""
+        """Rounds the changes to numbers that a person would use: 25 or 26, and never 25.000000001."""
         spoken = dict(changes)
         for one in [
             one for one in changes if self._levers[one].scale and not one.whole and one.kind is Kind.NUMBER

@@ -36,7 +36,7 @@ class Undecided(RuleError):
 
 
 class Clock:
-    """`patience` is the most for one question to the solver, as a hard one must leave time for the others."""
+    """The time left for a call. `patience` limits each question to the solver, so that a hard one leaves time."""
 
     def __init__(self, seconds: float | None, patience: float | None = None) -> None:
         if seconds is not None and not (isinstance(seconds, (int, float)) and seconds > 0):

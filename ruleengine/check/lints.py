@@ -118,9 +118,9 @@ def _typo(message: str, use: _Use, attribute: Attribute, hint: str) -> Finding:
 
 
 def _slips(suspects: Iterable[str], words: Mapping[str, int]) -> Iterator[tuple[str, str]]:
-    """Each suspect with a better-founded word one slip away. Of two equals, the later is the slip."""
+    """Each likely typo, with the better-attested word that it is one edit from. In a tie the later is the typo."""
     standing = {word: (count, -position) for position, (word, count) in enumerate(words.items())}
-    # Words one slip apart are equal once each loses at most one letter.
+    # Words that are one edit apart become equal once each loses at most one letter.
     by_remnant: dict[str, list[str]] = defaultdict(list)
     for word in words:
         for remnant in _remnants(word):

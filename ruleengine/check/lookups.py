@@ -197,7 +197,7 @@ def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
 def _gap(
     lookup: _Lookup, step: Step, link: _Link, ends: tuple[Any, Any], rows: tuple[int, int]
 ) -> Iterator[Finding]:
-    """A wide gap is meant if another rule stands by for it."""
+    """Reports a gap between two ranges. A wide one is taken as intended if another rule covers it."""
     (_, end, end_included), (_, start, start_left_out) = ends
     column, probe = link.column, link.probe
     whole = column.kind is not Kind.NUMBER or (

@@ -28,7 +28,7 @@ class _Choice(NamedTuple):
 
 
 def variants(*plans: Plan) -> Iterator[tuple[Plan, ...]]:
-    """The plans again for each combination of kinds that a proof must cover, the most telling first."""
+    """The plans for each combination of kinds that a proof must cover, those likeliest to show a fault first."""
     choices = list(_choices(plans))
     settled = [(choice, choice.kinds[0]) for choice in choices if len(choice.kinds) == 1]
     unsettled = [choice for choice in choices if len(choice.kinds) > 1]

@@ -1,4 +1,4 @@
-"""What the rules show of the values that an input can have, so that advice invents none."""
+"""The values that the rules suggest an input can have, so that advice proposes no implausible one."""
 
 from __future__ import annotations
 

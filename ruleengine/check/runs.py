@@ -1,4 +1,4 @@
-"""A plan's core as formulas over a space of inputs: what each slot holds, and how each rule fares."""
+"""A plan's core as formulas over a space of inputs: what each slot holds, and when each rule holds and fires."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ class View(NamedTuple):
 
     reader: Reader
     mapper: Mapper
-    # The item that it is about does.
+    # When the item that the rule is about exists.
     exists: Node = TRUE
 
     def verdict(self, condition: model.Condition) -> Verdict:
@@ -133,7 +133,7 @@ class View(NamedTuple):
         )
 
     def _broken(self, condition: model.Condition) -> Node:
-        """It is in doubt through its own arithmetic."""
+        """When the condition is in doubt because its own arithmetic is undefined."""
         values = self.mapper.values
         if isinstance(condition, model.Compare) and not model.threshold(condition):
             sides = self.reader.sides(condition)
@@ -367,7 +367,7 @@ class Runs:
         return self.values.any(*(self.fired[branch] for branch in self.branches_of[rule]))
 
     def has_the_floor(self, branch: Branch) -> Node:
-        """No rule that holds would keep this one from being heard."""
+        """When no other rule that holds would keep this branch from firing."""
         if branch not in self._floors:
             step, clear = self.step_of[branch], TRUE
             self._floors |= dict.fromkeys(step.branches, TRUE)
@@ -380,13 +380,13 @@ class Runs:
         return self._floors[branch]
 
     def views(self, branch: Branch) -> list[View]:
-        """One for each moment at which the branch is weighed."""
+        """A view of the slots for each moment at which the branch's condition is tested."""
         reader = self.entries[branch].contender.reader
         exists = self.cells[branch.slot].exists
         return [View(reader, moment, exists) for moment in self._moments(self.lowered[self.step_of[branch]])]
 
     def rough(self, branch: Branch) -> bool:
-        """Whether formulas only stand in for its step: a nearest rule, or a large cycle."""
+        """Whether the formulas only approximate its step, as for a nearest rule or a large cycle."""
         settled = self.lowered[step := self.step_of[branch]]
         if isinstance(settled, SettledCycle):
             return settled.loop in self.mapper.too_large

@@ -133,7 +133,7 @@ class Space:
         return int(self._pinned.get(name_at(attribute, path), self._most) or 0)
 
     def _exists(self, attribute: Attribute, path: Path) -> Node:
-        """The item at that path does."""
+        """When the item at that path exists."""
         values = self.values
         found: list[Node] = []
         for depth, each in enumerate(containers(attribute)):
@@ -343,7 +343,7 @@ class Space:
         return self.values.no(self.values.all(self.present(given), *refusals))
 
     def _has_its_kind(self, plan: Plan, group: OpenGroup) -> Node:
-        """The values given for an open group are such that the engine picks this plan."""
+        """When the values given for an open group make the engine pick this plan."""
         values, kind = self.values, plan.slots[group.slots[0]].kind
         seen: dict[Kind | None, list[Node]] = defaultdict(list)
         for attribute in map(plan.slots.__getitem__, group.slots):

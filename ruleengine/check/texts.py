@@ -1,4 +1,4 @@
-"""A few texts that stand for all that an input can be given."""
+"""A few representative texts, which between them cover every way that an input can pass or fail its tests."""
 
 from __future__ import annotations
 

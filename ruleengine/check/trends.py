@@ -75,7 +75,7 @@ class Trends:
         return self._values.all(formula, self._ordered, self._numbers if exact else TRUE)
 
     def lemmas(self, formula: Node) -> Node:
-        """What is proven of the comparisons in a formula, which spares the solver the rest of each sum."""
+        """Proven facts about the formula's comparisons, which save the solver from working through each sum."""
         values = self._values
         known: list[Node] = []
         for node in nodes_in(formula):
@@ -87,7 +87,7 @@ class Trends:
         return values.all(*known)
 
     def goes(self, node: Node, way: int) -> bool:
-        """Whether it is proven never to move against this way."""
+        """Whether it is proven never to move in the opposite direction."""
         if (node, way) not in self._proven:
             self._proven[node, way] = False
             # A long chain of updates is left to the solver.

@@ -1,4 +1,4 @@
-"""What an edit does to a vote. The rule that fires says little there, so the blame goes to the edited voters."""
+"""What an edit does to a vote. Changes are traced to the edited voters, and not to the rule that fires."""
 
 from __future__ import annotations
 

@@ -78,7 +78,7 @@ class Waste:
         yield finding("shadowed", message, [branches[0], *winners], example, hint, name)
 
     def _winners(self, branch: Branch) -> tuple[list[Branch], Facts | None, bool]:
-        """The rules that fire in its place, an example, and whether those are all."""
+        """The rules that fire instead of this one, an example, and whether that list is complete."""
         study, values, runs = self._study, self._values, self._runs
         step, entry = runs.step_of[branch], runs.entries[branch]
         listing = step.strategy is Strategy.ALL and not branch.source.default
@@ -177,13 +177,13 @@ class Waste:
             self._removable.append(rule)
 
     def doubtful(self) -> list[int]:
-        """The rules that their own steps can do without."""
+        """The rules whose removal does not change their own steps. `can_go` confirms each."""
         without = self._editor.rules(dict.fromkeys(self._removable))
         self._shape_stays = not self._removable or same_shape(self._study.plan, without)
         return self._removable
 
     def can_go(self, rule: int) -> bool:
-        """For one of the `doubtful` rules."""
+        """Whether one of the `doubtful` rules can be removed with no effect on any result."""
         self._study.clock.tick()
         keeps_shape = self._shape_stays or same_shape(self._study.plan, self._editor.rules({rule: None}))
         return keeps_shape or not self._matters_at_all(rule, None)

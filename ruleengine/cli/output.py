@@ -53,7 +53,7 @@ def chosen_format(arguments: Namespace) -> str:
 
 
 def refuse_overwriting(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """No result may take the place of an input, of rules that it includes, or of another result."""
+    """Refuses an output that would overwrite an input, an included rule file or another output."""
     read = [path for path in inputs if path and path != "-"]
     written = [path for path in outputs if path and path not in ("-", os.devnull)]
     if any(map(_is_rule_file, written)):

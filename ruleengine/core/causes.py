@@ -28,7 +28,7 @@ class Cause(NamedTuple):
 
 
 def _lacks_input(cell: Cell) -> Condition:
-    """The greatest of no items waits for nothing: it counts as undefined arithmetic."""
+    """When a slot lacks an input. The maximum of no items lacks none: it counts as undefined arithmetic."""
     return unless(make.missing(cell.value), cell.absent if cell.blame else FALSE)
 
 
@@ -47,7 +47,7 @@ class Blame:
         return inner
 
     def slot(self, reader: Reader, slot: int, when: Condition) -> None:
-        """The slot is to blame if it lacks a value and `when` is true."""
+        """Notes the slot as a cause, where it lacks a value and `when` is true."""
         cell = reader.cells[slot]
         if when is FALSE or not cell.value.nullable:
             return

@@ -125,7 +125,7 @@ class Contest:
         return all_of(self.some_doubt, condition)
 
     def winner_fails(self, winner: Value, offered: Value) -> Condition:
-        """There is a winner, but its value cannot be worked out."""
+        """When there is a winner, but its value cannot be worked out."""
         if not any(each.value.nullable for each in self.contenders):
             return FALSE
         return all_of(present(winner), missing(offered))
@@ -148,7 +148,7 @@ class Contest:
         return Choice(offered, any_of(fails, threat), blocks, winner, blocks_itself=threat is FALSE)
 
     def any_doubt(self) -> tuple[Condition, ByPlace]:
-        """Where every ordinary rule has a say: one is in doubt, or one that counts cannot be worked out."""
+        """For strategies in which every rule counts: when one is in doubt, or holds and cannot be worked out."""
         doubts = [make.exists(each.over, each.in_doubt) for each in self.contenders]
         failures = [make.exists(each.over, each.unworkable) for each in self.ordinary]
         if self.default:
@@ -157,7 +157,7 @@ class Contest:
         blocked = any_of(self.if_in_doubt(any_of(*doubts)), *failures)
 
         def blocks(place: int) -> Condition:
-            """Any match in doubt blocks, and those are told apart when they are blamed."""
+            """When this contender blocks the choice. For matches it is always true, and `Blame` narrows it down."""
             return TRUE if self.contenders[place].over else any_of(doubts[place], failures[place])
 
         return blocked, blocks

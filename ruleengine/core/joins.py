@@ -77,7 +77,7 @@ def frames_read(node: Node) -> set[Frame | None]:
 
 
 def _bound_in(value: Value) -> Value:
-    """`si_falta(hasta, …)` is no tighter than `hasta` with no bound where it is empty."""
+    """The column behind a bound such as `si_falta(hasta, …)`. Searching by it alone can only find more rows."""
     if isinstance(value, nodes.Choose) and isinstance(value.condition, nodes.Missing):
         return value.otherwise if _same_read(value.condition.value, value.otherwise) else value
     return value

@@ -114,7 +114,7 @@ def among(subject: Value, values: tuple[Any, ...], negated: bool = False) -> Con
 
 
 def same(first: Value, second: Value) -> Condition:
-    """Both have a value, and it is the same."""
+    """When both have a value, and it is the same."""
     if first is second:
         return present(first)
     for subject, other in ((first, second), (second, first)):
@@ -202,7 +202,7 @@ def pool(pooling: nodes.Pooling, arms: Iterable[Arm], empty: Constant) -> Value:
 
 
 def _least_size(value: Value) -> float:
-    """How near to zero it can be."""
+    """A lower bound on its absolute value."""
     if isinstance(value, Constant):
         return value.size
     given = value.definition.body if isinstance(value, nodes.Read) else None

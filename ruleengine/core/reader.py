@@ -67,7 +67,7 @@ class Contender:
 
     @property
     def anywhere(self) -> Condition:
-        """It holds, or some match of it does."""
+        """When it holds, or some match of it does."""
         return make.exists(self.over, self.holds)
 
 
@@ -247,7 +247,7 @@ class Reader(ConditionReader):
         )
 
     def doubt_in_link(self, slot: int) -> Condition:
-        """With the fact that some item is pending at all, which lets a search by this slot go ahead otherwise."""
+        """When the slot is pending. It first asks if any item is pending, so that otherwise an index can be used."""
         pending, attribute = self.cells[slot].pending, self.plan.slots[slot]
         real, at = self.source(slot) if attribute.owner else (slot, None)
         if (

@@ -78,7 +78,7 @@ def deepest(depths: Sequence[Value]) -> Value:
 
 
 def depth_read(contender: Contender, utmost: bool = False, skipped: int | None = None) -> Value:
-    """How deeply derived the deepest fact that a rule reads is; with `utmost`, how deep it may yet be."""
+    """The depth of the deepest fact that a rule reads; with `utmost`, the most that this could become."""
     depths = []
     for slot in contender.branch.reads:
         cell = contender.reader.cells[slot]
@@ -189,7 +189,7 @@ def every_value(contest: Contest) -> Choice:
 
     @cache
     def first_adders() -> dict[int, Condition]:
-        """Where values are constants: the rule is the first that holds among those with its value."""
+        """For constant values: when each rule is the first that holds among those with its value."""
         places: dict[object, list[int]] = {}
         for place, each in enumerate(ordinary):
             if not isinstance(each.value, nodes.Constant):

@@ -16,7 +16,7 @@ from ruleengine.language.values import Kind
 
 
 class Conventions:
-    """A column's own cells speak first, and then the rest of the file."""
+    """Settles a column's decimal mark and date order from its own cells, and else from the rest of the file."""
 
     def __init__(self, document: Document, survey: Callable[[], dict[str, Survey]]) -> None:
         self._document, self._survey = document, survey

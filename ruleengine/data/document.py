@@ -43,7 +43,7 @@ class Chunk:
         )
 
     def parts(self, width: int) -> Iterator[Chunk]:
-        """One or more, each of a bearable size once it has this many columns."""
+        """Splits the chunk into one or more parts that each fit in memory once they have this many columns."""
         step = rows_per_chunk(width)
         return (self.slice(start, start + step) for start in range(0, len(self.positions) or 1, step))
 

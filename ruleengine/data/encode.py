@@ -264,13 +264,13 @@ def unify_spellings(spellings: list[str], codes: Codes) -> tuple[list[str], list
 
 
 def are_rivals(uses: Iterable[int]) -> bool:
-    """Whether, among spellings used this often, the second is too common to be a slip for the first."""
+    """Whether the second spelling is used too often to be a typo for the first."""
     first, second, *_ = sorted([*uses, 0, 0], reverse=True)
     return second >= _USES_OF_A_RIVAL and second * 2 >= first
 
 
 def _oddness(spelling: str) -> tuple[bool, ...]:
-    """Among equally common spellings the plainest wins: no wide letters, no shouting, its accents kept."""
+    """Ranks equally common spellings: the best has no wide letters, is not all capitals, and keeps its accents."""
     value = trim(spelling)
     return (
         not unicodedata.is_normalized("NFKC", value),

@@ -43,7 +43,7 @@ class Passthrough:
         """The columns that the writer must not adjust."""
         document = self._document
         if self._format in TEXT_FORMATS:
-            # Only in a text file was a formula live already.
+            # Only a text file's formulas were already active, so only those need no escaping.
             return document.schema.names() if document.format in TEXT_FORMATS else []
         if self._format == "arff":
             return document.schema.names() if document.format == "arff" else []

@@ -78,7 +78,7 @@ class Loaded:
         return replace(self, frame=self.frame.with_columns(texts))
 
     def refuse_stray_words(self, names: Iterable[str]) -> None:
-        """A few words would make a class of each number in a column of quantities."""
+        """Refuses a numeric column with a few words in it, which would make each number a class."""
         for name in filter(self.reader.mostly_numbers.__contains__, names):
             texts = self.frame[name]
             values = read_numbers(texts, lambda: ".")

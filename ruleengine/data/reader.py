@@ -160,7 +160,7 @@ class Reader:
     def _with_hard_cells(
         self, values: pl.Series, cells: pl.Series, rows: pl.Series, kind: Kind, faults: dict[int, str]
     ) -> pl.Series:
-        """The engine has the last word on the cells in these rows, which were not read with the others."""
+        """Lets the engine convert the cells in these rows, which the fast path could not read."""
         name, texts = cells.name, cells.gather(rows).to_list()
         readings = {text: self._engine_reading(name, text) for text in set(texts)}
         read = {}

@@ -34,7 +34,7 @@ class Spool:
         self._lock = Lock()
 
     def add(self, chunk: Chunk) -> None:
-        """Its originals must be the same for every format."""
+        """Stores a chunk, whose originals must be the same for every format."""
         cells = io.BytesIO()
         held = {series.name: series.to_list() for series in chunk.cells if series.dtype == pl.Object}
         blanks = [pl.repeat(None, chunk.cells.height, eager=True).alias(name) for name in held]

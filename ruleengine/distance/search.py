@@ -164,7 +164,7 @@ def _count_within(bounds: Singles, reach: np.float32) -> int:
 
 @inner_kernel
 def _shortlist(bounds: Singles, reach: np.float32, count: int, slots: Integers) -> int:
-    """Lists the slots within reach. While any row would do, a few near ones come first, to set a radius."""
+    """Lists the slots within reach. Until there is a radius, a few near ones come first, to set it."""
     size, near = 0, np.float32(-1.0)
     if reach == np.float32(_ANY_BOUND) and bounds[0] <= reach:
         near = bounds[0]
@@ -211,7 +211,7 @@ def walk(
         blur, reach = _blur(coordinates, query), np.float32(_ANY_BOUND)
         for top in range(len(tree.boxes) - branches):
             near_branch = _bound_boxes(tree, branches + top, coordinates, query, terms.power, to_branches)
-            # In k-d order, XOR with a rising step visits ever more distant cousins.
+            # In k-d order, XOR with a rising step visits boxes that are ever further away in the tree.
             for branch_step in range(WIDTH):
                 branch = top * WIDTH + (near_branch ^ branch_step)
                 if to_branches[near_branch ^ branch_step] > reach or branch >= branches:

@@ -114,7 +114,7 @@ class Run:
         if attribute.empty is Empty.FALSE or engine.plan.basket:
             self._fill(False)
         elif attribute.needs_column:
-            # Where no update applies, the starting value stands, though it is no conclusion.
+            # Where no update applies, the result is the starting value, though it is not reported as a conclusion.
             start = next((cells for cells in inputs if engine.plan.find(cells.name) is attribute), None)
             self._fill(None if start is None else start.cast(self.values.dtype, strict=False))
 
@@ -143,7 +143,7 @@ class Run:
         places = [classes.position(value) for value in held]
         predicted = classes.positions(self.values)
         count = len(classes.labels)
-        # A row whose class has no probability of its own counts as certain, and one with no class as a toss.
+        # A class with no probability of its own counts as certain. A row with no class gives all classes the same.
         lines = np.vstack([np.full(count, 1 / max(1, count)), np.eye(count)])
         line_of = predicted + 1
         if len(held) > 1:

@@ -9,5 +9,5 @@ from ruleengine.language.stored import json_schema
 
 
 def to_schema(rules: RuleSet) -> str:
-    """It is the same for every ruleset."""
+    """The JSON Schema, which is the same for every ruleset."""
     return json.dumps(json_schema(), indent=2, ensure_ascii=False) + "\n"

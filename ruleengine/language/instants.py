@@ -26,7 +26,7 @@ def milliseconds(numbers: Numbers, held: Any) -> Any:
 
 
 def moment(numbers: Numbers, held: Any) -> Any:
-    """Without the mark of its offset, so that two can be compared."""
+    """The instant in seconds, without the mark of its offset, so that two can be compared."""
     return milliseconds(numbers, held) / 1000
 
 

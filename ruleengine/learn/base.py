@@ -1,4 +1,4 @@
-"""The scikit-learn face of a learner: `fit` gives `rules_`, and `predict` runs them through the engine."""
+"""The scikit-learn interface of a learner: `fit` gives `rules_`, and `predict` runs them through the engine."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class RuleClassifier(Classifier, RuleEstimator):
 
     @fork_safe
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The chance of each of `classes_`, as `rules_` gives it; gaps take what like training rows held."""
+        """The probability of each of `classes_` under `rules_`. Missing cells are filled from similar training rows."""
         return self._predictor().probabilities(self._read_new(X))
 
 
@@ -111,5 +111,5 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
 
     @fork_safe
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """The number that `rules_` concludes for each row; gaps take what like training rows held."""
+        """The number that `rules_` concludes for each row. Missing cells are filled from similar training rows."""
         return self._predictor().numbers(self._read_new(X))

@@ -52,7 +52,7 @@ class Cutoff:
             return float(f"{self.costs[1 - self.label] / self.costs.sum():.4g}")
         chances = self._chances(rules, problem, problem)
         least = self._least(chances, problem, self.wanted)
-        # Training rows flatter the rules, so the share must also be found among rows that a learner did not see.
+        # Scores on training rows are optimistic, so the share must also be found among held-out rows.
         if len(chances) >= _FEWEST_VALIDATED_ROWS:
             unseen = np.empty(len(chances))
             with steps.hushed():

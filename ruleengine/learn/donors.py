@@ -1,4 +1,4 @@
-"""Training rows that lend their values to the gaps of the rows most like them."""
+"""Fills the missing cells of a row from the most similar training rows."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _filled(column: Column, random: np.random.Generator) -> Column:
 
 
 class Donors:
-    """Borrowing from like rows keeps what the columns have in common, which values drawn blindly would lose."""
+    """Fills cells from similar rows. Values drawn at random would lose the correlations between columns."""
 
     def __init__(self, sample: Table, answer: Callable[[pl.DataFrame], Floats]) -> None:
         self._answer = answer

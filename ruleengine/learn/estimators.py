@@ -75,7 +75,7 @@ class OneRRegressor(_Baseline, RuleRegressor, OneRLearner):
 
 @documenting_options
 class AutoRules(RuleClassifier, AutoLearner):
-    """A few weighted rules that vote. Each must pay for its tests, so there is nothing to tune.
+    """A few weighted rules that vote. A rule is kept only if its gain justifies its tests, so there is nothing to tune.
 
     Example:
         >>> from ruleengine.learn import AutoRules
@@ -115,7 +115,7 @@ class Scorecard(RuleClassifier, ScorecardLearner):
         return tags
 
     def points(self, X: Any) -> NDArray[np.float64]:
-        """Each row's points; gaps take what like training rows held."""
+        """Each row's points. Missing cells are filled from similar training rows."""
         return replace(self._predictor(), target=self._points_name()).numbers(self._read_new(X))
 
     def reasons(self, X: Any) -> list[list[str] | None]:

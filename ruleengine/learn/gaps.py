@@ -10,7 +10,7 @@ import numpy as np
 from ruleengine.data.table import Column
 from ruleengine.language import ast
 
-# Gaps teach what a gap means if they reach one of these pairs: a number of rows, and a share of all rows.
+# An input is optional if its missing cells reach one of these pairs: a number of rows, and a share of all rows.
 ENOUGH_GAPS = ((30, 0.01), (3, 0.1))
 
 

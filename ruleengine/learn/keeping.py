@@ -99,7 +99,7 @@ class Kept:
                 yield replace(rule, conclusions=others, name=rule.name if rule.default else None)
 
     def _declarations(self, learned: ast.RuleSet) -> Iterator[ast.Declaration]:
-        """Each side's declarations hold only for its own attributes. Where both speak, the author's stand."""
+        """Each side's declarations hold only for its own attributes. Where both declare one, the author's win."""
         plan, target = self._plan, self._step.attribute
         declared = set()
         for entry in self._rules.declarations:
@@ -124,7 +124,7 @@ class Kept:
                 yield entry
         for entry in for_attribute(learned.declarations, self._problem.target):
             if isinstance(entry, ast.RoleDeclaration) and entry.role is ast.Role.OPTIONAL:
-                # A gap must not slip past a rule of the author's that needs the value.
+                # A missing value that one of the author's rules needs must leave the row undecided.
                 unread = tuple(each for each in entry.attributes if not plan.find(each.name))
                 yield from [replace(entry, attributes=unread)] * bool(unread)
             elif not isinstance(entry, ast.AttributeDeclaration) or not (

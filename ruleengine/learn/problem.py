@@ -265,7 +265,7 @@ def _named_factors(problem: Problem, class_weight: Mapping[Any, float]) -> NDArr
             unknown.append(label)
         else:
             factors[found] = factor
-    # A fold of a cross-validation may lack a class, so a stray name is a slip only if a class goes unnamed.
+    # A fold of a cross-validation may lack a class, so an unknown name is a typo only if a class goes unnamed.
     if unknown and len(class_weight) - len(unknown) < len(factors):
         raise problem.no_such_class(unknown[0], msg(" to give a weight to"))
     return factors

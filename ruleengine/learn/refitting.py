@@ -97,7 +97,7 @@ def labelled_step(plan: Plan, columns: Sequence[str], target: str | None) -> tup
 
 
 def _refit_classes(engine: Engine, step: Step, problem: Problem) -> ast.RuleSet:
-    """The rules that estimate are fitted on the rows that no rule of the author's takes from them."""
+    """Refits the learned rules on the rows that none of the author's rules decides."""
     rules, plan = engine.rules, engine.plan
     run = engine.inspect_table(problem.table.to_polars(), probabilities=False)
     model = _estimating(plan, step)

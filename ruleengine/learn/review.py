@@ -53,7 +53,7 @@ def column_notes(problem: Problem) -> Iterator[str]:
 
 
 def _nearly_tells(column: Column, problem: Problem) -> str | None:
-    """How well the other rows with a row's value, or a close one, tell its target, if suspiciously well."""
+    """How well the target is predicted from other rows with the same or a close value, if suspiciously well."""
     y = problem.y
     if len(y) < FEWEST_COUNTED_ROWS or y.min() == y.max():
         return None
@@ -63,7 +63,7 @@ def _nearly_tells(column: Column, problem: Problem) -> str | None:
         others = (np.bincount(bins, centred)[bins] - centred) / np.maximum(np.bincount(bins)[bins] - 1, 1)
         r2 = max(1 - float(np.mean((centred - others) ** 2) / centred.var()), _correlation(column, y) ** 2)
         return f"R² {min(r2, 0.99):.2f}" if r2 >= _TELLING_R2 else None
-    # Classes count alike, or any column would seem to tell a rare one's absence.
+    # Classes count alike. Otherwise any column would seem to predict the absence of a rare one.
     sizes = np.maximum(np.bincount(y), 1)
     counts = (_MOST_BINS,) if column.nominal else (_MOST_BINS, _MOST_BINS // 3, _MOST_BINS // 8)
     recall = max(_mean_recall(_bins(column, 1 / sizes[y], count), y, sizes) for count in counts)

@@ -26,7 +26,7 @@ _Step = tuple[list[int], int]
 
 
 def with_weights(rules: ast.RuleSet, held: Mapping[int, Mask], problem: Problem) -> ast.RuleSet:
-    """A rule that the rows speak against gets no weight, so monotone votes stay monotone."""
+    """The votes with refitted weights. One whose weight would change sign gets 0, so monotone votes stay monotone."""
     classes, renewed = concluded_classes(rules, problem), list(rules.rules)
     if stray := [at for at in held if classes[at] < 0]:
         value = getattr(conclusion_of(rules.rules[stray[0]], problem.target), "value", None)

@@ -1,4 +1,4 @@
-"""A learner tells its working here; whoever called decides whether to listen."""
+"""Reports a learner's intermediate steps, for callers that ask for them."""
 
 from __future__ import annotations
 

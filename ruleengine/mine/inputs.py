@@ -139,7 +139,7 @@ def _from_sparse(matrix: Any, names: Sequence[Item] | None) -> Baskets:
 
 
 def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
-    """Nobody's items are True and False."""
+    """Whether the cells are booleans, which mark items and are never items themselves."""
     first = rows[0] if isinstance(rows, list | tuple) and rows else None
     is_row = isinstance(first, list | tuple | np.ndarray) and len(first) > 0
     return reading.layout == "auto" and is_row and all(isinstance(cell, bool | np.bool_) for cell in first)  # type: ignore[union-attr]

@@ -145,7 +145,7 @@ class Miner:
 
 
 def _quickest(ranked: Ranked, min_count: int, depth: int) -> str:
-    """ECLAT, unless many dense baskets repeat and hold enough sets to pay for folding them into a tree."""
+    """ECLAT, unless many dense baskets repeat and hold enough sets to justify building a prefix tree."""
     baskets = ranked.baskets
     if len(baskets) < 10 * _SAMPLED or ranked.density < DENSE:
         return "eclat"

@@ -1,4 +1,4 @@
-"""Apriori's working, level by level, as textbooks lay it out."""
+"""Apriori's steps, level by level, as textbooks lay them out."""
 
 from __future__ import annotations
 

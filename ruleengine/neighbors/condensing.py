@@ -26,7 +26,7 @@ _PAIRS_WORTH_A_SEARCH = 150_000
 
 
 class _Standing(NamedTuple):
-    """By row: its total to the nearest kept row, and whether an enemy is that near."""
+    """By row: its total to the nearest kept row, and whether a row of another class is that near."""
 
     totals: Floats
     wrong: Mask
@@ -134,7 +134,7 @@ def rnn(terms: Terms, points: Floats, labels: Integers) -> Integers:
     index = Index(terms, points[kept], labels[kept])
     found = index.nearest(points, 1)
     wrong = _outvoted(found, labels[kept], labels)
-    # Only the loss of its nearest can make a right row wrong. Rows that clash stay, to outvote each other.
+    # A correct row can go wrong only by losing its nearest. Misclassified kept rows stay, to outvote each other.
     owners, staying = np.where(wrong, -1, found.rows[:, 0]), wrong[kept]
     coordinates = index.sketch.place(points)
     _release.sized(index.steps(len(points)))(

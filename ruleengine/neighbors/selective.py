@@ -1,4 +1,4 @@
-"""SNN: few rows, such that each row has a kept classmate nearer than its nearest enemy. This is set cover."""
+"""SNN: few rows, such that each row has a kept classmate nearer than any row of another class. This is set cover."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _cover_class(terms: Terms, points: Floats, reaches: Floats) -> Integers:
         _fill_serves.sized(serves.size * points.shape[1] * 4)(
             terms, points, reaches, rows, candidates, serves
         )
-        # A row with an enemy as near as itself cannot be served, and is kept.
+        # A row is kept if a row of another class is at distance 0, since no classmate can be nearer.
         servable = serves.any(axis=1)
         chosen = np.concatenate([chosen, rows[~servable], candidates[set_cover(serves[servable])]])
     return np.unique(chosen)

@@ -98,7 +98,7 @@ class HiddenSlots:
         attribute = Attribute(
             name, 0, node.place, kind, read=True, given=model.Given.IGNORED, stands_for=hidden
         )
-        # The same words mean the same wherever they go through the same items.
+        # Equal aggregates over the same items share one slot.
         key = (
             name,
             getattr(hidden, "over", ()),

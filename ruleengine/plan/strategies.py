@@ -18,7 +18,7 @@ class Traits:
     merit_names: tuple[str, ...] = ()
     # Nothing ranked after a rule that holds can matter.
     first_wins: bool = False
-    # Every rule that holds has a say, so any doubt leaves the attribute undecided.
+    # Every rule that holds counts, so any doubt leaves the attribute undecided.
     pools: bool = False
     # Each match of a rule counts as a rule of its own. Otherwise they share its rank, and must agree.
     takes_matches: bool = False

@@ -61,7 +61,7 @@ def check_declarations(scope: Scope) -> None:
         for node in choice.attributes:
             if scope.attribute(node).slot not in scope.conclusions:
                 others = (name for name in concluded if scope.attributes[name].slot not in scope.strategies)
-                # A longer name that has this one among its words is no slip of it.
+                # A longer name that has this one among its words is no typo for it.
                 others = (name for name in others if fold(node.name) not in fold(name).split())
                 if hint := did_you_mean(node.name, others):
                     scope.fault(msg("no rule concludes {node}", node=node.name), node.place, hint)

@@ -151,7 +151,7 @@ class _Search:
     def most_decisive(self, unasked: list[Attribute]) -> Attribute | None:
         """The input whose answer leaves, on average, the fewest others to wait for."""
         now, tried = self._now, probes(self._engine.plan)
-        # To ask for the goal itself is no interview, unless the rules only update it.
+        # Asking for the goal itself would be pointless, unless the rules only update it.
         unasked = [each for each in unasked if each not in self._goals or each.needs_column or each.items]
         outcomes = {
             each: [state for value in tried[each] if (state := self._after({each.name: value}))]

@@ -137,7 +137,7 @@ class LiveRules:
                 "if that is meant, end the file with a new comment",
             )
             for file, old, new in pairs
-            # An undo brings back rules that were whole.
+            # Rules that were served before are complete, so an undo is not taken for a cut-off save.
             if edit.hash not in self._ever_served and is_cut_short(old, new)
         ]
         return [*cut, *objections(edit.engine, self.case_files(), self.current.engine)]

@@ -67,7 +67,7 @@ class Finder:
         self._batches.append(samples_near(guides, count, self._values, seed=len(self._batches), hints=hints))
 
     def _hint(self, guide: Node) -> dict[Variable, Any]:
-        """Numbers that meet a small guide's arithmetic, as chance seldom does."""
+        """Numbers that meet the arithmetic of a small guide formula, which random samples seldom do."""
         seen: set[Node] = set()
         for node in islice(bottom_up(guide, seen), _MOST_NODES_HINTED):
             seen.add(node)
@@ -144,7 +144,7 @@ class Finder:
         return found
 
     def possible(self, formula: Node, confirm: Confirm | None = None) -> bool:
-        """`confirm` is only called where the formula leaves part of the run unspelled."""
+        """Whether some input meets the formula. `confirm` is called only where it approximates the run."""
         if confirm and formula.traits & HIDDEN:
             return self.point(formula, confirm) is not None
         formula = self._values.all(formula, self.space.valid)
@@ -172,7 +172,7 @@ class Finder:
         return self.possible(formula, confirm) or self.stray(formula, confirm) is not None
 
     def is_impossible(self, formula: Node) -> bool:
-        """Whether that can be proven."""
+        """Whether it can be proven that no input meets the formula."""
         try:
             return not self.possible(formula)
         except Undecided:
@@ -227,7 +227,7 @@ class Finder:
         raise _unsettled(formula)
 
     def stray(self, formula: Node, confirm: Confirm) -> Facts | None:
-        """For a formula that exact arithmetic rules out: facts that meet it by the last bit of a number."""
+        """Facts that meet the formula only through floating-point rounding, where exact arithmetic rules it out."""
         formula = self._values.all(formula, self.space.valid)
         if formula.traits != ARITHMETIC or not _sees_last_bits(formula) or not self._sat.can_hold(formula):
             return None

@@ -35,7 +35,7 @@ _ROUND_NUMBERS = sorted(
         for power in range(-2, 5)
     }
     | {*map(float, range(-3, 10)), -10.0, -100.0, 0.01, 0.05}
-    # Some that divide nothing evenly.
+    # Numbers that divide nothing evenly.
     | {13.0, 47.0, 101.0, 103.0, 997.0, 1013.0, 30_011.0}
 )
 # New Year's Day and some other days, from 1930 to 2030.
@@ -73,7 +73,7 @@ class Samples:
         return self._columns[variable]
 
     def point(self, sample: int, *, plain: bool = False) -> Point:
-        """One sample. If `plain`, a number gives way to the plainest of its cell."""
+        """One sample. If `plain`, each number is replaced by the roundest one of its cell."""
 
         def value(variable: Variable) -> Any:
             cells, numbers = self._column(variable)

@@ -48,7 +48,7 @@ class Sat:
 
     @property
     def is_cluttered(self) -> bool:
-        """It holds far more than any one question has needed, and each answer must settle all of that."""
+        """Whether the solver holds far more clauses than any one question needed, which slows every answer."""
         return len(self._literals) > _MOST_CLUTTER * max(self._largest, _FEW_TERMS)
 
     def can_hold(self, formula: Node) -> bool:
@@ -115,7 +115,7 @@ class Sat:
 
     def _outvoted(self, own: Node, other: Node) -> int:
         scale = 10 ** max(map(decimals, own.data + other.data))
-        # A weight against is a weight for the rule not holding, and a head start for the other side.
+        # A negative weight becomes a positive one for the rule not holding, plus a constant for the other side.
         starts = (sum(round(-w * scale) for w in tally.data if w < 0) for tally in (other, own))
         totals = (self._total(tally, scale, start) for tally, start in zip((own, other), starts, strict=True))
         less = _NO

@@ -46,7 +46,7 @@ class Smt:
         self._fresh_needs = 0
         self._variables: dict[Variable, tuple[Any, Any, int]] = {}
         self._bounds: dict[tuple[Variable, int], Any] = {}
-        # On paper nothing is tidied, and nothing overflows.
+        # The solver's arithmetic is exact, so nothing is rounded and nothing overflows.
         self._numbers = Numbers(
             floor=lambda value: z3.ToReal(z3.ToInt(self._real(value))),
             smaller=lambda first, second: z3.If(self._real(first) <= second, first, second),

@@ -218,7 +218,7 @@ class Choices:
 
 
 def _level(term: Term) -> float | None:
-    """Its number, if it is always the same one."""
+    """The term's number if it is a constant, and else None."""
     if term.ladder or term.known is not TRUE or term.value.operation != "constant":
         return None
     kind, level = term.value.data

@@ -179,22 +179,22 @@ def conjuncts(formula: Node) -> tuple[Node, ...]:
 
 
 def implies(formula: Node, other: Node) -> bool:
-    """Whether it plainly does."""
+    """Whether the formulas' structure alone shows that the first implies the second."""
     return other is TRUE or other is formula or {*conjuncts(other)} <= {*conjuncts(formula)}
 
 
 def box(formula: Node) -> dict[Variable, int]:
-    """The cells to which a formula plainly confines each variable."""
+    """The cells to which the formula's structure confines each variable."""
     return dict(part.data for part in conjuncts(formula) if part.operation == "in")
 
 
 def is_box(formula: Node) -> bool:
-    """Whether its box says all. Such a formula can hold, and no other box means the same."""
+    """Whether the formula equals its box. Such a formula can hold, and no other box means the same."""
     return formula is TRUE or all(part.operation == "in" for part in conjuncts(formula))
 
 
 def nodes_in(root: Node) -> dict[Node, None]:
-    """It and all under it, each after its parts."""
+    """The node and all those under it, each after its parts."""
     seen: dict[Node, None] = {}
     for node in bottom_up(root, seen):
         seen[node] = None

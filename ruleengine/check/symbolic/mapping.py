@@ -213,7 +213,7 @@ class Mapper:
         return values.all(left.known, right.known, alike if node.relation == "=" else values.no(alike))
 
     def _as_compared(self, node: Value) -> Term:
-        """Two sums of quotients that are equal on paper may end in different digits."""
+        """Two sums of quotients that are equal in exact arithmetic may differ in their last digits."""
         term = self.term(node)
         summed = isinstance(node, nodes.Formula) and term.value.shape & SUMMED
         return Term(term.known, self.values.as_held(term.value)) if summed else term

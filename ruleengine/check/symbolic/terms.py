@@ -96,7 +96,7 @@ class Ladder:
         return self.rungs + spare
 
     def is_lower(self, other: Ladder) -> Node:
-        """Going up, one of its own rungs holds before any of the other's."""
+        """When this ladder's level is below the other's: going up, one of its rungs is the first to hold."""
         values = self._values
         theirs = [(level, 0, formula) for level, formula in other.every_rung()]
         turns = sorted(

@@ -63,7 +63,7 @@ class Values(Logic):
         return self.constant(Kind.NUMBER, value + 0.0)
 
     def blank(self, kind: Kind | None) -> Node:
-        """A value for where none matters."""
+        """A placeholder for places where the value does not matter."""
         return self.constant(
             kind or Kind.TEXT, "" if kind in (None, Kind.TEXT) else False if kind is Kind.BOOLEAN else 0.0
         )

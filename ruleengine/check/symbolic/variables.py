@@ -116,7 +116,7 @@ class Quantity(Variable):
         return self._usual.get(cell)
 
     def _plainest(self, cell: int) -> float:
-        """A value that a person would say: on a threshold, or one step from it."""
+        """A round value of the cell: on a threshold, or one step from it."""
         low, high = self.ends(cell)
         ends = [(at, way) for at, way in ((cell - 2, 1), (cell - 1, -1)) if 0 <= at < len(self.cuts)]
         tested = [(at, way) for at, way in ends if self.cuts[at] in self._tested]

@@ -76,7 +76,7 @@ def read_excel(source: Source, wanted: str | None, passed_over: Collection[str] 
     document.point_expected = not doubtful
     (body,) = with_body_only(document, header)()
     if first + len(body.positions) < len(positions):
-        # The word `Total` made text of its column.
+        # The word `Total` caused its column to be read as text.
         body = replace(body, cells=typed_rows(len(body.positions)))
 
     @cache

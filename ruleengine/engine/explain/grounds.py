@@ -1,4 +1,4 @@
-"""Each rule's reason in a few words, which is what a whole table can afford."""
+"""Each rule's reason in a few words, cheap enough to give for every row of a table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a rule came to for the values that it read. Most rules read a few values, which many cases share."""
+"""Caches a rule's outcome by the values that it read. Most rules read a few values, which many cases share."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ class Narrator:
         self._told: set[str] = set()
 
     def tell(self, story: Story) -> list[Sentence]:
-        """Follows asides with a stack of its own, since chains can be long."""
+        """Explains the asides with an explicit stack, since chains can be too long for recursion."""
         sentences, stories = [], [story]
         while stories:
             item = next(stories[-1], None)
@@ -146,7 +146,7 @@ class Narrator:
             for _, own in groupby(weighed, lambda each: each.rule)
             for event in islice(own, MOST_MATCHES_TOLD)
         ]
-        # A rule that gave the value was overtaken by the updates after it.
+        # The updates after it changed the value that this rule gave.
         overtaken = any(isinstance(event, Fired) for event in able)
         kept = {id(event) for event in able}
         for event in weighed:

@@ -1,4 +1,4 @@
-"""What a story is made of."""
+"""The parts from which the narrator builds an explanation."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ class Account(NamedTuple):
 
 
 class Tracer:
-    """Whatever it has named, it can give an account of."""
+    """Gives an account of what the run did for any attribute that it has named."""
 
     def __init__(self, run: Run, brief: bool = False) -> None:
         self._run, self._core, self._case, self._brief = run, run.core, run.case, brief

@@ -251,7 +251,7 @@ class Weigher:
         return list(adders.values())
 
     def _measures(self, settled: SettledStep, contender: Contender, described: Described) -> dict[str, Any]:
-        """What ranks a rule, in the order that it counts."""
+        """The figures that rank a rule, the most decisive first."""
         branch, merit = contender.branch, settled.choice.merit
         measures: dict[str, Any] = {"default": branch.source.default, "priority": branch.priority}
         if branch.source.default:
@@ -298,7 +298,7 @@ class Weigher:
                 yield events.Fired(**fields, before=seen(self._view, before.value))
 
     def cycle(self, settled: SettledCycle) -> list[Weighed]:
-        """A rule that acted is told as it stood in its round, and any other as it stands at the end."""
+        """Describes a rule that fired as it was in its round, and any other as it is at the end."""
         *rounds, end = self._view.rounds(settled.loop)
         weighed: list[Weighed] = []
         first_for: dict[int, str] = {}

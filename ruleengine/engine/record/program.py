@@ -1,4 +1,4 @@
-"""A plan made ready for records: evaluated at first, and through generated code once it has proved busy."""
+"""A plan made ready for records: interpreted at first, and compiled once it has run often enough."""
 
 from __future__ import annotations
 
@@ -182,7 +182,7 @@ class Program:
                 else 1
             )
         if self._runs >= RUNS_WORTH_COMPILING:
-            # An input that is plainly missing spares the usual tier from being compiled, or tried, in vain.
+            # If an input is clearly missing, skip compiling and trying the tier for usual records.
             gaps = any(
                 value is None and each.slot in usual.complete
                 for each, value in zip(fields.attributes, raw, strict=False)

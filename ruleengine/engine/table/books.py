@@ -42,7 +42,7 @@ class Codebook:
 
 
 class Books:
-    """A codebook for each kind. A run's start from the rules' own, whose codes are so the same in every run."""
+    """A codebook for each kind. Each run's extend those of the rules, so the rules' codes never change."""
 
     def __init__(self, words: Iterable[str] = (), base: Books | None = None) -> None:
         self._books: dict[tuple[Kind | None, bool], Codebook] = {

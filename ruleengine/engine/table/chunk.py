@@ -97,5 +97,5 @@ class Run:
             rows.forget(names)
 
     def close(self) -> None:
-        """Frees its arrays now, which the rows' references to it would put off."""
+        """Frees its arrays at once. The rows refer back to the run, which would delay that."""
         vars(self).clear()

@@ -33,7 +33,7 @@ SCRATCH_BYTES = 1 << 19
 
 
 def is_plain(node: Node) -> bool:
-    """It is at hand, with nothing to work out."""
+    """Whether the value is available with no computation."""
     return isinstance(node, (nodes.Read, nodes.Constant, nodes.Variable))
 
 

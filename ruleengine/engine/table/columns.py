@@ -93,7 +93,7 @@ def only_matched(plan: Plan) -> set[int]:
 
 
 def strangers_merged(series: pl.Series, attribute: Attribute) -> pl.Series:
-    """In a column of many texts, such as identifiers, those that plainly match no value become one text."""
+    """In a column of many texts, such as identifiers, replaces all that clearly match no value with one text."""
     if series.dtype != pl.String or len(series) < ROWS_WORTH_MERGING:
         return series
     sample = series.gather_every(len(series) // SAMPLED_ROWS)

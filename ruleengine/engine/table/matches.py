@@ -90,7 +90,7 @@ class _Walk:
             firsts, counts = _all_items(rows, frame, holders)
         batches = self._batches(rows, origin, firsts, counts)
         if self._settled is not None and frame is self._first and counts[waived].max(initial=0) > 4 * GLANCE:
-            # The first few items mostly settle a row that would try them all.
+            # For a row that would try every item, the first few usually settle the answer.
             few = counts.copy()
             few[waived] = np.minimum(counts[waived], GLANCE)
             batches = chain(

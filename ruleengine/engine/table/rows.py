@@ -54,7 +54,7 @@ class Rows:
         # The frame that these rows add to their parent's, and the item that it is on: in all rows, or in each.
         self.frame: Frame | None = None
         self._items: Array | int | None = None
-        # Its parent cannot work out what it can, as it has another frame or a loop's variables.
+        # It has another frame or a loop's variables, so its parent cannot compute its values.
         self.is_apart = False
         self._defined: dict[tuple[Need, Frame | None], Array] = {}
         # The values that were used last, and for each formula how many rows its subsets have worked it out in.
@@ -233,7 +233,7 @@ class Rows:
         return found
 
     def size(self, node: Value) -> float:
-        """No number of these rows is larger."""
+        """An upper bound on the size of the numbers in these rows."""
         if node not in self._sizes:
             self._sizes[node] = (
                 node.size if isinstance(node, nodes.Constant) else estimates.size_of(self.value(node))

@@ -121,7 +121,7 @@ def to_python(rules: RuleSet) -> str:
 
 
 def _assumptions(core: Core, written: Plan) -> Assumptions:
-    """What is sure, for these rules, where the borrowed code runs."""
+    """The facts about these rules that let branches of the copied code be dropped."""
     plan = core.plan
     givable = [each for each in plan.attributes if each.is_givable]
     givable += (

@@ -46,7 +46,7 @@ class _Column:
 
 
 class Query:
-    """A `sparing` query saves steps, at some cost to how well it reads."""
+    """A `sparing` query uses fewer steps, and is harder to read."""
 
     def __init__(self, dialect: Dialect, sparing: bool) -> None:
         self.dialect, self.sparing = dialect, sparing

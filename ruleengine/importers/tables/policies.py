@@ -191,7 +191,7 @@ def _last_first(entries: list[Entry]) -> list[Entry]:
 
 
 def _with_defaults(entries: list[Entry], stated: _Stated) -> list[Entry]:
-    """A row with no tests is the default where one rule wins, and always holds where all have a say."""
+    """A row with no tests is the default where one rule wins, and always holds where every rule counts."""
     rows: dict[str, list[int]] = defaultdict(list)
     for row, entry in enumerate(entries):
         for name in (entry.concluded | entry.nulls) - _updated(entry):

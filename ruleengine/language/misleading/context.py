@@ -67,7 +67,7 @@ class Context:
         self._gather()
 
     def _gather(self) -> None:
-        """A walk with short cuts for the commonest nodes, since every large ruleset pays for it."""
+        """Walks the tree with short cuts for the commonest nodes, since it runs on every ruleset that loads."""
         by_type = self._by_type
         pending: list[Any] = list(self.statements)
         for node in pending:

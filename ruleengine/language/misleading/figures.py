@@ -100,7 +100,7 @@ class _Figures:
         return None
 
     def _slip(self, rule: nodes.Rule) -> tuple[str, str] | None:
-        """A figure of the author's own, and the absent one that it seems to stand for."""
+        """A custom figure whose name looks like a typo for a standard one that is absent, and that standard one."""
         figures = dict(rule.figures)
         if figures.keys() <= _KNOWN:
             return None

@@ -12,7 +12,7 @@ from ruleengine.learn.auto.odds import Odds
 from ruleengine.learn.auto.votes import Votes
 from ruleengine.learn.problem import Problem
 
-# The log-likelihood that a round cut is worth.
+# The log-likelihood that may be given up to keep a cut round.
 PRICE_OF_MOVING = 4.0
 
 
@@ -32,7 +32,7 @@ def place_cuts(grid: Grid, problem: Problem, votes: Mapping[int, Votes], odds: O
         crossed = scores + _steps(grid, votes, column, place, rows, len(scores)) * np.where(is_above, -1, 1)
         gains = _likelihoods(crossed, problem.y[rows]) - _likelihoods(scores, problem.y[rows])
         gains *= odds.weights[rows]
-        # What it brings to cut after each row: those before it go below, and the others above.
+        # The gain from cutting after each row: those before it go below, and the others above.
         totals = np.where(is_above, gains, -gains).cumsum() + gains[~is_above].sum()
         totals = np.where(values[:-1] < values[1:], totals[:-1], 0)
         if totals.max(initial=0) > PRICE_OF_MOVING:

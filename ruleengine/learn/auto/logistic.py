@@ -21,7 +21,7 @@ OFFSET, POSITIVE, NEGATIVE = range(3)
 # Newton's method stops when a step promises less log-likelihood than this.
 TOLERANCE = 0.01
 MOST_STEPS = 40
-# The weight of a rule that always holds is hardly held back.
+# The weight of a rule that always holds gets almost no penalty.
 INTERCEPT_RIDGE = 0.01
 
 

@@ -1,4 +1,4 @@
-"""The votes of all classes, improved in turn until no change pays."""
+"""The votes of all classes, improved in turn until no change gains more than its price."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from ruleengine.learn.auto.votes import Votes
 from ruleengine.learn.problem import Problem
 
 MOST_ROUNDS = 40
-# Between two classes, single tests get these rounds to themselves. Longer rules then only mend what those leave,
+# With two classes, these first rounds try only single tests. Longer rules then fix just the remaining errors,
 # and the ruleset changes far less when a few rows do.
 ROUNDS_OF_SINGLE_TESTS = 3
 # A larger table is searched on a sample: more rows would hardly change a readable set of rules.
@@ -30,7 +30,7 @@ MOST_SEARCHED_ROWS = 100_000
 MOST_ROWS_TIMES_CLASSES = 20_000_000
 # About how often a search reads each cell.
 EFFORT = 300
-# How much of a rule's gain is put down to chance. Without it, fitting noise would lower the prices and feed itself.
+# The part of a rule's gain that is taken as chance. Without it, fitting noise would lower prices and so fit more.
 OPTIMISM_PER_NAT = 0.1
 
 
@@ -98,7 +98,7 @@ class Model:
         return int(problem.class_weights().argmax())
 
     def _grow(self, most_rules: float, advance: progress.Advance) -> None:
-        """A class that a round leaves as it was rests, until all do. Each then gets one more look."""
+        """Improves each class in rounds. One that did not change is skipped until none does, then checked once more."""
         waiting, rechecked = list(self._votes), len(self._votes) == 1
         single_rounds = ROUNDS_OF_SINGLE_TESTS * (len(self._votes) == 1 and self._most_tests > 1)
         for round in range(MOST_ROUNDS):
@@ -124,7 +124,7 @@ class Model:
             waiting = changed or list(self._votes)
 
     def _price_intercepts(self) -> None:
-        """Only differences between intercepts count, so the least becomes 0 and the rest must pay as rules."""
+        """Shifts the intercepts so that the least is 0, as only differences count. The rest are priced as rules."""
         least = min(votes.weights[0] for votes in self._votes.values())
         for label in range(len(self.problem.classes)):
             # A class that these rows lack gets no rule, and so stands at 0 too.

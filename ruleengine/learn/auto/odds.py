@@ -12,7 +12,7 @@ from ruleengine.learn.problem import Problem
 
 # The penalty on squared weights grows with the share of the target that the votes leave unexplained.
 RIDGE, RIDGE_PER_NOISE = 0.3, 8.0
-# Once the rules are chosen, their weights are held back less.
+# Once the rules are chosen, their weights get a smaller penalty.
 FINAL_RIDGE_SHARE = 0.7
 
 
@@ -55,6 +55,6 @@ class Odds:
         )
 
     def ridge(self, noise: float) -> float:
-        """Among many classes a vote must be heavy to count at all, so it is held back less."""
+        """The penalty on squared weights. It is smaller with many classes, where a vote must be heavy to count."""
         size = RIDGE + RIDGE_PER_NOISE * noise
         return caution_for(len(self._y)) * size / math.log2(max(2, len(self.shares))) ** 2

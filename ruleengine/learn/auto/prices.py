@@ -17,7 +17,7 @@ RULE = 0.2
 # Where little is left to explain, or among many classes, light votes add rules and hardly any accuracy.
 RULE_PER_SIGNAL = 0.9
 RULE_OF_MANY_CLASSES, RULE_SHARE_OF_MANY_CLASSES = 1.2, 0.008
-# The price of a nat. A few light votes on single tests do little harm, so the first nats come cheap.
+# The price of a nat of complexity. The first nats are cheap, as light votes on single tests do little harm.
 NAT = 0.06
 CHEAP_NATS = 7.0
 LATER_NAT = 0.27
@@ -25,7 +25,7 @@ LATER_NAT = 0.27
 FEW_CLASSES = 16
 # Between two classes, single tests mostly do better on noisy rows. One class among many needs several.
 JUNCTION_PER_NOISE = 4.5
-# Among many columns some always seem to help, so the first test of one pays for each nat past a few.
+# Among many columns some help by chance, so a column's first test is charged for each nat past a few.
 NEW_COLUMN, FEW_COLUMNS = 2.4, 20
 # On a large table nearly any test is significant, so it must also explain this share of the loss.
 SHARE_OF_LOSS = 0.001
@@ -38,14 +38,14 @@ def caution_for(rows: int) -> float:
 
 
 class Prices:
-    """`thrift` scales what a rule pays just for being there."""
+    """The log-likelihood that a rule must gain to be kept. `thrift` scales the fixed price of a rule."""
 
     def __init__(self, grid: Grid, classes: int, thrift: float = 1.0) -> None:
         self._grid, self._classes, self._thrift = grid, classes, thrift
         self._caution = caution_for(grid.rows)
         self._later_nat = LATER_NAT * max(1.0, math.log(classes, FEW_CLASSES))
         self._column_nats = math.log(len(grid.sizes))
-        # Each test's nats, and what it pays on top for picking among many values.
+        # Each test's nats, and its extra price for picking among many values.
         self._lengths: dict[Test, tuple[float, float]] = {}
         self.adjust(0.0, 1.0, ())
 

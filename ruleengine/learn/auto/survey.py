@@ -21,7 +21,7 @@ Layout = tuple[NDArray[np.intp], Mask, Mask, NDArray[np.intp]]
 Terms = tuple[float, float, float]
 
 # A set of many values can fit noise outright, so past a few nats each costs at least this much.
-# In a column of many values, such as ticket numbers, so do the first.
+# In a column of many values, such as ticket numbers, the first nats cost that much too.
 FEW_NATS, FEW_VALUES, PRICE_OF_MANY_NATS = 8.0, 30, 0.8
 
 

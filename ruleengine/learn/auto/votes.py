@@ -50,7 +50,7 @@ class Votes:
         return self._fit.scores
 
     def improve(self, prices: Prices, most_rules: float, most_added: float, most_tests: int) -> bool:
-        """One round of proposals, of which those that pay are taken. Says whether any was."""
+        """One round of proposals, which takes those that gain more than their price. Says whether any did."""
         positive, weights, _ = self.outcomes
         chances = self._fit.chances
         proposer = Proposer(self._scope, prices, weights * (positive - chances), self.ridge, most_tests)
@@ -63,7 +63,7 @@ class Votes:
         return self._step_through(bodies, prices, most_rules, most_added, proposer)
 
     def prune(self, prices: Prices) -> None:
-        """Drops the rules that no longer pay."""
+        """Drops the rules that no longer gain more than their price."""
         while True:
             weakest = np.argsort(self.worth() - self._prices_of(self.bodies, prices), kind="stable")
             if not any(
@@ -132,7 +132,7 @@ class Votes:
         costs: Floats,
         is_long: Mask,
     ) -> Floats:
-        """What it would bring to swap each rule in use for each of the pool, with all weights refitted.
+        """The profit from swapping each rule in use for each of the pool, with all weights refitted.
 
         The last line drops nothing, and the last column adds nothing.
         """
@@ -153,7 +153,7 @@ class Votes:
         # The penalty favours two light rules over a heavy one. That makes smooth steps of single tests,
         # but of longer rules only near copies, so one of those may only take its twin's place.
         twins = (shared > TWIN_OVERLAP * (own[used, None] + own - shared)) & (is_long[used, None] | is_long)
-        # Nor does a rule stand beside its own opposite.
+        # A rule may also only replace, and never join, its own opposite.
         twins |= own - shared > OPPOSITE_OVERLAP * (curvatures.sum() - own[used, None] + shared)
         gains[twins.sum(axis=0) > np.vstack([twins, np.zeros_like(is_long)])] = -np.inf
         gains[-1] *= BENEFIT_OF_DOUBT
@@ -165,7 +165,7 @@ class Votes:
         return profits
 
     def _try(self, out: Body | None, into: Body | None, prices: Prices) -> float:
-        """Makes a change if it pays, and gives what it brought."""
+        """Makes a change if it gains more than its price, and gives the profit."""
         kept = [place for place, body in enumerate(self.bodies) if body != out]
         bodies, start = [self.bodies[place] for place in kept], self.weights[kept]
         if into is not None:

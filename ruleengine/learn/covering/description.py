@@ -34,7 +34,7 @@ class Description:
     def thinned(
         self, lengths: Sequence[int], tallies: Sequence[Tally], order: Sequence[int]
     ) -> tuple[list[int], float]:
-        """The rules, tried in `order`, that do not pay for themselves; and the bits that the others take."""
+        """Drops, in `order`, the rules that lengthen the description. Gives those, and the bits that the others take."""
         right, wrong = sum(tally[0] for tally in tallies), sum(tally[1] for tally in tallies)
         bits = self.data_bits(right, wrong)
         rules_bits = sum(map(self.rule_bits, lengths))

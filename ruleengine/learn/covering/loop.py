@@ -52,7 +52,7 @@ class Parts(Protocol):
 
 
 def cover(parts: Parts, rows: Rows, most_rules: float, advance: Advance = lambda share: None) -> list[Body]:
-    """Rules for the positives among the rows; `advance` hears each one's share of them."""
+    """Rules for the positives among the rows. `advance` is called with the share of them that each covers."""
     bodies: list[Body] = []
     left = at_first = np.count_nonzero(parts.mass[rows] > 0)
     while left and len(bodies) < most_rules:
@@ -94,7 +94,7 @@ def grow(parts: Parts, rows: Rows, start: Body = (), counted: bool = False) -> t
 def decision_list(
     space: Space, ordered: Sequence[tuple[Body, int]], default: int, limits: Limits
 ) -> list[ast.Rule]:
-    """The rules and a default. Past a limit, those that gain least over the default give way to it."""
+    """The rules and a default. Past a limit, those that gain least over the default are dropped."""
     if len(ordered) > limits.rules:
         problem = space.problem
         gains, left = _gains(space, ordered, default)

@@ -66,7 +66,7 @@ class RipperParts(IrepParts):
         cover(self, rows, self.limits.rules - len(self._bodies))
 
     def _optimize(self, rows: Rows) -> Rows:
-        """Lets each rule give way to a revision or a replacement; gives the rows that are then left."""
+        """Replaces each rule with a revision or a new one if that is better. Gives the rows that are then left."""
         bodies = self._bodies
         self._tallies = []
         # For each row, the first rule that matches it among those not yet visited.
@@ -108,7 +108,7 @@ class RipperParts(IrepParts):
     def _bits_at(
         self, position: int, body: Body, matched: Rows, later: Floats, next_rule: NDArray[np.intp]
     ) -> float:
-        """The description length with a variant in place, once later rules that no longer pay are dropped."""
+        """The description length with a variant in place, after dropping later rules that would lengthen it."""
         following = (later - self._by_rule(next_rule, matched))[position + 1 : -1].clip(0).tolist()
         lengths = [len(body if n == position else other) for n, other in enumerate(self._bodies)]
         tallies = [*self._tallies, self.space.tally(matched, self.mass), *following]

@@ -20,7 +20,7 @@ from ruleengine.learn.regression.kernels import (
 from ruleengine.learn.regression.space import Body, Space
 from ruleengine.learn.trees.formulas import dot
 
-# Each coefficient leans toward 0 as if up to this many rows said so, where the rules explain nothing.
+# The ridge: each coefficient is pulled toward 0 with the weight of up to this many rows, less as the fit improves.
 _RIDGE = 25.0
 # A rule chooses among this many terms at a time.
 _OFFERED = 12
@@ -86,7 +86,7 @@ class Fit:
         offered, local_noise = self._offered(key)
         if not offered:
             return False
-        # Where errors are large, so is what chance can save.
+        # Where errors are large, a term can also save more by chance.
         harder = math.sqrt(max(1.0, local_noise / self.noise))
         known = len(self.terms)
         products = self._products(self.rules[key].rows, offered)
@@ -177,7 +177,7 @@ class Fit:
         return float(own @ np.linalg.solve(self._inverse[np.ix_(places, places)], own))
 
     def settle(self, price: float) -> None:
-        """Drops the terms of the wrong sign and the slopes that no longer pay, and works out the errors."""
+        """Drops the terms of the wrong sign and the slopes that save less than their price, and updates the errors."""
         while True:
             _, inputs, _, _, signs = np.array(self.terms).T
             gains = np.where(inputs > 0, self.coefficients**2 / self._inverse.diagonal(), np.inf)
@@ -222,7 +222,7 @@ class Fit:
         return places
 
     def renew_ridge(self) -> None:
-        """Early terms were held back by the errors of their time, which would blur an exact law."""
+        """Lowers the ridge to suit the present errors. Early terms had a larger one, which would blur an exact law."""
         ridges = [self._ridge(term) for term in self.terms] + 1e-12 * self._gram.diagonal()
         self._inverse = np.linalg.inv(self._gram + np.diag(ridges)).astype(float)
         self.coefficients = dot(self._inverse, self._moments)

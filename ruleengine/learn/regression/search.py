@@ -1,4 +1,4 @@
-"""Adds rules for as long as they pay for their tests, and learns each again in the light of the others."""
+"""Adds rules while they save more error than their tests cost, and relearns each given the others."""
 
 from __future__ import annotations
 
@@ -15,11 +15,11 @@ from ruleengine.learn.trees.formulas import dot
 
 # A test is chosen on about this many rows; its rule is fitted on all.
 _SEARCHED_ROWS = 6000
-# However many rows vouch for it, a test that explains less of the variance is not worth reading.
+# However many rows there are, a test that explains less of the variance is not worth reading.
 _LEAST_SHARE = 1e-4
 # What a slope costs beside a test.
 _SLOPE_COST = 0.35
-# The search ends after this many rules in a row that do not pay.
+# The search ends after this many rules in a row save less than their price.
 _PATIENCE = 5
 # Rules are learned again until this many searches have been made in all.
 _SEARCHES = 26
@@ -85,7 +85,7 @@ class Search:
                 failures = 0 if self._add(self._starts(fresh=not failures)) else failures + 1
                 searches += 1
                 advance(1)
-            # A few rules leave time to get each right.
+            # With few rules there is time to revise each one.
             improved = True
             while improved and searches < _SEARCHES:
                 improved = False
@@ -97,7 +97,7 @@ class Search:
         return self.fit
 
     def _starts(self, fresh: bool) -> list[Body]:
-        """Where to grow from: nothing, and part of some rule, since a test may tell only beside others."""
+        """The rules to grow from: the empty one, and part of another, since a test may help only beside others."""
         bodies = [rule.body for rule in self.fit.rules.values() if rule.body]
         starts: list[Body] = [()] if fresh else []
         if bodies:
@@ -121,7 +121,7 @@ class Search:
         return True
 
     def _sharpen(self, key: int) -> None:
-        """Tries a rule with exact limits, and without each test: its slips would each call for another rule."""
+        """Tries a rule with exact limits, and without each test. Each row that it gets wrong would need another rule."""
         price, body, options = self._test_price, self._placed(key), [self.fit]
         without = self.fit.copy()
         without.remove_rule(key)

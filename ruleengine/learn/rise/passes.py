@@ -104,7 +104,7 @@ def visit(
                 continue
             stretch(scratch.draft, rows.boxes, rules.targets[rule])
             if rules.strict:
-                # A refusal is final, since trying the same stretch on every pass would take most of the time.
+                # A rejected generalisation is not tried again, since retrying on every pass would take most of the time.
                 rules.targets[rule] = NONE
         near, covered, laplace = _survey(scales, rows, standing, rows.labels[rule], scratch)
         usable = rules.usable[rule] or (covered > 1 and not rules.strict)
@@ -274,7 +274,7 @@ def _enter(
 def _drop_if_repeated(
     rows: Rows, rules: Rules, standing: Standing, scratch: Scratch, rule: int, near: int
 ) -> None:
-    """A twin covers its own row, so it is among those listed. That row could use the copy that goes."""
+    """Drops a rule if an equal one exists, which would be among those listed. The twin's row may then use the twin."""
     for place in range(near):
         twin = scratch.slots[place]
         alike = rules.alive[twin] and rules.laplace[twin] == rules.laplace[rule] and twin != rule

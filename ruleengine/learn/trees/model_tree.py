@@ -32,7 +32,7 @@ from ruleengine.learn.trees.working import where
 
 # A node with less than this share of the weight stays a leaf, which keeps the rules few enough to read.
 _FINEST = 1 / 500
-# A split that does not pay may still open the way to one that does.
+# A split that gains too little may still lead to one that gains enough.
 _PATIENCE = 2
 # At most, the parent's formula counts as this many rows at a leaf.
 _SMOOTHING = 15.0
@@ -204,7 +204,7 @@ class _ModelTree:
         if lacking:
             gaps = ast.any_of(*(problem.conditions.missing(self._quantities[term]) for term in lacking))
             mean = Formula((), (), short.otherwise, short.otherwise)
-            # A lone gap says all that the path's test on that attribute does.
+            # A test for a missing value makes the path's test on that attribute needless.
             implied = self._quantities[lacking[0]] if len(lacking) == 1 else None
             others = [test for column, (_, test) in path.items() if column != implied]
             rules.insert(0, problem.rule([*others, gaps], mean.within(names, problem.y)))

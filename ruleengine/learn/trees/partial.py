@@ -84,7 +84,7 @@ def part_rules(
                 tests = np.array([step[:3] for step in branch or leaf.steps], np.int64)
                 shares = np.array([step.share for step in branch or leaf.steps])
                 if not branch and leaf.total < one_row:
-                    # Slivers of heavy rows could make rules without end, so such a leaf takes its rows whole.
+                    # Small fractions of heavy rows could make rules without end, so such a leaf takes its rows whole.
                     shares = np.ceil(shares)
                 portion = partial(
                     _portion.sized(splitter.steps),

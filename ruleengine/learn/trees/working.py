@@ -1,4 +1,4 @@
-"""The working of a tree, as `ruleengine learn --steps` shows it."""
+"""The steps of growing a tree, as `ruleengine learn --steps` shows them."""
 
 from __future__ import annotations
 
