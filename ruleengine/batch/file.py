@@ -17,8 +17,8 @@ from ruleengine import progress
 from ruleengine.batch.columns import ERROR, MISSING
 from ruleengine.batch.decided_table import DecidedTable, count_undecided
 from ruleengine.batch.gathering import Gathering
+from ruleengine.batch.given_values import with_standing_values
 from ruleengine.batch.layout import PLAIN, Layout, Table, open_tables
-from ruleengine.batch.standing import with_standing_values
 from ruleengine.data.document import Chunk
 from ruleengine.data.options import Dialect, ReadOptions
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults

@@ -1,9 +1,9 @@
 """Proofs about rulesets, each with an example that the engine has confirmed."""
 
 from ruleengine.check.advice import how_to
+from ruleengine.check.advice_search import Advice
 from ruleengine.check.checker import check
 from ruleengine.check.comparison import diff
-from ruleengine.check.levers import Advice
 from ruleengine.check.limits import Undecided
 from ruleengine.check.monotony import monotone
 from ruleengine.check.reports import Change, Finding

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ruleengine.check.advice_search import Advice, Search
 from ruleengine.check.expectations import Expectation, as_typed, expectation
-from ruleengine.check.levers import Advice, Search
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import containers, given_values, name_at
 from ruleengine.check.open_kinds import kinds_in

@@ -14,8 +14,8 @@ from ruleengine.distance.search import Found, Stored, Tree, walk
 from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers, Terms
 from ruleengine.jit import inner_kernel, kernel
+from ruleengine.neighbors.class_distances import enemy_totals
 from ruleengine.neighbors.editing import majority, misclassified
-from ruleengine.neighbors.enemies import enemy_totals
 
 # Neighbours fetched beyond those listed, so that most refills need no search.
 _SPARE = 12

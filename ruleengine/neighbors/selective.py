@@ -11,7 +11,7 @@ from ruleengine.distance.layout import spatial_order
 from ruleengine.distance.sketch import Sketch
 from ruleengine.distance.terms import Floats, Integers, Terms, ranked_total
 from ruleengine.jit import kernel
-from ruleengine.neighbors.enemies import enemy_totals
+from ruleengine.neighbors.class_distances import enemy_totals
 
 Mask = NDArray[np.bool_]
 

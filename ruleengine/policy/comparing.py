@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from ruleengine.batch.columns import ERROR, ROW
+from ruleengine.batch.given_values import as_type
 from ruleengine.batch.layout import PLAIN, Layout
-from ruleengine.batch.standing import as_type
 from ruleengine.data.cells import cell_text
 from ruleengine.data.document import Chunk
 from ruleengine.data.frames import as_text

@@ -14,8 +14,8 @@ from ruleengine.core.nodes import Condition, Definition, Frame, Value
 from ruleengine.engine.table.bits import (
     Array,
 )
-from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.circuit import Circuit
+from ruleengine.engine.table.codebooks import Books
 from ruleengine.engine.table.estimates import Estimate
 from ruleengine.engine.table.items import Starts, starts_of
 from ruleengine.engine.table.matches import matches

@@ -17,7 +17,7 @@ from ruleengine.core import nodes
 from ruleengine.core.graph import operands
 from ruleengine.core.nodes import Condition, Node, Value
 from ruleengine.engine.table.bits import Array, Bits
-from ruleengine.engine.table.books import Books
+from ruleengine.engine.table.codebooks import Books
 from ruleengine.engine.table.comparisons import Comparisons
 from ruleengine.language.parser import collector_paused
 from ruleengine.plan.model import Relation

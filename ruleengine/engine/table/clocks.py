@@ -11,7 +11,7 @@ from ruleengine.data.dates import dates_by_order, possible_dates
 from ruleengine.engine.conversion import apparent_kind
 from ruleengine.engine.table.arrays import ARRAYS
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Codebook
+from ruleengine.engine.table.codebooks import Codebook
 from ruleengine.engine.table.distinct import numbered
 from ruleengine.language import instants
 from ruleengine.language.values import Kind, to_days

@@ -18,8 +18,8 @@ from ruleengine.data.dates import TIMED_DATE
 from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.engine.conversion import apparent_kind, convert, padded_codes
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Books, Codebook
 from ruleengine.engine.table.clocks import are_timed, held_instants, held_times
+from ruleengine.engine.table.codebooks import Books, Codebook
 from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
 from ruleengine.language.ast import TableDistance
 from ruleengine.language.diagnostics import RuleError

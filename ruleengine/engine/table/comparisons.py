@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ruleengine.engine.table.bits import Array, Bits, pack
-from ruleengine.engine.table.books import present
+from ruleengine.engine.table.codebooks import present
 from ruleengine.plan.model import Relation
 
 WORTH_DIGITS = 40

@@ -14,7 +14,7 @@ from ruleengine.core.reader import Contender
 from ruleengine.core.settled import Contradiction, Disagreement, Fault, Firing, MatchesDisagree, Refusal
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
 from ruleengine.engine.table.bits import Array, Bits, groups, pack_rows, unpack
-from ruleengine.engine.table.books import distinct
+from ruleengine.engine.table.codebooks import distinct
 from ruleengine.engine.table.items import item_path, path_of
 from ruleengine.engine.table.matches import matches
 from ruleengine.engine.table.output import Column, Decided

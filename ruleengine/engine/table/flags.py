@@ -14,7 +14,7 @@ from ruleengine.core.evaluation import Evaluation
 from ruleengine.core.graph import walk
 from ruleengine.core.nodes import Value
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import present
+from ruleengine.engine.table.codebooks import present
 from ruleengine.engine.table.estimates import can_estimate
 from ruleengine.plan.operators import RELATIONS
 

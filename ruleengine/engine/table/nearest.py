@@ -8,7 +8,7 @@ import numpy as np
 
 from ruleengine.core.nodes import Nearest, Value
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Books, Codebook, distinct
+from ruleengine.engine.table.codebooks import Books, Codebook, distinct
 from ruleengine.plan.nearness import RangeScale, TableScale
 
 DISTANCES_AT_ONCE = 1 << 15

@@ -16,8 +16,8 @@ from ruleengine.data.cells import cell_text
 from ruleengine.engine.explain.grounds import grounds
 from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, Bits, rows_in
-from ruleengine.engine.table.books import Books, distinct
 from ruleengine.engine.table.clocks import clock_series
+from ruleengine.engine.table.codebooks import Books, distinct
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import path_of
 from ruleengine.language.diagnostics import RuleError

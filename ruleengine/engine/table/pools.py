@@ -10,7 +10,7 @@ import numpy as np
 from ruleengine.core import make, nodes
 from ruleengine.engine.table.arrays import ARRAYS, in_stretches
 from ruleengine.engine.table.bits import Array, pairs, union, unpack
-from ruleengine.engine.table.books import Books, put
+from ruleengine.engine.table.codebooks import Books, put
 from ruleengine.engine.table.estimates import MOST_EXACT
 from ruleengine.engine.table.matches import matches
 from ruleengine.language.arithmetic import tidy

@@ -19,9 +19,9 @@ from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.engine.table import findings
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.chunk import Lasting, Run
 from ruleengine.engine.table.circuit import Circuit, share_tests
+from ruleengine.engine.table.codebooks import Books
 from ruleengine.engine.table.items import Starts
 from ruleengine.engine.table.output import Column, Decided
 from ruleengine.engine.table.rows import Rows

@@ -25,8 +25,8 @@ from ruleengine.engine.table.bits import (
     rows_in,
     unpack,
 )
-from ruleengine.engine.table.books import put
 from ruleengine.engine.table.circuit import Circuit, is_plain
+from ruleengine.engine.table.codebooks import put
 from ruleengine.engine.table.flags import passes
 from ruleengine.engine.table.matches import matches
 from ruleengine.engine.table.nearest import nearest

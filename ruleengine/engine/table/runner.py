@@ -18,8 +18,8 @@ from ruleengine.core.nodes import Typed
 from ruleengine.data.frames import to_series
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Books
 from ruleengine.engine.table.cases import CaseReader, Cases, Key
+from ruleengine.engine.table.codebooks import Books
 from ruleengine.engine.table.columns import Cells, Faults, only_matched, read_column, strangers_merged
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
 from ruleengine.engine.table.inspection import Inspection

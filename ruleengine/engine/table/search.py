@@ -11,7 +11,7 @@ import numpy as np
 from ruleengine.core.joins import Search
 from ruleengine.core.nodes import Typed
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.books import Books, distinct, present
+from ruleengine.engine.table.codebooks import Books, distinct, present
 from ruleengine.engine.table.comparisons import places_among
 from ruleengine.engine.table.items import starts_of
 from ruleengine.language.values import Kind

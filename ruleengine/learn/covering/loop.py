@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ruleengine.language import ast
 from ruleengine.learn import steps
 from ruleengine.learn.covering.kernels import Floats, Integers, Rows
+from ruleengine.learn.covering.shown_steps import candidate_lines
 from ruleengine.learn.covering.space import Body, Space
-from ruleengine.learn.covering.working import candidate_lines
 from ruleengine.learn.learner import LimitedLearner
 from ruleengine.progress import Advance
 

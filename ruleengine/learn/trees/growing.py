@@ -8,6 +8,7 @@ from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.learn import steps
 from ruleengine.learn.trees.dividing import branch_rows, divide
+from ruleengine.learn.trees.shown_steps import Working
 from ruleengine.learn.trees.split_kernels import (
     Codes,
     Floats,
@@ -21,7 +22,6 @@ from ruleengine.learn.trees.split_kernels import (
 )
 from ruleengine.learn.trees.splitter import Splitter, Subset
 from ruleengine.learn.trees.tree import FIRST, HEAVIEST, Tree
-from ruleengine.learn.trees.working import Working
 from ruleengine.threads import map_threads
 
 

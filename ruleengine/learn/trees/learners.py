@@ -13,10 +13,10 @@ from ruleengine.learn.trees.leaves import leaf_rules
 from ruleengine.learn.trees.model_tree import model_tree_rules
 from ruleengine.learn.trees.partial import part_rules
 from ruleengine.learn.trees.pruning import prune
+from ruleengine.learn.trees.shown_steps import Working
 from ruleengine.learn.trees.simplify import simplified_rules
 from ruleengine.learn.trees.splitter import Splitter
 from ruleengine.learn.trees.tree import Tree, collapse, limit_leaves
-from ruleengine.learn.trees.working import Working
 
 
 class _TreeLearner(LimitedLearner):

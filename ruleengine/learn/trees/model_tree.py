@@ -26,9 +26,9 @@ from ruleengine.learn.trees.formulas import (
 )
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.regression_splits import Division, divisions
+from ruleengine.learn.trees.shown_steps import where
 from ruleengine.learn.trees.split_kernels import Integers
 from ruleengine.learn.trees.splitter import row_weights
-from ruleengine.learn.trees.working import where
 
 # A node with less than this share of the weight stays a leaf, which keeps the rules few enough to read.
 _FINEST = 1 / 500

@@ -18,10 +18,10 @@ from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.pruning import deviations, pessimistic_errors
 from ruleengine.learn.trees.rule_subsets import shortest_subset
+from ruleengine.learn.trees.shown_steps import entropy
 from ruleengine.learn.trees.split_kernels import TOLERANCE, Codes, Floats, majority
 from ruleengine.learn.trees.splitter import Splitter
 from ruleengine.learn.trees.tree import ATTRIBUTE, CUT, Tree
-from ruleengine.learn.trees.working import entropy
 
 # Each leaf costs a pass over the table, and the rules of light leaves are seldom kept.
 MOST_LEAVES = 2000
