@@ -26,6 +26,7 @@ from ruleengine.data.spool import Spool
 from ruleengine.data.survey import present
 from ruleengine.data.write import Output
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Plan
@@ -134,7 +135,7 @@ class DecidedTable:
         document = self.reader.document
         for chunk, decided in zip_longest(self._chunks(), self._spool):
             if chunk is None or decided is None or len(chunk.positions) != len(decided.positions):
-                raise RuleError("the file changed while it was being read", place=document.name)
+                raise RuleError(msg("the file changed while it was being read"), place=document.name)
             rows = decided.positions
             cells = {name: blank.new_from_index(0, len(rows)) for name, blank in _BLANKS.items()}
             cells |= decided.cells.to_dict()

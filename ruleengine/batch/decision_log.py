@@ -19,6 +19,7 @@ from ruleengine.batch.rule_versions import keep_version, sync_folder
 from ruleengine.data.cells import json_text
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 Entry = dict[str, Any]
 _START = b'{"time":"'
@@ -67,7 +68,7 @@ def opened_log(path: str | os.PathLike[str]) -> Iterator[BufferedIOBase]:
         with (gzip.open if os.fspath(path).lower().endswith(".gz") else open)(path, "rb") as file:
             yield file
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise RuleError("the gzip file is damaged or cut short", place=os.fspath(path)) from None
+        raise RuleError(msg("the gzip file is damaged or cut short"), place=os.fspath(path)) from None
 
 
 def is_decision_log(path: str | os.PathLike[str]) -> bool:

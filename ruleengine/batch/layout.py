@@ -13,6 +13,7 @@ from ruleengine.data.reader import Reader, faults_in
 from ruleengine.data.source import Origin, Source
 from ruleengine.engine.column_kinds import column_kinds
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Given, ItemList, Plan
 
@@ -104,15 +105,22 @@ class _Opening:
         own = [each for each, items in self._lists.items() if fold(items.attribute.own_name) == fold(name)]
         if fold(name) not in self._lists and len(own) != 1:
             names = [items.attribute.name for items in self._lists.values()]
-            others = f"their lists are {', '.join(names)}" if names else "declare it: EACH item IN list"
-            raise RuleError(f"the rules take no list named {name}", hint=did_you_mean(name, names) or others)
+            others = (
+                msg("their lists are {names}", names=", ".join(names))
+                if names
+                else msg("declare it: EACH item IN list")
+            )
+            raise RuleError(
+                msg("the rules take no list named {name}", name=name),
+                hint=did_you_mean(name, names) or others,
+            )
         return fold(name) if fold(name) in self._lists else own[0]
 
     def tables(self, origin: Origin | None, reading: ReadOptions) -> list[Table]:
         if origin is None:
             self._long = next((name for name in self._files if not self._lists[name].attribute.owner), None)
             if self._long is None:
-                raise RuleError("there is nothing to decide", hint="give the file of the cases too")
+                raise RuleError(msg("there is nothing to decide"), hint=msg("give the file of the cases too"))
             origin = self._files.pop(self._long)
         source = Source(origin, reading.encoding)
         if self._lists and self._long is None and format_of(source) == "xlsx":
@@ -131,8 +139,12 @@ class _Opening:
                 owner = items.attribute.owner
                 if owner and _name(owner) not in tables:
                     raise RuleError(
-                        f"{items.attribute.name} is a table, so {owner.attribute.name} must be one too",
-                        hint=f"add --list {owner.attribute.own_name}=FILE",
+                        msg(
+                            "{attribute} is a table, so {attribute2} must be one too",
+                            attribute=items.attribute.name,
+                            attribute2=owner.attribute.name,
+                        ),
+                        hint=msg("add --list {own_name}=FILE", own_name=owner.attribute.own_name),
                     )
                 file = Source(self._files[name], reading.encoding) if name in self._files else source
                 sheet = self._sheets.get(name) or _sheet_for(file, items)
@@ -182,8 +194,10 @@ class _Opening:
         fitting = [name for name in absent if self._fits(name, names)]
         if len(fitting) > 1:
             raise RuleError(
-                f"its rows could be the items of {' or of '.join(fitting)}",
-                hint="give all but one of those lists with --list NAME=FILE",
+                msg(
+                    "its rows could be the items of {fitting}", fitting=join_messages(msg(" or of "), fitting)
+                ),
+                hint=msg("give all but one of those lists with --list NAME=FILE"),
             )
         is_only_use = len(absent) == 1 and not (self._files or self._sheets or self._withhold_answers)
         return fitting[0] if fitting else absent[0] if is_only_use else None
@@ -210,13 +224,24 @@ class _Opening:
             shown = self._lists[name].attribute.name
             if self._fits(name, names) and not self._read_by_cases(name, names):
                 raise RuleError(
-                    f"its rows look like the items of {shown}, but nothing says which make up a case",
-                    hint=f"add --key COLUMN, or give the file as --list {shown}=FILE if it is all one case",
+                    msg(
+                        "its rows look like the items of {shown}, but nothing says which make up a case",
+                        shown=shown,
+                    ),
+                    hint=msg(
+                        "add --key COLUMN, or give the file as --list {shown}=FILE if it is all one case",
+                        shown=shown,
+                    ),
                 )
             if self._lists[name].attribute.needs_column and not self._allow_missing:
                 raise RuleError(
-                    f"the table has no column for the list {shown}",
-                    hint=f"add --list {shown}=FILE --key COLUMN; or --allow-missing, to run with it missing",
+                    msg("the table has no column for the list {shown}", shown=shown),
+                    hint=msg(
+                        "add --list {shown}=FILE --key COLUMN; or {allow_missing_setting}, to run with "
+                        "it missing",
+                        shown=shown,
+                        allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
+                    ),
                 )
 
     def _item_keys(self, name: str, names: Sequence[str]) -> dict[str, str]:
@@ -246,7 +271,8 @@ class _Opening:
         elsewhere = [each.own_name for each in apart if (each.owner and _name(each.owner)) == name]
         if both := {fold(each) for each in elsewhere} & set(map(fold, keys.values())):
             raise RuleError(
-                f"{min(both)} is given twice: as a column, and as a table", hint="drop one of them"
+                msg("{both} is given twice: as a column, and as a table", both=min(both)),
+                hint=msg("drop one of them"),
             )
         elsewhere += [] if name else self._layout.facts
         parts = []
@@ -262,7 +288,10 @@ class _Opening:
         item = items.names[0].name if items else ""
         if plain := next((each for each in plan.givable(items) if items and not each.key), None):
             if checks and not keys:
-                raise RuleError(f"the table has no column for {plain.name}", hint="give it that name")
+                raise RuleError(
+                    msg("the table has no column for {plain}", plain=plain.name),
+                    hint=msg("give it that name"),
+                )
             return RuleKinds(
                 dict.fromkeys(keys, None if plain.open_kind else plain.kind), dict.fromkeys(keys, str)
             )

@@ -13,6 +13,7 @@ from ruleengine.atomic import replacing, sync
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.lexer import MAX_CHARACTERS
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import parse_ruleset
 
 # One for all the logs of a folder, so that a log finds its rules after it is renamed or rotated.
@@ -55,8 +56,12 @@ def _without_paths(node: Any) -> Any:
 def refuse_too_large(rules: ast.RuleSet) -> None:
     if len(_printed(rules)) > MAX_CHARACTERS:
         raise RuleError(
-            f"with their tables, these rules take more than {MAX_CHARACTERS:,} bytes, so the log cannot keep them",
-            hint="drop the columns that no rule reads",
+            msg(
+                "with their tables, these rules take more than {max_characters:,} bytes, so the log "
+                "cannot keep them",
+                max_characters=MAX_CHARACTERS,
+            ),
+            hint=msg("drop the columns that no rule reads"),
         )
 
 
@@ -85,9 +90,9 @@ def kept_version(log: str | os.PathLike[str], ruleset: str) -> ast.RuleSet | Non
     text = path.read_bytes()
     if _hash(text) != ruleset:
         raise RuleError(
-            "this copy of the rules was changed after it was kept",
+            msg("this copy of the rules was changed after it was kept"),
             place=str(path),
-            hint="restore it from a backup",
+            hint=msg("restore it from a backup"),
         )
     return parse_ruleset(text.decode(), str(path))
 

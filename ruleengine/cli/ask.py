@@ -17,6 +17,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.fields import Fields
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language, fold
 from ruleengine.policy.interview import Question, ask
 
@@ -99,7 +100,7 @@ def _answer(question: Question, language: Language) -> str:
     if not sys.stdin.isatty():
         output.note(line.strip())
     if not line:
-        raise RuleError(f"the answers ended before the question about {question.name}")
+        raise RuleError(msg("the answers ended before the question about {question}", question=question.name))
     return line.strip()
 
 
@@ -122,12 +123,14 @@ def _read(engine: Engine, name: str, text: str, arguments: Namespace) -> Any:
         try:
             return json.loads(text)
         except (ValueError, RecursionError):
-            raise RuleError(f"{attribute.name} is a list of items, and this is not JSON") from None
+            raise RuleError(
+                msg("{attribute} is a list of items, and this is not JSON", attribute=attribute.name)
+            ) from None
     else:
         kind = None if attribute.open_kind else Kind.TEXT if attribute.is_list else attribute.kind
         value = read_fact(text, kind, options.reading_options(arguments), engine.rules.language)
     if value is None and attribute.required:
-        raise RuleError(f"{attribute.name} is required, so it needs an answer")
+        raise RuleError(msg("{attribute} is required, so it needs an answer", attribute=attribute.name))
     if not attribute.open_kind:
         convert(attribute, value)
     return value

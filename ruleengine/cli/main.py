@@ -86,7 +86,9 @@ def _status_of(words: list[str]) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
         return _fail(
-            f"{error.filename}: " + reason_of(error) if error.filename and error.strerror else str(error)
+            msg("{filename}: ", filename=error.filename) + reason_of(error)
+            if error.filename and error.strerror
+            else str(error)
         )
     except ModuleNotFoundError as error:
         extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
@@ -132,7 +134,8 @@ def _dispatch(words: list[str]) -> int:
         return 0
     if verb not in VERBS:
         raise RuleError(
-            f"there is no command {verb}", hint=did_you_mean(verb, VERBS) or "see ruleengine --help"
+            msg("there is no command {verb}", verb=verb),
+            hint=did_you_mean(verb, VERBS) or msg("see ruleengine --help"),
         )
     module = import_module(f"ruleengine.cli.{'import_' if verb == 'import' else verb}")
     parser = Parser(verb, VERBS[verb])

@@ -10,6 +10,7 @@ from argparse import ArgumentParser, Namespace
 from ruleengine.cli.output import note, refuse_overwriting
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.file_names import refuse_misnamed
+from ruleengine.language.messages import msg
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -69,15 +70,20 @@ def run(arguments: Namespace) -> int:
     host, token = arguments.host, arguments.token or os.environ.get("RULEENGINE_TOKEN") or None
     time_limit = TIME_LIMIT_SECONDS if arguments.time_limit is None else arguments.time_limit
     if not 0 <= arguments.port < 1 << 16 or not 0 < time_limit < 1e6:
-        raise RuleError("--port goes from 0 to 65535, and --time-limit must be a positive number of seconds")
+        raise RuleError(
+            msg("--port goes from 0 to 65535, and --time-limit must be a positive number of seconds")
+        )
     if not is_loopback(host) and token is None:
-        raise RuleError(f"listening on {host} needs a token", hint="set RULEENGINE_TOKEN, or add --token")
+        raise RuleError(
+            msg("listening on {host} needs a token", host=host),
+            hint=msg("set RULEENGINE_TOKEN, or add --token"),
+        )
     if arguments.key and not arguments.log:
-        raise RuleError("--key names a field to log", hint="add --log FILE")
+        raise RuleError(msg("--key names a field to log"), hint=msg("add --log FILE"))
     if arguments.log and arguments.rules is None:
-        raise RuleError("--log records the decisions of rules in service", hint="name a rule file")
+        raise RuleError(msg("--log records the decisions of rules in service"), hint=msg("name a rule file"))
     if arguments.log:
-        refuse_misnamed(arguments.log, "the log", [".jsonl", ".ndjson"])
+        refuse_misnamed(arguments.log, msg("the log"), [".jsonl", ".ndjson"])
     refuse_overwriting([arguments.log], [arguments.rules])
     hosts = [*LOCAL_NAMES, host, *arguments.allow_host] if is_loopback(host) or arguments.allow_host else None
     app = create_app(
@@ -94,11 +100,21 @@ def run(arguments: Namespace) -> int:
             (host, arguments.port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        raise RuleError(f"cannot listen: {error.strerror}", hint="choose another --port or --host") from None
+        raise RuleError(
+            msg("cannot listen: {strerror}", strerror=error.strerror),
+            hint=msg("choose another --port or --host"),
+        ) from None
     # Connections inherit this. asyncio sets it only on sockets that name their protocol, and each answer would wait.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logging.basicConfig(format="%(asctime)s %(message)s", level=logging.INFO)
     address = f"[{host}]" if ":" in host else host
-    note(f"serving {arguments.rules or 'the page'} at http://{address}:{listener.getsockname()[1]}/")
+    note(
+        msg(
+            "serving {rules} at http://{address}:{getsockname}/",
+            rules=arguments.rules or msg("the page"),
+            address=address,
+            getsockname=listener.getsockname()[1],
+        )
+    )
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)).run([listener])
     return 0

@@ -18,6 +18,7 @@ from ruleengine.core.steps import SettledStep
 from ruleengine.language.ast import Reduction
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FINISH
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.plan import model
 from ruleengine.plan.model import Attribute
@@ -32,7 +33,7 @@ def derive(step_of: Mapping[int, Settled], reader: Reader, attribute: Attribute)
         case model.Probability():
             settled = step_of[reader.source(hidden.slot)[0]]
             if not isinstance(settled, SettledStep):
-                raise RuleError("an attribute in a cycle has no probability", place=attribute.place)
+                raise RuleError(msg("an attribute in a cycle has no probability"), place=attribute.place)
             return _probability(reader, attribute, hidden, settled)
     raise AssertionError("a reader finds the other slots itself")
 

@@ -18,6 +18,7 @@ from ruleengine.data.cells import LIST_SEPARATOR, cell_text
 from ruleengine.data.names import check_names, find_column
 from ruleengine.data.numbers import MISSING_WORDS
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
 __all__ = [
@@ -32,7 +33,7 @@ __all__ = [
     "to_series",
 ]
 
-_TABLES = "give a pandas, Polars or Arrow table, a 2-D array, or a list of rows"
+_TABLES = msg("give a pandas, Polars or Arrow table, a 2-D array, or a list of rows")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _NOT_A_QUANTITY = r"^[+-]?0[0-9]|^[0-9]{16,}$|(?i)inf"
 
@@ -83,13 +84,26 @@ def own_columns(
     columns, rows = _split(data)
     if labels is None:
         if names is not None and len(names) != len(columns):
-            raise RuleError(f"the table has {len(columns)} columns, and {len(names)} are expected")
+            raise RuleError(
+                msg(
+                    "the table has {count} columns, and {count2} are expected",
+                    count=len(columns),
+                    count2=len(names),
+                )
+            )
         labels = [f"x{position}" for position in range(len(columns))] if names is None else list(names)
     kept = set(labels if only is None else only)
     wanted = {label: column for label, column in zip(labels, columns, strict=True) if label in kept}
     for label, column in wanted.items():
         if len(column) != rows:
-            raise RuleError(f"column {label} has {len(column)} cells, and the first column has {rows}")
+            raise RuleError(
+                msg(
+                    "column {label} has {count} cells, and the first column has {rows}",
+                    label=label,
+                    count=len(column),
+                    rows=rows,
+                )
+            )
     # An array of strings cannot say which of its columns were numbers.
     if isinstance(data, np.ndarray) and data.dtype.kind in "US":
         wanted = {label: _numbers_if_all(to_series(column, label)) for label, column in wanted.items()}
@@ -123,7 +137,10 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: b
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return to_series(pl.Series(values), name)
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise RuleError(f"column {name} is a single value", hint="give a list with one value for each row")
+        raise RuleError(
+            msg("column {name} is a single value", name=name),
+            hint=msg("give a list with one value for each row"),
+        )
     return _from_cells(name, list(values), keep_mixed)
 
 
@@ -223,19 +240,26 @@ def _split(data: Any) -> tuple[Sequence[Any], int]:
     if isinstance(data, list | tuple):
         for number, row in enumerate(data, 1):
             if not isinstance(row, list | tuple | np.ndarray):
-                raise RuleError(f"row {number} is not a list of cells", hint=_TABLES)
+                raise RuleError(msg("row {number} is not a list of cells", number=number), hint=_TABLES)
             if len(row) != len(data[0]):
-                raise RuleError(f"row {number} has {len(row)} cells, and the first row has {len(data[0])}")
+                raise RuleError(
+                    msg(
+                        "row {number} has {count} cells, and the first row has {count2}",
+                        number=number,
+                        count=len(row),
+                        count2=len(data[0]),
+                    )
+                )
         return list(zip(*data, strict=True)), len(data)
     if hasattr(data, "toarray"):
-        raise RuleError("sparse matrices are not supported", hint="pass data.toarray()")
+        raise RuleError(msg("sparse matrices are not supported"), hint=msg("pass data.toarray()"))
     if not hasattr(data, "__array__"):
-        raise RuleError(f"a {type(data).__name__} is not a table", hint=_TABLES)
+        raise RuleError(msg("a {name} is not a table", name=type(data).__name__), hint=_TABLES)
     array = data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
     if array.dtype.names and array.ndim == 1:
         return [array[name] for name in array.dtype.names], len(array)
     if array.ndim != 2:
-        raise RuleError(f"a table has 2 dimensions, and this has {array.ndim}", hint=_TABLES)
+        raise RuleError(msg("a table has 2 dimensions, and this has {ndim}", ndim=array.ndim), hint=_TABLES)
     return list(array.T), len(array)
 
 
@@ -287,12 +311,15 @@ def _with_zone(name: str, column: Any) -> pl.Series:
 
 def _from_array(name: str, array: NDArray[Any], keep_nan: bool = False) -> pl.Series:
     if array.ndim != 1:
-        raise RuleError(f"column {name} has {array.ndim} dimensions", hint="give one value for each row")
+        raise RuleError(
+            msg("column {name} has {ndim} dimensions", name=name, ndim=array.ndim),
+            hint=msg("give one value for each row"),
+        )
     if isinstance(array, np.ma.MaskedArray):
         return _from_array(name, array.data).clone().scatter(np.flatnonzero(np.ma.getmaskarray(array)), None)
     kind = array.dtype.kind
     if kind == "c":
-        raise RuleError(f"column {name} holds complex numbers, which rules cannot compare")
+        raise RuleError(msg("column {name} holds complex numbers, which rules cannot compare", name=name))
     if kind == "f" and array.itemsize not in (4, 8):
         array = (array.astype(str) if array.itemsize < 4 else array).astype(np.float64)
     elif kind in "Mm":
@@ -341,7 +368,7 @@ def _from_cells(name: str, cells: list[Any], keep_mixed: bool = False) -> pl.Ser
     try:
         texts = pl.Series(name, [None if cell is None else cell_text(cell) for cell in cells], pl.String)
     except UnicodeError:
-        raise RuleError(f"column {name} holds text that is not valid Unicode") from None
+        raise RuleError(msg("column {name} holds text that is not valid Unicode", name=name)) from None
     return _numbers_if_all(texts) if types & {int, float} else texts
 
 

@@ -136,11 +136,25 @@ def by_door(*, python: str, command: str, page: str | None = None) -> str:
     return message
 
 
+# The labels of the page's controls, by the option that each stands for.
+_CONTROLS = {
+    "sheet": msg("Sheet"),
+    "separator": msg("Separator"),
+    "decimal": msg("Decimal mark"),
+    "date-format": msg("Date format"),
+    "encoding": msg("Encoding"),
+    "missing": msg("Marks for no data"),
+    "allow-missing": msg("Go on without absent columns"),
+}
+
+
 def setting(option: str, argument: str | None = None) -> str:
     """An option such as `--time-limit` or `--decimal ,`, which in Python is `time_limit=` or `decimal=","`."""
     name, _, value = option[2:].partition(" ")
     usual = name.replace("-", "_") + (f'="{value}"' if value else "=")
-    return by_door(python=argument or usual, command=option)
+    control = _CONTROLS.get(name)
+    page = control and msg("“{control}”", control=control + f": {value}" * bool(value))
+    return by_door(python=argument or usual, command=option, page=page)
 
 
 def code_of(text: object) -> str | None:
@@ -162,7 +176,7 @@ def translated(text: object, lang: str | None = None, door: Door | None = None) 
         'row 1: …'
     """
     language, own_door = _reader.get()
-    return str(_worded(str(text), language_among([lang]) if lang else language, door or own_door))
+    return str(_worded(str(text), language_among([lang], language) if lang else language, door or own_door))
 
 
 def translated_within(content: Any, lang: str | None = None, door: Door | None = None) -> Any:
@@ -184,21 +198,25 @@ def read_in(language: str, door: Door) -> Iterator[None]:
         _reader.reset(token)
 
 
-def language_among(locales: Iterable[str | None], default: str | None = None) -> str:
+def language_read() -> str:
+    return _reader.get()[0]
+
+
+def language_among(locales: Iterable[str | None], default: str = "en") -> str:
     """The first language that we have among names such as `es_MX.UTF-8`, `en-GB` or `Spanish_Spain`."""
     for name in filter(None, locales):
         language = name.strip().lower().replace("-", "_").replace(".", "_").partition("_")[0]
         language = {"spanish": "es", "c": "en", "posix": "en"}.get(language, language)
         if language in LANGUAGES:
             return language
-    return default or _reader.get()[0]
+    return default
 
 
 def language_of_locale() -> str:
     """The variables are those that gettext reads, in its order. Windows sets none of them."""
     for variable in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"):
         if names := os.environ.get(variable):
-            return language_among(names.split(":"), "en")
+            return language_among(names.split(":"))
     import locale
 
-    return language_among([locale.setlocale(locale.LC_CTYPE)], "en")
+    return language_among([locale.setlocale(locale.LC_CTYPE)])

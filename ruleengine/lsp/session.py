@@ -10,7 +10,7 @@ from pygls.uris import to_fs_path
 
 from ruleengine import __version__
 from ruleengine.language.diagnostics import Place
-from ruleengine.language.messages import language_among, translated
+from ruleengine.language.messages import language_read, translated
 from ruleengine.lsp import positions
 from ruleengine.lsp.project import Project, key_of
 from ruleengine.lsp.reporting import Reporter
@@ -24,7 +24,7 @@ class Session(LanguageServer):
         self.reporter = Reporter(self)
         self._uris: dict[Path, str] = {}
         # That of --lang or the locale, until the editor names its own.
-        self.language = language_among([])
+        self.language = language_read()
 
     def worded(self, message: str) -> str:
         return translated(message, self.language, "command")

@@ -14,6 +14,7 @@ from ruleengine.data.source import Origin
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.keys import is_slip
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Given, ItemList, Plan
 
@@ -53,9 +54,9 @@ def read_case_table(engine: Engine, origin: Origin, reading: ReadOptions) -> lis
     ):
         names = ", ".join(attribute.name for attribute in engine.plan.concluded[:10])
         raise RuleError(
-            "no column holds expected values",
+            msg("no column holds expected values"),
             place=document.name,
-            hint=f"add a column for something that the rules conclude: {names}",
+            hint=msg("add a column for something that the rules conclude: {names}", names=names),
         )
     for chunk in document.chunks():
         values = reader.convert(chunk)
@@ -64,10 +65,10 @@ def read_case_table(engine: Engine, origin: Origin, reading: ReadOptions) -> lis
         for position, row in zip(chunk.positions, rows, strict=True):
             case = _case(engine.plan, columns, row, f"{document.unit} {position}")
             if not (case.expected or case.fired or case.error):
-                raise RuleError("this case expects nothing", place=document.place(position))
+                raise RuleError(msg("this case expects nothing"), place=document.place(position))
             cases.append(case)
     if not cases:
-        raise RuleError("it holds no test case", place=document.name)
+        raise RuleError(msg("it holds no test case"), place=document.name)
     return cases
 
 
@@ -80,7 +81,7 @@ def _case(plan: Plan, columns: _Columns, row: dict[str, Any], place: str) -> Cas
             given[columns.given[column]], inside = _split_items(plan, items, row[column])
             expected = ({items.attribute.name: inside} if inside else {}) | expected
     return Case(
-        f"{label} ({place})" if label else place,
+        msg("{label} ({place})", label=label, place=place) if label else place,
         given,
         {name: value for name, value in expected.items() if cell_text(value).strip() != ANYTHING},
         fired=[name.strip() for name in cell_text(row.get(FIRED)).split(";") if name.strip()],
@@ -114,7 +115,10 @@ def _columns(engine: Engine, names: list[str]) -> _Columns:
     for attribute in plan.concluded:
         slips = [column for column in unread if is_slip(fold(attribute.name), fold(column))]
         if slips and attribute.name not in columns.expected.values():
-            raise RuleError(f"no rule concludes {slips[0]}", hint=f"did you mean {attribute.name}?")
+            raise RuleError(
+                msg("no rule concludes {slips}", slips=slips[0]),
+                hint=msg("did you mean {attribute}?", attribute=attribute.name),
+            )
     # This refuses a mistyped input.
     read = engine.column_kinds([*columns.given.values(), *unread])
     columns.nested = {column: None for column in unread if column in read.nested}

@@ -36,6 +36,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg, translated
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Attribute, ItemList, Plan
 
@@ -82,16 +83,20 @@ class Rows:
             if len(tables) > 1:
                 # Only the main table's bad rows are written, so no other row may be left without a case.
                 is_long = all(table.is_long for table in tables[1:])
-                hint = (None if self._set_aside else GO_ON) if is_long else "correct its key, or drop the row"
+                hint = (
+                    (None if self._set_aside else GO_ON)
+                    if is_long
+                    else msg("correct its key, or drop the row")
+                )
                 self._gathering = Gathering(tables, {}, 2 * sum(map(columns_of_work, plans)), hint)
                 self.count = self.rejected = self._gathering.orphans
             return tables[0].reader
         if layout.lists:
-            raise RuleError("lists in files of their own go with a data file, not with a log or a frame")
+            raise RuleError(msg("lists in files of their own go with a data file, not with a log or a frame"))
         if not is_file:
             frame = _frame_of(data, kinds)
             chunk = Chunk(frame, range(1, frame.height + 1))
-            return Reader(of_one_chunk("the table", "row", chunk, typed=True), reading, kinds)
+            return Reader(of_one_chunk(msg("the table"), "row", chunk, typed=True), reading, kinds)
         descriptor, path = tempfile.mkstemp(".jsonl", "ruleengine-")
         keep_scratch(path)
         weakref.finalize(self, remove_scratch, path)
@@ -107,7 +112,10 @@ class Rows:
     @property
     def notes(self) -> list[str]:
         left_out = {name: None for engine in self._engines for name in answers_among(engine.plan, self.names)}
-        said = (f"column {name} is not given to the rules, since they work it out" for name in left_out)
+        said = (
+            msg("column {name} is not given to the rules, since they work it out", name=name)
+            for name in left_out
+        )
         return [*self.reader.notes, *said]
 
     def _chunks(self) -> Iterator[Chunk]:
@@ -206,7 +214,7 @@ def _frame_of(data: Any, kinds: Callable[[list[str]], RuleKinds]) -> pl.DataFram
 
 def _reasons(chunk: Chunk) -> pl.Series:
     reasons, rows = pl.repeat(None, chunk.cells.height, dtype=pl.String, eager=True), sorted(chunk.faults)
-    return reasons.scatter(rows, [chunk.faults[row] for row in rows]) if rows else reasons
+    return reasons.scatter(rows, [translated(chunk.faults[row]) for row in rows]) if rows else reasons
 
 
 def without_answers(engine: Engine, given: pl.DataFrame) -> pl.DataFrame:

@@ -9,13 +9,14 @@ from typing import Any
 
 from ruleengine.engine.explain.report import report
 from ruleengine.engine.result import Result
-from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.diagnostics import Diagnostic, RuleError
+from ruleengine.language.messages import msg
 from ruleengine.policy import interview
 from ruleengine.serve import form, goals
 from ruleengine.serve.description import as_decision_table, describe
 from ruleengine.serve.journal import lines_for
 from ruleengine.serve.live import Served
-from ruleengine.serve.messages import Refusal, decoded, encoded, refusing
+from ruleengine.serve.messages import Refusal, decoded, described, encoded, refusing, worded
 from ruleengine.serve.questions import Answer, Keys, Question, is_basket, question_in, rules_for
 
 # The topics that show someone a decision, which is then logged.
@@ -33,9 +34,7 @@ def decision(result: Result, ruleset: str | None) -> dict[str, Any]:
 
 def _run(served: Served, facts: Any, **where: int) -> Result:
     if not isinstance(facts, dict) and not (served.engine.plan.basket and is_basket(facts)):
-        raise Refusal(
-            422, [{"attribute": None, "message": "facts must be a JSON object", "hint": None, **where}]
-        )
+        raise Refusal(422, [described(Diagnostic(msg("facts must be a JSON object"))) | where])
     try:
         return served.engine.run(facts)
     except RuleError as error:
@@ -71,8 +70,8 @@ def ask(served: Served, topic: str, question: Question | bytes, keys: Keys = Non
     with refusing():
         content = TOPICS[topic](rules_for(question, served), question)
         if keys is None or question.scratch is not None or topic not in _DECIDING or content.get("question"):
-            return Answer(encoded(content))
-        return Answer(encoded(content), _logged(served, topic, question, keys))
+            return Answer(worded(content))
+        return Answer(worded(content), _logged(served, topic, question, keys))
 
 
 def _logged(served: Served, topic: str, question: Question, keys: Collection[str]) -> bytes:

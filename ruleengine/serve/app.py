@@ -13,10 +13,12 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import language_read, translated
 from ruleengine.serve import answers
 from ruleengine.serve.file_routes import FileRoutes
 from ruleengine.serve.guard import LOCAL_NAMES, Guard
 from ruleengine.serve.journal import Journal
+from ruleengine.serve.language import InReadersLanguage
 from ruleengine.serve.live import LiveRules, NoRules, Served
 from ruleengine.serve.messages import Refusal, decoded, described, encoded, json_response, read_body
 from ruleengine.serve.openapi import openapi
@@ -89,6 +91,7 @@ def create_app(
     app.add_exception_handler(Refusal, _refuse)
     app.add_exception_handler(ClientDisconnect, _refuse)
     app.add_middleware(Guard, hosts=hosts, token=token, public=set(service.page))
+    app.add_middleware(InReadersLanguage, default=language_read())
     return app
 
 
@@ -192,7 +195,7 @@ class _Service:
             "status": "stale" if faults else "ok",
             "ruleset": served.hash,
             "rules": len(served.engine.rules),
-            "error": str(RuleError(*faults)) if faults else None,
+            "error": translated(RuleError(*faults)) if faults else None,
             "objections": list(map(described, faults)),
         }
         return json_response(encoded(state))

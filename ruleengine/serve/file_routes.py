@@ -11,9 +11,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ruleengine.data.source import Upload
+from ruleengine.language.messages import language_read
 from ruleengine.serve.journal import Journal
 from ruleengine.serve.live import LiveRules, NoRules, Served
-from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body
+from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body, worded
 from ruleengine.serve.questions import FileQuestion, question_in
 from ruleengine.serve.shelf import Shelf
 from ruleengine.serve.workers import Workers
@@ -58,7 +59,15 @@ class FileRoutes:
 
     async def _listing(self, served: Served, question: FileQuestion, upload: Upload) -> Listing:
         key = _hash(
-            encoded([question.upload, sorted(question.reading.items()), served.hash, question.scratch])
+            encoded(
+                [
+                    question.upload,
+                    sorted(question.reading.items()),
+                    served.hash,
+                    question.scratch,
+                    language_read(),
+                ]
+            )
         )
         if (listing := self._listings.get(key)) is None:
             from ruleengine.serve.tables import decide
@@ -73,14 +82,12 @@ class FileRoutes:
     async def _table(self, request: Request) -> Response:
         served, question, upload = await self._question(request)
         listing = await self._listing(served, question, upload)
-        return json_response(
-            encoded(await asyncio.to_thread(listing.page, question.rows, question.first_row))
-        )
+        return json_response(worded(await asyncio.to_thread(listing.page, question.rows, question.first_row)))
 
     async def _row(self, request: Request) -> Response:
         from ruleengine.serve.tables import case
 
-        return json_response(encoded(await self._workers.run(case, *await self._question(request))))
+        return json_response(worded(await self._workers.run(case, *await self._question(request))))
 
     async def _download(self, request: Request) -> Response:
         from ruleengine.serve.tables import download
@@ -96,7 +103,7 @@ class FileRoutes:
 
         job = TOPICS[request.url.path.rpartition("/")[2]]
         answer = await self._workers.run(job, *await self._question(request), patience=PATIENCE)
-        return json_response(encoded(answer))
+        return json_response(worded(answer))
 
 
 def _hash(*parts: bytes) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from ruleengine.language.messages import msg
 from ruleengine.serve.messages import Refusal
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -43,15 +44,17 @@ class Guard:
         name, colon, port = host.rpartition(b":")
         if self._hosts is not None and (name if colon and port.isdigit() else host) not in self._hosts:
             return Refusal(
-                400, "the service does not go by that host name", "start it with --allow-host NAME"
+                400, msg("the service does not go by that host name"), msg("start it with --allow-host NAME")
             )
         # A browser lets any site post here, though not read the answer.
         if b"origin" in headers and headers[b"origin"].lower().partition(b"://")[2] != host:
-            return Refusal(403, "requests from other sites are refused")
+            return Refusal(403, msg("requests from other sites are refused"))
         if self._authorization is not None and path not in self._public:
             scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
             if scheme.lower() != b"bearer" or not hmac.compare_digest(token, self._authorization):
                 return Refusal(
-                    401, "this needs the service's token", "send the header Authorization: Bearer TOKEN"
+                    401,
+                    msg("this needs the service's token"),
+                    msg("send the header Authorization: Bearer TOKEN"),
                 )
         return None

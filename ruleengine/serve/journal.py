@@ -11,6 +11,7 @@ from typing import Any
 from ruleengine.batch.decision_log import DecisionLog, log_lines
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
+from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Attribute, Plan
 from ruleengine.serve.live import Served, log
@@ -26,7 +27,7 @@ def lines_for(engine: Engine, keys: Collection[str], decisions: Decisions) -> by
     try:
         return log_lines((kept.of(facts), answer) for facts, answer in decisions)
     except RecursionError:
-        raise Refusal(422, "the facts are nested too deeply to log") from None
+        raise Refusal(422, msg("the facts are nested too deeply to log")) from None
 
 
 class _Kept:
@@ -90,7 +91,7 @@ class Journal:
             await asyncio.shield(batch.written)
         except OSError as error:
             log.error("a decision could not be logged: %s", error)
-            raise Refusal(507, "the decision could not be logged, so it is withheld") from None
+            raise Refusal(507, msg("the decision could not be logged, so it is withheld")) from None
         if table:
             self._tables = dict.fromkeys([*self._tables, table][-_TABLES_REMEMBERED:])
 

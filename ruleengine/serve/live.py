@@ -17,6 +17,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_ruleset
+from ruleengine.language.messages import language_read, msg, translated
 from ruleengine.policy.gate import is_cut_short, objections
 from ruleengine.policy.testing import case_file_names, case_files
 
@@ -64,11 +65,12 @@ class LiveRules:
         # Why the files as they stand are not in service.
         self.faults: Sequence[Diagnostic] = ()
         self._files: list[Path] = []
+        self._language = language_read()
         # The contents are those of the rule files in service, as they were saved.
         self.current, self._contents = self._load()
         self._ever_served = {self.current.hash}
         if gate and (found := objections(self.current.engine, self.case_files())):
-            hint = "correct the rules or the cases, or add --no-gate to serve the rules as they are"
+            hint = msg("correct the rules or the cases, or add --no-gate to serve the rules as they are")
             raise RuleError(*found[:-1], replace(found[-1], hint=hint))
         # Unknown, since a file may have been saved while it was being read.
         self._loaded: Stamps = {}
@@ -109,12 +111,20 @@ class LiveRules:
         self._loaded = stamps
         if faults:
             self.faults = faults
-            log.error(
-                "keeping ruleset %s, since the edit is broken:\n%s", self.current.hash, RuleError(*faults)
+            message = msg(
+                "keeping ruleset {ruleset}, since the edit is broken:\n{faults}",
+                ruleset=self.current.hash,
+                faults=RuleError(*faults),
             )
+            log.error(translated(message, self._language, "command"))
             return
         if self.faults or served.hash != self.current.hash:
-            log.info("serving ruleset %s (%d rules)", served.hash, len(served.engine.rules))
+            message = msg(
+                "serving ruleset {ruleset} ({count} rules)",
+                ruleset=served.hash,
+                count=len(served.engine.rules),
+            )
+            log.info(translated(message, self._language))
         self.current, self._contents, self.faults = served, contents, ()
         self._ever_served.add(served.hash)
 
@@ -122,19 +132,21 @@ class LiveRules:
         if edit.hash == self.current.hash:
             return ()
         if self.current.engine.rules.rules and not edit.engine.rules.rules:
-            return [Diagnostic("it has no rules", str(self.path))]
+            return [Diagnostic(msg("it has no rules"), str(self.path))]
         pairs = [
             (file, self._contents[file], text) for file, text in contents.items() if self._contents.get(file)
         ]
         if emptied := [file for file, _, new in pairs if not new]:
-            return [Diagnostic("it is empty", str(emptied[0]), "leave a comment in it if that is meant")]
+            return [
+                Diagnostic(msg("it is empty"), str(emptied[0]), msg("leave a comment in it if that is meant"))
+            ]
         if not self._gate:
             return ()
         cut = [
             Diagnostic(
-                "it has lost its end, as a half-written file has",
+                msg("it has lost its end, as a half-written file has"),
                 str(file),
-                "if that is meant, end the file with a new comment",
+                msg("if that is meant, end the file with a new comment"),
             )
             for file, old, new in pairs
             # Rules that were served before are complete, so an undo is not taken for a cut-off save.

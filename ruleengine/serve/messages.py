@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError
+from ruleengine.language.messages import code_of, msg, translated, translated_within
 
 BODY_SECONDS = 30
 
@@ -22,24 +23,33 @@ def encoded(content: Any) -> bytes:
     return _encoder.encode(content).encode()
 
 
+def worded(content: Any) -> bytes:
+    """With its messages in the language of the request."""
+    return encoded(translated_within(content))
+
+
 def json_response(body: bytes, status: int = 200) -> Response:
     return Response(body, status, media_type="application/json")
 
 
 class Refusal(Exception):
-    """An answer other than 200. Each of its `faults` has a `message`, and perhaps a `hint` and an `attribute`."""
+    """An answer other than 200. Each fault has a `code` and a `message`, and perhaps a `hint` and an `attribute`."""
 
     def __init__(self, status: int, message: str | list[dict[str, Any]], hint: str | None = None) -> None:
         super().__init__(status, message, hint)
         self.status = status
-        self.faults = [{"message": message, "hint": hint}] if isinstance(message, str) else message
+        self.faults = (
+            [{"code": code_of(message), "message": message, "hint": hint}]
+            if isinstance(message, str)
+            else message
+        )
 
     @classmethod
     def of(cls, error: RuleError, **more: Any) -> Refusal:
         return cls(422, [described(fault) | more for fault in error.diagnostics])
 
     def response(self) -> Response:
-        response = json_response(encoded({"detail": self.faults}), self.status)
+        response = json_response(worded({"detail": self.faults}), self.status)
         if self.status == 401:
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
@@ -54,14 +64,19 @@ def refusing() -> Iterator[None]:
 
 
 def described(fault: Diagnostic) -> dict[str, Any]:
-    parts = {"attribute": getattr(fault, "attribute", None), "message": fault.message, "hint": fault.hint}
+    parts = {
+        "attribute": getattr(fault, "attribute", None),
+        "code": fault.code,
+        "message": translated(fault.message),
+        "hint": fault.hint and translated(fault.hint),
+    }
     if isinstance(fault.place, Place):
         return parts | {
             "line": fault.place.line,
             "column": fault.place.column,
             "excerpt": fault.place.excerpt(),
         }
-    return parts | ({"place": fault.place} if fault.place else {})
+    return parts | ({"place": translated(fault.place)} if fault.place else {})
 
 
 async def read_body(request: Request, most_megabytes: int) -> bytes:
@@ -76,10 +91,14 @@ async def read_body(request: Request, most_megabytes: int) -> bytes:
                     if (size := size + len(chunk)) > most:
                         break
         except TimeoutError:
-            raise Refusal(408, f"the body took over {BODY_SECONDS} seconds to arrive") from None
+            raise Refusal(
+                408, msg("the body took over {body_seconds} seconds to arrive", body_seconds=BODY_SECONDS)
+            ) from None
     if size > most:
         raise Refusal(
-            413, f"the body is over {most_megabytes} MB", "send fewer records, or use ruleengine run"
+            413,
+            msg("the body is over {most_megabytes} MB", most_megabytes=most_megabytes),
+            msg("send fewer records, or use ruleengine run"),
         )
     return b"".join(chunks)
 
@@ -90,7 +109,10 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         seen: set[str] = set()
         for name, _ in pairs:
             if name in seen:
-                raise Refusal(422, [{"attribute": name, "message": f"{name} is given twice", "hint": None}])
+                raise Refusal(
+                    422,
+                    [described(Diagnostic(msg("{name} is given twice", name=name))) | {"attribute": name}],
+                )
             seen.add(name)
     return entries
 
@@ -102,7 +124,9 @@ def decoded(body: bytes) -> Any:
     try:
         return _decoder.decode(body.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        reason = msg("it is nested too deeply") if isinstance(error, RecursionError) else error
         raise Refusal(
-            422, f"the body is not JSON: {reason}", 'send facts such as {"edad": 22}, in UTF-8'
+            422,
+            msg("the body is not JSON: {reason}", reason=reason),
+            msg('send facts such as {{"edad": 22}}, in UTF-8'),
         ) from None

@@ -124,7 +124,7 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
         ruleset=_TEXT,
     )
     optional_text = {"type": ["string", "null"]}
-    faults = _array(_object(attribute=optional_text, message=_TEXT, hint=optional_text))
+    faults = _array(_object(attribute=optional_text, code=optional_text, message=_TEXT, hint=optional_text))
     schema: Schema = {
         "openapi": "3.1.0",
         "info": {"title": title, "version": served.hash},

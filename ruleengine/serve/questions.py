@@ -9,9 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from ruleengine.api import parse
 from ruleengine.engine.engine import Engine
+from ruleengine.language.diagnostics import Diagnostic
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
 from ruleengine.serve.live import Served
-from ruleengine.serve.messages import Refusal
+from ruleengine.serve.messages import Refusal, described
 
 MOST_SCRATCH_CHARACTERS = 1 << 20
 # The fields to log though no rule reads them, or None if nothing is to be logged.
@@ -73,10 +75,15 @@ def question_in(fields: Any, model: type[Asked]) -> Asked:
         return model.model_validate(fields)
     except ValidationError as error:
         faults = error.errors(include_input=False)
-        messages = (f"{'.'.join(map(str, fault['loc'])) or 'the body'}: {fault['msg']}" for fault in faults)
-        raise Refusal(
-            422, [{"attribute": None, "message": message, "hint": None} for message in messages]
-        ) from None
+        messages = (
+            msg(
+                "{fault}: {fault2}",
+                fault=".".join(map(str, fault["loc"])) or msg("the body"),
+                fault2=fault["msg"],
+            )
+            for fault in faults
+        )
+        raise Refusal(422, [described(Diagnostic(message)) for message in messages]) from None
 
 
 def rules_for(question: Question, served: Served) -> Served:

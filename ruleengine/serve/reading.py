@@ -84,7 +84,7 @@ def _with_control(fault: Diagnostic, upload: Upload, chosen: Chosen) -> dict[str
         case "key":
             choices = _column_names(upload, _reading(chosen).options)
     # The control stands for the rest of the hint.
-    guess = "".join(hint.partition("?")[:2]) if "?" in hint else None
+    guess = "".join(translated(fault.hint).partition("?")[:2]) if "?" in hint else None
     return described(fault) | {"hint": guess, "control": control, "choices": choices}
 
 

@@ -14,6 +14,7 @@ from time import monotonic
 from typing import Any, TypeVar
 
 from ruleengine.forks import parent_never_ran_polars
+from ruleengine.language.messages import language_read, msg, read_in
 from ruleengine.serve.messages import Refusal, refusing
 
 Outcome = TypeVar("Outcome")
@@ -34,12 +35,17 @@ class Workers:
     async def run(self, job: Callable[..., Outcome], *arguments: Any, patience: float = 1) -> Outcome:
         """The time limit counts from now, so it includes waiting for a turn. `patience` multiplies it."""
         if self._jobs >= JOBS_AT_ONCE + MOST_JOBS_WAITING:
-            raise Refusal(503, "too many slow requests are under way", "try again in a moment")
+            raise Refusal(503, msg("too many slow requests are under way"), msg("try again in a moment"))
         self._jobs += 1
         try:
             seconds = self._seconds * patience
             return await asyncio.get_running_loop().run_in_executor(
-                self._supervisors, self._supervise, monotonic() + seconds, seconds, job, arguments
+                self._supervisors,
+                self._supervise,
+                monotonic() + seconds,
+                seconds,
+                _for_reader,
+                (language_read(), job, *arguments),
             )
         finally:
             self._jobs -= 1
@@ -55,11 +61,13 @@ class Workers:
             try:
                 if not answers.poll(max(0.0, deadline - monotonic())):
                     raise Refusal(
-                        504, f"this took over {seconds:g} seconds", "the command line has no such limit"
+                        504,
+                        msg("this took over {seconds:g} seconds", seconds=seconds),
+                        msg("the command line has no such limit"),
                     )
                 outcome: Outcome | Refusal = answers.recv()
             except (EOFError, BrokenPipeError):  # Windows raises the second.
-                raise Refusal(500, "the work stopped unexpectedly; the service's log says why") from None
+                raise Refusal(500, msg("the work stopped unexpectedly; the service's log says why")) from None
             finally:
                 process.kill()
                 process.join()
@@ -68,13 +76,17 @@ class Workers:
         return outcome
 
 
+def _for_reader(language: str, job: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    with read_in(language, "page"), refusing():
+        return job(*arguments)
+
+
 def _work(sender: Connection, scratch: str, job: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     parent_never_ran_polars()
     # The supervisor removes this folder, even after a kill.
     tempfile.tempdir = scratch
     try:
-        with refusing():
-            sender.send(job(*arguments))
+        sender.send(job(*arguments))
     except Refusal as refusal:
         sender.send(refusal)

@@ -19,6 +19,7 @@ from ruleengine.data.originals import exact_number, exact_texts
 from ruleengine.data.shapes import in_own_type
 from ruleengine.data.source import Source
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.messages import msg
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _TOKEN = re.compile(rf"""{_QUOTED}|[{{}},]|%.*|[^\s,{{}}%'"][^\s,{{}}%]*|['"]""")
@@ -62,7 +63,10 @@ def read_arff(source: Source) -> Document:
     if roles:
         body = body.with_columns(pl.col("line").str.replace_all("<null>", "?", literal=True))
     if body.height * len(attributes) > MAX_CELLS:
-        raise RuleError(f"the table has more than the limit of {MAX_CELLS:,} cells", place=source.name)
+        raise RuleError(
+            msg("the table has more than the limit of {max_cells:,} cells", max_cells=MAX_CELLS),
+            place=source.name,
+        )
     faults: dict[int, str] = {}
     tokens = _tokens_by_column(body["line"], attributes, faults)
     columns = [_column(attribute, cells, faults) for attribute, cells in zip(attributes, tokens, strict=True)]
@@ -93,7 +97,7 @@ def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int, dict[st
                 continue
             if tokens[0].lower() == "@data" and attributes:
                 if tokens[1:]:
-                    raise _Fault("rows start on the line after @data")
+                    raise _Fault(msg("rows start on the line after @data"))
                 check_names([attribute.name for attribute in attributes], name)
                 return attributes, number, roles
             if (role := tokens[0].lower().removesuffix("s")) in ("@input", "@output"):
@@ -101,25 +105,33 @@ def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int, dict[st
                 continue
             if tokens[0].lower() != "@attribute":
                 raise _Fault(
-                    f"expected @attribute{' or @data' if attributes else ''}, and found {tokens[0][:40]}"
+                    msg("expected @attribute or @data, and found {tokens}", tokens=tokens[0][:40])
+                    if attributes
+                    else msg("expected @attribute, and found {tokens}", tokens=tokens[0][:40])
                 )
             if len(attributes) == MAX_COLUMNS:
-                raise _Fault(f"there are more than the limit of {MAX_COLUMNS:,} columns")
+                raise _Fault(
+                    msg("there are more than the limit of {max_columns:,} columns", max_columns=MAX_COLUMNS)
+                )
             attributes.append(_attribute(tokens[1:]))
         except _Fault as fault:
-            raise RuleError(str(fault), place=f"{name}, line {number}") from None
+            raise RuleError(
+                str(fault), place=msg("{name}, line {number}", name=name, number=number)
+            ) from None
     raise RuleError(
-        "there is no @data line", place=name, hint="ARFF has @attribute lines, then @data and the rows"
+        msg("there is no @data line"),
+        place=name,
+        hint=msg("ARFF has @attribute lines, then @data and the rows"),
     )
 
 
 def _attribute(tokens: list[str]) -> _Attribute:
     if len(tokens) < 2:
-        raise _Fault("an attribute needs a name and a type")
+        raise _Fault(msg("an attribute needs a name and a type"))
     name, type = _unquote(tokens[0]), tokens[1].lower()
     if type == "{":
         if tokens[-1] != "}":
-            raise _Fault(f"the values of {name} do not end with }}")
+            raise _Fault(msg("the values of {name} do not end with }}", name=name))
         return _Attribute(name, "nominal", tuple(dict.fromkeys(map(_unquote, _cells(tokens[2:-1])))))
     # KEEL puts a range after the type.
     if type.partition("[")[0] in ("numeric", "real", "integer"):
@@ -129,7 +141,13 @@ def _attribute(tokens: list[str]) -> _Attribute:
     if type == "date":
         pattern = _JAVA_FIELD.sub(_directive, _unquote(tokens[2])) if tokens[2:] else None
         return _Attribute(name, type, date_pattern=pattern)
-    raise _Fault(f"{name} has the type {tokens[1]}; types are numeric, string, date and {{a list of values}}")
+    raise _Fault(
+        msg(
+            "{name} has the type {tokens}; types are numeric, string, date and {{a list of values}}",
+            name=name,
+            tokens=tokens[1],
+        )
+    )
 
 
 def _directive(field: re.Match[str]) -> str:
@@ -138,7 +156,7 @@ def _directive(field: re.Match[str]) -> str:
         return (field[0] if field[1] is None else field[1] or "'").replace("%", "%%")
     directive = _JAVA_FIELDS.get(field[0]) or _JAVA_FIELDS.get(field[2])
     if directive is None:
-        raise _Fault(f"{field[0]} is not supported in a date format")
+        raise _Fault(msg("{field} is not supported in a date format", field=field[0]))
     return directive
 
 
@@ -146,7 +164,7 @@ def _tokens(line: str) -> list[str]:
     tokens = []
     for token in _TOKEN.finditer(line):
         if token[0] in ("'", '"'):
-            raise _Fault("a quote opens here and never closes")
+            raise _Fault(msg("a quote opens here and never closes"))
         if not token[0].startswith("%"):
             tokens.append(token[0])
     return tokens
@@ -154,7 +172,7 @@ def _tokens(line: str) -> list[str]:
 
 def _cells(tokens: list[str]) -> list[str]:
     if "{" in tokens or "}" in tokens:
-        raise _Fault("a brace is out of place; put quotes around a value that holds one")
+        raise _Fault(msg("a brace is out of place; put quotes around a value that holds one"))
     return [token for token in tokens if token != ","]
 
 
@@ -162,22 +180,34 @@ def _row(line: str, zeros: list[str]) -> list[str]:
     tokens = _tokens(line)
     if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
         if tokens[-2] not in ("1", "1.0"):
-            raise _Fault("weights of rows are not supported; repeat the row instead")
+            raise _Fault(msg("weights of rows are not supported; repeat the row instead"))
         del tokens[-3:]
         if tokens[-1] == ",":
             del tokens[-1]
     if tokens[:1] != ["{"]:
         cells = _cells(tokens)
         if len(cells) != len(zeros):
-            raise _Fault(f"the row has {len(cells)} values, and there are {len(zeros)} attributes")
+            raise _Fault(
+                msg(
+                    "the row has {count} values, and there are {count2} attributes",
+                    count=len(cells),
+                    count2=len(zeros),
+                )
+            )
         return cells
     pairs = _cells(tokens[1:-1])
     if tokens[-1] != "}" or len(pairs) % 2:
-        raise _Fault("a sparse row is written {index value, index value}")
+        raise _Fault(msg("a sparse row is written {{index value, index value}}"))
     cells = zeros.copy()
     for index, value in zip(pairs[::2], pairs[1::2], strict=True):
         if not re.fullmatch("[0-9]{1,9}", index) or int(index) >= len(cells):
-            raise _Fault(f"{index[:40]} is not an attribute's index; they go from 0 to {len(cells) - 1}")
+            raise _Fault(
+                msg(
+                    "{index} is not an attribute's index; they go from 0 to {count}",
+                    index=index[:40],
+                    count=len(cells) - 1,
+                )
+            )
         cells[int(index)] = value
     return cells
 
@@ -207,7 +237,7 @@ def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) ->
     name = attribute.name
     if attribute.type == "numeric":
         values = tokens.str.strip_chars("'\"").cast(pl.Float64, strict=False).fill_nan(None)
-        wanted = "a number"
+        wanted = msg("a number")
     else:
         distinct = [token for token in tokens.unique().to_list() if token != "?"]
         texts = list(map(_unquote, distinct))
@@ -218,12 +248,12 @@ def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) ->
             )
             if (meanings == meanings.dt.truncate("1d")).all():
                 meanings = meanings.dt.date()
-            wanted = "a date in the declared format"
+            wanted = msg("a date in the declared format")
         else:
             meanings = pl.Series(texts, dtype=pl.String)
             if attribute.type == "nominal":
                 meanings = meanings.cast(pl.Enum(attribute.values), strict=False)
-            wanted = "one of its declared values"
+            wanted = msg("one of its declared values")
         codes = tokens.cast(pl.Enum(distinct), strict=False).to_physical()
         values = meanings.gather(codes.cast(pl.UInt32))
     if values.null_count():
@@ -233,7 +263,9 @@ def _column(attribute: _Attribute, tokens: pl.Series, faults: dict[int, str]) ->
             text = _unquote(tokens[row])[:60]
             close = did_you_mean(text, attribute.values) if len(faults) < 5 else None
             faults.setdefault(
-                row, f'"{text}" in column {name} is not {wanted}' + (f"; {close}" if close else "")
+                row,
+                msg('"{text}" in column {name} is not {wanted}', text=text, name=name, wanted=wanted)
+                + (f"; {close}" if close else ""),
             )
     return values.alias(name)
 

@@ -22,6 +22,7 @@ from ruleengine.data.shapes import Shape, in_type
 from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 BYTES_PER_CHUNK = 2**26
 # Polars 1 reads 96-bit timestamps only as nanoseconds, which end in 2262.
@@ -49,9 +50,9 @@ def read_parquet(source: Source) -> Document:
         rows = scan().select(pl.len()).collect().item()
         if not READS_FAR_DAYS and _may_have_overflowed(scan(), opened()):
             raise RuleError(
-                "this version of Polars may misread the timestamps of this file",
+                msg("this version of Polars may misread the timestamps of this file"),
                 place=source.name,
-                hint="upgrade to Polars 2",
+                hint=msg("upgrade to Polars 2"),
             )
     check_names(schema.names(), source.name)
 
@@ -227,4 +228,6 @@ def _as_rule_error(source: Source) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
-        raise RuleError(f"this is not a sound Parquet file ({reason})", place=source.name) from None
+        raise RuleError(
+            msg("this is not a sound Parquet file ({reason})", reason=reason), place=source.name
+        ) from None

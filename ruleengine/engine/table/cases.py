@@ -290,7 +290,10 @@ def _key_columns(columns: dict[str, Any], names: list[str], where: str) -> pl.Da
 
 
 def _key_text(keys: pl.DataFrame, row: int) -> str:
-    return ", ".join(f"{each.name} {as_text(each.slice(row, 1))[0] or 'blank'}" for each in keys)
+    return ", ".join(
+        msg("{each} {row}", each=each.name, row=as_text(each.slice(row, 1))[0] or msg("blank"))
+        for each in keys
+    )
 
 
 def _tied(holders: pl.DataFrame, rows: pl.DataFrame, name: str) -> tuple[pl.Series, Array | None]:

@@ -190,9 +190,11 @@ def _obstacle(settled: Settled) -> str | None:
     if not isinstance(settled, SettledStep):
         return msg("it is part of a cycle")
     if matching := next((branch for branch in settled.step.branches if branch.over), None):
-        return f"rule {matching.name} looks through every {matching.over[-1].name}"
+        return msg(
+            "rule {matching} looks through every {over}", matching=matching.name, over=matching.over[-1].name
+        )
     if settled.step.attribute.items:
-        return "it is a list of new items"
+        return msg("it is a list of new items")
     if settled.choice.winner is not settled.contest.first_holding:
         return msg("its strategy is {strategy}", strategy=settled.step.strategy)
     return (

@@ -1,7 +1,6 @@
 // The form of facts, and the marks on its fields.
 import { places, record, setCase } from "./case.js";
 import { expected, fieldRow, shownText } from "./fields.js";
-import { translated } from "./messages.js";
 import { button, byId, fill, make } from "./parts.js";
 import { emit, on, state } from "./state.js";
 import { openTab } from "./tabs.js";
@@ -30,7 +29,7 @@ export function showErrors(container, found, spared) {
     const { field, holder } = byPath.get(row.dataset.path) ?? {}, entry = holder?.get(field.key);
     const fault = row !== spared && entry && found.find(({ attribute }) => attribute === row.dataset.path);
     const error = row.querySelector(":scope > .error");
-    error.title = fault ? translated(fault.message) : "";
+    error.title = fault ? fault.message : "";
     error.textContent = fault && expected(field) ? say("not valid", shownText(entry), expected(field)) : error.title;
     row.querySelector(":scope > [aria-describedby]")?.setAttribute("aria-invalid", Boolean(fault));
   }

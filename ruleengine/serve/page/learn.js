@@ -1,7 +1,6 @@
 // Learns rules from the file, and puts them in the editor as the draft.
 import { mayLoseDraft, replaceDraft } from "./draft.js";
 import { showReading } from "./file.js";
-import { translated } from "./messages.js";
 import { byId, faultList, fill, help, latestOnly, make, progress } from "./parts.js";
 import { askAboutFile } from "./service.js";
 import { emit, on, state } from "./state.js";
@@ -25,7 +24,7 @@ function draw() {
       help(`${counted(table.rows, "row")}, ${counted(table.columns.length, "column")}`)),
     make("details", { open: ignored.size > 0 }, make("summary", {}, say("use columns")),
       make("div", { className: "ticks" }, table.columns.filter((name) => name !== target).map(tick))),
-    make("div", { id: "learn-status", role: "status" }, [...table.notes, ...notes].map((note) => help(translated(note)))));
+    make("div", { id: "learn-status", role: "status" }, [...table.notes, ...notes].map((note) => help(note))));
 }
 
 const readColumns = latestOnly(async (isStale) => {

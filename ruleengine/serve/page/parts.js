@@ -1,5 +1,4 @@
 // Small pieces that the views share. Text only ever enters the document as text nodes.
-import { translated } from "./messages.js";
 import { emit, state } from "./state.js";
 import { say } from "./words.js";
 
@@ -47,9 +46,9 @@ export function latestOnly(work, ...ids) {
 export function faultBox({ message, hint, place, line, column, excerpt }, className = "", title = "") {
   const jump = line && button(say("line", line), () => emit("jump", { line, column }), { className: "link" });
   return make("div", { className: `fault ${className}` },
-    make("p", {}, jump, title && make("strong", {}, `${title}: `), place && `${translated(place)}: `, translated(message)),
+    make("p", {}, jump, title && make("strong", {}, `${title}: `), place && `${place}: `, message),
     excerpt && make("pre", {}, excerpt),
-    hint && help(translated(hint)));
+    hint && help(hint));
 }
 
 export const faultList = (faults) => faults.map((fault) => faultBox(fault));

@@ -36,7 +36,7 @@ export function decidedRows({ columns, rows, decimal, compared }, explain) {
 
 export function rejectedRows({ rows, unit, columns }) {
   const key = columns.find(({ role }) => role === "key");
-  const cells = (row) => [`${row.place}`, ...(key ? [row.key] : []), make("td", { className: "reason" }, translated(row.reason))];
+  const cells = (row) => [`${row.place}`, ...(key ? [row.key] : []), make("td", { className: "reason" }, row.reason)];
   return grid([sayIfKnown(`unit ${unit}`) ?? unit, ...(key ? [key.name] : []), say("reason")], rows.map(cells));
 }
 

@@ -1,7 +1,6 @@
 // The decisions for a file, a page at a time, and their downloads.
 import { showReading } from "./file.js";
 import { showImpact } from "./impact.js";
-import { translated } from "./messages.js";
 import { button, byId, faultList, fill, help, latestOnly, make, progress, save, stem, withoutRules } from "./parts.js";
 import { takeCase } from "./pasting.js";
 import { decidedRows, pinColumns, rejectedRows } from "./rows.js";
@@ -62,7 +61,7 @@ function show(answer) {
     answer.counts.rejected && which !== "rejected" && make("p", { className: "warn" }, `${counted(answer.counts.rejected, "set aside")} `,
       button(say("see them"), () => goTo("rejected", 0), { className: "link" })),
     answer.orphans && make("p", { className: "warn" }, counted(answer.orphans, "orphan")),
-    answer.rows.length ? table : help(say("no rows")), pager(answer), answer.notes.map((note) => help(translated(note))));
+    answer.rows.length ? table : help(say("no rows")), pager(answer), answer.notes.map((note) => help(note)));
   table.scrollLeft = left;
   pinColumns();
   emit("columns", answer.inputs);
