@@ -148,3 +148,13 @@ def test_a_start_is_matched_without_case_or_accents(text, starts):
         ruleengine.parse('SI t EMPIEZA POR "ala" ENTONCES a SI t NO EMPIEZA POR "ala" ENTONCES b')
     )
     assert engine.run({"t": text}).conclusions == {"a" if starts else "b": True}
+
+
+@pytest.mark.parametrize("earlier", ["norte", 5, "2024-01-31", True])
+@pytest.mark.parametrize("value", ["NA", "-", "?", "", None, "sur", "7", "true"])
+def test_an_open_kind_does_not_depend_on_earlier_records(earlier, value):
+    rules = "ALWAYS r = [a] IF [b] = [c] THEN same"
+    busy, record = Engine(ruleengine.parse(rules)), {"a": value, "b": value, "c": value}
+    for _ in range(30):
+        busy.run(dict.fromkeys("abc", earlier))
+    assert repr(busy.run(record)) == repr(Engine(ruleengine.parse(rules)).run(record))

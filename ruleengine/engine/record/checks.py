@@ -18,9 +18,13 @@ def _converter(value: nodes.Input, checks_kind: bool) -> Callable[[Any], Any]:
     attribute, null = value.attribute, nan if value.numeric else None
 
     def converted(given: Any) -> Any:
-        if checks_kind and apparent_kind(given) not in (attribute.kind, None):
+        apparent = apparent_kind(given) if checks_kind else attribute.kind
+        if apparent not in (attribute.kind, None):
             raise UnusualError
         held = convert(attribute, given)
+        # A mark such as NA suggests no kind, so whether it is text depends on the record's other values.
+        if checks_kind and apparent is None and held is not None:
+            raise UnusualError
         if (held is None and not value.nullable) or (type(held) is float and abs(held) > value.size):
             raise UnusualError
         return null if held is None else held
