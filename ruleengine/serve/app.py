@@ -6,6 +6,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
@@ -164,8 +165,8 @@ class _Service:
         return await self._ask_quickly("rules", Question())
 
     async def review(self, request: Request) -> Response:
-        from ruleengine.serve.review import review
-
+        # In a thread, or no decision would be answered while the checker first loads.
+        review = (await asyncio.to_thread(import_module, "ruleengine.serve.review")).review
         question = question_in(decoded(await read_body(request, MOST_FACT_MEGABYTES)), Question)
         found = await self._workers.run(review, self._live.current, question, self._live.case_files())
         return json_response(encoded(found))

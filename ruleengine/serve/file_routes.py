@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from starlette.requests import Request
@@ -51,31 +52,29 @@ class FileRoutes:
         self._uploads.put(key, upload, len(upload.data))
         return json_response(encoded({"upload": key}))
 
-    async def _question(self, request: Request) -> tuple[Served, FileQuestion, Upload]:
+    async def _question(
+        self, request: Request, module: str = "ruleengine.serve.tables"
+    ) -> tuple[Served, FileQuestion, Upload]:
         question = question_in(decoded(await read_body(request, 8)), FileQuestion)
+        # In a thread, or no decision would be answered while these first load.
+        await asyncio.to_thread(import_module, module)
         if (upload := self._uploads.get(question.upload)) is None:
             raise Refusal(410, "the service no longer holds that file", "send it again")
         return self._live.current, question, upload
 
     async def _listing(self, served: Served, question: FileQuestion, upload: Upload) -> Listing:
-        key = _hash(
-            encoded(
-                [
-                    question.upload,
-                    sorted(question.reading.items()),
-                    served.hash,
-                    question.scratch,
-                    language_read(),
-                ]
-            )
+        table = _hash(
+            encoded([question.upload, sorted(question.reading.items()), served.hash, question.scratch])
         )
+        # A listing is worded in one language, but its decisions are logged once for both.
+        key = f"{table} {language_read()}"
         if (listing := self._listings.get(key)) is None:
             from ruleengine.serve.tables import decide
 
             keys = self._journal.keys if self._journal else None
             listing, lines = await self._workers.run(decide, served, question, upload, keys)
             if self._journal:
-                await self._journal.record(served, lines, key)
+                await self._journal.record(served, lines, table)
             self._listings.put(key, listing, listing.size)
         return listing
 
@@ -85,24 +84,26 @@ class FileRoutes:
         return json_response(worded(await asyncio.to_thread(listing.page, question.rows, question.first_row)))
 
     async def _row(self, request: Request) -> Response:
+        asked = await self._question(request)
         from ruleengine.serve.tables import case
 
-        return json_response(worded(await self._workers.run(case, *await self._question(request))))
+        return json_response(worded(await self._workers.run(case, *asked)))
 
     async def _download(self, request: Request) -> Response:
+        asked = await self._question(request)
         from ruleengine.serve.tables import download
 
-        asked = await self._question(request)
         # No decision leaves before it is in the log.
         await self._listing(*asked)
         file = await self._workers.run(download, *asked, patience=PATIENCE)
         return Response(file, media_type="application/octet-stream")
 
     async def _learning(self, request: Request) -> Response:
+        asked = await self._question(request, "ruleengine.serve.learning")
         from ruleengine.serve.learning import TOPICS
 
         job = TOPICS[request.url.path.rpartition("/")[2]]
-        answer = await self._workers.run(job, *await self._question(request), patience=PATIENCE)
+        answer = await self._workers.run(job, *asked, patience=PATIENCE)
         return json_response(worded(answer))
 
 

@@ -27,8 +27,10 @@ def how_to(served: Served, question: Question) -> dict[str, Any]:
     fixed, kept, wanted = [], {}, set(map(plan.find, goal))
     for name in question.fixed:
         attribute = plan.find(name)
-        if attribute is None or attribute.given in (Given.INPUT, Given.STANDS) or attribute in wanted:
+        if attribute is None or attribute.given in (Given.INPUT, Given.STANDS):
             fixed.append(name)
+        elif attribute in wanted:
+            continue
         elif attribute.name in result.conclusions and not (attribute.items or attribute.is_list):
             kept[attribute.name] = result.conclusions[attribute.name]
         else:

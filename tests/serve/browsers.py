@@ -75,6 +75,14 @@ class Tab:
         events = "['input', 'change'].map(type => e.dispatchEvent(new Event(type, {bubbles: true})))"
         eventually(lambda: self.on(selector, f"(e.value = v[0], {events})", value))
 
+    def drop(self, name, text):
+        dropping = """(name, text) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([text], name));
+            document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+        }"""
+        self.run(dropping, name, text)
+
     def download(self, selector):
         before = set(self.downloads.iterdir())
         self.click(selector)

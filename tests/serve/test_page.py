@@ -225,15 +225,14 @@ def test_a_file_is_decided_and_a_change_tried_on_it(tab, address, policy, tmp_pa
     eventually(lambda: tab.on("#scratch", "e.value") == POLICY)
 
 
-def test_rules_are_learned_edited_and_downloaded(tab, no_rules, tmp_path):
+def test_rules_are_learned_edited_and_downloaded(tab, no_rules):
     chance = random.Random(1)
     ages = [chance.choice([20, 22, 50, 60]) for _ in range(200)]
     lines = [f"{age};{'sí' if age < 30 else 'no'};{chance.choice('ab')};1/2/2024" for age in ages]
-    (file := tmp_path / "partes.csv").write_text("\n".join(["edad;parte;zona;alta", *lines]), "utf-8")
     tab.open(no_rules)
     tab.put("#language", "es")
     tab.sees("#drop", "aprender reglas")
-    tab.choose_file(file)
+    tab.drop("partes.csv", "\n".join(["edad;parte;zona;alta", *lines]))
     tab.sees(".troubled:has(#option-date_format)", "1/2/2024")
     tab.put("#option-date_format", "dd/mm/yyyy")
     tab.put("#target", "parte")

@@ -253,6 +253,7 @@ def test_answered_decisions_outlive_a_crash_and_an_edit(serve, tmp_path, cli):
         ("download", upload),
     ):
         assert client.post(f"/page/{topic}", json=question).is_success
+    assert client.post("/page/table", json=upload, headers={"Accept-Language": "es"}).is_success
     client.process.kill()
     rules.unlink()
     entries = list(map(json.loads, log.read_text("utf-8").splitlines()))

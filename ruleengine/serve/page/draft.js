@@ -26,6 +26,7 @@ const load = latestOnly(async (isStale) => {
   const text = state.draft, answer = text === null ? state.served : await ask("rules");
   if (isStale() || text !== state.draft) return;
   state.draftFaults = answer.faults ?? null;
+  state.isDraftUntried = Boolean(answer.offline);
   state.rules = answer.faults ? state.rules ?? state.served : answer;
   document.body.classList.remove("editing");
   emit("rules");
@@ -86,7 +87,7 @@ export function colleagueNotice() {
 editor.addEventListener("input", () => (follow(PAUSE_MILLISECONDS), store()));
 byId("discard").onclick = async () => (await mayLoseDraft()) && replaceDraft(servedText());
 byId("save-draft").onclick = () => save(editor.value, `${state.served.name || stem(state.file?.name ?? say("rules").toLowerCase())}.rules`);
-on("online", () => state.draftFaults && load());
+on("online", () => state.isDraftUntried && load());
 // Another tab has the same draft, so neither overwrites the other's work.
 addEventListener("storage", ({ key }) => state.served && key === storageKey() && restore());
 addEventListener("beforeunload", (event) => isStored || event.preventDefault());

@@ -3,7 +3,7 @@ import { byId, faultBox, fill, make } from "./parts.js";
 import { emit, on, state } from "./state.js";
 import { say } from "./words.js";
 
-export const MOST_MEGABYTES = 32;
+const MOST_MEGABYTES = 32;
 const CHOICES = {
   sheet: [],
   key: [],

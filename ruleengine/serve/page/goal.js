@@ -18,7 +18,8 @@ function suggestValues() {
 }
 
 function build() {
-  const { inputs, conclusions, outcomes } = state.rules, before = byId("goal-name").value, fixed = fixedNames();
+  const { inputs, conclusions, outcomes } = state.rules, fixed = fixedNames();
+  const before = byId("goal-name").value || conclusions.findLast(({ kind, list, values }) => kind === "text" && !list && values.length > 1)?.name;
   const goals = outcomes.filter((name) => conclusions.some((each) => each.name === name));
   fill("goal-name", goals.map((name) => make("option", { value: name, selected: name === before }, name)));
   fill("fixed", [...new Set([...inputs, ...conclusions].map(({ name }) => name))].map((name) =>
@@ -31,7 +32,7 @@ byId("goal").onsubmit = async (event) => {
   event.preventDefault();
   const waiting = progress(say("working")), name = byId("goal-name").value;
   fill("answer", waiting);
-  const question = { ...facts(), typed_goal: { [name]: byId("goal-value").value }, fixed: fixedNames().filter((each) => each !== name || state.rules.inputs.some((input) => input.name === name)) };
+  const question = { ...facts(), typed_goal: { [name]: byId("goal-value").value }, fixed: fixedNames() };
   const answer = await ask(event.submitter?.id === "how-to" ? "how-to" : "explain", question);
   if (!waiting.isConnected) return;
   if (answer.faults) return fill("answer", faultList(answer.faults));

@@ -16,8 +16,9 @@ function section({ kind, attribute, rows, more }, key) {
     ? make("td", { className: "number" }, name === "_row" ? `${row[name]}` : brief(row[name]))
     : make("td", { className: name === "cause" ? "reason" : "" }, translated(amount(row[name]))));
   const header = names.map((name) => make("th", { className: typeof rows[0][name] === "number" ? "number" : "" }, heading(name)));
+  const figures = () => make("dl", {}, names.map((name) => make("div", {}, make("dt", {}, heading(name)), make("dd", {}, brief(rows[0][name])))));
   return make("details", { open: MAIN.includes(kind) || !attribute }, make("summary", {}, title),
-    grid(header, rows.map((row) => names.map((name) => cell(row, name)))), more && help(say("more lines", more)));
+    kind === "change" ? figures() : grid(header, rows.map((row) => names.map((name) => cell(row, name)))), more && help(say("more lines", more)));
 }
 
 function content(answer, seeRows) {

@@ -55,7 +55,7 @@ export const faultList = (faults) => faults.map((fault) => faultBox(fault));
 
 // What a view shows while there are no rules to give results.
 export function withoutRules() {
-  const [words, view] = state.draftFaults ? ["draft broken", "draft"] : ["no rules", "learn"];
+  const [words, view] = state.draftFaults ? [state.isDraftUntried ? "draft untried" : "draft broken", "draft"] : ["no rules", "learn"];
   const isThere = ["draft", "learn"].includes(state.view) && !state.draftFaults;
   return make("p", { className: "absent" }, say(words), " ", !isThere && button(say(view), () => emit("open", view), { className: "link" }));
 }

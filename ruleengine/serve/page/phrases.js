@@ -124,6 +124,7 @@ export const PHRASES = {
   "save draft": ["Descargar reglas", "Download rules"],
   "draft in use": ["Con tu borrador", "With your draft"],
   "draft broken": ["El borrador tiene un error, así que no hay resultados.", "The draft has a mistake, so there are no results."],
+  "draft untried": ["El servicio no ha podido probar el borrador, así que no hay resultados.", "The service could not try the draft, so there are no results."],
   colleague: ["Las reglas en servicio han cambiado desde que empezaste el borrador, que no incluye esto:", "The rules in service have changed since you began the draft, which lacks this:"],
   understood: ["Entendido", "Got it"],
   "write rules": ["Escribe reglas, o apréndelas de una tabla.", "Write rules, or learn them from a table."],

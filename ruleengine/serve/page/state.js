@@ -6,6 +6,8 @@ export const state = {
   // The editor's text while it differs from the rules in service, and why it does not load.
   draft: null,
   draftFaults: null,
+  // The service did not say whether it does.
+  isDraftUntried: false,
   // The chosen file: its name and content, and how to read it.
   file: null,
   view: "case",
