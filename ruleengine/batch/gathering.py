@@ -15,7 +15,7 @@ import polars as pl
 from ruleengine.batch.columns import ERROR
 from ruleengine.batch.layout import Table
 from ruleengine.data.document import Chunk, rows_per_chunk
-from ruleengine.data.frames import as_text
+from ruleengine.data.frames import as_text, without_columns
 from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
 from ruleengine.data.originals import objects
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed
@@ -258,7 +258,7 @@ class Gathering:
             assert table.items
             outer, rows = found[table.holder], batch.rows[table]
             name = table.items.attribute.name
-            own = pl.DataFrame(height=rows.frame.height)
+            own = without_columns(rows.frame.height)
             if name in outer and holds_items(outer[name].dtype):
                 own = items_beside(outer[name], rows.lengths)
                 own.columns = [f"{table.items.names[0].name}.{key}" for key in own.columns]

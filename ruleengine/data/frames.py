@@ -63,7 +63,14 @@ def to_polars(
     """Unnamed columns take `names`, or `x0`, `x1`, …. With `only`, other columns are left out."""
     columns, rows = own_columns(data, names, only=only)
     series = map_threads(lambda name: to_series(columns[name], name), columns, rows > ROWS_WORTH_THREADS)
-    return pl.DataFrame(dict(zip(columns, series, strict=True))) if series else pl.DataFrame(height=rows)
+    return pl.DataFrame(dict(zip(columns, series, strict=True))) if series else without_columns(rows)
+
+
+def without_columns(height: int) -> pl.DataFrame:
+    """A frame that has rows all the same. Older Polars takes no `height`, and forgets it in `drop`."""
+    frame = pl.repeat(None, height, eager=True).to_frame("only")
+    frame.drop_in_place("only")
+    return frame
 
 
 def own_columns(

@@ -15,7 +15,7 @@ from ruleengine.data import numbers
 from ruleengine.data.conventions import Conventions, marks_among
 from ruleengine.data.dates import DATE_IN_FIGURES, TIME_OF_DAY, day_number_fault, order_hint
 from ruleengine.data.document import Chunk, Document, first_rows
-from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.frames import as_text, to_series, without_columns
 from ruleengine.data.nested import nested_values
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds
@@ -80,7 +80,7 @@ class Reader:
         cells = _without_faulty_rows(chunk)
         faults = dict(chunk.faults)
         columns = [self._column(cells[name], kind, faults, trim, chunk) for name, kind in self.kinds.items()]
-        values = pl.DataFrame(columns) if columns else pl.DataFrame(height=cells.height)
+        values = pl.DataFrame(columns) if columns else without_columns(cells.height)
         return Chunk(values, chunk.positions, faults)
 
     def _column(

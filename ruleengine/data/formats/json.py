@@ -22,7 +22,7 @@ from ruleengine.data.document import (
     of_one_chunk,
 )
 from ruleengine.data.formats.json_flat import flat_records
-from ruleengine.data.frames import cast_to, common_type, to_series
+from ruleengine.data.frames import cast_to, common_type, to_series, without_columns
 from ruleengine.data.names import check_names
 from ruleengine.data.originals import ABSENT, exact_number
 from ruleengine.data.source import Source
@@ -268,7 +268,7 @@ def _chunk_of(records: list[Any], positions: Sequence[int], faults: dict[int, st
         types = set(map(type, cells)) - {type(None)}
         if len(types) > 1 or any(_EXACT_TYPES.get(each) != series.dtype for each in types):
             originals[series.name] = cells
-    frame = pl.DataFrame(columns) if columns else pl.DataFrame(height=len(records))
+    frame = pl.DataFrame(columns) if columns else without_columns(len(records))
     return Chunk(frame, positions, faults, _always(originals))
 
 

@@ -13,6 +13,7 @@ import polars as pl
 
 from ruleengine.core.causes import Cause
 from ruleengine.data.cells import cell_text
+from ruleengine.data.frames import without_columns
 from ruleengine.engine.explain.grounds import grounds
 from ruleengine.engine.reason import Reason
 from ruleengine.engine.table.bits import Array, Bits, rows_in
@@ -215,7 +216,7 @@ class Decided:
             arrays |= {name: pandas.Series(_objects(extra), dtype=object) for name, extra in extras.items()}
             return pandas.DataFrame(arrays, index=range(self.rows), copy=False)
         series = {name: column.series() for name, column in self.columns.items()} | extras
-        table = pl.DataFrame(series) if series else pl.DataFrame(height=self.rows)
+        table = pl.DataFrame(series) if series else without_columns(self.rows)
         return table.to_arrow() if library == "pyarrow" else table
 
 

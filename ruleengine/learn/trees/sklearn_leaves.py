@@ -68,7 +68,17 @@ def _leaves(fork: Callable[[int], _Fork | None], write: Writer) -> Iterator[Leaf
             yield conditions_of(path), node
             continue
         column, children = found
-        waiting += [(child, extended(path, column, test, write)) for child, test in reversed(children)]
+        waiting += [
+            (child, extended(path, column, test, write))
+            for child, test in reversed(children)
+            if not _is_past_infinity(test, path.get(column))
+        ]
+
+
+def _is_past_infinity(test: Test, earlier: tuple[Test, ast.Condition] | None) -> bool:
+    """Older scikit-learn grows branches for the numbers above infinity, which no input reaches."""
+    left = earlier[0] & test if earlier else test  # type: ignore[operator]
+    return isinstance(left, Span) and left.low == math.inf and not left.unknown
 
 
 def _cuts_after_rounding(thresholds: Any) -> list[float]:
