@@ -33,7 +33,7 @@ _COLUMNS_OF_DETAILS = 3
 _BITMAPS_PER_COLUMN = 150
 GO_ON = msg(
     "to set such rows aside and decide the rest, add {rejects_setting}",
-    rejects_setting=setting("--rejects FILE", 'on_error="mark"'),
+    rejects_setting=setting("--rejects FILE", "set_aside=True"),
 )
 _GO_ON_WITH_BASKETS = msg(
     "these rules take a table with a column for each item, not lists of items; {go_on}", go_on=GO_ON

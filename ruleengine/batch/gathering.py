@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine.batch.columns import ERROR
-from ruleengine.batch.layout import Table
+from ruleengine.batch.layout import Table, key_setting
 from ruleengine.data.document import Chunk, rows_per_chunk
 from ruleengine.data.frames import as_text, without_columns
 from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
@@ -153,7 +153,8 @@ class Gathering:
                     document=table.reader.document.name,
                 )
                 hint = msg(
-                    "name the column that both have: --key {shared}", shared=shared[0] if shared else "COLUMN"
+                    "name the column that both have: {key}",
+                    key=key_setting(shared[0] if shared else "COLUMN"),
                 )
                 refuse_placed([(message, each.reader.document.name)], hint)
             reason = pl.lit(f"{', '.join(each.holder_key)} ") + pl.col(_KEY).str.replace_all("\0", ", ")

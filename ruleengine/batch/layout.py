@@ -69,6 +69,14 @@ def open_tables(
     return _Opening(plans, layout, allow_missing, withhold_answers).tables(origin, reading)
 
 
+def key_setting(column: str) -> str:
+    return setting(f"--key {column}", f'Layout(key=["{column}"])')
+
+
+def _list_setting(name: str) -> str:
+    return setting(f"--list {name}=FILE", f'Layout(lists={{"{name}": FILE}})')
+
+
 def merged_kinds(parts: Sequence[RuleKinds]) -> RuleKinds:
     """A column on whose kind two readings disagree stays text, which each then converts."""
     kinds = RuleKinds({}, {})
@@ -144,7 +152,7 @@ class _Opening:
                             attribute=items.attribute.name,
                             attribute2=owner.attribute.name,
                         ),
-                        hint=msg("add --list {own_name}=FILE", own_name=owner.attribute.own_name),
+                        hint=msg("add {lists}", lists=_list_setting(owner.attribute.own_name)),
                     )
                 file = Source(self._files[name], reading.encoding) if name in self._files else source
                 sheet = self._sheets.get(name) or _sheet_for(file, items)
@@ -197,7 +205,7 @@ class _Opening:
                 msg(
                     "its rows could be the items of {fitting}", fitting=join_messages(msg(" or of "), fitting)
                 ),
-                hint=msg("give all but one of those lists with --list NAME=FILE"),
+                hint=msg("give all but one of those lists with {lists}", lists=_list_setting("NAME")),
             )
         is_only_use = len(absent) == 1 and not (self._files or self._sheets or self._withhold_answers)
         return fitting[0] if fitting else absent[0] if is_only_use else None
@@ -229,17 +237,18 @@ class _Opening:
                         shown=shown,
                     ),
                     hint=msg(
-                        "add --key COLUMN, or give the file as --list {shown}=FILE if it is all one case",
-                        shown=shown,
+                        "add {key}, or give the file as {lists} if it is all one case",
+                        key=key_setting("COLUMN"),
+                        lists=_list_setting(shown),
                     ),
                 )
             if self._lists[name].attribute.needs_column and not self._allow_missing:
                 raise RuleError(
                     msg("the table has no column for the list {shown}", shown=shown),
                     hint=msg(
-                        "add --list {shown}=FILE --key COLUMN; or {allow_missing_setting}, to run with "
-                        "it missing",
-                        shown=shown,
+                        "add {lists} {key}; or {allow_missing_setting}, to run with it missing",
+                        lists=_list_setting(shown),
+                        key=key_setting("COLUMN"),
                         allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
                     ),
                 )

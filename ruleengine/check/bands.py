@@ -65,7 +65,7 @@ def _fault(
                 total=total,
             )
             yield finding(
-                msg("conflict"), message, pair, example, msg("end one band where the other starts"), total
+                "conflict", message, pair, example, msg("end one band where the other starts"), total
             )
     elif is_sliver(end, start) and not _straddle_zero(*pair):
         between = model.All((*shared, lower.beyond(lower.high), upper.beyond(upper.low)))
@@ -80,7 +80,7 @@ def _fault(
             if start != end and not (start % 1 or end % 1):
                 whole = "entero" if study.plan.rules.language == "es" else "integer"
                 hint += msg(", or declare {name} as {whole}", name=name, whole=whole)
-            yield finding(msg("gap"), message, pair, example, hint, total)
+            yield finding("gap", message, pair, example, hint, total)
 
 
 def is_sliver(end: float, start: float) -> bool:

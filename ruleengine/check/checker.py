@@ -257,5 +257,5 @@ class _Checker:
                     )
                 )
                 places = tuple(place for rule in rules if (place := self._rules.rules[rule].place))
-                findings.append(Finding(msg("undecided"), message, tuple(names), places, hint=hint))
+                findings.append(Finding("undecided", message, tuple(names), places, hint=hint))
         return findings

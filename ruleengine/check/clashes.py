@@ -108,7 +108,7 @@ class Clashes:
                     name=name,
                 )
                 yield finding(
-                    msg("conflict"),
+                    "conflict",
                     message,
                     [branch],
                     example,
@@ -225,7 +225,7 @@ class Clashes:
                 spell=spell("STRATEGY", language),
                 spell2=spell("ORDER", language),
             )
-        return finding(msg("conflict"), message, [loser, winner], example, hint, name)
+        return finding("conflict", message, [loser, winner], example, hint, name)
 
     def splits(self, rule: int) -> Iterator[Finding]:
         branches = self._runs.branches_of[rule]
@@ -270,4 +270,4 @@ class Clashes:
                 rival=rival.name,
                 won=won,
             )
-            yield finding(msg("split"), message, [lost, rival], example, hint, name)
+            yield finding("split", message, [lost, rival], example, hint, name)

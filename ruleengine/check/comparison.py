@@ -76,14 +76,14 @@ def diff(
                 "nothing changes for lists of up to {items}, but that is not proven for longer ones",
                 items=counted_items(items),
             )
-            changes.append(Change(msg("undecided"), message))
+            changes.append(Change("undecided", message))
     except Undecided as open_question:
         message = msg(
             "the rulesets were not compared{changes}: {reason}",
             changes=msg(" in full") * bool(changes),
             reason=open_question.reason,
         )
-        changes.append(Change(msg("undecided"), message, old_rules=old.names, new_rules=new.names))
+        changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
     return changes
 
 
@@ -219,7 +219,7 @@ class _Comparison:
         except Undecided as open_question:
             self.doubt = open_question
             yield Change(
-                msg("undecided"),
+                "undecided",
                 msg("the rulesets may refuse different inputs: {reason}", reason=open_question.reason),
             )
 
@@ -258,7 +258,7 @@ class _Comparison:
             value=(msg("old"), msg("new"))[side],
             error=outcomes[side].error,
         )
-        return Change(msg("refused"), message, attribute, facts, old.conclusions, new.conclusions)
+        return Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
 
     def _refused_booleans(self) -> Iterator[Change]:
         """A number takes a boolean only while it is compared with nothing beyond 0 and 1."""
@@ -323,7 +323,7 @@ class _Question:
                 reason=open_question.reason,
             )
             self._found.append(
-                Change(msg("undecided"), message, self._name, old_rules=old_rules, new_rules=new_rules)
+                Change("undecided", message, self._name, old_rules=old_rules, new_rules=new_rules)
             )
         yield from self._found
 
@@ -442,4 +442,4 @@ class _Question:
         message = msg(
             "{name} {old} → {new}{facts}", name=self._name, old=old, new=new, facts=self._within.remark(facts)
         )
-        return Change(msg("changed"), message, self._name, facts, before, after, old_rules, new_rules)
+        return Change("changed", message, self._name, facts, before, after, old_rules, new_rules)

@@ -52,7 +52,7 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
             message += msg(", as {lacking} has none", lacking=lacking[0].name)
             hint = msg("see that {lacking} gets a value; or else {hint}", lacking=lacking[0].name, hint=hint)
     first = min(step.branches, key=lambda branch: branch.position).source.place
-    yield Finding(msg("gap"), message, (), (first,) if first else (), attribute.name, example, hint)
+    yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
 
 
 def undefined(study: Study, rule: int) -> Iterator[Finding]:
@@ -82,5 +82,5 @@ def undefined(study: Study, rule: int) -> Iterator[Finding]:
                     name=name,
                     hint=hint,
                 )
-            yield finding(msg("undefined"), message, [branch], example, hint, attribute.name)
+            yield finding("undefined", message, [branch], example, hint, attribute.name)
             return

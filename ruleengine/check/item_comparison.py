@@ -147,7 +147,7 @@ class ItemComparison:
                     unchanged = values.unless(unchanged, values.any(changed, stalled))
             except Undecided as doubt:
                 yield Change(
-                    msg("undecided"), msg("{name} may change: {reason}", name=name, reason=doubt.reason), name
+                    "undecided", msg("{name} may change: {reason}", name=name, reason=doubt.reason), name
                 )
         for side in self._refusing:
             errors = [side == 0, side == 1]
@@ -162,7 +162,7 @@ class ItemComparison:
                     value=("old", "new")[side],
                     error=outcomes[side].error,
                 )
-                yield Change(msg("refused"), message, None, facts, old.conclusions, new.conclusions)
+                yield Change("refused", message, None, facts, old.conclusions, new.conclusions)
 
     def _changes_of(self, name: str, formula: Node) -> Iterator[Change]:
         """One example, and one more for each edited rule that can show it."""
@@ -197,7 +197,7 @@ class ItemComparison:
                     seen.add(rules)
                     old, new = (outcome.conclusions for outcome in outcomes)
                     yield Change(
-                        msg("changed"), self._first(name, facts), name, facts, old, new, rules[0], rules[1]
+                        "changed", self._first(name, facts), name, facts, old, new, rules[0], rules[1]
                     )
 
     def _first(self, name: str, facts: Facts) -> str:

@@ -114,7 +114,7 @@ def _values_read_as_inputs(plan: Plan, uses: _Uses) -> Iterator[Finding]:
 
 def _typo(message: str, use: _Use, attribute: Attribute, hint: str) -> Finding:
     rules, places = (use.rule,) if use.rule else (), (use.place,) if use.place else ()
-    return Finding(msg("typo"), message, rules, places, attribute.name, hint=hint)
+    return Finding("typo", message, rules, places, attribute.name, hint=hint)
 
 
 def _slips(suspects: Iterable[str], words: Mapping[str, int]) -> Iterator[tuple[str, str]]:
@@ -192,7 +192,7 @@ def _unused(plan: Plan, uses: _Uses) -> Iterator[Finding]:
         if not (files and declaration.place and declaration.place.file not in files):
             for message, place, name in _unused_in(declaration, plan, uses, words):
                 yield Finding(
-                    msg("unused"),
+                    "unused",
                     message,
                     (),
                     (place,) if place else (),

@@ -132,7 +132,7 @@ def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
                 slots=plan.slots[slot].name,
             )
             hint = msg("repeat the test of {key} after {where}", key=key.name, where=where)
-            yield finding(msg("gap"), message, [branch], None, hint, plan.slots[branch.slot].name)
+            yield finding("gap", message, [branch], None, hint, plan.slots[branch.slot].name)
 
 
 def _row_faults(lookup: _Lookup, step: Step) -> Iterator[Finding]:
@@ -191,7 +191,7 @@ def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
             name=name,
         )
         hint = msg("that stops the run with an error, so make the rows exclude each other")
-        yield finding(msg("conflict"), message, [branch], None, hint, name)
+        yield finding("conflict", message, [branch], None, hint, name)
 
 
 def _gap(
@@ -222,7 +222,7 @@ def _gap(
             branch=lookup.branch.name,
         )
         yield finding(
-            msg("gap"),
+            "gap",
             message,
             [lookup.branch],
             None,

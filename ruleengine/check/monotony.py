@@ -90,7 +90,7 @@ def monotone(
                     attribute=each.claim(attribute, way),
                     reason=doubt.reason,
                 )
-                findings.append(Finding(msg("undecided"), message, attribute=attribute, hint=doubt.hint))
+                findings.append(Finding("undecided", message, attribute=attribute, hint=doubt.hint))
     return findings
 
 
@@ -310,4 +310,4 @@ class _Pair:
             if len({outcome.holds(branch) and repr(outcome.value_of(branch)) for outcome in outcomes}) > 1
         }
         places = tuple(filter(None, moved.values()))
-        return Finding(msg("reversal"), message, tuple(moved), places, name, first, counterpart=second)
+        return Finding("reversal", message, tuple(moved), places, name, first, counterpart=second)

@@ -46,7 +46,7 @@ class Waste:
             hint = msg("its tests contradict each other, a declaration, or what other rules conclude")
             message = msg("the condition of rule {branches} can never hold", branches=branches[0].name)
             yield finding(
-                msg("impossible"), message + self._last_bit(self._holds(rule), rule), branches, hint=hint
+                "impossible", message + self._last_bit(self._holds(rule), rule), branches, hint=hint
             )
 
     def _last_bit(self, formula: Node, rule: int) -> str:
@@ -75,7 +75,7 @@ class Waste:
             else msg("put it first, give it a priority, or remove it")
         )
         name = self._study.plan.slots[branches[0].slot].name
-        yield finding(msg("shadowed"), message, [branches[0], *winners], example, hint, name)
+        yield finding("shadowed", message, [branches[0], *winners], example, hint, name)
 
     def _winners(self, branch: Branch) -> tuple[list[Branch], Facts | None, bool]:
         """The rules that fire instead of this one, an example, and whether that list is complete."""
@@ -133,7 +133,7 @@ class Waste:
                     print_condition(test, study.plan.rules.language),
                 )
                 message = msg("the test {text} adds nothing to rule {branch}", text=text, branch=branch.name)
-                found = finding(msg("redundant"), message, [branch], hint=msg("remove it"))
+                found = finding("redundant", message, [branch], hint=msg("remove it"))
                 yield replace(found, places=(test.place,) if test.place else found.places)
 
     @property
@@ -214,7 +214,7 @@ class Waste:
             "", (msg(": without it, {heir} gives the same", heir=heir.name) for heir in heirs)
         )
         hint = msg("remove it and check again, as another redundant rule may then be needed")
-        yield finding(msg("redundant"), message, [branches[0], *heirs], example, hint)
+        yield finding("redundant", message, [branches[0], *heirs], example, hint)
 
     def _heirs(self, outcome: Outcome, branch: Branch) -> list[Branch]:
         step = self._runs.step_of[branch]

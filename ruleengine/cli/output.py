@@ -89,7 +89,6 @@ def _identity(path: str) -> object:
 
 def write_text(text: str, path: str | None = None, form: str = "text") -> None:
     """A file whose name says another `form` is refused."""
-    text = translated(text)
     if path is None or path == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())

@@ -19,7 +19,7 @@ from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.data.survey import distinct_dates, present
 from ruleengine.data.table import MISSING, Column, Table
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, Kind, fold, trim
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
 
@@ -314,6 +314,6 @@ def _merge_note(name: str, merged: list[list[str]]) -> str:
         for kept, *others in merged[:_MERGES_LISTED]
     ]
     more = len(merged) - len(parts)
-    return msg("column {name}: {parts}", name=name, parts="; ".join(parts)) + (
+    return msg("column {name}: {parts}", name=name, parts=join_messages("; ", parts)) + (
         msg("; and {more} more", more=more) if more else ""
     )

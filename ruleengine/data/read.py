@@ -18,7 +18,7 @@ from ruleengine.data.reader import Kinds, Reader, faults_in
 from ruleengine.data.source import Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
-from ruleengine.language.messages import join_messages, msg, setting
+from ruleengine.language.messages import by_door, join_messages, msg, setting
 
 __all__ = [
     "Kinds",
@@ -86,6 +86,10 @@ class Loaded:
             words = texts.filter(is_word).unique(maintain_order=True)
             is_quantity = (values % 1 != 0).any() or values.n_unique() > _MOST_NUMBERED_CLASSES
             if is_quantity and 0 < len(words) <= _MOST_STRAY_WORDS and not texts.str.contains(CODE).any():
+                dropping = msg(
+                    "correct it; or add {missing_setting} with that text if it means no data, or drop the column",
+                    missing_setting=setting("--missing"),
+                )
                 raise RuleError(
                     msg(
                         '"{words}" in column {name} is not a number, as the others are',
@@ -93,10 +97,14 @@ class Loaded:
                         name=name,
                     ),
                     place=self.place(is_word.arg_true()[0]),
-                    hint=msg(
-                        "correct it; or add {missing_setting} with that text if it means no data, or "
-                        "--ignore the column",
-                        missing_setting=setting("--missing"),
+                    hint=by_door(
+                        python=dropping,
+                        command=msg(
+                            "correct it; or add {missing_setting} with that text if it means no data, or "
+                            "--ignore the column",
+                            missing_setting=setting("--missing"),
+                        ),
+                        page=dropping,
                     ),
                 )
 

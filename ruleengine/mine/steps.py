@@ -72,5 +72,5 @@ def _check_size(rows: int) -> None:
     if rows > MOST_ROWS:
         raise RuleError(
             msg("the steps would fill more than the limit of {most_rows:,} rows", most_rows=MOST_ROWS),
-            hint=msg("raise the minimum support, set a maximum length, or leave out --steps"),
+            hint=msg("raise the minimum support, set a maximum length, or do without the steps"),
         )

@@ -177,7 +177,11 @@ class HiddenSlots:
         if whole and not scope.is_item(argument) and isinstance(argument, ast.Attribute):
             if node.where:
                 items = scope.attribute(argument).items
-                hint = f"count {items.names[0].name}" if items else msg("test it for each value instead")
+                hint = (
+                    msg("count {name}", name=items.names[0].name)
+                    if items
+                    else msg("test it for each value instead")
+                )
                 scope.fault(
                     msg("{argument} is a whole list, so it takes no condition", argument=argument.name),
                     node.place,

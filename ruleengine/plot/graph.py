@@ -17,7 +17,7 @@ from ruleengine.engine.explain.events import Fired, Weighed
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Language
 from ruleengine.plan.binding import real_slots
 from ruleengine.plan.model import Attribute, Branch, Plan
@@ -147,7 +147,7 @@ def _cards(plan: Plan, only: str | None, events: dict[tuple[str, str], Weighed])
         if len(kept) > MOST_ATTRIBUTES:
             raise RuleError(
                 msg("a graph shows at most {most_attributes} attributes", most_attributes=MOST_ATTRIBUTES),
-                hint=msg("choose one with --only NAME"),
+                hint=msg("choose one with {only}", only=setting("--only NAME")),
             )
     if not kept:
         raise RuleError(msg("there are no rules to draw"))

@@ -16,7 +16,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.engine.result import Result
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import by_door, msg
 from ruleengine.language.values import fold
 
 
@@ -50,12 +50,17 @@ class LoggedDecision:
                     given=fingerprint(given),
                 ),
                 place=self.place,
-                hint=msg(
-                    "give the rules as they were then, or add --any-ruleset to decide the same facts "
-                    "with these"
-                )
-                if kept is None
-                else msg("give only the log to use the rules of that day, or add --any-ruleset to use these"),
+                hint=by_door(
+                    python=msg("give the rules as they were then, or none"),
+                    command=msg(
+                        "give the rules as they were then, or add --any-ruleset to decide the same facts "
+                        "with these"
+                    )
+                    if kept is None
+                    else msg(
+                        "give only the log to use the rules of that day, or add --any-ruleset to use these"
+                    ),
+                ),
             )
         if kept is None:
             raise RuleError(

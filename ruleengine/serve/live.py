@@ -17,7 +17,7 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.files import read_ruleset
-from ruleengine.language.messages import language_read, msg, translated
+from ruleengine.language.messages import language_read, msg, setting, translated
 from ruleengine.policy.gate import is_cut_short, objections
 from ruleengine.policy.testing import case_file_names, case_files
 
@@ -70,7 +70,10 @@ class LiveRules:
         self.current, self._contents = self._load()
         self._ever_served = {self.current.hash}
         if gate and (found := objections(self.current.engine, self.case_files())):
-            hint = msg("correct the rules or the cases, or add --no-gate to serve the rules as they are")
+            hint = msg(
+                "correct the rules or the cases, or add {no_gate} to serve the rules as they are",
+                no_gate=setting("--no-gate", "gate=False"),
+            )
             raise RuleError(*found[:-1], replace(found[-1], hint=hint))
         # Unknown, since a file may have been saved while it was being read.
         self._loaded: Stamps = {}

@@ -268,3 +268,23 @@ async def test_colours_tell_names_from_keywords(client, write):
         (0, 9, 1, "variable"),
         (0, 2, 4, "comment"),
     ]
+
+
+async def test_an_editor_is_answered_in_its_own_language(tmp_path):
+    client = make_test_lsp_client()
+    await client.start_io(sys.executable, "-m", "ruleengine", "lsp")
+    try:
+        await client.initialize_session(
+            lsp.InitializeParams(client_capabilities("visual-studio-code"), locale="es")
+        )
+        document = Document(client, (tmp_path / "a.rules").as_uri(), "SI a ENTONCES")
+        (fault,) = await document.diagnostics()
+        assert fault.message.startswith("se esperaba") and fault.code.startswith("RE")
+        document.edit("SI a > 5 AND a < 2 ENTONCES c\n")
+        assert await document.diagnostics() == []
+        client.text_document_did_save(lsp.DidSaveTextDocumentParams(document.id))
+        (finding,) = await document.diagnostics()
+        assert "no puede cumplirse nunca\nsugerencia: " in finding.message and finding.code.startswith("RE")
+    finally:
+        await client.shutdown_session()
+        await client.stop()

@@ -215,7 +215,7 @@ def test_a_file_is_decided_and_a_change_tried_on_it(tab, address, policy, tmp_pa
     assert policy.read_text("utf-8") == POLICY
     try:
         policy.write_text(POLICY.replace("25", "99"), "utf-8")
-        tab.sees("#notice", "riesgo: expected bajo, got alto")
+        tab.sees("#notice", "riesgo: se esperaba bajo, y sale alto")
         policy.write_text(POLICY.replace("25", "26"), "utf-8")
         tab.sees("#colleague ins", "edad < 26")
     finally:

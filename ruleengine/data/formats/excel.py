@@ -29,7 +29,7 @@ from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import fold
 
 # A plain "row" is a row of data, counted from under the header.
-_UNIT = msg("sheet row")
+_UNIT = "sheet row"
 # How fastexcel spells a number, which it rounds to nine decimals, and a date.
 _NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{0,8}[1-9])?$"
 _MOMENT = "%Y-%m-%d %H:%M:%S%.f"

@@ -18,7 +18,6 @@ from ruleengine.engine.explain.evidence import Evidence, Names, match_of
 from ruleengine.engine.explain.memory import memory_of
 from ruleengine.engine.record.run import seen
 from ruleengine.language.arithmetic import FLOATS, add
-from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_condition
 from ruleengine.plan import model
 from ruleengine.plan.binding import items_read
@@ -323,7 +322,7 @@ class Weigher:
                 waits_outside = undecided and self._view.value(settled.stopper[slot]) is None
                 weighed.append(events.InDoubt(**fields, blocks=waits_outside))
             else:
-                reason = msg("undecided") if undecided else "settled" if slot in first_for else "given"
+                reason = "undecided" if undecided else "settled" if slot in first_for else "given"
                 weighed.append(events.Lost(**fields, reason=reason, winner=first_for.get(slot)))
         for slot in settled.cells:
             weighed = self._unless_undecided(weighed, slot)

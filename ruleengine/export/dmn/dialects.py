@@ -12,7 +12,6 @@ from typing import ClassVar
 
 from ruleengine.export.formulas.syntax import Syntax
 from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
-from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days, plain_number
 
 _STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<![\w.])([^\W\d]\w*)')
@@ -54,7 +53,7 @@ class Feel(Syntax):
     # It has all the hit policies, and several decisions in a file.
     standard = True
     null_equals_nothing = True
-    separators: ClassVar = {"": ", ", "and": msg(" and "), "or": msg(" or "), "joined": " + "}
+    separators: ClassVar = {"": ", ", "and": " and ", "or": " or ", "joined": " + "}
     templates: ClassVar[Mapping[str, str]] = {
         **_COMMON,
         **{name: f"{name}({{all}})" for name in ("sqrt", "exp", "date", "contains", "count", "matches")},

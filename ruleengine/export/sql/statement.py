@@ -20,7 +20,7 @@ from ruleengine.export.sql.translation import Translation
 from ruleengine.export.sql.values import outward, typed
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Step
 
@@ -111,8 +111,9 @@ def _item_tables(source: Source, query: Query, named: Mapping[str, str], key: st
             )
         if not key:
             hint = msg(
-                "add --key COLUMN, and --list {attribute}=TABLE unless its table has that name",
-                attribute=attribute.name,
+                "add {key}, and {lists} unless its table has that name",
+                key=setting("--key COLUMN"),
+                lists=setting(f"--list {attribute.name}=TABLE", "lists="),
             )
             raise RuleError(
                 msg("no column links the items of {attribute} to their case", attribute=attribute.name),
