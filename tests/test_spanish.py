@@ -67,7 +67,8 @@ def test_thousands_cannot_be_taken_for_decimals():
 
 
 @pytest.mark.parametrize(
-    ("door", "remedy"), [("python", 'decimal=","'), ("command", "--decimal ,"), ("page", "«Signo decimal: ,»")]
+    ("door", "remedy"),
+    [("python", 'decimal=","'), ("command", "--decimal ,"), ("page", "«Signo decimal: ,»")],
 )
 def test_a_remedy_is_named_as_each_door_has_it(door, remedy):
     assert translated(setting("--decimal ,"), "es", door) == remedy
@@ -129,5 +130,7 @@ def test_bad_rows(cli, write):
 
 def test_a_spanish_run_with_nothing_to_say_reads_no_catalogue(write):
     words = ["run", write("a.rules", "SI edad < 25 ENTONCES joven"), "edad=3", "--lang", "es"]
-    program = f"import sys, ruleengine.cli.main as m; assert not m.main({words}); assert 'babel' not in sys.modules"
+    program = (
+        f"import sys, ruleengine.cli.main as m; assert not m.main({words}); assert 'babel' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

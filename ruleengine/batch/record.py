@@ -70,7 +70,8 @@ def decide_record(
         filled[key] = Joiner(engine.plan).cell(key, filled.get(key, facts[key]), name, added[name])
     row |= filled | {name: added[name] for name in columns.added}
     notes = [
-        msg("{name} is undecided: {reason}", name=name, reason=reason) for name, reason in undecided.items()
+        msg("{name} is undecided: {reason}", name=name, reason=str(reason))
+        for name, reason in undecided.items()
     ]
     return DecidedRecord(row, [name for name in columns.given.values() if name not in filled], notes)
 

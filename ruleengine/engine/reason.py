@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Generic, TypeVar
 
 from ruleengine.core.causes import Cause
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.plan.model import Attribute
 
 Key = TypeVar("Key", bound=Hashable)
@@ -21,13 +21,14 @@ class Reason(tuple[str, ...]):
     @classmethod
     def of(cls, inputs: Iterable[str], rules: Iterable[str]) -> Reason:
         inputs, rules = tuple(inputs), tuple(rules)
-        reason = cls((*inputs, *(msg("undefined arithmetic in rule {rule}", rule=rule) for rule in rules)))
+        reason = cls((*inputs, *(f"undefined arithmetic in rule {rule}" for rule in rules)))
         reason.inputs, reason.rules = inputs, rules
         return reason
 
     def __str__(self) -> str:
         waits = [msg("waits for {inputs}", inputs=", ".join(self.inputs))] if self.inputs else []
-        return "; ".join([*waits, *self[len(self.inputs) :]])
+        undefined = [msg("undefined arithmetic in rule {rule}", rule=rule) for rule in self.rules]
+        return join_messages("; ", [*waits, *undefined])
 
 
 class Reasons(Generic[Key]):

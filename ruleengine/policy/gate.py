@@ -10,7 +10,7 @@ from ruleengine.data.source import Origin
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import Diagnostic, RuleError
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import join_messages, msg
 from ruleengine.policy.testing import run_cases
 
 MOST_FAILURES = 10
@@ -51,7 +51,7 @@ def objections(
             msg(
                 "the test case “{case}” fails: {faults}",
                 case=verdict.case.name,
-                faults="; ".join(verdict.faults),
+                faults=join_messages("; ", verdict.faults),
             ),
             file,
         )
