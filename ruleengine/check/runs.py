@@ -149,6 +149,8 @@ class ProofReader(Reader):
     """The contenders that are `ready` are not lowered again."""
 
     ready: Mapping[Branch, Contender] = {}
+    # Those formulas do not mention the winner's value, so an edit to one rule leaves most of them as they are.
+    most_values_apart = 6
 
     def risks(self, condition: model.Condition) -> list[nodes.Condition]:
         """Without the engine's bounds on arithmetic, which would only slow the solver."""

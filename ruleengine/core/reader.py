@@ -83,6 +83,9 @@ class _Cells(dict[int, Cell]):
 class Reader(ConditionReader):
     """`stored` has each attribute's cell, in its list's own frame. `cells` has them as this reader sees them."""
 
+    # Where rules conclude up to so many values, a winner's rivals are sought for each value apart.
+    most_values_apart = 0
+
     def __init__(self, plan: Plan, stored: MutableMapping[int, Cell], shared: Shared) -> None:
         self.shared, self._root = shared, self
         # The frame that each name is on; None for the one item of a pending list.

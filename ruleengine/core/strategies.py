@@ -30,17 +30,28 @@ def first_match(contest: Contest) -> Choice:
 
     choice = contest.with_rivals(winner, ahead, risk=FALSE)
     if contest.doubtful:
-        # One more first match finds a rival, which is quicker than asking of each rule whether it is ahead.
-        other = cache(lambda value: differs(value, choice.offered))
-        rivals = [
-            FALSE if each.may_hold is each.holds else all_of(each.may_hold, other(each.value))
-            for each in contenders[: max(contest.doubtful) + 1]
-        ]
         choice.blocks_itself = False
         choice.blocked = any_of(
-            choice.blocked, contest.if_in_doubt(compare(contest.first(rivals), "<", end()))
+            choice.blocked, contest.if_in_doubt(_rival_before(contest, end(), choice.offered))
         )
     return choice
+
+
+def _rival_before(contest: Contest, end: Value, offered: Value) -> Condition:
+    """One more first match finds a rival, which is quicker than asking of each rule whether it is ahead."""
+    doubtful, other = contest.doubtful, cache(lambda value: differs(value, offered))
+
+    def comes_before(test: Callable[[Contender], Condition]) -> Condition:
+        found = [test(doubtful[at]) if at in doubtful else FALSE for at in range(max(doubtful) + 1)]
+        return compare(contest.first(found), "<", end)
+
+    def gives(value: Value, each: Contender) -> Condition:
+        return each.may_hold if each.value is value else FALSE
+
+    values = dict.fromkeys(each.value for each in doubtful.values())
+    if len(values) > contest.reader.most_values_apart:
+        return comes_before(lambda each: all_of(each.may_hold, other(each.value)))
+    return any_of(*(all_of(other(value), comes_before(partial(gives, value))) for value in values))
 
 
 def unique(contest: Contest) -> Choice:
