@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import ruleengine
-from benchmarks import workloads
+from benchmarks import samples, workloads
 from benchmarks.harness import PUBLIC_DATA, ROOT, Figures, duration, measure_process, race
 from ruleengine.check import check, diff, how_to, simplify
 from ruleengine.data.encode import build_table
@@ -21,6 +21,7 @@ from ruleengine.data.read import read_frame, read_row
 from ruleengine.language.ast import RuleSet
 from ruleengine.learn.problem import pose_table
 from ruleengine.learn.registry import make_learner
+from ruleengine.mine import association_rules
 
 Answer = TypeVar("Answer")
 INSURANCE = ROOT / "rulesets" / "seguro.rules"
@@ -33,6 +34,7 @@ def run() -> Iterator[Figures]:
 
 def sweeps() -> Iterator[Figures]:
     yield _insurance()
+    yield _mined()
     if (PUBLIC_DATA / "tables").is_dir():
         yield _learned()
 
@@ -136,6 +138,19 @@ def _thousand_rules() -> Figures:
         "Seeded random rules, one run. `diff` is against a copy with three rules dropped and three swapped."
     )
     return Figures("Proofs on 1,000 rules", method, _HEADER, rows)
+
+
+def _mined() -> Figures:
+    found = association_rules(samples.baskets(5000, 30), min_support=0.005, min_confidence=0.5)
+    rules = found.head(112).to_ruleset()
+    checking, findings = _timed(check, rules)
+    shortening, shorter = _timed(simplify, rules)
+    rows = [
+        ("`check`", _tally(findings), duration(checking), _verdict(checking, 2)),
+        ("`simplify`", f"{len(shorter)} rules", duration(shortening), _verdict(shortening, 2)),
+    ]
+    method = f"The {len(rules)} most confident rules of 5,000 Zipf baskets over 30 items; one run."
+    return Figures("Proofs on mined rules", method, ("Call", "Result", "Time", "Target"), rows)
 
 
 def _learned() -> Figures:

@@ -103,6 +103,15 @@ def _shapes() -> Figures:
     )
 
 
+def _first_evaluation() -> tuple[str, ...]:
+    with tempfile.TemporaryDirectory() as folder:
+        trees_tables.table("plain", 500).write_csv(table := Path(folder, "table.csv"))
+        command = (sys.executable, "-m", "ruleengine", "evaluate", table)
+        seconds, megabytes = measure_process("env", f"NUMBA_CACHE_DIR={folder}", *command)
+    job = "`evaluate` of the usual learners on 500 rows, first run with nothing compiled"
+    return job, duration(seconds), f"{megabytes:.0f} MB", "6 s", "yes" if seconds < 6 else "no"
+
+
 def _processes() -> Figures:
     seconds, megabytes = measure_process(*_FIT, "c45", "plain", 1_000_000)
     met = "yes" if seconds < 60 and megabytes < 2000 else "no"
@@ -122,6 +131,7 @@ def _processes() -> Figures:
                 met,
             )
         )
+    rows.append(_first_evaluation())
     return Figures(
         "Tree learners as whole processes",
         "Time and peak memory of a process that generates a noisy table and learns from it.",
