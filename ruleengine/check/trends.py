@@ -23,7 +23,7 @@ _RISING = frozenset(
         "year",
         "sqrt",
         "ln",
-        "exponential",
+        "exp",
         "min",
         "max",
     }
@@ -174,7 +174,7 @@ def _votes_behind(share: Node) -> list[Node]:
         return []
     own, total = map(bare, share.parts)
     odds = [*map(bare, total.parts)] if _name(total) == "sum" and not any(total.data[1]) else []
-    if own not in odds or any(_name(each) != "exponential" for each in odds):
+    if own not in odds or any(_name(each) != "exp" for each in odds):
         return []
     gaps = [bare(each.parts[0]) for each in (own, *(each for each in odds if each is not own))]
     if any(_name(gap) != "sum" or gap.data[1] != (False, True) for gap in gaps):
