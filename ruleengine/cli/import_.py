@@ -1,4 +1,4 @@
-"""`ruleengine import`: turn a decision table, PMML or Weka's printed model into rules."""
+"""`ruleengine import`: turn a decision table, DMN, PMML or Weka's printed model into rules."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file",
         metavar="FILE",
-        help="a decision table (.xlsx, .xls, .ods or CSV), a PMML model, or a model that Weka printed",
+        help="a decision table (.xlsx, .xls, .ods or CSV), a DMN or PMML model, or a model that Weka printed",
     )
     parser.add_argument(
         "--target",
         action="append",
         default=[],
         metavar="COLUMN",
-        help="a column of conclusions; may be repeated (default: those marked ENTONCES or THEN, else the last)",
+        help="a column of conclusions, or a DMN decision; may be repeated (default: those marked ENTONCES or THEN, else the last)",
     )
     add_output_file_option(parser, "save the rules as .rules, .json or .yaml")
     add_language_option(parser)

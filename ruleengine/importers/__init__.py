@@ -1,4 +1,4 @@
-"""Rulesets from decision tables, PMML and Weka's printed models."""
+"""Rulesets from decision tables, DMN, PMML and Weka's printed models."""
 
 from ruleengine.importers.files import import_rules
 

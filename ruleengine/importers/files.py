@@ -31,11 +31,12 @@ def import_rules(
     encoding: str | None = None,
     on_note: Callable[[str], object] = lambda note: None,
 ) -> RuleSet:
-    r"""The rules of a decision table, of a PMML rule set or tree, or of Weka's printed model.
+    r"""The rules of a decision table, a DMN model, a PMML rule set or tree, or Weka's printed model.
 
     Args:
         file: The file to import.
-        target: The columns that a table concludes, where its header does not say; or the class of Weka's model.
+        target: The columns that a table concludes, where its header does not say; the only decisions to take from
+            a DMN model; or the class of Weka's model.
         language: The language of the keywords, "es" or "en".
         sheet: The sheet of a workbook.
         separator: The character between the cells of a CSV file.
@@ -64,16 +65,8 @@ def import_rules(
         start = source.start(_BYTES_SAMPLED)
         # Whatever the encoding, the signs that tell the kind of file are ASCII.
         sample = start.replace(b"\0", b"").decode("ascii", "ignore")
-        if extension(source.name) in (".pmml", ".xml") or _XML_START.match(sample):
-            from ruleengine.importers.pmml.model import read_pmml
-
-            if targets:
-                raise RuleError(
-                    msg("a PMML model names its own target"),
-                    place=source.name,
-                    hint=msg("leave {target_setting} out", target_setting=setting("--target")),
-                )
-            rules = read_pmml(source, on_note)
+        if extension(source.name) in (".pmml", ".dmn", ".xml") or _XML_START.match(sample):
+            rules = _read_model(source, targets, language, on_note)
         elif not start.startswith((b"PK\x03", b"\xd0\xcf")) and is_weka_model(sample):
             rules = read_weka(source, targets, on_note)
         else:
@@ -81,3 +74,30 @@ def import_rules(
 
             rules = read_tables(source, targets, options, on_note)
     return replace(rules, language=language) if language else rules
+
+
+def _read_model(
+    source: Source, targets: list[str], language: Language | None, on_note: Callable[[str], object]
+) -> RuleSet:
+    from ruleengine.importers.xml import read_xml
+
+    root = read_xml(source)
+    if root.tag == "definitions":
+        from ruleengine.importers.dmn.reading import read_dmn
+
+        return read_dmn(root, source, targets, language, on_note)
+    if root.tag != "PMML":
+        raise RuleError(
+            msg("it is not PMML or DMN: its outer element is {tag}", tag=root.tag),
+            place=source.name,
+            hint=msg("give PMML, DMN, Excel or CSV"),
+        )
+    if targets:
+        raise RuleError(
+            msg("a PMML model names its own target"),
+            place=source.name,
+            hint=msg("leave {target_setting} out", target_setting=setting("--target")),
+        )
+    from ruleengine.importers.pmml.model import read_pmml
+
+    return read_pmml(root, source.name, on_note)

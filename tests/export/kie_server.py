@@ -38,10 +38,15 @@ class Kie:
         messages = self._post("validate", document, "application/xml")
         return [each["message"] for each in messages if each["severity"] == "ERROR"]
 
-    def decide(self, document, record):
+    def results(self, document, record):
+        """FEEL's errors are null."""
+        return self.decide(document, record, strict=False)
+
+    def decide(self, document, record, strict=True):
         body = json.dumps({"model": document, "context": record}, default=lambda moment: moment.isoformat())
         answer = self._post("dmnresult", body, "application/json")
-        assert not [each["message"] for each in answer["messages"] if each["severity"] == "ERROR"], record
+        errors = [each["message"] for each in answer["messages"] if each["severity"] == "ERROR"]
+        assert not (strict and errors), (errors, record)
         return {each["decisionName"]: each["result"] for each in answer["decisionResults"]}
 
 

@@ -205,7 +205,7 @@ def test_several_tables_on_a_sheet(text):
         (OPENRULES.replace("Conclusion", "ActionExecute"), "OpenRules' column ActionExecute"),
         (OPENRULES.replace("0.05", "::= rate()"), "Java snippet"),
         (CAMUNDA.replace(",size,", ",size * 2,"), "Camunda's header"),
-        ('<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/"/>', "DMN model"),
+        ('<definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/"/>', "DMN model has no decision"),
     ],
     ids=range(25),
 )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
+from xml.etree.ElementTree import fromstring
 
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
@@ -13,10 +15,12 @@ from ruleengine.export.faults import ExportError, lowered, refuse_copies_of_open
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.markup import PROLOGUE, content, element, escaped
 from ruleengine.export.shapes import Output, is_given, reported
+from ruleengine.language import ast
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
+from ruleengine.language.dmn_source import NAMESPACE, TAG, digest
 from ruleengine.language.messages import msg
-from ruleengine.language.values import Kind
+from ruleengine.language.values import Kind, fold
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Attribute
 
@@ -59,7 +63,29 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
                 hint=msg("export each with --decision: {results}", results=", ".join(results)),
             )
         chosen = {name: each for name, each in results.items() if decision in (None, name)}
-        return PROLOGUE + "\n".join(_Document(core, syntax, inputs, chosen).lines()) + "\n"
+        lines = _Document(core, syntax, inputs, chosen).lines()
+        # One decision of several must not give the others' rules away.
+        lines[1:1] = [_source(rules, lines)] if len(chosen) == len(results) else []
+        return PROLOGUE + "\n".join(lines) + "\n"
+
+
+def _source(rules: RuleSet, lines: list[str]) -> str:
+    """The rules themselves, for `import`. A table keeps only the columns that they read."""
+    walked = (node for each in (*rules.rules, *rules.declarations) for node in ast.walk(each))
+    read = {fold(node.name.partition(".")[2]) for node in walked if isinstance(node, ast.Attribute)}
+    declarations = tuple(
+        replace(each, columns=tuple(c for c in each.columns if fold(c.name) in read) or _rows_alone(each))
+        if isinstance(each, ast.TableDeclaration)
+        else each
+        for each in rules.declarations
+    )
+    text = str(replace(rules, declarations=declarations))
+    opening = f'{TAG} xmlns="{NAMESPACE}" digest="{digest(fromstring("".join(lines)), text)}"'
+    return f"  <extensionElements><{opening}>{content(text)}</{TAG}></extensionElements>"
+
+
+def _rows_alone(table: ast.TableDeclaration) -> tuple[ast.Column, ...]:
+    return (ast.Column("n", Kind.NUMBER, (1.0,) * len(table.columns[0].cells)),)
 
 
 def names_of(core: Core, syntax: Feel) -> tuple[dict[Attribute, str], dict[str, Output]]:

@@ -36,7 +36,7 @@ class Feel:
                 return any_value([self.test(part, subject) for part in parts])
             case "conjunction":
                 return ast.And(tuple(self.test(part, subject) for part in parts))
-            case "group" | "list":
+            case "group" | "list" if parts[0] is not None:
                 return self.test(parts[0], subject)
             case "negation":
                 return negation(self.test(parts[0], subject))
@@ -93,7 +93,7 @@ class Feel:
             case "temporal":
                 return _date(read_name(str(parts[0])))
             case "name" if not is_null(node):
-                name = str(parts[0])
+                name = str(parts[0]).strip("`")
                 return ast.Boolean(_BOOLEANS[name]) if name in _BOOLEANS else self._name(name)
             case "input":
                 return self._left(None, None)
@@ -110,6 +110,8 @@ class Feel:
                 return ast.Arithmetic(self._amounts(parts), ("^",))
             case "call":
                 return self._call(str(parts[0]), self._arguments(node))
+            case "conditional" | "iteration" | "some" | "every" | "function" | "context" | "filter" | "path":
+                raise RuleError(msg("FEEL of this kind is read only from a DMN file"))
         raise _unsupported(
             msg("null in a formula") if is_null(node) else msg("a list, a range or a test as a value")
         )

@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import ParseError, fromstring
-
-from ruleengine.data.source import Source
 from ruleengine.importers.checked import checked
 from ruleengine.importers.conditions import Test, both
 from ruleengine.importers.pmml import trees
@@ -22,47 +18,20 @@ from ruleengine.language.messages import msg
 from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Kind, fold
 
-MAX_BYTES = 64 * 2**20
 MOST_TESTS_IN_ALL = 1_000_000
 # An export's note of the declarations that its guard stands for.
 _DECLARATIONS = "Extension[@extender='ruleengine'][@name='declarations']"
 _NOT_MODELS = ("Header", "MiningBuildTask", "DataDictionary", "TransformationDictionary", "Extension")
 
 
-def read_pmml(source: Source, on_note: Callable[[str], object]) -> ast.RuleSet:
+def read_pmml(root: Element, name: str, on_note: Callable[[str], object]) -> ast.RuleSet:
     try:
-        statements = _Model(_document(source), on_note).statements()
+        statements = _Model(root, on_note).statements()
     except RuleError as error:
         fault = error.diagnostics[0]
         message = on_one_line(fault.message)
-        raise RuleError(message, place=source.name, hint=fault.hint) from None
-    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "es")
-
-
-def _document(source: Source) -> Element:
-    data = source.start(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
-        raise RuleError(msg("it is larger than the limit of {max_bytes} MB", max_bytes=MAX_BYTES // 2**20))
-    try:
-        root: Element = fromstring(data.lstrip(b" \t\r\n"), forbid_dtd=True)
-    except DefusedXmlException:
-        raise RuleError(
-            msg("it has a DOCTYPE, which PMML has no use for"), hint=msg("remove the DOCTYPE")
-        ) from None
-    except (ParseError, ValueError, LookupError) as error:
-        raise RuleError(msg("it is not well-formed XML: {error}", error=error)) from None
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    if root.tag == "definitions":
-        raise RuleError(
-            msg("it is a DMN model, which is not supported"), hint=msg("save its tables as a workbook or CSV")
-        )
-    if root.tag != "PMML":
-        raise RuleError(
-            msg("it is not PMML: its outer element is {tag}", tag=root.tag),
-            hint=msg("give PMML, Excel or CSV"),
-        )
-    return root
+        raise RuleError(message, place=name, hint=fault.hint) from None
+    return checked(enumerate(statements, 1), msg("rules from {source}", source=name), "es")
 
 
 def _unwrapped(model: Element) -> Element:

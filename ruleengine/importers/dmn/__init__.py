@@ -1,0 +1,1 @@
+"""DMN models. Their FEEL is worked out on formulas in place of data, and the results become rules."""

@@ -1,0 +1,95 @@
+"""A DMN model as one ruleset."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from xml.etree.ElementTree import Element
+
+from ruleengine.data.source import Source
+from ruleengine.importers.checked import checked
+from ruleengine.importers.dmn.decisions import Decisions
+from ruleengine.importers.dmn.model import Model, load_model, name_of
+from ruleengine.importers.dmn.statements import declarations
+from ruleengine.importers.dmn.values import refusal
+from ruleengine.language import ast
+from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
+from ruleengine.language.dmn_source import TAG, digest
+from ruleengine.language.messages import msg, on_one_line, setting
+from ruleengine.language.parser import parse_ruleset
+from ruleengine.language.values import Language
+from ruleengine.plan.build import plan_of
+
+_MOST_FAULTS_SHOWN = 20
+
+
+def read_dmn(
+    root: Element,
+    source: Source,
+    targets: Sequence[str],
+    language: Language | None,
+    on_note: Callable[[str], object],
+) -> ast.RuleSet:
+    """`targets` are the decisions to import, with all that they require; by default, all."""
+    own = root.find(f"extensionElements/{TAG}")
+    if own is not None and own.get("digest") == digest(root, own.text or ""):
+        if targets:
+            raise RuleError(msg("an export of rules is imported whole"), place=source.name)
+        return plan_of(parse_ruleset(own.text or "", msg("rules from {source}", source=source.name))).rules
+    if own is not None:
+        on_note(
+            msg(
+                "the model was edited after its export, so its FEEL is read in place of the rules that it carries"
+            )
+        )
+    try:
+        model = load_model(root, source)
+        decisions = Decisions(model)
+        for element in _chosen(model, targets):
+            decisions.decide(model, element)
+        faults = {} if targets else _services(model)
+        faults |= decisions.faults
+        statements = [] if faults else [*declarations(decisions.book), *decisions.book.rules]
+        if language == "es" and decisions.book.writes_numbers_in_text:
+            raise RuleError(
+                msg("Spanish rules would write its numbers with a decimal comma"),
+                hint=msg("leave the language out"),
+            )
+    except RuleError as error:
+        fault = error.diagnostics[0]
+        raise RuleError(on_one_line(fault.message), place=source.name, hint=fault.hint) from None
+    if faults:
+        raise RuleError(*_diagnostics(faults, source.name))
+    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "en")
+
+
+def _chosen(model: Model, targets: Sequence[str]) -> list[Element]:
+    decisions = [each for each in model.elements if each.tag == "decision"]
+    names = list(map(name_of, decisions))
+    if not decisions:
+        raise RuleError(msg("the DMN model has no decision"))
+    for name in targets:
+        if name not in names:
+            raise RuleError(msg("there is no decision {name}", name=name), hint=did_you_mean(name, names))
+    return [each for each in decisions if not targets or name_of(each) in targets]
+
+
+def _services(model: Model) -> dict[str, RuleError]:
+    """A ruleset has one set of inputs, so it cannot also be a service that is given some of its decisions."""
+    return {
+        name_of(each): refusal(msg("a decision service that takes decisions as inputs"))
+        for each in model.elements
+        if each.tag == "decisionService" and each.find("inputDecision") is not None
+    }
+
+
+def _diagnostics(faults: dict[str, RuleError], place: str) -> list[Diagnostic]:
+    shown = list(faults.items())[:_MOST_FAULTS_SHOWN]
+    hint = msg("to import only some decisions, name each with {option}", option=setting("--target"))
+    return [
+        Diagnostic(
+            on_one_line(msg("decision {name}: {fault}", name=name, fault=error.diagnostics[0].message)),
+            place,
+            hint if name == shown[-1][0] else None,
+        )
+        for name, error in shown
+    ]
