@@ -38,15 +38,20 @@ class Kie:
         messages = self._post("validate", document, "application/xml")
         return [each["message"] for each in messages if each["severity"] == "ERROR"]
 
-    def results(self, document, record):
-        """FEEL's errors are null."""
-        return self.decide(document, record, strict=False)
-
-    def decide(self, document, record, strict=True):
+    def _run(self, document, record):
         body = json.dumps({"model": document, "context": record}, default=lambda moment: moment.isoformat())
-        answer = self._post("dmnresult", body, "application/json")
-        errors = [each["message"] for each in answer["messages"] if each["severity"] == "ERROR"]
-        assert not (strict and errors), (errors, record)
+        return self._post("dmnresult", body, "application/json")
+
+    def results(self, document, record):
+        """Of the decisions that met no error. At one, KIE gives up a whole decision, where FEEL goes on with null."""
+        found = self._run(document, record)["decisionResults"]
+        return {
+            each["decisionName"]: each["result"] for each in found if each["evaluationStatus"] == "SUCCEEDED"
+        }
+
+    def decide(self, document, record):
+        answer = self._run(document, record)
+        assert not [each["message"] for each in answer["messages"] if each["severity"] == "ERROR"], record
         return {each["decisionName"]: each["result"] for each in answer["decisionResults"]}
 
 

@@ -194,4 +194,4 @@ def test_an_export_gives_away_no_more_than_it_decides():
         "TABLE item:\n| code | price | margin |\n| 1 | 5 | 777 |\nIF code = item.code THEN fee = item.price\n"
     )
     assert "777" not in export(rules, "dmn")
-    assert "888" not in export(parse("ALWAYS fee = [a] ALWAYS cost = 888"), "dmn", decision="fee")
+    assert "888" not in export(parse("ALWAYS fee = 2 * a ALWAYS cost = 888"), "dmn", decision="fee")

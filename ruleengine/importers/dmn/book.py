@@ -127,5 +127,13 @@ class Book:
             for child in ast.children(node):
                 yield from self._items_in(child)
 
+    def items_bound_by(self, node: ast.Node | bool) -> Iterator[str]:
+        """The items that a rule with this node goes through. An aggregate makes it go through none."""
+        if isinstance(node, ast.Attribute):
+            yield from self.lineage(node.name.partition(".")[0])
+        elif not isinstance(node, bool | ast.Aggregate):
+            for child in ast.children(node):
+                yield from self.items_bound_by(child)
+
     def lineage(self, item: str | None) -> list[str]:
         return [*self.lineage(self.items[item].parent), item] if item in self.items else []

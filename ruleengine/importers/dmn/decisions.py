@@ -11,7 +11,7 @@ from ruleengine.importers.dmn.book import Book, TooLarge
 from ruleengine.importers.dmn.expressions import Expressions, Scope
 from ruleengine.importers.dmn.model import Model, name_of, text_of
 from ruleengine.importers.dmn.tables import Table
-from ruleengine.importers.dmn.types import Type, Types
+from ruleengine.importers.dmn.types import ANY, Type, Types
 from ruleengine.importers.dmn.values import Function, Record, Unsupported, Value, listed, refusal
 from ruleengine.importers.dmn.writer import Writer
 from ruleengine.importers.feel.names import spaced
@@ -37,6 +37,8 @@ class Decisions:
         self.book = Book()
         # What kept each refused decision from being written.
         self.faults: dict[str, RuleError] = {}
+        # The decision that each rule was written for.
+        self.authors: list[str] = []
         self._writer = Writer(self.book)
         self._feel = Expressions(self._writer, model.names(), self._undeclared)
         self._types = Types(self._feel)
@@ -52,7 +54,7 @@ class Decisions:
     def _undeclared(self, name: str, below_an_input: bool) -> Value:
         if not (below_an_input or self._lacks_variables):
             raise refusal(msg("the name {name}, which nothing defines there,", name=name))
-        return self._types.given(name, Type())
+        return self._types.given(name, ANY)
 
     def decide(self, model: Model, element: Element) -> None:
         """Writes a decision, after all that it requires. A chain of them may be long, so this does not recurse."""
@@ -75,6 +77,7 @@ class Decisions:
                 too_deep = RuleError(msg("it is nested too deeply"))
                 self.faults[name] = error if isinstance(error, RuleError) else too_deep
                 self._values[element] = Unsupported(msg("its use of {name}", name=name))
+            self.authors += [name] * (len(self.book.rules) - len(self.authors))
             pending.pop()
 
     def _defined(self, model: Model, element: Element, name: str) -> Value:
@@ -113,12 +116,12 @@ class Decisions:
         return ChainMap(names)
 
     def _inside(
-        self, model: Model, holder: Element | None, scope: Scope, path: str = "", wanted: Type = Type()
+        self, model: Model, holder: Element | None, scope: Scope, path: str = "", wanted: Type = ANY
     ) -> Value:
         box = _box_in(holder)
         return None if box is None else self._box(model, box, scope, path, wanted)
 
-    def _box(self, model: Model, box: Element, scope: Scope, path: str = "", wanted: Type = Type()) -> Value:
+    def _box(self, model: Model, box: Element, scope: Scope, path: str = "", wanted: Type = ANY) -> Value:
         """With a `path`, the value is to be a result of that name and type."""
         feel = self._feel
 
@@ -175,7 +178,7 @@ class Decisions:
             name = name_of(variable)
             if name in fields:
                 raise refusal(msg("a second name that reads as {name}", name=name))
-            below, stated = path and f"{path}.{name}", wanted.fields.get(name, Type())
+            below, stated = path and f"{path}.{name}", wanted.fields.get(name, ANY)
             value = self._types.conformed(
                 self._inside(model, entry, inner, below, stated), self._types.of(variable, model)
             )

@@ -46,6 +46,7 @@ _TEXT_TESTS: dict[str, Callable[[str, str], bool]] = {
     "ends_with": str.endswith,
 }
 _ARGUMENTS = "..."
+_ZERO = number(0)
 
 
 class Library:
@@ -137,7 +138,7 @@ class Library:
             raise refusal(msg("rounding to other than a fixed scale from -15 to 15"))
         return number(10.0**digits)
 
-    def _to_scale(self, function: str, value: Value, scale: Value = number(0)) -> Value:
+    def _to_scale(self, function: str, value: Value, scale: Value = _ZERO) -> Value:
         unit, arithmetic = self._unit(scale), self._operators.arithmetic
         if constant(unit) == 1:
             return self._numeric(function, value)

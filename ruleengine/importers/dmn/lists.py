@@ -196,7 +196,13 @@ class Lists:
     def _picked(self, value: Value, where: Test, item: str) -> Value:
         if isinstance(value, Record):
             return Record({name: self._picked(each, where, item) for name, each in value.fields.items()})
-        if isinstance(value, Formula | Logic | Choice):
+        if isinstance(value, Formula | Choice):
+            value = self._writer.of_item(value, item)
+        if isinstance(value, Logic):
+            return Logic(
+                *(self.exists(Part((item,), where, None), each) for each in (value.true, value.false))
+            )
+        if isinstance(value, Formula):
             return self._writer.store(Choice((Arm(where, value),)), "element", [item])
         return value and Unsupported(msg("a list inside an element that is picked by its place"))
 

@@ -12,9 +12,9 @@ from ruleengine.importers.dmn.model import Model, load_model, name_of
 from ruleengine.importers.dmn.statements import declarations
 from ruleengine.importers.dmn.values import refusal
 from ruleengine.language import ast
-from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
+from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean, on_one_line
 from ruleengine.language.dmn_source import TAG, digest
-from ruleengine.language.messages import msg, on_one_line, setting
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Language
 from ruleengine.plan.build import plan_of
@@ -57,9 +57,18 @@ def read_dmn(
     except RuleError as error:
         fault = error.diagnostics[0]
         raise RuleError(on_one_line(fault.message), place=source.name, hint=fault.hint) from None
-    if faults:
-        raise RuleError(*_diagnostics(faults, source.name))
-    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "en")
+    if not faults:
+        try:
+            return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "en")
+        except RuleError as error:
+            # Each statement stands on a line of its own, so a fault of the rules leads to their decision.
+            authors = dict(enumerate(decisions.authors, len(statements) - len(decisions.authors) + 1))
+            for fault in error.diagnostics:
+                if not isinstance(fault.place, Place) or fault.place.line not in authors:
+                    raise
+                why = msg("it cannot be written as rules: {why}", why=fault.message)
+                faults.setdefault(authors[fault.place.line], RuleError(why))
+    raise RuleError(*_diagnostics(faults, source.name))
 
 
 def _chosen(model: Model, targets: Sequence[str]) -> list[Element]:

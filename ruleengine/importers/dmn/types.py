@@ -52,6 +52,9 @@ class Type:
     unsupported: str | None = None
 
 
+ANY = Type()
+
+
 class Types:
     def __init__(self, expressions: Expressions) -> None:
         self._expressions, self._book = expressions, expressions.book
@@ -130,12 +133,7 @@ class Types:
     def conformed(self, value: Value, wanted: Type) -> Value:
         """A value outside the allowed ones is null, and one of another type is refused."""
         lists = self._expressions.lists
-        if (
-            value is None
-            or isinstance(value, Function | Unsupported)
-            or wanted.unsupported
-            or wanted == Type()
-        ):
+        if value is None or isinstance(value, Function | Unsupported) or wanted.unsupported or wanted == ANY:
             return value
         self._book.spend()
         if (element := wanted.element) is not None:
@@ -152,8 +150,7 @@ class Types:
             if not isinstance(value, Record) or not wanted.fields.keys() <= value.fields.keys():
                 raise misplaced(value, msg("a context with {fields}", fields=", ".join(wanted.fields)))
             fields = {
-                key: self.conformed(each, wanted.fields.get(key, Type()))
-                for key, each in value.fields.items()
+                key: self.conformed(each, wanted.fields.get(key, ANY)) for key, each in value.fields.items()
             }
             return replace(value, fields=fields)
         if isinstance(value, Choice):

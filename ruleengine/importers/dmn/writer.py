@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 from ruleengine.importers.conditions import Test, both, conclusion
 from ruleengine.importers.dmn.book import Book
 from ruleengine.importers.dmn.choices import flattened, outcomes
 from ruleengine.importers.dmn.logic import known, simplified
 from ruleengine.importers.dmn.values import (
+    Arm,
     Choice,
     Duration,
     Formula,
@@ -57,7 +58,7 @@ class Writer:
             for field, each in value.fields.items():
                 fields[field] = self.publish(f"{name}.{field}", each)
                 starts.append(len(rules))
-            rules[starts[0] :] = _merged([rules[a:b] for a, b in zip(starts, starts[1:], strict=False)])
+            rules[starts[0] :] = _merged([rules[a:b] for a, b in pairwise(starts)])
             return replace(value, fields=fields)
         if isinstance(value, Listed):
             if _are_distinct(value):
@@ -107,6 +108,13 @@ class Writer:
         if value not in self._stored:
             self._stored[value] = self.conclude(self.helper([value], about, matched), value)
         return self._stored[value]
+
+    def of_item(self, value: Value, item: str) -> Value:
+        """The value as an attribute of the item, unless it is a formula about it."""
+        if isinstance(value, Formula) and item in self.book.items_bound_by(value.expression):
+            return value
+        depending = Choice((Arm(ast.Compare(position(item), ">", ast.Number(0)), value),))
+        return self.conclude(self.helper([depending], "part"), value)
 
     def helper(self, values: Iterable[Value], about: str, matched: Sequence[str] = ()) -> str:
         """A new name, below the item that the values depend on."""
@@ -184,7 +192,10 @@ class Writer:
     def _matching(self, part: Part, test: Test, value: ast.Node) -> Test:
         """A rule matches the items that it names, and goes through them in the order that it names them."""
         test = simplified(test)
-        named = [*self.book.items_in(test), *self.book.items_in(value)]
+        named = [*self.book.items_bound_by(test), *self.book.items_bound_by(value)]
+        # It would go through a table's rows last.
+        for item in part.items[:-1]:
+            self._allow_conclusions(self.book.items[item].first)
         if tuple(each for each in dict.fromkeys(named) if each in part.items) == part.items:
             return test
         return both(*(ast.Compare(position(item), ">", ast.Number(0)) for item in part.items), test)
@@ -329,9 +340,10 @@ def _merged(columns: list[list[ast.Rule]]) -> list[ast.Rule]:
     merged: list[list[ast.Rule]] = []
     for rules in columns:
         heads = [replace(rule, conclusions=()) for rule in rules]
-        if len(rules) > 1 and merged and heads == [replace(rule, conclusions=()) for rule in merged[-1]]:
-            if all(each.operator != "new" for rule in (*rules, *merged[-1]) for each in rule.conclusions):
-                pairs = zip(merged.pop(), rules, strict=True)
-                rules = [replace(a, conclusions=a.conclusions + b.conclusions) for a, b in pairs]
+        last = merged[-1] if merged else []
+        plain = all(each.operator != "new" for rule in (*rules, *last) for each in rule.conclusions)
+        if plain and len(rules) > 1 and heads == [replace(rule, conclusions=()) for rule in last]:
+            pairs = zip(merged.pop(), rules, strict=True)
+            rules = [replace(a, conclusions=a.conclusions + b.conclusions) for a, b in pairs]
         merged.append(rules)
     return [rule for rules in merged for rule in rules]
