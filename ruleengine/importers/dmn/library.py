@@ -252,7 +252,7 @@ class Library:
             raise refusal(msg("the function {name} with these arguments", name="date"))
         parts = list(map(constant, values))
         if len(parts) == 3 and all(isinstance(each, float) and each.is_integer() for each in parts):
-            return temporal("{:04.0f}-{:02.0f}-{:02.0f}".format(*parts))
+            return temporal(f"{parts[0]:04.0f}-{parts[1]:02.0f}-{parts[2]:02.0f}")
         year, month, day = (self._operators.typed(each, Kind.NUMBER) for each in values)
         if not (year and month and day):
             return None

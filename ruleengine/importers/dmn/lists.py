@@ -199,9 +199,8 @@ class Lists:
         if isinstance(value, Formula | Choice):
             value = self._writer.of_item(value, item)
         if isinstance(value, Logic):
-            return Logic(
-                *(self.exists(Part((item,), where, None), each) for each in (value.true, value.false))
-            )
+            picked = Part((item,), where, None)
+            return Logic(self.exists(picked, value.true), self.exists(picked, value.false))
         if isinstance(value, Formula):
             return self._writer.store(Choice((Arm(where, value),)), "element", [item])
         return value and Unsupported(msg("a list inside an element that is picked by its place"))

@@ -115,8 +115,8 @@ class Types:
     def _declare(self, name: str, value: Value, allowed: str) -> bool:
         """A list of texts or one closed range becomes the input's declaration."""
         test = self._expressions.passes(value, allowed, ChainMap()).true
-        parts = test.operands if isinstance(test, ast.Or) else (test,)
-        parts = tuple(each for each in parts if not isinstance(each, ast.Unknown) or each.negated)
+        options = test.operands if isinstance(test, ast.Or) else (test,)
+        parts = tuple(each for each in options if not isinstance(each, ast.Unknown) or each.negated)
         declared, values = (
             self._book.inputs[name],
             tuple(value for each in parts for value in listed_values(each)),
