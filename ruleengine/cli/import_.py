@@ -27,7 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="COLUMN",
-        help="a column of conclusions, or a DMN decision; may be repeated (default: those marked ENTONCES or THEN, else the last)",
+        help="a column of conclusions, or a DMN decision; may be repeated "
+        "(default: those marked ENTONCES or THEN, else the last)",
     )
     add_output_file_option(parser, "save the rules as .rules, .json or .yaml")
     add_language_option(parser)

@@ -11,10 +11,10 @@ from ruleengine.data.source import Upload
 from ruleengine.importers import import_rules
 
 
-def fuzz(samples, name):
+def fuzz(samples, name, wrapped=bytes):
     def read(data):
         try:
-            rules = import_rules(Upload(name, data))
+            rules = import_rules(Upload(name, wrapped(data)))
         except ruleengine.RuleError:
             return
         assert ruleengine.parse(str(rules)) == rules

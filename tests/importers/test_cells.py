@@ -27,6 +27,11 @@ from tests.importers.files import imported, one_cell
         (["[1, 2, 3]", "in [1, 2, 3]", "in(1, 2, 3)"], "x EN (1, 2, 3)"),
         (["[1..2], [5..6]"], "x ENTRE 1 Y 2 OR x ENTRE 5 Y 6"),
         (["(1..2), (5..6)"], "x > 1 AND x < 2 OR x > 5 AND x < 6"),
+        (["08:00-14:00", "[8:00..14:00]", "de 8:00 a 14:00"], "x ENTRE 08:00 Y 14:00"),
+        (["22:00-06:00"], "x >= 22:00 OR x <= 06:00"),
+        (["9:00, < 8:00"], "x = 09:00 OR x < 08:00"),
+        (["starts with AB", "empieza por AB", 'starts with(?, "AB")'], 'x EMPIEZA POR "AB"'),
+        (["termina en AB", 'ends with(?, "AB")'], 'x TERMINA EN "AB"'),
         (["[low..high]"], "x ENTRE low Y high"),
         (["> max(b, c)"], "x > max(b, c)"),
         (["mayor o igual que 18"], "x >= 18"),
@@ -39,11 +44,11 @@ def test_the_cells_of_dmn_and_zen(cells, condition):
 
 
 LIKE_TESTS = """
-    08:00-14:00 | [14:01..22:00] | de 8:00 a 14:00 | antes de las 8:00 | 2024-01-31 18:00
+    08:00-24:00 | antes de las 8:00 | 2024-01-31 18:00
     < time("08:00") | 18 - 25 años | de 18 a 25 años | entre 1 y 5 kg | 10kg-20kg | más de 3 años
     65+ años | 65 años o más | hasta 10 kg | over 3 years | norte, sur y este | 18 <= x < 25 | x > 3
-    5< | 1.. | A..C | 18- | AB* | *AB | A?C | AB% | starts with AB | empieza por AB
-    starts with(?, "A") | len($) > 3 | ^AB | not gold | !gold | todos | All | any tier
+    5< | 1.. | A..C | 18- | AB* | *AB | A?C | AB% | empieza por A, B
+    len($) > 3 | ^AB | not gold | !gold | todos | All | any tier
     todos menos norte | != a, != b | "gold | [1..5 | idem | lunes a viernes | Mon-Fri | NO norte | N/A
     ? | +65 | > 5, < 10 | contiene a, b | 24-01-31 | >= "B" | ? in codes
 """

@@ -83,7 +83,7 @@ class Expressions:
                 return self.operators.one_of([self._test(subject, part, scope) for part in parts])
             case "group":
                 return self._test(subject, parts[0], scope)
-            case "list" if parts[0] and not isinstance(subject, Listed):
+            case "list" if not isinstance(subject, Listed):
                 return self._test(subject, parts[0], scope)
             case "negation" if parts[0].data == "tests":
                 return negated(self._test(subject, parts[0], scope))
@@ -150,10 +150,7 @@ class Expressions:
             case "comparison" if parts[0]:
                 return operators.compare(at(0), str(parts[1]), at(2))
             case "between":
-                subject = at(0)
-                return all_true(
-                    [operators.compare(subject, ">=", at(1)), operators.compare(subject, "<=", at(2))]
-                )
+                return operators.within(at(0), Range(at(1), at(2), "[]"))
             case "membership" if parts[0]:
                 return self._test(at(0), parts[1], scope)
             case "conjunction" | "disjunction":
@@ -165,11 +162,15 @@ class Expressions:
                 return self.conditional(at(0), lambda: at(1), lambda: at(2))
             case "interval":
                 return Range(at(1), at(3), parts[0] + parts[4])
+            case "empty":
+                return listed()
             case "list":
                 return listed(*(self.value(each, scope) for each in _children(parts[0])))
             case "context":
                 entries: dict[str, Value] = {}
                 for key, each in (entry.children for entry in _children(parts[0])):
+                    if _name(key) in entries or not _name(key).strip():
+                        raise refusal(msg("a second name that reads as {name}", name=str(key)))
                     entries[_name(key)] = self.value(each, scope.new_child(dict(entries)))
                 return Record(entries, certain=True)
             case "filter":

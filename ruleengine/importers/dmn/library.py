@@ -166,10 +166,10 @@ class Library:
         return Formula(call("remainder", None, one, other).expression, Kind.NUMBER, quotient.present)
 
     def _parity(self, remainder: int, value: Value) -> Value:
+        """A number with a fraction is neither even nor odd."""
         left = self._modulo(value, number(2))
-        if not isinstance(left, Formula):
-            return None
-        return self._operators.tested(ast.Compare(left.expression, "=", ast.Number(remainder)), left)
+        same, other = (self._operators.equal(left, number(each)) for each in (remainder, 1 - remainder))
+        return Logic(same.true, other.true)
 
     def _string(self, value: Value, decimals: int | None = None) -> Value:
         if isinstance(value, Logic):

@@ -91,7 +91,7 @@ class Lists:
             if found is not True and self._book.items_in(found) == [item] and not _has_aggregate(found):
                 found = ast.Aggregate(ast.Reduction.ANY, found)
             else:
-                found = ast.Compare(_count(item, found), ">", ast.Number(0))
+                found = ast.Compare(_count(item, self._writer.about(item, found)), ">", ast.Number(0))
         return found
 
     def some(self, elements: Listed, negate: bool = False) -> Logic:
@@ -121,7 +121,9 @@ class Lists:
                 total: Value = number(len(parts))
             case [Part(items=[_]) as part]:
                 part = self._apart(part)
-                total = Formula(_count(part.items[0], part.where), Kind.NUMBER)
+                total = Formula(
+                    _count(part.items[0], self._writer.about(part.items[0], part.where)), Kind.NUMBER
+                )
             case _:
                 total = self._pooled("sum", self.mapped(elements, lambda _: number(1)).parts, "count")
         return choose(self._book, [Arm(elements.present, total)])
@@ -142,7 +144,7 @@ class Lists:
         if len(parts) == len(items) == 1 and self._book.items_in(first.expression) == self._book.lineage(
             items[0]
         ):
-            where = simplified(where)
+            where = self._writer.about(items[0], simplified(where))
             reduced = ast.Aggregate(
                 ast.Reduction(name), first.expression, None if isinstance(where, bool) else where
             )

@@ -113,7 +113,7 @@ class Writer:
         """The value as an attribute of the item, unless it is a formula about it."""
         if isinstance(value, Formula) and item in self.book.items_bound_by(value.expression):
             return value
-        depending = Choice((Arm(ast.Compare(position(item), ">", ast.Number(0)), value),))
+        depending = Choice((Arm(_any_place(item), value),))
         return self.conclude(self.helper([depending], "part"), value)
 
     def helper(self, values: Iterable[Value], about: str, matched: Sequence[str] = ()) -> str:
@@ -189,6 +189,13 @@ class Writer:
         self.book.optional[self.book.own_name(name)] = None
         return Formula(attribute, self._kind(formulas), known(attribute))
 
+    def about(self, item: str, test: Test) -> Test:
+        """The language refuses a test of items if one of its branches names none."""
+        ors = () if isinstance(test, bool) else (each for each in ast.walk(test) if isinstance(each, ast.Or))
+        if all(item in self.book.items_bound_by(branch) for each in ors for branch in each.operands):
+            return test
+        return both(_any_place(item), test)
+
     def _matching(self, part: Part, test: Test, value: ast.Node) -> Test:
         """A rule matches the items that it names, and goes through them in the order that it names them."""
         test = simplified(test)
@@ -196,9 +203,10 @@ class Writer:
         # It would go through a table's rows last.
         for item in part.items[:-1]:
             self._allow_conclusions(self.book.items[item].first)
-        if tuple(each for each in dict.fromkeys(named) if each in part.items) == part.items:
+        plain = all(self.about(item, test) is test for item in part.items)
+        if plain and tuple(each for each in dict.fromkeys(named) if each in part.items) == part.items:
             return test
-        return both(*(ast.Compare(position(item), ">", ast.Number(0)) for item in part.items), test)
+        return both(*map(_any_place, part.items), test)
 
     def add_items(self, name: str, elements: Listed) -> Listed:
         """A new item for each element. A field that turns out null leaves the list undecided."""
@@ -271,6 +279,11 @@ _LITERALS: dict[object, type] = {
 
 def position(item: str) -> ast.Expression:
     return ast.Call("position", (ast.Attribute(item),))
+
+
+def _any_place(item: str) -> ast.Condition:
+    """It names the item, and holds for every one."""
+    return ast.Compare(position(item), ">", ast.Number(0))
 
 
 def reading(attribute: ast.Attribute, kind: Kind | Duration | None, total: bool) -> Value:

@@ -36,7 +36,7 @@ class Feel:
                 return any_value([self.test(part, subject) for part in parts])
             case "conjunction":
                 return ast.And(tuple(self.test(part, subject) for part in parts))
-            case "group" | "list" if parts[0] is not None:
+            case "group" | "list":
                 return self.test(parts[0], subject)
             case "negation":
                 return negation(self.test(parts[0], subject))
@@ -52,11 +52,11 @@ class Feel:
             case "interval":
                 ends = self.value(parts[1]), self.value(parts[3])
                 return ast.all_of(*within(self._left(None, subject), *ends, parts[0] + parts[4]))
-            case "call" if parts[0] == "contains":
+            case "call" if parts[0] in ("contains", "starts with", "ends with"):
                 match self._arguments(node):
                     case [ast.Attribute() as text, ast.Text(part)]:
-                        return ast.contains(text, part)
-                raise _unsupported(msg("contains, of other than an attribute and a text,"))
+                        return ast.InfixTest(parts[0].replace(" ", "_"), text, ast.Text(part, quoted=True))
+                raise _unsupported(msg("{name}, of other than an attribute and a text,", name=str(parts[0])))
         if subject is not None:
             return self._comparison(subject, "=", node)
         if isinstance(flag := self.value(node), ast.Attribute):

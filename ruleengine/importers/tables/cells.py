@@ -37,6 +37,9 @@ def _words(words: Iterable[str]) -> str:
 _BEFORE = re.compile(rf"(?is)({_words(table_words.BEFORE_A_VALUE)}) ?(.*)")
 _AFTER = re.compile(rf"(?is)(.+?) ?({_words(table_words.AFTER_A_VALUE)})")
 _CONTAINS = re.compile(rf"(?is)(?:{_words(table_words.CONTAINS)}|({_words(table_words.LACKS)})) (.+)")
+_STARTS_OR_ENDS = re.compile(
+    r"(?is)(?:(empieza por|comienza por|starts with|begins with)|termina en|ends with) (.+)"
+)
 _NEGATED = re.compile(r"(?is)(?:not|no|no en|not in) ?\((.+)\)|not (null)")
 _LISTED = re.compile(r"(?is)(?:en ?|in ?)?\((.+)\)")
 _INTERVAL = re.compile(r"(?i)(?:(?:in|en) ?)?([\[(\]]) ?(.+?) ?(?:\.\.|; ?|, ) ?(.+?) ?([\])\[])")
@@ -179,7 +182,9 @@ class Cells:
             )
             raise RuleError(msg("{parts:.200} could be one value or two", parts=parts[-1]), hint=hint)
         tests = [self._alternative(subject, part) for part in parts]
-        if _CONTAINS.fullmatch(parts[0]) and any(map(listed_values, tests)):
+        if (_CONTAINS.fullmatch(parts[0]) or _STARTS_OR_ENDS.fullmatch(parts[0])) and any(
+            map(listed_values, tests)
+        ):
             hint = msg("repeat the word before each text, or put the whole text in quotes")
             raise RuleError(
                 msg("{text:.200} does not say which of its parts are looked for", text=text), hint=hint
@@ -210,6 +215,9 @@ class Cells:
         if contained := _CONTAINS.fullmatch(text):
             test = ast.contains(subject, unquoted(contained[2]))
             return ast.Not(test) if contained[1] else test
+        if edge := _STARTS_OR_ENDS.fullmatch(text):
+            function = "starts_with" if edge[1] else "ends_with"
+            return ast.InfixTest(function, subject, ast.Text(unquoted(edge[2]), quoted=True))
         return self._comparison(subject, text) or self._match(subject, text)
 
     def _is_code(self, text: str) -> bool:
@@ -240,7 +248,7 @@ class Cells:
             raise RuleError(
                 msg("{text:.200} looks like a test, but not one that can be read", text=text),
                 hint=msg(
-                    "write it as 18..25, < 25, not(a), contains a or -, with no unit, time of day or "
+                    "write it as 18..25, < 25, not(a), contains a or -, with no unit or "
                     "wildcard; if it is plain text, write {text:.200}",
                     text=quote(text),
                 ),
@@ -264,7 +272,7 @@ class Cells:
 
     def _comparison(self, subject: ast.Attribute, text: str) -> ast.Condition | None:
         after = _AFTER.fullmatch(text) if len(text) <= _LONGEST_RANGE else None
-        if after and (bound := self._literals.ordered(after[1])):
+        if after and (bound := self._literals.bound(subject.name, after[1])):
             return ast.Compare(subject, table_words.AFTER_A_VALUE[fold(after[2])], bound)
         before = _BEFORE.fullmatch(text)
         operator = table_words.BEFORE_A_VALUE.get(fold(before[1])) if before else None
@@ -279,7 +287,7 @@ class Cells:
                 hint=msg("add a value, as in {text} 25", text=text),
             )
         if operator[0] in "<>":
-            if bound := self._literals.ordered(rest):
+            if bound := self._literals.bound(subject.name, rest):
                 return ast.Compare(subject, operator, bound)
             if fold(rest) in self._attributes:
                 return ast.Compare(subject, operator, ast.Attribute(rest))
@@ -319,8 +327,15 @@ class Cells:
                 if worded or joint[0].strip().lower() not in ("y", "and")
             ]
         for first, last in ends:
-            low = self._literals.ordered(first + "%" * (last.endswith("%") and not first.endswith("%")))
-            high = self._literals.ordered(last) if low else None
+            low = self._literals.bound(
+                subject.name, first + "%" * (last.endswith("%") and not first.endswith("%"))
+            )
+            high = self._literals.bound(subject.name, last) if low else None
+            if isinstance(low, ast.Time) and isinstance(high, ast.Time) and high.value < low.value:
+                # It runs past midnight.
+                after, before = brackets[0] == "[", brackets[1] == "]"
+                since = ast.Compare(subject, ">=" if after else ">", low)
+                return [ast.Or((since, ast.Compare(subject, "<=" if before else "<", high)))]
             if low and high and type(low) is type(high):
                 if high.value < low.value and not self._literals.may_change:  # type: ignore[operator]
                     hint = msg("put the lower end first; if it is a code, put it in quotes")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import time
 from decimal import Decimal
 
 from ruleengine.data.dates import ORDERS, dates_by_order, order_hint
@@ -21,6 +22,7 @@ _NUMBERS = {mark: re.compile(number_pattern(mark)) for mark in ".,"}
 _ERROR = re.compile(r"#(?:n/[ad]|[¡¿]?(?:div/0|value|valor|ref|num|name|nombre|null|nulo)[!?])")
 # Any but midnight, which a date would drop.
 _TIME_OF_DAY = re.compile(r"(?i)[ T](?!0?0:00(?::00(?:\.0+)?)?Z?$)[0-9]{1,2}:[0-9]{2}")
+_CLOCK = re.compile(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9]))?")
 _SIGNS = str.maketrans("−–", "--")
 _LONGEST = 400
 
@@ -47,6 +49,7 @@ class Literals:
         self._orders = set(ORDERS)
         self._coded: set[str] = set()
         self._numbered: set[str] = set()
+        self._timed: set[str] = set()
         self._settled = self.in_doubt = False
 
     def settle(self) -> None:
@@ -67,8 +70,18 @@ class Literals:
     def take_as_text(self, attribute: str) -> None:
         self._coded.add(attribute)
 
+    def bound(self, attribute: str, text: str) -> ast.Number | ast.Date | ast.Time | None:
+        """The end of a range or of a comparison. A time of day there makes the column's single times be times too."""
+        if not (clock := _CLOCK.fullmatch(text)):
+            return self.ordered(text)
+        self._timed.add(attribute)
+        return ast.Time(time(int(clock[1]), int(clock[2]), int(clock[3] or 0)))
+
     def as_code(self, attribute: str, value: ast.Value) -> ast.Value:
-        """Beside `08001` or `2B`, a whole number is a code too."""
+        """Beside `08001` or `2B`, a whole number is a code too. Beside `08:00-14:00`, `15:00` is a time."""
+        if isinstance(value, ast.Text) and _CLOCK.fullmatch(value.value):
+            self.in_doubt = True
+            return (attribute in self._timed and self.bound(attribute, value.value)) or value
         whole = isinstance(value, ast.Number) and value.value % 1 == 0
         if whole:
             self._numbered.add(attribute)
