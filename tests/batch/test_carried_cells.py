@@ -215,6 +215,7 @@ def test_timestamps_of_96_bits_keep_far_days_and_fractions(run):
     }
 
 
+@pytest.mark.skipif(not READS_FAR_DAYS, reason="Polars 1 cannot tell them from an overflow")
 @pytest.mark.parametrize("int96", [False, True])
 def test_nanoseconds_are_kept(records, int96):
     table = pa.table({"age": [22], "at": pa.array([1_000_000_001], pa.timestamp("ns"))})
