@@ -75,7 +75,13 @@ class RuleEstimator(TableEstimator, Learner):
 class RuleClassifier(Classifier, RuleEstimator):
     @fork_safe
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_` from a data frame, array or list of rows. Rows pair with labels by position."""
+        """Learns `rules_`.
+
+        Args:
+            X: A data frame, an array or a list of rows.
+            y: The labels, which pair with the rows by position. The rules conclude its name, if it has one.
+            sample_weight: A weight for each row.
+        """
         table = self._begin_fit(X, y)
         labels, values, codes = encode_labels(y)
         problem = pose(table, self.target_, codes, values, encode_weights(sample_weight, table.rows))
@@ -103,7 +109,13 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
 
     @fork_safe
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn `rules_` from a data frame, array or list of rows. Rows pair with targets by position."""
+        """Learns `rules_`.
+
+        Args:
+            X: A data frame, an array or a list of rows.
+            y: The targets, which pair with the rows by position. The rules conclude its name, if it has one.
+            sample_weight: A weight for each row.
+        """
         table = self._begin_fit(X, y)
         weights = encode_weights(sample_weight, table.rows)
         self._end_fit(pose(table, self.target_, encode_numbers(y), None, weights))

@@ -20,4 +20,4 @@ def documenting_options(estimator: Estimator) -> Estimator:
 def _described(option: Field[Any]) -> str:
     meaning, choices = option.metadata["meaning"], option.metadata["choices"]
     among = f" Choices: {', '.join(map(repr, choices))}." if choices else ""
-    return f"{meaning[0].upper()}{meaning[1:]}.{among} Default: `{option.default!r}`."
+    return f"{meaning}.{among} Default: `{option.default!r}`."
