@@ -173,7 +173,7 @@ def translated(text: object, lang: str | None = None, door: Door | None = None) 
     Example:
         >>> from ruleengine import RowError, translated
         >>> translated(RowError(0, "…"), "es")
-        'row 1: …'
+        'fila 1: …'
     """
     language, own_door = _reader.get()
     return str(_worded(str(text), language_among([lang], language) if lang else language, door or own_door))
