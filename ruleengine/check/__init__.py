@@ -5,7 +5,7 @@ from ruleengine.check.advice_search import Advice
 from ruleengine.check.checker import check
 from ruleengine.check.comparison import diff
 from ruleengine.check.limits import Undecided
-from ruleengine.check.monotony import monotone
+from ruleengine.check.monotonicity import monotone
 from ruleengine.check.reports import Change, Finding
 from ruleengine.check.simplifier import simplify
 

@@ -10,8 +10,9 @@ from typing import get_args
 
 from ruleengine import progress
 from ruleengine.check.bands import band_faults
-from ruleengine.check.clashes import Clashes
-from ruleengine.check.holes import gap, undefined
+from ruleengine.check.conflicts import Clashes
+from ruleengine.check.dead_rules import Waste
+from ruleengine.check.gaps import gap, undefined
 from ruleengine.check.limits import OUT_OF_TIME, Clock, Undecided
 from ruleengine.check.lints import lints
 from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
@@ -21,7 +22,6 @@ from ruleengine.check.reports import Finding, FindingKind, listed
 from ruleengine.check.search.finder import NOT_WORKED_OUT
 from ruleengine.check.study import Study, needing_conclusions, overridable, plan_for
 from ruleengine.check.symbolic.items import rows
-from ruleengine.check.waste import Waste
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused

@@ -8,7 +8,7 @@ from itertools import groupby
 from ruleengine.api import load
 from ruleengine.check import Finding, check, monotone
 from ruleengine.check.lists import crosses_items
-from ruleengine.check.monotony import probability_named, targets, ways
+from ruleengine.check.monotonicity import probability_named, targets, ways
 from ruleengine.check.reports import LABELS, counted_items
 from ruleengine.cli import output, proofs
 from ruleengine.data.records import printable
