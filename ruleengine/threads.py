@@ -40,11 +40,15 @@ def map_threads(
 def one_ahead(items: Iterator[Outcome]) -> Iterator[Outcome]:
     """The same items. From the third on, each is made by another thread while the one before is in use."""
     yield from islice(items, 1)
-    pool = ThreadPoolExecutor(1)
+    pool, context = ThreadPoolExecutor(1), copy_context()
+
+    def following() -> list[Outcome]:
+        return context.run(lambda: list(islice(items, 1)))
+
     try:
-        coming = pool.submit(copy_context().run, list, islice(items, 1))
+        coming = pool.submit(following)
         while made := coming.result():
-            coming = pool.submit(copy_context().run, list, islice(items, 1))
+            coming = pool.submit(following)
             yield made.pop()
     finally:
         # If this generator is abandoned, the collector may close it on the pool's own thread.

@@ -14,6 +14,7 @@ from ruleengine.cli.options import (
 from ruleengine.cli.output import note, refuse_overwriting, write_text
 from ruleengine.importers import import_rules
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.messages import msg
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = asdict(reading_options(arguments))
     if options.pop("missing"):
         raise RuleError(
-            "--missing is for data, not for rules", hint="write - for any value, or null for none"
+            msg("--missing is for data, not for rules"), hint=msg("write - for any value, or null for none")
         )
     rules = import_rules(
         arguments.file, target=arguments.target, language=arguments.lang, on_note=note, **options

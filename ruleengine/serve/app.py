@@ -14,7 +14,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import language_read, translated
+from ruleengine.language.messages import language_read, msg, translated
 from ruleengine.serve import answers
 from ruleengine.serve.file_routes import FileRoutes
 from ruleengine.serve.guard import LOCAL_NAMES, Guard
@@ -97,11 +97,13 @@ def create_app(
 
 
 async def _no_rules(request: Request) -> Response:
-    raise Refusal(409, "no rules are in service", "start it with ruleengine serve RULES")
+    raise Refusal(409, msg("no rules are in service"), msg("start it with ruleengine serve RULES"))
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    return (error if isinstance(error, Refusal) else Refusal(400, "the request was cut short")).response()
+    return (
+        error if isinstance(error, Refusal) else Refusal(400, msg("the request was cut short"))
+    ).response()
 
 
 class _Service:
@@ -174,7 +176,7 @@ class _Service:
     async def for_page(self, request: Request) -> Response:
         topic = request.path_params["topic"]
         if topic not in answers.TOPICS:
-            raise Refusal(404, "there is no such question")
+            raise Refusal(404, msg("there is no such question"))
         body = await read_body(request, MOST_FACT_MEGABYTES)
         if topic in ("rules", "case", "explain", "report") and len(body) <= QUICK_BYTES:
             question = question_in(decoded(body), Question)

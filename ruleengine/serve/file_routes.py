@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ruleengine.data.source import Upload
-from ruleengine.language.messages import language_read
+from ruleengine.language.messages import language_read, msg
 from ruleengine.serve.journal import Journal
 from ruleengine.serve.live import LiveRules, NoRules, Served
 from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body, worded
@@ -59,7 +59,7 @@ class FileRoutes:
         # In a thread, or no decision would be answered while these first load.
         await asyncio.to_thread(import_module, module)
         if (upload := self._uploads.get(question.upload)) is None:
-            raise Refusal(410, "the service no longer holds that file", "send it again")
+            raise Refusal(410, msg("the service no longer holds that file"), msg("send it again"))
         return self._live.current, question, upload
 
     async def _listing(self, served: Served, question: FileQuestion, upload: Upload) -> Listing:

@@ -19,7 +19,7 @@ from ruleengine.language import ast
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.dmn_source import NAMESPACE, TAG, digest
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Attribute
@@ -60,7 +60,11 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
                     "these rules make {count} decisions, and SpiffWorkflow reads one from a file",
                     count=len(results),
                 ),
-                hint=msg("export each with --decision: {results}", results=", ".join(results)),
+                hint=msg(
+                    "export each with {decision}: {results}",
+                    decision=setting("--decision"),
+                    results=", ".join(results),
+                ),
             )
         chosen = {name: each for name, each in results.items() if decision in (None, name)}
         lines = _Document(core, syntax, inputs, chosen).lines()
