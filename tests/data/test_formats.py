@@ -236,7 +236,7 @@ def test_a_decimal_comma_does_not_split_a_yaml_value():
 
 def test_several_sheets_need_a_choice():
     book = workbook(Enero=[["a", "b"], [1, 2]], Vacía=[], Notas=[["hola"]], Año=[["a", "b"], [3, 4]])
-    with pytest.raises(RuleError, match=r"Enero, Año\nhint: .*--sheet"):
+    with pytest.raises(RuleError, match=r"Enero, Año\nhint: .*sheet="):
         read(book, "t.xlsx")
     assert columns(book, "t.xlsx", sheet="año")["a"] == columns(book, "t.xlsx", sheet="4")["a"] == [3]
     with pytest.raises(RuleError, match="no table"):

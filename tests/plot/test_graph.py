@@ -29,7 +29,7 @@ def test_no_labels_overlap():
 
 def test_a_long_chain_is_drawn_in_part():
     rules = ruleengine.parse(" ".join(f"SI a{n} ENTONCES a{n + 1}" for n in range(400)))
-    with pytest.raises(ruleengine.RuleError, match="--only"):
+    with pytest.raises(ruleengine.RuleError, match="only="):
         plot_graph(rules)
     assert len(plot_graph(rules, only="a2").axes[0].texts) == 5
 
