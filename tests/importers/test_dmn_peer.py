@@ -19,7 +19,7 @@ FORMS = {
           "min([N, 1]) ; L[1] ; L[-2] ; D.month ; {k: N, m: k + N}.m ; years and months duration(d, e).months"),
     "B": (3, "p ; q ; true ; (N < N) ; (N = N) ; (N != N) ; (N = null) ; (B and B) ; (B or B) ; not(B) ; (B = B) ; "
           "(T = T) ; (T != T) ; (D < D) ; (N in [0..2)) ; (if B then B else B) ; list contains(L, 2) ; "
-          "(some x in L, w in L satisfies x < w or B) ; "
+          "(some x in L satisfies some w in L satisfies (x < w or B) = true) ; "
           "(some x in L satisfies x > 1) ; (every x in L satisfies x != N) ; starts with(T, \"x\")"),
     "T": (4, 's ; t ; "x" ; "yx" ; (T + T) ; (if B then T else T) ; (T + "-" + T)'),
     "D": (3, 'd ; e ; date("2024-02-29") ; (D + duration("P1D")) ; (D - duration("P1Y1M")) ; (if B then D else D)'),

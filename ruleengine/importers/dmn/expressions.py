@@ -176,7 +176,7 @@ class Expressions:
             case "filter":
                 return self.filtered(at(0), lambda inner: self.value(parts[1], inner), scope)
             case "iteration" | "some" | "every":
-                elements = self._looped(parts[0].children, parts[1], scope)
+                elements = self._looped(parts[0].children, parts[1], scope, node.data == "iteration")
                 return self.quantified(node.data, elements)
             case "function":
                 typed = [each.children for each in _children(parts[0])]
@@ -208,7 +208,9 @@ class Expressions:
             return self.lists.some(elements) if kind == "some" else self.lists.every(elements)
         return elements
 
-    def _looped(self, loops: Sequence[Any], body: Node, scope: Scope) -> Listed:
+    def _looped(
+        self, loops: Sequence[Any], body: Node, scope: Scope, ordered: bool, nested: bool = False
+    ) -> Listed:
         name, first, last = loops[0].children
         domain = self.value(first, scope)
         if last is not None:
@@ -218,11 +220,14 @@ class Expressions:
             inner = scope.new_child({_name(name): value})
             if len(loops) == 1:
                 return [Part((), True, self.value(body, inner))]
-            if (rest := self._looped(loops[1:], body, inner)).present is not True:
+            if (rest := self._looped(loops[1:], body, inner, ordered, True)).present is not True:
                 raise refusal(msg("an inner loop over a list that may be null"))
             return rest.parts
 
-        return self.lists.each(self.lists.of(domain), step)
+        elements = self.lists.of(domain)
+        return self.lists.each(
+            self.lists.in_one_part(elements) if ordered and nested else elements, step, ordered
+        )
 
     def filtered(self, value: Value, match: Callable[[Scope], Value], scope: Scope) -> Value:
         """A number in the brackets is a place, and a boolean a test of each element."""

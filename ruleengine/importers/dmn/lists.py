@@ -49,20 +49,30 @@ class Lists:
         present = self._operators.is_null(value).false
         return Listed((Part((), present, value),) * (present is not False), present)
 
-    def each(self, elements: Listed, step: Callable[[Value], Iterable[Part]]) -> Listed:
+    def each(self, elements: Listed, step: Callable[[Value], Iterable[Part]], ordered: bool = True) -> Listed:
         """The parts that `step` makes of each element."""
         made: list[Part] = []
         for part in map(self._apart, elements.parts):
             self._open += part.items
             try:
-                made += (
-                    Part(part.items + items, both(part.where, where), value, part.because)
-                    for items, where, value, _ in step(part.value)
-                )
+                inner = [each for each in step(part.value) if each.where is not False]
             finally:
                 del self._open[len(self._open) - len(part.items) :]
-            self._book.spend()
+            # Rules would add one part for all the items, and only then the next.
+            if ordered and part.items and len(inner) > 1:
+                raise refusal(msg("a new list for each item of another"))
+            self._book.spend(1 + len(inner))
+            made += (
+                Part(part.items + items, both(part.where, where), value, part.because)
+                for items, where, value, _ in inner
+            )
         return Listed(tuple(part for part in made if part.where is not False), elements.present)
+
+    def in_one_part(self, elements: Listed) -> Listed:
+        """So that a loop over it keeps its order within a loop over items."""
+        if not self._open or len(elements.parts) < 2:
+            return elements
+        return self._writer.add_items(self._book.helper("list"), elements)
 
     def mapped(self, elements: Listed, change: Callable[[Value], Value]) -> Listed:
         return self.each(elements, lambda value: [Part((), True, change(value))])
@@ -88,10 +98,15 @@ class Lists:
         for item in reversed(part.items):
             if found is False:
                 break
-            if found is not True and self._book.items_in(found) == [item] and not _has_aggregate(found):
+            found = self._writer.about(item, found)
+            if (
+                not isinstance(found, bool)
+                and self._book.items_in(found) == [item]
+                and not _has_aggregate(found)
+            ):
                 found = ast.Aggregate(ast.Reduction.ANY, found)
             else:
-                found = ast.Compare(_count(item, self._writer.about(item, found)), ">", ast.Number(0))
+                found = ast.Compare(_count(item, found), ">", ast.Number(0))
         return found
 
     def some(self, elements: Listed, negate: bool = False) -> Logic:
