@@ -4,6 +4,7 @@ import random
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 
@@ -16,6 +17,7 @@ from ruleengine.check.search.smt import Smt
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
+from ruleengine.language.functions import AS_DATE
 from tests.check import brute
 from tests.engine.strategies import ALL, random_records, rulesets, seeds
 
@@ -42,13 +44,22 @@ def claims(study, outcome):
         yield f"{branch.name} fired", fired, branch in outcome.fired
 
 
+def within_the_calendar(study, samples):
+    """Proofs assume that no computed date leaves the calendar, so the samples where one does are left out."""
+    within = np.ones(SAMPLES, bool)
+    for node in study.values._nodes.values():
+        if node.data is AS_DATE:
+            within &= np.isfinite(samples.where(node))
+    return np.flatnonzero(within).tolist()
+
+
 @settings(max_examples=80)
 @given(rulesets(ALL))
 def test_formulas_agree_with_the_engine(rules):
     (plan,) = next(variants(plan_for(rules)))
     study = Study(plan, Clock(None), overrides=True)
     samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.values)
-    for sample in range(SAMPLES):
+    for sample in within_the_calendar(study, samples):
         facts = study.space.facts(samples.point(sample))
         for claim, formula, truth in claims(study, study.run(facts)):
             assert formula.traits & HIDDEN or bool(samples.where(formula) >> sample & 1) == truth, (
