@@ -109,16 +109,16 @@ def test_a_late_decimal_makes_the_column_decimal():
     [
         ("a;b\n1.250;x\n", "line 2: 1.250 in column a could be 1.25 or 1250", {"decimal": ","}, 1250),
         ('a\n"1,250"\n', "could be 1.25 or 1250", {"decimal": ","}, 1.25),
-        ("a;b\n1.250;x\n1.5;y\n1,5;z\n", "--decimal", {"decimal": "."}, 1.25),
+        ("a;b\n1.250;x\n1.5;y\n1,5;z\n", "decimal=", {"decimal": "."}, 1.25),
         ("a\n01/02/2024\n", "2024-02-01 or 2024-01-02", {"date_format": "mm/dd/yyyy"}, date(2024, 1, 2)),
-        ("a\n01/02/2024\n", "--date-format", {"date_format": "dd/mm/aaaa"}, date(2024, 2, 1)),
+        ("a\n01/02/2024\n", "date_format=", {"date_format": "dd/mm/aaaa"}, date(2024, 2, 1)),
         ("a\n1.250\n950\n", "could be 1.25 or 1250", {"decimal": ","}, 1250),
         ("a;b\n1.250;2.1\n950;3.4\n", "could be 1.25 or 1250", {"decimal": ","}, 1250),
         ("a,b\n24-01-31,1\n24-02-15,2\n", "yy-mm-dd", {"date_format": "yy-mm-dd"}, date(2024, 1, 31)),
         ("a,b\n24/01/31,1\n24/02/15,2\n", "yy-mm-dd", {"date_format": "yy-mm-dd"}, date(2024, 1, 31)),
-        ("a,b\n01/02/45,1\n", "--date-format", {"date_format": "dd/mm/yy"}, date(1945, 2, 1)),
-        ("a,b\n01/02/2024,1.13.20\n", "--date-format", {"date_format": "dd/mm/yyyy"}, date(2024, 2, 1)),
-        ("a;b,c\n1;x,y\n", "--separator", {"separator": ";"}, 1),
+        ("a,b\n01/02/45,1\n", "date_format=", {"date_format": "dd/mm/yy"}, date(1945, 2, 1)),
+        ("a,b\n01/02/2024,1.13.20\n", "date_format=", {"date_format": "dd/mm/yyyy"}, date(2024, 2, 1)),
+        ("a;b,c\n1;x,y\n", "separator=", {"separator": ";"}, 1),
     ],
 )
 def test_an_ambiguous_file_names_its_option(text, message, option, value, any_blocks):
