@@ -306,7 +306,7 @@ def test_pmml_refuses_items_by_name():
 
 
 @pytest.mark.parametrize(
-    ("options", "words"), [({}, "add --key"), ({"key": "id", "lists": {"lienas": "t"}}, "líneas")]
+    ("options", "words"), [({}, "add key="), ({"key": "id", "lists": {"lienas": "t"}}, "líneas")]
 )
 def test_sql_needs_to_know_where_the_items_are(options, words):
     with pytest.raises(RuleError, match=words):

@@ -64,7 +64,7 @@ def test_cells(cells, condition):
     [
         ("< 1.250", "1.25 or 1250"),
         ("1,5", "one number or two"),
-        ("> 01/02/2024", "--date-format"),
+        ("> 01/02/2024", "date_format="),
         ("24..18", "is empty"),
         ("<", "nothing to compare"),
         ("< 25 años", "in column x"),
