@@ -21,7 +21,7 @@ from ruleengine.check.shape import same_shape
 from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.language import ast
-from ruleengine.language.messages import msg
+from ruleengine.language.messages import msg, translated
 from ruleengine.language.parser import collector_paused
 from ruleengine.plan import model
 from ruleengine.plan.model import Cycle
@@ -55,7 +55,9 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
             del study
             gc.collect(1)
     if clock.left <= 0:
-        warnings.warn(msg("the time limit was reached, so the rules may simplify further"), stacklevel=3)
+        warnings.warn(
+            translated(msg("the time limit was reached, so the rules may simplify further")), stacklevel=3
+        )
     return plan.rules
 
 

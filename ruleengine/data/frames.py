@@ -140,6 +140,9 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: b
             return _from_cells(name, values.tolist(), keep_mixed)
         return _from_array(name, values, keep_nan)
     if _is_arrow(values, "ChunkedArray"):
+        if (getattr(values.type, "tz", None) or "").startswith(("+", "-")):
+            # Polars computes only in zones that have a name.
+            return _from_cells(name, values.to_pylist(), keep_mixed)
         return to_series(_from_arrow(values), name, keep_nan)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return to_series(pl.Series(values), name)
@@ -311,9 +314,12 @@ def _with_zone(name: str, column: Any) -> pl.Series:
     array = getattr(column, "array", column)
     utc = _from_array(name, array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
     try:
-        return utc.dt.convert_time_zone(str(array.tz))
-    except pl.exceptions.ComputeError:  # Polars knows zones only by name.
+        zoned = utc.dt.convert_time_zone(str(array.tz))
+        # Polars may carry a zone such as +05:30, but computes only in those that have a name.
+        zoned.head(1).dt.replace_time_zone(None)
+    except pl.exceptions.ComputeError:
         return pl.Series(name, list(array), pl.Object)
+    return zoned
 
 
 def _from_array(name: str, array: NDArray[Any], keep_nan: bool = False) -> pl.Series:

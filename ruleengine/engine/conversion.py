@@ -29,7 +29,7 @@ from ruleengine.data.numbers import CODE, is_ambiguous, is_no_data, number_digit
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.instants import held_instant, held_time
-from ruleengine.language.messages import join_messages, msg, setting
+from ruleengine.language.messages import by_door, join_messages, msg, setting
 from ruleengine.language.values import (
     BOOLEAN_SPELLINGS,
     TRUTH_WORDS,
@@ -187,11 +187,10 @@ def _number(attribute: Attribute, given: Any) -> float:
     value = given
     if isinstance(given, str):
         if is_ambiguous(given, attribute.language):
-            hint = msg(
-                "add a zero after the decimals or drop the thousands mark; or give {comma} or {point}",
-                comma=setting("--decimal ,"),
-                point=setting("--decimal ."),
-            )
+            retyped = msg("add a zero after the decimals or drop the thousands mark")
+            options = {"comma": setting("--decimal ,"), "point": setting("--decimal .")}
+            either = msg("{retyped}; or give {comma} or {point}", retyped=retyped, **options)
+            hint = by_door(python=retyped, command=either)
             raise _refuse(attribute, given, msg("could be {given}", given=two_readings(given)), hint)
         if digits := number_digits(given):
             value = Decimal(digits) if digits.lstrip("+-").isdecimal() else float(digits)
@@ -223,7 +222,10 @@ def _date(attribute: Attribute, value: Any) -> float:
             attribute,
             value,
             msg("could be {days}", days=join_messages(msg(" or "), map(str, days))),
-            order_hint(readings),
+            by_door(
+                python=msg("write the year first, as in {day}", day=str(days[0])),
+                command=order_hint(readings),
+            ),
         )
     if days:
         return to_days(days[0])

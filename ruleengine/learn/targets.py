@@ -19,7 +19,7 @@ from sklearn.exceptions import DataConversionWarning
 from ruleengine.data.encode import factorize, unify_spellings
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import join_messages, msg
+from ruleengine.language.messages import join_messages, msg, translated
 from ruleengine.language.values import fold, trim
 from ruleengine.plan.vocabulary import Vocabulary
 
@@ -81,7 +81,7 @@ def encode_labels(
                 "model.as_classes(y), or use score or ruleengine.evaluate",
                 merged=join_messages(msg(" and "), map(repr, merged[0])),
             )
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            warnings.warn(translated(message), DataConversionWarning, stacklevel=4)
     usual = [commonest.get(label, label) for label in distinct]
     values = _as_values(usual)
     # Labels that differ only in outer spaces are one value of the language.
@@ -174,7 +174,7 @@ def _one_column(y: Any) -> NDArray[Any]:
     if cells.ndim == 2 and cells.shape[1] == 1:
         if not hasattr(y, "columns"):
             message = msg("A column-vector y was passed when a 1d array was expected")
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            warnings.warn(translated(message), DataConversionWarning, stacklevel=4)
         return cells[:, 0]
     if cells.ndim != 1:
         raise RuleError(

@@ -55,8 +55,8 @@ def assert_as_records(engine, cases, frame, **options):
         try:
             result = engine.run(case)
         except RuleError as refusal:
-            assert re.sub('".*"', "", error or "").startswith(
-                re.sub('".*"', "", refusal.diagnostics[0].message)
+            assert re.sub('".*?"', "", error or "").startswith(
+                re.sub('".*?"', "", refusal.diagnostics[0].message)
             ), case
             continue
         assert (error, without_nulls(row), fired) == (None, result.conclusions, result.fired), case
@@ -249,7 +249,9 @@ def test_instants_are_read_as_a_record_reads_them(declared):
 
 
 @pytest.mark.parametrize("table", [list, pd.DataFrame])
-def test_timestamps_with_offsets_compare_by_their_moment(table):
+@pytest.mark.parametrize("after_parquet", [False, True])
+def test_timestamps_with_offsets_compare_by_their_moment(table, after_parquet, monkeypatch):
+    monkeypatch.setenv("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1" if after_parquet else "0")
     engine = Engine(ruleengine.parse("SI a > b ENTONCES r es tarde POR DEFECTO r es bien"))
     india, utc = timezone(timedelta(hours=5.5)), timezone(timedelta())
     cases = [
@@ -257,6 +259,13 @@ def test_timestamps_with_offsets_compare_by_their_moment(table):
         for hour in (12, 15)
     ]
     assert list(engine.run_table(table(cases))["r"]) == ["bien", "tarde"]
+
+
+def test_an_arrow_column_keeps_the_clock_of_its_offset():
+    india = timezone(timedelta(hours=5.5))
+    table = pa.table({"a": [datetime(2024, 1, 1, hour, tzinfo=india) for hour in (19, 21)]})
+    decided = Engine(ruleengine.parse("SI hora(a) > 20:00 ENTONCES noche")).run_table(table)
+    assert decided.to_pydict() == {"noche": [None, True]}
 
 
 @pytest.mark.parametrize("zone", [None, "Europe/Madrid"])
