@@ -63,7 +63,13 @@ class Tab:
     def click(self, selector):
         middle = """e.checkVisibility() && (e.scrollIntoView({block: "center"}), b = e.getBoundingClientRect(),
             p = [b.x + b.width / 2, b.y + b.height / 2], e.contains(document.elementFromPoint(...p)) && p)"""
-        self._click_at(*map(round, eventually(lambda: self.on(selector, middle), lambda: f"no {selector}")))
+
+        def at_rest():
+            place = self.on(selector, middle)
+            time.sleep(0.03)
+            return place == self.on(selector, middle) and place
+
+        self._click_at(*map(round, eventually(at_rest, lambda: f"no {selector}")))
 
     def type(self, selector, text):
         self.click(selector)

@@ -126,6 +126,8 @@ def test_one_case_on_a_phone(tab, address):
     tab.sees("#grid tr.fired", "joven", "< 25", "alto")
     tab.type(field("valor"), "30.000")
     tab.put("#language", "en")
+    # The tabs move as the words above them change.
+    tab.sees("#decision", "1500")
     tab.click("#why-tab")
     tab.sees("#why", "valor is 30", "more than 20")
     for view in ("case", "file", "draft", "learn"):
