@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import gc
 import gzip
 import io
 import os
@@ -76,7 +77,10 @@ class Source:
         with self._open() as (file, _):
             lines = file.read(BYTES_THAT_TELL_THE_ENCODING) + file.readline(MAX_LINE_BYTES)
         # Whole lines and an even length cut no character.
-        return codecs.lookup(detect(lines + b"\0" * (len(lines) % 2), self.name).encoding).name
+        encoding = detect(lines + b"\0" * (len(lines) % 2), self.name).encoding
+        if len(lines) >= BYTES_THAT_TELL_THE_ENCODING:
+            gc.collect(0)  # The library leaves its copies of the text in a cycle.
+        return codecs.lookup(encoding).name
 
     def start(self, size: int) -> bytes:
         with self._open() as (file, _):
