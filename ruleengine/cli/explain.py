@@ -57,14 +57,16 @@ def run(arguments: Namespace) -> int:
         write_text(result.trace.to_json() + "\n", arguments.output, "JSON")
         return 0
     answer, extension = _answer(engine, result, facts, arguments), Path(arguments.output or "").suffix.lower()
-    pages = [arguments.html] * bool(arguments.html) + [arguments.output] * (extension == ".html")
-    for page in pages:
+    pages = [path for path in (arguments.html, extension == ".html" and arguments.output) if path]
+    if pages:
         from ruleengine.batch.rule_versions import fingerprint
 
         day = datetime.fromisoformat(logged.time).date() if logged else None
         case = ", ".join(arguments.where or ()) or None
         version = logged.ruleset if logged else fingerprint(engine.rules)
-        write_text(report(engine.rules, result, answer, version, day, case), page, "HTML")
+        letter = report(engine.rules, result, answer, version, day, case)
+        for page in pages:
+            write_text(letter, page, "HTML")
     if extension == ".html":
         return 0
     if arguments.format == "json" or extension == ".json":

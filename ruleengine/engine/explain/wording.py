@@ -14,12 +14,12 @@ from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.messages import msg
-from ruleengine.language.values import Language, fold, plain_number
+from ruleengine.language.values import Language, fold, plain_number, written
+from ruleengine.plan.operators import OPPOSITE
 
 MOST_VALUES_NAMED = 8
 SMALLEST_AMOUNT = 100
-_OPPOSITES = {"<": ">=", ">": "<=", "=": "!=", "known": "unknown"}
-_OPPOSITES |= {other: one for one, other in _OPPOSITES.items()}
+_OPPOSITES: dict[str, str] = dict([*OPPOSITE.items(), ("known", "unknown"), ("unknown", "known")])
 
 
 class Wording:
@@ -51,8 +51,9 @@ class Wording:
             return self.say("true" if value else "false")
         if isinstance(value, float):
             near = rounded(FLOATS, value, 2.0) if abs(value) >= SMALLEST_AMOUNT else float(f"{value:.6g}")
-            text = str(plain_number(value)) if exact or near == value else f"≈{plain_number(near)}"
-            return text.replace(".", ",") if self.language == "es" else text
+            if exact or near == value:
+                return written(plain_number(value), self.language)
+            return f"≈{written(plain_number(near), self.language)}"
         if isinstance(value, dict):
             return ", ".join(f"{name} = {self.value(each)}" for name, each in value.items())
         if isinstance(value, list) and len(value) > MOST_VALUES_NAMED:
@@ -62,8 +63,8 @@ class Wording:
     def amount(self, value: Any) -> str:
         """A value that stands alone, where a large one is probably money."""
         if isinstance(value, float) and abs(value) >= SMALLEST_AMOUNT and value % 1:
-            text = f"{'' if round(value, 2) == value else '≈'}{rounded(FLOATS, value, 2.0):.2f}"
-            return text.replace(".", ",") if self.language == "es" else text
+            text = written(value, self.language, 2)
+            return text if round(value, 2) == value else f"≈{text}"
         return self.value(value)
 
     def rule(self, name: str) -> str:
