@@ -1,4 +1,4 @@
-"""Each verb of the command line, and each route of the service, at three sizes."""
+"""Each verb of the command line, at three sizes."""
 
 from __future__ import annotations
 
@@ -7,15 +7,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
-from uuid import uuid4
 
 import ruleengine
 from benchmarks import growth, samples
 from benchmarks.harness import Figures, measure_process
 from benchmarks.suites.calls import FACTS, FEW_ROWS, ROWS, RULES
-from benchmarks.suites.service import listening
 
 PROGRAM = Path(sys.executable).with_name("ruleengine")
 TYPED = " ".join(f"{name}={value}" for name, value in FACTS.items())
@@ -72,50 +69,7 @@ def commands() -> Figures:
     return Figures("Commands at three sizes", method, ["Command", *growth.HEADER], rows)
 
 
-def routes() -> Figures:
-    by_rules = {
-        "`/run`": ("/run", FACTS),
-        "`/explain`": ("/explain", FACTS),
-        "`/how-to`": ("/how-to", {"facts": FACTS, "goal": {"segment": "s0"}}),
-        "`/rules`": ("/rules", None),
-    }
-    measured: dict[str, list[tuple[float, float]]] = {}
-    for size in RULES:
-        with listening("ruleengine", "serve", Path(f"{size}.rules").resolve()) as (client, process):
-            asked = list(by_rules.items())
-            for rows in FEW_ROWS if size == 100 else ():
-                asked += [
-                    ("`/run`, a list", ("/run", samples.customers(rows).to_dicts())),
-                    ("an upload", ("/page/table", Path(f"{rows}.csv"))),
-                ]
-            for name, (path, body) in asked:
-                request = partial(client.request, "GET" if body is None else "POST", path, json=body)
-                if isinstance(body, Path):
-                    request = partial(_decide_upload, client, body)
-                request().raise_for_status()
-                measured.setdefault(name, []).append(
-                    (growth.best_time(request), growth.peak_megabytes(process))
-                )
-    return Figures(
-        "HTTP routes at three sizes",
-        "One request at a time over loopback, the client's own time included. Memory is the server's peak, without the "
-        "short-lived processes that do slow work.",
-        ["Route", *growth.HEADER],
-        [
-            [name, *growth.cells(*(("rules", RULES) if name in by_rules else ("rows", FEW_ROWS)), own)]
-            for name, own in measured.items()
-        ],
-    )
-
-
 def sweeps() -> Iterator[Figures]:
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_inputs()
         yield commands()
-        yield routes()
-
-
-def _decide_upload(client, file):
-    """Under a new name each time, since the service keeps what it has decided."""
-    sent = client.post("/page/upload", params={"name": f"{uuid4()}.csv"}, content=file.read_bytes())
-    return client.post("/page/table", json=sent.json())
