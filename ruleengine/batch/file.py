@@ -27,7 +27,8 @@ from ruleengine.data.source import Origin
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
 from ruleengine.language.messages import counted, join_messages, msg, setting, translated
-from ruleengine.plan.model import Plan, tests_in
+from ruleengine.plan.model import Plan
+from ruleengine.plan.walks import tests_in
 
 _COLUMNS_OF_DETAILS = 3
 _BITMAPS_PER_COLUMN = 150

@@ -12,7 +12,7 @@ from ruleengine.check.reports import Finding, finding
 from ruleengine.check.study import Study
 from ruleengine.check.symbolic.variables import Edge, decimals, shifted
 from ruleengine.language.messages import msg
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Branch, Compare, Condition, Step
 from ruleengine.plan.operators import OPPOSITE
 
@@ -101,7 +101,7 @@ def _scales(step: Step) -> dict[tuple[int, frozenset[Condition]], list[_Band]]:
         parts = set(conjuncts(branch.condition))
         by_slot: dict[int, dict[Compare, Edge]] = defaultdict(dict)
         for part in parts:
-            if isinstance(part, Compare) and part.relation[0] in "<>" and (bound := model.threshold(part)):
+            if isinstance(part, Compare) and part.relation[0] in "<>" and (bound := walks.threshold(part)):
                 by_slot[bound[0]][part] = bound[1], part.relation in ("<=", ">")
         for slot, edges in sorted(by_slot.items()):
             low = max((edge for t, edge in edges.items() if t.relation[0] == ">"), default=(-math.inf, False))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from ruleengine.language import ast
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Branch
 
 
@@ -77,4 +77,4 @@ def _waits(branch: Branch, cycle: model.Step | model.Cycle) -> list[model.Known]
     if isinstance(cycle, model.Step) or isinstance(branch.value, model.Constant):
         return []
     inside = {attribute.slot for attribute in cycle.attributes}
-    return [model.Known(slot, negated=False) for slot in model.slots_in(branch.value) if slot in inside]
+    return [model.Known(slot, negated=False) for slot in walks.slots_in(branch.value) if slot in inside]

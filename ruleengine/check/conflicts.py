@@ -11,7 +11,7 @@ from ruleengine.check.figures import is_learned
 from ruleengine.check.lookups import settled_by_rows
 from ruleengine.check.overlaps import Overlaps
 from ruleengine.check.reports import Finding, finding, spoken
-from ruleengine.check.runs import Contest, Entry
+from ruleengine.check.runs import Contest, SymbolicBranch
 from ruleengine.check.space import Facts
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, box
@@ -42,7 +42,7 @@ class _Turn:
             self._alike[self._standing(entry)] |= 1 << at
             self._alike[entry.value] |= 1 << at
 
-    def _standing(self, entry: Entry) -> object:
+    def _standing(self, entry: SymbolicBranch) -> object:
         if not self.weighted:
             return entry.rank
         # Two learned weights are equal only by chance.
@@ -141,7 +141,7 @@ class Clashes:
                     if len(met) > MOST_RIVALS_PER_RULE:
                         return
 
-    def _clash(self, turn: _Turn, loser: Entry, rival: int) -> Node:
+    def _clash(self, turn: _Turn, loser: SymbolicBranch, rival: int) -> Node:
         values, contest = self._values, turn.contest
         pair = loser, contest.contenders[rival]
         allies = (
@@ -157,7 +157,7 @@ class Clashes:
         )
 
     def _examples(
-        self, rivals: Sequence[int], turn: _Turn, loser: Entry, unique: bool
+        self, rivals: Sequence[int], turn: _Turn, loser: SymbolicBranch, unique: bool
     ) -> Iterator[tuple[int, Facts]]:
         """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
         finder, values, contest = self._study.finder, self._values, turn.contest

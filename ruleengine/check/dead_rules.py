@@ -150,7 +150,7 @@ class Waste:
         for reader in runs.views(branch):
             old = runs.entries[branch] if reader == runs.view else reader.verdict(whole.planned)
             new = reader.verdict(shorter.planned)
-            for first, second in dict.fromkeys(((old.holds, new.holds), (old.live, new.live))):
+            for first, second in dict.fromkeys(((old.holds, new.holds), (old.may_hold, new.may_hold))):
                 plainly = first is not second and is_box(first) and is_box(second)
                 if plainly or self._may_differ(first, second):
                     return False

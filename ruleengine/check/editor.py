@@ -20,7 +20,7 @@ from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.overlaps import Overlaps
-from ruleengine.check.runs import Entry, Result
+from ruleengine.check.runs import Result, SymbolicBranch
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
@@ -30,16 +30,9 @@ from ruleengine.core import make
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import (
-    AnyOf,
-    Branch,
-    Condition,
-    Cycle,
-    Probability,
-    Step,
-    slots_in,
-)
+from ruleengine.plan.model import AnyOf, Branch, Condition, Cycle, Probability, Step
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.walks import slots_in
 
 # For some rules, by position: another clause, or None to take the rule away.
 RuleEdits = Mapping[int, Clause | None]
@@ -135,10 +128,10 @@ class Editor:
             self._runs.cells[each.slot].undecided is not FALSE for each in lists
         )
 
-    def _edited(self, entry: Entry, edits: Edits) -> Entry:
+    def _edited(self, entry: SymbolicBranch, edits: Edits) -> SymbolicBranch:
         view, condition = self._runs.view, edits[entry.branch]
         if condition is None:
-            return replace(entry, holds=FALSE, live=FALSE, broken=FALSE)
+            return replace(entry, holds=FALSE, may_hold=FALSE, broken=FALSE)
         contender = view.reader.contender(replace(entry.branch, condition=condition))
         return replace(view.weigh(contender, entry.rank), branch=entry.branch)
 
@@ -194,7 +187,7 @@ class Editor:
             runs, branches = self._runs, step.ordinary + step.defaults
             entries = [runs.entries[branch] for branch in branches]
             fields = self._fields[step] = [_Field(entries)]
-            if len(entries) > _FEW_RULES and any(entry.live is not entry.holds for entry in entries):
+            if len(entries) > _FEW_RULES and any(entry.may_hold is not entry.holds for entry in entries):
                 reads = dict.fromkeys(slot for branch in branches for slot in branch.reads)
                 cells = runs.core.reader.cells
                 pending = self._values.any(*(runs.mapper.formula(cells[slot].pending) for slot in reads))
@@ -214,8 +207,8 @@ class Editor:
         spots = self._study.finder.spots(values.unless(values.any(*moves), stops))
         first_wins = STRATEGIES[step.strategy].first_wins
         for met in islice(spots, _MOST_SAMPLES_TRIED):
-            rivals = {*met(map(attrgetter("live"), field.entries)), *(field.position[b] for b in changed)}
-            entries: list[Entry] = []
+            rivals = {*met(map(attrgetter("may_hold"), field.entries)), *(field.position[b] for b in changed)}
+            entries: list[SymbolicBranch] = []
             for at in sorted(rivals):
                 entries.append(entry := _on_a_sample(field.entries[at], met))
                 if first_wins and entry.holds is TRUE and entry.branch not in changed:
@@ -257,7 +250,7 @@ class Editor:
                 for each in step.updates
                 if each not in fired and each.slot not in slots_in(each.condition)
             }
-            alone = values.no(values.any(*(runs.entries[update].live for update in idle)))
+            alone = values.no(values.any(*(runs.entries[update].may_hold for update in idle)))
             short = replace(step, updates=tuple(update for update in step.updates if update not in idle))
             yield from (
                 values.all(alone, change)
@@ -281,8 +274,8 @@ class Editor:
 
     def _changes_among(
         self,
-        entries: Sequence[Entry],
-        changed: Mapping[Branch, Entry],
+        entries: Sequence[SymbolicBranch],
+        changed: Mapping[Branch, SymbolicBranch],
         step: Step,
         edits: Edits,
     ) -> Iterator[Node]:
@@ -294,9 +287,9 @@ class Editor:
         new = self._settled(step, tuple(changed.get(entry.branch, entry) for entry in entries), edits)
         return self._differences(old, new, at_stake)
 
-    def _settled(self, step: Step, entries: tuple[Entry, ...], edits: Edits | None = None) -> Result:
+    def _settled(self, step: Step, entries: tuple[SymbolicBranch, ...], edits: Edits | None = None) -> Result:
         """The step with only these of its ordinary rules and defaults."""
-        ready = {entry.contender.branch: entry.contender for entry in entries if entry.live is not FALSE}
+        ready = {entry.contender.branch: entry.contender for entry in entries if entry.may_hold is not FALSE}
         short = replace(
             step,
             ordinary=tuple(branch for branch in ready if not branch.source.default),
@@ -334,64 +327,66 @@ class Editor:
 class _Field:
     """A step's ordinary rules and defaults, after the edits accepted so far."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[SymbolicBranch]) -> None:
         self.entries = list(map(self.seen, entries))
         self.position = {entry.branch: at for at, entry in enumerate(entries)}
-        self.overlaps = Overlaps(entry.live for entry in self.entries)
+        self.overlaps = Overlaps(entry.may_hold for entry in self.entries)
 
-    def seen(self, entry: Entry) -> Entry:
+    def seen(self, entry: SymbolicBranch) -> SymbolicBranch:
         return entry
 
-    def scope(self, changed: Iterable[Entry]) -> Node:
+    def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
         """The records for which this view of the entries, and of the changed ones, is exact."""
         return TRUE
 
-    def entry(self, branch: Branch) -> Entry:
+    def entry(self, branch: Branch) -> SymbolicBranch:
         return self.entries[self.position[branch]]
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: SymbolicBranch) -> None:
         entry = self.entries[self.position[entry.branch]] = self.seen(entry)
-        self.overlaps.put(self.position[entry.branch], entry.live)
+        self.overlaps.put(self.position[entry.branch], entry.may_hold)
 
 
 class _CalmField(_Field):
     """The same, on the records that leave no rule in doubt."""
 
-    def __init__(self, entries: Sequence[Entry], values: Values, pending: Node) -> None:
+    def __init__(self, entries: Sequence[SymbolicBranch], values: Values, pending: Node) -> None:
         super().__init__(entries)
         self._values, self._calm = values, values.no(pending)
         self._calm = self.scope(entries)
 
-    def seen(self, entry: Entry) -> Entry:
+    def seen(self, entry: SymbolicBranch) -> SymbolicBranch:
         return replace(
-            entry, live=entry.holds, contender=replace(entry.contender, may_hold=entry.contender.holds)
+            entry, may_hold=entry.holds, contender=replace(entry.contender, may_hold=entry.contender.holds)
         )
 
-    def scope(self, changed: Iterable[Entry]) -> Node:
+    def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
         return self._values.unless(self._calm, self._values.any(*(entry.broken for entry in changed)))
 
-    def put(self, entry: Entry) -> None:
+    def put(self, entry: SymbolicBranch) -> None:
         super().put(entry)
         self._calm = self.scope([entry])
 
 
-def _on_a_sample(entry: Entry, met: Callable[[Iterable[Node]], list[int]]) -> Entry:
+def _on_a_sample(entry: SymbolicBranch, met: Callable[[Iterable[Node]], list[int]]) -> SymbolicBranch:
     """The entry with its verdict on one sample as a constant, which simplifies most of the step away."""
-    found = met((entry.holds, entry.live))
-    holds, live = 0 in found, 1 in found
-    contender = replace(entry.contender, holds=make.truth(holds), may_hold=make.truth(live))
-    return replace(entry, holds=TRUE if holds else FALSE, live=TRUE if live else FALSE, contender=contender)
+    found = met((entry.holds, entry.may_hold))
+    holds, may_hold = 0 in found, 1 in found
+    contender = replace(entry.contender, holds=make.truth(holds), may_hold=make.truth(may_hold))
+    return replace(
+        entry, holds=TRUE if holds else FALSE, may_hold=TRUE if may_hold else FALSE, contender=contender
+    )
 
 
-def _region(before: Sequence[Entry], after: Sequence[Entry]) -> dict[Variable, int]:
+def _region(before: Sequence[SymbolicBranch], after: Sequence[SymbolicBranch]) -> dict[Variable, int]:
     """Intervals outside which the edit changes no verdict."""
-    live = [entry.live for entry in (*before, *after) if entry.live is not FALSE]
-    boxes = [box(formula) for formula in live] or [{}]
+    may_hold = [entry.may_hold for entry in (*before, *after) if entry.may_hold is not FALSE]
+    boxes = [box(formula) for formula in may_hold] or [{}]
     hull = {variable: 0 for variable in boxes[0] if all(variable in other for other in boxes)}
     for one in boxes:
         for variable in hull:
             hull[variable] |= one[variable]
-    sure = all(entry.live is entry.holds and is_box(entry.live) for entry in (*before, *after))
+    sure = all(entry.may_hold is entry.holds and is_box(entry.may_hold) for entry in (*before, *after))
     if sure and len(before) == 1:
         old, new = boxes
         moved = [variable for variable in {**old, **new} if old.get(variable) != new.get(variable)]

@@ -22,7 +22,7 @@ from ruleengine.language.functions import AS_DATE
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.printer import print_expression
 from ruleengine.language.values import Kind, shown
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Branch, Compare, Condition, Plan
 
 _SECONDS_PER_CASE = 1.0
@@ -44,7 +44,7 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
     marks: dict[str, list[float]] = defaultdict(list)
     for branch in (branch for step in plan.steps for branch in step.branches):
         for test in _orderings(branch):
-            if bound := model.threshold(test):
+            if bound := walks.threshold(test):
                 marks[plan.slots[bound[0]].name] += (bound[1], _across(test, bound[1]))
     clock = Clock(time_limit, _SECONDS_PER_CASE)
     writer = _Writer(
@@ -61,7 +61,7 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
 
 
 def _orderings(branch: Branch) -> list[Compare]:
-    tests = model.tests_in(branch.condition)
+    tests = walks.tests_in(branch.condition)
     return list(dict.fromkeys(t for t in tests if isinstance(t, Compare) and t.relation not in ("=", "!=")))
 
 
@@ -148,7 +148,7 @@ class _Writer:
         )
         decisive = values.unless(passing, failing)
         telling = values.all(decisive, runs.has_the_floor(branch))
-        if not model.threshold(test):
+        if not walks.threshold(test):
             yield values.all(telling, *self._others_as_in(firing, test))
         yield telling
         yield decisive
@@ -156,7 +156,7 @@ class _Writer:
 
     def _others_as_in(self, facts: Facts, test: Compare) -> Iterator[Node]:
         """With the numbers that it does not name held still, a test's arithmetic is mostly linear."""
-        values, named = self._values, model.slots_in(test)
+        values, named = self._values, walks.slots_in(test)
         for one in self._plan.inputs:
             if one.numeric and one.kind and one.slot not in named and one.name in facts and not one.items:
                 held = values.constant(one.kind, convert(one, facts[one.name]))

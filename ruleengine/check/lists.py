@@ -8,7 +8,7 @@ from typing import Any
 from ruleengine.check.symbolic.items import Path
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Branch, Plan
 
 MOST_ITEMS = 3
@@ -93,7 +93,7 @@ def all_tests(plan: Plan) -> Iterator[model.Test]:
     """Those of rules, and those inside aggregates."""
     inner = (part for each in aggregates(plan) for part in (each.where, each.test) if part)
     for condition in (*(branch.condition for branch in branches_in(plan)), *inner):
-        yield from model.tests_in(condition)
+        yield from walks.tests_in(condition)
 
 
 def all_expressions(plan: Plan) -> Iterator[model.Expression]:
@@ -104,4 +104,4 @@ def all_expressions(plan: Plan) -> Iterator[model.Expression]:
     waiting += (side for t in all_tests(plan) if isinstance(t, model.Compare) for side in (t.left, t.right))
     while waiting:
         yield (expression := waiting.pop())
-        waiting += model.operands(expression)
+        waiting += walks.operands(expression)

@@ -15,7 +15,7 @@ from ruleengine.check.reports import MOST_LISTED, Finding, finding, spoken
 from ruleengine.language import ast
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, shown
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.binding import items_read
 from ruleengine.plan.model import Attribute, Branch, ItemName, Plan, Relation, Step
 from ruleengine.plan.operators import MIRRORED
@@ -57,12 +57,12 @@ class _Lookup:
         """It asks only for equal keys and at most one range, and its value reads only cells of the row."""
         keys, lows, highs = map(self.linked_by, "=><")
         ranged = len(lows) == len(highs) == 1 and lows[0].probe == highs[0].probe
-        read = (slot for slot in model.slots_in(self.branch.value) if self.reads_row(model.Read(slot)))
+        read = (slot for slot in walks.slots_in(self.branch.value) if self.reads_row(model.Read(slot)))
         plain = not self.others and all(map(self.column, read)) and not any(link.open_ended for link in keys)
         return plain and (ranged or not (lows or highs))
 
     def reads_row(self, node: model.Condition | model.Expression) -> bool:
-        return any(self.row in items_read(self.plan.slots, slot) for slot in model.slots_in(node))
+        return any(self.row in items_read(self.plan.slots, slot) for slot in walks.slots_in(node))
 
     def column(self, slot: int) -> Attribute | None:
         real = real_slot(self.plan, slot)
@@ -78,7 +78,7 @@ class _Lookup:
                 if (
                     isinstance(unknown, model.Known)
                     and unknown.negated
-                    and unknown.slot in model.slots_in(other)
+                    and unknown.slot in walks.slots_in(other)
                 ):
                     return self._link(other, open_ended=True)
         if not isinstance(test, model.Compare):
@@ -117,11 +117,11 @@ def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
     for link in (
         link for link in lookup.links if link.relation == "=" and isinstance(link.probe, model.Read)
     ):
-        slot = model.slots_in(link.probe)[0]
+        slot = walks.slots_in(link.probe)[0]
         best = plan.slots[slot].stands_for
         if not (isinstance(best, model.Aggregate) and best.over[-1].items is lookup.row.items):
             continue
-        asked = {real_slot(plan, each) for each in model.slots_in(best.where)}
+        asked = {real_slot(plan, each) for each in walks.slots_in(best.where)}
         keys = [other.column for other in lookup.links if other.relation == "=" and other is not link]
         for key in (key for key in keys if key.slot not in asked and len({*lookup.cells(key)}) > 1):
             where = "DONDE" if plan.rules.language == "es" else "WHERE"
@@ -181,7 +181,7 @@ def _rows(lookup: _Lookup, *rows: int) -> str:
 
 def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
     branch, name = lookup.branch, step.attribute.name
-    columns = filter(None, map(lookup.column, model.slots_in(branch.value)))
+    columns = filter(None, map(lookup.column, walks.slots_in(branch.value)))
     differ = any(len({lookup.cells(column)[row] for row in rows}) > 1 for column in columns)
     if differ and not STRATEGIES[step.strategy].takes_matches:
         message = msg(

@@ -10,7 +10,7 @@ from ruleengine.check.lists import all_expressions
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import OpenGroup, Plan
 
@@ -122,7 +122,7 @@ def _inexact_sums(plan: Plan) -> Iterator[tuple[int, ...]]:
 
     for node in all_expressions(plan):
         if isinstance(node, model.Sum) and sum(not is_whole(term) for term in node.terms) > 1:
-            yield model.slots_in(node)
+            yield walks.slots_in(node)
 
 
 def kinds_in(plan: Plan) -> dict[str, Kind]:

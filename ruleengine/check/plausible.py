@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from ruleengine.check.lists import all_tests, real_slot
 from ruleengine.language import ast
 from ruleengine.language.values import fold
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Plan
 
 ANY_OTHER = {"es": "(cualquier otro valor)", "en": "(any other value)"}
@@ -21,15 +21,15 @@ def may_be_negative(plan: Plan) -> set[Attribute]:
             if any(isinstance(value, float) and value < 0 for value in test.values):
                 slots.add(test.slot)
         elif isinstance(test, model.Compare) and isinstance(test.right, model.Constant):
-            bound, at_zero = test.right.value, model.threshold(test) and test.relation in ("<", ">=")
+            bound, at_zero = test.right.value, walks.threshold(test) and test.relation in ("<", ">=")
             if isinstance(bound, float) and (bound < 0 or (bound == 0 and at_zero)):
-                slots.update(model.slots_in(test))
+                slots.update(walks.slots_in(test))
     # What a negative conclusion is worked out from may be negative too.
     for step in reversed(plan.steps):
-        slots.update(slot for b in step.branches if b.slot in slots for slot in model.slots_in(b.value))
+        slots.update(slot for b in step.branches if b.slot in slots for slot in walks.slots_in(b.value))
     for each in plan.slots:
         if each.slot in slots and isinstance(total := each.stands_for, model.Aggregate) and total.value:
-            slots.update(model.slots_in(total.value))
+            slots.update(walks.slots_in(total.value))
     ranges = (each for each in plan.rules.declarations if isinstance(each, ast.RangeDistance))
     ranged = (plan.find(each.attribute.name) for each in ranges if _is_negative(each.low))
     return {plan.slots[real] for slot in slots if (real := real_slot(plan, slot)) is not None} | set(

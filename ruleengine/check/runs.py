@@ -23,7 +23,7 @@ from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.core.strategies import depth_read
 from ruleengine.language.ast import Strategy
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Branch, Cycle, Plan, Step
 from ruleengine.plan.strategies import STRATEGIES
 
@@ -48,19 +48,19 @@ class Cell:
 
 
 class Verdict(NamedTuple):
-    """`live` is "holds or is in doubt"."""
+    """When a condition holds, and when it holds or is in doubt."""
 
     holds: Node
-    live: Node
+    may_hold: Node
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class SymbolicBranch:
     """A branch as formulas. It is `broken` where its arithmetic fails, and `workable` where its value does not."""
 
     branch: Branch
     holds: Node
-    live: Node
+    may_hold: Node
     broken: Node
     value: Node
     workable: Node
@@ -72,18 +72,18 @@ class Entry:
 class Contest(NamedTuple):
     """The contenders for a turn, when each takes it, and what ranks them where only a run can tell."""
 
-    contenders: Sequence[Entry]
+    contenders: Sequence[SymbolicBranch]
     wins: Sequence[Node]
-    merit: Callable[[Entry], nodes.Value] | None
+    merit: Callable[[SymbolicBranch], nodes.Value] | None
     mapper: Mapper
     # Under a vote, the greatest merit.
     best: nodes.Value | None = None
 
-    def level(self, one: Entry, other: Entry) -> Node:
+    def level(self, one: SymbolicBranch, other: SymbolicBranch) -> Node:
         """For a winner and another that holds."""
         return self.mapper.formula(make.same(self.merit(one), self.merit(other))) if self.merit else TRUE
 
-    def leads(self, entry: Entry) -> Node:
+    def leads(self, entry: SymbolicBranch) -> Node:
         return (
             self.mapper.formula(make.same(self.merit(entry), self.best)) if self.merit and self.best else TRUE
         )
@@ -111,38 +111,38 @@ class View(NamedTuple):
     def formula(self, condition: nodes.Condition) -> Node:
         return self.mapper.values.all(self.exists, self.mapper.formula(condition))
 
-    def weigh(self, contender: Contender, rank: object = None) -> Entry:
+    def weigh(self, contender: Contender, rank: object = None) -> SymbolicBranch:
         mapper, branch = self.mapper, contender.branch
-        holds, live, term = (
+        holds, may_hold, term = (
             self.formula(contender.holds),
             self.formula(contender.may_hold),
             mapper.term(contender.value),
         )
         flat = not self.reader.plan.lists
-        broken = self._broken(branch.condition) if flat and live is not holds else FALSE
+        broken = self._broken(branch.condition) if flat and may_hold is not holds else FALSE
         if flat and term.known is not TRUE:
             broken = mapper.values.any(
                 broken, mapper.values.all(holds, self._fails(branch.value, term.known))
             )
-        return Entry(branch, holds, live, broken, term.value, term.known, contender, rank)
+        return SymbolicBranch(branch, holds, may_hold, broken, term.value, term.known, contender, rank)
 
     def _fails(self, node: model.Compare | model.Expression, result: Node) -> Node:
         values, cells = self.mapper.values, self.reader.cells
         return values.unless(
-            values.all(*(self.mapper.term(cells[s].value).known for s in model.slots_in(node))), result
+            values.all(*(self.mapper.term(cells[s].value).known for s in walks.slots_in(node))), result
         )
 
     def _broken(self, condition: model.Condition) -> Node:
         """When the condition is in doubt because its own arithmetic is undefined."""
         values = self.mapper.values
-        if isinstance(condition, model.Compare) and not model.threshold(condition):
+        if isinstance(condition, model.Compare) and not walks.threshold(condition):
             sides = self.reader.sides(condition)
             return self._fails(condition, values.all(*(self.mapper.term(side).known for side in sides)))
         parts = condition.parts if isinstance(condition, (model.All, model.AnyOf)) else ()
         if (broken := values.any(*map(self._broken, parts))) is FALSE:
             return FALSE
-        holds, live = self.verdict(condition)
-        return values.all(broken, live, values.no(holds))
+        holds, may_hold = self.verdict(condition)
+        return values.all(broken, may_hold, values.no(holds))
 
 
 class ProofReader(Reader):
@@ -155,7 +155,7 @@ class ProofReader(Reader):
     def risks(self, condition: model.Condition) -> list[nodes.Condition]:
         """Without the engine's bounds on arithmetic, which would only slow the solver."""
         if id(condition) not in self._risks_of:
-            self._risks_of[id(condition)] = condition, self._find_risks(list(model.tests_in(condition)))
+            self._risks_of[id(condition)] = condition, self._find_risks(list(walks.tests_in(condition)))
         return self._risks_of[id(condition)][1]
 
     @cached_property
@@ -164,12 +164,12 @@ class ProofReader(Reader):
         return {}
 
     def _find_risks(self, tests: list[model.Test]) -> list[nodes.Condition]:
-        computed = (test for test in tests if isinstance(test, model.Compare) and not model.threshold(test))
-        pending = (self.cells[slot].pending for test in tests for slot in model.slots_in(test))
+        computed = (test for test in tests if isinstance(test, model.Compare) and not walks.threshold(test))
+        pending = (self.cells[slot].pending for test in tests for slot in walks.slots_in(test))
         return [*pending, *map(self._is_undefined, computed)]
 
     def _is_undefined(self, test: model.Compare) -> nodes.Condition:
-        read = make.all_of(*(make.present(self.cells[slot].value) for slot in model.slots_in(test)))
+        read = make.all_of(*(make.present(self.cells[slot].value) for slot in walks.slots_in(test)))
         return make.unless(read, make.all_of(*map(make.present, self.sides(test))))
 
     def contender(self, branch: Branch) -> Contender:
@@ -245,7 +245,7 @@ class Runs:
         self.settled: dict[Step | Cycle, Result] = {}
         self.cells: dict[int, Cell] = {}
         self.step_of: dict[Branch, Step | Cycle] = {}
-        self.entries: dict[Branch, Entry] = {}
+        self.entries: dict[Branch, SymbolicBranch] = {}
         self.fired: dict[Branch, Node] = {}
         self._floors: dict[Branch, Node] = {}
         self.branches_of: dict[int, list[Branch]] = defaultdict(list)
@@ -296,14 +296,14 @@ class Runs:
             if earlier:
                 ever = {
                     name: values.any(*(getattr(e, name) for e in every))
-                    for name in ("holds", "live", "broken")
+                    for name in ("holds", "may_hold", "broken")
                 }
                 last = replace(last, **ever)  # type: ignore[arg-type]
             self.entries[branch], self.fired[branch] = last, FALSE
         if isinstance(settled, SettledCycle) and self.rough(step.branches[0]):
             for branch in step.branches:
-                self.entries[branch].holds = self.entries[branch].live = self.fired[branch] = values.hidden(
-                    branch
+                self.entries[branch].holds = self.entries[branch].may_hold = self.fired[branch] = (
+                    values.hidden(branch)
                 )
             return
         for branches, place, counts, _ in settled.firings():
@@ -352,7 +352,7 @@ class Runs:
         elif isinstance(settled, SettledCycle) and step.strategy is not Strategy.ALL:
             depth = (lambda entry: depth_read(entry.contender)) if step.strategy is Strategy.RECENCY else None
             for moment in self._moments(settled)[:-1]:
-                turns: dict[int, tuple[list[Entry], list[Node]]] = defaultdict(lambda: ([], []))
+                turns: dict[int, tuple[list[SymbolicBranch], list[Node]]] = defaultdict(lambda: ([], []))
                 for place, each in enumerate(settled.contenders):
                     entries, wins = turns[each.branch.slot]
                     entries.append(View(each.reader, moment).weigh(each, self.entries[each.branch].rank))

@@ -10,16 +10,8 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
 from ruleengine.plan.build import plan_of
-from ruleengine.plan.model import (
-    Attribute,
-    Compare,
-    Cycle,
-    Given,
-    Plan,
-    Read,
-    slots_in,
-    tests_in,
-)
+from ruleengine.plan.model import Attribute, Compare, Cycle, Given, Plan, Read
+from ruleengine.plan.walks import slots_in, tests_in
 
 
 def plan_if_valid(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan | None:

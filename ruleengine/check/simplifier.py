@@ -23,7 +23,7 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.language import ast
 from ruleengine.language.messages import msg, translated
 from ruleengine.language.parser import collector_paused
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Cycle
 
 
@@ -180,7 +180,7 @@ class _Pass:
             return
         tests: dict[tuple[int, ...], list[Clause]] = defaultdict(list)
         for part in clause.conjuncts():
-            tests[model.slots_in(part.planned)].append(part)
+            tests[walks.slots_in(part.planned)].append(part)
         meanings = {slots: self._holds(joined(parts)) for slots, parts in tests.items()}
         for slots in (slots for slots in meanings if len(slots) == 1):
             rest = frozenset(meaning for other, meaning in meanings.items() if other != slots)
@@ -227,7 +227,7 @@ def _rejoined(parts: list[Clause]) -> list[Clause]:
 def _union(first: Clause, second: Clause) -> Clause | None:
     """One `EN` for two tests that each name values of the same attribute."""
     named = [_named_values(clause.written) for clause in (first, second)]
-    if not (named[0] and named[1]) or model.slots_in(first.planned) != model.slots_in(second.planned):
+    if not (named[0] and named[1]) or walks.slots_in(first.planned) != walks.slots_in(second.planned):
         return None
     values = tuple(dict.fromkeys((*named[0].values, *named[1].values)))
     return Clause(ast.OneOf(named[0].subject, values), model.AnyOf((first.planned, second.planned)))

@@ -31,7 +31,7 @@ from ruleengine.check.texts import (
     respellings,
 )
 from ruleengine.language.values import Kind, Language, fold
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Given, Plan
 
 
@@ -109,7 +109,7 @@ def survey(plan: Plan, by_attribute: Mapping[Attribute, Input], clock: Clock) ->
             for slot, part in zip(value.slots, value.parts, strict=True):
                 copy(slot, part)
         elif isinstance(value, (model.Read, model.IfMissing)):
-            read = [slot for slot in model.slots_in(value) if plan.slots[slot].kind is Kind.TEXT]
+            read = [slot for slot in walks.slots_in(value) if plan.slots[slot].kind is Kind.TEXT]
             for each in _link(map(at, (target, *read) if read else ())):
                 each.copied = True
 
@@ -118,7 +118,7 @@ def survey(plan: Plan, by_attribute: Mapping[Attribute, Input], clock: Clock) ->
         copy(branch.slot, branch.value)
     for expression in all_expressions(plan):
         for slot in (
-            model.slots_in(expression) if isinstance(expression, (model.Apply, model.Written)) else ()
+            walks.slots_in(expression) if isinstance(expression, (model.Apply, model.Written)) else ()
         ):
             at(slot).examined = True
         if isinstance(expression, model.IfMissing) and isinstance(expression.fallback, model.Constant):
@@ -129,18 +129,18 @@ def survey(plan: Plan, by_attribute: Mapping[Attribute, Input], clock: Clock) ->
         elif isinstance(test, model.Contains):
             at(test.slot).fragments[test.function, test.text] = None
         elif isinstance(test, model.Compare) and test.kind is Kind.TEXT:
-            for each in _link(map(at, model.slots_in(test))):
+            for each in _link(map(at, walks.slots_in(test))):
                 each.ordered |= test.relation[0] in "<>"
                 each.sets += (
                     [side.value] for side in (test.left, test.right) if isinstance(side, model.Constant)
                 )
-        elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
+        elif isinstance(test, model.Compare) and (bound := walks.threshold(test)):
             at(bound[0]).edges.append((bound[1], test.relation in ("<=", ">")))
         elif isinstance(test, model.Compare):
             # The cells of a table's column are thresholds too.
             for own, other in permutations((test.left, test.right)):
                 columns = (
-                    slot for slot in model.slots_in(other) if (o := plan.slots[slot].owner) and o.columns
+                    slot for slot in walks.slots_in(other) if (o := plan.slots[slot].owner) and o.columns
                 )
                 if isinstance(own, model.Read) and isinstance(other, (model.Read, model.IfMissing)):
                     at(own.slot).sets += [at(slot).named for slot in columns]

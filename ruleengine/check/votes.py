@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate
 
-from ruleengine.check.runs import Entry, Runs
+from ruleengine.check.runs import Runs, SymbolicBranch
 from ruleengine.check.study import Outcome
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.plan.model import Branch, Step
@@ -26,8 +26,8 @@ class EditedVote:
         old, new = sides = [
             [own.entries[b] for b in step.branches] for own, step in zip(runs, steps, strict=True)
         ]
-        self._twins: dict[Branch, Entry] = {}
-        self._pair(old, new, lambda entry: (_ballot(entry), entry.holds, entry.live))
+        self._twins: dict[Branch, SymbolicBranch] = {}
+        self._pair(old, new, lambda entry: (_ballot(entry), entry.holds, entry.may_hold))
         edited = [(side, e) for side, own in enumerate(sides) for e in own if e.branch not in self._twins]
         self._pair(old, new, _ballot)
         self.acts: dict[Actor, Node] = {}
@@ -35,11 +35,11 @@ class EditedVote:
             twin = self._twins.get(entry.branch)
             heard = values.all(entry.holds, runs[side].has_the_floor(entry.branch))
             self.acts[side, entry.branch] = values.unless(heard, twin.holds if twin else FALSE)
-        doubts = (values.unless(entry.live, entry.holds) for _, entry in edited)
+        doubts = (values.unless(entry.may_hold, entry.holds) for _, entry in edited)
         tie = self._tie_among(runs[0], steps[0], self._overtaken(old, new))
         self.at_stake = values.any(*self.acts.values(), *doubts, tie)
 
-    def _overtaken(self, old: Sequence[Entry], new: Sequence[Entry]) -> set[Branch]:
+    def _overtaken(self, old: Sequence[SymbolicBranch], new: Sequence[SymbolicBranch]) -> set[Branch]:
         """The old rules that have changed places with another."""
         place = {entry.branch: at for at, entry in enumerate(new)}
         kept = [entry.branch for entry in old if entry.branch in self._twins]
@@ -60,11 +60,16 @@ class EditedVote:
                 )
         # Rules in doubt may bring about a tie.
         entries = (runs.entries[branch] for branch in step.ordinary if branches)
-        doubts = (values.unless(entry.live, entry.holds) for entry in entries)
+        doubts = (values.unless(entry.may_hold, entry.holds) for entry in entries)
         return values.any(values.no(values.at_most(1, leading.values())), *doubts)
 
-    def _pair(self, old: Iterable[Entry], new: Iterable[Entry], key: Callable[[Entry], Hashable]) -> None:
-        single: dict[Hashable, list[Entry]] = defaultdict(list)
+    def _pair(
+        self,
+        old: Iterable[SymbolicBranch],
+        new: Iterable[SymbolicBranch],
+        key: Callable[[SymbolicBranch], Hashable],
+    ) -> None:
+        single: dict[Hashable, list[SymbolicBranch]] = defaultdict(list)
         for entry in old:
             if entry.branch not in self._twins:
                 single[key(entry)].append(entry)
@@ -82,5 +87,5 @@ class EditedVote:
         return [actor for actor in self.acts if acts(*actor)]
 
 
-def _ballot(entry: Entry) -> Hashable:
+def _ballot(entry: SymbolicBranch) -> Hashable:
     return entry.value, entry.workable, entry.rank, entry.branch.weight

@@ -11,7 +11,7 @@ from ruleengine.core.conditions import Cell
 from ruleengine.core.make import all_of, any_of, unless
 from ruleengine.core.nodes import FALSE, Condition, Frame
 from ruleengine.core.reader import Contender, Reader, Way
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 
 _MOST_REPEATS = 8
 
@@ -92,15 +92,15 @@ class Blame:
             for part in condition.parts:
                 self.condition(reader, rule, part, matters)
         elif self._doubted_only_if_pending(reader, condition):
-            self.slot(reader, model.slots_in(condition)[0], matters)
+            self.slot(reader, walks.slots_in(condition)[0], matters)
         else:
             self.operands(reader, rule, condition, all_of(matters, doubt), doubt)
 
     @staticmethod
     def _doubted_only_if_pending(reader: Reader, test: model.Test) -> bool:
-        if not (isinstance(test, model.Member) or model.threshold(test)):
+        if not (isinstance(test, model.Member) or walks.threshold(test)):
             return False
-        cell = reader.cells[model.slots_in(test)[0]]
+        cell = reader.cells[walks.slots_in(test)[0]]
         return cell.absent is FALSE and not cell.value.is_list
 
     def operands(

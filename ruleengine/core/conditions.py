@@ -14,7 +14,7 @@ from ruleengine.language.arithmetic import FLOATS
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.instants import moment
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Plan
 
 # A quotient or a power that stays below this leaves room for the arithmetic around it.
@@ -91,7 +91,7 @@ class ConditionReader:
             return self.cells[expression.slot].value
         if expression not in self._values:
             self._values[expression] = self._formula(
-                expression, [*map(self.value, model.operands(expression))]
+                expression, [*map(self.value, walks.operands(expression))]
             )
         return self._values[expression]
 
@@ -137,7 +137,7 @@ class ConditionReader:
             ]
         if isinstance(node, (model.Read, model.Member, model.Known, model.Contains)):
             return [(node.slot, when)]
-        parts = (node.left, node.right) if isinstance(node, model.Compare) else model.operands(node)
+        parts = (node.left, node.right) if isinstance(node, model.Compare) else walks.operands(node)
         return list(dict.fromkeys(pair for part in parts for pair in self.needed(part, when)))
 
     def doubt_in_link(self, slot: int) -> Condition:
@@ -150,7 +150,7 @@ class ConditionReader:
             holds = join(*[part[0] for part in parts])
             sure = all(part[0] is part[1] for part in parts)
             return Verdict(holds, holds if sure else join(*[part[1] for part in parts]))
-        key = (condition, *map(self.cells.__getitem__, model.slots_in(condition)))
+        key = (condition, *map(self.cells.__getitem__, walks.slots_in(condition)))
         verdict = self._verdicts.get(key)
         if verdict is None:
             verdict = self._verdicts[key] = self._test(condition)
@@ -220,7 +220,7 @@ class ConditionReader:
 
     def _compared(self, test: model.Compare) -> Verdict:
         left, right = self.sides(test)
-        if bound := model.threshold(test):
+        if bound := walks.threshold(test):
             doubt = self.cells[bound[0]].pending
         else:
             absent = any_of(*(all_of(when, self.cells[slot].absent) for slot, when in self.needed(test)))
@@ -230,10 +230,10 @@ class ConditionReader:
             )
             doubt = unless(any_of(*lacks), absent)
         if test.kind is Kind.TEXT:
-            vocabularies = tuple(self.plan.slots[slot].vocabulary for slot in model.slots_in(test))
+            vocabularies = tuple(self.plan.slots[slot].vocabulary for slot in walks.slots_in(test))
             left, right = make.folded(left, vocabularies), make.folded(right, vocabularies)
         if test.kind is Kind.DATETIME and all(
-            self.plan.slots[slot].open_kind for slot in model.slots_in(test)
+            self.plan.slots[slot].open_kind for slot in walks.slots_in(test)
         ):
             holds = compare_as_given(left, test.relation, right)
         else:
@@ -243,9 +243,9 @@ class ConditionReader:
     def risks(self, condition: model.Condition) -> list[Condition]:
         """Cheap conditions of which one is true wherever this one is in doubt."""
         found: list[Condition] = []
-        for test in model.tests_in(condition):
-            found += (self.cells[slot].pending for slot in model.slots_in(test))
-            if isinstance(test, model.Compare) and not model.threshold(test):
+        for test in walks.tests_in(condition):
+            found += (self.cells[slot].pending for slot in walks.slots_in(test))
+            if isinstance(test, model.Compare) and not walks.threshold(test):
                 for side in self.sides(test):
                     self._size_if_no_risk(side, found)
         return found

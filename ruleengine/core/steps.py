@@ -14,8 +14,9 @@ from ruleengine.core.nodes import FALSE, Arm, Condition, Value
 from ruleengine.core.reader import Contender, Reader
 from ruleengine.core.settled import Contradiction, Disagreement, Firing, MatchesDisagree, Settled, cell_of
 from ruleengine.core.strategies import choose, depth_read
-from ruleengine.plan.model import Attribute, Empty, Given, Step, slots_in
+from ruleengine.plan.model import Attribute, Empty, Given, Step
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.walks import slots_in
 
 
 class SettledStep(Settled):

@@ -7,7 +7,7 @@ import unicodedata
 from functools import cache
 
 from ruleengine.language.values import Kind, fold
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 
 SPACES = "".join(each for each in map(chr, range(0x3001)) if each.isspace())
 # Alphabets, spaces, punctuation, ligatures and wide forms.
@@ -33,7 +33,7 @@ def words_in(plan: model.Plan) -> tuple[str, bool]:
     words, any_word = [word for attribute in plan.attributes for word in attribute.vocabulary], False
     texts = {attribute.slot for attribute in plan.slots if attribute.kind is Kind.TEXT}
     for branch in (each for step in plan.steps for each in step.branches if not texts.isdisjoint(each.reads)):
-        for test in model.tests_in(branch.condition):
+        for test in walks.tests_in(branch.condition):
             if isinstance(test, model.Contains):
                 words.append(test.written)
             any_word |= isinstance(test, model.Compare) and test.kind in (Kind.TEXT, Kind.BOOLEAN)

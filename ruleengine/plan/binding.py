@@ -13,8 +13,9 @@ from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import fold
 from ruleengine.plan import model
 from ruleengine.plan.item_hints import for_aggregate
-from ruleengine.plan.model import Attribute, Branch, Condition, ItemName, slots_in, tests_in
+from ruleengine.plan.model import Attribute, Branch, Condition, ItemName
 from ruleengine.plan.scope import Scope, attributes_in
+from ruleengine.plan.walks import slots_in, tests_in
 
 _WORDS = {
     "alguno": "any", "todos": "all", "ninguno": "none", "CADA": "EACH", "EN": "IN", "SI": "IF", "SIEMPRE": "ALWAYS",

@@ -10,15 +10,16 @@ from ruleengine.language import ast
 from ruleengine.language.misleading.search import refuse_misleading
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
-from ruleengine.plan import model, traps
+from ruleengine.plan import model, traps, walks
 from ruleengine.plan.binding import real_slots
 from ruleengine.plan.graph import components
 from ruleengine.plan.kinds import Kinds
 from ruleengine.plan.lowering import Lowering
-from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Given, Plan, Step, slots_in
+from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Given, Plan, Step
 from ruleengine.plan.nearness import nearness_of
 from ruleengine.plan.scope import Scope
 from ruleengine.plan.strategies import STRATEGIES, ranked
+from ruleengine.plan.walks import slots_in
 
 Part = TypeVar("Part", bound=model.Condition | model.Expression)
 
@@ -258,7 +259,7 @@ class _Planner:
         valued: dict[int, None] = {}
         for branch in branches:
             operands = slots_in(branch.value)
-            tests = (test for test in model.tests_in(branch.condition) if not isinstance(test, model.Known))
+            tests = (test for test in walks.tests_in(branch.condition) if not isinstance(test, model.Known))
             valued.update(dict.fromkeys((*(slot for test in tests for slot in slots_in(test)), *operands)))
             if waits := tuple(model.Known(slot, negated=False) for slot in operands if slot in inside):
                 branch.condition = model.All((branch.condition, *waits))
@@ -294,11 +295,11 @@ class _Planner:
 def _measured_by(branch: Branch) -> list[int]:
     """The slots that a branch uses as more than a zero or a one."""
     measured = [branch.slot, *slots_in(branch.value)]
-    for test in model.tests_in(branch.condition):
+    for test in walks.tests_in(branch.condition):
         if isinstance(test, model.Member):
             if not set(test.values) <= {0, 1}:
                 measured.append(test.slot)
-        elif bound := model.threshold(test):
+        elif bound := walks.threshold(test):
             if not 0 <= bound[1] <= 1:
                 measured.append(bound[0])
         elif isinstance(test, model.Compare):

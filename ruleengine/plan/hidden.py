@@ -14,8 +14,9 @@ from ruleengine.language.values import Kind, fold
 from ruleengine.plan import model
 from ruleengine.plan.binding import Binder, in_order, items_read
 from ruleengine.plan.lists import code_width
-from ruleengine.plan.model import Attribute, ItemList, ItemName, slots_in
+from ruleengine.plan.model import Attribute, ItemList, ItemName
 from ruleengine.plan.scope import Scope
+from ruleengine.plan.walks import slots_in
 
 
 class Lowers(Protocol):

@@ -9,7 +9,7 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.functions import AS_DATE, FINISH, FUNCTIONS, NEGATE, POWER, function_for
 from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.hidden import HiddenSlots
 from ruleengine.plan.kinds import is_yes_or_no, plain_test
 from ruleengine.plan.model import Attribute, Condition, Expression, Relation, Scalar
@@ -97,7 +97,7 @@ class Lowering:
         # Spaces at the ends of a fragment count: " de " is a whole word.
         fragment = fold(f".{argument.value}.")[1:-1] if isinstance(argument, ast.Text) else None
         other = self.expression(argument)[0] if fragment is None else model.Constant(fragment, Kind.TEXT)
-        self.worded.update(model.slots_in(subject), model.slots_in(other))
+        self.worded.update(walks.slots_in(subject), walks.slots_in(other))
         if isinstance(subject, model.Read) and isinstance(argument, ast.Text) and fragment is not None:
             return model.Contains(subject.slot, fragment, negated, argument.value, function)
         as_value = ast.Call(node.function, (node.subject, argument))
@@ -111,8 +111,8 @@ class Lowering:
             return self._one_of(left, (right,), relation == "!=")
         (lowered, kind), (other, _) = self.expression(left), self.expression(right)
         if kind is Kind.TEXT:
-            self.worded.update(model.slots_in(lowered), model.slots_in(other))
-            self.hidden.share_code_width((*model.slots_in(lowered), *model.slots_in(other)))
+            self.worded.update(walks.slots_in(lowered), walks.slots_in(other))
+            self.hidden.share_code_width((*walks.slots_in(lowered), *walks.slots_in(other)))
         return model.Compare(lowered, relation, other, kind, (left, right)), 1
 
     def _one_of(self, subject: ast.Expression, values: tuple[ast.Value, ...], negated: bool) -> Counted:
@@ -209,7 +209,7 @@ class Lowering:
             self.worded.add(attribute.slot)
             lowered, kind = self.expression(node)
             # Built text and a fallback pass the word on as it is spelled.
-            self.worded.update(() if isinstance(lowered, model.Read) else model.slots_in(lowered))
+            self.worded.update(() if isinstance(lowered, model.Read) else walks.slots_in(lowered))
             return lowered, kind
         value = self._value(attribute, node)
         if isinstance(value, float):
@@ -304,7 +304,7 @@ class Lowering:
         result, self._arguments = self.expression(function.body), outer
         parts = [result[0]]
         for part in parts:
-            parts += model.operands(part)
+            parts += walks.operands(part)
             if len(parts) > MOST_IN_A_CALL:
                 hint = msg("conclude some of its arguments as attributes")
                 raise RuleError(

@@ -12,7 +12,7 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Branch, Plan, Scalar, Step
 from ruleengine.plan.scope import as_text, literal
 
@@ -70,7 +70,7 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
     tested: set[int] = set()
     for position, branch in enumerate(branches):
         for test in _conjuncts(branch.condition):
-            slot = next(iter(model.slots_in(test)), None)
+            slot = next(iter(walks.slots_in(test)), None)
             if slot is not None and slot not in scales:
                 name, word = plan.slots[slot].name, "DISTANCIA" if plan.rules.language == "es" else "DISTANCE"
                 hint = msg(
@@ -167,7 +167,7 @@ def _add_test(scale: RangeScale | TableScale, position: int, test: model.Conditi
     low, high = scale.bounds[position]
     if isinstance(single, float):
         low, high = max(low, single), min(high, single)
-    elif isinstance(test, model.Compare) and (bound := model.threshold(test)):
+    elif isinstance(test, model.Compare) and (bound := walks.threshold(test)):
         low, high = (max(low, bound[1]), high) if test.relation[0] == ">" else (low, min(high, bound[1]))
     else:
         return False

@@ -10,9 +10,10 @@ from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.binding import real_slots
 from ruleengine.plan.graph import components
-from ruleengine.plan.model import Attribute, Branch, Constant, Member, Step, tests_in
+from ruleengine.plan.model import Attribute, Branch, Constant, Member, Step
 from ruleengine.plan.scope import Scope
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.walks import tests_in
 
 _ENGLISH = {"SIEMPRE": "ALWAYS", "POR DEFECTO": "DEFAULT", "OBSERVADO": "OBSERVED", "CALCULADO": "CALCULATED"}
 

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.language.ast import Strategy
-from ruleengine.plan.model import Attribute, Branch, Plan, Step, slots_in
+from ruleengine.plan.model import Attribute, Branch, Plan, Step
+from ruleengine.plan.walks import slots_in
 from ruleengine.policy.dependencies import attributes_in
 from ruleengine.policy.edits import rule_pairs
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ruleengine.plan.model import Aggregate, Attribute, Plan, Position, slots_in
+from ruleengine.plan.model import Aggregate, Attribute, Plan, Position
+from ruleengine.plan.walks import slots_in
 
 
 def attributes_in(plan: Plan, slots: Iterable[int]) -> Iterator[Attribute]:

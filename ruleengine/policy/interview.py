@@ -14,8 +14,9 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import msg
 from ruleengine.plan.description import attribute_description
-from ruleengine.plan.model import Attribute, Empty, Known, Plan, tests_in
+from ruleengine.plan.model import Attribute, Empty, Known, Plan
 from ruleengine.plan.outcomes import outcomes, outermost
+from ruleengine.plan.walks import tests_in
 from ruleengine.policy.dependencies import attributes_in
 from ruleengine.policy.probes import probes
 

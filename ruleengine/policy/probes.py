@@ -8,7 +8,8 @@ from itertools import pairwise
 from typing import Any
 
 from ruleengine.language.values import Kind, shown
-from ruleengine.plan.model import Attribute, Contains, Member, Plan, tests_in, threshold
+from ruleengine.plan.model import Attribute, Contains, Member, Plan
+from ruleengine.plan.walks import tests_in, threshold
 
 MOST_PROBES = 12
 # For a number that rules only calculate with, and for a date, in days.

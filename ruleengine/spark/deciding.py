@@ -21,7 +21,8 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import fold
-from ruleengine.plan.model import Plan, slots_in
+from ruleengine.plan.model import Plan
+from ruleengine.plan.walks import slots_in
 from ruleengine.spark.tasks import check_frame, collect, map_batches, quoted
 
 # The engine has a fixed cost for each call, so it takes several of Spark's batches at once.

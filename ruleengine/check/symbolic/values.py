@@ -25,7 +25,7 @@ KIND_BITS = {kind: 16 << place for place, kind in enumerate(Kind)}
 SUMMED = 8
 _ANY_KIND = sum(KIND_BITS.values())
 
-Option = tuple[Node, Node]
+Arm = tuple[Node, Node]
 Choose = Callable[[Node, Node, Node], Node]
 
 MOST_CASES = 128
@@ -152,11 +152,11 @@ class Values(Logic):
             node.constants, node.shape = then.constants | otherwise.constants, then.shape | otherwise.shape
         return node
 
-    def first_of(self, options: Sequence[Option], choose: Choose | None = None) -> Node:
+    def first_of(self, options: Sequence[Arm], choose: Choose | None = None) -> Node:
         """The value, or formula, of the first option whose condition holds; any of them if none does."""
         return self.merged(self._joins(choose or self.choose), tuple(options))[1]
 
-    def _earlier_first(self, choose: Choose, early: Option, late: Option) -> Option:
+    def _earlier_first(self, choose: Choose, early: Arm, late: Arm) -> Arm:
         return self.any(early[0], late[0]), early[1] if late[0] is FALSE else choose(
             early[0], early[1], late[1]
         )

@@ -16,7 +16,7 @@ from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import shown
 from ruleengine.plan import model
-from ruleengine.plan.model import slots_in
+from ruleengine.plan.walks import slots_in
 
 # Ordered so that AND is the least of its parts and OR the greatest.
 _STATES: tuple[State, ...] = ("fails", "in doubt", "holds")

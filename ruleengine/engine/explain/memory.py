@@ -10,7 +10,8 @@ from ruleengine.core.evaluation import Evaluation
 from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import Value
 from ruleengine.core.reader import Contender
-from ruleengine.plan.model import Branch, slots_in
+from ruleengine.plan.model import Branch
+from ruleengine.plan.walks import slots_in
 
 MOST_REMEMBERED = 8192
 Found = TypeVar("Found")

@@ -21,9 +21,10 @@ from ruleengine.language.arithmetic import FLOATS, add
 from ruleengine.language.printer import print_condition
 from ruleengine.plan import model
 from ruleengine.plan.binding import items_read
-from ruleengine.plan.model import Constant, NewItem, slots_in, tests_in
+from ruleengine.plan.model import Constant, NewItem
 from ruleengine.plan.nearness import Nearness, RangeScale, deltas, distances
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.plan.walks import slots_in, tests_in
 
 Fields = dict[str, Any]
 MOST_MATCHES_IN_DOUBT = 3

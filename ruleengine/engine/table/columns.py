@@ -24,7 +24,8 @@ from ruleengine.engine.table.distinct import SAMPLED_ROWS, Numbering, numbered
 from ruleengine.language.ast import TableDistance
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, fold
-from ruleengine.plan.model import Attribute, Known, Member, Plan, slots_in, tests_in
+from ruleengine.plan.model import Attribute, Known, Member, Plan
+from ruleengine.plan.walks import slots_in, tests_in
 
 MANY_WORDS = 20_000
 ROWS_WORTH_MERGING = 2 * SAMPLED_ROWS

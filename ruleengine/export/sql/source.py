@@ -13,7 +13,7 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.build import plan_of
 from ruleengine.plan.model import Plan
 
@@ -150,10 +150,10 @@ def _inflexible(plan: Plan) -> set[int]:
     """The slots whose kind matters to more than a comparison of two of them, or of their difference."""
     slots: set[int] = set()
     for branch in (branch for step in plan.steps for branch in step.branches):
-        slots.update((branch.slot, *model.slots_in(branch.value)))
-        for test in model.tests_in(branch.condition):
+        slots.update((branch.slot, *walks.slots_in(branch.value)))
+        for test in walks.tests_in(branch.condition):
             if isinstance(test, model.Compare) and not _is_flexible(test):
-                slots.update(model.slots_in(test))
+                slots.update(walks.slots_in(test))
     return slots
 
 

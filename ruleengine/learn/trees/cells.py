@@ -15,7 +15,7 @@ from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import FALSE
 from ruleengine.language import ast
 from ruleengine.language.values import Kind, from_days
-from ruleengine.plan import model
+from ruleengine.plan import model, walks
 from ruleengine.plan.operators import OPPOSITE
 
 MISSING = 1
@@ -248,13 +248,13 @@ class Space:
         self._cells = core.cells
         named: dict[int, list[model.Scalar]] = {}
         asked_if_known = set()
-        for test in dict.fromkeys(test for condition in conditions for test in model.tests_in(condition)):
+        for test in dict.fromkeys(test for condition in conditions for test in walks.tests_in(condition)):
             slot = self._slot(test)
             if slot is None:
                 if test not in self._axes:
                     axis = self._axes[test] = self._axes[_opposite(test)] = _Question(test, plan)
                     self._allow_missing(
-                        axis, () if isinstance(test, model.Known) else model.slots_in(test), set()
+                        axis, () if isinstance(test, model.Known) else walks.slots_in(test), set()
                     )
                 continue
             values = named.setdefault(slot, [])
@@ -262,7 +262,7 @@ class Space:
                 asked_if_known.add(slot)
             elif isinstance(test, model.Member):
                 values += test.values
-            elif found := model.threshold(test):
+            elif found := walks.threshold(test):
                 values.append(found[1])
         for slot, values in named.items():
             attribute = plan.slots[slot]
@@ -273,7 +273,7 @@ class Space:
     def _slot(self, test: model.Test) -> int | None:
         """The attribute of whose values the test is a set, if it is one."""
         if isinstance(test, model.Compare):
-            found = model.threshold(test) if test.kind in (Kind.NUMBER, Kind.DATE) else None
+            found = walks.threshold(test) if test.kind in (Kind.NUMBER, Kind.DATE) else None
             return found[0] if found else None
         return None if isinstance(test, model.Contains) or self._plan.slots[test.slot].is_list else test.slot
 
