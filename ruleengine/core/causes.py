@@ -7,7 +7,7 @@ from copy import copy
 from typing import Literal, NamedTuple
 
 from ruleengine.core import make
-from ruleengine.core.conditions import Cell
+from ruleengine.core.conditions import Cell, Verdict
 from ruleengine.core.make import all_of, any_of, unless
 from ruleengine.core.nodes import FALSE, Condition, Frame
 from ruleengine.core.reader import Contender, Reader, Way
@@ -77,16 +77,20 @@ class Blame:
                 all_of(blocks, any_of(contender.in_doubt, contender.unworkable)),
             )
             inner.pending_lists(contender.way, blocks)
-        inner.condition(reader, branch.name, branch.condition, blocks)
-        inner.operands(reader, branch.name, branch.value, blocks, contender.unworkable)
+        verdict = None if contender.way else Verdict(contender.holds, contender.may_hold)
+        inner.condition(reader, branch.name, branch.condition, blocks, verdict)
+        if not isinstance(branch.value, model.Constant):
+            inner.operands(reader, branch.name, branch.value, blocks, contender.unworkable)
 
-    def condition(self, reader: Reader, rule: str, condition: model.Condition, matters: Condition) -> None:
+    def condition(
+        self, reader: Reader, rule: str, condition: model.Condition, matters: Condition, verdict: Verdict | None = None
+    ) -> None:
         """A test matters where it is in doubt, and so is every AND and OR above it."""
-        doubt = reader.verdict(condition).in_doubt
-        if doubt is FALSE:
+        verdict = verdict or reader.verdict(condition)
+        if verdict.holds is verdict.may_hold:
             return
         if isinstance(condition, (model.All, model.AnyOf)):
-            matters = all_of(matters, doubt)
+            matters = all_of(matters, verdict.in_doubt)
             if len(condition.parts) > _MOST_REPEATS:
                 matters = reader.flag(f"{rule} in doubt", matters)
             for part in condition.parts:
@@ -94,6 +98,7 @@ class Blame:
         elif self._doubted_only_if_pending(reader, condition):
             self.slot(reader, walks.slots_in(condition)[0], matters)
         else:
+            doubt = verdict.in_doubt
             self.operands(reader, rule, condition, all_of(matters, doubt), doubt)
 
     @staticmethod

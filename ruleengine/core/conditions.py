@@ -145,12 +145,26 @@ class ConditionReader:
 
     def verdict(self, condition: model.Condition) -> Verdict:
         if isinstance(condition, (model.All, model.AnyOf)):
+            if not condition.parts:
+                always = make.truth(isinstance(condition, model.All))
+                return Verdict(always, always)
             join = all_of if isinstance(condition, model.All) else any_of
-            parts = [*map(self.verdict, condition.parts)]
-            holds = join(*[part[0] for part in parts])
-            sure = all(part[0] is part[1] for part in parts)
-            return Verdict(holds, holds if sure else join(*[part[1] for part in parts]))
-        key = (condition, *map(self.cells.__getitem__, walks.slots_in(condition)))
+            sure, unsure = zip(*map(self.verdict, condition.parts), strict=True)
+            holds = join(*sure)
+            return Verdict(holds, holds if sure == unsure else join(*unsure))
+        # The two commonest tests get keys that are quick to hash.
+        key: tuple[Any, ...]
+        if type(condition) is model.Member:
+            key = self.cells[condition.slot], condition.values, condition.negated
+        elif (
+            type(condition) is model.Compare
+            and type(condition.left) is model.Read
+            and type(condition.right) is model.Constant
+            and condition.kind is Kind.NUMBER
+        ):
+            key = self.cells[condition.left.slot], condition.relation, condition.right.value
+        else:
+            key = (condition, *map(self.cells.__getitem__, walks.slots_in(condition)))
         verdict = self._verdicts.get(key)
         if verdict is None:
             verdict = self._verdicts[key] = self._test(condition)
@@ -220,8 +234,8 @@ class ConditionReader:
 
     def _compared(self, test: model.Compare) -> Verdict:
         left, right = self.sides(test)
-        if bound := walks.threshold(test):
-            doubt = self.cells[bound[0]].pending
+        if isinstance(test.left, model.Read) and isinstance(test.right, model.Constant):
+            doubt = self.cells[test.left.slot].pending
         else:
             absent = any_of(*(all_of(when, self.cells[slot].absent) for slot, when in self.needed(test)))
             lacks = (

@@ -7,7 +7,7 @@ from functools import reduce
 from typing import Any, assert_never
 
 from ruleengine.core import nodes
-from ruleengine.core.graph import Scheduled
+from ruleengine.core.graph import Scheduled, operands
 from ruleengine.core.joins import (
     MOST_MATCHES,
     RowIndex,
@@ -196,7 +196,7 @@ class Evaluation:
                 | nodes.Length()
                 | nodes.Appended()
             ):
-                return work_out(node, [self.value(operand) for operand in strict_operands(node)])
+                return work_out(node, [self.value(operand) for operand in operands(node)])
             case nodes.Nearest():
                 return nearest_place(node.nearness, [*map(self.value, node.values)])
             case nodes.Element() | nodes.Variable():
@@ -235,8 +235,8 @@ def column_of(table: nodes.TableRows, value: Value) -> Sequence[Any]:
     if isinstance(value, nodes.Read) and isinstance(value.definition.body, nodes.Input):
         return table.columns[value.definition.body.attribute.slot]
     if isinstance(value, Strict):
-        columns = [column_of(table, operand) for operand in strict_operands(value)]
-        return [work_out(value, list(operands)) for operands in zip(*columns, strict=True)]
+        columns = [column_of(table, operand) for operand in operands(value)]
+        return [work_out(value, list(row)) for row in zip(*columns, strict=True)]
     case, frames = Evaluation({}), frames_read(value) - {None}
     return [
         reduce(lambda view, frame: view._on(frame, row), filter(None, frames), case).value(value)
@@ -271,24 +271,6 @@ class _Round(Evaluation):
 Strict = (
     nodes.Formula | nodes.Spelled | nodes.Folded | nodes.Mixed | nodes.Written | nodes.Length | nodes.Appended
 )
-
-
-def strict_operands(node: Strict) -> tuple[Value, ...]:
-    match node:
-        case nodes.Formula():
-            return node.operands
-        case nodes.Spelled() | nodes.Folded():
-            return (node.text,)
-        case nodes.Mixed():
-            return (node.value,)
-        case nodes.Written():
-            return tuple(value for value, _ in node.parts)
-        case nodes.Length():
-            return (node.items,)
-        case nodes.Appended():
-            return node.items, node.value
-        case _:
-            assert_never(node)
 
 
 def work_out(node: Strict, operands: list[Any]) -> Any:

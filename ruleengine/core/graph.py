@@ -2,57 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import assert_never
+from operator import attrgetter
+from typing import Any
 
 from ruleengine.core import nodes
 from ruleengine.core.nodes import Definition, Loop, NewItems, Node, Variable
 
 
-def operands(node: Node) -> tuple[Node, ...]:
+# By type, since a `match` would try the types one by one, and large graphs are walked often.
+_OPERANDS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
+    **dict.fromkeys(
+        (
+            nodes.Constant, nodes.Read, nodes.Holds, nodes.Truth, nodes.Input, nodes.Element, nodes.Variable,
+            nodes.Final, nodes.Position,
+        ),
+        lambda node: (),
+    ),
+    **dict.fromkeys((nodes.All, nodes.AnyOf), attrgetter("parts")),
+    **dict.fromkeys((nodes.Not, nodes.Exists), lambda node: (node.condition,)),
+    **dict.fromkeys((nodes.Missing, nodes.Mixed), lambda node: (node.value,)),
+    **dict.fromkeys((nodes.Sum, nodes.Product, nodes.Apply), attrgetter("operands")),
+    **dict.fromkeys((nodes.Spelled, nodes.Folded), lambda node: (node.text,)),
+    nodes.Compare: attrgetter("left", "right"),
+    nodes.Among: lambda node: (node.subject,),
+    nodes.Written: lambda node: tuple(value for value, _ in node.parts),
+    nodes.Choose: attrgetter("condition", "chosen", "otherwise"),
+    nodes.First: attrgetter("conditions"),
+    nodes.Pick: lambda node: (node.place, *node.values),
+    nodes.Pool: lambda node: tuple(part for arm in node.arms for part in (arm.condition, arm.value)),
+    nodes.Length: lambda node: (node.items,),
+    nodes.Appended: attrgetter("items", "value"),
+    nodes.Has: attrgetter("items", "test"),
+    nodes.Nearest: attrgetter("values"),
+}  # fmt: skip
+_READERS = {nodes.Read, nodes.Holds, nodes.Final, Variable, nodes.Exists, nodes.Pool}
+
+
+def operands(node: Node) -> tuple[Any, ...]:
     """The nodes right under this one. It does not look into definitions or variables."""
-    match node:
-        case nodes.Compare():
-            return node.left, node.right
-        case nodes.Among():
-            return (node.subject,)
-        case nodes.All() | nodes.AnyOf():
-            return node.parts
-        case (
-            nodes.Constant() | nodes.Read() | nodes.Holds() | nodes.Truth() | nodes.Input() | nodes.Element()
-        ):
-            return ()
-        case nodes.Variable() | nodes.Final() | nodes.Position():
-            return ()
-        case nodes.Not() | nodes.Exists():
-            return (node.condition,)
-        case nodes.Missing() | nodes.Mixed():
-            return (node.value,)
-        case nodes.Sum() | nodes.Product() | nodes.Apply():
-            return node.operands
-        case nodes.Spelled() | nodes.Folded():
-            return (node.text,)
-        case nodes.Written():
-            return tuple(value for value, _ in node.parts)
-        case nodes.Choose():
-            return node.condition, node.chosen, node.otherwise
-        case nodes.First():
-            return node.conditions
-        case nodes.Pick():
-            return node.place, *node.values
-        case nodes.Pool():
-            return tuple(part for arm in node.arms for part in (arm.condition, arm.value))
-        case nodes.Length():
-            return (node.items,)
-        case nodes.Appended():
-            return node.items, node.value
-        case nodes.Has():
-            return node.items, node.test
-        case nodes.Nearest():
-            return node.values
-        case _:
-            assert_never(node)
+    return _OPERANDS[type(node)](node)
 
 
 def walk(*roots: Node) -> Iterator[Node]:
@@ -64,7 +54,7 @@ def walk(*roots: Node) -> Iterator[Node]:
         if node not in seen:
             seen.add(node)
             yield node
-            waiting += reversed(operands(node))
+            waiting += _OPERANDS[type(node)](node)[::-1]
 
 
 @dataclass(eq=False)
@@ -92,6 +82,8 @@ Scheduled = Definition | Rounds | NewItems
 def needs(*roots: Node) -> list[Need]:
     found: dict[Need, None] = {}
     for node in walk(*roots):
+        if type(node) not in _READERS:
+            continue
         if isinstance(node, (nodes.Read, nodes.Holds)):
             found[node.definition] = None
         elif isinstance(node, (nodes.Final, Variable)):
@@ -128,7 +120,11 @@ def _reads(vertex: Need | Loop) -> list[Need]:
 
 def schedule(outputs: Iterable[Node]) -> list[Scheduled]:
     """All that these nodes need, each after what it reads, and as late as the order of the outputs allows."""
-    roots = [need for output in outputs for need in needs(output)]
+    return list(schedule_of(needs(*outputs)))
+
+
+def schedule_of(roots: list[Need]) -> dict[Scheduled, list[Need]]:
+    """As `schedule`, with what each step reads."""
     reads: dict[Need | Loop, list[Need]] = {}
     rounds: dict[Loop, Rounds] = {}
     waiting: list[Need | Loop] = list(roots)
@@ -142,7 +138,8 @@ def schedule(outputs: Iterable[Node]) -> list[Scheduled]:
     for loop, own in rounds.items():
         reads[loop] += (need for variable in own.variables for need in reads[variable])
 
-    ordered: list[Scheduled] = []
+    ordered: dict[Scheduled, list[Need]] = {}
+    in_loops: dict[Loop, list[Need]] = {}
     entered: set[Need | Loop] = set()
     path: list[tuple[Definition | NewItems | Loop | None, Iterator[Need]]] = [(None, iter(roots))]
     while path:
@@ -157,6 +154,9 @@ def schedule(outputs: Iterable[Node]) -> list[Scheduled]:
             path.pop()
             if isinstance(done, Definition) and done.loop:
                 rounds[done.loop].definitions.append(done)
+                in_loops.setdefault(done.loop, []).extend(reads[done])
+            elif isinstance(done, Loop):
+                ordered[rounds[done]] = reads[done] + in_loops.get(done, [])
             elif done:
-                ordered.append(rounds[done] if isinstance(done, Loop) else done)
+                ordered[done] = reads[done]
     return ordered

@@ -93,13 +93,16 @@ def only_matched(plan: Plan) -> set[int]:
     return slots
 
 
-def strangers_merged(series: pl.Series, attribute: Attribute) -> pl.Series:
-    """In a column of many texts, such as identifiers, replaces all that clearly match no value with one text."""
+def has_many_texts(series: pl.Series) -> bool:
+    """Whether most cells differ, as identifiers do."""
     if series.dtype != pl.String or len(series) < ROWS_WORTH_MERGING:
-        return series
+        return False
     sample = series.gather_every(len(series) // SAMPLED_ROWS)
-    if sample.n_unique() < len(sample) / 2:
-        return series
+    return sample.n_unique() >= len(sample) / 2
+
+
+def unmatched_merged(series: pl.Series, attribute: Attribute) -> pl.Series:
+    """Replaces all texts that clearly match no value of the rules with one of them."""
     # Printable ASCII with no outer space folds by case alone.
     plain = series.str.contains("^[!-~]([ -~]*[!-~])?$")
     known = [*map(fold, attribute.vocabulary), *padded_codes(attribute.vocabulary), "?"]

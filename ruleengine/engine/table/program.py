@@ -10,7 +10,7 @@ import numpy as np
 
 from ruleengine.core import make, nodes
 from ruleengine.core.cycles import SettledCycle
-from ruleengine.core.graph import Need, Rounds, Scheduled, bodies, needs, schedule
+from ruleengine.core.graph import Need, Rounds, Scheduled, needs, schedule_of
 from ruleengine.core.joins import too_many_matches
 from ruleengine.core.lowering import Core, Reported
 from ruleengine.core.nodes import TRUE, Frame, Node
@@ -125,20 +125,16 @@ class TableProgram:
             self._want((), holds, partial(findings.keep_held, contenders, holds))
 
     def _staged(self) -> list[_Stage]:
-        stages = [_Stage(None), *map(_Stage, schedule(node for read, *_ in self._wanted for node in read))]
+        wanted = [(needs(*read), frame, keep) for read, frame, keep in self._wanted]
+        steps = schedule_of([need for names, *_ in wanted for need in names])
+        stages = [_Stage(None), *map(_Stage, steps)]
         made: dict[Need, int] = {}
         last: dict[Need, int] = {}
-        for at, stage in enumerate(stages):
-            if isinstance(step := stage.step, Rounds):
-                made.update(dict.fromkeys([*step.variables, *step.definitions], at))
-                read = [step.loop.again, *(each.body for each in step.definitions)]
-                read += (node for each in step.variables for node in (each.start, each.following))
-                last.update(dict.fromkeys(needs(*read), at))
-            elif step:
-                made[step] = at
-                last.update(dict.fromkeys(needs(*bodies(step)), at))
-        for nodes_read, frame, keep in self._wanted:
-            names = needs(*nodes_read)
+        for at, (step, reads) in enumerate(steps.items(), 1):
+            own: Sequence[Need] = [*step.variables, *step.definitions] if isinstance(step, Rounds) else [step]
+            made.update(dict.fromkeys(own, at))
+            last.update(dict.fromkeys(reads, at))
+        for names, frame, keep in wanted:
             at = max(map(made.__getitem__, names), default=0)
             stages[at].keeps.append((frame, keep))
             last.update({name: max(at, last.get(name, 0)) for name in names})

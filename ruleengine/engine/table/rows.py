@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, assert_never
 import numpy as np
 
 from ruleengine.core import nodes
-from ruleengine.core.evaluation import Strict, strict_operands, work_out
+from ruleengine.core.evaluation import Strict, work_out
 from ruleengine.core.graph import Need, Rounds, operands
 from ruleengine.core.nodes import Condition, Definition, Frame, Node, Value
 from ruleengine.engine.table import estimates
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from ruleengine.engine.table.chunk import Run
 
 PARTS_WORTH_A_CIRCUIT = 6
-MOST_BOARD_BITS = 1 << 28
+MOST_BOARD_BITS = 1 << 27
 # A first match drops the rows that are decided after each band of this many costly conditions.
 BAND = 128
 MOST_VALUES_KEPT = 24
@@ -308,7 +308,7 @@ class Rows:
         return values
 
     def _by_distinct(self, node: Strict) -> Array:
-        parts = strict_operands(node)
+        parts = operands(node)
         varying: Sequence[Value] = [part for part in parts if not isinstance(part, nodes.Constant)] or parts[
             :1
         ]

@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.cases import CaseReader, Cases, Key
 from ruleengine.engine.table.codebooks import Books
-from ruleengine.engine.table.columns import Cells, Faults, only_matched, read_column, strangers_merged
+from ruleengine.engine.table.columns import Cells, Faults, has_many_texts, only_matched, read_column, unmatched_merged
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.engine.table.items import path_of
@@ -53,7 +53,7 @@ class _Variant:
     """A plan with no open kinds, and its programs."""
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self._only_matched = plan, only_matched(plan)
+        self.plan = plan
         self._books = Books(word for a in (*plan.inputs, *plan.concluded) for word in a.vocabulary)
         tables = (column for items in plan.lists for column in (items.columns or {}).items())
         self._cells = {slot: self._books.array(plan.slots[slot], cells) for slot, cells in tables}
@@ -65,6 +65,10 @@ class _Variant:
         self._shapes: set[frozenset[int]] = set()
         self._core = lru_cache(maxsize=8)(partial(Core, plan))
         self._program = lru_cache(maxsize=16)(self._compile)
+
+    @cached_property
+    def _only_matched(self) -> set[int]:
+        return only_matched(self.plan)
 
     def _compile(self, complete: frozenset[int], absent: frozenset[int], asked: _Asked) -> TableProgram:
         return TableProgram(
@@ -85,8 +89,8 @@ class _Variant:
             attribute = plan.slots[column[0]]
             is_number = attribute.numeric and attribute.kind is Kind.NUMBER
             series = to_series(column[1], attribute.name, keep_nan=is_number, keep_mixed=True)
-            if attribute.slot in self._only_matched:
-                series = strangers_merged(series, attribute)
+            if attribute.kind is Kind.TEXT and has_many_texts(series) and attribute.slot in self._only_matched:
+                series = unmatched_merged(series, attribute)
             cells = read_column(series, attribute, books, plan.basket)
             if cells.faults and attribute.owner:
                 numbers, error = cells.faults
