@@ -83,7 +83,12 @@ class Blame:
             inner.operands(reader, branch.name, branch.value, blocks, contender.unworkable)
 
     def condition(
-        self, reader: Reader, rule: str, condition: model.Condition, matters: Condition, verdict: Verdict | None = None
+        self,
+        reader: Reader,
+        rule: str,
+        condition: model.Condition,
+        matters: Condition,
+        verdict: Verdict | None = None,
     ) -> None:
         """A test matters where it is in doubt, and so is every AND and OR above it."""
         verdict = verdict or reader.verdict(condition)

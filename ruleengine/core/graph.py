@@ -10,7 +10,6 @@ from typing import Any
 from ruleengine.core import nodes
 from ruleengine.core.nodes import Definition, Loop, NewItems, Node, Variable
 
-
 # By type, since a `match` would try the types one by one, and large graphs are walked often.
 _OPERANDS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
     **dict.fromkeys(

@@ -78,6 +78,13 @@ def as_mapping(given: Any) -> dict[Any, Any] | None:
     return dict(given._asdict()) if hasattr(given, "_asdict") else None
 
 
+def is_plain_value(given: Any) -> bool:
+    """Whether it is neither an object nor a way of giving nothing."""
+    value = native(given)
+    is_nothing = value is None or (isinstance(value, str) and is_no_data(value))
+    return not is_nothing and as_mapping(given) is None
+
+
 def convert(attribute: Attribute, given: Any) -> Held | None:
     """The value for the attribute's slot, or None if it is not given."""
     value = native(given)

@@ -27,6 +27,23 @@ def required(attribute: Attribute) -> BadFact:
     return bad_fact(attribute, msg("{attribute} is required, but it is not given", attribute=attribute.name))
 
 
+def not_an_object(path: str, inside: Attribute) -> RuleError:
+    hint = msg("the rules read {attribute}, so give an object with that field", attribute=inside.name)
+    return RuleError(bad_fact(inside, msg("{name} is a single value, not an object", name=path), hint))
+
+
+def not_an_item(path: str, items: Attribute, inside: Attribute) -> RuleError:
+    hint = msg("give each item as an object with keys such as {own_name}", own_name=inside.own_name)
+    return RuleError(bad_fact(items, msg("{name} is a single value, not an object", name=path), hint))
+
+
+def not_a_list(path: str, items: Attribute, given: object) -> RuleError:
+    message = msg(
+        "{attribute} must be a list of items, not {name}", attribute=path, name=type(given).__name__
+    )
+    return RuleError(bad_fact(items, message, msg("put a single item in a list of its own")))
+
+
 class RowError(RuleError):
     """A fault in one row of a table.
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Sequence
-from typing import TypeVar
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from ruleengine.engine.faults import bad_fact, required
 from ruleengine.language.diagnostics import Diagnostic, RuleError, did_you_mean
@@ -69,10 +69,17 @@ def match_keys(
     return matched
 
 
-def objects_in(plan: Plan, owner: ItemList | None) -> set[str]:
-    """The folded paths of the nested objects that rules read in a case, or in an item of `owner`."""
-    paths = (each.own_name.split(".") for each in plan.givable(owner) if each.key or not owner)
-    return {fold(".".join(parts[:end])) for parts in paths for end in range(1, len(parts))}
+def objects_in(plan: Plan, owner: ItemList | None) -> dict[str, Attribute]:
+    """The folded path of each nested object that rules read in a case or an item, with an attribute inside it."""
+    paths = [(each.own_name.split("."), each) for each in plan.givable(owner) if each.key or not owner]
+    return {fold(".".join(parts[:end])): each for parts, each in paths[::-1] for end in range(1, len(parts))}
+
+
+def must_be_object(name: str, attributes: Sequence[Attribute], keys: Iterable[Any]) -> bool:
+    """For the path of an object. A plain value may share it if that is an attribute too, or beside flat keys inside it."""
+    path = fold(name)
+    is_attribute = any(fold(each.own_name) == path for each in attributes)
+    return not is_attribute and not any(fold(str(key)).startswith(f"{path}.") for key in keys)
 
 
 def _ambiguous_words(plan: Plan, unused: list[str]) -> list[Diagnostic]:

@@ -12,6 +12,7 @@ import pytest
 
 import ruleengine
 from ruleengine import Engine, RuleError
+from ruleengine.export import export
 from tests.engine.paths import decide, refusal
 
 
@@ -158,3 +159,37 @@ def test_an_open_kind_does_not_depend_on_earlier_records(earlier, value):
     for _ in range(30):
         busy.run(dict.fromkeys("abc", earlier))
     assert repr(busy.run(record)) == repr(Engine(ruleengine.parse(rules)).run(record))
+
+
+NESTED = "CADA línea EN líneas\nSI cliente.domicilio.cp > 1 ENTONCES r = suma(línea.producto.peso)\nPOR DEFECTO r = 0"
+HOME = {"domicilio": {"cp": 5}}
+
+
+@pytest.mark.parametrize(
+    ("facts", "path"),
+    [
+        ({"cliente": "Ana", "líneas": []}, "cliente"),
+        ({"cliente": 7, "líneas": []}, "cliente"),
+        ({"Cliente": [1], "líneas": []}, "Cliente"),
+        ({"cliente": {"domicilio": "Sol, 1"}, "líneas": []}, "cliente.domicilio"),
+        ({"cliente": HOME, "líneas": [{"producto": {"peso": 1}}, {"producto": "pan"}]}, "líneas[2].producto"),
+    ],
+)
+def test_a_plain_value_cannot_stand_for_an_object(facts, path):
+    assert f"{path} is a single value, not an object" in refusal(NESTED, facts)
+    exported = {}
+    exec(export(ruleengine.parse(NESTED), "python"), exported)
+    with pytest.raises(ValueError, match="is a single value, not an object"):
+        exported["decide"](facts)
+
+
+def test_only_the_rows_with_a_plain_value_for_an_object_are_marked():
+    engine = Engine(ruleengine.parse("SI cliente.edad < 25 ENTONCES r = 1\nPOR DEFECTO r = 0"))
+    marked = engine.run_table({"cliente": [{"edad": 20}, "Ana", None, "NA"]}, on_error="mark")
+    assert marked["r"].to_list() == [1, None, None, None]
+    assert marked["_error"].is_not_null().to_list() == [False, True, False, False]
+
+
+def test_a_plain_value_may_share_the_start_of_a_flat_name():
+    assert decide("SI cliente.edad < 25 ENTONCES r = 1", {"cliente": "Ana", "cliente.edad": 20}) == {"r": 1}
+    assert decide("SI cliente.edad < 25 OR cliente es Ana ENTONCES r = 1", {"cliente": "Ana"}) == {"r": 1}

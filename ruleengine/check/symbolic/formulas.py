@@ -16,7 +16,8 @@ from ruleengine.check.symbolic.terms import Term
 from ruleengine.check.symbolic.values import RECURRING, ROUNDED, SUMMED, Values
 from ruleengine.check.texts import Word
 from ruleengine.core import nodes
-from ruleengine.core.evaluation import Strict, strict_operands, work_out
+from ruleengine.core.evaluation import Strict, work_out
+from ruleengine.core.graph import operands
 from ruleengine.language.functions import MOMENT, NEGATE, OFFSET_MARK, POWER
 from ruleengine.language.values import Kind
 
@@ -58,11 +59,7 @@ def _case_by_case(values: Values, node: Strict, leaves: dict[nodes.Value, Term])
     """With few cases the engine's own arithmetic works out each, so nothing is approximated."""
 
     def result(each: Any, given: dict[nodes.Value, Any]) -> Any:
-        return (
-            given[each]
-            if each in given
-            else work_out(each, [result(o, given) for o in strict_operands(each)])
-        )
+        return given[each] if each in given else work_out(each, [result(o, given) for o in operands(each)])
 
     read = [term.value for term in leaves.values()]
     known = values.all(*(term.known for term in leaves.values()))

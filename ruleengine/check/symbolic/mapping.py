@@ -13,8 +13,7 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up
 from ruleengine.check.symbolic.terms import Ladder, Term, additions, identity, same_members
 from ruleengine.check.symbolic.values import SUMMED, Values
 from ruleengine.core import nodes
-from ruleengine.core.evaluation import strict_operands
-from ruleengine.core.graph import needs
+from ruleengine.core.graph import needs, operands
 from ruleengine.core.nodes import Condition, Definition, Frame, Loop, Value, Variable
 from ruleengine.language.values import Kind, Tagged
 from ruleengine.plan.model import Attribute
@@ -226,7 +225,7 @@ class Mapper:
     def _texts(
         self, node: nodes.Apply | nodes.Spelled | nodes.Folded | nodes.Written, name: Hashable
     ) -> Term:
-        return of_texts(self.values, node, name, [*map(self.term, strict_operands(node))])
+        return of_texts(self.values, node, name, [*map(self.term, operands(node))])
 
     def _nearest(self, node: nodes.Nearest) -> Term:
         """Distances are not worked out: any rule may be the nearest, but the same one for the same question."""

@@ -11,9 +11,9 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from ruleengine.core.evaluation import Given
-from ruleengine.engine.conversion import as_mapping, convert, native
-from ruleengine.engine.faults import bad_fact
-from ruleengine.engine.keys import match_keys, objects_in
+from ruleengine.engine.conversion import as_mapping, convert, is_plain_value, native
+from ruleengine.engine.faults import not_a_list, not_an_item, not_an_object
+from ruleengine.engine.keys import match_keys, must_be_object, objects_in
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
@@ -76,31 +76,40 @@ class Fields:
         self._plan, self._owner = plan, owner
         self.attributes = plan.givable(owner)
         self.lists = {at: Fields(plan, each.items) for at, each in enumerate(self.attributes) if each.items}
-        objects = objects_in(plan, owner)
+        self._objects = objects = objects_in(plan, owner)
         self._is_object = lru_cache(4096)(lambda key: fold(str(key)) in objects) if objects else None
         self.is_flat = not self.lists and not objects
         self._plain_value = next((each for each in self.attributes if owner and not each.key), None)
         self._layouts = lru_cache(MOST_LAYOUTS)(self._lay_out)
         self._latest = Layout(-1, lambda facts: (), {})
 
-    def flattened(self, facts: Facts, prefix: str = "", flat: Facts | None = None) -> Facts:
-        """With a key for each path into those nested objects that the rules read."""
+    def flattened(self, facts: Facts, path: str = "") -> Facts:
+        """With a key for each path into those nested objects that the rules read. `path` is that of the item."""
         if not self._is_object:
             return facts
-        flat = {} if flat is None else flat
+        flat: Facts = {}
+        for name in self._flatten(facts, "", flat):
+            if is_plain_value(flat[name]) and must_be_object(str(name), self.attributes, flat):
+                raise not_an_object(f"{path}{name}", self._objects[fold(str(name))])
+        return flat
+
+    def _flatten(self, facts: Facts, prefix: str, flat: Facts) -> list[Any]:
+        """Fills `flat`, and gives the paths at which it expected an object and found none."""
+        lacking = []
         for key, value in facts.items():
-            path = f"{prefix}{key}" if prefix else key
-            inner = (value if type(value) is dict else as_mapping(value)) if self._is_object(path) else None
-            if inner is not None:
-                self.flattened(inner, f"{path}.", flat)
-            elif path in flat:
+            name = f"{prefix}{key}" if prefix else key
+            if self._is_object and self._is_object(name):
+                if (inner := value if type(value) is dict else as_mapping(value)) is not None:
+                    lacking += self._flatten(inner, f"{name}.", flat)
+                    continue
+                lacking.append(name)
+            if name in flat:
                 raise RuleError(
-                    msg("{path} is given twice: as a key, and inside an object", path=path),
+                    msg("{path} is given twice: as a key, and inside an object", path=name),
                     hint=msg("drop one of them"),
                 )
-            else:
-                flat[path] = value
-        return flat
+            flat[name] = value
+        return lacking
 
     def layout(self, flat: Facts) -> Layout:
         return self._layouts(tuple(flat))
@@ -151,7 +160,7 @@ class Fields:
 
     def take(self, facts: Facts, path: str = "") -> Raw:
         """`path` is that of the item, with its final dot."""
-        flat = self.flattened(facts) if self._is_object else facts
+        flat = self.flattened(facts, path) if self._is_object else facts
         size, fetch, _, _ = self._latest
         try:
             if len(flat) != size:
@@ -189,14 +198,7 @@ class Fields:
         if items is None:
             return convert(_changed(attribute, "name", name), None)  # type: ignore[return-value]
         if not isinstance(items, (list, tuple)):
-            hint = msg("put a single item in a list of its own")
-            raise RuleError(
-                bad_fact(
-                    attribute,
-                    msg("{name} must be a list of items, not {name2}", name=name, name2=type(given).__name__),
-                    hint,
-                )
-            )
+            raise not_a_list(name, attribute, given)
         return [self._take_item(item, f"{name}[{place}]") for place, item in enumerate(items, 1)]
 
     def _take_item(self, item: Any, name: str) -> Raw:
@@ -210,12 +212,7 @@ class Fields:
         ):
             return tuple(item if each is self._plain_value else None for each in self.attributes)
         assert self._owner
-        hint = msg(
-            "give each item as an object with keys such as {own_name}", own_name=self.attributes[0].own_name
-        )
-        raise RuleError(
-            bad_fact(self._owner.attribute, msg("{name} is a single value, not an object", name=name), hint)
-        )
+        raise not_an_item(name, self._owner.attribute, self.attributes[0])
 
     def converted(self, raw: Raw, path: str = "", kinds: Mapping[int, Kind] | None = None) -> Given:
         """Raises for a value that the rules cannot take, and names it by its path. `kinds` overrule the plan's."""

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ruleengine.data.frames import as_text, column_names, own_columns, to_polars, to_series
-from ruleengine.engine.conversion import as_mapping, native
-from ruleengine.engine.faults import bad_fact
-from ruleengine.engine.keys import match_keys, objects_in
+from ruleengine.engine.conversion import as_mapping, is_plain_value, native
+from ruleengine.engine.faults import not_a_list, not_an_item, not_an_object
+from ruleengine.engine.keys import match_keys, must_be_object, objects_in
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.columns import Faults
 from ruleengine.engine.table.items import item_path, located, path_of, spans, starts_of
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
-from ruleengine.plan.model import ItemList, Plan
+from ruleengine.plan.model import Attribute, ItemList, Plan
 
 # The column or columns that tie a list's rows to their holders; or those of each list, by its name.
 Key = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
@@ -115,22 +116,29 @@ class CaseReader:
 
     def _flattened(self, owner: ItemList | None, columns: dict[str, Any], count: int) -> dict[str, Any]:
         """With a column for each path into the objects that the rules read."""
-        objects, flat = objects_in(self._plan, owner), {}
+        objects, attributes = objects_in(self._plan, owner), self._plan.givable(owner)
+        flat: dict[str, Any] = {}
         waiting, empty = list(columns.items()), []
         for name, column in waiting:
-            cells = _cells(column, name) if fold(name) in objects else []
-            if fields := _fields(cells):
-                waiting += ((f"{name}.{key}", inner) for key, inner in fields.items())
-            elif name in flat:
+            if inner := objects.get(fold(name)):
+                cells = _cells(column, name)
+                fields, plain = _fields(cells), _plain_values(cells)
+                if plain and must_be_object(name, attributes, (other for other, _ in waiting)):
+                    self._refuse(owner, list(plain), partial(_not_an_object, owner, name, inner))
+                    plain = {}
+                waiting += ((f"{name}.{key}", each) for key, each in fields.items())
+                if fields and not plain:
+                    continue
+                column = [*map(plain.get, range(count))] if fields else column
+                empty += [] if plain else [f"{fold(name)}."]
+            if name in flat:
                 raise RuleError(
                     msg("{name} is given twice: as a column, and inside an object", name=name),
                     hint=msg("drop one of them"),
                 )
-            else:
-                flat[name] = column
-                empty += [f"{fold(name)}."] if fold(name) in objects and _all_null(cells) else []
-        # A column of nulls tells nothing of its fields, and stands for them all.
-        inside = (a.own_name for a in self._plan.givable(owner) if fold(a.own_name).startswith(tuple(empty)))
+            flat[name] = column
+        # A column with no objects in it stands for all their fields.
+        inside = (a.own_name for a in attributes if fold(a.own_name).startswith(tuple(empty)))
         return flat | {name: _nulls(count) for name in inside if fold(name) not in map(fold, flat)}
 
     def _note_lengths(self, items: ItemList, lengths: pl.Series) -> int:
@@ -154,17 +162,10 @@ class CaseReader:
         else:
             given = [each if isinstance(each, list | tuple) else native(each) for each in cells]
             lists = [each if isinstance(each, list | tuple) else None for each in given]
-
-            def not_a_list(at: int, places: list[int]) -> RuleError:
-                message = msg(
-                    "{attribute} must be a list of items, not {name}",
-                    attribute=path_of(attribute, places),
-                    name=type(given[at]).__name__,
-                )
-                return RuleError(bad_fact(attribute, message, msg("put a single item in a list of its own")))
-
             self._refuse(
-                attribute.owner, [at for at, each in enumerate(given) if each is not lists[at]], not_a_list
+                attribute.owner,
+                [at for at, each in enumerate(given) if each is not lists[at]],
+                lambda at, places: not_a_list(path_of(attribute, places), attribute, given[at]),
             )
             lengths = pl.Series([None if each is None else len(each) for each in lists], dtype=pl.UInt32)
             inner = [item for each in lists for item in each or ()]
@@ -175,18 +176,9 @@ class CaseReader:
         if any(each.needs_column for each in own) and not (
             isinstance(inner, pl.Series) and inner.dtype == pl.Struct
         ):
-            hint = msg("give each item as an object with keys such as {own_name}", own_name=own[0].own_name)
             singles = [at for at, each in enumerate(inner) if type(each) is not dict and _is_single(each)]
             self._refuse(
-                items,
-                singles,
-                lambda _, places: RuleError(
-                    bad_fact(
-                        attribute,
-                        msg("{items} is a single value, not an object", items=item_path(items, places)),
-                        hint,
-                    )
-                ),
+                items, singles, lambda _, places: not_an_item(item_path(items, places), attribute, own[0])
             )
         self._add(items, _fields(inner) or {each.own_name: _nulls(count) for each in own}, count)
 
@@ -264,8 +256,17 @@ def _is_single(item: Any) -> bool:
     return as_mapping(item) is None and native(item) is not None
 
 
-def _all_null(cells: pl.Series | list[Any]) -> bool:
-    return not cells.count() if isinstance(cells, pl.Series) else not any(map(_is_single, cells))
+def _plain_values(cells: pl.Series | list[Any]) -> dict[int, Any]:
+    """By row, the cells that are neither objects nor missing."""
+    if isinstance(cells, pl.Series):
+        cells = [] if cells.dtype == pl.Struct or not cells.count() else cells.to_list()
+    return {at: each for at, each in enumerate(cells) if type(each) is not dict and is_plain_value(each)}
+
+
+def _not_an_object(
+    owner: ItemList | None, name: str, inside: Attribute, _: int, places: list[int]
+) -> RuleError:
+    return not_an_object(f"{item_path(owner, places)}.{name}" if owner else name, inside)
 
 
 def _nulls(count: int) -> pl.Series:

@@ -20,7 +20,14 @@ from ruleengine.engine.faults import RowError
 from ruleengine.engine.table.bits import Array
 from ruleengine.engine.table.cases import CaseReader, Cases, Key
 from ruleengine.engine.table.codebooks import Books
-from ruleengine.engine.table.columns import Cells, Faults, has_many_texts, only_matched, read_column, unmatched_merged
+from ruleengine.engine.table.columns import (
+    Cells,
+    Faults,
+    has_many_texts,
+    only_matched,
+    read_column,
+    unmatched_merged,
+)
 from ruleengine.engine.table.comparisons import STRETCH_ROWS
 from ruleengine.engine.table.inspection import Inspection
 from ruleengine.engine.table.items import path_of
@@ -89,7 +96,11 @@ class _Variant:
             attribute = plan.slots[column[0]]
             is_number = attribute.numeric and attribute.kind is Kind.NUMBER
             series = to_series(column[1], attribute.name, keep_nan=is_number, keep_mixed=True)
-            if attribute.kind is Kind.TEXT and has_many_texts(series) and attribute.slot in self._only_matched:
+            if (
+                attribute.kind is Kind.TEXT
+                and has_many_texts(series)
+                and attribute.slot in self._only_matched
+            ):
                 series = unmatched_merged(series, attribute)
             cells = read_column(series, attribute, books, plan.basket)
             if cells.faults and attribute.owner:
