@@ -111,6 +111,7 @@ def test_slow_jobs_run_in_a_fresh_interpreter_on_macos(monkeypatch):
         workers = Workers(120)
     # A forked worker would be the child of a server of forks.
     assert asyncio.run(workers.run(os.getppid)) == os.getpid()
+    workers.stop_idle()
 
 
 def test_numba_still_takes_the_private_option_that_inner_kernels_use():

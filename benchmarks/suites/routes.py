@@ -31,8 +31,8 @@ def about_rules(client: httpx.Client, size: int) -> Requests:
         "`/rules`": partial(client.get, "/rules"),
         "a letter": post("/page/report", {"facts": FACTS}),
         "a decision table": post("/page/decision-table", {}),
-        "a case under a draft": post("/page/explain", {"facts": FACTS, "scratch": _edited(size)}),
-        "the review of a draft": post("/page/review", {"scratch": _edited(size)}),
+        "a case under a draft": post("/page/explain", {"facts": FACTS, "draft": _edited(size)}),
+        "the review of a draft": post("/page/review", {"draft": _edited(size)}),
     }
 
 
@@ -58,7 +58,7 @@ def about_file(client: httpx.Client, rows: int) -> Requests:
     return {
         "an upload": lambda: client.post("/page/table", json=upload()),
         "its impact under a draft": lambda: client.post(
-            "/page/table", json=upload() | {"scratch": _edited(100)}
+            "/page/table", json=upload() | {"draft": _edited(100)}
         ),
         "a page of its rows": post("table", first_row=rows // 2),
         "the case in its last row": post("row", number=rows),

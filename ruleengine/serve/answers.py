@@ -13,11 +13,11 @@ from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import msg
 from ruleengine.policy import interview
 from ruleengine.serve import form, goals
+from ruleengine.serve.bodies import Refusal, decoded, described, encoded, refusing, worded
 from ruleengine.serve.description import as_decision_table, describe
-from ruleengine.serve.journal import lines_for
 from ruleengine.serve.live import Served
-from ruleengine.serve.messages import Refusal, decoded, described, encoded, refusing, worded
-from ruleengine.serve.questions import Answer, Keys, Question, is_basket, question_in, rules_for
+from ruleengine.serve.log import lines_for
+from ruleengine.serve.queries import Answer, Keys, Query, is_basket, query_in, rules_for
 
 # The topics that show someone a decision, which is then logged.
 _DECIDING = ("explain", "report", "ask")
@@ -46,7 +46,7 @@ class TooSlow(Exception):
 
 
 def decide(served: Served, body: bytes, keys: Keys, seconds: float = math.inf) -> Answer:
-    """For one record or a list of them. A list is given up after `seconds`."""
+    """Decides one record or a list of them. A list that takes over `seconds` raises `TooSlow`."""
     given = decoded(body)
     if isinstance(given, list) and not (given and served.engine.plan.basket and is_basket(given)):
         answers, deadline = [], monotonic() + seconds
@@ -64,47 +64,47 @@ def decide(served: Served, body: bytes, keys: Keys, seconds: float = math.inf) -
     return Answer(text, lines_for(served.engine, keys, zip(records, answers, strict=True)))
 
 
-def ask(served: Served, topic: str, question: Question | bytes, keys: Keys = None) -> Answer:
-    if isinstance(question, bytes):
-        question = question_in(decoded(question), Question)
+def ask(served: Served, topic: str, query: Query | bytes, keys: Keys = None) -> Answer:
+    if isinstance(query, bytes):
+        query = query_in(decoded(query), Query)
     with refusing():
-        content = TOPICS[topic](rules_for(question, served), question)
-        if keys is None or question.scratch is not None or topic not in _DECIDING or content.get("question"):
+        content = TOPICS[topic](rules_for(query, served), query)
+        if keys is None or query.draft is not None or topic not in _DECIDING or content.get("question"):
             return Answer(worded(content))
-        return Answer(worded(content), _logged(served, topic, question, keys))
+        return Answer(worded(content), _logged(served, topic, query, keys))
 
 
-def _logged(served: Served, topic: str, question: Question, keys: Collection[str]) -> bytes:
-    facts = form.facts_in(served.engine.plan, question)
-    # The page asks about its empty form, and about other results of a decision that it has shown.
-    is_about_another = topic != "ask" and (question.goal or question.typed_goal)
+def _logged(served: Served, topic: str, query: Query, keys: Collection[str]) -> bytes:
+    facts = form.facts_in(served.engine.plan, query)
+    # Two queries of the page are not new decisions: its empty form, and "why not" about one that it has shown.
+    is_about_another = topic != "ask" and (query.goal or query.typed_goal)
     if is_about_another or all(value is None for value in facts.values()):
         return b""
     answer = decision(served.engine.run(facts), served.hash) | {"via": "ask" if topic == "ask" else "page"}
     return lines_for(served.engine, keys, [(facts, answer)])
 
 
-def _result(served: Served, question: Question) -> Result:
-    return form.run(served.engine, form.facts_in(served.engine.plan, question))
+def _result(served: Served, query: Query) -> Result:
+    return form.run(served.engine, form.facts_in(served.engine.plan, query))
 
 
-def _explain(served: Served, question: Question) -> dict[str, Any]:
-    result = _result(served, question)
+def _explain(served: Served, query: Query) -> dict[str, Any]:
+    result = _result(served, query)
     trace = result.trace
-    if goal := goals.goal_in(served.engine.plan, question):
-        explanation = trace.why_not(*next(iter(goal.items())), question.lang)
+    if goal := goals.goal_in(served.engine.plan, query):
+        explanation = trace.why_not(*next(iter(goal.items())), query.lang)
     else:
-        explanation = trace.why(question.why, question.lang)
+        explanation = trace.why(query.why, query.lang)
     return decision(result, served.hash) | {"explanation": explanation.to_dict(), "rules": trace.outcomes()}
 
 
-def _report(served: Served, question: Question) -> dict[str, Any]:
-    result = _result(served, question)
-    return {"html": report(served.engine.rules, result, result.why(None, question.lang), served.hash)}
+def _report(served: Served, query: Query) -> dict[str, Any]:
+    result = _result(served, query)
+    return {"html": report(served.engine.rules, result, result.why(None, query.lang), served.hash)}
 
 
-def _interview(served: Served, question: Question) -> dict[str, Any]:
-    turn = interview.ask(served.engine, form.facts_in(served.engine.plan, question), question.goal)
+def _interview(served: Served, query: Query) -> dict[str, Any]:
+    turn = interview.ask(served.engine, form.facts_in(served.engine.plan, query), query.goal)
     answer = {
         "goal": turn.goal,
         "question": turn.question and turn.question.to_dict(),
@@ -112,14 +112,14 @@ def _interview(served: Served, question: Question) -> dict[str, Any]:
     }
     if turn.question or not turn.result:
         return answer
-    explanation = turn.result.why(turn.goal[0] if len(turn.goal) == 1 else None, question.lang)
+    explanation = turn.result.why(turn.goal[0] if len(turn.goal) == 1 else None, query.lang)
     return answer | decision(turn.result, served.hash) | {"explanation": explanation.to_dict()}
 
 
-TOPICS: dict[str, Callable[[Served, Question], dict[str, Any]]] = {
-    "rules": lambda served, question: describe(served),
-    "decision-table": lambda served, question: as_decision_table(served),
-    "case": lambda served, question: {"facts": form.in_form(served.engine.plan, question.facts)},
+TOPICS: dict[str, Callable[[Served, Query], dict[str, Any]]] = {
+    "rules": lambda served, query: describe(served),
+    "decision-table": lambda served, query: as_decision_table(served),
+    "case": lambda served, query: {"facts": form.in_form(served.engine.plan, query.facts)},
     "explain": _explain,
     "report": _report,
     "how-to": goals.how_to,

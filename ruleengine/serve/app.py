@@ -16,18 +16,18 @@ from starlette.requests import ClientDisconnect
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import language_read, msg, translated
 from ruleengine.serve import answers
+from ruleengine.serve.bodies import Refusal, decoded, described, encoded, json_response, read_body
 from ruleengine.serve.file_routes import FileRoutes
 from ruleengine.serve.guard import LOCAL_NAMES, Guard
-from ruleengine.serve.journal import Journal
 from ruleengine.serve.language import InReadersLanguage
 from ruleengine.serve.live import LiveRules, NoRules, Served
-from ruleengine.serve.messages import Refusal, decoded, described, encoded, json_response, read_body
+from ruleengine.serve.log import ServiceLog
 from ruleengine.serve.openapi import openapi
-from ruleengine.serve.questions import Answer, Keys, Question, question_in
+from ruleengine.serve.queries import Answer, Keys, Query, query_in
 from ruleengine.serve.workers import Workers
 
 MOST_FACT_MEGABYTES = 8
-# Work within these bounds is done in the service's own process, which saves loading the rules in another.
+# A small request is decided on the event loop, and a larger one in a thread. Past these bounds, a worker takes it.
 QUICK_BYTES, QUICK_SECONDS = 1 << 14, 0.05
 MOST_THREAD_BYTES, THREAD_SECONDS = 1 << 20, 0.5
 TIME_LIMIT_SECONDS = 20.0
@@ -68,10 +68,10 @@ def create_app(
         True
     """
     live = NoRules() if rules is None else LiveRules(rules, gate=gate, logged=bool(log_file))
-    journal, workers = Journal(log_file, keys) if log_file else None, Workers(time_limit)
-    service, files_on_page = _Service(live, journal, workers, bool(token)), FileRoutes(live, journal, workers)
+    log, workers = ServiceLog(log_file, keys) if log_file else None, Workers(time_limit)
+    service, files_on_page = _Service(live, log, workers, bool(token)), FileRoutes(live, log, workers)
     app = FastAPI(openapi_url=None, lifespan=service.lifespan)
-    # Plain routes: the facts' shape changes with the rules, and the engine does the checking.
+    # These routes have no FastAPI models: the facts' shape changes with the rules, and the engine checks them.
     deciding = {
         "/run": service.run,
         "/explain": service.explain,
@@ -108,10 +108,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 class _Service:
     def __init__(
-        self, live: LiveRules | NoRules, journal: Journal | None, workers: Workers, needs_token: bool
+        self, live: LiveRules | NoRules, log: ServiceLog | None, workers: Workers, needs_token: bool
     ) -> None:
-        self._live, self._journal, self._workers, self._needs_token = live, journal, workers, needs_token
-        self._keys = journal.keys if journal else None
+        self._live, self._service_log, self._workers, self._needs_token = live, log, workers, needs_token
+        self._keys = log.keys if log else None
         self.page = {
             "/" if file.name == "index.html" else f"/{file.name}": (
                 file.read_bytes(),
@@ -125,6 +125,7 @@ class _Service:
     async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         with self._live.watching():
             yield
+        self._workers.stop_idle()
 
     async def run(self, request: Request) -> Response:
         body = await read_body(request, MOST_FACT_MEGABYTES)
@@ -132,9 +133,9 @@ class _Service:
         return await self._send(served, await self._decide(served, body))
 
     async def _send(self, served: Served, answer: Answer) -> Response:
-        """No decision is answered before it is in the log."""
-        if self._journal:
-            await self._journal.record(served, answer.lines)
+        """Logs the decisions first, so that none is answered and then lost."""
+        if self._service_log:
+            await self._service_log.record(served, answer.lines)
         return json_response(answer.body)
 
     async def _decide(self, served: Served, body: bytes) -> Answer:
@@ -155,7 +156,7 @@ class _Service:
         if "why_not" in query:
             name, equals, value = query["why_not"].partition("=")
             fields["goal"] = {name: value if equals else True}
-        return await self._ask_quickly("explain", question_in(fields, Question))
+        return await self._ask_quickly("explain", query_in(fields, Query))
 
     async def how_to(self, request: Request) -> Response:
         return await self._ask_slowly("how-to", await read_body(request, MOST_FACT_MEGABYTES))
@@ -164,13 +165,13 @@ class _Service:
         return await self._ask_slowly("ask", await read_body(request, 1), self._keys)
 
     async def rules(self, request: Request) -> Response:
-        return await self._ask_quickly("rules", Question())
+        return await self._ask_quickly("rules", Query())
 
     async def review(self, request: Request) -> Response:
         # In a thread, or no decision would be answered while the checker first loads.
         review = (await asyncio.to_thread(import_module, "ruleengine.serve.review")).review
-        question = question_in(decoded(await read_body(request, MOST_FACT_MEGABYTES)), Question)
-        found = await self._workers.run(review, self._live.current, question, self._live.case_files())
+        query = query_in(decoded(await read_body(request, MOST_FACT_MEGABYTES)), Query)
+        found = await self._workers.run(review, self._live.current, query, self._live.case_files())
         return json_response(encoded(found))
 
     async def for_page(self, request: Request) -> Response:
@@ -179,14 +180,14 @@ class _Service:
             raise Refusal(404, msg("there is no such question"))
         body = await read_body(request, MOST_FACT_MEGABYTES)
         if topic in ("rules", "case", "explain", "report") and len(body) <= QUICK_BYTES:
-            question = question_in(decoded(body), Question)
-            if question.scratch is None:
-                return await self._ask_quickly(topic, question, self._keys)
+            query = query_in(decoded(body), Query)
+            if query.draft is None:
+                return await self._ask_quickly(topic, query, self._keys)
         return await self._ask_slowly(topic, body, self._keys)
 
-    async def _ask_quickly(self, topic: str, question: Question, keys: Keys = None) -> Response:
+    async def _ask_quickly(self, topic: str, query: Query, keys: Keys = None) -> Response:
         served = self._live.current
-        return await self._send(served, await asyncio.to_thread(answers.ask, served, topic, question, keys))
+        return await self._send(served, await asyncio.to_thread(answers.ask, served, topic, query, keys))
 
     async def _ask_slowly(self, topic: str, body: bytes, keys: Keys = None) -> Response:
         served = self._live.current

@@ -27,7 +27,7 @@ _AMOUNTS = (Kind.NUMBER, Kind.DATE)
 
 
 class Changes(NamedTuple):
-    """For each row: the text of each result that was another, whether any was, and why."""
+    """For each row: the old text of each result that changed, whether any changed, and why."""
 
     before: pl.DataFrame
     changed: pl.Series
@@ -35,7 +35,7 @@ class Changes(NamedTuple):
 
 
 def from_rules(impact: Impact, numbers: pl.Series, names: list[str]) -> Changes:
-    """`numbers` are those of the rows shown, and `names` their results."""
+    """The changes that a draft makes to the results called `names`, in the rows with these `numbers`."""
     cases = numbers.to_frame(ROW).join(impact.cases(), on=ROW, how="left", maintain_order="left")
     before = {}
     for name in names:
@@ -48,7 +48,7 @@ def from_rules(impact: Impact, numbers: pl.Series, names: list[str]) -> Changes:
 
 
 def from_file(table: DecidedTable, answers: Mapping[str, Attribute]) -> Changes:
-    """`answers` are the columns that hold what the rules work out."""
+    """How the results differ from the file's own columns for them, which are the `answers`."""
     kinds = {name: own.kind for name, own in answers.items() if own.kind in _AMOUNTS and not own.is_list}
     amounts = Reader(table.reader.document, table.reader.options, kinds)
     parts = []

@@ -17,19 +17,19 @@ from ruleengine.policy.comparing import impact
 from ruleengine.policy.impact_report import Impact
 from ruleengine.policy.rows import without_answers
 from ruleengine.serve.answers import decision
-from ruleengine.serve.journal import Decisions
-from ruleengine.serve.questions import Keys
+from ruleengine.serve.log import Decisions
+from ruleengine.serve.queries import Keys
 from ruleengine.serve.reading import Reading
 
 MOST_CELLS = 15_000_000
 
 
 class DecidedUpload(DecidedFile):
-    """Bad rows are set aside. Columns that the rules work out, such as last time's decisions, are kept from them."""
+    """Bad rows are set aside. A column of conclusions, such as last time's decisions, is not given to the rules."""
 
     def __init__(self, engine: Engine, upload: Upload, reading: Reading) -> None:
         self.plan, self.upload, self._reading = engine.plan, upload, reading
-        self._sound: list[pl.DataFrame] = []
+        self._accepted: list[pl.DataFrame] = []
         options, layout, allow_missing = reading
         tables = open_tables([self.plan], upload, options, layout, allow_missing, withhold_answers=True)
         super().__init__(engine, tables, layout, RunOptions(allow_missing=allow_missing, set_aside=True))
@@ -47,11 +47,11 @@ class DecidedUpload(DecidedFile):
             )
         given = without_answers(self._engine, given)
         decisions = super()._decide(given, faults)
-        self._sound.append(given.filter(decisions[ERROR].is_null()))
+        self._accepted.append(given.filter(decisions[ERROR].is_null()))
         return decisions
 
     def key(self, logged: Keys) -> str | None:
-        """The column that names a case: one that was named for that, or else the first if no rule knows it."""
+        """The column that identifies a case: the chosen or logged key, or else the first column if no rule uses it."""
         wanted = set(map(fold, [*self._reading.layout.key, *(logged or ())]))
         first = (
             name for name in self.names[:1] if name not in self.reader.kinds and name not in self.answers
@@ -72,9 +72,9 @@ class DecidedUpload(DecidedFile):
         )
 
     def decisions(self, ruleset: str) -> Decisions:
-        """Each sound case's facts, with its answer as the log has it."""
+        """The facts and the answer of each case that was not set aside, for the log."""
         engine, via = self._engine, {"via": "page"}
-        for cases in self._sound:
+        for cases in self._accepted:
             decided = engine.run_table(cases, details=True, allow_missing=self._reading.allow_missing)
             for facts, row in zip(cases.iter_rows(named=True), decided.iter_rows(named=True), strict=True):
                 fired, missing = row.pop(FIRED), row.pop(MISSING)

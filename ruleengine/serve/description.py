@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import defaultdict
+from functools import lru_cache
 from typing import Any
 
 from pygments import token
@@ -24,6 +26,7 @@ _STYLES = {
 }
 
 
+@lru_cache(maxsize=1)
 def describe(served: Served) -> dict[str, Any]:
     plan = served.engine.plan
     return {
@@ -51,18 +54,24 @@ def as_decision_table(served: Served) -> dict[str, Any]:
 
 
 def conclusion_descriptions(plan: Plan) -> list[dict[str, Any]]:
-    constants: dict[int, dict[Any, None]] = {attribute.slot: {} for attribute in plan.concluded}
-    for branch in (branch for step in plan.steps for branch in step.branches):
-        if isinstance(branch.value, Constant):
-            constants[branch.slot][shown(branch.kind, branch.value.value)] = None
+    constants = concluded_constants(plan)
     return [
         attribute_description(attribute) | {"values": list(constants[attribute.slot]), "closed": False}
         for attribute in plan.concluded
     ]
 
 
+def concluded_constants(plan: Plan) -> dict[int, dict[Any, None]]:
+    """For each slot, the constant values that rules conclude for it, in their order."""
+    constants: dict[int, dict[Any, None]] = defaultdict(dict)
+    for branch in (branch for step in plan.steps for branch in step.branches):
+        if isinstance(branch.value, Constant):
+            constants[branch.slot][shown(branch.kind, branch.value.value)] = None
+    return constants
+
+
 def _pieces(text: str) -> list[tuple[str | None, list[list[str]]]]:
-    """The text in order: each rule's name, or None between rules, with its runs of style and text."""
+    """The text cut into rules and what lies between them. Each piece has its rule's name and [style, text] pairs."""
     rules = parse_ruleset(text)
     edges = [edge for rule in rules.rules if rule.place for edge in (rule.place.start, rule.place.end)]
     names = rules.names

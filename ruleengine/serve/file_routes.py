@@ -13,11 +13,11 @@ from starlette.responses import Response
 
 from ruleengine.data.source import Upload
 from ruleengine.language.messages import language_read, msg
-from ruleengine.serve.journal import Journal
+from ruleengine.serve.bodies import Refusal, decoded, encoded, json_response, read_body, worded
+from ruleengine.serve.cache import Cache
 from ruleengine.serve.live import LiveRules, NoRules, Served
-from ruleengine.serve.messages import Refusal, decoded, encoded, json_response, read_body, worded
-from ruleengine.serve.questions import FileQuestion, question_in
-from ruleengine.serve.shelf import Shelf
+from ruleengine.serve.log import ServiceLog
+from ruleengine.serve.queries import FileQuery, query_in
 from ruleengine.serve.workers import Workers
 
 if TYPE_CHECKING:
@@ -30,10 +30,10 @@ PATIENCE = 10
 
 
 class FileRoutes:
-    def __init__(self, live: LiveRules | NoRules, journal: Journal | None, workers: Workers) -> None:
-        self._live, self._journal, self._workers = live, journal, workers
-        self._uploads: Shelf[Upload] = Shelf(KEPT_UPLOAD_MEGABYTES)
-        self._listings: Shelf[Listing] = Shelf(KEPT_RESULT_MEGABYTES)
+    def __init__(self, live: LiveRules | NoRules, log: ServiceLog | None, workers: Workers) -> None:
+        self._live, self._service_log, self._workers = live, log, workers
+        self._uploads: Cache[Upload] = Cache(KEPT_UPLOAD_MEGABYTES)
+        self._listings: Cache[Listing] = Cache(KEPT_RESULT_MEGABYTES)
 
     def routes(self) -> dict[str, Callable[[Request], Awaitable[Response]]]:
         learning = dict.fromkeys(("columns", "learn", "score"), self._learning)
@@ -46,60 +46,58 @@ class FileRoutes:
         }
 
     async def _upload(self, request: Request) -> Response:
-        """A file goes by a hash of its name and content, so only someone who has it can ask about it."""
+        """A file's key is a hash of its name and content, so only someone who has it can ask about it."""
         upload = Upload(request.query_params.get("name", ""), await read_body(request, MOST_UPLOAD_MEGABYTES))
         key = await asyncio.to_thread(_hash, encoded(upload.name), upload.data)
         self._uploads.put(key, upload, len(upload.data))
         return json_response(encoded({"upload": key}))
 
-    async def _question(
+    async def _query(
         self, request: Request, module: str = "ruleengine.serve.tables"
-    ) -> tuple[Served, FileQuestion, Upload]:
-        question = question_in(decoded(await read_body(request, 8)), FileQuestion)
+    ) -> tuple[Served, FileQuery, Upload]:
+        query = query_in(decoded(await read_body(request, 8)), FileQuery)
         # In a thread, or no decision would be answered while these first load.
         await asyncio.to_thread(import_module, module)
-        if (upload := self._uploads.get(question.upload)) is None:
+        if (upload := self._uploads.get(query.upload)) is None:
             raise Refusal(410, msg("the service no longer holds that file"), msg("send it again"))
-        return self._live.current, question, upload
+        return self._live.current, query, upload
 
-    async def _listing(self, served: Served, question: FileQuestion, upload: Upload) -> Listing:
-        table = _hash(
-            encoded([question.upload, sorted(question.reading.items()), served.hash, question.scratch])
-        )
+    async def _listing(self, served: Served, query: FileQuery, upload: Upload) -> Listing:
+        table = _hash(encoded([query.upload, sorted(query.reading.items()), served.hash, query.draft]))
         # A listing is worded in one language, but its decisions are logged once for both.
         key = f"{table} {language_read()}"
         if (listing := self._listings.get(key)) is None:
             from ruleengine.serve.tables import decide
 
-            keys = self._journal.keys if self._journal else None
-            listing, lines = await self._workers.run(decide, served, question, upload, keys)
-            if self._journal:
-                await self._journal.record(served, lines, table)
+            keys = self._service_log.keys if self._service_log else None
+            listing, lines = await self._workers.run(decide, served, query, upload, keys)
+            if self._service_log:
+                await self._service_log.record(served, lines, table)
             self._listings.put(key, listing, listing.size)
         return listing
 
     async def _table(self, request: Request) -> Response:
-        served, question, upload = await self._question(request)
-        listing = await self._listing(served, question, upload)
-        return json_response(worded(await asyncio.to_thread(listing.page, question.rows, question.first_row)))
+        served, query, upload = await self._query(request)
+        listing = await self._listing(served, query, upload)
+        return json_response(worded(await asyncio.to_thread(listing.page, query.rows, query.first_row)))
 
     async def _row(self, request: Request) -> Response:
-        asked = await self._question(request)
+        asked = await self._query(request)
         from ruleengine.serve.tables import case
 
         return json_response(worded(await self._workers.run(case, *asked)))
 
     async def _download(self, request: Request) -> Response:
-        asked = await self._question(request)
+        asked = await self._query(request)
         from ruleengine.serve.tables import download
 
-        # No decision leaves before it is in the log.
+        # Making the listing logs the decisions, which must come before their download.
         await self._listing(*asked)
         file = await self._workers.run(download, *asked, patience=PATIENCE)
         return Response(file, media_type="application/octet-stream")
 
     async def _learning(self, request: Request) -> Response:
-        asked = await self._question(request, "ruleengine.serve.learning")
+        asked = await self._query(request, "ruleengine.serve.learning")
         from ruleengine.serve.learning import TOPICS
 
         job = TOPICS[request.url.path.rpartition("/")[2]]

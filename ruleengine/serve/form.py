@@ -18,7 +18,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language
 from ruleengine.plan.description import attribute_description
 from ruleengine.plan.model import Attribute, Given, ItemList, Plan
-from ruleengine.serve.questions import Question
+from ruleengine.serve.queries import Query
 
 
 def fields(plan: Plan, owner: ItemList | None = None) -> list[dict[str, Any]]:
@@ -86,7 +86,7 @@ def as_typed(attribute: Attribute | None, text: str, lang: Language | None) -> o
     return read_fact(text.strip(), kind, ReadOptions(decimal="," if lang == "es" else "."))
 
 
-def facts_in(plan: Plan, question: Question) -> dict[str, Any]:
+def facts_in(plan: Plan, query: Query) -> dict[str, Any]:
     def overlaid(facts: Any, typed: Any, owner: ItemList | None) -> Any:
         if not typed or not isinstance(typed, dict):
             return facts
@@ -94,18 +94,18 @@ def facts_in(plan: Plan, question: Question) -> dict[str, Any]:
         for key, entry in typed.items():
             attribute, given = _find(plan, owner, key), whole.get(key)
             if isinstance(entry, str):
-                whole[key] = as_typed(attribute, entry, question.lang)
+                whole[key] = as_typed(attribute, entry, query.lang)
             elif attribute and attribute.items and isinstance(entry, list) and isinstance(given, list):
                 padded = [*entry, *[None] * (len(given) - len(entry))]
                 whole[key] = [overlaid(*pair, attribute.items) for pair in zip(given, padded, strict=False)]
         return whole[""] if owner and "" in whole else whole
 
-    case: dict[str, Any] = overlaid(question.facts, question.typed, None)
+    case: dict[str, Any] = overlaid(query.facts, query.typed, None)
     return case
 
 
 def run(engine: Engine, facts: Mapping[str, Any]) -> Result:
-    """The engine stops at a bad fact; a form must show them all."""
+    """Like `engine.run`, but an error lists every bad fact, since the form shows each beside its field."""
     try:
         return engine.run(facts)
     except RuleError as error:
@@ -131,7 +131,4 @@ def _bad_facts(
             as_read(attribute, value)
         except RuleError as error:
             fault = error.diagnostics[0]
-            yield (
-                path,
-                BadFact(fault.message, hint=fault.hint, attribute=path),
-            )
+            yield path, BadFact(fault.message, hint=fault.hint, attribute=path)

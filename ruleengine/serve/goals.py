@@ -9,23 +9,23 @@ from ruleengine.plan.model import Attribute, Given, Plan
 from ruleengine.policy.dependencies import attributes_in
 from ruleengine.serve import form
 from ruleengine.serve.live import Served
-from ruleengine.serve.questions import Question
+from ruleengine.serve.queries import Query
 
 
-def goal_in(plan: Plan, question: Question) -> dict[str, Any]:
-    typed = question.typed_goal.items()
-    return question.goal | {name: form.as_typed(plan.find(name), text, question.lang) for name, text in typed}
+def goal_in(plan: Plan, query: Query) -> dict[str, Any]:
+    typed = query.typed_goal.items()
+    return query.goal | {name: form.as_typed(plan.find(name), text, query.lang) for name, text in typed}
 
 
-def how_to(served: Served, question: Question) -> dict[str, Any]:
-    """A fixed fact that the rules work out keeps its value. One with no single value keeps what it rests on."""
+def how_to(served: Served, query: Query) -> dict[str, Any]:
+    """Fixing a conclusion keeps its value. If it has no single value, the inputs that it depends on are fixed."""
     from ruleengine import check
 
     engine, plan = served.engine, served.engine.plan
-    facts, goal = form.facts_in(plan, question), goal_in(plan, question)
+    facts, goal = form.facts_in(plan, query), goal_in(plan, query)
     result = form.run(engine, facts)
     fixed, kept, wanted = [], {}, set(map(plan.find, goal))
-    for name in question.fixed:
+    for name in query.fixed:
         attribute = plan.find(name)
         if attribute is None or attribute.given in (Given.INPUT, Given.STANDS):
             fixed.append(name)
@@ -36,7 +36,7 @@ def how_to(served: Served, question: Question) -> dict[str, Any]:
         else:
             fixed += [each.name for each in _inputs_under(plan, attribute)]
     changes = check.how_to(engine.rules, facts, goal and goal | kept, fixed)
-    told = explain_changes(plan, result.facts, goal, changes, question.lang)
+    told = explain_changes(plan, result.facts, goal, changes, query.lang)
     return {"changes": changes, "explanation": told.to_dict(), "ruleset": served.hash}
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ruleengine.language.messages import msg
-from ruleengine.serve.messages import Refusal
+from ruleengine.serve.bodies import Refusal
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
 

@@ -23,7 +23,7 @@ from ruleengine.language.messages import msg
 from ruleengine.learn.problem import is_quantity, pose_table
 from ruleengine.plan.model import Attribute
 from ruleengine.serve.live import Served
-from ruleengine.serve.questions import FileQuestion, rules_for
+from ruleengine.serve.queries import FileQuery, rules_for
 from ruleengine.serve.reading import sheet_names, with_options
 
 # One row in this many is held out.
@@ -42,12 +42,12 @@ class _Split(NamedTuple):
     held_out: pl.Series
 
 
-def _load(question: FileQuestion, upload: Upload) -> Loaded:
-    return with_options(upload, question, lambda reading: read_frame(upload, reading.options))
+def _load(query: FileQuery, upload: Upload) -> Loaded:
+    return with_options(upload, query, lambda reading: read_frame(upload, reading.options))
 
 
-def _split(question: FileQuestion, upload: Upload) -> _Split:
-    loaded, target = _load(question, upload), question.target
+def _split(query: FileQuery, upload: Upload) -> _Split:
+    loaded, target = _load(query, upload), query.target
     if target not in loaded.frame:
         raise RuleError(msg("the table has no column {name}", name=target))
     loaded = loaded.with_classes_in(target)
@@ -72,8 +72,8 @@ def _split(question: FileQuestion, upload: Upload) -> _Split:
     return _Split(loaded, numeric, pl.Series(rows[~held]), pl.Series(rows[held]))
 
 
-def columns(served: Served, question: FileQuestion, upload: Upload) -> dict[str, Any]:
-    loaded = _load(question, upload)
+def columns(served: Served, query: FileQuery, upload: Upload) -> dict[str, Any]:
+    loaded = _load(query, upload)
     names = loaded.frame.columns
     return {
         "columns": names,
@@ -84,21 +84,21 @@ def columns(served: Served, question: FileQuestion, upload: Upload) -> dict[str,
     }
 
 
-def learn(served: Served, question: FileQuestion, upload: Upload) -> dict[str, Any]:
+def learn(served: Served, query: FileQuery, upload: Upload) -> dict[str, Any]:
     from ruleengine.learn.registry import make_learner
     from ruleengine.learn.review import column_notes
 
-    split, target = _split(question, upload), question.target
-    frame = split.loaded.frame[split.training].drop({*question.ignored} - {target}, strict=False)
+    split, target = _split(query, upload), query.target
+    frame = split.loaded.frame[split.training].drop({*query.ignored} - {target}, strict=False)
     table = build_table(frame)
     problem = pose_table(table, target, split.numeric)
-    rules = make_learner("auto", language=question.lang or "es", max_rules=question.most_rules).learn(problem)
+    rules = make_learner("auto", language=query.lang or "es", max_rules=query.most_rules).learn(problem)
     return {"text": str(rules), "notes": [*table.notes, *column_notes(problem)]}
 
 
-def score(served: Served, question: FileQuestion, upload: Upload) -> dict[str, Any]:
+def score(served: Served, query: FileQuery, upload: Upload) -> dict[str, Any]:
     """`score` is the accuracy or the mean error, and `baseline` that of always giving the usual value."""
-    split, target, engine = _split(question, upload), question.target, rules_for(question, served).engine
+    split, target, engine = _split(query, upload), query.target, rules_for(query, served).engine
     frame = split.loaded.frame
 
     def scored(rows: pl.Series) -> Any:
@@ -141,7 +141,7 @@ def _inputs(engine: Engine, frame: pl.DataFrame, target: str) -> tuple[pl.DataFr
     return without_answers(engine.plan, frame, attribute, target)[0], attribute
 
 
-TOPICS: dict[str, Callable[[Served, FileQuestion, Upload], dict[str, Any]]] = {
+TOPICS: dict[str, Callable[[Served, FileQuery, Upload], dict[str, Any]]] = {
     "columns": columns,
     "learn": learn,
     "score": score,

@@ -16,8 +16,8 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.policy.impact_report import Impact
 from ruleengine.serve import changes
+from ruleengine.serve.bodies import described
 from ruleengine.serve.decided_upload import DecidedUpload
-from ruleengine.serve.messages import described
 from ruleengine.serve.reading import sheet_names
 
 ROWS_TO_A_PAGE = 50
@@ -26,7 +26,7 @@ MOST_LINES_OF_IMPACT = 12
 
 @dataclass(frozen=True)
 class Listing:
-    """The frames but `rejects` have a row for each decided row of the file."""
+    """Each frame, except `rejects`, has a row for each decided row of the file."""
 
     # What is the same on every page: the columns, the notes, and the impact of a draft.
     about: dict[str, Any]
@@ -63,7 +63,7 @@ class Listing:
 
 
 def listing_of(decided: DecidedUpload, key: str | None, old: Engine | None) -> Listing:
-    """Changes are from the `old` rules or, with none, from the decisions that the file holds."""
+    """The results are compared with those of the `old` rules or, if there are none, with the file's own."""
     table, texts = decided.main, []
     for results in table.results("table"):
         texts.append(pl.DataFrame([exact_texts(each).fill_null("") for each in results]))

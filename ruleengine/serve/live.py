@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import logging
 import os
+import pickle
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 from ruleengine.batch.rule_versions import fingerprint, refuse_too_large
 from ruleengine.data.options import FORMAT_OF_EXTENSION, extension
@@ -25,20 +28,33 @@ POLL_SECONDS = 0.05
 # An editor's save is several writes, so the files must rest this many polls before they are read.
 RESTING_POLLS = 4
 
-log = logging.getLogger("ruleengine.serve")
+logger = logging.getLogger("ruleengine.serve")
 Stamps = dict[Path, tuple[int, ...] | None]
 
 
 @dataclass(frozen=True)
 class Served:
-    """A request takes one of these and uses nothing else, so it never sees half of an edit."""
+    """One version of the rules. A request uses a single one throughout, so it never sees half of an edit."""
 
     engine: Engine
     hash: str
-    # The rules as their author wrote them, unless that is not one text of our language.
+    # The rule file's own text. Rules from JSON, YAML or several files are printed as one text.
     text: str
-    # Of the rule file, without its folder or ending. Empty while no rules are in service.
+    # The rule file's name, without its folder or extension. Empty while no rules are in service.
     name: str = ""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers get the same version again and again, so it is pickled once, and planned once in each."""
+        return _unpickled, (self._pickled,)
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        return pickle.dumps((self.engine, self.hash, self.text, self.name))
+
+
+@lru_cache(maxsize=1)
+def _unpickled(pickled: bytes) -> Served:
+    return Served(*pickle.loads(pickled))
 
 
 class NoRules:
@@ -58,15 +74,15 @@ class NoRules:
 
 
 class LiveRules:
-    """With `gate`, rules must pass it to be served. With `logged`, they must fit beside the log."""
+    """With `gate`, an edit must pass its test cases. With `logged`, it must be small enough to store for the log."""
 
     def __init__(self, path: str | os.PathLike[str], *, gate: bool = True, logged: bool = False) -> None:
         self.path, self._gate, self._logged = Path(path), gate, logged
-        # Why the files as they stand are not in service.
+        # Why the last edit is not in service.
         self.faults: Sequence[Diagnostic] = ()
         self._files: list[Path] = []
         self._language = language_read()
-        # The contents are those of the rule files in service, as they were saved.
+        # The bytes of the rule files in service are kept, to tell whether a later save was cut short.
         self.current, self._contents = self._load()
         self._ever_served = {self.current.hash}
         if gate and (found := objections(self.current.engine, self.case_files())):
@@ -75,7 +91,7 @@ class LiveRules:
                 no_gate=setting("--no-gate", "gate=False"),
             )
             raise RuleError(*found[:-1], replace(found[-1], hint=hint))
-        # Unknown, since a file may have been saved while it was being read.
+        # Starts empty, which forces one reload: a file may have been saved while it was being read.
         self._loaded: Stamps = {}
 
     def case_files(self) -> list[Path]:
@@ -119,7 +135,7 @@ class LiveRules:
                 ruleset=self.current.hash,
                 faults=RuleError(*faults),
             )
-            log.error(translated(message, self._language, "command"))
+            logger.error(translated(message, self._language, "command"))
             return
         if self.faults or served.hash != self.current.hash:
             message = msg(
@@ -127,7 +143,7 @@ class LiveRules:
                 ruleset=served.hash,
                 count=len(served.engine.rules),
             )
-            log.info(translated(message, self._language))
+            logger.info(translated(message, self._language))
         self.current, self._contents, self.faults = served, contents, ()
         self._ever_served.add(served.hash)
 

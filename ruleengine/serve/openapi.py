@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from itertools import accumulate
 from typing import Any
 
-from ruleengine.language.values import Kind, shown
+from ruleengine.language.values import Kind
 from ruleengine.plan.description import attribute_description
-from ruleengine.plan.model import Constant, ItemList, Plan
+from ruleengine.plan.model import ItemList, Plan
+from ruleengine.serve.description import concluded_constants
 from ruleengine.serve.live import Served
 
 Schema = dict[str, Any]
@@ -47,7 +47,7 @@ def _value(attribute: dict[str, Any]) -> Schema:
 
 
 def _facts(plan: Plan, owner: ItemList | None) -> Schema:
-    """Those of a case, or of an item. A path is shown as nested objects, though a flat key gives it too."""
+    """The schema of a case's facts, or of an item's. `a.b` is shown as nested objects, though a flat key works too."""
     schema: Schema = _object() | {"required": []}
     for attribute in (each for each in plan.inputs if each.owner is owner):
         value = (
@@ -71,10 +71,7 @@ def _facts(plan: Plan, owner: ItemList | None) -> Schema:
 
 
 def _conclusions(plan: Plan, owner: ItemList | None) -> Schema:
-    constants: dict[int, dict[Any, None]] = defaultdict(dict)
-    for branch in (branch for step in plan.steps for branch in step.branches):
-        if isinstance(branch.value, Constant):
-            constants[branch.slot][shown(branch.kind, branch.value.value)] = None
+    constants = concluded_constants(plan)
     concluded, found = set(plan.concluded), {}
     for attribute in (each for each in plan.attributes if each.owner is owner):
         if attribute.items:
@@ -82,7 +79,7 @@ def _conclusions(plan: Plan, owner: ItemList | None) -> Schema:
                 found[attribute.own_name] = _array(item)
         elif attribute in concluded or (owner and owner.made):
             about = attribute_description(attribute)
-            # Declarations bind what is given, not what arithmetic concludes.
+            # A declared integer or range limits only given values, so arithmetic may conclude any number.
             kind = Kind.NUMBER if about["kind"] is Kind.INTEGER else about["kind"]
             values = list(constants[attribute.slot])
             found[attribute.own_name] = _value(
@@ -151,7 +148,7 @@ def openapi(served: Served, title: str, needs_token: bool) -> Schema:
                 "Give the next question of an interview, or its decision; a null fact is one that is not known",
                 _object(
                     goal=_array(_TEXT),
-                    question=_object(name=_TEXT, text=_TEXT) | {"type": ["object", "null"]},
+                    query=_object(name=_TEXT, text=_TEXT) | {"type": ["object", "null"]},
                 ),
                 _object(facts=_named("Facts"), goal=_array(_TEXT), lang=language),
             ),

@@ -1,4 +1,4 @@
-"""Reads an upload, or finds all that stands in the way, each fault with the option that settles it."""
+"""Reads an upload. If that fails, lists all its faults, each with the reading option that would mend it."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ from ruleengine.data.read import format_of, open_reader
 from ruleengine.data.source import Source, Upload
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import translated
-from ruleengine.serve.messages import Refusal, described
-from ruleengine.serve.questions import FileQuestion, ReadingOption
+from ruleengine.serve.bodies import Refusal, described
+from ruleengine.serve.queries import FileQuery, ReadingOption
 
 Outcome = TypeVar("Outcome")
 Chosen = dict[ReadingOption, str]
 # A hint names the option of the command line, for which the page has a control.
 _OPTION = re.compile(r"--(separator|decimal|date-format|sheet|encoding|missing|allow-missing|key)\b")
 _DATE_FORMAT = re.compile(r"--date-format (\S+)")
-# With another sheet or key, other faults would be about something else.
+# After a wrong guess at one of these, the further faults would be about the wrong data.
 _NOT_GUESSED = ("sheet", "key")
 
 
@@ -32,9 +32,9 @@ class Reading(NamedTuple):
     allow_missing: bool
 
 
-def with_options(upload: Upload, question: FileQuestion, work: Callable[[Reading], Outcome]) -> Outcome:
-    """After a fault that an option settles, `work` is tried with a guess, only to learn of the faults behind it."""
-    chosen: Chosen = {name: value for name, value in question.reading.items() if value}
+def with_options(upload: Upload, query: FileQuery, work: Callable[[Reading], Outcome]) -> Outcome:
+    """Does `work`. After a fault that an option would mend, it guesses that option and tries again, to find more."""
+    chosen: Chosen = {name: value for name, value in query.reading.items() if value}
     faults: list[dict[str, Any]] = []
     while True:
         try:
@@ -83,7 +83,7 @@ def _with_control(fault: Diagnostic, upload: Upload, chosen: Chosen) -> dict[str
             choices = sheet_names(upload)
         case "key":
             choices = _column_names(upload, _reading(chosen).options)
-    # The control stands for the rest of the hint.
+    # The page's control replaces the hint, except for a "did you mean" at its start.
     guess = "".join(translated(fault.hint).partition("?")[:2]) if "?" in hint else None
     return described(fault) | {"hint": guess, "control": control, "choices": choices}
 

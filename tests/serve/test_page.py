@@ -194,15 +194,15 @@ def test_a_file_is_decided_and_a_change_tried_on_it(tab, address, policy, tmp_pa
     assert tab.texts("#facts label") == ["valor", "uso", "edad"]
 
     tab.click("#draft-view")
-    tab.put("#scratch", POLICY.replace("20000", "60.000"))
+    tab.put("#draft-text", POLICY.replace("20000", "60.000"))
     tab.sees("#impact", "tiene un error")
     assert tab.texts("#rows table, #csv, #decision dl") == []
-    tab.put("#scratch", POLICY + "SI valro > 90000 ENTONCES riesgo es alto")
+    tab.put("#draft-text", POLICY + "SI valro > 90000 ENTONCES riesgo es alto")
     tab.sees("#diagnostics", "Línea 8", "valro")
     tab.click("#diagnostics .link")
-    assert tab.on("#scratch", "e.value.slice(e.selectionStart, e.selectionEnd)") == "valro"
+    assert tab.on("#draft-text", "e.value.slice(e.selectionStart, e.selectionEnd)") == "valro"
     draft = POLICY.replace("25", "30")
-    tab.put("#scratch", draft)
+    tab.put("#draft-text", draft)
     moved = sum(25 <= (row[3] or 0) < 30 for row in rows)
     tab.sees("#impact", f"{moved} de 120 filas")
     tab.sees("#cases", "0 de 1", "adulto")
@@ -224,7 +224,7 @@ def test_a_file_is_decided_and_a_change_tried_on_it(tab, address, policy, tmp_pa
         policy.write_text(POLICY, "utf-8")
     tab.click("#discard")
     tab.click("#lose")
-    eventually(lambda: tab.on("#scratch", "e.value") == POLICY)
+    eventually(lambda: tab.on("#draft-text", "e.value") == POLICY)
 
 
 def test_rules_are_learned_edited_and_downloaded(tab, no_rules):
@@ -247,7 +247,7 @@ def test_rules_are_learned_edited_and_downloaded(tab, no_rules):
         "sí",
         "no",
     ]
-    tab.put("#scratch", "SI edad < 30 ENTONCES parte es no\nPOR DEFECTO parte es sí")
+    tab.put("#draft-text", "SI edad < 30 ENTONCES parte es no\nPOR DEFECTO parte es sí")
     tab.sees("#score .main", "▼ 100")
     assert len(tab.texts("#score svg circle")) == 2
 

@@ -126,8 +126,8 @@ def test_the_schema_comes_from_the_attributes(client):
         )
 
 
-def test_scratch_rules_read_no_file(client, folder):
-    response = client.post("/page/rules", json={"scratch": f'INCLUIR "{folder / "policy.rules"}"'})
+def test_draft_rules_read_no_file(client, folder):
+    response = client.post("/page/rules", json={"draft": f'INCLUIR "{folder / "policy.rules"}"'})
     assert response.status_code == 422
     assert "joven" not in response.text
 
@@ -248,7 +248,7 @@ def test_answered_decisions_outlive_a_crash_and_an_edit(serve, tmp_path, cli):
     for topic, question in (
         ("explain", {"typed": {"edad": "23"}}),
         ("explain", {"typed": {"edad": ""}}),
-        ("explain", {"typed": {"edad": "24"}, "scratch": POLICY}),
+        ("explain", {"typed": {"edad": "24"}, "draft": POLICY}),
         ("table", upload),
         ("download", upload),
     ):
@@ -279,7 +279,7 @@ def test_an_interview_is_one_call_a_turn_and_its_end_is_logged(client, folder):
 
 def test_the_log_holds_only_what_rules_read_of_nested_facts():
     from ruleengine import Engine, parse
-    from ruleengine.serve.journal import lines_for
+    from ruleengine.serve.log import lines_for
 
     engine = Engine(parse("SI cliente.tipo es vip ENTONCES gratis"))
     facts = {"Cliente": {"tipo": "vip", "dni": "1Z", "id": 7}, "nota": {"tipo": 1}}

@@ -6,7 +6,7 @@ import random
 import openpyxl
 import pytest
 
-from ruleengine.serve.shelf import Shelf
+from ruleengine.serve.cache import Cache
 
 POLICY = """ATRIBUTO alta: fecha
 ATRIBUTO uso: (particular, profesional)
@@ -52,7 +52,7 @@ def test_all_of_a_files_problems_come_at_once_with_their_options(client):
 
 
 def test_orders_with_a_row_for_each_line_are_decided_once_their_key_is_chosen(client):
-    draft = {"scratch": "CADA línea EN líneas\nSIEMPRE total = suma(línea.precio * 2)"}
+    draft = {"draft": "CADA línea EN líneas\nSIEMPRE total = suma(línea.precio * 2)"}
     upload = client.upload("a.csv", b"pedido,precio\nA,1\nB,10\nA,2\n") | draft
     (fault,) = client.post("/page/table", json=upload).json()["detail"]
     assert (fault["control"], fault["choices"]) == ("key", ["pedido", "precio"])
@@ -96,7 +96,7 @@ def test_last_times_decisions_are_compared_and_bad_rows_keep_their_numbers(clien
     (rejected,) = asked(client, "table", upload, rows="rejected").json()["rows"]
     assert (rejected["number"], rejected["place"], rejected["key"]) == (2, 3, "B")
 
-    draft = {"scratch": POLICY.replace("< 25", "< 18"), "rows": "changed"}
+    draft = {"draft": POLICY.replace("< 25", "< 18"), "rows": "changed"}
     page = asked(client, "table", upload, **draft).json()
     assert [(row["number"], row["before"]) for row in page["rows"]] == [(1, {"riesgo": "alto"})]
     assert "A;1;alto;bajo" in asked(client, "download", upload, **draft).text
@@ -106,10 +106,10 @@ def test_a_file_that_is_not_held_is_asked_for_again(client):
     assert client.post("/page/table", json={"upload": "0" * 64}).status_code == 410
 
 
-def test_the_shelf_drops_what_was_used_longest_ago():
-    shelf = Shelf(megabytes=2)
-    shelf.put("a", 1, 10), shelf.put("b", 2, 10), shelf.get("a"), shelf.put("c", 3, 10)
-    assert [shelf.get(key) for key in "abc"] == [1, None, 3]
+def test_the_cache_drops_what_was_used_longest_ago():
+    cache = Cache(megabytes=2)
+    cache.put("a", 1, 10), cache.put("b", 2, 10), cache.get("a"), cache.put("c", 3, 10)
+    assert [cache.get(key) for key in "abc"] == [1, None, 3]
 
 
 def test_a_derived_fact_can_be_held_fixed(client):
@@ -121,7 +121,7 @@ def test_a_derived_fact_can_be_held_fixed(client):
 
 def test_a_derived_fact_of_items_can_be_held_fixed(client):
     question = {
-        "scratch": "CADA hijo EN hijos\nSIEMPRE hijo.edad = 2020 - hijo.año\n"
+        "draft": "CADA hijo EN hijos\nSIEMPRE hijo.edad = 2020 - hijo.año\n"
         "SI alguno(hijo.edad < 3) ENTONCES ayuda es alta\nPOR DEFECTO ayuda es baja",
         "facts": {"hijos": [{}]},
         "typed": {"hijos": [{"año": "2.010"}]},
@@ -140,10 +140,10 @@ def test_numbers_are_learned_and_scored_on_rows_that_were_not_seen(client):
     upload = client.upload("a.csv", "\n".join(["x,y", "7,", *(f"{x},{y}" for x, y in rows)]).encode())
     upload["target"] = "y"
     text = asked(client, "learn", upload, most_rules=3).json()["text"]
-    score = asked(client, "score", upload, scratch=text).json()
+    score = asked(client, "score", upload, draft=text).json()
     assert (score["rows"], score["seen_rows"]) == (50, 150)
     assert score["score"] < score["baseline"] / 4
-    zero = asked(client, "score", upload, scratch="SIEMPRE y = 0").json()
+    zero = asked(client, "score", upload, draft="SIEMPRE y = 0").json()
     assert 50 * zero["score"] + 150 * zero["seen"] == pytest.approx(sum(y for _, y in rows))
 
 

@@ -45,12 +45,12 @@ export function applyChanges(changes) {
   emit("facts");
 }
 
-function asQuestion(holder, fields) {
+function asQuery(holder, fields) {
   const facts = [], typed = [];
   for (const [key, entry] of holder) {
     if (entry.items) {
       const inner = fields.find((field) => field.key === key)?.fields ?? [], arePlain = inner.some((field) => !field.key);
-      const items = entry.items.map((item) => asQuestion(item, inner));
+      const items = entry.items.map((item) => asQuery(item, inner));
       facts.push([key, items.map((item) => (arePlain ? item.facts[""] ?? null : item.facts))]);
       typed.push([key, items.map((item) => item.typed)]);
     } else if ("typed" in entry) typed.push([key, entry.typed]);
@@ -59,7 +59,7 @@ function asQuestion(holder, fields) {
   return { facts: Object.fromEntries(facts), typed: Object.fromEntries(typed) };
 }
 
-export const facts = () => asQuestion(record, state.rules.form);
+export const facts = () => asQuery(record, state.rules.form);
 
 // A number typed with one language's marks must mean the same after a switch to the other.
 on("language", () => {

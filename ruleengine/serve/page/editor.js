@@ -3,7 +3,7 @@ import { byId, fill, make } from "./parts.js";
 import { emit, on, state } from "./state.js";
 import { openTab } from "./tabs.js";
 
-export const editor = byId("scratch");
+export const editor = byId("draft-text");
 let marks = new Map();
 
 function drawNumbers() {

@@ -32,8 +32,8 @@ byId("goal").onsubmit = async (event) => {
   event.preventDefault();
   const waiting = progress(say("working")), name = byId("goal-name").value;
   fill("answer", waiting);
-  const question = { ...facts(), typed_goal: { [name]: byId("goal-value").value }, fixed: fixedNames() };
-  const answer = await ask(event.submitter?.id === "how-to" ? "how-to" : "explain", question);
+  const query = { ...facts(), typed_goal: { [name]: byId("goal-value").value }, fixed: fixedNames() };
+  const answer = await ask(event.submitter?.id === "how-to" ? "how-to" : "explain", query);
   if (!waiting.isConnected) return;
   if (answer.faults) return fill("answer", faultList(answer.faults));
   const apply = () => (applyChanges(answer.changes), byId("outcome").focus());

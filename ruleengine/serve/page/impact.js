@@ -1,6 +1,6 @@
 // What the draft does to the rows of the file.
 import { chooseFile } from "./file.js";
-import { translated } from "./messages.js";
+import { translated } from "./marks.js";
 import { button, byId, faultList, fill, fine, grid, help, make, withoutRules } from "./parts.js";
 import { emit, hasRules, state } from "./state.js";
 import { amount, brief, say, sayIfKnown } from "./words.js";

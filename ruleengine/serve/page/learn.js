@@ -52,7 +52,7 @@ byId("learning").onsubmit = async (event) => {
   const waiting = progress(say("learning")), before = state.draft, chosen = target;
   byId("start-learning").disabled = true;
   fill("learn-status", waiting);
-  const answer = await askAboutFile("learn", { scratch: null, target, ignored: [...ignored], most_rules: size || null });
+  const answer = await askAboutFile("learn", { draft: null, target, ignored: [...ignored], most_rules: size || null });
   if (!waiting.isConnected) return;
   notes = answer.notes ?? [];
   draw();

@@ -30,6 +30,6 @@ byId("json").onsubmit = async (event) => {
   event.preventDefault();
   const text = byId("pasted").value, mistake = mistakeIn(text);
   // The text goes as it is, so that the service sees a name that is given twice.
-  const question = `{"scratch": ${JSON.stringify(state.draft)}, "facts": ${text}}`;
-  fill("json-faults", faultList(mistake ? [mistake] : takeCase(await call("page/case", question))));
+  const query = `{"draft": ${JSON.stringify(state.draft)}, "facts": ${text}}`;
+  fill("json-faults", faultList(mistake ? [mistake] : takeCase(await call("page/case", query))));
 };

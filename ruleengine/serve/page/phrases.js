@@ -117,7 +117,7 @@ export const PHRASES = {
 
   // A draft
   text: ["Texto", "Text"],
-  "scratch help": ["El borrador se guarda en este navegador. Las reglas en servicio no se tocan.", "The draft is kept in this browser. The rules in service are not touched."],
+  "draft help": ["El borrador se guarda en este navegador. Las reglas en servicio no se tocan.", "The draft is kept in this browser. The rules in service are not touched."],
   discard: ["Descartar", "Discard"],
   keep: ["Conservar", "Keep it"],
   "lose draft": ["Se perderá el borrador. ¿Lo descartas?", "The draft will be lost. Discard it?"],

@@ -1,5 +1,5 @@
 // A page of a file's rows, as a table.
-import { translated } from "./messages.js";
+import { translated } from "./marks.js";
 import { button, byId, grid, make } from "./parts.js";
 import { decimalMark, say, sayIfKnown, shortened } from "./words.js";
 

@@ -25,7 +25,7 @@ export async function call(path, body, read = (response) => response.json()) {
 }
 
 // Always about the editor's present text, so that no answer is that of an earlier draft.
-export const ask = (topic, question, read) => call(`page/${topic}`, { lang: language(), scratch: state.draft, ...question }, read);
+export const ask = (topic, query, read) => call(`page/${topic}`, { lang: language(), draft: state.draft, ...query }, read);
 
 // Only XMLHttpRequest tells how much of a body has been sent.
 function upload(file) {
@@ -44,11 +44,11 @@ function upload(file) {
 }
 
 // Sends the file first if the service does not hold it, as after a restart.
-export async function askAboutFile(topic, question, read) {
+export async function askAboutFile(topic, query, read) {
   const { file } = state;
   for (let attempt = 0; ; attempt++) {
     const sent = await (file.sending ??= upload(file));
-    const answer = sent.faults ? sent : await ask(topic, { upload: sent.upload, reading: file.reading, ...question }, read);
+    const answer = sent.faults ? sent : await ask(topic, { upload: sent.upload, reading: file.reading, ...query }, read);
     if (sent.faults || answer.status === GONE) file.sending = null;
     if (answer.status !== GONE || attempt) return answer;
   }

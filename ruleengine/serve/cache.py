@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 Kept = TypeVar("Kept")
 
 
-class Shelf(Generic[Kept]):
-    """Past its size, what was used longest ago goes first. The newest entry always stays."""
+class Cache(Generic[Kept]):
+    """When it is over its size, it drops the least recently used entries. The newest always stays."""
 
     def __init__(self, megabytes: int) -> None:
         self._room = megabytes << 20

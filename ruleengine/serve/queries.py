@@ -1,8 +1,9 @@
-"""What a request asks, and what the work on it gives back."""
+"""The queries that requests carry, and the answers to them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -12,34 +13,34 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import Diagnostic
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
+from ruleengine.serve.bodies import Refusal, described
 from ruleengine.serve.live import Served
-from ruleengine.serve.messages import Refusal, described
 
-MOST_SCRATCH_CHARACTERS = 1 << 20
+MOST_DRAFT_CHARACTERS = 1 << 20
 # The fields to log though no rule reads them, or None if nothing is to be logged.
 Keys = Collection[str] | None
 ReadingOption = Literal[
     "separator", "decimal", "date_format", "sheet", "encoding", "missing", "allow_missing", "key"
 ]
-Asked = TypeVar("Asked", bound="Question")
+QueryType = TypeVar("QueryType", bound="Query")
 
 
 class Answer(NamedTuple):
-    """`lines` are for the log."""
+    """A response's body, and the lines to log before it is sent."""
 
     body: bytes
     lines: bytes = b""
 
 
-class Question(BaseModel):
-    """`typed` are facts as a person typed them, in the shape of `facts`, and `scratch` stands in for the rules."""
+class Query(BaseModel):
+    """`typed` are facts as a person typed them, in the shape of `facts`, and `draft` stands in for the rules."""
 
     model_config = ConfigDict(extra="forbid")
 
     facts: dict[str, Any] = {}
     typed: dict[str, str | list[dict[str, Any]]] = {}
     lang: Language | None = None
-    scratch: str | None = Field(default=None, max_length=MOST_SCRATCH_CHARACTERS)
+    draft: str | None = Field(default=None, max_length=MOST_DRAFT_CHARACTERS)
     why: str | None = None
     goal: dict[str, Any] = {}
     typed_goal: dict[str, str] = {}
@@ -52,8 +53,8 @@ class Question(BaseModel):
         return dict.fromkeys(names, True) if is_basket(names) else goal
 
 
-class FileQuestion(Question):
-    """About a file that was uploaded before. `rows` says which of them are wanted."""
+class FileQuery(Query):
+    """A query about a file that was uploaded before. `rows` says which of its rows are wanted."""
 
     upload: str
     reading: dict[ReadingOption, str] = {}
@@ -70,7 +71,7 @@ def is_basket(facts: Any) -> bool:
     return isinstance(facts, list) and all(isinstance(item, str) for item in facts)
 
 
-def question_in(fields: Any, model: type[Asked]) -> Asked:
+def query_in(fields: Any, model: type[QueryType]) -> QueryType:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
@@ -86,10 +87,14 @@ def question_in(fields: Any, model: type[Asked]) -> Asked:
         raise Refusal(422, [described(Diagnostic(message)) for message in messages]) from None
 
 
-def rules_for(question: Question, served: Served) -> Served:
-    """The question's draft if it has one, and else the rules in service."""
-    if question.scratch is None:
+def rules_for(query: Query, served: Served) -> Served:
+    """The query's draft if it has one, and else the rules in service."""
+    if query.draft is None:
         return served
-    return Served(
-        Engine(parse(question.scratch)), "borrador" if question.lang == "es" else "draft", question.scratch
-    )
+    return Served(_engine_of(query.draft), "borrador" if query.lang == "es" else "draft", query.draft)
+
+
+@lru_cache(maxsize=1)
+def _engine_of(draft: str) -> Engine:
+    """The page sends the same draft with each query, until it is edited."""
+    return Engine(parse(draft))

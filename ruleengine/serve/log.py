@@ -14,23 +14,23 @@ from ruleengine.language.ast import RuleSet
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Attribute, Plan
-from ruleengine.serve.live import Served, log
-from ruleengine.serve.messages import Refusal
+from ruleengine.serve.bodies import Refusal
+from ruleengine.serve.live import Served, logger
 
 Decisions = Iterable[tuple[Mapping[str, Any], Mapping[str, Any]]]
 _TABLES_REMEMBERED = 1000
 
 
 def lines_for(engine: Engine, keys: Collection[str], decisions: Decisions) -> bytes:
-    """For pairs of facts and answer. Of the facts, the log takes only those that rules read, and the `keys`."""
-    kept = _kept(engine.plan, tuple(keys))
+    """The log's lines for pairs of facts and answer. They hold only the facts that rules read, and the `keys`."""
+    kept = _logged_fields(engine.plan, tuple(keys))
     try:
         return log_lines((kept.of(facts), answer) for facts, answer in decisions)
     except RecursionError:
         raise Refusal(422, msg("the facts are nested too deeply to log")) from None
 
 
-class _Kept:
+class _LoggedFields:
     """Picks what the log may hold from a record, and from the objects and items inside it."""
 
     def __init__(self, plan: Plan, keys: Collection[str]) -> None:
@@ -55,7 +55,7 @@ class _Kept:
         return kept
 
 
-_kept = lru_cache(maxsize=1)(_Kept)
+_logged_fields = lru_cache(maxsize=1)(_LoggedFields)
 
 
 def _path(attribute: Attribute) -> str:
@@ -70,7 +70,7 @@ class _Batch:
     written: asyncio.Task[None] | None = None
 
 
-class Journal:
+class ServiceLog:
     """Requests that come while the disk is busy share its next write."""
 
     def __init__(self, path: str, keys: Collection[str]) -> None:
@@ -90,7 +90,7 @@ class Journal:
         try:
             await asyncio.shield(batch.written)
         except OSError as error:
-            log.error("a decision could not be logged: %s", error)
+            logger.error("a decision could not be logged: %s", error)
             raise Refusal(507, msg("the decision could not be logged, so it is withheld")) from None
         if table:
             self._tables = dict.fromkeys([*self._tables, table][-_TABLES_REMEMBERED:])

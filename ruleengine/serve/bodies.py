@@ -1,4 +1,4 @@
-"""Request bodies in, and answers and refusals out."""
+"""Reads the bodies of requests, and writes those of answers and refusals."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def encoded(content: Any) -> bytes:
 
 
 def worded(content: Any) -> bytes:
-    """With its messages in the language of the request."""
+    """Like `encoded`, with each message translated into the language of the request."""
     return encoded(translated_within(content))
 
 
