@@ -6,11 +6,11 @@ worked out once, and then costs one look-up.
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ruleengine_grammar import tables
 
-from ruleengine.language.keywords import BEFORE_PARENTHESES
+from ruleengine.language.keywords import BEFORE_PARENTHESES, READINGS
 from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens, readings
 
 # How many tokens ahead may settle a word that can be read in two ways.
@@ -20,7 +20,34 @@ _MAX_STACK = 600
 _MAX_CONTEXTS = 10_000
 _PHRASES = ("COMPARISON", "INFIX")
 
+
+def _kinds_of(*terminals: str) -> set[str]:
+    words = (word for word, own in READINGS.items() if own[0] in terminals)
+    return {*terminals, *(KEYWORD_MARK + word for word in words)}
+
+
+class _Shortcut(NamedTuple):
+    """A word, one of these signs, and a number or a word. Before such a token they can only be read in one way."""
+
+    signs: set[str]
+    before: set[str]
+    alias: str
+
+
+# Most tests and conclusions are that plain. Taking their three tokens at once saves a third of the time.
+_SHORTCUTS = {
+    "test": _Shortcut(
+        _kinds_of("ORDERING", "EQUALS", "DIFFERS", "IS"),
+        _kinds_of("AND", "OR", "THEN", "CLOSE"),
+        "plain_test",
+    ),
+    "conclusion": _Shortcut(
+        _kinds_of("EQUALS", "IS"), _kinds_of("AND", "WITH", "BECAUSE", "IF", "RULE"), "plain_conclusion"
+    ),
+}
+
 _PRODUCTIONS = tables()["productions"]
+_ALIASES = {alias for *_, alias in (*_PRODUCTIONS, *_SHORTCUTS.values()) if alias}
 _STATES = tables()["states"]
 _BETWEEN_STATEMENTS = 0, _STATES[0]["start"]
 TERMINALS = sorted({symbol for state in _STATES for symbol in state if symbol.isupper()})
@@ -32,11 +59,17 @@ _Step = tuple[tuple[tuple[int, str | None], ...], "_Context | None"]
 class _Context:
     """A stack of states, with the steps found so far, by the kind of the next token."""
 
-    __slots__ = ("stack", "steps")
+    __slots__ = ("shortcut", "stack", "steps")
 
     def __init__(self, stack: tuple[int, ...]) -> None:
         self.stack = stack
         self.steps: dict[str, _Step | None] = {}
+        # A shortcut that can start here, and the context after it.
+        moves = _STATES[stack[-1]]
+        self.shortcut = next(
+            ((_SHORTCUTS[each], _context((*stack, moves[each]))) for each in _SHORTCUTS if each in moves),
+            None,
+        )
 
     def step(self, terminal: str) -> _Step | None:
         """None if the terminal is not allowed here. `END` leads to no context."""
@@ -90,12 +123,24 @@ class TooDeep(Stuck):
 
 def run(tokens: Tokens, first: int, actions: Actions) -> None:
     """Parse statements from a token to the end."""
-    methods: dict[Any, Any] = {alias: getattr(actions, alias) for _, _, alias in _PRODUCTIONS if alias}
+    methods: dict[Any, Any] = {alias: getattr(actions, alias) for alias in _ALIASES}
     kinds = tokens.kinds
     context = _context()
     values: list[Any] = [None]
-    for position in range(first, len(kinds)):
-        reductions, after = context.steps.get(kinds[position]) or _settle(context, tokens, position)
+    position = first
+    while True:
+        kind = kinds[position]
+        if kind == "WORD" and context.shortcut:
+            (signs, before, method), then = context.shortcut
+            if (
+                kinds[position + 1] in signs
+                and kinds[position + 2] in ("NUMBER", "WORD")
+                and kinds[position + 3] in before
+            ):
+                values.append(methods[method](position))
+                context, position = then, position + 3
+                kind = kinds[position]
+        reductions, after = context.steps.get(kind) or _settle(context, tokens, position)
         if reductions:
             actions.ahead = position
             for size, alias in reductions:
@@ -112,6 +157,7 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
             return
         context = after
         values.append(position)
+        position += 1
 
 
 def _settle(context: _Context, tokens: Tokens, position: int) -> _Step:

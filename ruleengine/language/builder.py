@@ -8,6 +8,7 @@ from typing import Any
 
 from ruleengine.language import ast, automaton, literals
 from ruleengine.language.condition_builder import ConditionBuilder
+from ruleengine.language.diagnostics import Place
 from ruleengine.language.keywords import SPANISH, TEMPLATE_NAMES, members, spell
 from ruleengine.language.lexer import Tokens
 from ruleengine.language.limits import MAX_DEPTH, MAX_PRIORITY, TOO_DEEP
@@ -133,6 +134,15 @@ class Builder(ConditionBuilder, TableBuilder):
     def conclude_equal(self, attribute: ast.Attribute, _: int, value: Any) -> ast.Conclusion:
         value = self._whole(self.value_or_expression(value))
         return ast.Conclusion(attribute, value, "=", place=self.since_node(attribute))
+
+    def plain_conclusion(self, name: int) -> ast.Conclusion:
+        """What `conclude_is` or `conclude_equal` make of a word, a sign, and a number or another word."""
+        last = name + 2
+        value = self._whole(self.number(last)) if self.tokens.kinds[last] == "NUMBER" else self.text(last)
+        place = Place(self.source, self.starts[name], self.ends[last])
+        return ast.Conclusion(
+            self.attribute(name), value, "=" if self.texts[name + 1][0] == "=" else "is", place=place
+        )
 
     def _whole(self, value: ast.Expression) -> ast.Expression:
         """Leading zeros may be those of a code, which a concluded number would lose."""

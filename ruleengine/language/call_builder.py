@@ -8,7 +8,6 @@ from typing import Any
 from ruleengine.language import ast, literals
 from ruleengine.language.diagnostics import Place, RuleError, Source
 from ruleengine.language.expression_builder import ExpressionBuilder
-from ruleengine.language.habits import certainty_hint
 from ruleengine.language.keywords import AGGREGATES, CALLED, SPANISH, TEMPLATE_NAMES
 from ruleengine.language.lexer import Tokens
 from ruleengine.language.messages import msg
@@ -72,6 +71,8 @@ class CallBuilder(ExpressionBuilder):
         """The hint for `alto (FC = 0.8)`."""
         if type(arguments[0]) is not ast.Compare:
             return None
+        from ruleengine.language.habits import certainty_hint
+
         language: Language = "es" if fold(self.texts[self.opening]) in SPANISH else "en"
         return certainty_hint(self.source.text[self.starts[name] : self.ends[self.ahead - 1]], language)
 

@@ -6,9 +6,13 @@ from typing import Any
 
 from ruleengine.language import ast, literals
 from ruleengine.language.call_builder import CallBuilder
+from ruleengine.language.diagnostics import Place
 from ruleengine.language.messages import msg
 
-_ORDERINGS: dict[str, ast.Comparator] = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "≤": "<=", "≥": ">="}
+_SIGNS: dict[str, ast.Comparator] = {
+    "<": "<", "<=": "<=", "≤": "<=", ">": ">", ">=": ">=", "≥": ">=",
+    "=": "=", "==": "=", "!=": "!=", "<>": "!=", "≠": "!=",
+}  # fmt: skip
 _WORDED: dict[str, ast.Comparator] = {
     "less": "<",
     "at_most": "<=",
@@ -31,10 +35,22 @@ class ConditionBuilder(CallBuilder):
         return ast.Not(self.condition(operand), place=self.since(no))
 
     def order(self, left: Any, sign: int, right: Any) -> ast.Compare:
-        operator = _ORDERINGS[self.texts[sign]]
+        operator = _SIGNS[self.texts[sign]]
         return ast.Compare(
             self.expression(left), operator, self.expression(right), place=self.since_node(left)
         )
+
+    def plain_test(self, name: int) -> ast.Compare:
+        """What `order` or `equal` make of a word, a sign, and a number or another word."""
+        last = name + 2
+        operator = _SIGNS.get(self.texts[name + 1], "is")
+        right: ast.Expression
+        if self.tokens.kinds[last] == "NUMBER":
+            right = self.number(last)
+        else:
+            right = self.attribute(last) if operator[0] in "<>" else self.text(last)
+        place = Place(self.source, self.starts[name], self.ends[last])
+        return ast.Compare(self.attribute(name), operator, right, place=place)
 
     def equals(self, _: int) -> str:
         return "="

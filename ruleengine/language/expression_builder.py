@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 
 from ruleengine.language import ast, literals
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError
-from ruleengine.language.lexer import Tokens
+from ruleengine.language.lexer import QUOTES, Tokens
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
 T = TypeVar("T")
 
 _OPERATORS = {"+": "+", "*": "*", "×": "*", "/": "/", "÷": "/"} | dict.fromkeys("-‐‑–—−", "-")
-_COMPOUND_WORD = re.compile(r"\w+(?:[-‐‑–/]\w+)+")
+_COMPOUND_WORD = r"\w+(?:[-‐‑–/]\w+)+"
 _CONDITIONS = frozenset(ast.Condition.__args__)
 _EXPRESSIONS = frozenset(ast.Expression.__args__)
 
@@ -145,10 +145,11 @@ class ExpressionBuilder:
         return ast.Boolean(False, place=self.since(token))
 
     def text(self, token: int) -> ast.Text:
-        return self._text(self.name(token), self.tokens.place(token))
+        value = self._names.get(self.texts[token]) or self.name(token)
+        return self._text(value, Place(self.source, self.starts[token], self.ends[token]))
 
     def _text(self, value: str, place: Place) -> ast.Text:
-        quoted = literals.is_quoted(self.source.text[place.start])
+        quoted = self.source.text[place.start] in QUOTES
         text = ast.Text(value, quoted, place=place)
         if text.quoted and not quoted and fold(value) in ("desconocido", "unknown", "not"):
             self.fault(
@@ -173,7 +174,7 @@ class ExpressionBuilder:
         """`a es coche-cama` is surely meant as text, and would run as a subtraction."""
         if type(node) is ast.Arithmetic:
             written = self.written(node)
-            if _COMPOUND_WORD.fullmatch(written):
+            if re.fullmatch(_COMPOUND_WORD, written):
                 hint = msg('write "{written}" for the text, or put spaces around the sign', written=written)
                 self.fault(
                     msg("{written} can be read as text or as arithmetic", written=written), node.place, hint

@@ -34,10 +34,8 @@ _SPLIT = re.compile(
     f"((?:{PATTERNS['SPACE']}|{PATTERNS['COMMENT']})*+)"
     f"({NAME}(?:\\.{NAME})*+|{_NOT_NAMES}|[{QUOTES}\\[].*|.|\\Z)"
 )
-_CLASSIFY = re.compile(
-    "|".join(f"(?P<{name}>{pattern})" for name, pattern in _TOKENS.items())
-    + f"|(?P<PATH>{NAME}(?:\\.{NAME})++)"
-)
+# Shortest first, since a long pattern takes long to compile. No token matches two.
+_ANY_TOKEN = sorted((_TOKENS | {"PATH": f"{NAME}(?:\\.{NAME})++"}).items(), key=lambda each: len(each[1]))
 _NOTE = KEYWORD_MARK + "("
 _RULE_OPENERS = {"IF", "ALWAYS", "BY", "DEFAULT"}
 
@@ -57,12 +55,22 @@ readings = _Readings({_NOTE: ("NOTE", "OPEN")}).__getitem__
 
 class _Kinds(dict[str, str]):
     def __missing__(self, text: str) -> str:
-        match = _CLASSIFY.fullmatch(text)
-        kind = (match and match.lastgroup) or (STRAY if text else END)
+        kind = _terminal_of(text)
         if kind == "WORD" and (word := fold(text)) in READINGS:
             kind = KEYWORD_MARK + word
         self[text] = kind
         return kind
+
+
+def _terminal_of(token: str) -> str:
+    """Words and plain numbers come first, so that most files never need the other patterns compiled."""
+    if not token:
+        return END
+    if token[0].isalpha():
+        return "PATH" if "." in token else "WORD"
+    if token.isascii() and token.replace(".", "", 1).isdigit():
+        return "NUMBER"
+    return next((terminal for terminal, pattern in _ANY_TOKEN if re.fullmatch(pattern, token)), STRAY)
 
 
 class Tokens:
@@ -77,11 +85,12 @@ class Tokens:
         pieces = _SPLIT.split(text, MAX_TOKENS)
         if pieces[-2]:
             raise too_large(source.name)
+        del pieces[::3]
         offsets = array("q", accumulate(map(len, pieces), initial=offset))
         self.source = source
-        self.texts: list[str] = pieces[2::3]
-        self.starts = offsets[2::3]
-        self.ends = offsets[3::3]
+        self.texts: list[str] = pieces[1::2]
+        self.starts = offsets[1::2]
+        self.ends = offsets[2::2]
         kinds = _Kinds()
         self.kinds = list(map(kinds.__getitem__, self.texts))
         if KEYWORD_MARK + "p" in kinds.values():

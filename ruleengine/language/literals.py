@@ -22,7 +22,7 @@ _SPACES = str.maketrans("\u00a0\u2007\u202f", "   ")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"} | {sign: sign for sign in "\\\"'“”„«»‘’"}
 _ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", '"': '\\"'}
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = "[\ud800-\udfff]"
 
 
 def read_name(token: str) -> str:
@@ -35,7 +35,7 @@ def read_name(token: str) -> str:
         name = read_name(inner) if quoted else inner
     else:
         name = _ESCAPE.sub(_unescape, token[1:-1]) if is_quoted(token) else token
-    if not name.isascii() and _SURROGATE.search(name):
+    if not name.isascii() and re.search(_SURROGATE, name):
         raise RuleError(msg("this text holds half of a character"), hint=msg("write the character itself"))
     return name
 

@@ -17,7 +17,6 @@ from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, Source
 from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
 from ruleengine.language.limits import MAX_FAULTS, TOO_DEEP
 from ruleengine.language.messages import msg
-from ruleengine.language.references import faults_of_references
 from ruleengine.language.values import Language
 
 MAX_INCLUDE_DEPTH = 16
@@ -77,14 +76,14 @@ def parse_file(text: str, name: str) -> ParsedFile:
         position: int | None = 0
         while position is not None and len(builder.faults) < MAX_FAULTS:
             position = _parse_from(position, builder)
-    if not builder.is_english:
+    language: Language = "en" if builder.is_english else "es"
+    if language == "es":
         for place in builder.like_thousands[:MAX_FAULTS]:
             fault = literals.thousands_error(place.source.text[place.start : place.end]).diagnostics[0]
             builder.fault(fault.message, place, fault.hint)
     faults = sorted(
         builder.faults, key=lambda fault: fault.place.start if isinstance(fault.place, Place) else 0
     )
-    language: Language = "en" if builder.is_english else "es"
     return ParsedFile(tokens, builder.statements, language, faults[:MAX_FAULTS], builder.references)
 
 
@@ -142,8 +141,10 @@ class Includes:
         if folder is not None:
             self._open = [Path(os.path.realpath(folder / Path(file.tokens.source.name).name))]
         rules = ruleset_of(self._flatten(file, folder), file.language)
-        if not self.faults:
-            references = [node for each in self.files for node in each.references]
+        references = [node for each in self.files for node in each.references]
+        if not self.faults and (references or ast.FunctionDeclaration in map(type, rules.declarations)):
+            from ruleengine.language.references import faults_of_references
+
             self.faults += islice(faults_of_references(rules, references), MAX_FAULTS)
         return rules
 

@@ -17,16 +17,17 @@ from ruleengine.language.messages import msg
 from ruleengine.language.nodes import Cell, Column
 from ruleengine.language.values import TRUTH_WORDS, YES_NO_WORDS, Kind, Language, fold
 
-_CELL = re.compile(r'\s*+("(?:[^"\\]++|\\.)*+")\s*+\||([^|]*)\|')
-_QUOTED = re.compile(PATTERNS["STRING"])
-_DIVIDER = re.compile(r"(?:\| *:?-+:? *)+\|")
+# Patterns are compiled on first use, since most rulesets have no table.
+_CELL = r'\s*+("(?:[^"\\]++|\\.)*+")\s*+\||([^|]*)\|'
+_QUOTED = PATTERNS["STRING"]
+_DIVIDER = r"(?:\| *:?-+:? *)+\|"
 _TRUTHS = YES_NO_WORDS | TRUTH_WORDS
 # Among numbers, dates or truths, these stand for an empty cell.
 _GAPS = {"-", "–", "—", "?"}
 # Digits with a leading zero, or more of them than a float holds, are a code.
-_CODE = re.compile("0[0-9].*|-?[0-9]{16,}")
-_NUMBER = re.compile(r"[-−]?\.?[0-9][0-9.,]*(?:_[0-9]{3})*(?:e[-+][0-9]+)?(?:\s?%)?")
-_MOMENTS = re.compile("|".join(f"(?P<{name}>{PATTERNS[name]})" for name in ("INSTANT", "TIME", "DATE")))
+_CODE = "0[0-9].*|-?[0-9]{16,}"
+_NUMBER = r"[-−]?\.?[0-9][0-9.,]*(?:_[0-9]{3})*(?:e[-+][0-9]+)?(?:\s?%)?"
+_MOMENTS = "|".join(f"(?P<{name}>{PATTERNS[name]})" for name in ("INSTANT", "TIME", "DATE"))
 _KIND_OF_MOMENT = {"INSTANT": Kind.DATETIME, "TIME": Kind.TIME, "DATE": Kind.DATE}
 
 
@@ -40,21 +41,21 @@ class BadCell(RuleError):
 
 def split_row(row: str) -> list[str]:
     """The cells between the bars, as they are written."""
-    return [quoted or plain.strip() for quoted, plain in _CELL.findall(row, 1)]
+    return [quoted or plain.strip() for quoted, plain in re.findall(_CELL, row[1:])]
 
 
 def is_divider(row: str) -> bool:
-    return bool(_DIVIDER.fullmatch(row))
+    return bool(re.fullmatch(_DIVIDER, row))
 
 
 def unquoted(cell: str) -> str:
-    return literals.read_name(cell) if _QUOTED.fullmatch(cell) else cell
+    return literals.read_name(cell) if re.fullmatch(_QUOTED, cell) else cell
 
 
 def kind_of_cell(cell: str) -> Kind:
-    if moment := _MOMENTS.fullmatch(cell):
+    if moment := re.fullmatch(_MOMENTS, cell):
         return _KIND_OF_MOMENT[str(moment.lastgroup)]
-    if _NUMBER.fullmatch(cell) and not _CODE.fullmatch(cell):
+    if re.fullmatch(_NUMBER, cell) and not re.fullmatch(_CODE, cell):
         return Kind.NUMBER
     return Kind.BOOLEAN if len(cell) < 10 and fold(cell) in _TRUTHS else Kind.TEXT
 

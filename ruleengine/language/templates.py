@@ -11,9 +11,7 @@ from ruleengine.language.lexer import PATTERNS, QUOTES
 from ruleengine.language.messages import msg
 
 MAX_DECIMALS = 9
-_BRACES = re.compile(
-    rf"\{{\{{|\}}\}}|\{{(?:{PATTERNS['STRING']}|{PATTERNS['BRACKETED']}|[^{{}}\[{QUOTES}])*+\}}|[{{}}]"
-)
+_BRACES = rf"\{{\{{|\}}\}}|\{{(?:{PATTERNS['STRING']}|{PATTERNS['BRACKETED']}|[^{{}}\[{QUOTES}])*+\}}|[{{}}]"
 
 
 class Braced(NamedTuple):
@@ -27,7 +25,7 @@ class Braced(NamedTuple):
 def split_template(text: str) -> Iterator[str | Braced]:
     """Plain text, which is never empty nor twice in a row, and what stands in braces."""
     plain, done = [], 0
-    for match in _BRACES.finditer(text):
+    for match in re.finditer(_BRACES, text):
         plain.append(text[done : match.start()])
         done = match.end()
         if match[0] in ("{{", "}}"):

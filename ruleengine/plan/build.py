@@ -144,10 +144,11 @@ class _Planner:
         )
         if isinstance(rule.because, ast.Template):
             branch.because = lowering.hidden.reason(rule.because)
-        if len(self.slots) > len(self.scope.attributes) or self.scope.lists:
+        has_lists = bool(self.scope.lists)
+        if has_lists or len(self.slots) > len(self.scope.attributes):
             needs = real_slots(self.slots, (*reads, *([item.items.attribute.slot] if item else ())))
         branch.item, branch.over, branch.needs = item, over, needs
-        if self.scope.lists:
+        if has_lists:
             lowering.hidden.binder.check_empty_cells(condition, rule.place, attribute.name)
         if over:
             lowering.hidden.binder.check_matches(
@@ -192,9 +193,8 @@ class _Planner:
         return step
 
     def _describe_inputs(self, branches: list[Branch]) -> None:
-        for branch in branches:
-            for slot in branch.needs:
-                self.slots[slot].read = True
+        for slot in {slot for branch in branches for slot in branch.needs}:
+            self.slots[slot].read = True
         self.lowering.worded.update(real_slots(self.slots, self.lowering.worded))
         for attribute in self.scope.attributes.values():
             is_given = all(each.is_given for each in (attribute.owner, attribute.items) if each)
@@ -207,21 +207,25 @@ class _Planner:
             if attribute.slot not in self.scope.declared:
                 attribute.yes_no = self._yes_and_no(attribute)
                 attribute.indicator = attribute.kind is Kind.NUMBER
+        self._keep_true_indicators(branches)
+
+    def _keep_true_indicators(self, branches: list[Branch]) -> None:
+        """A number is no indicator once some rule uses it as more than a zero or a one."""
+        hidden = {slot for branch in branches for slot in branch.reads if slot >= len(self.scope.attributes)}
+        indicators = {each.slot for each in self.slots if each.indicator}
+        indicators.difference_update(real_slots(self.slots, hidden))
         for branch in branches:
-            hidden = [slot for slot in branch.reads if slot >= len(self.scope.attributes)]
-            if not hidden and not [
-                slot for slot in (branch.slot, *branch.reads) if self.slots[slot].indicator
-            ]:
-                continue
-            for slot in (*_measured_by(branch), *(real_slots(self.slots, hidden) if hidden else ())):
-                self.slots[slot].indicator = False
+            if branch.slot in indicators or not indicators.isdisjoint(branch.reads):
+                indicators.difference_update(_measured_by(branch))
+        for each in self.slots:
+            each.indicator = each.slot in indicators
 
     def _yes_and_no(self, attribute: Attribute) -> tuple[str, str] | None:
-        spellings = list(attribute.vocabulary)
-        if not spellings or attribute.slot in self.lowering.worded or attribute.kind is not Kind.TEXT:
+        if attribute.slot in self.lowering.worded or attribute.kind is not Kind.TEXT:
             return None
+        spellings = list(attribute.vocabulary)
         words = {YES_NO_WORDS.get(fold(spelling)): spelling for spelling in spellings}
-        if len(words) < len(spellings) or None in words:
+        if not words or len(words) < len(spellings) or None in words:
             return None
         return words.get(False, "no"), words.get(True, "sí" if self.scope.rules.language == "es" else "yes")
 
@@ -273,7 +277,7 @@ class _Planner:
             for update in step.updates if isinstance(step, Step) else ():
                 if self._own_slot(update) in slots_in(update.condition):
                     updates_of.setdefault(update.rule, {}).setdefault(update.slot, update)
-        for branch in (branch for step in steps for branch in step.branches):
+        for branch in (branch for step in steps if updates_of for branch in step.branches):
             for update in updates_of.get(branch.rule, {}).values():
                 if update.slot == branch.slot:
                     continue

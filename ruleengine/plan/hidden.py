@@ -31,7 +31,8 @@ class HiddenSlots:
         self._scope, self._slots, self._lowering = scope, slots, lowering
         self.binder = Binder(scope, slots)
         self._known: dict[object, int] = {}
-        self._rule, self._concluded = "", set[int]()
+        self._rule = ""
+        self._conclusions: tuple[ast.Conclusion, ...] = ()
         self._bound: tuple[ItemName, ...] = ()
         # While a term is spelled out: the item that it is said of, for that item's list.
         self._subjects: dict[ItemList, ItemName] = {}
@@ -43,8 +44,7 @@ class HiddenSlots:
     ) -> tuple[ItemName | None, tuple[ItemName, ...]]:
         """The item that the conclusion is about, and the others that it or the rule's condition names."""
         if name != self._rule:
-            self._rule, self._ranges = name, {}
-            self._concluded = {self._scope.concluded(each).slot for each in rule.conclusions}
+            self._rule, self._ranges, self._conclusions = name, {}, rule.conclusions
         if not self._scope.lists:
             return None, ()
         item = self._scope.lists.split(conclusion.attribute.name)[0]
@@ -168,9 +168,8 @@ class HiddenSlots:
         stated = (each.slot for each in self._scope.attributes.values() if fold(each.name).startswith(start))
         found = tuple(slot for slot in stated if slot in self._scope.conclusions)
         # A rule that states a probability from this one gets the probability that the figures give.
-        return model.Probability(
-            test.slot, test.values, test.negated, () if self._concluded.intersection(found) else found
-        )
+        states_it = any(self._scope.concluded(each).slot in found for each in self._conclusions)
+        return model.Probability(test.slot, test.values, test.negated, () if states_it else found)
 
     def _aggregate(self, node: ast.Aggregate) -> tuple[model.Hidden, Kind]:
         scope, argument = self._scope, node.argument

@@ -356,7 +356,7 @@ class Kinds:
                         sure_spellings(self._scope.rules, value),
                     )
                     return None
-                if not is_yes_or_no(value):
+                if value.quoted or key not in YES_NO_WORDS:
                     self.lone_words.setdefault(key, value)
         return self._expression(value)
 

@@ -52,20 +52,21 @@ class Lowering:
         self._slots = slots
         # Inside a function of the ruleset's own: its arguments, by folded name.
         self._arguments: dict[str, tuple[Expression, Kind]] = {}
-        self._done: dict[tuple[object, bool], Counted] = {}
+        self._has_lists = bool(scope.lists)
+        # The conditions lowered so far: as they are written, and negated.
+        self._done: tuple[dict[object, Counted], dict[object, Counted]] = {}, {}
+        self._read = cache(model.Read)
         self._open_terms: list[ast.TermDeclaration] = []
         self._listed = cache(lambda attribute: set(attribute.listed))
         # Slots that meet some text other than an unquoted yes or no.
         self.worded: set[int] = set()
 
     def condition(self, node: ast.Condition, negated: bool = False) -> Counted:
-        if self._scope.lists:  # What a node means then depends on the items that are bound around it.
+        if self._has_lists:  # What a node means then depends on the items that are bound around it.
             return self._condition(node, negated)
         is_plain = not (self._open_terms or self._scope.faults)
-        key = ((is_plain and plain_test(node)) or id(node), negated)
-        if key not in self._done:
-            self._done[key] = self._condition(node, negated)
-        return self._done[key]
+        done, key = self._done[negated], (is_plain and plain_test(node)) or id(node)
+        return done.get(key) or done.setdefault(key, self._condition(node, negated))
 
     def _condition(self, node: ast.Condition, negated: bool) -> Counted:
         if isinstance(node, ast.Compare):
@@ -105,6 +106,17 @@ class Lowering:
         return model.Compare(test, "=", wanted, Kind.BOOLEAN, (as_value, ast.Boolean(not negated)))
 
     def _compare(self, left: ast.Expression, relation: Relation, right: ast.Expression) -> Counted:
+        if (
+            type(left) is ast.Attribute
+            and type(right) is ast.Number
+            and relation[0] in "<>"
+            and not self._arguments
+        ):
+            read, bound = (
+                self._read(self.hidden.slot_of(left)),
+                model.Constant(right.value + 0.0, Kind.NUMBER),
+            )
+            return model.Compare(read, relation, bound, Kind.NUMBER, (left, right)), 1
         if isinstance(left, ast.Value) and not isinstance(right, ast.Value):
             left, relation, right = right, MIRRORED[relation], left
         if relation in ("=", "!=") and isinstance(left, ast.Attribute) and isinstance(right, ast.Value):
@@ -183,7 +195,7 @@ class Lowering:
         if attribute.kind is Kind.BOOLEAN and isinstance(node, ast.Text):
             value = YES_NO_WORDS[fold(node.value)]
         elif attribute.kind is Kind.TEXT or isinstance(node, ast.Text):
-            if not is_yes_or_no(node):
+            if attribute.slot not in self.worded and not is_yes_or_no(node):
                 self.worded.add(attribute.slot)
             value, *others = attribute.vocabulary.learn(as_text(node))
             if others:
@@ -244,7 +256,7 @@ class Lowering:
             isinstance(node, ast.Call) and node.function in ("position", "probability")
         ):
             slot = self.hidden.slot_of(node)
-            return model.Read(slot), self._slots[slot].kind or Kind.TEXT
+            return self._read(slot), self._slots[slot].kind or Kind.TEXT
         if isinstance(node, ast.Negate):
             return model.Apply(NEGATE, (self.expression(node.operand, finished)[0],)), Kind.NUMBER
         if isinstance(node, ast.FunctionCall):

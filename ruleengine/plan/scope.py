@@ -112,8 +112,8 @@ class Scope:
             raise RuleError(*sorted(self.faults, key=position))
 
     def attribute(self, node: ast.Attribute) -> Attribute:
-        if node.name in self._by_spelling:
-            return self._by_spelling[node.name]
+        if known := self._by_spelling.get(node.name):
+            return known
         item, key = self.lists.split(node.name)
         # Every name for an item reads the same attributes.
         path = f"{item.items.names[0].name}{'.' * bool(key)}{key}" if item else node.name
@@ -137,12 +137,9 @@ class Scope:
 
     def concluded(self, conclusion: ast.Conclusion) -> Attribute:
         """What a conclusion settles. For a new item that is its list."""
-        item = (
-            self.lists.split(conclusion.attribute.name)[0]
-            if isinstance(conclusion.value, ast.NewItem)
-            else None
-        )
-        return item.items.attribute if item else self.attribute(conclusion.attribute)
+        if type(conclusion.value) is ast.NewItem and (item := self.lists.split(conclusion.attribute.name)[0]):
+            return item.items.attribute
+        return self.attribute(conclusion.attribute)
 
     def is_item(self, node: ast.Node) -> bool:
         """Whether the node is just the name of an item, or of a table's row."""

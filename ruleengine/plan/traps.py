@@ -25,8 +25,8 @@ def keyword(rules: ast.RuleSet, spanish: str) -> str:
 def check_declarations(scope: Scope) -> None:
     first_named: dict[str, ast.Rule] = {}
     for position, (name, rule) in enumerate(zip(scope.rules.names, scope.rules.rules, strict=True), 1):
-        if fold(name) in first_named:
-            earlier = first_named[fold(name)]
+        if (key := fold(name)) in first_named:
+            earlier = first_named[key]
             by_place = rule.name is None or earlier.name is None
             hint = (
                 msg(
@@ -42,7 +42,7 @@ def check_declarations(scope: Scope) -> None:
                 hint or msg("rename one"),
                 (msg("the other is here"), earlier.place),
             )
-        first_named.setdefault(fold(name), rule)
+        first_named.setdefault(key, rule)
 
     children = {
         parent: {fold(child) for declaration in declarations for child in declaration.children}
@@ -149,7 +149,7 @@ def _another_rule(step: Step, branch: Branch) -> Branch | None:
 
 
 def _check_order_of_updates(scope: Scope, step: Step) -> None:
-    if not all(isinstance(branch.value, Constant) for branch in step.branches):
+    if not step.updates or not all(isinstance(branch.value, Constant) for branch in step.branches):
         return
     available = {branch.value for branch in step.ordinary + step.defaults}
     first_to_conclude = {update.value: update for update in reversed(step.updates)}

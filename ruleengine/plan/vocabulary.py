@@ -30,7 +30,7 @@ class Vocabulary:
 
     def matches(self, text: str) -> list[str]:
         """What text may stand for: several spellings only if declarations tell them apart."""
-        found = self.exact.get(text, self.exact.get(trim(text)))
+        found = self.exact.get(text) or self.exact.get(trim(text))
         return [found] if found is not None else self._alike.get(fold(text), [])
 
     def spell(self, text: str) -> str:

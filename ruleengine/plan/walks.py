@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ruleengine.plan.model import (
     All,
@@ -23,6 +24,8 @@ from ruleengine.plan.model import (
     Test,
     Written,
 )
+
+_READING_ONE_SLOT = frozenset((Read, Member, Known, Contains))
 
 
 def operands(expression: Expression) -> tuple[Expression, ...]:
@@ -50,24 +53,24 @@ def tests_in(condition: Condition) -> Iterator[Test]:
 
 def slots_in(node: Condition | Expression, fallbacks: bool = True) -> tuple[int, ...]:
     """The slots that a condition or expression reads, each once, in order; perhaps not those that have a fallback."""
-    if isinstance(node, (Read, Member, Known, Contains)):
-        return (node.slot,)
-    if type(node) is Compare and type(node.left) is Read and type(node.right) is Constant:
-        return (node.left.slot,)
     found: dict[int, None] = {}
-    waiting: list[Condition | Expression] = [node]
+    waiting: list[Any] = [node]
     while waiting:
-        node = waiting.pop()
-        if isinstance(node, (Read, Member, Known, Contains)):
-            found[node.slot] = None
-        elif isinstance(node, Compare):
-            waiting += (node.left,) if type(node.right) is Constant else (node.right, node.left)
-        elif isinstance(node, (All, AnyOf)):
-            waiting += reversed(node.parts)
-        elif isinstance(node, IfMissing) and not fallbacks:
-            waiting.append(node.fallback)
-        elif not isinstance(node, Constant):
-            waiting += reversed(operands(node))
+        part = waiting.pop()
+        kind = type(part)
+        if kind in _READING_ONE_SLOT:
+            found[part.slot] = None
+        elif kind is Compare:
+            if type(part.left) is Read and type(part.right) is Constant:
+                found[part.left.slot] = None
+            else:
+                waiting += part.right, part.left
+        elif kind is All or kind is AnyOf:
+            waiting += part.parts[::-1]
+        elif kind is IfMissing and not fallbacks:
+            waiting.append(part.fallback)
+        elif kind is not Constant:
+            waiting += operands(part)[::-1]
     return tuple(found)
 
 

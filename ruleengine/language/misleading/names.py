@@ -18,8 +18,8 @@ _JOINT = re.compile(r" +([yeouYEOU]|[aA]nd|[oO]r) +(?=\w)")
 _OTHERWISE = {"sino", "else", "otherwise"}
 _TRUTHS = {"cierto": "TRUE", "cierta": "TRUE", "verdadera": "TRUE", "verdad": "TRUE", "falsa": "FALSE"}
 _NOTHING = {"nulo", "nula", "null", "nil", "nan", "vacio", "vacia", "empty", "blank", "desconocida"}
-_LIKE_A_VALUE = re.compile(r"[-+]?[0-9][0-9.,:/ T%€$-]*|[A-Z]{1,2}[0-9]*")
-_LIKE_PROSE = re.compile(r"\s.*|.*[\s:,=]|[\W_]*", re.DOTALL)
+_LIKE_A_VALUE = r"[-+]?[0-9][0-9.,:/ T%€$-]*|[A-Z]{1,2}[0-9]*"
+_LIKE_PROSE = r"(?s)\s.*|.*[\s:,=]|[\W_]*"
 
 
 def find(context: Context) -> Iterator[Misreading]:
@@ -240,7 +240,7 @@ def _joined_text(context: Context) -> Iterator[Misreading]:
         prose = [
             each
             for each in total.operands
-            if isinstance(each, nodes.Attribute) and each.place and _LIKE_PROSE.fullmatch(each.name)
+            if isinstance(each, nodes.Attribute) and each.place and re.fullmatch(_LIKE_PROSE, each.name)
             if not context.is_known(each)
         ]
         if prose:
@@ -288,7 +288,7 @@ def _quoted_bounds(context: Context) -> Iterator[Misreading]:
 def _is_like_a_value(node: nodes.Expression) -> bool:
     return (
         isinstance(node, nodes.Attribute)
-        and bool(node.place and _LIKE_A_VALUE.fullmatch(node.name))
+        and bool(node.place and re.fullmatch(_LIKE_A_VALUE, node.name))
         and is_quoted(written(node))
     )
 

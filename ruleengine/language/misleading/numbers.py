@@ -12,8 +12,8 @@ from ruleengine.language.messages import msg
 from ruleengine.language.misleading.context import Context, Edit, Misreading, place_of, written
 
 _UNDERSCORE = re.compile(r"_(?<=[0-9]_)[0-9]")
-_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}(?:_[0-9]{3})+")
-_DIGITS_AND_DASHES = re.compile(r"[0-9.]+(?:[-‐‑–][0-9.]+)+")
+_THOUSANDS = r"[1-9][0-9]{0,2}(?:_[0-9]{3})+"
+_DIGITS_AND_DASHES = r"[0-9.]+(?:[-‐‑–][0-9.]+)+"
 # With more decimals than this, rounding changes no amount.
 _MOST_DIGITS = 20
 
@@ -32,7 +32,7 @@ def _underscored_bands(context: Context) -> Iterator[Misreading]:
     for number in context.every(nodes.Number):
         text = written(number)
         whole = re.search("[0-9_]*(?=[.eE)]|$)", text)
-        if whole and "_" in whole[0] and not _THOUSANDS.fullmatch(whole[0]):
+        if whole and "_" in whole[0] and not re.fullmatch(_THOUSANDS, whole[0]):
             plain = context.printer.number(number)
             yield Misreading(
                 msg("{text} is read as the number {plain}", text=text, plain=plain),
@@ -49,7 +49,11 @@ def _dashed_bands(context: Context) -> Iterator[Misreading]:
     values = [each.value for each in context.every(nodes.Conclusion)]
     values += [each.right for each in context.every(nodes.Compare) if each.operator[0] not in "<>"]
     for value in values:
-        if type(value) is nodes.Arithmetic and value.place and _DIGITS_AND_DASHES.fullmatch(written(value)):
+        if (
+            type(value) is nodes.Arithmetic
+            and value.place
+            and re.fullmatch(_DIGITS_AND_DASHES, written(value))
+        ):
             spaced = context.printer.expression(value)
             yield Misreading(
                 msg("{written} is read as a subtraction", written=written(value)),
