@@ -1,12 +1,16 @@
 """Write, learn, run and explain rules."""
 
-from ruleengine.api import load, parse
-from ruleengine.engine.engine import Engine
-from ruleengine.engine.faults import RowError
-from ruleengine.engine.result import Result
-from ruleengine.language.ast import RuleSet
-from ruleengine.language.diagnostics import RuleError
-from ruleengine.language.messages import translated
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ruleengine.api import load, parse
+    from ruleengine.engine.engine import Engine
+    from ruleengine.engine.faults import RowError
+    from ruleengine.engine.result import Result
+    from ruleengine.language.ast import RuleSet
+    from ruleengine.language.diagnostics import RuleError
+    from ruleengine.language.messages import translated
 
 __version__ = "0.3.0"
 __all__ = [
@@ -20,3 +24,27 @@ __all__ = [
     "parse",
     "translated",
 ]
+# Each name is imported when it is first used, so the command line starts with nothing loaded.
+_MODULES = {
+    "load": "api",
+    "parse": "api",
+    "Engine": "engine.engine",
+    "RowError": "engine.faults",
+    "Result": "engine.result",
+    "RuleSet": "language.ast",
+    "RuleError": "language.diagnostics",
+    "translated": "language.messages",
+}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for one that this gives.
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'ruleengine' has no attribute {name!r}")
+        globals()[name] = found = getattr(import_module(f"ruleengine.{_MODULES[name]}"), name)
+        return found

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from ruleengine.data.names import free_name
 from ruleengine.language.ast import Role
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Given, ItemList, Plan, Step
+from ruleengine.structs import dataclass
 
 FIRED, REASONS, MISSING, ERROR, ROW = "_fired", "_reasons", "_missing", "_error", "_row"
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from ruleengine.batch.columns import FIRED, MISSING, REASONS, result_columns
 from ruleengine.engine.engine import Engine
@@ -14,6 +13,7 @@ from ruleengine.language.values import shown as shown_as
 from ruleengine.plan.classes import probability_name, with_classes
 from ruleengine.plan.model import Given
 from ruleengine.plan.outcomes import outcomes
+from ruleengine.structs import dataclass
 
 _PLAIN_NUMBER = r"[+-]?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 

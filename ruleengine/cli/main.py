@@ -5,12 +5,14 @@ A verb's module has `add_arguments(parser)` and `run(arguments) -> int`. Only th
 
 from __future__ import annotations
 
+import atexit
 import errno
 import gc
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from ruleengine import __version__, progress
@@ -53,8 +55,12 @@ _EXTRA_OF_MODULE = {
 
 
 def program() -> int:
-    """`main` as a process of its own, where searching the libraries' objects for cycles is a quarter of a short run."""
-    if sys.argv[1:2] not in (["serve"], ["lsp"]):  # These would pause for long in the middle of a request.
+    """`main` as a process of its own, set up for short runs."""
+    status: list[int] = []
+    # Registered first, so it runs after every library's own handler.
+    atexit.register(_exit_without_teardown, status)
+    # Searching the libraries' objects for cycles would be a quarter of a short run. Servers keep the short pauses.
+    if sys.argv[1:2] not in (["serve"], ["lsp"]):
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     # Our own threads use the cores, and those of BLAS would spin as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -62,9 +68,17 @@ def program() -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    status = main()
-    gc.freeze()
-    return status
+    status.append(main())
+    return status[0]
+
+
+def _exit_without_teardown(status: list[int]) -> None:
+    """The system frees memory much faster than the interpreter takes its modules apart."""
+    if status:
+        with suppress(OSError, ValueError):  # The interpreter reports these as it goes on to exit.
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status[0])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, NamedTuple
 
 from ruleengine.language import arithmetic
@@ -18,6 +18,7 @@ from ruleengine.language.values import Kind, Language, Tagged
 from ruleengine.plan.model import Attribute, Branch, Relation, Scalar
 from ruleengine.plan.nearness import Nearness
 from ruleengine.plan.vocabulary import Vocabulary
+from ruleengine.structs import dataclass
 
 
 @dataclass(slots=True, eq=False, repr=False, kw_only=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ruleengine.core import make
@@ -14,6 +13,7 @@ from ruleengine.core.make import missing, unless
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Frame, Value
 from ruleengine.core.reader import Contender, Reader
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Step
+from ruleengine.structs import dataclass
 
 
 class Firing(NamedTuple):

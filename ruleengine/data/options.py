@@ -5,11 +5,11 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
+from ruleengine.structs import dataclass
 
 FORMAT_OF_EXTENSION = {
     ".csv": "csv",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ruleengine.language import ast, automaton, literals
@@ -15,6 +15,7 @@ from ruleengine.language.limits import MAX_DEPTH, MAX_PRIORITY, TOO_DEEP
 from ruleengine.language.messages import msg
 from ruleengine.language.table_builder import TableBuilder
 from ruleengine.language.values import Kind, fold
+from ruleengine.structs import dataclass
 
 _FIGURES, _KINDS, _ROLES, _STRATEGIES = map(members, ("FIGURE", "KIND", "ROLE", "STRATEGY_NAME"))
 

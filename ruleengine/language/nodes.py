@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, datetime, time
 from enum import StrEnum
 from functools import lru_cache
@@ -13,6 +13,7 @@ from typing import Literal, Protocol
 
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.values import Kind, Language, fold
+from ruleengine.structs import dataclass
 
 _WORD = re.compile(r"[^\W\d]\w*")
 _RESERVED_VALUES = {"desconocido", "unknown", "verdadero", "true", "falso", "false", "not"}

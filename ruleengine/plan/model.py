@@ -6,7 +6,7 @@ float (numbers, and dates as days), a bool, text in its vocabulary's spelling, o
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal
@@ -16,6 +16,7 @@ from ruleengine.language.diagnostics import Place
 from ruleengine.language.functions import Function
 from ruleengine.language.values import Kind, Language
 from ruleengine.plan.vocabulary import Vocabulary
+from ruleengine.structs import dataclass
 
 Scalar = float | str | bool
 # An infinite weight counts as this, so that no tally overflows.

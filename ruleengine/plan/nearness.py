@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +14,7 @@ from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, walks
 from ruleengine.plan.model import Attribute, Branch, Plan, Scalar, Step
 from ruleengine.plan.scope import as_text, literal
+from ruleengine.structs import dataclass
 
 
 @dataclass(frozen=True)
