@@ -10,9 +10,10 @@ from ruleengine.check.expectations import Expectation, as_typed, expectation
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import containers, given_values, name_at
 from ruleengine.check.open_kinds import kinds_in
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.space import Facts
-from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.conversion import apparent_kind, convert
 from ruleengine.engine.record.fields import Fields, as_facts
@@ -128,8 +129,8 @@ def _advice(
     if not unfit and all(each.is_reached(Outcome(program, given)) for each in wanted):
         return Advice()
     marks = _marks(plan, {one.name: value for one, value in held.items()}, wanted)
-    study = Study(plan, clock, marks, {one.name: given.get(one.name) for one in frozen})
-    advice = Search(study, program, held, frozen, unfit, wanted).advice()
+    prover = Prover(plan, clock, marks, {one.name: given.get(one.name) for one in frozen})
+    advice = Search(prover, program, held, frozen, unfit, wanted).advice()
     if advice:
         # The caller's own keys, so that the changes can be laid over the facts.
         keys = {one.name: key for key, one in matched.items()}
@@ -157,11 +158,11 @@ def _advice_with_items(
         if one.items or one not in plan.inputs or name in fixed or whole & {one, *containers(one)}
     }
     held = {name: value for name, (_, value) in given.items() if value is not None}
-    study = Study(plan, clock, _marks(plan, held, wanted), pinned, overrides=True)
-    by_name = {each.name: each.users[plan] for each in study.space.inputs}
+    prover = Prover(plan, clock, _marks(plan, held, wanted), pinned, overrides=True)
+    by_name = {each.name: each.users[plan] for each in prover.space.inputs}
     frozen = {one for name, one in by_name.items() if name in pinned}
     start = {one: held[name] for name, one in by_name.items() if name in held}
-    return Search(study, program, start, frozen, set(), wanted).advice()
+    return Search(prover, program, start, frozen, set(), wanted).advice()
 
 
 def _marks(plan: Plan, held: Mapping[str, Any], wanted: list[Expectation]) -> dict[str, list[Any]]:

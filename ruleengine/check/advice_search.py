@@ -11,11 +11,12 @@ from typing import Any
 
 from ruleengine.check.expectations import Expectation
 from ruleengine.check.limits import Undecided
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.plausible import may_be_negative, plainer_texts
+from ruleengine.check.prover import Prover
 from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Point
-from ruleengine.check.study import Outcome, Study
 from ruleengine.check.survey import Input
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.terms import same_members
@@ -56,7 +57,7 @@ class Advice(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class _Lever:
+class _Changeable:
     """An input that may change. A number's change is measured against `scale`; any other counts as 1."""
 
     attribute: Attribute
@@ -72,30 +73,36 @@ class _Lever:
 class Search:
     def __init__(
         self,
-        study: Study,
+        prover: Prover,
         program: Program,
         held: dict[Attribute, Any],
         frozen: set[Attribute],
         unfit: set[Attribute],
         wanted: list[Expectation],
     ) -> None:
-        self._study, self._program, self._held, self._wanted = study, program, held, wanted
-        self._values = values = study.values
-        space = study.space
-        self._levers = {
-            one: self._lever(one) for one in space.at_each_path(study.plan.inputs) if one not in frozen
+        self._prover, self._program, self._held, self._wanted = prover, program, held, wanted
+        self._values = values = prover.values
+        space = prover.space
+        self._changeable = {
+            one: self._as_changeable(one)
+            for one in space.at_each_path(prover.plan.inputs)
+            if one not in frozen
         }
         kept = (
-            space.present(lever.given) for one, lever in self._levers.items() if one in held or one in unfit
+            space.present(changeable.given)
+            for one, changeable in self._changeable.items()
+            if one in held or one in unfit
         )
-        allowed = TRUE if study.plan.basket else values.all(*kept, *map(self._listed, self._levers.values()))
-        self._signed = {*space.at_each_path(may_be_negative(study.plan))} | {
+        allowed = (
+            TRUE if prover.plan.basket else values.all(*kept, *map(self._listed, self._changeable.values()))
+        )
+        self._signed = {*space.at_each_path(may_be_negative(prover.plan))} | {
             one for one, v in held.items() if one.numeric and v < 0
         }
-        self._plausible = values.all(*map(self._not_negative, self._levers.values()))
-        reached = (each.formula(study.runs) for each in wanted)
-        self._goal = values.all(allowed, values.no(study.runs.fails), *reached)
-        stays = [lever.stays for lever in self._levers.values()]
+        self._plausible = values.all(*map(self._not_negative, self._changeable.values()))
+        reached = (each.formula(prover.runs) for each in wanted)
+        self._goal = values.all(allowed, values.no(prover.runs.fails), *reached)
+        stays = [changeable.stays for changeable in self._changeable.values()]
         moves = [
             *islice(combinations(stays, 1), 500),
             *islice(combinations(stays, 2), _MOST_PAIRS_SAMPLED),
@@ -109,8 +116,8 @@ class Search:
         self._finder.facts = space.by_path
         self._proven = True
 
-    def _lever(self, attribute: Attribute) -> _Lever:
-        values, space, start = self._values, self._study.space, self._held.get(attribute)
+    def _as_changeable(self, attribute: Attribute) -> _Changeable:
+        values, space, start = self._values, self._prover.space, self._held.get(attribute)
         offer, kind = space.offer(attribute), attribute.kind or Kind.TEXT
         assert offer
         if start is None:
@@ -124,40 +131,40 @@ class Search:
         if attribute.numeric and start is not None:
             low, high = attribute.bounds or (0.0, _USUAL_SPANS.get(kind) or max(abs(start), 1.0))
             scale = high - low or 1.0
-        return _Lever(attribute, space.input_of(attribute), start, stays, scale)
+        return _Changeable(attribute, space.input_of(attribute), start, stays, scale)
 
-    def _listed(self, lever: _Lever) -> Node:
+    def _listed(self, changeable: _Changeable) -> Node:
         """Where an attribute lists its values, even with `...`, it changes only to those."""
-        values, one = self._values, lever.attribute
-        offer = self._study.space.offer(one)
+        values, one = self._values, changeable.attribute
+        offer = self._prover.space.offer(one)
         if not (offer and one.listed and one.kind):
             return TRUE
         if not one.is_list:
-            return values.any(lever.stays, values.among(offer.value, one.kind, one.listed))
-        known = (*one.listed, *(lever.start or ()))
+            return values.any(changeable.stays, values.among(offer.value, one.kind, one.listed))
+        known = (*one.listed, *(changeable.start or ()))
         return values.no(values.any(*(held for held, value in offer.items if value.data[1] not in known)))
 
-    def _not_negative(self, lever: _Lever) -> Node:
-        values, one = self._values, lever.attribute
-        offer = self._study.space.offer(one)
+    def _not_negative(self, changeable: _Changeable) -> Node:
+        values, one = self._values, changeable.attribute
+        offer = self._prover.space.offer(one)
         if not offer or not one.numeric or one.kind is not Kind.NUMBER or one in self._signed:
             return TRUE
         return values.no(values.all(offer.present, values.compare(offer.value, "<", values.number(0.0))))
 
     def _works(self, changes: Mapping[Attribute, Any]) -> bool:
-        self._study.clock.tick()
+        self._prover.clock.tick()
         facts = {one.name: shown(one.kind, value) for one, value in {**self._held, **changes}.items()}
-        outcome = Outcome(self._program, self._study.space.nested(facts))
+        outcome = Outcome(self._program, self._prover.space.nested(facts))
         return not outcome.error and all(each.is_reached(outcome) for each in self._wanted)
 
     def _changes(self, facts: Facts) -> dict[Attribute, Any]:
         changes = {}
-        for one, lever in self._levers.items():
+        for one, changeable in self._changeable.items():
             value = convert(one, facts[one.name]) if one.name in facts else None
             same = (
-                set(value) == set(lever.start)
-                if isinstance(value, tuple) and lever.start is not None
-                else value == lever.start
+                set(value) == set(changeable.start)
+                if isinstance(value, tuple) and changeable.start is not None
+                else value == changeable.start
             )
             if not same:
                 changes[one] = False if value is None else value
@@ -168,16 +175,16 @@ class Search:
             self._values.all(self._goal, self._plausible, *demands),
             lambda facts: self._works(self._changes(facts)),
         )
-        return point and self._with_plain_texts(self._changes(self._study.space.by_path(point)), point)
+        return point and self._with_plain_texts(self._changes(self._prover.space.by_path(point)), point)
 
     def _with_plain_texts(self, changes: dict[Attribute, Any], point: Point) -> dict[Attribute, Any]:
         """Replaces a text that the search made up with one that the rules name, or with a description."""
         for one in changes:
-            given, listing = self._levers[one].given, one.is_list
+            given, listing = self._changeable[one].given, one.is_list
             chosen = [m for m, flag in given.members.items() if point(flag)] or [point(given.variable)]
             for word in (word for word in chosen if isinstance(word, Word)):
                 made_up, before = word.text(point), changes[one]
-                for text in plainer_texts(self._study.plan, one, given.texts, made_up):
+                for text in plainer_texts(self._prover.plan, one, given.texts, made_up):
                     plain = tuple(text if each == made_up else each for each in before) if listing else text
                     if self._works({**changes, one: plain}):
                         changes[one] = plain
@@ -185,7 +192,9 @@ class Search:
         return changes
 
     def _at_most(self, count: int) -> Node:
-        return self._values.at_most(count, (self._values.no(lever.stays) for lever in self._levers.values()))
+        return self._values.at_most(
+            count, (self._values.no(changeable.stays) for changeable in self._changeable.values())
+        )
 
     def advice(self) -> Advice | None:
         best = self._fewest()
@@ -217,7 +226,7 @@ class Search:
     def _at_thresholds(self, changes: dict[Attribute, Any]) -> dict[Attribute, Any]:
         """A number that fills a gap is the least that works or, if there is no least, the greatest."""
         for one in [one for one in changes if one.numeric and not one.listed and one not in self._held]:
-            value, lever = changes[one], self._levers[one]
+            value, changeable = changes[one], self._changeable[one]
             far = 1e6 * max(abs(value), 1.0)
             ends = (
                 one.bounds
@@ -226,7 +235,7 @@ class Search:
             )
             failing = next((end for end in ends if not self._works({**changes, one: end})), None)
             if failing is not None:
-                self._levers[one] = replace(lever, start=failing, scale=1.0)
+                self._changeable[one] = replace(changeable, start=failing, scale=1.0)
                 changes[one] = self._boundary(changes, one, self._finest(one, value))
                 changes[one] = self._speak(changes)[one]
         return changes
@@ -238,41 +247,41 @@ class Search:
                 return None
         except Undecided as error:
             doubt = error
-        for count in range(1, len(best) if best else len(self._levers)):
+        for count in range(1, len(best) if best else len(self._changeable)):
             try:
                 if found := self._find(self._at_most(count)):
                     return found
             except Undecided:
                 self._proven = False
-                if self._study.clock.left <= 0:
+                if self._prover.clock.left <= 0:
                     break
         if doubt:
             raise doubt
         return best
 
     def _cost(self, changes: Mapping[Attribute, Any]) -> float:
-        return sum(self._levers[one].cost(value) for one, value in changes.items())
+        return sum(self._changeable[one].cost(value) for one, value in changes.items())
 
     def _cost_term(self) -> Node:
         values, terms = self._values, []
-        for lever in self._levers.values():
+        for changeable in self._changeable.values():
             size = values.number(1.0)
-            if lever.scale and isinstance(variable := lever.given.variable, Quantity):
+            if changeable.scale and isinstance(variable := changeable.given.variable, Quantity):
                 step = values.apply(
-                    ("sum", (False, True), False), (values.input(variable), values.number(lever.start))
+                    ("sum", (False, True), False), (values.input(variable), values.number(changeable.start))
                 )
                 size = values.apply(
                     ("product", (False, True)),
-                    (values.apply(FUNCTIONS["abs"], [step]), values.number(lever.scale)),
+                    (values.apply(FUNCTIONS["abs"], [step]), values.number(changeable.scale)),
                 )
-            terms.append(values.choose(lever.stays, values.number(0.0), size))
+            terms.append(values.choose(changeable.stays, values.number(0.0), size))
         return values.apply(("sum", (False,) * len(terms), False), terms)
 
     def _ever_smaller(self, best: dict[Attribute, Any]) -> Iterable[dict[Attribute, Any]]:
         """Ever cheaper changes. It alternates between asking for any saving and for half of what may be left."""
         values, few = self._values, self._at_most(len(best))
         yield (best := self._nearest(best))
-        if not any(lever.scale for lever in self._levers.values()):
+        if not any(changeable.scale for changeable in self._changeable.values()):
             return
         cost, least = self._cost_term(), 0.0
         for attempt in range(_MOST_IMPROVEMENTS):
@@ -290,25 +299,25 @@ class Search:
 
     def _nearest(self, changes: dict[Attribute, Any]) -> dict[Attribute, Any]:
         """The changes, each number moved back as far as the goal allows."""
-        for one in [one for one in changes if self._levers[one].scale]:
+        for one in [one for one in changes if self._changeable[one].scale]:
             changes[one] = self._boundary(changes, one, self._finest(one, changes[one]))
         return changes
 
     def _finest(self, one: Attribute, value: float) -> int:
         if one.whole or one.kind is not Kind.NUMBER:
             return 0
-        size = max(abs(value), abs(self._levers[one].start), 1e-290)
+        size = max(abs(value), abs(self._changeable[one].start), 1e-290)
         return min(self._places(one) + _FINER, 13 - math.floor(math.log10(size)))
 
     def _places(self, one: Attribute) -> int:
         """The number of decimals that the rules and the caller use for this number."""
-        lever = self._levers[one]
-        named = [*(number for number, _ in lever.given.edges), *(one.bounds or ())]
-        return max([min(decimals(lever.start or 0.0), 2), *map(decimals, named)])
+        changeable = self._changeable[one]
+        named = [*(number for number, _ in changeable.given.edges), *(one.bounds or ())]
+        return max([min(decimals(changeable.start or 0.0), 2), *map(decimals, named)])
 
     def _boundary(self, changes: Mapping[Attribute, Any], one: Attribute, places: int) -> float:
         """The last value with these decimals that works, going back to the start; else the present one."""
-        value, start = changes[one], self._levers[one].start
+        value, start = changes[one], self._changeable[one].start
         away = 1 if value > start else -1
 
         def number(steps: int) -> float:
@@ -328,7 +337,9 @@ class Search:
         """Rounds the changes to numbers that a person would use: 25 or 26, and never 25.000000001."""
         spoken = dict(changes)
         for one in [
-            one for one in changes if self._levers[one].scale and not one.whole and one.kind is Kind.NUMBER
+            one
+            for one in changes
+            if self._changeable[one].scale and not one.whole and one.kind is Kind.NUMBER
         ]:
             finest, base = self._finest(one, spoken[one]), self._places(one)
             edge = spoken[one] = self._boundary(spoken, one, finest)

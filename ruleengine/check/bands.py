@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ruleengine.check.figures import is_learned
+from ruleengine.check.prover import Prover
 from ruleengine.check.reports import Finding, finding
-from ruleengine.check.study import Study
 from ruleengine.check.symbolic.variables import Edge, decimals, shifted
 from ruleengine.language.messages import msg
 from ruleengine.plan import model, walks
@@ -30,23 +30,23 @@ class _Band(NamedTuple):
         return Compare(test.left, OPPOSITE[test.relation], test.right, test.kind, test.written)
 
 
-def band_faults(study: Study, step: Step) -> Iterator[Finding]:
+def band_faults(prover: Prover, step: Step) -> Iterator[Finding]:
     """A wide gap is a band of no points, and a band within another adds to it on purpose."""
     for (slot, shared), bands in _scales(step).items():
-        name, reach = study.plan.slots[slot].name, None
+        name, reach = prover.plan.slots[slot].name, None
         for band in sorted(bands, key=lambda band: (band.low, -band.high[0], not band.high[1])):
             if reach and band.high <= reach.high:
                 continue
             if reach and band.low != reach.high:
-                yield from _fault(study, step, name, shared, reach, band)
+                yield from _fault(prover, step, name, shared, reach, band)
             reach = band
 
 
 def _fault(
-    study: Study, step: Step, name: str, shared: frozenset[Condition], lower: _Band, upper: _Band
+    prover: Prover, step: Step, name: str, shared: frozenset[Condition], lower: _Band, upper: _Band
 ) -> Iterator[Finding]:
     end, start, pair = lower.high[0], upper.low[0], [upper.branch, lower.branch]
-    view = study.runs.views(lower.branch)[0]
+    view = prover.runs.views(lower.branch)[0]
     total, rules = (
         step.attribute.name,
         msg("rules {branch} and {branch2}", branch=lower.branch.name, branch2=upper.branch.name),
@@ -54,7 +54,7 @@ def _fault(
     if upper.low < lower.high:
         if end != start and math.isinf(lower.low[0]) and math.isinf(upper.high[0]):
             return
-        example = study.example(
+        example = prover.example(
             view.verdict(model.All(tuple(branch.condition for branch in pair))).holds, bool
         )
         if example is not None:
@@ -69,7 +69,7 @@ def _fault(
             )
     elif is_sliver(end, start) and not _straddle_zero(*pair):
         between = model.All((*shared, lower.beyond(lower.high), upper.beyond(upper.low)))
-        if (example := study.example(view.verdict(between).holds, bool)) is not None:
+        if (example := prover.example(view.verdict(between).holds, bool)) is not None:
             message = msg(
                 "some values of {name} fall between the bands of {rules}, and add nothing to {total}",
                 name=name,
@@ -78,7 +78,7 @@ def _fault(
             )
             hint = msg("start one band where the other ends")
             if start != end and not (start % 1 or end % 1):
-                whole = "entero" if study.plan.rules.language == "es" else "integer"
+                whole = "entero" if prover.plan.rules.language == "es" else "integer"
                 hint += msg(", or declare {name} as {whole}", name=name, whole=whole)
             yield finding("gap", message, pair, example, hint, total)
 

@@ -12,8 +12,8 @@ import yaml
 
 from ruleengine.check.expectations import as_typed, concluded_attribute, expectation
 from ruleengine.check.item_cases import item_faults
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.reports import listed, spoken
-from ruleengine.check.study import Outcome
 from ruleengine.data.dates import DAY_FIRST, MONTH_FIRST, date_readings
 from ruleengine.data.formats.yaml import yaml_documents
 from ruleengine.data.options import ReadOptions

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import combinations
 
-from ruleengine.check.runs import Cell
+from ruleengine.check.run_formulas import Cell
 from ruleengine.check.symbolic.logic import FALSE, Node
 from ruleengine.check.symbolic.terms import Items
 from ruleengine.check.symbolic.values import COMPUTED, Values

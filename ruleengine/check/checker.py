@@ -10,17 +10,17 @@ from typing import get_args
 
 from ruleengine import progress
 from ruleengine.check.bands import band_faults
-from ruleengine.check.conflicts import Clashes
-from ruleengine.check.dead_rules import Waste
+from ruleengine.check.conflicts import Conflicts
+from ruleengine.check.dead_rules import DeadRules
 from ruleengine.check.gaps import gap, undefined
 from ruleengine.check.limits import OUT_OF_TIME, Clock, Undecided
 from ruleengine.check.lints import lints
 from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
 from ruleengine.check.lookups import lookup_faults
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.prover import Prover, needing_conclusions, overridable, plan_for
 from ruleengine.check.reports import Finding, FindingKind, listed
 from ruleengine.check.search.finder import NOT_WORKED_OUT
-from ruleengine.check.study import Study, needing_conclusions, overridable, plan_for
 from ruleengine.check.symbolic.items import rows
 from ruleengine.language.ast import RuleSet, Strategy
 from ruleengine.language.messages import msg
@@ -49,13 +49,13 @@ def check(rules: RuleSet, *, time_limit: float | None = 60, items: int = MOST_IT
     found: list[Finding] | None = None
     with checker.asking("anything", range(len(rules))):
         for (variant,) in variants(plan):
-            more = checker.examine(study := Study(variant, clock, items=items))
-            for focus in range(1, _places(study, items)):
-                more = _combined(more, checker.examine(Study(variant, clock, items=items, focus=focus)))
+            more = checker.examine(prover := Prover(variant, clock, items=items))
+            for focus in range(1, _places(prover, items)):
+                more = _combined(more, checker.examine(Prover(variant, clock, items=items, focus=focus)))
             if crosses and any(finding.kind in _DEAD for finding in more):
                 more = checker.for_any_length(more, variant, clock)
             if (names := overridable(variant)) and any(finding.kind in _IDLE for finding in more):
-                more = checker.qualified(more, Study(variant, clock, overrides=True, items=None), names)
+                more = checker.qualified(more, Prover(variant, clock, overrides=True, items=None), names)
             found = more if found is None else _combined(found, more)
     order = get_args(FindingKind)
     findings = [*lints(plan), *lookup_faults(plan), *(found or ()), *checker.open_questions()]
@@ -67,9 +67,9 @@ _DEAD = ("impossible", "shadowed")
 _IDLE = (*_DEAD, "redundant")
 
 
-def _places(study: Study, items: int) -> int:
+def _places(prover: Prover, items: int) -> int:
     """How many items of a list must be looked at in turn. Given ones are alike, unless their order counts."""
-    runs, plan = study.runs, study.plan
+    runs, plan = prover.runs, prover.plan
     ordered = any(isinstance(attribute.stands_for, Position) for attribute in plan.slots)
     owners = {each for each in plan.concluded if each.owner}
     made = (
@@ -115,63 +115,63 @@ class _Checker:
             for rule in rules:
                 self._open[doubt.reason, doubt.hint][rule].append(question)
 
-    def examine(self, study: Study) -> list[Finding]:
+    def examine(self, prover: Prover) -> list[Finding]:
         self.findings = []
-        waste, clashes = Waste(study), Clashes(study)
+        dead_rules, conflicts = DeadRules(prover), Conflicts(prover)
         count = len(self._rules)
-        steps = set(needing_conclusions(study.plan))
+        steps = set(needing_conclusions(prover.plan))
         with progress.task("Checking", count + len(steps)) as advance:
             starved: set[int] = set()
-            for step in study.plan.steps:
+            for step in prover.plan.steps:
                 slots = {attribute.slot for attribute in step.attributes}
                 # One item's gap spreads to every total, so with lists only the first is reported.
-                if study.plan.lists and any(starved.intersection(branch.needs) for branch in step.branches):
+                if prover.plan.lists and any(starved.intersection(branch.needs) for branch in step.branches):
                     starved |= slots
                 elif isinstance(step, Step) and step in steps:
                     with self.asking(
                         msg("whether {attribute} has a gap", attribute=step.attribute.name),
                         (b.rule for b in step.branches),
                     ):
-                        self.findings += (found := list(gap(study, step)))
+                        self.findings += (found := list(gap(prover, step)))
                         starved |= slots if found else set()
                 advance(int(step in steps))
-            for each in study.plan.steps:
+            for each in prover.plan.steps:
                 if isinstance(each, Step) and each.strategy is Strategy.SUM:
                     with self.asking(
                         msg("whether its bands meet"), (branch.rule for branch in each.ordinary)
                     ):
-                        self.findings += band_faults(study, each)
+                        self.findings += band_faults(prover, each)
             for rule in range(count):
                 with self.asking("anything", [rule]):
-                    study.clock.tick()
-                    self._examine_rule(study, waste, clashes, rule)
+                    prover.clock.tick()
+                    self._examine_rule(prover, dead_rules, conflicts, rule)
                 advance(1)
-        return self.findings + self._redundant(waste)
+        return self.findings + self._redundant(dead_rules)
 
-    def _redundant(self, waste: Waste) -> list[Finding]:
+    def _redundant(self, dead_rules: DeadRules) -> list[Finding]:
         findings: list[Finding] = []
-        with self.asking(msg("whether it needs each test"), waste.with_needless_tests):
-            findings += waste.needless_tests()
-        for rule in waste.doubtful():
+        with self.asking(msg("whether it needs each test"), dead_rules.with_needless_tests):
+            findings += dead_rules.needless_tests()
+        for rule in dead_rules.doubtful():
             with self.asking(msg("whether it is needed"), [rule]):
-                findings += waste.redundant(rule)
+                findings += dead_rules.redundant(rule)
         return findings
 
     def for_any_length(self, findings: list[Finding], plan: Plan, clock: Clock) -> list[Finding]:
         """Without the rules that only seem dead because lists were short."""
         dead = set()
         with suppress(Undecided):
-            waste = Waste(Study(plan, clock, items=None))
+            dead_rules = DeadRules(Prover(plan, clock, items=None))
             for each in (each for each in findings if each.kind in _DEAD):
-                if not (waste.can_hold if each.kind == "impossible" else waste.can_fire)(
+                if not (dead_rules.can_hold if each.kind == "impossible" else dead_rules.can_fire)(
                     self._names.index(each.rules[0])
                 ):
                     dead.add(each.rules[0])
         return [each for each in findings if each.kind not in _DEAD or each.rules[0] in dead]
 
-    def qualified(self, findings: list[Finding], study: Study, names: list[str]) -> list[Finding]:
+    def qualified(self, findings: list[Finding], prover: Prover, names: list[str]) -> list[Finding]:
         """The findings, each saying so if it is not proven for records that give a conclusion's value."""
-        waste, position = Waste(study), {name: rule for rule, name in enumerate(self._names)}
+        dead_rules, position = DeadRules(prover), {name: rule for rule, name in enumerate(self._names)}
         claims: set[tuple[str, object]] = set()
         for kind, rule, of_a_test in dict.fromkeys(
             (each.kind, position[each.rules[0]], _is_of_a_test(each))
@@ -180,12 +180,14 @@ class _Checker:
         ):
             with suppress(Undecided):
                 if kind == "redundant":
-                    (waste.weigh_tests if of_a_test else waste.weigh_removal)(rule)
-                elif not (waste.can_hold if kind == "impossible" else waste.can_fire)(rule):
+                    (dead_rules.note_needless_tests if of_a_test else dead_rules.note_if_removable)(rule)
+                elif not (dead_rules.can_hold if kind == "impossible" else dead_rules.can_fire)(rule):
                     claims.add((kind, (self._names[rule], False)))
         with suppress(Undecided):
-            claims |= {("redundant", _subject(finding)) for finding in waste.needless_tests()}
-            claims |= {("redundant", (self._names[r], False)) for r in waste.doubtful() if waste.can_go(r)}
+            claims |= {("redundant", _subject(finding)) for finding in dead_rules.needless_tests()}
+            claims |= {
+                ("redundant", (self._names[r], False)) for r in dead_rules.doubtful() if dead_rules.can_go(r)
+            }
         return [
             replace(
                 each,
@@ -198,32 +200,32 @@ class _Checker:
             for each in findings
         ]
 
-    def _examine_rule(self, study: Study, waste: Waste, clashes: Clashes, rule: int) -> None:
+    def _examine_rule(self, prover: Prover, dead_rules: DeadRules, conflicts: Conflicts, rule: int) -> None:
         def ask(question: str, answer: Callable[[int], Iterable[Finding]]) -> bool:
             before = len(self.findings)
             with self.asking(question, [rule]):
                 self.findings += answer(rule)
             return len(self.findings) > before
 
-        if any(study.runs.rough(branch) for branch in study.runs.branches_of[rule]):
+        if any(prover.runs.is_approximate(branch) for branch in prover.runs.branches_of[rule]):
             self._open[NOT_WORKED_OUT, None][rule].append("anything")
             return
-        ask(msg("whether its arithmetic can fail"), lambda rule: undefined(study, rule))
-        if ask(msg("whether it can hold"), waste.impossible):
+        ask(msg("whether its arithmetic can fail"), lambda rule: undefined(prover, rule))
+        if ask(msg("whether it can hold"), dead_rules.impossible):
             return
         # Under `unica` the run stops with an error, which says more than that the rule never fires.
-        stops = ask(msg("whether it conflicts"), clashes.errors)
-        stops |= ask(msg("whether its matches agree"), clashes.matches)
-        if not stops and ask(msg("whether it can fire"), waste.shadowed):
+        stops = ask(msg("whether it conflicts"), conflicts.errors)
+        stops |= ask(msg("whether its matches agree"), conflicts.matches)
+        if not stops and ask(msg("whether it can fire"), dead_rules.shadowed):
             return
         fires = not stops and not self._is_open(rule, msg("whether it can fire"))
-        ask(msg("whether it conflicts"), clashes.conflicts)
-        ask(msg("whether it can win only in part"), clashes.splits)
+        ask(msg("whether it conflicts"), conflicts.conflicts)
+        ask(msg("whether it can win only in part"), conflicts.splits)
         with self.asking(msg("whether it needs each test"), [rule]):
-            waste.weigh_tests(rule)
+            dead_rules.note_needless_tests(rule)
         if fires:
             with self.asking(msg("whether it is needed"), [rule]):
-                waste.weigh_removal(rule)
+                dead_rules.note_if_removable(rule)
 
     def _is_open(self, rule: int, question: str) -> bool:
         return any(question in questions.get(rule, ()) for questions in self._open.values())

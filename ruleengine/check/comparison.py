@@ -19,11 +19,13 @@ from ruleengine.check.item_comparison import ItemComparison, wording
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.prover import overridable, plan_for
 from ruleengine.check.reports import Change, counted_items, listed, spoken
-from ruleengine.check.runs import Cell, Runs
+from ruleengine.check.run_formulas import Cell
+from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
-from ruleengine.check.study import Outcome, overridable, plan_for
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.votes import Actor, EditedVote
@@ -159,7 +161,7 @@ class _Comparison:
         for twins, runs in zip(self.twins, self.runs, strict=True):
             for branch in runs.step_of:
                 twins[wording(branch)].append(branch)
-        conditions = [[entry.holds for entry in runs.entries.values()] for runs in self.runs]
+        conditions = [[symbolic.holds for symbolic in runs.symbolic.values()] for runs in self.runs]
         edited = {*conditions[OLD]} ^ {*conditions[NEW]}
         every = [*conditions[OLD], *conditions[NEW]]
         self.finder = Finder(
@@ -343,7 +345,7 @@ class _Question:
             if not self._found:
                 self._collect(values.all(where, rest))
         if not self._found and (
-            facts := finder.stray(values.all(where, values.any(changed, stalled)), self._differs)
+            facts := finder.last_bit_example(values.all(where, values.any(changed, stalled)), self._differs)
         ):
             outcomes = self._within.outcomes(facts)
             self._found.append(self._describe(facts, outcomes, self._responsible(outcomes)))

@@ -9,11 +9,12 @@ from itertools import islice
 
 from ruleengine.check.figures import is_learned
 from ruleengine.check.lookups import settled_by_rows
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.overlaps import Overlaps
+from ruleengine.check.prover import Prover
 from ruleengine.check.reports import Finding, finding, spoken
-from ruleengine.check.runs import Contest, SymbolicBranch
+from ruleengine.check.run_formulas import Contest, SymbolicBranch
 from ruleengine.check.space import Facts
-from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, Node, box
 from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.core.settled import MatchesDisagree
@@ -34,31 +35,38 @@ class _Turn:
         self.contest, self._circular = contest, isinstance(step, Cycle)
         # Unequal weights are meant to decide, though some of their sums are bound to come out level.
         self.weighted = step.strategy is ast.Strategy.VOTE and (
-            len({entry.branch.weight for entry in contest.contenders if not entry.branch.source.default}) > 1
+            len(
+                {
+                    symbolic.branch.weight
+                    for symbolic in contest.contenders
+                    if not symbolic.branch.source.default
+                }
+            )
+            > 1
         )
-        self._overlaps = Overlaps(entry.holds for entry in contest.contenders)
+        self._overlaps = Overlaps(symbolic.holds for symbolic in contest.contenders)
         self._alike: dict[object, int] = defaultdict(int)
-        for at, entry in enumerate(contest.contenders):
-            self._alike[self._standing(entry)] |= 1 << at
-            self._alike[entry.value] |= 1 << at
+        for at, symbolic in enumerate(contest.contenders):
+            self._alike[self._rank(symbolic)] |= 1 << at
+            self._alike[symbolic.value] |= 1 << at
 
-    def _standing(self, entry: SymbolicBranch) -> object:
+    def _rank(self, symbolic: SymbolicBranch) -> object:
         if not self.weighted:
-            return entry.rank
+            return symbolic.rank
         # Two learned weights are equal only by chance.
-        return entry if is_learned(entry.branch.source) else (entry.rank, entry.branch.weight)
+        return symbolic if is_learned(symbolic.branch.source) else (symbolic.rank, symbolic.branch.weight)
 
     def rivals(self, at: int) -> list[int]:
-        entry = self.contest.contenders[at]
-        if entry.branch.source.default and not self._circular:
+        symbolic = self.contest.contenders[at]
+        if symbolic.branch.source.default and not self._circular:
             return []
-        earlier_peers = self._alike[self._standing(entry)] & ((1 << at) - 1) & ~self._alike[entry.value]
-        return cells_in(earlier_peers and earlier_peers & self._overlaps.meeting(box(entry.holds)))
+        earlier_peers = self._alike[self._rank(symbolic)] & ((1 << at) - 1) & ~self._alike[symbolic.value]
+        return cells_in(earlier_peers and earlier_peers & self._overlaps.meeting(box(symbolic.holds)))
 
 
-class Clashes:
-    def __init__(self, study: Study) -> None:
-        self._study, self._values, self._runs = study, study.values, study.runs
+class Conflicts:
+    def __init__(self, prover: Prover) -> None:
+        self._prover, self._values, self._runs = prover, prover.values, prover.runs
 
     @cached_property
     def _turns(self) -> dict[Branch, list[tuple[_Turn, int]]]:
@@ -66,13 +74,13 @@ class Clashes:
         for step in self._runs.settled:
             for contest in self._runs.contests(step) if not self._order_is_meant(step) else ():
                 turn = _Turn(contest, step)
-                for at, entry in enumerate(turn.contest.contenders):
-                    turns[entry.branch].append((turn, at))
+                for at, symbolic in enumerate(turn.contest.contenders):
+                    turns[symbolic.branch].append((turn, at))
         return turns
 
     @cached_property
     def _ordered_on_purpose(self) -> set[object]:
-        plan = self._study.plan
+        plan = self._prover.plan
         chosen = (each for each in plan.rules.declarations if isinstance(each, ast.StrategyDeclaration))
         in_order = [choice.attributes for choice in chosen if choice.strategy is ast.Strategy.ORDER]
         return {plan.find(node.name) for nodes in in_order for node in nodes} | {
@@ -88,20 +96,20 @@ class Clashes:
 
     @cached_property
     def _settled_by_rows(self) -> set[tuple[int, int]]:
-        return settled_by_rows(self._study.plan)
+        return settled_by_rows(self._prover.plan)
 
     def matches(self, rule: int) -> Iterator[Finding]:
         """Reports where two matches of this rule give different values."""
-        study = self._study
+        prover = self._prover
         for branch in (branch for branch in self._runs.branches_of[rule] if branch.over):
             if (rule, branch.slot) in self._settled_by_rows:
                 continue
             faults = self._runs.lowered[self._runs.step_of[branch]].faults
             own = (each for each in faults if isinstance(each, MatchesDisagree) and each.branch is branch)
             formula = self._values.any(*(self._runs.mapper.formula(each.condition) for each in own))
-            example = study.finder.example(formula, partial(self._stops_at, branch))
+            example = prover.finder.example(formula, partial(self._stops_at, branch))
             if example is not None:
-                name = study.plan.slots[branch.slot].name
+                name = prover.plan.slots[branch.slot].name
                 message = msg(
                     "two matches of rule {branch} can disagree on {name}, which stops the run with an error",
                     branch=branch.name,
@@ -118,7 +126,7 @@ class Clashes:
                 return
 
     def _stops_at(self, branch: Branch, facts: Facts) -> bool:
-        return branch.name in (self._study.run(facts).error or "")
+        return branch.name in (self._prover.run(facts).error or "")
 
     def conflicts(self, rule: int) -> Iterator[Finding]:
         return self._conflicts(rule, unique=False)
@@ -145,11 +153,11 @@ class Clashes:
         values, contest = self._values, turn.contest
         pair = loser, contest.contenders[rival]
         allies = (
-            self._runs.entries[entry.branch].holds
-            for entry in (contest.contenders if turn.weighted else ())
-            if entry not in pair
-            and entry.rank == loser.rank
-            and entry.value in (pair[0].value, pair[1].value)
+            self._runs.symbolic[symbolic.branch].holds
+            for symbolic in (contest.contenders if turn.weighted else ())
+            if symbolic not in pair
+            and symbolic.rank == loser.rank
+            and symbolic.value in (pair[0].value, pair[1].value)
         )
         excused = values.any(values.same(loser.value, pair[1].value), *allies)
         return values.all(
@@ -160,7 +168,7 @@ class Clashes:
         self, rivals: Sequence[int], turn: _Turn, loser: SymbolicBranch, unique: bool
     ) -> Iterator[tuple[int, Facts]]:
         """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
-        finder, values, contest = self._study.finder, self._values, turn.contest
+        finder, values, contest = self._prover.finder, self._values, turn.contest
         unseen: list[int] = []
         # Elsewhere a run does not show by itself that only file order decided, and for one item.
         step = self._runs.step_of[loser.branch]
@@ -193,7 +201,7 @@ class Clashes:
                 yield group[0], example
 
     def _shows(self, winner: Branch, loser: Branch, facts: Facts) -> bool:
-        outcome, step = self._study.run(facts), self._runs.step_of[loser]
+        outcome, step = self._prover.run(facts), self._runs.step_of[loser]
         if step.strategy is ast.Strategy.UNIQUE:
             return "both hold and disagree" in (outcome.error or "")
         if winner not in outcome.fired:
@@ -203,7 +211,7 @@ class Clashes:
         return differ or isinstance(step, Cycle)
 
     def _conflict(self, winner: Branch, loser: Branch, example: Facts, unique: bool) -> Finding:
-        name, language = self._study.plan.slots[loser.slot].name, self._study.plan.rules.language
+        name, language = self._prover.plan.slots[loser.slot].name, self._prover.plan.rules.language
         message = msg(
             "rules {loser} and {winner} can both hold and disagree on {name}",
             loser=loser.name,
@@ -234,16 +242,16 @@ class Clashes:
         )
 
     def _split(self, lost: Branch, branches: Sequence[Branch]) -> Iterator[Finding]:
-        study, values, runs = self._study, self._values, self._runs
+        prover, values, runs = self._prover, self._values, self._runs
         others = [branch for branch in branches if branch.slot != lost.slot]
-        step, entry = runs.step_of[lost], runs.entries[lost]
+        step, symbolic = runs.step_of[lost], runs.symbolic[lost]
         pooled = step.strategy in (ast.Strategy.SUM, ast.Strategy.ALL)
         if pooled or not others or (isinstance(step, Step) and lost in step.updates):
             return
         rivals = [b for b in step.branches if b.slot == lost.slot and b.rule != lost.rule]
         rivals = [b for b in rivals if isinstance(step, Cycle) or b not in step.updates]
         loses = (
-            values.unless(runs.fired[b], values.same(runs.entries[b].value, entry.value)) for b in rivals
+            values.unless(runs.fired[b], values.same(runs.symbolic[b].value, symbolic.value)) for b in rivals
         )
         wins = values.any(*(runs.fired[branch] for branch in others))
 
@@ -253,10 +261,10 @@ class Clashes:
             )
             return next(beaten, None) if any(branch in outcome.fired for branch in others) else None
 
-        example = study.example(values.all(wins, entry.workable, values.any(*loses)), winner)
-        if example is not None and (rival := winner(outcome := study.run(example))):
-            won = next(study.plan.slots[branch.slot].name for branch in others if branch in outcome.fired)
-            name = study.plan.slots[lost.slot].name
+        example = prover.example(values.all(wins, symbolic.workable, values.any(*loses)), winner)
+        if example is not None and (rival := winner(outcome := prover.run(example))):
+            won = next(prover.plan.slots[branch.slot].name for branch in others if branch in outcome.fired)
+            name = prover.plan.slots[lost.slot].name
             message = msg(
                 "rule {lost} can decide {won} and yet lose {name} to {rival}",
                 lost=lost.name,

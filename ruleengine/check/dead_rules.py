@@ -10,10 +10,11 @@ from itertools import islice
 from ruleengine.check.clauses import Clause, clause_of
 from ruleengine.check.editor import Editor
 from ruleengine.check.limits import Undecided
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.prover import Prover
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
 from ruleengine.check.shape import same_shape
 from ruleengine.check.space import Facts
-from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, Node, is_box
 from ruleengine.language.ast import Condition, Strategy
 from ruleengine.language.messages import join_messages, msg
@@ -21,17 +22,17 @@ from ruleengine.language.printer import print_condition
 from ruleengine.plan.model import Branch, Cycle
 
 
-class Waste:
-    def __init__(self, study: Study) -> None:
-        self._study, self._values, self._runs = study, study.values, study.runs
-        self._editor = Editor(study)
+class DeadRules:
+    def __init__(self, prover: Prover) -> None:
+        self._prover, self._values, self._runs = prover, prover.values, prover.runs
+        self._editor = Editor(prover)
         self._removable: list[int] = []
         self._needless: list[tuple[int, Condition, Clause]] = []
         self._shape_stays = False
 
     def _holds(self, rule: int) -> Node:
         return self._values.any(
-            *(self._runs.entries[branch].holds for branch in self._runs.branches_of[rule])
+            *(self._runs.symbolic[branch].holds for branch in self._runs.branches_of[rule])
         )
 
     def _votes(self, rule: int) -> bool:
@@ -50,8 +51,8 @@ class Waste:
             )
 
     def _last_bit(self, formula: Node, rule: int) -> str:
-        study, branches = self._study, self._runs.branches_of[rule]
-        facts = study.finder.stray(formula, lambda facts: _has_held(study.run(facts), branches))
+        prover, branches = self._prover, self._runs.branches_of[rule]
+        facts = prover.finder.last_bit_example(formula, lambda facts: _has_held(prover.run(facts), branches))
         return (
             ""
             if facts is None
@@ -74,13 +75,13 @@ class Waste:
             if branches[0].source.default or not winners
             else msg("put it first, give it a priority, or remove it")
         )
-        name = self._study.plan.slots[branches[0].slot].name
+        name = self._prover.plan.slots[branches[0].slot].name
         yield finding("shadowed", message, [branches[0], *winners], example, hint, name)
 
     def _winners(self, branch: Branch) -> tuple[list[Branch], Facts | None, bool]:
         """The rules that fire instead of this one, an example, and whether that list is complete."""
-        study, values, runs = self._study, self._values, self._runs
-        step, entry = runs.step_of[branch], runs.entries[branch]
+        prover, values, runs = self._prover, self._values, self._runs
+        step, symbolic = runs.step_of[branch], runs.symbolic[branch]
         listing = step.strategy is Strategy.ALL and not branch.source.default
 
         def winner(outcome: Outcome) -> Branch | None:
@@ -94,19 +95,19 @@ class Waste:
 
         winners: list[Branch] = []
         examples: list[Facts] = []
-        rest = values.all(entry.holds, runs.cells[branch.slot].concluded)
+        rest = values.all(symbolic.holds, runs.cells[branch.slot].concluded)
         whole = False
         with suppress(Undecided):
             while not whole and len(winners) < MOST_LISTED - 1:
-                example = study.example(rest, winner)
-                if example is not None and (found := winner(study.run(example))):
+                example = prover.example(rest, winner)
+                if example is not None and (found := winner(prover.run(example))):
                     examples.append(example)
                     winners.append(found)
                     rest = values.unless(rest, runs.fired[found])
-                whole = study.finder.is_impossible(rest) if example is not None else True
+                whole = prover.finder.is_impossible(rest) if example is not None else True
         return sorted(winners, key=lambda other: other.position), next(iter(examples), None), whole
 
-    def weigh_tests(self, rule: int) -> None:
+    def note_needless_tests(self, rule: int) -> None:
         """Notes the tests whose loss leaves the rule holding, and in doubt, just where it was."""
         branch = self._runs.branches_of[rule][0]
         matches = any(each.over for each in self._runs.branches_of[rule])
@@ -119,18 +120,18 @@ class Waste:
 
     def needless_tests(self) -> Iterator[Finding]:
         """Those of them that do not set a kind or a spelling either."""
-        study = self._study
+        prover = self._prover
         shortest = {rule: clause for rule, _, clause in self._needless}
-        shape_stays = not shortest or same_shape(study.plan, self._editor.rules(shortest))
+        shape_stays = not shortest or same_shape(prover.plan, self._editor.rules(shortest))
         for rule, test, clause in self._needless:
             if (
                 shape_stays
-                or same_shape(study.plan, self._editor.rules({rule: clause}))
+                or same_shape(prover.plan, self._editor.rules({rule: clause}))
                 or not self._matters_at_all(rule, clause)
             ):
                 branch, text = (
                     self._runs.branches_of[rule][0],
-                    print_condition(test, study.plan.rules.language),
+                    print_condition(test, prover.plan.rules.language),
                 )
                 message = msg("the test {text} adds nothing to rule {branch}", text=text, branch=branch.name)
                 found = finding("redundant", message, [branch], hint=msg("remove it"))
@@ -148,7 +149,7 @@ class Waste:
         whole = clause_of(branch, step)
         assert whole
         for reader in runs.views(branch):
-            old = runs.entries[branch] if reader == runs.view else reader.verdict(whole.planned)
+            old = runs.symbolic[branch] if reader == runs.view else reader.verdict(whole.planned)
             new = reader.verdict(shorter.planned)
             for first, second in dict.fromkeys(((old.holds, new.holds), (old.may_hold, new.may_hold))):
                 plainly = first is not second and is_box(first) and is_box(second)
@@ -164,68 +165,68 @@ class Waste:
 
     def _may_differ(self, first: Node, second: Node) -> bool:
         """If that is left to what the formulas do not spell out, the test is not called needless."""
-        differ, finder = self._values.differ(first, second), self._study.finder
+        differ, finder = self._values.differ(first, second), self._prover.finder
         if differ.traits & HIDDEN:
             return finder.sampled(differ) or not finder.is_impossible(differ)
         return finder.possible(differ)
 
     def _matters_at_all(self, rule: int, clause: Clause | None) -> bool:
-        return Editor(self._study, thorough=True).matters({rule: clause})
+        return Editor(self._prover, thorough=True).matters({rule: clause})
 
-    def weigh_removal(self, rule: int) -> None:
+    def note_if_removable(self, rule: int) -> None:
         if not self._editor.matters({rule: None}):
             self._removable.append(rule)
 
     def doubtful(self) -> list[int]:
         """The rules whose removal does not change their own steps. `can_go` confirms each."""
         without = self._editor.rules(dict.fromkeys(self._removable))
-        self._shape_stays = not self._removable or same_shape(self._study.plan, without)
+        self._shape_stays = not self._removable or same_shape(self._prover.plan, without)
         return self._removable
 
     def can_go(self, rule: int) -> bool:
         """Whether one of the `doubtful` rules can be removed with no effect on any result."""
-        self._study.clock.tick()
-        keeps_shape = self._shape_stays or same_shape(self._study.plan, self._editor.rules({rule: None}))
+        self._prover.clock.tick()
+        keeps_shape = self._shape_stays or same_shape(self._prover.plan, self._editor.rules({rule: None}))
         return keeps_shape or not self._matters_at_all(rule, None)
 
     def can_hold(self, rule: int) -> bool:
         branches = self._runs.branches_of[rule]
-        return self._study.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches))
+        return self._prover.possible(self._holds(rule), lambda outcome: _has_held(outcome, branches))
 
     def can_fire(self, rule: int) -> bool:
         branches = self._runs.branches_of[rule]
-        return self._study.possible(
+        return self._prover.possible(
             self._runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)
         )
 
     def redundant(self, rule: int) -> Iterator[Finding]:
-        study, branches = self._study, self._runs.branches_of[rule]
+        prover, branches = self._prover, self._runs.branches_of[rule]
         if not self.can_go(rule):
             return
-        example, heirs = None, []
+        example, substitutes = None, []
         with suppress(Undecided):
             if not self._votes(rule):
                 fires = self._runs.rule_fired(rule)
-                example = study.example(fires, lambda outcome: _has_fired(outcome, branches))
+                example = prover.example(fires, lambda outcome: _has_fired(outcome, branches))
         if example is not None:
-            heirs = self._heirs(study.run(example), branches[0])
+            substitutes = self._substitutes(prover.run(example), branches[0])
         message = msg("rule {branches} changes no result", branches=branches[0].name)
         message += join_messages(
-            "", (msg(": without it, {heir} gives the same", heir=heir.name) for heir in heirs)
+            "", (msg(": without it, {heir} gives the same", heir=heir.name) for heir in substitutes)
         )
         hint = msg("remove it and check again, as another redundant rule may then be needed")
-        yield finding("redundant", message, [branches[0], *heirs], example, hint)
+        yield finding("redundant", message, [branches[0], *substitutes], example, hint)
 
-    def _heirs(self, outcome: Outcome, branch: Branch) -> list[Branch]:
+    def _substitutes(self, outcome: Outcome, branch: Branch) -> list[Branch]:
         step = self._runs.step_of[branch]
         if isinstance(step, Cycle) or step.strategy is Strategy.SUM or branch in step.updates:
             return []
-        entries = self._runs.entries
-        own = entries[branch]
+        contenders = self._runs.symbolic
+        own = contenders[branch]
         alike = (
-            b for b in step.ordinary + step.defaults if b is not branch and entries[b].value is own.value
+            b for b in step.ordinary + step.defaults if b is not branch and contenders[b].value is own.value
         )
-        near = (b for b in alike if self._values.all(entries[b].holds, own.holds) is not FALSE)
+        near = (b for b in alike if self._values.all(contenders[b].holds, own.holds) is not FALSE)
         return list(islice(filter(outcome.holds, near), 1))
 
 

@@ -19,10 +19,11 @@ from ruleengine.check.comparison import always_agree
 from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.overlaps import Overlaps
-from ruleengine.check.runs import Result, SymbolicBranch
+from ruleengine.check.prover import Prover
+from ruleengine.check.run_formulas import Result, SymbolicBranch
 from ruleengine.check.shape import plan_if_valid
-from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.symbolic.variables import Variable, cells_in
@@ -50,19 +51,19 @@ _FEW_RULES, _FEW_UPDATES = 3, 16
 class Editor:
     """A `thorough` one compares whole plans instead, and so needs nothing of their shape."""
 
-    def __init__(self, study: Study, *, thorough: bool = False) -> None:
-        self._study, self._runs, self._values = study, study.runs, study.values
-        self._thorough = thorough or study.runs.counts_depth or bool(study.plan.lists)
+    def __init__(self, prover: Prover, *, thorough: bool = False) -> None:
+        self._prover, self._runs, self._values = prover, prover.runs, prover.values
+        self._thorough = thorough or prover.runs.counts_depth or bool(prover.plan.lists)
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
         self._fields: dict[Step, list[_Field]] = {}
-        self._implications = Implications.of(study.plan)
+        self._implications = Implications.of(prover.plan)
         # Each edit is weighed against the same rules again.
         self._before = lru_cache(maxsize=4)(self._settled)
 
     def rules(self, edits: RuleEdits) -> ast.RuleSet:
         """The ruleset with the accepted edits and these."""
-        rules, every = self._study.plan.rules, {**self.accepted, **edits}
+        rules, every = self._prover.plan.rules, {**self.accepted, **edits}
         kept = (
             replace(rule, condition=clause.written) if (clause := every.get(at)) else rule
             for at, rule in enumerate(rules.rules)
@@ -78,9 +79,9 @@ class Editor:
             self._conditions |= own
             if isinstance(step, Step):
                 for branch in own.keys() - step.updates:
-                    entry = self._edited(self._runs.entries[branch], own)
+                    symbolic = self._edited(self._runs.symbolic[branch], own)
                     for field in self._fields_of(step):
-                        field.put(entry)
+                        field.put(symbolic)
 
     def matters(self, edits: RuleEdits) -> bool:
         """Whether some input gets another result, or the ruleset would no longer load."""
@@ -88,17 +89,17 @@ class Editor:
             return not after.agrees_with(self._implications, changed) or (
                 self._thorough and plan_if_valid(self.rules(edits)) is None
             )
-        study, by_step = self._study, self._by_step(edits)
+        prover, by_step = self._prover, self._by_step(edits)
         if self._thorough or self._reaches_further(edits):
             return self._matters_anywhere(edits)
 
         @cache
         def program() -> Program | None:
-            plan = plan_if_valid(self.rules(edits), kinds_in(study.plan))
+            plan = plan_if_valid(self.rules(edits), kinds_in(prover.plan))
             return Program(plan) if plan else None
 
         def confirm(facts: dict[str, Any]) -> bool:
-            return not (variant := program()) or Outcome(variant, facts).result != study.run(facts).result
+            return not (variant := program()) or Outcome(variant, facts).result != prover.run(facts).result
 
         stops = self._stops_anyway(by_step.keys())
         if any(self._shows_on_a_sample(step, own, stops) for step, own in by_step.items()):
@@ -107,7 +108,7 @@ class Editor:
         doubt = None
         for changes in questions:
             try:
-                if study.finder.any_possible((self._values.unless(c, stops) for c in changes), confirm):
+                if prover.finder.any_possible((self._values.unless(c, stops) for c in changes), confirm):
                     return True
             except Undecided as open_question:
                 doubt = open_question
@@ -116,9 +117,9 @@ class Editor:
         return any(map(self._is_read_in_doubt, by_step)) and self._matters_anywhere(edits)
 
     def _matters_anywhere(self, edits: RuleEdits) -> bool:
-        study, plan = self._study, plan_if_valid(self.rules(edits))
+        prover, plan = self._prover, plan_if_valid(self.rules(edits))
         return plan is None or not always_agree(
-            plan_of(study.plan.rules), plan, study.clock, overrides=study.overrides
+            plan_of(prover.plan.rules), plan, prover.clock, overrides=prover.overrides
         )
 
     def _is_read_in_doubt(self, step: Step | Cycle) -> bool:
@@ -128,12 +129,12 @@ class Editor:
             self._runs.cells[each.slot].undecided is not FALSE for each in lists
         )
 
-    def _edited(self, entry: SymbolicBranch, edits: Edits) -> SymbolicBranch:
-        view, condition = self._runs.view, edits[entry.branch]
+    def _edited(self, symbolic: SymbolicBranch, edits: Edits) -> SymbolicBranch:
+        view, condition = self._runs.view, edits[symbolic.branch]
         if condition is None:
-            return replace(entry, holds=FALSE, may_hold=FALSE, broken=FALSE)
-        contender = view.reader.contender(replace(entry.branch, condition=condition))
-        return replace(view.weigh(contender, entry.rank), branch=entry.branch)
+            return replace(symbolic, holds=FALSE, may_hold=FALSE, broken=FALSE)
+        contender = view.reader.contender(replace(symbolic.branch, condition=condition))
+        return replace(view.symbolic(contender, symbolic.rank), branch=symbolic.branch)
 
     def _stops_anyway(self, steps: Collection[Step | Cycle]) -> Node:
         """When the run ends in an error at a step that does not depend on these steps."""
@@ -151,7 +152,7 @@ class Editor:
     @cached_property
     def _weighed(self) -> set[int]:
         """The slots whose probability a rule reads, which an edit can move while their value stays."""
-        hidden = (attribute.stands_for for attribute in self._study.plan.slots)
+        hidden = (attribute.stands_for for attribute in self._prover.plan.slots)
         return {each.slot for each in hidden if isinstance(each, Probability)}
 
     def _reaches_further(self, edits: RuleEdits) -> bool:
@@ -159,7 +160,11 @@ class Editor:
         for rule, clause in edits.items():
             branches = self._runs.branches_of[rule]
             for branch, step in ((branch, self._runs.step_of[branch]) for branch in branches):
-                if branch.snapshot is not None or self._runs.rough(branch) or branch.slot in self._weighed:
+                if (
+                    branch.snapshot is not None
+                    or self._runs.is_approximate(branch)
+                    or branch.slot in self._weighed
+                ):
                     return True
                 if clause and step.strategy is ast.Strategy.SPECIFICITY:
                     return True
@@ -185,13 +190,15 @@ class Editor:
         """The step's rules as seen on groups of records. Those with no rule in doubt come first, being cheaper."""
         if step not in self._fields:
             runs, branches = self._runs, step.ordinary + step.defaults
-            entries = [runs.entries[branch] for branch in branches]
-            fields = self._fields[step] = [_Field(entries)]
-            if len(entries) > _FEW_RULES and any(entry.may_hold is not entry.holds for entry in entries):
+            contenders = [runs.symbolic[branch] for branch in branches]
+            fields = self._fields[step] = [_Field(contenders)]
+            if len(contenders) > _FEW_RULES and any(
+                symbolic.may_hold is not symbolic.holds for symbolic in contenders
+            ):
                 reads = dict.fromkeys(slot for branch in branches for slot in branch.reads)
                 cells = runs.core.reader.cells
                 pending = self._values.any(*(runs.mapper.formula(cells[slot].pending) for slot in reads))
-                fields.insert(0, _CalmField(entries, self._values, pending))
+                fields.insert(0, _CalmField(contenders, self._values, pending))
         return self._fields[step]
 
     def _shows_on_a_sample(self, step: Step | Cycle, edits: Edits, stops: Node) -> bool:
@@ -199,28 +206,31 @@ class Editor:
         if isinstance(step, Cycle) or step.updates or step.strategy is ast.Strategy.VOTE or self._has_hidden:
             return False
         values, runs, field = self._values, self._runs, self._fields_of(step)[-1]
-        changed = {branch: self._edited(field.entry(branch), edits) for branch in edits}
+        changed = {branch: self._edited(field.symbolic(branch), edits) for branch in edits}
         moves = (
-            values.all(values.differ(field.entry(branch).holds, entry.holds), runs.has_the_floor(branch))
-            for branch, entry in changed.items()
+            values.all(values.differ(field.symbolic(branch).holds, symbolic.holds), runs.is_unopposed(branch))
+            for branch, symbolic in changed.items()
         )
-        spots = self._study.finder.spots(values.unless(values.any(*moves), stops))
+        spots = self._prover.finder.spots(values.unless(values.any(*moves), stops))
         first_wins = STRATEGIES[step.strategy].first_wins
         for met in islice(spots, _MOST_SAMPLES_TRIED):
-            rivals = {*met(map(attrgetter("may_hold"), field.entries)), *(field.position[b] for b in changed)}
-            entries: list[SymbolicBranch] = []
+            rivals = {
+                *met(map(attrgetter("may_hold"), field.contenders)),
+                *(field.position[b] for b in changed),
+            }
+            contenders: list[SymbolicBranch] = []
             for at in sorted(rivals):
-                entries.append(entry := _on_a_sample(field.entries[at], met))
-                if first_wins and entry.holds is TRUE and entry.branch not in changed:
+                contenders.append(symbolic := _on_a_sample(field.contenders[at], met))
+                if first_wins and symbolic.holds is TRUE and symbolic.branch not in changed:
                     break
-            moved = {branch: _on_a_sample(entry, met) for branch, entry in changed.items()}
-            if any(met([change]) for change in self._changes_among(entries, moved, step, edits)):
+            moved = {branch: _on_a_sample(symbolic, met) for branch, symbolic in changed.items()}
+            if any(met([change]) for change in self._changes_among(contenders, moved, step, edits)):
                 return True
         return False
 
     @cached_property
     def _has_hidden(self) -> bool:
-        return any(map(self._runs.rough, self._runs.step_of))
+        return any(map(self._runs.is_approximate, self._runs.step_of))
 
     def _questions(self, step: Step | Cycle, edits: Edits) -> Iterator[Iterator[Node]]:
         """Groups of formulas that together say that a result changes, the cheapest first."""
@@ -237,20 +247,20 @@ class Editor:
 
     def _changes_in_one_case(self, step: Step, edits: Edits) -> Iterator[Node]:
         """Looks for a change where few updates apply. That finds most, without working through every update."""
-        runs, values, study = self._runs, self._values, self._study
-        case = values.all(study.space.ordinary, runs.fired[next(iter(edits))])
+        runs, values, prover = self._runs, self._values, self._prover
+        case = values.all(prover.space.ordinary, runs.fired[next(iter(edits))])
         if (
             not case.traits & HIDDEN
-            and study.finder.sampled(case)
-            and (point := study.finder.point(case, lambda facts: True))
+            and prover.finder.sampled(case)
+            and (point := prover.finder.point(case, lambda facts: True))
         ):
-            fired = {*study.run(study.space.facts(point)).fired, *edits, *self._conditions}
+            fired = {*prover.run(prover.space.facts(point)).fired, *edits, *self._conditions}
             idle = {
                 each
                 for each in step.updates
                 if each not in fired and each.slot not in slots_in(each.condition)
             }
-            alone = values.no(values.any(*(runs.entries[update].may_hold for update in idle)))
+            alone = values.no(values.any(*(runs.symbolic[update].may_hold for update in idle)))
             short = replace(step, updates=tuple(update for update in step.updates if update not in idle))
             yield from (
                 values.all(alone, change)
@@ -259,37 +269,45 @@ class Editor:
 
     def _step_changes(self, field: _Field, step: Step, settling: Step, edits: Edits) -> Iterator[Node]:
         values = self._values
-        before = [field.entry(branch) for branch in edits if branch not in step.updates]
-        changed = {entry.branch: field.seen(self._edited(entry, edits)) for entry in before}
+        before = [field.symbolic(branch) for branch in edits if branch not in step.updates]
+        changed = {symbolic.branch: field.seen(self._edited(symbolic, edits)) for symbolic in before}
         region = _region(before, list(changed.values())) if len(before) == len(edits) else {}
         rivals = field.overlaps.meeting(region) | sum(1 << field.position[branch] for branch in changed)
-        entries = field.entries
+        contenders = field.contenders
         if rivals.bit_count() <= _MOST_RIVALS and step.strategy is not ast.Strategy.VOTE:
-            entries = [entries[at] for at in cells_in(rivals)]
+            contenders = [contenders[at] for at in cells_in(rivals)]
         inside = values.all(
             field.scope(changed.values()), *(values.within(*bounds) for bounds in region.items())
         )
-        for change in self._changes_among(entries, changed, settling, edits):
+        for change in self._changes_among(contenders, changed, settling, edits):
             yield values.all(inside, change)
 
     def _changes_among(
         self,
-        entries: Sequence[SymbolicBranch],
+        contenders: Sequence[SymbolicBranch],
         changed: Mapping[Branch, SymbolicBranch],
         step: Step,
         edits: Edits,
     ) -> Iterator[Node]:
-        """The changes on records where no entry but these may hold."""
+        """The changes on records where no symbolic but these may hold."""
         single = not step.updates and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
-        given = {entry.value for entry in changed.values()}
+        given = {symbolic.value for symbolic in changed.values()}
         at_stake = given.pop() if single and len(given) == 1 else None
-        old = self._before(step, tuple(entries))
-        new = self._settled(step, tuple(changed.get(entry.branch, entry) for entry in entries), edits)
+        old = self._before(step, tuple(contenders))
+        new = self._settled(
+            step, tuple(changed.get(symbolic.branch, symbolic) for symbolic in contenders), edits
+        )
         return self._differences(old, new, at_stake)
 
-    def _settled(self, step: Step, entries: tuple[SymbolicBranch, ...], edits: Edits | None = None) -> Result:
+    def _settled(
+        self, step: Step, contenders: tuple[SymbolicBranch, ...], edits: Edits | None = None
+    ) -> Result:
         """The step with only these of its ordinary rules and defaults."""
-        ready = {entry.contender.branch: entry.contender for entry in entries if entry.may_hold is not FALSE}
+        ready = {
+            symbolic.contender.branch: symbolic.contender
+            for symbolic in contenders
+            if symbolic.may_hold is not FALSE
+        }
         short = replace(
             step,
             ordinary=tuple(branch for branch in ready if not branch.source.default),
@@ -327,66 +345,70 @@ class Editor:
 class _Field:
     """A step's ordinary rules and defaults, after the edits accepted so far."""
 
-    def __init__(self, entries: Sequence[SymbolicBranch]) -> None:
-        self.entries = list(map(self.seen, entries))
-        self.position = {entry.branch: at for at, entry in enumerate(entries)}
-        self.overlaps = Overlaps(entry.may_hold for entry in self.entries)
+    def __init__(self, contenders: Sequence[SymbolicBranch]) -> None:
+        self.contenders = list(map(self.seen, contenders))
+        self.position = {symbolic.branch: at for at, symbolic in enumerate(contenders)}
+        self.overlaps = Overlaps(symbolic.may_hold for symbolic in self.contenders)
 
-    def seen(self, entry: SymbolicBranch) -> SymbolicBranch:
-        return entry
+    def seen(self, symbolic: SymbolicBranch) -> SymbolicBranch:
+        return symbolic
 
     def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
-        """The records for which this view of the entries, and of the changed ones, is exact."""
+        """The records for which this view of the contenders, and of the changed ones, is exact."""
         return TRUE
 
-    def entry(self, branch: Branch) -> SymbolicBranch:
-        return self.entries[self.position[branch]]
+    def symbolic(self, branch: Branch) -> SymbolicBranch:
+        return self.contenders[self.position[branch]]
 
-    def put(self, entry: SymbolicBranch) -> None:
-        entry = self.entries[self.position[entry.branch]] = self.seen(entry)
-        self.overlaps.put(self.position[entry.branch], entry.may_hold)
+    def put(self, symbolic: SymbolicBranch) -> None:
+        symbolic = self.contenders[self.position[symbolic.branch]] = self.seen(symbolic)
+        self.overlaps.put(self.position[symbolic.branch], symbolic.may_hold)
 
 
 class _CalmField(_Field):
     """The same, on the records that leave no rule in doubt."""
 
-    def __init__(self, entries: Sequence[SymbolicBranch], values: Values, pending: Node) -> None:
-        super().__init__(entries)
+    def __init__(self, contenders: Sequence[SymbolicBranch], values: Values, pending: Node) -> None:
+        super().__init__(contenders)
         self._values, self._calm = values, values.no(pending)
-        self._calm = self.scope(entries)
+        self._calm = self.scope(contenders)
 
-    def seen(self, entry: SymbolicBranch) -> SymbolicBranch:
+    def seen(self, symbolic: SymbolicBranch) -> SymbolicBranch:
         return replace(
-            entry, may_hold=entry.holds, contender=replace(entry.contender, may_hold=entry.contender.holds)
+            symbolic,
+            may_hold=symbolic.holds,
+            contender=replace(symbolic.contender, may_hold=symbolic.contender.holds),
         )
 
     def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
-        return self._values.unless(self._calm, self._values.any(*(entry.broken for entry in changed)))
+        return self._values.unless(self._calm, self._values.any(*(symbolic.broken for symbolic in changed)))
 
-    def put(self, entry: SymbolicBranch) -> None:
-        super().put(entry)
-        self._calm = self.scope([entry])
+    def put(self, symbolic: SymbolicBranch) -> None:
+        super().put(symbolic)
+        self._calm = self.scope([symbolic])
 
 
-def _on_a_sample(entry: SymbolicBranch, met: Callable[[Iterable[Node]], list[int]]) -> SymbolicBranch:
-    """The entry with its verdict on one sample as a constant, which simplifies most of the step away."""
-    found = met((entry.holds, entry.may_hold))
+def _on_a_sample(symbolic: SymbolicBranch, met: Callable[[Iterable[Node]], list[int]]) -> SymbolicBranch:
+    """The symbolic with its verdict on one sample as a constant, which simplifies most of the step away."""
+    found = met((symbolic.holds, symbolic.may_hold))
     holds, may_hold = 0 in found, 1 in found
-    contender = replace(entry.contender, holds=make.truth(holds), may_hold=make.truth(may_hold))
+    contender = replace(symbolic.contender, holds=make.truth(holds), may_hold=make.truth(may_hold))
     return replace(
-        entry, holds=TRUE if holds else FALSE, may_hold=TRUE if may_hold else FALSE, contender=contender
+        symbolic, holds=TRUE if holds else FALSE, may_hold=TRUE if may_hold else FALSE, contender=contender
     )
 
 
 def _region(before: Sequence[SymbolicBranch], after: Sequence[SymbolicBranch]) -> dict[Variable, int]:
     """Intervals outside which the edit changes no verdict."""
-    may_hold = [entry.may_hold for entry in (*before, *after) if entry.may_hold is not FALSE]
+    may_hold = [symbolic.may_hold for symbolic in (*before, *after) if symbolic.may_hold is not FALSE]
     boxes = [box(formula) for formula in may_hold] or [{}]
     hull = {variable: 0 for variable in boxes[0] if all(variable in other for other in boxes)}
     for one in boxes:
         for variable in hull:
             hull[variable] |= one[variable]
-    sure = all(entry.may_hold is entry.holds and is_box(entry.may_hold) for entry in (*before, *after))
+    sure = all(
+        symbolic.may_hold is symbolic.holds and is_box(symbolic.may_hold) for symbolic in (*before, *after)
+    )
     if sure and len(before) == 1:
         old, new = boxes
         moved = [variable for variable in {**old, **new} if old.get(variable) != new.get(variable)]

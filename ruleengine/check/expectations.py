@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.runs import Runs
-from ruleengine.check.study import Outcome
 from ruleengine.check.symbolic.logic import Node
 from ruleengine.check.symbolic.values import KIND_BITS
 from ruleengine.data.facts import read_fact

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.prover import Prover
 from ruleengine.check.reports import Finding, finding
-from ruleengine.check.study import Outcome, Study
 from ruleengine.check.symbolic.logic import FALSE
 from ruleengine.language.ast import Reduction
 from ruleengine.language.functions import FUNCTIONS
@@ -18,22 +19,22 @@ from ruleengine.plan.model import Aggregate, Step
 _NEEDING_ITEMS = (Reduction.MIN, Reduction.MAX, Reduction.MEAN)
 
 
-def gap(study: Study, step: Step) -> Iterator[Finding]:
-    values, attribute = study.values, step.attribute
-    cell = study.runs.cells[attribute.slot]
+def gap(prover: Prover, step: Step) -> Iterator[Finding]:
+    values, attribute = prover.values, step.attribute
+    cell = prover.runs.cells[attribute.slot]
     if cell.concluded.opposite is FALSE:
         return
-    needs = (study.plan.slots[slot] for branch in step.branches for slot in branch.needs)
+    needs = (prover.plan.slots[slot] for branch in step.branches for slot in branch.needs)
     reads = dict.fromkeys(each.slot for each in needs if each is not attribute and not each.owner)
-    fed = values.all(study.all_known, *(study.runs.cells[slot].known for slot in reads))
+    fed = values.all(prover.all_known, *(prover.runs.cells[slot].known for slot in reads))
     # An update that finds no value leaves the attribute undecided, which is a gap too.
-    excused = values.any(cell.concluded, values.all(cell.undecided, study.any_broken))
+    excused = values.any(cell.concluded, values.all(cell.undecided, prover.any_broken))
     uncovered = values.unless(cell.exists, excused)
 
     def shows(outcome: Outcome) -> bool:
         return outcome.lacks(attribute)
 
-    default, optional = (spell(word, study.plan.rules.language) for word in ("DEFAULT", "OPTIONAL"))
+    default, optional = (spell(word, prover.plan.rules.language) for word in ("DEFAULT", "OPTIONAL"))
     hint = msg(
         "add a rule or a {default}; if it may lack a value, declare {optional} {attribute}",
         default=default,
@@ -41,13 +42,13 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
         attribute=print_name(attribute.name),
     )
     message = msg("some inputs get no conclusion for {attribute}", attribute=attribute.name)
-    example = study.example(values.all(fed, uncovered), shows)
+    example = prover.example(values.all(fed, uncovered), shows)
     if example is None:
-        example = study.example(values.all(study.all_known, uncovered), shows, strays=True)
+        example = prover.example(values.all(prover.all_known, uncovered), shows, last_bit=True)
         if example is None:
             return
-        outcome = study.run(example)
-        lacking = [study.plan.slots[slot] for slot in reads if not outcome.has_value(slot)]
+        outcome = prover.run(example)
+        lacking = [prover.plan.slots[slot] for slot in reads if not outcome.has_value(slot)]
         if lacking:
             message += msg(", as {lacking} has none", lacking=lacking[0].name)
             hint = msg("see that {lacking} gets a value; or else {hint}", lacking=lacking[0].name, hint=hint)
@@ -55,14 +56,14 @@ def gap(study: Study, step: Step) -> Iterator[Finding]:
     yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
 
 
-def undefined(study: Study, rule: int) -> Iterator[Finding]:
-    values, runs = study.values, study.runs
+def undefined(prover: Prover, rule: int) -> Iterator[Finding]:
+    values, runs = prover.values, prover.runs
     for branch in runs.branches_of[rule]:
-        if (broken := runs.entries[branch].broken) is FALSE:
+        if (broken := runs.symbolic[branch].broken) is FALSE:
             continue
-        attribute = study.plan.slots[branch.slot]
-        formula = values.all(broken, runs.cells[branch.slot].undecided, runs.has_the_floor(branch))
-        example = study.example(formula, partial(Outcome.cannot_work_out, branch=branch), strays=True)
+        attribute = prover.plan.slots[branch.slot]
+        formula = values.all(broken, runs.cells[branch.slot].undecided, runs.is_unopposed(branch))
+        example = prover.example(formula, partial(Outcome.cannot_work_out, branch=branch), last_bit=True)
         if example is not None:
             message = msg(
                 "the arithmetic of rule {branch} can fail, which leaves {attribute} undecided",
@@ -72,10 +73,10 @@ def undefined(study: Study, rule: int) -> Iterator[Finding]:
             hint = msg(
                 "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
             )
-            hidden = (study.plan.slots[slot].stands_for for slot in branch.reads)
+            hidden = (prover.plan.slots[slot].stands_for for slot in branch.reads)
             if any(isinstance(each, Aggregate) and each.reduction in _NEEDING_ITEMS for each in hidden):
                 fallback = FUNCTIONS["if_missing"]
-                name = fallback.spanish if study.plan.rules.language == "es" else fallback.english
+                name = fallback.spanish if prover.plan.rules.language == "es" else fallback.english
                 hint = msg(
                     "the least, greatest or mean of no items has no value, so wrap it in {name}; or "
                     "else {hint}",

@@ -11,9 +11,10 @@ from ruleengine.check.cases import Case
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, crosses_items
 from ruleengine.check.open_kinds import variants
-from ruleengine.check.runs import View
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.prover import Prover, plan_for
+from ruleengine.check.run_formulas import View
 from ruleengine.check.space import Facts
-from ruleengine.check.study import Outcome, Study, plan_for
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.variables import decimals, shifted
 from ruleengine.engine.conversion import convert
@@ -48,7 +49,7 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
                 marks[plan.slots[bound[0]].name] += (bound[1], _across(test, bound[1]))
     clock = Clock(time_limit, _SECONDS_PER_CASE)
     writer = _Writer(
-        Study(next(variants(plan))[0], clock, marks, items=MOST_ITEMS if crosses_items(plan) else 1)
+        Prover(next(variants(plan))[0], clock, marks, items=MOST_ITEMS if crosses_items(plan) else 1)
     )
     with progress.task("Writing cases", len(rules)) as advance:
         for rule, name in enumerate(rules.names):
@@ -77,16 +78,16 @@ def _assuming(condition: Condition, test: Compare, outcome: Condition) -> Condit
 
 
 class _Writer:
-    def __init__(self, study: Study) -> None:
-        self._study, self._values, self._runs = study, study.values, study.runs
-        self._plan: Plan = study.plan
+    def __init__(self, prover: Prover) -> None:
+        self._prover, self._values, self._runs = prover, prover.values, prover.runs
+        self._plan: Plan = prover.plan
         self._written: set[str] = set()
         self.generated = Generated()
 
     def cover(self, rule: int) -> None:
         branches = self._runs.branches_of[rule]
         name = branches[0].name
-        facts = self._study.example(
+        facts = self._prover.example(
             self._runs.rule_fired(rule), lambda outcome: {*branches} & {*outcome.fired}
         )
         if facts is None:
@@ -103,7 +104,7 @@ class _Writer:
         settled = True
         for situation in situations:
             try:
-                facts = self._study.example(self._values.all(edge, situation), bool)
+                facts = self._prover.example(self._values.all(edge, situation), bool)
             except Undecided:
                 settled = False
                 continue
@@ -147,7 +148,7 @@ class _Writer:
             for outcome in (model.ALWAYS, model.AnyOf(()))
         )
         decisive = values.unless(passing, failing)
-        telling = values.all(decisive, runs.has_the_floor(branch))
+        telling = values.all(decisive, runs.is_unopposed(branch))
         if not walks.threshold(test):
             yield values.all(telling, *self._others_as_in(firing, test))
         yield telling
@@ -166,7 +167,7 @@ class _Writer:
         if repr(facts) in self._written:
             return
         self._written.add(repr(facts))
-        outcome: Outcome = self._study.run(facts)
+        outcome: Outcome = self._prover.run(facts)
         own = [one for branch in branches if not (one := self._plan.slots[branch.slot]).owner]
         undecided = outcome.undecided
         silent = {

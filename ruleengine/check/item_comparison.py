@@ -11,11 +11,12 @@ from typing import Any
 from ruleengine.check.changes import value_changes
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import name_at
+from ruleengine.check.outcome import Outcome
 from ruleengine.check.reports import Change, spoken
-from ruleengine.check.runs import Cell, Runs
+from ruleengine.check.run_formulas import Cell
+from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
-from ruleengine.check.study import Outcome
 from ruleengine.check.symbolic.items import Path, Row, rows
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.terms import Term

@@ -119,7 +119,7 @@ def _typo(message: str, use: _Use, attribute: Attribute, hint: str) -> Finding:
 
 def _slips(suspects: Iterable[str], words: Mapping[str, int]) -> Iterator[tuple[str, str]]:
     """Each likely typo, with the better-attested word that it is one edit from. In a tie the later is the typo."""
-    standing = {word: (count, -position) for position, (word, count) in enumerate(words.items())}
+    rank = {word: (count, -position) for position, (word, count) in enumerate(words.items())}
     # Words that are one edit apart become equal once each loses at most one letter.
     by_remnant: dict[str, list[str]] = defaultdict(list)
     for word in words:
@@ -129,11 +129,9 @@ def _slips(suspects: Iterable[str], words: Mapping[str, int]) -> Iterator[tuple[
     for suspect in suspects if len(set(letters.values())) > 1 else ():
         sharing = (word for remnant in _remnants(suspect) for word in by_remnant[remnant])
         near = (word for word in sharing if letters[word] != letters[suspect])
-        better = [
-            w for w in near if standing[w] > standing[suspect] and w[0] == suspect[0] and is_slip(w, suspect)
-        ]
+        better = [w for w in near if rank[w] > rank[suspect] and w[0] == suspect[0] and is_slip(w, suspect)]
         if better:
-            yield suspect, max(better, key=standing.__getitem__)
+            yield suspect, max(better, key=rank.__getitem__)
 
 
 def _remnants(word: str) -> list[str]:

@@ -11,9 +11,9 @@ from ruleengine.check.expectations import Expectation, as_typed, concluded_attri
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, all_expressions, all_tests, crosses_items, real_slot
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.reports import Finding, spoken
 from ruleengine.check.space import Facts
-from ruleengine.check.study import Study, plan_for
 from ruleengine.check.survey import Input
 from ruleengine.check.symbolic.logic import Node
 from ruleengine.check.symbolic.variables import MISSING, Quantity, cells_in
@@ -183,8 +183,8 @@ def _reversal(plan: Plan, name: str, way: int, target: Target, clock: Clock) -> 
     if plan.by_name[name] not in plan.inputs:
         return None
     crosses = crosses_items(plan)
-    study = Study(plan, clock, present={name, *_needed(plan)}, items=MOST_ITEMS if crosses else 1)
-    if (found := _Pair(study, plan.by_name[name], target).reversal(way)) is None and crosses:
+    prover = Prover(plan, clock, present={name, *_needed(plan)}, items=MOST_ITEMS if crosses else 1)
+    if (found := _Pair(prover, plan.by_name[name], target).reversal(way)) is None and crosses:
         raise Undecided(
             msg(
                 "it holds for lists of up to {most_items} items, but that is not proven for longer ones",
@@ -197,34 +197,34 @@ def _reversal(plan: Plan, name: str, way: int, target: Target, clock: Clock) -> 
 class _Pair:
     """Two records that differ in one input."""
 
-    def __init__(self, study: Study, attribute: Attribute, target: Target) -> None:
-        self._study, self._attribute, self._target = study, attribute, target
-        self._concluded = study.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
+    def __init__(self, prover: Prover, attribute: Attribute, target: Target) -> None:
+        self._prover, self._attribute, self._target = prover, attribute, target
+        self._concluded = prover.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
         if self._concluded.owner or self._concluded.items:
             raise RuleError(
                 msg("{target} is about items", target=target.name),
                 hint=msg("name a conclusion about the whole case"),
             )
         self._chance = (
-            target.chance_of and study.runs.core.probabilities(self._concluded)[target.chance_of[1]]
+            target.chance_of and prover.runs.core.probabilities(self._concluded)[target.chance_of[1]]
         )
         self._class: Expectation | None = None
         if target.value is not None:
-            typed = as_typed(study.plan, target.name, target.value, ReadOptions())
-            self._class = expectation(study.plan, target.name, typed)
+            typed = as_typed(prover.plan, target.name, target.value, ReadOptions())
+            self._class = expectation(prover.plan, target.name, typed)
             self._refuse_unknown_class(self._class)
-        variable = study.space.input_of(attribute).variable
+        variable = prover.space.input_of(attribute).variable
         second = Input(_MORE)
         second.variable = copy(variable)
-        study.space.inputs.append(second)
+        prover.space.inputs.append(second)
         ranked = cells_in(variable.domain & ~MISSING)
         if not isinstance(variable, Quantity):
             ranked.sort(key=lambda cell: self._amount(variable.usual(cell)))
-        self._trends = Trends(study.finder, variable, second.variable, ranked)
+        self._trends = Trends(prover.finder, variable, second.variable, ranked)
 
     def _refuse_unknown_class(self, wanted: Expectation) -> None:
         """A mistyped class would never be lost or gained, which would pass for a proof."""
-        one, branches = wanted.attribute, (b for step in self._study.plan.steps for b in step.branches)
+        one, branches = wanted.attribute, (b for step in self._prover.plan.steps for b in step.branches)
         constant = all(isinstance(b.value, model.Constant) for b in branches if b.slot == one.slot)
         for text in (readings.get(Kind.TEXT) for readings in wanted.readings if len(readings) == 1):
             if text and constant and not one.vocabulary.matches(text):
@@ -238,7 +238,7 @@ class _Pair:
         return held == words[True] if words else held
 
     def _level(self, facts: Facts) -> Any:
-        outcome = self._study.run(facts)
+        outcome = self._prover.run(facts)
         if chance_of := self._target.chance_of:
             return outcome.probability(self._concluded, chance_of[1])
         if outcome.error or outcome.is_undecided(self._concluded):
@@ -252,14 +252,14 @@ class _Pair:
         return first, first | {self._attribute.name: facts[_MORE]}
 
     def _formula(self, way: int) -> Node | None:
-        study, values, later = self._study, self._study.values, self._trends.later
-        cell = study.runs.cells[self._concluded.slot]
+        prover, values, later = self._prover, self._prover.values, self._trends.later
+        cell = prover.runs.cells[self._concluded.slot]
         if self._chance:
-            chance = study.runs.mapper.term(self._chance)
+            chance = prover.runs.mapper.term(self._chance)
             cell = replace(cell, known=chance.known, value=chance.value)
-        answered = values.all(study.space.valid, values.no(study.runs.fails))
+        answered = values.all(prover.space.valid, values.no(prover.runs.fails))
         if self._class:
-            level = self._class.formula(study.runs)
+            level = self._class.formula(prover.runs)
             answered = values.unless(answered, cell.undecided)
             against = values.unless(*(level, later(level))[::way])
         elif self._trends.goes(level := cell.value, way):
@@ -272,7 +272,7 @@ class _Pair:
         )
 
     def reversal(self, way: int) -> Finding | None:
-        study, name, target = self._study, self._attribute.name, self._target
+        prover, name, target = self._prover, self._attribute.name, self._target
 
         def confirm(facts: Facts) -> bool:
             records = self._records(facts)
@@ -281,15 +281,15 @@ class _Pair:
             return more and None not in (low, high) and (high - low) * way < 0
 
         formula = self._formula(way)
-        if formula is None or (facts := study.finder.example(formula, confirm)) is None:
+        if formula is None or (facts := prover.finder.example(formula, confirm)) is None:
             return None
-        variable = study.space.input_of(self._attribute).variable
+        variable = prover.space.input_of(self._attribute).variable
         if isinstance(variable, Quantity):
             for key in (name, _MORE):
                 plainest = shown(variable.kind, variable.usual(variable.cell_of(self._amount(facts[key]))))
                 facts = plainer if confirm(plainer := facts | {key: plainest}) else facts
         first, second = records = self._records(facts)
-        outcomes = [study.run(record) for record in records]
+        outcomes = [prover.run(record) for record in records]
         levels = (
             map(self._level, records) if self._chance else (o.conclusions.get(target.name) for o in outcomes)
         )
@@ -303,7 +303,7 @@ class _Pair:
         message += msg(
             "{target} goes from {before} to {after}", target=target.name, before=before, after=after
         )
-        reading = (b for step in study.plan.steps for b in step.branches if self._attribute.slot in b.needs)
+        reading = (b for step in prover.plan.steps for b in step.branches if self._attribute.slot in b.needs)
         moved = {
             branch.name: branch.source.place
             for branch in sorted(reading, key=lambda branch: branch.position)

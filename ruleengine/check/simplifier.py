@@ -17,8 +17,8 @@ from ruleengine.check.clauses import Clause, clause_of, joined
 from ruleengine.check.editor import Editor, RuleEdits
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.shape import same_shape
-from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.language import ast
 from ruleengine.language.messages import msg, translated
@@ -45,14 +45,14 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
     with suppress(Undecided):
         while True:
             (first,), *others = islice(variants(plan), 2)
-            study = Study(first, clock, overrides=True, items=None)
-            shorter = _Pass(study, thorough=bool(others)).run()
+            prover = Prover(first, clock, overrides=True, items=None)
+            shorter = _Pass(prover, thorough=bool(others)).run()
             if shorter is not plan.rules and not others and not same_shape(plan, shorter):
-                shorter = _Pass(study, thorough=True).run()
+                shorter = _Pass(prover, thorough=True).run()
             if shorter is plan.rules:
                 break
             plan = plan_for(shorter)
-            del study
+            del prover
             gc.collect(1)
     if clock.left <= 0:
         warnings.warn(
@@ -62,14 +62,14 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
 
 
 class _Pass:
-    def __init__(self, study: Study, *, thorough: bool) -> None:
-        self._study, self._runs, self._values = study, study.runs, study.values
-        self._editor = Editor(study, thorough=thorough)
-        self._rules = study.plan.rules.rules
+    def __init__(self, prover: Prover, *, thorough: bool) -> None:
+        self._prover, self._runs, self._values = prover, prover.runs, prover.values
+        self._editor = Editor(prover, thorough=thorough)
+        self._rules = prover.plan.rules.rules
         self._clauses: dict[int, Clause | None] = {}
         self._widened: set[int] = set()
         for rule, branches in sorted(self._runs.branches_of.items()):
-            if not any(map(self._runs.rough, branches)):
+            if not any(map(self._runs.is_approximate, branches)):
                 self._clauses[rule] = clause_of(branches[0], self._runs.step_of[branches[0]])
 
     def run(self) -> ast.RuleSet:
@@ -78,13 +78,13 @@ class _Pass:
             for rule in reversed(list(self._clauses)):
                 self._try({rule: None})
                 advance(1)
-            if not self._study.plan.lists:
+            if not self._prover.plan.lists:
                 self._merge_neighbours()
             for rule in list(self._clauses):
                 self._shorten(rule)
                 advance(1)
         if not self._editor.accepted:
-            return self._study.plan.rules
+            return self._prover.plan.rules
         shorter = self._editor.rules({})
         kept = (at for at in range(len(self._rules)) if self._editor.accepted.get(at, at) is not None)
         displaced = {rule for step in self._runs.settled for rule in self._displaced(step)}
@@ -104,7 +104,7 @@ class _Pass:
         doubtful = {branch.rule for branch in kept if figures.resting_on_others(branch.source)}
         if len(defaults := [branch.rule for branch in kept if branch.source.default]) > 1:
             doubtful -= {rule for rule in defaults if self._counts_decide(rule)}
-        if self._study.plan.lists:
+        if self._prover.plan.lists:
             return doubtful
         with suppress(Undecided):
             before = values.firsts(self._holds(clause_of(branch, step)) for branch in branches if doubtful)
@@ -112,7 +112,7 @@ class _Pass:
                 self._holds(clauses[b.rule]) if b.rule in clauses else FALSE for b in branches if doubtful
             )
             for branch, old, new in zip(branches, before, after, strict=False):
-                if branch.rule in doubtful and self._study.finder.is_impossible(values.differ(old, new)):
+                if branch.rule in doubtful and self._prover.finder.is_impossible(values.differ(old, new)):
                     doubtful.remove(branch.rule)
         return doubtful
 
@@ -121,7 +121,7 @@ class _Pass:
         return any(figures.counts_decide(self._rules[rule], step.strategy) for step in steps)
 
     def _try(self, edits: RuleEdits) -> bool:
-        self._study.clock.tick()
+        self._prover.clock.tick()
         if any(self._counts_decide(rule) and self._widens(rule, clause) for rule, clause in edits.items()):
             return False
         try:
@@ -140,12 +140,12 @@ class _Pass:
         return True
 
     def _widens(self, rule: int, clause: Clause | None) -> bool:
-        if self._study.plan.lists:
+        if self._prover.plan.lists:
             return bool(clause)
         return bool(clause) and self._holds(clause) is not self._holds(self._clauses[rule])
 
     def _holds(self, clause: Clause | None) -> Node:
-        return self._study.holds(clause.planned) if clause else TRUE
+        return self._prover.holds(clause.planned) if clause else TRUE
 
     def _shorten(self, rule: int) -> None:
         needed: set[int] = set()

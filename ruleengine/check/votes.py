@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import accumulate
 
-from ruleengine.check.runs import Runs, SymbolicBranch
-from ruleengine.check.study import Outcome
+from ruleengine.check.outcome import Outcome
+from ruleengine.check.run_formulas import SymbolicBranch
+from ruleengine.check.runs import Runs
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.plan.model import Branch, Step
 
@@ -24,25 +25,25 @@ class EditedVote:
     def __init__(self, runs: Sequence[Runs], steps: Sequence[Step]) -> None:
         values = runs[0].values
         old, new = sides = [
-            [own.entries[b] for b in step.branches] for own, step in zip(runs, steps, strict=True)
+            [own.symbolic[b] for b in step.branches] for own, step in zip(runs, steps, strict=True)
         ]
         self._twins: dict[Branch, SymbolicBranch] = {}
-        self._pair(old, new, lambda entry: (_ballot(entry), entry.holds, entry.may_hold))
+        self._pair(old, new, lambda symbolic: (_ballot(symbolic), symbolic.holds, symbolic.may_hold))
         edited = [(side, e) for side, own in enumerate(sides) for e in own if e.branch not in self._twins]
         self._pair(old, new, _ballot)
         self.acts: dict[Actor, Node] = {}
-        for side, entry in edited:
-            twin = self._twins.get(entry.branch)
-            heard = values.all(entry.holds, runs[side].has_the_floor(entry.branch))
-            self.acts[side, entry.branch] = values.unless(heard, twin.holds if twin else FALSE)
-        doubts = (values.unless(entry.may_hold, entry.holds) for _, entry in edited)
+        for side, symbolic in edited:
+            twin = self._twins.get(symbolic.branch)
+            heard = values.all(symbolic.holds, runs[side].is_unopposed(symbolic.branch))
+            self.acts[side, symbolic.branch] = values.unless(heard, twin.holds if twin else FALSE)
+        doubts = (values.unless(symbolic.may_hold, symbolic.holds) for _, symbolic in edited)
         tie = self._tie_among(runs[0], steps[0], self._overtaken(old, new))
         self.at_stake = values.any(*self.acts.values(), *doubts, tie)
 
     def _overtaken(self, old: Sequence[SymbolicBranch], new: Sequence[SymbolicBranch]) -> set[Branch]:
         """The old rules that have changed places with another."""
-        place = {entry.branch: at for at, entry in enumerate(new)}
-        kept = [entry.branch for entry in old if entry.branch in self._twins]
+        place = {symbolic.branch: at for at, symbolic in enumerate(new)}
+        kept = [symbolic.branch for symbolic in old if symbolic.branch in self._twins]
         places = [place[self._twins[branch].branch] for branch in kept]
         latest, earliest = accumulate(places, max), reversed(list(accumulate(reversed(places), min)))
         return {branch for branch, late, early in zip(kept, latest, earliest, strict=True) if late != early}
@@ -54,13 +55,13 @@ class EditedVote:
         values = runs.values
         leading: dict[Node, Node] = defaultdict(lambda: FALSE)
         for contest in runs.contests(step):
-            for entry in (entry for entry in contest.contenders if entry.branch in branches):
-                leading[entry.value] = values.any(
-                    leading[entry.value], values.all(entry.holds, contest.leads(entry))
+            for symbolic in (symbolic for symbolic in contest.contenders if symbolic.branch in branches):
+                leading[symbolic.value] = values.any(
+                    leading[symbolic.value], values.all(symbolic.holds, contest.leads(symbolic))
                 )
         # Rules in doubt may bring about a tie.
-        entries = (runs.entries[branch] for branch in step.ordinary if branches)
-        doubts = (values.unless(entry.may_hold, entry.holds) for entry in entries)
+        contenders = (runs.symbolic[branch] for branch in step.ordinary if branches)
+        doubts = (values.unless(symbolic.may_hold, symbolic.holds) for symbolic in contenders)
         return values.any(values.no(values.at_most(1, leading.values())), *doubts)
 
     def _pair(
@@ -70,13 +71,13 @@ class EditedVote:
         key: Callable[[SymbolicBranch], Hashable],
     ) -> None:
         single: dict[Hashable, list[SymbolicBranch]] = defaultdict(list)
-        for entry in old:
-            if entry.branch not in self._twins:
-                single[key(entry)].append(entry)
-        for entry in new:
-            if entry.branch not in self._twins and (alike := single[key(entry)]):
-                twin = self._twins[entry.branch] = alike.pop(0)
-                self._twins[twin.branch] = entry
+        for symbolic in old:
+            if symbolic.branch not in self._twins:
+                single[key(symbolic)].append(symbolic)
+        for symbolic in new:
+            if symbolic.branch not in self._twins and (alike := single[key(symbolic)]):
+                twin = self._twins[symbolic.branch] = alike.pop(0)
+                self._twins[twin.branch] = symbolic
 
     def responsible(self, outcomes: Sequence[Outcome]) -> list[Actor]:
         def acts(side: int, branch: Branch) -> bool:
@@ -87,5 +88,5 @@ class EditedVote:
         return [actor for actor in self.acts if acts(*actor)]
 
 
-def _ballot(entry: SymbolicBranch) -> Hashable:
-    return entry.value, entry.workable, entry.rank, entry.branch.weight
+def _ballot(symbolic: SymbolicBranch) -> Hashable:
+    return symbolic.value, symbolic.workable, symbolic.rank, symbolic.branch.weight

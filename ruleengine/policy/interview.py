@@ -208,7 +208,8 @@ class _Search:
         """Further answers that change some goal, or none if that is proven impossible."""
         from ruleengine.check.expectations import expectation
         from ruleengine.check.limits import Clock
-        from ruleengine.check.study import Outcome, Study
+        from ruleengine.check.outcome import Outcome
+        from ruleengine.check.prover import Prover
 
         plan, read = self._engine.plan, self._engine.run(self._facts).facts
         pinned = {
@@ -216,17 +217,17 @@ class _Search:
             for each in plan.inputs
             if each not in unasked
         }
-        study = Study(plan, Clock(SOLVER_SECONDS), pinned=pinned)
+        prover = Prover(plan, Clock(SOLVER_SECONDS), pinned=pinned)
         changes = []
         for goal, value in zip(self._goals, self._now.values, strict=True):
-            cell = study.runs.cells[goal.slot]
+            cell = prover.runs.cells[goal.slot]
             if value is _UNDECIDED:
-                changes.append(study.values.no(cell.undecided))
+                changes.append(prover.values.no(cell.undecided))
                 continue
-            changes.append(study.values.no(expectation(plan, goal.name, value).formula(study.runs)))
+            changes.append(prover.values.no(expectation(plan, goal.name, value).formula(prover.runs)))
             if isinstance(value, list):  # It may also grow.
                 has = [expectation(plan, goal.name, [one]).readings[0].values() for one in value]
-                own = {study.values.constant(goal.kind, one) for each in has for one in each if goal.kind}
+                own = {prover.values.constant(goal.kind, one) for each in has for one in each if goal.kind}
                 changes += [held for held, item in cell.items if item not in own]
 
         def differs(outcome: Outcome) -> bool:
@@ -236,5 +237,5 @@ class _Search:
             )
             return tuple(values) != self._now.values
 
-        found = study.example(study.values.any(*changes), differs) or {}
+        found = prover.example(prover.values.any(*changes), differs) or {}
         return {each.name: found[each.name] for each in unasked if each.name in found}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ruleengine.batch.layout import PLAIN, Layout
 from ruleengine.check.figures import is_learned
-from ruleengine.check.study import needing_conclusions
+from ruleengine.check.prover import needing_conclusions
 from ruleengine.data.options import ReadOptions
 from ruleengine.engine.engine import Engine
 from ruleengine.language.ast import RuleSet

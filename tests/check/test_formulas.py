@@ -12,10 +12,10 @@ import ruleengine
 from ruleengine.check import check, diff, simplify
 from ruleengine.check.limits import Clock
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
 from ruleengine.check.shape import plan_if_valid
-from ruleengine.check.study import Study, plan_for
 from ruleengine.check.symbolic.logic import HIDDEN
 from ruleengine.language.functions import AS_DATE
 from tests.check import brute
@@ -24,11 +24,11 @@ from tests.engine.strategies import ALL, random_records, rulesets, seeds
 SAMPLES = 48
 
 
-def claims(study, outcome):
+def claims(prover, outcome):
     """Each formula, with whether it should hold on the run that has this outcome."""
-    values, runs = study.values, study.runs
+    values, runs = prover.values, prover.runs
     yield "fails", runs.fails, bool(outcome.error)
-    for attribute in () if outcome.error else study.plan.concluded:
+    for attribute in () if outcome.error else prover.plan.concluded:
         cell, held = runs.cells[attribute.slot], outcome.value(attribute.slot)
         yield f"{attribute.name} concluded", cell.concluded, attribute.name in outcome.conclusions
         yield f"{attribute.name} undecided", cell.undecided, outcome.is_undecided(attribute)
@@ -44,10 +44,10 @@ def claims(study, outcome):
         yield f"{branch.name} fired", fired, branch in outcome.fired
 
 
-def within_the_calendar(study, samples):
+def within_the_calendar(prover, samples):
     """Proofs assume that no computed date leaves the calendar, so the samples where one does are left out."""
     within = np.ones(SAMPLES, bool)
-    for node in study.values._nodes.values():
+    for node in prover.values._nodes.values():
         if node.data is AS_DATE:
             within &= np.isfinite(samples.where(node))
     return np.flatnonzero(within).tolist()
@@ -57,11 +57,13 @@ def within_the_calendar(study, samples):
 @given(rulesets(ALL))
 def test_formulas_agree_with_the_engine(rules):
     (plan,) = next(variants(plan_for(rules)))
-    study = Study(plan, Clock(None), overrides=True)
-    samples = samples_near([entry.holds for entry in study.runs.entries.values()], SAMPLES, study.values)
-    for sample in within_the_calendar(study, samples):
-        facts = study.space.facts(samples.point(sample))
-        for claim, formula, truth in claims(study, study.run(facts)):
+    prover = Prover(plan, Clock(None), overrides=True)
+    samples = samples_near(
+        [symbolic.holds for symbolic in prover.runs.symbolic.values()], SAMPLES, prover.values
+    )
+    for sample in within_the_calendar(prover, samples):
+        facts = prover.space.facts(samples.point(sample))
+        for claim, formula, truth in claims(prover, prover.run(facts)):
             assert formula.traits & HIDDEN or bool(samples.where(formula) >> sample & 1) == truth, (
                 claim,
                 facts,
@@ -71,13 +73,13 @@ def test_formulas_agree_with_the_engine(rules):
 @settings(max_examples=15)
 @given(rulesets(ALL - {"cycles", "inexact"}))
 def test_the_solver_finds_an_input_wherever_a_sample_does(rules):
-    study = Study(plan_for(rules), Clock(None))
-    solver = Smt(study.clock)
-    for fired in study.runs.fired.values():
-        if study.finder.sampled(fired):
+    prover = Prover(plan_for(rules), Clock(None))
+    solver = Smt(prover.clock)
+    for fired in prover.runs.fired.values():
+        if prover.finder.sampled(fired):
             found = solver.solve(fired)
             assert found is not None
-            assert fired.traits or samples_at([found.get], study.clock).where(fired)
+            assert fired.traits or samples_at([found.get], prover.clock).where(fired)
 
 
 @pytest.mark.filterwarnings("ignore:the time limit")

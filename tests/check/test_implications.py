@@ -11,7 +11,7 @@ from ruleengine.check.clauses import clause_of
 from ruleengine.check.editor import Editor
 from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Clock
-from ruleengine.check.study import Study, plan_for
+from ruleengine.check.prover import Prover, plan_for
 
 ITEMS = ["pan", "leche", "miel", "sal"]
 
@@ -35,11 +35,11 @@ def results(rules):
 @pytest.mark.parametrize("seed", range(10))
 def test_an_edit_matters_just_if_some_basket_shows_it(seed):
     rules = random_rules(seed)
-    study, expected = Study(plan_for(rules), Clock(None)), results(rules)
-    assert Implications.of(study.plan)
-    editor = Editor(study)
-    for rule, (branch, *_) in study.runs.branches_of.items():
-        shorter = [clause for _, clause in clause_of(branch, study.runs.step_of[branch]).shortenings()]
+    prover, expected = Prover(plan_for(rules), Clock(None)), results(rules)
+    assert Implications.of(prover.plan)
+    editor = Editor(prover)
+    for rule, (branch, *_) in prover.runs.branches_of.items():
+        shorter = [clause for _, clause in clause_of(branch, prover.runs.step_of[branch]).shortenings()]
         for edits in ({rule: clause} for clause in [None, *shorter]):
             assert editor.matters(edits) == (results(editor.rules(edits)) != expected)
     assert results(simplify(rules)) == expected

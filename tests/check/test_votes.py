@@ -8,8 +8,8 @@ import pytest
 import ruleengine
 from ruleengine.check import check, diff, simplify
 from ruleengine.check.limits import Clock
+from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.search.sat import Sat
-from ruleengine.check.study import Study, plan_for
 from tests.check import brute
 
 WEIGHTS = [1, 1, 2, 0.1, 0.2, 0.3, 1.25, 0, -0.5]
@@ -32,10 +32,10 @@ def vote(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_solver_alone_tells_which_rules_can_fire(seed):
     rules = vote(seed)
-    engine, study = ruleengine.Engine(rules), Study(plan_for(rules), Clock(None))
+    engine, prover = ruleengine.Engine(rules), Prover(plan_for(rules), Clock(None))
     fired = {name for facts in brute.records(rules) for name in engine.run(facts).fired}
-    solver = Sat(study.clock)
-    assert {b.name for b, formula in study.runs.fired.items() if solver.can_hold(formula)} == fired
+    solver = Sat(prover.clock)
+    assert {b.name for b, formula in prover.runs.fired.items() if solver.can_hold(formula)} == fired
 
 
 @pytest.mark.parametrize("seed", range(16))

@@ -19,7 +19,7 @@ from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     from ruleengine.check.search.sat import Sat
-    from ruleengine.check.search.smt import Smt, StraySmt
+    from ruleengine.check.search.smt import LastBitSmt, Smt
 
 # Runs the engine, and tells whether the facts show what is sought.
 Confirm = Callable[[Facts], bool]
@@ -102,10 +102,10 @@ class Finder:
         return Smt(self._clock)
 
     @cached_property
-    def _stray_smt(self) -> StraySmt:
-        from ruleengine.check.search.smt import StraySmt
+    def _last_bit_smt(self) -> LastBitSmt:
+        from ruleengine.check.search.smt import LastBitSmt
 
-        return StraySmt(self._clock)
+        return LastBitSmt(self._clock)
 
     def _hits(self, formula: Node) -> Iterator[tuple[Samples, int]]:
         self._clock.tick()
@@ -169,7 +169,7 @@ class Finder:
                 return True
             unseen.append(formula)
         formula = self._values.any(*unseen)
-        return self.possible(formula, confirm) or self.stray(formula, confirm) is not None
+        return self.possible(formula, confirm) or self.last_bit_example(formula, confirm) is not None
 
     def is_impossible(self, formula: Node) -> bool:
         """Whether it can be proven that no input meets the formula."""
@@ -226,13 +226,13 @@ class Finder:
                 return point
         raise _unsettled(formula)
 
-    def stray(self, formula: Node, confirm: Confirm) -> Facts | None:
+    def last_bit_example(self, formula: Node, confirm: Confirm) -> Facts | None:
         """Facts that meet the formula only through floating-point rounding, where exact arithmetic rules it out."""
         formula = self._values.all(formula, self.space.valid)
         if formula.traits != ARITHMETIC or not _sees_last_bits(formula) or not self._sat.can_hold(formula):
             return None
         with suppress(Undecided):
-            found = self._stray_smt.solve(formula, patience=_SECONDS_FOR_EXTRAS)
+            found = self._last_bit_smt.solve(formula, patience=_SECONDS_FOR_EXTRAS)
             if found and (point := self._tidied(formula, found, one_by_one=True)):
                 return self._first_confirmed(iter([point]), confirm)
         return None

@@ -252,7 +252,7 @@ class Smt:
         return result
 
 
-class StraySmt(Smt):
+class LastBitSmt(Smt):
     """A number may also be the float next to it, as 0.1 + 0.2 is to 0.3 in a computed column.
 
     A test of the number itself sees that last bit, while arithmetic tidies it away.
@@ -260,14 +260,14 @@ class StraySmt(Smt):
 
     def __init__(self, clock: Clock) -> None:
         super().__init__(clock)
-        self._strays: dict[Variable, Any] = defaultdict(lambda: z3.FreshBool(ctx=self._context))
+        self._is_moved: dict[Variable, Any] = defaultdict(lambda: z3.FreshBool(ctx=self._context))
         self._upwards: dict[Variable, Any] = defaultdict(lambda: z3.FreshBool(ctx=self._context))
 
     def _leans(self, variable: Variable, *, up: bool) -> Any:
         if not isinstance(variable, Quantity) or variable.whole:
             return self._terms[FALSE]
         way = self._upwards[variable] if up else self._no(self._upwards[variable])
-        return self._all([self._strays[variable], way, self._variables[variable][0] != 0])
+        return self._all([self._is_moved[variable], way, self._variables[variable][0] != 0])
 
     def _from_cell(self, variable: Variable, cell: int) -> Any:
         if (variable, cell) not in self._bounds and isinstance(variable, Quantity):

@@ -169,8 +169,12 @@ def _somewhere(mapper: Mapper, found: Sequence[Row], formulas: Sequence[Node]) -
     each = [
         (row.generic, values.all(row.exists, formula)) for row, formula in zip(found, formulas, strict=True)
     ]
-    live = tuple(pair for pair in each if pair[1] is not FALSE)
-    return values.hidden(live) if any(paths for paths, _ in live) else values.some(f for _, f in live)
+    counting = tuple(pair for pair in each if pair[1] is not FALSE)
+    return (
+        values.hidden(counting)
+        if any(paths for paths, _ in counting)
+        else values.some(f for _, f in counting)
+    )
 
 
 def exists(mapper: Mapper, node: nodes.Exists) -> Node:
@@ -182,17 +186,17 @@ def counted(mapper: Mapper, arm: Arm, pooling: nodes.Pooling) -> list[tuple[Node
     """What an arm gives to a pool: a term for each row or, for generic rows, one for them all."""
     values, found = mapper.values, rows(mapper, arm.over)
     each = ((row, values.all(row.exists, row.mapper.formula(arm.condition))) for row in found)
-    live = [(row, counts, row.mapper.term(arm.value)) for row, counts in each if counts is not FALSE]
-    if not any(row.generic for row, _, _ in live):
-        return [(counts, term) for _, counts, term in live]
-    found, kind = [row for row, _, _ in live], arm.value.kind or Kind.TEXT
-    key = pooling, tuple((row.generic, counts, identity(term)) for row, counts, term in live)
-    broken = _somewhere(mapper, found, [values.unless(counts, term.known) for _, counts, term in live])
-    value, *others = {term.value for _, _, term in live}
+    counting = [(row, counts, row.mapper.term(arm.value)) for row, counts in each if counts is not FALSE]
+    if not any(row.generic for row, _, _ in counting):
+        return [(counts, term) for _, counts, term in counting]
+    found, kind = [row for row, _, _ in counting], arm.value.kind or Kind.TEXT
+    key = pooling, tuple((row.generic, counts, identity(term)) for row, counts, term in counting)
+    broken = _somewhere(mapper, found, [values.unless(counts, term.known) for _, counts, term in counting])
+    value, *others = {term.value for _, _, term in counting}
     if others or value.operation != "constant" or pooling == "total":
         # One unknown text can pass any tests at once, as several texts can. One number cannot.
         if pooling == "distinct" and (kind is not Kind.TEXT or arm.value.kind is None):
             raise Undecided(msg("it lists numbers from a list of any length"))
         value = values.unknown(kind, key)
     known = values.no(values.all(broken, values.hidden(key)) if pooling == "first" else broken)
-    return [(_somewhere(mapper, found, [counts for _, counts, _ in live]), Term(known, value))]
+    return [(_somewhere(mapper, found, [counts for _, counts, _ in counting]), Term(known, value))]

@@ -1,65 +1,30 @@
-"""A plan with all that is needed to ask about it, and the real engine to confirm the answers."""
+"""A run of the real engine, which confirms each example that a proof finds."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ruleengine.check.limits import Clock
-from ruleengine.check.lists import MOST_ITEMS
-from ruleengine.check.runs import Runs
-from ruleengine.check.search.finder import Finder
-from ruleengine.check.space import Facts, Space
-from ruleengine.check.symbolic.logic import Node
-from ruleengine.check.symbolic.values import Values
+from ruleengine.check.space import Facts
 from ruleengine.core import nodes
 from ruleengine.core.causes import Blame, Cause
 from ruleengine.core.lowering import Core
 from ruleengine.core.matches import contenders_for
 from ruleengine.core.reader import Contender
-from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.engine.result import Result
-from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import shown
-from ruleengine.plan.model import Attribute, Branch, Condition, Empty, Given, Plan, Scalar, Step
+from ruleengine.plan.model import Attribute, Branch, Scalar
 
 # Rules that are lowered already, which the outcomes of one program can share.
-_Lowered = dict[tuple[Core, Branch], Contender]
-
-
-def plan_for(rules: ast.RuleSet) -> Plan:
-    return Engine(rules).plan
-
-
-def overridable(plan: Plan) -> list[str]:
-    """The concluded attributes whose given value is used where the rules give them none."""
-    return [attribute.name for attribute in plan.concluded if attribute.given is Given.CHECKED]
-
-
-def needing_conclusions(plan: Plan) -> list[Step]:
-    """All but flags, sums, lists, observed attributes and those declared optional by name."""
-    excused = set()
-    for each in plan.rules.declarations:
-        if isinstance(each, ast.RoleDeclaration) and each.role is ast.Role.OPTIONAL:
-            excused |= {plan.find(node.name) for node in each.attributes}
-        elif isinstance(each, ast.AttributeDeclaration) and ast.Role.OPTIONAL in each.roles:
-            excused.add(plan.find(each.attribute.name))
-    return [
-        step
-        for step in plan.steps
-        if isinstance(step, Step) and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
-        if step.attribute.empty is not Empty.FALSE and step.attribute.given is not Given.STANDS
-        if step.attribute not in excused
-    ]
+Lowered = dict[tuple[Core, Branch], Contender]
 
 
 class Outcome:
     """What the engine makes of some facts. If it refuses them, `error` says why and nothing is concluded."""
 
-    def __init__(self, program: Program, facts: Facts, lowered: _Lowered | None = None) -> None:
+    def __init__(self, program: Program, facts: Facts, lowered: Lowered | None = None) -> None:
         self._plan, self._lowered = program.plan, {} if lowered is None else lowered
         self.error: str | None = None
         self._result: Result | None = None
@@ -150,72 +115,3 @@ class Outcome:
         if self._plan.lists:
             return any(branch.name in reason.rules for reason in self._result.undecided.values())
         return branch.name in self._result.undecided[attribute.name].rules or self._read(arithmetic_fails)
-
-
-class Study:
-    def __init__(
-        self,
-        plan: Plan,
-        clock: Clock,
-        marks: Mapping[str, Iterable[Any]] | None = None,
-        pinned: Mapping[str, Any] | None = None,
-        *,
-        overrides: bool = False,
-        present: Collection[str] = (),
-        items: int | None = MOST_ITEMS,
-        focus: int = 0,
-    ) -> None:
-        self.plan, self.clock, self.values = plan, clock, Values(clock)
-        self.space = Space(
-            self.values, [plan], marks, pinned, overrides=overrides, present=present, items=items
-        )
-        self.overrides = overrides
-        self._lowered: _Lowered = {}
-        self.runs = Runs(self.space, plan, focus=focus)
-        self.finder = Finder(self.space, self.runs.aims)
-
-    @cached_property
-    def _program(self) -> Program:
-        return Program(self.plan)
-
-    @cached_property
-    def all_known(self) -> Node:
-        """Each input is given or, if it is observed, concluded."""
-        known = (self.runs.cells[attribute.slot].known for attribute in self.plan.inputs)
-        return self.values.all(self.space.complete, *known)
-
-    @cached_property
-    def any_broken(self) -> Node:
-        """Some attribute is undecided through a rule's arithmetic."""
-        values, cells = self.values, self.runs.cells
-        return values.any(
-            *(values.all(e.broken, cells[b.slot].undecided) for b, e in self.runs.entries.items())
-        )
-
-    def holds(self, condition: Condition) -> Node:
-        return self.runs.view.verdict(condition).holds
-
-    def run(self, facts: Facts) -> Outcome:
-        return Outcome(self._program, facts, self._lowered)
-
-    def possible(self, formula: Node, shows: Callable[[Outcome], object]) -> bool:
-        """With generic items nothing can be confirmed, so whatever is not ruled out counts."""
-        if self.space.generic:
-            return self.finder.sampled(formula) or not self.finder.is_impossible(formula)
-        return self.finder.possible(formula, lambda facts: bool(shows(self.run(facts))))
-
-    def example(
-        self, formula: Node, shows: Callable[[Outcome], object], *, strays: bool = False
-    ) -> Facts | None:
-        """Facts that meet the formula, that the engine accepts, and whose outcome shows what is sought.
-
-        With `strays`, it also looks for facts that do so only by the last bit of a number.
-        """
-
-        def confirm(facts: Facts) -> bool:
-            outcome = self.run(facts)
-            return not outcome.error and bool(shows(outcome))
-
-        formula = self.values.unless(formula, self.runs.fails)
-        facts = self.finder.example(formula, confirm)
-        return self.finder.stray(formula, confirm) if facts is None and strays else facts
