@@ -9,7 +9,6 @@ from ruleengine.batch.file import DecidedFile, RunOptions
 from ruleengine.batch.layout import open_tables
 from ruleengine.data.source import Upload
 from ruleengine.engine.engine import Engine
-from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.plan.model import Given
@@ -19,9 +18,7 @@ from ruleengine.policy.rows import without_answers
 from ruleengine.serve.answers import decision
 from ruleengine.serve.log import Decisions
 from ruleengine.serve.queries import Keys
-from ruleengine.serve.reading import Reading
-
-MOST_CELLS = 15_000_000
+from ruleengine.serve.reading import Reading, refuse_large_table
 
 
 class DecidedUpload(DecidedFile):
@@ -41,10 +38,8 @@ class DecidedUpload(DecidedFile):
         }
 
     def _decide(self, given: pl.DataFrame, faults: dict[int, str]) -> pl.DataFrame:
-        if (self.cases + given.height) * (given.width + len(self.plan.concluded)) > MOST_CELLS:
-            raise RuleError(
-                msg("the table is too large for the page"), hint=msg("decide it with ruleengine run")
-            )
+        columns = given.width + len(self.plan.concluded)
+        refuse_large_table(self.cases + given.height, columns, msg("decide it with ruleengine run"))
         given = without_answers(self._engine, given)
         decisions = super()._decide(given, faults)
         self._accepted.append(given.filter(decisions[ERROR].is_null()))

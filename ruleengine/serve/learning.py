@@ -11,7 +11,7 @@ import polars as pl
 from ruleengine.data.cells import plain_value
 from ruleengine.data.encode import build_table
 from ruleengine.data.folds import stratified_folds
-from ruleengine.data.read import Loaded, read_frame
+from ruleengine.data.read import Loaded, open_reader, read_frame
 from ruleengine.data.source import Upload
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.faults import RowError
@@ -24,7 +24,7 @@ from ruleengine.learn.problem import is_quantity, pose_table
 from ruleengine.plan.model import Attribute
 from ruleengine.serve.live import Served
 from ruleengine.serve.queries import FileQuery, rules_for
-from ruleengine.serve.reading import sheet_names, with_options
+from ruleengine.serve.reading import Reading, refuse_large_table, sheet_names, with_options
 
 # One row in this many is held out.
 FOLDS = 4
@@ -43,7 +43,15 @@ class _Split(NamedTuple):
 
 
 def _load(query: FileQuery, upload: Upload) -> Loaded:
-    return with_options(upload, query, lambda reading: read_frame(upload, reading.options))
+    def load(reading: Reading) -> Loaded:
+        # A packed file can hold far more than fits in memory, so its rows are counted first.
+        rows = 0
+        for chunk in open_reader(upload, reading.options, {}).document.chunks():
+            rows += chunk.cells.height
+            refuse_large_table(rows, chunk.cells.width, msg("learn from it with ruleengine learn"))
+        return read_frame(upload, reading.options)
+
+    return with_options(upload, query, load)
 
 
 def _split(query: FileQuery, upload: Upload) -> _Split:

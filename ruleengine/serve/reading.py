@@ -13,9 +13,11 @@ from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import format_of, open_reader
 from ruleengine.data.source import Source, Upload
 from ruleengine.language.diagnostics import Diagnostic, RuleError
-from ruleengine.language.messages import translated
+from ruleengine.language.messages import msg, translated
 from ruleengine.serve.bodies import Refusal, described
 from ruleengine.serve.queries import FileQuery, ReadingOption
+
+MOST_ROWS, MOST_CELLS = 1_000_000, 15_000_000
 
 Outcome = TypeVar("Outcome")
 Chosen = dict[ReadingOption, str]
@@ -30,6 +32,11 @@ class Reading(NamedTuple):
     options: ReadOptions
     layout: Layout
     allow_missing: bool
+
+
+def refuse_large_table(rows: int, columns: int, hint: str) -> None:
+    if rows > MOST_ROWS or rows * columns > MOST_CELLS:
+        raise RuleError(msg("the table is too large for the page"), hint=hint)
 
 
 def with_options(upload: Upload, query: FileQuery, work: Callable[[Reading], Outcome]) -> Outcome:

@@ -1,5 +1,6 @@
 """What the page asks of the service about files, drafts, goals and learning."""
 
+import gzip
 import io
 import random
 
@@ -149,3 +150,33 @@ def test_numbers_are_learned_and_scored_on_rows_that_were_not_seen(client):
 
 def test_with_no_rules_nothing_is_decided(serve):
     assert serve().post("/run", json={"edad": 22}).status_code == 409
+
+
+@pytest.mark.parametrize("topic", ["table", "columns"])
+def test_a_small_file_that_unpacks_to_too_many_rows_is_refused(client, topic):
+    rows = "".join(f"{number % 997},1\n" for number in range(1_000_001))
+    upload = client.upload("a.csv.gz", gzip.compress(f"a,b\n{rows}".encode(), 1))
+    refusal = client.post(f"/page/{topic}?lang=en", json=upload | {"draft": "SIEMPRE c = a + b"})
+    assert refusal.json()["detail"][0]["message"] == "the table is too large for the page"
+
+
+def test_orders_with_their_lines_on_another_sheet_are_decided_shown_and_downloaded(client):
+    lines = [["pedido", "precio"], ["A", 1], ["B", 10], ["A", 2], ["Z", 7]]
+    upload = client.upload(
+        "a.xlsx", workbook(pedidos=[["pedido", "portes"], ["A", 5], ["B", 0]], líneas=lines)
+    )
+    upload["draft"] = "CADA línea EN líneas\nSIEMPRE línea.doble = línea.precio * 2\n"
+    upload["draft"] += "SIEMPRE total = suma(línea.doble) + portes"
+    (fault,) = client.post("/page/table", json=upload).json()["detail"]
+    assert fault["control"] == "key" and "pedido" in fault["choices"]
+    upload["reading"] = {"key": "pedido"}
+    listing = asked(client, "table", upload).json()
+    assert [row["cells"][-1] for row in listing["rows"]] == ["11", "20"]
+    assert listing["orphans"] == 1
+    facts = asked(client, "row", upload, number=1).json()["facts"]
+    assert facts == {"portes": 5, "líneas": [{"precio": 1}, {"precio": 2}]}
+    book = openpyxl.load_workbook(io.BytesIO(asked(client, "download", upload, format="xlsx").content))
+    assert list(book["pedidos"].values)[1:] == [
+        ("A", 5, '[{"doble":2},{"doble":4}]', 11),
+        ("B", 0, '[{"doble":20}]', 20),
+    ]
