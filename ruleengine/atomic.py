@@ -27,7 +27,7 @@ def remove_scratch(path: str | Path) -> None:
     Path(path).unlink(missing_ok=True)
     _scratch_files.discard(path)
     if not _scratch_files:
-        # A handler of Python's would wait for a long compiled loop to end.
+        # The default handler ends the process at once, whereas ours would wait for a long compiled loop.
         _swap_handlers(_end, signal.SIG_DFL)
 
 

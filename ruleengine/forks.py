@@ -20,12 +20,12 @@ Returned = TypeVar("Returned")
 
 class _Process:
     threads_lost = False
-    stand_in: Any = None
+    helper: Any = None
     lock = Lock()
 
 
 def _after_fork() -> None:
-    _Process.threads_lost, _Process.stand_in, _Process.lock = "polars" in sys.modules, None, Lock()
+    _Process.threads_lost, _Process.helper, _Process.lock = "polars" in sys.modules, None, Lock()
 
 
 if hasattr(os, "register_at_fork"):
@@ -38,7 +38,7 @@ def parent_never_ran_polars() -> None:
 
 
 def fork_safe(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
-    """For a public function or method that uses Polars. An estimator keeps what the call taught it."""
+    """For a public function or method that uses Polars. What an estimator learns in the call is copied back to it."""
 
     @wraps(function)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
@@ -61,23 +61,23 @@ def _hand_over(request: tuple[Any, ...]) -> Any:
 
     message = pickle.dumps(request, pickle.HIGHEST_PROTOCOL)
     with _Process.lock:
-        process = _Process.stand_in or subprocess.Popen(
-            [sys.executable, "-c", f"import {__name__} as forks; forks.stand_in()"],
+        process = _Process.helper or subprocess.Popen(
+            [sys.executable, "-c", f"import {__name__} as forks; forks.answer_calls()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
         )
         assert process.stdin and process.stdout
         # An interrupted exchange must not leave its answer for the next call.
-        _Process.stand_in = None
+        _Process.helper = None
         process.stdin.write(message)
         process.stdin.flush()
         answer = pickle.load(process.stdout)
-        _Process.stand_in = process
+        _Process.helper = process
     return answer
 
 
-def stand_in() -> None:
+def answer_calls() -> None:
     import pickle
 
     answers = os.fdopen(os.dup(1), "wb")

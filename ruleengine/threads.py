@@ -1,4 +1,4 @@
-"""Work spread over the cores by short-lived threads, which leave nothing behind for a fork to trip on."""
+"""Spreads work over the cores. The threads end with each call, so a later fork loses none."""
 
 from __future__ import annotations
 

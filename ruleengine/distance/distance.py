@@ -74,7 +74,9 @@ class Distance:
     def __repr__(self) -> str:
         defaults = {"weights": None, "scale": False, "q": 2, "missing": "typical"}
         given = [
-            f"{name}={vars(self)[name]!r}" for name in defaults if vars(self)[name] is not defaults[name]
+            f"{name}={vars(self)[name]!r}"
+            for name in defaults
+            if repr(vars(self)[name]) != repr(defaults[name])
         ]
         return f"Distance({', '.join([repr(self.metric), *given])})"
 
@@ -96,7 +98,17 @@ class Distance:
         return self._space
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Takes ranges, deviations and class shares from the rows; only the VDM family needs `y`."""
+        """Learns ranges, deviations and class shares from the rows.
+
+        Args:
+            X: A table of training rows.
+            y: Their classes. Only "hvdm", "vdm" and "svdm" need them.
+
+        Example:
+            >>> from ruleengine.distance import Distance
+            >>> Distance("heom").fit([[0], [10]]).is_fitted
+            True
+        """
         self._space, self._classes = replace(self, _space=None)._learn(X, y)
         return self
 
@@ -119,7 +131,10 @@ class Distance:
         return self.space_for(table, classes), names
 
     def space_for(self, table: Table, classes: Integers | None) -> Space:
-        """The space that this distance has, or else the one that it makes of these rows."""
+        """The fitted space. If this distance is not fitted, it fits one on these rows without keeping it.
+
+        :meta private:
+        """
         if self._space is not None:
             return self._space
         if not table.rows or not table.columns:
@@ -128,15 +143,32 @@ class Distance:
         return space if self.weights is None else space.weighted(weights_by_column(self.weights, table.names))
 
     def with_space(self, space: Space, classes: Sequence[object]) -> Distance:
+        """A copy that is fitted with this space.
+
+        :meta private:
+        """
         return replace(self, _space=space, _classes=self._classes or tuple(classes))
 
     def conform(self, table: Table) -> Table:
-        """Training rows in the columns and categories of a fitted distance."""
+        """Training rows in the columns and categories of a fitted distance.
+
+        :meta private:
+        """
         return table if self._space is None else encode_like(self._space.schema, table)
 
     @fork_safe
     def pairwise(self, X: Any, Y: Any = None) -> Grid:
-        """The distance from each row of `X` to each row of `Y`, or of `X`."""
+        """The distance from each row of one table to each row of another.
+
+        Args:
+            X: The first table.
+            Y: The second; by default, `X`.
+
+        Example:
+            >>> from ruleengine.distance import Distance
+            >>> float(Distance("heom").fit([[0], [10]]).pairwise([[2]], [[7]])[0, 0])
+            0.5
+        """
         space = self.space
         schema = _with_new_values(space, X)
         left = space.points(encode_like(schema, X))
@@ -147,15 +179,35 @@ class Distance:
         )
 
     def vdm_table(self, attribute: str) -> Grid:
-        """The term between each two values of an attribute, before any weight or root."""
+        """The term between each two values of an attribute, before any weight or root.
+
+        Args:
+            attribute: A column's name.
+
+        Example:
+            >>> from ruleengine.distance import Distance
+            >>> distance = Distance("vdm").fit({"sky": ["sun", "sun", "rain"]}, ["yes", "no", "no"])
+            >>> float(distance.vdm_table("sky")["sun", "rain"])
+            0.5
+        """
         position, seen, names = self._values_of(attribute)
         _refuse_too_many(len(seen), len(seen))
         return Grid(self.space.value_terms(position), names, names, self.space.schema.names[position])
 
     def class_counts(self, attribute: str) -> Grid:
-        """The training rows of each value and class, from which the VDM table follows."""
+        """The training rows of each value and class, from which the VDM table follows.
+
+        Args:
+            attribute: A column's name.
+
+        Example:
+            >>> from ruleengine.distance import Distance
+            >>> distance = Distance("vdm").fit({"sky": ["sun", "sun", "rain"]}, ["yes", "no", "no"])
+            >>> int(distance.class_counts("sky")["rain", "no"])
+            1
+        """
         position, seen, names = self._values_of(attribute)
-        counts = self.space.readings[position].counts
+        counts = self.space.measures[position].counts
         assert counts is not None
         classes = [str(label) for label in self._classes[: counts.shape[1]]]
         return Grid(counts[seen], names, classes, self.space.schema.names[position])
@@ -164,8 +216,8 @@ class Distance:
         """An attribute's position, and the codes and names of its training values."""
         schema = self.space.schema
         position = schema.names.index(find_column(schema.names, attribute))
-        reading = self.space.readings[position]
-        if reading.counts is None:
+        measure = self.space.measures[position]
+        if measure.counts is None:
             raise RuleError(
                 msg(
                     "{metric} does not measure {attribute} by the classes of its values",
@@ -175,10 +227,10 @@ class Distance:
                 hint=msg("hvdm does so for text whose values recur, and vdm for numbers too"),
             )
         names: list[object] = list(schema.columns[position].categories)
-        if reading.cuts is not None:
-            ends = [-np.inf, *map(plain_number, reading.cuts.tolist()), np.inf]
+        if measure.cuts is not None:
+            ends = [-np.inf, *map(plain_number, measure.cuts.tolist()), np.inf]
             names = [f"[{low}, {high})" for low, high in pairwise(ends)]
-        seen = np.flatnonzero(reading.counts.any(axis=1))
+        seen = np.flatnonzero(measure.counts.any(axis=1))
         seen[seen == len(names)] = -1
         return position, seen, [names[code] if code >= 0 else "?" for code in seen]
 

@@ -110,15 +110,15 @@ class Index:
     def _sweeper(self, points: Floats, coordinates: Singles, found: Found) -> Callable[[slice], None]:
         leaves = self.tree.leaves
         stored = leaves.transpose(0, 2, 1).reshape(-1, leaves.shape[1])[: len(self)]
-        holed = np.asarray(np.isnan(stored).any(axis=0) | np.isnan(coordinates).any(axis=0))
-        factors = self.sketch.factors(stored, holed, stored=True)
+        has_gaps = np.asarray(np.isnan(stored).any(axis=0) | np.isnan(coordinates).any(axis=0))
+        factors = self.sketch.factors(stored, has_gaps, stored=True)
         stored_factors = np.pad(factors, ((0, -len(factors) % 4), (0, -factors.shape[1] % 4)))
         # In k-d order the leaves would draw steadily nearer, and each would change the lists.
         leaf_order = np.random.default_rng(0).permutation(len(leaves))
         sweeper = sweep.sized(self.steps(len(points)))
 
         def sweep_span(span: slice) -> None:
-            own = self.sketch.factors(coordinates[span], holed, stored=False).T
+            own = self.sketch.factors(coordinates[span], has_gaps, stored=False).T
             batch, products = _aligned(stored_factors.shape[1], BATCH), _aligned(4, BATCH).ravel()
             batch[: own.shape[0], : own.shape[1]] = own
             part = Found(found.rows[span], found.totals[span], found.tied[span])

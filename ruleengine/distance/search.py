@@ -53,7 +53,7 @@ class Found(NamedTuple):
 
 
 @inner_kernel
-def forget(found: Found, query: int) -> None:
+def clear_found(found: Found, query: int) -> None:
     for rank in range(found.rows.shape[1]):
         found.rows[query, rank], found.totals[query, rank] = -1, np.inf
     for column in range(found.tied.shape[1]):
@@ -61,7 +61,7 @@ def forget(found: Found, query: int) -> None:
 
 
 @inner_kernel
-def name_rows(stored: Stored, found: Found, query: int) -> None:
+def slots_to_rows(stored: Stored, found: Found, query: int) -> None:
     """A search lists slots, and ends by turning them into rows."""
     for rank in range(found.rows.shape[1]):
         if found.rows[query, rank] >= 0:
@@ -97,17 +97,17 @@ def _offer(terms: Terms, stored: Stored, slot: int, points: Floats, query: int, 
 
 
 @inner_kernel
-def _reach(total: float, power: int, slack: float, blur: float) -> np.float32:
-    """The largest float32 bound that a row within `total` can have, if coordinates are off by `blur`."""
+def _reach(total: float, power: int, slack: float, error: float) -> np.float32:
+    """The largest float32 bound that a row within `total` can have, if coordinates are off by `error`."""
     total = min(total, _ANY_BOUND)
-    reach = total * (1.0 + slack) + blur + 1e-30
+    reach = total * (1.0 + slack) + error + 1e-30
     if power == 2:
-        reach = (total * (1.0 + slack) + blur * (2.0 * np.sqrt(total) + blur)) * (1.0 + slack) + 1e-30
+        reach = (total * (1.0 + slack) + error * (2.0 * np.sqrt(total) + error)) * (1.0 + slack) + 1e-30
     return np.float32(min(reach, _ANY_BOUND))
 
 
 @inner_kernel
-def _blur(coordinates: Singles, query: int) -> float:
+def _rounding_error(coordinates: Singles, query: int) -> float:
     size = 0.0
     for axis in range(coordinates.shape[1]):
         value = np.float64(coordinates[query, axis])
@@ -201,14 +201,14 @@ def walk(
     branches = (leaves + WIDTH - 1) // WIDTH
     scanned = 0
     for query in range(first, last):
-        forget(found, query)
+        clear_found(found, query)
         if len(stored.rows) <= FEW_ROWS:
             for slot in range(len(stored.rows)):
                 if stored.absences[0, slot] == 0:
                     _offer(terms, stored, slot, points, query, found)
-            name_rows(stored, found, query)
+            slots_to_rows(stored, found, query)
             continue
-        blur, reach = _blur(coordinates, query), np.float32(_ANY_BOUND)
+        error, reach = _rounding_error(coordinates, query), np.float32(_ANY_BOUND)
         for top in range(len(tree.boxes) - branches):
             near_branch = _bound_boxes(tree, branches + top, coordinates, query, terms.power, to_branches)
             # In k-d order, XOR with a rising step visits boxes that are ever further away in the tree.
@@ -228,14 +228,14 @@ def walk(
                             slot = shortlist[place]
                             if to_slots[slot] <= reach:
                                 total = _offer(terms, stored, leaf * WIDTH + slot, points, query, found)
-                                reach = _reach(total, terms.power, tree.slack, blur)
+                                reach = _reach(total, terms.power, tree.slack, error)
                     to_leaves[near_leaf ^ leaf_step] = np.inf
                     if not _count_within(to_leaves, reach):
                         break
                 to_branches[near_branch ^ branch_step] = np.inf
                 if not _count_within(to_branches, reach):
                     break
-        name_rows(stored, found, query)
+        slots_to_rows(stored, found, query)
     return scanned
 
 
@@ -285,7 +285,7 @@ def sweep(
     for query in range(BATCH):
         reaches[query] = _ANY_BOUND if query < len(points) else -np.inf
     for query in range(len(points)):
-        forget(found, query)
+        clear_found(found, query)
     for leaf in leaf_order:
         for slot in range(leaf * WIDTH, min(leaf * WIDTH + WIDTH, len(stored.rows)), 4):
             _multiply(stored_factors, slot, factors, products)
@@ -301,4 +301,4 @@ def sweep(
                     reaches[query] = _reach(total, 1, 2.0**-20, 0.0)
                     within, query = np.int32(within - 1), query + 1
     for query in range(len(points)):
-        name_rows(stored, found, query)
+        slots_to_rows(stored, found, query)

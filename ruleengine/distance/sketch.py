@@ -43,15 +43,15 @@ class Sketch:
     """Maps points to coordinates. `owners` gives each axis's attribute, and `costs` its missing term."""
 
     def __init__(self, terms: Terms, points: Floats) -> None:
-        live = (terms.weights > 0) & ~np.isnan(points).all(axis=0)
+        used = (terms.weights > 0) & ~np.isnan(points).all(axis=0)
         gaps = np.isin(terms.kinds, (GAP, WIDEST_GAP))
         stretch = terms.root(terms.weights)
-        self._numeric = np.flatnonzero(live & gaps)
+        self._numeric = np.flatnonzero(used & gaps)
         self._factors = (terms.scales * stretch)[self._numeric]
         self._centres = _middles(points[:: len(points) // _SAMPLE + 1, self._numeric])
         self._lookups = [
             _lookup(terms, attribute, points[:, attribute], stretch[attribute])
-            for attribute in map(int, np.flatnonzero(live & ~gaps))
+            for attribute in map(int, np.flatnonzero(used & ~gaps))
         ]
         widths = [lookup.rows.shape[1] for lookup in self._lookups]
         nominal = np.repeat(np.array([lookup.attribute for lookup in self._lookups], np.int64), widths)
@@ -76,21 +76,21 @@ class Sketch:
         """More than the relative error of a float32 sum over the axes."""
         return (len(self.owners) + 16) * 2.0**-22
 
-    def factors(self, coordinates: Singles, holed: NDArray[np.bool_], stored: bool) -> Singles:
+    def factors(self, coordinates: Singles, has_gaps: NDArray[np.bool_], stored: bool) -> Singles:
         """Rows whose products, query by stored, bound squared distances from below.
 
         With missing coordinates read as 0, the usual |q|² + |s|² - 2 q·s needs two more columns for each
-        attribute that is `holed` (by axis), which swap its term for the cost of a missing value.
+        attribute that is `has_gaps` (by axis), which swap its term for the cost of a missing value.
         """
-        filled = np.nan_to_num(coordinates) if holed.any() else coordinates
+        filled = np.nan_to_num(coordinates) if has_gaps.any() else coordinates
         norms = np.einsum("ij,ij->i", filled, filled)[:, None] * np.float32(1 - 4 * self.slack)
         ones = np.ones_like(norms)
         columns = [filled, norms, ones] if stored else [-2 * filled, ones, norms]
-        if holed.any():
-            leads = np.flatnonzero(np.diff(self.owners[holed], prepend=-1))
-            costs = self.costs[holed][leads] * np.float32(1 - 4 * self.slack)
-            absent = np.isnan(coordinates[:, np.flatnonzero(holed)[leads]]).astype(np.float32)
-            swaps = costs - np.add.reduceat(np.square(filled[:, holed]), leads, axis=1)
+        if has_gaps.any():
+            leads = np.flatnonzero(np.diff(self.owners[has_gaps], prepend=-1))
+            costs = self.costs[has_gaps][leads] * np.float32(1 - 4 * self.slack)
+            absent = np.isnan(coordinates[:, np.flatnonzero(has_gaps)[leads]]).astype(np.float32)
+            swaps = costs - np.add.reduceat(np.square(filled[:, has_gaps]), leads, axis=1)
             columns += [absent, swaps - absent * costs] if stored else [swaps, absent]
         return np.concatenate(columns, axis=1)
 

@@ -10,7 +10,7 @@ from ruleengine.data.identifiers import is_identifier, is_serial_number
 from ruleengine.data.table import Column, Table
 from ruleengine.distance.terms import Floats, Integers
 
-# A numeric target stands for classes of equal size.
+# Where classes are needed, a numeric target is cut into bands with equally many rows.
 BAND_NAMES = ("band 1", "band 2", "band 3", "band 4", "band 5")
 _FEW_VALUES = 20
 _ROWS_FOR_A_SHARE = 3
@@ -41,7 +41,7 @@ def value_count(column: Column) -> int:
 
 
 def identifiers(table: Table) -> set[str]:
-    """The columns that only name the rows. As for the rule learners, a table's only column stays."""
+    """The columns that only name the rows. Row numbers are kept if the table has no other column."""
     named = {column.name for column in table.columns if is_identifier(column)}
     numbered = {column.name for column in table.columns if is_serial_number(column)}
     alone = all(column.name in numbered or column.missing.all() for column in table.columns)

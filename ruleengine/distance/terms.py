@@ -24,7 +24,7 @@ SHARES_ABSOLUTE = 3
 # A gap between numbers in [0, 1], where a missing one lies as far away as it could.
 WIDEST_GAP = 4
 
-# The power under which the largest term stands for them all.
+# With this in place of a power, the total is the largest term (Chebyshev's distance).
 LARGEST = 0
 
 

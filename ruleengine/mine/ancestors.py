@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ruleengine.api import load
 from ruleengine.data.options import extension
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
@@ -62,9 +63,9 @@ def with_ancestors(baskets: Baskets, taxonomy: Any) -> Baskets:
     codes = np.fromiter(chain.from_iterable(lines), np.int32)[places]
     added = len(items) - len(lines)
     note = msg(
-        "the taxonomy places {count:,} of the {count2:,} items, and adds {added:,}",
-        count=len(placed),
-        count2=len(lines),
+        "the taxonomy places {placed:,} of the {items:,} items, and adds {added:,}",
+        placed=len(placed),
+        items=len(lines),
         added=added,
     )
     return replace(
@@ -105,9 +106,7 @@ def _parents(edges: Iterable[tuple[Item, Item]], baskets: Baskets) -> dict[Item,
 def _edges(taxonomy: Any) -> list[tuple[Item, Item]]:
     """Pairs of child and parent."""
     if isinstance(taxonomy, str | PathLike) and extension(taxonomy) == ".rules":
-        from ruleengine.language.files import read_ruleset
-
-        taxonomy = read_ruleset(taxonomy)
+        taxonomy = load(taxonomy)
     if isinstance(taxonomy, ast.RuleSet):
         nodes = (entry for entry in taxonomy.declarations if isinstance(entry, ast.HierarchyDeclaration))
         return [(child, entry.parent) for entry in nodes for child in entry.children]

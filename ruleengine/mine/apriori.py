@@ -36,7 +36,7 @@ def apriori(ranked: Ranked, min_count: int, depth: int, limit: int, admits: Admi
                 if waiting > 2 * limit:
                     raise too_many_itemsets(waiting, 2 * limit, msg("candidates of {size} items", size=size))
             level = Level.joined(survivors)
-            counts = count_sets(ranked, spell_candidates(lattice, level))
+            counts = count_sets(ranked, candidate_members(lattice, level))
             level = Level(level.parent, level.rank, counts).take(counts >= min_count)
             if not len(level):
                 break
@@ -65,7 +65,7 @@ def candidates(level: Level, subsets: Ints) -> Iterator[tuple[Level, Flags]]:
         yield joined, survives
 
 
-def spell_candidates(lattice: Lattice, level: Level) -> Ints:
+def candidate_members(lattice: Lattice, level: Level) -> Ints:
     """The rows of ranks of candidates that extend the lattice's last level."""
     size = len(lattice.levels) - 1
-    return np.column_stack([level.rank, lattice.spell(level.parent + lattice.span(size).start, size)])
+    return np.column_stack([level.rank, lattice.members(level.parent + lattice.span(size).start, size)])

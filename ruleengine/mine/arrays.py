@@ -36,7 +36,7 @@ def offsets_of(sizes: NDArray[Any]) -> Longs:
     return offsets
 
 
-def shares(size: int, steps: float, per_thread: int = 1) -> list[slice]:
+def thread_parts(size: int, steps: float, per_thread: int = 1) -> list[slice]:
     """`range(size)` cut into as many equal parts as a job of `steps` can keep threads busy with."""
     if size < 2 or steps < 2 * _STEPS_PER_JOB:
         return [slice(0, size)]

@@ -65,7 +65,10 @@ class Baskets:
         return len(self.offsets) - 1
 
     def recoded(self, items: Sequence[Item], new_codes: NDArray[Any]) -> Baskets:
-        """The same baskets with each code replaced by its new one, or left out where that is -1."""
+        """The same baskets with each code replaced by its new one, or left out where that is -1.
+
+        :meta private:
+        """
         codes = new_codes.astype(np.int32)[self.codes]
         if new_codes.min(initial=0) >= 0:
             return replace(self, items=items, codes=codes)
@@ -74,13 +77,19 @@ class Baskets:
         return replace(self, items=items, codes=codes[kept], offsets=offsets)
 
     def holding(self, wanted: NDArray[Any]) -> NDArray[np.bool_]:
-        """Whether each basket holds any of the wanted codes."""
+        """Whether each basket holds any of the wanted codes.
+
+        :meta private:
+        """
         marked = np.zeros(len(self.items), np.bool_)
         marked[wanted] = True
         return np.diff(np.searchsorted(np.flatnonzero(marked[self.codes]), self.offsets)) > 0
 
     def from_row(self, first: int) -> Baskets:
-        """Without the baskets before that one, and without the items that only they hold."""
+        """Without the baskets before that one, and without the items that only they hold.
+
+        :meta private:
+        """
         if not first:
             return self
         rest = replace(
@@ -89,10 +98,18 @@ class Baskets:
         return rest.keeping(np.bincount(rest.codes, minlength=len(self.items)) > 0)
 
     def keeping(self, items: NDArray[np.bool_]) -> Baskets:
+        """The same baskets with only the marked items.
+
+        :meta private:
+        """
         kept = [self.items[code] for code in np.flatnonzero(items).tolist()]
         return self.recoded(kept, np.where(items, np.cumsum(items) - 1, -1))
 
     def take(self, chosen: NDArray[np.bool_]) -> Baskets:
+        """Only the marked baskets.
+
+        :meta private:
+        """
         sizes = np.diff(self.offsets)
         return replace(self, codes=self.codes[np.repeat(chosen, sizes)], offsets=offsets_of(sizes[chosen]))
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine import measures
-from ruleengine.mine.apriori import candidates, spell_candidates
+from ruleengine.mine.apriori import candidate_members, candidates
 from ruleengine.mine.arrays import Flags, Ints, Longs
 from ruleengine.mine.baskets import Baskets
 from ruleengine.mine.counting import count_sets
@@ -31,7 +31,7 @@ class ClassRule(NamedTuple):
     weight: int
 
 
-class _Scales:
+class _WeightedCounter:
     """Weighs the baskets that hold each set, by counting them once for each binary digit of their weights."""
 
     def __init__(self, baskets: Baskets, weights: Longs, codes: Longs) -> None:
@@ -51,14 +51,14 @@ class _Scales:
 class _ClassSearch:
     """The sets that are frequent within one class, a level at a time."""
 
-    def __init__(self, scales: _Scales, singles: int, columns: Longs) -> None:
-        self.scales, self._columns = scales, columns
+    def __init__(self, counter: _WeightedCounter, singles: int, columns: Longs) -> None:
+        self.counter, self._columns = counter, columns
         self._lattice, self._subsets = Lattice([empty_set(0)]), np.zeros((1, 0), np.int32)
         zeros = np.zeros(singles, np.int32)
         self.waiting = Level(zeros, np.arange(singles, dtype=np.int32), zeros)
 
-    def spelled(self) -> Ints:
-        return spell_candidates(self._lattice, self.waiting)
+    def members(self) -> Ints:
+        return candidate_members(self._lattice, self.waiting)
 
     def advance(self, extended: Flags, most: int) -> None:
         """Keeps some of the waiting sets, and joins them until the candidates pass `most`."""
@@ -89,8 +89,11 @@ def class_rules(
     max_length: int | None,
     max_candidates: int | None,
 ) -> Iterator[ClassRule]:
-    """`columns` tells which items exclude each other. Single items are always tried; when the budget runs
-    out, each class tries its share of the last level, the commonest items first."""
+    """The confident rules of each class. `columns` gives each item's column, and a rule has one item of a column.
+
+    Single items are always tried. When the budget of candidates runs out, each class tries its share of the last
+    level, starting with the commonest items.
+    """
     # Weights become whole numbers, so that thresholds and ties are exact.
     scale = _WEIGHT_BITS - math.frexp(row_weights.max())[1]
     weights = np.maximum(1, np.rint(np.ldexp(row_weights, scale))).astype(np.int64)
@@ -100,10 +103,10 @@ def class_rules(
     )
     codes = np.argsort(-item_weights, kind="stable")
     codes = codes[item_weights[codes] >= min(least.values(), default=math.inf)]
-    everywhere = _Scales(baskets, weights, codes)
+    everywhere = _WeightedCounter(baskets, weights, codes)
     searches = {
         label: _ClassSearch(
-            _Scales(baskets.take(labels == label), weights[labels == label], codes),
+            _WeightedCounter(baskets.take(labels == label), weights[labels == label], codes),
             len(codes),
             columns[codes],
         )
@@ -117,12 +120,12 @@ def class_rules(
             for search in searches.values():
                 search.waiting = search.waiting.take(slice(len(search.waiting) * left // waiting))
             left = max(0, left - waiting)
-        spelled = [search.spelled() for search in searches.values()]
-        inside = [search.scales(sets) for search, sets in zip(searches.values(), spelled, strict=True)]
+        members = [search.members() for search in searches.values()]
+        inside = [search.counter(sets) for search, sets in zip(searches.values(), members, strict=True)]
         frequent = [weight >= least[label] for label, weight in zip(searches, inside, strict=True)]
-        matched = _each(everywhere, [sets[kept] for sets, kept in zip(spelled, frequent, strict=True)])
+        matched = _each(everywhere, [sets[kept] for sets, kept in zip(members, frequent, strict=True)])
         for (label, search), sets, weight, kept, total in zip(
-            searches.items(), spelled, inside, frequent, matched, strict=True
+            searches.items(), members, inside, frequent, matched, strict=True
         ):
             confidence = measures.confidence(weight[kept], total)
             good = confidence >= min_confidence
@@ -138,12 +141,12 @@ def class_rules(
 
 
 def _least_weights(class_weights: NDArray[Any], min_support: float | None) -> dict[int, int]:
-    """What a rule must get right, for each class that has so much. By default each has its own, as in CBA(2)."""
+    """The minimum support of each class that can reach it, as a weight. By default each has its own, as in CBA(2)."""
     totals = list(map(int, class_weights))
     overall = least_count(sum(totals), min_support, None)
     least = (overall or max(1, math.ceil(_SHARE_OF_A_CLASS * total)) for total in totals)
     return {label: weight for label, weight in enumerate(least) if weight <= totals[label]}
 
 
-def _each(scales: _Scales, batches: Sequence[Ints]) -> list[Longs]:
-    return np.split(scales(np.concatenate(batches)), np.cumsum(list(map(len, batches)))[:-1])
+def _each(counter: _WeightedCounter, batches: Sequence[Ints]) -> list[Longs]:
+    return np.split(counter(np.concatenate(batches)), np.cumsum(list(map(len, batches)))[:-1])

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ruleengine.language.parser import collector_paused
-from ruleengine.mine.arrays import shares
+from ruleengine.mine.arrays import thread_parts
 from ruleengine.mine.baskets import Item
 from ruleengine.mine.mining import Mined
 from ruleengine.threads import map_threads
@@ -33,10 +33,10 @@ def rank_tuples(mined: Mined, sets: NDArray[Any]) -> Iterator[tuple[int, ...]]:
 def _tuples(mined: Mined, sets: NDArray[Any], items: NDArray[Any]) -> Iterator[tuple[Any, ...]]:
     for start in range(0, len(sets), _SETS_AT_ONCE):
         distinct, position = np.unique(sets[start : start + _SETS_AT_ONCE], return_inverse=True)
-        spelled: list[tuple[Item, ...]] = []
+        members: list[tuple[Item, ...]] = []
         for size, group in mined.lattice.by_size(distinct):
-            spelled += zip(*items[mined.lattice.spell(group, size).T].tolist(), strict=True)
-        yield from map(spelled.__getitem__, position.tolist())
+            members += zip(*items[mined.lattice.members(group, size).T].tolist(), strict=True)
+        yield from map(members.__getitem__, position.tolist())
 
 
 def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
@@ -56,14 +56,14 @@ def item_lists(mined: Mined, sets: NDArray[Any]) -> pl.Series:
         starts = [0, *accumulate(size * len(group) for size, group in groups)]
         ranks = np.empty(starts[-1], np.int32)
         for (size, group), start in zip(groups, starts, strict=False):
-            lattice.spell(group, size, ranks[start:])
+            lattice.members(group, size, ranks[start:])
         flat = names[ranks.view(np.uint32)]
         return [
             flat.slice(start, size * len(group)).reshape((-1, size)).cast(dtype)
             for (size, group), start in zip(groups, starts, strict=False)
         ]
 
-    parts = map_threads(lists, shares(len(sets), 30 * len(sets), 2))
+    parts = map_threads(lists, thread_parts(len(sets), 30 * len(sets), 2))
     return pl.concat([piece for part in parts for piece in part], rechunk=False)
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ruleengine.jit import kernel
-from ruleengine.mine.arrays import Ints, Longs, popcount, shares
+from ruleengine.mine.arrays import Ints, Longs, popcount, thread_parts
 from ruleengine.mine.ranking import Ranked
 from ruleengine.threads import map_threads
 
@@ -23,7 +23,7 @@ def count_sets(ranked: Ranked, sets: Ints) -> Ints:
         bits = ranked.bitsets(slice(first, min(baskets, first + block)))
         steps = sets.size * (bits.shape[1] + 4)
         add = partial(_add_counts.sized(steps), bits)
-        map_threads(lambda part, add=add: add(sets[part], counts[part]), shares(len(sets), steps, 8))  # type: ignore[misc]
+        map_threads(lambda part, add=add: add(sets[part], counts[part]), thread_parts(len(sets), steps, 8))  # type: ignore[misc]
     return counts
 
 

@@ -29,17 +29,17 @@ _ROWS_FETCHED = 64
 _CELLS_IN_CACHE = 2_000_000
 
 
-def eclat(ranked: Ranked, min_count: int, depth: int, leap: bool = False) -> Search:
-    """With `leap`, only maximal sets matter, and the counts of others may be too low."""
+def eclat(ranked: Ranked, min_count: int, depth: int, maximal_only: bool = False) -> Search:
+    """With `maximal_only`, only maximal sets matter, and the counts of others may be too low."""
     steps, baskets = search_steps(ranked, depth), len(ranked.baskets)
     if ranked.density >= DENSE:
         bits, intersect = ranked.bitsets(slice(0, baskets)), _intersect.sized(steps)
         return lambda nodes, used, low, high: intersect(
-            nodes, used, bits, 0, low, high, baskets, min_count, depth - 1, leap
+            nodes, used, bits, 0, low, high, baskets, min_count, depth - 1, maximal_only
         )
     (cells, places), walk = ranked.rows, _walk.sized(steps)
     return lambda nodes, used, low, high: walk(
-        nodes, used, cells, places, ranked.starts, low, high, min_count, depth, leap
+        nodes, used, cells, places, ranked.starts, low, high, min_count, depth, maximal_only
     )
 
 
@@ -54,7 +54,7 @@ def _intersect(
     total: int,
     min_count: int,
     depth: int,
-    leap: bool,
+    maximal_only: bool,
 ) -> int:
     """Searches `depth` levels below the nodes `first + low` up to `first + high`, with baskets `bits`."""
     words = bits.shape[1]
@@ -98,7 +98,7 @@ def _intersect(
         nodes[node, FIRST], nodes[node, LAST] = children, used
         if used - children < 2 or level + 1 >= depth:
             continue
-        together = _together(nodes, stack, own, children, used, free, count, min_count) if leap else 0
+        together = _together(nodes, stack, own, children, used, free, count, min_count) if maximal_only else 0
         if together >= min_count:
             # The only maximal set below has all the children, so they are passed like perfect extensions.
             for child in range(children, used):
@@ -139,7 +139,7 @@ def _walk(
     high: int,
     min_count: int,
     depth: int,
-    leap: bool,
+    maximal_only: bool,
 ) -> int:
     tally, seen = np.zeros(high + 1, np.int32), np.empty(high + 1, np.int32)
     for single in range(low, high):
@@ -156,7 +156,9 @@ def _walk(
         for pair in range(pairs):
             inner_starts[pair + 1] = inner_starts[pair] + nodes[first + pair, COUNT]
         if _bitsets_are_quicker(pairs, len(rows), inner_starts[pairs]):
-            used = _as_bitsets(nodes, used, cells, rows, tally, seen, pairs, min_count, depth - 2, leap)
+            used = _as_bitsets(
+                nodes, used, cells, rows, tally, seen, pairs, min_count, depth - 2, maximal_only
+            )
         else:
             inner_cells, inner_places = _project(cells, rows, tally, seen, inner_starts)
             for pair in range(1, pairs):
@@ -170,7 +172,16 @@ def _walk(
                 used = FULL if triples == FULL else used + triples
                 if triples > 1 and depth > 3:
                     used = _as_bitsets(
-                        nodes, used, inner_cells, inner_rows, tally, seen, triples, min_count, depth - 3, leap
+                        nodes,
+                        used,
+                        inner_cells,
+                        inner_rows,
+                        tally,
+                        seen,
+                        triples,
+                        min_count,
+                        depth - 3,
+                        maximal_only,
                     )
         if used == FULL:
             return FULL
@@ -217,7 +228,7 @@ def _as_bitsets(
     size: int,
     min_count: int,
     depth: int,
-    leap: bool,
+    maximal_only: bool,
 ) -> int:
     """Searches below the last `size` nodes, which stand for `items`. `slots` is zeros, before and after."""
     for slot in range(size):
@@ -234,7 +245,9 @@ def _as_bitsets(
             item = cells[np.uint32(cell)]
     for slot in range(size):
         slots[items[slot]] = 0
-    return _intersect(nodes, used, bits[1:], used - size, ZERO, size, len(rows), min_count, depth, leap)
+    return _intersect(
+        nodes, used, bits[1:], used - size, ZERO, size, len(rows), min_count, depth, maximal_only
+    )
 
 
 @kernel

@@ -25,15 +25,15 @@ from ruleengine.language.values import fold
 from ruleengine.mine.arrays import offsets_of
 from ruleengine.mine.baskets import Baskets, from_lists, without_blanks
 from ruleengine.mine.layouts import (
-    as_typed_alike,
     frame_baskets,
     long_baskets,
+    merge_spellings,
     names_items,
     packed_baskets,
     text_codes,
     two_layouts,
 )
-from ruleengine.mine.orders import Reading
+from ruleengine.mine.orders import LayoutOptions
 
 _LINES_SAMPLED = 500
 _MOST_TITLE_LINES = 5
@@ -41,37 +41,37 @@ _COMMENT = re.compile("[#%] ")
 
 
 @fork_safe
-def file_baskets(origin: Origin, reading: Reading, options: ReadOptions) -> Baskets:
+def file_baskets(origin: Origin, given: LayoutOptions, options: ReadOptions) -> Baskets:
     if origin == "-":
         origin = Upload("standard input", sys.stdin.buffer.read())
-    if reading.layout in ("auto", "baskets"):
+    if given.layout in ("auto", "baskets"):
         source = Source(origin, options.encoding)
         rows = iter_rows(source, options)
         sample = list(islice(rows or (), _LINES_SAMPLED))
-        if rows is not None and (reading.layout == "baskets" or _holds_baskets(sample)):
+        if rows is not None and (given.layout == "baskets" or _holds_baskets(sample)):
             if sample and format_of(source) != "xlsx":
                 return _line_baskets(_text_rows(source, options.separator), sample, options)
             return _line_baskets(from_lists(cells for _, cells in chain(sample, rows)), sample, options)
     # A long table's other columns do not matter, and its item codes stay as written.
     loaded = read_frame(
-        origin, options, lambda names: {} if reading.long_columns(names) else dict.fromkeys(names)
+        origin, options, lambda names: {} if given.long_columns(names) else dict.fromkeys(names)
     )
-    baskets = long_baskets(loaded.written, reading)
+    baskets = long_baskets(loaded.written, given)
     if baskets is None:
-        loaded = read_frame(origin, options) if reading.long_columns(loaded.frame.columns) else loaded
-        baskets = frame_baskets(loaded.frame, reading)
+        loaded = read_frame(origin, options) if given.long_columns(loaded.frame.columns) else loaded
+        baskets = frame_baskets(loaded.frame, given)
     return replace(baskets, notes=(*loaded.notes, *baskets.notes))
 
 
 def file_rows(origin: Origin) -> Iterator[Sequence[object]]:
-    """The cells of any data file. A header, if the format cannot tell one, is one more row."""
+    """The rows of any data file. In formats that do not mark a header, such as CSV, it comes as the first row."""
     rows = iter_rows(Source(origin), ReadOptions())
     return read_frame(origin).written.iter_rows() if rows is None else (cells for _, cells in rows)
 
 
 def _holds_baskets(sample: list[RawRow]) -> bool:
     """Whether the lines are baskets: a table has a header, whose names are not among its cells."""
-    if sample and Reading().long_columns(sample[0][1]):
+    if sample and LayoutOptions().long_columns(sample[0][1]):
         return False
     filled = [[fold(cell) for cell in cells if cell.strip()] for _, cells in sample]
     if len(sample) < 2 or max(map(len, filled)) == 1:
@@ -121,12 +121,12 @@ def _line_baskets(rows: Baskets, sample: list[RawRow], options: ReadOptions) -> 
         lines = pl.Series(baskets.items, dtype=pl.String).gather(baskets.codes)
         baskets = packed_baskets(lines, spaces=options.separator is None)
     else:
-        baskets = as_typed_alike(baskets)
+        baskets = merge_spellings(baskets)
     return replace(baskets, notes=(*notes, *baskets.notes))
 
 
 def _lines_above(sample: list[RawRow]) -> int:
-    """How many rows are a title before a blank line, comments or a header. None holds a basket's item."""
+    """How many of the first rows are a title, comments or a header. If one holds a basket's item, none is skipped."""
     skipped = 0
     gaps = [row for row in range(1, len(sample)) if sample[row][0] > sample[row - 1][0] + 1]
     if len(gaps) == 1 and gaps[0] <= min(_MOST_TITLE_LINES, len(sample) // 2):

@@ -28,13 +28,13 @@ def td_fpgrowth(ranked: Ranked, min_count: int, depth: int) -> Search:
 def _tree_of(ranked: Ranked) -> tuple[Ints, Longs]:
     cells, places = ranked.rows
     basket_of_place = np.cumsum(cells < 0, dtype=np.int32)[places] - 1
-    return _plant.sized(4 * len(places))(
+    return _build_tree.sized(4 * len(places))(
         basket_of_place, ranked.starts, np.ones(len(ranked.baskets), np.int32)
     )
 
 
 @kernel
-def _plant(paths: Ints, starts: Longs, weights: Ints) -> tuple[Ints, Longs]:
+def _build_tree(paths: Ints, starts: Longs, weights: Ints) -> tuple[Ints, Longs]:
     """The tree of weighted paths, where item `i` is on `paths[starts[i]:starts[i + 1]]`.
 
     All paths are inserted together, an item at a time, so a node's newest child is the only one to look at.
@@ -119,7 +119,7 @@ def _conditional(
             ancestor = tree[ancestor, PARENT]
     for slot in range(size):
         slots[items[slot]] = 0
-    return _plant(paths, starts, weights)
+    return _build_tree(paths, starts, weights)
 
 
 @kernel

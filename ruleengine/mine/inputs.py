@@ -30,7 +30,7 @@ from ruleengine.mine.layouts import (
     packed_baskets,
     two_layouts,
 )
-from ruleengine.mine.orders import Reading
+from ruleengine.mine.orders import LayoutOptions
 from ruleengine.mine.thresholds import one_of, whole
 
 
@@ -64,32 +64,32 @@ def read_baskets(
         >>> len(read_baskets("rulesets/cestas.csv").items)
         11
     """
-    one_of("layout", layout, LAYOUTS)
-    one_of("language", language, ("es", "en"))
+    one_of(msg("layout"), layout, LAYOUTS)
+    one_of(msg("language"), language, ("es", "en"))
     layout = "long" if layout == "auto" and (order_column or item_column) else layout
     orders = (order_column,) if isinstance(order_column, str) else tuple(order_column or ())
-    reading = Reading(layout, orders, item_column, whole(msg("number of bins"), bins, 2), language)
+    given = LayoutOptions(layout, orders, item_column, whole(msg("number of bins"), bins, 2), language)
     if isinstance(data, Baskets):
         baskets = data
     elif isinstance(data, str | PathLike | Upload):
-        baskets = file_baskets(data, reading, options or ReadOptions())
+        baskets = file_baskets(data, given, options or ReadOptions())
     elif isinstance(data, Iterator) and layout in ("auto", "baskets"):
         baskets = from_lists(data)
     else:
-        baskets = _from_python(data, reading, item_names)
+        baskets = _from_python(data, given, item_names)
     return baskets if taxonomy is None else with_ancestors(baskets, taxonomy)
 
 
 @fork_safe
-def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> Baskets:
+def _from_python(data: Any, given: LayoutOptions, names: Sequence[Item] | None) -> Baskets:
     pandas = sys.modules.get("pandas")
-    as_lists = reading.layout in ("auto", "baskets")
+    as_lists = given.layout in ("auto", "baskets")
     if pandas and isinstance(data, pandas.DataFrame):
         if as_lists and data.shape[1] == 1 and data.dtypes.iloc[0] == "object":
-            return _from_python(data.iloc[:, 0], reading, names)
+            return _from_python(data.iloc[:, 0], given, names)
         names = data.columns.tolist() if names is None else names
         sparse = (isinstance(kind, pandas.SparseDtype) and kind.fill_value == 0 for kind in data.dtypes)
-        if len(names) and reading.layout != "table" and all(sparse):
+        if len(names) and given.layout != "table" and all(sparse):
             data = data.sparse.to_coo()
     if hasattr(data, "tocsr"):
         return _from_sparse(data, names)
@@ -97,22 +97,22 @@ def _from_python(data: Any, reading: Reading, names: Sequence[Item] | None) -> B
         data = pl.Series(data)
     if isinstance(data, pl.Series) and data.dtype != pl.Object:
         return packed_baskets(data)
-    if isinstance(data, Mapping) and (reading.layout == "baskets" or _has_basket_for_each_key(data, reading)):
+    if isinstance(data, Mapping) and (given.layout == "baskets" or _has_basket_for_each_key(data, given)):
         data = list(data.values())
-    if isinstance(data, np.ndarray) and as_lists and names is None and _is_item_numbers(data, reading):
+    if isinstance(data, np.ndarray) and as_lists and names is None and _is_item_numbers(data, given):
         return from_integers(data.flatten(), np.arange(len(data) + 1) * data.shape[1])
     if getattr(data, "ndim", 0) == 1 and column_names(data) is None:
         data = data.tolist()
     if isinstance(data, list | tuple) and data and isinstance(data[0], str) and as_lists:
         return _from_lines(data)
     if isinstance(data, Iterable) and not hasattr(data, "shape") and column_names(data) is None:
-        if as_lists and not _is_one_hot(data, reading):
+        if as_lists and not _is_one_hot(data, given):
             return from_lists(data)
         data = list(data)
     frame = to_polars(data)
     if names is None and column_names(data) is None:
         names = range(frame.width)
-    return frame_baskets(frame, reading, _checked(names, frame.width))
+    return frame_baskets(frame, given, _checked(names, frame.width))
 
 
 def _from_lines(lines: Sequence[Any]) -> Baskets:
@@ -138,18 +138,18 @@ def _from_sparse(matrix: Any, names: Sequence[Item] | None) -> Baskets:
     return Baskets(items, codes, offsets, msg("one-hot (a sparse matrix)"))
 
 
-def _is_one_hot(rows: Iterable[Any], reading: Reading) -> bool:
+def _is_one_hot(rows: Iterable[Any], given: LayoutOptions) -> bool:
     """Whether the cells are booleans, which mark items and are never items themselves."""
     first = rows[0] if isinstance(rows, list | tuple) and rows else None
     is_row = isinstance(first, list | tuple | np.ndarray) and len(first) > 0
-    return reading.layout == "auto" and is_row and all(isinstance(cell, bool | np.bool_) for cell in first)  # type: ignore[union-attr]
+    return given.layout == "auto" and is_row and all(isinstance(cell, bool | np.bool_) for cell in first)  # type: ignore[union-attr]
 
 
-def _is_item_numbers(array: NDArray[Any], reading: Reading) -> bool:
+def _is_item_numbers(array: NDArray[Any], given: LayoutOptions) -> bool:
     """A matrix of whole numbers is read as its lists would be, unless it is ticks or quantities."""
     if array.ndim != 2 or array.dtype.kind not in "iu" or not array.size:
         return False
-    return reading.layout == "baskets" or bool(array.max() > 1 and not _has_quantities(array))
+    return given.layout == "baskets" or bool(array.max() > 1 and not _has_quantities(array))
 
 
 def _has_quantities(array: NDArray[Any]) -> bool:
@@ -158,9 +158,9 @@ def _has_quantities(array: NDArray[Any]) -> bool:
     return bool(zeros.max() > 1 and zeros.mean() >= LEAST_SHARE_OF_ZEROS * array.shape[1])
 
 
-def _has_basket_for_each_key(data: Mapping[Any, Any], reading: Reading) -> bool:
+def _has_basket_for_each_key(data: Mapping[Any, Any], given: LayoutOptions) -> bool:
     """Otherwise the mapping holds a table's columns."""
-    if reading.layout != "auto" or not all(isinstance(value, list | tuple | Set) for value in data.values()):
+    if given.layout != "auto" or not all(isinstance(value, list | tuple | Set) for value in data.values()):
         return False
     if len(set(map(len, data.values()))) > 1 or any(isinstance(value, Set) for value in data.values()):
         return True

@@ -70,13 +70,39 @@ class FrequentItemsets:
 
     @fork_safe
     def to_polars(self) -> pl.DataFrame:
+        """A row for each itemset: its `support`, its items as a list, and its `count`.
+
+        Example:
+            >>> from ruleengine.mine import frequent_itemsets
+            >>> found = frequent_itemsets([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+            >>> found.to_polars()["itemsets"].to_list()
+            [['bread'], ['milk'], ['bread', 'milk']]
+        """
         return pl.DataFrame(self._columns(columns.item_lists(self._mined, self._sets)))
 
     def to_pandas(self) -> Any:
+        """A row for each itemset: its `support`, its items as a frozenset, and its `count`.
+
+        Example:
+            >>> from ruleengine.mine import frequent_itemsets
+            >>> found = frequent_itemsets([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+            >>> found.to_pandas()["count"].tolist()
+            [3, 2, 2]
+        """
         return columns.pandas_frame(self._columns(columns.frozensets(self._mined, self._sets)))
 
     def count_rules(self, min_confidence: float) -> int:
-        """How many rules these itemsets give, however many: none is kept."""
+        """How many rules these itemsets give. The rules are not stored, so there is no limit.
+
+        Args:
+            min_confidence: The least confidence of a rule.
+
+        Example:
+            >>> from ruleengine.mine import frequent_itemsets
+            >>> found = frequent_itemsets([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5)
+            >>> found.count_rules(0.9)
+            1
+        """
         return count_rules(
             self._for_rules().lattice, self._sets, exact(msg("minimum confidence"), min_confidence, 0, 1)
         )
@@ -146,9 +172,9 @@ def frequent_itemsets(
         [(['bread'], 3), (['milk'], 2), (['bread', 'milk'], 2)]
     """
     one_of(msg("kind of itemset"), kind, KINDS)
-    one_of("algorithm", algorithm, ALGORITHMS)
+    one_of(msg("algorithm"), algorithm, ALGORITHMS)
     max_length = None if max_length is None else whole(msg("maximum length"), max_length)
-    limit = whole("limit", limit)
+    limit = whole(msg("limit"), limit)
     encoded = read_baskets(baskets, layout, taxonomy=taxonomy)
     floor = least_count(len(encoded), min_support, min_count)
     finder = ItemFinder(encoded)
@@ -156,7 +182,7 @@ def frequent_itemsets(
     miner = Miner(encoded, algorithm, required, finder.unwanted(exclude))
 
     def search(count: int) -> FrequentItemsets:
-        # Whether a set is closed or maximal shows one level further down.
+        # To tell whether a set is closed or maximal, its supersets with one more item are needed.
         depth = max_length if max_length is None or kind == "all" else max_length + 1
         mined = miner.mine(count, depth, limit, kind)
         return select(mined, kind, max_length, required, tuple(finder.notes))

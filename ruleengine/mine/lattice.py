@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.jit import kernel
-from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, shares
+from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, thread_parts
 from ruleengine.threads import map_threads
 
 _SCANNED = 8
@@ -84,11 +84,13 @@ class Lattice:
         groups = np.split(sets, np.searchsorted(sets, self.starts[1:-1]))
         return [(size, group) for size, group in enumerate(groups) if len(group)]
 
-    def spell(self, sets: NDArray[Any], size: int, room: Ints | None = None) -> Ints:
+    def members(self, sets: NDArray[Any], size: int, room: Ints | None = None) -> Ints:
         """A row of rising ranks for each of some sets of one size, written at the start of `room`."""
         room = np.empty(len(sets) * size, np.int32) if room is None else room
         ranks = room[: len(sets) * size].reshape(len(sets), size)
-        _spell.sized(20 * ranks.size + 10 * len(self))(*self.paths, sets.astype(np.int32, copy=False), ranks)
+        _fill_members.sized(20 * ranks.size + 10 * len(self))(
+            *self.paths, sets.astype(np.int32, copy=False), ranks
+        )
         return ranks
 
     def tally(self, marked: Flags) -> Ints:
@@ -142,7 +144,7 @@ def subsets_of(
             marked,
         )
 
-    map_threads(work, shares(len(level), 3 * subsets.size))
+    map_threads(work, thread_parts(len(level), 3 * subsets.size))
     return subsets
 
 
@@ -180,7 +182,7 @@ def _link(
 
 
 @kernel
-def _spell(parent: Ints, rank: Ints, sets: Ints, out: Ints) -> None:
+def _fill_members(parent: Ints, rank: Ints, sets: Ints, out: Ints) -> None:
     for row in range(len(sets)):
         node = np.uint32(sets[row])
         for column in range(out.shape[1]):

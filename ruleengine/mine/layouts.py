@@ -21,7 +21,7 @@ from ruleengine.mine.orders import (
     ITEMS,
     ORDER_NAMES,
     ORDERS,
-    Reading,
+    LayoutOptions,
     letters,
     named,
     order_keys,
@@ -39,7 +39,7 @@ LEAST_SHARE_OF_ZEROS = 0.2
 
 
 def _without_first_word(note: str) -> str:
-    """A note on the items starts as one on a column does."""
+    """`encode_column` starts its notes with the word "column", which makes no sense for items."""
     return note.partition(" ")[2]
 
 
@@ -59,15 +59,15 @@ def names_items(cells: Sequence[str]) -> bool:
     return all(re.fullmatch(rf"(?:{ITEMS}|{ORDERS})s?", letters(cell)) for cell in cells if cell.strip())
 
 
-def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] | None = None) -> Baskets:
+def frame_baskets(frame: pl.DataFrame, given: LayoutOptions, names: Sequence[Item] | None = None) -> Baskets:
     """`names` are the items of a one-hot frame, where they are not its columns' names."""
-    if (baskets := long_baskets(frame, reading)) is not None:
+    if (baskets := long_baskets(frame, given)) is not None:
         return baskets
     labels = dict(zip(frame.columns, frame.columns if names is None else names, strict=True))
     cells = frame.drop(frame.columns[0]) if _starts_with_identifier(frame) else frame
-    layout = _layout_of(cells) if reading.layout == "auto" else reading.layout
+    layout = _layout_of(cells) if given.layout == "auto" else given.layout
     if layout == "table":
-        return table_baskets(build_table(frame), reading.bins, reading.language)
+        return table_baskets(build_table(frame), given.bins, given.language)
     if layout == "one-hot":
         ticks = [np.where(_ticked(column), np.int8(0), np.int8(-1)) for column in cells.get_columns()]
         codes, offsets = cell_codes(ticks, range(cells.width), frame.height)
@@ -90,14 +90,14 @@ def frame_baskets(frame: pl.DataFrame, reading: Reading, names: Sequence[Item] |
     return replace(baskets, notes=(*notes, *baskets.notes))
 
 
-def long_baskets(frame: pl.DataFrame, reading: Reading) -> Baskets | None:
+def long_baskets(frame: pl.DataFrame, given: LayoutOptions) -> Baskets | None:
     """The baskets of a table of order and item, if it is one."""
-    columns = reading.long_columns(frame.columns)
+    columns = given.long_columns(frame.columns)
     if columns is None:
         return None
     names, item = columns[0], frame[columns[1]]
-    keys = order_keys(frame, names, item, guessed=not reading.order_columns)
-    if reading.layout == "auto" and keys.n_unique() == keys.height:
+    keys = order_keys(frame, names, item, guessed=not given.order_columns)
+    if given.layout == "auto" and keys.n_unique() == keys.height:
         lists_items = item.dtype.is_nested() or _separator_in(as_text(item), spaces=False)
         return packed_baskets(item) if lists_items and letters(item.name).endswith("s") else None
     items, notes = purchases(frame, keys, item)
@@ -135,7 +135,7 @@ def packed_baskets(cells: pl.Series, spaces: bool = True) -> Baskets:
         items = items.drop_nulls()
     if items.dtype.is_integer():
         return replace(from_integers(items.to_numpy(), offsets), form=form)
-    return as_typed_alike(Baskets(*text_codes([as_text(items)]), offsets, form))
+    return merge_spellings(Baskets(*text_codes([as_text(items)]), offsets, form))
 
 
 def text_codes(parts: Iterable[pl.Series]) -> tuple[list[str], Ints]:
@@ -149,8 +149,8 @@ def text_codes(parts: Iterable[pl.Series]) -> tuple[list[str], Ints]:
     return list(code_of), np.concatenate(codes)
 
 
-def as_typed_alike(baskets: Baskets) -> Baskets:
-    """Text items that differ only as typing does become one, under the commonest spelling."""
+def merge_spellings(baskets: Baskets) -> Baskets:
+    """Merges items that differ only in case, accents or spaces, under their commonest spelling."""
     order = commonest_first(baskets.items, item_counts(baskets))
     texts = pl.Series("items", baskets.items, pl.String).gather(order)
     column, notes = encode_column(texts.replace("?", None))
@@ -173,9 +173,9 @@ def _layout_of(frame: pl.DataFrame) -> str:
             "long",
             "table",
             msg(
-                "{columns} may name orders, and {columns2} their items",
-                columns=frame.columns[0],
-                columns2=frame.columns[1],
+                "{first} may name orders, and {second} their items",
+                first=frame.columns[0],
+                second=frame.columns[1],
             ),
         )
     return "table"
@@ -195,7 +195,7 @@ def _holds_quantities(frame: pl.DataFrame) -> bool:
 
 
 def _is_ticks(column: pl.Series) -> bool:
-    """Columns of yes and no are left to be a table's, where no is worth a rule too."""
+    """Whether the cells only tick an item. A column of yes and no counts as a table's, where "no" can be in a rule."""
     if column.dtype.is_nested():
         return False
     if column.dtype == pl.Boolean:
@@ -224,7 +224,7 @@ def _ticked(column: pl.Series) -> Flags:
 
 
 def _holds_items(frame: pl.DataFrame) -> bool:
-    """Whether columns are only places in a basket: numbered, sharing values, and filled from the left."""
+    """Whether each row is a basket spread over columns, which are numbered, share values and fill from the left."""
     if len({letters(name) for name in frame.columns}) > 1 or any(dtype.is_nested() for dtype in frame.dtypes):
         return False
     rows = list(zip(*(as_text(column).to_list() for column in frame.get_columns()), strict=True))

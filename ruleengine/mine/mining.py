@@ -110,7 +110,7 @@ class Miner:
         return rank_items(self.baskets, self.counts, self.useful_counts >= min_count)
 
     def mine(self, min_count: int, depth: int | None, limit: int, kind: str = "all") -> Mined:
-        """Unless the `kind` is all, the lattice holds just enough to tell which sets are of that kind."""
+        """For the `kind` "closed" or "maximal", the lattice holds only the sets that are needed to find those."""
         ranked = self.rank(min_count)
         depth = max(1, min(depth or len(ranked.codes), len(ranked.codes)))
         admits = self.baskets.taxonomy.admission(ranked.codes) if self.baskets.taxonomy else None
@@ -121,9 +121,13 @@ class Miner:
             lattice = apriori(ranked, min_count, depth, limit, admits)
         else:
             kind = kind if admits is None else "all"
-            search = partial(eclat, leap=kind == "maximal") if algorithm == "eclat" else _FP_GROWTH[algorithm]
+            search = (
+                partial(eclat, maximal_only=kind == "maximal")
+                if algorithm == "eclat"
+                else _FP_GROWTH[algorithm]
+            )
             tree = grow(ranked, search(ranked, min_count, depth), limit)
-            lattice = unfold(tree, ranked, depth, limit, admits, whole_only=kind != "all")
+            lattice = unfold(tree, ranked, depth, limit, admits, closed_only=kind != "all")
         source = replace(self.baskets, codes=np.zeros(0, np.int32), offsets=np.zeros(1, np.int64))
         return Mined(lattice, source, ranked.codes, min_count, algorithm)
 
@@ -135,7 +139,7 @@ class Miner:
         return int(((singles[:, LAST] - singles[:, FIRST]) ** 2.0 / 2 * (rows / 64 + 8)).sum())
 
     def falling_counts(self, floor: int) -> Iterator[int]:
-        """Minimum counts down to `floor`, in steps small enough that no search dwarfs the one before."""
+        """Minimum counts down to `floor`. The steps are small, so that no search is far larger than the one before."""
         baskets = len(self.baskets)
         count = int(self.useful_counts.max(initial=0))
         while count > floor:

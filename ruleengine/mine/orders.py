@@ -46,8 +46,8 @@ _SHARE_OF_STRAY_ORDERS = 0.02
 
 
 @dataclass(frozen=True)
-class Reading:
-    """What a user has said about the data."""
+class LayoutOptions:
+    """The options of `read_baskets` that say how the data is laid out."""
 
     layout: str = "auto"
     order_columns: tuple[str, ...] = ()
@@ -165,7 +165,7 @@ def purchases(frame: pl.DataFrame, keys: pl.DataFrame, item: pl.Series) -> tuple
         [name for name in frame.columns if name not in (item.name, *keys.columns)], [_QUANTITY_NAME]
     )
     if quantity and (amounts := _amounts(frame[quantity])).le(0).any():
-        # A line that is voided within its order cancels what it had rung up.
+        # A negative line cancels an earlier line for the same item in its order.
         net = pl.col("amount").sum().over(*order, "item").round(9)
         rows = rows.with_columns(amount=amounts).filter(
             pl.col("amount").is_null() | ((pl.col("amount") > 0) & (net > 0))
@@ -188,7 +188,7 @@ def purchases(frame: pl.DataFrame, keys: pl.DataFrame, item: pl.Series) -> tuple
 
 
 def _amounts(column: pl.Series) -> pl.Series:
-    """Of text that is no plain number, such as `2 kg` or `1.250`, only whether it is above zero is read."""
+    """Quantities as numbers. Text that is not a plain number, such as `2 kg` or `1.250`, gives 1 if it is above zero."""
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).fill_nan(None)
     texts = _key(column)

@@ -54,7 +54,17 @@ class Recommendation:
     rule: ast.Rule
 
     def because(self, language: Language = "es") -> str:
-        """The rule as text, without its figures."""
+        """The rule as text, without its figures.
+
+        Args:
+            language: The language of the keywords, "es" or "en".
+
+        Example:
+            >>> from ruleengine import parse
+            >>> from ruleengine.mine import recommend
+            >>> recommend(parse("BASKET IF milk THEN bread"), ["milk"])[0].because("en")
+            'IF milk THEN bread'
+        """
         return print_rule(replace(self.rule, figures=()), language)
 
     def __repr__(self) -> str:
@@ -103,7 +113,7 @@ def conjuncts(rule: ast.Rule) -> Sequence[ast.Condition]:
 
 
 class _Probe:
-    """Has the engine say which of some tests hold on a basket, once the deriving rules have run."""
+    """Runs the deriving rules on a basket, and tells which of the given tests then hold."""
 
     def __init__(self, frame: ast.RuleSet, tests: Sequence[ast.Condition]) -> None:
         self._position = {f"\0{position}": position for position in range(len(tests))}
@@ -121,7 +131,7 @@ class _Probe:
         return held
 
 
-def _is_there(conclusion: ast.Conclusion, for_baskets: bool) -> ast.Condition:
+def _presence_test(conclusion: ast.Conclusion, for_baskets: bool) -> ast.Condition:
     is_item = for_baskets and isinstance(conclusion.value, ast.Boolean)
     return conclusion.attribute if is_item else ast.Unknown(conclusion.attribute, negated=True)
 
@@ -153,8 +163,10 @@ class MinedRecommender:
         self._read, self._concluded = (
             self._writer.ranks_in(rules[:, side]) for side in (ANTECEDENT, CONSEQUENT)
         )
-        there = (_is_there(self._writer.conclusion(rank), is_for_baskets(frame)) for rank in self._concluded)
-        self._probe = _Probe(frame, [*map(self._writer.test, self._read), *there])
+        present = (
+            _presence_test(self._writer.conclusion(rank), is_for_baskets(frame)) for rank in self._concluded
+        )
+        self._probe = _Probe(frame, [*map(self._writer.test, self._read), *present])
 
     def __call__(self, basket: Any, top: int) -> list[Recommendation]:
         mined, held = self._mined, self._probe(basket)
@@ -173,29 +185,29 @@ class MinedRecommender:
 
 
 class RulesetRecommender:
-    """Its `engine` has just enough of the rules to know, and to check, every test and conclusion."""
+    """Its `engine` holds only the rules that first bring in a test or conclusion, which is enough to check a basket."""
 
     @collector_paused()
     def __init__(self, rules: ast.RuleSet) -> None:
         self._language, self._for_baskets = rules.language, is_for_baskets(rules)
         self._rules = [rule for rule in rules.rules if not is_deriving(rule)]
-        standing = [
+        precedence = [
             (rule.default, -rule.priority, -dict(rule.figures).get("confidence", 1)) for rule in self._rules
         ]
-        self._best_first = np.array(sorted(range(len(standing)), key=standing.__getitem__), np.int64)
+        self._best_first = np.array(sorted(range(len(precedence)), key=precedence.__getitem__), np.int64)
         tests: dict[ast.Condition, int] = {}
-        self._there: dict[ast.Conclusion, int] = {}
+        self._presence_tests: dict[ast.Conclusion, int] = {}
         needs, starts, novel = [], [0], []
         for rule in self._rules:
-            known = len(tests), len(self._there)
+            known = len(tests), len(self._presence_tests)
             needs += [tests.setdefault(test, len(tests)) for test in conjuncts(rule)]
             starts.append(len(needs))
             for conclusion in rule.conclusions:
-                if conclusion not in self._there:
-                    self._there[conclusion] = tests.setdefault(
-                        _is_there(conclusion, self._for_baskets), len(tests)
+                if conclusion not in self._presence_tests:
+                    self._presence_tests[conclusion] = tests.setdefault(
+                        _presence_test(conclusion, self._for_baskets), len(tests)
                     )
-            if known != (len(tests), len(self._there)):
+            if known != (len(tests), len(self._presence_tests)):
                 novel.append(rule)
         self._needs, self._starts = np.array(needs, np.int64), np.array(starts)
         deriving = tuple(filter(is_deriving, rules.rules))
@@ -209,7 +221,7 @@ class RulesetRecommender:
             (row, self._item(conclusion))
             for row in self._best_first[unmet[self._best_first] == 0].tolist()
             for conclusion in self._rules[row].conclusions
-            if not held[self._there[conclusion]]
+            if not held[self._presence_tests[conclusion]]
             and (conclusion.value == ast.Boolean(True) or not self._for_baskets)
         )
         return _best(offers, self._rules.__getitem__, top)

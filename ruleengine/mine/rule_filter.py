@@ -53,7 +53,7 @@ class RuleFilter:
     def rules(self, mined: Mined, sets: Longs, limit: int, most_tried: int | None = None) -> Ints:
         """The wanted rules of some sets, best first, as rows of three set numbers."""
         search = RuleSearch(mined.lattice, self.min_confidence, self.max_consequent)
-        sieve = _Sieve(self, mined, search)
+        passing = _RuleTests(self, mined, search)
         generalises = mined.source.taxonomy is not None and self.min_interest > 0
         most_tried = most_tried or _TRIED_PER_KEPT * limit
         batches, kept, tried = [np.zeros((0, 3), np.int32)], 0, 0
@@ -62,7 +62,7 @@ class RuleFilter:
             if tried <= most_tried // _TRIED_PER_KEPT < tried + found:
                 _refuse_beyond(most_tried, search, sets)
             tried += found
-            batches.append(sieve(batch)[:, :CONCLUDED].copy())
+            batches.append(passing(batch)[:, :CONCLUDED].copy())
             kept += len(batches[-1])
             if self.top and not generalises:
                 batches = [self._best_first(mined, np.concatenate(batches))]
@@ -101,7 +101,7 @@ def rule_measure(name: str, mined: Mined, rules: Ints) -> Any:
     return measures.measure(name, *rule_counts(mined, rules))
 
 
-class _Sieve:
+class _RuleTests:
     """Applies the tests that each rule passes or fails by itself."""
 
     def __init__(self, wanted: RuleFilter, mined: Mined, search: RuleSearch) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.jit import kernel
-from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, shares
+from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, thread_parts
 from ruleengine.mine.lattice import Lattice
 from ruleengine.threads import map_threads, thread_count
 
@@ -71,7 +71,9 @@ class RuleSearch:
         found = np.empty(len(rules), np.bool_)
         test = _productive.sized(30 * len(rules))
         tables = self.lattice.sizes, self.lattice.counts, self.links, self.rows
-        map_threads(lambda part: test(rules[part], *tables, found[part]), shares(len(rules), 30 * len(rules)))
+        map_threads(
+            lambda part: test(rules[part], *tables, found[part]), thread_parts(len(rules), 30 * len(rules))
+        )
         return found
 
     def shortenable(self, allowed: Flags) -> Flags:

@@ -95,13 +95,34 @@ class AssociationRules:
         return map(AssociationRule, *sides, *(figures[name].data for name in MEASURES))
 
     def measure(self, name: str) -> NDArray[np.float64]:
-        """One measure of every rule."""
+        """One measure of every rule.
+
+        Args:
+            name: "support", "confidence", "lift", "leverage", "conviction" or "coverage".
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> found.measure("confidence").round(2).tolist()
+            [1.0, 0.67]
+        """
         values: NDArray[np.float64] = rule_measure(
-            one_of("measure", name, MEASURES), self._mined, self._rules
+            one_of(msg("measure"), name, MEASURES), self._mined, self._rules
         )
         return values
 
     def head(self, rules: int) -> AssociationRules:
+        """The best few rules.
+
+        Args:
+            rules: How many to keep.
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> len(found), len(found.head(1))
+            (2, 1)
+        """
         return replace(self, _rules=self._rules[: whole(msg("number of rules"), rules, 0)])
 
     @property
@@ -124,6 +145,14 @@ class AssociationRules:
 
     @fork_safe
     def to_polars(self) -> pl.DataFrame:
+        """A row for each rule, with its two sides as lists and all its measures.
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> found.to_polars()["antecedents"].to_list()
+            [['milk'], ['bread']]
+        """
         antecedents, consequents = self._sides
         jobs: list[Callable[[], dict[str, Any]]] = [
             lambda: {"antecedents": columns.item_lists(self._mined, antecedents)},
@@ -133,18 +162,48 @@ class AssociationRules:
         return pl.DataFrame(first | second)
 
     def to_pandas(self) -> Any:
+        """A row for each rule, with its two sides as frozensets and all its measures.
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> found.to_pandas()["antecedents"][0]
+            frozenset({'milk'})
+        """
         antecedents, consequents = (columns.frozensets(self._mined, side) for side in self._sides)
         return columns.pandas_frame(
             {"antecedents": antecedents, "consequents": consequents, **self._figures()}
         )
 
     def to_ruleset(self, language: Language | None = None) -> RuleSet:
-        """The rules in the rule language, with those that derive intervals and ancestors."""
-        one_of("language", language or "es", ("es", "en"))
+        """The rules in the rule language, with those that derive intervals and ancestors.
+
+        Args:
+            language: The language of the keywords, "es" or "en"; by default, the one that the baskets were read with.
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> from ruleengine import Engine
+            >>> Engine(found.head(1).to_ruleset()).run(["milk"]).conclusions
+            {'bread': True}
+        """
+        one_of(msg("language"), language or "es", ("es", "en"))
         return RulesetWriter(self._mined).ruleset(self._rules, language)
 
     def recommend(self, basket: Any, top: int = 5) -> list[Recommendation]:
-        """The next items for a basket, or values for a table's row, each with the rule behind it."""
+        """The next items for a basket, or values for a table's row, each with the rule behind it.
+
+        Args:
+            basket: A list of items, or a row's facts.
+            top: The most recommendations to give.
+
+        Example:
+            >>> from ruleengine.mine import association_rules
+            >>> found = association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5, 0.5)
+            >>> [each.item for each in found.recommend(["milk"])]
+            ['bread']
+        """
         return self._recommender(basket, top)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -233,9 +292,9 @@ def association_rules(
         >>> association_rules([["bread", "milk"], ["bread", "milk"], ["bread"]], 0.5).recommend(["milk"])[0].item
         'bread'
     """
-    one_of("algorithm", algorithm, ALGORITHMS)
+    one_of(msg("algorithm"), algorithm, ALGORITHMS)
     max_length = None if max_length is None else whole(msg("maximum length"), max_length)
-    limit = whole("limit", limit)
+    limit = whole(msg("limit"), limit)
     given = baskets if isinstance(baskets, FrequentItemsets) else None
     if given is not None and taxonomy is not None:
         raise RuleError(msg("these itemsets are mined already"), hint=_MINE_AGAIN)
@@ -259,7 +318,7 @@ def association_rules(
         drop_redundant,
         drop_unproductive,
         exact(msg("minimum interest"), min_interest),
-        one_of("measure", by, MEASURES),
+        one_of(msg("measure"), by, MEASURES),
         None if top is None else whole(msg("number of top rules"), top),
     )
     required = [*included, *wanted.antecedent.has, *wanted.consequent.has]

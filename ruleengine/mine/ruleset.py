@@ -61,7 +61,7 @@ class RulesetWriter:
         lattice = self._mined.lattice
         used = np.zeros(len(self._mined.codes), np.bool_)
         for size, group in lattice.by_size(np.flatnonzero(np.bincount(sets))):
-            used[lattice.spell(group, size)] = True
+            used[lattice.members(group, size)] = True
         return np.flatnonzero(used).tolist()
 
     def frame(self, rules: Ints) -> ast.RuleSet:
@@ -96,7 +96,7 @@ class RulesetWriter:
     def _conclusion(self, rank: int) -> ast.Conclusion:
         code = int(self._mined.codes[rank])
         if self._table is None:
-            return _raising(self._mined.source.items[code])
+            return _flag_conclusion(self._mined.source.items[code])
         field, position = self._table.cell(code)
         return ast.Conclusion(ast.Attribute(field.attribute), field.value(position))
 
@@ -109,9 +109,11 @@ class RulesetWriter:
             for parent in parents:
                 if parent in needed:
                     needed.add(child)
-                    steps.append((_raising(parent).attribute.name, _raising(child).attribute.name))
+                    steps.append(
+                        (_flag_conclusion(parent).attribute.name, _flag_conclusion(child).attribute.name)
+                    )
         return tuple(
-            ast.Rule(ast.Attribute(child), (_raising(parent),), priority=DERIVING_PRIORITY)
+            ast.Rule(ast.Attribute(child), (_flag_conclusion(parent),), priority=DERIVING_PRIORITY)
             for parent, child in sorted(steps)
         )
 
@@ -135,11 +137,11 @@ class RulesetWriter:
 
 
 def _rounded(figure: float) -> float:
-    """Four decimals for a lift: three would be padded with a zero, so as not to pass for thousands."""
+    """A lift gets four decimals. With three, as in 1.250, it could be read as thousands."""
     return round(figure, 4) if 1 <= figure < 10 else measures.rounded(figure)
 
 
-def _raising(item: object) -> ast.Conclusion:
+def _flag_conclusion(item: object) -> ast.Conclusion:
     return ast.Conclusion(ast.Attribute(trim(str(item))), _TRUE, "bare")
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from ruleengine import progress
 from ruleengine.jit import inner_kernel, kernel
 from ruleengine.language.messages import msg
-from ruleengine.mine.arrays import Ints, Longs, equal_parts, offsets_of, shares
+from ruleengine.mine.arrays import Ints, Longs, equal_parts, offsets_of, thread_parts
 from ruleengine.mine.lattice import Admission, Lattice, Level, empty_set
 from ruleengine.mine.ranking import Ranked
 from ruleengine.mine.thresholds import too_many_itemsets
@@ -160,16 +160,16 @@ def unfold(
     depth: int,
     limit: int,
     admits: Admission | None = None,
-    whole_only: bool = False,
+    closed_only: bool = False,
 ) -> Lattice:
-    """The sets of up to `depth` items. `whole_only` leaves out those that pass over a perfect extension.
+    """The sets of up to `depth` items. `closed_only` leaves out those that skip a perfect extension.
 
-    Such a set is not closed. What remains still shows which sets are closed or maximal: of the items that
-    extend a set, take the commonest; the set with that item passes over nothing.
+    Such a set is never closed. The remaining sets are enough to tell which are closed or maximal, because a set
+    together with the commonest item that extends it skips nothing, and so is among them.
     """
     levels = [empty_set(len(ranked.baskets))]
     everywhere = int(np.count_nonzero(ranked.counts == len(ranked.baskets)))
-    spans = np.array([[max(0, everywhere - 1) if whole_only else 0, len(ranked.codes)]], np.int32)
+    spans = np.array([[max(0, everywhere - 1) if closed_only else 0, len(ranked.codes)]], np.int32)
     reached = cells = 0
     while len(levels) <= depth and len(spans):
         offsets = offsets_of(spans[:, 1] - spans[:, 0])
@@ -179,7 +179,7 @@ def unfold(
         cells += int(offsets[-1]) * len(levels)
         if cells > _CELLS_PER_SET * limit:
             raise too_many_itemsets(cells, _CELLS_PER_SET * limit, msg("items in all the itemsets"))
-        level, spans = _children(tree, spans, offsets, whole_only)
+        level, spans = _children(tree, spans, offsets, closed_only)
         if admits is not None:
             kept = admits(levels, level)
             level, spans, reached = level.take(kept), spans[kept], reached - int(np.count_nonzero(~kept))
@@ -187,14 +187,14 @@ def unfold(
     return Lattice(levels)
 
 
-def _children(tree: Ints, spans: Ints, offsets: Longs, whole_only: bool) -> tuple[Level, Ints]:
+def _children(tree: Ints, spans: Ints, offsets: Longs, closed_only: bool) -> tuple[Level, Ints]:
     """The level made of some spans of the tree, and the span of each of its sets' children."""
     size = int(offsets[-1])
     columns, following = np.empty((3, size), np.int32), np.empty((size, 2), np.int32)
     copy = _copy_children.sized(40 * len(tree) + 40 * size)
     map_threads(
-        lambda part: copy(tree, spans, offsets, part.start, part.stop, whole_only, columns, following),
-        shares(len(spans), 12 * size),
+        lambda part: copy(tree, spans, offsets, part.start, part.stop, closed_only, columns, following),
+        thread_parts(len(spans), 12 * size),
     )
     return Level(*columns), following
 
@@ -206,7 +206,7 @@ def _copy_children(
     offsets: Longs,
     low: int,
     high: int,
-    whole_only: bool,
+    closed_only: bool,
     level: Ints,
     following: Ints,
 ) -> None:
@@ -216,6 +216,6 @@ def _copy_children(
             row = np.uint32(start + child - offsets[parent])
             first, last = tree[row, FIRST], tree[row, LAST]
             level[0, child], level[1, child], level[2, child] = parent, tree[row, RANK], tree[row, COUNT]
-            for below in range(np.uint32(first), np.uint32(last if whole_only else first)):
+            for below in range(np.uint32(first), np.uint32(last if closed_only else first)):
                 first = below if tree[below, LAST] == below else first
             following[child, 0], following[child, 1] = first, last

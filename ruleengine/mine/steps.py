@@ -11,7 +11,7 @@ from ruleengine import measures
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import counted, msg
-from ruleengine.mine.apriori import candidates, spell_candidates
+from ruleengine.mine.apriori import candidate_members, candidates
 from ruleengine.mine.arrays import Ints
 from ruleengine.mine.baskets import Baskets
 from ruleengine.mine.counting import count_sets
@@ -39,7 +39,7 @@ def _tables(ranked: Ranked, min_count: int, max_length: int | None) -> Iterator[
     before: set[tuple[int, ...]] = {()}
     shown = 0
     while len(joined) and (size := len(lattice.levels)) <= (max_length or singles):
-        sets: Ints = spell_candidates(lattice, joined)
+        sets: Ints = candidate_members(lattice, joined)
         counts = count_sets(ranked, sets)
         rows: list[tuple[object, ...]] = []
         for ranks, count in zip(sets[::-1].tolist(), counts[::-1].tolist(), strict=True):

@@ -13,7 +13,7 @@ from ruleengine.mine.lattice import Admission, Level
 
 @dataclass(frozen=True)
 class Taxonomy:
-    """`parents` has every node, parents first. `ancestors` goes by the codes of the baskets' items."""
+    """`parents` has every node, parents first. `ancestors` is keyed by the codes of the baskets' items."""
 
     parents: Mapping[Hashable, tuple[Hashable, ...]]
     ancestors: Mapping[int, tuple[int, ...]]
@@ -26,7 +26,7 @@ class Taxonomy:
         ]
 
     def admission(self, codes: Longs) -> Admission:
-        """Turns away the sets that hold an item and its ancestor."""
+        """A test that rejects the sets that hold both an item and its ancestor."""
         pairs = [(rank, above) for rank, aboves in enumerate(self.ancestor_ranks(codes)) for above in aboves]
         kin = np.array([max(pair) * len(codes) + min(pair) for pair in pairs], np.int64)
 

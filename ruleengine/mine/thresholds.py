@@ -13,6 +13,7 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import msg
 
 LIMIT = 10_000_000
+_ITEMSETS = msg("itemsets")
 
 
 class TooMany(RuleError):
@@ -33,7 +34,7 @@ class TooMany(RuleError):
         return RuleError, self.diagnostics
 
 
-def too_many_itemsets(reached: int, limit: int, what: str = "itemsets") -> TooMany:
+def too_many_itemsets(reached: int, limit: int, what: str = _ITEMSETS) -> TooMany:
     return TooMany(
         reached, what, limit, msg("raise the minimum support, set a maximum length or ask for the top few")
     )

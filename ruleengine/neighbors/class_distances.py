@@ -8,8 +8,11 @@ from ruleengine.distance.index import Index
 from ruleengine.distance.terms import Floats, Integers, Terms
 
 
-def enemy_totals(terms: Terms, points: Floats, labels: Integers) -> Floats:
-    """Infinite where there is one class. Two halves of the classes search each other, then are halved."""
+def other_class_totals(terms: Terms, points: Floats, labels: Integers) -> Floats:
+    """Each row's total to the nearest row of another class; infinite if there is one class.
+
+    The classes are split in two halves, each half searches the other, and then each half is split in turn.
+    """
     totals = np.full(len(points), np.inf)
     pending = [np.arange(len(points))]
     while pending:

@@ -25,18 +25,18 @@ Mask = NDArray[np.bool_]
 _PAIRS_WORTH_A_SEARCH = 150_000
 
 
-class _Standing(NamedTuple):
+class _Nearest(NamedTuple):
     """By row: its total to the nearest kept row, and whether a row of another class is that near."""
 
     totals: Floats
     wrong: Mask
 
 
-def _outvoted(found: Found, stored_labels: Integers, labels: Integers) -> Mask:
+def _has_other_class(found: Found, stored_labels: Integers, labels: Integers) -> Mask:
     """Whether any nearest row has another class."""
     columns = np.minimum(TIED_LABELS + labels, found.tied.shape[1] - 1)
-    tied_enemies = found.tied[:, TIED_ROWS] != found.tied[np.arange(len(labels)), columns]
-    wrong: Mask = (stored_labels[found.rows[:, 0]] != labels) | tied_enemies
+    tied_with_other_class = found.tied[:, TIED_ROWS] != found.tied[np.arange(len(labels)), columns]
+    wrong: Mask = (stored_labels[found.rows[:, 0]] != labels) | tied_with_other_class
     return wrong
 
 
@@ -47,8 +47,8 @@ class _Store:
         self._terms, self._points, self._labels = terms, points, labels
         self._rows = np.empty(len(points), np.int64)
         self._rows[: len(seeds)] = seeds
-        self._size, self._met_by_all = len(seeds), 0
-        self._standing = _Standing(np.full(len(points), np.inf), np.ones(len(points), np.bool_))
+        self._size, self._compared_with_all = len(seeds), 0
+        self._nearest = _Nearest(np.full(len(points), np.inf), np.ones(len(points), np.bool_))
 
     @property
     def kept(self) -> Integers:
@@ -57,37 +57,40 @@ class _Store:
     def absorb(self) -> bool:
         """One pass, which keeps each row that those kept before it misclassify. Says whether it kept any."""
         rows, before = np.delete(np.arange(len(self._points)), self._rows[: self._size]), self._size
-        self._meet(rows, self._met_by_all)
-        self._met_by_all = before
+        self._compare(rows, self._compared_with_all)
+        self._compared_with_all = before
         with progress.task("Condensing", len(rows)) as advance:
             self._absorb(rows, advance)
         return self._size > before
 
     def _absorb(self, rows: Integers, advance: progress.Advance) -> None:
-        """Rows that have met every kept row. The second half meets what the first adds in one search."""
+        """Goes through rows that were compared with all kept rows so far.
+
+        A long run is halved, so that one search compares the second half with all that the first half adds.
+        """
         start = self._size
-        pairs = len(rows) * np.count_nonzero(self._standing.wrong[rows])
+        pairs = len(rows) * np.count_nonzero(self._nearest.wrong[rows])
         if pairs > _PAIRS_WORTH_A_SEARCH:
             first, second = np.array_split(rows, 2)
             self._absorb(first, advance)
-            self._meet(second, start)
+            self._compare(second, start)
             self._absorb(second, advance)
         else:
             self._size = _admit.sized(pairs * self._points.shape[1])(
-                self._terms, self._points, self._labels, rows, self._standing, self._rows, start
+                self._terms, self._points, self._labels, rows, self._nearest, self._rows, start
             )
             advance(len(rows))
 
-    def _meet(self, rows: Integers, since: int) -> None:
+    def _compare(self, rows: Integers, since: int) -> None:
         newcomers = self._rows[since : self._size]
         if not len(rows) or not len(newcomers):
             return
         labels = self._labels[newcomers]
         found = Index(self._terms, self._points[newcomers], labels).nearest(self._points[rows], 1)
-        new, wrong = found.totals[:, 0], _outvoted(found, labels, self._labels[rows])
-        old = self._standing.totals[rows]
-        self._standing.wrong[rows] = (wrong & (new <= old)) | (self._standing.wrong[rows] & (old <= new))
-        self._standing.totals[rows] = np.minimum(old, new)
+        new, wrong = found.totals[:, 0], _has_other_class(found, labels, self._labels[rows])
+        old = self._nearest.totals[rows]
+        self._nearest.wrong[rows] = (wrong & (new <= old)) | (self._nearest.wrong[rows] & (old <= new))
+        self._nearest.totals[rows] = np.minimum(old, new)
 
 
 @kernel
@@ -96,13 +99,13 @@ def _admit(
     points: Floats,
     labels: Integers,
     rows: Integers,
-    standing: _Standing,
+    nearest: _Nearest,
     kept: Integers,
     start: int,
 ) -> int:
     size = start
     for row in rows:
-        least, wrong = standing.totals[row], standing.wrong[row]
+        least, wrong = nearest.totals[row], nearest.wrong[row]
         for place in range(start, size):
             total = ranked_total(terms, points, row, points, kept[place])
             if total <= least:
@@ -133,8 +136,8 @@ def rnn(terms: Terms, points: Floats, labels: Integers) -> Integers:
     kept = cnn(terms, points, labels)
     index = Index(terms, points[kept], labels[kept])
     found = index.nearest(points, 1)
-    wrong = _outvoted(found, labels[kept], labels)
-    # A correct row can go wrong only by losing its nearest. Misclassified kept rows stay, to outvote each other.
+    wrong = _has_other_class(found, labels[kept], labels)
+    # A correct row can go wrong only by losing its nearest kept row, its owner. Misclassified kept rows always stay.
     owners, staying = np.where(wrong, -1, found.rows[:, 0]), wrong[kept]
     coordinates = index.sketch.place(points)
     _release.sized(index.steps(len(points)))(
@@ -180,15 +183,15 @@ def _release(
         row = first_owned[owner]
         while row >= 0 and not staying[owner]:
             walk(terms, stored, tree, points, coordinates, row, row + 1, found)
-            heir = found.rows[row, 0]
+            next_nearest = found.rows[row, 0]
             alone = found.tied[row, TIED_ROWS] == found.tied[row, TIED_LABELS + labels[row]]
-            staying[owner] = heir < 0 or kept_labels[heir] != labels[row] or not alone
+            staying[owner] = next_nearest < 0 or kept_labels[next_nearest] != labels[row] or not alone
             row = next_owned[row]
         if staying[owner]:
             stored.absences[leaf, place] = 0.0
             continue
         row = first_owned[owner]
         while row >= 0:
-            following, heir = next_owned[row], found.rows[row, 0]
-            next_owned[row], first_owned[heir] = first_owned[heir], row
+            following, next_nearest = next_owned[row], found.rows[row, 0]
+            next_owned[row], first_owned[next_nearest] = first_owned[next_nearest], row
             row = following

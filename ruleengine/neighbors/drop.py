@@ -14,7 +14,7 @@ from ruleengine.distance.search import Found, Stored, Tree, walk
 from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers, Terms
 from ruleengine.jit import inner_kernel, kernel
-from ruleengine.neighbors.class_distances import enemy_totals
+from ruleengine.neighbors.class_distances import other_class_totals
 from ruleengine.neighbors.editing import majority, misclassified
 
 # Neighbours fetched beyond those listed, so that most refills need no search.
@@ -46,8 +46,8 @@ def drop(terms: Terms, points: Floats, labels: Integers, count: int, variant: in
     if variant in (3, 4):
         thinning.visit(thinning.noisy, forced=variant == 3)
     if variant == 5:
-        thinning.visit(thinning.by_enemy_distance(falling=False))
-    while thinning.visit(thinning.by_enemy_distance(falling=True)) and variant == 5:
+        thinning.visit(thinning.by_distance_to_other_class(falling=False))
+    while thinning.visit(thinning.by_distance_to_other_class(falling=True)) and variant == 5:
         pass
     return thinning.kept
 
@@ -75,14 +75,14 @@ class _Thinning:
     def kept(self) -> Integers:
         return np.flatnonzero(self._lists.kept)
 
-    def by_enemy_distance(self, *, falling: bool) -> Integers:
+    def by_distance_to_other_class(self, *, falling: bool) -> Integers:
         kept = self.kept
-        totals = enemy_totals(self._index.terms, self._points[kept], self._lists.labels[kept])
+        totals = other_class_totals(self._index.terms, self._points[kept], self._lists.labels[kept])
         return kept[np.argsort(-totals if falling else totals, kind="stable")]
 
     def visit(self, order: Integers, *, kept_only: bool = False, forced: bool = False) -> bool:
         """Removes each row that passes the test, or every row if `forced`. Says whether any went."""
-        # Late copies of a much repeated row go first. Else each would inherit all the others as associates.
+        # Surplus copies of a much repeated row go first. Otherwise each would inherit all the others as associates.
         order = order[np.argsort(~self._surplus[order], kind="stable")]
         index, before = self._index, len(self.kept)
         search = (index.terms, index.stored, index.tree, self._points, self._coordinates, self._found)

@@ -1,4 +1,4 @@
-"""New values put among a column's own cells, which stay as they are."""
+"""Writes imputed values into a column, and leaves its other cells as they were."""
 
 from __future__ import annotations
 

@@ -38,7 +38,18 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
 
     @fork_safe
     def fit(self, X: Any, y: Any = None) -> Self:
-        """`y` is never looked at."""
+        """Stores the rows that will give their values.
+
+        Args:
+            X: A table of training rows, which may have gaps of its own.
+            y: Ignored.
+
+        Example:
+            >>> from ruleengine.neighbors import KNNImputer
+            >>> imputer = KNNImputer(n_neighbors=1).fit([[1, 10], [9, 90]])
+            >>> imputer.distance_.metric
+            'heom'
+        """
         check_options(self)
         distance = as_distance(self.metric)
         self._donors = distance.conform(self._read_training(X))
@@ -46,7 +57,17 @@ class KNNImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # typ
         return self
 
     def transform(self, X: Any) -> Any:
-        """A pandas or Polars frame comes back as one, and an array or a list of rows as an array."""
+        """Fills the gaps. A pandas or Polars frame comes back as one, and an array or a list of rows as an array.
+
+        Args:
+            X: Rows with the columns of the training table.
+
+        Example:
+            >>> from ruleengine.neighbors import KNNImputer
+            >>> imputer = KNNImputer(n_neighbors=1).fit([[1, 10], [9, 90]])
+            >>> imputer.transform([[8, None]]).tolist()
+            [[8.0, 90.0]]
+        """
         return self._fill(X)
 
     @fork_safe

@@ -65,7 +65,19 @@ class _Neighbours(ExampleEstimator):
     def kneighbors(
         self, X: Any, n_neighbors: int | None = None, return_distance: bool = True
     ) -> tuple[Floats, Integers] | Integers:
-        """The distances to each row's nearest training rows, and their positions; earlier rows win ties."""
+        """The distances to each row's nearest training rows, and their positions; earlier rows win ties.
+
+        Args:
+            X: Rows with the columns of the training table.
+            n_neighbors: How many to find; by default, the model's own number.
+            return_distance: With False, only the positions are given.
+
+        Example:
+            >>> from ruleengine.neighbors import KNN
+            >>> model = KNN(1).fit([[20], [40]], ["high", "low"])
+            >>> model.kneighbors([[38]], 2, return_distance=False).tolist()
+            [[1, 0]]
+        """
         table, model = self._encoded(X), self._model
         count = model.count if n_neighbors is None else n_neighbors
         if not isinstance(count, Integral) or count < 1:
@@ -78,7 +90,17 @@ class _Neighbours(ExampleEstimator):
 
     @fork_safe
     def explain(self, row: Any) -> Explanation:
-        """The neighbours that vote on one row: a mapping, a list of cells, or a table of one row."""
+        """The neighbours that vote on one row, with what each attribute adds to their distance.
+
+        Args:
+            row: A mapping, a list of cells, or a table of one row.
+
+        Example:
+            >>> from ruleengine.neighbors import KNN
+            >>> model = KNN(1).fit([[20], [40]], ["high", "low"])
+            >>> [(near.row, near.target) for near in model.explain([22]).neighbours]
+            [(0, 'high')]
+        """
         if isinstance(row, Mapping) or (hasattr(row, "keys") and np.ndim(row) == 1):
             row = [dict(row)]
         elif not hasattr(row, "columns") and np.ndim(np.array(row, object)) == 1:
@@ -109,6 +131,18 @@ class KNN(Classifier, _Neighbours):
 
     @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
+        """Stores the rows, and settles the options that are set to "cv".
+
+        Args:
+            X: A table of training rows.
+            y: The class of each row.
+
+        Example:
+            >>> from ruleengine.neighbors import KNN
+            >>> model = KNN(1).fit([[20], [40]], ["high", "low"])
+            >>> model.classes_.tolist()
+            ['high', 'low']
+        """
         examples, self._labels = self._read_classes(X, y)
         self._order = sorted_labels(self._labels)
         self.classes_ = self._labels[self._order]
@@ -121,12 +155,33 @@ class KNN(Classifier, _Neighbours):
 
     @fork_safe
     def predict(self, X: Any) -> NDArray[Any]:
+        """The class that wins each row's vote.
+
+        Args:
+            X: Rows with the columns of the training table.
+
+        Example:
+            >>> from ruleengine.neighbors import KNN
+            >>> model = KNN(1).fit([[20], [40]], ["high", "low"])
+            >>> model.predict([[22], [35]]).tolist()
+            ['high', 'low']
+        """
         table = self._encoded(X)
         return self._labels[self._model.winners(table)]
 
     @fork_safe
     def predict_proba(self, X: Any) -> Floats:
-        """Each of `classes_`' share of the vote."""
+        """Each class's share of each row's vote, in the order of `classes_`.
+
+        Args:
+            X: Rows with the columns of the training table.
+
+        Example:
+            >>> from ruleengine.neighbors import KNN
+            >>> model = KNN(1).fit([[20], [40]], ["high", "low"])
+            >>> model.predict_proba([[22]]).tolist()
+            [[1.0, 0.0]]
+        """
         table, parts = self._encoded(X), []
         for votes, winners, _ in self._model.decide(table):
             tied = np.flatnonzero((votes >= votes.max(axis=1, keepdims=True) * (1 - _LEAD)).sum(axis=1) > 1)
@@ -148,11 +203,32 @@ class KNNRegressor(RegressorMixin, _Neighbours):  # type: ignore[misc]
 
     @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
+        """Stores the rows, and settles the options that are set to "cv".
+
+        Args:
+            X: A table of training rows.
+            y: The number to predict for each row.
+
+        Example:
+            >>> from ruleengine.neighbors import KNNRegressor
+            >>> KNNRegressor().fit([[1], [2], [8], [9]], [10, 11, 80, 81]).n_neighbors_
+            1
+        """
         examples = self._read_numbers(X, y)
         self._store(fit_model(examples, self._choices()), examples.amounts)
         return self
 
     @fork_safe
     def predict(self, X: Any) -> Floats:
+        """The mean of each row's neighbours.
+
+        Args:
+            X: Rows with the columns of the training table.
+
+        Example:
+            >>> from ruleengine.neighbors import KNNRegressor
+            >>> KNNRegressor(2).fit([[1], [2], [9]], [10, 20, 90]).predict([[8]]).tolist()
+            [55.0]
+        """
         table = self._encoded(X)
         return np.concatenate([part.means for part in self._model.decide(table)])

@@ -41,7 +41,7 @@ _EDITORS = ("enn", "renn", "allknn")
 
 @dataclass(frozen=True)
 class Reduction:
-    """`kept` has positions among the examples, `restored` of them put back; `distance` is the one that chose."""
+    """`kept` are positions among the examples, chosen with `distance`. `restored` counts those that were put back."""
 
     examples: Examples
     kept: Integers
@@ -51,7 +51,7 @@ class Reduction:
 
 @dataclass(frozen=True)
 class Reducer:
-    """With `restore`, the kept rows must also do under a distance that is fitted on them alone."""
+    """With `restore`, the kept rows must also do well under a distance that is fitted on them alone."""
 
     algorithm: str
     distance: Distance

@@ -1,4 +1,4 @@
-"""Puts rows back into a reduced table until it serves k-NN with no knowledge of the whole one.
+"""Puts rows back into a reduced table, until k-NN does well with that table alone.
 
 Kept rows lie on the borders between classes, so a distance that is fitted on them alone gets other class shares
 and scales than the one that chose them. A file or a pipeline passes on nothing but the rows.

@@ -44,7 +44,18 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
 
     @fork_safe
     def fit(self, X: Any, y: Any) -> Self:
-        """Sets `sample_indices_`, the positions of the kept rows, and `distance_`, which chose them."""
+        """Chooses the rows to keep. Sets `sample_indices_`, their positions, and `distance_`, which chose them.
+
+        Args:
+            X: A table of training rows.
+            y: The class of each row.
+
+        Example:
+            >>> from ruleengine.neighbors import IB2
+            >>> X, y = [[1], [2], [8], [9]], ["a", "a", "b", "b"]
+            >>> IB2().fit(X, y).sample_indices_.tolist()
+            [0, 2]
+        """
         examples, self._labels = self._read_classes(X, y)
         self._keep(self._reducer().reduce(examples))
         self._rows_seen = len(np.asarray(y))
@@ -56,12 +67,35 @@ class _Sampler(OneToOneFeatureMixin, ExampleEstimator):  # type: ignore[misc]
 
     @fork_safe
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """The kept rows and their labels, unchanged and in order. A row with no label is never kept."""
+        """The kept rows and their labels, unchanged and in order. A row with no label is never kept.
+
+        Args:
+            X: A table of training rows.
+            y: The class of each row.
+
+        Example:
+            >>> from ruleengine.neighbors import IB2
+            >>> X, y = [[1], [2], [8], [9]], ["a", "a", "b", "b"]
+            >>> IB2().fit_resample(X, y)
+            ([[1], [8]], ['a', 'b'])
+        """
         kept = self.fit(X, y).sample_indices_
         return _rows_at(X, kept), _rows_at(y, kept)
 
     def to_ruleset(self, language: Language = "es") -> ast.RuleSet:
-        """The kept rows as rules, of which the nearest decides."""
+        """The kept rows as rules, of which the nearest decides.
+
+        Args:
+            language: The language of the keywords, "es" or "en".
+
+        Example:
+            >>> from ruleengine.neighbors import IB2
+            >>> X, y = [[1], [2], [8], [9]], ["a", "a", "b", "b"]
+            >>> from ruleengine import Engine
+            >>> rules = IB2().fit({"size": [1, 2, 8, 9]}, y).to_ruleset()
+            >>> list(Engine(rules).run({"size": 7}).conclusions.values())
+            ['b']
+        """
         from ruleengine.neighbors.as_rules import kept_as_rules
 
         check_is_fitted(self, "sample_indices_")
@@ -145,7 +179,18 @@ class IB2(_ThinningSampler):
 
     @fork_safe
     def partial_fit(self, X: Any, y: Any) -> Self:
-        """Goes on with more rows. `sample_indices_` counts through all the rows given so far."""
+        """Goes on with more rows. `sample_indices_` counts through all the rows given so far.
+
+        Args:
+            X: More training rows.
+            y: The class of each.
+
+        Example:
+            >>> from ruleengine.neighbors import IB2
+            >>> X, y = [[1], [2], [8], [9]], ["a", "a", "b", "b"]
+            >>> IB2().fit(X, y).partial_fit([[20]], ["c"]).sample_indices_.tolist()
+            [0, 2, 4]
+        """
         if not hasattr(self, "sample_indices_"):
             return self.fit(X, y)
         earlier = self._reduction.examples.take(self._reduction.kept)

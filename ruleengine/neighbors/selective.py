@@ -11,7 +11,7 @@ from ruleengine.distance.layout import spatial_order
 from ruleengine.distance.sketch import Sketch
 from ruleengine.distance.terms import Floats, Integers, Terms, ranked_total
 from ruleengine.jit import kernel
-from ruleengine.neighbors.class_distances import enemy_totals
+from ruleengine.neighbors.class_distances import other_class_totals
 
 Mask = NDArray[np.bool_]
 
@@ -20,7 +20,7 @@ _REGION = 2048
 
 
 def snn(terms: Terms, points: Floats, labels: Integers) -> Integers:
-    reaches = enemy_totals(terms, points, labels)
+    reaches = other_class_totals(terms, points, labels)
     kept = []
     with progress.task("Selecting", len(points)) as advance:
         for label in np.unique(labels):

@@ -39,6 +39,7 @@ def run(
     allow_missing: bool = False,
     on_error: Literal["raise", "mark"] = "raise",
     probabilities: bool | Sequence[str] = False,
+    reasons: bool = False,
 ) -> DataFrame:
     """The frame's columns, and then what `Engine.run_table` gives for its rows.
 
@@ -52,6 +53,7 @@ def run(
         allow_missing: Whether an input may go without a column, and so be missing in every row.
         on_error: "raise" fails the job at a bad row. "mark" gives it no conclusions, and its reason in `_error`.
         probabilities: True adds a column for each class. Names limit it to those attributes.
+        reasons: Whether to add `_reasons`: for each rule that fired, its `BECAUSE` or else its condition.
 
     Example:
         >>> from pyspark.sql import SparkSession
@@ -78,6 +80,7 @@ def run(
         "allow_missing": allow_missing,
         "on_error": on_error,
         "probabilities": probabilities,
+        "reasons": reasons,
     }
     # Spark cannot send rows that have no columns.
     source = frame.select(*map(quoted, dict.fromkeys([*kept, *read] or frame.columns[:1])))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # With a lower minimum count in a part, chance alone would make far too many candidates.
 _LEAST_COUNT_IN_A_PART = 20
-# So little fits on a driver of Spark's default size, which mines it sooner than Spark can shuffle it.
+# This much data fits on a driver of Spark's default size, which mines it faster than Spark can shuffle it.
 _MOST_BYTES_GATHERED = 100_000_000
 _MOST_BASKETS_IN_A_PART = 5_000_000
 _MOST_BASKETS = 2**31 - 1
@@ -62,7 +62,7 @@ def frequent_itemsets(
     check_frame(frame, msg("ruleengine.mine for local data"))
     thresholds.one_of(msg("kind of itemset"), kind, itemsets.KINDS)
     max_length = None if max_length is None else thresholds.whole(msg("maximum length"), max_length)
-    most = thresholds.whole("limit", thresholds.LIMIT if limit is None else limit)
+    most = thresholds.whole(msg("limit"), thresholds.LIMIT if limit is None else limit)
     parts = None if parts is None else thresholds.whole(msg("number of parts"), parts)
     if thresholds.least_count(1, min_support, min_count) is None:
         raise RuleError(
@@ -82,7 +82,7 @@ def frequent_itemsets(
         return itemsets.frequent_itemsets(
             gathered, min_count=least, kind=kind, max_length=max_length, limit=most
         )
-    # Whether a set is closed or maximal shows one level further down.
+    # To tell whether a set is closed or maximal, its supersets with one more item are needed.
     mined = _mined_in_parts(frame, rows, least, max_length and max_length + (kind != "all"), parts, most)
     return itemsets.select(mined, kind, max_length, [])
 
@@ -183,7 +183,7 @@ def _mined_in_parts(
     # Dealing the rows out makes the parts alike, however the frame is sorted or skewed.
     dealt = frame.repartition(parts or max(1, min(roomy, least // _LEAST_COUNT_IN_A_PART)))
     found, uncertain = son.candidates(collect(dealt, mine))
-    items, sets = found.items, son.spelled(found, uncertain)
+    items, sets = found.items, son.members(found, uncertain)
 
     def count(batches: Batches) -> Any:
         from ruleengine.spark.son import count_part

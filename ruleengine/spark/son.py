@@ -34,7 +34,7 @@ def mine_part(baskets: Baskets, support: Fraction, depth: int | None, limit: int
 
 
 def candidates(parts: Sequence[Found]) -> tuple[Found, Longs]:
-    """Every part's sets, with the sum of their counts there; and the numbers of those that some part lacks."""
+    """All the parts' sets with their summed counts, and the numbers of the sets that must be counted again."""
     if len(parts) == 1:
         return parts[0], np.zeros(0, np.int64)
     totals: dict[Item, int] = {}
@@ -47,14 +47,14 @@ def candidates(parts: Sequence[Found]) -> tuple[Found, Longs]:
     return Found(items, levels), np.flatnonzero(sightings < len(parts))
 
 
-def spelled(found: Found, sets: Longs) -> list[Ints]:
+def members(found: Found, sets: Longs) -> list[Ints]:
     """Some of the sets as rows of ranks, in a matrix for each size."""
     lattice = Lattice(found.levels)
-    return [lattice.spell(group, size) for size, group in lattice.by_size(sets)]
+    return [lattice.members(group, size) for size, group in lattice.by_size(sets)]
 
 
 def count_part(baskets: Baskets, items: list[Item], sets: list[Ints]) -> Longs:
-    """How many of the baskets hold each of the `spelled` sets."""
+    """How many of the baskets hold each set, given as `members` lists them."""
     rank_of = {item: rank for rank, item in enumerate(items)}
     baskets = baskets.recoded(items, np.array([rank_of.get(item, -1) for item in baskets.items], np.int32))
     ranked = Ranked(baskets, np.arange(len(items)), item_counts(baskets))
@@ -115,7 +115,7 @@ def _merged(parts: Sequence[Found], items: list[Item], least: int) -> tuple[list
                 # A set keeps its parent unless the new order moves its last item up.
                 moved = np.flatnonzero(rank > levels[-1].rank[parent])
                 key[moved] = _keys(
-                    new_rank[lattice.spell(chosen[moved] + lattice.starts[size], size)], keys, len(items)
+                    new_rank[lattice.members(chosen[moved] + lattice.starts[size], size)], keys, len(items)
                 )
                 own_keys.append(key)
                 counts.append(level.count)

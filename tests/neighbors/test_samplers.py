@@ -48,14 +48,14 @@ def slow_drop(d, y, variant):
             kept[candidate] = not forced and gain > 0
         return kept.sum() < before
 
-    def by_enemy(sign):
+    def by_other_class(sign):
         return sorted(np.flatnonzero(kept), key=lambda r: sign * d[r, kept & (y != y[r])].min(initial=np.inf))
 
     if variant in (3, 4):
         visit([r for r in range(len(y)) if vote(order[r][order[r] != r][:3], y) != y[r]], variant == 3)
     if variant == 5:
-        visit(by_enemy(1))
-    while visit(range(len(y)) if variant == 1 else by_enemy(-1)) and variant == 5:
+        visit(by_other_class(1))
+    while visit(range(len(y)) if variant == 1 else by_other_class(-1)) and variant == 5:
         pass
     return np.flatnonzero(kept).tolist()
 

@@ -35,8 +35,9 @@ def test_every_kind_of_conclusion_is_as_in_the_engine():
     table = (
         pl.read_csv(ROOT / "rulesets" / "seguro.csv").with_row_index("a.`row`").cast({pl.UInt32: pl.Int64})
     )
-    decided = pl.from_arrow(spark.run(rules, on_spark(table), details=True).toArrow()).sort("a.`row`")
-    assert decided.equals(table.hstack(Engine(rules).run_table(table, details=True)))
+    wanted = {"details": True, "reasons": True}
+    decided = pl.from_arrow(spark.run(rules, on_spark(table), **wanted).toArrow()).sort("a.`row`")
+    assert decided.equals(table.hstack(Engine(rules).run_table(table, **wanted)))
 
 
 def test_a_label_column_is_kept_apart():

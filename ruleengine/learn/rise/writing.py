@@ -35,7 +35,7 @@ class RuleSpace:
         # The table's code of each value that occurs, -1 for missing. Its code in a box is its place plus 1.
         self._values: dict[int, list[int]] = {}
         self._counts: dict[int, Floats] = {}
-        for position, (column, reading) in enumerate(zip(columns, self.space.readings, strict=True)):
+        for position, (column, reading) in enumerate(zip(columns, self.space.measures, strict=True)):
             if reading.ignored or (spans is not None and not np.isfinite(spans[position])):
                 continue
             if reading.counts is None:
