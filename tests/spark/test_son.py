@@ -22,7 +22,7 @@ def test_uneven_parts_give_the_counts_of_brute_force(seed):
     encoded = [read_baskets(part) for part in parts]
     support = Fraction(least, max(1, len(baskets)))
     found, uncertain = son.candidates([son.mine_part(part, support, None, 10**6) for part in encoded])
-    sets = son.spelled(found, uncertain)
+    sets = son.members(found, uncertain)
     counts = sum(son.count_part(part, found.items, sets) for part in encoded) if sets else np.zeros(0)
     subsets = (
         frozenset(each) for basket in baskets for size in range(1, 7) for each in combinations(basket, size)
