@@ -97,16 +97,14 @@ def _culprit(core: Core, about: nodes.Node | Attribute | str | None) -> Branch |
     return next((each.branch for each in rules if about and about in walk(each.holds, each.value)), None)
 
 
-def check_table_size(rows: int, columns: int) -> None:
-    """A decision table has a cell for every rule and attribute, so it can dwarf its rules."""
-    if rows * columns > MOST_CELLS:
+def check_cell_count(cells: int, most: int = MOST_CELLS) -> None:
+    """A decision table has a cell for every rule and attribute, so it can be far larger than its rules."""
+    if cells > most:
         raise ExportError(
             msg(
-                "a decision table of {rows:,} rules and {columns:,} columns passes the limit of "
-                "{most_cells:,} cells",
-                rows=rows,
-                columns=columns,
-                most_cells=MOST_CELLS,
+                "as decision tables these rules have {cells:,} cells, and the limit is {most:,}",
+                cells=cells,
+                most=most,
             ),
             hint=msg("split the rules into several files, or export to yaml or python"),
         )

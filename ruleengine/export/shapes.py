@@ -9,7 +9,7 @@ from ruleengine.core import make, nodes
 from ruleengine.core.lowering import Core, Reported
 from ruleengine.language.values import shown
 from ruleengine.plan.classes import classes_of, probability_name
-from ruleengine.plan.model import Attribute, ItemList
+from ruleengine.plan.model import Attribute
 
 
 class Output(NamedTuple):
@@ -54,10 +54,6 @@ def failure(pool: nodes.Pool) -> nodes.Condition:
     """When a value that counts is null, which makes the pool null."""
     arms = (arm for arm in pool.arms if arm.value.nullable)
     return make.any_of(*(make.all_of(arm.condition, make.missing(arm.value)) for arm in arms))
-
-
-def is_given(items: ItemList) -> bool:
-    return not items.made and items.columns is None
 
 
 def reported(entries: Sequence[Reported], frame: nodes.Frame | None = None) -> Iterator[Output]:

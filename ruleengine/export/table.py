@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ruleengine.export.faults import check_table_size
+from ruleengine.export.faults import check_cell_count
 from ruleengine.language import ast
 from ruleengine.language.keywords import spell_function
 from ruleengine.language.literals import quote, spell_number
@@ -34,7 +34,7 @@ def decision_table(rules: ast.RuleSet) -> DecisionTable:
     rows = [writer.row(rule) for rule in rules.rules]
     used = dict.fromkeys([("RULE", None), *(heading for row in rows for heading in row)])
     headings = sorted(used if rows else [*used, ("THEN", None)], key=_place)
-    check_table_size(len(rows), len(headings))
+    check_cell_count(len(rows) * len(headings))
     header = [
         writer.words[keyword] + ("" if name is None else f" {_name(name)}") for keyword, name in headings
     ]

@@ -79,25 +79,30 @@ def import_rules(
 def _read_model(
     source: Source, targets: list[str], language: Language | None, on_note: Callable[[str], object]
 ) -> RuleSet:
+    from ruleengine.importers.exported import exported_rules
     from ruleengine.importers.xml import read_xml
 
     root = read_xml(source)
-    if root.tag == "definitions":
-        from ruleengine.importers.dmn.reading import read_dmn
-
-        return read_dmn(root, source, targets, language, on_note)
-    if root.tag != "PMML":
+    if root.tag not in ("definitions", "PMML"):
         raise RuleError(
             msg("it is not PMML or DMN: its outer element is {tag}", tag=root.tag),
             place=source.name,
             hint=msg("give PMML, DMN, Excel or CSV"),
         )
-    if targets:
+    if targets and root.tag == "PMML":
         raise RuleError(
             msg("a PMML model names its own target"),
             place=source.name,
             hint=msg("leave {target_setting} out", target_setting=setting("--target")),
         )
-    from ruleengine.importers.pmml.model import read_pmml
+    if (rules := exported_rules(root, source.name, on_note)) is not None:
+        if targets:
+            raise RuleError(msg("an export of rules is imported whole"), place=source.name)
+        return rules
+    if root.tag == "PMML":
+        from ruleengine.importers.pmml.model import read_pmml
 
-    return read_pmml(root, source.name, on_note)
+        return read_pmml(root, source.name, on_note)
+    from ruleengine.importers.dmn.reading import read_dmn
+
+    return read_dmn(root, source, targets, language)

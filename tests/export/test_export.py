@@ -147,7 +147,7 @@ def test_command_line_mistakes_write_nothing(cli, rule_file, words, message):
 @pytest.mark.parametrize("target", ["dmn", "markdown", "xlsx"])
 def test_a_table_of_too_many_cells_is_refused(target):
     rules = ruleengine.parse("".join(f"SI x{at} > 1 ENTONCES a\n" for at in range(3200)))
-    with pytest.raises(RuleError, match="passes the limit of 10,000,000 cells"):
+    with pytest.raises(RuleError, match="cells, and the limit is 10,000,000"):
         export(rules, target)
 
 

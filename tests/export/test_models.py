@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
 from lxml import etree
 
 import ruleengine
@@ -100,12 +99,10 @@ def test_random_rulesets(run):
         )
 
 
-@settings(max_examples=6, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate])
-@given(awkward_rulesets())
-def test_awkward_names_words_and_thresholds(run, sample):
-    rules, frame = sample
-    for declarations in (rules.declarations, ()):
-        assert_agrees(run, ast.RuleSet(rules.rules, declarations), frame.drop("#").rows(named=True))
+def test_awkward_names_words_and_thresholds(run):
+    for rules, frame in examples(awkward_rulesets(), 6):
+        for declarations in (rules.declarations, ()):
+            assert_agrees(run, ast.RuleSet(rules.rules, declarations), frame.drop("#").rows(named=True))
 
 
 @pytest.mark.parametrize("name", ["jugar", "animales", "loan", "seguro"])

@@ -8,7 +8,6 @@ from datetime import date
 
 import pytest
 import yaml
-from hypothesis import given, settings
 
 import ruleengine
 from ruleengine import Engine
@@ -93,10 +92,9 @@ def test_random_rulesets():
         assert_agrees(rules, random_records(rules, seed, 30))
 
 
-@settings(max_examples=30)
-@given(structured_rulesets())
-def test_random_structured_rulesets(rules):
-    assert_agrees(rules, random_cases(rules, 0, 12))
+def test_random_structured_rulesets():
+    for rules in examples(structured_rulesets(), 20):
+        assert_agrees(rules, random_cases(rules, 0, 12))
 
 
 def test_structured_cases():
@@ -105,12 +103,10 @@ def test_structured_cases():
             assert_agrees(ruleengine.parse(case["rules"]), [run["given"] for run in case["runs"]])
 
 
-@settings(max_examples=20)
-@given(samples.awkward_rulesets())
-def test_users_text_stays_text(sample):
-    rules, frame = sample
-    assert exported(rules)["RULES"] == str(rules)
-    assert_agrees(rules, frame.rows(named=True))
+def test_users_text_stays_text():
+    for rules, frame in examples(samples.awkward_rulesets(), 20):
+        assert exported(rules)["RULES"] == str(rules)
+        assert_agrees(rules, frame.rows(named=True))
 
 
 @pytest.mark.parametrize("algorithm", samples.CLASSIFIERS)

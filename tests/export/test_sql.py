@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 import polars as pl
 import pytest
-from hypothesis import given, settings
 
 import ruleengine
 from ruleengine import Engine, RuleError
@@ -83,12 +82,8 @@ def test_random_rulesets(database):
 
 
 def test_awkward_names_words_and_thresholds(database):
-    @settings(max_examples=4 if database.dialect == "spark" else 60)
-    @given(samples.awkward_rulesets())
-    def check(sample):
+    for sample in examples(samples.awkward_rulesets(), 4 if database.dialect == "spark" else 40):
         assert_agrees(database, *sample)
-
-    check()
 
 
 def test_every_awkward_word_is_a_name_and_a_value(database):

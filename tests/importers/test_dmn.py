@@ -9,6 +9,8 @@ from ruleengine.export import export
 from ruleengine.export.faults import ExportError
 from ruleengine.importers import import_rules
 from tests.engine.strategies import examples, rulesets
+from tests.engine.structured_strategies import structured_rulesets
+from tests.export.samples import awkward_rulesets
 from tests.importers.dmn_kit import failures, result_of
 from tests.importers.dmn_models import literal, model, table
 
@@ -173,23 +175,63 @@ def test_an_exported_example_reads_back(path):
     assert (back.rules, back.language) == (rules.rules, rules.language)
 
 
-def test_exported_random_rules_read_back():
+@pytest.mark.parametrize("target", ["dmn", "pmml"])
+def test_exported_random_rules_read_back(target):
+    awkward = [rules for rules, _ in examples(awkward_rulesets(), 8)]
     count = 0
-    for rules in examples(rulesets(), 25):
+    for rules in [*examples(rulesets(), 20), *examples(structured_rulesets(), 8), *awkward]:
         try:
-            document = export(rules, "dmn")
+            document = export(rules, target)
         except ExportError:
             continue
         back, count = imported(document), count + 1
         assert back.rules == rules.rules
-        assert export(back, "dmn") == document
+        assert export(back, target) == document
     assert count > 10
 
 
-def test_an_edited_export_is_read_as_edited():
-    document = export(parse("IF age < 25 THEN fee = 5 DEFAULT fee = 1"), "dmn")
-    edited = document.replace("<text>5</text>", "<text>6</text>")
-    assert Engine(imported(edited)).run({"age": 20}).conclusions["fee"] == 6
+FEE = "IF age < 25 THEN fee = 5 DEFAULT fee = 1"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fee"),
+    [
+        ("<text>5</text>", "<text>6</text>", 6),
+        ("<text>&lt; 25</text>", "<text>&lt; 15</text>", 1),
+        ('hitPolicy="FIRST"', 'hitPolicy="COLLECT" aggregation="SUM"', 6),
+        # The copy of the rules says one thing, and the FEEL another.
+        ("THEN fee = 5", "THEN fee = 500", 5),
+        ("THEN fee = 5", "THEN fee = 5 AND bribe = 9", 5),
+        ("THEN fee = 5", "THEN THEN", 5),
+    ],
+)
+def test_an_edited_export_is_read_as_its_feel(old, new, fee):
+    document, notes = export(parse(FEE), "dmn"), []
+    assert old in document
+    conclusions = (
+        Engine(imported(document.replace(old, new), on_note=notes.append)).run({"age": 20}).conclusions
+    )
+    assert (conclusions["fee"], "bribe" in conclusions) == (fee, False)
+    assert "copy is not used" in notes[0]
+
+
+@pytest.mark.parametrize("dialect", ["feel", "spiff"])
+def test_an_export_reads_back_after_an_editor_has_saved_it(dialect):
+    document = export(parse(FEE), "dmn", dialect=dialect)
+    for old, new in {
+        "<text>": '<text id="_1">',
+        "<variable ": '<description/><extensionElements><y xmlns="urn:x"/></extensionElements><variable ',
+        "<decisionTable ": '<decisionTable preferredOrientation="Rule-as-Row" ',
+        "</definitions>": '<d:DMNDI xmlns:d="urn:d"><d:DMNDiagram/></d:DMNDI></definitions>',
+    }.items():
+        assert old in document
+        document = document.replace(old, new)
+    assert imported(document) == parse(FEE)
+
+
+def test_an_element_that_other_tools_would_not_show_is_refused():
+    with pytest.raises(RuleError, match="rule is in another namespace"):
+        imported(export(parse(FEE), "dmn").replace("<rule ", '<rule xmlns="urn:hidden" ', 1))
 
 
 def test_an_export_gives_away_no_more_than_it_decides():

@@ -202,6 +202,21 @@ def test_an_exported_rule_set_reads_back():
     assert imported(export(rules, "pmml")).rules == rules.rules
 
 
+@pytest.mark.parametrize("options", [{}, {"probabilities": True}])
+def test_an_export_reads_back_only_while_it_does_what_its_rules_say(options):
+    rules = ruleengine.parse("SI t es b ENTONCES y es p POR DEFECTO y es q SI y es p ENTONCES z = x * 2")
+    document = export(rules, "pmml", **options)
+    assert imported(document) == rules
+    for old, new in [
+        ("<key>b</key>", "<key>c</key>"),
+        ("SI t es b", "SI t es c"),
+        ("isNotMissing", "isMissing"),
+    ]:
+        assert old in document
+        with pytest.raises(RuleError, match="cannot be written as rules"):
+            imported(document.replace(old, new))
+
+
 @pytest.mark.parametrize("algorithm", ["oner", "c45", "ripper"])
 def test_learned_rules_read_back(algorithm):
     rules, table = learned(algorithm), training_table()

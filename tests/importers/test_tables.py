@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import openpyxl
 import pytest
-from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -171,6 +170,8 @@ def meaning(rules):
         if isinstance(node, ast.OneOf) and len(node.values) == 1:
             return ast.Compare(node.subject, "!=" if node.negated else "=", node.values[0])
         if isinstance(node, ast.Compare):
+            # Zero equals minus zero, but their reprs differ.
+            node = replace(node, right=ast.Number(0.0)) if node.right == ast.Number(0.0) else node
             return replace(node, operator={"is": "=", "is not": "!="}.get(node.operator, node.operator))
         return node
 
@@ -201,6 +202,10 @@ def test_the_workbook_reads_back_whole():
     for case in CASES:
         assert_reads_back(ruleengine.parse(case["rules"]))
     assert_reads_back(ruleengine.parse("SI a = 1e15 ENTONCES b = 2e15"))
+    below_zero = ast.Compare(ast.Attribute("a"), "<", ast.Number(-0.0))
+    assert_reads_back(
+        ast.RuleSet((replace(ruleengine.parse("SI a ENTONCES b = 1").rules[0], condition=below_zero),))
+    )
     for rules in examples(rulesets(BASIC), 20):
         assert_reads_back(rules)
 
@@ -218,12 +223,16 @@ SPECIAL = [
 tricky = (
     awkward_texts | st.lists(st.sampled_from([*SPECIAL, "x"]), min_size=1, max_size=2).map(" ".join)
 ).filter(fold)
-quick = settings(max_examples=25, deadline=None, suppress_health_check=list(HealthCheck))
 
 
-@quick
-@given(awkward_rulesets(), st.lists(tricky, min_size=1, max_size=12))
-def test_awkward_words_read_back(sample, words):
+def test_awkward_words_read_back():
+    for sample, words in examples(
+        st.tuples(awkward_rulesets(), st.lists(tricky, min_size=1, max_size=12)), 25
+    ):
+        assert_words_read_back(sample, words)
+
+
+def assert_words_read_back(sample, words):
     more = tuple(
         ast.Rule(
             ast.Compare(ast.Attribute(f"{word} in"), "is", ast.Text(word, quoted=True)),

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
-from xml.etree.ElementTree import fromstring
 
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
 from ruleengine.export.dmn.dialects import DIALECTS, Feel
 from ruleengine.export.dmn.tables import Column, Row, Table, Tables
-from ruleengine.export.faults import ExportError, lowered, refuse_copies_of_open_kind
+from ruleengine.export.faults import (
+    MOST_CELLS,
+    ExportError,
+    check_cell_count,
+    lowered,
+    refuse_copies_of_open_kind,
+)
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.markup import PROLOGUE, content, element, escaped
-from ruleengine.export.shapes import Output, is_given, reported
+from ruleengine.export.shapes import Output, reported
 from ruleengine.language import ast
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
-from ruleengine.language.dmn_source import NAMESPACE, TAG, digest
 from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.build import plan_of
@@ -45,7 +49,13 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
         raise RuleError(
             msg("there is no DMN dialect {dialect}", dialect=dialect), hint=msg("choose feel or spiff")
         )
-    plan, syntax = plan_of(rules), DIALECTS[dialect]()
+    return dmn_text(rules, DIALECTS[dialect](), decision)
+
+
+def dmn_text(rules: RuleSet, syntax: Feel, decision: str | None, most_cells: int = MOST_CELLS) -> str:
+    """`most_cells` limits the tests in all its tables together."""
+    rules = _without_unread_columns(rules)
+    plan = plan_of(rules)
     refuse_copies_of_open_kind(plan, "DMN")
     with lowered(plan, "DMN", {each.slot for each in plan.accepted if each.is_checked}) as core:
         inputs, results = names_of(core, syntax)
@@ -67,14 +77,18 @@ def to_dmn(rules: RuleSet, *, dialect: str = "feel", decision: str | None = None
                 ),
             )
         chosen = {name: each for name, each in results.items() if decision in (None, name)}
-        lines = _Document(core, syntax, inputs, chosen).lines()
+        lines = _Document(core, syntax, inputs, chosen).lines(most_cells)
         # One decision of several must not give the others' rules away.
-        lines[1:1] = [_source(rules, lines)] if len(chosen) == len(results) else []
+        if len(chosen) == len(results):
+            copy = f'<sourceRules xmlns="urn:ruleengine:source">{content(str(rules))}</sourceRules>'
+            lines.insert(1, f"  <extensionElements>{copy}</extensionElements>")
         return PROLOGUE + "\n".join(lines) + "\n"
 
 
-def _source(rules: RuleSet, lines: list[str]) -> str:
-    """The rules themselves, for `import`. A table keeps only the columns that they read."""
+def _without_unread_columns(rules: RuleSet) -> RuleSet:
+    """The file carries a copy of the rules, which must not give away the other columns of their tables."""
+    if not any(isinstance(each, ast.TableDeclaration) for each in rules.declarations):
+        return rules
     walked = (node for each in (*rules.rules, *rules.declarations) for node in ast.walk(each))
     read = {fold(node.name.partition(".")[2]) for node in walked if isinstance(node, ast.Attribute)}
     declarations = tuple(
@@ -83,12 +97,11 @@ def _source(rules: RuleSet, lines: list[str]) -> str:
         else each
         for each in rules.declarations
     )
-    text = str(replace(rules, declarations=declarations))
-    opening = f'{TAG} xmlns="{NAMESPACE}" digest="{digest(fromstring("".join(lines)), text)}"'
-    return f"  <extensionElements><{opening}>{content(text)}</{TAG}></extensionElements>"
+    return replace(rules, declarations=declarations)
 
 
 def _rows_alone(table: ast.TableDeclaration) -> tuple[ast.Column, ...]:
+    """A table needs some column, even if rules only count its rows."""
     return (ast.Column("n", Kind.NUMBER, (1.0,) * len(table.columns[0].cells)),)
 
 
@@ -96,7 +109,7 @@ def names_of(core: Core, syntax: Feel) -> tuple[dict[Attribute, str], dict[str, 
     """The name of each input, within the case or its item; and the conclusion that each decision holds."""
     inputs, results = {}, {}
     for each in core.plan.accepted:
-        if not each.is_checked and all(is_given(items) for items in (each.owner, each.items) if items):
+        if not each.is_checked and all(items.is_given for items in (each.owner, each.items) if items):
             inputs[each] = (
                 syntax.fresh(syntax.name_for(each.name)) if not each.owner else syntax.name_for(each.own_name)
             )
@@ -155,11 +168,13 @@ class _Document:
         first = [Row({overruled: syntax.true}, final)] * (final != formulas.value(offered))
         return Table([*first, *table.rows, *[Row({}, syntax.null)] * offered.nullable])
 
-    def lines(self) -> list[str]:
+    def lines(self, most_cells: int) -> list[str]:
         syntax, results = self._syntax, self._wanted
         named = syntax.needed(results)
         used = syntax.names_in(" ".join(each.formula for each in named.values()))
         named = named if syntax.standard else {name: named[name] for name in results}
+        tables = {name: table for name, table in self._formulas.tables.items() if name in named}
+        check_cell_count(sum(len(each.rows) * len(each.columns) for each in tables.values()), most_cells)
         given = {name: each for each, name in self._inputs.items() if name in used and not each.owner}
         self._sorts = dict.fromkeys(given, "Input")
         self._sorts |= {name: "Knowledge" if each.parameters else "Decision" for name, each in named.items()}
@@ -194,7 +209,7 @@ class _Document:
                 )
             else:
                 kind = "Any" if each.is_list else (_given_type if name in labels else _type)(each.kind)
-                table = self._formulas.tables.get(name)
+                table = tables.get(name)
                 body = self._table(name, table, kind) if table else [self._literal(each.formula)]
                 lines += element(
                     f"decision {opening}{labels.get(name, '')}",
@@ -231,7 +246,7 @@ class _Document:
 
     def _table(self, name: str, table: Table, kind: str) -> list[str]:
         own, text = self._ids[name], self._whole
-        columns = list(dict.fromkeys(column for row in table.rows for column in row.cells))
+        columns = table.columns
         lines = [
             f'<input id="{own}.i{number}" label="{escaped(column.label)}"><inputExpression typeRef="{_type(column.kind)}">'
             f"<text>{text(column.formula)}</text></inputExpression></input>"
@@ -241,6 +256,8 @@ class _Document:
         lines.append(
             f'<output id="{own}.o"' + f' name="{name}" typeRef="{kind}"' * (not self._syntax.standard) + "/>"
         )
+        place = {column: at for at, column in enumerate(columns)}
+        dashes = [f'{at}"><text>-</text></inputEntry>' for at in place.values()]
         for number, (cells, value, branch) in enumerate(table.rows):
             rule, because = f"{own}.r{number}", branch and branch.source.because
             about = (
@@ -248,12 +265,13 @@ class _Document:
                 if branch
                 else ""
             )
-            entries = [
-                f'<inputEntry id="{rule}.{at}"><text>{text(cells.get(column, "-"))}</text></inputEntry>'
-                for at, column in enumerate(columns)
-            ]
+            # Most cells are dashes, so a row starts as a copy of one that has nothing else.
+            entries = dashes.copy()
+            for column, cell in cells.items():
+                entries[place[column]] = f'{place[column]}"><text>{text(cell)}</text></inputEntry>'
+            tests = f'<inputEntry id="{rule}.'.join(["", *entries])
             result = f'<outputEntry id="{rule}.o"><text>{text(value)}</text></outputEntry>'
-            lines.append(f'<rule id="{rule}">{about}{"".join(entries)}{result}</rule>')
+            lines.append(f'<rule id="{rule}">{about}{tests}{result}</rule>')
         aggregation = f' aggregation="{table.aggregation}"' if table.aggregation else ""
         return element(f'decisionTable id="{own}.table" hitPolicy="{table.policy}"{aggregation}', lines)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from ruleengine.core import make, nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Node
 from ruleengine.export.dmn.dialects import Feel
-from ruleengine.export.faults import check_table_size
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.formulas.translation import Translation
 from ruleengine.export.shapes import as_written, first_match
@@ -35,13 +35,18 @@ class Row(NamedTuple):
     branch: Branch | None = None
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     rows: list[Row]
     policy: str = "FIRST"
     aggregation: str | None = None
 
+    @cached_property
+    def columns(self) -> list[Column]:
+        return list({column: None for row in self.rows for column in row.cells})
+
     def formulas(self) -> set[str]:
-        return {text for row in self.rows for text in (row.value, *(column.formula for column in row.cells))}
+        return {*(row.value for row in self.rows), *(column.formula for column in self.columns)}
 
 
 class Tables(Translation):
@@ -121,7 +126,6 @@ class Tables(Translation):
             if len(others) > _MOST_OTHER_TESTS:
                 return None
             rows.append(Row(cells, self.value(value), branch))
-        check_table_size(len(rows), len({column for row in rows for column in row.cells}))
         return Table(rows)
 
     def _row(self, condition: Condition) -> tuple[dict[Column, str], Condition]:

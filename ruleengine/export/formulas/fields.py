@@ -135,10 +135,8 @@ class Fields(Translator):
         truths = attribute.yes_no and {
             key: attribute.yes_no[truth] for key, truth in BOOLEAN_SPELLINGS.items()
         }
-        return self.respelled(attribute, self._spelled(text, attribute.vocabulary, truths))
-
-    def respelled(self, attribute: Attribute, formula: str) -> str:
-        return self.define(f"{attribute.name} spelled", formula, Kind.TEXT)
+        spelled = self._spelled(text, attribute.vocabulary, truths)
+        return self.define(f"{attribute.name} spelled", spelled, Kind.TEXT)
 
     def _faults(self, attribute: Attribute, field: str) -> list[str]:
         """The ways in which a given value can break its declaration."""

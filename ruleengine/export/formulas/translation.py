@@ -25,11 +25,9 @@ class Translation(Fields):
         """Defines all that the outputs need, and gives the formula for an invalid row, or false."""
         clashes = [fault.condition for fault in self.core.faults]
         self.define_all([*outputs, *clashes])
-        return self.define(
-            "invalid row",
-            self.syntax.join("or", [*self._invalid, *map(self.condition, clashes)]),
-            Kind.BOOLEAN,
-        )
+        if reasons := [*self._invalid, *map(self.condition, clashes)]:
+            return self.define("invalid row", self.syntax.join("or", reasons), Kind.BOOLEAN)
+        return self.syntax.false
 
     def defined(self, name: str, body: Node) -> str:
         if isinstance(body, Condition):

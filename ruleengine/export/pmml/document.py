@@ -6,13 +6,12 @@ from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
 from ruleengine.export.faults import Inexpressible, lowered, refuse_copies_of_open_kind
-from ruleengine.export.markup import PROLOGUE, element, escaped
+from ruleengine.export.markup import PROLOGUE, content, element, escaped
 from ruleengine.export.pmml.expressions import Expressions, PmmlTranslation, spelled, typed
 from ruleengine.export.pmml.rule_set import Predicates, fits_a_rule_set, rule_set
 from ruleengine.export.shapes import probabilities_in
 from ruleengine.language import ast
 from ruleengine.language.messages import msg
-from ruleengine.language.printer import print_declaration
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_of
 
@@ -92,7 +91,9 @@ class _Document:
                 functions.append(f"<DefineFunction {opening}>{declared}{formula}</DefineFunction>")
             else:
                 derived.append(f"<DerivedField {opening}>{formula}</DerivedField>")
-        header = '<Header><Application name="ruleengine"/></Header>'
+        # `import` reads the rules back from this copy.
+        copy = f'<Extension extender="ruleengine" name="sourceRules">{content(str(self._core.plan.rules))}</Extension>'
+        header = f'<Header>{copy}<Application name="ruleengine"/></Header>'
         transformations = (
             element("TransformationDictionary", functions + derived) if functions or derived else []
         )
@@ -129,27 +130,7 @@ class _Document:
         # A RuleSetModel cannot answer null, but a segment that does not apply does.
         segment = element("Segment", [guard, *element(opening, [*schema, *rules])])
         segments = element('Segmentation multipleModelMethod="selectFirst"', segment)
-        return element(
-            'MiningModel functionName="classification"', [*self._guard_note(), *schema, *output, *segments]
-        )
-
-    def _guard_note(self) -> list[str]:
-        """For a plain list of rules, the segment's guard says no more than these declarations, which `import` reads."""
-        main, rules = self._main, self._core.plan.rules
-        if (
-            not main
-            or self._core.steps[1:]
-            or self._core.faults
-            or main.choice.winner is not main.contest.first_holding
-        ):
-            return []
-        kept = (
-            each
-            for each in rules.declarations
-            if isinstance(each, ast.AttributeDeclaration | ast.RoleDeclaration)
-        )
-        text = " ".join(print_declaration(each, "en") for each in kept)
-        return [f'<Extension extender="ruleengine" name="declarations" value="{escaped(text)}"/>']
+        return element('MiningModel functionName="classification"', [*schema, *output, *segments])
 
     def _if_valid(self, formula: str) -> str:
         syntax = self._syntax

@@ -14,7 +14,6 @@ from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacemen
 from ruleengine.export.markup import escaped
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days, plain_number
-from ruleengine.plan.model import Attribute
 
 TYPES = {Kind.TEXT: "string", Kind.BOOLEAN: "boolean", Kind.DATE: "date", Kind.INTEGER: "integer"}
 OPERATORS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual"}
@@ -129,11 +128,6 @@ class Expressions(Syntax):
 
 
 class PmmlTranslation(Translation):
-    def respelled(self, attribute: Attribute, formula: str) -> str:
-        # The note lets `import` read the field as the column itself.
-        note = f'<Extension extender="ruleengine" name="respells" value="{escaped(attribute.name)}"/>'
-        return super().respelled(attribute, note + formula)
-
     def listed(self, items: Sequence[tuple[nodes.Condition, nodes.Value]]) -> str:
         places: dict[str, list[int]] = {}
         for place, (_, value) in enumerate(items):

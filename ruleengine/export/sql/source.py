@@ -8,7 +8,6 @@ from typing import Any
 
 from ruleengine.engine.conversion import kind_for
 from ruleengine.engine.keys import match_keys
-from ruleengine.export.shapes import is_given
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
@@ -56,7 +55,7 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
     assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
     copied = _origins(plan, loose)
     # Rules give the fields of new items, and a table of the ruleset has its own cells.
-    used = [each for each in plan.accepted if not each.items and (not each.owner or is_given(each.owner))]
+    used = [each for each in plan.accepted if not each.items and (not each.owner or each.owner.is_given)]
     used = [each for each in used if names is None or each.owner]
     optional = {each.slot for each in used if not each.needs_column and not each.required}
     column_of = {each.slot: each.own_name for each in used} | (
@@ -95,9 +94,7 @@ def _origins(plan: Plan, loose: set[int]) -> dict[int, tuple[int, ...]]:
 def _columns_read(plan: Plan, names: list[str]) -> dict[int, str]:
     matched = match_keys(plan, names)
     lists = [
-        each.attribute.name
-        for each in plan.lists
-        if is_given(each) and each.attribute not in matched.values()
+        each.attribute.name for each in plan.lists if each.is_given and each.attribute not in matched.values()
     ]
     try:
         match_keys(plan, names + lists, True)

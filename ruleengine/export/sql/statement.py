@@ -9,7 +9,7 @@ from typing import Any
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.export.faults import Inexpressible, lowered
-from ruleengine.export.shapes import Output, is_given, probabilities_in, reported
+from ruleengine.export.shapes import Output, probabilities_in, reported
 from ruleengine.export.sql.databases import dialect_named
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.inputs import Inputs
@@ -93,7 +93,7 @@ def _table_name(name: object, dialect: Dialect) -> list[str]:
 
 
 def _item_tables(source: Source, query: Query, named: Mapping[str, str], key: str | None) -> list[ItemTable]:
-    given = {each.attribute: each for each in source.plan.lists if is_given(each)}
+    given = {each.attribute: each for each in source.plan.lists if each.is_given}
     tables = {}
     for name, table in named.items():
         if (attribute := source.plan.find(name)) not in given:

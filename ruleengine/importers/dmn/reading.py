@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from ruleengine.data.source import Source
@@ -13,34 +13,14 @@ from ruleengine.importers.dmn.statements import declarations
 from ruleengine.importers.dmn.values import refusal
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean, on_one_line
-from ruleengine.language.dmn_source import TAG, digest
 from ruleengine.language.messages import msg, setting
-from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Language
-from ruleengine.plan.build import plan_of
 
 _MOST_FAULTS_SHOWN = 20
 
 
-def read_dmn(
-    root: Element,
-    source: Source,
-    targets: Sequence[str],
-    language: Language | None,
-    on_note: Callable[[str], object],
-) -> ast.RuleSet:
+def read_dmn(root: Element, source: Source, targets: Sequence[str], language: Language | None) -> ast.RuleSet:
     """`targets` are the decisions to import, with all that they require; by default, all."""
-    own = root.find(f"extensionElements/{TAG}")
-    if own is not None and own.get("digest") == digest(root, own.text or ""):
-        if targets:
-            raise RuleError(msg("an export of rules is imported whole"), place=source.name)
-        return plan_of(parse_ruleset(own.text or "", msg("rules from {source}", source=source.name))).rules
-    if own is not None:
-        on_note(
-            msg(
-                "the model was edited after its export, so its FEEL is read in place of the rules that it carries"
-            )
-        )
     try:
         model = load_model(root, source)
         decisions = Decisions(model)

@@ -134,9 +134,6 @@ class Fields:
             if name not in self._columns:
                 self._columns[name] = self._treated(field)
             return self._columns[name]
-        # An export folds given text by hand, which rules do by themselves.
-        if (note := element.find("Extension[@extender='ruleengine'][@name='respells']")) is not None:
-            return self._field(required(note, "value"), depth + 1)
         match [child for child in element if child.tag not in ("Extension", "Value", "Interval")]:
             case [Element(tag="FieldRef") as alias] if "mapMissingTo" not in alias.attrib:
                 source = self._field(required(alias, "field"), depth + 1)

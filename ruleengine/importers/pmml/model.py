@@ -15,12 +15,9 @@ from ruleengine.importers.pmml.predicates import predicate_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, on_one_line
 from ruleengine.language.messages import msg
-from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Kind, fold
 
 MOST_TESTS_IN_ALL = 1_000_000
-# An export's note of the declarations that its guard stands for.
-_DECLARATIONS = "Extension[@extender='ruleengine'][@name='declarations']"
 _NOT_MODELS = ("Header", "MiningBuildTask", "DataDictionary", "TransformationDictionary", "Extension")
 
 
@@ -38,8 +35,6 @@ def _unwrapped(model: Element) -> Element:
     """The rule set inside a wrapper that only makes its answer null where the rules would have none."""
     segmentation = model.find("Segmentation[@multipleModelMethod='selectFirst']")
     inner = model.find("Segmentation/Segment/RuleSetModel")
-    if inner is not None and model.find(_DECLARATIONS) is not None:
-        return inner
     if segmentation is None or inner is None or (len(model), len(segmentation)) != (2, 1):
         return model
     guard = segmentation[0][0]
@@ -69,7 +64,6 @@ class _Model:
             )
             raise RuleError(msg("it holds {held}, which cannot be written as rules", held=held), hint=hint)
         self._model, self._note = models[0], on_note
-        self._exported = document.find(f"MiningModel/{_DECLARATIONS}")
         self._fields = Fields(document, self._model)
         targets = [
             name
@@ -101,12 +95,6 @@ class _Model:
                         target=repr(self._target.name),
                     )
                 )
-        if self._exported is not None:
-            return [
-                *parse_ruleset(required(self._exported, "value")).declarations,
-                *self._declarations,
-                *rules,
-            ]
         optional = [ast.RoleDeclaration(ast.Role.OPTIONAL)] * self._optional
         return [*self._declarations, *optional, *self._fields.declarations(self._target), *rules]
 

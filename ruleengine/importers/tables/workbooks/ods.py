@@ -9,9 +9,8 @@ from functools import partial
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from defusedxml.ElementTree import fromstring
-
 from ruleengine.importers.tables.workbooks.grid import Grid, Look, Tab
+from ruleengine.importers.xml import parse_without_doctype
 
 _MOST_COLUMNS = 16_384
 # A look that is repeated this often fills the rest of the sheet, and is no part of a table.
@@ -22,7 +21,7 @@ Styles = dict[str, dict[str, str]]
 
 
 def ods_tabs(archive: ZipFile) -> Iterator[Tab]:
-    document = fromstring(archive.read("content.xml"), forbid_dtd=True)
+    document = parse_without_doctype(archive.read("content.xml"))
     for element in document.iter():
         element.tag = element.tag.rpartition("}")[2]
         # LibreOffice marks an error in a second `value-type`, of its own namespace.
