@@ -12,9 +12,9 @@ from ruleengine import progress
 from ruleengine.batch.columns import ERROR, MISSING, ROW, ResultColumns, result_columns
 from ruleengine.batch.joining import Joiner
 from ruleengine.batch.rejects import rejected_rows
+from ruleengine.data.column_types import as_text, cast_to, common_type
 from ruleengine.data.document import Chunk
 from ruleengine.data.formats.delimited_writer import cell_texts
-from ruleengine.data.frames import as_text, cast_to, common_type
 from ruleengine.data.names import free_name
 from ruleengine.data.nested import holds_items, python_values
 from ruleengine.data.options import Dialect

@@ -14,8 +14,9 @@ import polars as pl
 
 from ruleengine.batch.columns import ERROR
 from ruleengine.batch.layout import Table, key_setting
+from ruleengine.data.column_types import as_text
 from ruleengine.data.document import Chunk, rows_per_chunk
-from ruleengine.data.frames import as_text, without_columns
+from ruleengine.data.frames import without_columns
 from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
 from ruleengine.data.originals import objects
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ruleengine.batch.columns import ERROR, MISSING
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.nested import python_values
 from ruleengine.data.originals import objects
 from ruleengine.data.shapes import in_type

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ruleengine.data.column_types import as_text
 from ruleengine.data.dates import possible_dates
-from ruleengine.data.frames import as_text, column_names, own_columns, to_polars, to_series
+from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
 from ruleengine.data.names import find_column
 from ruleengine.data.number_columns import numbers_and_two_ways
 from ruleengine.data.survey import distinct_dates, present

@@ -14,24 +14,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ruleengine.data.cells import LIST_SEPARATOR, cell_text
-from ruleengine.data.names import check_names, find_column
+from ruleengine.data.cells import cell_text
+from ruleengine.data.column_types import as_text
+from ruleengine.data.names import check_names
 from ruleengine.data.numbers import MISSING_WORDS
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
-
-__all__ = [
-    "as_text",
-    "cast_to",
-    "cell_text",
-    "column_names",
-    "common_type",
-    "find_column",
-    "own_columns",
-    "to_polars",
-    "to_series",
-]
 
 _TABLES = msg("give a pandas, Polars or Arrow table, a 2-D array, or a list of rows")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -162,53 +151,6 @@ def _widened(series: pl.Series) -> pl.Series:
         return series
     is_whole = ((series.floor() == series) & (series.abs() <= 2**24)).all()
     return (series if is_whole else series.cast(pl.String)).cast(pl.Float64)
-
-
-def as_text(series: pl.Series) -> pl.Series:
-    """Each cell as `cell_text` spells it."""
-    dtype = series.dtype
-    if dtype.is_float():
-        return series.cast(pl.String).str.strip_suffix(".0")
-    if dtype == pl.Datetime:
-        return series.cast(pl.String).str.replace(r"\.0+$", "").str.strip_suffix(" 00:00:00")
-    if isinstance(dtype, pl.List) and (dtype.inner == pl.String or dtype.inner.is_integer()):
-        return series.cast(pl.List(pl.String)).list.join(LIST_SEPARATOR).replace("", None)
-    if dtype.is_nested() or dtype in (pl.Object, pl.Duration, pl.Binary):
-        texts = [None if cell is None else cell_text(cell) for cell in series.to_list()]
-        return pl.Series(series.name, texts, pl.String)
-    return series.cast(pl.String)
-
-
-def common_type(first: pl.DataType, second: pl.DataType) -> pl.DataType:
-    """The type of a column that has these types in two of its chunks."""
-    types = {first, second} - {pl.Null()}
-    if len(types) < 2:
-        return types.pop() if types else first
-    if (
-        isinstance(first, pl.List)
-        and isinstance(second, pl.List)
-        and first.inner == pl.Struct == second.inner
-    ):
-        ours, theirs = (each.inner.to_schema() for each in (first, second))  # type: ignore[union-attr]
-        fields = {
-            name: common_type(ours.get(name, dtype), dtype) for name, dtype in {**ours, **theirs}.items()
-        }
-        return pl.List(pl.Struct(fields))
-    if pl.List(pl.String) in types:
-        return pl.List(pl.String)
-    return pl.Float64() if all(dtype.is_numeric() for dtype in types) else pl.String()
-
-
-def cast_to(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
-    """A chunk of a column in the column's `common_type`."""
-    if cells.dtype == dtype:
-        return cells
-    if cells.dtype == pl.Null or dtype.is_numeric() or getattr(dtype, "inner", None) == pl.Struct:
-        return cells.cast(dtype)
-    texts = as_text(cells)
-    if dtype == pl.String:
-        return texts
-    return pl.Series(cells.name, [[text] if text else None for text in texts.to_list()], dtype)
 
 
 def _is_pandas(data: object, *classes: str) -> bool:

@@ -13,8 +13,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from ruleengine.data.column_types import as_text
 from ruleengine.data.document import MAX_COLUMNS, Chunk, Document, RawRow
-from ruleengine.data.frames import as_text
 from ruleengine.data.names import check_names, free_name
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import MISSING_WORDS, number_digits

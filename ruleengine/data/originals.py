@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ruleengine.data.cells import cell_text
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.language.messages import msg
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import polars as pl
 
+from ruleengine.data.column_types import as_text
 from ruleengine.data.document import Chunk
-from ruleengine.data.frames import as_text
 from ruleengine.data.originals import Formatted, objects, python_cells
 from ruleengine.data.reader import Reader
 from ruleengine.data.records import TEXT_FORMATS

@@ -12,10 +12,11 @@ from functools import cached_property
 import polars as pl
 
 from ruleengine.data import numbers
+from ruleengine.data.column_types import as_text
 from ruleengine.data.conventions import Conventions, marks_among
 from ruleengine.data.dates import DATE_IN_FIGURES, TIME_OF_DAY, day_number_fault, order_hint
 from ruleengine.data.document import Chunk, Document, first_rows
-from ruleengine.data.frames import as_text, to_series, without_columns
+from ruleengine.data.frames import to_series, without_columns
 from ruleengine.data.nested import nested_values
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
 from ruleengine.data.options import Dialect, ReadOptions, RuleKinds

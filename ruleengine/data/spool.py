@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from ruleengine.data.column_types import cast_to, common_type
 from ruleengine.data.document import Chunk, Originals
-from ruleengine.data.frames import cast_to, common_type
 from ruleengine.data.originals import objects
 
 _BYTES_IN_MEMORY = 32 * 2**20

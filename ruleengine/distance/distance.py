@@ -9,8 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from ruleengine.data.column_types import as_text
 from ruleengine.data.encode import build_table, encode_column, encode_like
-from ruleengine.data.frames import as_text, find_column, to_polars, to_series
+from ruleengine.data.frames import to_polars, to_series
+from ruleengine.data.names import find_column
 from ruleengine.data.table import Column, Table
 from ruleengine.distance import statistics
 from ruleengine.distance.grid import Grid

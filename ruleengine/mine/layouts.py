@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from ruleengine.data.column_types import as_text
 from ruleengine.data.encode import build_table, encode_column
-from ruleengine.data.frames import as_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import changed, join_messages, msg, setting
 from ruleengine.language.values import BOOLEAN_SPELLINGS, YES_NO_WORDS, fold

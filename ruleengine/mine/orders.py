@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.names import find_column
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg, setting

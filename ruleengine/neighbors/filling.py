@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.originals import Formatted, objects
 from ruleengine.data.table import Table
 from ruleengine.distance.terms import Integers

@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ruleengine.data.encode import encode_like
-from ruleengine.data.frames import find_column
+from ruleengine.data.names import find_column
 from ruleengine.data.table import Column
 from ruleengine.distance.distance import Distance, as_distance
 from ruleengine.forks import fork_safe

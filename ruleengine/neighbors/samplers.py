@@ -12,7 +12,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from ruleengine.data.frames import find_column
+from ruleengine.data.names import find_column
 from ruleengine.distance.distance import Distance, as_distance
 from ruleengine.distance.terms import Integers
 from ruleengine.forks import fork_safe

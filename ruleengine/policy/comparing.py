@@ -12,8 +12,8 @@ from ruleengine.batch.columns import ERROR, ROW
 from ruleengine.batch.given_values import as_type
 from ruleengine.batch.layout import PLAIN, Layout
 from ruleengine.data.cells import cell_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.document import Chunk
-from ruleengine.data.frames import as_text
 from ruleengine.data.names import find_column, free_name
 from ruleengine.data.nested import python_values
 from ruleengine.data.options import ReadOptions

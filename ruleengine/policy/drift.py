@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from ruleengine.check.figures import is_learned
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.names import find_column
 from ruleengine.data.survey import present
 from ruleengine.engine.conversion import convert

@@ -13,7 +13,7 @@ import polars as pl
 
 from ruleengine.batch.columns import ERROR, ROW
 from ruleengine.data.cells import cell_text, plain_value
-from ruleengine.data.frames import as_text
+from ruleengine.data.column_types import as_text
 from ruleengine.data.options import extension, output_format
 from ruleengine.data.records import printable, table_text
 from ruleengine.data.write import path_beside, rows_with_header, whole_file, write_stream

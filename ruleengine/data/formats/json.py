@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from ruleengine.data.cells import cell_text
+from ruleengine.data.column_types import cast_to, common_type
 from ruleengine.data.document import (
     MAX_CELLS,
     MAX_COLUMNS,
@@ -22,7 +23,7 @@ from ruleengine.data.document import (
     of_one_chunk,
 )
 from ruleengine.data.formats.json_flat import flat_records
-from ruleengine.data.frames import cast_to, common_type, to_series, without_columns
+from ruleengine.data.frames import to_series, without_columns
 from ruleengine.data.names import check_names
 from ruleengine.data.originals import ABSENT, exact_number
 from ruleengine.data.source import Source

@@ -10,7 +10,8 @@ from typing import IO, Any
 
 import polars as pl
 
-from ruleengine.data.frames import as_text, to_series
+from ruleengine.data.column_types import as_text
+from ruleengine.data.frames import to_series
 from ruleengine.data.originals import ABSENT, Absent, exact_json, exact_texts, python_cells
 
 _SCALARS = {str, int, float, bool, type(None), Absent}

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ruleengine.data.frames import as_text, column_names, own_columns, to_polars, to_series
+from ruleengine.data.column_types import as_text
+from ruleengine.data.frames import column_names, own_columns, to_polars, to_series
 from ruleengine.engine.conversion import as_mapping, is_plain_value, native
 from ruleengine.engine.faults import not_a_list, not_an_item, not_an_object
 from ruleengine.engine.keys import match_keys, must_be_object, objects_in
