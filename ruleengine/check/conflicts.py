@@ -15,7 +15,7 @@ from ruleengine.check.prover import Prover
 from ruleengine.check.reports import Finding, finding, spoken
 from ruleengine.check.run_formulas import Contest, SymbolicBranch
 from ruleengine.check.space import Facts
-from ruleengine.check.symbolic.logic import FALSE, Node, box
+from ruleengine.check.symbolic.logic import FALSE, Node, box, is_box
 from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.core.settled import MatchesDisagree
 from ruleengine.language import ast
@@ -172,6 +172,13 @@ class Conflicts:
         unseen: list[int] = []
         # Elsewhere a run does not show by itself that only file order decided, and for one item.
         step = self._runs.step_of[loser.branch]
+        if self._prover.decision_list(step) and is_box(loser.holds):
+            for rival in rivals:
+                first = contest.contenders[rival].branch
+                shows = partial(self._beats, first, loser.branch)
+                if (example := self._prover.firing_example(first, loser.holds, shows)) is not None:
+                    yield rival, example
+            return
         plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins and not step.attribute.owner
         for rival in rivals:
             winner = contest.contenders[rival]
@@ -201,7 +208,10 @@ class Conflicts:
                 yield group[0], example
 
     def _shows(self, winner: Branch, loser: Branch, facts: Facts) -> bool:
-        outcome, step = self._prover.run(facts), self._runs.step_of[loser]
+        return self._beats(winner, loser, self._prover.run(facts))
+
+    def _beats(self, winner: Branch, loser: Branch, outcome: Outcome) -> bool:
+        step = self._runs.step_of[loser]
         if step.strategy is ast.Strategy.UNIQUE:
             return "both hold and disagree" in (outcome.error or "")
         if winner not in outcome.fired:

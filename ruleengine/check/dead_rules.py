@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from itertools import islice
 
 from ruleengine.check.clauses import Clause, clause_of
 from ruleengine.check.editor import Editor
 from ruleengine.check.limits import Undecided
 from ruleengine.check.outcome import Outcome
+from ruleengine.check.overlaps import NeedsSolverError, Overlaps
 from ruleengine.check.prover import Prover
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
 from ruleengine.check.shape import same_shape
 from ruleengine.check.space import Facts
-from ruleengine.check.symbolic.logic import FALSE, HIDDEN, Node, is_box
+from ruleengine.check.symbolic.logic import HIDDEN, TRUE, Node, box, is_box
+from ruleengine.check.symbolic.variables import bits_in
 from ruleengine.language.ast import Condition, Strategy
 from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.printer import print_condition
-from ruleengine.plan.model import Branch, Cycle
+from ruleengine.plan.model import Branch, Cycle, Step
 
 
 class DeadRules:
@@ -29,6 +32,11 @@ class DeadRules:
         self._removable: list[int] = []
         self._needless: list[tuple[int, Condition, Clause]] = []
         self._shape_stays = False
+        self._overlaps = cache(self._index)
+
+    def _index(self, step: Step) -> tuple[tuple[Branch, ...], Overlaps]:
+        branches = step.ordinary + step.defaults
+        return branches, Overlaps(self._runs.symbolic[branch].holds for branch in branches)
 
     def _holds(self, rule: int) -> Node:
         return self._values.any(
@@ -93,6 +101,12 @@ class DeadRules:
             )
             return next(same, None) if outcome.holds(branch) or isinstance(step, Cycle) else None
 
+        with suppress(NeedsSolverError, Undecided):
+            if rules := prover.decision_list(step):
+                every = list(islice(rules.winners(branch), MOST_LISTED))
+                example = prover.firing_example(every[0], symbolic.holds, winner) if every else None
+                named = sorted(every[: MOST_LISTED - 1], key=lambda other: other.position)
+                return named, example, len(every) < MOST_LISTED
         winners: list[Branch] = []
         examples: list[Facts] = []
         rest = values.all(symbolic.holds, runs.cells[branch.slot].concluded)
@@ -195,6 +209,10 @@ class DeadRules:
 
     def can_fire(self, rule: int) -> bool:
         branches = self._runs.branches_of[rule]
+        lists = [rules for b in branches if (rules := self._prover.decision_list(self._runs.step_of[b]))]
+        with suppress(NeedsSolverError):
+            if len(lists) == len(branches):
+                return any(rules.where_fires(b) is not None for rules, b in zip(lists, branches, strict=True))
         return self._prover.possible(
             self._runs.rule_fired(rule), lambda outcome: _has_fired(outcome, branches)
         )
@@ -206,8 +224,9 @@ class DeadRules:
         example, substitutes = None, []
         with suppress(Undecided):
             if not self._votes(rule):
-                fires = self._runs.rule_fired(rule)
-                example = prover.example(fires, lambda outcome: _has_fired(outcome, branches))
+                shows = partial(_has_fired, branches=branches)
+                found = (prover.firing_example(branch, TRUE, shows) for branch in branches)
+                example = next((facts for facts in found if facts is not None), None)
         if example is not None:
             substitutes = self._substitutes(prover.run(example), branches[0])
         message = msg("rule {branches} changes no result", branches=branches[0].name)
@@ -221,12 +240,9 @@ class DeadRules:
         step = self._runs.step_of[branch]
         if isinstance(step, Cycle) or step.strategy is Strategy.SUM or branch in step.updates:
             return []
-        contenders = self._runs.symbolic
-        own = contenders[branch]
-        alike = (
-            b for b in step.ordinary + step.defaults if b is not branch and contenders[b].value is own.value
-        )
-        near = (b for b in alike if self._values.all(contenders[b].holds, own.holds) is not FALSE)
+        (branches, overlaps), own = self._overlaps(step), self._runs.symbolic[branch]
+        meeting = (branches[at] for at in bits_in(overlaps.meeting(box(own.holds))))
+        near = (b for b in meeting if b is not branch and self._runs.symbolic[b].value is own.value)
         return list(islice(filter(outcome.holds, near), 1))
 
 

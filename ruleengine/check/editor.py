@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from operator import attrgetter
 from typing import Any
@@ -16,11 +17,12 @@ from typing import Any
 from ruleengine.check.changes import value_changes
 from ruleengine.check.clauses import Clause, condition_for
 from ruleengine.check.comparison import always_agree
+from ruleengine.check.decision_lists import decision_list
 from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.outcome import Outcome
-from ruleengine.check.overlaps import Overlaps
+from ruleengine.check.overlaps import Box, NeedsSolverError, Overlaps
 from ruleengine.check.prover import Prover
 from ruleengine.check.run_formulas import Result, SymbolicBranch
 from ruleengine.check.shape import plan_if_valid
@@ -56,8 +58,10 @@ class Editor:
         self._thorough = thorough or prover.runs.counts_depth or bool(prover.plan.lists)
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
+        self._now = dict(prover.runs.symbolic)
         self._fields: dict[Step, list[_Field]] = {}
         self._implications = Implications.of(prover.plan)
+        self._decision_list = cache(partial(decision_list, prover.runs))
         # Each edit is weighed against the same rules again.
         self._before = lru_cache(maxsize=4)(self._settled)
 
@@ -80,8 +84,10 @@ class Editor:
             if isinstance(step, Step):
                 for branch in own.keys() - step.updates:
                     symbolic = self._edited(self._runs.symbolic[branch], own)
-                    for field in self._fields_of(step):
-                        field.put(symbolic)
+                    self._now[branch] = symbolic
+                    for view in (*self._fields.get(step, ()), self._decision_list(step)):
+                        if view:
+                            view.put(symbolic)
 
     def matters(self, edits: RuleEdits) -> bool:
         """Whether some input gets another result, or the ruleset would no longer load."""
@@ -102,6 +108,11 @@ class Editor:
             return not (variant := program()) or Outcome(variant, facts).result != prover.run(facts).result
 
         stops = self._stops_anyway(by_step.keys())
+        for step, own in list(by_step.items()):
+            with suppress(NeedsSolverError):
+                if self._changes_by_boxes(step, own, stops):
+                    return True
+                del by_step[step]
         if any(self._shows_on_a_sample(step, own, stops) for step, own in by_step.items()):
             return True
         questions = (question for step, own in by_step.items() for question in self._questions(step, own))
@@ -115,6 +126,31 @@ class Editor:
         if doubt:
             raise doubt
         return any(map(self._is_read_in_doubt, by_step)) and self._matters_anywhere(edits)
+
+    def _changes_by_boxes(self, step: Step | Cycle, edits: Edits, stops: Node) -> bool:
+        """Makes the edits one at a time. If just one of them changes a result, no other can undo that."""
+        if not (rules := self._decision_list(step)):
+            raise NeedsSolverError
+        *earlier, last = (self._edited(self._now[branch], edits) for branch in edits)
+        found = []
+        try:
+            for edited in earlier:
+                found.append(rules.where_changes(edited))
+                rules.put(edited)
+            found.append(rules.where_changes(last))
+        finally:
+            for edited in earlier:
+                rules.put(self._now[edited.branch])
+        changes = [each for each in found if each is not None]
+        if len(changes) > 1 or (changes and not self._goes_on_in(changes[0], stops)):
+            raise NeedsSolverError
+        return bool(changes)
+
+    def _goes_on_in(self, region: Box, stops: Node) -> bool:
+        """Whether it is easy to see that some input in the region does not stop the run."""
+        if stops is FALSE or stops.traits:
+            return stops is FALSE
+        return self._prover.finder.possible(self._values.unless(self._values.within_box(region), stops))
 
     def _matters_anywhere(self, edits: RuleEdits) -> bool:
         prover, plan = self._prover, plan_if_valid(self.rules(edits))
@@ -190,7 +226,7 @@ class Editor:
         """The step's rules as seen on groups of records. Those with no rule in doubt come first, being cheaper."""
         if step not in self._fields:
             runs, branches = self._runs, step.ordinary + step.defaults
-            contenders = [runs.symbolic[branch] for branch in branches]
+            contenders = [self._now[branch] for branch in branches]
             fields = self._fields[step] = [_Field(contenders)]
             if len(contenders) > _FEW_RULES and any(
                 symbolic.may_hold is not symbolic.holds for symbolic in contenders

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from typing import Any
 
+from ruleengine.check.decision_lists import decision_list
 from ruleengine.check.limits import Clock
 from ruleengine.check.lists import MOST_ITEMS
 from ruleengine.check.outcome import Lowered, Outcome
+from ruleengine.check.overlaps import NeedsSolverError
 from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Space
@@ -17,7 +20,7 @@ from ruleengine.check.symbolic.values import Values
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
-from ruleengine.plan.model import Condition, Empty, Given, Plan, Step
+from ruleengine.plan.model import Branch, Condition, Empty, Given, Plan, Step
 
 
 def plan_for(rules: ast.RuleSet) -> Plan:
@@ -67,6 +70,8 @@ class Prover:
         self._lowered: Lowered = {}
         self.runs = Runs(self.space, plan, focus=focus)
         self.finder = Finder(self.space, self.runs.aims)
+        self.decision_list = cache(partial(decision_list, self.runs))
+        self._latest: tuple[Facts, Outcome] | None = None
 
     @cached_property
     def _program(self) -> Program:
@@ -90,7 +95,29 @@ class Prover:
         return self.runs.view.verdict(condition).holds
 
     def run(self, facts: Facts) -> Outcome:
-        return Outcome(self._program, facts, self._lowered)
+        # An example is run to confirm it, and asked about again to describe it.
+        if not self._latest or self._latest[0] is not facts:
+            self._latest = facts, Outcome(self._program, facts, self._lowered)
+        return self._latest[1]
+
+    def _confirms(self, shows: Callable[[Outcome], object], facts: Facts) -> bool:
+        outcome = self.run(facts)
+        return not outcome.error and bool(shows(outcome))
+
+    def firing_example(
+        self, branch: Branch, condition: Node, shows: Callable[[Outcome], object]
+    ) -> Facts | None:
+        """As `example`, for facts that meet the condition and fire the branch."""
+        with suppress(NeedsSolverError):
+            if rules := self.decision_list(self.runs.step_of[branch]):
+                found = rules.where_fires(branch, self.values.all(condition, self.space.ordinary))
+                if found is not None:
+                    facts = self.finder.guess(self.values.within_box(found), partial(self._confirms, shows))
+                    if facts is not None:
+                        return facts
+                elif rules.where_fires(branch, condition) is None:
+                    return None
+        return self.example(self.values.all(self.runs.fired[branch], condition), shows)
 
     def possible(self, formula: Node, shows: Callable[[Outcome], object]) -> bool:
         """With generic items nothing can be confirmed, so whatever is not ruled out counts."""
@@ -105,11 +132,7 @@ class Prover:
 
         With `last_bit`, it also looks for facts that do so only by the last bit of a number.
         """
-
-        def confirm(facts: Facts) -> bool:
-            outcome = self.run(facts)
-            return not outcome.error and bool(shows(outcome))
-
+        confirm = partial(self._confirms, shows)
         formula = self.values.unless(formula, self.runs.fails)
         facts = self.finder.example(formula, confirm)
         return self.finder.last_bit_example(formula, confirm) if facts is None and last_bit else facts

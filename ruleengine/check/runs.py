@@ -47,7 +47,7 @@ class Runs:
     def __init__(
         self, space: Space, plan: Plan, assumed: Mapping[int, core.Cell] | None = None, focus: int = 0
     ) -> None:
-        self._focus = focus
+        self.space, self._focus = space, focus
         values, mapper = self.values, self.mapper = space.values, space.mapper
         self.plan, self.core = plan, ProofCore(space, plan, assumed or {})
         self.view = View(self.core.reader, mapper)

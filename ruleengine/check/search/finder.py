@@ -14,7 +14,7 @@ from ruleengine.check.limits import TOO_HARD, Undecided
 from ruleengine.check.search.samples import Samples, point_near, samples_at, samples_near
 from ruleengine.check.space import Facts, Point, Space
 from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box, nodes_in
-from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in
+from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, bits_in, cells_in
 from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class Finder:
     def spots(self, formula: Node) -> Iterator[Callable[[Iterable[Node]], list[int]]]:
         """Valid samples that meet the formula, each as a function that tells which other formulas it meets."""
         for batch, bits in self._hits(formula):
-            for sample in _samples_in(bits):
+            for sample in bits_in(bits):
                 yield partial(batch.met_by, sample)
 
     def _solve(self, formula: Node) -> dict[Variable, Any] | None:
@@ -242,9 +242,7 @@ class Finder:
 
     def _from_samples(self, formula: Node) -> Iterator[Point]:
         for batch, bits in self._hits(formula):
-            for sample in islice(
-                _samples_in(bits), _MOST_GUESSES if formula.traits & HIDDEN else _MOST_TRIES
-            ):
+            for sample in islice(bits_in(bits), _MOST_GUESSES if formula.traits & HIDDEN else _MOST_TRIES):
                 self._clock.tick()
                 if not formula.traits & ARITHMETIC:
                     yield batch.point(sample, plain=True)
@@ -283,7 +281,7 @@ class Finder:
         bits = samples_at([_point(answer) for answer in answers], self._clock).where(
             formula, self._order(formula)
         )
-        return answers[next(_samples_in(bits))] if bits else None
+        return answers[next(bits_in(bits))] if bits else None
 
 
 def _sees_last_bits(formula: Node) -> bool:
@@ -297,12 +295,6 @@ def _sees_last_bits(formula: Node) -> bool:
         if inputs and node.operation in ("<", "=") and all(p.operation == "input" for p in node.parts):
             return True
     return False
-
-
-def _samples_in(bits: int) -> Iterator[int]:
-    while bits:
-        yield (bits & -bits).bit_length() - 1
-        bits &= bits - 1
 
 
 def _unsettled(formula: Node) -> Undecided:

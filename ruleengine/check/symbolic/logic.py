@@ -5,7 +5,7 @@ Tests on one variable merge into one set of cells, which settles most questions 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -70,6 +70,9 @@ class Logic:
             return FALSE
         # Python hashes integers modulo 2^61 - 1, under which long masks of few runs collide.
         return self.node("in", (), (variable, cells), HIDDEN * variable.hidden, salt=cells % 1_000_003)
+
+    def within_box(self, cells: Mapping[Variable, int]) -> Node:
+        return self.all(*(self.within(*each) for each in cells.items()))
 
     def no(self, formula: Node) -> Node:
         if formula.opposite is None:

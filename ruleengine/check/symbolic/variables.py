@@ -31,10 +31,17 @@ def cells_in(mask: int) -> list[int]:
     return [cell for cell, digit in enumerate(bin(mask)[:1:-1]) if digit == "1"]
 
 
+def bits_in(mask: int) -> Iterator[int]:
+    """As `cells_in`, one at a time, which is quicker where few bits are set or needed."""
+    while mask:
+        yield (mask & -mask).bit_length() - 1
+        mask &= mask - 1
+
+
 def runs_in(mask: int) -> Iterator[tuple[int, int]]:
     """Where each run of given cells starts, and the cell after its last."""
     given = mask & ~MISSING
-    return zip(cells_in(given & ~(given << 1)), cells_in(~given & given << 1), strict=True)
+    return zip(bits_in(given & ~(given << 1)), bits_in(~given & given << 1), strict=True)
 
 
 @lru_cache(maxsize=4096)
