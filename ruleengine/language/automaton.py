@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Protocol
 
 from ruleengine_grammar import tables
 
-from ruleengine.language.keywords import BEFORE_PARENTHESES, READINGS
+from ruleengine.language.keywords import BEFORE_PARENTHESES, CALLED, KEYWORDS_OF_VERSION_2, READINGS
 from ruleengine.language.lexer import END, KEYWORD_MARK, Tokens, readings
+from ruleengine.language.values import fold
 
 # How many tokens ahead may settle a word that can be read in two ways.
 _HORIZON = 9
@@ -208,7 +209,12 @@ def _likeliest(context: _Context, tokens: Tokens, position: int, horizon: int) -
         allowed.reverse()  # In `a is between -1 and 5`, nothing is subtracted.
     terminal = allowed[0]
     if len(allowed) > 1:
-        terminal = max(allowed, key=lambda each: _reach(context.after(each), tokens, options[each], horizon))
+        reach = {each: _reach(context.after(each), tokens, options[each], horizon) for each in allowed}
+        terminal = max(allowed, key=reach.__getitem__)
+        if terminal == "NO" and reach.get("WORD") == reach["NO"]:
+            if _no_is_a_name(context, tokens, position, horizon):
+                return "WORD"
+            tokens.doubtful_negations.add(position)
     if terminal in _PHRASES:
         tokens.kinds[position : options[terminal]] = [terminal] + ["MORE"] * (
             options[terminal] - position - 1
@@ -216,15 +222,41 @@ def _likeliest(context: _Context, tokens: Tokens, position: int, horizon: int) -
     return terminal
 
 
-def _reach(context: _Context | None, tokens: Tokens, position: int, horizon: int) -> int:
+def _no_is_a_name(context: _Context, tokens: Tokens, position: int, horizon: int) -> bool:
+    """For a `no` that gets equally far as a negation and as a name.
+
+    It is a name if a function needs a value there, or if only that reading is valid in format version 1.
+    """
+    if tokens.kinds[position + 1] == "MINUS":
+        called = CALLED.get(fold(tokens.texts[position - 2])) if tokens.texts[position - 1] == "(" else None
+        return tokens.kinds[position - 1] == "COMMA" or bool(called and not called.takes_test)
+    as_name, as_negation = (
+        _reach(context.after(each), tokens, position + 1, horizon, version=1) for each in ("WORD", "NO")
+    )
+    return as_name > as_negation
+
+
+def _reach(context: _Context | None, tokens: Tokens, position: int, horizon: int, version: int = 2) -> int:
     """Up to which token the best reading gets, from one that the context awaits."""
     if context is None or position >= horizon:
         return horizon
     reach = position
     for terminal, following in _options(context, tokens, position).items():
-        if (reach := max(reach, _reach(context.after(terminal), tokens, following, horizon))) == horizon:
-            break
+        if version == 2 or _is_in_version_1(context, tokens, position, terminal):
+            reach = max(reach, _reach(context.after(terminal), tokens, following, horizon, version))
+            if reach == horizon:
+                break
     return reach
+
+
+def _is_in_version_1(context: _Context, tokens: Tokens, position: int, terminal: str) -> bool:
+    """It had fewer keywords, no `es entre` or `es en`, and only a name after `contiene`."""
+    if terminal != "WORD" and tokens.kinds[position][1:] in KEYWORDS_OF_VERSION_2:
+        return False
+    if terminal == "INFIX":
+        return not {"WORD", "STRING"}.isdisjoint(readings(tokens.kinds[position + 1]))
+    step = context.step(terminal)
+    return not step or {(1, "affirmed"), (2, "denied")}.isdisjoint(step[0])
 
 
 def starts_statement(tokens: Tokens, position: int, length: int) -> bool:

@@ -109,6 +109,8 @@ BEFORE_PARENTHESES = {
     for word, terminals in READINGS.items()
     if not {"IF", "NO", "AND", "OR", "IS", "IN", "BETWEEN", "INFIX"}.isdisjoint(terminals)
 }
+# In files of format version 1 these are always names.
+KEYWORDS_OF_VERSION_2 = {"e", "u", "esta", "cada", "each", *PHRASES} - {"contiene", "contains"}
 RESERVED_FOR_CALLS = {*CALLED, *AGGREGATES, *TEMPLATE_NAMES, *BEFORE_PARENTHESES}
 SPANISH = {fold(spellings[0]) for spellings in SPELLINGS.values() if len(set(spellings[:2])) == 2} | {
     fold(SPELLINGS["BY"][0])

@@ -91,6 +91,8 @@ class Tokens:
         self.texts: list[str] = pieces[1::2]
         self.starts = offsets[1::2]
         self.ends = offsets[2::2]
+        # Each `no` that was read as a negation, where a name would have fitted as well.
+        self.doubtful_negations: set[int] = set()
         kinds = _Kinds()
         self.kinds = list(map(kinds.__getitem__, self.texts))
         if KEYWORD_MARK + "p" in kinds.values():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -84,7 +85,18 @@ def parse_file(text: str, name: str) -> ParsedFile:
     faults = sorted(
         builder.faults, key=lambda fault: fault.place.start if isinstance(fault.place, Place) else 0
     )
-    return ParsedFile(tokens, builder.statements, language, faults[:MAX_FAULTS], builder.references)
+    faults = [_with_likely_cause(fault, tokens) for fault in faults[:MAX_FAULTS]]
+    return ParsedFile(tokens, builder.statements, language, faults, builder.references)
+
+
+def _with_likely_cause(fault: Diagnostic, tokens: Tokens) -> Diagnostic:
+    """A mistake soon after a doubtful `no` may come from an attribute of that name."""
+    token = bisect_left(tokens.starts, fault.place.start) if isinstance(fault.place, Place) else 0
+    no = next((at for at in range(token, token - 16, -1) if at in tokens.doubtful_negations), None)
+    if no is None:
+        return fault
+    remark = msg('this is read as a negation; if it is an attribute, write "{word}"', word=tokens.texts[no])
+    return replace(fault, related=(*fault.related, (remark, tokens.place(no))))
 
 
 def _parse_from(position: int, builder: Builder) -> int | None:

@@ -11,11 +11,11 @@ import pytest
 import ruleengine_grammar
 from ruleengine_grammar.analysis import make_tables
 
-from ruleengine.language import ast, lexer, stored, stored_writer
+from ruleengine.language import ast, automaton, lexer, stored, stored_writer
 from ruleengine.language.ast import And, Arithmetic, Attribute, Compare, Conclusion, Not, Number, Or, Text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.limits import MAX_DEPTH
-from ruleengine.language.parser import parse_ruleset
+from ruleengine.language.parser import parse_file, parse_ruleset
 
 a, b, c = map(Attribute, "abc")
 
@@ -173,3 +173,40 @@ def test_a_ruleset_shows_briefly_and_its_text_stays_text_in_a_notebook():
     assert html.count("&lt;script&gt;") == 200
     assert "<script" not in html
     assert "300 rules" in html
+
+
+# What release 0.2.0 printed for each.
+@pytest.mark.parametrize(
+    ("written", "meaning"),
+    [
+        ("SIEMPRE b = abs(no - a)", 'SIEMPRE b = abs("no" - a)'),
+        ("SIEMPRE b = min(c, not - c)", 'SIEMPRE b = min(c, "not" - c)'),
+        ("SI not AND e no en (b, b) y c ENTONCES d", 'SI "not" AND e NO EN (b, b) AND c ENTONCES d'),
+        ("SI no o e no entre b y a ENTONCES d", 'SI "no" OR NO (e ENTRE b Y a) ENTONCES d'),
+        ("SI no AND es en (por) ENTONCES d", 'SI "no" AND "es" EN (por) ENTONCES d'),
+        ("TERMINO t: not is contiene - por", 'TERMINO t: "not" es "contiene" - por'),
+        ("SI no y y o ENTONCES d", "SI NO y AND o ENTONCES d"),
+    ],
+)
+def test_an_attribute_named_no_keeps_its_meaning(written, meaning):
+    assert parse_ruleset(written) == parse_ruleset(meaning)
+
+
+def test_a_mistake_after_a_doubtful_no_names_it():
+    with pytest.raises(RuleError, match='read as a negation; if it is an attribute, write "no"'):
+        parse_ruleset("SI no ENTONCES not es b (P=0.5)")
+
+
+@pytest.mark.parametrize("sign", ["<", "≥", "=", "==", "<>", "es", "IS"])
+@pytest.mark.parametrize("value", ["2.5", "15%", "b", "007", "1.250", "1,5"])
+def test_the_shortcut_for_plain_tests_reads_as_the_grammar_does(monkeypatch, sign, value):
+    text = f"SI a {sign} {value} y c ENTONCES d es {value} AND f = {value}\nSI (a {sign} {value}) ENTONCES g"
+
+    def read():
+        monkeypatch.setattr(automaton, "_contexts", {})
+        file = parse_file(text, "")
+        return [(node, node.place) for each in file.statements for node in ast.walk(each)], file.faults
+
+    quick = read()
+    monkeypatch.setattr(automaton, "_SHORTCUTS", {})
+    assert quick == read()
