@@ -16,9 +16,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import polars as pl
+
 import ruleengine
 from benchmarks import engine_peers, policies, workloads
-from benchmarks.harness import ROOT, Figures, duration, race, times
+from benchmarks.harness import ROOT, Figures, duration, measure_process, race, times
 
 WORKLOADS = {
     "list of 100 rules": workloads.first_match(100),
@@ -95,6 +97,48 @@ def written_policies() -> Figures:
         "An order has ten lines, 40 discount rules for each, a table of 500 rows, a total and a count.",
         ["Policy", "ruleengine", "With `fired` and `undecided`", "ZEN", "Against ZEN", "Target"],
         rows,
+    )
+
+
+def explanations() -> Figures:
+    policy, count = policies.insurance(4000), 1_000_000
+    engine = ruleengine.Engine(ruleengine.parse(policy.rules))
+    batches = (policy.cases[start : start + 500] for start in range(0, len(policy.cases), 500))
+
+    def explain() -> list[str]:
+        return [str(engine.run(case).why()) for case in next(batches)]
+
+    explain()
+    (why,) = race(explain, repeats=7)
+    with TemporaryDirectory() as folder:
+        data, result = Path(folder, "in.csv"), Path(folder, "out.csv")
+        columns = pl.DataFrame(policy.cases).sample(count, with_replacement=True, seed=0)
+        columns.select(pl.nth(at).shuffle(at) for at in range(columns.width)).write_csv(data)
+        command = (
+            sys.executable,
+            "-m",
+            "ruleengine",
+            "run",
+            ROOT / "rulesets/seguro.rules",
+            data,
+            "-o",
+            result,
+        )
+        seconds, memory = measure_process(*command, "--reasons")
+        assert pl.scan_csv(result).select(pl.col("_reasons").count()).collect().item() == count
+    return Figures(
+        "Explanations",
+        "With `seguro.rules`. `why()` includes the decision and the text: the mean over 500 cases that the engine has not "
+        "seen, after 500 others, best of 7. The file is decided by a whole process, once.",
+        ["Work", "Time", "Target"],
+        [
+            ["`why()` for one case", duration(why / 500), "200 µs"],
+            [
+                "`run --reasons` on a CSV file of a million rows",
+                f"{duration(seconds)}, {memory:.0f} MB",
+                "60 s",
+            ],
+        ],
     )
 
 
@@ -200,6 +244,7 @@ def start_up() -> Figures:
 def run() -> Iterator[Figures]:
     yield records()
     yield written_policies()
+    yield explanations()
 
 
 def sweeps() -> Iterator[Figures]:

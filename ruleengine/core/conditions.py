@@ -258,8 +258,12 @@ class ConditionReader:
         """Cheap conditions of which one is true wherever this one is in doubt."""
         found: list[Condition] = []
         for test in walks.tests_in(condition):
-            found += (self.cells[slot].pending for slot in walks.slots_in(test))
-            if isinstance(test, model.Compare) and not walks.threshold(test):
+            if not isinstance(test, model.Compare):
+                found.append(self.cells[test.slot].pending)
+            elif isinstance(test.left, model.Read) and isinstance(test.right, model.Constant):
+                found.append(self.cells[test.left.slot].pending)
+            else:
+                found += (self.cells[slot].pending for slot in walks.slots_in(test))
                 for side in self.sides(test):
                     self._size_if_no_risk(side, found)
         return found

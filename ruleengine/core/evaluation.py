@@ -33,7 +33,7 @@ class Evaluation:
     """Null is None. `known` has whatever is already worked out. One for an item shares what the case's knows."""
 
     def __init__(self, given: Given, known: dict[Any, Any] | None = None) -> None:
-        self._given, self._known = given, known or {}
+        self._given, self.known = given, known or {}
         self._case = self
         # The item that each frame is on, as the evaluation of that item's own definitions.
         self.items: Mapping[Frame, Evaluation] = {}
@@ -49,11 +49,15 @@ class Evaluation:
     def of(self, node: Node) -> Any:
         return self.holds(node) if isinstance(node, Condition) else self.value(node)
 
+    def seen(self, node: Value) -> Any:
+        """The value as callers see it."""
+        return shown(node.kind, self.value(node))
+
     def _defined(self, definition: Definition, at: Frame | None) -> Any:
         home = self.items[at] if at else self._case
-        value = home._known.get(definition, _NOT_YET)
+        value = home.known.get(definition, _NOT_YET)
         if value is _NOT_YET:
-            value = home._known[definition] = home.of(definition.body)
+            value = home.known[definition] = home.of(definition.body)
         return value
 
     def rows(self, over: Sequence[Frame], condition: Condition = nodes.TRUE) -> Iterator[Evaluation]:
@@ -91,14 +95,14 @@ class Evaluation:
 
     def _items_of(self, frame: Frame) -> Sequence[Evaluation]:
         items, holder = frame.items, self.items[frame.holder] if frame.holder else self._case
-        if items not in holder._known:
+        if items not in holder.known:
             if isinstance(items, nodes.TableRows):
-                holder._known[items] = _Rows(items, holder)
+                holder.known[items] = _Rows(items, holder)
             else:
                 made = holder._made(items) if isinstance(items, nodes.NewItems) else None
                 given = (holder._given.get(items.attribute.slot) or ()) if made is None else made
-                holder._known[items] = [holder._item(items, each, place) for place, each in enumerate(given)]
-        found: Sequence[Evaluation] = holder._known[items]
+                holder.known[items] = [holder._item(items, each, place) for place, each in enumerate(given)]
+        found: Sequence[Evaluation] = holder.known[items]
         return found
 
     def _item(self, items: nodes.Items, given: Given, place: int) -> Evaluation:
@@ -115,7 +119,7 @@ class Evaluation:
 
     def _index(self, frame: Frame, search: Search, items: Sequence[Evaluation]) -> RowIndex[int]:
         """A table's index serves every case."""
-        kept = frame.items.indexes if isinstance(frame.items, nodes.TableRows) else self._case._known
+        kept = frame.items.indexes if isinstance(frame.items, nodes.TableRows) else self._case.known
         key = search if isinstance(frame.items, nodes.TableRows) else (search, id(items))
         if key not in kept:
             if isinstance(frame.items, nodes.TableRows):
@@ -130,18 +134,19 @@ class Evaluation:
         return index
 
     def holds(self, node: Condition) -> bool:
+        # The commonest nodes come before the `match`, which is several times slower.
+        if isinstance(node, nodes.Compare):
+            left = self.value(node.left)
+            right = None if left is None else self.value(node.right)
+            if node.left.is_list and right is not None:
+                left, right = set(left), set(right)
+            return right is not None and RELATIONS[node.relation](left, right)
+        if isinstance(node, nodes.Among):
+            subject = self.value(node.subject)
+            return subject is not None and (subject in node.members) != node.negated
         match node:
             case nodes.All():
                 return all(map(self.holds, node.parts))
-            case nodes.Compare():
-                left = self.value(node.left)
-                right = None if left is None else self.value(node.right)
-                if node.left.is_list and right is not None:
-                    left, right = set(left), set(right)
-                return right is not None and RELATIONS[node.relation](left, right)
-            case nodes.Among():
-                subject = self.value(node.subject)
-                return subject is not None and (subject in node.members) != node.negated
             case nodes.AnyOf():
                 return any(map(self.holds, node.parts))
             case nodes.Missing():
@@ -162,15 +167,15 @@ class Evaluation:
                 assert_never(node)
 
     def holds_with(self, test: Condition, element: nodes.Element, value: Any) -> bool:
-        self._known[element] = value
+        self.known[element] = value
         return self.holds(test)
 
     def value(self, node: Value) -> Any:
+        if isinstance(node, nodes.Read):
+            return self._defined(node.definition, node.at)
+        if isinstance(node, nodes.Constant):
+            return node.value
         match node:
-            case nodes.Read():
-                return self._defined(node.definition, node.at)
-            case nodes.Constant():
-                return node.value
             case nodes.Sum() | nodes.Product() | nodes.Apply():
                 return work_out(node, [*map(self.value, node.operands)])
             case nodes.Choose():
@@ -200,7 +205,7 @@ class Evaluation:
             case nodes.Nearest():
                 return nearest_place(node.nearness, [*map(self.value, node.values)])
             case nodes.Element() | nodes.Variable():
-                return self._known[node]
+                return self.known[node]
             case nodes.Final():
                 return self.rounds(node.variable.loop)[-1].value(node.variable)
             case _:
@@ -208,11 +213,11 @@ class Evaluation:
 
     def rounds(self, loop: Loop) -> list[_Round]:
         """The state before each round of a loop, and after the last."""
-        if loop not in self._known:
-            rounds = self._known[loop] = [_Round(self, loop, [])]
+        if loop not in self.known:
+            rounds = self.known[loop] = [_Round(self, loop, [])]
             while rounds[-1].holds(loop.again):
                 rounds.append(_Round(self, loop, rounds.copy()))
-        found: list[_Round] = self._known[loop]
+        found: list[_Round] = self.known[loop]
         return found
 
 
@@ -252,19 +257,19 @@ class _Round(Evaluation):
     def _defined(self, definition: Definition, at: Frame | None) -> Any:
         if definition.loop is not self._loop:
             return super()._defined(definition, at)
-        if definition not in self._known:
-            self._known[definition] = self.of(definition.body)
-        return self._known[definition]
+        if definition not in self.known:
+            self.known[definition] = self.of(definition.body)
+        return self.known[definition]
 
     def value(self, node: Value) -> Any:
-        if type(node) is Variable and node not in self._known:
+        if type(node) is Variable and node not in self.known:
             # From the latest round that knows it, without recursion, as there may be many rounds.
             rounds = [*self._earlier, self]
-            start = next((at for at in reversed(range(len(rounds))) if node in rounds[at]._known), 0)
-            if node not in rounds[0]._known:
-                rounds[0]._known[node] = self._case.value(node.start)
+            start = next((at for at in reversed(range(len(rounds))) if node in rounds[at].known), 0)
+            if node not in rounds[0].known:
+                rounds[0].known[node] = self._case.value(node.start)
             for before, after in zip(rounds[start:], rounds[start + 1 :], strict=False):
-                after._known[node] = before.value(node.following)
+                after.known[node] = before.value(node.following)
         return super().value(node)
 
 

@@ -13,8 +13,9 @@ from ruleengine.language.values import Language, shown
 if TYPE_CHECKING:
     from ruleengine.core.evaluation import Given
     from ruleengine.engine.explain.explanation import Explanation
+    from ruleengine.engine.explain.templates import Templates
     from ruleengine.engine.explain.trace import Trace
-    from ruleengine.plan.model import Branch
+    from ruleengine.plan.model import Branch, Plan
 
 
 class Result:
@@ -49,6 +50,22 @@ class Result:
         if not hasattr(self, "_resumed"):
             self._resumed = self._kept[0].resume(self._kept[2], self._kept[3:])
         return self._resumed
+
+    @property
+    def plan(self) -> Plan:
+        """The plan that decided the case.
+
+        :meta private:
+        """
+        plan: Plan = self._kept[0].tier.plan
+        return plan
+
+    def templates(self) -> tuple[Templates | None, tuple[Any, ...]]:
+        """The templates of explanations, once enough have been asked for; and what they read of this result.
+
+        :meta private:
+        """
+        return self._kept[0].templates(), self._kept
 
     @property
     def _given(self) -> Facts:
@@ -125,7 +142,7 @@ class Result:
         """Everything that the run weighed, as typed events in order."""
         from ruleengine.engine.explain.trace import Trace
 
-        return Trace(self.run)
+        return Trace(self)
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
         """Explains how a conclusion came about, down to the given facts.
@@ -169,4 +186,4 @@ class Result:
     def __reduce__(self) -> tuple[Any, ...]:
         from ruleengine.engine.engine import Engine
 
-        return Engine.run, (Engine(self._kept[0].tier.plan.rules), self._given)
+        return Engine.run, (Engine(self.plan.rules), self._given)

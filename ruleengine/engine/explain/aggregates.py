@@ -9,7 +9,6 @@ from ruleengine.core.evaluation import Evaluation
 from ruleengine.core.reader import Reader
 from ruleengine.engine.explain.events import Aggregated, Part
 from ruleengine.engine.explain.evidence import Evidence, Names, match_of
-from ruleengine.engine.record.run import seen
 from ruleengine.language.arithmetic import add_items
 from ruleengine.language.ast import Reduction
 from ruleengine.language.values import plain_number
@@ -41,7 +40,7 @@ def aggregated(name: str, slot: int, reader: Reader, view: Evaluation, names: Na
         ]
         items, table_rows = match_of(row, way.over)
         value, read = (
-            (seen(row, amount), evidence.seen(aggregate.value)) if amount and aggregate.value else (None, {})
+            (row.seen(amount), evidence.seen(aggregate.value)) if amount and aggregate.value else (None, {})
         )
         return Part(items, () if undecided else table_rows, value, tuple(tests), read)
 
@@ -54,7 +53,7 @@ def aggregated(name: str, slot: int, reader: Reader, view: Evaluation, names: Na
     )
     return Aggregated(
         name,
-        seen(view, cell.value),
+        view.seen(cell.value),
         aggregate.reduction.value,
         aggregate.over[-1].items.attribute.own_name,
         len(rows),

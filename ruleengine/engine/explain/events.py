@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal
 
 State = Literal["holds", "fails", "in doubt"]
@@ -12,7 +11,7 @@ State = Literal["holds", "fails", "in doubt"]
 Absence = Literal["absent", "missing", "undecided", "undefined"]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Test:
     """One comparison. `subject` and `against` are attributes or expressions as written.
 
@@ -35,14 +34,6 @@ class Test:
     alternative: bool = False
 
 
-class Tests(tuple[Test, ...]):
-    """The tests of one condition, which keep each wording that they have been given."""
-
-    @cached_property
-    def wordings(self) -> dict[tuple[str, bool], str]:
-        return {}
-
-
 @dataclass(frozen=True)
 class Part:
     """One item's share in an aggregate. `rows` are those of tables, each with its table's name and its place."""
@@ -59,7 +50,7 @@ _ENCODER = json.JSONEncoder(
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Event:
     attribute: str
     value: Any
@@ -76,12 +67,12 @@ class Event:
         return _ENCODER.encode({"event": self.kind, **vars(self)})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Given(Event):
     """A fact that came with the record."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Weighed(Event):
     """One conclusion of a rule, with the tests that decided its condition."""
 
@@ -101,18 +92,18 @@ class Weighed(Event):
     rows: tuple[tuple[str, int], ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fired(Weighed):
     # For an update, the value before it.
     before: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Voted(Weighed):
     """The rule voted for the value that won. Only the first of that side counts as fired."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Lost(Weighed):
     """The rule held, but did not fire. `scores` are its own and the winner's, where the reason has figures.
 
@@ -125,21 +116,21 @@ class Lost(Weighed):
     scores: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Failed(Weighed):
     """The rule's condition did not hold. If no item met it, `unmatched` has the lists and the tests on them."""
 
     unmatched: tuple[tuple[str, ...], str] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class InDoubt(Weighed):
     """The rule might hold, or its value cannot be worked out. If it `blocks`, the attribute is undecided."""
 
     blocks: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settled(Event):
     """How an attribute ended."""
 
@@ -152,7 +143,7 @@ class Settled(Event):
     probability: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Aggregated(Event):
     """An aggregate over a list. Of the `count` items that count, `parts` are the largest, and `rest` adds up the others.
 
@@ -168,7 +159,7 @@ class Aggregated(Event):
     pending_lists: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Change(Event):
     """An input that would have to take another value."""
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Protocol
 
 from ruleengine.core.evaluation import Evaluation
 from ruleengine.core.nodes import Frame, TableRows
 from ruleengine.core.reader import Reader
 from ruleengine.engine.explain.events import Absence, State, Test
-from ruleengine.engine.record.run import item_path, seen
+from ruleengine.engine.record.run import item_path
 from ruleengine.language import ast
 from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.printer import print_condition, print_expression
@@ -45,7 +44,7 @@ class Evidence:
         return self._names.of(self._reader, self._view, slot)
 
     def value(self, slot: int) -> Any:
-        return seen(self._view, self._reader.cells[slot].value)
+        return self._view.seen(self._reader.cells[slot].value)
 
     def state(self, condition: model.Condition) -> State:
         holds, may_hold = self._reader.verdict(condition)
@@ -59,12 +58,7 @@ class Evidence:
     def weigh(self, condition: model.Condition) -> tuple[State, list[Test]]:
         """The condition's state, and the tests that put it there."""
         state, tests = self._weigh(condition)
-        return state, [
-            replace(self.test(test, state), term=term, alternative=alternative)
-            if term or alternative
-            else self.test(test, state)
-            for test, term, alternative in tests
-        ]
+        return state, [self.test(test, state, term, alternative) for test, term, alternative in tests]
 
     def _weigh(self, condition: model.Condition) -> tuple[State, list[tuple[model.Test, str | None, bool]]]:
         if not isinstance(condition, (model.All, model.AnyOf)):
@@ -84,15 +78,29 @@ class Evidence:
             )
         return state, telling
 
-    def test(self, test: model.Test, state: State) -> Test:
+    def test(
+        self, test: model.Test, state: State, term: str | None = None, alternative: bool = False
+    ) -> Test:
         if isinstance(test, model.Compare):
-            left, right = (seen(self._view, side) for side in self._reader.sides(test))
+            left, right = (self._view.seen(side) for side in self._reader.sides(test))
             subject = self.written(test.left, test.written[0])
             against = (
                 None if isinstance(test.right, model.Constant) else self.written(test.right, test.written[1])
             )
             absence = self._absence(test) if left is None or right is None else None
-            return Test(subject, left, test.relation, right, state, self.seen(test), against, absence)
+            return Test(
+                subject,
+                left,
+                test.relation,
+                right,
+                state,
+                self.seen(test),
+                against,
+                absence,
+                term,
+                None,
+                alternative,
+            )
         attribute, value = self.plan.slots[test.slot], self.value(test.slot)
         name, wanted = self.name(test.slot), None
         if isinstance(test, model.Known):
@@ -106,11 +114,13 @@ class Evidence:
         if value is None and state != "in doubt" and attribute.is_list:
             value = self._certain_members(test.slot)
         absence = self._absence(test) if value is None else None
-        return Test(name, value, relation, wanted, state, {name: value}, None, absence)
+        return Test(
+            name, value, relation, wanted, state, {name: value}, None, absence, term, None, alternative
+        )
 
     def _certain_members(self, slot: int) -> Any:
         certain = self._reader.cells[slot].certain
-        return seen(self._view, certain) if certain else None
+        return self._view.seen(certain) if certain else None
 
     def unworkable(self, branch: model.Branch) -> Test:
         subject = self.written(branch.value, branch.conclusion.value)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from html import escape
 from typing import Any
@@ -14,6 +14,7 @@ from ruleengine.engine.explain.summary import Summary
 from ruleengine.language.values import Language
 
 DEEPEST_INDENT = 12
+_ENDINGS = (".", "!", "?", "…", ":")
 MOST_LINES_WITHOUT_SUMMARY = 8
 
 
@@ -24,21 +25,31 @@ class Explanation:
     """
 
     def __init__(
-        self, sentences: Sequence[Sentence], language: Language, summary: Summary | None = None
+        self,
+        sentences: Sequence[Sentence],
+        language: Language,
+        summary: Summary | None = None,
+        with_events: Callable[[], Sequence[Sentence]] | None = None,
     ) -> None:
-        self._sentences = sentences
+        """If the sentences lack their events, `with_events` gives them again with those."""
+        self._told, self._with_events = sentences, with_events
         self.language, self.summary = language, summary
         self.lines = [
-            (
-                sentence.depth,
-                sentence.text if sentence.text.endswith((".", "!", "?", "…", ":")) else f"{sentence.text}.",
-            )
-            for sentence in sentences
+            (depth, text if text.endswith(_ENDINGS) else f"{text}.") for depth, text, _ in sentences
         ]
+
+    @property
+    def _sentences(self) -> Sequence[Sentence]:
+        if with_events := self._with_events:
+            self._told, self._with_events = with_events(), None
+        return self._told
 
     @property
     def events(self) -> list[Event]:
         return [sentence.event for sentence in self._sentences if sentence.event]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Explanation, (self._sentences, self.language, self.summary)
 
     def _all_lines(self) -> list[tuple[int, str]]:
         if self.summary is None or len(self.lines) <= MOST_LINES_WITHOUT_SUMMARY:
@@ -48,7 +59,12 @@ class Explanation:
         return [*opening, *((0, other) for other in others), (0, ""), *self.lines]
 
     def __str__(self) -> str:
-        return "\n".join("  " * min(depth, DEEPEST_INDENT) + text for depth, text in self._all_lines())
+        return "\n".join(
+            [
+                "  " * (depth if depth < DEEPEST_INDENT else DEEPEST_INDENT) + text
+                for depth, text in self._all_lines()
+            ]
+        )
 
     __repr__ = __str__
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 from typing import Any
 
 from ruleengine.engine.explain.events import Aggregated, Failed, Fired, InDoubt, Lost, Settled, Voted, Weighed
 from ruleengine.engine.explain.story import Aside, Sentence, Story
+from ruleengine.engine.explain.summary import Factor, Ranking, factors_of, outcome_of, ranking
 from ruleengine.engine.explain.totals import tell_aggregate, tell_vote
-from ruleengine.engine.explain.tracer import Account
+from ruleengine.engine.explain.tracer import Account, Tracer
 from ruleengine.engine.explain.wording import Wording
 
 MOST_RULES_TOLD = 5
@@ -18,8 +19,10 @@ MOST_MATCHES_TOLD = 3
 
 
 class Narrator:
-    def __init__(self, account: Callable[[str], Account | Aggregated | None], words: Wording) -> None:
-        self._account, self._words = account, words
+    """It explains each attribute only once. `tracer` is called when an account is first needed."""
+
+    def __init__(self, tracer: Callable[[], Tracer], words: Wording) -> None:
+        self._tracer, self._words = tracer, words
         self._say = words.say
         self._told: set[str] = set()
 
@@ -27,24 +30,39 @@ class Narrator:
         """Explains the asides with an explicit stack, since chains can be too long for recursion."""
         sentences, stories = [], [story]
         while stories:
-            item = next(stories[-1], None)
-            if item is None:
+            for item in stories[-1]:
+                if isinstance(item, Sentence):
+                    sentences.append(item)
+                elif item.attribute not in self._told:
+                    stories.append(self.story(item.attribute, item.depth))
+                    break
+            else:
                 stories.pop()
-            elif isinstance(item, Sentence):
-                sentences.append(item)
-            elif account := self._account(item.attribute):
-                name = (account if isinstance(account, Aggregated) else account.settled).attribute
-                if name not in self._told:
-                    self._told.add(name)
-                    stories.append(
-                        tell_aggregate(account, item.depth, self._words)
-                        if isinstance(account, Aggregated)
-                        else self._why(account, item.depth)
-                    )
         return sentences
 
+    def story(self, name: str, depth: int) -> Story:
+        """Nothing for an input, or for another name of something that is told already."""
+        account = self._tracer().account(name)
+        own = account and (account if isinstance(account, Aggregated) else account.settled).attribute
+        is_new = own not in self._told
+        self._told |= {name, own or name}
+        if account is None or not is_new:
+            return iter(())
+        if isinstance(account, Aggregated):
+            return tell_aggregate(account, depth, self._words)
+        return self._why(account, depth)
+
+    def ranking(self) -> Ranking:
+        return ranking(self._tracer().run)
+
+    def outcome(self, name: str) -> str:
+        return outcome_of(self._of(name).settled, self._words)
+
+    def factors(self, name: str) -> Iterator[Factor]:
+        return factors_of(self._of(name), self._tracer().is_concluded, self._words)
+
     def _of(self, name: str) -> Account:
-        account = self._account(name)
+        account = self._tracer().account(name)
         assert isinstance(account, Account)
         return account
 
@@ -211,7 +229,7 @@ class Narrator:
             yield Sentence(depth + 1, self._say("confidence", share))
         is_copy = len(event.seen) == 1 and (event.formula or "") in next(iter(event.seen))
         if event.formula and not (
-            is_copy and (event.rows or isinstance(self._account(next(iter(event.seen))), Aggregated))
+            is_copy and (event.rows or isinstance(self._tracer().account(next(iter(event.seen))), Aggregated))
         ):
             seen = {other: value for other, value in event.seen.items() if other != name}
             formula = self._say("where", event.formula, words.facts(seen)) if seen else event.formula

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ruleengine.engine.explain.events import Event
 
 
-@dataclass(frozen=True)
-class Sentence:
+class Sentence(NamedTuple):
     depth: int
     text: str
     event: Event | None = None
 
 
-@dataclass(frozen=True)
-class Aside:
+class Aside(NamedTuple):
     """An attribute or an aggregate to explain at this point, unless that has been done."""
 
     depth: int

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
-from ruleengine.engine.explain.events import Aggregated, Fired, Settled, Voted, Weighed
+from ruleengine.core.lowering import Core
+from ruleengine.core.make import any_of, present
+from ruleengine.core.nodes import Condition
+from ruleengine.engine.explain.events import Fired, Settled, Voted, Weighed
 from ruleengine.engine.explain.tracer import Account
 from ruleengine.engine.explain.wording import Wording
 from ruleengine.engine.record.run import Run
@@ -15,7 +19,6 @@ from ruleengine.plan.model import Attribute
 
 MOST_OUTCOMES = 4
 MOST_REASONS = 4
-Accounts = Callable[[str], Account | Aggregated | None]
 
 
 @dataclass(frozen=True)
@@ -26,18 +29,35 @@ class Summary:
     reasons: tuple[str, ...]
 
 
-def by_importance(run: Run) -> tuple[list[Attribute], int]:
-    """The case's attributes that have something to tell, and how many of the first are outcomes.
+class Ranking(NamedTuple):
+    """The names of the case's attributes that have something to tell, and how many of the first are outcomes."""
 
-    A verdict is a class that no other class rests on. It leads, and then come the values that nothing rests on.
-    """
-    core, case = run.core, run.case
-    told = [
-        each
-        for each in core.plan.concluded
-        if not each.owner
-        if case.value(core.conclusions[each.slot]) is not None or case.holds(core.cells[each.slot].undecided)
-    ]
+    names: list[str]
+    outcomes: int
+
+
+class Factor(NamedTuple):
+    """What one rule that fired adds to a summary. `deeper` are the conclusions that it tests."""
+
+    text: str = ""
+    deeper: Sequence[str] = ()
+    # For a default that gives no reason: the values that other rules offer.
+    rivals: Sequence[str] = ()
+    # The rule's name, if it is an update.
+    update: str | None = None
+    # In place of a rule: the inputs that an undecided attribute waits for.
+    needs: Sequence[str] = ()
+
+
+def has_news(core: Core, attribute: Attribute) -> Condition:
+    """When an attribute is concluded or undecided."""
+    return any_of(present(core.conclusions[attribute.slot]), core.cells[attribute.slot].undecided)
+
+
+def ranking(run: Run) -> Ranking:
+    """The main outcome is a class that no other class rests on. After it come the values that nothing rests on."""
+    core = run.core
+    told = [each for each in core.plan.concluded if not each.owner and run.case.holds(has_news(core, each))]
 
     def read_by(attributes: Sequence[Attribute]) -> set[int]:
         branches = (branch for each in attributes for branch in core.step_of[each.slot].step.branches)
@@ -48,21 +68,23 @@ def by_importance(run: Run) -> tuple[list[Attribute], int]:
     verdicts = [each for each in classes if each.slot not in behind_classes]
     verdict = max(verdicts[::-1], key=lambda each: each.deepest, default=None)
     ranked = sorted(told, key=lambda each: (each is verdict, each.slot not in read, each.deepest))[::-1]
-    return ranked, sum(each is verdict or each.slot not in read for each in told)
+    outcomes = sum(each is verdict or each.slot not in read for each in told)
+    return Ranking([each.name for each in ranked], outcomes)
 
 
-def summary(outcomes: Sequence[str], accounts: Accounts, words: Wording) -> Summary | None:
-    found = (accounts(name) for name in outcomes[:MOST_OUTCOMES])
-    settled = [each.settled for each in found if isinstance(each, Account)]
-    if not settled:
+def summary(
+    names: Sequence[str],
+    outcome: Callable[[str], str],
+    factors: Callable[[str], Iterator[Factor]],
+    words: Wording,
+) -> Summary | None:
+    if not names:
         return None
-    reasons = islice(_reasons(settled[0], accounts, words), MOST_REASONS)
-    return Summary(
-        tuple((each.attribute, _outcome(each, words)) for each in settled), tuple(dict.fromkeys(reasons))
-    )
+    reasons = dict.fromkeys(islice(_reasons(names[0], factors, words), MOST_REASONS))
+    return Summary(tuple([(name, outcome(name)) for name in names[:MOST_OUTCOMES]]), tuple(reasons))
 
 
-def _outcome(settled: Settled, words: Wording) -> str:
+def outcome_of(settled: Settled, words: Wording) -> str:
     if settled.outcome == "undecided":
         return words.say("awaits")
     if settled.probability is not None:
@@ -70,34 +92,41 @@ def _outcome(settled: Settled, words: Wording) -> str:
     return words.amount(settled.value)
 
 
-def _reasons(main: Settled, accounts: Accounts, words: Wording) -> Iterator[str]:
+def _reasons(main: str, factors: Callable[[str], Iterator[Factor]], words: Wording) -> Iterator[str]:
     """Goes down from the outcome through the rules that fired, as far as those that test facts or figures."""
-    if main.waits_for:
-        yield words.say("needs", words.join(main.waits_for))
-    names, passed = [main.attribute], {main.attribute}
+    names, passed = [main], {main}
     for name in names:
-        account = accounts(name)
-        assert isinstance(account, Account)
-        for event in _deciding(account):
-            deeper = [
-                test
-                for test in event.tests
-                if isinstance(test.value, (str, bool, list)) and isinstance(accounts(test.subject), Account)
-            ]
-            facts = [test for test in event.tests if test not in deeper]
-            names += [test.subject for test in deeper if test.subject not in passed]
-            passed.update(names)
-            if facts or event.because:
-                tested = words.tests(facts or event.tests, demanded=False)
-                yield ": ".join(filter(None, (event.because and event.because.rstrip("."), tested)))
-            elif event.role == "default" and name == main.attribute:
-                others = [
-                    words.value(each.value)
-                    for each in account.weighed
-                    if each.value not in (None, main.value)
-                ]
-                if others:
-                    yield words.say("no other", words.some(list(dict.fromkeys(others)), "or"))
+        for factor in factors(name):
+            names += [each for each in factor.deeper if each not in passed]
+            passed.update(factor.deeper)
+            if factor.text:
+                yield factor.text
+            elif factor.needs and name == main:
+                yield words.say("needs", words.join(factor.needs))
+            elif factor.rivals and name == main:
+                yield words.say("no other", words.some(list(dict.fromkeys(factor.rivals)), "or"))
+
+
+def factors_of(account: Account, is_concluded: Callable[[str], bool], words: Wording) -> Iterator[Factor]:
+    if account.settled.waits_for:
+        yield Factor(needs=account.settled.waits_for)
+    for event in _deciding(account):
+        deeper = [
+            test
+            for test in event.tests
+            if isinstance(test.value, (str, bool, list)) and is_concluded(test.subject)
+        ]
+        facts = [test for test in event.tests if test not in deeper]
+        text, rivals = "", []
+        if facts or event.because:
+            tested = words.tests(facts or event.tests, demanded=False)
+            text = ": ".join(filter(None, (event.because and event.because.rstrip("."), tested)))
+        elif event.role == "default" and isinstance(event, Fired):
+            offers = (each.value for each in account.weighed if each.role != "update")
+            rivals = [words.value(each) for each in offers if each not in (None, event.value)]
+        yield Factor(
+            text, [test.subject for test in deeper], rivals, event.rule if event.role == "update" else None
+        )
 
 
 def _deciding(account: Account) -> list[Weighed]:

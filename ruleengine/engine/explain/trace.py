@@ -15,10 +15,11 @@ from ruleengine.engine.explain.events import Event, Given, Weighed
 from ruleengine.engine.explain.explanation import Explanation
 from ruleengine.engine.explain.narrator import Narrator
 from ruleengine.engine.explain.story import Aside, Sentence
-from ruleengine.engine.explain.summary import by_importance, summary
+from ruleengine.engine.explain.summary import Summary, summary
 from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import Wording
-from ruleengine.engine.record.run import Run, seen
+from ruleengine.engine.record.run import Run
+from ruleengine.engine.result import Result
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Language, shown
@@ -31,8 +32,13 @@ _PLACE = re.compile(r"\[([0-9]{1,12})\]")
 class Trace(Sequence[Event]):
     """The given facts; then, attribute by attribute, what became of each rule and how the attribute ended."""
 
-    def __init__(self, run: Run) -> None:
-        self._run, self._plan = run, run.core.plan
+    def __init__(self, result: Result) -> None:
+        self._result = result
+        self._plan = result.plan
+
+    @property
+    def _run(self) -> Run:
+        return self._result.run
 
     @cached_property
     def _tracer(self) -> Tracer:
@@ -71,15 +77,36 @@ class Trace(Sequence[Event]):
         }
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
-        words, core = Wording(lang or self._plan.rules.language), self._run.core
+        words = Wording(lang or self._plan.rules.language)
+
+        def in_full() -> tuple[list[Sentence], Summary | None]:
+            return self._why(attribute, Narrator(lambda: self._brief, words), words)
+
+        templates, kept = self._result.templates()
+        if templates:
+            from ruleengine.engine.explain.templates import TemplateNarrator, TooCloseError
+
+            try:
+                narrator = TemplateNarrator(lambda: self._brief, words, templates, kept)
+                sentences, opening = self._why(attribute, narrator, words)
+                return Explanation(sentences, words.language, opening, lambda: in_full()[0])
+            except TooCloseError:
+                pass
+        sentences, opening = in_full()
+        return Explanation(sentences, words.language, opening)
+
+    def _why(
+        self, attribute: str | None, narrator: Narrator, words: Wording
+    ) -> tuple[list[Sentence], Summary | None]:
         story: list[Sentence | Aside] = []
         opening = None
         if attribute is None:
-            ranked, outcomes = by_importance(self._run)
-            opening = summary([each.name for each in ranked[:outcomes]], self._brief.account, words)
-            story += (Aside(0, each.name) for each in ranked)
-            outputs = [each for each in self._plan.concluded if each.owner and not each.read]
-            story += self._about_items(outputs, {}, words)
+            names, outcomes = narrator.ranking()
+            opening = summary(names[:outcomes], narrator.outcome, narrator.factors, words)
+            story += [Aside(0, name) for name in names]
+            if self._plan.lists:
+                outputs = [each for each in self._plan.concluded if each.owner and not each.read]
+                story += self._about_items(outputs, {}, words)
         else:
             target, places = self._asked_about(attribute)
             if target.items and not (target.items.made and len(places) < len(target.items.names[0].chain)):
@@ -89,16 +116,19 @@ class Trace(Sequence[Event]):
                     if a.item and any(e.items is target.items for e in a.item.chain)
                 ]
                 story += self._about_items(inside[::-1], places, words)
-            elif target.slot not in core.step_of:
+            elif target not in self._plan.concluded:
                 for view in self._views(target, places)[:MOST_ITEMS_TOLD]:
-                    given = Given(self._brief.name_of(target, view), seen(view, core.given[target.slot]))
+                    given = Given(
+                        self._brief.name_of(target, view), view.seen(self._run.core.given[target.slot])
+                    )
                     story.append(
                         Sentence(0, words.say("given", words.fact(given.attribute, given.value)), given)
                     )
             else:
-                story += self._about_items([target], places, words)
-        sentences = Narrator(self._brief.account, words).tell(iter(story))
-        return Explanation(sentences or [Sentence(0, words.say("nothing"))], words.language, opening)
+                story += (
+                    self._about_items([target], places, words) if target.owner else [Aside(0, target.name)]
+                )
+        return narrator.tell(iter(story)) or [Sentence(0, words.say("nothing"))], opening
 
     def _about_items(
         self, attributes: list[Attribute], places: dict[int, int], words: Wording
@@ -148,7 +178,7 @@ class Trace(Sequence[Event]):
         wanted = None if target.items else shown(single.kind, convert(single, value))
         if wanted is None and not target.items:
             raise RuleError(msg("say which value of {target} to ask about", target=target.name))
-        narrator, views = Narrator(self._tracer.account, words), self._views(target, places)
+        narrator, views = Narrator(lambda: self._tracer, words), self._views(target, places)
         names = [self._tracer.name_of(target, view) for view in views[:MOST_ITEMS_TOLD]]
         sentences = narrator.tell(step for name in names for step in narrator.why_not(name, wanted))
         if target.owner and len(views) > len(names):

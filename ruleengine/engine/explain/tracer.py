@@ -15,7 +15,7 @@ from ruleengine.engine.explain import events
 from ruleengine.engine.explain.aggregates import aggregated
 from ruleengine.engine.explain.events import Aggregated, Event, Weighed
 from ruleengine.engine.explain.weighing import Weigher
-from ruleengine.engine.record.run import Run, item_path, path_of, seen
+from ruleengine.engine.record.run import Run, item_path, path_of
 from ruleengine.language.values import shown
 from ruleengine.plan import model
 from ruleengine.plan.binding import items_read
@@ -34,12 +34,13 @@ class Tracer:
     """Gives an account of what the run did for any attribute that it has named."""
 
     def __init__(self, run: Run, brief: bool = False) -> None:
-        self._run, self._core, self._case, self._brief = run, run.core, run.case, brief
+        self.run, self._core, self._case, self._brief = run, run.core, run.case, brief
         self._named: dict[str, Callable[[], Account | Aggregated | None]] = {
             each.name: partial(self._account, each, run.case)
             for each in run.core.plan.concluded
             if not each.owner
         }
+        self._own = set(self._named)
         self._accounts: dict[str, Account | Aggregated | None] = {}
         self._cycles: dict[SettledCycle, list[Weighed]] = {}
 
@@ -48,6 +49,10 @@ class Tracer:
         if name not in self._accounts:
             self._accounts[name] = self._named[name]() if name in self._named else None
         return self._accounts[name]
+
+    def is_concluded(self, name: str) -> bool:
+        """Whether the name has an account of rules. For the case's own attributes, that is not worked out."""
+        return name in self._own or isinstance(self.account(name), Account)
 
     def name_of(self, attribute: Attribute, view: Evaluation) -> str:
         return self.of(self._core.reader.about(attribute.item), view, attribute.slot)
@@ -88,7 +93,7 @@ class Tracer:
                 and (not attribute.owner or attribute.owner.is_given)
             ):
                 for view in self._case.rows(core.chain_of(attribute)):
-                    if (value := seen(view, core.given[attribute.slot])) is not None:
+                    if (value := view.seen(core.given[attribute.slot])) is not None:
                         yield events.Given(self.name_of(attribute, view), value)
         told: set[str] = set()
         for settled in core.steps:
@@ -121,11 +126,11 @@ class Tracer:
         cell = core.cells[attribute.slot]
         strategy = "new" if attribute.items else settled.step.strategy.value
         if view.holds(cell.undecided):
-            reason = self._run.reason(attribute, view)
+            reason = self.run.reason(attribute, view)
             return Account(
                 weighed, events.Settled(name, None, "undecided", strategy, reason.inputs, reason.rules)
             )
-        value = seen(view, cell.value)
+        value = view.seen(cell.value)
         if view.value(core.conclusions[attribute.slot]) is None:
             is_given = view.value(core.given[attribute.slot]) is not None
             return Account(weighed, events.Settled(name, value, "given" if is_given else "none", strategy))

@@ -15,8 +15,6 @@ from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain import events
 from ruleengine.engine.explain.events import State, Weighed
 from ruleengine.engine.explain.evidence import Evidence, Names, match_of
-from ruleengine.engine.explain.memory import memory_of
-from ruleengine.engine.record.run import seen
 from ruleengine.language.arithmetic import FLOATS, add
 from ruleengine.language.printer import print_condition
 from ruleengine.plan import model
@@ -44,7 +42,6 @@ class Weigher:
 
     def __init__(self, core: Core, view: Evaluation, names: Names, brief: bool) -> None:
         self._core, self._view, self._names, self._brief = core, view, names, brief
-        self._memory = memory_of(core)
 
     def step(self, settled: SettledStep) -> list[Weighed]:
         weighed = [*self._choice(settled), *self._updates(settled)]
@@ -90,20 +87,16 @@ class Weigher:
         }
 
     def _describe(self, place: int, contender: Contender, view: Evaluation) -> Described:
-        state, fields = self._memory.recall(contender, view, self._weigh)
-        return Described(place, state, fields.copy(), view)
-
-    def _weigh(self, contender: Contender, view: Evaluation) -> tuple[State, Fields]:
         branch, reader, fields = contender.branch, contender.reader, self._fields(contender)
         evidence = Evidence(reader, view, self._names)
         state, tests = evidence.weigh(branch.condition)
-        value = seen(view, contender.value)
+        value = view.seen(contender.value)
         if value is None and state == "holds":
             tests = [evidence.unworkable(branch)]
         elif isinstance(branch.value, NewItem):
             parts = zip(branch.value.slots, branch.value.parts, strict=True)
-            value = {reader.plan.slots[slot].key: seen(view, reader.value(part)) for slot, part in parts}
-        fields |= {"value": value, "tests": events.Tests(tests), "seen": evidence.seen(branch.value)}
+            value = {reader.plan.slots[slot].key: view.seen(reader.value(part)) for slot, part in parts}
+        fields |= {"value": value, "tests": tuple(tests), "seen": evidence.seen(branch.value)}
         if not isinstance(branch.value, Constant) and (
             fields["seen"] or not isinstance(branch.value, NewItem)
         ):
@@ -113,7 +106,7 @@ class Weigher:
         if contender.over:
             fields["items"], rows = match_of(view, contender.over)
             fields["rows"] = rows if state == "holds" else ()
-        return state, fields
+        return Described(place, state, fields, view)
 
     def _matches(self, place: int, contender: Contender) -> list[Described]:
         """One for each match that holds, or the first if they share a rank; a few of those in doubt; or a failure."""
@@ -172,7 +165,7 @@ class Weigher:
             model.All(tuple(part for part in parts if set(slots_in(part)) <= set(outer)))
         )
         if isinstance(branch.value, Constant):
-            fields["value"] = seen(self._view, real.value)
+            fields["value"] = self._view.seen(real.value)
         if state == "fails":
             return Described(place, state, fields | {"tests": tuple(tests)}, self._view)
         written, language = branch.source.condition, self._core.plan.rules.language
@@ -233,7 +226,7 @@ class Weigher:
         view, choice = self._view, settled.choice
         if choice.winner:
             own = [each for each in described if each.place == view.value(choice.winner)]
-            wanted = seen(view, settled.resolved)
+            wanted = view.seen(settled.resolved)
             return [
                 next(
                     (each for each in own if each.state == "holds" and each.fields["value"] == wanted), own[0]
@@ -246,9 +239,9 @@ class Weigher:
         holding = [each for each in holding if each.place in places]
         if not settled.resolved.is_list:
             return holding
-        adders: dict[str, Described] = {}
+        adders: dict[object, Described] = {}
         for each in holding:
-            adders.setdefault(repr(each.fields["value"]), each)
+            adders.setdefault(each.view.value(settled.contenders[each.place].value), each)
         return list(adders.values())
 
     def _measures(self, settled: SettledStep, contender: Contender, described: Described) -> dict[str, Any]:
@@ -296,7 +289,7 @@ class Weigher:
             elif state == "in doubt" or fields["value"] is None:
                 yield events.InDoubt(**fields, blocks=True)
             else:
-                yield events.Fired(**fields, before=seen(self._view, before.value))
+                yield events.Fired(**fields, before=self._view.seen(before.value))
 
     def cycle(self, settled: SettledCycle) -> list[Weighed]:
         """Describes a rule that fired as it was in its round, and any other as it is at the end."""

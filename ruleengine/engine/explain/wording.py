@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import date, time
 from itertools import groupby
 from typing import Any
 
-from ruleengine.engine.explain.events import Test, Tests, Weighed
+from ruleengine.engine.explain.events import Test, Weighed
 from ruleengine.engine.explain.phrases import PHRASES
 from ruleengine.language.arithmetic import FLOATS, rounded
 from ruleengine.language.diagnostics import RuleError
@@ -19,6 +18,7 @@ from ruleengine.plan.operators import OPPOSITE
 
 MOST_VALUES_NAMED = 8
 SMALLEST_AMOUNT = 100
+ROUNDED = "≈"
 _OPPOSITES: dict[str, str] = dict([*OPPOSITE.items(), ("known", "unknown"), ("unknown", "known")])
 
 
@@ -50,10 +50,10 @@ class Wording:
         if isinstance(value, bool):
             return self.say("true" if value else "false")
         if isinstance(value, float):
-            near = rounded(FLOATS, value, 2.0) if abs(value) >= SMALLEST_AMOUNT else float(f"{value:.6g}")
+            near = _to_cents(value) if abs(value) >= SMALLEST_AMOUNT else float(f"{value:.6g}")
             if exact or near == value:
                 return written(plain_number(value), self.language)
-            return f"≈{written(plain_number(near), self.language)}"
+            return f"{ROUNDED}{written(plain_number(near), self.language)}"
         if isinstance(value, dict):
             return ", ".join(f"{name} = {self.value(each)}" for name, each in value.items())
         if isinstance(value, list) and len(value) > MOST_VALUES_NAMED:
@@ -64,7 +64,7 @@ class Wording:
         """A value that stands alone, where a large one is probably money."""
         if isinstance(value, float) and abs(value) >= SMALLEST_AMOUNT and value % 1:
             text = written(value, self.language, 2)
-            return text if round(value, 2) == value else f"≈{text}"
+            return text if round(value, 2) == value else f"{ROUNDED}{text}"
         return self.value(value)
 
     def rule(self, name: str) -> str:
@@ -107,12 +107,6 @@ class Wording:
 
         A failed test that nobody `demanded` is told by what holds, so that it does not read as a shortfall.
         """
-        known, key = tests.wordings if isinstance(tests, Tests) else {}, (self.language, demanded)
-        if key not in known:
-            known[key] = self._clauses(tests, demanded)
-        return known[key]
-
-    def _clauses(self, tests: Sequence[Test], demanded: bool) -> str:
         if not demanded:
             tests = [self._opposite(test) if test.state == "fails" else test for test in tests]
         grouped = groupby(tests, lambda test: (test.subject, test.state, test.absence, test.term))
@@ -121,7 +115,17 @@ class Wording:
     def _opposite(self, test: Test) -> Test:
         own = test.relation
         relation = _OPPOSITES.get(own) or (own[4:] if own.startswith("not ") else f"not {own}")
-        return replace(test, relation=relation, state="holds", alternative=False, term=None)
+        return Test(
+            test.subject,
+            test.value,
+            relation,
+            test.wanted,
+            "holds",
+            test.seen,
+            test.against,
+            test.absence,
+            gap=test.gap,
+        )
 
     def _clause(self, tests: list[Test]) -> str:
         first = tests[0]
@@ -135,7 +139,7 @@ class Wording:
         if isinstance(first.value, list):
             return self.join(dict.fromkeys(map(self._list_clause, tests)))
         # Rounding must not carry a value onto its limit.
-        is_close = any(_are_close(test.value, test.wanted) for test in tests)
+        is_close = any(are_close(test.value, test.wanted) for test in tests)
         fact = self.fact(first.subject, first.value, is_close)
         asked = self._all_asked(tests)
         if first.term:
@@ -182,7 +186,7 @@ class Wording:
             return self.say("kind of" if met else test.relation, choices)
         if test.relation == "=" and test.state == "holds" and not test.against:
             return ""
-        wanted = self.value(test.wanted, not test.against or _are_close(test.value, test.wanted))
+        wanted = self.value(test.wanted, not test.against or are_close(test.value, test.wanted))
         if function := FUNCTIONS.get(test.relation.removeprefix("not ")):
             assert function.wording
             phrase = function.wording[2 * test.relation.startswith("not ") + (self.language == "en")]
@@ -192,7 +196,14 @@ class Wording:
         return self.say(phrase, self.say("which is", test.against, wanted) if test.against else wanted)
 
 
-def _are_close(value: Any, wanted: Any) -> bool:
+def _to_cents(value: float) -> float:
+    """As rules round. That is slow, and differs from Python's way only beside a half."""
+    if abs(value) < 1e9 and abs(value * 100 % 1 - 0.5) > 0.001:
+        return round(value * 100) / 100
+    return float(rounded(FLOATS, value, 2.0))
+
+
+def are_close(value: Any, wanted: Any) -> bool:
     limits = wanted if isinstance(wanted, list) else [wanted]
     numbers = [each for each in limits if isinstance(each, (int, float))]
     return isinstance(value, (int, float)) and any(abs(value - each) <= 0.01 for each in numbers)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ruleengine.core import make, nodes
 from ruleengine.core.lowering import Core
-from ruleengine.core.nodes import Definition, Node
+from ruleengine.core.nodes import Condition, Definition, Node
 from ruleengine.engine.record.conclusions import write_conclusions
 from ruleengine.engine.record.function import Function
 from ruleengine.engine.record.loops import matches
@@ -102,6 +102,15 @@ def compile_causes(core: Core, kept: Sequence[Definition]) -> Callable[..., Any]
                 with code.when(when):
                     code.lines.add(f"causes.append({ref(cause)})")
     code.lines.add("return undecided")
+    return _built_to_resume(function, kept)
+
+
+def compile_values(core: Core, kept: Sequence[Definition], wanted: Sequence[Node]) -> Callable[..., Any]:
+    """It gives the value of each of these nodes about the case, with None for null."""
+    function = _resuming(core, kept, wanted)
+    code = function.code
+    sources = [code.condition(node) if isinstance(node, Condition) else code.or_none(node) for node in wanted]
+    code.lines.add(f"return ({', '.join(sources)},)")
     return _built_to_resume(function, kept)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ruleengine.core.evaluation import Evaluation, Given
 from ruleengine.core.graph import Scheduled, schedule
@@ -23,6 +23,9 @@ from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.build import plan_with_kinds
 from ruleengine.plan.model import Plan
+
+if TYPE_CHECKING:
+    from ruleengine.engine.explain.templates import Templates
 
 MOST_VARIANTS = 64
 # Generating code costs about as much as evaluating this many records, each item of a list counting as one.
@@ -102,6 +105,8 @@ class Details:
         # The definitions whose values generated code leaves in a result; None for evaluated results.
         self.kept: list[Definition] | None = None
         self.fired, self.undecided, self.causes = map(self._deferred, ("fired", "undecided", "causes"))
+        self._explained = count()
+        self._templates: Templates | None = None
 
     def _deferred(self, question: str) -> Callable[..., Any]:
         times = count()
@@ -114,6 +119,19 @@ class Details:
                     setattr(self, question, ANSWERS[question](self.tier.core, self.kept))
 
         return not_yet
+
+    def templates(self) -> Templates | None:
+        """The wording of explanations, once they are asked for often enough. Rules about items get none."""
+        if (
+            self.kept is not None
+            and next(self._explained) == RUNS_WORTH_COMPILING
+            and not self.tier.plan.lists
+        ):
+            from ruleengine.engine.explain.templates import Templates
+
+            with collector_paused(), suppress(*_TOO_DEEP):
+                self._templates = Templates(self.tier.core, self.kept)
+        return self._templates
 
     def resume(self, raw: Raw, values: tuple[Any, ...]) -> Run:
         """The run of generated code, from the values that it ended with."""

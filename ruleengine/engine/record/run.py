@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, assert_never
 
 from ruleengine.core.evaluation import Evaluation, Given
 from ruleengine.core.lowering import Core, Reported
-from ruleengine.core.nodes import Frame, Value
+from ruleengine.core.nodes import Frame
 from ruleengine.core.settled import Contradiction, Disagreement, Fault, MatchesDisagree, Refusal
 from ruleengine.engine.faults import contradiction, disagreement, matches_disagree
 from ruleengine.engine.reason import Reason, Reasons
@@ -27,11 +27,6 @@ def path_of(attribute: Attribute, view: Evaluation, at: Frame | None) -> str:
     if at is None:
         return attribute.name
     return f"{item_path(view, at)}.{attribute.key}" if attribute.key else item_path(view, at)
-
-
-def seen(view: Evaluation, value: Value) -> Any:
-    """The value as callers see it."""
-    return shown(value.kind, view.value(value))
 
 
 class _Undecided(NamedTuple):
@@ -55,7 +50,7 @@ class Run:
             if frame:
                 concluded = [self.conclusions(fields, item) for item in view.rows((frame,))] or None
             else:
-                concluded = seen(view, value) if value else None
+                concluded = view.seen(value) if value else None
             if concluded is not None:
                 found[attribute.own_name] = concluded
         return found
@@ -76,7 +71,7 @@ class Run:
             case Contradiction():
                 name = path_of(fault.attribute, view, at)
                 return contradiction(
-                    plan, fault.attribute, seen(view, fault.given), seen(view, fault.concluded), name
+                    plan, fault.attribute, view.seen(fault.given), view.seen(fault.concluded), name
                 )
             case Refusal():
                 return RuleError(fault.message, hint=fault.hint)
@@ -85,7 +80,7 @@ class Run:
                 offers: dict[str, str] = {}
                 for match in view.rows(arm.over, arm.condition):
                     items = join_messages(msg(" with "), [item_path(match, frame) for frame in arm.over])
-                    offers.setdefault(str(seen(match, arm.value)), items)
+                    offers.setdefault(str(match.seen(arm.value)), items)
                 return matches_disagree(
                     path_of(plan.slots[fault.branch.slot], view, at), fault.branch, offers
                 )
