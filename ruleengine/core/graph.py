@@ -39,7 +39,7 @@ _OPERANDS: dict[type, Callable[[Any], tuple[Any, ...]]] = {
 _READERS = {nodes.Read, nodes.Holds, nodes.Final, Variable, nodes.Exists, nodes.Pool}
 
 
-def operands(node: Node) -> tuple[Any, ...]:
+def operands(node: Node | nodes.Formula) -> tuple[Any, ...]:
     """The nodes right under this one. It does not look into definitions or variables."""
     return _OPERANDS[type(node)](node)
 

@@ -158,7 +158,17 @@ class Engine:
         return self._tables.inspect(cases, with_classes(self._plan, probabilities), held)
 
     def column_kinds(self, names: Iterable[str]) -> RuleKinds:
-        """The kind of each of these columns that the rules use; None where each row's values decide."""
+        """The kind of each of these columns that the rules use; None where each row's values decide.
+
+        Args:
+            names: The names of a table's columns.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> {name: kind.value for name, kind in engine.column_kinds(["id", "Age"]).items()}
+            {'Age': 'number'}
+        """
         return column_kinds(self._plan, list(names))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -40,13 +40,20 @@ class Result:
 
     @classmethod
     def of(cls, run: Run, kept: tuple[Any, ...]) -> Result:
+        """The result of a run that was evaluated from the core.
+
+        :meta private:
+        """
         result = cls()
         result.conclusions, result._kept, result._resumed = run.conclusions(), kept, run
         return result
 
     @property
     def run(self) -> Run:
-        """The core's own run, for those who read it node by node."""
+        """The core's own run, for those who read it node by node.
+
+        :meta private:
+        """
         if not hasattr(self, "_resumed"):
             self._resumed = self._kept[0].resume(self._kept[2], self._kept[3:])
         return self._resumed
@@ -105,7 +112,10 @@ class Result:
 
     @property
     def fired_branches(self) -> list[Branch]:
-        """Each conclusion that fired, as the plan has it."""
+        """Each conclusion that fired, as the plan has it.
+
+        :meta private:
+        """
         fired: list[Branch] | None = self._kept[0].fired(*self._kept)
         return self.run.fired if fired is None else fired
 

@@ -1,3 +1,4 @@
+import doctest
 import json
 import string
 
@@ -5,8 +6,10 @@ import pytest
 
 import ruleengine
 from ruleengine import Engine, RuleError
-from ruleengine.engine.explain import events
+from ruleengine.engine.explain import events, explanation
+from ruleengine.engine.explain import trace as trace_module
 from ruleengine.engine.explain.phrases import PHRASES
+from ruleengine.engine.table import inspection
 
 POLICY = """
 TERMINO joven: edad < 25
@@ -132,3 +135,9 @@ def test_both_languages_fill_the_same_gaps():
 )
 def test_alternatives_are_not_told_as_if_all_were_asked_for(condition, asked):
     assert f"(the rule asks for {asked})" in str(run(f"IF {condition} THEN odd", {"x": 5}).why_not("odd"))
+
+
+@pytest.mark.parametrize("module", [explanation, trace_module, inspection])
+def test_the_examples_of_what_results_give(module):
+    outcome = doctest.testmod(module, optionflags=doctest.ELLIPSIS)
+    assert outcome.attempted and not outcome.failed

@@ -69,6 +69,15 @@ class Explanation:
     __repr__ = __str__
 
     def to_dict(self) -> dict[str, Any]:
+        """The text, the summary if there is one, and each line with the fields of its event.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> line = engine.run({"age": 22}).why("risk").to_dict()["lines"][0]
+            >>> line["event"], line["rule"]
+            ('fired', 'R1')
+        """
         lines = [
             {"depth": depth, "text": text, **(sentence.event.to_dict() if sentence.event else {})}
             for (depth, text), sentence in zip(self.lines, self._sentences, strict=True)
@@ -77,6 +86,16 @@ class Explanation:
         return {"language": self.language, "text": str(self), **summary, "lines": lines}
 
     def to_json(self) -> str:
+        """`to_dict()` as JSON text.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> print(engine.run({"age": 22}).why().to_json())
+            {
+              "language": "en",
+            ...
+        """
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
 
     def _repr_html_(self) -> str:

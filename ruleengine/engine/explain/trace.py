@@ -66,10 +66,28 @@ class Trace(Sequence[Event]):
         return "\n".join(map(repr, self._events))
 
     def to_json(self) -> str:
+        """The events as a JSON list.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> print(engine.run({"age": 22}).trace.to_json())
+            [
+              {
+                "event": "given",
+            ...
+        """
         return json.dumps([event.to_dict() for event in self._events], ensure_ascii=False, indent=2)
 
     def outcomes(self) -> dict[str, str]:
-        """The best that became of each rule: `fired`, `voted`, `lost`, `in doubt` or `failed`."""
+        """The best that became of each rule: `fired`, `voted`, `lost`, `in doubt` or `failed`.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> engine.run({"age": 22}).trace.outcomes()
+            {'R2': 'lost', 'R1': 'fired'}
+        """
         kinds = ("failed", "in doubt", "lost", "voted", "fired")
         weighed = (event for event in self._events if isinstance(event, Weighed))
         return {

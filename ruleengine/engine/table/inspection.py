@@ -35,7 +35,18 @@ class Inspection:
         return np.concatenate([np.zeros(0, bool), *own])[self._order]
 
     def held(self, rule: int) -> Array:
-        """Whether the rule's condition held. A default's always does."""
+        """Whether the rule's condition held in each row. A default's always does.
+
+        Args:
+            rule: The rule's place in the ruleset, from 0.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> found.held(0).tolist()
+            [True, False, False]
+        """
         if self._plan.rules.rules[rule].condition is None:
             return np.ones(self.rows, bool)
         return self._flags(lambda part: part.held[rule])
@@ -50,13 +61,36 @@ class Inspection:
         return fired
 
     def fired(self, rule: int) -> Array:
+        """Whether the rule fired in each row.
+
+        Args:
+            rule: The rule's place in the ruleset, from 0.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> found.fired(1).tolist()
+            [False, True, False]
+        """
         flags = np.zeros(self.rows, bool)
         for rows in self._fired.get(rule, ()):
             flags[rows] = True
         return flags[self._order]
 
     def winner(self, attribute: str) -> Array:
-        """The first rule that fired for the attribute, or -1."""
+        """In each row, the place of the first rule that fired for the attribute, or -1.
+
+        Args:
+            attribute: A concluded attribute.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> found.winner("risk").tolist()
+            [0, 1, -1]
+        """
         slot, winners = self._find(attribute).slot, np.full(self.rows, -1)
         for start, part in zip(self._starts, self._parts, strict=False):
             for fired_for, rows, rules in reversed(part.fired()):
@@ -65,7 +99,18 @@ class Inspection:
         return winners[self._order]
 
     def values(self, attribute: str) -> pl.Series:
-        """The attribute's column, as `run_table` gives it; for an attribute of items, that of their list."""
+        """The attribute's column, as `run_table` gives it; for an attribute of items, that of their list.
+
+        Args:
+            attribute: A concluded attribute.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> found.values("risk").to_list()
+            ['high', 'low', None]
+        """
         found = self._find(attribute)
         while found.owner:
             found = found.owner.attribute
@@ -76,11 +121,35 @@ class Inspection:
         return pl.concat([column.series() for column in columns]).alias(name)
 
     def undecided(self, attribute: str) -> Array:
+        """Whether the attribute is undecided in each row.
+
+        Args:
+            attribute: A concluded attribute.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> found.undecided("risk").tolist()
+            [False, False, True]
+        """
         name = self._find(attribute).name
         return self._flags(lambda part: part.undecided.get(name, np.zeros(-(-part.rows // 64), np.uint64)))
 
     def probabilities(self, attribute: str) -> tuple[list[Any], Array]:
-        """The attribute's classes, and their probabilities by row and class; NaN where they are not known."""
+        """The attribute's classes, and their probabilities by row and class; NaN where they are not known.
+
+        Args:
+            attribute: A concluded attribute.
+
+        Example:
+            >>> from ruleengine import Engine, parse
+            >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+            >>> found = engine.inspect_table({"age": [22, 40, None]})
+            >>> classes, table = found.probabilities("risk")
+            >>> classes, table[0].tolist()
+            (['high', 'low'], [1.0, 0.0])
+        """
         found, parts = self._find(attribute), self._parts
         classes = classes_of(next(step for step in self._plan.steps if found in step.attributes))
         names = [probability_name(found, each) for each in classes]
