@@ -46,6 +46,7 @@ _SHORTCUTS = {
         _kinds_of("EQUALS", "IS"), _kinds_of("AND", "WITH", "BECAUSE", "IF", "RULE"), "plain_conclusion"
     ),
 }
+_PLAIN = {"NUMBER", "WORD"}
 
 _PRODUCTIONS = tables()["productions"]
 _ALIASES = {alias for *_, alias in (*_PRODUCTIONS, *_SHORTCUTS.values()) if alias}
@@ -65,12 +66,7 @@ class _Context:
     def __init__(self, stack: tuple[int, ...]) -> None:
         self.stack = stack
         self.steps: dict[str, _Step | None] = {}
-        # A shortcut that can start here, and the context after it.
-        moves = _STATES[stack[-1]]
-        self.shortcut = next(
-            ((_SHORTCUTS[each], _context((*stack, moves[each]))) for each in _SHORTCUTS if each in moves),
-            None,
-        )
+        self.shortcut = _shortcut_at(stack[:-1])
 
     def step(self, terminal: str) -> _Step | None:
         """None if the terminal is not allowed here. `END` leads to no context."""
@@ -94,6 +90,12 @@ class _Context:
             del stack[len(stack) - size :]
             stack.append(_STATES[stack[-1]][symbol])
         return (tuple(reductions), None) if terminal == END and tuple(stack) == _BETWEEN_STATEMENTS else None
+
+
+def _shortcut_at(stack: tuple[int, ...]) -> tuple[_Shortcut, tuple[int, ...]] | None:
+    """The shortcut that can start on this stack, and the stack after it."""
+    moves = _STATES[stack[-1]]
+    return next(((_SHORTCUTS[each], (*stack, moves[each])) for each in _SHORTCUTS if each in moves), None)
 
 
 _contexts: dict[tuple[int, ...], _Context] = {}
@@ -131,16 +133,6 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
     position = first
     while True:
         kind = kinds[position]
-        if kind == "WORD" and context.shortcut:
-            (signs, before, method), then = context.shortcut
-            if (
-                kinds[position + 1] in signs
-                and kinds[position + 2] in ("NUMBER", "WORD")
-                and kinds[position + 3] in before
-            ):
-                values.append(methods[method](position))
-                context, position = then, position + 3
-                kind = kinds[position]
         reductions, after = context.steps.get(kind) or _settle(context, tokens, position)
         if reductions:
             actions.ahead = position
@@ -156,6 +148,16 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
                     values.append(None)
         if after is None:
             return
+        if kind == "WORD" and after.shortcut:
+            (signs, before, alias), stack = after.shortcut
+            if (
+                kinds[position + 1] in signs
+                and kinds[position + 2] in _PLAIN
+                and kinds[position + 3] in before
+            ):
+                values.append(methods[alias](position))
+                context, position = _contexts.get(stack) or _context(stack), position + 3
+                continue
         context = after
         values.append(position)
         position += 1

@@ -139,7 +139,7 @@ class Builder(ConditionBuilder, TableBuilder):
     def plain_conclusion(self, name: int) -> ast.Conclusion:
         """What `conclude_is` or `conclude_equal` make of a word, a sign, and a number or another word."""
         last = name + 2
-        value = self._whole(self.number(last)) if self.tokens.kinds[last] == "NUMBER" else self.text(last)
+        value = self._whole(self.number(last)) if self.kinds[last] == "NUMBER" else self.plain_text(last)
         place = Place(self.source, self.starts[name], self.ends[last])
         return ast.Conclusion(
             self.attribute(name), value, "=" if self.texts[name + 1][0] == "=" else "is", place=place

@@ -42,15 +42,16 @@ class ConditionBuilder(CallBuilder):
 
     def plain_test(self, name: int) -> ast.Compare:
         """What `order` or `equal` make of a word, a sign, and a number or another word."""
-        last = name + 2
+        source, starts, ends, last = self.source, self.starts, self.ends, name + 2
         operator = _SIGNS.get(self.texts[name + 1], "is")
         right: ast.Expression
-        if self.tokens.kinds[last] == "NUMBER":
+        if self.kinds[last] == "NUMBER":
             right = self.number(last)
         else:
-            right = self.attribute(last) if operator[0] in "<>" else self.text(last)
-        place = Place(self.source, self.starts[name], self.ends[last])
-        return ast.Compare(self.attribute(name), operator, right, place=place)
+            right = self.attribute(last) if operator[0] in "<>" else self.plain_text(last)
+        return ast.Compare(
+            self.attribute(name), operator, right, place=Place(source, starts[name], ends[last])
+        )
 
     def equals(self, _: int) -> str:
         return "="

@@ -32,12 +32,8 @@ class ExpressionBuilder:
         # How many nodes of the statement in hand can hold one of their own kind.
         self.nesting = 0
         self.tokens = tokens
-        self.source, self.texts, self.starts, self.ends = (
-            tokens.source,
-            tokens.texts,
-            tokens.starts,
-            tokens.ends,
-        )
+        self.source, self.texts, self.kinds = tokens.source, tokens.texts, tokens.kinds
+        self.starts, self.ends = tokens.starts, tokens.ends
         self._names: dict[str, str] = {}
         self._numbers: dict[str, float] = {}
         # Where each path starts.
@@ -77,6 +73,8 @@ class ExpressionBuilder:
 
     def name(self, token: int) -> str:
         text = self.texts[token]
+        if text.isascii() and text[0].isalpha():
+            return self._names.setdefault(text, text)
         name = self._names.get(text)
         if name is None:
             name = self.read(literals.read_name, token)
@@ -145,8 +143,12 @@ class ExpressionBuilder:
         return ast.Boolean(False, place=self.since(token))
 
     def text(self, token: int) -> ast.Text:
+        return self._text(self.name(token), self.tokens.place(token))
+
+    def plain_text(self, token: int) -> ast.Text:
+        """For a word that is no keyword."""
         value = self._names.get(self.texts[token]) or self.name(token)
-        return self._text(value, Place(self.source, self.starts[token], self.ends[token]))
+        return ast.Text(value, place=Place(self.source, self.starts[token], self.ends[token]))
 
     def _text(self, value: str, place: Place) -> ast.Text:
         quoted = self.source.text[place.start] in QUOTES

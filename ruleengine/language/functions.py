@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -11,6 +11,7 @@ from ruleengine.language import arithmetic
 from ruleengine.language.arithmetic import SECONDS_IN_A_DAY, Numbers, calendar, first_of_month, truncated
 from ruleengine.language.instants import milliseconds, moment, offset_mark, on_own_clock
 from ruleengine.language.values import Kind
+from ruleengine.structs import dataclass
 
 Kinds = tuple[Kind, ...]
 NUMBER, TEXT, DATE, INSTANT = (Kind.NUMBER,), (Kind.TEXT,), (Kind.DATE,), (Kind.DATETIME,)

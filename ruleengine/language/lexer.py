@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
@@ -30,9 +29,10 @@ NAME = f"(?:{PATTERNS['WORD']}|{PATTERNS['STRING']})"
 _TOKENS = {name: pattern for name, pattern in PATTERNS.items() if name not in ("SPACE", "COMMENT")}
 _NOT_NAMES = "|".join(pattern for name, pattern in _TOKENS.items() if name not in ("WORD", "STRING"))
 # An unclosed quote takes its line with it, so that no line is searched twice for a closing one.
+# The first choice of each group is the commonest case of a later one, and is there for speed.
 _SPLIT = re.compile(
-    f"((?:{PATTERNS['SPACE']}|{PATTERNS['COMMENT']})*+)"
-    f"({NAME}(?:\\.{NAME})*+|{_NOT_NAMES}|[{QUOTES}\\[].*|.|\\Z)"
+    f"( (?=[0-9<=>A-Za-z])|(?:{PATTERNS['SPACE']}|{PATTERNS['COMMENT']})*+)"
+    f"([A-Za-z]\\w*+(?= )|[<=>](?= )|{NAME}(?:\\.{NAME})*+|{_NOT_NAMES}|[{QUOTES}\\[].*|.|\\Z)"
 )
 # Shortest first, since a long pattern takes long to compile. No token matches two.
 _ANY_TOKEN = sorted((_TOKENS | {"PATH": f"{NAME}(?:\\.{NAME})++"}).items(), key=lambda each: len(each[1]))
@@ -86,7 +86,7 @@ class Tokens:
         if pieces[-2]:
             raise too_large(source.name)
         del pieces[::3]
-        offsets = array("q", accumulate(map(len, pieces), initial=offset))
+        offsets = list(accumulate(map(len, pieces), initial=offset))
         self.source = source
         self.texts: list[str] = pieces[1::2]
         self.starts = offsets[1::2]

@@ -22,6 +22,8 @@ _RESERVED_VALUES = {"desconocido", "unknown", "verdadero", "true", "falso", "fal
 @lru_cache(maxsize=4096)
 def is_bare_value(text: str) -> bool:
     """Whether text can stand as a value without quotes."""
+    if text.isascii():
+        return text.isidentifier() and text.lower() not in _RESERVED_VALUES
     return (
         bool(_WORD.fullmatch(text))
         and fold(text) not in _RESERVED_VALUES

@@ -7,7 +7,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ruleengine.language.lexer import MAX_CHARACTERS, Tokens, too_large
 from ruleengine.language.limits import MAX_FAULTS, TOO_DEEP
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Language
+from ruleengine.structs import dataclass
 
 MAX_INCLUDE_DEPTH = 16
 

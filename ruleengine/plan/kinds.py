@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, did_you_mean
@@ -13,6 +13,7 @@ from ruleengine.language.values import YES_NO_WORDS, Kind, fold, held_as_number
 from ruleengine.plan.model import Attribute, Instants, ItemList, OpenGroup
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, attributes_in, fields_of
 from ruleengine.plan.strategies import STRATEGIES
+from ruleengine.structs import dataclass
 
 # Where several kinds remain, the first in this order is the default.
 _ANY = ANY_KIND

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from ruleengine.language.ast import Strategy
 from ruleengine.language.functions import ORDERED
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Branch
+from ruleengine.structs import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ from ruleengine.language import nodes
 from ruleengine.language.diagnostics import Diagnostic, Place
 from ruleengine.language.printer import printer
 from ruleengine.language.values import fold
+from ruleengine.structs import dataclass
 
 N = TypeVar("N", bound=nodes.Node)
 _LEAVES = frozenset((nodes.Attribute, *nodes.Value.__args__))
