@@ -21,6 +21,8 @@ def item_faults(
 ) -> Iterator[str]:
     """`expected` has a mapping for each item, in order, with the conclusions that the case cares about."""
     expected, got = [] if expected is None else expected, got or []
+    if items.is_plain and isinstance(expected, list):
+        expected, got = ([{"": value} for value in values] for values in (expected, got))
     if not (isinstance(expected, list) and all(isinstance(each, dict) for each in expected)):
         raise RuleError(
             msg("{path} is a list of items, so it expects a list with a mapping for each", path=path)
@@ -45,7 +47,7 @@ def item_faults(
                 raise RuleError(
                     msg("no rule concludes {key} for the items of {path}", key=key, path=path), hint=hint
                 )
-            name, held = f"{path}[{place}].{field.key}", item.get(field.key)
+            name, held = f"{path}[{place}].{field.key}".removesuffix("."), item.get(field.key)
             if field.items:
                 yield from item_faults(plan, field.items, value, held, name, options)
             elif _compared(field, as_typed(plan, field.name, value, options)) != _compared(field, held):

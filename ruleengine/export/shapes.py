@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ruleengine.core import make, nodes
@@ -59,7 +60,11 @@ def failure(pool: nodes.Pool) -> nodes.Condition:
 def reported(entries: Sequence[Reported], frame: nodes.Frame | None = None) -> Iterator[Output]:
     """Each conclusion. One about items is given as a list, with a value for each item of its frame."""
     for entry in entries:
-        if entry.frame:
+        if entry.attribute.items and entry.attribute.items.is_plain:
+            own = entry.fields[0]
+            named = own._replace(attribute=replace(own.attribute, name=entry.attribute.name))
+            yield from reported([named], entry.frame)
+        elif entry.frame:
             yield from reported(entry.fields, entry.frame)
         elif entry.value:
             yield Output(entry.attribute, entry.value, frame)

@@ -177,6 +177,12 @@ class Builder(ConditionBuilder, TableBuilder):
         self.references.append(conclusion)
         return conclusion
 
+    def conclude_new_value(
+        self, word: int, name: int, opening: int, value: Any, closing: int
+    ) -> ast.Conclusion:
+        field = ast.Field("", self._whole(self.after_is(value)), place=self.since(name))
+        return self.conclude_new(word, name, opening, [field], closing)
+
     def field(self, name: int, _: int, value: Any) -> ast.Field:
         return ast.Field(self.name(name), self._whole(self.after_is(value)), place=self.since(name))
 

@@ -156,6 +156,8 @@ class Template(Node):
 
 @dataclass(frozen=True, slots=True)
 class Field(Node):
+    """With an empty name, it is the new item itself, in a list of plain values."""
+
     name: str
     value: Expression
 

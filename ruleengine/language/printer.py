@@ -270,7 +270,8 @@ class Printer:
             item = node.attribute.name
             name = quote(item) if fold(item) in BEFORE_PARENTHESES else print_name(item)
             fields = (
-                f"{print_name(each.name)} = {self._right_side(each.value)}" for each in node.value.fields
+                (each.name and f"{print_name(each.name)} = ") + self._right_side(each.value)
+                for each in node.value.fields
             )
             return f"{self.words['NEW']} {name}({', '.join(fields)})"
         name = print_attribute(node.attribute.name)

@@ -195,8 +195,9 @@ class Symbols:
             yield self._word(attribute, value.value), value.place, "concludes"
         elif isinstance(value, ast.NewItem):
             for each in value.fields:
-                field = ast.Attribute(f"{attribute.name}.{each.name}")
-                yield self._attribute(field), self._first_name(each), "concludes"
+                field = ast.Attribute(f"{attribute.name}.{each.name}") if each.name else attribute
+                if each.name:
+                    yield self._attribute(field), self._first_name(each), "concludes"
                 yield from self._concluded(field, each.value)
         else:
             yield from self._under(value, "reads")

@@ -242,6 +242,8 @@ class ItemList:
     # The first is the one that its attributes are named by.
     names: list[ItemName] = field(default_factory=list)
     made: bool = False
+    # Rules make it of plain values, and it is reported as a list of those.
+    is_plain: bool = False
     rows: int = 0
     columns: dict[int, tuple[Scalar | None, ...]] | None = field(default=None, repr=False)
 

@@ -59,7 +59,10 @@ def fields_of(conclusion: ast.Conclusion) -> list[ast.Conclusion]:
     item = conclusion.attribute.name
     return [
         ast.Conclusion(
-            ast.Attribute(f"{item}.{each.name}", place=each.place), each.value, "is", place=each.place
+            ast.Attribute(f"{item}.{each.name}" if each.name else item, place=each.place),
+            each.value,
+            "is",
+            place=each.place,
         )
         for each in conclusion.value.fields
     ]
@@ -239,7 +242,22 @@ class Scope:
             if attribute.owner or attribute.items:
                 self._describe_in_list(attribute)
         if self.lists:
+            self._find_plain_lists()
             self._refuse_misnamed_items()
+
+    def _find_plain_lists(self) -> None:
+        """Those to which rules add plain values. Such an item has nowhere to hold an attribute."""
+        for attribute in self.attributes.values():
+            if attribute.owner and not attribute.key and attribute.slot in self.fields:
+                attribute.owner.is_plain = True
+        for attribute in self.attributes.values():
+            if attribute.owner and attribute.owner.is_plain and attribute.key:
+                item = attribute.owner.names[0].name
+                self.fault(
+                    msg("a new {item} is a plain value, so it has no {key}", item=item, key=attribute.key),
+                    attribute.place,
+                    msg("give the value a name too, as in {form}", form=f"{item}(x = 5)"),
+                )
 
     def _refuse_misnamed_items(self) -> None:
         """A list's name before a point would be an input of its own, and an item's name is no attribute of the case."""

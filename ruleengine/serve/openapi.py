@@ -76,7 +76,8 @@ def _conclusions(plan: Plan, owner: ItemList | None) -> Schema:
     for attribute in (each for each in plan.attributes if each.owner is owner):
         if attribute.items:
             if (item := _conclusions(plan, attribute.items))["properties"]:
-                found[attribute.own_name] = _array(item)
+                plain = attribute.items.is_plain and next(iter(item["properties"].values()))
+                found[attribute.own_name] = _array(plain or item)
         elif attribute in concluded or (owner and owner.made):
             about = attribute_description(attribute)
             # A declared integer or range limits only given values, so arithmetic may conclude any number.

@@ -30,13 +30,7 @@ def value_of(node):
 def result_of(conclusions, name):
     """A decision as DMN shapes it: the paths below it are its parts."""
     if name in conclusions:
-        found = conclusions[name]
-        if isinstance(found, list):
-            return [
-                each["value"] if isinstance(each, dict) and list(each) == ["value"] else each
-                for each in found
-            ]
-        return found
+        return conclusions[name]
     return {
         key[len(name) + 1 :]: result_of(conclusions, key) for key in conclusions if key.startswith(f"{name}.")
     } or None

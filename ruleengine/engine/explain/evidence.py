@@ -140,7 +140,7 @@ class Evidence:
             return self.name(expression.slot)
         if isinstance(node, ast.NewItem):
             return ", ".join(
-                f"{each.name} = {print_expression(each.value, self.plan.rules.language)}"
+                (each.name and f"{each.name} = ") + print_expression(each.value, self.plan.rules.language)
                 for each in node.fields
             )
         if isinstance(node, ast.Call) and FUNCTIONS[node.function].infix:

@@ -96,6 +96,7 @@ class Weigher:
         elif isinstance(branch.value, NewItem):
             parts = zip(branch.value.slots, branch.value.parts, strict=True)
             value = {reader.plan.slots[slot].key: view.seen(reader.value(part)) for slot, part in parts}
+            value = value.get("", value)  # A plain value has no key.
         fields |= {"value": value, "tests": tuple(tests), "seen": evidence.seen(branch.value)}
         if not isinstance(branch.value, Constant) and (
             fields["seen"] or not isinstance(branch.value, NewItem)

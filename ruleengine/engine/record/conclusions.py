@@ -48,4 +48,6 @@ def write_conclusions(
                 code.lines.add(f"{entry} = {listed} = []")
                 with each(code, frame):
                     write_conclusions(code, one, fields, show)
+                    if attribute.items and attribute.items.is_plain:
+                        one = f"{one}.get({ref(fields[0].attribute.own_name)})"
                     code.lines.add(f"{listed}.append({one})")

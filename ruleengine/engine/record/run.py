@@ -47,7 +47,9 @@ class Run:
     ) -> dict[str, Any]:
         found, view = {}, view or self.case
         for attribute, value, frame, fields in self.core.report if entries is None else entries:
-            if frame:
+            if frame and attribute.items and attribute.items.is_plain and (plain := fields[0].value):
+                concluded = [item.seen(plain) for item in view.rows((frame,))] or None
+            elif frame:
                 concluded = [self.conclusions(fields, item) for item in view.rows((frame,))] or None
             else:
                 concluded = view.seen(value) if value else None

@@ -60,6 +60,10 @@ class Column:
     def has_instants(self) -> bool:
         return self.attribute.kind is Kind.DATETIME or any(each.has_instants for each in self.fields.values())
 
+    @property
+    def _has_plain_items(self) -> bool:
+        return bool(self.attribute.items and self.attribute.items.is_plain)
+
     @classmethod
     def of_items(cls, attribute: Attribute, starts: Array, fields: Mapping[str, Column]) -> Column:
         return cls(attribute, starts[1:] > starts[:-1], [], starts, fields)
@@ -81,7 +85,8 @@ class Column:
 
     def series(self) -> pl.Series:
         if self.starts is not None:
-            items = pl.DataFrame({name: column.series() for name, column in self.fields.items()}).to_struct()
+            fields = pl.DataFrame({name: column.series() for name, column in self.fields.items()})
+            items = fields.to_series() if self._has_plain_items else fields.to_struct()
             return _in_lists(items, self.starts, self.values)
         attribute, dtype = self.attribute, _DTYPES[self.attribute.kind]
         if attribute.numeric:
@@ -104,8 +109,9 @@ class Column:
         """Each row's value as a Python object."""
         if self.starts is None:
             return self.series().to_list()
+        plain = self._has_plain_items
         columns = zip(*(column._items() for column in self.fields.values()), strict=True)
-        items = [dict(zip(self.fields, row, strict=True)) for row in columns]
+        items = [row[0] if plain else dict(zip(self.fields, row, strict=True)) for row in columns]
         spans = zip(pairwise(self.starts.tolist()), self.values.tolist(), strict=True)
         return [items[start:end] if is_shown else None for (start, end), is_shown in spans]
 

@@ -81,7 +81,7 @@ def _meetings(nodes: list[ast.Node]) -> Iterator[tuple[str, ast.Node]]:
     for node in nodes:
         match node:
             case ast.Conclusion(ast.Attribute(item), ast.NewItem(fields)):
-                yield from ((f"{item}.{each.name}", each.value) for each in fields)
+                yield from ((f"{item}.{each.name}" if each.name else item, each.value) for each in fields)
             case ast.Conclusion(ast.Attribute(name), value) | ast.Compare(ast.Attribute(name), _, value):
                 yield name, value
             case ast.OneOf(ast.Attribute(name), values):

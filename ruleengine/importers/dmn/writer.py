@@ -31,8 +31,8 @@ from ruleengine.language import ast
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 
-# A list of plain values that may repeat is a list of items with this one field.
-VALUE = "value"
+# In a helper list, whose items may get attributes, a plain value is this field.
+_VALUE = "value"
 _MOST_NODES_IN_LINE = 200
 
 
@@ -64,7 +64,7 @@ class Writer:
             if _are_distinct(value):
                 self.pool(name, ast.Strategy.ALL, value.parts)
             else:
-                self.add_items(name, value)
+                self.add_items(name, value, plain_field="")
             # Readers keep to its sources, so that their helper attributes stay out of the result.
             return value
         stored = self.conclude(name, value)
@@ -208,7 +208,7 @@ class Writer:
             return test
         return both(*map(_any_place, part.items), test)
 
-    def add_items(self, name: str, elements: Listed) -> Listed:
+    def add_items(self, name: str, elements: Listed, plain_field: str = _VALUE) -> Listed:
         """A new item for each element. A field that turns out null leaves the list undecided."""
         item = self.book.item_of(name)
         columns: dict[tuple[str, ...], list[Formula]] = {}
@@ -219,7 +219,10 @@ class Writer:
             for path, formula in fields.items():
                 columns.setdefault(path, []).append(formula)
             new = ast.NewItem(
-                tuple(ast.Field(".".join(path) or VALUE, _kept_whole(each)) for path, each in fields.items())
+                tuple(
+                    ast.Field(".".join(path) or plain_field, _kept_whole(each))
+                    for path, each in fields.items()
+                )
             )
             if not set(self.book.items_in(new) + self.book.items_in(part.where)) <= set(part.items):
                 raise refusal(msg("a new list for each item of another"))
@@ -231,7 +234,7 @@ class Writer:
             return elements
         read: dict[tuple[str, ...], Value] = {}
         for path, formulas in columns.items():
-            attribute = ast.Attribute(".".join((item, *(path or (VALUE,)))))
+            attribute = ast.Attribute(".".join((item, *(path or (plain_field,)))).removesuffix("."))
             if not (total := len(formulas) == len(elements.parts)):
                 self.book.optional[attribute.name] = None
             read[path] = reading(attribute, self._kind(formulas), total)
