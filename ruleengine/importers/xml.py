@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from typing import IO
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from defusedxml import DefusedXmlException
@@ -40,9 +41,13 @@ def parse_xml(data: bytes, name: str) -> Element:
     return root
 
 
-def parse_without_doctype(data: bytes) -> Element:
+def refuse_doctype(file: IO[bytes]) -> None:
     """A DOCTYPE can only stand before the first element, so the slow, guarded parser reads no further than that."""
-    next(iterparse(io.BytesIO(data), ("start",), forbid_dtd=True))
+    next(iterparse(file, ("start",), forbid_dtd=True))
+
+
+def parse_without_doctype(data: bytes) -> Element:
+    refuse_doctype(io.BytesIO(data))
     return fromstring(data)
 
 

@@ -3,9 +3,12 @@
 import io
 
 import openpyxl
+import xlsxwriter
 import xlwt
 from odf import style, table, text
 from odf.opendocument import OpenDocumentSpreadsheet
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.styles import Border, Side
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
 
@@ -79,6 +82,62 @@ def open_document(rows, merged=(), double=(), hidden=()):
         sheet.addElement(line)
     book.spreadsheet.addElement(sheet)
     return _saved(book, "tabla.ods")
+
+
+def with_runs(kind, rows):
+    """A cell is text, or a list of its stretches, each with "underline", "strike" or no mark."""
+    cells = [(down, across, cell) for down, row in enumerate(rows) for across, cell in enumerate(row) if cell]
+    if kind == "xlsx":
+        fonts = {"": InlineFont(), "underline": InlineFont(u="single"), "strike": InlineFont(strike=True)}
+
+        def rich(runs):
+            return CellRichText(*(TextBlock(fonts[mark], words) for words, mark in runs))
+
+        return workbook([[rich(cell) if isinstance(cell, list) else cell for cell in row] for row in rows])
+    if kind == "xls":
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("Hoja1")
+        fonts = {"": "bold off", "underline": "underline single", "strike": "struck_out on"}
+        for down, across, cell in cells:
+            if isinstance(cell, list):
+                sheet.write_rich_text(
+                    down, across, [(words, xlwt.easyfont(fonts[mark])) for words, mark in cell]
+                )
+            else:
+                sheet.write(down, across, cell)
+        return _saved(book, "tabla.xls")
+    if kind == "ods":
+        book, sheet = OpenDocumentSpreadsheet(), table.Table(name="Hoja1")
+        for mark, line in (("underline", "textunderlinestyle"), ("strike", "textlinethroughstyle")):
+            book.automaticstyles.addElement(look := style.Style(name=mark, family="text"))
+            look.addElement(style.TextProperties(**{line: "solid"}))
+        for row in rows:
+            sheet.addElement(line := table.TableRow())
+            for cell in row:
+                line.addElement(holder := table.TableCell())
+                holder.addElement(paragraph := text.P())
+                for words, mark in cell if isinstance(cell, list) else [(cell, "")]:
+                    paragraph.addElement(
+                        text.Span(stylename=mark, text=words)
+                    ) if mark else paragraph.addText(words)
+        book.spreadsheet.addElement(sheet)
+        return _saved(book, "tabla.ods")
+    # As Excel itself stores texts.
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        fonts = {
+            "underline": book.add_format({"underline": 1}),
+            "strike": book.add_format({"font_strikeout": True}),
+        }
+        for down, across, cell in cells:
+            if isinstance(cell, list):
+                sheet.write_rich_string(
+                    down, across, *filter(None, (x for words, mark in cell for x in (fonts.get(mark), words)))
+                )
+            else:
+                sheet.write_string(down, across, cell)
+    return Upload("tabla.xlsx", file.getvalue())
 
 
 def _cells(rows, merged, double):

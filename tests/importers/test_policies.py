@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 
 from ruleengine import Engine, RuleError
-from tests.importers.files import imported
+from ruleengine.importers import import_rules
+from tests.importers.files import imported, with_runs
 
 NUMBERS = {
     "-": lambda n: True,
@@ -38,7 +39,7 @@ def expected(policy, rows, n, w):
             else {}
         )
     pooled = {"C+": sum, "C<": min, "C>": max, "C#": len}.get(policy, list)
-    return {name: pooled(values) for name, values in columns.items() if values or policy in ("C+", "C#")}
+    return {name: pooled(values) for name, values in columns.items() if values or policy == "C#"}
 
 
 @pytest.mark.parametrize("policy", ["F", "P", "R", "O", "C+", "C<", "C>", "C#"])
@@ -128,3 +129,47 @@ def test_allowed_values_are_declared(corner):
     for facts in ({"tier": "tin", "size": 1}, {"tier": "basic", "size": -1}):
         with pytest.raises(RuleError):
             engine.run(facts)
+
+
+def test_a_sum_of_no_rows_has_no_value():
+    engine = Engine(imported("C+,IF n,THEN fee\n1,> 1,5\n2,> 2,-5\n"))
+    assert [engine.run({"n": n, "fee": 9}).conclusions for n in (1, 2, 3)] == [{}, {"fee": 5}, {"fee": 0}]
+    assert list(engine.run({}).undecided) == ["fee"]
+
+
+@pytest.mark.parametrize("last", ["-,1", "otherwise,0"])
+def test_a_sum_that_always_has_a_value_keeps_its_strategy(last):
+    assert "STRATEGY sum" in str(imported(f"C+,IF n,THEN fee\n1,> 1,5\n2,{last}\n"))
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xlsx with shared texts", "xls", "ods"])
+@pytest.mark.parametrize(
+    ("policy", "matched", "unmatched"),
+    [("U", 10, 30), ("P", 10, 30), ("C", [10], [30]), ("C>", 10, 30), ("C+", 10, 30), ("C#", 1, 30)],
+)
+def test_the_underlined_output_is_the_default(kind, policy, matched, unmatched):
+    allowed = [("10, 20, ", ""), ("30", "underline"), (", 40", "")]
+    rows = [[policy, "n", "THEN fee"], ["", "", allowed], ["1", "1", "10"], ["2", "2", "20"]]
+    engine = Engine(import_rules(with_runs(kind, rows)))
+    assert [engine.run({"n": n}).conclusions for n in (1, 3)] == [{"fee": matched}, {"fee": unmatched}]
+
+
+def test_an_underlined_default_with_a_rule_in_each_column():
+    fees = [("high, ", ""), ("low", "underline")]
+    rows = [["age", "", "< 25", "> 80"], ["THEN fee", fees, "high", "high"], ["U", "", "1", "2"]]
+    assert Engine(import_rules(with_runs("xlsx", rows))).run({"age": 40}).conclusions == {"fee": "low"}
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "xlsx with shared texts", "xls", "ods"])
+@pytest.mark.parametrize(
+    ("cell", "words"),
+    [
+        ([("a", "underline"), (", b, ", ""), ("c", "underline")], "is not one value"),
+        ([("a, b, ", ""), ("c", "strike")], "C2 is struck out"),
+    ],
+)
+def test_unclear_marks_on_part_of_a_cell_are_refused(kind, cell, words):
+    with pytest.raises(RuleError, match=words):
+        import_rules(
+            with_runs(kind, [["U", "n", "THEN r"], ["", "", cell], ["1", "1", "a"], ["2", "2", "b"]])
+        )

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ruleengine.data.dates import day_number_fault
 from ruleengine.data.options import ReadOptions
-from ruleengine.importers.conditions import conclusion
+from ruleengine.importers.conditions import conclusion, listed_values
 from ruleengine.importers.tables.allowed import allowed_values
 from ruleengine.importers.tables.cells import Cells, is_null, parse_fragment
 from ruleengine.importers.tables.literals import Literals, unquoted
@@ -94,7 +94,11 @@ class _Reading:
             if column and column.attribute and fold(cell) not in table_words.ANYTHING:
                 with self._faults_of(table.allowed_values), _in_column(column):
                     subject = ast.Attribute(column.attribute)
-                    declared[column.attribute] = allowed_values(subject, self._cells.tests(subject, cell))
+                    if default := self._default(subject, cell, table.defaults.get(column)):
+                        self.decision.default += (conclusion(subject, default),)
+                    # A default that stands alone does not limit the other values.
+                    if not default or table.defaults[column] != cell:
+                        declared[column.attribute] = allowed_values(subject, self._cells.tests(subject, cell))
         counted = table.policy is Policy.COUNT
         outputs = {column.attribute for column in table.columns if column.use is Use.CONCLUSION}
         summed = counted or table.policy is Policy.SUM
@@ -107,6 +111,18 @@ class _Reading:
                 ast.RoleDeclaration(ast.Role.OPTIONAL, tuple(map(ast.Attribute, self._nullable)))
             )
         self.decision.declarations += [(table.number, each) for each in statements]
+
+    def _default(self, subject: ast.Attribute, cell: str, underlined: str | None) -> ast.Value | None:
+        """A list or a range that is underlined from end to end only has that style."""
+        if not underlined:
+            return None
+        values = listed_values(ast.all_of(*self._cells.tests(subject, underlined)))
+        if len(values) != 1 and underlined != cell:
+            raise RuleError(
+                msg("the underlined text {text:.80} is not one value", text=underlined),
+                hint=msg("underline only the value that applies where no row matches"),
+            )
+        return values[0] if len(values) == 1 else None
 
     def _entry(self, row: Row) -> Entry:
         tests: list[ast.Condition] = []

@@ -102,6 +102,8 @@ class Table:
     language: Language
     policy: Policy = Policy.UNSAID
     allowed_values: Row | None = None
+    # What is underlined among each output's allowed values. In DMN that is its value where no row matches.
+    defaults: dict[Column, str] = field(default_factory=dict)
     kinds: dict[Column, Kind] = field(default_factory=dict)
     declarations: list[tuple[int, ast.Declaration]] = field(default_factory=list)
     # The text of those that name functions and items, without which a cell that uses one does not parse.
@@ -137,3 +139,5 @@ class Decision:
     policy: Policy
     declarations: list[tuple[int, ast.Declaration]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What it concludes where no row matches.
+    default: tuple[ast.Conclusion, ...] = ()

@@ -6,6 +6,7 @@ In a table a row wins or loses as a whole, while rules settle each attribute by 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from ruleengine.importers.conditions import conclusion, negation
@@ -34,13 +35,12 @@ _ONE_ROW_WINS = (Policy.FIRST, Policy.PRIORITY, Policy.UNIQUE, Policy.ANY)
 def apply_policy(decision: Decision, alone: bool) -> Decision:
     """A table that is not `alone` on its sheet sets the strategy of its own attributes only."""
     policy, entries, declarations = decision.policy, decision.entries, list(decision.declarations)
+    outputs = {
+        fold(each.attribute.name): each.attribute for entry in entries for each in entry.rule.conclusions
+    }
     if strategy := _STRATEGIES.get(policy):
-        own = {
-            fold(each.attribute.name): each.attribute for entry in entries for each in entry.rule.conclusions
-        }
-        declarations.insert(
-            0, (decision.number, ast.StrategyDeclaration(strategy, () if alone else tuple(own.values())))
-        )
+        declared = ast.StrategyDeclaration(strategy, () if alone else tuple(outputs.values()))
+        declarations.insert(0, (decision.number, declared))
     stated = _Stated([each for _, each in declarations])
     if policy in (Policy.PRIORITY, Policy.OUTPUT_ORDER):
         entries = _by_output(entries, stated)
@@ -51,10 +51,20 @@ def apply_policy(decision: Decision, alone: bool) -> Decision:
     if policy is Policy.LAST:
         entries = _last_first(entries)
     entries = _with_defaults(entries, stated)
-    entries = _with_guards(entries, policy, stated)
-    return replace(
-        decision, entries=[entry for entry in entries if entry.rule.conclusions], declarations=declarations
-    )
+    if decision.default and all(entry.rule.condition for entry in entries):
+        default = ast.Rule(None, decision.default, default=True)
+        entries = [*entries, Entry(decision.number, entries[-1].place, default)]
+        outputs |= {fold(each.attribute.name): each.attribute for each in decision.default}
+    entries = [entry for entry in _with_guards(entries, policy, stated) if entry.rule.conclusions]
+    if policy is Policy.COUNT:
+        entries = _defaults_as_updates(entries, lambda output: ast.Compare(output, "=", ast.Number(0)))
+    if policy is Policy.SUM and not _may_start_from_zero(entries, outputs):
+        entries = _defaults_as_updates(list(map(_adding, entries)), ast.Unknown)
+        roles = (ast.Role.OPTIONAL, ast.Role.CALCULATED)
+        declarations[:1] = [
+            (decision.number, ast.RoleDeclaration(role, tuple(outputs.values()))) for role in roles
+        ]
+    return replace(decision, entries=entries, declarations=declarations)
 
 
 class _Stated:
@@ -163,6 +173,44 @@ def _last_part(place: str) -> str:
 def _counting(entry: Entry) -> Entry:
     ones = tuple(conclusion(each.attribute, ast.Number(1)) for each in entry.rule.conclusions)
     return replace(entry, rule=replace(entry.rule, conclusions=ones))
+
+
+def _may_start_from_zero(entries: list[Entry], outputs: Collection[str]) -> bool:
+    """Where no row matches, the strategy `suma` gives 0, and DMN's sum its default or else no value."""
+    settled = {
+        fold(each.attribute.name)
+        for entry in entries
+        for each in entry.rule.conclusions
+        if (each.value == ast.Number(0) if entry.rule.default else entry.rule.condition is None)
+        or isinstance(each.value, ast.Boolean)
+    }
+    return settled.issuperset(outputs)
+
+
+def _adding(entry: Entry) -> Entry:
+    """The row as an update, which adds its values to those of the rows before it."""
+    if entry.rule.default:
+        return entry
+    updated, conclusions = _updated(entry), []
+    for each in entry.rule.conclusions:
+        if not isinstance(each.value, ast.Boolean) and fold(each.attribute.name) not in updated:
+            so_far = ast.Call("if_missing", (each.attribute, ast.Number(0)))
+            each = conclusion(each.attribute, ast.Arithmetic((so_far, each.value), ("+",)))
+        conclusions.append(each)
+    return replace(entry, rule=replace(entry.rule, conclusions=tuple(conclusions), priority=0))
+
+
+def _defaults_as_updates(
+    entries: list[Entry], no_match: Callable[[ast.Attribute], ast.Condition]
+) -> list[Entry]:
+    """A total has no default rule, so its default is a last update, for when no row has matched."""
+    updates = [
+        replace(entry, rule=ast.Rule(no_match(each.attribute), (each,), because=entry.rule.because))
+        for entry in entries
+        if entry.rule.default
+        for each in entry.rule.conclusions
+    ]
+    return [*(entry for entry in entries if not entry.rule.default), *updates]
 
 
 def _last_first(entries: list[Entry]) -> list[Entry]:

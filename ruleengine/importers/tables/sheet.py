@@ -1,4 +1,4 @@
-"""The cells of a file, with what a decision table says by their borders."""
+"""The cells of a file, with what a decision table says by their borders and underlining."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ class Sheet:
     # The cells with a double line on their left, and those with one above.
     double_left: set[Spot] = field(default_factory=set)
     double_above: set[Spot] = field(default_factory=set)
+    # The part of a cell's text that is underlined.
+    underlined: dict[Spot, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     @property

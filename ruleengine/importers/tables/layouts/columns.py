@@ -32,13 +32,24 @@ def as_rows(sheet: Sheet) -> Sheet | None:
     turned[0][1][0] = turned[0][1][0] if policy_named(turned[0][1][0]) else "#"
     position = {number: index for index, (number, _) in enumerate(ordered)}
     lines_before = {(at + 1, position[number]) for number, at in sheet.double_above if number in position}
+    underlined = {
+        (at + 1, position[number]): text
+        for (number, at), text in sheet.underlined.items()
+        if number in position
+    }
     # Titles and declarations stay lone cells above the header.
     above = [
         (left + 1, [cells[filled(cells)[0]], *[""] * len(body)])
         for _, cells in asides
         if not group_of(cells[left])
     ]
-    return Sheet(sheet.name, [*above, *(line for line in turned if any(line[1]))], "column", lines_before)
+    return Sheet(
+        sheet.name,
+        [*above, *(line for line in turned if any(line[1]))],
+        "column",
+        lines_before,
+        underlined=underlined,
+    )
 
 
 def _numbers_rules(cells: list[str], left: int, first: bool) -> bool:

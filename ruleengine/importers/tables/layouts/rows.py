@@ -10,7 +10,7 @@ from ruleengine.importers.tables.cells import split
 from ruleengine.importers.tables.header import Header, find_header, mark_of
 from ruleengine.importers.tables.layouts.doubts import refuse_misreadings, with_outputs_found
 from ruleengine.importers.tables.literals import unquoted
-from ruleengine.importers.tables.model import HIT_POLICY, KINDS, Policy, Row, Table, Use, policy_named
+from ruleengine.importers.tables.model import HIT_POLICY, KINDS, Column, Policy, Row, Table, Use, policy_named
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
@@ -30,7 +30,7 @@ _DECLARING = {
     for word in SPELLINGS[keyword]
 }
 # The line that Markdown draws under a header.
-_RULER = re.compile(":?-{3,}:?")
+_MARKDOWN_LINE = re.compile(":?-{3,}:?")
 _STARTS_A_TEST = re.compile(r"[<>≤≥\[].*[0-9].*|[-0-9., ]+\+?")
 
 
@@ -62,6 +62,7 @@ def table_of_rows(sheet: Sheet, targets: Sequence[str]) -> Table:
     table.columns = list(header.columns.values())
     table.rows = [_row(sheet, header, line) for line in lines]
     table.allowed_values = allowed and _row(sheet, header, allowed)
+    table.defaults = _underlined_outputs(sheet, header, allowed[0]) if allowed else {}
     if kinds:
         table.kinds = {
             column: KINDS[fold(cell)]
@@ -80,6 +81,14 @@ def _row(sheet: Sheet, header: Header, line: Line) -> Row:
     return Row(number, sheet.place(number), [(header.columns.get(at), cells[at]) for at in filled(cells)])
 
 
+def _underlined_outputs(sheet: Sheet, header: Header, number: int) -> dict[Column, str]:
+    return {
+        column: sheet.underlined[number, at]
+        for at, column in header.columns.items()
+        if column.use is Use.CONCLUSION and (number, at) in sheet.underlined
+    }
+
+
 def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
     """The rest are declarations, a hit policy or notes, which go to the table."""
     rows, lines = sheet.rows, []
@@ -88,7 +97,7 @@ def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
         positions = filled(cells)
         if header.start <= index < header.stop or cells == rows[header.stop - 1][1]:
             continue
-        if all(_RULER.fullmatch(cells[at]) for at in positions):
+        if all(_MARKDOWN_LINE.fullmatch(cells[at]) for at in positions):
             continue
         column, text = header.columns.get(positions[0]), " ".join(cells[at] for at in positions)
         use = column.use if column and index >= header.stop else None
@@ -171,6 +180,8 @@ def _lists_allowed_values(sheet: Sheet, header: Header, lines: list[Line]) -> bo
     labels = [_label(header, cells) for cells in rules]
     if not header.policy or not any(labels) or labels[0] == "2":
         return False
+    if _underlined_outputs(sheet, header, number):
+        return True
     if not any(re.search(r"[,;]|\.\.", cell) for cell in first) and all(
         first[at] for at, column in header.columns.items() if column.use is Use.CONCLUSION
     ):

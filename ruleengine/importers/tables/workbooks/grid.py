@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ruleengine.importers.tables.sheet import (
     MAX_CELLS,
@@ -25,13 +25,18 @@ _MOST_LISTED = 10
 
 
 class Look(NamedTuple):
-    """Which sides of a cell have a double line, and whether its text is struck out."""
+    """Which sides of a cell have a double line, and whether its text is struck out or underlined."""
 
     left: bool = False
     right: bool = False
     top: bool = False
     bottom: bool = False
     struck: bool = False
+    underlined: bool = False
+
+
+# A stretch of a cell's text, with its own look or else that of the cell.
+Run = tuple[str, Look | None]
 
 
 @dataclass
@@ -41,6 +46,8 @@ class Grid:
     name: str
     cells: dict[int, dict[int, str]] = field(default_factory=dict)
     looks: dict[Spot, Look] = field(default_factory=dict)
+    # For the cells whose text is not all in one font.
+    runs: dict[Spot, list[Run]] = field(default_factory=dict)
     # The first and the last cell of each range.
     merged: list[tuple[Spot, Spot]] = field(default_factory=list)
     hidden_rows: set[int] = field(default_factory=set)
@@ -74,8 +81,20 @@ class Grid:
             double_above={
                 (row + shift, at) for (row, at), look in looks for shift in (0, 1) if look[2 + shift]
             },
+            underlined=self._marked("underlined"),
             notes=self._hidden(),
         )
+
+    def _marked(self, mark: Literal["struck", "underlined"]) -> dict[Spot, str]:
+        """The text that has this mark in each cell. A semicolon stands for whatever lies between its parts."""
+        found = {}
+        for spot in sorted({*self.runs, *(spot for spot, look in self.looks.items() if getattr(look, mark))}):
+            own = self.looks.get(spot, Look())
+            runs = self.runs.get(spot) or [(self.cells.get(spot[0], {}).get(spot[1], ""), None)]
+            marked = "".join(text if getattr(look or own, mark) else "; " for text, look in runs)
+            if text := marked.strip(" \n,;"):
+                found[spot] = text
+        return found
 
     def _refuse_unclear_cells(self) -> None:
         def fault(spot: Spot, words: str, hint: str) -> RuleError:
@@ -92,11 +111,10 @@ class Grid:
                 "apostrophe before the ="
             )
             raise fault(min(self.faulty), msg("holds a formula that has no value"), hint)
-        for spot, look in self.looks.items():
-            if look.struck and spot[1] in self.cells.get(spot[0], ()):
-                raise fault(
-                    spot, msg("is struck out, so it may not be meant"), msg("delete it, or clear the line")
-                )
+        if struck := self._marked("struck"):
+            raise fault(
+                min(struck), msg("is struck out, so it may not be meant"), msg("delete it, or clear the line")
+            )
 
     def _fill_merged(self) -> None:
         """Copies a cell down its range, and across it where its row holds more than a title."""

@@ -9,7 +9,7 @@ from functools import partial
 from xml.etree.ElementTree import Element
 from zipfile import ZipFile
 
-from ruleengine.importers.tables.workbooks.grid import Grid, Look, Tab
+from ruleengine.importers.tables.workbooks.grid import Grid, Look, Run, Tab
 from ruleengine.importers.xml import parse_without_doctype
 
 _MOST_COLUMNS = 16_384
@@ -61,9 +61,13 @@ def _fill_row(row: Element, number: int, styles: Styles, column_styles: list[str
     start = 0
     for cell in row:
         value = _value(cell)
+        has_spans = value is not None and any(part.tag == "span" for paragraph in cell for part in paragraph)
         for position in range(start, min(start + _copies(cell), _MOST_COLUMNS)):
             inherited = column_styles[position] if position < len(column_styles) else ""
-            grid.put((number, position), value, _look(styles.get(cell.get("style-name", inherited), {})))
+            style = styles.get(cell.get("style-name", inherited), {})
+            grid.put((number, position), value, _look(style))
+            if has_spans:
+                grid.runs[number, position] = list(_runs(cell, styles, style))
             if cell.get("value-type") == "error" or ("formula" in cell.attrib and not _has_content(cell)):
                 grid.faulty.append((number, position))
             down, across = _number(cell, "rows-spanned"), _number(cell, "columns-spanned")
@@ -89,7 +93,17 @@ def _copies(cell: Element) -> int:
 
 def _look(style: dict[str, str]) -> Look:
     doubles = ["double" in style.get(f"border-{side}", style.get("border", "")) for side in Look._fields[:4]]
-    return Look._make([*doubles, style.get("text-line-through-style", "none") != "none"])
+    marks = [style.get(f"text-{line}-style", "none") != "none" for line in ("line-through", "underline")]
+    return Look._make([*doubles, *marks])
+
+
+def _runs(cell: Element, styles: Styles, own: dict[str, str]) -> Iterator[Run]:
+    """A span's style changes only what it names of the cell's `own`."""
+    for paragraph in cell.iterfind("p"):
+        yield from [(paragraph.text, None)] if paragraph.text else ()
+        for part in paragraph:
+            yield "".join(part.itertext()), _look(own | styles.get(part.get("style-name", ""), {}))
+            yield from [(part.tail, None)] if part.tail else ()
 
 
 def _value(cell: Element) -> object:

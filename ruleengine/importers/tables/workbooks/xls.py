@@ -5,11 +5,12 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import xlrd
 
-from ruleengine.importers.tables.workbooks.grid import Grid, Look, Tab
+from ruleengine.importers.tables.workbooks.grid import Grid, Look, Run, Tab
 
 _DOUBLE_LINE = 6
 
@@ -32,7 +33,9 @@ def _fill(book: Any, index: int, grid: Grid) -> None:
             doubles = [
                 getattr(style.border, f"{side}_line_style") == _DOUBLE_LINE for side in Look._fields[:4]
             ]
-            look = Look._make([*doubles, bool(book.font_list[style.font_index].struck_out)])
+            look = Look._make([*doubles, *_marks(book, style.font_index)])
+            if changes := sheet.rich_text_runlist_map.get((row, position)):
+                grid.runs[row + 1, position] = _runs(book, cell.value, [(0, style.font_index), *changes])
             if cell.ctype == xlrd.XL_CELL_ERROR:
                 grid.faulty.append((row + 1, position))
             number_format = book.format_map[style.format_key].format_str or ""
@@ -40,6 +43,19 @@ def _fill(book: Any, index: int, grid: Grid) -> None:
     grid.merged += [((top + 1, left), (stop, end - 1)) for top, stop, left, end in sheet.merged_cells]
     grid.hidden_rows.update(row + 1 for row, info in sheet.rowinfo_map.items() if info.hidden)
     grid.hidden_columns.update(column for column, info in sheet.colinfo_map.items() if info.hidden)
+
+
+def _marks(book: Any, font: int) -> tuple[bool, bool]:
+    return bool(book.font_list[font].struck_out), bool(book.font_list[font].underline_type)
+
+
+def _runs(book: Any, text: str, changes: list[tuple[int, int]]) -> list[Run]:
+    """Each change is a place in the text, and the font from there on."""
+    return [
+        (text[start:end], Look(False, False, False, False, *_marks(book, font)))
+        for (start, font), (end, _) in pairwise([*changes, (len(text), 0)])
+        if start < end
+    ]
 
 
 def _value(cell: Any, datemode: int) -> object:
