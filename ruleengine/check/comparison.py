@@ -65,14 +65,14 @@ def diff(
     changes: list[Change] = []
     crosses = crosses_items(*plans)
     try:
-        for comparison in _comparisons(
-            plans, clock, MOST_CHANGES_PER_ATTRIBUTE, checked_items(items) if crosses else 1, overrides=True
-        ):
-            # Most edits also change the result when a conclusion is given, so report that only if nothing else changes.
-            if comparison.overrides and changes:
-                break
-            known = set(map(_identity, changes))
-            changes += (change for change in comparison.changes() if _identity(change) not in known)
+        most_items = checked_items(items) if crosses else 1
+        # Most edits also change the result when a conclusion is given, so report that only if nothing else changes.
+        for given in _ways_to_give(plans, overrides=True):
+            for comparison in (
+                () if changes else _comparisons(plans, clock, MOST_CHANGES_PER_ATTRIBUTE, most_items, given)
+            ):
+                known = set(map(_identity, changes))
+                changes += (change for change in comparison.changes() if _identity(change) not in known)
         if crosses and not changes and not always_agree(*plans, clock, overrides=True):
             message = msg(
                 "nothing changes for lists of up to {items}, but that is not proven for longer ones",
@@ -94,7 +94,10 @@ def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool
     gc.collect(0)
     doubt = None
     with progress.shown_by(None):
-        for comparison in _comparisons((old, new), clock, 1, None, overrides=overrides):
+        ways = _ways_to_give((old, new), overrides=overrides)
+        for comparison in (
+            each for given in ways for each in _comparisons((old, new), clock, 1, None, given)
+        ):
             if isinstance(comparison, ItemComparison):
                 if not comparison.is_proven():
                     return False
@@ -107,19 +110,23 @@ def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool
     return True
 
 
+def _ways_to_give(plans: Sequence[Plan], *, overrides: bool) -> tuple[bool, ...]:
+    """Whether records give values for conclusions: first not, and then, if they can, they do."""
+    return (False, True) if overrides and any(map(overridable, plans)) else (False,)
+
+
 def _comparisons(
-    plans: Sequence[Plan], clock: Clock, most: int, items: int | None, *, overrides: bool
+    plans: Sequence[Plan], clock: Clock, most: int, items: int | None, given: bool
 ) -> Iterator[_Comparison | ItemComparison]:
-    for given in (False, True) if overrides and any(map(overridable, plans)) else (False,):
-        for position, (old, new) in enumerate(variants(*plans)):
-            # That the new rules take values of a further kind is no change.
-            refusing = () if given else (NEW,) if position else (NEW, OLD)
-            if old.lists or new.lists:
-                yield ItemComparison(
-                    old, new, clock, items if crosses_items(old, new) else 1, refusing, overrides=given
-                )
-            else:
-                yield _Comparison(old, new, clock, most, refusing, overrides=given)
+    for position, (old, new) in enumerate(variants(*plans)):
+        # That the new rules take values of a further kind is no change.
+        refusing = () if given else (NEW,) if position else (NEW, OLD)
+        if old.lists or new.lists:
+            yield ItemComparison(
+                old, new, clock, items if crosses_items(old, new) else 1, refusing, overrides=given
+            )
+        else:
+            yield _Comparison(old, new, clock, most, refusing, overrides=given)
 
 
 def _identity(change: Change) -> tuple[Any, ...]:

@@ -172,7 +172,8 @@ class Conflicts:
         unseen: list[int] = []
         # Elsewhere a run does not show by itself that only file order decided, and for one item.
         step = self._runs.step_of[loser.branch]
-        if self._prover.decision_list(step) and is_box(loser.holds):
+        conditions = (loser.holds, *(contest.contenders[rival].holds for rival in rivals))
+        if self._prover.decision_list(step) and all(map(is_box, conditions)):
             for rival in rivals:
                 first = contest.contenders[rival].branch
                 shows = partial(self._beats, first, loser.branch)
@@ -216,9 +217,8 @@ class Conflicts:
             return "both hold and disagree" in (outcome.error or "")
         if winner not in outcome.fired:
             return False
-        differ = outcome.holds(loser) and outcome.value_of(loser) is not None
-        differ = differ and repr(outcome.value_of(loser)) != repr(outcome.value_of(winner))
-        return differ or isinstance(step, Cycle)
+        lost = outcome.value_of(loser) if outcome.holds(loser) else None
+        return isinstance(step, Cycle) or (lost is not None and repr(lost) != repr(outcome.value_of(winner)))
 
     def _conflict(self, winner: Branch, loser: Branch, example: Facts, unique: bool) -> Finding:
         name, language = self._prover.plan.slots[loser.slot].name, self._prover.plan.rules.language

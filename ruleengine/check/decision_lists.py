@@ -7,7 +7,8 @@ is undecided. A last rule that always holds, and has a value of its own, stands 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 
 from ruleengine.check.overlaps import Box, NeedsSolverError, Overlaps, difference, intersection
 from ruleengine.check.run_formulas import SymbolicBranch
@@ -19,7 +20,7 @@ from ruleengine.plan.strategies import STRATEGIES
 
 
 def decision_list(runs: Runs, step: Step | Cycle) -> DecisionList | None:
-    """None if the step is of another sort, or none of its conditions is a box."""
+    """None if the step is of another sort."""
     if not isinstance(step, Step) or not STRATEGIES[step.strategy].first_wins or step.updates:
         return None
     offer = runs.space.offer(step.attribute)
@@ -29,8 +30,7 @@ def decision_list(runs: Runs, step: Step | Cycle) -> DecisionList | None:
         return None
     rules = [runs.symbolic[branch] for branch in step.ordinary + step.defaults]
     constant = all(rule.value.operation == "constant" and rule.workable is TRUE for rule in rules)
-    boxes = any(_is_exact(rule.holds) for rule in rules[: len(step.ordinary)])
-    return DecisionList(rules, box(runs.space.valid)) if constant and boxes else None
+    return DecisionList(rules, box(runs.space.valid)) if constant else None
 
 
 def _is_exact(formula: Node) -> bool:
@@ -48,15 +48,18 @@ class DecisionList:
         self._branches = [rule.branch for rule in rules]
         self._places = {branch: place for place, branch in enumerate(self._branches)}
         self._formulas = [*(each for rule in rules for each in (rule.holds, rule.may_hold)), TRUE, TRUE]
-        self._index = Overlaps(self._formulas)
         self._inexact = sum(1 << at for at, each in enumerate(self._formulas) if not _is_exact(each))
         self._holding = int("01" * (len(rules) + 1), 2)
-        values = [*(rule.value for rule in rules), None]
+        values = self._values = [*(rule.value for rule in rules), None]
         by_value: dict[Node | None, int] = defaultdict(int)
         for place, value in enumerate(values):
             by_value[value] |= 0b11 << 2 * place
         # For each place, the rules that give the same value.
         self._agreeing = [by_value[value] for value in values]
+
+    @cached_property
+    def _index(self) -> Overlaps:
+        return Overlaps(self._formulas)
 
     def put(self, rule: SymbolicBranch) -> None:
         for at, formula in enumerate((rule.holds, rule.may_hold), 2 * self._places[rule.branch]):
@@ -85,6 +88,8 @@ class DecisionList:
     def where_fires(self, branch: Branch, condition: Node = TRUE) -> Box | None:
         """Some inputs that meet the condition and fire the branch, if there are any."""
         place, region = self._places[branch], self._region(condition)
+        if self._inexact >> 2 * place & 1:
+            raise NeedsSolverError
         return None if region is None else self._find(region, 2 * place, self._stoppers(place))
 
     def winners(self, loser: Branch) -> Iterator[Branch]:
@@ -113,6 +118,24 @@ class DecisionList:
                 if (found := self._find(part, at, earlier | self._stoppers(at // 2) & others)) is not None:
                     return found
         return None
+
+    def changes_on(self, edited: SymbolicBranch, samples: int, where: Callable[[Node], int]) -> bool:
+        """Whether the edit changes the result of one of these samples by where the rule holds.
+
+        `where` gives the samples that meet a formula. They are bitmasks, so all are tried at once.
+        """
+        place, formulas = self._places[edited.branch], self._formulas
+        samples &= where(formulas[2 * place]) ^ where(edited.holds)
+        for other, value in enumerate(self._values):
+            if not samples:
+                break
+            if value is edited.value:
+                samples &= ~where(formulas[2 * other]) if other != place else samples
+            elif other < place:
+                samples &= ~where(formulas[2 * other + 1])
+            elif samples & where(formulas[2 * other + 1]):
+                return True
+        return False
 
     def _differences(self, old: Node, new: Node, ignored: int) -> Iterator[Box]:
         """The boxes where just one of two formulas holds, but for those that `ignored` boxes cover."""

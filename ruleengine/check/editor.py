@@ -129,7 +129,7 @@ class Editor:
 
     def _changes_by_boxes(self, step: Step | Cycle, edits: Edits, stops: Node) -> bool:
         """Makes the edits one at a time. If just one of them changes a result, no other can undo that."""
-        if not (rules := self._decision_list(step)):
+        if not (rules := self._decision_list(step)) or not all(is_box(self._now[b].holds) for b in edits):
             raise NeedsSolverError
         *earlier, last = (self._edited(self._now[branch], edits) for branch in edits)
         found = []
@@ -241,6 +241,10 @@ class Editor:
         """Whether a sample record shows a change. This is cheap, since few rules may hold on one record."""
         if isinstance(step, Cycle) or step.updates or step.strategy is ast.Strategy.VOTE or self._has_hidden:
             return False
+        if len(edits) == 1 and (rules := self._decision_list(step)):
+            edited = self._edited(self._now[next(iter(edits))], edits)
+            hits = self._prover.finder.hits(self._values.no(stops))
+            return any(rules.changes_on(edited, samples, batch.where) for batch, samples in hits)
         values, runs, field = self._values, self._runs, self._fields_of(step)[-1]
         changed = {branch: self._edited(field.symbolic(branch), edits) for branch in edits}
         moves = (

@@ -97,7 +97,7 @@ class ItemComparison:
         *,
         overrides: bool,
     ) -> None:
-        self._plans, self._refusing, self.overrides = (old, new), refusing, overrides
+        self._plans, self._refusing = (old, new), refusing
         values = self._values = Values(clock)
         self._space = Space(values, self._plans, overrides=overrides, items=items)
         self._runs = first, second = Runs(self._space, old), Runs(self._space, new)

@@ -107,7 +107,8 @@ class Finder:
 
         return LastBitSmt(self._clock)
 
-    def _hits(self, formula: Node) -> Iterator[tuple[Samples, int]]:
+    def hits(self, formula: Node) -> Iterator[tuple[Samples, int]]:
+        """Each batch that has valid samples which meet the formula, with those samples."""
         self._clock.tick()
         if not self._batches:
             self._add_batch()
@@ -117,11 +118,11 @@ class Finder:
 
     def sampled(self, formula: Node) -> bool:
         """Whether some valid sample meets the formula."""
-        return formula is not FALSE and any(self._hits(formula))
+        return formula is not FALSE and any(self.hits(formula))
 
     def spots(self, formula: Node) -> Iterator[Callable[[Iterable[Node]], list[int]]]:
         """Valid samples that meet the formula, each as a function that tells which other formulas it meets."""
-        for batch, bits in self._hits(formula):
+        for batch, bits in self.hits(formula):
             for sample in bits_in(bits):
                 yield partial(batch.met_by, sample)
 
@@ -241,7 +242,7 @@ class Finder:
         return next(filter(confirm, map(self.facts, points)), None)
 
     def _from_samples(self, formula: Node) -> Iterator[Point]:
-        for batch, bits in self._hits(formula):
+        for batch, bits in self.hits(formula):
             for sample in islice(bits_in(bits), _MOST_GUESSES if formula.traits & HIDDEN else _MOST_TRIES):
                 self._clock.tick()
                 if not formula.traits & ARITHMETIC:
