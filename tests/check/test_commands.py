@@ -191,7 +191,7 @@ def test_a_case_that_reads_two_ways_fails(cli, write, given, option):
 
 
 def test_the_solvers_are_loaded_only_when_needed():
-    code = "import sys, ruleengine.check; sys.exit('z3' in sys.modules or 'pysat' in sys.modules)"
+    code = "import sys, ruleengine.check; sys.exit('z3' in sys.modules or 'pycryptosat' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

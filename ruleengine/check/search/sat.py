@@ -12,7 +12,7 @@ from itertools import count, pairwise, product, zip_longest
 from time import monotonic
 from typing import Any
 
-from pysat.solvers import Minisat22
+from pycryptosat import Solver
 
 from ruleengine.check.limits import TOO_HARD, Clock, Undecided
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node, bottom_up
@@ -34,7 +34,10 @@ class Sat:
     """A literal is a number, and its negative is its negation."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._solver = clock, Minisat22([[_YES]])
+        self._clock, self._solver = clock, Solver()
+        self._solver.add_clause([_YES])
+        # The truth of each literal in the latest answer.
+        self._model: Sequence[bool | None] = ()
         self._fresh = count(_YES + 1).__next__
         self._literals = {TRUE: _YES, FALSE: _NO}
         self._largest = 0
@@ -55,12 +58,13 @@ class Sat:
         before = len(self._literals)
         literal = self._literal(formula)
         self._largest = max(self._largest, len(self._literals) - before)
+        # The solver takes no assumption about a literal that is in no clause.
+        self._solver.add_clause([literal, -literal])
         end = monotonic() + self._clock.patience
         while monotonic() < end:
             self._clock.tick()
-            self._solver.conf_budget(_CONFLICTS_BETWEEN_TICKS)
-            # Expecting an interrupt leaves Ctrl-C to Python, and lets other threads run.
-            if (answer := self._solver.solve_limited([literal], expect_interrupt=True)) is not None:
+            answer, self._model = self._solver.solve([literal], confl_limit=_CONFLICTS_BETWEEN_TICKS)
+            if answer is not None:
                 return bool(answer)
         raise Undecided(TOO_HARD)
 
@@ -68,10 +72,10 @@ class Sat:
         """Values that meet the formula, but for its arithmetic."""
         if not self.can_hold(formula):
             return None
-        model = self._solver.get_model()
+        model = self._model
 
         def is_false(literal: int) -> bool:
-            return literal > len(model) or model[literal - 1] < 0
+            return literal >= len(model) or not model[literal]
 
         cells = {
             variable: bisect_left(ladder, True, lo=1, key=is_false) if is_false(ladder[0]) else 0
@@ -104,7 +108,7 @@ class Sat:
     def _within(self, variable: Variable, cells: int) -> int:
         if variable not in self._ladders:
             ladder = self._ladders[variable] = [self._fresh() for _ in variable.choices]
-            self._solver.append_formula([lower, -higher] for lower, higher in pairwise(ladder[1:]))
+            self._solver.add_clauses([[lower, -higher] for lower, higher in pairwise(ladder[1:])])
             self._solver.add_clause([self._within(variable, variable.domain)])
         missing, *steps = self._ladders[variable]
         reaches = [_YES, *steps, _NO]
