@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from ruleengine.cli.main import main
 
@@ -13,6 +14,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whichever of our modules are loaded, so examples would depend on earlier tests.
+pytest.MonkeyPatch().setattr(providers, "is_local_module_file", lambda path: False)
 
 
 @pytest.fixture(scope="session")
