@@ -35,6 +35,13 @@ def _is_tidied(node: Value) -> bool:
     return is_short_sum or (isinstance(node, nodes.Apply) and node.function is FINISH)
 
 
+def _seldom_holds(test: Condition) -> bool:
+    """Equality with a constant mostly fails, so trying it first spares the other tests and is easy to predict."""
+    if not isinstance(test, nodes.Among) or test.negated:
+        return False
+    return isinstance(test.subject, nodes.Read) and test.subject.kind is not Kind.BOOLEAN
+
+
 class Expressions(ABC):
     """Every source that it gives binds as tightly as a name does."""
 
@@ -91,9 +98,10 @@ class Expressions(ABC):
 
     def _joined(self, node: nodes.All | nodes.AnyOf) -> str:
         word = "and" if isinstance(node, nodes.All) else "or"
+        is_reordered = self.module.is_tuned and word == "and"
         parts = [
             self.condition(part) if isinstance(part, nodes.All | nodes.AnyOf) else bare(self.condition(part))
-            for part in node.parts
+            for part in (sorted(node.parts, key=_seldom_holds, reverse=True) if is_reordered else node.parts)
         ]
         if self.module.is_tuned or sum(map(len, parts)) < _WIDTH:
             return f"({f' {word} '.join(parts)})"

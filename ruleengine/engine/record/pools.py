@@ -99,7 +99,7 @@ def _gather(code: Writer, values: str, node: nodes.Pool, is_flat: bool) -> None:
 def _joined(code: Writer, values: str, node: nodes.Pool) -> str:
     ref, has_nulls = code.module.ref, any(arm.value.nullable for arm in node.arms)
     if node.pooling == "total" and node.over_items:
-        return f"{ref(runtime.total)}({values})"
+        return code.formulas.tidy(f"{ref(runtime.exact_sum)}({values})", f"sum(map(abs, {values}))")
     if node.pooling == "total":
         # The built-in sum makes up for rounding errors in some versions of Python, and not in others.
         return code.formulas.tidy(f"{ref(reduce)}({ref(add)}, {values})", f"max(map(abs, {values}))")

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import lru_cache
-from math import isnan, nan
+from math import fsum, isnan, nan
 from typing import Any
 
 from ruleengine.core.joins import MOST_MATCHES, RowIndex, Shape, too_many_matches
-from ruleengine.language.arithmetic import add_items
 from ruleengine.language.values import Kind, Language, shown, written
 from ruleengine.plan.vocabulary import Vocabulary, matching_key
 
@@ -27,9 +26,9 @@ def civil(days: float) -> tuple[float, float, float]:
     return float(day.year), float(day.month), float(day.day)
 
 
-def total(values: list[float]) -> float:
+def exact_sum(values: list[float]) -> float:
     try:
-        return add_items(values)
+        return fsum(values)
     except (ValueError, OverflowError):
         return nan
 

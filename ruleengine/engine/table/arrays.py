@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,10 @@ _LARGEST_EXPONENT = 709.782712893384
 
 def _unit(scale: Any) -> Any:
     scale = np.asarray(scale, np.float64)
+    # Where all are of one order of magnitude, as in `1 + rate`, one unit serves them.
+    low, high = (scale.min(), scale.max()) if scale.size > 1 else (math.nan, math.nan)
+    if low <= high and (decade := bisect_right(DECADES, low)) == bisect_right(DECADES, high):
+        return UNITS[decade]
     place = scale.view(np.int64) >> 52
     above = scale >= _NEXT_DECADE.take(place, mode="clip")
     place += place
