@@ -1,4 +1,4 @@
-"""Lowers a plan's conditions and expressions, given what each slot holds. This is where doubt begins."""
+"""Lowers a plan's conditions and expressions to when they hold and when they may, given what each slot holds."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Cell:
     """What a slot holds. The value is null wherever it is pending, and it is pending wherever it is undecided."""
 
     value: Value
-    # It has no value, and tests on it are in doubt; or they simply do not hold.
+    # Two ways to have no value: tests on a pending one are in doubt, and tests on an absent one do not hold.
     pending: Condition = FALSE
     absent: Condition = FALSE
     undecided: Condition = FALSE
@@ -50,7 +50,7 @@ class Cell:
     # For a list that may be undecided: how to test it then, and the members that it has whatever happens.
     partial: ListTest | None = None
     certain: Value | None = None
-    # For a hidden slot: notes with a `Blame` what it waits for, where a condition is true.
+    # For a hidden slot: given a `Blame` and a condition, it notes what the slot waits for in that case.
     blame: Callable[[Any, Condition], None] | None = None
 
 

@@ -167,7 +167,7 @@ class SettledCycle(Settled):
             self._first_of(name, only_if(present(found), place))
             for name, place in (("tied rule", self.turn), ("its rival", found))
         )
-        self.faults.append(Disagreement(present(rival), self.step.branches, winner, rival))
+        self.faults.append(Disagreement(present(rival), (), self.step.branches, winner, rival))
 
     def _first_of(self, name: str, number_or_null: Value) -> Value:
         """The number from the first round that has one."""

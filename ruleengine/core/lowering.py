@@ -25,7 +25,7 @@ from ruleengine.language.values import Kind
 from ruleengine.plan.classes import classes_of
 from ruleengine.plan.model import Attribute, Cycle, Given, Instants, ItemList, NewItem, Plan, Scalar
 
-# No number that is given as `complete` is larger than this.
+# A slot counts as `complete` only if its numbers are no larger than this.
 LARGEST_PLAIN_NUMBER = 2.0**53
 
 
@@ -91,7 +91,7 @@ class Core:
         return Reader(self.plan, self.cells, self.shared)
 
     def as_read(self, slot: int, cell: Cell) -> Cell:
-        """What later steps read for a settled slot. A comparison of two plans puts the other's cell there."""
+        """What later steps read for a settled slot. Proofs override it, to share a cell between two plans."""
         return cell
 
     def _add_list(self, items: ItemList) -> None:
@@ -104,7 +104,7 @@ class Core:
         self.lists[items] = source
 
     def _make_items(self, settled: SettledStep) -> None:
-        """The step adds up one for each new item. While that is undecided, the list has none."""
+        """The step counts the new items. While that count is undecided, the list is empty."""
         attribute, creations = settled.step.attribute, []
         for each in settled.contenders:
             new, slots = each.branch.value, self.plan.slots
@@ -210,7 +210,10 @@ class Core:
         )
         mixed = mixes_offsets(instants, plain_midnight=members[0].open_kind)
         return Refusal(
-            mixed, msg("instants with and without an offset cannot be compared: {names}", names=names), hint
+            mixed,
+            (),
+            msg("instants with and without an offset cannot be compared: {names}", names=names),
+            hint,
         )
 
     @cached_property

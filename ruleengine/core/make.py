@@ -1,4 +1,4 @@
-"""Makes nodes. It works out their types, and folds away whatever is known before a run."""
+"""Makes nodes, works out their types, and folds away whatever is known before a run."""
 
 from __future__ import annotations
 
@@ -169,11 +169,11 @@ def or_else(value: Value, fallback: Value) -> Value:
 
 
 def first(conditions: Sequence[Condition], branches: Sequence[Branch] = ()) -> Value:
-    live = next((place for place, condition in enumerate(conditions) if condition is not FALSE), None)
-    if live is None:
+    remaining = next((place for place, condition in enumerate(conditions) if condition is not FALSE), None)
+    if remaining is None:
         return constant(None, Kind.NUMBER)
-    if conditions[live] is TRUE:
-        return number(live)
+    if conditions[remaining] is TRUE:
+        return number(remaining)
     nullable = TRUE not in conditions
     return nodes.First(
         tuple(conditions), tuple(branches), kind=Kind.NUMBER, nullable=nullable, size=len(conditions)
@@ -187,18 +187,18 @@ def pick(place: Value, values: Sequence[Value]) -> Value:
 
 
 def pool(pooling: nodes.Pooling, arms: Iterable[Arm], empty: Constant) -> Value:
-    live = tuple(arm for arm in arms if arm.condition is not FALSE)
-    if not live:
+    remaining = tuple(arm for arm in arms if arm.condition is not FALSE)
+    if not remaining:
         return empty
-    values = [arm.value for arm in live]
-    may_be_empty = empty.nullable and not any(arm.condition is TRUE and not arm.over for arm in live)
+    values = [arm.value for arm in remaining]
+    may_be_empty = empty.nullable and not any(arm.condition is TRUE and not arm.over for arm in remaining)
     typed = _either(values, may_be_empty)
     typed["is_list"] = pooling == "distinct"
     if pooling == "total":
-        typed["size"] = sum(arm.value.size * (1e10 if arm.over else 1) for arm in live)
+        typed["size"] = sum(arm.value.size * (1e10 if arm.over else 1) for arm in remaining)
         typed["nullable"] |= typed["size"] >= LARGEST_SAFE
     typed["size"] = max(typed["size"], empty.size)
-    return nodes.Pool(pooling, live, empty, **typed)
+    return nodes.Pool(pooling, remaining, empty, **typed)
 
 
 def _least_size(value: Value) -> float:

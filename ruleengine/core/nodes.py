@@ -92,7 +92,7 @@ class Sum(Formula):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Product(Formula):
-    """It may be infinite, but it always stands inside a formula that is then undefined."""
+    """It may overflow to infinity. It is always an operand of another formula, which is then undefined."""
 
     divided: tuple[bool, ...]
 

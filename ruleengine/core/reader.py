@@ -54,7 +54,7 @@ class Contender:
     # Where each match counts by itself, all of the above is about one row of these frames.
     over: tuple[Frame, ...] = ()
     way: Way | None = None
-    # Where it stands for all of a rule's matches, those.
+    # If it stands for all of a rule's matches, a contender for each way through them.
     parts: Sequence[Contender] = ()
 
     @property
@@ -83,15 +83,15 @@ class _Cells(dict[int, Cell]):
 class Reader(ConditionReader):
     """`stored` has each attribute's cell, in its list's own frame. `cells` has them as this reader sees them."""
 
-    # Where rules conclude up to so many values, a winner's rivals are sought for each value apart.
+    # If rules conclude at most this many values, each value gets its own search for a rival of the winner.
     most_values_apart = 0
 
     def __init__(self, plan: Plan, stored: MutableMapping[int, Cell], shared: Shared) -> None:
         self.shared, self._root = shared, self
         # The frame that each name is on; None for the one item of a pending list.
         self.bound: Mapping[ItemName, Frame | None] = {}
-        self._live: frozenset[Frame] = frozenset()
-        # Whether it is on the items that one definition can be about, and on no others.
+        self._entered: frozenset[Frame] = frozenset()
+        # Whether its frames are just those of one list's items, or none. Only then can it make definitions.
         self._is_home = True
         super().__init__(plan, stored)
         self._reset(stored)
@@ -122,7 +122,7 @@ class Reader(ConditionReader):
             frames = self.shared.lists[item.items].frame.chain if item else ()
             bound = dict(zip(item.chain if item else (), frames, strict=True))
             self._about[item] = self._changed(
-                bound=bound, _live=frozenset(frames), _is_home=True, frame=frames[-1] if frames else None
+                bound=bound, _entered=frozenset(frames), _is_home=True, frame=frames[-1] if frames else None
             )
         return self._about[item]
 
@@ -139,7 +139,7 @@ class Reader(ConditionReader):
         return Contender(branch, *reader.verdict(branch.condition), value, reader)
 
     def ways(self, items: Sequence[ItemName]) -> Iterator[Way]:
-        """The first goes through the items that there are."""
+        """The first way goes through the actual items. The others cover lists that are pending."""
         if not items:
             yield Way(self, ())
             return
@@ -150,8 +150,12 @@ class Reader(ConditionReader):
             yield from unknown.ways(rest)
             return
         own = self.shared.lists[item.items].frame
-        frame = own if own not in self._live and own.holder is holder else Frame(item.name, own.items, holder)
-        inside = self._changed(bound={**self.bound, item: frame}, _live=self._live | {frame}, _is_home=False)
+        frame = (
+            own if own not in self._entered and own.holder is holder else Frame(item.name, own.items, holder)
+        )
+        inside = self._changed(
+            bound={**self.bound, item: frame}, _entered=self._entered | {frame}, _is_home=False
+        )
         yield from (way._replace(over=(frame, *way.over)) for way in inside.ways(rest))
         # The list is read through the name that holds it here, which may not be its container's first.
         listed = item.items.attribute

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from ruleengine.core import make
 from ruleengine.core.causes import Cause
 from ruleengine.core.conditions import Cell
 from ruleengine.core.make import missing, unless
-from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Frame, Value
+from ruleengine.core.nodes import FALSE, Arm, Condition, Frame, Value
 from ruleengine.core.reader import Contender, Reader
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Step
 from ruleengine.structs import dataclass
@@ -27,50 +28,49 @@ class Firing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Disagreement:
-    """The run is an error: the branches at two places tie, and conclude different values."""
+class _Fault:
+    """It makes the run an error, if `in_row` is true in some row of the frames `over`. The case has no frames."""
 
-    condition: Condition
+    in_row: Condition
+    over: tuple[Frame, ...]
+
+    @cached_property
+    def condition(self) -> Condition:
+        return make.exists(self.over, self.in_row)
+
+
+@dataclass(frozen=True, eq=False)
+class Disagreement(_Fault):
+    """The branches at two places tie, and conclude different values."""
+
     branches: Sequence[Branch]
     winner: Value
     rival: Value
-    # For an attribute of items, the places are those of the first row of these frames in which `in_row` is true.
-    over: tuple[Frame, ...] = ()
-    in_row: Condition = TRUE
 
 
 @dataclass(frozen=True, eq=False)
-class Contradiction:
-    """The run is an error: an attribute is given one value, and the rules conclude another."""
+class Contradiction(_Fault):
+    """An attribute is given one value, and the rules conclude another."""
 
-    condition: Condition
     attribute: Attribute
     given: Value
     concluded: Value
-    over: tuple[Frame, ...] = ()
-    in_row: Condition = TRUE
 
 
 @dataclass(frozen=True, eq=False)
-class MatchesDisagree:
-    """The run is an error: in a row of `over`, the winning rule's `matches` give different values."""
+class MatchesDisagree(_Fault):
+    """The winning rule's matches give different values."""
 
-    condition: Condition
     branch: Branch
     matches: Arm
-    over: tuple[Frame, ...]
-    in_row: Condition
 
 
 @dataclass(frozen=True, eq=False)
-class Refusal:
-    """The run is an error, which has the same words for every case."""
+class Refusal(_Fault):
+    """Its words are the same for every case."""
 
-    condition: Condition
     message: str
     hint: str
-    over: tuple[Frame, ...] = ()
-    in_row: Condition = TRUE
 
 
 Fault = Disagreement | Contradiction | MatchesDisagree | Refusal

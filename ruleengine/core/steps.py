@@ -8,7 +8,7 @@ from ruleengine.core import make
 from ruleengine.core.causes import Blame, Cause
 from ruleengine.core.conditions import Cell
 from ruleengine.core.contest import Contest
-from ruleengine.core.make import all_of, any_of, exists, missing, negation, number, only_if, present
+from ruleengine.core.make import all_of, any_of, missing, negation, number, only_if, present
 from ruleengine.core.matches import contenders_for, disagreeing
 from ruleengine.core.nodes import FALSE, Arm, Condition, Value
 from ruleengine.core.reader import Contender, Reader
@@ -66,21 +66,13 @@ class SettledStep(Settled):
                 )
                 clash, real = all_of(counts, disagreeing(each)), each.parts[0]
                 matches = Arm(real.holds, real.value, real.over)
-                self.faults.append(
-                    MatchesDisagree(exists(self.over, clash), each.branch, matches, self.over, clash)
-                )
+                self.faults.append(MatchesDisagree(clash, self.over, each.branch, matches))
         if not make.is_null(choice.rival) and choice.winner:
             clash = all_of(present(resolved), present(choice.rival))
-            self.faults.append(
-                Disagreement(
-                    exists(self.over, clash), step.ordinary, choice.winner, choice.rival, self.over, clash
-                )
-            )
+            self.faults.append(Disagreement(clash, self.over, step.ordinary, choice.winner, choice.rival))
         if attribute.given is Given.CHECKED and not make.is_null(given):
             clash = all_of(present(resolved), make.compare(given, "!=", cell.value))
-            self.faults.append(
-                Contradiction(exists(self.over, clash), attribute, given, cell.value, self.over, clash)
-            )
+            self.faults.append(Contradiction(clash, self.over, attribute, given, cell.value))
         if counts_depth:
             cell.depth = reader.named(f"{name} depth", self._depth())
 

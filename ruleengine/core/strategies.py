@@ -38,7 +38,7 @@ def first_match(contest: Contest) -> Choice:
 
 
 def _rival_before(contest: Contest, end: Value, offered: Value) -> Condition:
-    """One more first match finds a rival, which is quicker than asking of each rule whether it is ahead."""
+    """Whether a rule before the winner may give another value. One first-match search is quicker than a test for each."""
     doubtful, other = contest.doubtful, cache(lambda value: differs(value, offered))
 
     def comes_before(test: Callable[[Contender], Condition]) -> Condition:
@@ -71,11 +71,11 @@ def unique(contest: Contest) -> Choice:
 
 def best_by(contest: Contest, pooling: nodes.Pooling, merits: Sequence[Value]) -> tuple[Value, Value]:
     """The least or greatest merit among the ordinary rules of top priority that hold, and the first that has it."""
-    standing = [all_of(each.holds, contest.in_top_tier(each)) for each in contest.ordinary]
-    arms = (Arm(standing[at], merits[at], each.over, each.branch) for at, each in enumerate(contest.ordinary))
+    eligible = [all_of(each.holds, contest.in_top_tier(each)) for each in contest.ordinary]
+    arms = (Arm(eligible[at], merits[at], each.over, each.branch) for at, each in enumerate(contest.ordinary))
     best = contest.named("best", make.pool(pooling, arms, make.null(merits[0])))
     leaders = [
-        make.exists(each.over, all_of(standing[at], make.same(merits[at], best)))
+        make.exists(each.over, all_of(eligible[at], make.same(merits[at], best)))
         for at, each in enumerate(contest.ordinary)
     ]
     return best, contest.or_default(contest.first(leaders))

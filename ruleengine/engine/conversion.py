@@ -137,7 +137,7 @@ def _refuse(attribute: Attribute, value: Any, reason: str, hint: str | None = No
         bad_fact(
             attribute,
             msg(
-                "{attribute} is {brief}, which {reason}", attribute=attribute.name, brief=brief, reason=reason
+                "{attribute} is {value}, which {reason}", attribute=attribute.name, value=brief, reason=reason
             ),
             hint,
         )
@@ -198,7 +198,7 @@ def _number(attribute: Attribute, given: Any) -> float:
             options = {"comma": setting("--decimal ,"), "point": setting("--decimal .")}
             either = msg("{retyped}; or give {comma} or {point}", retyped=retyped, **options)
             hint = by_door(python=retyped, command=either)
-            raise _refuse(attribute, given, msg("could be {given}", given=two_readings(given)), hint)
+            raise _refuse(attribute, given, msg("could be {readings}", readings=two_readings(given)), hint)
         if digits := number_digits(given):
             value = Decimal(digits) if digits.lstrip("+-").isdecimal() else float(digits)
         else:
@@ -277,21 +277,21 @@ def _text(attribute: Attribute, value: Any) -> str:
         is_list = isinstance(value, (list, tuple, set, frozenset)) and not attribute.is_list
         raise _refuse(attribute, value, msg("is not a single value"), hint if is_list else None)
     vocabulary, text = attribute.vocabulary, cell_text(value)
-    if len(digits := text.strip().removesuffix(".0")) < attribute.code_width and digits.isdecimal():
-        hint = msg(
-            'did you mean "{code_width}"? Keep codes as text', code_width=digits.zfill(attribute.code_width)
-        )
-        raise _refuse(attribute, value, msg("looks like a code that has lost a leading zero"), hint)
-    if text not in vocabulary.exact and (digits := text.strip().removesuffix(".0")).isdecimal():
-        if vocabulary.matches(text) or not (vocabulary.matches(digits) or digits in padded_codes(vocabulary)):
-            return vocabulary.spell(text)
-        if vocabulary.matches(digits):
-            return digits
-        hint = msg(
-            'did you mean "{vocabulary}"? Keep codes as text', vocabulary=padded_codes(vocabulary)[digits]
-        )
-        raise _refuse(attribute, value, msg("looks like a code that has lost a leading zero"), hint)
+    digits = text.strip().removesuffix(".0")
+    if digits.isdecimal():
+        if len(digits) < attribute.code_width:
+            raise _lost_zero(attribute, value, digits.zfill(attribute.code_width))
+        if text not in vocabulary.exact and not vocabulary.matches(text):
+            if vocabulary.matches(digits):
+                return digits
+            if digits in padded_codes(vocabulary):
+                raise _lost_zero(attribute, value, padded_codes(vocabulary)[digits])
     return vocabulary.spell(text)
+
+
+def _lost_zero(attribute: Attribute, value: Any, code: str) -> RuleError:
+    hint = msg('did you mean "{code}"? Keep codes as text', code=code)
+    return _refuse(attribute, value, msg("looks like a code that has lost a leading zero"), hint)
 
 
 @lru_cache(maxsize=1024)

@@ -55,8 +55,8 @@ def match_keys(
             matched[key], key_of[attribute.slot] = attribute, key
     if plan.basket and every_column and plan.attributes and not matched:
         hint = msg(
-            "give a column for each item, or use {allow_missing_setting}",
-            allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
+            "give a column for each item, or use {option}",
+            option=setting("--allow-missing", "allow_missing=True"),
         )
         faults.append(Diagnostic(msg("no column of the table is an item of these rules"), hint=hint))
     if not plan.basket:
@@ -112,9 +112,9 @@ def _absent_inputs(
                 bad_fact(
                     attribute,
                     msg(
-                        "{attribute} is not given, but {slips} is, which no rule uses",
+                        "{attribute} is not given, but {key} is, which no rule uses",
                         attribute=attribute.name,
-                        slips=slips[0],
+                        key=slips[0],
                     ),
                     hint,
                 )
@@ -125,13 +125,11 @@ def _absent_inputs(
             without_column.append(attribute.name)
     if every_column and without_column:
         allow = msg(
-            "to run with those inputs missing, use {allow_missing_setting}",
-            allow_missing_setting=setting("--allow-missing", "allow_missing=True"),
+            "to run with those inputs missing, use {option}",
+            option=setting("--allow-missing", "allow_missing=True"),
         )
         guess = did_you_mean(without_column[0], unused) if len(without_column) == 1 else None
-        message = msg(
-            "the table has no column for {without_column}", without_column=", ".join(without_column)
-        )
+        message = msg("the table has no column for {inputs}", inputs=", ".join(without_column))
         faults.append(
             Diagnostic(message, hint=msg("{guess} Or, {allow}", guess=guess, allow=allow) if guess else allow)
         )

@@ -49,7 +49,7 @@ class Factor(NamedTuple):
     needs: Sequence[str] = ()
 
 
-def has_news(core: Core, attribute: Attribute) -> Condition:
+def has_outcome(core: Core, attribute: Attribute) -> Condition:
     """When an attribute is concluded or undecided."""
     return any_of(present(core.conclusions[attribute.slot]), core.cells[attribute.slot].undecided)
 
@@ -57,7 +57,9 @@ def has_news(core: Core, attribute: Attribute) -> Condition:
 def ranking(run: Run) -> Ranking:
     """The main outcome is a class that no other class rests on. After it come the values that nothing rests on."""
     core = run.core
-    told = [each for each in core.plan.concluded if not each.owner and run.case.holds(has_news(core, each))]
+    told = [
+        each for each in core.plan.concluded if not each.owner and run.case.holds(has_outcome(core, each))
+    ]
 
     def read_by(attributes: Sequence[Attribute]) -> set[int]:
         branches = (branch for each in attributes for branch in core.step_of[each.slot].step.branches)

@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -24,7 +25,7 @@ from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain.events import Weighed
 from ruleengine.engine.explain.narrator import Narrator
 from ruleengine.engine.explain.story import Aside, Sentence, Story
-from ruleengine.engine.explain.summary import Factor, Ranking, has_news
+from ruleengine.engine.explain.summary import Factor, Ranking, has_outcome
 from ruleengine.engine.explain.tracer import Tracer
 from ruleengine.engine.explain.wording import ROUNDED, Wording, are_close
 from ruleengine.engine.record.compiling import compile_values
@@ -82,7 +83,7 @@ class Templates:
         for settled in core.steps:
             if isinstance(settled, SettledStep) and _has_shapes(settled):
                 self._add(settled)
-        self.news = self._getter(has_news(core, each) for each in core.plan.concluded)
+        self.outcomes = self._getter(has_outcome(core, each) for each in core.plan.concluded)
         self.values = compile_values(core, kept, list(self.places))
 
     def _place(self, node: Node) -> int:
@@ -244,7 +245,7 @@ class TemplateNarrator(Narrator):
         self._found: dict[str, list[_Template] | None] = {}
 
     def ranking(self) -> Ranking:
-        key = "ranking", self._templates.news(self._values)
+        key = "ranking", self._templates.outcomes(self._values)
         if (found := self._templates.known.get(key)) is None:
             self._templates.keep(key, found := super().ranking())
         known: Ranking = found
@@ -272,11 +273,15 @@ class TemplateNarrator(Narrator):
         self._found[name] = found  # type: ignore[assignment]
         return self._found[name]
 
-    def _narrated(self, name: str) -> dict[str | None, _Template]:
-        """Narrates the attribute with markers, and cuts that into templates: by update, and None for the choice."""
+    @cached_property
+    def _marking(self) -> Narrator:
         run = self._tracer().run
         tracer = Tracer(Run(run.core, run.given, _Marking(run, self._templates)), brief=True)
-        narrator = Narrator(lambda: tracer, _Markers(self._words.language))
+        return Narrator(lambda: tracer, _Markers(self._words.language))
+
+    def _narrated(self, name: str) -> dict[str | None, _Template]:
+        """Narrates the attribute with markers, and cuts that into templates: by update, and None for the choice."""
+        narrator, core = self._marking, self._templates.core
         choice = _Template([], [], [], _format_string(narrator.outcome(name)))
         made: dict[str | None, _Template] = {None: choice}
         story = choice.story
@@ -288,7 +293,7 @@ class TemplateNarrator(Narrator):
                 story = choice.ending
             if isinstance(item, Sentence):
                 story.append(Sentence(item.depth, _format_string(item.text)))
-            elif run.core.plan.by_name[item.attribute].slot in run.core.step_of:
+            elif core.plan.by_name[item.attribute].slot in core.step_of:
                 story.append(item)
         for factor in narrator.factors(name):
             made[factor.update].factors.append(_reworded(factor, _format_string))

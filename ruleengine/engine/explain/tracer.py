@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.evaluation import Evaluation
-from ruleengine.core.nodes import TableRows
+from ruleengine.core.nodes import TableRows, Value
 from ruleengine.core.reader import Reader
 from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain import events
@@ -31,7 +31,7 @@ class Account(NamedTuple):
 
 
 class Tracer:
-    """Gives an account of what the run did for any attribute that it has named."""
+    """Names attributes, and gives an account of what the run did for any that it has named."""
 
     def __init__(self, run: Run, brief: bool = False) -> None:
         self.run, self._core, self._case, self._brief = run, run.core, run.case, brief
@@ -70,7 +70,7 @@ class Tracer:
             assert at
             if isinstance(at.items, TableRows):
                 return attribute.name
-            attribute = slots[slots[real].snapshot_of or real]
+            attribute = slots[real if (updated := slots[real].snapshot_of) is None else updated]
             name = path_of(attribute, view, at)
             if attribute.slot in self._core.step_of:
                 self._named.setdefault(name, partial(self._account, attribute, view.items[at]))
@@ -143,9 +143,9 @@ class Tracer:
         self, settled: SettledStep, view: Evaluation
     ) -> tuple[tuple[tuple[object, float], ...], float | None]:
         winner, attribute = view.value(settled.resolved), settled.step.attribute
-        # A candidate that is worked out is known by its node, and may turn out the same as another.
+        # The key of a computed candidate is its node, whose value may equal that of another candidate.
         totals = {
-            view.value(key) if hasattr(key, "nullable") else key: total  # type: ignore[arg-type]
+            view.value(key) if isinstance(key, Value) else key: total
             for key, node in settled.choice.totals.items()
             if winner is not None and (total := view.value(node)) is not None
         }

@@ -38,7 +38,7 @@ class Described(NamedTuple):
 
 
 class Weigher:
-    """If `brief`, it leaves out the failures that explain nothing: of updates, and beside a rule that holds."""
+    """If `brief`, it leaves out the updates that fail, and the rules that fail where another holds."""
 
     def __init__(self, core: Core, view: Evaluation, names: Names, brief: bool) -> None:
         self._core, self._view, self._names, self._brief = core, view, names, brief
@@ -180,12 +180,14 @@ class Weigher:
         contenders = [*settled.contenders, *map(settled.contest.reader.contender, settled.step.defaults[1:])]
         weighed = list(enumerate(contenders))
         if self._brief and not choice.nearness and view.value(settled.resolved) is not None:
-            live = [(place, each) for place, each in weighed if each.branch.over or view.holds(each.may_hold)]
+            candidates = [
+                (place, each) for place, each in weighed if each.branch.over or view.holds(each.may_hold)
+            ]
             if any(
                 not (each.branch.over or each.branch.source.default) and view.holds(each.holds)
-                for _, each in live
+                for _, each in candidates
             ):
-                weighed = live
+                weighed = candidates
         described = [each for place, contender in weighed for each in self._matches(place, contender)]
         waiting = {contenders[each.place].branch for each in described if each.state == "in doubt"}
         described = [

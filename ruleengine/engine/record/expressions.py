@@ -258,8 +258,8 @@ class Expressions(ABC):
                 assert_never(node)
 
     def _formula(self, node: nodes.Sum | nodes.Product | nodes.Apply) -> str:
-        is_dear = self.module.is_tuned and not isinstance(node, nodes.Product)
-        if is_dear and variety(node, self.varieties) <= FEW and (read := only_input(node)):
+        is_costly = self.module.is_tuned and not isinstance(node, nodes.Product)
+        if is_costly and variety(node, self.varieties) <= FEW and (read := only_input(node)):
             return f"{self.module.ref(runtime.Memo(partial(result_for, node)))}[{self.value(read)}]"
         return self.formulas.call(node, [*map(self.value, node.operands)])
 

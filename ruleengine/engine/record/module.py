@@ -1,4 +1,4 @@
-"""Python source in the making. No text of the user's enters it: names and constants are passed by reference."""
+"""Python source as it is being written. No text of the user's enters it: names and constants are passed by reference."""
 
 from __future__ import annotations
 

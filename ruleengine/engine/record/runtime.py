@@ -82,7 +82,7 @@ def remembering(function: Callable[[Any], Any], known: dict[Any, Any]) -> Callab
 
 
 class Memo(dict[Any, Any]):
-    """The results of a function of one of a few values."""
+    """Caches a function whose argument takes few values."""
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function

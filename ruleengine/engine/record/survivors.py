@@ -39,10 +39,10 @@ def survivors(code: Writer, block: Block) -> Iterator[str]:
     """A loop whose body runs for each condition of the block that holds, in order. It gives the place."""
     count, ref, name = len(block.rest), code.module.ref, code.module.name
     alive, bit, values = name("alive"), name("bit"), name("values")
-    live = sum(1 << (count - 1 - place) for place, rest in enumerate(block.rest) if rest is not FALSE)
+    candidates = sum(1 << (count - 1 - place) for place, rest in enumerate(block.rest) if rest is not FALSE)
     masks = [f"({' | '.join(_mask(code, each) for each in group)})" for group in block.lookups]
-    if not masks or live != (1 << count) - 1:
-        masks.append(ref(live))
+    if not masks or candidates != (1 << count) - 1:
+        masks.append(ref(candidates))
     code.lines.add(f"{alive} = {' & '.join(masks)}")
     unchecked = [rest for rest in block.rest if not isinstance(rest, nodes.Truth)]
     if unchecked:

@@ -1,4 +1,4 @@
-"""How many different values a node can have. What is worked out from a few is worth remembering."""
+"""How many different values a node can have. A formula of a value with few is worth caching."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One function in the making: its lines, and the locals that hold the core's definitions and items."""
+"""One function as it is being written: its lines, and the locals that hold the core's definitions and items."""
 
 from __future__ import annotations
 

@@ -95,7 +95,7 @@ def first_line(lines: Bits, rows: int) -> Array:
 
 
 def groups(keys: Array, wanted: Sequence[int] | None = None) -> Iterator[tuple[int, Array]]:
-    """Each distinct key, which is a small whole number, and where it stands; or just those of the `wanted`."""
+    """Each distinct key, which is a small whole number, with its positions; if there are `wanted` keys, only those."""
     if not len(keys):
         return
     if wanted is not None and len(wanted) <= MOST_KEYS_SOUGHT:

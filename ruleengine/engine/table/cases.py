@@ -203,8 +203,8 @@ class CaseReader:
 
             def repeated(at: int, places: list[int]) -> RuleError:
                 message = msg(
-                    "{theirs} is in more than one row, so the rows of {name} cannot be tied to one",
-                    theirs=_key_text(theirs, at),
+                    "{key} is in more than one row, so the rows of {name} cannot be tied to one",
+                    key=_key_text(theirs, at),
                     name=name,
                 )
                 return RuleError(message)
@@ -314,7 +314,7 @@ def _tied(holders: pl.DataFrame, rows: pl.DataFrame, name: str) -> tuple[pl.Seri
     if found.has_nulls():
         row = int(firsts[found.is_null().arg_true()[0]])
         raise RuleError(
-            msg("no case has {rows}", rows=_key_text(rows, row)),
+            msg("no case has {key}", key=_key_text(rows, row)),
             place=msg("{name}, row {row}", name=name, row=row + 1),
             hint=msg("add it, or drop the row"),
         )

@@ -24,7 +24,7 @@ from ruleengine.engine.table.search import ItemIndex
 
 
 @dataclass(frozen=True)
-class Lasting:
+class ProgramCache:
     """What one program keeps for all its runs. `cells` are those of the rules' own tables, by slot."""
 
     circuit: Callable[[tuple[Condition, ...]], Circuit]
@@ -35,15 +35,15 @@ class Lasting:
     constants: dict[nodes.Pick, tuple[Array, list[int]]] = field(default_factory=dict)
 
 
-class Run:
+class Chunk:
     """One chunk of cases, and the rows of all the items of each of its lists."""
 
     def __init__(
-        self, lasting: Lasting, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int
+        self, kept: ProgramCache, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int
     ) -> None:
-        self.circuit, self.table_indexes, self.books = lasting.circuit, lasting.indexes, books
-        self.estimate, self.is_cheap, self._constants = lasting.estimate, lasting.is_cheap, lasting.constants
-        self.inputs, self.starts = {**lasting.cells, **inputs}, dict(starts)
+        self.circuit, self.table_indexes, self.books = kept.circuit, kept.indexes, books
+        self.estimate, self.is_cheap, self._constants = kept.estimate, kept.is_cheap, kept.constants
+        self.inputs, self.starts = {**kept.cells, **inputs}, dict(starts)
         self.indexes: dict[Hashable, ItemIndex] = {}
         self.over_the_limit = np.zeros(count, bool)
         self.case = Rows(self, count)
@@ -88,7 +88,7 @@ class Run:
             values = (each.value if isinstance(each, nodes.Constant) else None for each in node.values)
             computed = [at for at, each in enumerate(node.values) if not isinstance(each, nodes.Constant)]
             found = self.books.array(node, [*values, None]), computed
-            if node.numeric or found[0].max() < self.books.lasting(node):
+            if node.numeric or found[0].max() < self.books.fixed_codes(node):
                 self._constants[node] = found
         return found
 

@@ -65,7 +65,7 @@ class _Index:
 
     def fill(self, rows: Rows, lines: Bits) -> None:
         values, nullable = rows.value(self.subject), self.subject.nullable
-        if self.shared is None or rows is not rows.run.case:
+        if self.shared is None or rows is not rows.chunk.case:
             self.comparisons.fill(values, lines, rows.everything, nullable)
             return
         comparisons, places = self.shared

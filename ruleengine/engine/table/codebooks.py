@@ -52,12 +52,14 @@ class Books:
         self._base = base
         # For each function of text, its result for each of these books' words; -1 until a run has needed it.
         self._mapped: dict[Hashable, Array] = {}
+        # The same for one run, by code.
+        self._numbers: dict[Hashable, dict[int, int]] = {}
 
     @cached_property
     def _words(self) -> KnownTexts:
         return KnownTexts(self._books[Kind.TEXT, False].labels)
 
-    def lasting(self, typed: Typed | Attribute) -> int:
+    def fixed_codes(self, typed: Typed | Attribute) -> int:
         """The codes below this are the same in every run."""
         own = self._base and self._base._books.get((typed.kind, typed.is_list))
         return len(own.labels) if own and typed.kind in (Kind.TEXT, Kind.BOOLEAN) and not typed.is_list else 0
@@ -68,9 +70,12 @@ class Books:
         return self._base._words.places(texts)
 
     def mapped(
-        self, key: Hashable, codes: Array, number: Callable[[Any], int], lasting: float = math.inf
+        self, key: Hashable, codes: Array, number: Callable[[Any], int], fixed_codes: float = math.inf
     ) -> Array:
-        """A whole number for each text. Those for the rules' own texts are kept for all runs, if below `lasting`."""
+        """A whole number for each text, worked out once for this run.
+
+        Those for the rules' own texts are kept for all runs, if they are below `fixed_codes`.
+        """
         assert self._base
         count = len(self._base._books[Kind.TEXT, False].labels)
         if (known := self._base._mapped.get(key)) is None:
@@ -79,10 +84,12 @@ class Books:
         if numbers.min(initial=0) < 0:
             rest = np.flatnonzero(numbers < 0)
             own, which = distinct(codes[rest])
-            found = np.fromiter(
-                map(number, self._books[Kind.TEXT, False].labels_of(own.tolist())), np.int32, len(own)
-            )
-            numbers[rest], is_kept = found.take(which), (own < count) & (found < lasting)
+            book = self._books[Kind.TEXT, False]
+            memo = self._numbers.setdefault(key, {})
+            fresh = [code for code in own.tolist() if code not in memo]
+            memo.update(zip(fresh, map(number, book.labels_of(fresh)), strict=True))
+            found = np.fromiter(map(memo.__getitem__, own.tolist()), np.int32, len(own))
+            numbers[rest], is_kept = found.take(which), (own < count) & (found < fixed_codes)
             known[own[is_kept]] = found[is_kept]
         return numbers
 
@@ -108,14 +115,20 @@ class Books:
         self, function: Callable[[list[Any]], Any], operands: Sequence[tuple[Typed, Array]]
     ) -> tuple[list[Any], Array]:
         """The function of each distinct row of operands, and which of those each row is."""
+        columns, which = self.distinct_rows(operands)
+        return [function(list(row)) for row in zip(*columns, strict=True)], which
+
+    def distinct_rows(self, operands: Sequence[tuple[Typed, Array]]) -> tuple[list[list[Any]], Array]:
+        """Each operand's values in the distinct rows, and which of those each row is."""
         own, which = distinct(operands[0][1])
         columns = [own]
         for _, array in operands[1:]:
             own, places = distinct(array)
             pairs, which = distinct(which * len(own) + places)
             columns = [*(column[pairs // len(own)] for column in columns), own[pairs % len(own)]]
-        lists = [self.values(typed, column) for (typed, _), column in zip(operands, columns, strict=True)]
-        return [function(list(row)) for row in zip(*lists, strict=True)], which
+        return [
+            self.values(typed, column) for (typed, _), column in zip(operands, columns, strict=True)
+        ], which
 
 
 def distinct(array: Array) -> tuple[Array, Array]:

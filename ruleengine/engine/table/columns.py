@@ -41,7 +41,11 @@ class Cells(NamedTuple):
 
 
 def read_column(series: pl.Series, attribute: Attribute, books: Books, basket: bool) -> Cells:
-    if attribute.kind is Kind.TEXT and series.dtype == pl.String and books.lasting(attribute) > MANY_WORDS:
+    if (
+        attribute.kind is Kind.TEXT
+        and series.dtype == pl.String
+        and books.fixed_codes(attribute) > MANY_WORDS
+    ):
         return _among_many_words(series, attribute, books)
     if not attribute.numeric:
         code = books.of(attribute).code
@@ -75,7 +79,7 @@ def _among_many_words(series: pl.Series, attribute: Attribute, books: Books) -> 
             return code(convert(attribute, text))
         return 0
 
-    codes = books.mapped(attribute, books.word_codes(series), converted, books.lasting(attribute))
+    codes = books.mapped(attribute, books.word_codes(series), converted, books.fixed_codes(attribute))
     rest = np.flatnonzero(codes == 0)
     codes[rest], faults = _coded(series.gather(rest), attribute, code)
     return Cells(codes, bool(codes.all()), faults and _among(rest, faults))

@@ -26,7 +26,7 @@ from ruleengine.plan.model import Attribute, Plan
 
 
 def keep_column(attribute: Attribute, value: Value, rows: Rows, kept: Decided) -> None:
-    kept.columns[attribute.name] = Column.of(attribute, rows.value(value), rows.run.books)
+    kept.columns[attribute.name] = Column.of(attribute, rows.value(value), rows.chunk.books)
 
 
 def keep_undecided(name: str, undecided: Condition, rows: Rows, kept: Decided) -> None:
@@ -53,7 +53,7 @@ def read_for(fault: Fault) -> list[Node]:
 
 
 def keep_fault(place: int, fault: Fault, rows: Rows, kept: Decided) -> None:
-    index = rows.where(rows.holds(fault.in_row if fault.over else fault.condition))
+    index = rows.where(rows.holds(fault.in_row))
     if len(index):
         cases, firsts = np.unique(rows.item_numbers(None)[index], return_index=True)
         error = _wording(kept.plan, fault, rows.subset(index[firsts]))
@@ -66,7 +66,7 @@ def _places(rows: Rows, frame: Frame) -> Array:
 
 
 def _seen(rows: Rows, value: Value) -> list[Any]:
-    return [shown(value.kind, held) for held in rows.run.books.values(value, rows.value(value))]
+    return [shown(value.kind, held) for held in rows.chunk.books.values(value, rows.value(value))]
 
 
 def _wording(plan: Plan, fault: Fault, rows: Rows) -> Callable[[int], RuleError]:
@@ -130,7 +130,7 @@ def keep_causes(undecided: Condition, causes: Mapping[Cause, Condition], rows: R
     if not causes or not len(index := rows.where(rows.holds(undecided))):
         return
     some = rows.subset(index)
-    cases = index if rows is rows.run.case else some.item_numbers(None)
+    cases = index if rows is rows.chunk.case else some.item_numbers(None)
 
     def note(cause: Cause, rows: Rows, cases: Array) -> None:
         if cause.at:
@@ -166,7 +166,7 @@ def keep_firings(step: int, firings: Sequence[Firing], rows: Rows, kept: Decided
             continue
         slots = np.array([branch.slot for branch in firing.branches])
         codes, which = distinct(rows.value(firing.place))
-        lists = rows.run.books.values(firing.place, codes)
+        lists = rows.chunk.books.values(firing.place, codes)
         for turn in range(max(map(len, lists), default=0)):
             places = np.array([own[turn] if turn < len(own) else -1 for own in lists], np.intp).take(which)
             acting = np.flatnonzero(places >= 0)

@@ -29,11 +29,11 @@ def passes(rows: Rows, node: nodes.Compare | nodes.Among | nodes.Missing | nodes
         case nodes.Missing():
             if can_estimate(node.value) and _error_in(rows, node.value) < math.inf:
                 return ~reduce(
-                    np.logical_and, map(present, map(rows.value, rows.run.estimate(node.value).leaves))
+                    np.logical_and, map(present, map(rows.value, rows.chunk.estimate(node.value).leaves))
                 )
             return ~present(rows.value(node.value))
         case nodes.Among():
-            subject, sought = rows.value(node.subject), rows.run.books.array(node.subject, node.values)
+            subject, sought = rows.value(node.subject), rows.chunk.books.array(node.subject, node.values)
             found: Array = subject == sought[0] if len(sought) == 1 else np.isin(subject, sought)
             return ~found & present(subject) if node.negated else found
         case nodes.Has():
@@ -50,30 +50,33 @@ def passes(rows: Rows, node: nodes.Compare | nodes.Among | nodes.Missing | nodes
 
 
 def _by_distinct(rows: Rows, test: Callable[[list[Any]], bool], reads: Sequence[Value]) -> Array:
-    found, which = rows.run.books.by_distinct(test, [(each, rows.value(each)) for each in reads])
+    found, which = rows.chunk.books.by_distinct(test, [(each, rows.value(each)) for each in reads])
     return np.array(found, bool).take(which)
 
 
 def _error_in(rows: Rows, node: Value) -> float:
     if not can_estimate(node):
         return 0.0
-    estimate = rows.run.estimate(node)
+    estimate = rows.chunk.estimate(node)
     return estimate.error(*map(rows.size, estimate.leaves))
 
 
 def _estimated(rows: Rows, node: Value) -> Any:
     if not can_estimate(node):
         return rows.operand(node)
-    estimate = rows.run.estimate(node)
+    estimate = rows.chunk.estimate(node)
     return estimate.values([*map(rows.value, estimate.leaves)])
 
 
 def _compared(rows: Rows, node: nodes.Compare) -> Array:
     if not node.left.numeric and (node.left.is_list or node.relation not in ("=", "!=")):
-        form: Any = set if node.left.is_list else str
-        relation = RELATIONS[node.relation]
-        return _by_distinct(
-            rows, lambda pair: None not in pair and relation(*map(form, pair)), (node.left, node.right)
+        relation, sides = RELATIONS[node.relation], (node.left, node.right)
+        columns, which = rows.chunk.books.distinct_rows([(side, rows.value(side)) for side in sides])
+        if node.left.is_list:
+            columns = [[each if each is None else set(each) for each in column] for column in columns]
+        pairs = zip(*columns, strict=True)
+        return np.array([a is not None and b is not None and relation(a, b) for a, b in pairs], bool).take(
+            which
         )
     margin = 2 * (_error_in(rows, node.left) + _error_in(rows, node.right))
     if not 0 < margin < math.inf:

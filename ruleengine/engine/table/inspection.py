@@ -155,7 +155,7 @@ class Inspection:
         names = [probability_name(found, each) for each in classes]
         if not names or any(name not in parts[0].columns for name in names):
             hint = msg("probabilities are for an attribute that takes one of several constant values")
-            raise RuleError(msg("{found} has no probabilities here", found=found.name), hint=hint)
+            raise RuleError(msg("{attribute} has no probabilities here", attribute=found.name), hint=hint)
         table = np.concatenate([np.column_stack([part.columns[n].values for n in names]) for part in parts])
         return [shown(found.kind, each) for each in classes], table[self._order]
 

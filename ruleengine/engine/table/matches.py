@@ -58,7 +58,7 @@ class _Walk:
         self, rows: Rows, origin: Array, frame: Frame, search: Search | None, condition: Condition
     ) -> Iterator[tuple[Array | None, Rows, Condition]]:
         """Rows on the frame's items, which of the given rows each belongs to, and what is still to be checked."""
-        home, is_table = rows.run.home(frame), isinstance(frame.items, nodes.TableRows)
+        home, is_table = rows.chunk.home(frame), isinstance(frame.items, nodes.TableRows)
         # Going through a small table row by row keeps the order only if no other frame comes before it.
         if is_table and home.count <= ITEMS_WORTH_TRYING and frame is self._first:
             yield from (
@@ -73,7 +73,7 @@ class _Walk:
         if search and (is_table or (rows.is_on_items and _worth_an_index(rows, frame, holders))):
             index = _index(rows, frame, search)
             firsts, counts = index.find(
-                [rows.value(link.probe) for link in search.links], holders, rows.run.books
+                [rows.value(link.probe) for link in search.links], holders, rows.chunk.books
             )
             order, is_sorted, condition = index.order, not index.is_ranged, search.rest
             if len(waived := rows.where(rows.holds(search.waived))):
@@ -117,10 +117,10 @@ class _Walk:
         sizes = counts.sum(axis=1)
         if rows.is_on_items:
             cases = rows.item_numbers(None)
-            self._tried = self._tried + np.bincount(cases, sizes, rows.run.case.count)
-            rows.run.over_the_limit |= self._tried > MOST_MATCHES
-            if rows.run.over_the_limit.any():
-                allowed = ~rows.run.over_the_limit[cases]
+            self._tried = self._tried + np.bincount(cases, sizes, rows.chunk.case.count)
+            rows.chunk.over_the_limit |= self._tried > MOST_MATCHES
+            if rows.chunk.over_the_limit.any():
+                allowed = ~rows.chunk.over_the_limit[cases]
                 counts, sizes = counts * allowed[:, None], sizes * allowed
         ends, at = np.cumsum(sizes), 0
         while at < len(ends):
@@ -133,8 +133,8 @@ class _Walk:
 def _all_items(rows: Rows, frame: Frame, holders: Array | None) -> tuple[Array, Array]:
     """As `ItemIndex.find` gives them."""
     if holders is None or frame.items.attribute.items is None:
-        return np.zeros((rows.count, 1), np.intp), np.full((rows.count, 1), rows.run.home(frame).count)
-    starts = rows.run.starts[frame.items.attribute.items]
+        return np.zeros((rows.count, 1), np.intp), np.full((rows.count, 1), rows.chunk.home(frame).count)
+    starts = rows.chunk.starts[frame.items.attribute.items]
     return starts[holders, None], np.diff(starts)[holders, None]
 
 
@@ -145,16 +145,19 @@ def _kept(rows: Rows, origin: Array, condition: Condition) -> tuple[Rows, Array]
 
 def _worth_an_index(rows: Rows, frame: Frame, holders: Array | None) -> bool:
     tries = _all_items(rows, frame, holders)[1].sum()
-    return bool(tries > ITEMS_WORTH_TRYING * (rows.count + rows.run.home(frame).count))
+    return bool(tries > ITEMS_WORTH_TRYING * (rows.count + rows.chunk.home(frame).count))
 
 
 def _index(rows: Rows, frame: Frame, search: Search) -> ItemIndex:
     """A table's index serves every run."""
-    run, home = rows.run, rows.run.home(frame)
+    chunk, home = rows.chunk, rows.chunk.home(frame)
     is_table = isinstance(frame.items, nodes.TableRows)
-    kept, key = run.table_indexes if is_table else run.indexes, (frame, search.keys, search.low, search.high)
+    kept, key = (
+        chunk.table_indexes if is_table else chunk.indexes,
+        (frame, search.keys, search.low, search.high),
+    )
     if key not in kept:
         items = home if frame is frame.items.frame else home.on_items(frame, slice(None), home.numbers)
         columns = [items.value(link.own) for link in search.links]
-        kept[key] = ItemIndex(search, columns, None if is_table else home.holders, run.books)
+        kept[key] = ItemIndex(search, columns, None if is_table else home.holders, chunk.books)
     return kept[key]

@@ -213,7 +213,7 @@ class Decided:
             extras["_error"] = reasons
         if clashes := sorted(self.columns.keys() & extras.keys()):
             raise RuleError(
-                msg("the attribute {clashes} has the name of a column that the run adds", clashes=clashes[0]),
+                msg("the attribute {name} has the name of a column that the run adds", name=clashes[0]),
                 hint=msg("rename it"),
             )
         if library == "pandas":

@@ -24,7 +24,7 @@ _LEADING_BITS = np.int64(-1 << 27)
 
 
 def pooled(rows: Rows, node: nodes.Pool) -> Array:
-    books, counts = rows.run.books, np.zeros(rows.count, bool)
+    books, counts = rows.chunk.books, np.zeros(rows.count, bool)
     counted = _counted(rows, node, counts)
     match node.pooling:
         case "total":
@@ -78,7 +78,7 @@ def _counted(rows: Rows, node: nodes.Pool, counts: Array) -> Iterator[tuple[Arra
     if len(flat) == len(node.arms) > MOST_ARMS_ONE_BY_ONE and node.pooling != "first":
         constants = [arm.value.value for arm in node.arms if isinstance(arm.value, nodes.Constant)]
         if len(constants) == len(flat):
-            values, holds = rows.run.books.array(make.element_of(node), constants), rows.lines(flat)
+            values, holds = rows.chunk.books.array(make.element_of(node), constants), rows.lines(flat)
             for arms, index in pairs(holds):
                 yield index, values.take(arms)
             counts |= unpack(union(holds), rows.count)

@@ -19,7 +19,7 @@ from ruleengine.core.settled import Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.engine.table import findings
 from ruleengine.engine.table.bits import Array
-from ruleengine.engine.table.chunk import Lasting, Run
+from ruleengine.engine.table.chunk import Chunk, ProgramCache
 from ruleengine.engine.table.circuit import Circuit, share_tests
 from ruleengine.engine.table.codebooks import Books
 from ruleengine.engine.table.items import Starts
@@ -55,7 +55,7 @@ class TableProgram:
         classes: Sequence[str],
     ) -> None:
         self._core = core
-        self._lasting = Lasting(cache(partial(Circuit, books=books)), cells)
+        self._cache = ProgramCache(cache(partial(Circuit, books=books)), cells)
         self._wanted: list[tuple[Sequence[Node], Frame | None, Keep]] = []
         self._held_in: dict[nodes.Loop, list[Contender]] = {}
         self._report = self._with_probabilities(core.report, None, [*map(core.concluded, classes)])
@@ -76,7 +76,7 @@ class TableProgram:
         self._stages = self._staged()
         defined = (stage.step.body for stage in self._stages if isinstance(stage.step, nodes.Definition))
         share_tests(
-            self._lasting.circuit(body.conditions)
+            self._cache.circuit(body.conditions)
             for body in defined
             if isinstance(body, nodes.First) and len(body.conditions) > 2
         )
@@ -143,29 +143,29 @@ class TableProgram:
         return stages
 
     def run(self, books: Books, inputs: Mapping[int, Array], starts: Starts, count: int) -> Decided:
-        kept, run = Decided(self._core.plan, count), Run(self._lasting, books, inputs, starts, count)
+        kept, chunk = Decided(self._core.plan, count), Chunk(self._cache, books, inputs, starts, count)
         with np.errstate(all="ignore"):
             for stage in self._stages:
                 if isinstance(step := stage.step, Rounds):
                     contenders = self._held_in.get(step.loop)
-                    run.case.repeat(
+                    chunk.case.repeat(
                         step, partial(findings.keep_held_in_round, contenders, kept) if contenders else None
                     )
                 elif step:
-                    run.define(step)
+                    chunk.define(step)
                 for frame, keep in stage.keeps:
-                    keep(run.home(frame), kept)
-                run.forget(stage.done)
-        if run.over_the_limit.any():
-            kept.faults[-1] = (np.flatnonzero(run.over_the_limit), lambda row: too_many_matches())
-        kept.columns = _nested(self._report, kept.columns, run)
-        run.close()
+                    keep(chunk.home(frame), kept)
+                chunk.forget(stage.done)
+        if chunk.over_the_limit.any():
+            kept.faults[-1] = (np.flatnonzero(chunk.over_the_limit), lambda row: too_many_matches())
+        kept.columns = _nested(self._report, kept.columns, chunk)
+        chunk.close()
         return kept
 
 
-def _nested(report: Sequence[Reported], flat: Mapping[str, Column], run: Run) -> dict[str, Column]:
+def _nested(report: Sequence[Reported], flat: Mapping[str, Column], chunk: Chunk) -> dict[str, Column]:
     return {
-        each.own_name: Column.of_items(each, run.starts[each.items], _nested(fields, flat, run))
+        each.own_name: Column.of_items(each, chunk.starts[each.items], _nested(fields, flat, chunk))
         if each.items
         else flat[each.name]
         for each, _, _, fields in report

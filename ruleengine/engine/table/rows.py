@@ -34,7 +34,7 @@ from ruleengine.engine.table.pools import pooled
 from ruleengine.language.values import Kind
 
 if TYPE_CHECKING:
-    from ruleengine.engine.table.chunk import Run
+    from ruleengine.engine.table.chunk import Chunk
 
 PARTS_WORTH_A_CIRCUIT = 6
 MOST_BOARD_BITS = 1 << 27
@@ -47,14 +47,14 @@ class Rows:
     """Some cases or items; each is also the row of a `parent` at `index`. No array that it gives may be changed."""
 
     def __init__(
-        self, run: Run, count: int, parent: Rows | None = None, index: Array | slice = slice(None)
+        self, chunk: Chunk, count: int, parent: Rows | None = None, index: Array | slice = slice(None)
     ) -> None:
-        self.run, self.count, self.parent, self.index = run, count, parent, index
+        self.chunk, self.count, self.parent, self.index = chunk, count, parent, index
         self.everything = all_rows(count)
         # The frame that these rows add to their parent's, and the item that it is on: in all rows, or in each.
         self.frame: Frame | None = None
         self._items: Array | int | None = None
-        # It has another frame or a loop's variables, so its parent cannot compute its values.
+        # These rows add a frame or a loop's variables, so their parent cannot compute their values.
         self.is_apart = False
         self._defined: dict[tuple[Need, Frame | None], Array] = {}
         # The values that were used last, and for each formula how many rows its subsets have worked it out in.
@@ -79,10 +79,10 @@ class Rows:
         return bool(self.frame or (self.parent and self.parent.is_on_items))
 
     def subset(self, index: Array) -> Rows:
-        return self if len(index) == self.count else Rows(self.run, len(index), self, index)
+        return self if len(index) == self.count else Rows(self.chunk, len(index), self, index)
 
     def on_items(self, frame: Frame, index: Array | slice, items: Array | int) -> Rows:
-        rows = Rows(self.run, self.count if isinstance(index, slice) else len(index), self, index)
+        rows = Rows(self.chunk, self.count if isinstance(index, slice) else len(index), self, index)
         rows.frame, rows._items, rows.is_apart = frame, items, True
         return rows
 
@@ -97,8 +97,8 @@ class Rows:
         numbers, items = self.item_numbers(frame), frame.items.attribute.items
         return (
             numbers + 1
-            if items not in self.run.starts
-            else numbers + 1 - self.run.starts[items][self.item_numbers(frame.holder)]
+            if items not in self.chunk.starts
+            else numbers + 1 - self.chunk.starts[items][self.item_numbers(frame.holder)]
         )
 
     def where(self, bits: Bits) -> Array:
@@ -120,7 +120,7 @@ class Rows:
         if found is None:
             source, index, whole = self.parent, self.index, None
             if at and at is self.frame:
-                source, index = self.run.home(at), self._items  # type: ignore[assignment]
+                source, index = self.chunk.home(at), self._items  # type: ignore[assignment]
             assert source
             whole = source._read(name, at if source is self.parent and index is self.index else source.frame)
             is_bits = isinstance(name, Definition) and isinstance(name.body, Condition)
@@ -179,7 +179,7 @@ class Rows:
         for part in parts:
             if not np.count_nonzero(rows):
                 break
-            found = self.holds(part) if self.run.is_cheap(part) else self.tester(rows)(part)
+            found = self.holds(part) if self.chunk.is_cheap(part) else self.tester(rows)(part)
             rows = rows & (found if outcome else ~found)
         return rows
 
@@ -202,9 +202,9 @@ class Rows:
         return holds
 
     def lines(self, conditions: tuple[Condition, ...]) -> Bits:
-        if (len(conditions) < 3 and all(map(self.run.is_cheap, conditions))) or not self.count:
+        if (len(conditions) < 3 and all(map(self.chunk.is_cheap, conditions))) or not self.count:
             return np.array([*map(self.holds, conditions)])
-        circuit = self.run.circuit(conditions)
+        circuit = self.chunk.circuit(conditions)
         return self._in_blocks(circuit, circuit.run)
 
     def _in_blocks(self, circuit: Circuit, work: Callable[[Rows], Array]) -> Array:
@@ -214,13 +214,13 @@ class Rows:
             return work(self)
         size = -(-self.count // (blocks * 1024)) * 1024
         spans = (slice(at, min(at + size, self.count)) for at in range(0, self.count, size))
-        return np.concatenate([work(Rows(self.run, s.stop - s.start, self, s)) for s in spans], axis=-1)
+        return np.concatenate([work(Rows(self.chunk, s.stop - s.start, self, s)) for s in spans], axis=-1)
 
     def value(self, node: Value) -> Array:
         if type(node) is nodes.Read:
             return self._read(node.definition, node.at)
         if not self.count:
-            return self.run.books.nulls(node, 0)
+            return self.chunk.books.nulls(node, 0)
         key = (node.text, node.vocabularies) if isinstance(node, nodes.Folded) else node
         found, parent = self._recent.pop(key, None), None if self.is_apart else self.parent
         if found is None and parent and not is_plain(node):
@@ -242,7 +242,7 @@ class Rows:
 
     def operand(self, node: Value) -> Any:
         return (
-            self.run.books.array(node, [node.value])[0]
+            self.chunk.books.array(node, [node.value])[0]
             if isinstance(node, nodes.Constant)
             else self.value(node)
         )
@@ -269,8 +269,8 @@ class Rows:
             case nodes.Pool():
                 return pooled(self, node)
             case nodes.Input():
-                given = self.run.inputs.get(node.attribute.slot)
-                return self.run.books.nulls(node, self.count) if given is None else given
+                given = self.chunk.inputs.get(node.attribute.slot)
+                return self.chunk.books.nulls(node, self.count) if given is None else given
             case nodes.Read():
                 return self._read(node.definition, node.at)
             case nodes.Variable():
@@ -287,7 +287,7 @@ class Rows:
             ):
                 return self._by_distinct(node)
             case nodes.Nearest():
-                return nearest(node, [*map(self.value, node.values)], self.run.books, self.count)
+                return nearest(node, [*map(self.value, node.values)], self.chunk.books, self.count)
             case nodes.Position():
                 return self.places(node.at).astype(float)
             case nodes.Element():
@@ -319,13 +319,13 @@ class Rows:
                 node, [each.value if isinstance(each, nodes.Constant) else given[each] for each in parts]
             )
 
-        books = self.run.books
+        books = self.chunk.books
         if len(varying) == 1 and varying[0].kind is Kind.TEXT and not (varying[0].is_list or node.numeric):
             return books.mapped(
-                node,
+                node.vocabularies if isinstance(node, nodes.Folded) else node,
                 self.value(varying[0]),
                 lambda text: books.of(node).code(one([text])),
-                books.lasting(node),
+                books.fixed_codes(node),
             )
         found, which = books.by_distinct(one, [(each, self.value(each)) for each in varying])
         return books.array(node, found).take(which)
@@ -338,7 +338,7 @@ class Rows:
                 left = left & ~self.holds(condition)
                 places += unpack(left, self.count).view(np.uint8)
             return places
-        circuit = self.run.circuit(conditions)
+        circuit = self.chunk.circuit(conditions)
         if not circuit.has_late_tests or len(conditions) <= BAND:
             return self._in_blocks(circuit, lambda rows: first_line(circuit.run(rows), rows.count))
         places, index, rows = np.full(self.count, len(conditions)), np.arange(self.count), self
@@ -356,7 +356,7 @@ class Rows:
 
     def _picked(self, node: nodes.Pick) -> Array:
         places = np.fmin(self.value(node.place), len(node.values)).astype(np.int32)
-        constants, computed = self.run.constants(node)
+        constants, computed = self.chunk.constants(node)
         values = (
             constants.take(places)
             if len(computed) < len(node.values) or node.place.nullable
@@ -371,7 +371,7 @@ class Rows:
         state = {variable: self.value(variable.start) for variable in rounds.variables}
         finals, index = {variable: values.copy() for variable, values in state.items()}, np.arange(self.count)
         while len(index):
-            now = Rows(self.run, len(index), self, index)
+            now = Rows(self.chunk, len(index), self, index)
             now.is_apart = True
             now._defined = {(variable, None): values for variable, values in state.items()}
             for definition in rounds.definitions:
