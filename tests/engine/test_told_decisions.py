@@ -10,8 +10,10 @@ import pytest
 
 import ruleengine
 from ruleengine import Engine
+from ruleengine.engine.explain.events import Weighed
 from ruleengine.engine.explain.report import report
 from tests.engine.strategies import examples, random_records, rulesets
+from tests.engine.structured_strategies import random_cases, structured_rulesets
 
 RULESETS = Path(__file__).parents[2] / "rulesets"
 ORDER = """
@@ -154,3 +156,18 @@ def test_an_explanation_does_not_depend_on_earlier_cases(rules):
         fresh = Engine(ruleengine.parse(str(rules))).run(record)
         assert result.why().to_dict() == fresh.why().to_dict()
         assert all(event in list(fresh.trace) for event in result.why().events)
+
+
+@pytest.mark.parametrize("rules", examples(structured_rulesets(), 15, seed=5))
+def test_the_outcome_of_a_rule_is_its_best_in_the_trace(rules):
+    engine, kinds = Engine(rules), ["failed", "in doubt", "lost", "voted", "fired"]
+    for case in random_cases(rules, 1, 6):
+        try:
+            trace = engine.run(case).trace
+        except ruleengine.RuleError:
+            continue
+        weighed = [event for event in trace if isinstance(event, Weighed)]
+        assert trace.outcomes() == {
+            event.rule: max((each.kind for each in weighed if each.rule == event.rule), key=kinds.index)
+            for event in weighed
+        }

@@ -11,7 +11,7 @@ from typing import Any, overload
 
 from ruleengine.core.evaluation import Evaluation
 from ruleengine.engine.conversion import apparent_kind, convert
-from ruleengine.engine.explain.events import Event, Given, Weighed
+from ruleengine.engine.explain.events import Event, Given
 from ruleengine.engine.explain.explanation import Explanation
 from ruleengine.engine.explain.narrator import Narrator
 from ruleengine.engine.explain.story import Aside, Sentence
@@ -89,7 +89,7 @@ class Trace(Sequence[Event]):
             {'R2': 'lost', 'R1': 'fired'}
         """
         kinds = ("failed", "in doubt", "lost", "voted", "fired")
-        weighed = (event for event in self._events if isinstance(event, Weighed))
+        weighed = self._tracer.weighings()
         return {
             event.rule: event.kind for event in sorted(weighed, key=lambda event: kinds.index(event.kind))
         }

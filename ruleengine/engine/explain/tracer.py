@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
+from ruleengine.core import make
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.evaluation import Evaluation
-from ruleengine.core.nodes import TableRows, Value
+from ruleengine.core.nodes import Condition, TableRows, Truth, Value
 from ruleengine.core.reader import Reader
 from ruleengine.core.steps import SettledStep
 from ruleengine.engine.explain import events
@@ -106,6 +108,17 @@ class Tracer:
                 yield from weighed
                 yield from (each.settled for each in accounts)
 
+    def weighings(self) -> Iterator[Weighed]:
+        """As `replay`, but only for rules, and only for one of the items for which a step's rules went alike."""
+        for settled in self._core.steps:
+            views = list(self._case.rows(self._core.chain_of(settled.step.attributes[0])))
+            if isinstance(settled, SettledStep) and len(views) > 1:
+                conditions = _telling_apart(settled)
+                views = list({tuple(map(view.holds, conditions)): view for view in views}.values())
+            for view, attribute in product(views, settled.step.attributes):
+                if isinstance(account := self.account(self.name_of(attribute, view)), Account):
+                    yield from account.weighed
+
     def _aggregates_in(self, weighed: list[Weighed], told: set[str]) -> Iterator[Aggregated]:
         for event in weighed:
             for name in (*event.seen, *(name for test in event.tests for name in test.seen)):
@@ -156,3 +169,16 @@ class Tracer:
         )
         probability = view.value(chances[winner]) if chances and not view.holds(settled.updated) else None
         return tuple((shown(attribute.kind, value), totals[value]) for value in ranked), probability
+
+
+def _telling_apart(settled: SettledStep) -> list[Condition]:
+    """Conditions that decide whether each of the step's rules fired, voted, lost, was in doubt or failed."""
+    reader, slot = settled.contest.reader, settled.step.attribute.slot
+    found = [settled.cells[slot].undecided, *map(settled.fires, range(len(settled.contenders)))]
+    others = [*map(reader.contender, settled.step.defaults[1:]), *(each for each, *_ in settled.updates)]
+    for each in (*settled.contenders, *others):
+        found += [make.same(each.value, settled.resolved)] if settled.choice.totals else []
+        for part in each.parts or [each]:
+            workable = make.all_of(part.holds, make.present(part.value))
+            found += (make.exists(part.over, test) for test in (workable, part.unworkable, part.in_doubt))
+    return [condition for condition in found if not isinstance(condition, Truth)]
