@@ -11,6 +11,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ruleengine import jit
+
+# Times are those of a user whose cache is complete, so no kernel waits to be compiled.
+jit.STEPS_PER_COMPILED_LINE = 0
+
 ROOT = Path(__file__).parents[1]
 PUBLIC_DATA = Path(os.environ.get("RULEENGINE_DATA", ROOT.parent / "shared" / "data"))
 

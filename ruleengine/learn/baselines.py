@@ -84,7 +84,7 @@ class OneRLearner(Learner):
             )
         classes, least = len(problem.classes), 0.0 if column.nominal else float(self.min_bucket)
         cells, totals = _cell_weights(groups * classes + y, weights)
-        fill = _holte_buckets.sized(4 * len(cells))
+        fill = _holte_buckets.light(2 * len(cells))
         return _Buckets(position, lows, *fill(*np.divmod(cells, classes), totals, classes, least))
 
 

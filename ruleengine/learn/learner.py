@@ -18,6 +18,7 @@ from ruleengine.data.table import Column
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import join_messages, msg, setting
+from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Language
 from ruleengine.learn.cutoff import ByClass, Cutoff, cutoff_for, with_cutoff
 from ruleengine.learn.declarations import declare
@@ -81,6 +82,7 @@ class Learner:
         """Rules that decide every row; a `RuleSet` if they need a strategy or other declarations."""
         raise NotImplementedError
 
+    @collector_paused()
     def learn(self, problem: Problem) -> ast.RuleSet:
         """The finished ruleset."""
         check_options(self)

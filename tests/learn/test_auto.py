@@ -31,7 +31,7 @@ def test_the_weights_are_those_of_scikit_learns_logistic_regression(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_best_cut_is_the_best_by_brute_force(seed):
+def test_thebest_cut_is_the_best_by_brute_force(seed):
     random = np.random.default_rng(seed)
     slopes, direction, terms = random.normal(0.5, size=7), seed % 3 - 1, (40.0, 1.0, 0.0)
     sizes = abs(slopes) + random.random(7)

@@ -73,13 +73,19 @@ def _fit(
 ) -> tuple[Floats, float, Floats, Floats]:
     groups, group_of = _grouped(inputs, positive, row_weights, offsets)
     count = len(start)
-    weights, tried, step = start.copy(), start.copy(), np.zeros(count)
+    weights, tried, step = np.empty(count), np.empty(count), np.empty(count)
+    for place in range(count):
+        weights[place], tried[place], step[place] = start[place], start[place], 0.0
     slopes, curvatures, answers = np.empty(count), np.empty((count, count)), np.empty((2, len(groups[2])))
     loss, length = np.inf, 1.0
-    for _ in range(MOST_STEPS):
+    for turn in range(MOST_STEPS + 1):
         reached = _derivatives(groups, ridges, tried, slopes, curvatures, answers)
+        if turn == MOST_STEPS:
+            break
         if reached <= loss:
-            loss, weights = reached, tried.copy()
+            loss = reached
+            for place in range(count):
+                weights[place] = tried[place]
             promise = _solve(curvatures, slopes, step)
             if promise < TOLERANCE:
                 break
@@ -89,9 +95,8 @@ def _fit(
         else:
             length /= 3
         for place in range(count):
-            tried[place] = weights[place] + length * step[place]
-    else:
-        _derivatives(groups, ridges, weights, slopes, curvatures, answers)
+            # The last turn only renews the answers for the best weights.
+            tried[place] = weights[place] + (length * step[place] if turn + 1 < MOST_STEPS else 0.0)
     scores, chances = np.empty(len(group_of)), np.empty(len(group_of))
     for row in range(len(group_of)):
         scores[row], chances[row] = answers[0, group_of[row]], answers[1, group_of[row]]
@@ -102,7 +107,9 @@ def _fit(
 def _grouped(inputs: Mask, positive: Mask, weights: Floats, offsets: Floats) -> tuple[Groups, Places]:
     """Rows with the same inputs and offset count as one. They are told by a sum of random numbers."""
     count, rows = inputs.shape
-    keys = offsets.copy()
+    keys = np.empty(rows)
+    for row in range(rows):
+        keys[row] = offsets[row]
     state = 1
     for line in range(count):
         state = state * 48271 % 2147483647
@@ -112,7 +119,9 @@ def _grouped(inputs: Mask, positive: Mask, weights: Floats, offsets: Floats) -> 
     size = 2
     while size < 2 * rows:
         size *= 2
-    table, firsts = np.full(size, -1, np.int32), np.empty(rows, np.intp)
+    table, firsts = np.empty(size, np.int32), np.empty(rows, np.intp)
+    for slot in range(size):
+        table[slot] = -1
     group_of, totals = np.empty(rows, np.intp), np.empty((rows, 3))
     found = 0
     for row in range(rows):
@@ -125,12 +134,12 @@ def _grouped(inputs: Mask, positive: Mask, weights: Floats, offsets: Floats) -> 
             found += 1
         group_of[row] = table[slot]
         totals[table[slot], NEGATIVE - positive[row]] += weights[row]
-    starts, members = np.zeros(found + 1, np.intp), np.empty(found * count + 1, np.intp)
-    used = 0
+    starts, members = np.empty(found + 1, np.intp), np.empty(found * count + 1, np.intp)
+    starts[0] = used = 0
     for group in range(found):
         for line in range(count):
             members[used] = line
-            used += int(inputs[line, firsts[group]])
+            used += 1 if inputs[line, firsts[group]] else 0
         starts[group + 1] = used
     return (starts, members, totals[:found]), group_of
 

@@ -17,7 +17,7 @@ from ruleengine.learn.auto.logistic import Fitter
 from ruleengine.learn.auto.odds import FINAL_RIDGE_SHARE, Odds
 from ruleengine.learn.auto.prices import Prices
 from ruleengine.learn.auto.proposals import Scope
-from ruleengine.learn.auto.survey import survey
+from ruleengine.learn.auto.survey import Survey
 from ruleengine.learn.auto.votes import Votes
 from ruleengine.learn.problem import Problem
 
@@ -59,8 +59,9 @@ class Model:
         self._price_list = Prices(self.grid, count, thrift)
         directions = np.array([monotone.get(name, 0) for name in problem.table.names])
         effort = EFFORT * self.grid.bins.size * (count - 1)
-        kernels, draws = (Fitter(effort), survey.sized(effort)), random.random(self.grid.rows)
-        scope = Scope(self.grid, directions, 1 + (count == 2), *kernels, draws)
+        grid, sides = self.grid, 1 + (count == 2)
+        survey = Survey(grid.bins, (grid.starts, grid.nominal, grid.optional, directions), sides, effort)
+        scope = Scope(grid, directions, sides, Fitter(effort), survey, random.random(grid.rows))
         odds = self._odds = Odds(self.problem)
         present = [label for label in np.argsort(-odds.shares, kind="stable").tolist() if odds.shares[label]]
         voted = [problem.risk()] if count == 2 else present

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ruleengine.learn.auto.grid import Body, Floats, Grid, Mask, Test, narrowed
 from ruleengine.learn.auto.logistic import Fitter
 from ruleengine.learn.auto.prices import Prices
+from ruleengine.learn.auto.survey import Survey
 
 BEAM_WIDTH = 4
 BEST_SINGLE_TESTS = 12
@@ -32,7 +33,7 @@ class Scope:
     directions: NDArray[np.intp]
     sides: int
     fit: Fitter
-    survey: Callable[..., None]
+    survey: Survey
     # A number from 0 to 1 for each row, by which rows are sampled.
     draws: Floats
 
@@ -59,9 +60,6 @@ class Proposer:
         self._residuals = residuals * self.scales
         self._sizes = abs(self._residuals)
         self._curvature = self._sizes.sum() / 2 + 1e-9
-        self._layout = (grid.starts, grid.nominal, grid.optional, scope.directions)
-        self._profits = np.empty((scope.sides, len(grid.sizes)))
-        self._chosen = np.empty((scope.sides, grid.starts[-1]), bool)
 
     def new_rules(self, in_use: Sequence[Body]) -> list[Body]:
         found = self._grown()
@@ -106,9 +104,9 @@ class Proposer:
         self, body: Body, held: Mask, residuals: Floats, count: int, curvature: float
     ) -> list[Proposal]:
         """The best rules that add one test to `body`, the best first."""
-        grid, profits = self._scope.grid, self._profits
-        terms = (float(curvature), self._ridge, self._prices.of_next_nat(body))
-        self._scope.survey(grid.bins, self.rows, held, residuals, self._layout, terms, profits, self._chosen)
+        grid, survey = self._scope.grid, self._scope.survey
+        survey(self.rows, held, residuals, (float(curvature), self._ridge, self._prices.of_next_nat(body)))
+        profits = survey.profits
         if len(body) >= self._most_tests:
             tested = [test.column for test in body]
             own = profits[:, tested]
@@ -118,6 +116,6 @@ class Proposer:
         for place in (-profits).argsort(axis=None, kind="stable")[:count].tolist():
             side, column = divmod(place, profits.shape[1])
             if (profit := profits.item(place)) > -math.inf:
-                bins = self._chosen[side, grid.starts[column] : grid.starts[column + 1]].tobytes()
+                bins = survey.chosen[side, grid.starts[column] : grid.starts[column + 1]].tobytes()
                 found.append((profit - price, narrowed(body, Test(column, bins))))
         return found

@@ -11,7 +11,8 @@ from math import lgamma, log
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleengine.jit import kernel
+from ruleengine.jit import inlined_kernel, kernel
+from ruleengine.learn.sorting import stable_order
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -42,50 +43,72 @@ def gain(slope: float, size: float, terms: Terms) -> float:
     return slope * abs(slope) / (2 * (curvature * max(1 - curvature / terms[0], 0.02) + terms[1]))
 
 
+class Survey:
+    """Finds each column's best test for each side. `effort` is about how many inner steps the whole job takes.
+
+    After a call, `profits` has each test's gain less its price, and `chosen` marks its bins.
+    """
+
+    def __init__(self, bins: NDArray[np.uint32], layout: Layout, sides: int, effort: float) -> None:
+        starts, nominal = layout[:2]
+        self._bins, self._layout, self._sums = bins, layout, np.empty((3, starts[-1]))
+        self.profits, self.chosen = np.empty((sides, len(nominal))), np.empty((sides, starts[-1]), bool)
+        self._sum_by_bin = _sum_by_bin.sized(effort)
+        # A kernel is compiled only if the table has columns of its kind.
+        kinds = ((_survey_numbers, ~nominal), (_survey_values, nominal))
+        self._searches = [search.sized(effort) for search, columns in kinds if columns.any()]
+
+    def __call__(self, rows: NDArray[np.intp], held: Mask, residuals: Floats, terms: Terms) -> None:
+        self._sum_by_bin(self._bins, rows, held, residuals, self._sums)
+        for search in self._searches:
+            search(self._sums, self._layout, terms, self.profits, self.chosen)
+
+
 @kernel
-def survey(
-    bins: NDArray[np.uint32],
-    rows: NDArray[np.intp],
-    held: Mask,
-    residuals: Floats,
-    layout: Layout,
-    terms: Terms,
-    profits: Floats,
-    chosen: Mask,
+def _sum_by_bin(
+    bins: NDArray[np.uint32], rows: NDArray[np.intp], held: Mask, residuals: Floats, sums: Floats
 ) -> None:
-    """For each side, fills `profits` with each column's best gain less price, and `chosen` with its bins."""
-    starts, nominal, optional, directions = layout
-    sums = np.zeros((2, starts[-1]))
+    """Fills a line with each bin's slope for side 0, one for side 1, and one with the size of its residuals."""
+    for place in range(sums.shape[1]):
+        sums[0, place] = sums[1, place] = 0.0
     for row in rows:
         if held[row]:
             amount, sign = abs(residuals[row]), np.uint32(residuals[row] < 0)
             for column in range(bins.shape[1]):
                 sums[sign, bins[np.uint32(row), np.uint32(column)]] += amount
-    slopes, sizes = np.empty(starts[-1]), np.empty(starts[-1])
-    for place in range(starts[-1]):
-        sizes[place] = sums[0, place] + sums[1, place]
+    for place in range(sums.shape[1]):
+        over, under = sums[0, place], sums[1, place]
+        sums[0, place], sums[1, place], sums[2, place] = over - under, under - over, over + under
+
+
+@kernel
+def _survey_numbers(sums: Floats, layout: Layout, terms: Terms, profits: Floats, chosen: Mask) -> None:
+    starts, nominal, optional, directions = layout
     for side in range(len(profits)):
-        for place in range(starts[-1]):
-            slopes[place], chosen[side, place] = sums[side, place] - sums[1 - side, place], False
         for column in range(len(nominal)):
-            first, end = starts[column], starts[column + 1]
-            if nominal[column]:
-                profits[side, column] = best_values(
-                    slopes[first:end], sizes[first:end], optional[column], terms, chosen[side, first:end]
+            if not nominal[column]:
+                own, direction = (
+                    slice(starts[column], starts[column + 1]),
+                    directions[column] * (1 - 2 * side),
                 )
-            else:
-                direction = directions[column] * (1 - 2 * side)
                 profits[side, column] = best_cut(
-                    slopes[first:end],
-                    sizes[first:end],
-                    optional[column],
-                    direction,
-                    terms,
-                    chosen[side, first:end],
+                    sums[side, own], sums[2, own], optional[column], direction, terms, chosen[side, own]
                 )
 
 
 @kernel
+def _survey_values(sums: Floats, layout: Layout, terms: Terms, profits: Floats, chosen: Mask) -> None:
+    starts, nominal, optional, _ = layout
+    for side in range(len(profits)):
+        for column in range(len(nominal)):
+            if nominal[column]:
+                own = slice(starts[column], starts[column + 1])
+                profits[side, column] = best_values(
+                    sums[side, own], sums[2, own], optional[column], terms, chosen[side, own]
+                )
+
+
+@inlined_kernel
 def best_cut(
     slopes: Floats, sizes: Floats, optional: bool, direction: int, terms: Terms, chosen: Mask
 ) -> float:
@@ -110,27 +133,20 @@ def best_cut(
             size = all_size - below_size if above else below_size
             for gaps in range((1 + has_gaps) * (direction != 1 - 2 * above)):
                 if slope + gaps * slopes[0] > 0:
-                    profit = (
-                        gain(slope + gaps * slopes[0], size + gaps * sizes[0], terms)
-                        - price
-                        - gaps * terms[2]
-                    )
+                    gained = gain(slope + gaps * slopes[0], size + gaps * sizes[0], terms)
+                    profit = gained - price - gaps * terms[2]
                     if profit > best:
                         cut = (previous + place + 1) // 2
-                        best, low, high, with_gaps = (
-                            profit,
-                            cut if above else 1,
-                            count if above else cut,
-                            gaps > 0,
-                        )
+                        best, with_gaps = profit, gaps > 0
+                        low, high = cut if above else 1, count if above else cut
         below_slope, below_size, previous = below_slope + slopes[place], below_size + sizes[place], place
-    for place in range(low, high):
-        chosen[place] = True
+    for place in range(1, count):
+        chosen[place] = low <= place < high
     chosen[0] = with_gaps
     return best
 
 
-@kernel
+@inlined_kernel
 def best_values(slopes: Floats, sizes: Floats, optional: bool, terms: Terms, chosen: Mask) -> float:
     """The best set is sought among the values of highest mean residual."""
     rare = len(slopes) - 1
@@ -140,7 +156,7 @@ def best_values(slopes: Floats, sizes: Floats, optional: bool, terms: Terms, cho
         if sizes[place] > 0:
             places[count], means[count] = place, -slopes[place] / (sizes[place] + 2 * terms[1])
             count += 1
-    order = np.argsort(means[:count], kind="mergesort")
+    order = stable_order(means[:count])
     best, taken, slope, size = -np.inf, 0, 0.0, 0.0
     for rank in range(count - 1):
         slope, size = slope + slopes[places[order[rank]]], size + sizes[places[order[rank]]]
@@ -152,8 +168,8 @@ def best_values(slopes: Floats, sizes: Floats, optional: bool, terms: Terms, cho
             if profit > best:
                 best, taken = profit, rank + 1
     # The shorter list is written, so values that these rows lack go with the longer.
-    for place in range(1, rare + 1):
-        chosen[place] = 2 * taken > count
+    for place in range(rare + 1):
+        chosen[place] = place > 0 and 2 * taken > count
     for rank in range(count):
         chosen[places[order[rank]]] = rank < taken
     return best

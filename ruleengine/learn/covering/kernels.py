@@ -146,7 +146,7 @@ def select_rows(codes: Integers, rows: Rows, kind: int, code: int, kept: Rows) -
 @kernel
 def descend(
     encoded: tuple[Rows, Integers, Integers, Integers],
-    working: tuple[Floats, Floats, Floats],
+    scratch: tuple[Floats, Floats, Floats],
     rows: Rows,
     mass: Floats,
     offers: Integers,
@@ -161,7 +161,7 @@ def descend(
     their survey. With `counted`, `counts` are those of the rows already.
     """
     bins, codes, starts, shifts = encoded
-    counts, best, path = working
+    counts, best, path = scratch
     taken = 0
     while True:
         if taken or not counted:

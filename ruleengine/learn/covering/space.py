@@ -70,10 +70,15 @@ class Space:
         self._count_bins = kernels.count_bins.sized(self.steps)
         self._best_tests = kernels.best_tests.sized(self.steps)
         self.tally = kernels.tally_rows.sized(self.steps)
-        self._descend = kernels.descend.sized(self.steps)
+        self._select_rows = kernels.select_rows.sized(self.steps)
+        self._descend = kernels.descend.light(
+            effort * size / 4,
+            count_bins=self._count_bins,
+            best_tests=self._best_tests,
+            select_rows=self._select_rows,
+        )
         self._encoded = (self._bins, self.codes, self.starts, np.array(self._shifts, np.int32))
         self._path = np.empty((16, 7))
-        self._select_rows = kernels.select_rows.sized(self.steps)
 
     def offers(self, nominal: int, numeric: int) -> Integers:
         return np.array(np.where(self.nominal, nominal, numeric) * self.usable, np.int32)
@@ -105,11 +110,11 @@ class Space:
     ) -> tuple[list[Test], Rows, Candidate | None]:
         """Some best tests in a row, the rows that pass them, and the best test on those.
 
-        `counts` and `best` then hold the working for that last one.
+        `counts` and `best` then hold the survey that found that last one.
         """
-        working = (self.counts, self.best, self._path)
+        scratch = (self.counts, self.best, self._path)
         taken, rows, column = self._descend(
-            self._encoded, working, rows, mass, offers, heuristic, least, most_steps, counted
+            self._encoded, scratch, rows, mass, offers, heuristic, least, most_steps, counted
         )
         tests = [self._test(int(step[6]), step) for step in self._path[:taken].tolist()]
         return tests, rows, self._settled(column, rows, mass, offers, heuristic)

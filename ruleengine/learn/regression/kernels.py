@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.jit import inner_kernel, kernel
+from ruleengine.learn.sorting import stable_order
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -22,7 +23,7 @@ def sum_by_bin(
     bins: Rows, leads: Singles, weights: Floats, residuals: Floats, rows: Rows, sums: Singles
 ) -> None:
     """For each bin: weight, residual, and each lead input alone, squared and times the residual."""
-    sums[:] = 0
+    sums.fill(0)
     line, width = np.empty(SUMS, np.float32), np.uint64(sums.shape[1])
     for row in rows:
         weight, weighed = np.float32(weights[row]), np.float32(weights[row] * residuals[row])
@@ -80,24 +81,20 @@ def best_test(
         for part in range(SUMS):
             whole[part] += sums[place, part]
     as_it_is = gain_of(whole, usable, direction, total, price) if 0 < whole[0] < total * 0.9999 else 0.0
-    best, best_column, best_bins = 0.0, -1, np.zeros(0, np.int64)
-    side, known = np.empty(SUMS, np.float32), usable.copy()
+    best, best_column, best_bins, best_count = 0.0, -1, np.empty(len(sums), np.int64), 0
+    side, known = np.empty(SUMS, np.float32), np.empty(LEADS, np.float32)
     for column in range(len(nominal)):
         own = sums[starts[column] : starts[column + 1]]
-        order = np.flatnonzero(own[1:, 0] > 0) + 1
-        by_chance = 0.0
-        if nominal[column]:
-            order = order[np.argsort(own[order, 1] / own[order, 0], kind="mergesort")]
-            by_chance = noise * max(len(order) - 2, 0)
+        order = _bins_in_use(own, nominal[column])
+        by_chance = noise * max(len(order) - 2, 0) if nominal[column] else 0.0
         if optional[column] and least <= own[0, 0] < whole[0]:
             gain = gain_of(own[0], usable, direction, total, price)
             if gain > best:
-                best, best_column, best_bins = gain, column, np.zeros(1, np.int64)
-        known[:] = usable
-        if lead_of[column] >= 0:
-            known[lead_of[column]] = 1
+                best, best_column, best_bins[0], best_count = gain, column, 0, 1
+        for lead in range(LEADS):
+            known[lead] = 1 if lead == lead_of[column] else usable[lead]
         for upper in range(2):
-            side[:] = 0
+            side.fill(0)
             turn = signs[column] * (2 * upper - 1)
             found, count = best, 0
             for taken in range(1, len(order) + int(optional[column] and own[0, 0] > 0)):
@@ -109,15 +106,33 @@ def best_test(
                     gain = gain_of(side, known, wanted, total, price) - by_chance
                     if gain > found:
                         found, count = gain, taken
-            if count > 0:
-                best, best_column = found, column
-                best_bins = order[len(order) - count :] if upper else order[:count]
-                if not nominal[column]:
-                    low, high = (best_bins[0], len(own)) if upper else (1, best_bins[-1] + 1)
-                    best_bins = np.arange(low, high)
-                if count == len(order):
-                    best_bins = np.arange(1, len(own))
-    return as_it_is, best, best_column, best_bins
+            if count == 0:
+                continue
+            best, best_column, first = found, column, len(order) - count if upper else 0
+            # Numbers take in the empty bins of their range, and a test for any known value takes in all.
+            is_listed = nominal[column] and count < len(order)
+            low = order[first] if upper and count < len(order) else 1
+            end = order[count - 1] + 1 if not upper and count < len(order) else len(own)
+            best_count = count if is_listed else end - low
+            for position in range(best_count):
+                best_bins[position] = order[first + position] if is_listed else low + position
+    return as_it_is, best, best_column, best_bins[:best_count]
+
+
+@kernel
+def _bins_in_use(sums: Singles, by_mean: bool) -> Integers:
+    """A column's bins of known values that hold rows: in their own order, or by mean residual."""
+    bins, means, count = np.empty(len(sums), np.int64), np.empty(len(sums)), 0
+    for place in range(1, len(sums)):
+        if sums[place, 0] > 0:
+            bins[count], means[count] = place, sums[place, 1] / sums[place, 0]
+            count += 1
+    if not by_mean:
+        return bins[:count]
+    order = stable_order(means[:count])
+    for rank in range(count):
+        order[rank] = bins[order[rank]]
+    return order
 
 
 @kernel
@@ -179,7 +194,9 @@ def cross_products(
 def subtract_rule(
     inputs: Floats, rows: Rows, terms: Integers, centres: Floats, slopes: Floats, residuals: Floats
 ) -> None:
-    constant = -(centres * slopes).sum()
+    constant = 0.0
+    for place in range(len(terms)):
+        constant -= centres[place] * slopes[place]
     for row in rows:
         value = constant
         for place in range(len(terms)):

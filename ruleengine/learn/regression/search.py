@@ -40,7 +40,7 @@ class Search:
         self._sums = np.empty((space.starts[-1], SUMS), np.float32)
         self._steps = 200 * space.bins.size
         self._least = min(_FEWEST_ROWS, max(2.0, space.total / 6))
-        self._strictness = math.log(space.total * len(space.columns) + 1)
+        self._log_choices = math.log(space.total * len(space.columns) + 1)
         self.fit = Fit(space, most_terms)
         self.fit.add_rule((), space.everything, self._slope_price)
         self.fit.settle(0.0)
@@ -50,7 +50,7 @@ class Search:
     @property
     def _test_price(self) -> float:
         """The squared error that a test must save: more than the best of so many would by chance."""
-        return max(self._strictness * self.fit.noise, _LEAST_SHARE * self._space.total)
+        return max(self._log_choices * self.fit.noise, _LEAST_SHARE * self._space.total)
 
     @property
     def _slope_price(self) -> float:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ruleengine.distance.sketch import Sketch
 from ruleengine.language import ast
-from ruleengine.language.parser import collector_paused
 from ruleengine.learn.learner import Learner, option, with_options
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.rise.search import generalise
@@ -14,10 +13,6 @@ from ruleengine.learn.rise.writing import RuleSpace
 @with_options
 class RiseLearner(Learner):
     strict: bool = option(True, "whether to guard against noise; false gives the published algorithm")
-
-    @collector_paused()
-    def learn(self, problem: Problem) -> ast.RuleSet:
-        return super().learn(problem)
 
     def _induce(self, problem: Problem) -> ast.RuleSet:
         writer = RuleSpace(problem)

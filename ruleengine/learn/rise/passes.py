@@ -47,7 +47,7 @@ class Rules(NamedTuple):
     strict: bool
 
 
-class Standing(NamedTuple):
+class Nearest(NamedTuple):
     """By slot: the winning rule, its distance, and a Laplace that no other rule at that distance exceeds."""
 
     winners: Integers
@@ -70,7 +70,7 @@ class Scratch(NamedTuple):
 
 
 @kernel
-def bound_distances(scales: Scales, rows: Rows, standing: Standing, scratch: Scratch) -> None:
+def bound_distances(scales: Scales, rows: Rows, nearest_rules: Nearest, scratch: Scratch) -> None:
     """Starts each row at the distance of its nearest leaf-mate, so that even the first rules skip leaves."""
     for slot in range(len(rows.weights)):
         leaf = slot // WIDTH
@@ -80,8 +80,8 @@ def bound_distances(scales: Scales, rows: Rows, standing: Standing, scratch: Scr
             for box in range(WIDTH):
                 if rows.weights[leaf * WIDTH + box] > 0 and leaf * WIDTH + box != slot:
                     least = min(least, scratch.to_rows[box])
-            standing.distances[slot] = least
-            standing.reaches[leaf] = max(standing.reaches[leaf], least)
+            nearest_rules.distances[slot] = least
+            nearest_rules.reaches[leaf] = max(nearest_rules.reaches[leaf], least)
 
 
 @kernel
@@ -89,7 +89,7 @@ def visit(
     scales: Scales,
     rows: Rows,
     rules: Rules,
-    standing: Standing,
+    nearest_rules: Nearest,
     scratch: Scratch,
     order: Integers,
     seeding: bool,
@@ -106,15 +106,15 @@ def visit(
             if rules.strict:
                 # A rejected generalisation is not tried again, since retrying on every pass would take most of the time.
                 rules.targets[rule] = NONE
-        near, covered, laplace = _survey(scales, rows, standing, rows.labels[rule], scratch)
+        near, covered, laplace = _survey(scales, rows, nearest_rules, rows.labels[rule], scratch)
         usable = rules.usable[rule] or (covered > 1 and not rules.strict)
         guarded = rules.strict and not seeding
-        if guarded and _gain_with_ties(rows, standing, scratch, rule, near, usable) < -TOLERANCE:
+        if guarded and _gain_with_ties(rows, nearest_rules, scratch, rule, near, usable) < -TOLERANCE:
             continue
-        gain = _gain(scales, rows, rules, standing, scratch, rule, near, usable, laplace)
+        gain = _gain(scales, rows, rules, nearest_rules, scratch, rule, near, usable, laplace)
         if seeding or gain >= -TOLERANCE:
-            _enter(rules, standing, scratch, rule, near, usable, laplace)
-            _drop_if_repeated(rows, rules, standing, scratch, rule, near)
+            _enter(rules, nearest_rules, scratch, rule, near, usable, laplace)
+            _drop_if_repeated(rows, rules, nearest_rules, scratch, rule, near)
 
 
 @inner_kernel
@@ -140,26 +140,26 @@ def _nearest_uncovered(scales: Scales, rows: Rows, label: int, scratch: Scratch)
 
 @inner_kernel
 def _survey(
-    scales: Scales, rows: Rows, standing: Standing, label: int, scratch: Scratch
+    scales: Scales, rows: Rows, nearest_rules: Nearest, label: int, scratch: Scratch
 ) -> tuple[int, int, float]:
     """Lists the rows that the draft wins or ties. Gives their number, the rows covered and the Laplace."""
     near = covered = 0
     matched = right = 0.0
-    for leaf in range(len(standing.reaches)):
+    for leaf in range(len(nearest_rules.reaches)):
         if leaf % WIDTH == 0:
             measure(scales, scratch.draft, 0, rows.leaves, leaf // WIDTH, scratch.to_leaves)
-        if scratch.to_leaves[leaf % WIDTH] > standing.reaches[leaf]:
+        if scratch.to_leaves[leaf % WIDTH] > nearest_rules.reaches[leaf]:
             continue
         measure(scales, scratch.draft, 0, rows.boxes, leaf, scratch.to_rows)
         start, within = np.uint32(leaf * WIDTH), 0
         for box in range(WIDTH):
-            within += scratch.to_rows[box] <= standing.distances[start + box]
+            within += scratch.to_rows[box] <= nearest_rules.distances[start + box]
         if not within:
             continue
         has_values_of(scratch.draft, 0, rows.boxes, leaf, scratch.agreeing)
         for box in range(WIDTH):
             slot, distance = leaf * WIDTH + box, scratch.to_rows[box]
-            if distance <= standing.distances[slot]:
+            if distance <= nearest_rules.distances[slot]:
                 scratch.slots[near], scratch.distances[near] = slot, distance
                 near += 1
                 if distance == 0 and scratch.agreeing[box]:
@@ -180,7 +180,7 @@ def _outranks(rows: Rows, rules: Rules, rule: int, laplace: float, other: int) -
 
 @inner_kernel
 def _gain_with_ties(
-    rows: Rows, standing: Standing, scratch: Scratch, rule: int, near: int, usable: bool
+    rows: Rows, nearest_rules: Nearest, scratch: Scratch, rule: int, near: int, usable: bool
 ) -> float:
     """The gain if the draft won every tie.
 
@@ -190,7 +190,7 @@ def _gain_with_ties(
     gain = 0.0
     for place in range(near):
         slot = scratch.slots[place]
-        label, winner = rows.labels[slot], standing.winners[slot]
+        label, winner = rows.labels[slot], nearest_rules.winners[slot]
         if slot != rule or usable:
             gain += rows.weights[slot] * (int(rows.labels[rule] == label) - int(rows.labels[winner] == label))
     return gain
@@ -201,7 +201,7 @@ def _gain(
     scales: Scales,
     rows: Rows,
     rules: Rules,
-    standing: Standing,
+    nearest_rules: Nearest,
     scratch: Scratch,
     rule: int,
     near: int,
@@ -212,14 +212,14 @@ def _gain(
     gain = 0.0
     for place in range(near):
         slot = scratch.slots[place]
-        old = winner = standing.winners[slot]
+        old = winner = nearest_rules.winners[slot]
         if slot == rule and not usable:
             scratch.distances[place] = np.inf
-        elif scratch.distances[place] < standing.distances[slot]:
+        elif scratch.distances[place] < nearest_rules.distances[slot]:
             winner = rule
         else:
-            if old == rule and laplace < rules.laplace[rule] and laplace <= standing.rivals[slot]:
-                winner = _runner_up(scales, rows, rules, standing, slot, scratch)
+            if old == rule and laplace < rules.laplace[rule] and laplace <= nearest_rules.rivals[slot]:
+                winner = _runner_up(scales, rows, rules, nearest_rules, slot, scratch)
             if winner != rule and _outranks(rows, rules, rule, laplace, winner):
                 winner = rule
         scratch.winners[place] = winner
@@ -231,48 +231,52 @@ def _gain(
 
 @inner_kernel
 def _runner_up(
-    scales: Scales, rows: Rows, rules: Rules, standing: Standing, slot: int, scratch: Scratch
+    scales: Scales, rows: Rows, rules: Rules, nearest_rules: Nearest, slot: int, scratch: Scratch
 ) -> int:
     """The best rule that ties with a row's winner."""
     best = NONE
-    for block in range(len(standing.reaches)):
+    for block in range(len(nearest_rules.reaches)):
         measure(scales, rows.boxes, slot, rules.boxes, block, scratch.to_rows)
         for box in range(WIDTH):
             rule = block * WIDTH + box
-            if scratch.to_rows[box] == standing.distances[slot] and rules.alive[rule]:
-                allowed = rule != standing.winners[slot] and (rule != slot or rules.usable[rule])
+            if scratch.to_rows[box] == nearest_rules.distances[slot] and rules.alive[rule]:
+                allowed = rule != nearest_rules.winners[slot] and (rule != slot or rules.usable[rule])
                 if allowed and _outranks(rows, rules, rule, rules.laplace[rule], best):
                     best = rule
-    standing.rivals[slot] = -1.0 if best == NONE else rules.laplace[best]
+    nearest_rules.rivals[slot] = -1.0 if best == NONE else rules.laplace[best]
     return best
 
 
 @inner_kernel
 def _enter(
-    rules: Rules, standing: Standing, scratch: Scratch, rule: int, near: int, usable: bool, laplace: float
+    rules: Rules, nearest_rules: Nearest, scratch: Scratch, rule: int, near: int, usable: bool, laplace: float
 ) -> None:
     copy_box(scratch.draft, 0, rules.boxes, rule)
     rules.alive[rule], rules.usable[rule], rules.targets[rule] = True, usable, UNSOUGHT
     rules.laplace[rule] = laplace
     for place in range(near):
         slot, distance, winner = scratch.slots[place], scratch.distances[place], scratch.winners[place]
-        old = standing.winners[slot]
-        if distance < standing.distances[slot]:
-            standing.distances[slot], standing.rivals[slot] = distance, -1.0
-        elif distance == standing.distances[slot] and old != NONE and not old == winner == rule:
-            standing.rivals[slot] = max(standing.rivals[slot], rules.laplace[old if winner == rule else rule])
-        standing.winners[slot] = winner
+        old = nearest_rules.winners[slot]
+        if distance < nearest_rules.distances[slot]:
+            nearest_rules.distances[slot], nearest_rules.rivals[slot] = distance, -1.0
+        elif distance == nearest_rules.distances[slot] and old != NONE and not old == winner == rule:
+            nearest_rules.rivals[slot] = max(
+                nearest_rules.rivals[slot], rules.laplace[old if winner == rule else rule]
+            )
+        nearest_rules.winners[slot] = winner
         leaf = slot // WIDTH
-        if standing.reaches[leaf] > 0 and (place + 1 == near or scratch.slots[place + 1] // WIDTH != leaf):
+        if nearest_rules.reaches[leaf] > 0 and (
+            place + 1 == near or scratch.slots[place + 1] // WIDTH != leaf
+        ):
             reach = 0.0
             for box in range(WIDTH):
-                reach = max(reach, standing.distances[leaf * WIDTH + box])
-            standing.reaches[leaf] = reach
+                reach = max(reach, nearest_rules.distances[leaf * WIDTH + box])
+            nearest_rules.reaches[leaf] = reach
 
 
 @inner_kernel
 def _drop_if_repeated(
-    rows: Rows, rules: Rules, standing: Standing, scratch: Scratch, rule: int, near: int
+    rows: Rows, rules: Rules, nearest_rules: Nearest, scratch: Scratch, rule: int, near: int
 ) -> None:
     """Drops a rule if an equal one exists, which would be among those listed. The twin's row may then use the twin."""
     for place in range(near):
@@ -282,6 +286,6 @@ def _drop_if_repeated(
             rules.alive[rule], rules.usable[twin] = False, True
             rules.numbers[twin] = min(rules.numbers[twin], rules.numbers[rule])
             for other in range(near):
-                if standing.winners[scratch.slots[other]] == rule:
-                    standing.winners[scratch.slots[other]] = twin
+                if nearest_rules.winners[scratch.slots[other]] == rule:
+                    nearest_rules.winners[scratch.slots[other]] = twin
             return

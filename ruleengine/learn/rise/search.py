@@ -14,7 +14,7 @@ from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers
 from ruleengine.learn.rise import passes
 from ruleengine.learn.rise.boxes import ANY, Boxes, Scales, boxes_of
-from ruleengine.learn.rise.passes import NONE, TOLERANCE, UNSOUGHT, Rows, Rules, Scratch, Standing
+from ruleengine.learn.rise.passes import NONE, TOLERANCE, UNSOUGHT, Nearest, Rows, Rules, Scratch
 
 _RULES_AT_ONCE = 1024
 
@@ -48,7 +48,7 @@ def generalise(
         np.full(slots, UNSOUGHT),
         bool(strict),
     )
-    standing = Standing(
+    nearest_rules = Nearest(
         np.full(slots, NONE), np.full(slots, -1.0), np.full(slots, -1.0), np.zeros(slots // WIDTH)
     )
     scratch = Scratch(
@@ -57,17 +57,17 @@ def generalise(
         *(np.empty(slots, np.int64), np.empty(slots), np.empty(slots, np.int64)),
     )
     steps = len(weights) * (slots + WIDTH) * (len(scales.spans) + len(scales.sizes) + 2) * 10
-    passes.bound_distances.sized(steps)(scales, rows, standing, scratch)
+    passes.bound_distances.sized(steps)(scales, rows, nearest_rules, scratch)
     order = np.flatnonzero(present)[np.argsort(rows.numbers[present])]
     right: list[float] = []
     while len(right) < 2 or right[-1] > right[-2] + TOLERANCE:
         with progress.task(f"RISE, pass {len(right)}", len(order)) as advance:
             for first in range(0, len(order), _RULES_AT_ONCE):
                 part = order[first : first + _RULES_AT_ONCE]
-                passes.visit.sized(steps)(scales, rows, rules, standing, scratch, part, not right)
+                passes.visit.sized(steps)(scales, rows, rules, nearest_rules, scratch, part, not right)
                 advance(len(part))
         order = order[rules.alive[order]]
-        correct = (standing.winners != NONE) & (rows.labels[standing.winners] == rows.labels)
+        correct = (nearest_rules.winners != NONE) & (rows.labels[nearest_rules.winners] == rows.labels)
         right.append(float(rows.weights[correct].sum()))
     commonness = rows.class_weights[rows.labels[order]]
     order = order[np.lexsort((rules.numbers[order], -commonness, -rules.laplace[order]))]

@@ -84,10 +84,17 @@ def _partition(
     """
     found = np.empty(len(rows), np.uint32)
     tally = np.zeros(size + 1, np.int64)
-    for position in range(len(rows)):
-        code = column[rows[position]]
-        found[position] = (1 if code > 0 else 0) + (1 if code > cut else 0) if cut else code
-        tally[found[position]] += 1
+    if cut:
+        known = above = 0
+        for position in range(len(rows)):
+            code = column[rows[position]]
+            is_known, is_above = 1 if code > 0 else 0, 1 if code > cut else 0
+            found[position], known, above = is_known + is_above, known + is_known, above + is_above
+        tally[0], tally[1], tally[2] = len(rows) - known, known - above, above
+    else:
+        for position in range(len(rows)):
+            found[position] = column[rows[position]]
+            tally[found[position]] += 1
     values, bounds = np.empty(size + 1, np.int64), np.zeros(size + 2, np.int64)
     group_of, free = np.empty(size + 1, np.uint32), np.empty(size + 1, np.uint32)
     groups = 0
@@ -99,10 +106,10 @@ def _partition(
     grouped_rows, grouped_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
     counts = np.zeros((groups, class_count))
     for position in range(len(rows)):
-        code = found[position]
-        grouped_rows[free[code]], grouped_weights[free[code]] = rows[position], weights[position]
-        free[code] += 1
-        counts[group_of[code], labels[rows[position]]] += weights[position]
+        code, row, weight = found[position], rows[position], weights[position]
+        place = free[code]
+        grouped_rows[place], grouped_weights[place], free[code] = row, weight, place + 1
+        counts[group_of[code], labels[row]] += weight
     return values[:groups], bounds[: groups + 1], grouped_rows, grouped_weights, counts
 
 

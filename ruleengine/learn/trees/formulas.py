@@ -118,8 +118,8 @@ def penalised(loss: float, sample: Sample, parameters: float) -> float:
     total = float(sample.weights.sum())
     if total <= parameters:
         return math.inf
-    strictness = max(2.0, math.log(total * max(1, len(sample.inputs))) / 2 - 1)
-    return loss * ((total + strictness * parameters) / (total - parameters)) ** 2
+    charge = max(2.0, math.log(total * max(1, len(sample.inputs))) / 2 - 1)
+    return loss * ((total + charge * parameters) / (total - parameters)) ** 2
 
 
 def fit_formula(sample: Sample, most_terms: int) -> tuple[Formula, float]:

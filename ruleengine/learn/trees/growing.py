@@ -8,7 +8,7 @@ from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.learn import steps
 from ruleengine.learn.trees.dividing import branch_rows, divide
-from ruleengine.learn.trees.shown_steps import Working
+from ruleengine.learn.trees.shown_steps import SplitReport
 from ruleengine.learn.trees.split_kernels import (
     Codes,
     Floats,
@@ -25,8 +25,9 @@ from ruleengine.learn.trees.tree import FIRST, HEAVIEST, Tree
 from ruleengine.threads import map_threads
 
 
-def grow(splitter: Splitter, deepest: int | None, working: Working) -> Tree:
-    root, grow_levels = splitter.everything(), _grow_levels.sized(splitter.steps)
+def grow(splitter: Splitter, deepest: int | None, report: SplitReport) -> Tree:
+    root = splitter.everything()
+    grow_levels = _grow_levels.light(splitter.row_steps, score_attributes=splitter.score)
 
     def subtree(inputs: Inputs, subset: Subset, levels: int, scored: bool) -> Tree:
         fields, counts, rows, weights = grow_levels(inputs, *subset, levels, scored)
@@ -49,7 +50,7 @@ def grow(splitter: Splitter, deepest: int | None, working: Working) -> Tree:
                 continue
             part = subtree(splitter.inputs, subset, min(levels, 1), splitter.score_if_large(subset))
             if children := part.children(0):
-                working.tell_split(node, part, nodes)
+                report.tell_split(node, part, nodes)
                 # The heaviest branch goes last, so that few large sets of rows wait at any time.
                 for child in sorted(children, key=part.totals.__getitem__, reverse=True):
                     own = slice(*part.spans[child])

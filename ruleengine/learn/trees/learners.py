@@ -13,7 +13,7 @@ from ruleengine.learn.trees.leaves import leaf_rules
 from ruleengine.learn.trees.model_tree import model_tree_rules
 from ruleengine.learn.trees.partial import part_rules
 from ruleengine.learn.trees.pruning import prune
-from ruleengine.learn.trees.shown_steps import Working
+from ruleengine.learn.trees.shown_steps import SplitReport
 from ruleengine.learn.trees.simplify import simplified_rules
 from ruleengine.learn.trees.splitter import Splitter
 from ruleengine.learn.trees.tree import Tree, collapse, limit_leaves
@@ -36,7 +36,7 @@ class _Pruned(_TreeLearner):
 class Id3Learner(_TreeLearner):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, 0, self.max_rules)
-        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
+        tree = grow(splitter, self.max_conditions, SplitReport(problem, splitter))
         return self._leaf_rules(tree, splitter, problem)
 
 
@@ -46,7 +46,7 @@ class C45Learner(_Pruned):
 
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, self.min_leaf, self.max_rules)
-        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
+        tree = grow(splitter, self.max_conditions, SplitReport(problem, splitter))
         grown = tree.leaf_count() if steps.wanted() else 0
         collapse(tree)
         if self.prune:
@@ -59,7 +59,7 @@ class C45Learner(_Pruned):
 class C45RulesLearner(_Pruned):
     def _induce(self, problem: Problem) -> list[ast.Rule]:
         splitter = Splitter(problem, self.min_leaf)
-        tree = grow(splitter, self.max_conditions, Working(problem, splitter))
+        tree = grow(splitter, self.max_conditions, SplitReport(problem, splitter))
         collapse(tree)
         return simplified_rules(tree, splitter, problem, float(self.confidence), self.max_rules, self._seed())
 

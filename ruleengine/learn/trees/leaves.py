@@ -56,7 +56,7 @@ def _outcomes(tree: Tree) -> Integers:
 def _tallies(tree: Tree, splitter: Splitter, problem: Problem, outcomes: Integers) -> list[list[float]]:
     """For each node that is a leaf, the weight that its rule matches and the weight that it gets right."""
     every_row = np.arange(len(splitter.labels), dtype=np.uint32)
-    reached, rows, weights = send_down.sized(splitter.steps)(
+    reached, rows, weights = send_down.light(splitter.row_steps / 4)(
         tree, splitter.inputs.codes, math.inf, np.zeros(len(every_row)), 0, every_row, problem.weights
     )
     parts = (weights, weights * (problem.y[rows] == outcomes[reached]))

@@ -16,6 +16,7 @@ from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.dividing import Split, branch_rows, divide
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.pruning import SLACK, deviations, leaf_estimate
+from ruleengine.learn.trees.recurring import Memory, memory_for, score_recurring
 from ruleengine.learn.trees.split_kernels import (
     TOLERANCE,
     Codes,
@@ -37,6 +38,8 @@ _SMALL_SHARE = 0.1
 _MANY_ROWS = 500
 # A row that passes a test by a gap might have failed it, so it keeps some weight for later rules.
 _GAP_SHARE = 0.7
+# After so many rules in one scope, their mean size tells whether to remember its nodes.
+_RULES_TO_JUDGE = 16
 
 
 class Step(NamedTuple):
@@ -55,6 +58,28 @@ class Leaf(NamedTuple):
     steps: tuple[Step, ...]
 
 
+class _Recall:
+    """Starts a memory of nodes once a scope's rules prove to be small, and anew when half its rows are gone."""
+
+    def __init__(self, splitter: Splitter) -> None:
+        self._splitter = splitter
+        self._scope: tuple[Step, ...] = ()
+        self._memory: Memory | None = None
+        # The rules since the memory was last judged, and the rows whose weight they changed.
+        self._rules = self.touched = 0
+
+    def memory(self, scope: tuple[Step, ...], left: Subset) -> Memory | None:
+        if scope is not self._scope:
+            self._scope, self._memory, self._rules, self.touched = scope, None, 0, 0
+        if self._rules == _RULES_TO_JUDGE:
+            if self._memory is None or 2 * len(left.rows) < self._memory.columns.order.shape[1]:
+                rows_per_rule = self.touched / self._rules
+                self._memory = memory_for(self._splitter.inputs, left.rows, len(left.counts), rows_per_rule)
+            self._rules = self.touched = 0
+        self._rules += 1
+        return self._memory
+
+
 def part_rules(
     splitter: Splitter, problem: Problem, confidence: float, most_rules: int | None, deepest: int | None
 ) -> list[ast.Rule]:
@@ -63,7 +88,13 @@ def part_rules(
     # The rows that are left, within each branch that is being covered on its own.
     scopes: list[tuple[tuple[Step, ...], Subset]] = [((), everything)]
     rules: list[ast.Rule] = []
-    best_leaf, limit = _best_leaf.sized(splitter.steps), (confidence, deviations(confidence))
+    best_leaf = _best_leaf.light(
+        splitter.row_steps,
+        score_attributes=splitter.score,
+        score_recurring=lambda *arguments: score_recurring.compiled(*arguments),
+    )
+    portion_of = _portion.light(splitter.row_steps / 6)
+    limit, recall = (confidence, deviations(confidence)), _Recall(splitter)
     cells_scored = 0
     optional = list(map(is_optional, problem.table.columns))
     one_row = float(everything.weights.mean())
@@ -71,9 +102,9 @@ def part_rules(
         while scopes:
             prefix, left = scopes.pop()
             depth = 0 if len(rules) + 1 == most_rules else min(deepest or 2**62, 2**62) - len(prefix)
-            counts, upwards, rows_scored = best_leaf(
-                splitter.inputs, *left, depth, splitter.score_if_large(left), *limit
-            )
+            memory = recall.memory(prefix, left)
+            scored = memory is None and splitter.score_if_large(left)
+            counts, upwards, rows_scored = best_leaf(splitter.inputs, memory, *left, depth, scored, *limit)
             leaf = Leaf(float(counts.sum()), counts, tuple(map(Step._make, reversed(upwards))))
             cells_scored += rows_scored * len(problem.table.columns)
             hurried = cells_scored > _MOST_CELLS and most_rules is None
@@ -86,17 +117,12 @@ def part_rules(
                 if not branch and leaf.total < one_row:
                     # Small fractions of heavy rows could make rules without end, so such a leaf takes its rows whole.
                     shares = np.ceil(shares)
-                portion = partial(
-                    _portion.sized(splitter.steps),
-                    splitter.inputs.codes,
-                    splitter.labels,
-                    tests,
-                    shares,
-                    *left,
-                )
-                scopes.append((prefix, Subset(*portion(False))))
+                portion = partial(portion_of, splitter.inputs.codes, splitter.labels, tests, shares, *left)
+                rest, touched = portion(False)
+                scopes.append((prefix, Subset(*rest)))
+                recall.touched += touched
             if branch:
-                scopes.append((prefix + branch, Subset(*portion(True))))
+                scopes.append((prefix + branch, Subset(*portion(True)[0])))
                 continue
             path: Path = {}
             for place, step in enumerate(prefix + leaf.steps):
@@ -161,6 +187,7 @@ def _small_branch(leaf: Leaf, left: Subset, one_row: float) -> tuple[Step, ...]:
 @kernel
 def _best_leaf(
     inputs: Inputs,
+    memory: Memory | None,
     rows: Codes,
     weights: Floats,
     counts: Floats,
@@ -181,7 +208,9 @@ def _best_leaf(
     while True:
         attribute = -1
         if len(forks) < deepest and worth_splitting(counts, inputs.least):
-            if len(forks) > 0 or not scored:
+            if memory is not None and len(rows) >= memory.fewest_rows:
+                score_recurring(inputs, memory, rows, weights, counts)
+            elif len(forks) > 0 or not scored:
                 score_attributes(inputs, rows, weights, counts)
             attribute, rows_scored = choose_attribute(inputs), rows_scored + len(rows)
         if attribute >= 0:
@@ -241,24 +270,38 @@ def _portion(
     weights: Floats,
     counts: Floats,
     matching: bool,
-) -> tuple[Codes, Floats, Floats]:
-    """What some tests match of each row, or what they leave. A row that lacks a value is matched in part."""
+) -> tuple[tuple[Codes, Floats, Floats], int]:
+    """What some tests match of each row, or what they leave; and the number of rows that they match at all.
+
+    A row that lacks a value is matched in part.
+    """
+    # The positions that pass the tests so far. The loop that thins them has no branch to mispredict.
+    passing, count = np.empty(len(rows) + 1, np.uint32), len(rows)
+    for position in range(count):
+        passing[position] = position
+    for test in range(len(tests)):
+        column, cut, wanted = codes[tests[test, 0]], tests[test, 1], tests[test, 2]
+        low, high = (wanted, wanted) if cut == 0 else (1, cut) if wanted == 1 else (cut + 1, 2**32)
+        tried, count = count, 0
+        for place in range(tried):
+            code = column[rows[passing[place]]]
+            passing[np.uint32(count)] = passing[place]
+            count += 1 if (code == 0) | ((low <= code) & (code <= high)) else 0
+    passing[count] = len(rows)
     kept_rows, kept_weights = np.empty(len(rows), np.uint32), np.empty(len(rows))
     kept_counts = np.zeros(len(counts))
-    filled = 0
+    filled = passed = touched = 0
     for position in range(len(rows)):
-        matched = 1.0
-        for test in range(len(tests)):
-            attribute, cut, wanted = tests[test, 0], tests[test, 1], tests[test, 2]
-            code = codes[attribute, rows[position]]
-            if code == 0:
-                matched *= shares[test]
-            elif (code if cut == 0 else 1 if code <= cut else 2) != wanted:
-                matched = 0.0
-                break
+        matched = 0.0
+        if passing[np.uint32(passed)] == position:
+            matched, passed = 1.0, passed + 1
+            for test in range(len(tests)):
+                matched *= shares[test] if codes[tests[test, 0], rows[position]] == 0 else 1.0
+            touched += 1 if matched > 0.0 else 0
         kept = matched if matching else 1.0 - matched
         if kept > TOLERANCE:
-            kept_rows[filled], kept_weights[filled] = rows[position], weights[position] * kept
-            kept_counts[labels[rows[position]]] += kept_weights[filled]
+            row, weight = rows[position], weights[position] * kept
+            kept_rows[np.uint32(filled)], kept_weights[np.uint32(filled)] = row, weight
+            kept_counts[labels[row]] += weight
             filled += 1
-    return kept_rows[:filled], kept_weights[:filled], kept_counts
+    return (kept_rows[:filled], kept_weights[:filled], kept_counts), touched

@@ -87,7 +87,7 @@ def _added_errors(
 
 
 def prune(tree: Tree, splitter: Splitter, confidence: float) -> None:
-    _prune.sized(splitter.steps)(tree, splitter.inputs, float(confidence), deviations(confidence))
+    _prune.light(splitter.row_steps)(tree, splitter.inputs, float(confidence), deviations(confidence))
 
 
 @kernel

@@ -24,7 +24,7 @@ def entropy(sizes: Floats) -> float:
     return float(-(shares * np.log2(shares)).sum())
 
 
-class Working:
+class SplitReport:
     def __init__(self, problem: Problem, splitter: Splitter) -> None:
         self._names, self._splitter = problem.table.names, splitter
         self._write = writer(problem.conditions)

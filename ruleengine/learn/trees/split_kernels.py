@@ -21,7 +21,7 @@ Integers = NDArray[np.int64]
 TOLERANCE = 1e-6
 FEW_VALUES = 32
 GAIN, RATIO, BELOW, ABOVE = range(4)
-_INVALID = -1.0
+INVALID = -1.0
 _POSITION = (1 << 32) - 1
 
 
@@ -81,11 +81,29 @@ def worth_splitting(counts: Floats, least: float) -> bool:
 
 @kernel
 def weighted_bits(weight: float, table: Floats) -> float:
-    """weight × log2(weight); `table` holds it for whole numbers."""
+    """weight × log2(weight), or 0 for a sum that has drifted below 0. `table` holds it for whole numbers."""
     whole = int(weight)
     if whole == weight and whole < len(table):
         return float(table[np.uint64(whole)])
     return weight * math.log2(weight) if weight > 0.0 else 0.0
+
+
+@kernel
+def least_side(least: float, known: float, class_count: int) -> float:
+    """The weight that C4.5 wants on each side of a cut."""
+    return max(least, min(25.0, 0.1 * known / class_count)) if least > 0 else least
+
+
+@kernel
+def tie_margin(total: float) -> float:
+    """The bits by which a cut must beat a lower one."""
+    return TOLERANCE * min(total, 1e4)
+
+
+@kernel
+def gain_ratio(gain: float, total: float, size_bits: float, unknown: float, table: Floats) -> float:
+    information = weighted_bits(total, table) - size_bits - weighted_bits(unknown, table)
+    return gain * total / information if information > TOLERANCE else 0.0
 
 
 @kernel
@@ -146,7 +164,7 @@ def _score_branches(
         sizes += weighted_bits(size, table)
         heavy_branches += size >= least - TOLERANCE
         start = end
-    return (max(within + sizes, 0.0) if heavy_branches >= 2 else _INVALID), sizes, pairs
+    return (max(within + sizes, 0.0) if heavy_branches >= 2 else INVALID), sizes, pairs
 
 
 @kernel
@@ -188,10 +206,11 @@ def _tally_densely(
     weights: Floats,
     class_count: int,
     grid: Floats,
-    cells: Codes,
+    cell_codes: Codes,
+    cell_classes: Codes,
     cell_weights: Floats,
 ) -> int:
-    """Fills `cells` with the codes and classes that occur, by rising code, and gives their number."""
+    """Fills the cells with the codes and classes that occur, by rising code, and gives their number."""
     stride = np.uint32(class_count)
     for position in range(len(rows)):
         grid[column[rows[position]] * stride + labels[position]] += weights[position]
@@ -200,7 +219,7 @@ def _tally_densely(
         for label in range(class_count):
             slot = np.uint64(code * class_count + label)
             if grid[slot] > 0.0:
-                cells[0, filled], cells[1, filled], cell_weights[filled] = code, label, grid[slot]
+                cell_codes[filled], cell_classes[filled], cell_weights[filled] = code, label, grid[slot]
                 grid[slot] = 0.0
                 filled += 1
     return filled
@@ -232,16 +251,32 @@ def score_attributes(inputs: Inputs, rows: Codes, weights: Floats, counts: Float
     for size in sizes:
         if (size + 1) * class_count <= 2 * count + 32:
             grid_size = max(grid_size, (size + 1) * class_count)
-    grid = np.zeros(grid_size)
+    # One line of zeros serves both tallies, as each leaves it clear.
+    grid = np.empty(grid_size + class_count)
+    for slot in range(len(grid)):
+        grid[slot] = 0.0
     keys, spare = np.empty(count, np.int64), np.empty(count, np.int64)
-    cells, cell_weights = np.empty((2, count), np.uint32), np.empty(count)
-    sides, branch_counts = np.empty((class_count, 3)), np.zeros(class_count)
+    cell_codes, cell_classes = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    cell_weights, sides = np.empty(count), np.empty((class_count, 3))
 
     for attribute in range(len(codes)):
+        scores[attribute, GAIN] = INVALID
+        if sizes[attribute] < 2:
+            continue
         column = codes[attribute]
         slots = (sizes[attribute] + 1) * class_count
         if slots <= grid_size:
-            end = _tally_densely(column, rows, labels, weights, len(sides), grid[:slots], cells, cell_weights)
+            end = _tally_densely(
+                column,
+                rows,
+                labels,
+                weights,
+                len(sides),
+                grid[:slots],
+                cell_codes,
+                cell_classes,
+                cell_weights,
+            )
         else:
             end = count
             for position in range(count):
@@ -249,29 +284,28 @@ def score_attributes(inputs: Inputs, rows: Codes, weights: Floats, counts: Float
             ordered = _sorted_by_code(keys, spare, sizes[attribute])
             for cell in range(count):
                 source = np.uint64(ordered[cell] & _POSITION)
-                cells[0, cell], cells[1, cell] = ordered[cell] >> 32, labels[source]
+                cell_codes[cell], cell_classes[cell] = ordered[cell] >> 32, labels[source]
                 cell_weights[cell] = weights[source]
 
-        scores[attribute, GAIN] = _INVALID
         for label in range(class_count):
             sides[label, 1] = present[label]
         start, unknown = 0, 0.0
-        while start < end and cells[0, start] == 0:
-            sides[cells[1, start], 1] -= cell_weights[start]
+        while start < end and cell_codes[start] == 0:
+            sides[cell_classes[start], 1] -= cell_weights[start]
             unknown += cell_weights[start]
             start += 1
-        if start == end or cells[0, start] == cells[0, end - 1]:
+        if start == end or cell_codes[start] == cell_codes[end - 1]:
             continue
         before = weighted_bits(total - unknown, table)
         for label in range(class_count):
             before -= weighted_bits(sides[label, 1], table)
 
-        known_codes, known_classes = cells[0, start:end], cells[1, start:end]
+        known_codes, known_classes = cell_codes[start:end], cell_classes[start:end]
         known_weights = cell_weights[start:end]
         if inputs.numeric[attribute]:
-            side = max(least, min(25.0, 0.1 * (total - unknown) / len(counts))) if cautious else least
+            side = least_side(least, total - unknown, len(counts))
             after, size_bits, cell, cuts = _score_cuts(
-                known_codes, known_classes, known_weights, sides, side, TOLERANCE * min(total, 1e4), table
+                known_codes, known_classes, known_weights, sides, side, tie_margin(total), table
             )
             if cuts == 0:
                 continue
@@ -281,34 +315,36 @@ def score_attributes(inputs: Inputs, rows: Codes, weights: Floats, counts: Float
             scores[attribute, BELOW], scores[attribute, ABOVE] = known_codes[cell], known_codes[cell + 1]
         else:
             after, size_bits, pairs = _score_branches(
-                known_codes, known_classes, known_weights, branch_counts, least, table
+                known_codes, known_classes, known_weights, grid, least, table
             )
-            if after == _INVALID:
+            if after == INVALID:
                 continue
             gain = max(0.0, before - after) / total
             if cautious and sizes[attribute] > FEW_VALUES:
                 gain -= (pairs - class_count) * math.log2(class_count) / total
                 if gain <= TOLERANCE:
                     continue
-        information = weighted_bits(total, table) - size_bits - weighted_bits(unknown, table)
         scores[attribute, GAIN] = gain
-        scores[attribute, RATIO] = gain * total / information if information > TOLERANCE else 0.0
+        scores[attribute, RATIO] = gain_ratio(gain, total, size_bits, unknown, table)
+
+
+@kernel
+def least_gain(inputs: Inputs) -> float:
+    """The gain that C4.5 asks of a split: about the average. It is infinite if no split is valid."""
+    scores, averaged = inputs.scores, inputs.averaged
+    gains, valid = 0.0, 0
+    for attribute in range(len(scores)):
+        if averaged[attribute] and scores[attribute, GAIN] >= 0.0:
+            gains += scores[attribute, GAIN]
+            valid += 1
+    return max(0.0, gains / valid - 1e-3) if valid else math.inf
 
 
 @kernel
 def choose_attribute(inputs: Inputs) -> int:
     """The attribute of best gain, or of best ratio among those of at least average gain; -1 for none."""
-    scores, averaged, by_ratio = inputs.scores, inputs.averaged, inputs.least > 0
-    floor = 0.0
-    if by_ratio:
-        gains, valid = 0.0, 0
-        for attribute in range(len(scores)):
-            if averaged[attribute] and scores[attribute, GAIN] >= 0.0:
-                gains += scores[attribute, GAIN]
-                valid += 1
-        if valid == 0:
-            return -1
-        floor = max(0.0, gains / valid - 1e-3)
+    scores, by_ratio = inputs.scores, inputs.least > 0
+    floor = least_gain(inputs) if by_ratio else 0.0
     chosen, best = -1, 0.0
     for attribute in range(len(scores)):
         merit = scores[attribute, RATIO if by_ratio else GAIN]

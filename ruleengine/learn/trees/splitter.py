@@ -22,7 +22,8 @@ from ruleengine.learn.trees.split_kernels import (
 from ruleengine.threads import map_threads, thread_count
 
 _CELLS_WORTH_THREADS = 400_000
-_STEPS_PER_CELL = 60
+# Interpreted steps of growing a tree: scoring reads every cell, and the other kernels only one column at a time.
+_STEPS_PER_CELL, _STEPS_PER_ROW = 60, 80
 
 
 class Subset(NamedTuple):
@@ -52,6 +53,8 @@ class Splitter:
         self._weights = row_weights(problem)
         total = float(self._weights.sum())
         self.steps = rows * len(columns) * _STEPS_PER_CELL * trees
+        self.row_steps = rows * _STEPS_PER_ROW * trees
+        self.score = score_attributes.sized(self.steps)
         # Fine enough to be exact on small tables; on large ones, a row is cut into a few pieces at most.
         grain = min(0.25, rows * len(columns) / 4e6) * total / rows
 
@@ -108,13 +111,13 @@ class Splitter:
         """Scores a large node on several threads, which a kernel cannot. Says whether it did."""
         if not self.is_large(subset):
             return False
-        inputs, score = self.inputs, score_attributes.sized(self.steps)
+        inputs = self.inputs
         by_attribute = ("codes", "sizes", "numeric", "scores")
         pieces = zip(
             *(np.array_split(getattr(inputs, name), thread_count()) for name in by_attribute), strict=True
         )
         shares = [inputs._replace(**dict(zip(by_attribute, piece, strict=True))) for piece in pieces]
-        map_threads(lambda share: score(share, *subset), shares)
+        map_threads(lambda share: self.score(share, *subset), shares)
         return True
 
     def merits(self) -> list[tuple[int, float, float]]:
