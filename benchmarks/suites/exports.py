@@ -1,19 +1,23 @@
-"""Each export of a large ruleset, beside loading it; and the exported SQL at work."""
+"""Each export of a large ruleset, beside loading it; the exported SQL at work; and how imports and exports grow."""
 
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 import duckdb
 
 import ruleengine
-from benchmarks import workloads
+from benchmarks import exchange_files as files
+from benchmarks import growth, workloads
 from benchmarks.engine_peers import sql_case
 from benchmarks.harness import Figures, duration, race, times
+from ruleengine.data.source import Upload
 from ruleengine.export import ExportError, export
 from ruleengine.export.targets import TARGETS
+from ruleengine.importers import import_rules
 
 RULES = 10_000
 DIALECTS = ("duckdb", "sqlite", "postgres", "spark")
@@ -81,9 +85,42 @@ def running() -> Figures:
     return Figures("Exported SQL at work", method, ["Rules", "DuckDB", "A plain `CASE`", "run_table"], lines)
 
 
+def _first_match(count: int) -> ruleengine.RuleSet:
+    return ruleengine.parse(workloads.rule_text(workloads.first_match(count)))
+
+
+def _export_job(target: str) -> growth.Job:
+    return growth.Job("rules", SIZES, lambda count: partial(export, _first_match(count), target))
+
+
+def _import_job(name: str, content: Callable[[int], bytes]) -> growth.Job:
+    return growth.Job("rules", SIZES, lambda count: partial(import_rules, Upload(name, content(count))))
+
+
+SIZES = (10, 1_000, 10_000)
+JOBS = {
+    **{f"export to {target}": _export_job(target) for target in TARGETS if target != "schema"},
+    "import a CSV table": _import_job("t.csv", files.csv_table),
+    "import a CSV table that adds up": _import_job("t.csv", partial(files.csv_table, policy="C+")),
+    "import a workbook": _import_job("t.xlsx", files.workbook),
+    "import a Drools table": _import_job("t.csv", files.drools),
+    "import a `UNIQUE` DMN table": _import_job("t.dmn", files.dmn_table),
+    "import a chain of DMN decisions": _import_job("t.dmn", files.dmn_chain),
+    "import our own DMN": _import_job("t.dmn", lambda count: export(_first_match(count), "dmn").encode()),
+    "import a PMML tree": _import_job("t.pmml", files.pmml_tree),
+    "import Weka's JRip": _import_job("t.txt", files.jrip),
+}
+
+
 def run() -> Iterator[Figures]:
     yield running()
 
 
 def sweeps() -> Iterator[Figures]:
     yield exporting()
+    yield Figures(
+        "How imports and exports grow",
+        "Each job in a process of its own. Exports are of a first-match list that is already loaded.",
+        ["Job", *growth.HEADER],
+        [growth.measure(__name__, name) for name in JOBS],
+    )
