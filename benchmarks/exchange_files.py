@@ -66,7 +66,9 @@ def dmn_table(count: int, policy: str = "UNIQUE") -> bytes:
 
 def dmn_chain(count: int) -> bytes:
     """Decisions in FEEL, each of which reads the one before."""
-    decisions = ['<decision id="d0" name="d0"><literalExpression><text>base * 2</text></literalExpression></decision>']
+    decisions = [
+        '<decision id="d0" name="d0"><literalExpression><text>base * 2</text></literalExpression></decision>'
+    ]
     for at in range(1, count):
         feel = escape(f"if d{at - 1} < {at} and age > 18 then d{at - 1} + 3 else d{at - 1} * 0.9")
         decisions.append(

@@ -61,8 +61,8 @@ def lowered(plan: Plan, target: str, never_given: Collection[int] = ()) -> Itera
         branch = fault.about if isinstance(fault.about, Branch) else core and _culprit(core, fault.about)
         raise ExportError(
             msg(
-                "{value} {doing}, which {target} cannot express",
-                value=msg("rule {branch}", branch=branch.name) if branch else msg("the ruleset"),
+                "{rule} {doing}, which {target} cannot express",
+                rule=msg("rule {name}", name=branch.name) if branch else msg("the ruleset"),
                 doing=fault.doing,
                 target=target,
             ),

@@ -27,7 +27,7 @@ def escaped(text: str) -> str:
         return _SPECIAL.sub(lambda found: _ENTITIES[found[0]], text)
     except KeyError as error:
         raise Inexpressible(
-            msg("holds the character {args}", args=quote(error.args[0])), error.args[0]
+            msg("holds the character {character}", character=quote(error.args[0])), error.args[0]
         ) from None
 
 

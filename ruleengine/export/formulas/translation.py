@@ -194,7 +194,7 @@ class Translation(Fields):
                     kind,
                 )
             except MissingPrimitiveError:
-                raise Inexpressible(msg("uses {node}", node=as_written(node)), node) from None
+                raise Inexpressible(msg("uses {function}", function=as_written(node)), node) from None
         if isinstance(node, nodes.Constant) and node.value is not None:
             return Term(arithmetic, self.syntax.constant(node.value, kind), False, kind)
         term = Term(arithmetic, self.value(node), node.nullable, node.kind or kind)

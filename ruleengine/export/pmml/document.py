@@ -42,7 +42,9 @@ class _Document:
             if each.items or each.kind in (Kind.TIME, Kind.DATETIME):
                 what = msg("a list of items or a table") if each.items else msg("a time")
                 raise Inexpressible(
-                    msg("uses {each}, {what}", each=each.name, what=what), each, msg("dmn, sql or python")
+                    msg("uses {attribute}, {what}", attribute=each.name, what=what),
+                    each,
+                    msg("dmn, sql or python"),
                 )
         self._syntax = syntax = Expressions()
         syntax.taken.update(each.name for each in plan.attributes)

@@ -122,8 +122,8 @@ def _columns_and_kinds(plan: Plan, columns: Any) -> tuple[list[str] | None, dict
     for name, attribute in match_keys(plan, names).items():
         if columns.get(name) not in (None, *Kind):
             raise RuleError(
-                msg("there is no kind {columns}", columns=columns[name]),
-                hint=msg("choose among {kind}", kind=", ".join(Kind)),
+                msg("there is no kind {kind}", kind=columns[name]),
+                hint=msg("choose among {kinds}", kinds=", ".join(Kind)),
             )
         if columns.get(name) and attribute.open_kind:
             kinds[attribute.slot] = Kind.NUMBER if columns[name] == Kind.INTEGER else Kind(columns[name])

@@ -196,7 +196,7 @@ class Primitives:
         try:
             result: Term = node.work_out(self.numbers, operands)
         except MissingPrimitiveError:
-            raise Inexpressible(msg("uses {english}", english=node.function.english), node) from None
+            raise Inexpressible(msg("uses {function}", function=node.function.english), node) from None
         except UNDEFINED:
             return Term.of(typed(self._dialect, "NULL", node.kind))
         finally:

@@ -44,7 +44,7 @@ class Feel:
                 return self._comparison(self._left(parts[0], subject), str(parts[1]), parts[2])
             case "membership" | "exclusion":
                 if parts[1].data == "name":
-                    raise _unsupported(msg("the list {children}", children=parts[1].children[0]))
+                    raise _unsupported(msg("the list {name}", name=parts[1].children[0]))
                 member = self.test(parts[1], self._left(parts[0], subject))
                 return member if node.data == "membership" else negation(member)
             case "between":

@@ -178,9 +178,9 @@ class Cells:
         last = _without_quoted(parts[-1])
         if len(parts) > 1 and re.match(r"[\w\" ]+ (?:y|e|and) ", last) and not re.search("[0-9]", last):
             hint = msg(
-                "put a comma between its values, or write {parts:.200} for one", parts=quote(parts[-1])
+                "put a comma between its values, or write {quoted:.200} for one", quoted=quote(parts[-1])
             )
-            raise RuleError(msg("{parts:.200} could be one value or two", parts=parts[-1]), hint=hint)
+            raise RuleError(msg("{text:.200} could be one value or two", text=parts[-1]), hint=hint)
         tests = [self._alternative(subject, part) for part in parts]
         if (_CONTAINS.fullmatch(parts[0]) or _STARTS_OR_ENDS.fullmatch(parts[0])) and any(
             map(listed_values, tests)
@@ -236,9 +236,9 @@ class Cells:
             return ast.Unknown(subject)
         if re.fullmatch(r"\+ ?[0-9]+", text):
             hint = msg(
-                "write {text}+ for that number or more, or {text2:.200} for a code",
-                text=text[1:].strip(),
-                text2=quote(text),
+                "write {number}+ for that number or more, or {quoted:.200} for a code",
+                number=text[1:].strip(),
+                quoted=quote(text),
             )
             raise RuleError(msg("{text:.200} could be a number, a bound or a code", text=text), hint=hint)
         value = self._value(text, subject)
@@ -392,7 +392,7 @@ class Cells:
             names & self._attributes and " + " in text
         ):
             hint = msg(
-                "write = {text:.200} for a formula, or {text2:.200} for text", text=text, text2=quote(text)
+                "write = {text:.200} for a formula, or {quoted:.200} for text", text=text, quoted=quote(text)
             )
             raise RuleError(msg("{text:.200} could be a formula or text", text=text), hint=hint)
         return None

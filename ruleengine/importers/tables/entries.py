@@ -163,7 +163,7 @@ class _Reading:
             raise RuleError(msg("this row concludes nothing"), hint=hint)
         if said and tests:
             hint = msg("write - to match any value, or put the word in quotes if it is a value")
-            raise RuleError(msg("{said} stands in a row that has other tests", said=said), hint=hint)
+            raise RuleError(msg("{word} stands in a row that has other tests", word=said), hint=hint)
         condition = ast.all_of(*dict.fromkeys(tests) if self._of_a_tool else tests) if tests else None
         rule = replace(
             rule, condition=condition, conclusions=tuple(conclusions), default=said in table_words.OTHERWISE
@@ -217,9 +217,9 @@ class _Reading:
             return replace(rule, figures=self._fragment(f"{self._word('ALWAYS')} x WITH", cell).figures)
         if not re.fullmatch("[-+]?[0-9]{1,10}", cell):
             hint = msg(
-                "if the column is an attribute, start its name with {word} or {word2}",
-                word=self._word("IF"),
-                word2=self._word("THEN"),
+                "if the column is an attribute, start its name with {if_word} or {then_word}",
+                if_word=self._word("IF"),
+                then_word=self._word("THEN"),
             )
             raise RuleError(msg("{cell} is not a whole number", cell=cell), hint=hint)
         return replace(rule, priority=int(cell))

@@ -221,7 +221,7 @@ def _last_first(entries: list[Entry]) -> list[Entry]:
         if late := (entry.concluded | entry.nulls) - updated & changed:
             hint = msg("put the rows that set it before those that change it")
             raise RuleError(
-                msg("this row sets {late} after an earlier row has changed it", late=min(late)),
+                msg("this row sets {attribute} after an earlier row has changed it", attribute=min(late)),
                 place=entry.place,
                 hint=hint,
             )

@@ -53,7 +53,7 @@ class Sheet:
         return replace(self, rows=[row for row in rows if any(row[1])])
 
     def left_out(self, number: int) -> str:
-        return msg("{number} is not a rule, and is left out", number=self.place(number))
+        return msg("{place} is not a rule, and is left out", place=self.place(number))
 
 
 def column_letters(number: int) -> str:

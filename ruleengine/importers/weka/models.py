@@ -75,7 +75,7 @@ def jrip(lines: list[Line]) -> Iterator[Leaf]:
     if tests:
         raise RuleError(
             msg("the model ends before its default rule"),
-            place=msg("line {lines}", lines=lines[-1][0]),
+            place=msg("line {line}", line=lines[-1][0]),
             hint=msg("save all of it"),
         )
 

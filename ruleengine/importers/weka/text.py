@@ -112,7 +112,7 @@ def _model(lines: list[Line]) -> tuple[str, list[Leaf]]:
         )
         raise RuleError(
             message,
-            place=msg("line {lines}", lines=lines[stop][0]),
+            place=msg("line {line}", line=lines[stop][0]),
             hint=msg("if you edited it, delete this line"),
         )
     return learner, leaves
@@ -127,15 +127,15 @@ def _start(lines: list[Line]) -> tuple[str, int]:
     if len(titles) + len(ends) > 1:
         raise RuleError(msg("it holds several models, as an ensemble or the folds of a test do"), hint=hint)
     if other := next(filter(None, map(_OTHER_LEARNERS.match, texts)), None):
-        raise RuleError(msg("this model of Weka's is not supported: {other:.80}", other=other[0]), hint=hint)
+        raise RuleError(msg("this model of Weka's is not supported: {title:.80}", title=other[0]), hint=hint)
     section = next((at + 1 for at, text in enumerate(texts) if text.startswith(_MODEL_SECTION)), 0)
     if titles:
         # A classifier around the model may filter its data or weigh its answers.
         if section and titles[0] != section:
             raise RuleError(
                 msg(
-                    "the model is inside another of Weka's, {texts:.80}",
-                    texts=repr(texts[min(section, len(texts) - 1)]),
+                    "the model is inside another of Weka's, {title:.80}",
+                    title=repr(texts[min(section, len(texts) - 1)]),
                 ),
                 hint=hint,
             )
@@ -147,7 +147,7 @@ def _start(lines: list[Line]) -> tuple[str, int]:
         if not section and any(map(pattern.fullmatch, texts)):
             return learner, 0
     found = (
-        msg("this model of Weka's is not supported: {texts:.80}", texts=repr(texts[section]))
+        msg("this model of Weka's is not supported: {title:.80}", title=repr(texts[section]))
         if 0 < section < len(texts)
         else None
     )

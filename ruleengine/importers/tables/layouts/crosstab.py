@@ -86,10 +86,10 @@ def _table(
         Row(
             number,
             msg(
-                "{number}, cell {at}{number2}",
-                number=sheet.place(number),
-                at=column_letters(at + 1),
-                number2=number,
+                "{place}, cell {column}{row}",
+                place=sheet.place(number),
+                column=column_letters(at + 1),
+                row=number,
             ),
             [
                 *((column, cell) for column, cell in zip(tests, (*side, *head), strict=True) if cell),

@@ -108,9 +108,9 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
             )
             raise unread_layout(
                 msg(
-                    "the ends of a range in two columns, {title} and {title2}",
-                    title=first.title,
-                    title2=second.title,
+                    "the ends of a range in two columns, {low} and {high}",
+                    low=first.title,
+                    high=second.title,
                 ),
                 place,
                 hint,

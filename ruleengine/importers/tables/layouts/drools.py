@@ -110,8 +110,8 @@ def _rows(sheet: Sheet) -> tuple[list[_Row], dict[str, str], list[str], set[str]
             if rows:
                 notes.append(
                     msg(
-                        "{number} comes after the empty row that ends a table, and is left out",
-                        number=sheet.place(number),
+                        "{place} comes after the empty row that ends a table, and is left out",
+                        place=sheet.place(number),
                     )
                 )
     return rows, settings, notes, patterns
@@ -133,7 +133,7 @@ def _cells(
             found.append((kind, pattern, header[3][at], str(cells[at])))
         elif at >= left:
             raise RuleError(
-                msg("{cells} is in a column that has no kind", cells=cells[at]),
+                msg("{cell} is in a column that has no kind", cell=cells[at]),
                 place=place,
                 hint=msg("write CONDITION or ACTION"),
             )
@@ -197,7 +197,9 @@ def _refuse_unseen_changes(rows: list[_Row], entries: list[Entry]) -> None:
                 ):
                     hint = msg("set it in an earlier table, with modify, or set another field")
                     raise unread_layout(
-                        msg("a Drools rule that reads {node} while rules change it", node=node.name),
+                        msg(
+                            "a Drools rule that reads {attribute} while rules change it", attribute=node.name
+                        ),
                         entry.place,
                         hint,
                     )

@@ -91,7 +91,7 @@ def openrules(sheet: Sheet) -> Table | None:
     )
     if both := tested & concluded:
         raise unread_layout(
-            msg("an OpenRules table that tests {both} and changes it", both=min(both)),
+            msg("an OpenRules table that tests {variable} and changes it", variable=min(both)),
             place,
             msg("conclude a new variable"),
         )
@@ -123,7 +123,7 @@ def _columns(
         named = use in (Use.TEST, Use.CONCLUSION)
         if use is None or (named and not names[at]):
             raise unread_layout(
-                msg("OpenRules' column {types}", types=types[at]) + msg(" with no variable") * named, place
+                msg("OpenRules' column {title}", title=types[at]) + msg(" with no variable") * named, place
             )
         spans = at + 1 < len(types) and types[at + 1] in ("", types[at]) and names[at + 1] in ("", names[at])
         paired = named and spans and any(cells[at + 1] for _, cells in body)

@@ -96,7 +96,7 @@ class Snippets:
                 elif part.startswith("System.out.print"):
                     self.printed = True
                 elif not re.fullmatch(r"update ?\( ?\$?\w+ ?\)", part):
-                    raise RuleError(msg("{split:.80} is no setter", split=" ".join(part.split())))
+                    raise RuleError(msg("{statement:.80} is no setter", statement=" ".join(part.split())))
         return results
 
     def _setting(self, variable: str, setter: re.Match[str]) -> dict[str, ast.Conclusion | None]:
@@ -143,7 +143,7 @@ def _filled_in(snippet: str, cell: str) -> str:
 
     def parameter(found: re.Match[str]) -> str:
         if found[1] and int(found[1]) > len(values):
-            raise RuleError(msg("the cell has no value for {found}", found=found[0]))
+            raise RuleError(msg("the cell has no value for {parameter}", parameter=found[0]))
         return values[int(found[1]) - 1] if found[1] else cell
 
     return _PARAMETER.sub(parameter, snippet)
@@ -161,7 +161,7 @@ def _plain(code: str) -> str:
         text = unquoted(found[2])
         day, other = date_readings(text)
         if not re.fullmatch(_NUMBER, text) and (day is None or day != other):
-            raise RuleError(msg("{found:.80} is neither a number nor a date", found=found[2]))
+            raise RuleError(msg("{text:.80} is neither a number nor a date", text=found[2]))
         return found[1] + (f'date("{day}")' if day else text)
 
     return re.sub(rf"([<>]=? ?)({QUOTED})|{QUOTED}", ordered, _JAVA.sub(simpler, code))

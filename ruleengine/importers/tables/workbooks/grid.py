@@ -99,11 +99,9 @@ class Grid:
     def _refuse_unclear_cells(self) -> None:
         def fault(spot: Spot, words: str, hint: str) -> RuleError:
             message = msg(
-                "cell {spot}{spot2} {words}", spot=column_letters(spot[1] + 1), spot2=spot[0], words=words
+                "cell {column}{row} {fault}", column=column_letters(spot[1] + 1), row=spot[0], fault=words
             )
-            return RuleError(
-                message, place=msg("{name}, row {spot}", name=self.name, spot=spot[0]), hint=hint
-            )
+            return RuleError(message, place=msg("{name}, row {row}", name=self.name, row=spot[0]), hint=hint)
 
         if self.faulty:
             hint = msg(
@@ -140,7 +138,10 @@ class Grid:
         rows = [msg("row {number}", number=number) for number in sorted(self.hidden_rows & self.cells.keys())]
         parts = [
             *rows,
-            *(msg("column {at}", at=column_letters(at + 1)) for at in sorted(self.hidden_columns & used)),
+            *(
+                msg("column {column}", column=column_letters(at + 1))
+                for at in sorted(self.hidden_columns & used)
+            ),
         ]
         listed = ", ".join(parts[:_MOST_LISTED]) + ", …" * (len(parts) > _MOST_LISTED)
         return (
