@@ -39,7 +39,8 @@ def workbook(count: int) -> bytes:
 
 
 def drools(count: int) -> bytes:
-    header = "RuleTable Fees;;\nCONDITION;CONDITION;ACTION\n$o: Order;$o: Order;\ncode >= $1 && < $2;zone;$o.setFee($param)\nCode;Zone;Fee\n"
+    header = "RuleTable Fees;;\nCONDITION;CONDITION;ACTION\n$o: Order;$o: Order;\n"
+    header += "code >= $1 && < $2;zone;$o.setFee($param)\nCode;Zone;Fee\n"
     rows = (f"{10 * at}, {10 * at + 10};{ZONES[at % 4]};{at % 900}\n" for at in range(count))
     return (header + "".join(rows)).encode()
 
@@ -60,7 +61,8 @@ def dmn_table(count: int, policy: str = "UNIQUE") -> bytes:
         for row in bands(count)
     )
     return _dmn(
-        f'<decision id="fee" name="fee"><decisionTable hitPolicy="{policy}">{inputs}<output/>{rules}</decisionTable></decision>'
+        f'<decision id="fee" name="fee"><decisionTable hitPolicy="{policy}">'
+        f"{inputs}<output/>{rules}</decisionTable></decision>"
     )
 
 
@@ -94,7 +96,8 @@ def pmml_tree(leaves: int) -> bytes:
 def jrip(count: int) -> bytes:
     chance = random.Random(0)
     rules = "".join(
-        f"(x{chance.randrange(9)} >= {chance.random():.4f}) and (zone = {chance.choice(ZONES)}) => class=c{at % 5} (9.0/1.0)\n"
+        f"(x{chance.randrange(9)} >= {chance.random():.4f}) and (zone = {chance.choice(ZONES)})"
+        f" => class=c{at % 5} (9.0/1.0)\n"
         for at in range(count)
     )
     return f"JRIP rules:\n===========\n\n{rules} => class=c0 (9.0/1.0)\n".encode()

@@ -36,7 +36,7 @@ class ExportError(RuleError):
 
 
 class Inexpressible(Exception):
-    """`doing` completes "rule R1 …". `about` leads to that rule, and `instead` names the targets that can."""
+    """`doing` completes the sentence "rule R1 …", and `about` is a part of that rule. `instead` names other targets."""
 
     def __init__(
         self, doing: str, about: nodes.Node | Attribute | Branch | str | None = None, instead: str = "python"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from ruleengine.export.faults import Inexpressible
 from ruleengine.language.literals import quote
 from ruleengine.language.messages import msg
 
-PROLOGUE = '<?xml version="1.0" encoding="UTF-8"?>\n'
+# Lines of text, in which a list holds those that are indented one level more.
+Lines = Sequence["str | Lines"]
 _SPECIAL = re.compile('[&<>"\t\n\r\x00-\x1f\ufffe\uffff]')
 _ENTITIES = {
     "&": "&amp;",
@@ -36,5 +38,19 @@ def content(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def element(opening: str, lines: list[str]) -> list[str]:
-    return [f"<{opening}>", *[f"  {line}" for line in lines], f"</{opening.partition(' ')[0]}>"]
+def element(opening: str, lines: Lines) -> Lines:
+    return [f"<{opening}>", lines, f"</{opening.partition(' ')[0]}>"]
+
+
+def indented(lines: Lines, margin: str = "\n") -> Iterator[str]:
+    """Each line after its margin. Lines can be megabytes long, so none is copied here."""
+    for line in lines:
+        if isinstance(line, str):
+            yield margin
+            yield line
+        else:
+            yield from indented(line, margin + "  ")
+
+
+def document(lines: Lines) -> str:
+    return "".join(['<?xml version="1.0" encoding="UTF-8"?>', *indented(lines), "\n"])

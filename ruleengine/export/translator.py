@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from ruleengine.core import make, nodes
-from ruleengine.core.graph import operands, schedule
+from ruleengine.core.graph import needs, operands, schedule_of
 from ruleengine.core.lowering import Core
 from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Definition, Frame, Node, Value
 
@@ -44,15 +44,15 @@ class Translator(ABC):
         self._variables: dict[Frame, str] = {}
         # The name of each definition, and of each field of the items that rules make.
         self.stored: dict[Definition | Node | int, str] = {}
-        # For each list of items, some list that is as long; and what each indexed text is an index into.
+        # For each list of items, a list of values of the same length. For each text such as `a[i]`, its list and frame.
         self.spans: dict[nodes.Items, str] = {}
         self.indexed: dict[str, tuple[str, Frame]] = {}
-        # The definition in hand, and its frame. Inside a pass over a list, nothing can be given a name.
+        # The definition that is being written, and its frame. Inside a pass over a list, nothing can be given a name.
         self.about, self.inline = "", False
         self.home: Frame | None = None
 
     def define_all(self, outputs: Sequence[Node]) -> None:
-        self.scheduled = schedule(outputs)
+        self.scheduled = schedule_of(needs(*outputs))
         for each in self.scheduled:
             if isinstance(each, nodes.NewItems):
                 self._make(each)
@@ -150,7 +150,7 @@ class Translator(ABC):
         return text
 
     def hoist(self, text: str, store: Callable[[str], str]) -> str:
-        """Something short that stands for the text here. `store` names a text about the whole case."""
+        """A name to use here in place of the text. `store` gives a name to a text about the whole case."""
         if self.inline:
             return f"({text})"
         if self.home is None:

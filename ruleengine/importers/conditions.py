@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from ruleengine.language import ast
+from ruleengine.plan.operators import OPPOSITE
 
 Test = ast.Condition | bool
+_OPPOSITE_QUANTIFIER = {ast.Reduction.ANY: ast.Reduction.NONE, ast.Reduction.NONE: ast.Reduction.ANY}
 
 
 def both(*tests: Test) -> Test:
@@ -24,20 +26,6 @@ def _joined(tests: tuple[Test, ...], node: type[ast.And | ast.Or], decisive: boo
     flat = (part for test in tests for part in (test.operands if isinstance(test, node) else (test,)))
     parts = tuple(dict.fromkeys(part for part in flat if not isinstance(part, bool)))
     return node(parts) if len(parts) > 1 else parts[0] if parts else not decisive
-
-
-class Truth(NamedTuple):
-    """When a predicate is true, false and unknown."""
-
-    true: Test
-    false: Test
-    unknown: Test
-    # At most how many tests each of the three holds.
-    size: int = 1
-
-    @property
-    def untrue(self) -> Test:
-        return either(self.false, self.unknown)
 
 
 def equality(subject: ast.Expression, value: ast.Expression) -> ast.Condition:
@@ -81,6 +69,40 @@ def negation(test: ast.Condition) -> ast.Condition:
     if isinstance(test, ast.Compare) and test.operator in ("is", "="):
         return replace(test, operator="is not" if test.operator == "is" else "!=")
     return test.operand if isinstance(test, ast.Not) else ast.Not(test)
+
+
+def opposite(test: ast.Condition) -> ast.Condition:
+    match test:
+        case ast.Compare(operator="<" | "<=" | ">" | ">=" as operator):
+            return replace(test, operator=OPPOSITE[operator])
+        case ast.Compare(operator="is not" | "!=" as operator):
+            return replace(test, operator="is" if operator == "is not" else "=")
+        case ast.Aggregate(reduction) if reduction in _OPPOSITE_QUANTIFIER:
+            return replace(test, reduction=_OPPOSITE_QUANTIFIER[reduction])
+    return negation(test)
+
+
+def needs(node: ast.Node) -> Iterator[ast.Attribute]:
+    """The attributes without which a test does not hold."""
+    if isinstance(node, ast.Attribute):
+        yield node
+    elif not isinstance(node, ast.Aggregate | ast.Unknown) and getattr(node, "function", "") != "position":
+        for child in ast.children(node):
+            yield from needs(child)
+
+
+def failing(test: Test, is_optional: Callable[[ast.Attribute], bool]) -> Test:
+    """Holds exactly where the test does not, as when an optional attribute is absent."""
+    if isinstance(test, bool):
+        return not test
+    if isinstance(test, ast.Not) and isinstance(test.operand, ast.And | ast.Or):
+        test = (ast.Or if isinstance(test.operand, ast.And) else ast.And)(
+            tuple(map(negation, test.operand.operands))
+        )
+    if isinstance(test, ast.And | ast.Or):
+        join = either if isinstance(test, ast.And) else both
+        return join(*(failing(part, is_optional) for part in test.operands))
+    return either(opposite(test), *(ast.Unknown(each) for each in needs(test) if is_optional(each)))
 
 
 def listed_values(test: Test) -> tuple[ast.Value, ...]:

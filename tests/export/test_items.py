@@ -16,7 +16,7 @@ from ruleengine.engine.conversion import apparent_kind, as_read, kind_for
 from ruleengine.export import ExportError, export
 from ruleengine.export.dmn.dialects import DIALECTS
 from ruleengine.export.dmn.document import names_of
-from ruleengine.export.shapes import is_given, reported
+from ruleengine.export.patterns import is_given, reported
 from ruleengine.importers import import_rules
 from ruleengine.language import ast
 from ruleengine.language.values import Kind

@@ -5,16 +5,19 @@ from __future__ import annotations
 import builtins
 import keyword
 import re
+import string
 import unicodedata
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import ClassVar
 
+from ruleengine.export.folding import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.export.formulas.syntax import Syntax
-from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.language.values import Kind, from_days, plain_number
 
-_STRING_OR_NAME = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<![\w.])([^\W\d]\w*)')
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_SIGNS = string.punctuation.replace("_", "").replace(".", "").encode()
+_SIGNS_AS_SPACES = bytes.maketrans(_SIGNS, b" " * len(_SIGNS))
 _FEEL_WORDS = """and or not if then else true false null in for some every satisfies return function external
 instance of between item date time duration number string list context contains min max sum abs sqrt decimal
 floor modulo concatenate replace index lower case distinct values count exp log
@@ -50,7 +53,7 @@ class Feel(Syntax):
 
     true, false, null = "true", "false", "null"
     language = "https://www.omg.org/spec/DMN/20191111/FEEL/"
-    # It has all the hit policies, and several decisions in a file.
+    # Whether its engines have all the hit policies, and take several decisions in a file.
     standard = True
     null_equals_nothing = True
     separators: ClassVar = {"": ", ", "and": " and ", "or": " or ", "joined": " + "}
@@ -64,6 +67,7 @@ class Feel(Syntax):
         "if": "(if {0} then {1} else {2})",
         "missing": "({0} = null)",
         "guarded": "({0} != null and {1})",
+        "unless null": "({0} = null or {1})",
         "among": "list contains([{rest}], {0})",
         "not among": "not(list contains([{rest}], {0}))",
         "some": "(some _item in {0} satisfies {1})",
@@ -109,8 +113,9 @@ class Feel(Syntax):
         word = word if word[:1].isalpha() else f"x_{word}"
         return f"{word}_" if word in _RESERVED else word
 
-    def names_in(self, formula: str) -> set[str]:
-        return set(_STRING_OR_NAME.findall(formula))
+    def _find_names(self, formula: str) -> set[str]:
+        words = set(_STRING.sub(" ", formula).encode().translate(_SIGNS_AS_SPACES).split())
+        return {word.decode().partition(".")[0] for word in words}
 
     def field(self, name: str) -> str:
         return name
@@ -168,6 +173,7 @@ class Spiff(Feel):
         "if": "({1} if {0} else {2})",
         "missing": "({0} is None)",
         "guarded": "({0} is not None and {1})",
+        "unless null": "({0} is None or {1})",
         "among": "({0} in [{rest}])",
         "not among": "({0} not in [{rest}])",
         "some": "any({1} for _item in {0})",
@@ -224,7 +230,7 @@ class Spiff(Feel):
         return " and ".join(["? is not None", *(f"? {relation} {bound}" for relation, bound in bounds)])
 
     def whole(self, formula: str) -> str:
-        """With all that it reads, since SpiffWorkflow takes one decision from a file."""
+        """The formula with all that it reads spelled out, since SpiffWorkflow takes one decision from a file."""
         steps = [
             f"{name} := lambda {', '.join(parameters)}: {body}, " if parameters else f"{name} := {body}, "
             for name, (body, _, _, parameters) in self.needed([formula]).items()

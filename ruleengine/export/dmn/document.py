@@ -18,8 +18,8 @@ from ruleengine.export.faults import (
     refuse_copies_of_open_kind,
 )
 from ruleengine.export.formulas.syntax import Named
-from ruleengine.export.markup import PROLOGUE, content, element, escaped
-from ruleengine.export.shapes import Output, reported
+from ruleengine.export.markup import Lines, content, document, element, escaped
+from ruleengine.export.patterns import Output, reported
 from ruleengine.language import ast
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.diagnostics import RuleError, did_you_mean
@@ -81,8 +81,12 @@ def dmn_text(rules: RuleSet, syntax: Feel, decision: str | None, most_cells: int
         # One decision of several must not give the others' rules away.
         if len(chosen) == len(results):
             copy = f'<sourceRules xmlns="urn:ruleengine:source">{content(str(rules))}</sourceRules>'
-            lines.insert(1, f"  <extensionElements>{copy}</extensionElements>")
-        return PROLOGUE + "\n".join(lines) + "\n"
+            lines = [f"<extensionElements>{copy}</extensionElements>", *lines]
+        opening = (
+            'definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" id="rules.model" name="rules" '
+            f'namespace="urn:ruleengine:rules" exporter="ruleengine" expressionLanguage="{syntax.language}"'
+        )
+        return document(element(opening, lines))
 
 
 def _without_unread_columns(rules: RuleSet) -> RuleSet:
@@ -168,19 +172,22 @@ class _Document:
         first = [Row({overruled: syntax.true}, final)] * (final != formulas.value(offered))
         return Table([*first, *table.rows, *[Row({}, syntax.null)] * offered.nullable])
 
-    def lines(self, most_cells: int) -> list[str]:
+    def lines(self, most_cells: int) -> Lines:
         syntax, results = self._syntax, self._wanted
         named = syntax.needed(results)
-        used = syntax.names_in(" ".join(each.formula for each in named.values()))
+        used = {name for each in named.values() for name in syntax.names_in(each.formula)}
         named = named if syntax.standard else {name: named[name] for name in results}
         tables = {name: table for name, table in self._formulas.tables.items() if name in named}
         check_cell_count(sum(len(each.rows) * len(each.columns) for each in tables.values()), most_cells)
         given = {name: each for each, name in self._inputs.items() if name in used and not each.owner}
-        self._sorts = dict.fromkeys(given, "Input")
-        self._sorts |= {name: "Knowledge" if each.parameters else "Decision" for name, each in named.items()}
+        self._element_types = dict.fromkeys(given, "Input")
+        self._element_types |= {
+            name: "Knowledge" if each.parameters else "Decision" for name, each in named.items()
+        }
         # SpiffWorkflow finds a decision by its id, so that is the name wherever XML allows.
         self._ids = {
-            name: name if name.isascii() else f"id.{number}" for number, name in enumerate(self._sorts)
+            name: name if name.isascii() else f"id.{number}"
+            for number, name in enumerate(self._element_types)
         }
         lines = [
             line
@@ -215,13 +222,9 @@ class _Document:
                     f"decision {opening}{labels.get(name, '')}",
                     [f'<variable name="{name}" typeRef="{kind}"/>', *needs, *body],
                 )
-        opening = (
-            'definitions xmlns="https://www.omg.org/spec/DMN/20191111/MODEL/" id="rules.model" name="rules" '
-            f'namespace="urn:ruleengine:rules" exporter="ruleengine" expressionLanguage="{syntax.language}"'
-        )
-        return element(opening, lines)
+        return lines
 
-    def _item_type(self, tag: str, name: str, attribute: Attribute) -> list[str]:
+    def _item_type(self, tag: str, name: str, attribute: Attribute) -> Lines:
         """The type of a list of items, or of one of their fields."""
         fields = {
             each: own
@@ -239,12 +242,16 @@ class _Document:
 
     def _requirements(self, formula: str) -> list[str]:
         lines = []
-        for name in self._syntax.names_in(formula) & self._sorts.keys():
-            tag = "knowledgeRequirement" if self._sorts[name] == "Knowledge" else "informationRequirement"
-            lines.append(f'<{tag}><required{self._sorts[name]} href="#{self._ids[name]}"/></{tag}>')
+        for name in self._syntax.names_in(formula) & self._element_types.keys():
+            tag = (
+                "knowledgeRequirement"
+                if self._element_types[name] == "Knowledge"
+                else "informationRequirement"
+            )
+            lines.append(f'<{tag}><required{self._element_types[name]} href="#{self._ids[name]}"/></{tag}>')
         return sorted(lines)
 
-    def _table(self, name: str, table: Table, kind: str) -> list[str]:
+    def _table(self, name: str, table: Table, kind: str) -> Lines:
         own, text = self._ids[name], self._whole
         columns = table.columns
         lines = [

@@ -13,7 +13,7 @@ from ruleengine.core.nodes import FALSE, TRUE, Arm, Condition, Node
 from ruleengine.export.dmn.dialects import Feel
 from ruleengine.export.formulas.syntax import Named
 from ruleengine.export.formulas.translation import Translation
-from ruleengine.export.shapes import as_written, first_match
+from ruleengine.export.patterns import as_written, first_match
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Branch
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ruleengine.core import nodes
 from ruleengine.export.formulas.syntax import Named, Syntax
-from ruleengine.export.spelling import DIGITS, DIGITS_WITH_COMMA, JOINED
+from ruleengine.export.templates import DIGITS, DIGITS_WITH_COMMA, JOINED
 from ruleengine.language import arithmetic
 from ruleengine.language.arithmetic import DECADES, FLOATS, UNITS, Numbers
 from ruleengine.language.values import Kind

@@ -11,9 +11,9 @@ from ruleengine.core.nodes import Value
 from ruleengine.data.numbers import MISSING_WORDS
 from ruleengine.engine.conversion import padded_codes
 from ruleengine.export.faults import Inexpressible
+from ruleengine.export.folding import words_in
 from ruleengine.export.formulas.arithmetic import Arithmetic, Term
 from ruleengine.export.formulas.syntax import Syntax
-from ruleengine.export.letters import words_in
 from ruleengine.export.translator import Translator
 from ruleengine.language.messages import msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold

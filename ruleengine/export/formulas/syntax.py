@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import ClassVar, NamedTuple
 
 from ruleengine.language.arithmetic import MissingPrimitiveError
@@ -23,7 +24,7 @@ class Named(NamedTuple):
 
 
 class Syntax(ABC):
-    """Only `if`, `missing`, `guarded` and the model's own functions are ever given a null."""
+    """Only `if`, `missing`, `guarded`, `unless null` and the model's own functions are ever given a null."""
 
     true: ClassVar[str]
     false: ClassVar[str]
@@ -38,15 +39,23 @@ class Syntax(ABC):
         self.taken: set[str] = set()
         # Each comes after those that it reads.
         self.named: dict[str, Named] = {}
+        self._writer, self.names_in = cache(self._make_writer), cache(self._find_names)
+        self.number, self.text = cache(self._number), cache(self._text)
 
     def __call__(self, operation: str, *arguments: str) -> str:
+        return self._writer(operation)(*arguments)
+
+    def _make_writer(self, operation: str) -> Callable[..., str]:
         template = self.templates.get(operation)
         if template is None:
             raise MissingPrimitiveError
-        if "{all}" not in template and "{rest}" not in template:
-            return template.format(*arguments)
         join = self.separators.get(operation, self.separators[""]).join
-        return template.format(*arguments[:1], all=join(arguments), rest=join(arguments[1:]))
+        if "{rest}" in template:
+            return lambda first, *rest: template.format(first, rest=join(rest))
+        if "{all}" in template:
+            before, after = template.split("{all}")
+            return lambda *arguments: f"{before}{join(arguments)}{after}"
+        return template.format
 
     def fresh(self, name: str) -> str:
         found, number = name, len(self.taken)
@@ -64,18 +73,18 @@ class Syntax(ABC):
         return self.field(name)
 
     def needed(self, formulas: Iterable[str]) -> dict[str, Named]:
-        """All that these formulas come to read."""
-        names, found = self.names_in(" ".join(formulas)), []
+        """All that these formulas read, directly or through others."""
+        names, found = self._find_names(" ".join(formulas)), []
         for name in reversed(self.named):
             if name in names:
                 found.append(name)
                 names |= self.names_in(self.named[name].formula)
         return {name: self.named[name] for name in reversed(found)}
 
-    def number(self, value: float) -> str:
+    def _number(self, value: float) -> str:
         return self.constant(float(value), Kind.NUMBER)
 
-    def text(self, value: str) -> str:
+    def _text(self, value: str) -> str:
         return self.constant(value, Kind.TEXT)
 
     def join(self, word: str, parts: Sequence[str]) -> str:
@@ -86,7 +95,8 @@ class Syntax(ABC):
     def name_for(self, about: str) -> str: ...
 
     @abstractmethod
-    def names_in(self, formula: str) -> set[str]: ...
+    def _find_names(self, formula: str) -> set[str]:
+        """Every name that the formula reads, and perhaps other words."""
 
     @abstractmethod
     def field(self, name: str) -> str: ...

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import assert_never
 
 from ruleengine.core import make, nodes
@@ -11,8 +12,8 @@ from ruleengine.core.nodes import FALSE, TRUE, Condition, Node, Value
 from ruleengine.export.faults import Inexpressible
 from ruleengine.export.formulas.arithmetic import LARGEST, Term
 from ruleengine.export.formulas.fields import Fields
-from ruleengine.export.shapes import as_written, failure
-from ruleengine.export.spelling import spelled_out
+from ruleengine.export.patterns import as_written, failure, unless_null
+from ruleengine.export.templates import spelled_out
 from ruleengine.language.arithmetic import MissingPrimitiveError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
@@ -35,8 +36,8 @@ class Translation(Fields):
         return self.define(name, self.value(body), body.kind or Kind.TEXT, body.is_list)
 
     def _short(self, node: Value) -> str:
-        """For a value that stands in several places."""
-        if not (self.inline or isinstance(node, nodes.Read | nodes.Constant)):
+        """A name for a value that the formula repeats."""
+        if not (self.inline or isinstance(node, (nodes.Read, nodes.Constant))):
             name = " ".join(re.findall(r"\w+", as_written(node)))[:60] or f"{self.about} part"
             self._written[node] = self.defined(name, node)
         return self.value(node)
@@ -51,6 +52,9 @@ class Translation(Fields):
     def _condition(self, node: Condition) -> str:
         syntax = self.syntax
         match node:
+            case nodes.AnyOf() if test := unless_null(node):
+                subject = self._short(test.left if isinstance(test, nodes.Compare) else test.subject)
+                return syntax("unless null", subject, self._test(test, subject))
             case nodes.All() | nodes.AnyOf():
                 return syntax(
                     "and" if isinstance(node, nodes.All) else "or", *map(self.condition, node.parts)
@@ -58,17 +62,9 @@ class Translation(Fields):
             case nodes.Compare():
                 return self._guarded((node.left, node.right), lambda *sides: syntax(node.relation, *sides))
             case nodes.Among():
-                values = [syntax.constant(each, node.subject.kind) for each in node.values]
-                operation = (
-                    ("not among" if node.negated else "among")
-                    if values[1:]
-                    else "!="
-                    if node.negated
-                    else "="
-                )
                 if syntax.null_equals_nothing and not node.negated:
-                    return syntax(operation, self.value(node.subject), *values)
-                return self._guarded([node.subject], lambda subject: syntax(operation, subject, *values))
+                    return self._test(node, self.value(node.subject))
+                return self._guarded([node.subject], partial(self._test, node))
             case nodes.Missing():
                 return syntax("missing", self._short(node.value))
             case nodes.Not():
@@ -84,6 +80,15 @@ class Translation(Fields):
                 return syntax(">", syntax("count", found), "0")
             case _:
                 assert_never(node)
+
+    def _test(self, node: nodes.Compare | nodes.Among, subject: str) -> str:
+        """For a subject that is known not to be null."""
+        syntax = self.syntax
+        if isinstance(node, nodes.Compare):
+            return syntax(node.relation, subject, self.value(node.right))
+        values = [syntax.constant(each, node.subject.kind) for each in node.values]
+        operations = ("among", "not among") if values[1:] else ("=", "!=")
+        return syntax(operations[node.negated], subject, *values)
 
     def has(self, node: nodes.Has, items: Value) -> str:
         test = self.test_of(node, self.syntax.field("_item"))

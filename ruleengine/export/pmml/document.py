@@ -6,10 +6,10 @@ from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
 from ruleengine.export.faults import Inexpressible, lowered, refuse_copies_of_open_kind
-from ruleengine.export.markup import PROLOGUE, content, element, escaped
+from ruleengine.export.markup import Lines, content, document, element, escaped, indented
+from ruleengine.export.patterns import probabilities_in
 from ruleengine.export.pmml.expressions import Expressions, PmmlTranslation, spelled, typed
 from ruleengine.export.pmml.rule_set import Predicates, fits_a_rule_set, rule_set
-from ruleengine.export.shapes import probabilities_in
 from ruleengine.language import ast
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
@@ -32,7 +32,7 @@ def to_pmml(rules: ast.RuleSet, *, probabilities: bool = False) -> str:
     plan = plan_of(rules)
     refuse_copies_of_open_kind(plan, "PMML")
     with lowered(plan, "PMML", {each.slot for each in plan.accepted if each.is_checked}) as core:
-        return PROLOGUE + "\n".join(_Document(core, probabilities).lines()) + "\n"
+        return document(_Document(core, probabilities).lines())
 
 
 class _Document:
@@ -66,7 +66,7 @@ class _Document:
         )
         self._target = self._main.step.attribute.name if self._main else syntax.fresh("valid")
 
-    def lines(self) -> list[str]:
+    def lines(self) -> Lines:
         body, fields = self._model(), []
         for each in self._inputs:
             blank = '<Value value="" property="missing"/>' * (each.kind is Kind.TEXT)
@@ -84,7 +84,7 @@ class _Document:
         types = typed(kind).replace("continuous", "categorical")
         fields.append(f'<DataField name="{escaped(self._target)}" {types}>{listed}</DataField>')
         functions, derived = [], []
-        for name, (formula, kind, is_list, parameters) in self._syntax.needed(body).items():
+        for name, (formula, kind, is_list, parameters) in self._syntax.needed(indented(body)).items():
             opening = f'name="{name}" {typed(Kind.TEXT if is_list else kind)}'
             if parameters:
                 declared = "".join(
@@ -104,7 +104,7 @@ class _Document:
             [header, *element("DataDictionary", fields), *transformations, *body],
         )
 
-    def _model(self) -> list[str]:
+    def _model(self) -> Lines:
         syntax, main, predicates, guard = self._syntax, self._main, Predicates(self._formulas), None
         if main:
             final = self._outputs.pop(self._target)

@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from ruleengine.core import make, nodes
 from ruleengine.export.faults import Inexpressible
+from ruleengine.export.folding import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.export.formulas.syntax import Named, Syntax
 from ruleengine.export.formulas.translation import Translation
-from ruleengine.export.letters import NUMBER_IN_SPACES, OUTER_SPACES, replacements
 from ruleengine.export.markup import escaped
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, from_days, plain_number
@@ -27,7 +27,8 @@ _FUNCTIONS |= {
     "among": "isIn",
     "not among": "isNotIn",
 }
-_REFERENCE = re.compile(r' (?:field|function)="(_[^"]*)"')
+# A user's value that looks like a name at worst keeps a field that nothing reads.
+_REFERENCE = re.compile(r'="(_[^"]*)"')
 
 
 def typed(kind: Kind) -> str:
@@ -56,6 +57,7 @@ class Expressions(Syntax):
     templates: ClassVar = {
         **{name: _apply(function, "{all}") for name, function in _FUNCTIONS.items()},
         "guarded": _apply("if", _apply("isMissing", "{0}"), false, "{1}"),
+        "unless null": _apply("if", _apply("isMissing", "{0}"), true, "{1}"),
         "days": _apply("dateDaysSinceYear", "{0}", _constant(1970.0, Kind.INTEGER)),
         "date": _apply(
             "concat",
@@ -96,10 +98,10 @@ class Expressions(Syntax):
         self.named["_double"] = Named(self.field("_x1"), Kind.NUMBER, False, {"_x1": Kind.TEXT})
 
     def name_for(self, about: str) -> str:
-        # Functions have no second underscore at their start.
+        # A function's name starts with one underscore, so the two never clash.
         return "__" + "_".join(re.findall(r"[^\W_]+", about))
 
-    def names_in(self, formula: str) -> set[str]:
+    def _find_names(self, formula: str) -> set[str]:
         return set(_REFERENCE.findall(formula))
 
     def field(self, name: str) -> str:

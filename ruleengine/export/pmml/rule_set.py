@@ -9,7 +9,7 @@ from functools import cache
 from ruleengine.core import make, nodes
 from ruleengine.core.steps import SettledStep
 from ruleengine.export.formulas.translation import Translation
-from ruleengine.export.markup import element, escaped
+from ruleengine.export.markup import Lines, element, escaped
 from ruleengine.export.pmml.expressions import OPERATORS, spelled
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Branch
@@ -22,7 +22,7 @@ def fits_a_rule_set(settled: SettledStep) -> bool:
     return constants and not settled.updates and settled.choice.winner is not None and kind is not Kind.DATE
 
 
-def rule_set(rules: Sequence[str], default: str | None, confidence: float = 1.0) -> list[str]:
+def rule_set(rules: Sequence[str], default: str | None, confidence: float = 1.0) -> Lines:
     otherwise = "" if default is None else f' defaultScore="{default}" defaultConfidence="{confidence!r}"'
     return element(f"RuleSet{otherwise}", ['<RuleSelectionMethod criterion="firstHit"/>', *rules])
 
@@ -38,7 +38,7 @@ class Predicates:
     def __init__(self, formulas: Translation) -> None:
         self._formulas, self.of = formulas, cache(self._predicate)
 
-    def rule_set(self, settled: SettledStep, otherwise: str | None) -> list[str]:
+    def rule_set(self, settled: SettledStep, otherwise: str | None) -> Lines:
         rules: list[str] = []
         choice = settled.choice
         for each in settled.contenders:

@@ -1,4 +1,4 @@
-"""What stands between a caller's facts and the generated functions. It runs only as part of an exported module."""
+"""Converts a caller's facts and calls the generated functions. It runs only as part of an exported module."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import Kind, shown
 from ruleengine.plan.model import OpenGroup, Plan
 
-# The kinds that a function takes for those open groups that stand in sums, by their first slots; and the function.
+# A generated function, after the kinds that it expects, by slot, of the attributes of open kind that are in sums.
 Variant = tuple[dict[int, Kind], Callable[..., Any]]
 
 

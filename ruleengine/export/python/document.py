@@ -52,7 +52,7 @@ def decide(facts):
 {functions}
 
 # How facts are read and checked: the parts of ruleengine's own source that these rules need.
-{borrowed}
+{copied}
 
 
 # What the checks know of the attributes, and the rules' constants.
@@ -87,8 +87,8 @@ def to_python(rules: RuleSet) -> str:
     ref = module.ref
     ref(diagnostics.RuleError)
     made = [ref(decider.Decider), ref(plan)]
-    module.borrower.mention("_decider.run, _decider.probabilities" if classified(plan) else "_decider.run")
-    module.borrower.add_methods()
+    module.copier.mention("_decider.run, _decider.probabilities" if classified(plan) else "_decider.run")
+    module.copier.add_methods()
 
     bodies: dict[str, str] = {}
     variants = []
@@ -104,7 +104,7 @@ def to_python(rules: RuleSet) -> str:
     made += [f"[{''.join(variants)}\n]", *[ref(written.open_groups)] * bool(written.open_groups)]
 
     if plan.lists:
-        module.borrower.mention("matches.counted, matches.index, index.find")
+        module.copier.mention("matches.counted, matches.index, index.find")
     names = tuple(each.name for each in classified(plan))
     return _MODULE.format(
         count=f"{len(rules):,} rule{'s' * (len(rules) != 1)}",
@@ -115,8 +115,8 @@ def to_python(rules: RuleSet) -> str:
         functions="\n\n".join(module.functions),
         decider=f"{made[0]}({', '.join(made[1:])})",
         data=module.data(),
-        borrowed=module.borrower.source(),
-        imports=module.borrower.imports(),
+        copied=module.copier.source(),
+        imports=module.copier.imports(),
     )
 
 

@@ -1,4 +1,4 @@
-"""Takes out of borrowed code its annotations, and the branches that one ruleset can never reach."""
+"""Takes out of copied code its annotations, and the branches that one ruleset can never reach."""
 
 from __future__ import annotations
 

@@ -12,7 +12,7 @@ from enum import Enum
 from typing import Any
 
 from ruleengine.engine.record.module import Module
-from ruleengine.export.python.borrowing import Borrower
+from ruleengine.export.python.copying import Copier
 from ruleengine.export.python.pruning import Assumptions
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
@@ -21,7 +21,7 @@ from ruleengine.plan import model
 from ruleengine.plan.nearness import Nearness, RangeScale, TableScale
 from ruleengine.plan.vocabulary import Vocabulary
 
-# The objects that are written out, each with those of its fields that the code mentions, or else just with these.
+# The classes whose objects are written out. A field is written if the code mentions it and, where a list is given, is in it.
 _STORED: dict[type, tuple[str, ...] | None] = {
     **dict.fromkeys((model.Attribute, model.OpenGroup, Vocabulary, Nearness, RangeScale, TableScale)),
     model.Plan: ("attributes", "basket", "by_name", "inputs", "lone_words", "names", "rules"),
@@ -62,7 +62,7 @@ class ReadableModule(Module):
         self._locals: set[str] = set()
         self._past_locals: set[str] = set()
         self._uses: Counter[str] = Counter()
-        self.borrower = Borrower(self._unique, assumptions, _STORED)
+        self.copier = Copier(self._unique, assumptions, _STORED)
         # Constants by their source; stored objects by their names; and statements that call generated functions.
         self._constants: dict[str, str] = {}
         self._stored: dict[str, Any] = {}
@@ -117,7 +117,7 @@ class ReadableModule(Module):
 
     def _literal(self, thing: Any, name_of: Callable[[Any], str] | None = None) -> str:
         if isinstance(thing, Enum):
-            return f"{self.borrower.name_of(type(thing))}.{thing.name}"
+            return f"{self.copier.name_of(type(thing))}.{thing.name}"
         if thing is None or isinstance(thing, str | int | float):
             return repr(thing)
         if isinstance(thing, Place):
@@ -125,9 +125,9 @@ class ReadableModule(Module):
         if type(thing) in _STORED:
             return (name_of or self._stored_name)(thing)
         if isinstance(thing, Tagged):
-            return f"{self.borrower.name_of(Tagged)}{self._literal((thing.kind, thing.held))}"
+            return f"{self.copier.name_of(Tagged)}{self._literal((thing.kind, thing.held))}"
         if callable(thing):
-            return self.borrower.name_of(thing)
+            return self.copier.name_of(thing)
         if isinstance(thing, dict):
             pairs = (f"{self._literal(key)}: {self._literal(each, name_of)}" for key, each in thing.items())
             return _enclosed("{}", [*pairs])
@@ -140,14 +140,14 @@ class ReadableModule(Module):
 
     def _stored_name(self, thing: Any) -> str:
         if id(thing) not in self._names:
-            kind = self.borrower.name_of(type(thing))
+            kind = self.copier.name_of(type(thing))
             name = self._names[id(thing)] = self.global_name(f"{kind} {getattr(thing, 'name', '')}".upper())
             self._stored[name] = thing
         return self._names[id(thing)]
 
     def _fields(self, thing: Any) -> dict[str, Any]:
         names = _STORED[type(thing)] or [name for name in dir(thing) if not name.startswith("__")]
-        found = {name: getattr(thing, name) for name in names if name in self.borrower.mentioned}
+        found = {name: getattr(thing, name) for name in names if name in self.copier.mentioned}
         return {name: value for name, value in found.items() if not callable(value)}
 
     def _in_line(self, thing: Any) -> str:
@@ -157,15 +157,15 @@ class ReadableModule(Module):
         fields = (
             f"{name}={self._literal(each, self._in_line)}" for name, each in self._fields(thing).items()
         )
-        return self.borrower.name_of(type(thing)) + _enclosed("()", [*fields])
+        return self.copier.name_of(type(thing)) + _enclosed("()", [*fields])
 
     def data(self) -> str:
         """The statements that make the constants and stored objects. Ask for it once all code is written."""
         before = None
         written: dict[str, dict[str, str]] = {}
         # Objects bring classes, whose methods mention more fields, which bring more objects.
-        while before != (before := (len(self.borrower.mentioned), len(self._stored), written)):
-            self.borrower.add_methods()
+        while before != (before := (len(self.copier.mentioned), len(self._stored), written)):
+            self.copier.add_methods()
             written = {
                 name: {
                     field: self._literal(each, self._in_line) for field, each in self._fields(thing).items()
@@ -181,7 +181,7 @@ class ReadableModule(Module):
                 if own.get(field, "None") != "None":
                     later.append(f"{name}.{field} = {own.pop(field)}")
             fields = _enclosed("()", [f"{field}={source}" for field, source in own.items()])
-            made.append(f"{name} = {self.borrower.name_of(type(self._stored[name]))}{fields}")
+            made.append(f"{name} = {self.copier.name_of(type(self._stored[name]))}{fields}")
         constants = [f"{name} = {source}" for source, name in (self._constants | self._computed).items()]
         return "\n".join([*made, *later, *constants])
 
@@ -189,7 +189,7 @@ class ReadableModule(Module):
         return isinstance(self._stored[name], model.Attribute)
 
     def _share_fields(self, attributes: dict[str, dict[str, str]]) -> None:
-        """What is off or empty is said once, in the class."""
+        """A field that is false or empty becomes a default of the class, and is left out of each object."""
         blanks: dict[str, str] = {}
         for own in attributes.values():
             for field, source in list(own.items()):
@@ -200,7 +200,7 @@ class ReadableModule(Module):
                     del own[field]
         for blank in sorted(set(blanks.values())):
             fields = " = ".join(field for field, source in blanks.items() if source == blank)
-            self.borrower.add_to_class(self.borrower.name_of(model.Attribute), f"{fields} = {blank}")
+            self.copier.add_to_class(self.copier.name_of(model.Attribute), f"{fields} = {blank}")
 
 
 def _enclosed(brackets: str, parts: list[str]) -> str:

@@ -34,7 +34,9 @@ class Casts:
         if cell == "item":
             return text
         return self._query.add(
-            f"{cell} as text", f"CASE WHEN NOT {self._dialect('is_double', cell)} THEN {text} END", late=True
+            f"{cell} as text",
+            f"CASE WHEN NOT {self._dialect('is_double', cell)} THEN {text} END",
+            deferred=True,
         )
 
     def is_no_data(self, lowered: str) -> str:
@@ -68,7 +70,7 @@ class Casts:
             example = "2024-01-31T18:00, with no offset"
             is_date = f"{text} LIKE '____-__-__%' AND SUBSTR({text}, 11, 1) IN ('', ' ', 'T')"
             days = f"CASE WHEN {is_date} THEN {dialect('read_date', f'SUBSTR({text}, 1, 10)')} END"
-        clock = clock if cell == "item" else self._query.add(f"{attribute.name} clock", clock, late=True)
+        clock = clock if cell == "item" else self._query.add(f"{attribute.name} clock", clock, deferred=True)
         if isinstance(dialect, SQLite):
             is_clock = f"{clock} GLOB '??:??*' AND {clock} NOT GLOB '*[^0-9:.]*'"
             is_clock += f" AND {clock} < '24' AND TIME({clock}) IS NOT NULL"
@@ -89,7 +91,7 @@ class Casts:
         )
 
     def with_clock(self, days: str, cell: str, twin: str | None) -> str:
-        """For a cell that tells its own kind: an instant as days and their fraction. Beside a plain date it is a date."""
+        """For a cell of open kind: an instant as days and their fraction. Beside a plain date it is a date."""
         dialect = self._dialect
 
         def figure(text: str, span: str) -> str:
@@ -134,7 +136,7 @@ class Casts:
         return f"({text} GLOB '0?*' OR {text} GLOB '+?????????*' OR LENGTH({digits}) > 15) AND {digits} NOT GLOB '*[^0-9]*'"
 
     def number_or_null(self, attribute: Attribute, cell: str) -> str:
-        """For a cell that tells its own kind: null unless it is a number, and no code."""
+        """For a cell whose kind follows its value: null unless it is a number, and no code."""
         dialect = self._dialect
         code = self._is_code(f"TRIM({dialect('as_text', cell)})")
         return case([f"WHEN {code} THEN NULL", *self._number_arms(attribute, cell, dialect("as_text", cell))])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from ruleengine.engine.conversion import padded_codes
-from ruleengine.export.letters import words_in
+from ruleengine.export.folding import words_in
 from ruleengine.export.sql.casts import Casts
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.source import Source
@@ -21,9 +21,11 @@ _TRUTHS = BOOLEAN_SPELLINGS | {"sí": True, "sÍ": True, "si\u0301": True}
 class Inputs:
     def __init__(self, query: Query, source: Source) -> None:
         self._query, self._dialect = query, query.dialect
-        self._loose, self._casts = source.loose, Casts(query, source)
+        self._typed_by_cell, self._casts = source.typed_by_cell, Casts(query, source)
         groups = (group for group in source.plan.open_groups if Kind.DATETIME in group.kinds)
-        self._instants = {slot: group for group in groups for slot in group.slots if slot in source.loose}
+        self._instants = {
+            slot: group for group in groups for slot in group.slots if slot in source.typed_by_cell
+        }
         self.texts = Texts(query, *words_in(source.plan))
 
     def read(self, attribute: Attribute, cell: str, cells: Mapping[int, str]) -> tuple[str, list[str]]:
@@ -31,7 +33,7 @@ class Inputs:
         dialect, faults = self._dialect, list[str]()
 
         def column(about: str, text: str) -> str:
-            return self._query.add(f"{attribute.name} {about}", text, late=True)
+            return self._query.add(f"{attribute.name} {about}", text, deferred=True)
 
         is_text = attribute.kind in (Kind.TEXT, Kind.BOOLEAN)
         if attribute.is_list:
@@ -77,7 +79,7 @@ class Inputs:
             return self.texts.spelled(cell, key, attribute.vocabulary)
         if attribute.kind in (Kind.TIME, Kind.DATETIME):
             return self._casts.read_clock(attribute, cell)
-        either, is_date = attribute.slot in self._loose, attribute.kind is Kind.DATE
+        either, is_date = attribute.slot in self._typed_by_cell, attribute.kind is Kind.DATE
         return self._casts.read(attribute, cell, numbers=either or not is_date, dates=either or is_date)
 
     def _listed(self, attribute: Attribute, values: Iterable[Scalar]) -> str:
@@ -89,7 +91,7 @@ class Inputs:
         if attribute.kind is Kind.BOOLEAN or attribute.yes_no:
             return dialect("lower", text)
         cast, kind = dialect("as_text", cell), dialect("type", cell)
-        if attribute.slot in self._loose:
+        if attribute.slot in self._typed_by_cell:
             text = f"COALESCE({dialect('digits', self._casts.number_or_null(attribute, cell))}, {text})"
         text = text if vocabulary.matches("?") else f"NULLIF({text}, '?')"
         words = {BOOLEAN_SPELLINGS.get(fold(word)): word for word in reversed(list(vocabulary))}

@@ -31,7 +31,7 @@ _TAKEN = (
     *(f"_i{n}" for n in range(100)),
 )
 # Steps pass on all their columns until this many are no longer needed.
-_MOST_IDLE = 100
+_MOST_UNUSED = 100
 _LONGEST_INLINE = 120
 
 
@@ -41,15 +41,15 @@ class _Column:
     text: str
     needs: list[_Column]
     step: int
-    late: bool = False
+    deferred: bool = False
     users: list[_Column] = field(default_factory=list)
 
 
 class Query:
-    """A `sparing` query uses fewer steps, and is harder to read."""
+    """A `compact` query uses fewer steps, and is harder to read."""
 
-    def __init__(self, dialect: Dialect, sparing: bool) -> None:
-        self.dialect, self.sparing = dialect, sparing
+    def __init__(self, dialect: Dialect, compact: bool) -> None:
+        self.dialect, self.compact = dialect, compact
         self._columns: dict[str, _Column] = {}
         self._widths: Counter[int] = Counter()
         self._uses = dict.fromkeys(_TAKEN, 1)
@@ -74,9 +74,9 @@ class Query:
         self._columns[name] = _Column(name, text, [], 0)
         return name
 
-    def add(self, about: str, text: str, late: bool = False) -> str:
-        """The name of a column that holds this expression. A `late` one is put off until it is needed."""
-        return self.hoist(text, lambda whole: self._add(about, whole, late))
+    def add(self, about: str, text: str, deferred: bool = False) -> str:
+        """The name of a column that holds this expression. A `deferred` one is put off until it is needed."""
+        return self.hoist(text, lambda whole: self._add(about, whole, deferred))
 
     def has(self, name: str) -> bool:
         return name in self._columns
@@ -88,22 +88,22 @@ class Query:
         self.tables[name := self._new_name(about)] = rows
         return name
 
-    def _add(self, about: str, text: str, late: bool = False) -> str:
+    def _add(self, about: str, text: str, deferred: bool = False) -> str:
         if text in self._columns:
             return text
         name, needs = self._new_name(about), self._named_in(text)
         step = 1 + max((column.step for column in needs), default=-1)
         # Were all attributes settled at once, their working columns would together pass the limit.
-        while not late and self._widths[step] >= self.dialect.most_columns // 8:
+        while not deferred and self._widths[step] >= self.dialect.most_columns // 8:
             step += 1
-        self._widths[step] += not late
-        self._columns[name] = _Column(name, text, needs, step, late)
+        self._widths[step] += not deferred
+        self._columns[name] = _Column(name, text, needs, step, deferred)
         return name
 
     def short(self, about: str, text: str) -> str:
         """A column, or the expression itself if it is short and steps are to be saved."""
         inline = (
-            self.sparing and len(text) <= _LONGEST_INLINE and "\n" not in text and text not in self._columns
+            self.compact and len(text) <= _LONGEST_INLINE and "\n" not in text and text not in self._columns
         )
         return f"({text})" if inline else self.add(about, text)
 
@@ -120,7 +120,7 @@ class Query:
             if column is end or column.users:
                 for needed in column.needs:
                     needed.users.append(column)
-                if column.late:
+                if column.deferred:
                     column.step = min(user.step for user in column.users) - 1
                 if column is not end:
                     by_step[column.step].append(column)
@@ -130,16 +130,16 @@ class Query:
     def _select_lists(self, by_step: list[list[_Column]]) -> Iterable[list[str]]:
         last_read: list[list[str]] = [[] for _ in range(len(by_step) + 1)]
         live: dict[str, None] = {}
-        idle = 0
+        unused = 0
         for step, columns in enumerate(by_step):
             for name in last_read[step]:
                 del live[name]
-            idle += len(last_read[step])
+            unused += len(last_read[step])
             width = len(live) + len(columns)
             self._refuse_beyond(width, self.dialect.most_columns, msg("columns at once"))
             kept = ["*"] if step else []
-            if idle > max(_MOST_IDLE, len(live) // 2) or width + idle > self.dialect.most_columns:
-                kept, idle = [", ".join(live)] if live else [], 0
+            if unused > max(_MOST_UNUSED, len(live) // 2) or width + unused > self.dialect.most_columns:
+                kept, unused = [", ".join(live)] if live else [], 0
             for column in reversed(columns):
                 live[column.name] = None
                 last_read[max(user.step for user in column.users)].append(column.name)

@@ -25,8 +25,8 @@ class Source:
     # The column for each slot that the table may give, and those slots whose column may be absent.
     column_of: dict[int, str]
     optional: set[int]
-    # Slots of open kind whose cells can each tell their own, and the attributes that are taken for numbers.
-    loose: set[int]
+    # Of the attributes of open kind: the slots whose kind follows each cell, and the names that are taken for numbers.
+    typed_by_cell: set[int]
     assumed: list[str]
     # For a slot of any kind, the slots whose cells it may be a copy of.
     copied: dict[int, tuple[int, ...]]
@@ -36,24 +36,24 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
     plan = plan_of(rules)
     names, kinds = _columns_and_kinds(plan, columns)
     given = {plan.slots[slot].name: kind for slot, kind in kinds.items()}
-    loose: set[int] = set()
+    typed_by_cell: set[int] = set()
     assumed: list[str] = []
     beside_numbers = _copied_beside_numbers(plan) if plan.open_groups else set()
-    inflexible = _inflexible(plan) if plan.open_groups else set()
+    needing_a_kind = _needing_a_kind(plan) if plan.open_groups else set()
     for group in plan.open_groups:
         members = [plan.slots[slot] for slot in group.slots]
         if known := {kinds[slot] for slot in group.slots if slot in kinds}:
             given |= {member.name: kind_for(group, set(known)) for member in members}
         elif Kind.TEXT in group.kinds and beside_numbers.isdisjoint(group.slots):
-            loose.update(group.slots)
+            typed_by_cell.update(group.slots)
             given[members[0].name] = Kind.TEXT
-        elif inflexible.isdisjoint(group.slots):
-            loose.update(group.slots)
+        elif needing_a_kind.isdisjoint(group.slots):
+            typed_by_cell.update(group.slots)
         else:
             assumed += [member.name for member in members if member not in plan.concluded]
     plan = plan_of(rules, given if plan.open_groups else None)
     assumed = [name for name in assumed if plan.by_name[name].kind is Kind.NUMBER]
-    copied = _origins(plan, loose)
+    copied = _origins(plan, typed_by_cell)
     # Rules give the fields of new items, and a table of the ruleset has its own cells.
     used = [each for each in plan.accepted if not each.items and (not each.owner or each.owner.is_given)]
     used = [each for each in used if names is None or each.owner]
@@ -61,7 +61,7 @@ def describe_source(rules: RuleSet, columns: Any) -> Source:
     column_of = {each.slot: each.own_name for each in used} | (
         {} if names is None else _columns_read(plan, names)
     )
-    return Source(plan, names, column_of, optional, loose, assumed, copied)
+    return Source(plan, names, column_of, optional, typed_by_cell, assumed, copied)
 
 
 def _copied_beside_numbers(plan: Plan) -> set[int]:
@@ -75,9 +75,9 @@ def _copied_beside_numbers(plan: Plan) -> set[int]:
     }
 
 
-def _origins(plan: Plan, loose: set[int]) -> dict[int, tuple[int, ...]]:
+def _origins(plan: Plan, typed_by_cell: set[int]) -> dict[int, tuple[int, ...]]:
     origins: dict[int, tuple[int, ...]] = {
-        slot: (slot,) for slot in loose if plan.slots[slot].kind is Kind.TEXT
+        slot: (slot,) for slot in typed_by_cell if plan.slots[slot].kind is Kind.TEXT
     }
     for step in plan.steps:
         slot = step.attributes[0].slot
@@ -143,18 +143,18 @@ def _from_frame(plan: Plan, frame: Any) -> tuple[list[str], dict[int, Kind]]:
     return table.columns, kinds
 
 
-def _inflexible(plan: Plan) -> set[int]:
+def _needing_a_kind(plan: Plan) -> set[int]:
     """The slots whose kind matters to more than a comparison of two of them, or of their difference."""
     slots: set[int] = set()
     for branch in (branch for step in plan.steps for branch in step.branches):
         slots.update((branch.slot, *walks.slots_in(branch.value)))
         for test in walks.tests_in(branch.condition):
-            if isinstance(test, model.Compare) and not _is_flexible(test):
+            if isinstance(test, model.Compare) and not _works_for_any_kind(test):
                 slots.update(walks.slots_in(test))
     return slots
 
 
-def _is_flexible(test: model.Compare) -> bool:
+def _works_for_any_kind(test: model.Compare) -> bool:
     sides: tuple[model.Expression, ...] = (test.left, test.right)
     if isinstance(test.left, model.Sum) and test.left.subtracted == (False, True):
         sides = test.left.terms if isinstance(test.right, model.Constant) else sides

@@ -9,7 +9,7 @@ from typing import Any
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.export.faults import Inexpressible, lowered
-from ruleengine.export.shapes import Output, probabilities_in, reported
+from ruleengine.export.patterns import Output, probabilities_in, reported
 from ruleengine.export.sql.databases import dialect_named
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.inputs import Inputs
@@ -61,8 +61,8 @@ def to_sql(
     absent = {
         each.slot for each in plan.attributes if not each.items and not each.owner
     } - source.column_of.keys()
-    turns = len(plan.steps) + sum(len(step.updates) for step in plan.steps if isinstance(step, Step))
-    query = Query(database, sparing=turns > _MANY_ATTRIBUTES or database.arithmetic_in_columns)
+    step_count = len(plan.steps) + sum(len(step.updates) for step in plan.steps if isinstance(step, Step))
+    query = Query(database, compact=step_count > _MANY_ATTRIBUTES or database.arithmetic_in_columns)
     with lowered(plan, database.title, absent) as core:
         outputs = {each.attribute.name: each for each in reported(core.report) if each.attribute}
         if probabilities:

@@ -54,7 +54,7 @@ class _Reading:
         )
 
     def _none_passed_over(self) -> str:
-        """Stops the query at a column that the engine would heed, but that the query does not read."""
+        """A test that stops the query if the table has a column which the engine would read and the query would not."""
         dialect, plan, names = self._dialect, self._source.plan, self._optional + self._words
         key = Texts(self._query, " ".join(names), any_word=False, in_columns=False).folded("TRIM(name)")
         case = "{0}" if dialect.name_key("A") != dialect.name_key("a") else dialect.template("lower")

@@ -12,10 +12,10 @@ from typing import Any
 from ruleengine.core import nodes
 from ruleengine.core.make import UNDEFINED
 from ruleengine.export.faults import Inexpressible
-from ruleengine.export.spelling import DIGITS, DIGITS_WITH_COMMA, JOINED
 from ruleengine.export.sql.dialects import Dialect
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.values import as_text, typed
+from ruleengine.export.templates import DIGITS, DIGITS_WITH_COMMA, JOINED
 from ruleengine.language.arithmetic import FLOATS, MissingPrimitiveError, Numbers
 from ruleengine.language.functions import FINISH, Function
 from ruleengine.language.messages import msg
@@ -152,7 +152,7 @@ class Primitives:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         # Within a function: the values that make it null if they are.
-        self._lacking: list[Term] | None = None
+        self._nullable_inputs: list[Term] | None = None
         self.numbers = Numbers(
             floor=self._either(FLOATS.floor, lambda value: Term(dialect.template("floor"), value)),
             nearest_whole=self._either(FLOATS.nearest_whole, self._nearest),
@@ -185,14 +185,14 @@ class Primitives:
             return self._spelled(node.function, operands)
         if not isinstance(node, nodes.Apply) or node.function is FINISH:
             return self.tidied(node.work_out(self.numbers, operands))
-        lacking = self._lacking = [
+        nullable_inputs = self._nullable_inputs = [
             term for term, each in zip(operands[:1], node.operands, strict=False) if each.nullable
         ]
         for place, each in list(enumerate(node.operands))[1:]:
             if each.nullable and each.numeric:
                 operands[place] = self._filled(operands[place])
             elif each.nullable:
-                lacking.append(operands[place])
+                nullable_inputs.append(operands[place])
         try:
             result: Term = node.work_out(self.numbers, operands)
         except MissingPrimitiveError:
@@ -200,12 +200,16 @@ class Primitives:
         except UNDEFINED:
             return Term.of(typed(self._dialect, "NULL", node.kind))
         finally:
-            self._lacking = None
-        if lacking and result.template == "COALESCE({0}, 1)" and result.operands[0] is lacking[-1]:
-            result = lacking.pop()
+            self._nullable_inputs = None
+        if (
+            nullable_inputs
+            and result.template == "COALESCE({0}, 1)"
+            and result.operands[0] is nullable_inputs[-1]
+        ):
+            result = nullable_inputs.pop()
         elif node.numeric and not node.function.safe:
             result = self.tidied(result)
-        for term in lacking:
+        for term in nullable_inputs:
             result = Term("CASE WHEN {1} IS NOT NULL THEN {0} END", result, term)
         return result
 
@@ -260,12 +264,12 @@ class Primitives:
         checked = Term(
             f"CASE WHEN ABS({{0}}) < {self._dialect('infinity')} THEN {{0}} END", value, finite=True
         )
-        return checked if self._lacking is None else self._filled(checked)
+        return checked if self._nullable_inputs is None else self._filled(checked)
 
     def _filled(self, value: Term) -> Term:
         """LEAST, GREATEST and CASE pass over a null. So a function goes on with 1, and is made null at its end."""
-        assert self._lacking is not None
-        self._lacking.append(value)
+        assert self._nullable_inputs is not None
+        self._nullable_inputs.append(value)
         return Term("COALESCE({0}, 1)", value, finite=True)
 
     def tidied(self, value: Term) -> Term:

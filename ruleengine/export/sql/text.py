@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cache
 
-from ruleengine.export.letters import SPACES, compositions, foldings
+from ruleengine.export.folding import SPACES, compositions, foldings
 from ruleengine.export.sql.query import Query
 from ruleengine.export.sql.terms import Term, write
 from ruleengine.language.values import fold
@@ -24,8 +24,8 @@ class Texts:
         self._longer = compositions(words) | {
             letter: folded for letter, folded in letters.items() if len(folded) > 1
         }
-        self.key_of = cache(lambda column: query.add(f"{column} key", self.folded(column), late=True))
-        # For the column of a given text: those that hold it as typed and folded, which is all that tests need.
+        self.key_of = cache(lambda column: query.add(f"{column} key", self.folded(column), deferred=True))
+        # For the column of a given text: the columns that hold it as typed and as folded, and its vocabulary.
         self.given: dict[str, tuple[str, str, Vocabulary]] = {}
 
     def typed(self, column: str) -> str:

@@ -8,18 +8,17 @@ from functools import cache, cached_property, reduce
 from typing import assert_never
 
 from ruleengine.core import make, nodes
-from ruleengine.core.graph import needs
 from ruleengine.core.lowering import Core
-from ruleengine.core.nodes import FALSE, TRUE, Condition, Definition, Node, Value
+from ruleengine.core.nodes import FALSE, TRUE, Condition, Node, Value
 from ruleengine.export.faults import Inexpressible
-from ruleengine.export.shapes import as_written, failure, first_match
-from ruleengine.export.spelling import spelled_out
+from ruleengine.export.patterns import as_written, failure, first_match, unless_null
 from ruleengine.export.sql.dialects import joined
 from ruleengine.export.sql.items import ItemTranslator
 from ruleengine.export.sql.query import Query, case, comment
 from ruleengine.export.sql.terms import Primitives, Term, write
 from ruleengine.export.sql.text import Texts
 from ruleengine.export.sql.values import as_item, as_text, from_item, literal, no_items, typed
+from ruleengine.export.templates import spelled_out
 from ruleengine.language.arithmetic import add, tidy
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
@@ -28,7 +27,7 @@ from ruleengine.plan.vocabulary import Vocabulary
 
 # Past this depth of parentheses a condition becomes a column, since SQLite's parser has a small stack.
 _MOST_NESTED = 4
-# Columns are worked out for every row, so beyond this many a definition's formulas stay under their conditions.
+# Columns are worked out for every row, so past this many formulas a definition keeps the rest inside its `CASE`.
 _MOST_FORMULAS_APART = 30
 # A longer first match is not written twice: its value is looked up by the winner's place.
 _MOST_RULES_REPEATED = 50
@@ -36,7 +35,7 @@ _UPPER_BITS = "CASE WHEN ABS(item) < 1e290 THEN item * 536870913 - (item * 53687
 
 
 class Translation(ItemTranslator):
-    """A condition is safe beside AND and OR."""
+    """A condition's text needs no parentheses beside AND and OR."""
 
     def __init__(self, core: Core, query: Query, texts: Texts) -> None:
         super().__init__(core, query, texts)
@@ -63,9 +62,7 @@ class Translation(ItemTranslator):
 
     @cached_property
     def _readers(self) -> Counter[object]:
-        return Counter(
-            need for each in self.scheduled if isinstance(each, Definition) for need in needs(each.body)
-        )
+        return Counter(need for reads in self.scheduled.values() for need in reads)
 
     def typed(self, node: Value) -> str:
         """A database takes the type of a `CASE` from its literals, which may be integers or decimals."""
@@ -79,7 +76,7 @@ class Translation(ItemTranslator):
             case nodes.All():
                 return self._hoisted(node, node.parts, self._all(node.parts))
             case nodes.AnyOf():
-                if test := _unless_null(node):
+                if test := unless_null(node):
                     return f"({self.condition(test)}) IS NOT FALSE"
                 return self._hoisted(
                     node, node.parts, f"({joined(' OR ', [*map(self.condition, node.parts)])})"
@@ -120,21 +117,21 @@ class Translation(ItemTranslator):
         return text
 
     def _all(self, parts: Sequence[Condition]) -> str:
-        """Tests that only a null can spare are joined first, so a rule that may hold is no longer than the rule."""
-        spared, others = [], []
+        """Parts of the form "test, or its subject is null" share one `IS NOT FALSE`, which keeps the text short."""
+        nullable, others = [], []
         for part in parts:
-            if type(part) is nodes.AnyOf and (test := _unless_null(part)):
-                spared.append(self.condition(test))
+            if type(part) is nodes.AnyOf and (test := unless_null(part)):
+                nullable.append(self.condition(test))
             else:
                 others.append(self.condition(part))
-        if spared:
-            tests = f"({joined(' AND ', spared)})"
+        if nullable:
+            tests = f"({joined(' AND ', nullable)})"
             if f"{tests} IS NOT TRUE" in others:
                 others[others.index(f"{tests} IS NOT TRUE")] = f"{tests} IS NULL"
             else:
                 others.insert(0, f"{tests} IS NOT FALSE")
         # A database may work out both sides of AND, but not a branch that it does not take.
-        if isinstance(parts[0], nodes.Holds) and not spared and len(others[-1]) > 300:
+        if isinstance(parts[0], nodes.Holds) and not nullable and len(others[-1]) > 300:
             return f"CASE WHEN {others[0]} THEN {joined(' AND ', others[1:])} END"
         return joined(" AND ", others)
 
@@ -178,7 +175,7 @@ class Translation(ItemTranslator):
                 return self.item(self.stored[node.attribute.slot], self.home)
             case nodes.Sum() | nodes.Product() | nodes.Apply():
                 self._formulas += node.numeric
-                apart = node.numeric and self._formulas <= _MOST_FORMULAS_APART and not self._query.sparing
+                apart = node.numeric and self._formulas <= _MOST_FORMULAS_APART and not self._query.compact
                 return self._formula(node, apart, f"{self.about} formula")
             case nodes.Choose(nodes.Missing(value), fallback, same) if same is value:
                 return f"COALESCE({self.value(value)}, {self.value(fallback)})"
@@ -361,14 +358,3 @@ class Translation(ItemTranslator):
         pooled = pooled if node.empty.nullable else f"COALESCE({pooled}, {self.value(node.empty)})"
         fails = failure(node)
         return pooled if fails is FALSE else self.unless(self.condition(fails), pooled)
-
-
-def _unless_null(node: nodes.AnyOf) -> Condition | None:
-    """For "this test, or its subject is null": the test, which SQL makes null just there."""
-    match node.parts:
-        case (
-            nodes.Compare(subject, _, nodes.Constant()) | nodes.Among(subject) as test,
-            nodes.Missing(value),
-        ):
-            return test if value is subject else None
-    return None

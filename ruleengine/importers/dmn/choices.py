@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ruleengine.importers.conditions import Test, both, either
-from ruleengine.importers.dmn.book import Book
-from ruleengine.importers.dmn.logic import Rivals, simplified
+from ruleengine.importers.dmn.draft import Draft
+from ruleengine.importers.dmn.logic import Compatible, simplified
 from ruleengine.importers.dmn.values import (
     Arm,
     Choice,
@@ -27,14 +27,14 @@ from ruleengine.language.values import Kind
 _TRUE, _FALSE = Formula(ast.Boolean(True), Kind.BOOLEAN), Formula(ast.Boolean(False), Kind.BOOLEAN)
 
 
-def choose(book: Book, given: Iterable[Arm]) -> Value:
+def choose(draft: Draft, given: Iterable[Arm]) -> Value:
     """The value of the first arm that holds. Of contexts it is chosen field by field, and of lists part by part."""
     arms: list[Arm] = []
     for arm in given:
         arms += [arm] * (arm.test is not False)
         if arm.test is True:
             break
-    book.spend(len(arms))
+    draft.spend(len(arms))
     values = [arm.value for arm in arms if arm.value is not None]
     if not values or arms[0].test is True:
         return arms[0].value if values else None
@@ -43,31 +43,31 @@ def choose(book: Book, given: Iterable[Arm]) -> Value:
         if not isinstance(value, type(shaped) if shaped else Formula | Logic | Choice):
             raise misplaced(value, described(shaped) if shaped else msg("a single value"))
     if isinstance(shaped, Listed):
-        return _chosen_list(book, arms)
+        return _chosen_list(draft, arms)
     if isinstance(shaped, Record):
         records = [arm.value if isinstance(arm.value, Record) else Record({}) for arm in arms]
         pairs = list(zip(arms, records, strict=True))
         fields = {
-            name: choose(book, (arm._replace(value=record.fields.get(name)) for arm, record in pairs))
+            name: choose(draft, (arm._replace(value=record.fields.get(name)) for arm, record in pairs))
             for name in dict.fromkeys(name for record in records for name in record.fields)
         }
         return Record(fields, arms[-1].test is True and all(record.certain for record in records))
     if len(arms) == 2 and arms[1].test is True and not arms[0].because:
         first, second = (constant(arm.value) for arm in arms)
         if isinstance(first, bool) and second is (not first):
-            sides = arms[0].test, book.fails(arms[0].test)
+            sides = arms[0].test, draft.fails(arms[0].test)
             return Logic(sides[not first], sides[first], total=True)
     return Choice(tuple(arms))
 
 
-def _chosen_list(book: Book, arms: list[Arm]) -> Listed:
+def _chosen_list(draft: Draft, arms: list[Arm]) -> Listed:
     parts: list[Part] = []
     present: list[Test] = []
-    rivals = Rivals([arm.test for arm in arms], book.decision)
+    compatible = Compatible([arm.test for arm in arms], draft.decision)
     for row, (test, value, _) in enumerate(arms):
         if isinstance(value, Listed):
-            beaten = [book.fails(arms[other].test) for other in rivals.among(row, (1 << row) - 1)]
-            book.spend(len(beaten) * (1 + len(value.parts)))
+            beaten = [draft.fails(arms[other].test) for other in compatible.among(row, (1 << row) - 1)]
+            draft.spend(len(beaten) * (1 + len(value.parts)))
             wins = both(test, *beaten)
             parts += (part._replace(where=both(wins, part.where)) for part in value.parts)
             present.append(both(wins, value.present))
@@ -75,16 +75,16 @@ def _chosen_list(book: Book, arms: list[Arm]) -> Listed:
     return Listed(tuple(parts), (never_null and arms[-1].test is True) or either(*present))
 
 
-def flattened(book: Book, value: Value, under: Test = True, because: str | None = None) -> Iterator[Arm]:
+def flattened(draft: Draft, value: Value, under: Test = True, because: str | None = None) -> Iterator[Arm]:
     """Arms of formulas and nulls alone, of which one holds wherever `under` does."""
-    book.spend()
+    draft.spend()
     if isinstance(value, Logic):
         false = Arm(True if value.total else value.false, _FALSE)
         value = Choice((Arm(value.true, _TRUE), false))
     if isinstance(value, Choice):
         for arm in value.arms:
             if (test := both(under, arm.test)) is not False:
-                yield from flattened(book, arm.value, test, arm.because or because)
+                yield from flattened(draft, arm.value, test, arm.because or because)
             if arm.test is True:
                 return
         yield Arm(under, None)
@@ -94,22 +94,22 @@ def flattened(book: Book, value: Value, under: Test = True, because: str | None 
         raise misplaced(value, msg("a single value"))
 
 
-def outcomes(book: Book, value: Value) -> list[tuple[Test, Formula, str | None]]:
+def outcomes(draft: Draft, value: Value) -> list[tuple[Test, Formula, str | None]]:
     """Conditions and formulas, the first that holds to win. None holds where the value is null."""
-    arms = list(flattened(book, value))
-    rivals = Rivals([arm.test for arm in arms], book.decision)
+    arms = list(flattened(draft, value))
+    compatible = Compatible([arm.test for arm in arms], draft.decision)
     found: list[tuple[Test, Formula, str | None]] = []
     # An arm that may hold and yet give null must keep the later ones from giving a value.
-    clear_of: dict[int, Test] = {}
+    not_null_by: dict[int, Test] = {}
     blocking = 0
     for row, (test, formula, because) in enumerate(arms):
         present = isinstance(formula, Formula) and formula.present
         if isinstance(formula, Formula):
-            guards = [clear_of[other] for other in rivals.among(row, blocking)]
-            book.spend(len(guards))
+            guards = [not_null_by[other] for other in compatible.among(row, blocking)]
+            draft.spend(len(guards))
             if (condition := simplified(both(test, present, *guards))) is not False:
                 found.append((condition, formula, because))
-        if present is not True and simplified(both(test, book.fails(present))) is not False:
-            clear_of[row] = either(book.fails(test), present)
+        if present is not True and simplified(both(test, draft.fails(present))) is not False:
+            not_null_by[row] = either(draft.fails(test), present)
             blocking |= 1 << row
     return found

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from xml.etree.ElementTree import Element
 
-from ruleengine.importers.dmn.book import Book, TooLarge
+from ruleengine.importers.dmn.draft import Draft, TooLarge
 from ruleengine.importers.dmn.expressions import Expressions, Scope
 from ruleengine.importers.dmn.model import Model, name_of, text_of
 from ruleengine.importers.dmn.tables import Table
@@ -34,12 +34,12 @@ _BOXES = {
 
 class Decisions:
     def __init__(self, model: Model) -> None:
-        self.book = Book()
+        self.draft = Draft()
         # What kept each refused decision from being written.
         self.faults: dict[str, RuleError] = {}
         # The decision that each rule was written for.
         self.authors: list[str] = []
-        self._writer = Writer(self.book)
+        self._writer = Writer(self.draft)
         self._feel = Expressions(self._writer, model.names(), self._undeclared)
         self._types = Types(self._feel)
         self._values: dict[Element, Value] = {}
@@ -49,7 +49,7 @@ class Decisions:
         ) and any(each.find("variable") is None for each in model.elements)
         for member in model.family():
             for element in member.elements:
-                self.book.reserve(member.prefix + name_of(element))
+                self.draft.reserve(member.prefix + name_of(element))
 
     def _undeclared(self, name: str, below_an_input: bool) -> Value:
         if not (below_an_input or self._lacks_variables):
@@ -61,7 +61,7 @@ class Decisions:
         pending, opened = [(model, element)], set[Element]()
         while pending:
             model, element = pending[-1]
-            name = self.book.decision = model.prefix + name_of(element)
+            name = self.draft.decision = model.prefix + name_of(element)
             try:
                 if element not in opened and element not in self._values:
                     opened.add(element)
@@ -77,7 +77,7 @@ class Decisions:
                 too_deep = RuleError(msg("it is nested too deeply"))
                 self.faults[name] = error if isinstance(error, RuleError) else too_deep
                 self._values[element] = Unsupported(msg("its use of {name}", name=name))
-            self.authors += [name] * (len(self.book.rules) - len(self.authors))
+            self.authors += [name] * (len(self.draft.rules) - len(self.authors))
             pending.pop()
 
     def _defined(self, model: Model, element: Element, name: str) -> Value:

@@ -56,7 +56,7 @@ class Expressions:
     def __init__(
         self, writer: Writer, names: Iterable[str], undeclared: Callable[[str, bool], Value]
     ) -> None:
-        self.writer, self.book, self.operators = writer, writer.book, Operators(writer)
+        self.writer, self.draft, self.operators = writer, writer.draft, Operators(writer)
         self.lists = Lists(self.operators)
         self._library = Library(self.operators, self.lists)
         self._names, self._undeclared = Names([*names, *NAMES_WITH_KEYWORDS]), undeclared
@@ -102,7 +102,7 @@ class Expressions:
         return self.operators.equal(subject, value)
 
     def value(self, node: Node, scope: Scope) -> Value:
-        self.book.spend()
+        self.draft.spend()
         return self.writer.short(self._value(node, scope))
 
     def _value(self, node: Node, scope: Scope) -> Value:
@@ -116,11 +116,9 @@ class Expressions:
             case "expression" | "group" | "tests" if len(parts) == 1:
                 return at(0)
             case "number":
-                if (
-                    amount := exact(Decimal(parts[0][:400]))
-                    if len(parts[0].lower().partition("e")[2]) < 6
-                    else None
-                ):
+                # A number with more digits, or a longer exponent, is not worth converting.
+                is_short = len(parts[0]) <= 400 and len(parts[0].lower().partition("e")[2]) < 6
+                if is_short and (amount := exact(Decimal(parts[0]))):
                     return amount
                 raise refusal(
                     msg("the number {written:.60}, which a 64-bit float cannot hold,", written=str(parts[0]))
@@ -195,10 +193,10 @@ class Expressions:
         test = self.operators.logic(condition).true
         if isinstance(test, bool):
             return then() if test else otherwise()
-        return choose(self.book, [Arm(test, then()), Arm(True, otherwise())])
+        return choose(self.draft, [Arm(test, then()), Arm(True, otherwise())])
 
     def strict(self, value: Value) -> Logic:
-        """A boxed test of another type is an error, where a written one only fails."""
+        """For a boxed expression, in which a test that is no boolean is an error. In FEEL text it only fails."""
         if isinstance(value, Formula) and value.kind:
             raise misplaced(value, msg("a boolean"))
         return self.operators.logic(value)

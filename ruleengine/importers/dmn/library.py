@@ -51,7 +51,7 @@ _ZERO = number(0)
 
 class Library:
     def __init__(self, operators: Operators, lists: Lists) -> None:
-        self._operators, self._lists, self._book = operators, lists, operators.book
+        self._operators, self._lists, self._draft = operators, lists, operators.draft
         # Each function's parameters. One that ends in `?` may be left out, and `...` takes any number.
         self._functions: dict[str, tuple[str, Callable[..., Value]]] = {
             "not": ("negand", lambda value: negated(operators.logic(value))),
@@ -156,7 +156,7 @@ class Library:
         )
         even_half = operators.equal(self._modulo(size, number(2)), number(0.5)).true
         down, nearest = (self._to_scale(each, amount, scale) for each in ("truncate", "round"))
-        return choose(self._book, [Arm(even_half, down), Arm(True, nearest)])
+        return choose(self._draft, [Arm(even_half, down), Arm(True, nearest)])
 
     def _modulo(self, dividend: Value, divisor: Value) -> Value:
         one, other = (self._operators.typed(each, Kind.NUMBER) for each in (dividend, divisor))
@@ -173,17 +173,17 @@ class Library:
 
     def _string(self, value: Value, decimals: int | None = None) -> Value:
         if isinstance(value, Logic):
-            return choose(self._book, [Arm(value.true, text("true")), Arm(value.false, text("false"))])
+            return choose(self._draft, [Arm(value.true, text("true")), Arm(value.false, text("false"))])
         if isinstance(value, Choice):
             return choose(
-                self._book, (arm._replace(value=self._string(arm.value, decimals)) for arm in value.arms)
+                self._draft, (arm._replace(value=self._string(arm.value, decimals)) for arm in value.arms)
             )
         formula = self._operators.writer.formula(value)
         if formula is None or formula.kind is Kind.TEXT:
             return formula
         if formula.kind not in (Kind.NUMBER, Kind.DATE):
             raise misplaced(formula, msg("a number, text or date"))
-        self._book.writes_numbers_in_text = True
+        self._draft.writes_numbers_in_text = True
         spelled = ast.Template((ast.Placeholder(formula.expression, decimals),))
         return Formula(spelled, Kind.TEXT, formula.present)
 
@@ -222,7 +222,7 @@ class Library:
         assert isinstance(begin, Formula) and isinstance(size, Formula)
         inside = self._operators.compare(size, ">=", number(abs(first))).true
         part = call("extract", Kind.TEXT, whole, begin, number(count) if length else size)
-        return choose(self._book, [Arm(inside, part)])
+        return choose(self._draft, [Arm(inside, part)])
 
     def _beside(self, side: int, value: Value, match: Value) -> Value:
         whole, part = self._texts(value, match)
@@ -262,7 +262,7 @@ class Library:
         bounds = [(month, ">=", 1), (month, "<=", 12), (day, ">=", 1), (day, "<=", 31)]
         in_range = both(*(compare(each, sign, number(end)).true for each, sign, end in bounds))
         real = compare(call("day", Kind.NUMBER, made), "=", day).true
-        return choose(self._book, [Arm(both(in_range, real), made)])
+        return choose(self._draft, [Arm(both(in_range, real), made)])
 
     def _converted(self, kinds: tuple[Kind | Duration, ...], value: Value) -> Value:
         written = constant(value)
@@ -307,8 +307,8 @@ class Library:
         lists = list(map(self._lists.of, values))
         present = both(*(each.present for each in lists))
         parts: list[Part] = [part for each in lists for part in each.parts]
-        self._book.spend(len(parts))
-        return choose(self._book, [Arm(present, Listed(tuple(parts)))])
+        self._draft.spend(len(parts))
+        return choose(self._draft, [Arm(present, Listed(tuple(parts)))])
 
     def _sorted(self, value: Value, precedes: Value) -> Value:
         if not isinstance(precedes, Function) or len(precedes.parameters) != 2:

@@ -36,8 +36,8 @@ _POOLS = {"sum": ast.Strategy.SUM, "min": ast.Strategy.MINIMUM, "max": ast.Strat
 
 class Lists:
     def __init__(self, operators: Operators) -> None:
-        self._operators, self._writer, self._book = operators, operators.writer, operators.book
-        # The items of the loops in hand. An inner loop over the same list needs another name for them.
+        self._operators, self._writer, self._draft = operators, operators.writer, operators.draft
+        # The items of the loops that are open. An inner loop over the same list needs another name for them.
         self._open: list[str] = []
 
     def of(self, value: Value) -> Listed:
@@ -52,7 +52,7 @@ class Lists:
     def each(self, elements: Listed, step: Callable[[Value], Iterable[Part]], ordered: bool = True) -> Listed:
         """The parts that `step` makes of each element."""
         made: list[Part] = []
-        for part in map(self._apart, elements.parts):
+        for part in map(self._with_free_names, elements.parts):
             self._open += part.items
             try:
                 inner = [each for each in step(part.value) if each.where is not False]
@@ -61,7 +61,7 @@ class Lists:
             # Rules would add one part for all the items, and only then the next.
             if ordered and part.items and len(inner) > 1:
                 raise refusal(msg("a new list for each item of another"))
-            self._book.spend(1 + len(inner))
+            self._draft.spend(1 + len(inner))
             made += (
                 Part(part.items + items, both(part.where, where), value, part.because)
                 for items, where, value, _ in inner
@@ -69,20 +69,20 @@ class Lists:
         return Listed(tuple(part for part in made if part.where is not False), elements.present)
 
     def in_one_part(self, elements: Listed) -> Listed:
-        """So that a loop over it keeps its order within a loop over items."""
+        """The list as new items. Inside a loop over items, a loop over several parts would lose its order."""
         if not self._open or len(elements.parts) < 2:
             return elements
-        return self._writer.add_items(self._book.helper("list"), elements)
+        return self._writer.add_items(self._draft.helper("list"), elements)
 
     def mapped(self, elements: Listed, change: Callable[[Value], Value]) -> Listed:
         return self.each(elements, lambda value: [Part((), True, change(value))])
 
-    def _apart(self, part: Part) -> Part:
+    def _with_free_names(self, part: Part) -> Part:
         for item in [each for each in part.items if each in self._open]:
             named = {node.name.partition(".")[0] for node in _attributes(part)} | set(part.items)
-            if any(self._book.items[each].parent == item for each in named if each in self._book.items):
+            if any(self._draft.items[each].parent == item for each in named if each in self._draft.items):
                 raise refusal(msg("a loop within a loop over one list whose items hold lists"))
-            other = self._book.other_name(item, {*self._open, *named})
+            other = self._draft.other_name(item, {*self._open, *named})
             part = _renamed(part, item, other)
         return part
 
@@ -90,8 +90,8 @@ class Lists:
         """The list as all the items of one list, which may be a new one."""
         match elements.parts:
             case [Part(items=[_], where=True)]:
-                return self._apart(elements.parts[0])
-        return self._writer.add_items(self._book.helper("list"), elements).parts[0]
+                return self._with_free_names(elements.parts[0])
+        return self._writer.add_items(self._draft.helper("list"), elements).parts[0]
 
     def exists(self, part: Part, test: Test) -> Test:
         found = simplified(both(part.where, test))
@@ -101,7 +101,7 @@ class Lists:
             found = self._writer.about(item, found)
             if (
                 not isinstance(found, bool)
-                and self._book.items_in(found) == [item]
+                and self._draft.items_in(found) == [item]
                 and not _has_aggregate(found)
             ):
                 found = ast.Aggregate(ast.Reduction.ANY, found)
@@ -117,8 +117,8 @@ class Lists:
         true = either(*(self.exists(part, each.true) for part, each in pairs))
         if elements.present is True and all(each.total for _, each in pairs):
             return self._operators.holds(true)
-        not_false = either(*(self.exists(part, self._book.fails(each.false)) for part, each in pairs))
-        return Logic(true, both(elements.present, self._book.fails(not_false)))
+        not_false = either(*(self.exists(part, self._draft.fails(each.false)) for part, each in pairs))
+        return Logic(true, both(elements.present, self._draft.fails(not_false)))
 
     def every(self, elements: Listed) -> Logic:
         return negated(self.some(elements, negate=True))
@@ -135,13 +135,13 @@ class Lists:
             case parts if all(part[:2] == ((), True) for part in parts):
                 total: Value = number(len(parts))
             case [Part(items=[_]) as part]:
-                part = self._apart(part)
+                part = self._with_free_names(part)
                 total = Formula(
                     _count(part.items[0], self._writer.about(part.items[0], part.where)), Kind.NUMBER
                 )
             case _:
                 total = self._pooled("sum", self.mapped(elements, lambda _: number(1)).parts, "count")
-        return choose(self._book, [Arm(elements.present, total)])
+        return choose(self._draft, [Arm(elements.present, total)])
 
     def total(self, name: str, elements: Listed) -> Value:
         """`sum`, `min` or `max`. Each is null if the list is empty or holds a null."""
@@ -154,9 +154,9 @@ class Lists:
         if _is_fixed(elements):
             return self._total_of_all(name, formulas)
         pairs = list(zip(parts, formulas, strict=True))
-        gaps = either(*(self.exists(part, self._book.fails(each.present)) for part, each in pairs))
+        gaps = either(*(self.exists(part, self._draft.fails(each.present)) for part, each in pairs))
         (items, where, *_), first = pairs[0]
-        if len(parts) == len(items) == 1 and self._book.items_in(first.expression) == self._book.lineage(
+        if len(parts) == len(items) == 1 and self._draft.items_in(first.expression) == self._draft.lineage(
             items[0]
         ):
             where = self._writer.about(items[0], simplified(where))
@@ -168,7 +168,7 @@ class Lists:
             total = self._pooled(name, parts, name)
             counted = name == "sum" and not any(part[:2] == ((), True) for part in parts)
             filled = not counted or self._operators.compare(self.count(Listed(parts)), ">", number(0)).true
-        return choose(self._book, [Arm(both(filled, self._book.fails(gaps)), total)])
+        return choose(self._draft, [Arm(both(filled, self._draft.fails(gaps)), total)])
 
     def _with_null(self, parts: Sequence[Part]) -> Value:
         if parts and not any(part[:3] == ((), True, None) for part in parts):
@@ -196,11 +196,11 @@ class Lists:
         if _is_fixed(elements) or not parts:
             places = ((part, at - shift) for at, part in enumerate(parts, 1) for shift in (0, len(parts) + 1))
             return choose(
-                self._book, (Arm(compare(place, "=", number(at)).true, part.value) for part, at in places)
+                self._draft, (Arm(compare(place, "=", number(at)).true, part.value) for part, at in places)
             )
         if constant(place) in (1, -1) and not any(part.items for part in parts):
             ordered = parts if constant(place) == 1 else reversed(parts)
-            return choose(self._book, (Arm(part.where, part.value, part.because) for part in ordered))
+            return choose(self._draft, (Arm(part.where, part.value, part.because) for part in ordered))
         (item,), _, value, _ = self._plain(elements)
         own = Formula(position(item), Kind.NUMBER)
         back = Formula(
@@ -225,21 +225,21 @@ class Lists:
     def single(self, elements: Listed) -> Value:
         """Where FEEL wants one value, a list of one gives its element, and any other null."""
         lone = self._operators.equal(self.count(elements), number(1)).true
-        return choose(self._book, [Arm(lone, self.at(elements, number(1)))])
+        return choose(self._draft, [Arm(lone, self.at(elements, number(1)))])
 
     def sorted(self, elements: Listed, precedes: Callable[[Value, Value], Test]) -> Listed:
         """Each item of a copy gets its rank, with ties in their order, and is then taken at that place."""
         if not elements.parts:
             return elements
-        (item,), _, value, _ = self._writer.add_items(self._book.helper("unsorted"), elements).parts[0]
-        other = self._book.other_name(item, {item})
+        (item,), _, value, _ = self._writer.add_items(self._draft.helper("unsorted"), elements).parts[0]
+        other = self._draft.other_name(item, {item})
         rival = _renamed(value, item, other)
         tied = both(
-            self._book.fails(precedes(value, rival)), ast.Compare(position(other), "<", position(item))
+            self._draft.fails(precedes(value, rival)), ast.Compare(position(other), "<", position(item))
         )
         ahead = _count(other, either(precedes(rival, value), tied))
         rank = Formula(ast.Arithmetic((ast.Number(1), ahead), ("+",)), Kind.NUMBER)
-        self._writer.conclude(name := f"{item}.{self._book.fresh('sort rank')}", rank)
+        self._writer.conclude(name := f"{item}.{self._draft.fresh('sort rank')}", rank)
         placed = ast.Compare(position(other), "=", ast.Attribute(name))
         return Listed((Part((other, item), placed, value),), elements.present)
 
@@ -247,7 +247,7 @@ class Lists:
         def step(value: Value) -> Iterable[Part]:
             if not isinstance(value, Listed):
                 return listed(value).parts
-            null = Part((), self._book.fails(value.present), None)
+            null = Part((), self._draft.fails(value.present), None)
             return (*self.flattened(value).parts, null)
 
         return self.each(elements, step)

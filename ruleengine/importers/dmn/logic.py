@@ -1,16 +1,12 @@
-"""Tests on attributes that may lack a value. Neither such a test nor its opposite holds without one."""
+"""Simplifies conditions, and tells which of them can hold together."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-from ruleengine.importers.conditions import Test, both, either, negation
-from ruleengine.importers.tables.overlap import Overlaps
+from ruleengine.importers.conditions import Test, both, either, needs, opposite
+from ruleengine.importers.overlap import Overlaps
 from ruleengine.language import ast
-from ruleengine.plan.operators import OPPOSITE
-
-_OPPOSITE_QUANTIFIER = {ast.Reduction.ANY: ast.Reduction.NONE, ast.Reduction.NONE: ast.Reduction.ANY}
 
 
 def known(attribute: ast.Attribute) -> ast.Condition:
@@ -19,36 +15,6 @@ def known(attribute: ast.Attribute) -> ast.Condition:
 
 def conjuncts(test: Test) -> tuple[ast.Condition, ...]:
     return () if isinstance(test, bool) else test.operands if isinstance(test, ast.And) else (test,)
-
-
-def opposite(test: ast.Condition) -> ast.Condition:
-    match test:
-        case ast.Compare(operator="<" | "<=" | ">" | ">=" as operator):
-            return replace(test, operator=OPPOSITE[operator])
-        case ast.Compare(operator="is not" | "!=" as operator):
-            return replace(test, operator="is" if operator == "is not" else "=")
-        case ast.Aggregate(reduction):
-            return replace(test, reduction=_OPPOSITE_QUANTIFIER[reduction])
-    return negation(test)
-
-
-def needs(node: ast.Node) -> Iterator[ast.Attribute]:
-    """The attributes without which a test does not hold."""
-    if isinstance(node, ast.Attribute):
-        yield node
-    elif not isinstance(node, ast.Aggregate | ast.Unknown) and getattr(node, "function", "") != "position":
-        for child in ast.children(node):
-            yield from needs(child)
-
-
-def failing(test: Test, is_optional: Callable[[ast.Attribute], bool]) -> Test:
-    """Holds exactly where the test does not."""
-    if isinstance(test, bool):
-        return not test
-    if isinstance(test, ast.And | ast.Or):
-        join = either if isinstance(test, ast.And) else both
-        return join(*(failing(part, is_optional) for part in test.operands))
-    return either(opposite(test), *(ast.Unknown(each) for each in needs(test) if is_optional(each)))
 
 
 def simplified(test: Test) -> Test:
@@ -72,7 +38,7 @@ def simplified(test: Test) -> Test:
     )
 
 
-class Rivals:
+class Compatible:
     """Which tests of a sequence may hold together. Sets of them are the bits of an integer."""
 
     def __init__(self, tests: Sequence[Test], place: str) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
-from ruleengine.importers.conditions import Test, any_value, both, either, equality, listed_values
+from ruleengine.importers.conditions import Test, any_value, both, either, equality, listed_values, opposite
 from ruleengine.importers.dmn.choices import choose, flattened
-from ruleengine.importers.dmn.logic import opposite, simplified
+from ruleengine.importers.dmn.logic import simplified
 from ruleengine.importers.dmn.values import (
     Arm,
     Choice,
@@ -71,10 +71,10 @@ def any_true(values: Iterable[Logic]) -> Logic:
 
 class Operators:
     def __init__(self, writer: Writer) -> None:
-        self.writer, self.book = writer, writer.book
+        self.writer, self.draft = writer, writer.draft
 
     def holds(self, test: Test) -> Logic:
-        return Logic(test, self.book.fails(test), total=True)
+        return Logic(test, self.draft.fails(test), total=True)
 
     def tested(self, test: ast.Condition, *operands: Formula) -> Logic:
         """A test that is null where one of its operands is."""
@@ -88,7 +88,7 @@ class Operators:
         if isinstance(value, Logic):
             return value
         if isinstance(value, Formula) and value.kind is None and isinstance(value.expression, ast.Attribute):
-            self.book.settle_kind(value.expression, Kind.BOOLEAN)
+            self.draft.settle_kind(value.expression, Kind.BOOLEAN)
             return Logic(value.expression, ast.Not(value.expression))
         if value is None or isinstance(value, Formula):
             return NULL
@@ -99,7 +99,7 @@ class Operators:
         if formula is None or kind in (None, formula.kind):
             return formula
         if formula.kind is None and isinstance(kind, Kind) and isinstance(formula.expression, ast.Attribute):
-            self.book.settle_kind(formula.expression, kind)
+            self.draft.settle_kind(formula.expression, kind)
             return Formula(formula.expression, kind, formula.present)
         raise misplaced(formula, described(Formula(formula.expression, kind)))
 
@@ -228,18 +228,18 @@ class Operators:
 
     def _is_text(self, value: Value) -> bool:
         if isinstance(value, Choice):
-            return any(self._is_text(arm.value) for arm in flattened(self.book, value))
+            return any(self._is_text(arm.value) for arm in flattened(self.draft, value))
         return isinstance(value, Formula) and value.kind is Kind.TEXT
 
     def _joined(self, left: Value, right: Value) -> Value:
         """A choice of texts is joined arm by arm, since an attribute would drop their outer spaces."""
         if isinstance(left, Choice):
             return choose(
-                self.book, (Arm(test, self._joined(each, right), why) for test, each, why in left.arms)
+                self.draft, (Arm(test, self._joined(each, right), why) for test, each, why in left.arms)
             )
         if isinstance(right, Choice):
             return choose(
-                self.book, (Arm(test, self._joined(left, each), why) for test, each, why in right.arms)
+                self.draft, (Arm(test, self._joined(left, each), why) for test, each, why in right.arms)
             )
         one, other = self.typed(left, Kind.TEXT), self.typed(right, Kind.TEXT)
         if one is None or other is None:
@@ -248,7 +248,7 @@ class Operators:
         for part in (*_text_parts(one.expression), *_text_parts(other.expression)):
             if isinstance(part, str) and parts and isinstance(parts[-1], str):
                 parts[-1] += part
-                self.book.spend(len(part) // 8)
+                self.draft.spend(len(part) // 8)
             elif part:
                 parts.append(part)
         if all(isinstance(part, str) for part in parts):

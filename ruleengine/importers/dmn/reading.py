@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
 from ruleengine.data.source import Source
-from ruleengine.importers.checked import checked
+from ruleengine.importers.assembly import assemble
 from ruleengine.importers.dmn.decisions import Decisions
+from ruleengine.importers.dmn.declarations import declarations
 from ruleengine.importers.dmn.model import Model, load_model, name_of
-from ruleengine.importers.dmn.statements import declarations
 from ruleengine.importers.dmn.values import refusal
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Diagnostic, Place, RuleError, did_you_mean, on_one_line
@@ -28,8 +28,8 @@ def read_dmn(root: Element, source: Source, targets: Sequence[str], language: La
             decisions.decide(model, element)
         faults = {} if targets else _services(model)
         faults |= decisions.faults
-        statements = [] if faults else [*declarations(decisions.book), *decisions.book.rules]
-        if language == "es" and decisions.book.writes_numbers_in_text:
+        statements = [] if faults else [*declarations(decisions.draft), *decisions.draft.rules]
+        if language == "es" and decisions.draft.writes_numbers_in_text:
             raise RuleError(
                 msg("Spanish rules would write its numbers with a decimal comma"),
                 hint=msg("leave the language out"),
@@ -39,7 +39,7 @@ def read_dmn(root: Element, source: Source, targets: Sequence[str], language: La
         raise RuleError(on_one_line(fault.message), place=source.name, hint=fault.hint) from None
     if not faults:
         try:
-            return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "en")
+            return assemble(enumerate(statements, 1), msg("rules from {source}", source=source.name), "en")
         except RuleError as error:
             # Each statement stands on a line of its own, so a fault of the rules leads to their decision.
             authors = dict(enumerate(decisions.authors, len(statements) - len(decisions.authors) + 1))

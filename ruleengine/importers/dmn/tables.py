@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from ruleengine.importers.conditions import Test, both, either, listed_values
 from ruleengine.importers.dmn.choices import choose
 from ruleengine.importers.dmn.expressions import Expressions, Scope
-from ruleengine.importers.dmn.logic import Rivals, simplified
+from ruleengine.importers.dmn.logic import Compatible, simplified
 from ruleengine.importers.dmn.model import name_of, text_of
 from ruleengine.importers.dmn.types import Type, Types
 from ruleengine.importers.dmn.values import (
@@ -39,7 +39,7 @@ class Table:
         type_of: Callable[[Element | None], Type],
     ) -> None:
         self._element, self._scope, self._expressions, self._types = element, scope, expressions, types
-        self._book, self._type_of = expressions.book, type_of
+        self._draft, self._type_of = expressions.draft, type_of
         self._outputs = element.findall("output")
         self._subjects = [self._subject(each) for each in element.findall("input")]
         self._limits = [text_of(each.find("inputValues")) for each in element.findall("input")]
@@ -68,7 +68,7 @@ class Table:
             return self._collected(rows, aggregation if policy == "COLLECT" else None, default)
         if policy in ("UNIQUE", "ANY"):
             rows = [*self._clashes(rows, policy == "ANY"), *rows]
-        return choose(self._book, [*rows, Arm(True, default)])
+        return choose(self._draft, [*rows, Arm(True, default)])
 
     def _row(self, rule: Element, at: int) -> Arm:
         cells, results = (list(map(text_of, rule.findall(tag))) for tag in ("inputEntry", "outputEntry"))
@@ -142,10 +142,10 @@ class Table:
         return both(*(a is b or self._expressions.operators.equal(a, b).true for a, b in pairs))
 
     def _pairs(self, rows: list[Arm]) -> list[tuple[Arm, Arm]]:
-        rivals, pairs = Rivals([row.test for row in rows], self._book.decision), []
+        compatible, pairs = Compatible([row.test for row in rows], self._draft.decision), []
         for at, row in enumerate(rows):
-            for other in rivals.among(at, (1 << at) - 1):
-                self._book.spend(20)
+            for other in compatible.among(at, (1 << at) - 1):
+                self._draft.spend(20)
                 pairs.append((rows[other], row))
         return pairs
 
@@ -154,7 +154,7 @@ class Table:
         return [
             Arm(
                 simplified(
-                    both(one.test, other.test, not may_agree or self._book.fails(self._same(one, other)))
+                    both(one.test, other.test, not may_agree or self._draft.fails(self._same(one, other)))
                 ),
                 None,
             )
@@ -177,7 +177,7 @@ class Table:
         )
         if default is None:
             return result
-        missed = self._book.fails(either(*(row.test for row in rows)))
+        missed = self._draft.fails(either(*(row.test for row in rows)))
         if aggregation:
-            return choose(self._book, [Arm(missed, default), Arm(True, result)])
+            return choose(self._draft, [Arm(missed, default), Arm(True, result)])
         return Listed((*hits.parts, Part((), missed, default)))

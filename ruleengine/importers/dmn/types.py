@@ -57,13 +57,13 @@ ANY = Type()
 
 class Types:
     def __init__(self, expressions: Expressions) -> None:
-        self._expressions, self._book = expressions, expressions.book
+        self._expressions, self._draft = expressions, expressions.draft
 
     def of(self, element: Element | None, model: Model) -> Type:
         return self._named("" if element is None else element.get("typeRef", ""), model, ())
 
     def _named(self, name: str, model: Model, within: tuple[Element, ...]) -> Type:
-        self._book.spend()
+        self._draft.spend()
         # DMN 1.1 puts the prefix of an XML namespace before the name.
         name = " ".join(name.rpartition("}")[2].rpartition(":")[2].split())
         for prefix, owner in (("", model), *model.imports.items()):
@@ -96,17 +96,17 @@ class Types:
         if wanted.element:
             if wanted.element.element:
                 return Unsupported(msg("a list of lists as an input"))
-            item = self._book.item_of(name)
+            item = self._draft.item_of(name)
             return Listed((Part((item,), True, self.given(item, wanted.element)),))
         if wanted.fields:
             return Record({key: self.given(f"{name}.{key}", each) for key, each in wanted.fields.items()})
         attribute = ast.Attribute(name)
-        if name not in self._book.inputs:
-            self._book.claim(name)
-            self._book.inputs[name] = ast.AttributeDeclaration(
+        if name not in self._draft.inputs:
+            self._draft.claim(name)
+            self._draft.inputs[name] = ast.AttributeDeclaration(
                 attribute, wanted.kind, roles=(ast.Role.OPTIONAL,)
             )
-            self._book.optional[name] = None
+            self._draft.optional[name] = None
         value = reading(attribute, wanted.kind, False)
         if len(wanted.allowed) == 1 and self._declare(name, value, wanted.allowed[0]):
             return value
@@ -118,14 +118,14 @@ class Types:
         options = test.operands if isinstance(test, ast.Or) else (test,)
         parts = tuple(each for each in options if not isinstance(each, ast.Unknown) or each.negated)
         declared, values = (
-            self._book.inputs[name],
+            self._draft.inputs[name],
             tuple(value for each in parts for value in listed_values(each)),
         )
         match parts:
             case [ast.Between(ast.Attribute(), ast.Number() as low, ast.Number() as high)]:
-                self._book.inputs[name] = replace(declared, bounds=(low, high))
+                self._draft.inputs[name] = replace(declared, bounds=(low, high))
             case _ if declared.kind is Kind.TEXT and values and all(map(listed_values, parts)):
-                self._book.inputs[name] = replace(declared, kind=None, values=tuple(dict.fromkeys(values)))
+                self._draft.inputs[name] = replace(declared, kind=None, values=tuple(dict.fromkeys(values)))
             case _:
                 return False
         return True
@@ -135,7 +135,7 @@ class Types:
         lists = self._expressions.lists
         if value is None or isinstance(value, Function | Unsupported) or wanted.unsupported or wanted == ANY:
             return value
-        self._book.spend()
+        self._draft.spend()
         if (element := wanted.element) is not None:
             return lists.mapped(lists.of(value), lambda each: self.conformed(each, element))
         if isinstance(value, Listed):
@@ -155,7 +155,7 @@ class Types:
             return replace(value, fields=fields)
         if isinstance(value, Choice):
             arms = tuple(arm._replace(value=self.conformed(arm.value, wanted)) for arm in value.arms)
-            return value if arms == value.arms else choose(self._book, arms)
+            return value if arms == value.arms else choose(self._draft, arms)
         if wanted.kind is Kind.BOOLEAN:
             if not isinstance(value, Logic) and not (isinstance(value, Formula) and value.kind is None):
                 raise misplaced(value, msg("a boolean"))
@@ -170,16 +170,16 @@ class Types:
         for written in constraints:
             if not self.always_passes(value, written):
                 passes = self._expressions.passes(value, written, ChainMap()).true
-                value = choose(self._book, [Arm(passes, value)])
+                value = choose(self._draft, [Arm(passes, value)])
         return value
 
     def always_passes(self, value: Value, written: str) -> bool:
         """Whether every value that it can have passes the test, null aside."""
-        possible = self._book.possible(value.expression) if isinstance(value, Formula) else None
-        if not isinstance(value, Formula) or possible is None:
+        known_values = self._draft.known_values(value.expression) if isinstance(value, Formula) else None
+        if not isinstance(value, Formula) or known_values is None:
             return False
         tests = (
-            self._expressions.passes(Formula(each, value.kind), written, ChainMap()) for each in possible
+            self._expressions.passes(Formula(each, value.kind), written, ChainMap()) for each in known_values
         )
         return all(constant(each) is True for each in tests)
 

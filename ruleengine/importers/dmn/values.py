@@ -15,7 +15,7 @@ from ruleengine.language.values import Kind
 
 
 class Duration(StrEnum):
-    """Rules hold these as numbers, so they may stand in a formula but be no input or result."""
+    """Rules hold these as numbers, so they can be part of a formula, but not an input or a result."""
 
     DAYS = "days and time duration"
     MONTHS = "years and months duration"
@@ -23,7 +23,7 @@ class Duration(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """Where `present` fails it is null in FEEL, and cannot be worked out in the rules. An input may have no kind."""
+    """A single value. It is null in FEEL where `present` fails. An input with no stated type has no kind."""
 
     expression: ast.Expression
     kind: Kind | Duration | None
@@ -53,7 +53,7 @@ class Choice:
 
 
 class Part(NamedTuple):
-    """One element of a list, or with `items` one for each of their combinations, that counts `where` a test holds."""
+    """An element of a list, which is there only `where` a test holds. With `items`, one for each combination of them."""
 
     items: tuple[str, ...]
     where: Test
@@ -92,7 +92,7 @@ class Function:
 
 @dataclass(frozen=True, eq=False)
 class Unsupported:
-    """It stops only the decisions that read it."""
+    """Something that rules cannot express. Only the decisions that read it are refused."""
 
     construct: str
 

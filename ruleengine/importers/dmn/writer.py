@@ -7,8 +7,8 @@ from dataclasses import replace
 from itertools import islice, pairwise
 
 from ruleengine.importers.conditions import Test, both, conclusion
-from ruleengine.importers.dmn.book import Book
 from ruleengine.importers.dmn.choices import flattened, outcomes
+from ruleengine.importers.dmn.draft import Draft
 from ruleengine.importers.dmn.logic import known, simplified
 from ruleengine.importers.dmn.values import (
     Arm,
@@ -37,16 +37,16 @@ _MOST_NODES_IN_LINE = 200
 
 
 class Writer:
-    def __init__(self, book: Book) -> None:
-        self.book = book
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
         self._published: dict[str, Value] = {}
         self._stored: dict[Value, Value] = {}
 
     def publish(self, name: str, value: Value) -> Value:
         """Makes the value a conclusion of that name."""
-        self.book.spend()
+        self.draft.spend()
         if name not in self._published:
-            self.book.claim(name)
+            self.draft.claim(name)
             self._published[name] = self._publish(name, value)
         return self._published[name]
 
@@ -54,7 +54,7 @@ class Writer:
         if isinstance(value, Function):
             return value
         if isinstance(value, Record):
-            rules, fields, starts = self.book.rules, {}, [len(self.book.rules)]
+            rules, fields, starts = self.draft.rules, {}, [len(self.draft.rules)]
             for field, each in value.fields.items():
                 fields[field] = self.publish(f"{name}.{field}", each)
                 starts.append(len(rules))
@@ -65,7 +65,7 @@ class Writer:
                 self.pool(name, ast.Strategy.ALL, value.parts)
             else:
                 self.add_items(name, value, plain_field="")
-            # Readers keep to its sources, so that their helper attributes stay out of the result.
+            # Later decisions read what the list was made from, so that they add no helper attributes to its items.
             return value
         stored = self.conclude(name, value)
         if isinstance(stored, Formula) and isinstance(stored.kind, Duration):
@@ -73,17 +73,17 @@ class Writer:
         return value if constant(value) is not None else stored
 
     def conclude(self, name: str, value: Value) -> Value:
-        attribute, found = ast.Attribute(name), outcomes(self.book, value)
+        attribute, found = ast.Attribute(name), outcomes(self.draft, value)
         kind = self._kind([formula for _, formula, _ in found])
         for test, formula, because in found:
             default = test is True and len(found) > 1
             self._add(test, conclusion(attribute, _kept_whole(formula)), because, default)
         results = dict.fromkeys(formula.expression for _, formula, _ in found)
         if len(constants := tuple(each for each in results if isinstance(each, ast.Value))) == len(results):
-            self.book.constants[self.book.own_name(name)] = constants
+            self.draft.constants[self.draft.own_name(name)] = constants
         total = any(test is True for test, _, _ in found)
         if not total:
-            self.book.optional[self.book.own_name(name)] = None
+            self.draft.optional[self.draft.own_name(name)] = None
         if kind is Kind.BOOLEAN:
             # An attribute that is only ever true would read as false where it is null.
             may_be_false = any(constant(formula) is False for _, formula, _ in found)
@@ -101,7 +101,7 @@ class Writer:
     def _add(self, test: Test, result: ast.Conclusion, because: str | None, default: bool = False) -> None:
         if test is not False:
             condition = None if test is True else test
-            self.book.rules.append(ast.Rule(condition, (result,), default=default, because=because))
+            self.draft.rules.append(ast.Rule(condition, (result,), default=default, because=because))
 
     def store(self, value: Value, about: str = "part", matched: Sequence[str] = ()) -> Value:
         """A helper attribute for a single value. At most one of the `matched` items may give it one."""
@@ -111,7 +111,7 @@ class Writer:
 
     def of_item(self, value: Value, item: str) -> Value:
         """The value as an attribute of the item, unless it is a formula about it."""
-        if isinstance(value, Formula) and item in self.book.items_bound_by(value.expression):
+        if isinstance(value, Formula) and item in self.draft.items_bound_by(value.expression):
             return value
         depending = Choice((Arm(_any_place(item), value),))
         return self.conclude(self.helper([depending], "part"), value)
@@ -120,17 +120,17 @@ class Writer:
         """A new name, below the item that the values depend on."""
         items = [each for each in self.items_of(*values) if each not in matched]
         if not items:
-            return self.book.helper(about)
-        if set(items) != set(self.book.lineage(items[-1])):
+            return self.draft.helper(about)
+        if set(items) != set(self.draft.lineage(items[-1])):
             raise refusal(msg("a conditional value for each pair of items"))
-        self._allow_conclusions(self.book.items[items[-1]].first)
-        return f"{items[-1]}.{self.book.helper(about)}"
+        self._allow_conclusions(self.draft.items[items[-1]].first)
+        return f"{items[-1]}.{self.draft.helper(about)}"
 
     def _allow_conclusions(self, item: str) -> None:
         """Nothing can be concluded about a table's rows, so they become new items."""
-        if table := self.book.tables.pop(item, None):
-            source = self.book.fresh(f"{item}s")
-            for each in self.book.items.values():
+        if table := self.draft.tables.pop(item, None):
+            source = self.draft.fresh(f"{item}s")
+            for each in self.draft.items.values():
                 each.source = source if each.first == item else each.source
             for row in zip(*(column.cells for column in table.columns), strict=True):
                 cells = zip(table.columns, row, strict=True)
@@ -138,11 +138,11 @@ class Writer:
                 self._add(True, ast.Conclusion(ast.Attribute(item), ast.NewItem(fields), "new"), None)
 
     def items_of(self, *values: Value) -> list[str]:
-        nodes = (node for value in values for node in self.nodes_of(value)) if self.book.items else ()
-        return list(dict.fromkeys(item for node in nodes for item in self.book.items_in(node)))
+        nodes = (node for value in values for node in self.nodes_of(value)) if self.draft.items else ()
+        return list(dict.fromkeys(item for node in nodes for item in self.draft.items_in(node)))
 
     def nodes_of(self, value: Value) -> Iterator[ast.Node]:
-        for test, formula, _ in flattened(self.book, value):
+        for test, formula, _ in flattened(self.draft, value):
             nodes = (test, formula.expression, formula.present) if isinstance(formula, Formula) else (test,)
             yield from (node for node in nodes if not isinstance(node, bool))
 
@@ -161,7 +161,7 @@ class Writer:
         """A context's entry keeps its name in a helper attribute, unless it is simpler to spell it out."""
         if not isinstance(value, Formula | Logic | Choice) or constant(value) is not None:
             return value
-        formulas = [arm.value for arm in flattened(self.book, value) if isinstance(arm.value, Formula)]
+        formulas = [arm.value for arm in flattened(self.draft, value) if isinstance(arm.value, Formula)]
         lone = isinstance(value, Formula) and isinstance(value.expression, ast.Attribute)
         if lone or self.items_of(value) or any(map(_has_outer_spaces, formulas)):
             return value
@@ -174,7 +174,7 @@ class Writer:
         raise misplaced(value, msg("a number, text or date"))
 
     def pool(self, name: str, strategy: ast.Strategy, parts: Iterable[Part]) -> Formula:
-        """A rule for each part, under a strategy that lets all have a say."""
+        """A rule for each part, under a strategy in which every rule counts."""
         attribute, formulas = ast.Attribute(name), []
         for part in parts:
             if formula := self.formula(part.value):
@@ -183,26 +183,26 @@ class Writer:
                 present = strategy is ast.Strategy.ALL or formula.present
                 test = self._matching(part, both(part.where, present), formula.expression)
                 self._add(test, conclusion(attribute, _kept_whole(formula)), part.because)
-        self.book.strategies[name] = strategy
+        self.draft.strategies[name] = strategy
         if strategy in (ast.Strategy.SUM, ast.Strategy.ALL):
             return Formula(attribute, self._kind(formulas))
-        self.book.optional[self.book.own_name(name)] = None
+        self.draft.optional[self.draft.own_name(name)] = None
         return Formula(attribute, self._kind(formulas), known(attribute))
 
     def about(self, item: str, test: Test) -> Test:
         """The language refuses a test of items if one of its branches names none."""
         ors = () if isinstance(test, bool) else (each for each in ast.walk(test) if isinstance(each, ast.Or))
-        if all(item in self.book.items_bound_by(branch) for each in ors for branch in each.operands):
+        if all(item in self.draft.items_bound_by(branch) for each in ors for branch in each.operands):
             return test
         return both(_any_place(item), test)
 
     def _matching(self, part: Part, test: Test, value: ast.Node) -> Test:
         """A rule matches the items that it names, and goes through them in the order that it names them."""
         test = simplified(test)
-        named = [*self.book.items_bound_by(test), *self.book.items_bound_by(value)]
+        named = [*self.draft.items_bound_by(test), *self.draft.items_bound_by(value)]
         # It would go through a table's rows last.
         for item in part.items[:-1]:
-            self._allow_conclusions(self.book.items[item].first)
+            self._allow_conclusions(self.draft.items[item].first)
         plain = all(self.about(item, test) is test for item in part.items)
         if plain and tuple(each for each in dict.fromkeys(named) if each in part.items) == part.items:
             return test
@@ -210,7 +210,7 @@ class Writer:
 
     def add_items(self, name: str, elements: Listed, plain_field: str = _VALUE) -> Listed:
         """A new item for each element. A field that turns out null leaves the list undecided."""
-        item = self.book.item_of(name)
+        item = self.draft.item_of(name)
         columns: dict[tuple[str, ...], list[Formula]] = {}
         for part in elements.parts:
             fields = {path: self._field(each) for path, each in _leaves(part.value, ()) if each is not None}
@@ -224,7 +224,7 @@ class Writer:
                     for path, each in fields.items()
                 )
             )
-            if not set(self.book.items_in(new) + self.book.items_in(part.where)) <= set(part.items):
+            if not set(self.draft.items_in(new) + self.draft.items_in(part.where)) <= set(part.items):
                 raise refusal(msg("a new list for each item of another"))
             test = self._matching(part, part.where, new)
             self._add(test, ast.Conclusion(ast.Attribute(item), new, "new"), part.because)
@@ -236,7 +236,7 @@ class Writer:
         for path, formulas in columns.items():
             attribute = ast.Attribute(".".join((item, *(path or (plain_field,)))).removesuffix("."))
             if not (total := len(formulas) == len(elements.parts)):
-                self.book.optional[attribute.name] = None
+                self.draft.optional[attribute.name] = None
             read[path] = reading(attribute, self._kind(formulas), total)
         return Listed((Part((item,), True, _nested(read)),), elements.present)
 
@@ -253,7 +253,7 @@ class Writer:
 
     def table(self, rows: list[dict[str, Value]]) -> Listed:
         """A relation of constants is a table, and any other a list of contexts."""
-        columns, table = [], self.book.fresh(self.book.decision.replace(" ", "_") + "_row")
+        columns, table = [], self.draft.fresh(self.draft.decision.replace(" ", "_") + "_row")
         for name in rows[0] if rows else ():
             cells = tuple(constant(row[name]) for row in rows)
             kinds = {getattr(row[name], "kind", Kind.BOOLEAN) for row in rows}
@@ -265,7 +265,7 @@ class Writer:
             columns.append(ast.Column(name, kind, cells))  # type: ignore[arg-type]
         if not columns or len(columns) < len(rows[0]):
             return listed(*(Record(row, certain=True) for row in rows))
-        self.book.add_table(ast.TableDeclaration(table, tuple(columns)))
+        self.draft.add_table(ast.TableDeclaration(table, tuple(columns)))
         fields = {
             each.name: reading(ast.Attribute(f"{table}.{each.name}"), each.kind, True) for each in columns
         }
@@ -285,7 +285,7 @@ def position(item: str) -> ast.Expression:
 
 
 def _any_place(item: str) -> ast.Condition:
-    """It names the item, and holds for every one."""
+    """A test that holds for every item. It only makes a rule go through them."""
     return ast.Compare(position(item), ">", ast.Number(0))
 
 
@@ -325,7 +325,7 @@ def _has_outer_spaces(formula: Formula) -> bool:
 
 
 def _kept_whole(formula: Formula) -> ast.Expression:
-    """A conclusion would drop the outer spaces of a text."""
+    """The expression, unless it is a text with outer spaces, which a conclusion would drop."""
     if _has_outer_spaces(formula):
         raise refusal(msg("a text that starts or ends with a space"))
     return formula.expression

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from ruleengine.importers.checked import checked
+from ruleengine.importers.assembly import assemble
 from ruleengine.importers.conditions import Test, both
 from ruleengine.importers.pmml import trees
 from ruleengine.importers.pmml.elements import number, required, unsupported
@@ -28,7 +28,7 @@ def read_pmml(root: Element, name: str, on_note: Callable[[str], object]) -> ast
         fault = error.diagnostics[0]
         message = on_one_line(fault.message)
         raise RuleError(message, place=name, hint=fault.hint) from None
-    return checked(enumerate(statements, 1), msg("rules from {source}", source=name), "es")
+    return assemble(enumerate(statements, 1), msg("rules from {source}", source=name), "es")
 
 
 def _unwrapped(model: Element) -> Element:
@@ -108,8 +108,8 @@ class _Model:
         if self._tests > MOST_TESTS_IN_ALL:
             raise RuleError(
                 msg(
-                    "its rules come to more than the limit of {most_tests_in_all:,} tests",
-                    most_tests_in_all=MOST_TESTS_IN_ALL,
+                    "its rules come to more than the limit of {most_tests:,} tests",
+                    most_tests=MOST_TESTS_IN_ALL,
                 )
             )
         name = name if name and fold(name) else None

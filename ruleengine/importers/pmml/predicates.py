@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
-from ruleengine.importers.conditions import Test, Truth, both, either
+from ruleengine.importers.conditions import Test, both, either
 from ruleengine.importers.pmml.elements import required
 from ruleengine.importers.pmml.fields import Field, Fields
 from ruleengine.language import ast
@@ -29,6 +29,20 @@ _RELATIONS: dict[str, Relation] = {
     "greaterOrEqual": ">=",
 }
 _ARRAY_ITEM = re.compile(r'"((?:\\"|[^"])*+)"|(\S+)')
+
+
+class Truth(NamedTuple):
+    """When a predicate is true, false and unknown."""
+
+    true: Test
+    false: Test
+    unknown: Test
+    # At most how many tests each of the three holds.
+    size: int = 1
+
+    @property
+    def untrue(self) -> Test:
+        return either(self.false, self.unknown)
 
 
 def predicate_of(parent: Element, fields: Fields) -> Truth:

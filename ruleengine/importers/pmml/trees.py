@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from ruleengine.importers.conditions import Test, Truth, both, either, listed_values, tightened
+from ruleengine.importers.conditions import Test, both, either, listed_values, tightened
 from ruleengine.importers.pmml.elements import unsupported
 from ruleengine.importers.pmml.fields import Fields
-from ruleengine.importers.pmml.predicates import predicate_of
+from ruleengine.importers.pmml.predicates import Truth, predicate_of
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 

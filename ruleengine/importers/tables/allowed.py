@@ -7,7 +7,7 @@ import sys
 from datetime import date
 
 from ruleengine.importers.conditions import listed_values
-from ruleengine.importers.tables.overlap import span_of
+from ruleengine.importers.overlap import span_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -16,14 +16,14 @@ from ruleengine.data.dates import day_number_fault
 from ruleengine.importers.conditions import any_value, equality, listed_values, negation, within
 from ruleengine.importers.feel.syntax import parse_feel
 from ruleengine.importers.feel.translation import Feel
+from ruleengine.importers.overlap import span_of
+from ruleengine.importers.tables.fragments import parse_fragment, split, without_quoted
 from ruleengine.importers.tables.literals import Literals, stored_number, unquoted
-from ruleengine.importers.tables.overlap import span_of
-from ruleengine.importers.tables.sheet import QUOTED
+from ruleengine.importers.tables.model import read_by
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import quote
 from ruleengine.language.messages import msg
-from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.values import Language, fold
 
 _ACCENTED = str.maketrans({"a": "[aá]", "e": "[eé]"})
@@ -77,42 +77,6 @@ _LIKE_A_TEST = re.compile(
 )
 
 
-def parse_fragment(
-    before: str, text: str, after: str, language: Language, declared: Sequence[str] = ()
-) -> ast.Rule:
-    """Text in the rule language, read as part of one rule, after what is `declared`."""
-    opening = f"{'IF x THEN' if language == 'en' else 'SI x ENTONCES'} x\n"
-    opening = "".join(f"{each}\n" for each in declared) + opening
-    try:
-        rules = parse_ruleset(f"{opening}{before} {text}\n{after}")
-    except RuleError as error:
-        raise RuleError(error.diagnostics[0].message, hint=error.diagnostics[0].hint) from None
-    if len(rules) != 2 or len(rules.declarations) != len(declared):
-        raise RuleError(msg("this cell holds more than its part of a rule"), hint=msg("give each rule a row"))
-    return rules.rules[1]
-
-
-def split(text: str, joints: str) -> list[str]:
-    """The parts between the joints that stand outside quotes, and outside brackets that close."""
-    parts, start, depth = [], 0, 0
-    bare = _without_quoted(text)
-    # The brackets of `[1..5)` and `]1..5[` are of no pair.
-    brackets = "(" * (bare.count("(") == bare.count(")")) + "[{" * (".." not in bare)
-    for found in re.finditer(rf"(?i){QUOTED}|({joints})|([(\[{{])|([)\]}}])", text):
-        if found[1] and not depth:
-            parts.append(text[start : found.start()].strip())
-            start = found.end()
-        elif found[2] and found[2] in brackets:
-            depth += 1
-        elif found[3] and "([{"[")]}".index(found[3])] in brackets:
-            depth = max(0, depth - 1)
-    return [part for part in (*parts, text[start:].strip()) if part]
-
-
-def _without_quoted(text: str) -> str:
-    return re.sub(QUOTED, '""', text)
-
-
 def is_null(cell: str) -> bool:
     return cell.lower() == table_words.NULL
 
@@ -154,9 +118,9 @@ class Cells:
         before = _BEFORE.fullmatch(cell)
         differs = before and table_words.BEFORE_A_VALUE.get(fold(before[1])) in ("!=", "is not")
         # In `!= a, != b` each part has its own sign.
-        if before and differs and before[2] and not re.search("!=|<>|≠", _without_quoted(before[2])):
+        if before and differs and before[2] and not re.search("!=|<>|≠", without_quoted(before[2])):
             return [negation(self._alternatives(subject, before[2]))]
-        whole = listed and ".." not in _without_quoted(cell) and len(split(cell, f"{_OR}|{_AND}")) == 1
+        whole = listed and ".." not in without_quoted(cell) and len(split(cell, f"{_OR}|{_AND}")) == 1
         found = self._alternatives(subject, listed[1].strip() if listed and whole else cell)
         return list(found.operands) if isinstance(found, ast.And) else [found]
 
@@ -175,7 +139,7 @@ class Cells:
                 msg("{text} could need any of its tests, or all", text=text),
                 hint=msg("write not(a, b) for none of them"),
             )
-        last = _without_quoted(parts[-1])
+        last = without_quoted(parts[-1])
         if len(parts) > 1 and re.match(r"[\w\" ]+ (?:y|e|and) ", last) and not re.search("[0-9]", last):
             hint = msg(
                 "put a comma between its values, or write {quoted:.200} for one", quoted=quote(parts[-1])
@@ -221,8 +185,8 @@ class Cells:
         return self._comparison(subject, text) or self._match(subject, text)
 
     def _is_code(self, text: str) -> bool:
-        """A comparison with a formula of the rule language is not, though it may call a function."""
-        if len(text) == 1 or unquoted(text) != text or not _CODE.search(_without_quoted(text)):
+        """Whether the text is FEEL. A comparison with a formula of the rule language is not, even with a call in it."""
+        if len(text) == 1 or unquoted(text) != text or not _CODE.search(without_quoted(text)):
             return False
         if (before := _BEFORE.fullmatch(text)) and '"' not in text:
             with suppress(RuleError):
@@ -385,7 +349,7 @@ class Cells:
         formula = self._arithmetic(text)
         if formula is None:
             return self._expression(text) if multiplies else None
-        names = {fold(node.name) for node in ast.walk(formula) if isinstance(node, ast.Attribute)}
+        names = read_by(formula)
         if multiplies or (names and (names <= self._attributes or "[" in text)):
             return formula
         if re.search(r"\S [-+/] [0-9.]+$|^[0-9.]+ [+/] ", text) or (
@@ -405,7 +369,7 @@ class Cells:
                 return self._expression(text)
         with suppress(RuleError):
             formula = Feel().value(parse_feel(text, "expression"))
-            names = {fold(node.name) for node in ast.walk(formula) if isinstance(node, ast.Attribute)}
+            names = read_by(formula)
             if names and (names <= self._attributes or self._names_are_variables):
                 return formula
         return None

@@ -13,7 +13,7 @@ from ruleengine.importers.tables.model import (
     KINDS,
     Column,
     Policy,
-    Use,
+    Purpose,
     policy_named,
 )
 from ruleengine.importers.tables.sheet import Sheet, filled
@@ -28,14 +28,17 @@ _JOINTS = ("and", "y")
 _JOINED = re.compile(r"(?s)(AND|And|Y) (.+)")
 _GROUPS = {
     **dict.fromkeys(
-        ["si", "if", "when", "cuando", "condicion", "condiciones", "condition", "conditions"], Use.TEST
+        ["si", "if", "when", "cuando", "condicion", "condiciones", "condition", "conditions"], Purpose.TEST
     ),
-    **dict.fromkeys(["entrada", "entradas", "input", "inputs"], Use.TEST),
+    **dict.fromkeys(["entrada", "entradas", "input", "inputs"], Purpose.TEST),
     **dict.fromkeys(
-        ["entonces", "then", "accion", "acciones", "action", "actions", "salida", "salidas"], Use.CONCLUSION
+        ["entonces", "then", "accion", "acciones", "action", "actions", "salida", "salidas"],
+        Purpose.CONCLUSION,
     ),
-    **dict.fromkeys(["output", "outputs", "resultado", "resultados", "result", "results"], Use.CONCLUSION),
-    **dict.fromkeys(["conclusion", "conclusiones", "conclusions"], Use.CONCLUSION),
+    **dict.fromkeys(
+        ["output", "outputs", "resultado", "resultados", "result", "results"], Purpose.CONCLUSION
+    ),
+    **dict.fromkeys(["conclusion", "conclusiones", "conclusions"], Purpose.CONCLUSION),
 }
 NAMES = {"regla", "rule", "#", "id", "n°", "no", "no.", "n.o", "num", "nombre de regla", "rule name"}
 _REASONS = {
@@ -86,28 +89,28 @@ def find_header(sheet: Sheet, targets: Sequence[str]) -> Header:
     _check_titles(titles, place)
     first = min(titles)
     policy = _corner_policy(titles, [cells for cells in rows[stop:] if len(filled(cells)) > 1], place)
-    uses = _marks(titles, groups)
-    marked = bool(uses)
+    purposes = _marks(titles, groups)
+    marked = bool(purposes)
     if policy and stop < len(rows) and (parts := _output_names(rows[stop - 1], rows[stop], first)):
-        titles, uses, stop = (
+        titles, purposes, stop = (
             dict(sorted((titles | parts).items())),
-            uses or {min(parts): Use.CONCLUSION},
+            purposes or {min(parts): Purpose.CONCLUSION},
             stop + 1,
         )
     labelled = policy is not None or fold(titles[first]) in NAMES
     if not marked:
         lines = _double_lines(sheet, start, stop, list(titles)[labelled:])
         # Where the header has said where the outputs start, a line after that is the second.
-        uses |= {at: Use.REASON for at in lines if at > min(uses)} if uses else lines
+        purposes |= {at: Purpose.REASON for at in lines if at > min(purposes)} if purposes else lines
     chosen = {find_column(list(titles.values()), target) for target in targets}
-    columns = _columns(titles, uses, chosen, labelled, marked=marked, grouped=grouped)
+    columns = _columns(titles, purposes, chosen, labelled, marked=marked, grouped=grouped)
     if first and is_numbering([cells[first - 1] for cells in rows[stop:] if len(filled(cells)) > 1]):
-        columns = {first - 1: Column("#", Use.NAME), **columns}
-    guessed = not uses and not targets
-    tested = [position for position, column in columns.items() if column.use is Use.TEST]
+        columns = {first - 1: Column("#", Purpose.NAME), **columns}
+    guessed = not purposes and not targets
+    tested = [position for position, column in columns.items() if column.purpose is Purpose.TEST]
     if guessed and len(tested) > 1:
-        columns[tested[-1]] = replace(columns[tested[-1]], use=Use.CONCLUSION)
-    if not any(column.use is Use.CONCLUSION for column in columns.values()):
+        columns[tested[-1]] = replace(columns[tested[-1]], purpose=Purpose.CONCLUSION)
+    if not any(column.purpose is Purpose.CONCLUSION for column in columns.values()):
         hint = msg(
             "start its name with ENTONCES or THEN, or give {target_setting}",
             target_setting=setting("--target"),
@@ -131,7 +134,7 @@ def _check_titles(titles: dict[int, str], place: str) -> None:
 
 def _columns(
     titles: dict[int, str],
-    uses: dict[int, Use],
+    purposes: dict[int, Purpose],
     chosen: set[str],
     labelled: bool,
     *,
@@ -139,29 +142,29 @@ def _columns(
     grouped: bool,
 ) -> dict[int, Column]:
     columns: dict[int, Column] = {}
-    use, first = Use.TEST, min(titles)
-    # Among the attributes, `notas` is one more.
+    purpose, first = Purpose.TEST, min(titles)
+    # Before the last attribute, a column called `notas` is an attribute too.
     last_named = max(
         (position for position, title in titles.items() if fold(title) not in _REASONS), default=0
     )
     for position, title in titles.items():
-        use = uses.get(position, use)
+        purpose = purposes.get(position, purpose)
         mark = (_MARKED.fullmatch(title) or _JOINED.fullmatch(title)) if marked else None
-        apart = marked and not (grouped and position >= min(uses))
+        apart = marked and not (grouped and position >= min(purposes))
         if title in chosen:
-            columns[position] = Column(title, Use.CONCLUSION, unquoted((mark and mark[2]) or title))
+            columns[position] = Column(title, Purpose.CONCLUSION, unquoted((mark and mark[2]) or title))
         elif mark:
-            columns[position] = Column(title, use, unquoted(mark[2]) if mark[2] else None)
+            columns[position] = Column(title, purpose, unquoted(mark[2]) if mark[2] else None)
         elif position == first and labelled:
-            columns[position] = Column(title, Use.NAME)
-        elif use is Use.REASON or (fold(title) in _REASONS and (position > last_named or apart)):
-            columns[position] = Column(title, Use.REASON)
+            columns[position] = Column(title, Purpose.NAME)
+        elif purpose is Purpose.REASON or (fold(title) in _REASONS and (position > last_named or apart)):
+            columns[position] = Column(title, Purpose.REASON)
         elif title in ("CON", "WITH"):
-            columns[position] = Column(title, Use.FIGURES)
+            columns[position] = Column(title, Purpose.FIGURES)
         elif fold(title) in ("prioridad", "priority") and apart:
-            columns[position] = Column(title, Use.PRIORITY)
+            columns[position] = Column(title, Purpose.PRIORITY)
         else:
-            columns[position] = Column(title, use, unquoted(title))
+            columns[position] = Column(title, purpose, unquoted(title))
     return columns
 
 
@@ -200,7 +203,7 @@ def _corner_policy(titles: dict[int, str], body: list[list[str]], place: str) ->
     numbers = [float(label) for label in labels if re.fullmatch(r"[0-9]{1,9}(?:\.0?)?", label)]
     counts = len(numbers) == len(labels) and min(numbers, default=1) == 1
     names = not numbers and not any(re.fullmatch("[-0-9.,]+", label) for label in labels)
-    # A copied row may have kept its number, so numbers that repeat settle nothing unless one is 0.
+    # A copied row may have kept its number, so labels that repeat still pass for rule numbers if they start at 1.
     if (among_letters and not is_numbering(labels)) or (repeated and not counts):
         return None
     if (counts or names) and not among_letters and not repeated:
@@ -228,14 +231,14 @@ def _output_names(titles: list[str], under: list[str], corner: int) -> dict[int,
     return parts if spans and all(_LABEL.fullmatch(name) for name in parts.values()) else {}
 
 
-def _double_lines(sheet: Sheet, start: int, stop: int, positions: list[int]) -> dict[int, Use]:
+def _double_lines(sheet: Sheet, start: int, stop: int, positions: list[int]) -> dict[int, Purpose]:
     """In DMN one double line stands before the outputs, and another before the annotations."""
     numbers = [number for number, _ in sheet.rows[start : stop + 1]]
     lines = [at for at in positions[1:] if any((number, at) in sheet.double_left for number in numbers)]
     # A line between every two columns is only a style.
     if len(lines) > 2 or (len(lines) == 2 and len(positions) == 3 and _all_boxed(sheet)):
         return {}
-    return dict(zip(lines, (Use.CONCLUSION, Use.REASON), strict=False))
+    return dict(zip(lines, (Purpose.CONCLUSION, Purpose.REASON), strict=False))
 
 
 def _all_boxed(sheet: Sheet) -> bool:
@@ -244,21 +247,23 @@ def _all_boxed(sheet: Sheet) -> bool:
     return (number, filled(cells)[0]) in sheet.double_left
 
 
-def mark_of(title: str) -> Use | None:
+def mark_of(title: str) -> Purpose | None:
     mark = _MARKED.fullmatch(title)
     return _GROUPS.get(fold(mark[1])) if mark else None
 
 
-def group_of(title: str) -> Use | None:
+def group_of(title: str) -> Purpose | None:
     return _GROUPS.get(fold(title))
 
 
-def _marks(titles: dict[int, str], groups: list[str]) -> dict[int, Use]:
+def _marks(titles: dict[int, str], groups: list[str]) -> dict[int, Purpose]:
     """Where tests and conclusions start, if the header says."""
-    uses = {position: use for position, group in enumerate(groups) if (use := group_of(group))}
-    uses |= {position: use for position, title in titles.items() if (use := mark_of(title))}
-    annotations = {position: Use.REASON for position, group in enumerate(groups) if fold(group) in _REASONS}
-    return uses | annotations if Use.CONCLUSION in uses.values() else {}
+    purposes = {position: purpose for position, group in enumerate(groups) if (purpose := group_of(group))}
+    purposes |= {position: purpose for position, title in titles.items() if (purpose := mark_of(title))}
+    annotations = {
+        position: Purpose.REASON for position, group in enumerate(groups) if fold(group) in _REASONS
+    }
+    return purposes | annotations if Purpose.CONCLUSION in purposes.values() else {}
 
 
 def _header_row(rows: list[list[str]], name: str) -> tuple[int, bool]:
@@ -269,12 +274,12 @@ def _header_row(rows: list[list[str]], name: str) -> tuple[int, bool]:
         if counts[index] < 2 or (counts[index] == 2 and any(map(HIT_POLICY.fullmatch, cells))):
             continue
         groups = [_GROUPS.get(fold(cell)) for cell in cells if cell and fold(cell) not in _JOINTS]
-        unbroken = Use.TEST in groups and Use.CONCLUSION in groups[groups.index(Use.TEST) :]
-        unbroken = unbroken and all(groups[groups.index(Use.TEST) : groups.index(Use.CONCLUSION)])
+        unbroken = Purpose.TEST in groups and Purpose.CONCLUSION in groups[groups.index(Purpose.TEST) :]
+        unbroken = unbroken and all(groups[groups.index(Purpose.TEST) : groups.index(Purpose.CONCLUSION)])
         if unbroken and _names_follow(rows[index : index + 3]):
             return index, True
         is_label = any(cell.endswith(":") for cell in cells) and counts[index] < widest
-        if Use.CONCLUSION in map(mark_of, cells) or (2 * counts[index] > widest and not is_label):
+        if Purpose.CONCLUSION in map(mark_of, cells) or (2 * counts[index] > widest and not is_label):
             return index, False
     hint = msg("it needs a row of attribute names, then a row for each rule")
     raise RuleError(msg("there is no decision table in it"), place=name, hint=hint)

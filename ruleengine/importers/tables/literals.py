@@ -28,7 +28,7 @@ _LONGEST = 400
 
 
 def stored_number(cell: str) -> ast.Number | None:
-    """The number in a workbook's numeric cell, which says nothing of how its author types."""
+    """The number in a workbook's numeric cell, which shows no decimal mark to learn from."""
     return _number(cell) if isinstance(cell, StoredNumber) else None
 
 
@@ -40,7 +40,7 @@ class Literals:
     """Reads values by the table's own conventions.
 
     A first reading learns them from the cells that can be read in only one way. If it met others,
-    `in_doubt` is set, and after `settle` those are read by what was learned, or are errors.
+    `is_ambiguous` is set, and after `settle` those are read by what was learned, or are errors.
     """
 
     def __init__(self, options: ReadOptions) -> None:
@@ -50,7 +50,7 @@ class Literals:
         self._coded: set[str] = set()
         self._numbered: set[str] = set()
         self._timed: set[str] = set()
-        self._settled = self.in_doubt = False
+        self._settled = self.is_ambiguous = False
 
     def settle(self) -> None:
         self._settled = True
@@ -60,12 +60,12 @@ class Literals:
     @property
     def may_change(self) -> bool:
         """Whether some values so far are guesses that a second reading will replace."""
-        return self.in_doubt and not self._settled
+        return self.is_ambiguous and not self._settled
 
-    def _doubt(self, message: str, hint: str) -> None:
+    def _ambiguity(self, message: str, hint: str) -> None:
         if self._settled:
             raise RuleError(message, hint=hint)
-        self.in_doubt = True
+        self.is_ambiguous = True
 
     def take_as_text(self, attribute: str) -> None:
         self._coded.add(attribute)
@@ -80,7 +80,7 @@ class Literals:
     def as_code(self, attribute: str, value: ast.Value) -> ast.Value:
         """Beside `08001` or `2B`, a whole number is a code too. Beside `08:00-14:00`, `15:00` is a time."""
         if isinstance(value, ast.Text) and _CLOCK.fullmatch(value.value):
-            self.in_doubt = True
+            self.is_ambiguous = True
             return (attribute in self._timed and self.bound(attribute, value.value)) or value
         whole = isinstance(value, ast.Number) and value.value % 1 == 0
         if whole:
@@ -89,7 +89,7 @@ class Literals:
             self._coded.add(attribute)
         if attribute not in self._coded or attribute not in self._numbered:
             return value
-        self.in_doubt = True
+        self.is_ambiguous = True
         return ast.Text(f"{value.value:.0f}") if whole else value
 
     def is_one_value(self, cell: str) -> bool:
@@ -101,7 +101,7 @@ class Literals:
                     cell=cell.replace(",", ", "),
                     comma=setting("--decimal ,"),
                 )
-                self._doubt(msg("{cell} could be one number or two", cell=cell), hint)
+                self._ambiguity(msg("{cell} could be one number or two", cell=cell), hint)
             return self._decimal == ","
         return "," in cell and self.ordered(cell) is not None
 
@@ -133,7 +133,7 @@ class Literals:
         if len(readings) == 1:
             self._marks.update(readings)
         elif self._decimal is None and readings["."] != readings[","]:
-            self._doubt(
+            self._ambiguity(
                 msg("{text} could be {digits}", text=text, digits=two_readings(digits)),
                 msg("give {point} or {comma}", point=setting("--decimal ."), comma=setting("--decimal ,")),
             )
@@ -152,13 +152,13 @@ class Literals:
         # The table's other dates rule some orders out.
         readings = {order: day for order, day in readings.items() if order in self._orders} or readings
         if len(days := sorted(set(readings.values()))) > 1:
-            self._doubt(
+            self._ambiguity(
                 msg("{text} could be {days}", text=text, days=join_messages(msg(" or "), map(str, days))),
                 order_hint(readings),
             )
         elif len(readings) < len(ORDERS):
-            # A later date may yet show that the table has no one order.
-            self.in_doubt = True
+            # A later date may be in another order, and this one must then be read again.
+            self.is_ambiguous = True
         return ast.Date(days[0])
 
 

@@ -12,7 +12,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, Language, fold
 
 
-class Use(Enum):
+class Purpose(Enum):
     NAME = auto()
     PRIORITY = auto()
     TEST = auto()
@@ -36,7 +36,7 @@ class Policy(Enum):
     MAXIMUM = "C>"
     COUNT = "C#"
     # The table does not say: the first row wins over those that conclude any of the same attributes.
-    UNSAID = "unsaid"
+    UNSTATED = "unsaid"
     # The rows are rules of the rule language, and each attribute is settled by itself.
     RULES = "rules"
     # Every row that matches is carried out, so the last one to set an attribute wins.
@@ -80,7 +80,7 @@ class Column:
     """A test or a conclusion with no attribute holds text in the rule language."""
 
     title: str
-    use: Use
+    purpose: Purpose
     attribute: str | None = None
 
 
@@ -100,13 +100,13 @@ class Table:
     columns: list[Column]
     rows: list[Row]
     language: Language
-    policy: Policy = Policy.UNSAID
+    policy: Policy = Policy.UNSTATED
     allowed_values: Row | None = None
     # What is underlined among each output's allowed values. In DMN that is its value where no row matches.
     defaults: dict[Column, str] = field(default_factory=dict)
     kinds: dict[Column, Kind] = field(default_factory=dict)
     declarations: list[tuple[int, ast.Declaration]] = field(default_factory=list)
-    # The text of those that name functions and items, without which a cell that uses one does not parse.
+    # The declarations of functions and items, as text. A cell that uses one cannot be parsed without them.
     named: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # The decimal mark, where the tool that the table is for knows only one.
@@ -114,7 +114,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Entry:
+class RowRule:
     """A row as a rule. It may conclude nothing, where it says that its attributes have no value."""
 
     number: int
@@ -122,12 +122,26 @@ class Entry:
     rule: ast.Rule
     # The attributes that it sets to null, folded.
     nulls: frozenset[str] = frozenset()
-    # It tests nothing, and does not say whether it is a default.
-    open: bool = False
+    # Its tests are all empty or dashes, with no word such as DEFAULT or ALWAYS.
+    is_blank: bool = False
 
     @property
     def concluded(self) -> set[str]:
         return {fold(each.attribute.name) for each in self.rule.conclusions}
+
+    @property
+    def updated(self) -> set[str]:
+        """The attributes whose new value the row works out from their old one."""
+        return {
+            name
+            for each in self.rule.conclusions
+            if (name := fold(each.attribute.name)) in read_by(each.value)
+        }
+
+
+def read_by(node: ast.Node) -> set[str]:
+    """The folded names of the attributes in it."""
+    return {fold(each.name) for each in ast.walk(node) if isinstance(each, ast.Attribute)}
 
 
 @dataclass
@@ -135,7 +149,7 @@ class Decision:
     """A table whose cells are read."""
 
     number: int
-    entries: list[Entry]
+    row_rules: list[RowRule]
     policy: Policy
     declarations: list[tuple[int, ast.Declaration]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)

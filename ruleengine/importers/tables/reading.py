@@ -11,8 +11,7 @@ from itertools import groupby, pairwise
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import iter_rows
 from ruleengine.data.source import Source
-from ruleengine.importers.checked import checked
-from ruleengine.importers.tables.entries import read_entries
+from ruleengine.importers.assembly import assemble
 from ruleengine.importers.tables.header import mark_of
 from ruleengine.importers.tables.layouts.camunda import camunda
 from ruleengine.importers.tables.layouts.columns import as_rows
@@ -20,10 +19,11 @@ from ruleengine.importers.tables.layouts.crosstab import crosstab
 from ruleengine.importers.tables.layouts.drools import drools
 from ruleengine.importers.tables.layouts.openrules import TITLE, openrules
 from ruleengine.importers.tables.layouts.rows import table_of_rows
-from ruleengine.importers.tables.model import Decision, Table, Use, policy_named, unread_layout
+from ruleengine.importers.tables.model import Decision, Purpose, Table, policy_named, unread_layout
 from ruleengine.importers.tables.policies import apply_policy
+from ruleengine.importers.tables.row_rules import read_rows
 from ruleengine.importers.tables.sheet import Line, Sheet, filled, sheet_of
-from ruleengine.importers.tables.workbooks.choice import XLS_START, ZIP_START, workbook_sheet
+from ruleengine.importers.tables.workbooks.opening import XLS_START, ZIP_START, workbook_sheet
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
@@ -55,12 +55,12 @@ def read_tables(
                 place=sheet.name,
                 hint=msg("give each rule a row under the header"),
             )
-        decisions = [read_entries(table, attributes, options) for table in tables]
+        decisions = [read_rows(table, attributes, options) for table in tables]
         language = tables[0].language
     _refuse_rival_tables(decisions)
-    has_rows = any(decision.entries for decision in decisions)
+    has_rows = any(decision.row_rules for decision in decisions)
     decisions = [apply_policy(decision, alone=len(decisions) == 1) for decision in decisions]
-    if has_rows and not any(decision.entries for decision in decisions):
+    if has_rows and not any(decision.row_rules for decision in decisions):
         raise RuleError(msg("no row of the table concludes a value"), place=sheet.name)
     rules = _ruleset(sheet, decisions, language)
     for note in (*sheet.notes, *(note for decision in decisions for note in decision.notes)):
@@ -96,7 +96,7 @@ def _table(sheet: Sheet, targets: Sequence[str]) -> Table:
 
 
 def _parts(sheet: Sheet) -> list[Sheet]:
-    """A sheet for each table. Empty rows or columns part two tables only if each plainly is one."""
+    """A sheet for each table. Empty rows or columns separate two tables only if each side looks like a table."""
     used = {at for _, cells in sheet.rows for at in filled(cells)}
     runs = [list(run) for filled_in, run in groupby(range(sheet.width), used.__contains__) if filled_in]
     sides = [
@@ -155,7 +155,7 @@ def _is_a_table(sheet: Sheet) -> bool:
     numbered = policy_named(lines[0][corner]) and any(
         re.fullmatch(r"\D*1", cells[corner]) for cells in lines[1:4]
     )
-    marked = Use.CONCLUSION in map(mark_of, lines[0]) and Use.TEST in map(mark_of, lines[0])
+    marked = Purpose.CONCLUSION in map(mark_of, lines[0]) and Purpose.TEST in map(mark_of, lines[0])
     return bool(
         numbered or marked or _has_a_title(sheet.rows) or as_rows(sheet) or crosstab(sheet, ["result"])
     )
@@ -164,24 +164,27 @@ def _is_a_table(sheet: Sheet) -> bool:
 def _refuse_rival_tables(decisions: list[Decision]) -> None:
     tables: dict[str, int] = {}
     for index, decision in enumerate(decisions):
-        for entry in decision.entries:
-            for each in entry.rule.conclusions:
+        for row_rule in decision.row_rules:
+            for each in row_rule.rule.conclusions:
                 if tables.setdefault(fold(each.attribute.name), index) != index:
                     message = msg(
                         "two tables conclude {attribute}, and nothing says which wins",
                         attribute=each.attribute.name,
                     )
                     raise RuleError(
-                        message, place=entry.place, hint=msg("join them, or import each by itself")
+                        message, place=row_rule.place, hint=msg("join them, or import each by itself")
                     )
 
 
 def _ruleset(sheet: Sheet, decisions: list[Decision], language: Language) -> ast.RuleSet:
-    entries = [entry for decision in decisions for entry in decision.entries]
+    row_rules = [row_rule for decision in decisions for row_rule in decision.row_rules]
     # Tables number their rows alike, and a rule's name must be its own.
-    names = Counter(fold(entry.rule.name) for entry in entries if entry.rule.name)
+    names = Counter(fold(row_rule.rule.name) for row_rule in row_rules if row_rule.rule.name)
     unnamed = len(decisions) > 1 and any(count > 1 for count in names.values())
-    rules = [(entry.number, replace(entry.rule, name=None) if unnamed else entry.rule) for entry in entries]
+    rules = [
+        (row_rule.number, replace(row_rule.rule, name=None) if unnamed else row_rule.rule)
+        for row_rule in row_rules
+    ]
     declarations = [each for decision in decisions for each in decision.declarations]
     if len(decisions) > 1:
         declarations = [
@@ -189,7 +192,7 @@ def _ruleset(sheet: Sheet, decisions: list[Decision], language: Language) -> ast
         ]
     statements: list[tuple[int, ast.Rule | ast.Declaration]] = [*declarations, *rules]
     if all(first[0] < second[0] for first, second in pairwise(rules)):
-        return checked(sorted(statements, key=lambda each: each[0]), sheet.name, language)
-    return checked(
+        return assemble(sorted(statements, key=lambda each: each[0]), sheet.name, language)
+    return assemble(
         enumerate((each for _, each in statements), 1), msg("rules from {sheet}", sheet=sheet.name), language
     )

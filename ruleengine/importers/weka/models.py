@@ -10,7 +10,6 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 
 MOST_DEPTH = 500
-MOST_TESTS = 1_000_000
 # A line's number and its text.
 Line = tuple[int, str]
 
@@ -97,7 +96,7 @@ def part(lines: list[Line]) -> Iterator[Leaf]:
 def tree(lines: list[Line], learner: str) -> Iterator[Leaf]:
     """J48 gives each leaf its counts, and Id3 does not."""
     path: list[Test] = []
-    size, at_leaf = 0, True
+    at_leaf = True
     for line in lines:
         text = line[1].lstrip("| ")
         depth = line[1].count("|", 0, len(line[1]) - len(text))
@@ -115,12 +114,6 @@ def tree(lines: list[Line], learner: str) -> Iterator[Leaf]:
         if leaf is None:
             path.append(_test(text, line, learner))
             continue
-        size += depth + 1
-        if size > MOST_TESTS:
-            raise RuleError(
-                msg("its rules come to more than the limit of {most_tests:,} tests", most_tests=MOST_TESTS),
-                place=msg("line {line}", line=line[0]),
-            )
         tests = (*path, _test(leaf[0], line, learner)) if leaf[0] or len(lines) > 1 else ()
         yield Leaf(tests, None if (learner, leaf[1]) == ("Id3", "null") else leaf[1], leaf[2], leaf[3])
     if not at_leaf:
@@ -144,7 +137,7 @@ def prism(lines: list[Line]) -> Iterator[Leaf]:
 
 
 def one_r(lines: list[Line]) -> Iterator[Leaf]:
-    """The branch for a missing value comes first, so that no other waits for it."""
+    """The branch for a missing value comes first, since the others would be in doubt for such a row."""
     (_, heading), *branches = lines
     if not heading.endswith(":") or not branches:
         raise unreadable(lines[0], "OneR")

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from ruleengine.data.source import Source
-from ruleengine.importers.checked import checked
+from ruleengine.importers.assembly import assemble
 from ruleengine.importers.conditions import both, conclusion, equality, negation, tightened
 from ruleengine.importers.weka import models
 from ruleengine.importers.weka.models import Leaf, Line, Test
@@ -21,6 +21,7 @@ from ruleengine.language.messages import msg, setting
 from ruleengine.language.values import fold
 
 MAX_BYTES = 32 * 2**20
+MOST_TESTS = 1_000_000
 _TITLES = {
     "JRIP rules:": "JRip",
     "PART decision list": "PART",
@@ -84,7 +85,7 @@ def read_weka(source: Source, targets: Sequence[str], on_note: Callable[[str], o
             else source.name
         )
         raise RuleError(replace(fault, place=place)) from None
-    return checked(enumerate(statements, 1), msg("rules from {source}", source=source.name), "es")
+    return assemble(enumerate(statements, 1), msg("rules from {source}", source=source.name), "es")
 
 
 def _model(lines: list[Line]) -> tuple[str, list[Leaf]]:
@@ -100,11 +101,13 @@ def _model(lines: list[Line]) -> tuple[str, list[Leaf]]:
     body = [line for line in lines[start:stop] if line[1].strip("=-")]
     if not body:
         raise RuleError(msg("the {learner} model has no rules", learner=learner))
-    leaves = list(_READERS[learner](body))
-    if sum(len(leaf.tests) + 1 for leaf in leaves) > models.MOST_TESTS:
-        raise RuleError(
-            msg("its rules come to more than the limit of {most_tests:,} tests", most_tests=models.MOST_TESTS)
-        )
+    leaves, size = [], 0
+    for leaf in _READERS[learner](body):
+        leaves.append(leaf)
+        if (size := size + len(leaf.tests) + 1) > MOST_TESTS:
+            raise RuleError(
+                msg("its rules come to more than the limit of {most_tests:,} tests", most_tests=MOST_TESTS)
+            )
     total = _TOTAL.fullmatch(lines[stop][1]) if stop < len(lines) else None
     if total and int(total[1]) != len(leaves):
         message = msg(

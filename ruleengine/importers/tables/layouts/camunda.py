@@ -8,9 +8,9 @@ from ruleengine.importers.tables.model import (
     KINDS,
     Column,
     Policy,
+    Purpose,
     Row,
     Table,
-    Use,
     policy_named,
     unread_layout,
 )
@@ -19,7 +19,7 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 
-_USES = {"input": Use.TEST, "output": Use.CONCLUSION}
+_PURPOSES = {"input": Purpose.TEST, "output": Purpose.CONCLUSION}
 _TYPES = {*KINDS, "any", "time", "datetime", "date and time", "daytimeduration", "yearmonthduration"}
 _LANGUAGES = {"", "expression", "feel", "juel", "javascript", "groovy", "python", "jruby", "script"}
 _VARIABLE = re.compile(r"[^\W\d][\w. ]*")
@@ -28,13 +28,15 @@ _MOST_HEADER_ROWS = 5
 
 def camunda(sheet: Sheet) -> Table | None:
     rows = [cells for _, cells in sheet.rows]
-    start = next((index for index, cells in enumerate(rows) if set(map(fold, cells)) >= _USES.keys()), None)
+    start = next(
+        (index for index, cells in enumerate(rows) if set(map(fold, cells)) >= _PURPOSES.keys()), None
+    )
     if start is None:
         return None
-    uses = {at: _USES[fold(cell)] for at, cell in enumerate(rows[start]) if fold(cell) in _USES}
-    first, last = min(uses), max(uses)
+    purposes = {at: _PURPOSES[fold(cell)] for at, cell in enumerate(rows[start]) if fold(cell) in _PURPOSES}
+    first, last = min(purposes), max(purposes)
     for typed in range(start + 2, min(start + _MOST_HEADER_ROWS, len(rows))):
-        types = {fold(rows[typed][at]) for at in uses}
+        types = {fold(rows[typed][at]) for at in purposes}
         has_policy = first and policy_named(rows[typed][first - 1]) and typed > start + 2
         if (types <= {*_TYPES, ""} and types & _TYPES) or has_policy:
             break
@@ -42,11 +44,12 @@ def camunda(sheet: Sheet) -> Table | None:
         return None
     place = sheet.place(sheet.rows[start][0])
     columns = {
-        at: _column([cells[at] for cells in rows[start + 1 : typed]], use, place) for at, use in uses.items()
+        at: _column([cells[at] for cells in rows[start + 1 : typed]], purpose, place)
+        for at, purpose in purposes.items()
     }
-    columns |= {at: Column("annotation", Use.REASON) for at in range(last + 1, sheet.width)}
+    columns |= {at: Column("annotation", Purpose.REASON) for at in range(last + 1, sheet.width)}
     if first:
-        columns[first - 1] = Column("#", Use.NAME)
+        columns[first - 1] = Column("#", Purpose.NAME)
     table = Table(
         sheet.rows[start][0],
         list(columns.values()),
@@ -55,19 +58,21 @@ def camunda(sheet: Sheet) -> Table | None:
         _policy(sheet, start, typed, first),
         decimal=".",
     )
-    table.kinds = {columns[at]: KINDS[name] for at in uses if (name := fold(rows[typed][at])) in KINDS}
+    table.kinds = {columns[at]: KINDS[name] for at in purposes if (name := fold(rows[typed][at])) in KINDS}
     table.notes = [
         sheet.left_out(number) for number, cells in sheet.rows[:start] if not any(map(policy_named, cells))
     ]
     for number, cells in sheet.rows[typed + 1 :]:
-        if any(cells[at] for at in uses):
+        if any(cells[at] for at in purposes):
             listed = [
-                (columns.get(at), _spaced(cells[at]) if uses.get(at) is Use.TEST else cells[at])
+                (columns.get(at), _spaced(cells[at]) if purposes.get(at) is Purpose.TEST else cells[at])
                 for at in filled(cells)
             ]
             # An empty output is null.
             blanks = [
-                (columns[at], "-") for at, use in uses.items() if use is Use.CONCLUSION and not cells[at]
+                (columns[at], "-")
+                for at, purpose in purposes.items()
+                if purpose is Purpose.CONCLUSION and not cells[at]
             ]
             table.rows.append(Row(number, sheet.place(number), [*listed, *blanks]))
         else:
@@ -75,7 +80,7 @@ def camunda(sheet: Sheet) -> Table | None:
     return table
 
 
-def _column(cells: list[str], use: Use, place: str) -> Column:
+def _column(cells: list[str], purpose: Purpose, place: str) -> Column:
     label, *rest = cells
     name = rest[-1] if rest and fold(rest[-1]) not in _LANGUAGES else label
     variable = re.sub(r"^[$#]\{(.*)\}$", r"\1", name)
@@ -84,7 +89,7 @@ def _column(cells: list[str], use: Use, place: str) -> Column:
         raise unread_layout(
             msg("Camunda's header with the expression {name}", name=name or msg("left empty")), place, hint
         )
-    return Column(label or name, use, variable)
+    return Column(label or name, purpose, variable)
 
 
 def _policy(sheet: Sheet, start: int, typed: int, first: int) -> Policy:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ruleengine.importers.tables.header import NAMES, group_of, is_numbering, mark_of
-from ruleengine.importers.tables.model import Use, policy_named, unread_layout
+from ruleengine.importers.tables.model import Purpose, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
@@ -58,7 +58,7 @@ def _numbers_rules(cells: list[str], left: int, first: bool) -> bool:
     if policy_named(corner):
         return is_numbering(labels) or (not first and corner == "U" and len(set(labels)) == len(labels) > 1)
     worded = bool(labels) and re.fullmatch("(?i)(?:r|regla|rule) ?1", labels[0]) is not None
-    named = fold(corner) in (*NAMES, "reglas", "rules") or group_of(corner) is Use.TEST
+    named = fold(corner) in (*NAMES, "reglas", "rules") or group_of(corner) is Purpose.TEST
     return (
         first
         and len(labels) > 1
@@ -68,14 +68,14 @@ def _numbers_rules(cells: list[str], left: int, first: bool) -> bool:
 
 
 def _names_attributes(body: list[Line], left: int) -> bool:
-    """Or else the last row is a rule that tests for `F`, and has the values 1 and 2."""
+    """Whether the first column holds names. If not, a last row such as `F, 1, 2` is just a rule."""
     names = [cells[left] for _, cells in body]
     return all(map(_ATTRIBUTE.fullmatch, names)) and not any(map(mark_of, body[0][1][left + 1 :]))
 
 
 def _marked(body: list[Line], asides: list[Line], left: int) -> list[Line]:
     """A row that only says `Actions` marks the first name after it."""
-    start = next((number for number, cells in asides if group_of(cells[left]) is Use.CONCLUSION), None)
+    start = next((number for number, cells in asides if group_of(cells[left]) is Purpose.CONCLUSION), None)
     first = next((number for number, _ in body if start is not None and number > start), None)
     word = (
         "THEN"

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ruleengine.importers.tables.cells import split
+from ruleengine.importers.tables.fragments import split
 from ruleengine.importers.tables.header import group_of, mark_of
 from ruleengine.importers.tables.literals import unquoted
-from ruleengine.importers.tables.model import Column, Policy, Row, Table, Use, policy_named, unread_layout
+from ruleengine.importers.tables.model import Column, Policy, Purpose, Row, Table, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, column_letters, filled
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg, setting
@@ -38,7 +38,7 @@ def _of_dmn(sheet: Sheet, lines: list[Line], left: int, targets: Sequence[str]) 
     if start < left + 2 or set(top[start:]) - {"", top[start]} or not _NAME.fullmatch(top[start]):
         return None
     if policy_named(corner) or any(
-        mark_of(cell) or group_of(cell) is Use.TEST for cell in (corner, top[start])
+        mark_of(cell) or group_of(cell) is Purpose.TEST for cell in (corner, top[start])
     ):
         return None
     height = next(
@@ -76,8 +76,8 @@ def _table(
     top: int | None = None,
 ) -> Table:
     """`start` is the position of the first column of conclusions."""
-    tests = [Column(name, Use.TEST, unquoted(name)) for name in (*down, *across)]
-    result = Column(output, Use.CONCLUSION, unquoted(output))
+    tests = [Column(name, Purpose.TEST, unquoted(name)) for name in (*down, *across)]
+    result = Column(output, Purpose.CONCLUSION, unquoted(output))
     heads, body = lines[: len(across)], lines[len(across) :]
     positions = [at for at in range(start, sheet.width) if any(cells[at] for _, cells in lines)]
     above = _carried(sheet, [(heads[-1][0], [cells[at] for _, cells in heads]) for at in positions])

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 from ruleengine.importers.tables.layouts.snippets import Snippets
-from ruleengine.importers.tables.model import Decision, Entry, Policy, unread_layout
+from ruleengine.importers.tables.model import Decision, Policy, RowRule, unread_layout
 from ruleengine.importers.tables.sheet import Sheet, filled
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
@@ -65,15 +65,15 @@ def drools(sheet: Sheet) -> Decision | None:
                 msg("import each group apart"),
             )
     snippets = Snippets(patterns)
-    entries = [_entry(sheet, row, snippets) for row in rows]
+    row_rules = [_row_rule(sheet, row, snippets) for row in rows]
     if snippets.tell_fields_apart():
-        entries = [_entry(sheet, row, snippets) for row in rows]
-    _refuse_unseen_changes(rows, entries)
+        row_rules = [_row_rule(sheet, row, snippets) for row in rows]
+    _refuse_unseen_changes(rows, row_rules)
     order = sorted(range(len(rows)), key=lambda index: -_salience(sheet, rows[index]))
     exclusive = rows[0].setting("activation-group") or settings.get("activation-group")
     notes += [msg("{sheet}: actions that only print are left out", sheet=sheet.name)] * snippets.printed
-    entries = [entries[index] for index in order]
-    return Decision(rows[0].table, entries, Policy.FIRST if exclusive else Policy.LAST, notes=notes)
+    row_rules = [row_rules[index] for index in order]
+    return Decision(rows[0].table, row_rules, Policy.FIRST if exclusive else Policy.LAST, notes=notes)
 
 
 def _rows(sheet: Sheet) -> tuple[list[_Row], dict[str, str], list[str], set[str]]:
@@ -140,7 +140,7 @@ def _cells(
     return found
 
 
-def _entry(sheet: Sheet, row: _Row, snippets: Snippets) -> Entry:
+def _row_rule(sheet: Sheet, row: _Row, snippets: Snippets) -> RowRule:
     tests: list[ast.Condition] = []
     results: dict[str, ast.Conclusion | None] = {}
     place = sheet.place(row.number)
@@ -167,7 +167,7 @@ def _entry(sheet: Sheet, row: _Row, snippets: Snippets) -> Entry:
             ) from None
     rule = ast.Rule(ast.all_of(*tests) if tests else None, tuple(filter(None, results.values())))
     rule = replace(rule, name=row.setting("name") or None, because=row.setting("description") or None)
-    return Entry(
+    return RowRule(
         row.number, place, rule, frozenset(name for name, result in results.items() if not result), not tests
     )
 
@@ -181,16 +181,16 @@ def _salience(sheet: Sheet, row: _Row) -> int:
     return int(cell)
 
 
-def _refuse_unseen_changes(rows: list[_Row], entries: list[Entry]) -> None:
+def _refuse_unseen_changes(rows: list[_Row], row_rules: list[RowRule]) -> None:
     """Rules see each attribute's final value. In Drools a test sees it only after `modify`, and a formula at its turn."""
     setters: dict[str, dict[tuple[int, bool], None]] = defaultdict(dict)
-    for row, entry in zip(rows, entries, strict=True):
+    for row, row_rule in zip(rows, row_rules, strict=True):
         told = any(re.search(r"\b(?:modify|update) ?\(", snippet) for _, _, snippet, _ in row.cells)
-        for name in entry.concluded | entry.nulls:
+        for name in row_rule.concluded | row_rule.nulls:
             setters[name][row.table, told] = None
-    for row, entry in zip(rows, entries, strict=True):
-        formulas = [each.value for each in entry.rule.conclusions]
-        for part in filter(None, [entry.rule.condition, *formulas]):
+    for row, row_rule in zip(rows, row_rules, strict=True):
+        formulas = [each.value for each in row_rule.rule.conclusions]
+        for part in filter(None, [row_rule.rule.condition, *formulas]):
             for node in ast.walk(part):
                 if isinstance(node, ast.Attribute) and not all(
                     table < row.table and told for table, told in setters.get(fold(node.name), ())
@@ -200,6 +200,6 @@ def _refuse_unseen_changes(rows: list[_Row], entries: list[Entry]) -> None:
                         msg(
                             "a Drools rule that reads {attribute} while rules change it", attribute=node.name
                         ),
-                        entry.place,
+                        row_rule.place,
                         hint,
                     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ruleengine.importers.tables.literals import unquoted
-from ruleengine.importers.tables.model import Column, Policy, Row, Table, Use, unread_layout
+from ruleengine.importers.tables.model import Column, Policy, Purpose, Row, Table, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.literals import quote
@@ -19,11 +19,11 @@ _POLICIES = {
     **dict.fromkeys(("DecisionTable1", "DecisionTable2"), Policy.LAST),
 }
 TITLE = re.compile(r"(Decision[A-Za-z0-9]*|DT|RuleFamily) \w+(?: ?\[.*\])?")
-_USES = {
-    **dict.fromkeys(("condition", "if"), Use.TEST),
-    **dict.fromkeys(("conclusion", "action", "then"), Use.CONCLUSION),
-    **dict.fromkeys(("message", "actionprint", "comment", "description"), Use.REASON),
-    "#": Use.NAME,
+_PURPOSES = {
+    **dict.fromkeys(("condition", "if"), Purpose.TEST),
+    **dict.fromkeys(("conclusion", "action", "then"), Purpose.CONCLUSION),
+    **dict.fromkeys(("message", "actionprint", "comment", "description"), Purpose.REASON),
+    "#": Purpose.NAME,
 }
 
 
@@ -67,7 +67,7 @@ def openrules(sheet: Sheet) -> Table | None:
     if len(sheet.rows) < start + 3:
         return None
     (number, types), (_, names), *body = sheet.rows[start:]
-    known = [_USES.get(fold(cell)) for cell in types if cell]
+    known = [_PURPOSES.get(fold(cell)) for cell in types if cell]
     if not (title and (any(known) or re.match("Condition|Action", types[filled(types)[0]]))):
         if not all(known) or not any(_is_pair(types, names, at, body) for at in filled(types)):
             return None
@@ -87,7 +87,8 @@ def openrules(sheet: Sheet) -> Table | None:
         else:
             table.rows.append(_row(sheet.place(line[0]), line, columns, table.policy))
     tested, concluded = (
-        {fold(c.attribute or "") for c in table.columns if c.use is use} for use in (Use.TEST, Use.CONCLUSION)
+        {fold(c.attribute or "") for c in table.columns if c.purpose is purpose}
+        for purpose in (Purpose.TEST, Purpose.CONCLUSION)
     )
     if both := tested & concluded:
         raise unread_layout(
@@ -119,16 +120,16 @@ def _columns(
     for at in filled(types):
         if at - 1 in columns and columns[at - 1][1]:
             continue
-        use = _USES.get(fold(types[at]))
-        named = use in (Use.TEST, Use.CONCLUSION)
-        if use is None or (named and not names[at]):
+        purpose = _PURPOSES.get(fold(types[at]))
+        named = purpose in (Purpose.TEST, Purpose.CONCLUSION)
+        if purpose is None or (named and not names[at]):
             raise unread_layout(
                 msg("OpenRules' column {title}", title=types[at]) + msg(" with no variable") * named, place
             )
         spans = at + 1 < len(types) and types[at + 1] in ("", types[at]) and names[at + 1] in ("", names[at])
         paired = named and spans and any(cells[at + 1] for _, cells in body)
         name = " ".join(names[at].split())
-        columns[at] = Column(name or types[at], use, name if named else None), paired
+        columns[at] = Column(name or types[at], purpose, name if named else None), paired
     return columns
 
 
@@ -157,9 +158,9 @@ def _row(place: str, line: Line, columns: dict[int, tuple[Column, bool]], policy
 
 def _cell(place: str, column: Column, operator: str, value: str, policy: Policy) -> str:
     key = _key(operator)
-    if column.use is Use.TEST and key == "isempty" and fold(value) in BOOLEANS:
+    if column.purpose is Purpose.TEST and key == "isempty" and fold(value) in BOOLEANS:
         return "null" if BOOLEANS[fold(value)] else "not(null)"
-    form = (_TESTS if column.use is Use.TEST else _CONCLUSIONS).get(key)
+    form = (_TESTS if column.purpose is Purpose.TEST else _CONCLUSIONS).get(key)
     if form is None or ("{amount}" in form and policy is not Policy.LAST):
         hint = msg("use a comparison, Is, Is One Of, Within or Contains; += needs a multi-hit table")
         raise RuleError(

@@ -6,11 +6,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ruleengine.importers.tables.cells import split
+from ruleengine.importers.tables.fragments import split
 from ruleengine.importers.tables.header import Header, find_header, mark_of
-from ruleengine.importers.tables.layouts.doubts import refuse_misreadings, with_outputs_found
+from ruleengine.importers.tables.layouts.ambiguities import refuse_misreadings, with_outputs_found
 from ruleengine.importers.tables.literals import unquoted
-from ruleengine.importers.tables.model import HIT_POLICY, KINDS, Column, Policy, Row, Table, Use, policy_named
+from ruleengine.importers.tables.model import (
+    HIT_POLICY,
+    KINDS,
+    Column,
+    Policy,
+    Purpose,
+    Row,
+    Table,
+    policy_named,
+)
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import RuleError
@@ -36,14 +45,14 @@ _STARTS_A_TEST = re.compile(r"[<>≤≥\[].*[0-9].*|[-0-9., ]+\+?")
 
 def table_of_rows(sheet: Sheet, targets: Sequence[str]) -> Table:
     header = find_header(sheet, targets)
-    table = Table(sheet.rows[header.start][0], [], [], header.language, header.policy or Policy.UNSAID)
+    table = Table(sheet.rows[header.start][0], [], [], header.language, header.policy or Policy.UNSTATED)
     lines = _rule_lines(sheet, header, table)
     kinds = lines.pop(0) if len(lines) > 1 and _names_kinds(header, lines[0][1]) else None
     allowed = lines.pop(0) if len(lines) > 1 and _lists_allowed_values(sheet, header, lines) else None
     if header.guessed:
         header = with_outputs_found(sheet, header, lines)
         concluded = [
-            quote(column.title) for column in header.columns.values() if column.use is Use.CONCLUSION
+            quote(column.title) for column in header.columns.values() if column.purpose is Purpose.CONCLUSION
         ]
         which = (
             msg("conclusion is the last column")
@@ -69,7 +78,7 @@ def table_of_rows(sheet: Sheet, targets: Sequence[str]) -> Table:
             for column, cell in _row(sheet, header, kinds).cells
             if column and column.attribute
         }
-    if table.policy is Policy.UNSAID and _is_exported(table):
+    if table.policy is Policy.UNSTATED and _is_exported(table):
         table.policy = Policy.RULES
     else:
         refuse_misreadings(sheet, header, lines)
@@ -85,7 +94,7 @@ def _underlined_outputs(sheet: Sheet, header: Header, number: int) -> dict[Colum
     return {
         column: sheet.underlined[number, at]
         for at, column in header.columns.items()
-        if column.use is Use.CONCLUSION and (number, at) in sheet.underlined
+        if column.purpose is Purpose.CONCLUSION and (number, at) in sheet.underlined
     }
 
 
@@ -100,8 +109,8 @@ def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
         if all(_MARKDOWN_LINE.fullmatch(cells[at]) for at in positions):
             continue
         column, text = header.columns.get(positions[0]), " ".join(cells[at] for at in positions)
-        use = column.use if column and index >= header.stop else None
-        lone = len(positions) == 1 and use is not Use.CONCLUSION
+        purpose = column.purpose if column and index >= header.stop else None
+        lone = len(positions) == 1 and purpose is not Purpose.CONCLUSION
         if lone and _declare(sheet, number, text, table):
             continue
         outside = index < header.start or index > last
@@ -110,7 +119,7 @@ def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
         ):
             _set_policy(sheet, number, text, table)
         elif index < header.start or (
-            lone and (use is not Use.TEST or (outside and not _STARTS_A_TEST.fullmatch(text)))
+            lone and (purpose is not Purpose.TEST or (outside and not _STARTS_A_TEST.fullmatch(text)))
         ):
             table.notes.append(sheet.left_out(number))
         else:
@@ -120,7 +129,7 @@ def _rule_lines(sheet: Sheet, header: Header, table: Table) -> list[Line]:
 
 def _set_policy(sheet: Sheet, number: int, text: str, table: Table) -> None:
     policy = policy_named(text)
-    if policy is None or table.policy not in (Policy.UNSAID, policy):
+    if policy is None or table.policy not in (Policy.UNSTATED, policy):
         hint = msg("give one of U, A, F, P, C, R, O, C+, C<, C> and C#")
         raise RuleError(
             msg("{text} is no hit policy, or a second one", text=text), place=sheet.place(number), hint=hint
@@ -161,7 +170,7 @@ def _label(header: Header, cells: list[str]) -> str:
     names = (
         cells[at]
         for at, column in header.columns.items()
-        if column.use is Use.NAME and cells[at] != column.title
+        if column.purpose is Purpose.NAME and cells[at] != column.title
     )
     return next((name for name in names if name not in table_words.DASHES), "")
 
@@ -175,7 +184,7 @@ def _lists_allowed_values(sheet: Sheet, header: Header, lines: list[Line]) -> bo
         listed = {fold(unquoted(part)) for part in split(first[at], ",")}
         concluded = {fold(unquoted(cells[at])) for cells in rules} - {*table_words.DASHES, table_words.NULL}
         several = len(listed) > 1 and not re.fullmatch("[0-9]+,[0-9]+", first[at])
-        if column.use is Use.CONCLUSION and several and concluded and concluded <= listed:
+        if column.purpose is Purpose.CONCLUSION and several and concluded and concluded <= listed:
             return True
     labels = [_label(header, cells) for cells in rules]
     if not header.policy or not any(labels) or labels[0] == "2":
@@ -183,7 +192,7 @@ def _lists_allowed_values(sheet: Sheet, header: Header, lines: list[Line]) -> bo
     if _underlined_outputs(sheet, header, number):
         return True
     if not any(re.search(r"[,;]|\.\.", cell) for cell in first) and all(
-        first[at] for at, column in header.columns.items() if column.use is Use.CONCLUSION
+        first[at] for at, column in header.columns.items() if column.purpose is Purpose.CONCLUSION
     ):
         hint = msg("number it if it is a rule")
         raise RuleError(
@@ -202,7 +211,7 @@ def _is_exported(table: Table) -> bool:
             for column in others
         )
         and not any(
-            column and column.use is Use.CONCLUSION and cell in table_words.DASHES
+            column and column.purpose is Purpose.CONCLUSION and cell in table_words.DASHES
             for row in table.rows
             for column, cell in row.cells
         )

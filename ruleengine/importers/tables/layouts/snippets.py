@@ -11,7 +11,7 @@ from ruleengine.data.dates import date_readings
 from ruleengine.importers.conditions import conclusion
 from ruleengine.importers.feel.syntax import parse_feel
 from ruleengine.importers.feel.translation import Feel
-from ruleengine.importers.tables.cells import split
+from ruleengine.importers.tables.fragments import split
 from ruleengine.importers.tables.literals import unquoted
 from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast

@@ -29,7 +29,7 @@ def _foldings() -> dict[str, str]:
 
 
 def words_in(plan: model.Plan) -> tuple[str, bool]:
-    """All that given text may be matched with, and whether it is also matched with other given text."""
+    """The words that rules compare given text with, and whether they also compare it with other given text."""
     words, any_word = [word for attribute in plan.attributes for word in attribute.vocabulary], False
     texts = {attribute.slot for attribute in plan.slots if attribute.kind is Kind.TEXT}
     for branch in (each for step in plan.steps for each in step.branches if not texts.isdisjoint(each.reads)):
@@ -62,7 +62,7 @@ def foldings(words: str, any_word: bool, lowered: bool) -> dict[str, str]:
 
 
 def compositions(words: str) -> dict[str, str]:
-    """The letters of the words that keep their marks, such as ñ, kana and Hangul, by the parts that they may be typed in."""
+    """For letters that keep their marks when folded, such as ñ, kana and Hangul: each by its decomposed form."""
     parts = {unicodedata.normalize("NFD", letter): letter for letter in sorted({"ñ", *fold(words)})}
     return {typed: parts[typed] for typed in sorted(parts, key=len, reverse=True) if len(typed) > 1}
 

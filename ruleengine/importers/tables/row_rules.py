@@ -11,9 +11,10 @@ from ruleengine.data.dates import day_number_fault
 from ruleengine.data.options import ReadOptions
 from ruleengine.importers.conditions import conclusion, listed_values
 from ruleengine.importers.tables.allowed import allowed_values
-from ruleengine.importers.tables.cells import Cells, is_null, parse_fragment
+from ruleengine.importers.tables.cells import Cells, is_null
+from ruleengine.importers.tables.fragments import parse_fragment
 from ruleengine.importers.tables.literals import Literals, unquoted
-from ruleengine.importers.tables.model import Column, Decision, Entry, Policy, Row, Table, Use
+from ruleengine.importers.tables.model import Column, Decision, Policy, Purpose, Row, RowRule, Table
 from ruleengine.importers.tables.sheet import QUOTED
 from ruleengine.language import ast, table_words
 from ruleengine.language.diagnostics import Diagnostic, RuleError, on_one_line
@@ -29,14 +30,14 @@ _NO_NUMBERS = ("nan", "na", "inf", "infinity", "infinito")
 _NULL = re.compile(rf'(?i)(?<=.){QUOTED}|(\bnull\b|^""$)|{QUOTED}')
 
 
-def read_entries(table: Table, attributes: Collection[str], options: ReadOptions) -> Decision:
+def read_rows(table: Table, attributes: Collection[str], options: ReadOptions) -> Decision:
     """`attributes` are those of all the sheet's tables."""
     literals = Literals(replace(options, decimal=options.decimal or table.decimal))
     for column, kind in table.kinds.items():
         if kind is Kind.TEXT and column.attribute:
             literals.take_as_text(column.attribute)
     reading = _Reading(table, attributes, literals)
-    if literals.in_doubt:
+    if literals.is_ambiguous:
         literals.settle()
         reading = _Reading(table, attributes, literals)
     if reading.faults:
@@ -47,8 +48,8 @@ def read_entries(table: Table, attributes: Collection[str], options: ReadOptions
 class _Reading:
     def __init__(self, table: Table, attributes: Collection[str], literals: Literals) -> None:
         self._table, self._attributes = table, set(map(fold, attributes))
-        self._of_a_tool = table.policy not in (Policy.UNSAID, Policy.RULES)
-        self._cells = Cells(literals, attributes, table.language, self._of_a_tool)
+        self._has_hit_policy = table.policy not in (Policy.UNSTATED, Policy.RULES)
+        self._cells = Cells(literals, attributes, table.language, self._has_hit_policy)
         self._tests: dict[_Key, list[ast.Condition]] = {}
         self._conclusions: dict[_Key, tuple[ast.Conclusion, ...]] = {}
         self._first_rows: dict[_Key, Row] = {}
@@ -59,9 +60,9 @@ class _Reading:
         for row in table.rows:
             if len(self.faults) < MAX_FAULTS:
                 with self._faults_of(row):
-                    self.decision.entries.append(self._entry(row))
+                    self.decision.row_rules.append(self._row_rule(row))
         self._refuse_day_numbers()
-        self._refuse_slips_among_numbers()
+        self._refuse_text_among_numbers()
         self._refuse_joined_values()
 
     @contextmanager
@@ -79,7 +80,7 @@ class _Reading:
             column.attribute: None
             for row in self._table.rows
             for column, cell in row.cells
-            if column and column.use is Use.TEST and column.attribute and any(_NULL.findall(cell))
+            if column and column.purpose is Purpose.TEST and column.attribute and any(_NULL.findall(cell))
         }
 
     def _declare(self) -> None:
@@ -100,7 +101,7 @@ class _Reading:
                     if not default or table.defaults[column] != cell:
                         declared[column.attribute] = allowed_values(subject, self._cells.tests(subject, cell))
         counted = table.policy is Policy.COUNT
-        outputs = {column.attribute for column in table.columns if column.use is Use.CONCLUSION}
+        outputs = {column.attribute for column in table.columns if column.purpose is Purpose.CONCLUSION}
         summed = counted or table.policy is Policy.SUM
         statements: list[ast.Declaration] = [
             each for name, each in declared.items() if not (summed and name in outputs)
@@ -124,12 +125,12 @@ class _Reading:
             )
         return values[0] if len(values) == 1 else None
 
-    def _entry(self, row: Row) -> Entry:
+    def _row_rule(self, row: Row) -> RowRule:
         tests: list[ast.Condition] = []
         conclusions: list[ast.Conclusion] = []
         rule, said, nulls = ast.Rule(None, ()), "", set()
         for column, cell in row.cells:
-            concludes = column is not None and column.use is Use.CONCLUSION
+            concludes = column is not None and column.purpose is Purpose.CONCLUSION
             if column and concludes and column.attribute and self._is_no_value(cell):
                 nulls.add(fold(column.attribute))
                 continue
@@ -148,8 +149,8 @@ class _Reading:
                     if key not in self._conclusions:
                         self._conclusions[key] = self._conclude(column, cell)
                     conclusions += self._conclusions[key]
-                elif column.use is not Use.TEST:
-                    rule = self._annotated(rule, column.use, cell)
+                elif column.purpose is not Purpose.TEST:
+                    rule = self._annotated(rule, column.purpose, cell)
                 elif key in self._tests:
                     tests += self._tests[key]
                 elif (word := fold(cell)) in table_words.OTHERWISE or (
@@ -164,14 +165,14 @@ class _Reading:
         if said and tests:
             hint = msg("write - to match any value, or put the word in quotes if it is a value")
             raise RuleError(msg("{word} stands in a row that has other tests", word=said), hint=hint)
-        condition = ast.all_of(*dict.fromkeys(tests) if self._of_a_tool else tests) if tests else None
+        condition = ast.all_of(*dict.fromkeys(tests) if self._has_hit_policy else tests) if tests else None
         rule = replace(
             rule, condition=condition, conclusions=tuple(conclusions), default=said in table_words.OTHERWISE
         )
-        return Entry(row.number, row.place, rule, frozenset(nulls), open=not tests and not said)
+        return RowRule(row.number, row.place, rule, frozenset(nulls), is_blank=not tests and not said)
 
     def _is_no_value(self, cell: str) -> bool:
-        return is_null(cell) or cell == '""' or (self._of_a_tool and cell in table_words.DASHES)
+        return is_null(cell) or cell == '""' or (self._has_hit_policy and cell in table_words.DASHES)
 
     def _fragment(self, before: str, cell: str, after: str = "") -> ast.Rule:
         return parse_fragment(before, cell, after, self._table.language, self._table.named)
@@ -206,14 +207,14 @@ class _Reading:
             )
         return rule.conclusions
 
-    def _annotated(self, rule: ast.Rule, use: Use, cell: str) -> ast.Rule:
-        if use is Use.NAME:
+    def _annotated(self, rule: ast.Rule, purpose: Purpose, cell: str) -> ast.Rule:
+        if purpose is Purpose.NAME:
             return replace(rule, name=str(unquoted(cell)))
-        if use is Use.REASON:
+        if purpose is Purpose.REASON:
             return replace(
                 rule, because=f"{rule.because} {unquoted(cell)}" if rule.because else str(unquoted(cell))
             )
-        if use is Use.FIGURES:
+        if purpose is Purpose.FIGURES:
             return replace(rule, figures=self._fragment(f"{self._word('ALWAYS')} x WITH", cell).figures)
         if not re.fullmatch("[-+]?[0-9]{1,10}", cell):
             hint = msg(
@@ -272,8 +273,8 @@ class _Reading:
                     )
                     self._fault(self._first_rows[key], message, hint)
 
-    def _refuse_slips_among_numbers(self) -> None:
-        """Rules may conclude both numbers and words, but `n/a`, `unos 30` or a column's name is no plain word."""
+    def _refuse_text_among_numbers(self) -> None:
+        """Among numbers a plain word may be meant, but `n/a`, `unos 30` or a column's name is likely a mistake."""
         values = {key: found[0].value for key, found in self._conclusions.items() if key[0].attribute}
         numeric = {key[0] for key, value in values.items() if isinstance(value, ast.Number | ast.Arithmetic)}
         noted = set()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from ruleengine.importers.conditions import listed_values
 from ruleengine.language import ast
@@ -13,6 +15,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, to_days
 
 MOST_PAIRS = 5_000_000
+_MOST_SETS_KEPT = 2_000
 # The least and the greatest number that pass a test.
 Span = tuple[float, float]
 
@@ -50,11 +53,32 @@ def value_key(value: ast.Value) -> object:
     return fold(value.value) if isinstance(value, ast.Text) else value.value
 
 
+class _SortedBounds:
+    """Finds the rows whose bound is above a number. To save memory it may miss a few of the nearest."""
+
+    def __init__(self, bounds: Iterable[tuple[float, int]]) -> None:
+        ordered = sorted(bounds, reverse=True)
+        step, rows = 1 + len(ordered) // _MOST_SETS_KEPT, 0
+        # The bounds at which a set is kept, from the lowest; and for each, the rows from that bound up.
+        self._bounds: list[float] = []
+        self._rows = [0]
+        for count, (bound, row) in enumerate(ordered, 1):
+            rows |= 1 << row
+            if count % step == 0:
+                self._bounds.append(bound)
+                self._rows.append(rows)
+        self._bounds.reverse()
+        self._rows.reverse()
+
+    def above(self, number: float) -> int:
+        return self._rows[bisect_right(self._bounds, number)]
+
+
 class Overlaps:
-    """Sets of rows are the bits of an integer, so that rows with other values are ruled out all at once."""
+    """Sets of rows are the bits of an integer, so that rows with other values or ranges are ruled out all at once."""
 
     def __init__(self, conditions: Sequence[ast.Condition | None], place: str) -> None:
-        self._place, self._pairs = place, 0
+        self._place, self._pairs, self._sorted = place, 0, cache(self._sorted_bounds)
         self._values: list[dict[str, set[object]]] = []
         self._spans: list[dict[str, Span]] = []
         self._listing: dict[str, int] = defaultdict(int)
@@ -85,13 +109,24 @@ class Overlaps:
         self._values.append(values)
         self._spans.append(spans)
 
+    def _sorted_bounds(self, name: str) -> tuple[_SortedBounds, _SortedBounds]:
+        """The lower ends of an attribute's ranges, and the upper ends negated."""
+        spans = [(own[name], row) for row, own in enumerate(self._spans) if name in own]
+        lows = _SortedBounds((low, row) for (low, _), row in spans)
+        return lows, _SortedBounds((-high, row) for (_, high), row in spans)
+
     def among(self, row: int, others: int) -> Iterator[int]:
         """Those of the other rows that may match with this one."""
         for name, keys in self._values[row].items():
-            possible = ~self._listing[name]
+            allowed = ~self._listing[name]
             for key in keys:
-                possible |= self._allowing[name, key]
-            others &= possible
+                allowed |= self._allowing[name, key]
+            others &= allowed
+        for name, (low, high) in self._spans[row].items() if others else ():
+            lows, highs = self._sorted(name)
+            others &= ~(lows.above(high) | highs.above(-low))
+        if not others:
+            return
         self._pairs += others.bit_count()
         if self._pairs > MOST_PAIRS:
             message = msg(
@@ -101,8 +136,10 @@ class Overlaps:
             raise RuleError(
                 message, place=self._place, hint=msg("fill in every conclusion, or split the table")
             )
-        bits, other = f"{others:b}"[::-1], -1
-        while (other := bits.find("1", other + 1)) >= 0:
+        first = (others & -others).bit_length() - 1
+        bits, at = f"{others >> first:b}"[::-1], -1
+        while (at := bits.find("1", at + 1)) >= 0:
+            other = first + at
             theirs = self._spans[other]
             if all(
                 name not in theirs or (low <= theirs[name][1] and theirs[name][0] <= high)

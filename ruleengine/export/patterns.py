@@ -1,4 +1,4 @@
-"""Shapes in the core that several exports look for."""
+"""What several exports look for in the core: its outputs, and patterns of nodes that a target can write better."""
 
 from __future__ import annotations
 
@@ -80,3 +80,14 @@ def probabilities_in(core: Core) -> dict[str, Output]:
         for attribute in targets
         for each, chance in core.probabilities(attribute).items()
     }
+
+
+def unless_null(node: nodes.AnyOf) -> nodes.Compare | nodes.Among | None:
+    """If the node is "this test holds, or its subject is null", that test."""
+    match node.parts:
+        case (
+            nodes.Compare(subject, _, nodes.Constant()) | nodes.Among(subject) as test,
+            nodes.Missing(value),
+        ):
+            return test if value is subject else None
+    return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ruleengine.importers.tables.header import CROSSTAB_HINT, Header, is_numbering
-from ruleengine.importers.tables.model import Use, policy_named, unread_layout
+from ruleengine.importers.tables.model import Purpose, policy_named, unread_layout
 from ruleengine.importers.tables.sheet import Line, Sheet, filled
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg, setting
@@ -32,8 +32,8 @@ _MOST_ROWS_COMPARED = 500
 def with_outputs_found(sheet: Sheet, header: Header, lines: list[Line]) -> Header:
     """Where nothing marks the conclusions, the columns before the last must be needed as tests."""
     columns = dict(header.columns)
-    tests = [at for at, column in columns.items() if column.use is Use.TEST]
-    last = next(at for at, column in columns.items() if column.use is Use.CONCLUSION)
+    tests = [at for at, column in columns.items() if column.purpose is Purpose.TEST]
+    last = next(at for at, column in columns.items() if column.purpose is Purpose.CONCLUSION)
     while len(tests) > 1 and len(lines) > 1:
         *before, suspect = tests
         cells, results = ([row[at] for _, row in lines] for at in (suspect, last))
@@ -46,7 +46,7 @@ def with_outputs_found(sheet: Sheet, header: Header, lines: list[Line]) -> Heade
         fractions = numbers and any(map(_FRACTION.fullmatch, cells))
         if header.policy and fractions:
             # No rule would test for exactly 0.15.
-            columns[tests.pop()] = replace(columns[suspect], use=Use.CONCLUSION)
+            columns[tests.pop()] = replace(columns[suspect], purpose=Purpose.CONCLUSION)
             continue
         banded = any(_BAND.fullmatch(cell) for key in keys for cell in key)
         alike = all(map(_NUMBER.fullmatch, results)) if numbers else bool(set(cells) & set(results))
@@ -71,7 +71,9 @@ def with_outputs_found(sheet: Sheet, header: Header, lines: list[Line]) -> Heade
 def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
     place = sheet.place(sheet.rows[header.stop - 1][0])
     tests = {
-        at: column for at, column in header.columns.items() if column.use is Use.TEST and column.attribute
+        at: column
+        for at, column in header.columns.items()
+        if column.purpose is Purpose.TEST and column.attribute
     }
     for column in header.columns.values():
         name = column.attribute or ""
@@ -83,7 +85,7 @@ def refuse_misreadings(sheet: Sheet, header: Header, lines: list[Line]) -> None:
             raise unread_layout(
                 msg("a heading that is a test or a formula, {title}", title=column.title), place, hint
             )
-        if name == "Execute" and column.use is Use.CONCLUSION:
+        if name == "Execute" and column.purpose is Purpose.CONCLUSION:
             raise unread_layout(msg("pyDMNrules' Execute, which runs another table"), place)
     for at, column in tests.items():
         named = (

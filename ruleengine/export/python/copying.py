@@ -59,7 +59,7 @@ class Stored:
         vars(self).update(fields)
 
 
-class Borrower:
+class Copier:
     """A method is copied only once some copied code mentions its name.
 
     The classes in `stored` keep only their methods, as their objects are written out field by field.
@@ -87,13 +87,13 @@ class Borrower:
             module = english.__name__
         if (module, name) not in self._names:
             if module.partition(".")[0] == "ruleengine":
-                self._borrow(module, name, _top_level(module)[name])
+                self._copy(module, name, _top_level(module)[name])
             else:
                 new = self._names[module, name] = self._new_name(name)
                 self._imports.setdefault(module, []).append(name if new == name else f"{name} as {new}")
         return self._names[module, name]
 
-    def _borrow(self, module: str, name: str, original: ast.stmt) -> None:
+    def _copy(self, module: str, name: str, original: ast.stmt) -> None:
         if isinstance(original, ast.Import | ast.ImportFrom):
             alias = next(each for each in original.names if (each.asname or each.name) == name)
             self._names[module, name] = self._name(getattr(original, "module", ""), alias.name)
@@ -133,7 +133,7 @@ class Borrower:
         self.mentioned.update(_after_dots(ast.parse(source)))
 
     def add_methods(self) -> None:
-        """Those that are mentioned by now."""
+        """Copies the methods whose names the copied code has mentioned so far."""
         while wanted := [
             entry
             for entry in self._methods_left

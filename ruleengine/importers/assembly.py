@@ -12,10 +12,10 @@ from ruleengine.language.values import Language
 from ruleengine.plan.build import plan_of
 
 
-def checked(
+def assemble(
     statements: Iterable[tuple[int, ast.Rule | ast.Declaration]], name: str, language: Language
 ) -> ast.RuleSet:
-    """Each statement is read back from the line with its number, so a fault shows that row as a rule."""
+    """Prints each statement on the line of its number and loads the text, so that a fault points to its row."""
     lines: list[str] = []
     last = 1
     for number, statement in statements:

@@ -1,4 +1,4 @@
-"""Built text as simpler nodes, so that a target only has to join texts and spell a plain number."""
+"""A text template as simpler nodes, so that a target only has to join texts and spell a plain number."""
 
 from __future__ import annotations
 

@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ruleengine.importers.conditions import Test
-from ruleengine.importers.dmn.logic import failing
+from ruleengine.importers.conditions import Test, failing
 from ruleengine.importers.dmn.values import refusal
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
@@ -18,7 +17,7 @@ MOST_STEPS = 2_000_000
 
 
 class TooLarge(RuleError):
-    """It ends the import, where other faults end one decision."""
+    """Stops the whole import. Any other fault stops only its own decision."""
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Item:
     parent: str | None = None
 
 
-class Book:
+class Draft:
     def __init__(self) -> None:
         self.rules: list[ast.Rule] = []
         self.inputs: dict[str, ast.AttributeDeclaration] = {}
@@ -40,7 +39,7 @@ class Book:
         # The constants that a concluded attribute takes, where it takes nothing else.
         self.constants: dict[str, tuple[ast.Value, ...]] = {}
         self.optional: dict[str, None] = {}
-        # The decision in hand, after which helper attributes are named.
+        # The decision that is being written. Helper attributes are named after it.
         self.decision = ""
         self.writes_numbers_in_text = False
         self._taken: dict[str, int] = {}
@@ -58,7 +57,7 @@ class Book:
         self._taken.setdefault(fold(name.partition(".")[0]), 1)
 
     def claim(self, name: str) -> None:
-        """Rules match names whatever their case and accents, and FEEL does not."""
+        """Refuses a name that differs from another only in case or accents: FEEL tells them apart, and rules do not."""
         if fold(name) in self._owned or not fold(name):
             raise refusal(msg("a second name that reads as {name}", name=name))
         self._owned.add(fold(name))
@@ -100,7 +99,7 @@ class Book:
     def fails(self, test: Test) -> Test:
         return failing(test, lambda attribute: self.own_name(attribute.name) in self.optional)
 
-    def possible(self, formula: ast.Expression) -> tuple[ast.Value, ...] | None:
+    def known_values(self, formula: ast.Expression) -> tuple[ast.Value, ...] | None:
         """All the values that it can have, if they are known."""
         name = self.own_name(formula.name) if isinstance(formula, ast.Attribute) else ""
         return self.inputs[name].values or None if name in self.inputs else self.constants.get(name)
