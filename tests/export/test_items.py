@@ -16,7 +16,7 @@ from ruleengine.engine.conversion import apparent_kind, as_read, kind_for
 from ruleengine.export import ExportError, export
 from ruleengine.export.dmn.dialects import DIALECTS
 from ruleengine.export.dmn.document import names_of
-from ruleengine.export.patterns import is_given, reported
+from ruleengine.export.patterns import reported
 from ruleengine.importers import import_rules
 from ruleengine.language import ast
 from ruleengine.language.values import Kind
@@ -49,7 +49,7 @@ def typed(plan, data, owner=None, keep_checked=True):
     for each in plan.accepted:
         if (
             each.owner is owner
-            and (not each.items or is_given(each.items))
+            and (not each.items or each.items.is_given)
             and (keep_checked or not each.is_checked)
         ):
             value = found(data, each.own_name) if each.key or not owner else data
@@ -112,7 +112,7 @@ def is_same(got, value, attribute, is_model=False):
 def assert_database_agrees(database, rules, cases):
     engine, tables = Engine(rules), {}
     plan, rows = engine.plan, [typed(engine.plan, case) for case in cases]
-    lists = [each.attribute for each in plan.lists if is_given(each)]
+    lists = [each.attribute for each in plan.lists if each.is_given]
     # A case without rows has an empty list.
     rows = [row | {each: row[each] or [] for each in lists} for row in rows]
 
@@ -154,7 +154,7 @@ def assert_database_agrees(database, rules, cases):
 
 def sql_takes(database, plan):
     lists_in_items = any(
-        each.attribute.owner for each in plan.lists if is_given(each) or database.dialect == "postgres"
+        each.attribute.owner for each in plan.lists if each.is_given or database.dialect == "postgres"
     )
     list_for_each = any(each.owner and each.is_list for each in plan.concluded)
     return (
