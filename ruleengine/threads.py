@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from itertools import islice
+from itertools import chain, islice
 from typing import TypeVar
 
 # On a smaller table, starting threads costs more than they save.
 ROWS_WORTH_THREADS = 1 << 17
+_MOST_JOBS_AHEAD = 4
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -35,6 +37,36 @@ def map_threads(
     context = copy_context()  # It holds the language of messages.
     with ThreadPoolExecutor(workers) as pool:
         return list(pool.map(lambda job: context.copy().run(work, job), jobs))
+
+
+def in_background(work: Callable[[], Outcome]) -> Future[Outcome]:
+    pool = ThreadPoolExecutor(1)
+    coming = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    return coming
+
+
+def map_ahead(work: Callable[[Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
+    """`map_threads` for a stream of large jobs, of which only a few are in memory at once."""
+    jobs = iter(jobs)
+    first, workers = list(islice(jobs, 2)), min(thread_count(), _MOST_JOBS_AHEAD)
+    is_worthwhile = len(first) > 1 and workers > 1
+    jobs = chain(iter(first), jobs)
+    del first
+    if not is_worthwhile:
+        yield from map(work, jobs)
+        return
+    pool, context = ThreadPoolExecutor(workers), copy_context()
+    coming: deque[Future[Outcome]] = deque()
+    try:
+        for job in jobs:
+            coming.append(pool.submit(context.copy().run, work, job))
+            if len(coming) > workers:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def one_ahead(items: Iterator[Outcome]) -> Iterator[Outcome]:

@@ -15,6 +15,7 @@ from ruleengine.batch.rejects import rejected_rows
 from ruleengine.data.column_types import as_text, cast_to, common_type
 from ruleengine.data.document import Chunk
 from ruleengine.data.formats.delimited_writer import cell_texts
+from ruleengine.data.formats.json_writer import holds_encoded, json_texts, json_values
 from ruleengine.data.names import free_name
 from ruleengine.data.nested import holds_items, python_values
 from ruleengine.data.options import Dialect
@@ -31,6 +32,8 @@ from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Plan
 
+# The formats whose writers take Polars' own lists of structs.
+_NESTED_FORMATS = ("parquet", "json", "jsonl")
 # What most rows hold in these columns, which are not kept for a chunk that has nothing else.
 _BLANKS = {MISSING: pl.Series([[]], dtype=pl.List(pl.String)), ERROR: pl.Series([None], dtype=pl.String)}
 
@@ -98,7 +101,7 @@ class DecidedTable:
         columns = self.columns
         with progress.task("Writing", self.rows) as advance:
             for chunk, decisions in self.with_decisions():
-                cells = self._passthrough(format).cells(chunk)
+                cells = self._passthrough(format).cells(chunk, for_writer=True)
                 observed = [
                     self._observed(chunk, name, decisions[attribute], format, dialect).alias(name)
                     for name, attribute in columns.observed.items()
@@ -113,9 +116,12 @@ class DecidedTable:
     @collector_paused()
     def _joined(self, given: pl.Series, concluded: pl.Series, format: str) -> pl.Series:
         joiner = Joiner(self._plan)
-        if format == "parquet" and (typed := joiner.typed(given, concluded)) is not None:
-            return typed
-        pairs = zip(python_cells(given), python_values(concluded, format != "parquet"), strict=True)
+        if format in _NESTED_FORMATS:
+            typed = joiner.typed(given, concluded, as_json=format != "parquet")
+            if typed is not None:
+                return typed
+        cells = json_values(json_texts(given, True)) if holds_encoded(given.dtype) else python_cells(given)
+        pairs = zip(cells, python_values(concluded, format != "parquet"), strict=True)
         key, name = given.name, concluded.name
         return objects(key, [joiner.cell(key, cell, name, own) for cell, own in pairs])
 
@@ -159,6 +165,6 @@ class DecidedTable:
 
 
 def _for_format(concluded: pl.Series, format: str) -> pl.Series:
-    if format == "parquet" or not holds_items(concluded.dtype):
+    if format in _NESTED_FORMATS or not holds_items(concluded.dtype):
         return concluded
     return objects(concluded.name, python_values(concluded, plain=True))

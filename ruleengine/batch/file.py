@@ -23,7 +23,7 @@ from ruleengine.data.document import Chunk
 from ruleengine.data.options import Dialect, ReadOptions
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults
 from ruleengine.data.reader import Reader, faults_in
-from ruleengine.data.source import Origin
+from ruleengine.data.source import Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.engine.engine import Engine
 from ruleengine.language.messages import counted, join_messages, msg, setting, translated
@@ -55,7 +55,11 @@ class RunOptions:
 
 @contextmanager
 def decide_file(
-    engine: Engine, origin: Origin | None, reading: ReadOptions, options: RunOptions, layout: Layout = PLAIN
+    engine: Engine,
+    origin: Origin | Source | None,
+    reading: ReadOptions,
+    options: RunOptions,
+    layout: Layout = PLAIN,
 ) -> Iterator[DecidedFile]:
     tables = open_tables([engine.plan], origin, reading, layout, options.allow_missing)
     decided = DecidedFile(engine, tables, layout, options)

@@ -334,11 +334,11 @@ def _own_cells(table: Table, rows: Mapping[Table, _Rows], faults: dict[int, tupl
             first = int(firsts[cases[row]])
             where = f"{table.reader.document.unit} {frame[_POSITION][first]}"
             reason = msg(
-                '{name} is "{texts}" in {where} and "{texts2}" in another row of the same case',
+                '{name} is "{first}" in {where} and "{other}" in another row of the same case',
                 name=name,
-                texts=texts[first],
+                first=texts[first],
                 where=where,
-                texts2=texts[row],
+                other=texts[row],
             )
             faults.setdefault(int(cases[row]), (reason, _place(table, rows, row)))
         columns.append(frame[name].gather(firsts))

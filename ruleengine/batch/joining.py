@@ -9,7 +9,8 @@ import polars as pl
 
 from ruleengine.batch.columns import ResultColumns, result_columns
 from ruleengine.data.cells import from_json_text
-from ruleengine.data.nested import holds_items, in_lists, items_beside, items_of, lengths_of
+from ruleengine.data.formats.json_writer import encoded, json_texts
+from ruleengine.data.nested import holds_items, items_beside, items_of, lengths_of, with_items
 from ruleengine.language.values import fold
 from ruleengine.plan.model import ItemList, Plan
 
@@ -59,19 +60,25 @@ class Joiner:
         return item | {name: concluded[name] for name in columns.added}
 
     def typed(
-        self, given: pl.Series, concluded: pl.Series, owner: ItemList | None = None
+        self, given: pl.Series, concluded: pl.Series, as_json: bool, owner: ItemList | None = None
     ) -> pl.Series | None:
-        """For a list of structs, whose fields keep their types. None for any other column."""
+        """As `cell` for a whole column of lists of structs, whose fields keep their types. None for any other.
+
+        `as_json` spells the conclusions for the JSON writer.
+        """
         if not holds_items(given.dtype):
             return None
         items, lengths = self._list(concluded.name, owner), lengths_of(given)
         own, added = items_of(given).struct.unnest(), items_beside(concluded, lengths)
         columns = self._columns(items, tuple(own.columns), tuple(added.columns))
+        if as_json and columns.observed:
+            return None  # JSON keeps each given value as it was written.
         fields = own.to_dict() | {key: added[name] for key, name in columns.observed.items()}
         for key, name in columns.holding:
-            if (inner := self.typed(own[key], added[name], items)) is None:
+            if (inner := self.typed(own[key], added[name], as_json, items)) is None:
                 return None
             fields[key] = inner
         fields = {columns.given[key]: field for key, field in fields.items()}
-        lists = in_lists(pl.DataFrame(fields | {name: added[name] for name in columns.added}), lengths)
-        return lists.gather(pl.int_range(len(given), eager=True).set(given.is_null(), None))
+        for name in columns.added:
+            fields[name] = encoded(json_texts(added[name], verbatim=False)) if as_json else added[name]
+        return with_items(given, pl.DataFrame(fields).to_struct())

@@ -59,7 +59,7 @@ class Table:
 
 def open_tables(
     plans: Sequence[Plan],
-    origin: Origin | None,
+    origin: Origin | Source | None,
     reading: ReadOptions,
     layout: Layout,
     allow_missing: bool,
@@ -124,13 +124,13 @@ class _Opening:
             )
         return fold(name) if fold(name) in self._lists else own[0]
 
-    def tables(self, origin: Origin | None, reading: ReadOptions) -> list[Table]:
+    def tables(self, origin: Origin | Source | None, reading: ReadOptions) -> list[Table]:
         if origin is None:
             self._long = next((name for name in self._files if not self._lists[name].attribute.owner), None)
             if self._long is None:
                 raise RuleError(msg("there is nothing to decide"), hint=msg("give the file of the cases too"))
             origin = self._files.pop(self._long)
-        source = Source(origin, reading.encoding)
+        source = origin if isinstance(origin, Source) else Source(origin, reading.encoding)
         if self._lists and self._long is None and format_of(source) == "xlsx":
             self._find_sheets(source, reading.sheet)
         reader = reader_of(source, reading, self._own_kinds, list(self._sheets.values()))
@@ -148,9 +148,9 @@ class _Opening:
                 if owner and _name(owner) not in tables:
                     raise RuleError(
                         msg(
-                            "{attribute} is a table, so {attribute2} must be one too",
-                            attribute=items.attribute.name,
-                            attribute2=owner.attribute.name,
+                            "{inner} is a table, so {outer} must be one too",
+                            inner=items.attribute.name,
+                            outer=owner.attribute.name,
                         ),
                         hint=msg("add {lists}", lists=_list_setting(owner.attribute.own_name)),
                     )
@@ -280,7 +280,7 @@ class _Opening:
         elsewhere = [each.own_name for each in apart if (each.owner and _name(each.owner)) == name]
         if both := {fold(each) for each in elsewhere} & set(map(fold, keys.values())):
             raise RuleError(
-                msg("{both} is given twice: as a column, and as a table", both=min(both)),
+                msg("{list_name} is given twice: as a column, and as a table", list_name=min(both)),
                 hint=msg("drop one of them"),
             )
         elsewhere += [] if name else self._layout.facts

@@ -86,7 +86,7 @@ def _count(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
             output.write_text(
                 found.text(None if arguments.all else proofs.MOST_SHOWN), None if saves else path
             )
-    output.note(*found.notes, *(msg("wrote {each}", each=each) for each in written))
+    output.note(*found.notes, *(msg("wrote {path}", path=each) for each in written))
     if found.rejected:
         output.note(
             msg(

@@ -123,8 +123,8 @@ def _refuse_included(path: Path, names: list[str]) -> None:
         if real in includer.paths[1:]:
             raise RuleError(
                 msg(
-                    "{paths} includes this file, so it cannot be simplified on its own",
-                    paths=includer.paths[0].name,
+                    "{includer} includes this file, so it cannot be simplified on its own",
+                    includer=includer.paths[0].name,
                 ),
                 place=str(path),
                 hint=msg("save the whole ruleset as one file, and simplify that"),

@@ -53,9 +53,9 @@ def run(arguments: Namespace) -> int:
     before, after = (np.array([column.missing.sum() for column in part.columns]) for part in (table, whole))
     output.note(
         msg(
-            "cells filled: {count}; columns changed: {count2}",
-            count=(before - after).sum(),
-            count2=(before > after).sum(),
+            "cells filled: {cells}; columns changed: {columns}",
+            cells=(before - after).sum(),
+            columns=(before > after).sum(),
         )
     )
     if left := [name for name, gaps in zip(table.names, after, strict=True) if gaps]:

@@ -62,6 +62,8 @@ def program() -> int:
     # Searching the libraries' objects for cycles would be a quarter of a short run. Servers keep the short pauses.
     if sys.argv[1:2] not in (["serve"], ["lsp"]):
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        # Threads that feed Polars need the GIL only for moments, and would wait 5 ms for each.
+        sys.setswitchinterval(0.0005)
     # Our own threads use the cores, and those of BLAS would spin as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Results are UTF-8 everywhere. Windows would give the rest of a pipe a code page that lacks many signs.

@@ -61,11 +61,11 @@ def run(arguments: Namespace) -> int:
     size, target = len(reduction.kept), examples.problem.target
     output.note(
         msg(
-            "{algorithm} kept {size} of {rows} rows ({size2:.1%}) to tell {target}",
+            "{algorithm} kept {kept} of {rows} rows ({share:.1%}) to tell {target}",
             algorithm=reducer.algorithm,
-            size=size,
+            kept=size,
             rows=rows,
-            size2=size / rows,
+            share=size / rows,
             target=target,
         )
     )
@@ -81,9 +81,9 @@ def run(arguments: Namespace) -> int:
         before, after = validate_reducer(reducer, examples, folds, as_rules)
         output.note(
             msg(
-                "accuracy of {count}-NN over {max} folds: {before:.1%} before, {after:.1%} after",
+                "accuracy of {count}-NN over {folds} folds: {before:.1%} before, {after:.1%} after",
                 count=count,
-                max=folds.max() + 1,
+                folds=folds.max() + 1,
                 before=before,
                 after=after,
             )

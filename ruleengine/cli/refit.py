@@ -42,11 +42,11 @@ def run(arguments: Namespace) -> int:
     changed = sum(new != old for new, old in zip(rules.rules, engine.rules.rules, strict=True))
     output.note(
         msg(
-            "{changed} of {count} rules renewed on {height:,} rows{value}",
+            "{changed} of {count} rules renewed on {rows:,} rows{saved}",
             changed=changed,
             count=len(rules),
-            height=frame.height,
-            value=msg(", saved to {path}", path=path) if path else "",
+            rows=frame.height,
+            saved=msg(", saved to {path}", path=path) if path else "",
         )
     )
     return 0

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
 from ruleengine import progress
-from ruleengine.api import load
 from ruleengine.cli import options, output
 from ruleengine.data.options import output_format
 from ruleengine.data.records import TEXT_FORMATS, printable, table_text
-from ruleengine.engine.engine import Engine
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from ruleengine.data.source import Source
+    from ruleengine.engine.engine import Engine
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,6 +51,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     format = output.chosen_format(arguments)
+    source = _read_ahead(arguments)
+    # Imported only now, while the file is being parsed.
+    from ruleengine.api import load
+    from ruleengine.engine.engine import Engine
+
     engine = Engine(load(arguments.rules))
     arguments.given = options.with_items_as_facts(arguments.given, engine.plan)
     if arguments.key and not any(items.is_given for items in engine.plan.lists):
@@ -57,8 +64,19 @@ def run(arguments: Namespace) -> int:
         output.refuse_overwriting([arguments.output], [arguments.rules])
         _run_facts(engine, arguments, format)
     else:
-        _run_file(engine, arguments, format)
+        _run_file(engine, arguments, format, source)
     return 0
+
+
+def _read_ahead(arguments: Namespace) -> Source | None:
+    if len(arguments.given) != 1 or not os.path.isfile(arguments.given[0]):
+        return None
+    from ruleengine.data.read import read_ahead
+
+    # A fault in the rules is told before one in the file, which is found again when it is opened.
+    with suppress(RuleError):
+        return read_ahead(arguments.given[0], options.reading_options(arguments))
+    return None
 
 
 def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
@@ -89,7 +107,7 @@ def _run_facts(engine: Engine, arguments: Namespace, format: str) -> None:
     output.note(*decided.notes)
 
 
-def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
+def _run_file(engine: Engine, arguments: Namespace, format: str, source: Source | None) -> None:
     from ruleengine.batch.file import RunOptions, decide_file
     from ruleengine.data.write import path_beside, whole_file, write_tables
 
@@ -111,7 +129,7 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
         # Opened first and put in place last, so a run that fails changes no file.
         bad_rows = stack.enter_context(whole_file(rejects)) if rejects else None
         reading = options.reading_options(arguments)
-        decided = stack.enter_context(decide_file(engine, origin, reading, how, layout))
+        decided = stack.enter_context(decide_file(engine, source or origin, reading, how, layout))
         lists = decided.lists
         beside = {
             own: [path_beside(own, name) for name in lists if its_format != "xlsx"]
@@ -140,7 +158,7 @@ def _run_file(engine: Engine, arguments: Namespace, format: str) -> None:
                 output.write_text(f"\n{printable(name)}\n")
                 output.write_chunks(table.results(format), arguments, table.verbatim(format))
     wrote = (
-        msg("the rows of {name} are in {own}", name=name, own=own)
+        msg("the rows of {name} are in {path}", name=name, path=own)
         for name, own in zip(lists, beside.get(path, ()), strict=False)
     )
     where = (

@@ -101,7 +101,7 @@ def run(arguments: Namespace) -> int:
         )
     except OSError as error:
         raise RuleError(
-            msg("cannot listen: {strerror}", strerror=error.strerror),
+            msg("cannot listen: {reason}", reason=error.strerror),
             hint=msg("choose another --port or --host"),
         ) from None
     # Connections inherit this. asyncio sets it only on sockets that name their protocol, and each answer would wait.
@@ -110,10 +110,10 @@ def run(arguments: Namespace) -> int:
     address = f"[{host}]" if ":" in host else host
     note(
         msg(
-            "serving {rules} at http://{address}:{getsockname}/",
+            "serving {rules} at http://{address}:{port}/",
             rules=arguments.rules or msg("the page"),
             address=address,
-            getsockname=listener.getsockname()[1],
+            port=listener.getsockname()[1],
         )
     )
     uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", proxy_headers=False)).run([listener])

@@ -62,9 +62,9 @@ def run(arguments: Namespace) -> int:
     passed, failed, idle = report.passed, len(report.failures), report.never_fired
     output.note(
         msg(
-            "{passed}: {passed2:,} passed, {failed:,} failed",
-            passed=counted(passed + failed, msg("case"), msg("cases")),
-            passed2=passed,
+            "{cases}: {passed:,} passed, {failed:,} failed",
+            cases=counted(passed + failed, msg("case"), msg("cases")),
+            passed=passed,
             failed=failed,
         ),
         msg("no case fired {idle}", idle=", ".join(idle) if len(idle) <= 50 else listed(idle))

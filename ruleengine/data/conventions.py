@@ -43,7 +43,9 @@ class Conventions:
         if len(marks) == 1:
             return min(marks)
         raise RuleError(
-            msg("{text} in column {name} could be {text2}", text=text, name=name, text2=two_readings(text)),
+            msg(
+                "{text} in column {name} could be {numbers}", text=text, name=name, numbers=two_readings(text)
+            ),
             place=document.place(position),
             hint=msg(
                 "say which is the decimal mark: {point} or {comma}",

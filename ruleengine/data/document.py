@@ -12,7 +12,7 @@ from ruleengine.data.options import Dialect
 from ruleengine.language.diagnostics import place_in
 from ruleengine.threads import one_ahead
 
-CHUNKS_KEPT = 4
+CHUNKS_KEPT = 8
 CELLS_PER_CHUNK = 5_000_000
 MAX_COLUMNS = 100_000
 # Rows times columns, where a small file can stand for a large table.
@@ -22,6 +22,9 @@ MAX_CELLS = 200_000_000
 RawRow = tuple[int, list[str]]
 # Given a result's format, the columns that `cells` do not hold exactly, as the file has them (see `originals`).
 Originals = Callable[[str], Mapping[str, list[Any] | pl.Series]]
+# Two more uses of originals, besides the formats: the values that rules read, and columns that only the JSON
+# writer will see, which may hold their own JSON.
+FOR_RULES, FOR_JSON_WRITER = "rules", "json writer"
 
 
 @dataclass(frozen=True)

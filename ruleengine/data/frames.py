@@ -82,9 +82,9 @@ def own_columns(
         if names is not None and len(names) != len(columns):
             raise RuleError(
                 msg(
-                    "the table has {count} columns, and {count2} are expected",
+                    "the table has {count} columns, and {expected} are expected",
                     count=len(columns),
-                    count2=len(names),
+                    expected=len(names),
                 )
             )
         labels = [f"x{position}" for position in range(len(columns))] if names is None else list(names)
@@ -196,10 +196,10 @@ def _split(data: Any) -> tuple[Sequence[Any], int]:
             if len(row) != len(data[0]):
                 raise RuleError(
                     msg(
-                        "row {number} has {count} cells, and the first row has {count2}",
+                        "row {number} has {count} cells, and the first row has {expected}",
                         number=number,
                         count=len(row),
-                        count2=len(data[0]),
+                        expected=len(data[0]),
                     )
                 )
         return list(zip(*data, strict=True)), len(data)

@@ -249,9 +249,7 @@ def with_body_only(document: Document, header: Header) -> Callable[[], Iterator[
                 if doubt
                 else msg("left out, as it is a row of totals")
             )
-            note = msg(
-                "{positions}: {verdict}", positions=document.place(held.positions[-1]), verdict=verdict
-            )
+            note = msg("{place}: {verdict}", place=document.place(held.positions[-1]), verdict=verdict)
             if note not in document.notes:
                 document.notes.append(note)
             held = held if doubt else held.slice(0, held.cells.height - 1)

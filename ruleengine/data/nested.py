@@ -86,6 +86,20 @@ def in_lists(items: pl.DataFrame | pl.Series, lengths: Numbers) -> pl.Series:
     return with_empty.gather(np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(lists)))
 
 
+def with_items(lists: pl.Series, items: pl.Series) -> pl.Series:
+    """The same lists, with these in place of their `items_of`."""
+    return null_where(in_lists(items, lengths_of(lists)), lists.is_null()).alias(lists.name)
+
+
+def with_fields(structs: pl.Series, fields: pl.DataFrame) -> pl.Series:
+    return null_where(fields.to_struct(structs.name), structs.is_null())
+
+
+def null_where(cells: pl.Series, mask: pl.Series) -> pl.Series:
+    """As `cells.set(mask, None)`, which takes no nested type."""
+    return cells.gather(pl.int_range(len(cells), eager=True).set(mask, None)) if mask.any() else cells
+
+
 def python_values(cells: pl.Series, plain: bool) -> list[Any]:
     """As `to_list`, a level at a time, which is faster. With `plain`, 2.0 is 2."""
     if cells.dtype == pl.List:

@@ -76,7 +76,7 @@ def two_readings(text: str) -> str:
     """Both numbers that a cell like `1.250` may be."""
     bare = bare_number(text)[0]
     return msg(
-        "{bare:g} or {bare2}",
-        bare=float(bare.replace(",", ".")),
-        bare2=int(bare.replace(",", "").replace(".", "")),
+        "{as_decimal:g} or {as_thousands}",
+        as_decimal=float(bare.replace(",", ".")),
+        as_thousands=int(bare.replace(",", "").replace(".", "")),
     )

@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from ruleengine.data.column_types import as_text
-from ruleengine.data.document import Chunk
+from ruleengine.data.document import FOR_JSON_WRITER, Chunk
 from ruleengine.data.originals import Formatted, objects, python_cells
 from ruleengine.data.reader import Reader
 from ruleengine.data.records import TEXT_FORMATS
@@ -52,12 +52,14 @@ class Passthrough:
             floats += [name for name, dtype in document.schema.items() if "Float" in str(dtype)]
         return floats
 
-    def cells(self, chunk: Chunk) -> pl.DataFrame:
+    def cells(self, chunk: Chunk, *, for_writer: bool = False) -> pl.DataFrame:
+        """With `for_writer`, columns may take a form that only this format's writer reads."""
         columns = chunk.cells.to_dict()
+        is_json = for_writer and self._format in ("json", "jsonl")
+        originals = chunk.originals(FOR_JSON_WRITER if is_json else self._format)
         if self._format not in ("parquet", "json", "jsonl"):
-            nested = (series for series in chunk.cells if series.dtype.is_nested())
+            nested = (each for each in chunk.cells if each.dtype.is_nested() and each.name not in originals)
             columns |= {series.name: objects(series.name, python_cells(series)) for series in nested}
-        originals = chunk.originals(self._format)
         for name, cells in originals.items():
             columns[name] = cells if isinstance(cells, pl.Series) else objects(name, cells)
         if self._format in TEXT_FORMATS:

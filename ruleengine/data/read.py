@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ruleengine.data.document import Chunk, Document, RawRow
-from ruleengine.data.encode import are_rivals
+from ruleengine.data.document import CHUNKS_KEPT, Chunk, Document, RawRow
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import CODE
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
 from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.reader import Kinds, Reader, faults_in
-from ruleengine.data.source import Origin, Source
+from ruleengine.data.source import BLOCK_BYTES, Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import by_door, join_messages, msg, setting
+from ruleengine.threads import in_background
 
 __all__ = [
     "Kinds",
@@ -68,6 +69,8 @@ class Loaded:
 
     def with_classes_in(self, name: str) -> Loaded:
         """A column of classes stays as written if that tells apart what numbers would not, as 1.1 and 1.10."""
+        from ruleengine.data.encode import are_rivals
+
         values, written = self.frame[name], self.written[name]
         if not (values.dtype.is_float() and written.dtype == pl.String):
             return self
@@ -92,8 +95,8 @@ class Loaded:
                 )
                 raise RuleError(
                     msg(
-                        '"{words}" in column {name} is not a number, as the others are',
-                        words=words[0][:60],
+                        '"{word}" in column {name} is not a number, as the others are',
+                        word=words[0][:60],
                         name=name,
                     ),
                     place=self.place(is_word.arg_true()[0]),
@@ -121,11 +124,33 @@ def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds |
     return reader_of(Source(origin, options.encoding), options, kinds)
 
 
+def read_ahead(path: str, options: ReadOptions) -> Source:
+    """Starts to parse a small CSV file on another core, while the caller gets the rules ready."""
+    source = Source(path, options.encoding)
+    if (
+        not source.gzipped
+        and source.size < (CHUNKS_KEPT - 1) * BLOCK_BYTES
+        and format_of(source) in ("csv", "tsv")
+    ):
+        from ruleengine.data.formats.delimited import read_delimited
+
+        def parsed() -> Document:
+            document = read_delimited(source, options.separator)
+            deque(document.chunks(), maxlen=0)
+            return document
+
+        source.parsed = in_background(parsed)
+    return source
+
+
 def reader_of(
     source: Source, options: ReadOptions, kinds: Kinds | None, other_sheets: Sequence[str] = ()
 ) -> Reader:
     """A workbook's table is sought outside the `other_sheets`."""
-    return Reader(_open_document(source, options, kinds, other_sheets), options, kinds)
+    format = format_of(source)
+    document = _open_document(format, source, options, kinds, other_sheets)
+    document.format = format
+    return Reader(document, options, kinds)
 
 
 def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None) -> Loaded:
@@ -175,7 +200,7 @@ def row_of(reader: Reader, number: int) -> dict[str, object]:
     raise RuleError(
         msg("there is no row {number}", number=number),
         place=reader.document.name,
-        hint=msg("its rows go from 1 to {passed}", passed=passed) if passed else msg("it has no rows"),
+        hint=msg("its rows go from 1 to {last}", last=passed) if passed else msg("it has no rows"),
     )
 
 
@@ -207,26 +232,13 @@ def refuse_placed(faults: Sequence[tuple[str, str]], hint: str | None) -> None:
 
 
 def _open_document(
-    source: Source, options: ReadOptions, kinds: Kinds | None, other_sheets: Sequence[str]
+    format: str, source: Source, options: ReadOptions, kinds: Kinds | None, other_sheets: Sequence[str]
 ) -> Document:
     def inputs(names: list[str]) -> list[str]:
         with faults_in(source.name):
             read = kinds(names) if callable(kinds) else kinds or {}
         return [name for name in names if name in read]
 
-    format = format_of(source)
-    document = _read_as(format, source, options, inputs, other_sheets)
-    document.format = format
-    return document
-
-
-def _read_as(
-    format: str,
-    source: Source,
-    options: ReadOptions,
-    inputs: Callable[[list[str]], list[str]],
-    other_sheets: Sequence[str],
-) -> Document:
     match format:
         case "xlsx":
             from ruleengine.data.formats.excel import read_excel
@@ -245,9 +257,9 @@ def _read_as(
 
             return read_json(source, inputs)
         case "jsonl":
-            from ruleengine.data.formats.json import read_json_lines
+            from ruleengine.data.formats.json_lines import read_json_lines
 
-            return read_json_lines(source)
+            return read_json_lines(source, for_rules=kinds is not None)
         case "yaml":
             from ruleengine.data.formats.yaml import read_yaml
 
@@ -255,7 +267,7 @@ def _read_as(
         case _:
             from ruleengine.data.formats.delimited import read_delimited
 
-            return read_delimited(source, options.separator)
+            return source.parsed.result() if source.parsed else read_delimited(source, options.separator)
 
 
 def format_of(source: Source) -> str:

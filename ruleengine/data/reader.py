@@ -15,7 +15,7 @@ from ruleengine.data import numbers
 from ruleengine.data.column_types import as_text
 from ruleengine.data.conventions import Conventions, marks_among
 from ruleengine.data.dates import DATE_IN_FIGURES, TIME_OF_DAY, day_number_fault, order_hint
-from ruleengine.data.document import Chunk, Document, first_rows
+from ruleengine.data.document import FOR_RULES, Chunk, Document, first_rows
 from ruleengine.data.frames import to_series, without_columns
 from ruleengine.data.nested import nested_values
 from ruleengine.data.number_columns import numbers_and_two_ways, read_numbers
@@ -94,12 +94,12 @@ class Reader:
     ) -> pl.Series:
         name, for_engine = cells.name, cells.name in self._engine_reads
         if name in self.nested:
-            return nested_values(cells, chunk.originals("json").get(name), self.nested[name], self.options)
+            return nested_values(cells, chunk.originals(FOR_RULES).get(name), self.nested[name], self.options)
         cells = self._without_own_marks(cells)
         if (
             for_engine
             and _may_be_changed(cells)
-            and isinstance(exact := chunk.originals("json").get(name), list)
+            and isinstance(exact := chunk.originals(FOR_RULES).get(name), list)
         ):
             return objects(name, [None if cell is ABSENT else cell for cell in exact])
         if cells.dtype in (pl.Enum, pl.Categorical) and kind in (*_NUMERIC, Kind.DATE):
@@ -143,7 +143,7 @@ class Reader:
         """A number among the texts of a sheet or of JSON gets an exponent, as it has no decimal mark to doubt."""
         if self.document.only_text or not len(rows := cells.str.contains(r"^-?[0-9]+\.[0-9]+$").arg_true()):
             return cells
-        exact = chunk.originals("json").get(cells.name)
+        exact = chunk.originals(FOR_RULES).get(cells.name)
         if exact is None:
             return cells
         real = rows.filter([not isinstance(exact[row], str) for row in rows])
@@ -254,10 +254,10 @@ class Reader:
             if len(possible) > 1:
                 raise RuleError(
                     msg(
-                        "{text} in column {cells} could be {possible}",
+                        "{text} in column {name} could be {dates}",
                         text=text,
-                        cells=cells.name,
-                        possible=join_messages(msg(" or "), map(str, possible)),
+                        name=cells.name,
+                        dates=join_messages(msg(" or "), map(str, possible)),
                     ),
                     place=self.document.place(positions[(days == text).arg_true()[0]]),
                     hint=order_hint(by_order),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ruleengine.data.nested import in_lists, null_where
 from ruleengine.data.originals import ABSENT, Absent, SheetError, exact_texts
 
 # Records with more keys than this between them are a mapping, which would make a vast and empty table.
@@ -91,14 +92,8 @@ def _built(cells: list[Any], dtype: Any) -> pl.Series:
         built = pl.DataFrame(fields).to_struct()
     else:
         items = _built(list(chain.from_iterable(filter(None, cells))), dtype.inner)
-        sizes = np.array([len(cell or ()) for cell in cells])
-        owned = pl.DataFrame({"row": np.repeat(np.arange(len(cells)), sizes), "item": items})
-        lists = owned.group_by("row", maintain_order=True).agg("item")["item"]
-        empty_first = pl.concat([pl.Series([[]], dtype=lists.dtype), lists])
-        built = empty_first.gather(np.where(sizes, np.cumsum(sizes > 0), 0))
-    return built.gather(
-        pl.Series([None if c is None else row for row, c in enumerate(cells)], dtype=pl.UInt32)
-    )
+        built = in_lists(items, np.array([len(cell or ()) for cell in cells], np.intp))
+    return null_where(built, pl.Series([cell is None for cell in cells]))
 
 
 def in_own_type(originals: pl.Series) -> pl.Series:

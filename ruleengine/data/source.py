@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import gc
 import gzip
 import io
 import os
@@ -17,14 +16,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import IO, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.language.decoding import detect
 from ruleengine.language.diagnostics import RuleError, lowered, reason_of
 from ruleengine.language.messages import msg, setting
 
-BLOCK_BYTES = 8 * 2**20
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from ruleengine.data.document import Document
+
+BLOCK_BYTES = 4 * 2**20
 _SMALL_BLOCK_BYTES = 2**18
 MAX_LINE_BYTES = 32 * 2**20
 # A longer file is streamed, so this much of it has to tell its encoding.
@@ -49,6 +53,8 @@ Origin = str | os.PathLike[str] | Upload
 class Source:
     def __init__(self, origin: Origin, encoding: str | None = None) -> None:
         self._named_encoding = encoding
+        # Its table, if `read_ahead` has started on it.
+        self.parsed: Future[Document] | None = None
         self.content: str | bytes
         if isinstance(origin, Upload):
             self.name, self.content = origin.name, origin.data
@@ -77,10 +83,7 @@ class Source:
         with self._open() as (file, _):
             lines = file.read(BYTES_THAT_TELL_THE_ENCODING) + file.readline(MAX_LINE_BYTES)
         # Whole lines and an even length cut no character.
-        encoding = detect(lines + b"\0" * (len(lines) % 2), self.name).encoding
-        if len(lines) >= BYTES_THAT_TELL_THE_ENCODING:
-            gc.collect(0)  # The library leaves its copies of the text in a cycle.
-        return codecs.lookup(encoding).name
+        return codecs.lookup(detect(lines + b"\0" * (len(lines) % 2), self.name).encoding).name
 
     def start(self, size: int) -> bytes:
         with self._open() as (file, _):

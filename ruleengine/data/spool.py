@@ -22,10 +22,13 @@ from ruleengine.data.document import Chunk, Originals
 from ruleengine.data.originals import objects
 
 _BYTES_IN_MEMORY = 32 * 2**20
+# Parquet is the quicker for many rows, but only Arrow keeps every type as it is.
+_ROWS_WORTH_PARQUET = 30_000
+_PLAIN_TYPES = (pl.String, pl.Int64, pl.Float64, pl.Boolean)
 
 
 class Spool:
-    """It may be read any number of times, also at once. Its file has no name, and goes when it does."""
+    """Threads may add to it and read it at once. Its file has no name, and goes when it does."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, prefix="ruleengine-")  # noqa: SIM115
@@ -33,20 +36,26 @@ class Spool:
         self._starts: list[int] = []
         self._lock = Lock()
 
-    def add(self, chunk: Chunk) -> None:
-        """Stores a chunk, whose originals must be the same for every format."""
+    def add(self, chunk: Chunk) -> int:
+        """Stores a chunk, whose originals must be the same for every format, and gives its number."""
         cells = io.BytesIO()
         held = {series.name: series.to_list() for series in chunk.cells if series.dtype == pl.Object}
         blanks = [pl.repeat(None, chunk.cells.height, eager=True).alias(name) for name in held]
-        chunk.cells.with_columns(blanks).rechunk().write_ipc(cells, compression="lz4")
-        originals = pickle.dumps(chunk.originals(""))
-        self._starts.append(self._file.tell())
-        try:
-            pickle.dump((cells.getvalue(), held, chunk.positions, chunk.faults, originals), self._file)
-            self._file.flush()
-        except OSError as error:
-            error.filename = tempfile.gettempdir()
-            raise
+        frame = chunk.cells.with_columns(blanks) if held else chunk.cells
+        if frame.height >= _ROWS_WORTH_PARQUET and all(dtype in _PLAIN_TYPES for dtype in frame.dtypes):
+            frame.write_parquet(cells, compression="lz4", statistics=False)
+        else:
+            frame.rechunk().write_ipc(cells, compression="lz4")
+        stored = (cells.getvalue(), held, chunk.positions, chunk.faults, pickle.dumps(chunk.originals("")))
+        with self._lock:
+            try:
+                self._starts.append(self._file.seek(0, io.SEEK_END))
+                pickle.dump(stored, self._file)
+                self._file.flush()
+            except OSError as error:
+                error.filename = tempfile.gettempdir()
+                raise
+            return len(self._starts) - 1
 
     @property
     def count(self) -> int:
@@ -59,7 +68,9 @@ class Spool:
         with self._lock:
             self._file.seek(self._starts[number])
             cells, held, positions, faults, originals = pickle.load(self._file)
-        frame = pl.read_ipc(cells).with_columns(objects(*column) for column in held.items())
+        frame = pl.read_parquet(cells) if cells.startswith(b"PAR1") else pl.read_ipc(cells)
+        if held:
+            frame = frame.with_columns(objects(*column) for column in held.items())
         return Chunk(frame, positions, faults, _unpickling(originals))
 
 
@@ -78,8 +89,8 @@ class Shelves:
         self._nothing = pl.DataFrame(pl.Series(each.name, dtype=each.dtype) for each in rows)
         order = np.argsort(shelves, kind="stable")
         for own in np.split(order, np.flatnonzero(np.diff(shelves[order])) + 1) if len(order) else ():
-            self._chunks[int(shelves[own[0]])].append(self._spool.count)
-            self._spool.add(Chunk(rows if len(own) == len(order) else rows[own], ()))
+            number = self._spool.add(Chunk(rows if len(own) == len(order) else rows[own], ()))
+            self._chunks[int(shelves[own[0]])].append(number)
 
     def take(self, shelf: int) -> pl.DataFrame:
         """Its rows in the order in which they came."""

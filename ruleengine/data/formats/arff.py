@@ -105,9 +105,9 @@ def _header(lines: list[str], name: str) -> tuple[list[_Attribute], int, dict[st
                 continue
             if tokens[0].lower() != "@attribute":
                 raise _Fault(
-                    msg("expected @attribute or @data, and found {tokens}", tokens=tokens[0][:40])
+                    msg("expected @attribute or @data, and found {word}", word=tokens[0][:40])
                     if attributes
-                    else msg("expected @attribute, and found {tokens}", tokens=tokens[0][:40])
+                    else msg("expected @attribute, and found {word}", word=tokens[0][:40])
                 )
             if len(attributes) == MAX_COLUMNS:
                 raise _Fault(
@@ -143,9 +143,9 @@ def _attribute(tokens: list[str]) -> _Attribute:
         return _Attribute(name, type, date_pattern=pattern)
     raise _Fault(
         msg(
-            "{name} has the type {tokens}; types are numeric, string, date and {{a list of values}}",
+            "{name} has the type {type}; types are numeric, string, date and {{a list of values}}",
             name=name,
-            tokens=tokens[1],
+            type=tokens[1],
         )
     )
 
@@ -189,9 +189,9 @@ def _row(line: str, zeros: list[str]) -> list[str]:
         if len(cells) != len(zeros):
             raise _Fault(
                 msg(
-                    "the row has {count} values, and there are {count2} attributes",
+                    "the row has {count} values, and there are {attributes} attributes",
                     count=len(cells),
-                    count2=len(zeros),
+                    attributes=len(zeros),
                 )
             )
         return cells

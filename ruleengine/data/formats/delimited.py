@@ -188,7 +188,8 @@ def _closed_length(block: bytes) -> int:
 def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk | None:
     """The block's rows, if each has a cell for every column, and quotes only around whole cells."""
     separator = splitter.separator
-    if separator == " " or len(names) == 1:
+    # In one column, `""` is a row and a blank line is none, and `sep=;` or a fence would pass for a cell.
+    if separator == " " or (len(names) == 1 and matches(searchable(block), '""|sep=|```')):
         return None
     mark = f"\\x{ord(separator):02x}"
     has_quotes = b'"' in block
@@ -199,7 +200,7 @@ def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk
     elif b"\r" in block and matches(searchable(block), r"\r(?:[^\n]|\z)"):
         return None
     # Polars would take some first bytes for a packed file's, and the first line's width for the table's.
-    padded = separator.encode() * (len(names) - 1) + b"\n" + block
+    padded = b"x" + separator.encode() * (len(names) - 1) + b"\n" + block
     try:
         cells = pl.read_csv(
             padded, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String)
