@@ -9,7 +9,6 @@ from typing import Any
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import join_messages, msg
 from ruleengine.plan.model import Attribute, Branch, Plan
-from ruleengine.plan.traps import keyword
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,9 +84,8 @@ def disagreement(attribute: Attribute | str, first: Branch, second: Branch) -> R
 def contradiction(
     plan: Plan, attribute: Attribute, given: object, concluded: object, path: str | None = None
 ) -> RuleError:
-    observed, calculated = (
-        f"{keyword(plan.rules, word)} {attribute.name}" for word in ("OBSERVADO", "CALCULADO")
-    )
+    roles = ("OBSERVADO", "CALCULADO") if plan.rules.language == "es" else ("OBSERVED", "CALCULATED")
+    observed, calculated = (f"{role} {attribute.name}" for role in roles)
     message = msg(
         "{path} is given as {given}, but the rules conclude {concluded}",
         path=path or attribute.name,

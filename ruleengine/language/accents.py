@@ -1,4 +1,4 @@
-"""Text without its case and accents. Others use `values.fold`, which first refuses what would be slow."""
+"""Text without its case and accents. Use `values.fold`, which also refuses the long runs of accents that make this slow."""
 
 from __future__ import annotations
 

@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 # The units stop at 1e22, the last power of ten that a float holds exactly.
 DECADES = [float(f"1e{power}") for power in range(-7, 15)]
 UNITS = [float(f"1e{power}") for power in range(22, -1, -1)]
-# How far tidying may move a value, as a share of its scale: half the 15th digit for a finished
-# expression, and only the noise of the last bits for a sum that is still to be multiplied.
+# `tidy` rounds away the noise of binary fractions. It may move a value by this share of its scale: half the
+# 15th digit for a finished expression, and only the last bits for a sum that is still to be multiplied.
 FINISHED_TOLERANCE = 6e-15
 INNER_TOLERANCE = 4.5e-16
 FIRST_DAY, LAST_DAY = -719_162.0, 2_932_896.0

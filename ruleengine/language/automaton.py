@@ -239,7 +239,7 @@ def _no_is_a_name(context: _Context, tokens: Tokens, position: int, horizon: int
 
 
 def _reach(context: _Context | None, tokens: Tokens, position: int, horizon: int, version: int = 2) -> int:
-    """Up to which token the best reading gets, from one that the context awaits."""
+    """How far the best reading of the tokens from `position` gets, up to the `horizon`."""
     if context is None or position >= horizon:
         return horizon
     reach = position

@@ -20,7 +20,7 @@ class CallBuilder(ExpressionBuilder):
         super().__init__(tokens)
         # Where the statement in hand starts.
         self.opening = 0
-        # What only the whole ruleset can tell is declared: calls of its own functions, and new items.
+        # Calls of the ruleset's own functions, and new items. Their declarations may be in another file.
         self.references: list[ast.FunctionCall | ast.Conclusion] = []
         # For the builder of a template's braces, what they hold.
         self.braced: Any = None
@@ -40,16 +40,18 @@ class CallBuilder(ExpressionBuilder):
                 return self.template(arguments[0].name, arguments[0].place, place)
             shown = "".join(f"{{{self.written(each)}}}" for each in arguments)
             self.fault(
-                msg("{texts} takes one text in quotes", texts=self.texts[name]),
+                msg("{function} takes one text in quotes", function=self.texts[name]),
                 place,
-                msg("write {texts}({shown})", texts=self.texts[name], shown=literals.quote(shown)),
+                msg(
+                    "write {function}({template})", function=self.texts[name], template=literals.quote(shown)
+                ),
             )
             return ast.Template((), place=place)
         function = CALLED.get(word)
         if function is None:
             if hint := self._certainty(name, arguments):
                 self.fault(
-                    msg("there is no function `{texts}` that takes a test", texts=self.texts[name]),
+                    msg("there is no function `{name}` that takes a test", name=self.texts[name]),
                     place,
                     hint,
                 )
@@ -87,12 +89,12 @@ class CallBuilder(ExpressionBuilder):
             return self._aggregate(name, arguments, self.condition(where))
         self.fault(
             msg(
-                "only an aggregate takes {texts}, and {texts2} is none",
-                texts=self.texts[word],
-                texts2=self.texts[name],
+                "only an aggregate takes {where}, and {function} is none",
+                where=self.texts[word],
+                function=self.texts[name],
             ),
             self.tokens.place(word),
-            msg("put it inside the aggregate, as in max(item.a {texts} item.b > 0)", texts=self.texts[word]),
+            msg("put it inside the aggregate, as in max(item.a {where} item.b > 0)", where=self.texts[word]),
         )
         return ast.Aggregate(ast.Reduction.ANY, where, place=self.since(name))
 
@@ -104,7 +106,7 @@ class CallBuilder(ExpressionBuilder):
             parts = list(map(self.written, arguments))
             hint = {
                 ast.Reduction.SUM: msg("write {parts}", parts=" + ".join(parts)),
-                ast.Reduction.MEAN: f"write ({' + '.join(parts)}) / {len(parts)}",
+                ast.Reduction.MEAN: msg("write {form}", form=f"({' + '.join(parts)}) / {len(parts)}"),
             }.get(reduction, msg("join tests with AND or OR") if tests else msg("give it one of them"))
             self.fault(
                 msg("{word} takes one argument, which it works out for each item of a list", word=word),
@@ -138,7 +140,7 @@ class CallBuilder(ExpressionBuilder):
         return ast.Template(tuple(parts), place=place)
 
     def _braced(self, part: Braced, span: Place, in_place: bool) -> Any:
-        """Escapes can keep an expression from standing in the file as it is. All of it is then at `span`."""
+        """The expression in braces. If escapes make it differ from the file's text, all its nodes get the place `span`."""
         text = f"{{{part.expression}}}"
         tokens = Tokens(self.source, text, span.start) if in_place else Tokens(Source(self.source.name, text))
         closing = tokens.texts.index("") - 1

@@ -95,7 +95,9 @@ class ConditionBuilder(CallBuilder):
     def unknown(self, left: Any, operator: str, word: int) -> ast.Unknown:
         if type(left) not in (ast.Attribute, ast.Aggregate):
             self.fault(
-                msg("only an attribute or an aggregate can be tested with {texts}", texts=self.texts[word]),
+                msg(
+                    "only an attribute or an aggregate can be tested with {unknown}", unknown=self.texts[word]
+                ),
                 left.place,
             )
         return ast.Unknown(left, operator in ("!=", "is not"), place=self.since_node(left))

@@ -26,7 +26,9 @@ def read_json(source: Source) -> Any:
         document = json.loads(source.text, object_pairs_hook=lambda pairs: _mapping(pairs, source.name))
     except json.JSONDecodeError as error:
         place = Place(source, error.pos, error.pos + 1)
-        raise RuleError(msg("this is not valid JSON: {msg}", msg=error.msg.lower()), place=place) from None
+        raise RuleError(
+            msg("this is not valid JSON: {problem}", problem=error.msg.lower()), place=place
+        ) from None
     except RecursionError:
         raise _too_deep(source) from None
     except RuleError:

@@ -29,7 +29,7 @@ class ExpressionBuilder:
         self.faults: list[Diagnostic] = []
         # Numbers that are faults if the file turns out to be Spanish.
         self.like_thousands: list[Place] = []
-        # How many nodes of the statement in hand can hold one of their own kind.
+        # The parentheses, calls, negations and powers in this statement. With few, it cannot be too deep.
         self.nesting = 0
         self.tokens = tokens
         self.source, self.texts, self.kinds = tokens.source, tokens.texts, tokens.kinds

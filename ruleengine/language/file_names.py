@@ -1,4 +1,4 @@
-"""A file that we write must hold what its name says."""
+"""Refuses to write a file under the extension of another format."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.misleading.search import misreadings
 from ruleengine.language.parser import ParsedFile, parse_file, parse_ruleset, ruleset_of
 from ruleengine.language.printer import Printer
-from ruleengine.language.table_cells import aligned, is_divider, split_row
+from ruleengine.language.table_cells import aligned, is_divider, looks_like_thousands, split_row
 from ruleengine.language.values import Kind, Language
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9][0-9_.]*([eE][-+]?[0-9]+)?%?")
@@ -121,7 +121,7 @@ class _Formatter(Printer):
         numeric = [self.language == "es" and column.kind is Kind.NUMBER for column in table.columns]
         for row in filter(None, rows[1:]):
             for position, cell in enumerate(row):
-                if numeric[position] and literals.looks_like_thousands(cell.lstrip("-")):
+                if numeric[position] and looks_like_thousands(cell):
                     row[position] = re.sub(r"\.[0-9]+", r"\g<0>0", cell)
         return aligned(rows)
 

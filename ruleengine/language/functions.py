@@ -42,8 +42,8 @@ class Function:
     safe: bool = False
     # Its result is rounded to 15 digits where it ends an expression.
     inexact: bool = False
-    # A test written between its two texts, which it gets folded. Then what an explanation says that it asks
-    # for, in Spanish and English, and the same when it is negated.
+    # Only for a test that is written between two texts, which it gets folded: how an explanation words it in
+    # Spanish and in English, and then how it words its negation.
     wording: tuple[str, str, str, str] | None = None
     takes_test: bool = False
     # The same name with another number of arguments.
@@ -150,7 +150,7 @@ _ROWS = [
              "the greatest", repeats=True, safe=True),
     Function("abs", "abs", "abs", _X, Kind.NUMBER, lambda numbers, x: abs(x), "the absolute value", safe=True),
     Function("round", "redondear", "round", {"x": NUMBER, "digits": NUMBER}, Kind.NUMBER, arithmetic.rounded,
-             "the nearest; halves go away from zero", optional=1),
+             "`x` rounded to that many decimals, or none; halves go away from zero", optional=1),
     Function("floor", "suelo", "floor", _X, Kind.NUMBER, lambda numbers, x: numbers.floor(x) + 0.0,
              "the whole number at or below", safe=True),
     Function("ceil", "techo", "ceil", _X, Kind.NUMBER, lambda numbers, x: 0.0 - numbers.floor(-x),
@@ -193,7 +193,7 @@ _ROWS = [
     Function("length", "longitud", "length", {"t": TEXT}, Kind.NUMBER, lambda numbers, t: numbers.length(t),
              "the number of characters", safe=True),
     Function("extract", "extraer", "extract", {"t": TEXT, "from": NUMBER, "count": NUMBER}, Kind.TEXT, _extract,
-             "that part of a text; places count from 1"),
+             "`count` characters of a text; the first character is number 1"),
     Function("number", "numero", "number", {"t": TEXT}, Kind.NUMBER, lambda numbers, t: numbers.number_in(t),
              "the number that a text spells"),
     Function("contains", "CONTIENE", "CONTAINS", _TEXTS, Kind.BOOLEAN, lambda numbers, a, t: numbers.contains(a, t),
@@ -201,10 +201,10 @@ _ROWS = [
              wording=("con {}", "containing {}", "sin {}", "without {}")),
     Function("starts_with", "EMPIEZA POR", "STARTS WITH", _TEXTS, Kind.BOOLEAN,
              lambda numbers, a, t: numbers.same_text(numbers.substring(a, 0.0, numbers.length(t)), t),
-             "whether it starts so", safe=True,
+             "whether the text starts with that", safe=True,
              wording=("empezado por {}", "starting with {}", "no empezado por {}", "not starting with {}")),
     Function("ends_with", "TERMINA EN", "ENDS WITH", _TEXTS, Kind.BOOLEAN, _ends_with,
-             "whether it ends so", safe=True,
+             "whether the text ends with that", safe=True,
              wording=("terminado en {}", "ending with {}", "no terminado en {}", "not ending with {}")),
     Function("if_missing", "si_falta", "if_missing", {"a": ANY_KIND, "otherwise": ANY_KIND}, None, None,
              "`otherwise` where the attribute or aggregate `a` is unknown"),

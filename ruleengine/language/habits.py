@@ -47,9 +47,9 @@ def certainty_hint(text: str, language: Language) -> str | None:
     number = found[1].replace(",", ".")
     percent = "%" * bool(found[2] or abs(float(number)) > 1)
     return msg(
-        "write the certainty as {spell} {spell2} = {number}{percent}",
-        spell=spell("WITH", language),
-        spell2=spell("CONFIDENCE", language),
+        "write the certainty as {with_} {confidence} = {number}{percent}",
+        with_=spell("WITH", language),
+        confidence=spell("CONFIDENCE", language),
         number=number,
         percent=percent,
     )
@@ -80,7 +80,7 @@ def _label(tokens: Tokens, opening: int, stuck: int, language: Language) -> str 
         tokens.source.text[start : start + 80],
     )
     return found and msg(
-        "put a colon after a rule's name: {found}: {spell} …", found=found[1], spell=spell("IF", language)
+        "put a colon after a rule's name: {name}: {if_} …", name=found[1], if_=spell("IF", language)
     )
 
 
@@ -104,17 +104,17 @@ def _comparison(tokens: Tokens, opening: int, stuck: int) -> str | None:
         if words[-1:] in (["no"], ["not"]) and first > opening + 2:
             subject = tokens.texts[first - 2 - (words[0] == "is")]
             return msg(
-                "write {texts} ({subject} {signs} {texts2})",
-                texts=tokens.texts[first - 1].upper(),
+                "write {no} ({subject} {sign} {value})",
+                no=tokens.texts[first - 1].upper(),
                 subject=subject,
-                signs=signs,
-                texts2=tokens.texts[last],
+                sign=signs,
+                value=tokens.texts[last],
             )
         return msg(
-            "write {texts} {signs} {texts2}",
-            texts=tokens.texts[first - 1],
-            signs=signs,
-            texts2=tokens.texts[last],
+            "write {subject} {sign} {value}",
+            subject=tokens.texts[first - 1],
+            sign=signs,
+            value=tokens.texts[last],
         )
     return None
 
@@ -134,9 +134,9 @@ def _table(tokens: Tokens, opening: int, stuck: int, read: Sequence[str], langua
         return msg("end each row with |")
     if list(read) == ["TABLE", "WORD"] and tokens.kinds[stuck] == "ROW":
         return msg(
-            "put a colon after the name: {spell} {texts}:",
-            spell=spell("TABLE", language),
-            texts=tokens.texts[opening + 1],
+            "put a colon after the name: {table} {name}:",
+            table=spell("TABLE", language),
+            name=tokens.texts[opening + 1],
         )
     return None
 
@@ -184,10 +184,10 @@ def _aggregate(tokens: Tokens, first: int, language: Language) -> str:
     found = _AGGREGATE_OF_WORD.get(fold(tokens.texts[first]))
     if found is None:
         return ""
-    each = msg("{spell} item {spell2} items", spell=spell("EACH", language), spell2=spell("IN", language))
+    each = msg("{each} item {in_} items", each=spell("EACH", language), in_=spell("IN", language))
     return msg(
-        "; for the items of a list, declare {each}, and write {found}({found2})",
+        "; for the items of a list, declare {each}, and write {aggregate}({argument})",
         each=each,
-        found=spell(found[0], language),
-        found2=found[1],
+        aggregate=spell(found[0], language),
+        argument=found[1],
     )

@@ -11,7 +11,7 @@ import math
 from datetime import datetime, time, timedelta, timezone
 from typing import Any
 
-from ruleengine.language.arithmetic import FLOATS, Numbers
+from ruleengine.language.arithmetic import FIRST_DAY, FLOATS, LAST_DAY, SECONDS_IN_A_DAY, Numbers
 
 EPOCH = datetime(1970, 1, 1)
 # Offsets are whole quarters of an hour, from -12:00 (mark 1) to +14:00. A plain instant has mark 0.
@@ -44,7 +44,11 @@ def held_instant(instant: datetime) -> float:
     since = instant.replace(tzinfo=None) - EPOCH - (offset or timedelta())
     seconds = since // timedelta(milliseconds=1) / 1000
     if abs(seconds) >= ROOMY:
-        return float(math.floor(seconds))
+        # An offset must not carry it past either end of the calendar.
+        return min(
+            max(float(math.floor(seconds)), FIRST_DAY * SECONDS_IN_A_DAY),
+            (LAST_DAY + 1) * SECONDS_IN_A_DAY - 1,
+        )
     if offset is None:
         return seconds
     mark = offset.total_seconds() / QUARTER + MARK_OF_UTC

@@ -19,7 +19,7 @@ MAX_TOKENS = 5_000_000
 
 END = "$END"
 STRAY = "$STRAY"
-# This starts the kind of a token that can be several terminals. For a word, its folded spelling follows.
+# A token's kind is its terminal. If it can be several, the kind is this mark and its folded spelling, as in `?si`.
 KEYWORD_MARK = "?"
 
 PATTERNS = tables()["patterns"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 
@@ -153,7 +154,9 @@ def looks_like_thousands(token: str) -> bool:
 
 
 def thousands_error(token: str) -> RuleError:
-    decimal = spell_number(float(token.rstrip("%").rstrip()), "es") + "%" * token.endswith("%")
+    decimal = spell_number(float(token.translate(_DASHES).rstrip("%").rstrip()), "es") + "%" * token.endswith(
+        "%"
+    )
     return RuleError(
         msg("{token} can be read in two ways in a Spanish file", token=token),
         hint=msg(
@@ -200,12 +203,13 @@ def read_date(token: str) -> date:
 
 
 def read_time(token: str) -> time:
-    try:
-        return time.fromisoformat("0" * (token[1] == ":") + token)
-    except ValueError:
-        raise RuleError(
-            msg("{token} is not a time of day", token=token), hint=msg("write one from 00:00 to 23:59")
-        ) from None
+    with suppress(ValueError):
+        # Python would take an offset of +05:77 for +06:17.
+        if not re.search(":[6-9][0-9]$", token):
+            return time.fromisoformat("0" * (token[1] == ":") + token)
+    raise RuleError(
+        msg("{token} is not a time of day", token=token), hint=msg("write one from 00:00 to 23:59")
+    )
 
 
 def read_instant(token: str) -> datetime:

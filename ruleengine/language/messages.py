@@ -1,4 +1,4 @@
-"""What we tell users: English text that remembers how it was made, so that each door can word it for its reader.
+"""What we tell users: English text that remembers how it was made, so that it can be translated later.
 
 Write `msg("there is no column {name}", name=name)`, and put its Spanish in `locale/es.po`. Messages nest, and
 survive `+`, `join_messages` and pickling; an f-string or `str.join` leaves only their English.
@@ -86,7 +86,7 @@ def _worded(value: Any, language: str, door: Door) -> Any:
 
 
 def _code_of_longest(values: Iterable[object]) -> str | None:
-    """A template with no words, such as `{name}: {reason}`, is known by what it frames."""
+    """A template with no words, such as `{name}: {reason}`, takes the code of the longest message in it."""
     return code_of(max((value for value in values if isinstance(value, Message)), key=len, default=None))
 
 
@@ -130,7 +130,7 @@ def changed(text: str, change: Callable[[str], str]) -> str:
 
 
 def by_door(*, python: str, command: str, page: str | None = None) -> str:
-    """A remedy as each door has it. Where the page has no control for it, it names the command line's."""
+    """Advice that differs between Python, the command line and the page. `page` is `command` unless given."""
     message = _ByDoor(python)
     message.wordings = {"python": python, "command": command, "page": page or command}
     return message

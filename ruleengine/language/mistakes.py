@@ -22,7 +22,7 @@ _STATEMENTS = {
 _SIGNS = {"CLOSE": "`)`", "COLON": "`:`", "OPEN": "`(`", "COMMA": "`,`", "EQUALS": "`=`"}
 _OTHERWISE = msg("write what holds otherwise as a rule of its own, after {{DEFAULT}}")
 _STRAY_HINTS = {
-    "&": "write AND",
+    "&": msg("write {form}", form="AND"),
     "|": msg("write OR between tests; a table's row starts and ends with |"),
     "!": msg("write != for a difference, or {{NO}} before a condition"),
     "%": msg("a percentage is written 15%, and a remainder {{REMAINDER}}(a, b)"),
@@ -91,9 +91,10 @@ class _Mistake:
         hint = (
             phrasing_hint(self.tokens, self.opening, self.stuck, self.read, self.language)
             or self._slip_hint()
-            or self._words(
-                self._habit_hint() or self._lacking_then_hint() or self._quoting_hint() or self._shape_hint()
-            )
+            or self._list_hint()
+            or self._words(self._habit_hint() or self._lacking_then_hint())
+            or self._quoting_hint()
+            or self._words(self._shape_hint())
         )
         message = msg("expected {wanted}, but found {found}", wanted=self._wanted(), found=_shown(self.found))
         return Diagnostic(message, place, hint, self._unclosed())
@@ -189,6 +190,12 @@ class _Mistake:
             )
         return hint
 
+    def _list_hint(self) -> str | None:
+        if self.previous_as != "IN" or "OPEN" not in self.expected:
+            return None
+        hints = self._words(msg("a list goes in parentheses: a {{IN}} (b, c)")), self._quoting_hint()
+        return join_messages("; ", filter(None, hints))
+
     def _habit_hint(self) -> str | None:
         """For what people bring from prose, mathematics and other languages."""
         found, previous = self.found_as, self.previous_as
@@ -226,9 +233,6 @@ class _Mistake:
             return msg("no parenthesis is open here")
         if "COLON" in self.expected and found & {"KIND", "OPEN", "IF"}:
             return msg("put a colon after the name")
-        if previous == "IN" and "OPEN" in self.expected:
-            quoting = self._quoting_hint()
-            return msg("a list goes in parentheses: a {{IN}} (b, c)") + (f"; {quoting}" if quoting else "")
         if "BECAUSE" in self.read[-2:]:
             return msg('it reads: {{BECAUSE}} "the reason"')
         if fold(self.found) in ("que", "than"):

@@ -25,12 +25,12 @@ from ruleengine.language.table_cells import aligned, spell_cell
 from ruleengine.language.values import Language, fold
 
 # As names, these would be misread or would puzzle a reader; other keywords are plain enough where they stand.
-_LOUD = {
+_CONFUSING = {
     *("IF", "THEN", "NO", "IS", "IN", "BETWEEN", "PRIORITY", "TRUE", "FALSE", "UNKNOWN"),
     *("AND", "OR"),
 }
 _QUOTED_NAMES = {
-    word for word, terminals in READINGS.items() if not _LOUD.isdisjoint(terminals) and len(word) > 1
+    word for word, terminals in READINGS.items() if not _CONFUSING.isdisjoint(terminals) and len(word) > 1
 }
 _QUOTED_NAMES |= {word for word, phrases in PHRASES.items() if any(len(each.words) == 1 for each in phrases)}
 _AGGREGATES = dict(zip(nodes.Reduction, GROUPS["AGGREGATE"], strict=True))
@@ -173,8 +173,8 @@ class Printer:
         elif isinstance(node, nodes.Text):
             raise RuleError(
                 msg(
-                    "the text {node} stands where only an attribute, a number or a date can",
-                    node=quote(node.value),
+                    "the text {text} stands where only an attribute, a number or a date can",
+                    text=quote(node.value),
                 ),
                 hint=msg("text goes on the right of is, = or !=, or in a list"),
             )
@@ -269,8 +269,9 @@ class Printer:
         if isinstance(node.value, nodes.NewItem):
             item = node.attribute.name
             name = quote(item) if fold(item) in BEFORE_PARENTHESES else print_name(item)
+            is_plain = [each.name for each in node.value.fields] == [""]
             fields = (
-                (each.name and f"{print_name(each.name)} = ") + self._right_side(each.value)
+                ("" if is_plain else f"{print_name(each.name)} = ") + self._right_side(each.value)
                 for each in node.value.fields
             )
             return f"{self.words['NEW']} {name}({', '.join(fields)})"

@@ -1,4 +1,4 @@
-"""Checks what needs the whole ruleset, but no kinds: its own functions, their calls, and new items."""
+"""Checks a ruleset's own functions, their calls and its new items, once all included files are read."""
 
 from __future__ import annotations
 
@@ -61,10 +61,17 @@ def _declaration(function: ast.FunctionDeclaration, first: ast.FunctionDeclarati
                 msg("a function cannot hold an aggregate"), node.place, msg("pass its value as an argument")
             )
             return
+        if isinstance(node, ast.Call) and node.function in ("position", "probability"):
+            yield Diagnostic(
+                msg("a function gets only values, so it cannot ask for this"),
+                node.place,
+                msg("pass its value as an argument"),
+            )
+            return
         if isinstance(node, ast.Attribute) and fold(node.name) not in parameters:
             hint = did_you_mean(node.name, function.parameters) or msg("pass it as an argument")
             yield Diagnostic(
-                msg("a function reads only its arguments, and {node} is none", node=node.name),
+                msg("a function reads only its arguments, and {name} is none", name=node.name),
                 node.place,
                 hint,
             )
@@ -75,23 +82,23 @@ def _call(call: ast.FunctionCall, functions: _Functions, language: Language) -> 
     if function is None:
         own = [each.name for each in functions.values()]
         yield Diagnostic(
-            msg("there is no function `{call}`", call=call.name), call.place, _instead_of(call, own, language)
+            msg("there is no function `{name}`", name=call.name), call.place, _instead_of(call, own, language)
         )
     elif len(call.arguments) != (count := len(function.parameters)):
         yield Diagnostic(
             (
                 msg(
-                    "{function} takes {count} arguments, not {count2}",
+                    "{function} takes {count} arguments, not {given}",
                     function=function.name,
                     count=count,
-                    count2=len(call.arguments),
+                    given=len(call.arguments),
                 )
                 if count != 1
                 else msg(
-                    "{function} takes {count} argument, not {count2}",
+                    "{function} takes {count} argument, not {given}",
                     function=function.name,
                     count=count,
-                    count2=len(call.arguments),
+                    given=len(call.arguments),
                 )
             ),
             call.place,
@@ -112,9 +119,9 @@ def _instead_of(call: ast.FunctionCall, own: list[str], language: Language) -> s
             "a name or value with parentheses takes quotes: {written}", written=quote(written)
         )
     return did_you_mean(call.name, names) or msg(
-        "the functions are {names}; {spell} defines another",
+        "the functions are {names}; {keyword} defines another",
         names=", ".join(names),
-        spell=spell("FUNCTION", language),
+        keyword=spell("FUNCTION", language),
     )
 
 
@@ -146,8 +153,8 @@ def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
                 max_calls=MAX_CALLS,
             )
             message = msg(
-                "the function {functions} spells out to more than {limits}",
-                functions=functions[name].name,
+                "the function {name} spells out to more than {limits}",
+                name=functions[name].name,
                 limits=limits,
             )
             yield Diagnostic(

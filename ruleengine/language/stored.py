@@ -16,6 +16,8 @@ from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused, parse_ruleset
 from ruleengine.language.stored_writer import VERSION
 
+__all__ = ["json_schema"]
+
 
 def from_json(text: str, name: str = "<json>") -> ast.RuleSet:
     return _read(read_json, Source(name, text))
@@ -70,9 +72,9 @@ def _validate(document: Any, name: str) -> schema.RuleSet:
     if type(document["version"]) is int and document["version"] > VERSION:
         raise RuleError(
             msg(
-                "this ruleset is of version {document}, and the newest known is {version}",
-                document=document["version"],
-                version=VERSION,
+                "this ruleset is of version {found}, and the newest known is {newest}",
+                found=document["version"],
+                newest=VERSION,
             ),
             place=name,
             hint=msg("upgrade ruleengine"),

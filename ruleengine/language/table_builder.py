@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from ruleengine.language import ast, literals
+from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
 from ruleengine.language.expression_builder import ExpressionBuilder
 from ruleengine.language.messages import msg
-from ruleengine.language.table_cells import BadCell, is_divider, read_column, split_row, unquoted
+from ruleengine.language.table_cells import (
+    BadCell,
+    is_divider,
+    looks_like_thousands,
+    read_column,
+    split_row,
+    unquoted,
+)
 from ruleengine.language.values import Kind
 
 
@@ -33,9 +40,9 @@ class TableBuilder(ExpressionBuilder):
                 )
                 self.fault(
                     msg(
-                        "the table has {count} columns, and this row has {count2}",
-                        count=len(names),
-                        count2=len(cells),
+                        "the table has {columns} columns, and this row has {cells}",
+                        columns=len(names),
+                        cells=len(cells),
                     ),
                     self.tokens.place(token),
                     hint,
@@ -61,6 +68,6 @@ class TableBuilder(ExpressionBuilder):
             self.fault(error.diagnostics[0].message, place_of(error.text), error.diagnostics[0].hint)
             return ast.Column(name, None, ())
         if column.kind is Kind.NUMBER:
-            doubtful = next((each for each in cells if literals.looks_like_thousands(each.lstrip("-"))), None)
+            doubtful = next(filter(looks_like_thousands, cells), None)
             self.like_thousands += [place_of(doubtful)] if doubtful else []
         return column

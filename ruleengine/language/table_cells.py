@@ -17,6 +17,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.nodes import Cell, Column
 from ruleengine.language.values import TRUTH_WORDS, YES_NO_WORDS, Kind, Language, fold
 
+MINUS_SIGNS = "-‐‑–−"
 # Patterns are compiled on first use, since most rulesets have no table.
 _CELL = r'\s*+("(?:[^"\\]++|\\.)*+")\s*+\||([^|]*)\|'
 _QUOTED = PATTERNS["STRING"]
@@ -26,7 +27,7 @@ _TRUTHS = YES_NO_WORDS | TRUTH_WORDS
 _GAPS = {"-", "–", "—", "?"}
 # Digits with a leading zero, or more of them than a float holds, are a code.
 _CODE = "0[0-9].*|-?[0-9]{16,}"
-_NUMBER = r"[-−]?\.?[0-9][0-9.,]*(?:_[0-9]{3})*(?:e[-+][0-9]+)?(?:\s?%)?"
+_NUMBER = rf"[{MINUS_SIGNS}]?\.?[0-9][0-9.,]*(?:_[0-9]{{3}})*(?:e[-+][0-9]+)?(?:\s?%)?"
 _MOMENTS = "|".join(f"(?P<{name}>{PATTERNS[name]})" for name in ("INSTANT", "TIME", "DATE"))
 _KIND_OF_MOMENT = {"INSTANT": Kind.DATETIME, "TIME": Kind.TIME, "DATE": Kind.DATE}
 
@@ -121,6 +122,10 @@ def stored_column(name: str, kind: Kind | None, cells: Sequence[object]) -> Colu
     return Column(name, kind, tuple(map(value, cells)))
 
 
+def looks_like_thousands(cell: str) -> bool:
+    return literals.looks_like_thousands(cell.lstrip(MINUS_SIGNS))
+
+
 def refuse_star(cells: Collection[str]) -> None:
     if "*" in cells:
         raise BadCell(
@@ -134,13 +139,13 @@ def refuse_star(cells: Collection[str]) -> None:
 
 
 def _number(cell: str) -> float:
-    digits = cell.lstrip("-−")
+    digits = cell.lstrip(MINUS_SIGNS)
     # A cell holds one value, so a comma here separates nothing. Before three digits it may mark thousands.
     if re.fullmatch(r"[0-9]+,[0-9]+\s?%?", digits) and not literals.looks_like_thousands(
         digits.replace(",", ".")
     ):
         digits = digits.replace(",", ".")
-    return literals.read_number(digits) * (1 if cell[0] not in "-−" else -1) + 0.0
+    return literals.read_number(digits) * (1 if cell[0] not in MINUS_SIGNS else -1) + 0.0
 
 
 def _instant(cell: str) -> datetime:

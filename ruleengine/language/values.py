@@ -116,11 +116,9 @@ def written(value: Any, language: Language, decimals: int | None = None) -> str:
     if isinstance(value, bool):
         return ("sí" if spanish else "yes") if value else "no"
     if isinstance(value, (int, float)):
-        text = (
-            str(value)
-            if decimals is None
-            else f"{rounded(FLOATS, float(value), float(decimals)):.{decimals}f}"
-        )
+        if decimals is not None and abs(value) < 1e15:
+            value = rounded(FLOATS, float(value), float(decimals))
+        text = str(value) if decimals is None else f"{value:.{decimals}f}"
         return text.replace(".", ",") if spanish else text
     if isinstance(value, datetime):
         return f"{written(value.date(), language)} {written(value.time(), language)}"

@@ -91,8 +91,8 @@ def rename(project: Project, path: Path, offset: int, typed: str) -> list[tuple[
         if not analysis.is_whole:
             raise RuleError(
                 msg(
-                    "fix the errors of {paths} first, or some uses would be missed",
-                    paths=analysis.paths[0].name,
+                    "fix the errors of {file} first, or some uses would be missed",
+                    file=analysis.paths[0].name,
                 )
             )
         taken = analysis.symbols.of(renamed)

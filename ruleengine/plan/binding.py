@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place
-from ruleengine.language.keywords import spell_function
+from ruleengine.language.keywords import spell, spell_function
 from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_condition, print_expression
 from ruleengine.language.values import fold
@@ -16,11 +16,6 @@ from ruleengine.plan.item_hints import for_aggregate
 from ruleengine.plan.model import Attribute, Branch, Condition, ItemName
 from ruleengine.plan.scope import Scope, attributes_in
 from ruleengine.plan.walks import slots_in, tests_in
-
-_WORDS = {
-    "alguno": "any", "todos": "all", "ninguno": "none", "CADA": "EACH", "EN": "IN", "SI": "IF", "SIEMPRE": "ALWAYS",
-    "es desconocido": "is unknown", "O": "OR",
-}  # fmt: skip
 
 MOST_ITEMS_MATCHED = 6
 
@@ -48,8 +43,8 @@ class Binder:
     def __init__(self, scope: Scope, slots: Sequence[Attribute]) -> None:
         self._scope, self._slots = scope, slots
 
-    def _word(self, spanish: str) -> str:
-        return spanish if self._scope.rules.language == "es" else _WORDS[spanish]
+    def _word(self, *keywords: str) -> str:
+        return " ".join(spell(each, self._scope.rules.language) for each in keywords)
 
     def named_in(self, *roots: ast.Node | None) -> list[ItemName]:
         """The items that these nodes name outside any aggregate, also through terms."""
@@ -89,10 +84,10 @@ class Binder:
                 written = print_expression(inner, self._scope.rules.language)
                 hint = (
                     msg(
-                        "write {word} {own} = {written}, and use {own} here",
-                        word=self._word("SIEMPRE"),
-                        own=own,
-                        written=written,
+                        "write {always} {name} = {aggregate}, and use {name} here",
+                        always=self._word("ALWAYS"),
+                        name=own,
+                        aggregate=written,
                     )
                     if own
                     else hint
@@ -119,9 +114,9 @@ class Binder:
             self._scope.raise_faults()
         if first and item not in first:
             hint = msg(
-                "name {item} in the first argument, or test it with {word}(…)",
+                "name {item} in the first argument, or test it with {any}(…)",
                 item=item.name,
-                word=self._word("alguno"),
+                any=self._word("ANY_ITEM"),
             )
             fault(
                 msg(
@@ -141,7 +136,7 @@ class Binder:
         whole = model.All((aggregate.where, test))
         self._check_branches(aggregate.where if every else whole, item, place)
         if every and not all(self._reads(each, item) for each in tests_in(test)):
-            hint = msg("move that test out of {word}(…)", word=self._word("todos"))
+            hint = msg("move that test out of {all}(…)", all=self._word("ALL_ITEM"))
             self._scope.fault(
                 msg(
                     "a test here does not depend on {item}, so with no items it is never made", item=item.name
@@ -156,12 +151,10 @@ class Binder:
                 else ()
             )
             if twice := next((slot for slot in sides if self._reads(model.Read(slot), item)), None):
-                second = f"{self._word('CADA')} otro {self._word('EN')} {item.items.attribute.name}"
+                second = f"{self._word('EACH')} otro {self._word('IN')} {item.items.attribute.name}"
                 hint = msg("declare a second name, as in {second}, and go through that", second=second)
                 self._scope.fault(
-                    msg(
-                        "{slots} is the same item's on both sides of this test", slots=self._slots[twice].name
-                    ),
+                    msg("{name} is the same item's on both sides of this test", name=self._slots[twice].name),
                     place,
                     hint,
                 )
@@ -184,15 +177,15 @@ class Binder:
             self._scope.raise_faults()
         if branch.source.default:
             hint = msg(
-                "write it as an ordinary rule, with {word} or {word2}",
-                word=self._word("SI"),
-                word2=self._word("SIEMPRE"),
+                "write it as an ordinary rule, with {if_} or {always}",
+                if_=self._word("IF"),
+                always=self._word("ALWAYS"),
             )
             fault(
                 msg(
-                    "the default {branch} names {over}, so it would not always hold",
-                    branch=branch.name,
-                    over=branch.over[-1].name,
+                    "the default {rule} names {item}, so it would not always hold",
+                    rule=branch.name,
+                    item=branch.over[-1].name,
                 ),
                 place,
                 hint,
@@ -208,23 +201,23 @@ class Binder:
             for each in item.chain
         }
         if not strategy_takes_all and valued.isdisjoint(branch.over):
-            some, every = (self._quantified(branch, word) for word in ("alguno", "todos"))
+            some, every = (self._quantified(branch, word) for word in ("ANY_ITEM", "ALL_ITEM"))
             item = branch.over[-1]
             message = msg(
-                "rule {branch} does not say whether some or every {item} must meet it",
-                branch=branch.name,
+                "rule {rule} does not say whether some or every {item} must meet it",
+                rule=branch.name,
                 item=item.name,
             )
             fault(
                 message, place, msg("write {some} for some, or {every} for every one", some=some, every=every)
             )
 
-    def _quantified(self, branch: Branch, spanish: str) -> str:
+    def _quantified(self, branch: Branch, aggregate: str) -> str:
         """The tests on the rule's matches, inside that aggregate."""
         condition = branch.source.condition
         parts = condition.operands if isinstance(condition, ast.And) else (condition,) if condition else ()
         own = [part for part in parts if not set(self.named_in(part)).isdisjoint(branch.over)]
-        return f"{self._word(spanish)}({print_condition(ast.all_of(*own), self._scope.rules.language) if own else '…'})"
+        return f"{self._word(aggregate)}({print_condition(ast.all_of(*own), self._scope.rules.language) if own else '…'})"
 
     def _reads(self, node: model.Test | model.Expression, item: ItemName) -> bool:
         return any(item in each.chain for slot in slots_in(node) for each in items_read(self._slots, slot))
@@ -237,13 +230,13 @@ class Binder:
 
         if any(self._reads(test, item) for test in tests_in(condition)) and not always_tests(condition):
             message = msg(
-                "a branch of this {word} does not depend on {item}, so it would count once for each",
-                word=self._word("O"),
+                "a branch of this {or_} does not depend on {item}, so it would count once for each",
+                or_=self._word("OR"),
                 item=item.name,
             )
             hint = msg(
-                "give that branch a rule of its own, or test the items with {word}(…)",
-                word=self._word("alguno"),
+                "give that branch a rule of its own, or test the items with {any}(…)",
+                any=self._word("ANY_ITEM"),
             )
             self._scope.fault(message, place, hint)
 
@@ -260,20 +253,20 @@ class Binder:
         if item.items.columns is not None and links and all(test.relation == "!=" for test in links):
             equal = ast.Compare(links[0].written[0], "=", links[0].written[1])
             hint = msg(
-                "write {word}({equal})",
-                word=self._word("ninguno"),
-                equal=print_condition(equal, self._scope.rules.language),
+                "write {none}({test})",
+                none=self._word("NONE_ITEM"),
+                test=print_condition(equal, self._scope.rules.language),
             )
             message = msg(
-                "rule {branch} would hold for every other row of {attribute}",
-                branch=branch.name,
+                "rule {rule} would hold for every other row of {attribute}",
+                rule=branch.name,
                 attribute=item.items.attribute.name,
             )
             self._scope.fault(message, branch.source.place, hint)
 
     @cached_property
     def _fallbacks(self) -> set[tuple[str, str]]:
-        """Each concluded name, with each name that one of its rules takes when that has no value."""
+        """Pairs of a concluded name and a name that one of its rules tests with `es desconocido`."""
         return {
             (fold(conclusion.attribute.name), fold(test.subject.name))
             for rule in self._scope.rules.rules
@@ -299,17 +292,17 @@ class Binder:
                     continue
                 if_missing, name = spell_function("if_missing", self._scope.rules.language), attribute.name
                 hint = msg(
-                    "write ({name} {word} {word2} …), or {if_missing}({name}, …)",
+                    "write ({name} {is_unknown} {or_} …), or {if_missing}({name}, …)",
                     name=name,
-                    word=self._word("es desconocido"),
-                    word2=self._word("O"),
+                    is_unknown=self._word("IS", "UNKNOWN"),
+                    or_=self._word("OR"),
                     if_missing=if_missing,
                 )
                 if is_key and concluded:
                     hint += msg(
-                        "; to try those rows last, add a rule that tests {name} {word}",
+                        "; to try those rows last, add a rule that tests {name} {is_unknown}",
                         name=name,
-                        word=self._word("es desconocido"),
+                        is_unknown=self._word("IS", "UNKNOWN"),
                     )
                 self._scope.fault(
                     msg("{name} has empty cells, and this test would never match their rows", name=name),

@@ -12,12 +12,12 @@ from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, traps, walks
 from ruleengine.plan.binding import real_slots
+from ruleengine.plan.declarations import scope_of
 from ruleengine.plan.graph import components
 from ruleengine.plan.kinds import Kinds
 from ruleengine.plan.lowering import Lowering
 from ruleengine.plan.model import Attribute, Branch, Cycle, Empty, Given, Plan, Step
 from ruleengine.plan.nearness import nearness_of
-from ruleengine.plan.scope import Scope
 from ruleengine.plan.strategies import STRATEGIES, ranked
 from ruleengine.plan.walks import slots_in
 
@@ -34,7 +34,7 @@ def plan_of(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan
 
 @collector_paused()
 def make_plan(rules: ast.RuleSet, kinds: Mapping[str, Kind] | None = None) -> Plan:
-    """A plan that is not kept. It lets through rules that mislead, so that they can be opened and edited."""
+    """A new plan at each call. Unlike `plan_of`, it accepts misleading rules, so that they can be opened and edited."""
     return _Planner(rules, kinds or {}).plan()
 
 
@@ -54,7 +54,7 @@ _refuse_misleading = ast.once_per_ruleset(refuse_misleading)
 
 class _Planner:
     def __init__(self, rules: ast.RuleSet, kinds: Mapping[str, Kind]) -> None:
-        self.scope = Scope(rules)
+        self.scope = scope_of(rules)
         traps.check_declarations(self.scope)
         earlier_faults = len(self.scope.faults)
         self.kinds = Kinds(self.scope, kinds)

@@ -25,7 +25,7 @@ class Lowers(Protocol):
 
 
 class HiddenSlots:
-    """It adds hidden slots to `slots`. Call `begin` before lowering each conclusion of a rule."""
+    """A hidden slot holds a value that is no attribute, such as an aggregate. Call `begin` for each conclusion."""
 
     def __init__(self, scope: Scope, slots: list[Attribute], lowering: Lowers) -> None:
         self._scope, self._slots, self._lowering = scope, slots, lowering
@@ -34,7 +34,7 @@ class HiddenSlots:
         self._rule = ""
         self._conclusions: tuple[ast.Conclusion, ...] = ()
         self._bound: tuple[ItemName, ...] = ()
-        # While a term is spelled out: the item that it is said of, for that item's list.
+        # Inside a term: for each list, the item that the term is being tested on.
         self._subjects: dict[ItemList, ItemName] = {}
         # How each aggregate of the present rule was bound, which must not differ between its conclusions.
         self._ranges: dict[int, tuple[ItemName, ...]] = {}
@@ -61,7 +61,7 @@ class HiddenSlots:
         if unbound := [item for item in self.binder.named_in(template) if item not in self._bound]:
             hint = msg("name only items that the rule tests or concludes about")
             self._scope.fault(
-                msg("this reason names {unbound}, which the rule does not", unbound=unbound[0].name),
+                msg("this reason names {item}, which the rule does not", item=unbound[0].name),
                 template.place,
                 hint,
             )
@@ -116,7 +116,7 @@ class HiddenSlots:
         )
 
     def describe_aliases(self) -> None:
-        """Again, now that the attributes that they stand for are described in full."""
+        """Copies into each alias what has been worked out about its attribute since the alias was made."""
         for slot, each in enumerate(self._slots):
             if isinstance(each.stands_for, model.Alias):
                 real = self._slots[each.stands_for.slot]
@@ -167,7 +167,7 @@ class HiddenSlots:
         start = fold(f"P({attribute.name}=")
         stated = (each.slot for each in self._scope.attributes.values() if fold(each.name).startswith(start))
         found = tuple(slot for slot in stated if slot in self._scope.conclusions)
-        # A rule that states a probability from this one gets the probability that the figures give.
+        # A rule that itself concludes `P(a=…)` reads the probability that the figures give, and not its own.
         states_it = any(self._scope.concluded(each).slot in found for each in self._conclusions)
         return model.Probability(test.slot, test.values, test.negated, () if states_it else found)
 

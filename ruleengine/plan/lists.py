@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import Any
 
 from ruleengine.language import ast
@@ -15,7 +16,7 @@ MOST_NESTED_LISTS = 8
 
 
 class Lists:
-    """`attribute` gives the scope's attribute for a node, and calls `split` in turn."""
+    """Resolves each item's name on first use. `attribute` finds or makes the attribute that a node names."""
 
     def __init__(
         self, declarations: Sequence[ast.Declaration], attribute: Callable[[ast.Attribute], Attribute]
@@ -131,25 +132,28 @@ def _too_deep(declaration: ast.Declaration) -> RuleError:
 
 
 def held_cells(column: ast.Column, attribute: Attribute) -> tuple[Scalar | None, ...]:
-    """A column's cells as a run holds them. A declaration may make text of numbers."""
+    """A column's cells as a run holds them. A declaration may make text of cells that have only one spelling."""
     convert: Callable[[Any], Scalar] = bool
-    if attribute.kind is Kind.TEXT:
-        convert = (
-            trim
-            if column.kind is Kind.TEXT
-            else lambda cell: str(plain_number(cell) if type(cell) is float else cell)
-        )
+    if attribute.kind is Kind.TEXT and column.kind is Kind.TEXT:
+        convert = trim
+    elif attribute.kind is Kind.TEXT and all(map(_has_one_spelling, column.cells)):
+        convert = lambda cell: str(plain_number(cell) if type(cell) is float else cell)  # noqa: E731
     elif column.kind not in (None, attribute.kind):
         message = msg(
-            "{attribute} is declared as {kind}, but its cells are of the kind {kind2}",
+            "{attribute} is declared as {declared}, but its cells are of the kind {found}",
             attribute=attribute.name,
-            kind=attribute.kind,
-            kind2=column.kind,
+            declared=attribute.kind,
+            found=column.kind,
         )
-        raise RuleError(message, place=attribute.place)
+        hint = msg("put it in quotes") if attribute.kind is Kind.TEXT else None
+        raise RuleError(message, place=attribute.place, hint=hint)
     elif attribute.numeric:
         convert = held_as_number
     return tuple([None if cell is None else convert(cell) for cell in column.cells])
+
+
+def _has_one_spelling(cell: ast.Cell) -> bool:
+    return cell is None or type(cell) is date or (type(cell) is float and cell % 1 == 0)
 
 
 def code_width(cells: Sequence[Scalar | None]) -> int:

@@ -58,7 +58,7 @@ class Lowering:
         self._read = cache(model.Read)
         self._open_terms: list[ast.TermDeclaration] = []
         self._listed = cache(lambda attribute: set(attribute.listed))
-        # Slots that meet some text other than an unquoted yes or no.
+        # Slots that rules use with some text other than an unquoted yes or no, so they take no booleans.
         self.worded: set[int] = set()
 
     def condition(self, node: ast.Condition, negated: bool = False) -> Counted:
@@ -106,12 +106,7 @@ class Lowering:
         return model.Compare(test, "=", wanted, Kind.BOOLEAN, (as_value, ast.Boolean(not negated)))
 
     def _compare(self, left: ast.Expression, relation: Relation, right: ast.Expression) -> Counted:
-        if (
-            type(left) is ast.Attribute
-            and type(right) is ast.Number
-            and relation[0] in "<>"
-            and not self._arguments
-        ):
+        if type(left) is ast.Attribute and type(right) is ast.Number and relation[0] in "<>":
             read, bound = (
                 self._read(self.hidden.slot_of(left)),
                 model.Constant(right.value + 0.0, Kind.NUMBER),
@@ -122,10 +117,16 @@ class Lowering:
         if relation in ("=", "!=") and isinstance(left, ast.Attribute) and isinstance(right, ast.Value):
             return self._one_of(left, (right,), relation == "!=")
         (lowered, kind), (other, _) = self.expression(left), self.expression(right)
+        if kind is Kind.BOOLEAN and isinstance(right, ast.Text):
+            other = model.Constant(YES_NO_WORDS[fold(right.value)], kind)
+        tests: list[Counted] = [(model.Compare(lowered, relation, other, kind, (left, right)), 1)]
         if kind is Kind.TEXT:
             self.worded.update(walks.slots_in(lowered), walks.slots_in(other))
             self.hidden.share_code_width((*walks.slots_in(lowered), *walks.slots_in(other)))
-        return model.Compare(lowered, relation, other, kind, (left, right)), 1
+            for word in self._scope.below(right.value) if isinstance(right, ast.Text) else ():
+                below = model.Constant(word, kind)
+                tests.append((model.Compare(lowered, relation, below, kind, (left, ast.Text(word))), 1))
+        return _join(tests, every=relation == "!=")[0], 1
 
     def _one_of(self, subject: ast.Expression, values: tuple[ast.Value, ...], negated: bool) -> Counted:
         if not isinstance(subject, ast.Attribute):
@@ -201,7 +202,7 @@ class Lowering:
             if others:
                 choices = join_messages(msg(" or "), [str(value), *others])
                 self._scope.fault(
-                    msg("{node} could be {choices}", node=as_text(node), choices=choices),
+                    msg("{value} could be {choices}", value=as_text(node), choices=choices),
                     node.place,
                     msg("spell it as declared"),
                 )
@@ -209,7 +210,7 @@ class Lowering:
             declaration = self._scope.declared[attribute.slot]
             hint = did_you_mean(as_text(node), map(as_text, declaration.values))
             self._scope.fault(
-                msg("{node} is not a value of {attribute}", node=as_text(node), attribute=attribute.name),
+                msg("{value} is not a value of {attribute}", value=as_text(node), attribute=attribute.name),
                 node.place,
                 hint or msg("add it to the list, or end the list in ... to allow any value"),
                 (msg("its values are listed here"), declaration.place),
@@ -230,8 +231,8 @@ class Lowering:
                 also = (msg("it is declared here"), self._scope.declared[attribute.slot].place)
                 self._scope.fault(
                     msg(
-                        "{node} breaks the declaration of {attribute}",
-                        node=as_text(node),
+                        "{value} breaks the declaration of {attribute}",
+                        value=as_text(node),
                         attribute=attribute.name,
                     ),
                     node.place,
@@ -269,7 +270,7 @@ class Lowering:
             values = (each for each in node.arguments if isinstance(each, ast.Expression))
             arguments, kinds = zip(*map(self.expression, values), strict=True)
             if node.function == "if_missing":
-                return self._if_missing(node, arguments[0], arguments[1], kinds[0]), kinds[0]
+                return self._if_missing(node, arguments[0], arguments[1]), kinds[0]
             function = function_for(node.function, len(arguments))
             lowered = model.Apply(function, arguments)
             if not function.inexact:
@@ -285,11 +286,7 @@ class Lowering:
             lowered = model.Product(factors, (False, *(operator == "/" for operator in node.operators)))
         return model.Apply(FINISH, (lowered,)) if finished else lowered, Kind.NUMBER
 
-    def _if_missing(
-        self, node: ast.Call, subject: Expression, fallback: Expression, kind: Kind
-    ) -> Expression:
-        if kind is Kind.BOOLEAN and isinstance(fallback, model.Constant) and isinstance(fallback.value, str):
-            fallback = model.Constant(YES_NO_WORDS[fold(fallback.value)], kind)
+    def _if_missing(self, node: ast.Call, subject: Expression, fallback: Expression) -> Expression:
         if isinstance(subject, model.Read):
             return model.IfMissing(subject.slot, fallback)
         if not self._arguments or not isinstance(subject, model.Constant):

@@ -37,7 +37,7 @@ class Read:
 
 @dataclass(frozen=True, slots=True)
 class Sum:
-    """Terms, each added or subtracted, and tidied from the largest. `finished` picks the tolerance."""
+    """Terms, each added or subtracted. The total is rounded as `arithmetic.add` says, less so unless `finished`."""
 
     terms: tuple[Expression, ...]
     subtracted: tuple[bool, ...]
@@ -129,7 +129,7 @@ class Known:
 
 @dataclass(frozen=True, slots=True)
 class All:
-    """With no parts it always holds. `term` names the term that it spells out, if any."""
+    """AND. With no parts it always holds. If it is the condition of a `TERMINO`, `term` is that name."""
 
     parts: tuple[Condition, ...]
     term: str | None = field(default=None, compare=False)
@@ -149,9 +149,12 @@ ALWAYS = All(())
 class Given(StrEnum):
     """What a run does with a given value."""
 
+    # No rule concludes the attribute.
     INPUT = "input"
+    # It is kept in place of what ordinary rules would conclude.
     STANDS = "stands"
     IGNORED = "ignored"
+    # It must agree with what the rules conclude.
     CHECKED = "checked"
 
 
@@ -172,7 +175,7 @@ class Attribute:
     slot: int
     place: Place | None = None
     kind: Kind | None = None
-    # Use did not fix the kind, so `kind` is a default or comes from the given values.
+    # The rules allow several kinds, so `kind` is a default or comes from the given values.
     open_kind: bool = False
     whole: bool = False
     bounds: tuple[float, float] | None = None
@@ -192,7 +195,7 @@ class Attribute:
     empty: Empty = Empty.PENDING
     # Rules read it and none but updates conclude it, so a table must have its column.
     needs_column: bool = False
-    # The most that its depth can be under `recencia`.
+    # The longest chain of rules that can lead to its value. `recencia` ranks by the length of such chains.
     deepest: int = 0
     # For the value before an update: the slot of the attribute itself.
     snapshot_of: int | None = None
@@ -203,7 +206,7 @@ class Attribute:
     items: ItemList | None = field(default=None, repr=False)
     # For a slot that no rule names as an attribute: what it stands for.
     stands_for: Hidden | None = field(default=None, repr=False)
-    # Digits are codes of this length here, so fewer have lost a leading zero.
+    # It is compared with codes of this many digits, so a shorter value has lost a leading zero.
     code_width: int = 0
 
     @property
@@ -217,6 +220,7 @@ class Attribute:
 
     @property
     def numeric(self) -> bool:
+        """Whether it is held as one float: a number, a date, a time or an instant."""
         return self.kind not in (None, Kind.TEXT, Kind.BOOLEAN) and not self.is_list
 
     @property
@@ -239,7 +243,7 @@ class ItemList:
     """A list that is given, one that rules make, or a table, which has `columns` of cells by slot."""
 
     attribute: Attribute
-    # The first is the one that its attributes are named by.
+    # The names that `CADA` gives its items. Attributes are named after the first.
     names: list[ItemName] = field(default_factory=list)
     made: bool = False
     # Rules make it of plain values, and it is reported as a list of those.
@@ -268,7 +272,7 @@ class ItemName:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alias:
-    """An attribute of items, read by another name than their first."""
+    """An attribute of items, read through a second name for them, such as `otra.precio`."""
 
     slot: int
     item: ItemName
@@ -281,16 +285,16 @@ class Position:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Aggregate:
-    """It goes through `over`, outermost first, and reads the items `bound` from around it."""
+    """It goes through the items `over`, outermost first. `bound` are the items of the rule around it that it reads."""
 
     reduction: ast.Reduction
     over: tuple[ItemName, ...]
     bound: tuple[ItemName, ...]
     where: Condition
-    # The one is for numbers and dates, and the other for `alguno`, `ninguno`, `todos` and `cuenta`.
+    # `suma`, `min`, `max` and `media` have a `value`; `alguno`, `ninguno`, `todos` and `cuenta` have a `test`.
     value: Expression | None
     test: Condition | None
-    # The slot that is its whole argument. An item for which that is absent is left out.
+    # If its argument is just an attribute, that slot. Items that lack it are left out.
     lone: int | None
     # The rule that it stands in.
     rule: str
@@ -298,7 +302,7 @@ class Aggregate:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Probability:
-    """That the attribute in `slot` takes one of these values. It may come from the slots that `state` it."""
+    """That the attribute in `slot` takes one of these values. `stated` are the slots in which rules conclude it."""
 
     slot: int
     values: tuple[Scalar, ...]
@@ -334,10 +338,10 @@ class Branch:
     position: int
     # For an update: the slot that keeps the value from just before its turn, if other conclusions need it.
     snapshot: int | None = None
-    # The item that it concludes about, and the others that it names, each match of which it is tried for.
+    # The item that it concludes about, and the other items that it names. It is tried for each match of those.
     item: ItemName | None = None
     over: tuple[ItemName, ...] = ()
-    # The attributes behind the slots that it `reads`, some of which may be hidden.
+    # The attributes that it depends on: `reads`, with each hidden slot replaced by the attributes behind it.
     needs: tuple[int, ...] = ()
     # Built text after `PORQUE`.
     because: Expression | None = None
@@ -394,7 +398,7 @@ class OpenGroup:
 
     slots: tuple[int, ...]
     kinds: tuple[Kind, ...]
-    # It has just two values, so an instant beside a plain date is a date.
+    # Just two given values are compared, so if one is a plain date, an instant in the other counts as a date.
     is_pair: bool = False
 
 
@@ -416,7 +420,7 @@ class Plan:
     names: Vocabulary = field(repr=False)
     by_name: dict[str, Attribute] = field(repr=False)
     open_groups: tuple[OpenGroup, ...]
-    # Lone words, by folded key, that would be ambiguous beside an input of that name.
+    # Words that are read as values, by folded spelling. They would be ambiguous if the data had such a column.
     lone_words: dict[str, ast.Text] = field(repr=False)
     instants: tuple[Instants, ...] = ()
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
+from ruleengine.language.keywords import spell
 from ruleengine.language.messages import msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, walks
@@ -72,9 +73,11 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
         for test in _conjuncts(branch.condition):
             slot = next(iter(walks.slots_in(test)), None)
             if slot is not None and slot not in scales:
-                name, word = plan.slots[slot].name, "DISTANCIA" if plan.rules.language == "es" else "DISTANCE"
+                name, word = plan.slots[slot].name, spell("DISTANCE", plan.rules.language)
                 hint = msg(
-                    "declare its range or its table of values with {word} {name}: …", word=word, name=name
+                    "declare its range or its table of values with {distance} {name}: …",
+                    distance=word,
+                    name=name,
                 )
                 raise RuleError(
                     msg("the nearest rule needs a distance for {name}", name=name),
@@ -86,7 +89,7 @@ def nearness_of(plan: Plan, step: Step) -> Nearness:
                     "it takes tests joined by AND: bounds on a number, or one value for any other attribute"
                 )
                 raise RuleError(
-                    msg("the distance to rule {branch} cannot be measured", branch=branch.name),
+                    msg("the distance to rule {rule} cannot be measured", rule=branch.name),
                     place=branch.source.place,
                     hint=hint,
                 )

@@ -13,7 +13,7 @@ from ruleengine.structs import dataclass
 
 @dataclass(frozen=True)
 class Traits:
-    # What ranks rules between priority and file order, so far as the file alone tells. Higher is better.
+    # Ranks rules of equal priority, if that can be done before a run. Higher is better; file order breaks ties.
     merit: Callable[[Branch], tuple[float, ...]] = lambda branch: ()
     merit_names: tuple[str, ...] = ()
     # Nothing ranked after a rule that holds can matter.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import did_you_mean
+from ruleengine.language.keywords import spell
 from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.binding import real_slots
@@ -14,12 +15,6 @@ from ruleengine.plan.model import Attribute, Branch, Constant, Member, Step
 from ruleengine.plan.scope import Scope
 from ruleengine.plan.strategies import STRATEGIES
 from ruleengine.plan.walks import tests_in
-
-_ENGLISH = {"SIEMPRE": "ALWAYS", "POR DEFECTO": "DEFAULT", "OBSERVADO": "OBSERVED", "CALCULADO": "CALCULATED"}
-
-
-def keyword(rules: ast.RuleSet, spanish: str) -> str:
-    return spanish if rules.language == "es" else _ENGLISH[spanish]
 
 
 def check_declarations(scope: Scope) -> None:
@@ -65,18 +60,18 @@ def check_declarations(scope: Scope) -> None:
                 # A longer name that has this one among its words is no typo for it.
                 others = (name for name in others if fold(node.name) not in fold(name).split())
                 if hint := did_you_mean(node.name, others):
-                    scope.fault(msg("no rule concludes {node}", node=node.name), node.place, hint)
+                    scope.fault(msg("no rule concludes {name}", name=node.name), node.place, hint)
 
 
 def check_step(scope: Scope, step: Step) -> None:
     name = step.attribute.name
-    always, default = keyword(scope.rules, "SIEMPRE"), keyword(scope.rules, "POR DEFECTO")
+    always, default = spell("ALWAYS", scope.rules.language), spell("DEFAULT", scope.rules.language)
     pools = STRATEGIES[step.strategy].pools
     concluding: set[int] = set()
     for branch in step.ordinary + step.defaults:
         if branch.rule in concluding and (branch.source.default or not pools):
             scope.fault(
-                msg("rule {branch} concludes {name} twice", branch=branch.name, name=name),
+                msg("rule {rule} concludes {name} twice", rule=branch.name, name=name),
                 branch.conclusion.place,
                 msg("only one value can win"),
             )
@@ -86,8 +81,8 @@ def check_step(scope: Scope, step: Step) -> None:
             if branch.source.condition is None and (other := _another_rule(step, branch)):
                 scope.fault(
                     msg(
-                        "rule {branch} always holds, and only one of the rules for {name} can win",
-                        branch=branch.name,
+                        "rule {rule} always holds, and only one of the rules for {name} can win",
+                        rule=branch.name,
                         name=name,
                     ),
                     branch.source.place,
@@ -100,15 +95,15 @@ def check_step(scope: Scope, step: Step) -> None:
     if step.strategy in (ast.Strategy.RECENCY, ast.Strategy.NEAREST):
         for branch in (branch for branch in step.ordinary if branch.over):
             message = msg(
-                "the strategy of {name} cannot rank the matches of rule {branch}",
+                "the strategy of {name} cannot rank the matches of rule {rule}",
                 name=name,
-                branch=branch.name,
+                rule=branch.name,
             )
             scope.fault(message, branch.source.place, msg("give {name} another strategy", name=name))
     for branch in step.defaults if step.attribute.items else ():
         hint = msg("write {always}, or a condition for when to add the item", always=always)
         scope.fault(
-            msg("the default {branch} cannot add an item to {name}", branch=branch.name, name=name),
+            msg("the default {rule} cannot add an item to {name}", rule=branch.name, name=name),
             branch.source.place,
             hint,
         )
@@ -179,18 +174,18 @@ def check_reading_itself(scope: Scope, branch: Branch, attribute: Attribute, thr
     hint = msg("conclude a new attribute, so that nothing depends on itself")
     if through_others or attribute.items or (attribute.owner and attribute.is_list):
         message = msg(
-            "rule {branch} makes {attribute} depend on itself, through items or an aggregate",
-            branch=branch.name,
+            "rule {rule} makes {attribute} depend on itself, through items or an aggregate",
+            rule=branch.name,
             attribute=attribute.name,
         )
         scope.fault(message, branch.source.place, hint)
         scope.raise_faults()
     if branch.over:
         message = msg(
-            "rule {branch} would update {attribute} once for each {over}",
-            branch=branch.name,
+            "rule {rule} would update {attribute} once for each {item}",
+            rule=branch.name,
             attribute=attribute.name,
-            over=branch.over[-1].name,
+            item=branch.over[-1].name,
         )
         scope.fault(
             message,
@@ -203,7 +198,7 @@ def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> 
     def refuse(reason: str, culprit: Step, hint: str) -> None:
         branch = (culprit.updates or culprit.branches)[0]
         scope.fault(
-            msg("{reason} in the cycle {culprit}", reason=reason, culprit=_loop_from(culprit, steps)),
+            msg("{reason} in the cycle {cycle}", reason=reason, cycle=_loop_from(culprit, steps)),
             branch.source.place,
             hint,
         )
@@ -224,8 +219,8 @@ def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> 
         if step.updates:
             return refuse(
                 msg(
-                    "rule {updates} updates {attribute}",
-                    updates=step.updates[0].name,
+                    "rule {rule} updates {attribute}",
+                    rule=step.updates[0].name,
                     attribute=attribute.name,
                 ),
                 step,
@@ -236,7 +231,7 @@ def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> 
             and not attribute.is_list
             and ast.Role.OBSERVED not in attribute.roles
         ):
-            observed = keyword(scope.rules, "OBSERVADO")
+            observed = spell("OBSERVED", scope.rules.language)
             hint = msg(
                 "{loosen}, or declare {observed} {attribute} if it is given as an input",
                 loosen=loosen,
@@ -256,9 +251,7 @@ def check_cycle(scope: Scope, steps: list[Step], slots: Sequence[Attribute]) -> 
                 loosen,
             )
         if step.strategy is not steps[0].strategy:
-            names = msg(
-                "{attribute} and {attribute2}", attribute=steps[0].attribute.name, attribute2=attribute.name
-            )
+            names = msg("{attribute} and {other}", attribute=steps[0].attribute.name, other=attribute.name)
             return refuse(
                 msg("{names} have different strategies", names=names), step, msg("give them one strategy")
             )

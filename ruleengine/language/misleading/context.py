@@ -18,7 +18,7 @@ _LEAVES = frozenset((nodes.Attribute, *nodes.Value.__args__))
 
 
 class Edit(NamedTuple):
-    """Text to put in the stead of a place."""
+    """Text that replaces what is at a place."""
 
     place: Place
     text: str
@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Misreading:
-    """The `hint` spells each reading. The `edits` spell out the one that the rule has as it stands."""
+    """The `hint` shows how to write each reading. The `edits` make the present reading explicit."""
 
     message: str
     place: Place

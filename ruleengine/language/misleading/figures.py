@@ -66,14 +66,14 @@ class _Figures:
             counted = self._absent(rule, meant)
             return (
                 msg(
-                    "{name} is not read as {words}, which counts as {counted:g} here",
+                    "{name} is not read as {figure}, which counts as {counted:g} here",
                     name=name,
-                    words=words[meant.upper()],
+                    figure=words[meant.upper()],
                     counted=counted,
                 ),
                 msg(
-                    "write {word} for it, or add {word} = {counted:g} if {name} is only a note",
-                    word=words[meant.upper()],
+                    "write {figure} for it, or add {figure} = {counted:g} if {name} is only a note",
+                    figure=words[meant.upper()],
                     counted=counted,
                     name=name,
                 ),
@@ -86,15 +86,15 @@ class _Figures:
             return (
                 msg("a confidence is at most 1, and this is {confidence:g}", confidence=confidence),
                 msg(
-                    "write {share} for a share of 1, or use {words} or {words2} for a score",
+                    "write {share} for a share of 1, or use {weight} or {priority} for a score",
                     share=share,
-                    words=words["WEIGHT"],
-                    words2=words["PRIORITY"],
+                    weight=words["WEIGHT"],
+                    priority=words["PRIORITY"],
                 ),
             )
         if wrong := _wrong_share(rule):
             return (
-                msg("{wrong}/{wrong2} is not {wrong3}", wrong=wrong[1], wrong2=wrong[2], wrong3=wrong[3]),
+                msg("{hits}/{total} is not {share}", hits=wrong[1], total=wrong[2], share=wrong[3]),
                 msg("write (P={fraction}) or (P={share})", fraction=f"{wrong[1]}/{wrong[2]}", share=wrong[3]),
             )
         return None

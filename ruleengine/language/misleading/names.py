@@ -107,10 +107,10 @@ def _otherwise(context: Context) -> Iterator[Misreading]:
                 msg("{flag} is read as the name of an input here", flag=flag.name),
                 flag.place,
                 msg(
-                    "start the rule with {words} for what holds otherwise, or declare {flag} if it is "
+                    "start the rule with {default} for what holds otherwise, or declare {declaration} if it is "
                     "an input",
-                    words=context.words["DEFAULT"],
-                    flag=context.declaration_for(flag),
+                    default=context.words["DEFAULT"],
+                    declaration=context.declaration_for(flag),
                 ),
                 (context.declare(flag),),
                 keep_as_written=True,
@@ -135,7 +135,7 @@ def _words_that_never_match(context: Context) -> Iterator[Misreading]:
             continue
         name, words = print_name(subject.name), context.words
         edit = Edit(place_of(value), quote(value.value))
-        as_text = msg("or {quote} for the text", quote=quote(value.value))
+        as_text = msg("or {quoted} for the text", quoted=quote(value.value))
         if word in terms:
             message = msg(
                 "the term {value} is not about {subject}, so here it is plain text",
@@ -143,16 +143,16 @@ def _words_that_never_match(context: Context) -> Iterator[Misreading]:
                 subject=subject.name,
             )
             hint = msg(
-                "define it for {name} too, as in {words} {value}: {name} > 0, ",
+                "define it for {name} too, as in {term} {value}: {name} > 0, ",
                 name=name,
-                words=words["TERM"],
+                term=words["TERM"],
                 value=value.value,
             )
-            hint += msg("or write {edit} for the text", edit=edit.text)
+            hint += msg("or write {quoted} for the text", quoted=edit.text)
         elif word in _TRUTHS:
             message = msg("{value} is plain text, which true and false never match", value=value.value)
             hint = msg(
-                "write {words} for the truth value, {as_text}", words=words[_TRUTHS[word]], as_text=as_text
+                "write {truth} for the truth value, {as_text}", truth=words[_TRUTHS[word]], as_text=as_text
             )
         elif _denies(test) != (id(test) in negated):
             continue  # It holds for every value and for no gap, as it says.
@@ -161,10 +161,10 @@ def _words_that_never_match(context: Context) -> Iterator[Misreading]:
                 "{written} is plain text, which a missing value never matches", written=written(value)
             )
             hint = msg(
-                "write {name} {words} {words2} for a missing value",
+                "write {name} {is_} {unknown} for a missing value",
                 name=name,
-                words=words["IS"],
-                words2=words["UNKNOWN"],
+                is_=words["IS"],
+                unknown=words["UNKNOWN"],
             )
             hint += msg(", {as_text}", as_text=as_text) if word else msg("; blank text counts as missing")
             edit = edit if word else _without_blanks(test, subject, context)
@@ -246,12 +246,12 @@ def _joined_text(context: Context) -> Iterator[Misreading]:
         if prose:
             parts = (each.name if each in prose else nodes.Placeholder(each) for each in total.operands)
             yield Misreading(
-                msg("{prose} is read as the name of an input, since + only adds", prose=written(prose[0])),
+                msg("{text} is read as the name of an input, since + only adds", text=written(prose[0])),
                 place_of(prose[0]),
                 msg(
-                    "write {parts} to build text, or declare {prose} if it is an input",
-                    parts=context.printer.expression(nodes.Template(tuple(parts))),
-                    prose=context.declaration_for(prose[0]),
+                    "write {template} to build text, or declare {declaration} if it is an input",
+                    template=context.printer.expression(nodes.Template(tuple(parts))),
+                    declaration=context.declaration_for(prose[0]),
                 ),
                 tuple(map(context.declare, prose)),
             )
@@ -270,7 +270,7 @@ def _quoted_bounds(context: Context) -> Iterator[Misreading]:
             meant = (
                 msg("write {value} for the value", value=value)
                 if value
-                else msg("list the values after {words}", words=words["IN"])
+                else msg("list the values after {in_}", in_=words["IN"])
             )
             yield Misreading(
                 msg("{bound} is read as the name of an input here", bound=written(bound)),
