@@ -107,9 +107,7 @@ def _advice(
         each.attribute.name for each in wanted if each.attribute.owner or each.attribute.items
     ]:
         hint = msg("conclude something about the case from it, as with todos(…) or suma(…)")
-        raise RuleError(
-            msg("{about_items} is about items, so it cannot be a goal", about_items=about_items[0]), hint=hint
-        )
+        raise RuleError(msg("{name} is about items, so it cannot be a goal", name=about_items[0]), hint=hint)
     if plan.lists:
         return _advice_with_items(program, facts, wanted, fixed, clock)
     matched = {key: one for key in facts if (one := plan.find(str(key))) and one.given is not Given.IGNORED}

@@ -18,9 +18,10 @@ from ruleengine.check.reports import listed
 from ruleengine.check.search.finder import Finder
 from ruleengine.check.space import Facts, Point
 from ruleengine.check.survey import Input
+from ruleengine.check.symbolic.instants import mark_of, with_offset, without_offset
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.terms import same_members
-from ruleengine.check.symbolic.variables import SPANS, Quantity, decimals
+from ruleengine.check.symbolic.variables import PLACES, SPANS, Quantity, decimals
 from ruleengine.check.texts import Word
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.record.program import Program
@@ -96,6 +97,7 @@ class Search:
         allowed = (
             TRUE if prover.plan.basket else values.all(*kept, *map(self._listed, self._changeable.values()))
         )
+        allowed = values.all(allowed, *map(self._keeps_offset, self._changeable.values()))
         self._signed = {*space.at_each_path(may_be_negative(prover.plan))} | {
             one for one, v in held.items() if one.numeric and v < 0
         }
@@ -143,6 +145,12 @@ class Search:
             return values.any(changeable.stays, values.among(offer.value, one.kind, one.listed))
         known = (*one.listed, *(changeable.start or ()))
         return values.no(values.any(*(held for held, value in offer.items if value.data[1] not in known)))
+
+    def _keeps_offset(self, changeable: _Changeable) -> Node:
+        values, offset = self._values, changeable.given.offset
+        if offset is None or changeable.start is None:
+            return TRUE
+        return values.equals(values.input(offset), values.number(mark_of(changeable.start)))
 
     def _not_negative(self, changeable: _Changeable) -> Node:
         values, one = self._values, changeable.attribute
@@ -268,7 +276,8 @@ class Search:
             size = values.number(1.0)
             if changeable.scale and isinstance(variable := changeable.given.variable, Quantity):
                 step = values.apply(
-                    ("sum", (False, True), False), (values.input(variable), values.number(changeable.start))
+                    ("sum", (False, True), False),
+                    (values.input(variable), values.number(without_offset(variable.kind, changeable.start))),
                 )
                 size = values.apply(
                     ("product", (False, True)),
@@ -304,8 +313,8 @@ class Search:
         return changes
 
     def _finest(self, one: Attribute, value: float) -> int:
-        if one.whole or one.kind is not Kind.NUMBER:
-            return 0
+        if one.whole or one.kind in PLACES:
+            return PLACES.get(one.kind or Kind.NUMBER, 0)
         size = max(abs(value), abs(self._changeable[one].start), 1e-290)
         return min(self._places(one) + _FINER, 13 - math.floor(math.log10(size)))
 
@@ -321,12 +330,15 @@ class Search:
         away = 1 if value > start else -1
 
         def number(steps: int) -> float:
-            return float(f"{steps * away}e{-places}") + 0.0
+            plain = float(f"{steps * away}e{-places}") + 0.0
+            return with_offset(plain, mark_of(value)) if one.kind is Kind.DATETIME else plain
 
         def works(steps: int) -> bool:
             return self._works({**changes, one: number(steps)})
 
-        near, at = (Decimal(repr(each * away)).scaleb(places) for each in (start, value))
+        near, at = (
+            Decimal(repr(without_offset(one.kind, each) * away)).scaleb(places) for each in (start, value)
+        )
         first = math.floor(near)
         last = next(
             (steps for steps in (math.ceil(at), math.floor(at)) if steps > first and works(steps)), None
@@ -336,6 +348,11 @@ class Search:
     def _speak(self, changes: Mapping[Attribute, Any]) -> dict[Attribute, Any]:
         """Rounds the changes to numbers that a person would use: 25 or 26, and never 25.000000001."""
         spoken = dict(changes)
+        for one in [
+            one for one in changes if self._changeable[one].scale and one.kind and PLACES.get(one.kind)
+        ]:
+            # Whole seconds, if any work.
+            spoken[one] = self._boundary(spoken, one, 0)
         for one in [
             one
             for one in changes

@@ -49,7 +49,7 @@ def _fault(
     view = prover.runs.views(lower.branch)[0]
     total, rules = (
         step.attribute.name,
-        msg("rules {branch} and {branch2}", branch=lower.branch.name, branch2=upper.branch.name),
+        msg("rules {first} and {second}", first=lower.branch.name, second=upper.branch.name),
     )
     if upper.low < lower.high:
         if end != start and math.isinf(lower.low[0]) and math.isinf(upper.high[0]):

@@ -247,7 +247,12 @@ class Judge:
                 )
                 faults.append(
                     (
-                        msg("{name}: expected {spoken}, got {got}", name=name, spoken=spoken(value), got=got),
+                        msg(
+                            "{name}: expected {expected}, got {got}",
+                            name=name,
+                            expected=spoken(value),
+                            got=got,
+                        ),
                         name,
                     )
                 )

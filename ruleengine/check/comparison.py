@@ -20,6 +20,7 @@ from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
 from ruleengine.check.open_kinds import variants
 from ruleengine.check.outcome import Outcome
+from ruleengine.check.probabilities import probability_changes
 from ruleengine.check.prover import overridable, plan_for
 from ruleengine.check.reports import Change, counted_items, listed, spoken
 from ruleengine.check.run_formulas import Cell
@@ -43,13 +44,19 @@ OLD, NEW = 0, 1
 
 @collector_paused()
 def diff(
-    old: RuleSet, new: RuleSet, *, time_limit: float | None = 60, items: int = MOST_ITEMS
+    old: RuleSet,
+    new: RuleSet,
+    *,
+    probabilities: bool = True,
+    time_limit: float | None = 60,
+    items: int = MOST_ITEMS,
 ) -> list[Change]:
     """The ways in which two rulesets differ. An empty list is a proof that they always agree.
 
     Args:
         old: The ruleset before the edit.
         new: The ruleset after it.
+        probabilities: Whether to compare the probabilities of classes too, if no conclusion changes.
         time_limit: The most seconds to spend, or None for no limit.
         items: The longest list of items in an example.
 
@@ -73,7 +80,12 @@ def diff(
             ):
                 known = set(map(_identity, changes))
                 changes += (change for change in comparison.changes() if _identity(change) not in known)
-        if crosses and not changes and not always_agree(*plans, clock, overrides=True):
+                changes += comparison.probability_changes() if probabilities and not changes else ()
+        if (
+            crosses
+            and not changes
+            and not always_agree(*plans, clock, overrides=True, probabilities=probabilities)
+        ):
             message = msg(
                 "nothing changes for lists of up to {items}, but that is not proven for longer ones",
                 items=counted_items(items),
@@ -81,15 +93,16 @@ def diff(
             changes.append(Change("undecided", message))
     except Undecided as open_question:
         message = msg(
-            "the rulesets were not compared{changes}: {reason}",
-            changes=msg(" in full") * bool(changes),
+            "the rulesets were not compared{in_full}: {reason}",
+            in_full=msg(" in full") * bool(changes),
             reason=open_question.reason,
         )
         changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
     return changes
 
 
-def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool:
+def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool, probabilities: bool = False) -> bool:
+    """For lists of any length. With `probabilities`, rules about lists must agree on those too."""
     # The collector is paused, and the formulas of the last comparison refer to each other.
     gc.collect(0)
     doubt = None
@@ -99,7 +112,7 @@ def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool) -> bool
             each for given in ways for each in _comparisons((old, new), clock, 1, None, given)
         ):
             if isinstance(comparison, ItemComparison):
-                if not comparison.is_proven():
+                if not comparison.is_proven(probabilities):
                     return False
                 continue
             if any(change.kind != "undecided" for change in comparison.changes()):
@@ -232,6 +245,9 @@ class _Comparison:
                 msg("the rulesets may refuse different inputs: {reason}", reason=open_question.reason),
             )
 
+    def probability_changes(self) -> Iterator[Change]:
+        return probability_changes(self.runs, self.finder, self.accepted, self.outcomes)
+
     def _same_snapshots(self, step: Step | Cycle) -> Iterator[Node]:
         """The values that other conclusions see from before an update."""
         old, new = (runs.cells for runs in self.runs)
@@ -263,8 +279,8 @@ class _Comparison:
     def _refusal(self, side: int, attribute: str | None, facts: Facts) -> Change:
         old, new = outcomes = self.outcomes(facts)
         message = msg(
-            "only the {value} rules stop with an error: {error}",
-            value=(msg("old"), msg("new"))[side],
+            "only the {side} rules stop with an error: {error}",
+            side=(msg("old"), msg("new"))[side],
             error=outcomes[side].error,
         )
         return Change("refused", message, attribute, facts, old.conclusions, new.conclusions)
@@ -326,9 +342,9 @@ class _Question:
                 tuple(dict.fromkeys(b.name for b in self._edited(side))) for side in (OLD, NEW)
             )
             message = msg(
-                "{name} may change{found}: {reason}",
+                "{name} may change{in_other_ways}: {reason}",
                 name=self._name,
-                found=msg(" in other ways") * bool(self._found),
+                in_other_ways=msg(" in other ways") * bool(self._found),
                 reason=open_question.reason,
             )
             self._found.append(
@@ -449,6 +465,10 @@ class _Question:
         )
         before, after = (outcome.conclusions for outcome in outcomes)
         message = msg(
-            "{name} {old} → {new}{facts}", name=self._name, old=old, new=new, facts=self._within.remark(facts)
+            "{name} {old} → {new}{remark}",
+            name=self._name,
+            old=old,
+            new=new,
+            remark=self._within.remark(facts),
         )
         return Change("changed", message, self._name, facts, before, after, old_rules, new_rules)

@@ -235,13 +235,13 @@ class Conflicts:
             message += msg("; {winner} wins only because it comes first", winner=winner.name)
         if self._runs.step_of[loser].strategy is ast.Strategy.VOTE:
             hint = msg(
-                "give one more {spell}, or make them exclude each other", spell=spell("WEIGHT", language)
+                "give one more {weight}, or make them exclude each other", weight=spell("WEIGHT", language)
             )
         elif self._runs.step_of[loser].strategy is ast.Strategy.ORDER:
             hint += msg(
-                "; if the order is meant, declare {spell} {spell2}",
-                spell=spell("STRATEGY", language),
-                spell2=spell("ORDER", language),
+                "; if the order is meant, declare {strategy} {order}",
+                strategy=spell("STRATEGY", language),
+                order=spell("ORDER", language),
             )
         return finding("conflict", message, [loser, winner], example, hint, name)
 
@@ -282,7 +282,7 @@ class Conflicts:
                 name=name,
                 rival=rival.name,
             )
-            message += msg(", which gives {rival}", rival=spoken(outcome.value_of(rival)))
+            message += msg(", which gives {value}", value=spoken(outcome.value_of(rival)))
             hint = msg(
                 "each conclusion wins or loses on its own, so let {rival} conclude {won} too",
                 rival=rival.name,

@@ -13,6 +13,7 @@ from ruleengine.check.editor import Editor
 from ruleengine.check.limits import Undecided
 from ruleengine.check.outcome import Outcome
 from ruleengine.check.overlaps import NeedsSolverError, Overlaps
+from ruleengine.check.probabilities import ProbabilityGuard
 from ruleengine.check.prover import Prover
 from ruleengine.check.reports import MOST_LISTED, Finding, finding, listed, typed
 from ruleengine.check.shape import same_shape
@@ -28,7 +29,7 @@ from ruleengine.plan.model import Branch, Cycle, Step
 class DeadRules:
     def __init__(self, prover: Prover) -> None:
         self._prover, self._values, self._runs = prover, prover.values, prover.runs
-        self._editor = Editor(prover)
+        self._editor, self._guard = Editor(prover), ProbabilityGuard(prover)
         self._removable: list[int] = []
         self._needless: list[tuple[int, Condition, Clause]] = []
         self._shape_stays = False
@@ -53,7 +54,7 @@ class DeadRules:
         branches = self._runs.branches_of[rule]
         if not self.can_hold(rule):
             hint = msg("its tests contradict each other, a declaration, or what other rules conclude")
-            message = msg("the condition of rule {branches} can never hold", branches=branches[0].name)
+            message = msg("the condition of rule {rule} can never hold", rule=branches[0].name)
             yield finding(
                 "impossible", message + self._last_bit(self._holds(rule), rule), branches, hint=hint
             )
@@ -74,7 +75,7 @@ class DeadRules:
             return
         winners, example, whole = self._winners(branches[0])
         names = listed([*(winner.name for winner in winners), *["another"] * (not whole)], "or")
-        message = msg("rule {branches} never fires", branches=branches[0].name) + msg(
+        message = msg("rule {rule} never fires", rule=branches[0].name) + msg(
             ": wherever it holds, {names} wins", names=names
         ) * bool(winners)
         message += self._last_bit(runs.rule_fired(rule), rule)
@@ -175,7 +176,13 @@ class DeadRules:
             or any(step.strategy is Strategy.SPECIFICITY for step in steps)
         )
         circular = any(isinstance(s, Cycle) or b in s.updates for b, s in zip(branches, steps, strict=True))
+        if ranks_count and self._moves_probabilities(rule, shorter):
+            return False
         return not ((ranks_count or circular) and self._matters_at_all(rule, shorter))
+
+    def _moves_probabilities(self, rule: int, clause: Clause | None) -> Step | Cycle | None:
+        guard = self._guard
+        return guard.moved_by(self._editor.as_formulas({rule: clause})) if guard.is_needed else None
 
     def _may_differ(self, first: Node, second: Node) -> bool:
         """If that is left to what the formulas do not spell out, the test is not called needless."""
@@ -229,11 +236,19 @@ class DeadRules:
                 example = next((facts for facts in found if facts is not None), None)
         if example is not None:
             substitutes = self._substitutes(prover.run(example), branches[0])
-        message = msg("rule {branches} changes no result", branches=branches[0].name)
+        message = msg("rule {rule} changes no result", rule=branches[0].name)
         message += join_messages(
-            "", (msg(": without it, {heir} gives the same", heir=heir.name) for heir in substitutes)
+            "", (msg(": without it, {rule} gives the same", rule=heir.name) for heir in substitutes)
         )
         hint = msg("remove it and check again, as another redundant rule may then be needed")
+        if moved := self._moves_probabilities(rule, None):
+            name = moved.attributes[0].name
+            message = msg(
+                "rule {rule} changes no conclusion, but may change the probabilities of {name}",
+                rule=branches[0].name,
+                name=name,
+            )
+            hint = msg("remove it only if nothing uses them")
         yield finding("redundant", message, [branches[0], *substitutes], example, hint)
 
     def _substitutes(self, outcome: Outcome, branch: Branch) -> list[Branch]:

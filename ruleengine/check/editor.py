@@ -219,6 +219,14 @@ class Editor:
                 by_step[step][branch] = condition_for(branch, step, clause) if clause else None
         return by_step
 
+    def as_formulas(self, edits: RuleEdits) -> dict[Branch, SymbolicBranch | None]:
+        """Each edited branch, or None if it is taken away. One about items stays as it was."""
+        conditions = self._by_branch(edits)
+        edited = {branch: None if conditions[branch] is None else self._now[branch] for branch in conditions}
+        if self._prover.plan.lists:
+            return edited
+        return {branch: now and self._edited(now, conditions) for branch, now in edited.items()}
+
     def _by_branch(self, edits: RuleEdits) -> Edits:
         return {branch: new for own in self._by_step(edits).values() for branch, new in own.items()}
 

@@ -15,6 +15,7 @@ from ruleengine.check.outcome import Outcome
 from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.run_formulas import View
 from ruleengine.check.space import Facts
+from ruleengine.check.symbolic.instants import without_offset
 from ruleengine.check.symbolic.logic import TRUE, Node
 from ruleengine.check.symbolic.variables import decimals, shifted
 from ruleengine.engine.conversion import convert
@@ -68,7 +69,8 @@ def _orderings(branch: Branch) -> list[Compare]:
 
 def _across(test: Compare, bound: float) -> float:
     """The nearest round number on which the test goes the other way than on its threshold."""
-    return shifted(bound, -1 if test.relation in ("<", ">=") else 1, decimals(bound))
+    places = decimals(without_offset(test.kind, bound))
+    return shifted(bound, -1 if test.relation in ("<", ">=") else 1, places)
 
 
 def _assuming(condition: Condition, test: Compare, outcome: Condition) -> Condition:

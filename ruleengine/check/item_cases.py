@@ -29,10 +29,10 @@ def item_faults(
         )
     if len(expected) != len(got):
         yield msg(
-            "{path}: the number of items is {count:,}, and {count2:,} were expected",
+            "{path}: the number of items is {count:,}, and {expected:,} were expected",
             path=path,
             count=len(got),
-            count2=len(expected),
+            expected=len(expected),
         )
         return
     own = (each for each in plan.attributes if each.owner is items)
@@ -52,10 +52,10 @@ def item_faults(
                 yield from item_faults(plan, field.items, value, held, name, options)
             elif _compared(field, as_typed(plan, field.name, value, options)) != _compared(field, held):
                 yield msg(
-                    "{name}: expected {spoken}, got {held}",
+                    "{name}: expected {expected}, got {got}",
                     name=name,
-                    spoken=spoken(value),
-                    held=spoken(held),
+                    expected=spoken(value),
+                    got=spoken(held),
                 )
 
 

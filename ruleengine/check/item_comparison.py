@@ -12,6 +12,7 @@ from ruleengine.check.changes import value_changes
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.lists import name_at
 from ruleengine.check.outcome import Outcome
+from ruleengine.check.probabilities import probability_changes, probability_differences
 from ruleengine.check.reports import Change, spoken
 from ruleengine.check.run_formulas import Cell
 from ruleengine.check.runs import Runs
@@ -121,9 +122,11 @@ class ItemComparison:
     def _refused_by(self, side: int) -> Node:
         return self._values.unless(self._runs[side].fails, self._runs[1 - side].fails)
 
-    def is_proven(self) -> bool:
+    def is_proven(self, probabilities: bool) -> bool:
         values, finder = self._values, self._finder
         questions = [values.all(self._accepted, each) for pair in self._differences.values() for each in pair]
+        for _, differ in probability_differences(self._runs) if probabilities else ():
+            questions.append(values.all(self._accepted, differ))
         questions += map(self._refused_by, self._refusing)
         return not any(map(finder.sampled, questions)) and all(map(finder.is_impossible, questions))
 
@@ -159,11 +162,14 @@ class ItemComparison:
             if facts is not None:
                 old, new = outcomes = self._outcomes(facts)
                 message = msg(
-                    "only the {value} rules stop with an error: {error}",
-                    value=("old", "new")[side],
+                    "only the {side} rules stop with an error: {error}",
+                    side=(msg("old"), msg("new"))[side],
                     error=outcomes[side].error,
                 )
                 yield Change("refused", message, None, facts, old.conclusions, new.conclusions)
+
+    def probability_changes(self) -> Iterator[Change]:
+        return probability_changes(self._runs, self._finder, self._accepted, self._outcomes)
 
     def _changes_of(self, name: str, formula: Node) -> Iterator[Change]:
         """One example, and one more for each edited rule that can show it."""

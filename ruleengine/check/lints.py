@@ -158,8 +158,8 @@ def _mistyped_names(plan: Plan, uses: _Uses) -> Iterator[Finding]:
         # A name that one rule concludes and another reads is used twice, so a lone reader has mistyped it.
         if counts[suspect] == counts[meant] and other.given is Given.INPUT and one.given is not Given.INPUT:
             one, other = other, one
-        hint = msg("did you mean {other}? If not, declare {one}", other=other.name, one=one.name)
-        yield _typo(msg("{one} is named only here", one=one.name), uses.names[one][0], one, hint)
+        hint = msg("did you mean {other}? If not, declare {name}", other=other.name, name=one.name)
+        yield _typo(msg("{name} is named only here", name=one.name), uses.names[one][0], one, hint)
 
 
 def _mistyped_values(uses: _Uses) -> Iterator[Finding]:
@@ -210,7 +210,7 @@ def _unused_in(
             use.rule or use.place not in own for one in read if one for use in uses.values[one].get(key, ())
         ):
             yield (
-                msg("no rule uses the term {declaration}", declaration=declaration.name),
+                msg("no rule uses the term {term}", term=declaration.name),
                 declaration.place,
                 None,
             )

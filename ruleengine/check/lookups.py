@@ -126,10 +126,10 @@ def _keys_left_out(lookup: _Lookup) -> Iterator[Finding]:
         for key in (key for key in keys if key.slot not in asked and len({*lookup.cells(key)}) > 1):
             where = "DONDE" if plan.rules.language == "es" else "WHERE"
             message = msg(
-                "rule {branch} looks a row up by {key}, but {slots} goes through all rows",
+                "rule {branch} looks a row up by {key}, but {aggregate} goes through all rows",
                 branch=branch.name,
                 key=key.name,
-                slots=plan.slots[slot].name,
+                aggregate=plan.slots[slot].name,
             )
             hint = msg("repeat the test of {key} after {where}", key=key.name, where=where)
             yield finding("gap", message, [branch], None, hint, plan.slots[branch.slot].name)
@@ -172,10 +172,10 @@ def _end(lookup: _Lookup, link: _Link, row: int, unbounded: Any) -> Any:
 
 def _rows(lookup: _Lookup, *rows: int) -> str:
     return msg(
-        "rows {rows} and {rows2} of {attribute}",
-        rows=min(rows) + 1,
-        rows2=max(rows) + 1,
-        attribute=lookup.row.items.attribute.name,
+        "rows {first} and {second} of {table}",
+        first=min(rows) + 1,
+        second=max(rows) + 1,
+        table=lookup.row.items.attribute.name,
     )
 
 
@@ -185,8 +185,8 @@ def _overlap(lookup: _Lookup, step: Step, *rows: int) -> Iterator[Finding]:
     differ = any(len({lookup.cells(column)[row] for row in rows}) > 1 for column in columns)
     if differ and not STRATEGIES[step.strategy].takes_matches:
         message = msg(
-            "{lookup} can both match rule {branch} and disagree on {name}",
-            lookup=_rows(lookup, *rows),
+            "{rows} can both match rule {branch} and disagree on {name}",
+            rows=_rows(lookup, *rows),
             branch=branch.name,
             name=name,
         )
@@ -200,7 +200,7 @@ def _gap(
     """Reports a gap between two ranges. A wide one is taken as intended if another rule covers it."""
     (_, end, end_included), (_, start, start_left_out) = ends
     column, probe = link.column, link.probe
-    whole = column.kind is not Kind.NUMBER or (
+    whole = column.kind in (Kind.DATE, Kind.TEXT) or (
         isinstance(probe, model.Read) and lookup.plan.slots[probe.slot].whole
     )
     if column.kind is Kind.TEXT and not (end.isdecimal() and start.isdecimal()):
@@ -216,8 +216,8 @@ def _gap(
             else msg("values between {first} and {second}", first=first, second=second)
         )
         message = msg(
-            "neither of {lookup} matches {between} in rule {branch}",
-            lookup=_rows(lookup, *rows),
+            "neither of {rows} matches {between} in rule {branch}",
+            rows=_rows(lookup, *rows),
             between=between,
             branch=lookup.branch.name,
         )

@@ -86,8 +86,8 @@ def monotone(
                 findings += filter(None, [next(filter(None, found), None)])
             except Undecided as doubt:
                 message = msg(
-                    "it could not be settled that {attribute}: {reason}",
-                    attribute=each.claim(attribute, way),
+                    "it could not be settled that {claim}: {reason}",
+                    claim=each.claim(attribute, way),
                     reason=doubt.reason,
                 )
                 findings.append(Finding("undecided", message, attribute=attribute, hint=doubt.hint))
@@ -214,7 +214,7 @@ class _Pair:
             self._class = expectation(prover.plan, target.name, typed)
             self._refuse_unknown_class(self._class)
         variable = prover.space.input_of(attribute).variable
-        second = Input(_MORE)
+        second = Input(_MORE, offset=prover.space.input_of(attribute).offset)
         second.variable = copy(variable)
         prover.space.inputs.append(second)
         ranked = cells_in(variable.domain & ~MISSING)
@@ -229,7 +229,7 @@ class _Pair:
         for text in (readings.get(Kind.TEXT) for readings in wanted.readings if len(readings) == 1):
             if text and constant and not one.vocabulary.matches(text):
                 raise RuleError(
-                    msg("no rule concludes {text} for {one}", text=text, one=one.name),
+                    msg("no rule concludes {text} for {attribute}", text=text, attribute=one.name),
                     hint=did_you_mean(text, one.vocabulary),
                 )
 
@@ -284,7 +284,7 @@ class _Pair:
         if formula is None or (facts := prover.finder.example(formula, confirm)) is None:
             return None
         variable = prover.space.input_of(self._attribute).variable
-        if isinstance(variable, Quantity):
+        if isinstance(variable, Quantity) and not getattr(facts[name], "tzinfo", None):
             for key in (name, _MORE):
                 plainest = shown(variable.kind, variable.usual(variable.cell_of(self._amount(facts[key]))))
                 facts = plainer if confirm(plainer := facts | {key: plainest}) else facts

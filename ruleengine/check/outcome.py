@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from ruleengine.check.space import Facts
@@ -19,6 +20,10 @@ from ruleengine.plan.model import Attribute, Branch, Scalar
 
 # Rules that are lowered already, which the outcomes of one program can share.
 Lowered = dict[tuple[Core, Branch], Contender]
+
+
+def _probability(attribute: Attribute, value: Scalar, core: Core) -> nodes.Value:
+    return core.probabilities(attribute)[value]
 
 
 class Outcome:
@@ -76,7 +81,15 @@ class Outcome:
         return self._read(lambda core: core.cells[slot].value)
 
     def probability(self, attribute: Attribute, value: Scalar) -> Any:
-        return self._read(lambda core: core.probabilities(attribute)[value])
+        return self._read(partial(_probability, attribute, value))
+
+    def probabilities(self, attribute: Attribute, classes: Iterable[Scalar]) -> dict[tuple[Scalar, int], Any]:
+        """By class and by the place of the item. The case counts as one item."""
+        found: dict[tuple[Scalar, int], Any] = {}
+        for each in classes:
+            own = self._in_items(attribute.slot, partial(_probability, attribute, each))
+            found |= {(each, place): chance for place, chance in enumerate(own)}
+        return found
 
     def has_value(self, slot: int) -> bool:
         return self.value(slot) is not None

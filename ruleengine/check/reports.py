@@ -85,14 +85,22 @@ class Finding:
     attribute: str | None = None
     example: dict[str, Any] | None = None
     hint: str | None = field(default=None, repr=False)
-    # For a reversal: the example with more of the attribute.
     counterpart: dict[str, Any] | None = field(default=None, repr=False)
 
     @property
     def code(self) -> str | None:
+        """The message's stable code, which is the same in every language."""
         return code_of(self.message)
 
     def to_dict(self) -> dict[str, Any]:
+        """The finding in plain values, as `check --format json` writes it.
+
+        Example:
+            >>> from ruleengine import parse
+            >>> from ruleengine.check import check
+            >>> check(parse("IF age < 25 THEN risk IS high"))[0].to_dict()["example"]
+            {'age': 25}
+        """
         return {
             "kind": self.kind,
             "code": self.code,
@@ -147,14 +155,22 @@ class Change:
     new: dict[str, Any] = field(default_factory=dict)
     old_rules: tuple[str, ...] = ()
     new_rules: tuple[str, ...] = ()
-    # There are further kinds of change to this attribute, which are not listed.
     more: bool = False
 
     @property
     def code(self) -> str | None:
+        """The message's stable code, which is the same in every language."""
         return code_of(self.message)
 
     def to_dict(self) -> dict[str, Any]:
+        """The change in plain values, as `diff --format json` writes it.
+
+        Example:
+            >>> from ruleengine import parse
+            >>> from ruleengine.check import diff
+            >>> diff(parse("ALWAYS fee = 5"), parse("ALWAYS fee = 6"))[0].to_dict()["new"]
+            {'fee': 6}
+        """
         fields = {name: plain_value(value) for name, value in vars(self).items()}
         return fields | {"message": translated(self.message), "code": self.code}
 

@@ -19,7 +19,7 @@ from ruleengine.core import make, nodes
 from ruleengine.core.cycles import SettledCycle
 from ruleengine.core.matches import contenders_for
 from ruleengine.core.reader import Contender
-from ruleengine.core.settled import Settled
+from ruleengine.core.settled import Refusal, Settled
 from ruleengine.core.steps import SettledStep
 from ruleengine.core.strategies import depth_read
 from ruleengine.language.ast import Strategy
@@ -71,7 +71,10 @@ class Runs:
                 self.cells[slot] = cell_of(self._about(plan.slots[slot]), cell)
         for branch in sorted(self.step_of, key=lambda branch: branch.position):
             self.branches_of[branch.rule].append(branch)
-        self.refused = values.any(*map(space.refusals, plan.attributes))
+        mixed_offsets = (
+            mapper.formula(each.condition) for each in self.core.faults if isinstance(each, Refusal)
+        )
+        self.refused = values.any(*map(space.refusals, plan.attributes), *mixed_offsets)
         self.fails = values.any(self.refused, *(result.fails for result in self.settled.values()))
 
     def _about(self, attribute: Attribute) -> Row:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruleengine.check.open_kinds import named_groups
+from ruleengine.check.symbolic.instants import mark_of
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold
@@ -25,6 +26,8 @@ def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
     """Whether these rules still load, and each attribute is read, given, spelled and settled as before."""
     old, new = plan_of(old.rules), plan_if_valid(rules)
     if new is None or _steps(old) != _steps(new) or not _conclusions(new) <= _conclusions(old):
+        return False
+    if _instants(old) != _instants(new):
         return False
     used = [one for one in new.attributes if one.read or one in new.concluded]
     groups = {key for key in named_groups(old) if any(one.name in key[0] for one in used)}
@@ -48,6 +51,18 @@ def same_shape(old: Plan, rules: ast.RuleSet) -> bool:
 def _spellings(attribute: Attribute, copied: bool) -> list[str]:
     """The words that matter even if no rule needs them: they respell text that is copied or compared, or a given boolean."""
     return [w for w in attribute.vocabulary if copied or (attribute.read and fold(w) in BOOLEAN_SPELLINGS)]
+
+
+def _instants(plan: Plan) -> set[tuple[frozenset[Any], ...]]:
+    """Instants that are compared must all have an offset, or none: that includes the constants."""
+    return {
+        (
+            frozenset(plan.slots[slot].name for slot in group.slots),
+            frozenset(mark_of(constant) > 0 for constant in group.constants),
+        )
+        for group in plan.instants
+        if len(group.slots) > 1 or group.constants
+    }
 
 
 def _traits(attribute: Attribute) -> tuple[Any, ...]:

@@ -17,6 +17,7 @@ from ruleengine.check.clauses import Clause, clause_of, joined
 from ruleengine.check.editor import Editor, RuleEdits
 from ruleengine.check.limits import Clock, Undecided
 from ruleengine.check.open_kinds import variants
+from ruleengine.check.probabilities import ProbabilityGuard
 from ruleengine.check.prover import Prover, plan_for
 from ruleengine.check.shape import same_shape
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
@@ -28,11 +29,12 @@ from ruleengine.plan.model import Cycle
 
 
 @collector_paused()
-def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSet:
+def simplify(rules: ast.RuleSet, *, probabilities: bool = True, time_limit: float | None = 60) -> ast.RuleSet:
     """A shorter ruleset that gives the same results. Rules that stay keep their place in the file.
 
     Args:
         rules: The ruleset.
+        probabilities: Whether the probabilities of classes must stay too. If not, learned rules get much shorter.
         time_limit: The most seconds to spend, or None for no limit.
 
     Example:
@@ -46,9 +48,9 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
         while True:
             (first,), *others = islice(variants(plan), 2)
             prover = Prover(first, clock, overrides=True, items=None)
-            shorter = _Pass(prover, thorough=bool(others)).run()
+            shorter = _Pass(prover, probabilities, thorough=bool(others)).run()
             if shorter is not plan.rules and not others and not same_shape(plan, shorter):
-                shorter = _Pass(prover, thorough=True).run()
+                shorter = _Pass(prover, probabilities, thorough=True).run()
             if shorter is plan.rules:
                 break
             plan = plan_for(shorter)
@@ -62,9 +64,10 @@ def simplify(rules: ast.RuleSet, *, time_limit: float | None = 60) -> ast.RuleSe
 
 
 class _Pass:
-    def __init__(self, prover: Prover, *, thorough: bool) -> None:
+    def __init__(self, prover: Prover, probabilities: bool, *, thorough: bool) -> None:
         self._prover, self._runs, self._values = prover, prover.runs, prover.values
         self._editor = Editor(prover, thorough=thorough)
+        self._guard = ProbabilityGuard(prover) if probabilities else None
         self._rules = prover.plan.rules.rules
         self._clauses: dict[int, Clause | None] = {}
         self._widened: set[int] = set()
@@ -102,6 +105,8 @@ class _Pass:
         branches = sorted(step.branches, key=lambda branch: (branch.source.default, branch.position))
         kept = [branch for branch in branches if branch.rule in clauses]
         doubtful = {branch.rule for branch in kept if figures.resting_on_others(branch.source)}
+        # The guard has proven that these still decide the same rows.
+        doubtful = {rule for rule in doubtful if not self._counts_give_probability(rule)}
         if len(defaults := [branch.rule for branch in kept if branch.source.default]) > 1:
             doubtful -= {rule for rule in defaults if self._counts_decide(rule)}
         if self._prover.plan.lists:
@@ -120,13 +125,23 @@ class _Pass:
         steps = (self._runs.step_of[branch] for branch in self._runs.branches_of[rule])
         return any(figures.counts_decide(self._rules[rule], step.strategy) for step in steps)
 
+    def _counts_give_probability(self, rule: int) -> bool:
+        return self._guard is not None and self._guard.reads_counts(rule)
+
     def _try(self, edits: RuleEdits) -> bool:
         self._prover.clock.tick()
-        if any(self._counts_decide(rule) and self._widens(rule, clause) for rule, clause in edits.items()):
-            return False
+        for rule, clause in edits.items():
+            if (self._counts_decide(rule) or self._counts_give_probability(rule)) and self._widens(
+                rule, clause
+            ):
+                return False
         try:
             if self._editor.matters(edits):
                 return False
+            if self._guard and self._guard.is_needed:
+                if self._guard.moved_by(formulas := self._editor.as_formulas(edits)):
+                    return False
+                self._guard.accept(formulas)
         except Undecided:
             return False
         self._editor.accept(edits)

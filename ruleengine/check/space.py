@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -16,6 +17,13 @@ from ruleengine.check.lists import (
     put,
 )
 from ruleengine.check.survey import Input, find_texts, paired, survey
+from ruleengine.check.symbolic.instants import (
+    NO_OFFSET,
+    WITH_OFFSET,
+    offset_variable,
+    with_offset,
+    without_offset,
+)
 from ruleengine.check.symbolic.items import Path
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
@@ -24,6 +32,7 @@ from ruleengine.check.symbolic.values import Values, cells_at, cells_where
 from ruleengine.check.symbolic.variables import (
     MISSING,
     MOST_VALUES_ONE_BY_ONE,
+    PLACES,
     SPANS,
     Edge,
     Flag,
@@ -113,6 +122,7 @@ class Space:
         self.ordinary = values.all(
             self.complete,
             *map(self._plainly_spelled, self.inputs),
+            *(values.within(each.offset, NO_OFFSET) for each in self.inputs if each.offset),
             *(values.no(self.present(each)) for each in self.inputs if self._is_spare(each)),
         )
 
@@ -201,6 +211,8 @@ class Space:
     def by_path(self, point: Point) -> Facts:
         def plain(given: Input, value: Any) -> Any:
             if isinstance(given.variable, Quantity):
+                if given.variable.kind is Kind.DATETIME:
+                    value = with_offset(value, point(given.offset) if given.offset else 0.0)
                 return shown(given.variable.kind, value)
             return value.text(point) if isinstance(value, Word) else value
 
@@ -245,17 +257,20 @@ class Space:
 
     def _quantity(self, given: Input, users: list[Attribute], optional: bool) -> Quantity:
         kind = users[0].kind or Kind.NUMBER
-        whole = kind in SPANS or all(user.whole for user in users)
+        places = PLACES.get(kind, 0 if all(user.whole for user in users) else None)
         points = [number for number in given.named if isinstance(number, float)]
+        if kind is Kind.DATETIME:
+            given.offset = offset_variable(given.users.items(), [*points, *(n for n, _ in given.edges)])
         limits: list[Edge] = []
         for low, high in (user.bounds for user in users if user.bounds):
-            limits += [(low, False), (high, True)]
-            if whole and high - low < MOST_VALUES_ONE_BY_ONE:
+            limits += [(without_offset(kind, low), False), (without_offset(kind, high), True)]
+            if places == 0 and high - low < MOST_VALUES_ONE_BY_ONE:
                 points += map(float, range(math.ceil(low), math.floor(high) + 1))
         if kind in SPANS:
             limits += zip(SPANS[kind], (False, True), strict=True)
         edges = given.edges + [(point, above) for point in points for above in (False, True)]
-        variable = Quantity(kind, whole, edges, limits, optional=optional)
+        edges = [(without_offset(kind, number), above) for number, above in edges]
+        variable = Quantity(kind, places, edges, limits, optional=optional)
         allowed = MISSING
         for user in users:
             allowed |= _allowed_cells(variable, user)
@@ -299,6 +314,8 @@ class Space:
                 value = values.by_cell(
                     variable, {c: values.constant(kind, variable.ends(c)[0]) for c in cells}
                 )
+            if given.offset:
+                value = values.apply(WITH_OFFSET, (values.input(variable), values.input(given.offset)), kind)
             if attribute.whole and not variable.whole:
                 refused = values.any(
                     refused,
@@ -383,8 +400,11 @@ def _reading(attribute: Attribute, choice: Any) -> Any:
 
 def _allowed_cells(variable: Quantity, attribute: Attribute) -> int:
     cells = ~MISSING
-    for low, high in filter(None, (attribute.bounds, SPANS.get(variable.kind))):
+    plain = partial(without_offset, variable.kind)
+    for low, high in filter(
+        None, (attribute.bounds and map(plain, attribute.bounds), SPANS.get(variable.kind))
+    ):
         cells &= (cells_where(variable, ">=", low) or 0) & (cells_where(variable, "<=", high) or 0)
     if attribute.closed:
-        cells &= cells_at(variable, map(float, attribute.listed))
+        cells &= cells_at(variable, (plain(float(each)) for each in attribute.listed))
     return cells

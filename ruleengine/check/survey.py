@@ -20,6 +20,7 @@ from ruleengine.check.symbolic.items import MOST_ROWS, Path
 from ruleengine.check.symbolic.variables import (
     Edge,
     Flag,
+    Quantity,
     Variable,
 )
 from ruleengine.check.texts import (
@@ -57,6 +58,8 @@ class Input:
     # What it gives a value to, and in which item. Its `users` are named by that path.
     place: tuple[Attribute, Path] | None = None
     variable: Variable = field(init=False)
+    # For an instant that may have an offset: its mark.
+    offset: Quantity | None = None
     # For a list: whether it holds each value.
     members: dict[Any, Flag] = field(default_factory=dict)
 

@@ -20,6 +20,7 @@ _RISING = frozenset(
         "ceil",
         "truncate",
         "as_date",
+        "with_offset",
         "year",
         "sqrt",
         "ln",

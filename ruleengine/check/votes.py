@@ -38,7 +38,8 @@ class EditedVote:
             self.acts[side, symbolic.branch] = values.unless(heard, twin.holds if twin else FALSE)
         doubts = (values.unless(symbolic.may_hold, symbolic.holds) for _, symbolic in edited)
         tie = self._tie_among(runs[0], steps[0], self._overtaken(old, new))
-        self.at_stake = values.any(*self.acts.values(), *doubts, tie)
+        self.votes_differ = values.any(*self.acts.values(), *doubts)
+        self.at_stake = values.any(self.votes_differ, tie)
 
     def _overtaken(self, old: Sequence[SymbolicBranch], new: Sequence[SymbolicBranch]) -> set[Branch]:
         """The old rules that have changed places with another."""

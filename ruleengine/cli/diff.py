@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("new", metavar="NEW", help="the rules after it")
     proofs.add_report_options(parser, "report instead which cases of this table or log change, and why")
     parser.add_argument("--by", metavar="COLUMN", help="with --data, a column that splits the counts")
+    parser.add_argument("--ignore-probabilities", action="store_true", help="compare only the conclusions")
 
 
 def run(arguments: Namespace) -> int:
@@ -31,7 +32,13 @@ def run(arguments: Namespace) -> int:
 
 
 def _prove(old: RuleSet, new: RuleSet, arguments: Namespace) -> int:
-    changes = diff(old, new, time_limit=arguments.time_limit, items=arguments.items)
+    changes = diff(
+        old,
+        new,
+        probabilities=not arguments.ignore_probabilities,
+        time_limit=arguments.time_limit,
+        items=arguments.items,
+    )
     if proofs.wants_json(arguments):
         proofs.write_json([change.to_dict() for change in changes], arguments)
     else:

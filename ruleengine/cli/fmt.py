@@ -34,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     edits.add_argument(
         "--upgrade", action="store_true", help="also spell out what rules that are refused as misleading mean"
     )
+    parser.add_argument(
+        "--ignore-probabilities",
+        action="store_true",
+        help="with --simplify, let probabilities change, which makes learned rules much shorter",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -83,7 +88,8 @@ def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:
         from ruleengine.check import simplify
 
         _refuse_included(path, arguments.rules)
-        return rewrite_text(text, path, simplify(load(path)), arguments.lang)
+        shorter = simplify(load(path), probabilities=not arguments.ignore_probabilities)
+        return rewrite_text(text, path, shorter, arguments.lang)
     return format_text(text, str(path), arguments.lang)
 
 

@@ -116,7 +116,7 @@ def _columns(engine: Engine, names: list[str]) -> _Columns:
         slips = [column for column in unread if is_slip(fold(attribute.name), fold(column))]
         if slips and attribute.name not in columns.expected.values():
             raise RuleError(
-                msg("no rule concludes {slips}", slips=slips[0]),
+                msg("no rule concludes {name}", name=slips[0]),
                 hint=msg("did you mean {attribute}?", attribute=attribute.name),
             )
     # This refuses a mistyped input.

@@ -8,6 +8,7 @@ from pprint import pformat
 
 import ruleengine
 from ruleengine.language.ast import RuleSet
+from ruleengine.plan.classes import with_classes
 from ruleengine.plan.model import Given
 
 WORDS = ["rojo", "verde", "azul"]
@@ -178,6 +179,22 @@ def run(engine, facts):
         return engine.run(facts)
     except ruleengine.RuleError:
         return None
+
+
+def _probabilities(rules, every_record, other):
+    """Those between 0 and 1, of each attribute that has classes in the other rules too."""
+    engine = ruleengine.Engine(rules)
+    names = {*with_classes(engine.plan, True)} & {*with_classes(ruleengine.Engine(other).plan, True)}
+    runs = (run(engine, facts) for facts in every_record if names)
+    return [
+        result
+        and {(name, one): p for name in names for one, p in result.probabilities(name).items() if 0 < p < 1}
+        for result in runs
+    ]
+
+
+def same_probabilities(old, new, every_record):
+    return _probabilities(old, every_record, new) == _probabilities(new, every_record, old)
 
 
 def results(rules, every_record):

@@ -115,7 +115,11 @@ def test_diff_is_empty_just_when_brute_force_finds_no_change(seed):
     old = brute.small_ruleset(seed)
     new, every = brute.mutated(old, seed), brute.records(old)
     changes = diff(old, new)
-    assert bool(changes) == (brute.results(old, every) != brute.results(new, every))
+    if brute.results(old, every) == brute.results(new, every):
+        assert bool(changes) != brute.same_probabilities(old, new, every)
+        assert not any(brute.same_probabilities(old, new, [change.example]) for change in changes)
+        return
+    assert changes
     for change in changes:
         before, after = (brute.results(rules, [change.example])[0] for rules in (old, new))
         assert before != after
@@ -126,8 +130,10 @@ def test_diff_is_empty_just_when_brute_force_finds_no_change(seed):
 @given(seeds)
 def test_simplify_keeps_every_result_and_leaves_no_rule_to_drop(seed):
     rules = brute.small_ruleset(seed)
-    shorter, every = simplify(rules), brute.records(rules)
-    before = brute.results(rules, every)
+    shorter, every = simplify(rules, probabilities=False), brute.records(rules)
+    before, careful = brute.results(rules, every), simplify(rules)
+    assert brute.results(careful, every) == before
+    assert brute.same_probabilities(careful, rules, every)
     assert brute.results(ruleengine.parse(str(shorter)), every) == before
     # A rule stays if all that it changes is hidden by a later error.
     for name in shorter.names if None not in before else ():
@@ -143,7 +149,7 @@ def test_no_typed_value_or_given_conclusion_contradicts_a_proof(seed, loose):
     assert not brute.disagree(rules, simplify(rules), every)
 
     edited = brute.mutated(rules, seed)
-    changes = diff(rules, edited)
+    changes = diff(rules, edited, probabilities=False)
     assert "undecided" not in {change.kind for change in changes}
     assert changes or not brute.disagree(rules, edited, every)
     for change in changes:

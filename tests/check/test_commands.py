@@ -198,3 +198,13 @@ def test_the_solvers_are_loaded_only_when_needed():
 def test_a_gap_that_follows_from_another_points_at_its_cause(cli, write):
     out = cli("check", write("a.rules", "SI peso > 1 ENTONCES base = 5\nSIEMPRE total = base * 2"))[1]
     assert "hint: see that base gets a value" in out.partition("no conclusion for total")[2]
+
+
+def test_probabilities_count_unless_they_are_ignored(cli, write):
+    text = "IF x > 2 THEN z IS a WITH confidence = 0.9\nIF x > 1 THEN z IS a\nDEFAULT z IS b\n"
+    old, new = write("a.rules", text), write("b.rules", text)
+    assert cli("fmt", new, "--simplify")[0] == cli("diff", old, new)[0] == 0
+    assert cli("fmt", new, "--simplify", "--ignore-probabilities")[0] == 0
+    status, out, _ = cli("diff", old, new)
+    assert (status, out.splitlines()[0]) == (1, "changed: P(z=a) 0.9 → 1")
+    assert cli("diff", old, new, "--ignore-probabilities")[0] == 0

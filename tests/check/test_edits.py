@@ -93,8 +93,8 @@ def test_a_change_of_a_vote_names_the_edited_rule_though_it_never_fires(edit, ex
     assert (change.old_rules, change.new_rules) == rules
 
 
-def test_a_weight_that_tips_no_vote_changes_nothing():
-    assert diff(parse(VOTE.format(5, 1)), parse(VOTE.format(5, 0.5))) == []
+def test_a_weight_that_tips_no_vote_changes_no_conclusion():
+    assert diff(parse(VOTE.format(5, 1)), parse(VOTE.format(5, 0.5)), probabilities=False) == []
 
 
 def test_a_learned_vote_is_settled_after_an_edit(public_data):
@@ -221,7 +221,7 @@ def test_simplify_keeps_places_and_drops_counts_that_are_no_longer_true():
         "OPCIONAL *\nSI x < 5 ENTONCES c es a CON cobertura = 4\nSI x < 1 ENTONCES c es b\n"
         "SI x >= 5 Y x < 9 ENTONCES c es b CON confianza = 0.5, cobertura = 3"
     )
-    kept = [(rule.place.line, dict(rule.figures)) for rule in simplify(rules).rules]
+    kept = [(rule.place.line, dict(rule.figures)) for rule in simplify(rules, probabilities=False).rules]
     assert kept == [(2, {"coverage": 4}), (4, {})]
 
 
@@ -255,7 +255,9 @@ def test_simplify_keeps_places_and_drops_counts_that_are_no_longer_true():
     ],
 )
 def test_simplify_leaves_only_figures_that_are_still_true(text, shorter):
-    assert simplify(parse("OPCIONAL * " + text)) == parse("OPCIONAL * " + (shorter or text))
+    assert simplify(parse("OPCIONAL * " + text), probabilities=False) == parse(
+        "OPCIONAL * " + (shorter or text)
+    )
 
 
 def test_simplify_out_of_time_warns_and_changes_nothing():
@@ -267,7 +269,7 @@ def test_simplify_out_of_time_warns_and_changes_nothing():
 def test_a_simplified_tree_decides_its_table_alike(public_data):
     frame = read_frame(public_data / "tables" / "lymph.arff").frame
     rules = make_learner("c45").learn(pose_table(build_table(frame)))
-    shorter = simplify(rules)
+    shorter = simplify(rules, probabilities=False)
     assert len(str(shorter)) < len(str(rules)) * 0.8
-    assert diff(rules, shorter) == []
+    assert diff(rules, shorter, probabilities=False) == diff(rules, simplify(rules)) == []
     assert ruleengine.Engine(shorter).run_table(frame).equals(ruleengine.Engine(rules).run_table(frame))

@@ -4,7 +4,6 @@ import random
 import re
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 
@@ -17,7 +16,6 @@ from ruleengine.check.search.samples import samples_at, samples_near
 from ruleengine.check.search.smt import Smt
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.symbolic.logic import HIDDEN
-from ruleengine.language.functions import AS_DATE
 from tests.check import brute
 from tests.engine.strategies import ALL, random_records, rulesets, seeds
 
@@ -44,15 +42,6 @@ def claims(prover, outcome):
         yield f"{branch.name} fired", fired, branch in outcome.fired
 
 
-def within_the_calendar(prover, samples):
-    """Proofs assume that no computed date leaves the calendar, so the samples where one does are left out."""
-    within = np.ones(SAMPLES, bool)
-    for node in prover.values._nodes.values():
-        if node.data is AS_DATE:
-            within &= np.isfinite(samples.where(node))
-    return np.flatnonzero(within).tolist()
-
-
 @settings(max_examples=80)
 @given(rulesets(ALL))
 def test_formulas_agree_with_the_engine(rules):
@@ -61,7 +50,7 @@ def test_formulas_agree_with_the_engine(rules):
     samples = samples_near(
         [symbolic.holds for symbolic in prover.runs.symbolic.values()], SAMPLES, prover.values
     )
-    for sample in within_the_calendar(prover, samples):
+    for sample in range(SAMPLES):
         facts = prover.space.facts(samples.point(sample))
         for claim, formula, truth in claims(prover, prover.run(facts)):
             assert formula.traits & HIDDEN or bool(samples.where(formula) >> sample & 1) == truth, (

@@ -59,6 +59,7 @@ def test_diff_of_an_edited_vote(seed):
     reweighed = replace(old.rules[0], figures=(("weight", random.Random(seed).choice(WEIGHTS) + 0.0),))
     new = brute.mutated(old, seed) if seed % 4 else replace(old, rules=(reweighed, *old.rules[1:]))
     every = brute.records(old)
-    changes = diff(old, new)
+    changes = diff(old, new, probabilities=False)
+    assert changes or bool(diff(old, new)) != brute.same_probabilities(old, new, every)
     assert bool(changes) == (brute.results(old, every) != brute.results(new, every))
     assert all(change.kind == "changed" for change in changes)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ruleengine.check.search.smt import LastBitSmt, Smt
 
 # Runs the engine, and tells whether the facts show what is sought.
-Confirm = Callable[[Facts], bool]
+Confirm = Callable[[Facts], object]
 
 NO_EXAMPLE = msg("its arithmetic has no proof, and no example was found")
 NOT_WORKED_OUT = msg("it depends on a nearest rule or on a large cycle")
@@ -290,7 +290,7 @@ def _sees_last_bits(formula: Node) -> bool:
     seen: set[Node] = set()
     for node in bottom_up(formula, seen, lambda node: node.parts if node.traits & ARITHMETIC else ()):
         seen.add(node)
-        inputs = [part.data for part in node.parts if part.operation == "input" and not part.data.whole]
+        inputs = [part.data for part in node.parts if part.operation == "input" and part.data.places is None]
         if any(any(number for number, _ in each.edges) for each in inputs):
             return True
         if inputs and node.operation in ("<", "=") and all(p.operation == "input" for p in node.parts):
@@ -319,7 +319,7 @@ def _plainer(variable: Variable, value: Any) -> Iterator[Any]:
         yield variable.usual(cell)
         size = math.floor(math.log10(abs(value))) if value else 0
         for digits in (1, 2, 3, 4, 5, 6, 8, 15):
-            unit = 10.0 ** max(size + 1 - digits, 0 if variable.whole else -300)
+            unit = 10.0 ** max(size + 1 - digits, -300 if variable.places is None else -variable.places)
             for near in dict.fromkeys(
                 (round(value / unit), math.floor(value / unit), math.ceil(value / unit))
             ):

@@ -166,8 +166,10 @@ class Smt:
     def _variable(self, variable: Variable) -> Any:
         """A quantity is its number. Any other variable is a number whose whole part is its cell."""
         if variable not in self._variables:
-            whole = isinstance(variable, Quantity) and variable.whole
-            term = z3.ToReal(z3.FreshInt(ctx=self._context)) if whole else z3.FreshReal(ctx=self._context)
+            term = z3.FreshReal(ctx=self._context)
+            if isinstance(variable, Quantity) and variable.places is not None:
+                steps = z3.ToReal(z3.FreshInt(ctx=self._context))
+                term = steps / 10**variable.places if variable.places else steps
             missing = z3.FreshBool(ctx=self._context)
             self._variables[variable] = term, missing, 0
             self._variables[variable] = term, missing, self._require(self._within(variable, variable.domain))
@@ -264,7 +266,7 @@ class LastBitSmt(Smt):
         self._upwards: dict[Variable, Any] = defaultdict(lambda: z3.FreshBool(ctx=self._context))
 
     def _leans(self, variable: Variable, *, up: bool) -> Any:
-        if not isinstance(variable, Quantity) or variable.whole:
+        if not isinstance(variable, Quantity) or variable.places is not None:
             return self._terms[FALSE]
         way = self._upwards[variable] if up else self._no(self._upwards[variable])
         return self._all([self._is_moved[variable], way, self._variables[variable][0] != 0])

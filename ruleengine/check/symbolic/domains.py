@@ -11,7 +11,6 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.values import Values
 from ruleengine.language.arithmetic import Numbers
 from ruleengine.language.functions import EXPONENTIAL, FUNCTIONS, POWER, Function
-from ruleengine.language.values import Kind
 from ruleengine.plan.model import Relation
 
 
@@ -83,7 +82,7 @@ class _Trace:
 
 
 def where_defined(values: Values, function: Function, arguments: Sequence[Node]) -> Node:
-    """Overflow is left out, and so is the last step to a date, which keeps it within the calendar."""
+    """Numbers are taken never to overflow."""
     if function.safe:
         return TRUE
     trace = _Trace(values)
@@ -105,4 +104,4 @@ def where_defined(values: Values, function: Function, arguments: Sequence[Node])
     scales = set(values.scales)
     function.apply(numbers, *(_Traced(trace, argument) for argument in arguments))
     values.scales = scales
-    return values.all(*trace.needs[: -1 if function.gives is Kind.DATE else None])
+    return values.all(*trace.needs)

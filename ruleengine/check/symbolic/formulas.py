@@ -11,6 +11,7 @@ from operator import attrgetter
 from typing import Any
 
 from ruleengine.check.symbolic.domains import where_defined
+from ruleengine.check.symbolic.instants import WITH_OFFSET
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.terms import Term
 from ruleengine.check.symbolic.values import RECURRING, ROUNDED, SUMMED, Values
@@ -18,7 +19,8 @@ from ruleengine.check.texts import Word
 from ruleengine.core import nodes
 from ruleengine.core.evaluation import Strict, work_out
 from ruleengine.core.graph import operands
-from ruleengine.language.functions import MOMENT, NEGATE, OFFSET_MARK, POWER
+from ruleengine.language.arithmetic import FLOATS
+from ruleengine.language.functions import MOMENT, NEGATE, OFFSET_MARK, POWER, Function
 from ruleengine.language.values import Kind
 
 Arithmetic = nodes.Sum | nodes.Product | nodes.Apply
@@ -33,10 +35,8 @@ def is_arithmetic(node: nodes.Value) -> bool:
 
 def calculated(values: Values, node: Arithmetic, term: Callable[[nodes.Value], Term]) -> Term:
     if isinstance(node, nodes.Apply) and node.function in (MOMENT, OFFSET_MARK):
-        # Given instants are whole seconds with no offset.
-        instant = term(node.operands[0])
-        if instant.value.operation == "input":
-            return instant if node.function is MOMENT else Term(instant.known, values.number(0.0))
+        instant, part = term(node.operands[0]), partial(_part_of_instant, values, node.function)
+        return Term(instant.known, values.map(instant.value, node.function, part))
     if not _is_unfinished(node):
         leaves = {leaf: term(leaf) for leaf in _leaves(node)}
         if values.are_few(*(each.value for each in leaves.values())):
@@ -45,6 +45,18 @@ def calculated(values: Values, node: Arithmetic, term: Callable[[nodes.Value], T
     parts = [_as_used(values, node, *pair) for pair in zip(node.operands, terms, strict=True)]
     value, defined = _applied(values, node, parts)
     return Term(values.all(defined, *(each.known for each in terms)), value)
+
+
+def _part_of_instant(values: Values, part: Function, instant: Node) -> Node:
+    """Its moment or its mark. Those of a given instant are variables, so their tests take no arithmetic."""
+    kind = part.gives or Kind.NUMBER
+    if instant.operation == "constant":
+        return values.constant(kind, part.apply(FLOATS, instant.data[1]))
+    if instant.data is WITH_OFFSET:
+        return instant.parts[part is OFFSET_MARK]
+    if instant.operation == "input" and not instant.data.hidden:
+        return instant if part is MOMENT else values.number(0.0)
+    return values.apply(part, [instant], kind)
 
 
 def _leaves(node: nodes.Value) -> Iterator[nodes.Value]:

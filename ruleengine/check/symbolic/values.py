@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from ruleengine.check.limits import Clock
+from ruleengine.check.symbolic.instants import WITH_OFFSET, mark_of, without_offset
 from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Logic, Node, bottom_up
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, cells_in, decimals
 from ruleengine.language.values import Kind
@@ -79,7 +80,7 @@ class Values(Logic):
             node.shape = COMPUTED | KIND_BITS[kind]
             return node
         if key not in self._unknown:
-            variable = Quantity(kind, kind is not Kind.NUMBER, (), (), optional=False)
+            variable = Quantity(kind, 0 if kind is Kind.DATE else None, (), (), optional=False)
             variable.hidden = True
             self._unknown[key] = self.input(variable)
         return self._unknown[key]
@@ -316,6 +317,9 @@ class Values(Logic):
             return self.within(leaf.data, cells)
         if leaf.operation == "unknown":
             return self.hidden((leaf, constant))
+        if leaf.data is WITH_OFFSET and relation == "=":
+            seconds = self.constant(Kind.DATETIME, without_offset(Kind.DATETIME, number))
+            return self.all(*map(self.equals, leaf.parts, (seconds, self.number(mark_of(number)))))
         self.scales.add(abs(number))
         if leaf.data == "held":
             # Rounding to 15 digits takes no value across a shorter constant.

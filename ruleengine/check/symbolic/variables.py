@@ -18,9 +18,11 @@ MOST_VALUES_ONE_BY_ONE = 32
 # The least and the greatest that can be given, and an ordinary value: 15 January 2024, at noon.
 SPANS = {
     Kind.DATE: (FIRST_DAY, LAST_DAY),
-    Kind.DATETIME: (FIRST_DAY * SECONDS_IN_A_DAY, (LAST_DAY + 1) * SECONDS_IN_A_DAY - 1),
-    Kind.TIME: (0.0, SECONDS_IN_A_DAY - 1),
+    Kind.DATETIME: (FIRST_DAY * SECONDS_IN_A_DAY, (LAST_DAY + 1) * SECONDS_IN_A_DAY - 0.001),
+    Kind.TIME: (0.0, SECONDS_IN_A_DAY - 0.001),
 }
+# The decimals that a value of each kind can have.
+PLACES = {Kind.DATE: 0, Kind.DATETIME: 3, Kind.TIME: 3}
 _ORDINARY = {Kind.DATE: 19_737.0, Kind.DATETIME: 19_737.5 * SECONDS_IN_A_DAY, Kind.TIME: SECONDS_IN_A_DAY / 2}
 
 # A number, and whether the cell that it starts begins just above it.
@@ -75,17 +77,23 @@ class Flag(Variable):
 
 
 class Quantity(Variable):
-    """A number or a date. Cell `k` runs from `cuts[k - 2]` up to `cuts[k - 1]`, which it leaves out."""
+    """A number, a date, a time or the moment of an instant.
+
+    Cell `k` runs from `cuts[k - 2]` up to `cuts[k - 1]`, which it leaves out.
+    """
 
     def __init__(
-        self, kind: Kind, whole: bool, edges: Iterable[Edge], limits: Iterable[Edge], *, optional: bool
+        self, kind: Kind, places: int | None, edges: Iterable[Edge], limits: Iterable[Edge], *, optional: bool
     ) -> None:
-        """`edges` are thresholds that rules test, and `limits` the ends of what may be given."""
-        self.kind, self.whole = kind, whole
+        """`edges` are thresholds that rules test, and `limits` the ends of what may be given.
+
+        A value has at most `places` decimals, or any number of them if that is None.
+        """
+        self.kind, self.places, self.whole = kind, places, places == 0
         self._tested = {self.cut(edge): edge for edge in edges}
         by_cut = {self.cut(edge): edge for edge in limits} | self._tested
         self.cuts = sorted(by_cut)
-        self.edges = [(cut, False) if whole else by_cut[cut] for cut in self.cuts]
+        self.edges = [(cut, False) if self.whole else by_cut[cut] for cut in self.cuts]
         self._position = {cut: position for position, cut in enumerate(self.cuts)}
         self._usual: dict[int, float] = {}
         super().__init__(range(len(self.cuts) + 1), optional=optional)
@@ -93,6 +101,10 @@ class Quantity(Variable):
     def cut(self, edge: Edge) -> float:
         """The least value that lies beyond the edge."""
         number, above = edge
+        if self.places:
+            nearest = round(number, self.places)
+            is_beyond = nearest > number or (nearest == number and not above)
+            return nearest if is_beyond else shifted(nearest, 1, self.places)
         least = math.nextafter(number, math.inf) if above else number
         return float(math.ceil(least)) if self.whole and least % 1 > 0 else least
 
