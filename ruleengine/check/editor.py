@@ -25,6 +25,7 @@ from ruleengine.check.outcome import Outcome
 from ruleengine.check.overlaps import Box, NeedsSolverError, Overlaps
 from ruleengine.check.prover import Prover
 from ruleengine.check.run_formulas import Result, SymbolicBranch
+from ruleengine.check.search.finder import Confirm
 from ruleengine.check.shape import plan_if_valid
 from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
 from ruleengine.check.symbolic.values import Values
@@ -47,7 +48,7 @@ Edits = Mapping[Branch, Condition | None]
 # The same holds for the tallies of a vote.
 _MOST_RIVALS = 64
 _MOST_SAMPLES_TRIED = 2
-_FEW_RULES, _FEW_UPDATES = 3, 16
+_FEW_RULES, _FEW_UPDATES, _FEW_IN_A_CYCLE = 3, 16, 12
 
 
 class Editor:
@@ -114,6 +115,8 @@ class Editor:
                     return True
                 del by_step[step]
         if any(self._shows_on_a_sample(step, own, stops) for step, own in by_step.items()):
+            return True
+        if any(self._shows_in_a_run(step, own, confirm) for step, own in by_step.items()):
             return True
         questions = (question for step, own in by_step.items() for question in self._questions(step, own))
         doubt = None
@@ -275,6 +278,16 @@ class Editor:
             if any(met([change]) for change in self._changes_among(contenders, moved, step, edits)):
                 return True
         return False
+
+    def _shows_in_a_run(self, step: Step | Cycle, edits: Edits, confirm: Confirm) -> bool:
+        """Loading the edited rules and running a few samples is far cheaper than settling a long cycle again."""
+        if not isinstance(step, Cycle) or len(step.branches) <= _FEW_IN_A_CYCLE:
+            return False
+        branch = next(iter(edits))
+        moves = self._runs.fired[branch]
+        if edits[branch] is not None:
+            moves = self._values.differ(self._now[branch].holds, self._edited(self._now[branch], edits).holds)
+        return self._prover.finder.sampled_example(moves, confirm) is not None
 
     @cached_property
     def _has_hidden(self) -> bool:

@@ -10,6 +10,7 @@ from functools import partial
 from itertools import product
 from typing import Any
 
+from ruleengine.check.limits import Undecided
 from ruleengine.check.lists import (
     MOST_ITEMS,
     containers,
@@ -24,7 +25,7 @@ from ruleengine.check.symbolic.instants import (
     with_offset,
     without_offset,
 )
-from ruleengine.check.symbolic.items import Path
+from ruleengine.check.symbolic.items import MOST_ROWS, Path
 from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.mapping import Mapper
 from ruleengine.check.symbolic.terms import Items, Term
@@ -47,6 +48,7 @@ from ruleengine.check.texts import (
 from ruleengine.engine.conversion import apparent_kind, convert, kind_for
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.functions import FUNCTIONS
+from ruleengine.language.messages import msg
 from ruleengine.language.values import BOOLEAN_SPELLINGS, Kind, fold, shown
 from ruleengine.plan.model import Attribute, Given, OpenGroup, Plan
 
@@ -167,6 +169,14 @@ class Space:
         paths: list[Path] = [()]
         for each in containers(first):
             paths = [(*path, place) for path in paths for place in range(self.length(each, path))]
+            if len(paths) > MOST_ROWS:
+                raise Undecided(
+                    msg(
+                        "{attribute} would have more than {most:,} items in all",
+                        attribute=name_at(each),
+                        most=MOST_ROWS,
+                    )
+                )
         for path in paths:
             users = {plan: self._at(attribute, path) for plan, attribute in given.users.items()}
             copy = (

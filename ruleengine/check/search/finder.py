@@ -186,14 +186,17 @@ class Finder:
         points = (point_near(guide, self._chance) for _ in range(_MOST_TRIES if guide is not FALSE else 0))
         return self._first_confirmed(points, confirm)
 
+    def sampled_example(self, formula: Node, confirm: Confirm) -> Facts | None:
+        """As `example`, but it tries only a few samples, so None proves nothing."""
+        return self._first_confirmed(self._from_samples(formula), confirm)
+
     def example(self, formula: Node, confirm: Confirm) -> Facts | None:
         """Facts that meet the formula and that the engine confirms: a complete record, if there is one."""
         values, space = self._values, self.space
         formula = values.all(formula, space.valid)
         if formula is FALSE:
             return None
-        tried = self._from_samples(values.all(formula, space.ordinary))
-        if (facts := self._first_confirmed(tried, confirm)) is not None:
+        if (facts := self.sampled_example(values.all(formula, space.ordinary), confirm)) is not None:
             return facts
         point = doubt = None
         try:
