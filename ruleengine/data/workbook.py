@@ -1,67 +1,118 @@
-"""Writes workbooks in which text is always text, never a formula, a link or a number."""
+"""Writes workbooks in which text is always text, never a formula, a link or a number.
+
+XlsxWriter makes the workbook, with its sheets and styles. The rows are written here, as it takes six times as long
+over them, and rounds a number to 16 digits.
+"""
 
 from __future__ import annotations
 
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import lru_cache
+from html import escape
 from typing import IO, Any
 
 import xlsxwriter
+from xlsxwriter.utility import xl_col_to_name
 
 from ruleengine.data.cells import cell_text
 from ruleengine.data.originals import ABSENT, Formatted, SheetError, exact_text
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
-from ruleengine.language.parser import collector_paused
 
 MAX_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-_FIRST_YEAR = 1900
+# Past this, a part of the archive needs an extension that not every spreadsheet reads.
+_MAX_SHEET_BYTES = 2_000_000_000
+_BYTES_IN_MEMORY = 32 * 2**20
 _EXACT_BELOW = 10**15
 _ERRORS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
-_DAY = timedelta(days=1)
+_DAY, _DAY_ZERO = timedelta(days=1), datetime(1899, 12, 30)
 _FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
+# XML cannot hold these characters, so ECMA-376 spells them `_x001B_`, and escapes text that looks like that.
+_ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# Style 0 is the plain one, and the number formats follow this.
+_BOLD = 1
 
 
-class _AllDigits(float):
-    """XlsxWriter formats a number with 16 digits, and a float may need 17."""
-
-    def __format__(self, spec: str) -> str:
-        return repr(self).upper().removesuffix(".0")
+class _TooLong(Exception):
+    pass
 
 
 def write_workbook(file: IO[bytes], sheets: Mapping[str, Iterable[Sequence[object]]]) -> None:
     """Each sheet's first row is its header."""
-    # Made in memory, as XlsxWriter reports a full disk twice, and without the file's name.
+    styles: dict[str | int, int] = {}
+    # A stream, such as a gzip file, may not let the archive go back to note each part's size.
     packed = io.BytesIO()
-    workbook = xlsxwriter.Workbook(packed, {"in_memory": True})
-    bold = workbook.add_format({"bold": True})
-    style_of = cache(lambda number_format: workbook.add_format({"num_format": number_format}))
-    with collector_paused():
+    with ExitStack() as stack:
+        written = {}
         for name, rows in sheets.items():
-            _write_sheet(workbook.add_worksheet(_sheet_name(name)), rows, bold, style_of)
-        try:
-            workbook.close()
-        except xlsxwriter.exceptions.FileSizeError:
-            raise _too_large(msg("a sheet holds at most 2 GB before it is packed")) from None
+            markup = stack.enter_context(
+                tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, prefix="ruleengine-")
+            )
+            written[name] = _Sheet(markup, rows, styles)
+        parts = {f"xl/worksheets/sheet{number}.xml": each for number, each in enumerate(written.values(), 1)}
+        empty = stack.enter_context(_without_rows(written, styles))
+        archive = stack.enter_context(zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=4))
+        for name in empty.namelist():
+            with archive.open(name, "w") as part:
+                if name in parts:
+                    parts[name].write(part, empty.read(name))
+                else:
+                    part.write(empty.read(name))
     file.write(packed.getbuffer())
 
 
-def _sheet_name(name: str) -> str:
-    """Other programs allow names that Excel does not."""
-    return re.sub(r"[\[\]:*?/\\]|^'|'$", "_", name[:31])
+def _without_rows(sheets: Mapping[str, _Sheet], number_formats: Iterable[str | int]) -> zipfile.ZipFile:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as workbook:
+        styles = [{"bold": True}, *({"num_format": each} for each in number_formats)]
+        formats = list(map(workbook.add_format, styles))
+        for name, own in sheets.items():
+            # Other programs allow names that Excel does not.
+            sheet = workbook.add_worksheet(re.sub(r"[\[\]:*?/\\]|^'|'$", "_", name[:31]))
+            sheet.freeze_panes(1, 0)
+            for column, width in enumerate(own.widths):
+                sheet.set_column(column, column, width)
+            # Styles are numbered in the order in which cells first use them.
+            for row, format in enumerate(formats):
+                sheet.write_blank(row, 0, None, format)
+    return zipfile.ZipFile(file)
 
 
-def _write_sheet(
-    sheet: Any, rows: Iterable[Sequence[object]], bold: Any, style_of: Callable[[str | int], Any]
-) -> None:
-    sheet.freeze_panes(1, 0)
-    for row, cells in enumerate(rows):
-        if row == MAX_ROWS or len(cells) > MAX_COLUMNS:
+class _Sheet:
+    """The markup of a sheet's rows. `styles` gains the number of each new number format."""
+
+    def __init__(
+        self, markup: IO[bytes], rows: Iterable[Sequence[object]], styles: dict[str | int, int]
+    ) -> None:
+        self._markup, self._styles = markup, styles
+        self._text = lru_cache(4096)(_text)
+        self._letters: list[str] = []
+        self._rows = self._size = 0
+        self.widths: list[int] = []
+        for cells in rows:
+            self._add(cells)
+
+    def write(self, part: IO[bytes], empty: bytes) -> None:
+        """Puts the rows in the place of those that the `empty` sheet has."""
+        last = f"{self._letters[-1]}{self._rows}" if self._letters else "A1"
+        start = re.sub(b'(?<=<dimension ref=")[^"]*', f"A1:{last}".encode(), empty)
+        part.write(start.partition(b"<sheetData>")[0] + b"<sheetData>")
+        self._markup.seek(0)
+        shutil.copyfileobj(self._markup, part)
+        part.write(b"</sheetData>" + empty.partition(b"</sheetData>")[2])
+
+    def _add(self, cells: Sequence[object]) -> None:
+        self._rows += 1
+        if self._rows > MAX_ROWS or len(cells) > MAX_COLUMNS:
             raise _too_large(
                 msg(
                     "a sheet holds at most {max_rows:,} rows and {max_columns:,} columns",
@@ -69,67 +120,91 @@ def _write_sheet(
                     max_columns=MAX_COLUMNS,
                 )
             )
-        for column, cell in enumerate(cells):
-            if row == 0:
-                sheet.set_column(column, column, min(max(len(cell_text(cell)) + 2, 12), 40))
-                _write_text(sheet, row, column, cell_text(cell), bold)
-            elif type(cell) is str:
-                _write_text(sheet, row, column, cell, None)
-            elif type(cell) is float and _is_short(cell):
-                sheet.write_number(row, column, cell)
-            elif isinstance(cell, Formatted):
-                _write_cell(sheet, row, column, cell.value, style_of(cell.number_format))
-            elif cell is not None and cell is not ABSENT:
-                number_format = _FORMATS.get(type(cell))
-                _write_cell(sheet, row, column, cell, number_format and style_of(number_format))
+        self._letters += map(xl_col_to_name, range(len(self._letters), len(cells)))
+        try:
+            if self._rows == 1:
+                self.widths = [min(max(len(cell_text(cell)) + 2, 12), 40) for cell in cells]
+                ends = [f' s="{_BOLD}"{_text(cell_text(cell))}' for cell in cells]
+            else:
+                ends = list(map(self._cell, cells))
+        except _TooLong:
+            raise _too_large(
+                msg(
+                    "a cell holds at most {max_cell_characters:,} characters, and one in row {row} has more",
+                    max_cell_characters=MAX_CELL_CHARACTERS,
+                    row=self._rows,
+                )
+            ) from None
+        row = str(self._rows)
+        filled = [
+            f'<c r="{column}{row}"{end}' for column, end in zip(self._letters, ends, strict=False) if end
+        ]
+        try:
+            self._size += self._markup.write(f'<row r="{row}">{"".join(filled)}</row>'.encode())
+        except OSError as error:
+            error.filename = tempfile.gettempdir()
+            raise
+        if self._size > _MAX_SHEET_BYTES:
+            raise _too_large(msg("a sheet holds at most 2 GB before it is packed"))
+
+    def _cell(self, cell: Any) -> str:
+        """A cell's markup after its reference, or nothing if it is empty."""
+        if type(cell) is str:
+            return self._text(cell)
+        if type(cell) is float and math.isfinite(cell):
+            return _number(cell)
+        if cell is None or cell is ABSENT:
+            return ""
+        value, number_format = cell if isinstance(cell, Formatted) else (cell, _FORMATS.get(type(cell)))
+        markup = _value(value)
+        if markup and number_format:
+            return f' s="{self._styles.setdefault(number_format, _BOLD + 1 + len(self._styles))}"{markup}'
+        return markup
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: Any, style: Any) -> None:
+def _value(cell: Any) -> str:
     """What a workbook would round or shift is written as text."""
-    if isinstance(cell, float) and math.isfinite(cell):
-        sheet.write_number(row, column, cell if _is_short(cell) else _AllDigits(cell), style)
-    elif isinstance(cell, bool):
-        sheet.write_boolean(row, column, cell, style)
-    elif isinstance(cell, int) and abs(cell) < _EXACT_BELOW:
-        sheet.write_number(row, column, cell, style)
-    elif isinstance(cell, Decimal) and abs(cell) < _EXACT_BELOW and Decimal(repr(float(cell))) == cell:
-        sheet.write_number(row, column, _AllDigits(cell), style)
-    elif isinstance(cell, timedelta) and cell.days >= 0 and not cell.microseconds % 1000:
-        sheet.write_number(row, column, cell / _DAY, style)
-    elif isinstance(cell, date | time) and _fits(cell):
-        sheet.write_datetime(row, column, cell, style)
-    elif isinstance(cell, SheetError) and cell in _ERRORS:
-        # XlsxWriter has no other way to write an error value.
-        sheet.write_formula(row, column, f"={cell}", style, cell)
-    elif (text := cell_text(cell) if isinstance(cell, list) else exact_text(cell)) is not None:
-        _write_text(sheet, row, column, text, style)
+    if isinstance(cell, bool):
+        return f' t="b"><v>{cell:d}</v></c>'
+    if (number := _as_number(cell)) is not None:
+        return _number(number)
+    if isinstance(cell, SheetError) and cell in _ERRORS:
+        return f' t="e"><v>{cell}</v></c>'
+    text = cell_text(cell) if isinstance(cell, list) else exact_text(cell)
+    return "" if text is None else _text(text)
 
 
-def _is_short(number: float) -> bool:
-    return -1e9 < number < 1e9 and round(number * 1e6) / 1e6 == number
+def _as_number(cell: Any) -> float | None:
+    """A workbook counts time in days. It has no zones, nothing under a millisecond, and no days before 1900."""
+    if isinstance(cell, float):
+        return float(cell) if math.isfinite(cell) else None
+    if isinstance(cell, int | Decimal):
+        is_exact = abs(cell) < _EXACT_BELOW and (isinstance(cell, int) or Decimal(repr(float(cell))) == cell)
+        return float(cell) if is_exact else None
+    if isinstance(cell, timedelta):
+        return cell / _DAY if cell.days >= 0 and not cell.microseconds % 1000 else None
+    if isinstance(cell, datetime | time) and (cell.tzinfo or cell.microsecond % 1000):
+        return None
+    if isinstance(cell, time):
+        return (datetime.combine(_DAY_ZERO, cell) - _DAY_ZERO) / _DAY
+    if not isinstance(cell, date):
+        return None
+    span = (cell if isinstance(cell, datetime) else datetime.combine(cell, time.min)) - _DAY_ZERO
+    # Workbooks count a 29 February 1900, and their day 1 may also stand for a time alone.
+    return span / _DAY if span.days > 60 else (span - _DAY) / _DAY if span.days > 2 else None
 
 
-def _fits(moment: date | time) -> bool:
-    """A workbook has no zones, nothing under a millisecond, and no days before 1900."""
-    if isinstance(moment, datetime | time) and (moment.tzinfo or moment.microsecond % 1000):
-        return False
-    return isinstance(moment, time) or (moment.year, moment.month, moment.day) > (_FIRST_YEAR, 1, 1)
+def _number(number: float) -> str:
+    return f"><v>{repr(number).upper().removesuffix('.0')}</v></c>"
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > MAX_CELL_CHARACTERS:
-        raise _too_large(
-            msg(
-                "a cell holds at most {max_cell_characters:,} characters, and one in row {row} has more",
-                max_cell_characters=MAX_CELL_CHARACTERS,
-                row=row + 1,
-            )
-        )
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup and write it unescaped.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text, style)
+def _text(text: str) -> str:
+    # A workbook counts an emoji as two characters.
+    if len(text.encode("utf-16-le", "replace")) > 2 * MAX_CELL_CHARACTERS:
+        raise _TooLong
+    safe = escape(_ESCAPED.sub(lambda found: f"_x{ord(found[0]):04X}_", text), quote=False)
+    space = ' xml:space="preserve"' if text != text.strip() else ""
+    return f' t="inlineStr"><is><t{space}>{safe}</t></is></c>'
 
 
 def _too_large(message: str) -> RuleError:

@@ -11,7 +11,9 @@ from ruleengine import RuleError
 from ruleengine.data import source
 from ruleengine.data.formats import parquet
 from ruleengine.data.options import Dialect
+from ruleengine.data.originals import Formatted
 from ruleengine.data.read import open_reader, read_frame
+from ruleengine.data.workbook import write_workbook
 from ruleengine.data.write import write_frame
 from ruleengine.language.values import Kind
 from tests.data.files import columns, frame_bytes, read, workbook
@@ -317,3 +319,20 @@ def test_csv_escapes_formulas_outside_the_verbatim_columns():
         frame_bytes(frame.select("n", "mine")[:1], "csv", Dialect(";", ",", True))
         == b"\xef\xbb\xbfn;mine\n-1,5;'=1\n"
     )
+
+
+def test_each_cell_of_several_sheets_has_its_own_number_format():
+    formats = ["0.00", 2, "0%", 14, "mm-dd-yy", "yyyy-mm-dd", '#,##0 "€"']
+    rows = [["n"], *([Formatted(45322, each)] for each in formats)]
+    write_workbook(file := io.BytesIO(), {"a": rows[:3], "b": [rows[0], *rows[:0:-1]], "c": []})
+    book = openpyxl.load_workbook(file, read_only=True)
+    shown = ["General", "0.00", "0.00", "0%", "mm-dd-yy", "mm-dd-yy", "yyyy-mm-dd", '#,##0 "€"']
+    assert [row[0].number_format for row in book["a"]] == shown[:3]
+    assert [row[0].number_format for row in book["b"]] == [shown[0], *shown[:0:-1]]
+
+
+def test_a_text_too_long_for_a_cell_is_refused_not_cut():
+    fits = "😀" * 16_383 + "x"
+    assert read(frame_bytes(pl.DataFrame({"t": [fits]}), "xlsx"), "t.xlsx").frame.item() == fits
+    with pytest.raises(RuleError, match="one in row 2 has more"):
+        frame_bytes(pl.DataFrame({"t": [f"{fits}x"]}), "xlsx")

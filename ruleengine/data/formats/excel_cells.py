@@ -43,7 +43,7 @@ class SheetCells:
     def refuse_uncalculated(self, place: str) -> None:
         if not self._markup.str.contains(_FORMULA).item():
             return
-        formulas = self._cells.filter("formula")
+        formulas = _with_values(self._cells.filter(pl.col("inner").str.contains(_FORMULA)))
         # Text may be empty. XlsxWriter stores 0 for every formula, and asks for them all to be calculated.
         lacking = formulas.filter(
             pl.col("value").is_null() | (pl.col("value") == "") & (pl.col("type") != "str")
@@ -75,9 +75,8 @@ class SheetCells:
         ]
         if not special:
             return {}
-        cells = self._cells.filter(
-            pl.col("style").is_in(special), pl.col("type") == "n", pl.col("number").is_finite()
-        )
+        cells = _with_values(self._cells.filter(pl.col("style").is_in(special), pl.col("type") == "n"))
+        cells = cells.filter(pl.col("number").is_finite())
         return {
             column: (
                 part["row"].to_list(),
@@ -91,11 +90,14 @@ class SheetCells:
     ) -> list[Any] | None:
         """The cells in these rows, unless the column as it was `read` holds them. `texts` are fastexcel's."""
         own = self._by_column.get((column,), self._cells.clear())
-        cells = rows.to_frame("row").join(
-            own.unique("row", keep="last"), "row", "left", maintain_order="left"
-        )
+        start = own["row"].search_sorted(rows[0]) if len(rows) else 0
+        cells = own.slice(start, len(rows))
+        if not cells["row"].equals(rows):
+            cells = rows.to_frame("row").join(
+                own.unique("row", keep="last"), "row", "left", maintain_order="left"
+            )
         cells = cells.with_columns(text=texts)
-        filled = cells.filter(pl.col("value").is_not_null() | pl.col("text").is_not_null())
+        filled = cells.filter((pl.col("inner") != "") | pl.col("text").is_not_null())
         types = set(filled["type"].unique())
         styles = [self._style(number) for number in filled["style"].unique()]
         if not (formats and any(style.number_format for style in styles)):
@@ -104,6 +106,7 @@ class SheetCells:
                 return None
             if types <= set(_TEXT_TYPES) and read.dtype == pl.String and read.equals(texts):
                 return None
+        cells = _with_values(cells)
         if formats and types == {"n"} and len(styles) == 1 and styles[0].shows is Shows.NUMBER:
             number_format = styles[0].number_format
             return [
@@ -178,16 +181,14 @@ class SheetCells:
         styles = distinct.str.extract(r"""\ss=["']([0-9]{1,9})""").cast(pl.Int64).fill_null(0)
         types = distinct.str.extract(r"""\st=["']([A-Za-z]+)""").fill_null("n")
         codes = tags.cast(pl.Enum(distinct)).to_physical()
-        value = inner.str.extract(rf"<{_PREFIX}v(?:\s[^<>]*)?>[^<]*$", 0).str.splitn(">", 2).struct[1]
+        # `inner` is the cell's formula and value, as markup.
         return pl.DataFrame(
             {
                 "row": rows,
                 "column": columns,
                 "style": styles.gather(codes),
                 "type": types.gather(codes),
-                "formula": inner.str.contains(_FORMULA),
-                "value": value,
-                "number": value.cast(pl.Float64, strict=False),
+                "inner": inner,
             }
         )
 
@@ -205,6 +206,11 @@ class SheetCells:
                 rows.append(row - 1)
                 columns.append(column - 1)
         return pl.Series(rows, dtype=pl.Int64), pl.Series(columns, dtype=pl.Int64)
+
+
+def _with_values(cells: pl.DataFrame) -> pl.DataFrame:
+    value = cells["inner"].str.extract(rf"<{_PREFIX}v(?:\s[^<>]*)?>[^<]*$", 0).str.splitn(">", 2).struct[1]
+    return cells.with_columns(value=value, number=value.cast(pl.Float64, strict=False))
 
 
 def _letters(column: int) -> str:

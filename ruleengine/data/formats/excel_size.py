@@ -20,8 +20,9 @@ _FILLED = r"<(?:\w+:)?c(?:\s[^<>]*[^<>/])?>"
 def check_size(archive: zipfile.ZipFile, source: Source) -> None:
     source.check_unpacked(sum(part.file_size for part in archive.infolist()))
     for part in archive.infolist():
-        markup = archive.read(part)
-        if b"sheetData" in markup and _extent(markup) > MAX_SHEET_CELLS:
+        content = archive.read(part)
+        markup = pl.Series([content.decode(errors="ignore") if b"sheetData" in content else ""])
+        if not _is_surely_small(markup) and _extent(markup) > MAX_SHEET_CELLS:
             raise RuleError(
                 msg(
                     "a sheet spans more than the limit of {max_sheet_cells:,} cells",
@@ -32,9 +33,16 @@ def check_size(archive: zipfile.ZipFile, source: Source) -> None:
             )
 
 
-def _extent(markup: bytes) -> int:
+def _is_surely_small(markup: pl.Series) -> bool:
+    """Whether every cell says that it is in columns A to Z and under row 1,000,000, which is quick to tell."""
+    patterns = r"c[\s>/]", r'c r="[A-Z][0-9]{1,6}"'
+    cells, near = (markup.str.count_matches(f"[<:]{pattern}").item() for pattern in patterns)
+    return bool(cells == near)
+
+
+def _extent(markup: pl.Series) -> int:
     """By the last cell of each row. Programs that add cells do not all update the extent that a sheet states."""
-    rows = pl.Series([markup.decode(errors="ignore")]).str.split("row>").explode()
+    rows = markup.str.split("row>").explode()
     rows = rows.filter(rows.str.contains(_FILLED))
     cells = rows.str.extract_all(_FILLED)
     # References are optional. Without them, cells follow each other.
