@@ -101,7 +101,7 @@ REFUSALS = {
     ),
     "a column with empty cells": (
         ZONES + "SI kilos <= zona.hasta ENTONCES r = zona.portes",
-        "(zona.hasta es desconocido O …)",
+        "(zona.hasta es desconocido OR …)",
         ZONES + "SI (zona.hasta es desconocido O kilos <= zona.hasta) ENTONCES r = zona.portes",
         4,
     ),
