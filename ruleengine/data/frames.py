@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -18,6 +18,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.data.column_types import as_text
 from ruleengine.data.names import check_names
 from ruleengine.data.numbers import MISSING_WORDS
+from ruleengine.data.zones import in_zone, offset_of, wall_clock
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.threads import ROWS_WORTH_THREADS, map_threads
@@ -115,12 +116,15 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: b
     if isinstance(values, pl.Series):
         if values.dtype == pl.Object:
             return _from_cells(name, values.to_list(), keep_mixed)
+        if offset := offset_of(values.dtype):
+            return _at_offset(values.alias(name), offset, keep_mixed)
         series = _widened(values if values.name == name else values.alias(name))
         has_nan = series.dtype.is_float() and not keep_nan and series.is_nan().any()
         return series.fill_nan(None) if has_nan else series
     if _is_pandas(values, "Series", "Index", "Categorical"):
         if keep_mixed and getattr(values.dtype, "tz", None):
-            return _with_zone(name, values)
+            array = getattr(values, "array", values)
+            return in_zone(_from_array(name, array.tz_convert(None).to_numpy()), array.tz)
         if not isinstance(values.dtype, np.dtype):
             return _from_pandas(name, values)
         values = values.to_numpy()
@@ -129,9 +133,9 @@ def to_series(values: Any, name: str = "", keep_nan: bool = False, keep_mixed: b
             return _from_cells(name, values.tolist(), keep_mixed)
         return _from_array(name, values, keep_nan)
     if _is_arrow(values, "ChunkedArray"):
-        if (getattr(values.type, "tz", None) or "").startswith(("+", "-")):
-            # Polars computes only in zones that have a name.
-            return _from_cells(name, values.to_pylist(), keep_mixed)
+        if offset := offset_of(values.type):
+            utc = values.cast(sys.modules["pyarrow"].timestamp(values.type.unit))
+            return _at_offset(_from_arrow(utc).alias(name), offset, keep_mixed)
         return to_series(_from_arrow(values), name, keep_nan)
     if hasattr(values, "__arrow_c_stream__") or hasattr(values, "__arrow_c_array__"):
         return to_series(pl.Series(values), name)
@@ -252,16 +256,8 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
     return _from_array(name, np.asarray(array, dtype=object))
 
 
-def _with_zone(name: str, column: Any) -> pl.Series:
-    array = getattr(column, "array", column)
-    utc = _from_array(name, array.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
-    try:
-        zoned = utc.dt.convert_time_zone(str(array.tz))
-        # Polars may carry a zone such as +05:30, but computes only in those that have a name.
-        zoned.head(1).dt.replace_time_zone(None)
-    except pl.exceptions.ComputeError:
-        return pl.Series(name, list(array), pl.Object)
-    return zoned
+def _at_offset(moments: pl.Series, offset: timezone, keep_zone: bool) -> pl.Series:
+    return in_zone(moments, offset) if keep_zone else wall_clock(moments, offset)
 
 
 def _from_array(name: str, array: NDArray[Any], keep_nan: bool = False) -> pl.Series:

@@ -301,8 +301,9 @@ def faults_in(name: str) -> Iterator[None]:
 
 
 def _may_be_changed(cells: pl.Series) -> bool:
-    """Whether one cell may have changed others to give the column a type: a list, or a fraction among long codes."""
-    return cells.dtype.is_nested() or (cells.dtype == pl.Float64 and (cells.abs() >= 2**53).any())
+    """Whether the column's type may have cost a cell something: a list, a timestamp's offset, a long code's digits."""
+    dtype = cells.dtype
+    return dtype.is_nested() or dtype == pl.Datetime or (dtype == pl.Float64 and (cells.abs() >= 2**53).any())
 
 
 def _without_faulty_rows(chunk: Chunk) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Worked cases of what a result keeps of its input. `test_passthrough` tries every pair of formats."""
 
+import gc
 import gzip
 import io
 import json
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import time as clock
 import zipfile
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from pathlib import Path
 
 import openpyxl
@@ -21,7 +22,7 @@ import yaml
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from ruleengine.data.formats.parquet import READS_FAR_DAYS
-from tests.data.files import workbook
+from tests.data.files import read, workbook
 
 RULES = "IF age < 25 THEN risk is high\nDEFAULT risk is low"
 
@@ -360,3 +361,26 @@ def test_impute_fills_a_column_whose_zone_is_an_offset(run, cli):
     run("d.parquet", parquet_of(pa.table({"age": [1, 2], "at": [moment, None], "kind": ["a", "b"]})))
     assert cli("impute", "d.parquet", "-o", "out.parquet")[0] == 0
     assert pq.read_table("out.parquet")["at"].to_pylist() == [moment, moment]
+
+
+def test_moments_at_two_offsets_compare_as_they_do_in_a_record(records):
+    india, newfoundland = timezone(timedelta(hours=5.5)), timezone(timedelta(hours=-3.5))
+    table = pa.table(
+        {"a": [datetime(2024, 1, 1, 20, tzinfo=india)], "b": [datetime(2024, 1, 1, 12, tzinfo=newfoundland)]}
+    )
+    rules = "IF a < b THEN first\nIF time(a) > 19:00 THEN late"
+    (result,) = records("d.parquet", parquet_of(table), rules=rules)
+    assert (result["first"], result["late"]) == (True, True)
+
+
+def test_reading_parquet_leaves_the_environment_as_it_was():
+    gc.collect()
+    before = dict(os.environ)
+    plain = read(parquet_of(pa.table({"at": [datetime(2024, 1, 1, tzinfo=UTC)]})), "d.parquet")
+    assert os.environ == before
+    moment = datetime(2024, 1, 1, 20, tzinfo=timezone(timedelta(hours=5.5)))
+    frame = read(parquet_of(pa.table({"at": [moment], "log": [[moment]]})), "d.parquet").frame
+    gc.collect()
+    assert os.environ == before
+    frame.write_ipc(io.BytesIO())
+    assert (frame.row(0), plain.frame.height) == ((moment.replace(tzinfo=None), [moment]), 1)

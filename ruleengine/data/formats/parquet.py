@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+import binascii
 import io
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
-from datetime import timedelta, timezone
 from functools import partial
 from itertools import chain
 from threading import Lock
@@ -17,10 +18,12 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from ruleengine.data.document import Chunk, Document, kept_if_small, rows_per_chunk
+from ruleengine.data.frames import to_series
 from ruleengine.data.names import check_names
 from ruleengine.data.shapes import Shape, in_type
 from ruleengine.data.source import Source
 from ruleengine.data.spool import Spool
+from ruleengine.data.zones import OffsetsAllowed, offset_of
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 
@@ -28,14 +31,12 @@ BYTES_PER_CHUNK = 2**26
 # Polars 1 reads 96-bit timestamps only as nanoseconds, which end in 2262.
 READS_FAR_DAYS = not pl.__version__.startswith("1.")
 _FIRST_ROWS = 1000
-_OFFSET = re.compile(r"([+-])([0-9]{2}):?([0-9]{2})")
+# How Arrow's schema stores the name of a zone such as +05:30: its length, and then its text.
+_OFFSET = re.compile(rb"[\x05\x06]\0\0\0[+-][0-9]{2}:?[0-9]{2}\0")
 
 
 def read_parquet(source: Source) -> Document:
     content = source.unpacked()
-
-    # Polars would panic at a zone such as +05:30, which it can carry though it cannot compute in it.
-    os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
 
     def opened() -> IO[bytes] | str:
         # An absolute path is never taken for a web address.
@@ -46,9 +47,11 @@ def read_parquet(source: Source) -> Document:
         return pl.scan_parquet(opened(), glob=False, hive_partitioning=False, low_memory=True, schema=schema)
 
     with _as_rule_error(source):
+        arrow_schema = base64.b64decode(pl.read_parquet_metadata(opened()).get("ARROW:schema", ""))
+        offsets = OffsetsAllowed() if _OFFSET.search(arrow_schema) else None
         schema = _stored_schema(scan)
         rows = scan().select(pl.len()).collect().item()
-        if not READS_FAR_DAYS and _may_have_overflowed(scan(), opened()):
+        if not (READS_FAR_DAYS or arrow_schema) and _may_have_overflowed(scan()):
             raise RuleError(
                 msg("this version of Polars may misread the timestamps of this file"),
                 place=source.name,
@@ -61,13 +64,15 @@ def read_parquet(source: Source) -> Document:
         while True:
             with _as_rule_error(source):
                 cells = scan(schema).slice(start, step).collect()
-            yield Chunk(_local(cells), range(start + 1, start + 1 + cells.height), {}, partial(_zoned, cells))
+            positions = range(start + 1, start + 1 + cells.height)
+            yield Chunk(_without_offsets(cells), positions, {}, partial(_with_offsets, cells, offsets))
             start += step
             if start >= rows:
                 return
             step = _rows_that_fit(cells)
 
-    return Document(source.name, "row", _local(schema.to_frame()).schema, kept_if_small(chunks), typed=True)
+    types = _without_offsets(schema.to_frame()).schema
+    return Document(source.name, "row", types, kept_if_small(chunks), typed=True)
 
 
 def _stored_schema(scan: Callable[[pl.Schema | None], pl.LazyFrame]) -> pl.Schema:
@@ -96,15 +101,13 @@ def _stored_schema(scan: Callable[[pl.Schema | None], pl.LazyFrame]) -> pl.Schem
     return schema
 
 
-def _may_have_overflowed(table: pl.LazyFrame, file: IO[bytes] | str) -> bool:
+def _may_have_overflowed(table: pl.LazyFrame) -> bool:
     """Spark writes whole microseconds and no Arrow schema, and an overflow leaves finer digits."""
     finer = [
         (moments.dt.nanosecond() % 1000 != 0).any()
         for number, dtype in enumerate(table.collect_schema().dtypes())
         for moments in _nanosecond_timestamps(pl.nth(number), dtype)
     ]
-    if not finer or "ARROW:schema" in pl.read_parquet_metadata(file):
-        return False
     return any(table.select(each).collect().item() for each in finer)
 
 
@@ -119,37 +122,39 @@ def _nanosecond_timestamps(cells: pl.Expr, dtype: Any) -> Iterator[pl.Expr]:
 
 
 def _in_microseconds(dtype: Any) -> Any:
+    return _changed_inside(dtype, lambda own: pl.Datetime("us") if own == pl.Datetime("ns") else own)
+
+
+def _in_utc(dtype: Any) -> Any:
+    return _changed_inside(dtype, lambda own: pl.Datetime(own.time_unit, "UTC") if offset_of(own) else own)
+
+
+def _changed_inside(dtype: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(dtype, pl.List):
-        return pl.List(_in_microseconds(dtype.inner))
+        return pl.List(_changed_inside(dtype.inner, change))
     if isinstance(dtype, pl.Struct):
-        return pl.Struct({field.name: _in_microseconds(field.dtype) for field in dtype.fields})
-    return pl.Datetime("us") if dtype == pl.Datetime("ns") else dtype
+        return pl.Struct({field.name: _changed_inside(field.dtype, change) for field in dtype.fields})
+    return change(dtype)
 
 
-def _offsets(cells: pl.DataFrame) -> Iterator[tuple[pl.Series, timedelta]]:
-    """The columns whose zone is a fixed offset."""
-    for series in cells:
-        if found := _OFFSET.fullmatch(getattr(series.dtype, "time_zone", None) or ""):
-            yield series, timedelta(hours=int(found[2]), minutes=int(found[3])) * int(f"{found[1]}1")
+def _at_offsets(cells: pl.DataFrame) -> list[pl.Series]:
+    return [series for series in cells if _in_utc(series.dtype) != series.dtype]
 
 
-def _wall_clock(series: pl.Series, offset: timedelta) -> pl.Series:
-    plain = pl.Datetime(cast(pl.Datetime, series.dtype).time_unit)
-    return (series.to_physical().cast(plain) + offset).cast(plain)
+def _without_offsets(cells: pl.DataFrame) -> pl.DataFrame:
+    """A column gets its wall clock, as from any other table. Inside lists and structs, a moment is in UTC."""
+    columns = [
+        each.cast(_in_utc(each.dtype)) if each.dtype.is_nested() else to_series(each, each.name)
+        for each in _at_offsets(cells)
+    ]
+    return cells.with_columns(columns) if columns else cells
 
 
-def _local(cells: pl.DataFrame) -> pl.DataFrame:
-    """Rules read the day that it was in the zone."""
-    return cells.with_columns(_wall_clock(*column) for column in _offsets(cells))
-
-
-def _zoned(cells: pl.DataFrame, format: str) -> dict[str, list[Any] | pl.Series]:
-    return {
-        series.name: series
-        if format == "parquet"
-        else [each and each.replace(tzinfo=timezone(offset)) for each in _wall_clock(series, offset)]
-        for series, offset in _offsets(cells)
-    }
+def _with_offsets(
+    cells: pl.DataFrame, _: OffsetsAllowed | None, format: str
+) -> dict[str, list[Any] | pl.Series]:
+    """The second argument keeps offsets allowed for as long as their chunk lives."""
+    return {each.name: each if format == "parquet" else each.to_list() for each in _at_offsets(cells)}
 
 
 def write_parquet(chunks: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
@@ -226,7 +231,7 @@ class _Relay(io.RawIOBase):
 def _as_rule_error(source: Source) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, binascii.Error) as error:
         reason = str(error).partition("\n")[0]
         raise RuleError(
             msg("this is not a sound Parquet file ({reason})", reason=reason), place=source.name
