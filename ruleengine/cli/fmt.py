@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,11 @@ from ruleengine.atomic import replacing
 from ruleengine.cli.output import note
 from ruleengine.language.decoding import decode
 from ruleengine.language.diagnostics import Diagnostic, RuleError
-from ruleengine.language.files import read_rule_text
+from ruleengine.language.files import read_rule_text, read_ruleset
 from ruleengine.language.formatter import format_text, rewrite_text
 from ruleengine.language.messages import msg
+from ruleengine.language.misleading.search import misreadings
+from ruleengine.language.parser import parse_ruleset
 from ruleengine.language.saving import STORED_FORMS
 from ruleengine.language.upgrading import upgraded
 
@@ -47,11 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
     changes: dict[Path, str] = {}
     faults: list[Diagnostic] = []
     paths = _paths(arguments.rules)
-    upgrades = _upgrades(paths, arguments.rules) if arguments.upgrade else {}
+    as_text = [path for path in paths if not _is_stored(path)]
+    upgrades = _upgrades(as_text, arguments.rules) if arguments.upgrade else {}
     for path in paths:
         try:
             text = read_rule_text(path)
-            formatted = _ended_as(text, _formatted(upgrades.get(path.resolve(), text), path, arguments))
+            formatted = (
+                _upgraded_stored(text, path, arguments)
+                if _is_stored(path)
+                else _ended_as(text, _formatted(upgrades.get(path.resolve(), text), path, arguments))
+            )
             if formatted != text:
                 changes[path] = formatted
         except RuleError as error:
@@ -72,14 +80,32 @@ def _paths(names: list[str]) -> list[Path]:
         found = sorted(path.rglob("*.rules")) if path.is_dir() else [path]
         if not found:
             raise RuleError(msg("this folder holds no .rules file"), place=str(path))
-        if path.suffix.lower() in STORED_FORMS:
-            raise RuleError(
-                msg("only rules written as text can be laid out"),
-                place=str(path),
-                hint=msg("load the file and save it as .rules"),
-            )
         paths += found
     return paths
+
+
+def _is_stored(path: Path) -> bool:
+    return path.suffix.lower() in STORED_FORMS
+
+
+def _upgraded_stored(text: str, path: Path, arguments: argparse.Namespace) -> str:
+    """Rules in JSON or YAML are upgraded by way of their text. With nothing to upgrade, the file stays as it is."""
+    from ruleengine.language.stored_writer import to_json, to_yaml
+
+    save_as_text = msg("load the file and save it as .rules")
+    if not arguments.upgrade or arguments.lang:
+        raise RuleError(msg("only rules written as text can be laid out"), place=str(path), hint=save_as_text)
+    rules = read_ruleset(path)
+    if not misreadings(rules):
+        return text
+    write = to_json if STORED_FORMS[path.suffix.lower()] == "json" else to_yaml
+    if text.count("#") > write(rules).count("#"):
+        raise RuleError(
+            msg("the upgrade would drop this file's comments"), place=str(path), hint=save_as_text
+        )
+    stand_in = path.resolve().with_name(f"{path.name} (as rules)")
+    new = parse_ruleset(upgraded(stand_in, {stand_in: str(rules)})[stand_in], stand_in.name)
+    return _ended_as(text, write(replace(new, language=rules.language)))
 
 
 def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_output_file_option(parser, "save the rules as .rules, .json or .yaml")
     add_language_option(parser)
-    add_reading_options(parser)
+    add_reading_options(parser, of_data=False)
 
 
 def run(arguments: argparse.Namespace) -> int:

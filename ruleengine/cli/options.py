@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -27,16 +27,16 @@ if TYPE_CHECKING:
 _MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": ".", "dot": "."}
 
 
-def add_reading_options(parser: ArgumentParser) -> None:
+def add_reading_options(parser: ArgumentParser, *, of_data: bool = True) -> None:
+    """A table of rules has no missing data, so without `of_data` the help leaves `--missing` out."""
     group = parser.add_argument_group("reading data (each is worked out from the file unless given)")
     group.add_argument("--separator", metavar="CHAR", help="what separates cells, such as ';' or tab")
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     group.add_argument("--date-format", metavar="FORMAT", help="such as dd/mm/yyyy or mm/dd/yyyy")
     group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, by name or number from 1")
     group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as utf-8 or cp1252")
-    group.add_argument(
-        "--missing", metavar="MARK", action="append", help="another cell that means no data, such as 999"
-    )
+    about = "another cell that means no data, such as 999" if of_data else SUPPRESS
+    group.add_argument("--missing", metavar="MARK", action="append", help=about)
 
 
 def reading_options(arguments: Namespace) -> ReadOptions:

@@ -14,6 +14,8 @@ LIST_SEPARATOR = "; "
 # Text that a spreadsheet would run, which a signed number is not.
 FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 SIGNED_NUMBER = r"^[+-][0-9]*[.,]?[0-9]*(?:[eE][+-]?[0-9]+)?%?$"
+_PLAIN_TYPES = {str, int, bool, type(None)}
+_ENCODE = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def cell_text(value: object) -> str:
@@ -36,19 +38,23 @@ def cell_text(value: object) -> str:
 
 def plain_value(value: object) -> object:
     """A cell as JSON and YAML can hold it."""
+    if type(value) is dict:
+        return {
+            str(key): each if type(each) in _PLAIN_TYPES else plain_value(each) for key, each in value.items()
+        }
     if isinstance(value, float):
         return plain_number(value) if value - value == 0 else None if value != value else str(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain_value(inner) for key, inner in value.items()}
+        return plain_value(dict(value))
     if isinstance(value, list | tuple):
         return [plain_value(inner) for inner in value]
     return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def json_text(value: object) -> str:
-    return json.dumps(plain_value(value), ensure_ascii=False, separators=(",", ":"))
+    return _ENCODE(plain_value(value))
 
 
 def from_json_text(cell: Any) -> Any:
