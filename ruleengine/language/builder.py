@@ -75,6 +75,8 @@ class Builder(ConditionBuilder, TableBuilder):
         builder = Builder(tokens)
         try:
             automaton.run(tokens, 0, builder)
+        except automaton.TooDeep as stop:
+            builder.fault(TOO_DEEP[0], tokens.place(stop.position), TOO_DEEP[1])
         except automaton.Stuck as stop:
             hint = msg(
                 "braces hold a name or an expression, and a name of several words takes brackets: "

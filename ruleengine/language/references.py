@@ -9,6 +9,7 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import Diagnostic, did_you_mean
 from ruleengine.language.habits import certainty_hint
 from ruleengine.language.keywords import RESERVED_FOR_CALLS, callable_names, spell
+from ruleengine.language.limits import MAX_DEPTH, MAX_OPERATIONS, too_large_call
 from ruleengine.language.literals import quote
 from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_name
@@ -17,6 +18,7 @@ from ruleengine.language.values import Language, fold
 MAX_NESTED_FUNCTIONS = 8
 MAX_CALLS = 1_000
 
+_Extent = tuple[int, int]
 _Functions = dict[str, ast.FunctionDeclaration]
 
 
@@ -143,6 +145,7 @@ def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
         return
     depths: dict[str, int] = {}
     calls: dict[str, int] = {}
+    extents: dict[str, _Extent] = {}
     for name in order:
         depths[name] = 1 + max(map(depths.__getitem__, called[name]), default=0)
         calls[name] = 1 + sum(map(calls.__getitem__, called[name]))
@@ -161,3 +164,14 @@ def _nesting(functions: _Functions) -> Iterator[Diagnostic]:
                 message, functions[name].place, msg("conclude a part of it in a rule, and pass that")
             )
             return
+        levels, operations = extents[name] = _extent(functions[name].body, extents)
+        if levels > MAX_DEPTH or operations > MAX_OPERATIONS:
+            yield too_large_call(functions[name].place, levels > MAX_DEPTH)
+            return
+
+
+def _extent(node: ast.Node, extents: dict[str, _Extent]) -> _Extent:
+    """The levels and operations of a formula, with those of the functions that it calls."""
+    own = extents.get(fold(node.name), (1, 1)) if isinstance(node, ast.FunctionCall) else (1, 1)
+    parts = [_extent(child, extents) for child in ast.children(node)]
+    return own[0] + max((levels for levels, _ in parts), default=0), own[1] + sum(count for _, count in parts)

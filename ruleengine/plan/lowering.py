@@ -7,6 +7,7 @@ from functools import cache
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.functions import AS_DATE, FINISH, FUNCTIONS, NEGATE, POWER, function_for
+from ruleengine.language.limits import MAX_DEPTH, MAX_OPERATIONS, too_large_call
 from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold
 from ruleengine.plan import model, walks
@@ -19,7 +20,6 @@ from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, fields_of, li
 MOST_NESTED_TERMS = 20
 MOST_TESTS_IN_A_TERM = 10_000
 MOST_LEVELS = 100
-MOST_IN_A_CALL = 20_000
 
 # A condition, with the number of comparisons that `especificidad` counts in it.
 Counted = tuple[Condition, int]
@@ -311,20 +311,15 @@ class Lowering:
             zip(map(fold, function.parameters), [*map(self.expression, node.arguments)], strict=True)
         )
         result, self._arguments = self.expression(function.body), outer
-        parts = [result[0]]
-        for part in parts:
-            parts += walks.operands(part)
-            if len(parts) > MOST_IN_A_CALL:
-                hint = msg("conclude some of its arguments as attributes")
-                raise RuleError(
-                    msg(
-                        "this call spells out to more than {most_in_a_call:,} operations",
-                        most_in_a_call=MOST_IN_A_CALL,
-                    ),
-                    place=node.place,
-                    hint=hint,
-                )
-        return result
+        # An argument is copied to each use of its parameter, so the result may be far larger than the formula.
+        level, operations = [result[0]], 0
+        for _ in range(2 * MAX_DEPTH):  # Rounding can add a level to each written one.
+            operations += len(level)
+            if operations > MAX_OPERATIONS:
+                break
+            if not (level := [operand for part in level for operand in walks.operands(part)]):
+                return result
+        raise RuleError(too_large_call(node.place, too_deep=operations <= MAX_OPERATIONS))
 
     def _sum(self, node: ast.Arithmetic, finished: bool) -> tuple[Expression, Kind]:
         terms, kinds = zip(

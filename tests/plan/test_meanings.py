@@ -7,6 +7,8 @@ import pytest
 from ruleengine import Engine, RuleError, parse
 
 TABLE = "TABLA t:\n| a |\n| {} |\n| {} |\nESTRATEGIA todas\nSIEMPRE z = t.a\n"
+DEEP = "FUNCION f(x) = " + "abs(" * 55 + "x" + ")" * 55 + "\n"
+WIDE = "FUNCION f(x) = " + "x + " * 1000 + "1\n"
 VEHICLES = 'JERARQUIA moto: (vespa, custom)\nSI si_falta(v, "coche") {} moto ENTONCES z'
 
 
@@ -38,6 +40,11 @@ def test_it_gives(text, facts, expected):
     [
         ("FUNCION f(a) = probabilidad(a es x)", "a function gets only values"),
         ("CADA i EN l FUNCION f(i) = posicion(i) SIEMPRE b = f(3)", "a function gets only values"),
+        pytest.param(DEEP + "SIEMPRE z = " + "f(" * 55 + "a" + ")" * 55, "levels deep", id="calls in calls"),
+        pytest.param(DEEP + "FUNCION g(x) = f(f(x))", "levels deep", id="a deep function"),
+        pytest.param(
+            WIDE + "FUNCION g(x) = " + "f(x) + " * 900 + "1", "20,000 operations", id="a wide function"
+        ),
         ("SIEMPRE z = 2024-01-01T00:00+05:77", "is not a time of day"),
         ('SI a."{" b > 1 ENTONCES c', "takes quotes"),
         ('SI x EN a."{b}" c ENTONCES c', "a list goes in parentheses"),
@@ -54,3 +61,7 @@ def test_it_is_refused(text, words):
     with pytest.raises(RuleError) as refusal:
         parse(text)
     assert words in str(refusal.value)
+
+
+def test_the_largest_numbers_are_explained():
+    assert "a es 1" in str(Engine(parse("SI b > 1 ENTONCES a = [b]")).run({"b": 1e308}).why())

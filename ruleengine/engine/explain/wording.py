@@ -200,7 +200,7 @@ def _to_cents(value: float) -> float:
     """As rules round. That is slow, and differs from Python's way only beside a half."""
     if abs(value) < 1e9 and abs(value * 100 % 1 - 0.5) > 0.001:
         return round(value * 100) / 100
-    return float(rounded(FLOATS, value, 2.0))
+    return float(rounded(FLOATS, value, 2.0)) if abs(value) < 1e15 else value
 
 
 def are_close(value: Any, wanted: Any) -> bool:
