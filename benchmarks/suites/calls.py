@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import ruleengine
 from benchmarks import growth, samples
 from benchmarks.growth import Job
 from benchmarks.harness import Figures
+from ruleengine.data.source import Upload
 
 RULES, ROWS, FEW_ROWS = (5, 100, 1000), (20, 10_000, 100_000), (20, 1000, 10_000)
 FACTS = {"age": 41, "income": 30_500.0, "region": "Soria"}
@@ -63,6 +67,20 @@ def changed(rules: ruleengine.RuleSet) -> ruleengine.RuleSet:
     return ruleengine.RuleSet(rules.rules[1:], rules.declarations, rules.language)
 
 
+def table_of_cases(size: int) -> Callable[[], object]:
+    engine, table = ruleengine.Engine(ruleengine.parse(samples.policy(100))), samples.customers(size, 0)
+    cases = table.with_columns(engine.run_table(table.drop("segment")))
+    return partial(api("policy.run_cases"), engine, Upload("cases.csv", cases.write_csv().encode()))
+
+
+def search_of_a_log(size: int) -> Callable[[], object]:
+    folder = tempfile.TemporaryDirectory()
+    entry = {"time": "2027-01-02T10:00:00Z", "ruleset": "a1", "conclusions": {"segment": "s0"}}
+    with open(Path(folder.name, "log.jsonl"), "w", encoding="utf-8") as log:
+        log.writelines(json.dumps(entry | {"facts": FACTS | {"id": f"P{n}"}}) + "\n" for n in range(size))
+    return lambda: api("policy.find_decisions")(Path(folder.name, "log.jsonl"), {"id": f"P{size - 1}"})
+
+
 def mined(baskets: list[list[str]]) -> Any:
     return api("mine.association_rules")(
         baskets, min_support=0.002 if len(baskets) > 20 else 0.1, min_confidence=0.5
@@ -83,6 +101,12 @@ JOBS = {
     "`diff`": on_rules(lambda rules: api("check.diff")(rules, changed(rules))),
     "`how_to`": on_rules(lambda rules: api("check.how_to")(rules, FACTS, {"segment": "s0"})),
     "`simplify`": replace(on_rules(lambda rules: api("check.simplify")(rules)), sizes=(5, 30, 300)),
+    "`monotone`": on_rules(lambda rules: api("check.monotone")(rules, {"income": 1}, {"segment": "s0"})),
+    "`ask`": on_engine(lambda engine: api("policy.ask")(engine, {"age": 41})),
+    "`impact`": with_policy(lambda rules, table: api("policy.impact")(rules, changed(rules), table)),
+    "`check_data`": with_policy(lambda rules, table: api("policy.check_data")(rules, table)),
+    "`run_cases`, a table": Job("cases", FEW_ROWS, table_of_cases),
+    "`find_decisions`": Job("lines", (20, 100_000, 1_000_000), search_of_a_log),
     "`export`, SQL": on_rules(lambda rules: api("export.export")(rules, "sql")),
     **{
         f"`{name}`": fitting(f"learn.{name}")

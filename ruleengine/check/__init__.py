@@ -3,7 +3,7 @@
 from ruleengine.check.advice import how_to
 from ruleengine.check.advice_search import Advice
 from ruleengine.check.checker import check
-from ruleengine.check.comparison import diff
+from ruleengine.check.differ import diff
 from ruleengine.check.limits import Undecided
 from ruleengine.check.monotonicity import monotone
 from ruleengine.check.reports import Change, Finding

@@ -34,7 +34,7 @@ from ruleengine.plan.model import Attribute
 _SAVING = 1e-5
 _MOST_IMPROVEMENTS = 60
 _MOST_PAIRS_SAMPLED = 100
-# Boundaries are sought to this many more decimals than are spoken; one that needs half of them is not round.
+# A boundary is sought to this many more decimals than the rules use. If it needs over half of them, it is rounded.
 _FINER = 8
 # A change is measured against a year or, for a time, a day.
 _USUAL_SPANS = {Kind.DATE: 365.0, Kind.DATETIME: 365 * 86_400.0, Kind.TIME: 86_400.0}
@@ -211,7 +211,7 @@ class Search:
             return None
         try:
             for smaller in self._ever_smaller(dict(best)):
-                best = self._speak(smaller)
+                best = self._rounded(smaller)
             best = self._at_thresholds(best)
         except Undecided:
             self._proven = False
@@ -245,7 +245,7 @@ class Search:
             if failing is not None:
                 self._changeable[one] = replace(changeable, start=failing, scale=1.0)
                 changes[one] = self._boundary(changes, one, self._finest(one, value))
-                changes[one] = self._speak(changes)[one]
+                changes[one] = self._rounded(changes)[one]
         return changes
 
     def _fewest(self) -> dict[Attribute, Any] | None:
@@ -345,29 +345,29 @@ class Search:
         )
         return float(value) if last is None else number(_bisect(first, last, works))
 
-    def _speak(self, changes: Mapping[Attribute, Any]) -> dict[Attribute, Any]:
+    def _rounded(self, changes: Mapping[Attribute, Any]) -> dict[Attribute, Any]:
         """Rounds the changes to numbers that a person would use: 25 or 26, and never 25.000000001."""
-        spoken = dict(changes)
+        rounded = dict(changes)
         for one in [
             one for one in changes if self._changeable[one].scale and one.kind and PLACES.get(one.kind)
         ]:
             # Whole seconds, if any work.
-            spoken[one] = self._boundary(spoken, one, 0)
+            rounded[one] = self._boundary(rounded, one, 0)
         for one in [
             one
             for one in changes
             if self._changeable[one].scale and not one.whole and one.kind is Kind.NUMBER
         ]:
-            finest, base = self._finest(one, spoken[one]), self._places(one)
-            edge = spoken[one] = self._boundary(spoken, one, finest)
+            finest, base = self._finest(one, rounded[one]), self._places(one)
+            edge = rounded[one] = self._boundary(rounded, one, finest)
             needed = decimals(round(edge, finest - 1))
             if needed > base + _FINER // 2 or needed >= finest - 1:
                 needed = 2 - math.floor(math.log10(abs(edge))) if edge else 0
             for places in range(max(base, needed), finest):
-                if decimals(value := self._boundary(spoken, one, places)) <= places:
-                    spoken[one] = value
+                if decimals(value := self._boundary(rounded, one, places)) <= places:
+                    rounded[one] = value
                     break
-        return spoken
+        return rounded
 
 
 def _bisect(failing: int, working: int, works: Callable[[int], bool]) -> int:

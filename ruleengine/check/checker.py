@@ -89,7 +89,7 @@ def _subject(finding: Finding) -> object:
 
 
 def _combined(first: list[Finding], second: list[Finding]) -> list[Finding]:
-    """For inputs of two kinds. One example shows a fault, but a rule is idle only if it is so for both."""
+    """Joins the findings for two kinds of input. A fault in either counts, but a rule is idle only if it is in both."""
     known, others = set(map(_subject, first)), {_subject(finding): finding for finding in second}
     kept = [
         max(own, others[_subject(own)], key=lambda one: _IDLE.index(one.kind)) if own.kind in _IDLE else own
@@ -121,19 +121,19 @@ class _Checker:
         count = len(self._rules)
         steps = set(needing_conclusions(prover.plan))
         with progress.task("Checking", count + len(steps)) as advance:
-            starved: set[int] = set()
+            lacking: set[int] = set()
             for step in prover.plan.steps:
                 slots = {attribute.slot for attribute in step.attributes}
                 # One item's gap spreads to every total, so with lists only the first is reported.
-                if prover.plan.lists and any(starved.intersection(branch.needs) for branch in step.branches):
-                    starved |= slots
+                if prover.plan.lists and any(lacking.intersection(branch.needs) for branch in step.branches):
+                    lacking |= slots
                 elif isinstance(step, Step) and step in steps:
                     with self.asking(
                         msg("whether {attribute} has a gap", attribute=step.attribute.name),
                         (b.rule for b in step.branches),
                     ):
                         self.findings += (found := list(gap(prover, step)))
-                        starved |= slots if found else set()
+                        lacking |= slots if found else set()
                 advance(int(step in steps))
             for each in prover.plan.steps:
                 if isinstance(each, Step) and each.strategy is Strategy.SUM:

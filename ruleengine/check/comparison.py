@@ -1,4 +1,4 @@
-"""`diff`: proves that two rulesets always agree, or gives each kind of change with an example.
+"""Compares two plans that have no lists, one attribute at a time.
 
 The new rules are settled on the old rules' conclusions. So a step that was not edited gives the very same
 formulas, and a change is reported at the attribute where it starts.
@@ -6,7 +6,6 @@ formulas, and a change is reported at the attribute where it starts.
 
 from __future__ import annotations
 
-import gc
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,14 +14,12 @@ from typing import Any
 
 from ruleengine import progress
 from ruleengine.check.changes import value_changes
-from ruleengine.check.item_comparison import ItemComparison, wording
+from ruleengine.check.item_comparison import wording
 from ruleengine.check.limits import Clock, Undecided
-from ruleengine.check.lists import MOST_ITEMS, checked_items, crosses_items
-from ruleengine.check.open_kinds import variants
 from ruleengine.check.outcome import Outcome
 from ruleengine.check.probabilities import probability_changes
-from ruleengine.check.prover import overridable, plan_for
-from ruleengine.check.reports import Change, counted_items, listed, spoken
+from ruleengine.check.prover import overridable
+from ruleengine.check.reports import Change, listed, spoken
 from ruleengine.check.run_formulas import Cell
 from ruleengine.check.runs import Runs
 from ruleengine.check.search.finder import Finder
@@ -31,10 +28,9 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.values import Values
 from ruleengine.check.votes import Actor, EditedVote
 from ruleengine.engine.record.program import Program
-from ruleengine.language.ast import RuleSet, Strategy
+from ruleengine.language.ast import Strategy
 from ruleengine.language.keywords import spell
 from ruleengine.language.messages import msg
-from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Attribute, Branch, Cycle, Given, Plan, Step
 
@@ -42,116 +38,12 @@ MOST_CHANGES_PER_RULE, MOST_CHANGES_PER_ATTRIBUTE = 10, 100
 OLD, NEW = 0, 1
 
 
-@collector_paused()
-def diff(
-    old: RuleSet,
-    new: RuleSet,
-    *,
-    probabilities: bool = True,
-    time_limit: float | None = 60,
-    items: int = MOST_ITEMS,
-) -> list[Change]:
-    """The ways in which two rulesets differ. An empty list is a proof that they always agree.
-
-    Args:
-        old: The ruleset before the edit.
-        new: The ruleset after it.
-        probabilities: Whether to compare the probabilities of classes too, if no conclusion changes.
-        time_limit: The most seconds to spend, or None for no limit.
-        items: The longest list of items in an example.
-
-    Example:
-        >>> from ruleengine import parse
-        >>> from ruleengine.check import diff
-        >>> diff(parse("IF age < 25 THEN young"), parse("IF NOT age >= 25 THEN young"))
-        []
-    """
-    clock, plans = Clock(time_limit), (plan_for(old), plan_for(new))
-    if old == new:
-        return []
-    changes: list[Change] = []
-    crosses = crosses_items(*plans)
-    try:
-        most_items = checked_items(items) if crosses else 1
-        # Most edits also change the result when a conclusion is given, so report that only if nothing else changes.
-        for given in _ways_to_give(plans, overrides=True):
-            for comparison in (
-                () if changes else _comparisons(plans, clock, MOST_CHANGES_PER_ATTRIBUTE, most_items, given)
-            ):
-                known = set(map(_identity, changes))
-                changes += (change for change in comparison.changes() if _identity(change) not in known)
-                changes += comparison.probability_changes() if probabilities and not changes else ()
-        if (
-            crosses
-            and not changes
-            and not always_agree(*plans, clock, overrides=True, probabilities=probabilities)
-        ):
-            message = msg(
-                "nothing changes for lists of up to {items}, but that is not proven for longer ones",
-                items=counted_items(items),
-            )
-            changes.append(Change("undecided", message))
-    except Undecided as open_question:
-        message = msg(
-            "the rulesets were not compared{in_full}: {reason}",
-            in_full=msg(" in full") * bool(changes),
-            reason=open_question.reason,
-        )
-        changes.append(Change("undecided", message, old_rules=old.names, new_rules=new.names))
-    return changes
-
-
-def always_agree(old: Plan, new: Plan, clock: Clock, *, overrides: bool, probabilities: bool = False) -> bool:
-    """For lists of any length. With `probabilities`, rules about lists must agree on those too."""
-    # The collector is paused, and the formulas of the last comparison refer to each other.
-    gc.collect(0)
-    doubt = None
-    with progress.shown_by(None):
-        ways = _ways_to_give((old, new), overrides=overrides)
-        for comparison in (
-            each for given in ways for each in _comparisons((old, new), clock, 1, None, given)
-        ):
-            if isinstance(comparison, ItemComparison):
-                if not comparison.is_proven(probabilities):
-                    return False
-                continue
-            if any(change.kind != "undecided" for change in comparison.changes()):
-                return False
-            doubt = doubt or comparison.doubt
-    if doubt:
-        raise doubt
-    return True
-
-
-def _ways_to_give(plans: Sequence[Plan], *, overrides: bool) -> tuple[bool, ...]:
-    """Whether records give values for conclusions: first not, and then, if they can, they do."""
-    return (False, True) if overrides and any(map(overridable, plans)) else (False,)
-
-
-def _comparisons(
-    plans: Sequence[Plan], clock: Clock, most: int, items: int | None, given: bool
-) -> Iterator[_Comparison | ItemComparison]:
-    for position, (old, new) in enumerate(variants(*plans)):
-        # That the new rules take values of a further kind is no change.
-        refusing = () if given else (NEW,) if position else (NEW, OLD)
-        if old.lists or new.lists:
-            yield ItemComparison(
-                old, new, clock, items if crosses_items(old, new) else 1, refusing, overrides=given
-            )
-        else:
-            yield _Comparison(old, new, clock, most, refusing, overrides=given)
-
-
-def _identity(change: Change) -> tuple[Any, ...]:
-    return change.kind, change.attribute, change.old_rules, change.new_rules
-
-
 def _role(attribute: Attribute) -> tuple[Any, ...]:
-    """How an attribute is read. If two have the same role, equal conclusions give equal cells."""
+    """How rules read an attribute. Where two are read alike, equal conclusions give later rules equal values."""
     return attribute.given is Given.STANDS, attribute.empty, attribute.kind, attribute.is_list
 
 
-class _Comparison:
+class Comparison:
     """`refusing` are the sides whose errors count as changes."""
 
     def __init__(
@@ -193,7 +85,7 @@ class _Comparison:
         return [Program(plan) for plan in self._plans]
 
     def vote_on(self, name: str) -> EditedVote | None:
-        """If both sides settle the attribute by nothing but a vote."""
+        """None unless both sides settle the attribute by a vote, with no updates."""
         steps = [votes[name] for votes in self._votes if name in votes]
         alike = len(steps) == 2 and steps[NEW].attribute.slot in self._assumed
         return EditedVote(self.runs, steps) if alike else None
@@ -215,7 +107,7 @@ class _Comparison:
     def changes(self) -> Iterator[Change]:
         values, runs = self.values, self.runs[NEW]
         dropped = [name for name in self.concluded[OLD] if name not in self.concluded[NEW]]
-        # For each slot: the conclusions that it rests on are those of the old rules.
+        # For each slot: when both sides agree on it, and on every conclusion that it is worked out from.
         agreed: dict[int, Node] = {}
         with progress.task("Comparing", len(self.concluded[NEW]) + len(dropped)) as advance:
             for step, settled in runs.settled.items():
@@ -313,7 +205,7 @@ class _Comparison:
 class _Question:
     """The changes that start at one attribute."""
 
-    def __init__(self, comparison: _Comparison, name: str, new: Cell | None, upstream: Node) -> None:
+    def __init__(self, comparison: Comparison, name: str, new: Cell | None, upstream: Node) -> None:
         self._within, self._name, self._upstream = comparison, name, upstream
         self._values = values = comparison.values
         self._attributes = [concluded.get(name) for concluded in comparison.concluded]
@@ -358,7 +250,7 @@ class _Question:
         changed = values.any(*value_changes(values, old, new))
         stalled = values.differ(old.undecided, new.undecided)
         if self._within.overrides and len({a and a.given is Given.CHECKED for a in self._attributes}) > 1:
-            # A given value that no rule reads any more is no result.
+            # A value given for an attribute that only one side reads is not a result, so being undecided does not count.
             stalled = FALSE
         self.agreed = values.unless(self._upstream, values.any(changed, stalled))
         settled = values.any(self._within.space.complete, values.no(values.any(old.undecided, new.undecided)))
@@ -458,7 +350,9 @@ class _Question:
         return values.all(*states, *(acts if actors else map(values.no, acts)))
 
     def _describe(self, facts: Facts, outcomes: Sequence[Outcome], actors: Sequence[Actor]) -> Change:
-        old, new = ("undecided" if undecided else spoken(value) for value, undecided in self._state(outcomes))
+        old, new = (
+            msg("undecided") if undecided else spoken(value) for value, undecided in self._state(outcomes)
+        )
         actors = actors or [(side, branch) for side in (OLD, NEW) for branch in self._fired(outcomes, side)]
         old_rules, new_rules = (
             tuple(dict.fromkeys(b.name for own, b in actors if own == side)) for side in (OLD, NEW)

@@ -170,7 +170,6 @@ class Conflicts:
         """The rivals that can beat the loser: first those that a guess shows, then the rest by halves."""
         finder, values, contest = self._prover.finder, self._values, turn.contest
         unseen: list[int] = []
-        # Elsewhere a run does not show by itself that only file order decided, and for one item.
         step = self._runs.step_of[loser.branch]
         conditions = (loser.holds, *(contest.contenders[rival].holds for rival in rivals))
         if self._prover.decision_list(step) and all(map(is_box, conditions)):
@@ -180,6 +179,7 @@ class Conflicts:
                 if (example := self._prover.firing_example(first, loser.holds, shows)) is not None:
                     yield rival, example
             return
+        # A guess is confirmed by its run alone, which shows a conflict only in such a step.
         plain = isinstance(step, Step) and STRATEGIES[step.strategy].first_wins and not step.attribute.owner
         for rival in rivals:
             winner = contest.contenders[rival]

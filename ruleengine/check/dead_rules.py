@@ -134,7 +134,7 @@ class DeadRules:
             self._needless.append((rule, test, clause))
 
     def needless_tests(self) -> Iterator[Finding]:
-        """Those of them that do not set a kind or a spelling either."""
+        """Findings for the noted tests, except those that set an attribute's kind or a value's spelling."""
         prover = self._prover
         shortest = {rule: clause for rule, _, clause in self._needless}
         shape_stays = not shortest or same_shape(prover.plan, self._editor.rules(shortest))
@@ -185,7 +185,7 @@ class DeadRules:
         return guard.moved_by(self._editor.as_formulas({rule: clause})) if guard.is_needed else None
 
     def _may_differ(self, first: Node, second: Node) -> bool:
-        """If that is left to what the formulas do not spell out, the test is not called needless."""
+        """Where the answer rests on a hidden unknown, it is yes, so that the test is not called needless."""
         differ, finder = self._values.differ(first, second), self._prover.finder
         if differ.traits & HIDDEN:
             return finder.sampled(differ) or not finder.is_impossible(differ)

@@ -6,7 +6,7 @@ That is a proof so long as the edit leaves the plan's shape alone, which `same_s
 from __future__ import annotations
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial
@@ -16,21 +16,20 @@ from typing import Any
 
 from ruleengine.check.changes import value_changes
 from ruleengine.check.clauses import Clause, condition_for
-from ruleengine.check.comparison import always_agree
 from ruleengine.check.decision_lists import decision_list
+from ruleengine.check.differ import always_agree
 from ruleengine.check.implications import Implications
 from ruleengine.check.limits import Undecided
 from ruleengine.check.open_kinds import kinds_in
 from ruleengine.check.outcome import Outcome
-from ruleengine.check.overlaps import Box, NeedsSolverError, Overlaps
+from ruleengine.check.overlaps import Box, NeedsSolverError
 from ruleengine.check.prover import Prover
 from ruleengine.check.run_formulas import Result, SymbolicBranch
 from ruleengine.check.search.finder import Confirm
 from ruleengine.check.shape import plan_if_valid
-from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, box, is_box
-from ruleengine.check.symbolic.values import Values
-from ruleengine.check.symbolic.variables import Variable, cells_in
-from ruleengine.core import make
+from ruleengine.check.step_rules import StepRules, SureStepRules, edited_region, on_a_sample
+from ruleengine.check.symbolic.logic import FALSE, HIDDEN, TRUE, Node, is_box
+from ruleengine.check.symbolic.variables import cells_in
 from ruleengine.engine.record.program import Program
 from ruleengine.language import ast
 from ruleengine.plan.build import plan_of
@@ -44,15 +43,14 @@ RuleEdits = Mapping[int, Clause | None]
 # For some branches: another condition, or None to take the branch away.
 Edits = Mapping[Branch, Condition | None]
 
-# With more rivals than this it is cheaper to keep them all, as their merges are already made.
-# The same holds for the tallies of a vote.
+# With more rivals than this, or under a vote, it is cheaper to keep the whole step, whose formulas exist already.
 _MOST_RIVALS = 64
 _MOST_SAMPLES_TRIED = 2
 _FEW_RULES, _FEW_UPDATES, _FEW_IN_A_CYCLE = 3, 16, 12
 
 
 class Editor:
-    """A `thorough` one compares whole plans instead, and so needs nothing of their shape."""
+    """If `thorough`, it compares whole plans, which is slower and right even where an edit changes their shape."""
 
     def __init__(self, prover: Prover, *, thorough: bool = False) -> None:
         self._prover, self._runs, self._values = prover, prover.runs, prover.values
@@ -60,10 +58,10 @@ class Editor:
         self.accepted: dict[int, Clause | None] = {}
         self._conditions: dict[Branch, Condition | None] = {}
         self._now = dict(prover.runs.symbolic)
-        self._fields: dict[Step, list[_Field]] = {}
+        self._views: dict[Step, list[StepRules]] = {}
         self._implications = Implications.of(prover.plan)
         self._decision_list = cache(partial(decision_list, prover.runs))
-        # Each edit is weighed against the same rules again.
+        # Edits to one rule are all compared with the same step, so that is settled once.
         self._before = lru_cache(maxsize=4)(self._settled)
 
     def rules(self, edits: RuleEdits) -> ast.RuleSet:
@@ -86,7 +84,7 @@ class Editor:
                 for branch in own.keys() - step.updates:
                     symbolic = self._edited(self._runs.symbolic[branch], own)
                     self._now[branch] = symbolic
-                    for view in (*self._fields.get(step, ()), self._decision_list(step)):
+                    for view in (*self._views.get(step, ()), self._decision_list(step)):
                         if view:
                             view.put(symbolic)
 
@@ -97,8 +95,6 @@ class Editor:
                 self._thorough and plan_if_valid(self.rules(edits)) is None
             )
         prover, by_step = self._prover, self._by_step(edits)
-        if self._thorough or self._reaches_further(edits):
-            return self._matters_anywhere(edits)
 
         @cache
         def program() -> Program | None:
@@ -108,6 +104,8 @@ class Editor:
         def confirm(facts: dict[str, Any]) -> bool:
             return not (variant := program()) or Outcome(variant, facts).result != prover.run(facts).result
 
+        if self._thorough or self._reaches_further(edits):
+            return self._shows_in_a_run(edits, confirm) or self._matters_anywhere(edits)
         stops = self._stops_anyway(by_step.keys())
         for step, own in list(by_step.items()):
             with suppress(NeedsSolverError):
@@ -116,7 +114,8 @@ class Editor:
                 del by_step[step]
         if any(self._shows_on_a_sample(step, own, stops) for step, own in by_step.items()):
             return True
-        if any(self._shows_in_a_run(step, own, confirm) for step, own in by_step.items()):
+        long_cycle = any(isinstance(step, Cycle) and len(step.branches) > _FEW_IN_A_CYCLE for step in by_step)
+        if long_cycle and self._shows_in_a_run(edits, confirm):
             return True
         questions = (question for step, own in by_step.items() for question in self._questions(step, own))
         doubt = None
@@ -162,7 +161,7 @@ class Editor:
         )
 
     def _is_read_in_doubt(self, step: Step | Cycle) -> bool:
-        """Other rules see the members that an undecided list is sure to have, which no result shows."""
+        """Whether rules read a list that may be undecided. They see its sure members, which no result shows."""
         lists = (each for each in step.attributes if each.is_list and each.read)
         return isinstance(step, Step) and any(
             self._runs.cells[each.slot].undecided is not FALSE for each in lists
@@ -189,20 +188,20 @@ class Editor:
         return self._values.any(*stops)
 
     @cached_property
-    def _weighed(self) -> set[int]:
+    def _probabilities_read(self) -> set[int]:
         """The slots whose probability a rule reads, which an edit can move while their value stays."""
         hidden = (attribute.stands_for for attribute in self._prover.plan.slots)
         return {each.slot for each in hidden if isinstance(each, Probability)}
 
     def _reaches_further(self, edits: RuleEdits) -> bool:
-        """A clause also sets a rule's rank under `especificidad`, and may make it an update."""
+        """Whether an edit can matter beyond its step's result, as by changing a rank or ending an update."""
         for rule, clause in edits.items():
             branches = self._runs.branches_of[rule]
             for branch, step in ((branch, self._runs.step_of[branch]) for branch in branches):
                 if (
                     branch.snapshot is not None
                     or self._runs.is_approximate(branch)
-                    or branch.slot in self._weighed
+                    or branch.slot in self._probabilities_read
                 ):
                     return True
                 if clause and step.strategy is ast.Strategy.SPECIFICITY:
@@ -233,61 +232,64 @@ class Editor:
     def _by_branch(self, edits: RuleEdits) -> Edits:
         return {branch: new for own in self._by_step(edits).values() for branch, new in own.items()}
 
-    def _fields_of(self, step: Step) -> list[_Field]:
+    def _views_of(self, step: Step) -> list[StepRules]:
         """The step's rules as seen on groups of records. Those with no rule in doubt come first, being cheaper."""
-        if step not in self._fields:
+        if step not in self._views:
             runs, branches = self._runs, step.ordinary + step.defaults
             contenders = [self._now[branch] for branch in branches]
-            fields = self._fields[step] = [_Field(contenders)]
+            views = self._views[step] = [StepRules(contenders)]
             if len(contenders) > _FEW_RULES and any(
                 symbolic.may_hold is not symbolic.holds for symbolic in contenders
             ):
                 reads = dict.fromkeys(slot for branch in branches for slot in branch.reads)
                 cells = runs.core.reader.cells
                 pending = self._values.any(*(runs.mapper.formula(cells[slot].pending) for slot in reads))
-                fields.insert(0, _CalmField(contenders, self._values, pending))
-        return self._fields[step]
+                views.insert(0, SureStepRules(contenders, self._values, pending))
+        return self._views[step]
 
     def _shows_on_a_sample(self, step: Step | Cycle, edits: Edits, stops: Node) -> bool:
         """Whether a sample record shows a change. This is cheap, since few rules may hold on one record."""
         if isinstance(step, Cycle) or step.updates or step.strategy is ast.Strategy.VOTE or self._has_hidden:
             return False
-        if len(edits) == 1 and (rules := self._decision_list(step)):
+        if len(edits) == 1 and (listed := self._decision_list(step)):
             edited = self._edited(self._now[next(iter(edits))], edits)
             hits = self._prover.finder.hits(self._values.no(stops))
-            return any(rules.changes_on(edited, samples, batch.where) for batch, samples in hits)
-        values, runs, field = self._values, self._runs, self._fields_of(step)[-1]
-        changed = {branch: self._edited(field.symbolic(branch), edits) for branch in edits}
+            return any(listed.changes_on(edited, samples, batch.where) for batch, samples in hits)
+        values, runs, rules = self._values, self._runs, self._views_of(step)[-1]
+        changed = {branch: self._edited(rules.symbolic(branch), edits) for branch in edits}
         moves = (
-            values.all(values.differ(field.symbolic(branch).holds, symbolic.holds), runs.is_unopposed(branch))
+            values.all(values.differ(rules.symbolic(branch).holds, symbolic.holds), runs.is_unopposed(branch))
             for branch, symbolic in changed.items()
         )
         spots = self._prover.finder.spots(values.unless(values.any(*moves), stops))
         first_wins = STRATEGIES[step.strategy].first_wins
         for met in islice(spots, _MOST_SAMPLES_TRIED):
             rivals = {
-                *met(map(attrgetter("may_hold"), field.contenders)),
-                *(field.position[b] for b in changed),
+                *met(map(attrgetter("may_hold"), rules.contenders)),
+                *(rules.position[b] for b in changed),
             }
             contenders: list[SymbolicBranch] = []
             for at in sorted(rivals):
-                contenders.append(symbolic := _on_a_sample(field.contenders[at], met))
+                contenders.append(symbolic := on_a_sample(rules.contenders[at], met))
                 if first_wins and symbolic.holds is TRUE and symbolic.branch not in changed:
                     break
-            moved = {branch: _on_a_sample(symbolic, met) for branch, symbolic in changed.items()}
+            moved = {branch: on_a_sample(symbolic, met) for branch, symbolic in changed.items()}
             if any(met([change]) for change in self._changes_among(contenders, moved, step, edits)):
                 return True
         return False
 
-    def _shows_in_a_run(self, step: Step | Cycle, edits: Edits, confirm: Confirm) -> bool:
-        """Loading the edited rules and running a few samples is far cheaper than settling a long cycle again."""
-        if not isinstance(step, Cycle) or len(step.branches) <= _FEW_IN_A_CYCLE:
+    def _shows_in_a_run(self, edits: RuleEdits, confirm: Confirm) -> bool:
+        """Running the edited rules on a few samples is far cheaper than settling a plan or a long cycle again."""
+        prover = self._prover
+        if prover.space.generic or self._has_hidden:
             return False
-        branch = next(iter(edits))
-        moves = self._runs.fired[branch]
-        if edits[branch] is not None:
-            moves = self._values.differ(self._now[branch].holds, self._edited(self._now[branch], edits).holds)
-        return self._prover.finder.sampled_example(moves, confirm) is not None
+        branch, edited = next(iter(self.as_formulas(edits).items()))
+        moves = (
+            self._values.differ(self._now[branch].holds, edited.holds) if edited else self._runs.fired[branch]
+        )
+        return (
+            prover.finder.sampled_example(self._values.all(moves, prover.space.ordinary), confirm) is not None
+        )
 
     @cached_property
     def _has_hidden(self) -> bool:
@@ -300,11 +302,11 @@ class Editor:
             new = runs.settled_again(replace(step, branches=self._rewritten(step.branches, edits)), {})
             yield self._differences(runs.settled[step], new, None)
             return
-        fields = self._fields_of(step)
+        views = self._views_of(step)
         if len(step.updates) > _FEW_UPDATES:
             yield self._changes_in_one_case(step, edits)
-        for field in fields:
-            yield self._step_changes(field, step, step, edits)
+        for rules in views:
+            yield self._step_changes(rules, step, step, edits)
 
     def _changes_in_one_case(self, step: Step, edits: Edits) -> Iterator[Node]:
         """Looks for a change where few updates apply. That finds most, without working through every update."""
@@ -325,20 +327,20 @@ class Editor:
             short = replace(step, updates=tuple(update for update in step.updates if update not in idle))
             yield from (
                 values.all(alone, change)
-                for change in self._step_changes(self._fields_of(step)[-1], step, short, edits)
+                for change in self._step_changes(self._views_of(step)[-1], step, short, edits)
             )
 
-    def _step_changes(self, field: _Field, step: Step, settling: Step, edits: Edits) -> Iterator[Node]:
+    def _step_changes(self, rules: StepRules, step: Step, settling: Step, edits: Edits) -> Iterator[Node]:
         values = self._values
-        before = [field.symbolic(branch) for branch in edits if branch not in step.updates]
-        changed = {symbolic.branch: field.seen(self._edited(symbolic, edits)) for symbolic in before}
-        region = _region(before, list(changed.values())) if len(before) == len(edits) else {}
-        rivals = field.overlaps.meeting(region) | sum(1 << field.position[branch] for branch in changed)
-        contenders = field.contenders
+        before = [rules.symbolic(branch) for branch in edits if branch not in step.updates]
+        changed = {symbolic.branch: rules.seen(self._edited(symbolic, edits)) for symbolic in before}
+        region = edited_region(before, list(changed.values())) if len(before) == len(edits) else {}
+        rivals = rules.overlaps.meeting(region) | sum(1 << rules.position[branch] for branch in changed)
+        contenders = rules.contenders
         if rivals.bit_count() <= _MOST_RIVALS and step.strategy is not ast.Strategy.VOTE:
             contenders = [contenders[at] for at in cells_in(rivals)]
         inside = values.all(
-            field.scope(changed.values()), *(values.within(*bounds) for bounds in region.items())
+            rules.scope(changed.values()), *(values.within(*bounds) for bounds in region.items())
         )
         for change in self._changes_among(contenders, changed, settling, edits):
             yield values.all(inside, change)
@@ -385,7 +387,7 @@ class Editor:
         )
 
     def _differences(self, old: Result, new: Result, at_stake: Node | None) -> Iterator[Node]:
-        """If the edited rules all give the value `at_stake`, no other can replace another."""
+        """If the edited rules all give the value `at_stake`, every change of value is to it or from it."""
         values = self._values
         states = []
         for slot, first in old.cells.items():
@@ -401,78 +403,3 @@ class Editor:
                     values.unless(change, old.fails) for change in value_changes(values, first, second)
                 )
         yield values.any(values.differ(old.fails, new.fails), values.unless(values.any(*states), old.fails))
-
-
-class _Field:
-    """A step's ordinary rules and defaults, after the edits accepted so far."""
-
-    def __init__(self, contenders: Sequence[SymbolicBranch]) -> None:
-        self.contenders = list(map(self.seen, contenders))
-        self.position = {symbolic.branch: at for at, symbolic in enumerate(contenders)}
-        self.overlaps = Overlaps(symbolic.may_hold for symbolic in self.contenders)
-
-    def seen(self, symbolic: SymbolicBranch) -> SymbolicBranch:
-        return symbolic
-
-    def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
-        """The records for which this view of the contenders, and of the changed ones, is exact."""
-        return TRUE
-
-    def symbolic(self, branch: Branch) -> SymbolicBranch:
-        return self.contenders[self.position[branch]]
-
-    def put(self, symbolic: SymbolicBranch) -> None:
-        symbolic = self.contenders[self.position[symbolic.branch]] = self.seen(symbolic)
-        self.overlaps.put(self.position[symbolic.branch], symbolic.may_hold)
-
-
-class _CalmField(_Field):
-    """The same, on the records that leave no rule in doubt."""
-
-    def __init__(self, contenders: Sequence[SymbolicBranch], values: Values, pending: Node) -> None:
-        super().__init__(contenders)
-        self._values, self._calm = values, values.no(pending)
-        self._calm = self.scope(contenders)
-
-    def seen(self, symbolic: SymbolicBranch) -> SymbolicBranch:
-        return replace(
-            symbolic,
-            may_hold=symbolic.holds,
-            contender=replace(symbolic.contender, may_hold=symbolic.contender.holds),
-        )
-
-    def scope(self, changed: Iterable[SymbolicBranch]) -> Node:
-        return self._values.unless(self._calm, self._values.any(*(symbolic.broken for symbolic in changed)))
-
-    def put(self, symbolic: SymbolicBranch) -> None:
-        super().put(symbolic)
-        self._calm = self.scope([symbolic])
-
-
-def _on_a_sample(symbolic: SymbolicBranch, met: Callable[[Iterable[Node]], list[int]]) -> SymbolicBranch:
-    """The symbolic with its verdict on one sample as a constant, which simplifies most of the step away."""
-    found = met((symbolic.holds, symbolic.may_hold))
-    holds, may_hold = 0 in found, 1 in found
-    contender = replace(symbolic.contender, holds=make.truth(holds), may_hold=make.truth(may_hold))
-    return replace(
-        symbolic, holds=TRUE if holds else FALSE, may_hold=TRUE if may_hold else FALSE, contender=contender
-    )
-
-
-def _region(before: Sequence[SymbolicBranch], after: Sequence[SymbolicBranch]) -> dict[Variable, int]:
-    """Intervals outside which the edit changes no verdict."""
-    may_hold = [symbolic.may_hold for symbolic in (*before, *after) if symbolic.may_hold is not FALSE]
-    boxes = [box(formula) for formula in may_hold] or [{}]
-    hull = {variable: 0 for variable in boxes[0] if all(variable in other for other in boxes)}
-    for one in boxes:
-        for variable in hull:
-            hull[variable] |= one[variable]
-    sure = all(
-        symbolic.may_hold is symbolic.holds and is_box(symbolic.may_hold) for symbolic in (*before, *after)
-    )
-    if sure and len(before) == 1:
-        old, new = boxes
-        moved = [variable for variable in {**old, **new} if old.get(variable) != new.get(variable)]
-        for variable in moved if len(moved) == 1 else ():
-            hull[variable] = old.get(variable, variable.domain) ^ new.get(variable, variable.domain)
-    return hull

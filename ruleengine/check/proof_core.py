@@ -20,7 +20,7 @@ class ProofReader(Reader):
     """The contenders that are `ready` are not lowered again."""
 
     ready: Mapping[Branch, Contender] = {}
-    # Those formulas do not mention the winner's value, so an edit to one rule leaves most of them as they are.
+    # Seeking rivals for each value apart gives formulas that an edit to one rule mostly leaves as they are.
     most_values_apart = 6
 
     def risks(self, condition: model.Condition) -> list[nodes.Condition]:
@@ -31,7 +31,7 @@ class ProofReader(Reader):
 
     @cached_property
     def _risks_of(self) -> dict[int, tuple[model.Condition, list[nodes.Condition]]]:
-        """By identity, which is quicker than by value; the condition is kept so that its identity stays its own."""
+        """By the condition's `id`, which is quicker to hash. The condition is kept so that its `id` is not reused."""
         return {}
 
     def _find_risks(self, tests: list[model.Test]) -> list[nodes.Condition]:

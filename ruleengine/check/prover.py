@@ -33,7 +33,7 @@ def overridable(plan: Plan) -> list[str]:
 
 
 def needing_conclusions(plan: Plan) -> list[Step]:
-    """All but flags, sums, lists, observed attributes and those declared optional by name."""
+    """The steps that can have a gap: not flags, sums, lists, observed attributes or those named as optional."""
     excused = set()
     for each in plan.rules.declarations:
         if isinstance(each, ast.RoleDeclaration) and each.role is ast.Role.OPTIONAL:

@@ -19,13 +19,13 @@ from ruleengine.core.settled import Settled
 from ruleengine.plan import model, walks
 from ruleengine.plan.model import Branch
 
-# Rounds times branches.
+# A cycle is spelled out only if its rounds times its branches come to no more than this.
 MOST_TURNS = 4000
 
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """A slot. `pending` covers `undecided`."""
+    """A slot as formulas. Wherever it is `undecided`, it is `pending` too."""
 
     known: Node
     value: Node
@@ -33,7 +33,7 @@ class Cell:
     undecided: Node = FALSE
     concluded: Node = FALSE
     items: Items = ()
-    # The same for where it is concluded, which takes plainer formulas.
+    # The items where the list is concluded. Their formulas are simpler, as they need not cover other cases.
     reported: Items = ()
     # For an attribute of items: there is such an item.
     exists: Node = TRUE

@@ -28,7 +28,7 @@ from ruleengine.plan.strategies import STRATEGIES
 
 
 def _as_one(contenders: Sequence[Contender]) -> Contender:
-    """For a rule whose matches each count by themselves."""
+    """Joins the contenders of a rule whose matches each count by themselves into one for the whole rule."""
     first = contenders[0]
     if first.way is None:
         return first

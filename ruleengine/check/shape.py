@@ -71,7 +71,7 @@ def _traits(attribute: Attribute) -> tuple[Any, ...]:
 
 
 def _conclusions(plan: Plan) -> set[tuple[Any, ...]]:
-    """`sí` is text or a boolean, as other rules use the attribute."""
+    """With their kinds, since other rules decide whether `sí` is text or a boolean."""
     return {(plan.slots[b.slot].name, b.kind) for step in plan.steps for b in step.branches}
 
 

@@ -19,7 +19,7 @@ Actor = tuple[int, Branch]
 class EditedVote:
     """`acts` tells when each edited rule casts a vote that the other side lacks.
 
-    The result can change only where `at_stake` holds, which the solver could hardly tell from the tallies.
+    The result can change only where `at_stake` holds, which would take the solver long to find from the tallies.
     """
 
     def __init__(self, runs: Sequence[Runs], steps: Sequence[Step]) -> None:

@@ -38,7 +38,7 @@ class _Sets:
         return self._numbers[members]
 
     def add(self, sets: Array, more: Array) -> None:
-        """Each row's set takes in that row's other."""
+        """Replaces each row's set with its union with that row's set in `more`."""
         if len(rows := np.flatnonzero((sets != 0) & (more != 0) & (sets != more))):
             size = len(self._sets)
             pairs, inverse = np.unique(sets[rows] * size + more[rows], return_inverse=True)
@@ -61,7 +61,7 @@ class _Sets:
 class _Contest:
     """The rules for one attribute in both versions, by the number of their pair."""
 
-    # Those of which only one fires, and those that each count by themselves.
+    # Only one of the `rivals` fires in a row, while any number of the `adding` ones can.
     rivals: set[int] = field(default_factory=set)
     adding: set[int] = field(default_factory=set)
     is_vote: bool = False

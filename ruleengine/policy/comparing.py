@@ -161,7 +161,7 @@ class _Comparison:
             self._spool.add(Chunk(cases, range(cases.height)))
 
     def _labels(self, part: Part) -> pl.DataFrame:
-        """What tells each row from others."""
+        """Each row's number, key and group."""
         cells = part.chunk.cells
         key = cells[self._key] if self._key else pl.lit(None, pl.String)
         group = (
@@ -212,9 +212,8 @@ class _Comparison:
         for column in (
             given.columns if own and own.given in (Given.STANDS, Given.INPUT) and not own.items else ()
         ):
-            if (
-                engine.plan.find(column) is own
-            ):  # A given value that stands is no conclusion, but it is final.
+            # Where the rules conclude nothing, the given value is the final one.
+            if engine.plan.find(column) is own:
                 values = values.zip_with(
                     values.is_not_null() | pl.Series(undecided), as_type(given[column], values.dtype)
                 )
@@ -273,7 +272,8 @@ class _Comparison:
             if name in changed:
                 frame = labels.with_columns(**own, cause=causes[name])
                 self.tallies[name].add_changed(frame.filter(pl.Series(changed[name][rows])))
-            if self.tallies[name].is_amount and (in_doubt := [side[rows] for side in doubts[name]]):
+            if self.tallies[name].is_amount:
+                in_doubt = [side[rows] for side in doubts[name]]
                 words = pl.Series([None, "old", "new", "both"])
                 own["undecided"] = words.gather(in_doubt[0] + 2 * in_doubt[1])
             columns |= {f"{name}_{part}": series for part, series in own.items()}

@@ -62,7 +62,7 @@ def _subject(rule: ast.Rule) -> tuple[object, ...]:
 
 
 def _twins(old: ast.RuleSet, new: ast.RuleSet) -> dict[int, int]:
-    """New places to old ones: by name, then by text, then by standing in the same spot about the same thing."""
+    """New places to old ones: by name, then by text, then by having the same position and attributes."""
     twin: dict[int, int] = {}
     for key in (lambda rule: rule.name and fold(rule.name), _gist):
         taken, free = set(twin.values()), defaultdict(list)

@@ -1,4 +1,4 @@
-"""What stands against putting an edit of the rules in service."""
+"""The reasons not to put an edit of the rules in service."""
 
 from __future__ import annotations
 

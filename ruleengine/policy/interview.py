@@ -195,7 +195,7 @@ class _Search:
         return [each for each in unasked if each.name in example]
 
     def _may_be_absent(self, attribute: Attribute) -> bool:
-        """Whether its absence can decide something, which leaves no doubt to tell that it matters."""
+        """Whether rules can decide without it. Then no goal waits for it, though its answer may still matter."""
         branches = (branch for step in self._engine.plan.steps for branch in step.branches)
         tests = (test for branch in branches for test in tests_in(branch.condition))
         return (

@@ -1,4 +1,4 @@
-"""A few answers for each input, which between them take the ways that the rules tell apart."""
+"""A few answers for each input, which together cover the cases that its tests tell apart."""
 
 from __future__ import annotations
 

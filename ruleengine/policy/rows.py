@@ -259,7 +259,7 @@ def _logged_facts(path: str | os.PathLike[str], engines: Sequence[Engine]) -> It
         found = (attribute.name for engine in engines if (attribute := engine.plan.find(key)))
         return next(found, None) or spellings.setdefault(fold(key), key)
 
-    # The log has all that the first rules read, so what it never names was never given.
+    # The log keeps every input that the first rules read, so one that it does not name was not given.
     blanks = {each.name: None for each in engines[0].plan.inputs if "." not in each.name and not each.owner}
     with opened_log(path) as file:
         for entry in map(entry_in, file):

@@ -10,7 +10,8 @@ from textwrap import indent
 from typing import Any
 from xml.etree import ElementTree
 
-from ruleengine.check.cases import Case, Judge, Verdict, read_cases
+from ruleengine.check.cases import Case, read_cases
+from ruleengine.check.judge import Judge, Verdict
 from ruleengine.data.options import FORMAT_OF_EXTENSION, ReadOptions, extension
 from ruleengine.data.records import printable
 from ruleengine.data.source import Origin, Upload

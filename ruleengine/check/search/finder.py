@@ -34,10 +34,10 @@ _SECONDS_FOR_EXTRAS = 1.0
 
 
 class Finder:
-    """Whatever it cannot settle raises `Undecided`.
+    """A question that it cannot settle raises `Undecided`.
 
-    `aims` maps formulas that samples should meet to formulas to steer by. Where there are misses, further
-    batches of samples go to the aims that none has met yet.
+    `aims` maps each formula that some sample should meet to a simpler one by which samples are drawn. When the solver
+    often finds what samples missed, another batch is drawn for the aims that are still unmet.
     """
 
     def __init__(self, space: Space, aims: Mapping[Node, Node], favoured: Collection[Node] = ()) -> None:

@@ -1,6 +1,6 @@
-"""Formulas as pure logic, with each comparison of arithmetic as a free truth.
+"""Formulas as pure logic, with each arithmetic comparison as a free boolean.
 
-All that it has been told and has learned stays from one question to the next, which makes each one cheap.
+The solver keeps its clauses, and what it has learned, from one question to the next, which makes each one cheap.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class Sat:
         self._fresh = count(_YES + 1).__next__
         self._literals = {TRUE: _YES, FALSE: _NO}
         self._largest = 0
-        # For each variable: whether it is missing, and whether it reaches each cell from the second.
+        # For each variable: a literal for "it is missing", then one for "it is in cell k or later" from k = 2.
         self._ladders: dict[Variable, list[int]] = {}
         self._totals: dict[tuple[Node, int, int], list[int]] = {}
 

@@ -20,7 +20,7 @@ from ruleengine.plan.operators import MIRRORED
 class Choices:
     def __init__(self, values: Values) -> None:
         self._values = values
-        # For the formulas that each say that a tally is the greatest: when one is. The solver could hardly tell.
+        # Maps a set of formulas "this tally is the greatest" to a simple formula for "one of them holds".
         self._some_leader: dict[frozenset[Node], Node] = {}
         self._totals: set[tuple[Node, Node]] = set()
         self._leads: dict[Items, dict[Node, Node]] = {}

@@ -72,7 +72,7 @@ def rows(mapper: Mapper, over: Sequence[Frame]) -> list[Row]:
 
 def _items(mapper: Mapper, frame: Frame) -> list[tuple[Node, Mapper]]:
     source, holder = frame.items, mapper.on[frame.holder] if frame.holder else mapper.case
-    # A generic item is another than those that are being gone through already.
+    # A new generic item must be distinct from those that enclosing frames are on.
     taken = (
         home.item.path[-1] for home in mapper.on.values() if home.item.source is source and home.item.generic
     )
@@ -194,7 +194,7 @@ def counted(mapper: Mapper, arm: Arm, pooling: nodes.Pooling) -> list[tuple[Node
     broken = _somewhere(mapper, found, [values.unless(counts, term.known) for _, counts, term in counting])
     value, *others = {term.value for _, _, term in counting}
     if others or value.operation != "constant" or pooling == "total":
-        # One unknown text can pass any tests at once, as several texts can. One number cannot.
+        # An unknown text can stand for several, as its tests are independent. An unknown number cannot.
         if pooling == "distinct" and (kind is not Kind.TEXT or arm.value.kind is None):
             raise Undecided(msg("it lists numbers from a list of any length"))
         value = values.unknown(kind, key)

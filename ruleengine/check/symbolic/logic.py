@@ -18,7 +18,7 @@ ARITHMETIC = 1
 HIDDEN = 2
 
 _MOST_FLATTENED, _MOST_UNEVEN_LEVELS = 24, 40
-# Something to merge with its neighbours. It starts with the formula on which it counts.
+# A member of a list that `merged` joins. Its first node is the formula under which it counts.
 Part = TypeVar("Part", bound="tuple[Node, ...]")
 Vertex = TypeVar("Vertex")
 _serial = attrgetter("serial")
@@ -123,7 +123,9 @@ class Logic:
         return self._hidden[key]
 
     def merged(self, join: Callable[[Part, Part], Part], parts: tuple[Part, ...], depth: int = 0) -> Part:
-        """Joins neighbours pairwise. Their formulas choose the cuts, so that lists that are nearly alike share most."""
+        """Joins a list by halves. It is cut where a hash of the formulas is greatest, and not in the middle, so
+        that two lists which differ in a few parts share most of their joins.
+        """
         if len(parts) == 1:
             return parts[0]
         whole: Part | None = self._merged.get((join, parts))

@@ -22,11 +22,11 @@ _MOST_NESTED_DEFINITIONS = 20
 
 
 class Mapper:
-    """A `scope` of it knows all that it does, and keeps to itself what it works out."""
+    """Remembers each node that it maps. A `scope` reads that memory, and adds only to its own."""
 
     def __init__(self, values: Values, inputs: Inputs, outer: Mapper | None = None) -> None:
         self.values, self.inputs, self._outer = values, inputs, outer
-        # The one that works out the case's definitions, and for each frame that of the item which it is on.
+        # The mapper for the definitions of the case and, for each frame, the mapper of its current item.
         self.case: Mapper = self
         self.on: dict[Frame, Mapper] = outer.on if outer else {}
         self.item: Item = (
@@ -58,7 +58,7 @@ class Mapper:
         return view
 
     def inside(self, item: Item) -> Mapper:
-        """The one that works out the definitions of an item in one of its lists."""
+        """The mapper for the definitions of one item."""
         assert item.source
         home = self._within()
         home.on, home.item = {**self.on, item.source.frame: home}, item
@@ -238,7 +238,7 @@ class Mapper:
     def _defined(self, definition: Definition) -> Any:
         if (found := self._recalled(definition)) is not None:
             return found
-        # One that reads no variable of this round is the same outside.
+        # A definition that reads no variable of this loop has the same value outside it.
         if self._outer and self._loop and definition.loop is not self._loop:
             return self._outer.case._defined(definition)
         deep = self._nesting > _MOST_NESTED_DEFINITIONS
@@ -271,7 +271,7 @@ class Mapper:
         return self._outer.term(variable)
 
     def rounds(self, loop: Loop) -> list[Mapper]:
-        """One for the state before each round, and after the last."""
+        """A mapper for the state before each round, and one for the state after the last."""
 
         def state(number: int, variable: Variable) -> Term:
             start = next((at for at in range(number, 0, -1) if variable in rounds[at]._done), 0)

@@ -36,9 +36,10 @@ def identity(term: Term) -> Hashable:
 
 
 class Ladder:
-    """The level of the first rung whose formula holds, as `some` rung's does; or else `otherwise`.
+    """A number given by rungs, each a level and a formula: the level of the first whose formula holds.
 
-    The place of a winning rule is compared in this form by logic alone. Levels never go down.
+    `some` is when any holds, and `otherwise` is the number where none does. Levels never go down, so the place of
+    a winning rule can be compared in this form with no arithmetic.
     """
 
     def __init__(

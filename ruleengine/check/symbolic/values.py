@@ -213,7 +213,7 @@ class Values(Logic):
         return self._through(value, constant, of_leaf, self.either, may_equal)
 
     def among(self, value: Node, kind: Kind, wanted: tuple[Any, ...]) -> Node:
-        """A long list makes no constants, whose masks would take memory by its square."""
+        """It makes no constant for each wanted value, as their masks take memory by the square of their number."""
         if len(wanted) == 1:
             return self.equals(value, self.constant(kind, wanted[0]))
         members = frozenset(wanted)
