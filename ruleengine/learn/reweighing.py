@@ -14,7 +14,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.learn.auto.grid import Floats, Mask
 from ruleengine.learn.auto.logistic import INTERCEPT_RIDGE, Fitter, Outcomes
-from ruleengine.learn.auto.odds import FINAL_RIDGE_SHARE, Odds
+from ruleengine.learn.auto.odds import Odds
 from ruleengine.learn.figures import concluded_classes, conclusion_of
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.scorecard import band_figures
@@ -142,7 +142,7 @@ def _fitted(
     for key, label in labels.items():
         by_class[label].append(key)
     for _ in range(_SWEEPS):
-        ridge = FINAL_RIDGE_SHARE * odds.ridge(odds.noise(len(inputs)))
+        ridge = odds.final_ridge(odds.noise(len(inputs)))
         for label, keys in by_class.items():
             outcomes = Outcomes(problem.y == label, odds.weights, odds.offsets(label))
             ridges: Floats = np.array([INTERCEPT_RIDGE if key in intercepts else ridge for key in keys])

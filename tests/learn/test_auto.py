@@ -135,3 +135,12 @@ def test_monotone_rules_are_proven_so():
 def test_a_wrong_monotone_is_refused(monotone, message):
     with pytest.raises(RuleError, match=message):
         AutoRules(monotone=monotone).fit(*loans(100)[:2])
+
+
+def test_many_classes_are_told_apart_better_than_by_a_tree_and_with_fewer_rules():
+    X, y = load_digits(return_X_y=True)
+    held_out = np.arange(len(y)) % 3 == 0
+    model, tree = (learner().fit(X[~held_out], y[~held_out]) for learner in (AutoRules, C45))
+    assert model.score(X[held_out], y[held_out]) > 0.05 + tree.score(X[held_out], y[held_out])
+    assert log_loss(y[held_out], model.predict_proba(X[held_out])) < 0.35
+    assert len(model.rules_) < len(tree.rules_) / 2

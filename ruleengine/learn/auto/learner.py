@@ -11,8 +11,6 @@ from ruleengine.learn.auto.model import Model
 from ruleengine.learn.learner import LimitedLearner, MonotoneLearner, with_options
 from ruleengine.learn.problem import Problem
 
-USUAL_MOST_TESTS = 6
-
 
 @with_options
 class AutoLearner(LimitedLearner, MonotoneLearner):
@@ -28,7 +26,7 @@ class AutoLearner(LimitedLearner, MonotoneLearner):
         commonest = [problem.rule((), int(problem.class_weights().argmax()))]
         if np.count_nonzero(problem.class_weights()) < 2:
             return commonest
-        model = Model(problem, self.max_conditions or USUAL_MOST_TESTS, monotone, self._seed())
+        model = Model(problem, self.max_conditions, monotone, self._seed())
         votes = model.learn(self.max_rules or math.inf)
         if not any(vote.body for vote in votes):
             return commonest

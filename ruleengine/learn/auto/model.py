@@ -14,7 +14,7 @@ from ruleengine.learn import steps
 from ruleengine.learn.auto.cuts import place_cuts
 from ruleengine.learn.auto.grid import Body, Grid, Mask
 from ruleengine.learn.auto.logistic import Fitter
-from ruleengine.learn.auto.odds import FINAL_RIDGE_SHARE, Odds
+from ruleengine.learn.auto.odds import Odds
 from ruleengine.learn.auto.prices import Prices
 from ruleengine.learn.auto.proposals import Scope
 from ruleengine.learn.auto.survey import Survey
@@ -22,6 +22,7 @@ from ruleengine.learn.auto.votes import Votes
 from ruleengine.learn.problem import Problem
 
 MOST_ROUNDS = 40
+USUAL_MOST_TESTS, CROWDED_MORE_TESTS = 6, 4
 # With two classes, these first rounds try only single tests. Longer rules then fix just the remaining errors,
 # and the ruleset changes far less when a few rows do.
 ROUNDS_OF_SINGLE_TESTS = 3
@@ -46,23 +47,23 @@ class Model:
     def __init__(
         self,
         problem: Problem,
-        most_tests: int,
+        most_tests: int | None,
         monotone: dict[str, int],
         seed: int,
         thrift: float = 1.0,
     ) -> None:
         random = np.random.default_rng(seed)
         self.problem = _sample(problem, random)
-        self._most_tests = most_tests
         self.grid = Grid(self.problem, problem)
         count = len(problem.classes)
-        self._price_list = Prices(self.grid, count, thrift)
+        odds = self._odds = Odds(self.problem)
+        self._most_tests = most_tests or round(USUAL_MOST_TESTS + CROWDED_MORE_TESTS * odds.crowding)
+        self._price_list = Prices(self.grid, count, odds.crowding, odds.first_loss, thrift)
         directions = np.array([monotone.get(name, 0) for name in problem.table.names])
         effort = EFFORT * self.grid.bins.size * (count - 1)
         grid, sides = self.grid, 1 + (count == 2)
         survey = Survey(grid.bins, (grid.starts, grid.nominal, grid.optional, directions), sides, effort)
         scope = Scope(grid, directions, sides, Fitter(effort), survey, random.random(grid.rows))
-        odds = self._odds = Odds(self.problem)
         present = [label for label in np.argsort(-odds.shares, kind="stable").tolist() if odds.shares[label]]
         voted = [problem.risk()] if count == 2 else present
         self._votes = {label: Votes(scope, self.problem.y == label, odds.weights) for label in voted}
@@ -70,7 +71,7 @@ class Model:
             odds.count(label, math.log(max(odds.shares[label], 1e-12)))
             if label in self._votes:
                 self._votes[label].weights[0] = math.log(odds.shares[label])
-        self._ridge = odds.ridge(0.5)
+        self._ridge = odds.search_ridge(0.5)
 
     def learn(self, most_rules: float) -> list[Vote]:
         with progress.task("Learning rules") as advance:
@@ -79,7 +80,7 @@ class Model:
             self._price_intercepts()
             self._prune()
             self._cut_down_to(most_rules)
-        self._ridge = self._odds.ridge(self._noise()) * FINAL_RIDGE_SHARE
+        self._ridge = self._odds.final_ridge(self._noise())
         self._balance()
         return [
             Vote(body, label, weight)
@@ -115,7 +116,7 @@ class Model:
                     self._tell(label, before)
                     changed.append(label)
                 advance(1)
-            self._ridge = self._odds.ridge(self._noise())
+            self._ridge = self._odds.search_ridge(self._noise())
             if not changed and round < single_rounds:
                 single_rounds = 0
             elif not changed and not place_cuts(self.grid, self.problem, self._votes, self._odds):

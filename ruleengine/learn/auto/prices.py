@@ -29,6 +29,9 @@ JUNCTION_PER_NOISE = 4.5
 NEW_COLUMN, FEW_COLUMNS = 2.4, 20
 # On a large table nearly any test is significant, so it must also explain this share of the loss.
 SHARE_OF_LOSS = 0.001
+# Where many classes share the rows, each is a small region, and only a long rule can enclose it. Tests then cost
+# less as the noise falls below a half, and a rule must also explain a share of the loss that there is with no rule.
+NOISE_AT_FULL_PRICE, CROWDED_SHARE_OF_LOSS = 0.5, 5e-5
 # On fewer rows all prices shrink in proportion, or a textbook table would get no rule.
 FEWEST_DOUBTED_ROWS = 100
 
@@ -38,12 +41,16 @@ def caution_for(rows: int) -> float:
 
 
 class Prices:
-    """The log-likelihood that a rule must gain to be kept. `thrift` scales the fixed price of a rule."""
+    """The log-likelihood that a rule must gain to be kept. `thrift` scales the fixed price of a rule.
 
-    def __init__(self, grid: Grid, classes: int, thrift: float = 1.0) -> None:
+    `crowding` and `first_loss` are those of `Odds`.
+    """
+
+    def __init__(self, grid: Grid, classes: int, crowding: float, first_loss: float, thrift: float) -> None:
+        self._crowding, self._least_rule = crowding, crowding * CROWDED_SHARE_OF_LOSS * first_loss
         self._grid, self._classes, self._thrift = grid, classes, thrift
         self._caution = caution_for(grid.rows)
-        self._later_nat = LATER_NAT * max(1.0, math.log(classes, FEW_CLASSES))
+        self._usual_later_nat = LATER_NAT * max(1.0, math.log(classes, FEW_CLASSES))
         self._column_nats = math.log(len(grid.sizes))
         # Each test's nats, and its extra price for picking among many values.
         self._lengths: dict[Test, tuple[float, float]] = {}
@@ -55,7 +62,9 @@ class Prices:
         rule, junction = RULE + RULE_PER_SIGNAL * (1 - noise) ** 4, JUNCTION_PER_NOISE * noise
         if self._classes > 2:
             rule, junction = rule + RULE_OF_MANY_CLASSES + RULE_SHARE_OF_MANY_CLASSES * loss, 0.0
-        self._rule, self._junction = self._thrift * self._caution * rule, self._caution * junction
+        self._rule = self._thrift * self._caution * rule + self._least_rule
+        self._junction = self._caution * junction
+        self._later_nat = self._usual_later_nat * (1 - self._crowding * (1 - min(1.0, noise / NOISE_AT_FULL_PRICE) ** 2))
         further_nats = max(0.0, self._column_nats - math.log(FEW_COLUMNS))
         self._new_column = self._caution * NEW_COLUMN * math.sqrt(noise) * further_nats
         self._test = self._thrift * SHARE_OF_LOSS * loss
@@ -92,6 +101,6 @@ class Prices:
         size = len(test.bins) - 2
         if self._grid.nominal[test.column]:
             nats = nats_of_values(size + bool(self._grid.optional[test.column]), test.bins.count(1, 0, -1))
-            return self._column_nats + nats, price_of_many_values(size, nats, NAT + self._later_nat)
+            return self._column_nats + nats, price_of_many_values(size, nats, NAT + self._usual_later_nat)
         cuts = len(list(self._grid.cuts_of(test)))
         return self._column_nats + cuts * (math.log(max(size, 1)) + test.bins[0]), 0.0
