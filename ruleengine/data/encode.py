@@ -248,7 +248,7 @@ def unify_spellings(spellings: list[str], codes: Codes) -> tuple[list[str], list
         groups = defaultdict(list)
         for code in members:
             groups[tuple(map(str.isupper, values[code])) if by_case else ()].append(code)
-        # No word is told from another by capitals throughout, and nor are yes and no.
+        # A spelling in all capitals, or of yes or no, is never a value of its own.
         uses: Counter[str] = Counter()
         for code in members:
             if not values[code].isupper() and key not in YES_NO_WORDS:
@@ -265,7 +265,7 @@ def unify_spellings(spellings: list[str], codes: Codes) -> tuple[list[str], list
 
 
 def are_rivals(uses: Iterable[int]) -> bool:
-    """Whether the second spelling is used too often to be a typo for the first."""
+    """Whether the second commonest spelling is used too often to be a typo for the commonest."""
     first, second, *_ = sorted([*uses, 0, 0], reverse=True)
     return second >= _USES_OF_A_RIVAL and second * 2 >= first
 

@@ -39,6 +39,12 @@ def stratified_folds(labels: Any, folds: int = 10, seed: int = 0) -> Rows:
     return assignment
 
 
+def target_folds(target: NDArray[Any], numeric: bool, folds: int, seed: int) -> Rows:
+    """Stratified folds by class or, for a quantity, by runs of neighbouring values."""
+    strata = target.argsort(kind="stable").argsort() // max(folds, 1) if numeric else target
+    return stratified_folds(strata, folds, seed)
+
+
 def splits(assignment: NDArray[Any]) -> Iterator[tuple[Rows, Rows]]:
     """The training rows and the test rows of each fold."""
     for fold in np.unique(assignment):

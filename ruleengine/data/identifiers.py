@@ -25,33 +25,10 @@ _NUMBERED = {"cliente", "client", "customer", "paciente", "patient", "usuario", 
 _NUMBERED |= {"alumno", "student", "empleado", "employee", "fila", "row", "unnamed: 0"}
 _NUMBERED_OR_PRICED = {"pedido", "order", "factura", "invoice"}
 # Words for quantities, which a designed table may step through one by one.
-_MEASURES = {
-    "edad",
-    "age",
-    "metros",
-    "meters",
-    "metres",
-    "m2",
-    "km",
-    "kg",
-    "peso",
-    "weight",
-    "altura",
-    "height",
-}
-_MEASURES |= {"precio", "price", "importe", "amount", "ingresos", "income", "cantidad", "quantity", "size"}
-_MEASURES |= {
-    "dosis",
-    "dose",
-    "temperatura",
-    "temperature",
-    "puntos",
-    "score",
-    "dias",
-    "days",
-    "meses",
-    "months",
-}
+_MEASURES = {"edad", "age", "metros", "meters", "metres", "m2", "km", "kg", "peso", "weight", "altura"}
+_MEASURES |= {"height", "precio", "price", "importe", "amount", "ingresos", "income", "cantidad", "quantity"}
+_MEASURES |= {"size", "dosis", "dose", "temperatura", "temperature", "puntos", "score", "dias", "days"}
+_MEASURES |= {"meses", "months"}
 
 
 class _Naming(Enum):
@@ -81,7 +58,7 @@ def is_serial_number(column: Column) -> bool:
     values = column.values[~column.missing]
     if len(values) < FEWEST_IDENTIFIED_ROWS:
         return False
-    name, density = _naming(column.name), len(values) / (np.ptp(values) + 1)
+    name, density = _naming(column.name), len(values) / (float(values.max()) - float(values.min()) + 1)
     if name is _Naming.ID:
         # One customer may have several rows.
         return not (values % 1).any() and len(np.unique(values)) >= max(

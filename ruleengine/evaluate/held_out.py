@@ -1,4 +1,4 @@
-"""A quick and honest score for rules just learned: the same learner, on rows that it did not see."""
+"""A quick score for rules just learned: that of the same learner on rows that it did not see."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ruleengine import progress
 from ruleengine.data.cells import cell_text
-from ruleengine.data.folds import splits, stratified_folds
+from ruleengine.data.folds import splits, target_folds
 from ruleengine.data.records import printable
 from ruleengine.evaluate.scores import MOST_CLASSES, Chances, ClassScores, score_classes, score_numbers
 from ruleengine.language.messages import msg
@@ -28,19 +28,14 @@ MOST_LISTED_CLASSES = 10
 
 def held_out_report(learner: Learner, problem: Problem) -> list[str]:
     """Lines that give the score beside the baseline's, and each class's recall."""
-    if len(problem.y) < FEWEST_ROWS or len(problem.classes) > MOST_CLASSES:
-        return [
-            (
-                msg("too few rows for a held-out score")
-                if len(problem.y) < FEWEST_ROWS
-                else msg("too many classes for a held-out score")
-            )
-        ]
-    strata = problem.y.argsort(kind="stable").argsort() // FOLDS if problem.numeric else problem.y
+    if len(problem.y) < FEWEST_ROWS:
+        return [msg("too few rows for a held-out score")]
+    if len(problem.classes) > MOST_CLASSES:
+        return [msg("too many classes for a held-out score")]
     truths, chances, guesses = [], [], []
     answers: list[NDArray[Any]] = []
     with steps.hushed(), progress.task("Scoring on held-out rows") as advance:
-        for training, held_out in splits(stratified_folds(strata, FOLDS, 1)):
+        for training, held_out in splits(target_folds(problem.y, problem.numeric, FOLDS, 1)):
             seen, frame = problem.take(training), problem.table.take(held_out).to_polars()
             with progress.shown_by(None):
                 predictor = Predictor.of(learner.learn(seen), seen)

@@ -85,7 +85,7 @@ def hidden_columns(plan: Plan, names: Sequence[str], attribute: Attribute, colum
 
     def is_answer(own: Attribute | None) -> bool:
         if own is attribute:
-            # Beside labels of another name, an attribute that is only updated brings its starting value.
+            # If the labels are in another column, this one holds the starting value of an attribute that is only updated.
             return column is None or not attribute.needs_column
         return own is not None and own.given is Given.CHECKED
 

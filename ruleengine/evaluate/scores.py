@@ -26,7 +26,7 @@ _LEAST_CHANCE = float(np.finfo(float).eps)
 
 
 class Chances(NamedTuple):
-    """Lines with a chance for each class, and each row's line. Rows that one rule decides share theirs."""
+    """The distinct lines of class probabilities, and which line each row has. Rows that one rule decides share one."""
 
     lines: Floats
     line_of: Codes
@@ -90,13 +90,32 @@ class _Scores:
         return {}
 
     def rule_records(self) -> list[dict[str, Any]]:
+        """A dictionary of scores for each rule.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> scores.rule_records()[0]["name"]
+            'bochorno'
+        """
         unused = ("mae",) if isinstance(self, ClassScores) else ("confidence", "lift", "coverage", "correct")
         return [
             {name: value for name, value in asdict(rule).items() if name not in unused} for rule in self.rules
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything as JSON can hold it, with None for NaN."""
+        """Everything as JSON can hold it, with None for NaN.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> scores.to_dict()["correct"]
+            14
+        """
         counts = {
             "target": self.target,
             "rows": self.rows,
@@ -109,6 +128,10 @@ class _Scores:
         return plain
 
     def heading(self, remark: str) -> str:
+        """The first line of a report.
+
+        :meta private:
+        """
         unlabelled = f"; {self.unlabelled:,} more with no label, left out" if self.unlabelled else ""
         return msg(
             "{target}: {rows}{remark}{unlabelled}",
@@ -158,6 +181,15 @@ class NumberScores(_Scores):
     r2: float
 
     def summary(self) -> dict[str, float]:
+        """The scores by name.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import parse
+            >>> from ruleengine.evaluate import evaluate
+            >>> evaluate(parse("ALWAYS price = 2 * size"), pl.DataFrame({"size": [1, 2], "price": [2.5, 3.5]})).summary()
+            {'mae': 0.5, 'rmse': 0.5, 'r2': 0.0}
+        """
         return {"mae": self.mae, "rmse": self.rmse, "r2": self.r2}
 
     def __repr__(self) -> str:
@@ -247,7 +279,19 @@ class ClassScores(_Scores):
         return np.bincount(self._chances.line_of, minlength=len(self._chances.lines))
 
     def roc_curve(self, position: int) -> tuple[Floats, Floats]:
-        """The rates of false and of true positives, for the class at `position` against the rest."""
+        """The rates of false and of true positives, for one class against the rest.
+
+        Args:
+            position: The place of the class in `classes`.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> [rates.tolist() for rates in scores.roc_curve(0)]
+            [[0.0, 0.0, 1.0], [0.0, 1.0, 1.0]]
+        """
         true, false = (np.append(0, side.cumsum()) for side in self._ranked(position)[1:])
         return _ratio(false, false[-1]), _ratio(true, true[-1])
 
@@ -288,9 +332,19 @@ class ClassScores(_Scores):
         return float(-np.log(np.maximum(lines[line_of, self._truth], _LEAST_CHANCE)).mean()) + 0.0
 
     def calibration(self, position: int, groups: int = 10) -> tuple[Floats, Floats, Codes]:
-        """For groups of rows with like chances of a class: the mean chance, the class's share, and the rows.
+        """For groups of rows with similar probabilities of a class: their mean, the class's share, and the rows.
 
-        A group holds about 1 / `groups` of the rows at most, and spans no more of the range from 0 to 1.
+        Args:
+            position: The place of the class in `classes`.
+            groups: A group holds about 1 / `groups` of the rows at most, and spans no more of the range from 0 to 1.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> [part.tolist() for part in scores.calibration(0)]
+            [[0.0, 1.0], [0.0, 1.0], [9, 5]]
         """
         chances, members, others = (part[::-1] for part in self._ranked(position))
         counts = members + others
@@ -312,7 +366,16 @@ class ClassScores(_Scores):
         return float(np.average(self.roc_areas[present], weights=self.class_rows[present]))
 
     def summary(self) -> dict[str, float]:
-        """Precision, recall and F1 are plain means over the classes, where an undefined one counts as 0."""
+        """The main scores by name. Precision, recall and F1 are plain means over the classes; undefined counts as 0.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> scores.summary()["kappa"]
+            1.0
+        """
         means = {
             name: float(np.nan_to_num(getattr(self, name)).mean()) for name in ("precision", "recall", "f1")
         }
@@ -320,6 +383,16 @@ class ClassScores(_Scores):
         return {"accuracy": self.accuracy, "kappa": self.kappa, **means, **of_chances}
 
     def class_records(self) -> list[dict[str, Any]]:
+        """A dictionary of scores for each class.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine import load
+            >>> from ruleengine.evaluate import evaluate
+            >>> scores = evaluate(load("rulesets/jugar.rules"), pl.read_csv("rulesets/jugar.csv"))
+            >>> [(each["class"], each["rows"]) for each in scores.class_records()]
+            [('no', 5), ('sí', 9)]
+        """
         names = ("class", "rows", "precision", "recall", "f1", "roc_area", "pr_area")
         arrays = (self.class_rows, self.precision, self.recall, self.f1, self.roc_areas, self.pr_areas)
         lines = zip(self.classes, *(array.tolist() for array in arrays), strict=True)

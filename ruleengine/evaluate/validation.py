@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -15,7 +16,7 @@ import polars as pl
 from ruleengine import progress
 from ruleengine.data.cells import plain_value
 from ruleengine.data.encode import build_table, encode_column
-from ruleengine.data.folds import splits, stratified_folds
+from ruleengine.data.folds import splits, target_folds
 from ruleengine.data.names import free_name
 from ruleengine.data.table import Table
 from ruleengine.evaluate.labels import given_labels
@@ -40,7 +41,7 @@ from ruleengine.learn.learner import Learner
 from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.problem import Problem, pose_table
 from ruleengine.learn.registry import make_learner
-from ruleengine.learn.review import column_notes
+from ruleengine.learn.review import LeakageWarning, column_notes
 
 _USUAL_FOR_CLASSES = ("zeror", "oner", "ripper", "c45", "part", "auto")
 _USUAL_FOR_NUMBERS = ("zeror", "oner", "m5", "auto")
@@ -74,6 +75,14 @@ class Validation:
     seconds: float
 
     def record(self) -> dict[str, Any]:
+        """The scores, size and time as one flat dictionary.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine.evaluate import cross_validate
+            >>> cross_validate("zeror", pl.read_csv("rulesets/jugar.csv"), folds=2).record()["rules"]
+            1.0
+        """
         (headline, value), *others = self.scores.summary().items()
         figures = {headline: value, f"{headline}_sd": stdev(self.folds), **dict(others)}
         cost = {"rules": self.rules, "conditions": self.conditions, "seconds": self.seconds}
@@ -107,7 +116,14 @@ class Comparison:
         return {validation.learner: validation for validation in self}[learner]
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        """A flat record for each learner, with None for NaN."""
+        """A flat record for each learner, with None for NaN.
+
+        Example:
+            >>> import polars as pl
+            >>> from ruleengine.evaluate import compare
+            >>> compare(["zeror"], pl.read_csv("rulesets/jugar.csv"), folds=2).to_dicts()[0]["learner"]
+            'zeror'
+        """
         return [{name: plain_value(cell) for name, cell in entry.record().items()} for entry in self]
 
     def __repr__(self) -> str:
@@ -183,8 +199,7 @@ def compare(
     problem = _posed(table, target, named, numeric)
     named = named or _named(_USUAL_FOR_NUMBERS if problem.numeric else _USUAL_FOR_CLASSES)
     check_class_count(problem.target, len(problem.classes))
-    strata = problem.y.argsort(kind="stable").argsort() // max(folds, 1) if problem.numeric else problem.y
-    assignment = stratified_folds(strata, folds, seed)
+    assignment = target_folds(problem.y, problem.numeric, folds, seed)
     frame = problem.table.to_polars()
     notes = (*table.notes, *column_notes(problem))
     validations = []
@@ -285,10 +300,10 @@ def _validate(
             predicted[held_out], chances[held_out] = _run_rules(Predictor.of(rules, part), frame[held_out])
         else:
             model, start = _fresh(learner, problem), time.perf_counter()
-            model.fit(
-                frame[training],
-                (problem.y if problem.numeric else np.array(_labels(problem))[problem.y])[training],
-            )
+            labels = problem.y if problem.numeric else np.array(_labels(problem))[problem.y]
+            # The notes already name such a column.
+            with warnings.catch_warnings(action="ignore", category=LeakageWarning):
+                model.fit(frame[training], labels[training])
             seconds.append(time.perf_counter() - start)
             predicted[held_out], chances[held_out] = _run_model(model, problem, frame[held_out])
         errors = np.abs(predicted[held_out] - problem.y[held_out])

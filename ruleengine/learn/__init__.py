@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         ZeroRRegressor,
     )
     from ruleengine.learn.refitting import refit
+    from ruleengine.learn.review import LeakageWarning
     from ruleengine.learn.rise.estimator import Rise
     from ruleengine.learn.trees import C45, M5, C45Rules, Id3, Part, from_tree
 
@@ -33,6 +34,7 @@ __all__ = [
     "Cba",
     "Id3",
     "Irep",
+    "LeakageWarning",
     "OneR",
     "OneRRegressor",
     "Part",
@@ -51,6 +53,7 @@ _MODULES = {
     **dict.fromkeys(("C45", "M5", "C45Rules", "Id3", "Part", "from_tree"), "trees"),
     "Cba": "cba_estimator",
     "distil": "distillation",
+    "LeakageWarning": "review",
     "refit": "refitting",
     "Rise": "rise.estimator",
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import replace
 from html import escape
 from typing import Any, Self
@@ -14,10 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from ruleengine.data.table import Table
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
+from ruleengine.language.messages import translated
 from ruleengine.learn.inputs import TableEstimator
 from ruleengine.learn.learner import Learner, check_options
 from ruleengine.learn.prediction import Predictor
 from ruleengine.learn.problem import Problem, pose
+from ruleengine.learn.review import LeakageWarning, leak_notes
 from ruleengine.learn.targets import (
     Classifier,
     encode_labels,
@@ -65,6 +68,9 @@ class RuleEstimator(TableEstimator, Learner):
         rules = self.learn(problem)
         self._fitted = Predictor.of(rules, problem)
         self.rules_ = rules
+        # With a single input there is nothing else to learn from.
+        for note in leak_notes(problem, self._fitted.sample.names) if self.n_features_in_ > 1 else ():
+            warnings.warn(translated(note), LeakageWarning, stacklevel=4)
 
     def _predictor(self) -> Predictor:
         """It runs `rules_`, even if the caller has put others there."""
@@ -81,6 +87,12 @@ class RuleClassifier(Classifier, RuleEstimator):
             X: A data frame, an array or a list of rows.
             y: The labels, which pair with the rows by position. The rules conclude its name, if it has one.
             sample_weight: A weight for each row.
+
+        Example:
+            >>> from ruleengine.learn import Ripper
+            >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+            >>> len(model.rules_)
+            2
         """
         table = self._begin_fit(X, y)
         labels, values, codes = encode_labels(y)
@@ -93,13 +105,33 @@ class RuleClassifier(Classifier, RuleEstimator):
 
     @fork_safe
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class that `rules_` concludes for each row; for a row with gaps, its likeliest."""
+        """The class that `rules_` concludes for each row; for a row with gaps, its likeliest.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+
+        Example:
+            >>> from ruleengine.learn import Ripper
+            >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+            >>> model.predict({"home": ["rent", "own"]}).tolist()
+            ['late', 'fine']
+        """
         positions = self._predictor().positions(self._read_new(X))
         return self.classes_.take(positions)
 
     @fork_safe
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The probability of each of `classes_` under `rules_`. Missing cells are filled from similar training rows."""
+        """The probability of each of `classes_` under `rules_`. Missing cells are filled from similar training rows.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+
+        Example:
+            >>> from ruleengine.learn import Ripper
+            >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+            >>> model.predict_proba({"home": ["rent"]}).round(3).tolist()
+            [[0.125, 0.875]]
+        """
         return self._predictor().probabilities(self._read_new(X))
 
 
@@ -115,6 +147,12 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
             X: A data frame, an array or a list of rows.
             y: The targets, which pair with the rows by position. The rules conclude its name, if it has one.
             sample_weight: A weight for each row.
+
+        Example:
+            >>> from ruleengine.learn import M5
+            >>> model = M5().fit({"size": range(20)}, [5 + 2 * size for size in range(20)])
+            >>> len(model.rules_)
+            1
         """
         table = self._begin_fit(X, y)
         weights = encode_weights(sample_weight, table.rows)
@@ -123,5 +161,15 @@ class RuleRegressor(RegressorMixin, RuleEstimator):  # type: ignore[misc]
 
     @fork_safe
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """The number that `rules_` concludes for each row. Missing cells are filled from similar training rows."""
+        """The number that `rules_` concludes for each row. Missing cells are filled from similar training rows.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+
+        Example:
+            >>> from ruleengine.learn import M5
+            >>> model = M5().fit({"size": range(20)}, [5 + 2 * size for size in range(20)])
+            >>> model.predict({"size": [10]}).tolist()
+            [25.0]
+        """
         return self._predictor().numbers(self._read_new(X))

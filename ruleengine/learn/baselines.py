@@ -48,7 +48,7 @@ class OneRLearner(Learner):
     min_bucket: int = option(6, "the fewest rows of its class that an interval of a number holds", low=1)
 
     def _induce(self, problem: Problem) -> list[ast.Rule]:
-        weights = problem.weights / min(1.0, problem.weights.mean())
+        weights = problem.weights_as_rows()
         best: _Buckets | None = None
         for position, column in enumerate(problem.table.columns):
             if is_identifier(column) or column.missing.all():

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ruleengine.data.encode import build_table
-from ruleengine.data.folds import stratified_folds
+from ruleengine.data.folds import target_folds
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.learn.base import RuleEstimator
 from ruleengine.learn.estimators import AutoRules, AutoRulesRegressor
+from ruleengine.learn.review import LeakageWarning
 from ruleengine.learn.targets import target_name
 
 FEWEST_ROWS = 20
@@ -63,9 +65,11 @@ def _distilled(student: RuleEstimator, X: Any, answers: Any, target: str | None)
                 rows=table.rows,
             )
         )
-    strata = answers if student.classifies else answers.argsort().argsort() // _PARTS
-    held_out = stratified_folds(strata, _PARTS, student._seed()) == _PARTS - 1
-    student.fit(table.take(~held_out), _Named(answers[~held_out], target or target_name(None, table.names)))
+    held_out = target_folds(answers, not student.classifies, _PARTS, student._seed()) == _PARTS - 1
+    labels = _Named(answers[~held_out], target or target_name(None, table.names))
+    # A model may well answer from one input.
+    with warnings.catch_warnings(action="ignore", category=LeakageWarning):
+        student.fit(table.take(~held_out), labels)
     theirs, ours = answers[held_out], student.predict(table.take(held_out))
     if not student.classifies:
         errors, spread = float(np.mean((ours - theirs) ** 2)), float(theirs.var())

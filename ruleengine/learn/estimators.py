@@ -115,11 +115,32 @@ class Scorecard(RuleClassifier, ScorecardLearner):
         return tags
 
     def points(self, X: Any) -> NDArray[np.float64]:
-        """Each row's points. Missing cells are filled from similar training rows."""
+        """Each row's points. Missing cells are filled from similar training rows.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+
+        Example:
+            >>> from ruleengine.learn import Scorecard
+            >>> model = Scorecard().fit({"age": [20, 30, 60, 70] * 10}, ["late", "fine", "fine", "fine"] * 10)
+            >>> young, old = model.points({"age": [20, 60]})
+            >>> bool(young < old)
+            True
+        """
         return replace(self._predictor(), target=self._points_name()).numbers(self._read_new(X))
 
     def reasons(self, X: Any) -> list[list[str] | None]:
-        """For each row, the attributes on which it lost points, the costliest first; None if it is undecided."""
+        """For each row, the attributes on which it lost points, the costliest first; None if it is undecided.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+
+        Example:
+            >>> from ruleengine.learn import Scorecard
+            >>> model = Scorecard().fit({"age": [20, 30, 60, 70] * 10}, ["late", "fine", "fine", "fine"] * 10)
+            >>> model.reasons({"age": [20, 60]})
+            [['age'], []]
+        """
         engine, rows = self._predictor().engine, self._read_new(X)
         run, points = engine.inspect_table(rows, held=False), self._points_name()
         lists = [each.name for each in engine.plan.concluded if each.is_list]

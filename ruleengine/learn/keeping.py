@@ -71,6 +71,11 @@ class Kept:
         """The author's rules, less their default for the target, and then the learned ones."""
         strategy = strategy_of(learned, self._problem.target)
         own = tuple(self._ranked(by_order=strategy is ast.Strategy.ORDER))
+        if self._problem.numeric:
+            # `refit` tells the author's rules from learned ones by their having no coverage.
+            own = tuple(
+                replace(rule, figures=tuple(f for f in rule.figures if f[0] != "coverage")) for rule in own
+            )
         declarations = sorted(self._declarations(learned), key=lambda entry: entry.place is not None)
         joined = ast.RuleSet((*own, *learned.rules), tuple(declarations), learned.language)
         return recounted(joined, self._problem, left_alone=range(len(own)))

@@ -61,7 +61,7 @@ class Learner:
 
     classifies: ClassVar[bool] = True
     regresses: ClassVar[bool] = False
-    # It seeks probabilities, so class weights only set a cut-off on them and do not steer its search.
+    # Whether it fits probabilities. Class weights then set a cut-off on those, and do not change the search.
     calibrated: ClassVar[bool] = False
 
     language: Language = option("es", "the language of the keywords", choices=("es", "en"))
@@ -84,7 +84,10 @@ class Learner:
 
     @collector_paused()
     def learn(self, problem: Problem) -> ast.RuleSet:
-        """The finished ruleset."""
+        """The finished ruleset.
+
+        :meta private:
+        """
         check_options(self)
         if self.positive is not None:
             if (label := problem.class_named(self.positive)) is None:
@@ -125,7 +128,10 @@ class Learner:
         return counted(ast.RuleSet(tuple(rules), tuple(declarations), self.language), problem)
 
     def takes_as_number(self, target: Column, numeric: bool | None = None) -> bool:
-        """Whether to estimate a target or to tell its classes. None leaves it to the target's values."""
+        """Whether to estimate a target or to tell its classes. None leaves it to the target's values.
+
+        :meta private:
+        """
         if numeric is None:
             numeric = is_quantity(target, in_doubt=self.regresses) or not self.classifies
         if numeric and not self.regresses:

@@ -52,6 +52,10 @@ class Problem:
     def class_weights(self) -> NDArray[np.float64]:
         return np.bincount(self.y, self.weights, len(self.classes)).astype(np.float64)
 
+    def weights_as_rows(self) -> NDArray[np.float64]:
+        """The weights as counts of rows. Light ones, such as shares of 1, are scaled up to a mean of 1."""
+        return self.weights / min(1.0, float(self.weights.mean()))
+
     def risk(self) -> int:
         """The class named as `positive`, else the rarest; but of a yes and a no that are about even, the yes."""
         if self.positive is not None:
@@ -85,7 +89,7 @@ class Problem:
         )
 
     def emphasis(self) -> NDArray[np.float64]:
-        """A share for each row: half goes by weight, and half equally to the classes."""
+        """Each row's share of a sample: half the sample goes by weight, and half is divided equally among the classes."""
         totals = self.class_weights()
         shares: NDArray[np.float64] = (1 / totals.sum() + 1 / (len(totals) * totals[self.y])) / 2
         return self.weights * shares

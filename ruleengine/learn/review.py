@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,28 +16,54 @@ from ruleengine.learn.problem import Problem, without_serial_numbers
 
 # More rows would hardly change what a column tells.
 _SCREENED_ROWS = 10_000
+_GLANCED_ROWS = 256
 _MOST_BINS = 64
 # A column nearly gives the target away at this mean recall over the classes, or this share of a number's variance.
 _TELLING_RECALL, _TELLING_R2 = 0.95, 0.93
 
 
+class LeakageWarning(UserWarning):
+    """`fit` gives it for an input that alone tells the target, or nearly does, as one recorded afterwards would.
+
+    Example:
+        >>> import warnings
+        >>> from ruleengine.learn import LeakageWarning, OneR
+        >>> inputs = {"age": [30, 40, 50] * 10, "letter": ["sent", "none"] * 15}
+        >>> with warnings.catch_warnings(record=True, action="always", category=LeakageWarning) as caught:
+        ...     model = OneR().fit(inputs, ["late", "fine"] * 15)
+        >>> str(caught[0].message).partition(";")[0]
+        'letter alone gives clase away'
+    """
+
+
 def column_notes(problem: Problem) -> Iterator[str]:
     """A note for each column that names the rows, or that alone tells the target, or nearly does."""
-    screen = problem
+    used = without_serial_numbers(problem).table.names
+    ignored = [
+        column.name for column in problem.table.columns if column.name not in used or is_identifier(column)
+    ]
+    for name in ignored:
+        yield msg("{column} looks like an identifier, so no rule tests it", column=name)
+    yield from leak_notes(problem, set(problem.table.names).difference(ignored))
+
+
+def leak_notes(problem: Problem, names: Container[str]) -> Iterator[str]:
+    """A note for each of the named columns that alone tells the target, or nearly does."""
+    suspects = _suspects(problem, [column for column in problem.table.columns if column.name in names])
+    if not suspects:
+        return
+    screen = problem = replace(problem, table=replace(problem.table, columns=suspects))
     if problem.table.rows > _SCREENED_ROWS:
         screen = problem.take(
             np.random.default_rng(0).choice(problem.table.rows, _SCREENED_ROWS, replace=False)
         )
-    used = without_serial_numbers(problem).table.names
     advice = by_door(
         python=msg("if it is not known when the decision is made, drop that column"),
         command=msg("if it is not known when the decision is made, leave it out with --ignore"),
         page=msg("if it is not known when the decision is made, drop that column"),
     )
     for column, sample in zip(problem.table.columns, screen.table.columns, strict=True):
-        if column.name not in used or is_identifier(column):
-            yield msg("{column} looks like an identifier, so no rule tests it", column=column.name)
-        elif _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
+        if _tells(sample, screen, fewest_repeats=1) and _tells(column, problem, fewest_repeats=3):
             yield msg(
                 "{column} alone gives {target} away; {advice}",
                 column=column.name,
@@ -50,6 +78,30 @@ def column_notes(problem: Problem) -> Iterator[str]:
                 measure=measure,
                 advice=advice,
             )
+
+
+def _suspects(problem: Problem, columns: list[Column]) -> tuple[Column, ...]:
+    """A quick first look at all columns at once: those in whose order the target changes far less than by chance."""
+    y, random = problem.y, np.random.default_rng(0)
+    if len(y) < FEWEST_IDENTIFIED_ROWS or not columns:
+        return ()
+    # Rare classes get their share of the rows, which come in no order.
+    draws = random.random(len(y)) * (1 if problem.numeric else np.bincount(y)[y])
+    rows = random.permutation(np.argpartition(draws, min(_GLANCED_ROWS, len(y) - 1))[:_GLANCED_ROWS])
+    cells = np.nan_to_num(np.array([column.values[rows] for column in columns], float), nan=np.inf)
+    order = cells.argsort(axis=1, kind="stable")
+    cells, y = np.take_along_axis(cells, order, axis=1), y[rows]
+    # Two values of text are not neighbours, however they sort.
+    paired = (cells[:, 1:] == cells[:, :-1]) | np.array([[not column.nominal] for column in columns])
+    steps = np.diff(y[order], axis=1)
+    if problem.numeric:
+        changes, by_chance, unavoidable = steps**2, 2 * y.var(), 0
+    else:
+        shares = np.bincount(y) / len(y)
+        changes, by_chance, unavoidable = steps != 0, 1 - shares @ shares, np.count_nonzero(shares)
+    pairs = paired.sum(axis=1)
+    is_suspect = (pairs < 10) | ((changes * paired).sum(axis=1) - unavoidable <= 0.6 * by_chance * pairs)
+    return tuple(compress(columns, is_suspect))
 
 
 def _nearly_tells(column: Column, problem: Problem) -> str | None:

@@ -24,7 +24,7 @@ from ruleengine.learn.problem import Figures, Problem
 from ruleengine.measures import rounded
 
 # A band is quicker to read than a rule, so it costs this share of a rule's price.
-THRIFT = 0.6
+PRICE_SHARE = 0.6
 POINTS = {"es": "puntos", "en": "points"}
 REASONS = {"es": "motivos", "en": "reasons"}
 RATE = {"es": "tasa", "en": "rate"}
@@ -52,7 +52,7 @@ class ScorecardLearner(MonotoneLearner):
         monotone = self._directions(problem)
         if np.count_nonzero(problem.class_weights()) < 2:
             return [problem.rule((), int(problem.class_weights().argmax()))]
-        model = Model(problem, 1, monotone, self._seed(), THRIFT)
+        model = Model(problem, 1, monotone, self._seed(), PRICE_SHARE)
         scale, base = self.points_to_double / math.log(2), self._points_at(0.5)
         by_column: dict[int, NDArray[np.float64]] = {}
         for body, _, weight in model.learn(math.inf):

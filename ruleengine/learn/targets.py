@@ -28,11 +28,33 @@ class Classifier(ClassifierMixin):  # type: ignore[misc]
     classes_: NDArray[Any]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted rightly. As in `fit`, spellings of one word are one label."""
+        """The share of rows that are predicted rightly. As in `fit`, spellings of one word are one label.
+
+        Args:
+            X: The rows, in any form that `fit` takes.
+            y: Their labels.
+            sample_weight: A weight for each row.
+
+        Example:
+            >>> from ruleengine.learn import Ripper
+            >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+            >>> model.score({"home": ["rent", "own"]}, ["Late", "late"])
+            0.5
+        """
         return float(super().score(X, self.as_classes(y), sample_weight))
 
     def as_classes(self, y: Any) -> Any:
-        """The labels spelled as in `classes_`, for tools that compare them letter by letter."""
+        """The labels spelled as in `classes_`, for tools that compare them letter by letter.
+
+        Args:
+            y: Labels.
+
+        Example:
+            >>> from ruleengine.learn import Ripper
+            >>> model = Ripper().fit({"home": ["own", "own", "rent"] * 6}, ["fine", "fine", "late"] * 6)
+            >>> model.as_classes(["LATE", "fine"]).tolist()
+            ['late', 'fine']
+        """
         if self.classes_.dtype.kind not in "OU":
             return y
         known = Vocabulary()

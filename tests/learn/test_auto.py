@@ -5,12 +5,13 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
 from ruleengine import Engine, RuleError, RuleSet, check, parse
 from ruleengine.data.encode import build_table
-from ruleengine.learn import AutoRules
+from ruleengine.learn import C45, AutoRules
 from ruleengine.learn.auto import grid, survey
 from ruleengine.learn.auto.logistic import Fitter, Outcomes
 from ruleengine.learn.problem import pose_table

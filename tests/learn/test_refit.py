@@ -119,3 +119,28 @@ def test_an_estimate_gets_new_coefficients():
 def test_a_table_that_does_not_suit_the_rules_is_refused(data, message):
     with pytest.raises(RuleError, match=message):
         refit(parse(BY_HAND), data)
+
+
+def prices(seed, sign):
+    random = np.random.default_rng(seed)
+    a, b, c = random.uniform(0, 10, (3, 400)).round(1)
+    y = sign * (a + 8 * (a > 5) * (b < 3) + 5 * (a > 2) * (c > 6)) + b * (c > 5) + random.normal(size=400)
+    return pl.DataFrame({"a": a, "b": b, "c": c, "y": y})
+
+
+@pytest.mark.parametrize("most", [1, None])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sum_stays_monotone_and_keeps_its_authors_rule_through_several_refits(seed, most):
+    table, own = prices(seed, 1), parse("SI c > 9 ENTONCES y = 3 CON cobertura = 4")
+    rules = (
+        AutoRulesRegressor(monotone={"a": 1}, keep=own, max_rules=most)
+        .fit(table.drop("y"), table["y"])
+        .rules_
+    )
+    for turn, sign in enumerate((-1, -1, 1)):
+        rules = refit(rules, prices(10 * seed + turn, sign))
+        lower, higher = (
+            Engine(rules).run_table(table.select("b", "c", pl.col("a") + more))["y"] for more in (0, 2)
+        )
+        assert (higher >= lower).all()
+        assert rules.rules[0].conclusions == own.rules[0].conclusions

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import f1_score
 
 from ruleengine.data.encode import build_table
-from ruleengine.learn import C45, AutoRulesRegressor
+from ruleengine.learn import C45, AutoRulesRegressor, LeakageWarning
 from ruleengine.learn.problem import pose_table
 from ruleengine.learn.review import column_notes
 
@@ -75,3 +77,14 @@ def test_labels_can_be_respelled_for_scikit_learns_metrics():
     with pytest.warns(DataConversionWarning, match="as_classes"):
         model = C45().fit(inputs, labels)
     assert f1_score(model.as_classes(labels), model.predict(inputs), average="macro") == 1
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_fit_warns_of_a_column_that_nearly_gives_the_target_away_and_of_no_other(numeric):
+    leak = ((SORTED == "sí") != (np.arange(ROWS) % 70 == 0)) * 9 + NOISE[::-1]
+    model, y = (AutoRulesRegressor(), leak + NOISE / 4) if numeric else (C45(), SORTED)
+    with pytest.warns(LeakageWarning, match="^motivo alone nearly gives clase away") as caught:
+        model.fit({"motivo": leak, "ruido": NOISE}, y)
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        model.fit({"motivo": leak + 4 * np.roll(NOISE, 7), "ruido": NOISE}, y)

@@ -91,3 +91,12 @@ def test_the_scale_of_the_numbers_does_not_matter(scale):
 def test_numbers_too_large_to_square_are_refused():
     with pytest.raises(ruleengine.RuleError, match="x holds a number beyond"):
         M5().fit(pl.DataFrame({"x": [1, 1e200]}, strict=False), [1, 2])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_rule_covers_a_row_though_rows_with_stray_gaps_are_undecided(seed):
+    random = np.random.default_rng(seed)
+    cells, stray = random.normal(size=(3, 100)), random.random((3, 100)) < 0.05
+    targets = 5 * np.sign(cells).sum(axis=0) + 30 * stray.any(axis=0)
+    model = M5().fit(np.where(stray, np.nan, cells).T, targets, random.choice([1, 9], 100))
+    assert all(dict(rule.figures)["coverage"] for rule in model.rules_.rules)

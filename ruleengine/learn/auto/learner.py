@@ -34,6 +34,6 @@ class AutoLearner(LimitedLearner, MonotoneLearner):
         votes.sort(key=lambda vote: (not vote.body, vote.label, vote.weight < 0, -abs(vote.weight)))
         rules = list(map(model.rule, votes))
         if votes[-1].body:
-            unheard = ~np.any([model.grid.matching(vote.body) for vote in votes], axis=0)
-            rules.append(problem.rule((), model.commonest_class(unheard)))
+            unmatched = ~np.any([model.grid.matching(vote.body) for vote in votes], axis=0)
+            rules.append(problem.rule((), model.commonest_class(unmatched)))
         return ast.RuleSet(tuple(rules), (ast.StrategyDeclaration(ast.Strategy.VOTE),))

@@ -105,7 +105,7 @@ def _fit(
 
 @kernel
 def _grouped(inputs: Mask, positive: Mask, weights: Floats, offsets: Floats) -> tuple[Groups, Places]:
-    """Rows with the same inputs and offset count as one. They are told by a sum of random numbers."""
+    """Rows with the same inputs and offset count as one. A sum of random numbers serves as their hash."""
     count, rows = inputs.shape
     keys = np.empty(rows)
     for row in range(rows):

@@ -31,7 +31,8 @@ MOST_SEARCHED_ROWS = 100_000
 MOST_ROWS_TIMES_CLASSES = 20_000_000
 # About how often a search reads each cell.
 EFFORT = 300
-# The part of a rule's gain that is taken as chance. Without it, fitting noise would lower prices and so fit more.
+# The gain that is put down to chance, for each nat of a rule's length. Without it, fitting noise would lower the
+# prices, and so lead to fitting more noise.
 OPTIMISM_PER_NAT = 0.1
 
 
@@ -50,7 +51,7 @@ class Model:
         most_tests: int | None,
         monotone: dict[str, int],
         seed: int,
-        thrift: float = 1.0,
+        price_share: float = 1.0,
     ) -> None:
         random = np.random.default_rng(seed)
         self.problem = _sample(problem, random)
@@ -58,7 +59,7 @@ class Model:
         count = len(problem.classes)
         odds = self._odds = Odds(self.problem)
         self._most_tests = most_tests or round(USUAL_MOST_TESTS + CROWDED_MORE_TESTS * odds.crowding)
-        self._price_list = Prices(self.grid, count, odds.crowding, odds.first_loss, thrift)
+        self._price_list = Prices(self.grid, count, odds.crowding, odds.first_loss, price_share)
         directions = np.array([monotone.get(name, 0) for name in problem.table.names])
         effort = EFFORT * self.grid.bins.size * (count - 1)
         grid, sides = self.grid, 1 + (count == 2)

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from ruleengine.learn.auto.grid import Floats
-from ruleengine.learn.auto.prices import caution_for
+from ruleengine.learn.auto.prices import price_scale
 from ruleengine.learn.problem import Problem
 
 # The penalty on squared weights grows with the share of the target that the votes leave unexplained.
@@ -72,13 +72,15 @@ class Odds:
 
     def search_ridge(self, noise: float) -> float:
         """The penalty on squared weights while rules are chosen."""
-        return self._ridge(noise) + self.crowding * caution_for(len(self._y)) * CROWDED_RIDGE
+        return self._ridge(noise) + self.crowding * price_scale(len(self._y)) * CROWDED_RIDGE
 
     def final_ridge(self, noise: float) -> float:
         usual = self._ridge(noise)
-        return FINAL_RIDGE_SHARE * usual + min(1.0, LEAST_CROWDED_SHARE + noise) * (self.search_ridge(noise) - usual)
+        return FINAL_RIDGE_SHARE * usual + min(1.0, LEAST_CROWDED_SHARE + noise) * (
+            self.search_ridge(noise) - usual
+        )
 
     def _ridge(self, noise: float) -> float:
         """It is smaller with many classes, where a vote must be heavy to count."""
         size = RIDGE + RIDGE_PER_NOISE * noise
-        return caution_for(len(self._y)) * size / math.log2(max(2, len(self.shares))) ** 2
+        return price_scale(len(self._y)) * size / math.log2(max(2, len(self.shares))) ** 2

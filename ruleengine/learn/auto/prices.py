@@ -32,24 +32,26 @@ SHARE_OF_LOSS = 0.001
 # Where many classes share the rows, each is a small region, and only a long rule can enclose it. Tests then cost
 # less as the noise falls below a half, and a rule must also explain a share of the loss that there is with no rule.
 NOISE_AT_FULL_PRICE, CROWDED_SHARE_OF_LOSS = 0.5, 5e-5
-# On fewer rows all prices shrink in proportion, or a textbook table would get no rule.
-FEWEST_DOUBTED_ROWS = 100
+# On fewer rows than this, all prices shrink in proportion, or a textbook table would get no rule.
+ROWS_AT_FULL_PRICE = 100
 
 
-def caution_for(rows: int) -> float:
-    return min(1.0, rows / FEWEST_DOUBTED_ROWS)
+def price_scale(rows: int) -> float:
+    return min(1.0, rows / ROWS_AT_FULL_PRICE)
 
 
 class Prices:
-    """The log-likelihood that a rule must gain to be kept. `thrift` scales the fixed price of a rule.
+    """Each rule's price. `price_share` scales the fixed price of a rule.
 
     `crowding` and `first_loss` are those of `Odds`.
     """
 
-    def __init__(self, grid: Grid, classes: int, crowding: float, first_loss: float, thrift: float) -> None:
+    def __init__(
+        self, grid: Grid, classes: int, crowding: float, first_loss: float, price_share: float
+    ) -> None:
         self._crowding, self._least_rule = crowding, crowding * CROWDED_SHARE_OF_LOSS * first_loss
-        self._grid, self._classes, self._thrift = grid, classes, thrift
-        self._caution = caution_for(grid.rows)
+        self._grid, self._classes, self._thrift = grid, classes, price_share
+        self._scale = price_scale(grid.rows)
         self._usual_later_nat = LATER_NAT * max(1.0, math.log(classes, FEW_CLASSES))
         self._column_nats = math.log(len(grid.sizes))
         # Each test's nats, and its extra price for picking among many values.
@@ -62,25 +64,27 @@ class Prices:
         rule, junction = RULE + RULE_PER_SIGNAL * (1 - noise) ** 4, JUNCTION_PER_NOISE * noise
         if self._classes > 2:
             rule, junction = rule + RULE_OF_MANY_CLASSES + RULE_SHARE_OF_MANY_CLASSES * loss, 0.0
-        self._rule = self._thrift * self._caution * rule + self._least_rule
-        self._junction = self._caution * junction
-        self._later_nat = self._usual_later_nat * (1 - self._crowding * (1 - min(1.0, noise / NOISE_AT_FULL_PRICE) ** 2))
+        self._rule = self._thrift * self._scale * rule + self._least_rule
+        self._junction = self._scale * junction
+        self._later_nat = self._usual_later_nat * (
+            1 - self._crowding * (1 - min(1.0, noise / NOISE_AT_FULL_PRICE) ** 2)
+        )
         further_nats = max(0.0, self._column_nats - math.log(FEW_COLUMNS))
-        self._new_column = self._caution * NEW_COLUMN * math.sqrt(noise) * further_nats
+        self._new_column = self._scale * NEW_COLUMN * math.sqrt(noise) * further_nats
         self._test = self._thrift * SHARE_OF_LOSS * loss
         self._known: dict[Body, float] = {}
 
     def of(self, body: Body) -> float:
         if body not in self._known:
             nats = self.length(body)
-            for_length = self._caution * (NAT * nats + self._later_nat * max(0, nats - CHEAP_NATS))
+            for_length = self._scale * (NAT * nats + self._later_nat * max(0, nats - CHEAP_NATS))
             for_tests = sum(self._test + self._lengths[test][1] for test in body)
             for_tests += self._new_column * sum(test.column not in self._tested for test in body)
             self._known[body] = self._rule + for_length + for_tests + self._junction * max(0, len(body) - 1)
         return self._known[body]
 
     def of_next_nat(self, body: Body) -> float:
-        return self._caution * (NAT + self._later_nat * bool(body))
+        return self._scale * (NAT + self._later_nat * bool(body))
 
     def of_one_more(self, body: Body) -> float:
         """About what the rule costs with another test, before that test's choice of a cut or of values."""

@@ -16,8 +16,8 @@ from ruleengine.learn.auto.proposals import Proposer, Scope
 FRESH_SHARE = 0.2
 MOST_FAILED_CHANGES = 3
 TWIN_OVERLAP, OPPOSITE_OVERLAP = 0.75, 0.98
-# A change that falls this little short by the estimate is still tried.
-BENEFIT_OF_DOUBT = 1.3
+# The estimated gain of a new rule is raised by this factor, so that one which falls just short is still tried.
+GAIN_ALLOWANCE = 1.3
 
 
 class Votes:
@@ -150,13 +150,13 @@ class Votes:
         spreads = np.vstack([spreads + overlaps**2 / variances, spreads])
         gains = np.where(slopes * signs > 0, slopes**2 / (2 * spreads), -np.inf)
         gains[:, used] = -np.inf
-        # The penalty favours two light rules over a heavy one. That makes smooth steps of single tests,
-        # but of longer rules only near copies, so one of those may only take its twin's place.
+        # The ridge favours two light rules over a heavy one. With single tests that gives useful small steps, but
+        # with longer rules only near copies. So a long rule may replace its near copy, and never join it.
         twins = (shared > TWIN_OVERLAP * (own[used, None] + own - shared)) & (is_long[used, None] | is_long)
         # A rule may also only replace, and never join, its own opposite.
         twins |= own - shared > OPPOSITE_OVERLAP * (curvatures.sum() - own[used, None] + shared)
         gains[twins.sum(axis=0) > np.vstack([twins, np.zeros_like(is_long)])] = -np.inf
-        gains[-1] *= BENEFIT_OF_DOUBT
+        gains[-1] *= GAIN_ALLOWANCE
         profits = np.zeros((len(used) + 1, len(costs) + 1))
         profits[:, :-1] = gains - costs
         profits[:-1] += costs[used, None] - self.weights[:, None] ** 2 / (2 * variances)

@@ -1,7 +1,7 @@
 """The inner loops of the search for a rule's next test.
 
-Each column has a run of bins: first its missing values, then its values in order. A row's mass is positive
-if the rule should match it, and negative if it should not.
+Each column has a run of bins: first its missing values, then its values in order. A row's mass is its weight with a
+sign: positive if the rule should match the row, and negative if it should not.
 """
 
 from __future__ import annotations

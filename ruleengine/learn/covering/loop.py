@@ -97,7 +97,7 @@ def decision_list(
     """The rules and a default. Past a limit, those that gain least over the default are dropped."""
     if len(ordered) > limits.rules:
         problem = space.problem
-        gains, left = _gains(space, ordered, default)
+        gains = _gains(space, ordered, default)[0]
         ordered = [
             ordered[position] for position in np.sort(np.argsort(-gains, kind="stable")[: int(limits.rules)])
         ]

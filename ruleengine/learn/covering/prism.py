@@ -40,7 +40,7 @@ class _PrismParts:
         return body, matched
 
     def set_aside(self, rows: Rows, matched: Rows) -> Rows:
-        """Positives only lose their mass. Negatives stay, so a clash cannot make a later rule look pure."""
+        """Matched positives get a mass of 0. Matched negatives stay in play, or a later rule could seem pure and not be."""
         self.mass.put(matched, np.minimum(self.mass.take(matched), 0))
         self._positives = self._positives.compress(self.mass.take(self._positives) > 0)
         return rows

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ruleengine.learn.formulas import dot
 from ruleengine.learn.regression.kernels import (
     Floats,
     Rows,
@@ -18,7 +19,6 @@ from ruleengine.learn.regression.kernels import (
     subtract_rule,
 )
 from ruleengine.learn.regression.space import Body, Space
-from ruleengine.learn.trees.formulas import dot
 
 # The ridge: each coefficient is pulled toward 0 with the weight of up to this many rows, less as the fit improves.
 _RIDGE = 25.0

@@ -9,11 +9,11 @@ from dataclasses import replace
 from ruleengine.data.names import free_name
 from ruleengine.language import ast
 from ruleengine.learn.figures import number_figures, strategy_of
+from ruleengine.learn.formulas import Formula, clamped, rounding_tolerance, with_few_digits
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.regression.fit import Fit
 from ruleengine.learn.regression.search import Search
 from ruleengine.learn.regression.space import Body, Space, Test
-from ruleengine.learn.trees.formulas import Formula, clamped, play_for, with_few_digits
 
 USUAL_MOST_RULES = 60
 USUAL_MOST_TESTS = 4
@@ -58,7 +58,7 @@ def _formulas(fit: Fit) -> dict[int, Formula]:
     """Each rule's formula in the table's own units, the rules that explain most first."""
     space, places = fit.space, fit.places()
     error = math.sqrt(fit.noise) * space.target_scale
-    play = play_for(error, math.hypot(space.target_mean, space.target_scale))
+    tolerance = rounding_tolerance(error, math.hypot(space.target_mean, space.target_scale))
     formulas = {}
     for key in sorted(places, key=lambda key: -fit.rule_gain(key) if key else -math.inf):
         constant, *others = places[key]
@@ -71,7 +71,7 @@ def _formulas(fit: Fit) -> dict[int, Formula]:
             slopes.append(fit.coefficients.item(place) * space.target_scale / scale)
             spreads.append((space.means[term.input] + term.centre * scale, math.sqrt(term.variance) * scale))
             intercept -= slopes[-1] * spreads[-1][0]
-        formula = with_few_digits(Formula(tuple(columns), tuple(slopes), intercept, 0.0), spreads, play)
+        formula = with_few_digits(Formula(tuple(columns), tuple(slopes), intercept, 0.0), spreads, tolerance)
         if formula.terms or formula.intercept or not key:
             formulas[key] = formula
     return formulas

@@ -17,24 +17,26 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold
 from ruleengine.learn.figures import conclusion_of, recounted, strategy_of
+from ruleengine.learn.formulas import clamped, linear, rounding_tolerance, shortest_near
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.regression.fit import ridge_rows
 from ruleengine.learn.regression.kernels import Floats
-from ruleengine.learn.trees.formulas import clamped, linear, play_for, shortest_near
-from ruleengine.learn.trees.splitter import row_weights
 from ruleengine.plan.scope import attributes_in
 
 _ROWS_AT_ONCE = 5000
 
 
 class _Column(NamedTuple):
-    """A factor less its mean, or the constant 1, on the rows of one rule."""
+    """A factor less its mean, or the constant 1, on the rows of one rule.
+
+    `sign` is the one that its coefficient must have: 0 if either will do, None if neither will.
+    """
 
     rule: int
     factor: ast.Expression | None
     centre: float
     deviation: float
-    sign: int
+    sign: int | None
 
 
 def refit_numbers(rules: ast.RuleSet, problem: Problem) -> ast.RuleSet:
@@ -95,20 +97,20 @@ class _Refit:
     def __init__(
         self, problem: Problem, values: Mapping[ast.Expression, Floats], rows: Mapping[int, NDArray[np.bool_]]
     ) -> None:
-        self._values, self._rows, self._weights = values, rows, row_weights(problem)
+        self._values, self._rows, self._weights = values, rows, problem.weights_as_rows()
         self._y = problem.y
 
     def columns(
-        self, at: int, rule: ast.Rule, factors: Sequence[ast.Expression], monotone: Mapping[str, int]
+        self, at: int, rule: ast.Rule, factors: Sequence[ast.Expression], monotone: Mapping[str, int | None]
     ) -> Iterator[_Column]:
-        yield _Column(at, None, 0.0, 1.0, _direction(rule.condition, monotone) or 0)
+        yield _Column(at, None, 0.0, 1.0, _direction(rule.condition, monotone))
         weights = self._weights[self._rows[at]]
         for factor in factors:
             cells = self._values[factor][self._rows[at]]
             if np.ptp(cells):
                 centre = float(np.average(cells, weights=weights))
                 deviation = math.sqrt(np.average((cells - centre) ** 2, weights=weights))
-                yield _Column(at, factor, centre, deviation, _sign_of(factor, monotone) or 0)
+                yield _Column(at, factor, centre, deviation, _sign_of(factor, monotone))
 
     def formulas(self, columns: list[_Column]) -> dict[int, ast.Expression]:
         """Least squares under the ridge that learning uses, without any term that takes the wrong sign."""
@@ -121,7 +123,8 @@ class _Refit:
         y, weights = self._y[rows], self._weights[rows]
         variance = float(np.average((y - np.average(y, weights=weights)) ** 2, weights=weights))
         held_back = np.array([not self._rows[column.rule][rows].all() for column in columns])
-        signs, kept = np.array([column.sign for column in columns]), np.ones(len(columns), bool)
+        signs = np.array([column.sign or 0 for column in columns])
+        kept = np.array([column.sign is not None for column in columns])
         unexplained, slopes = 0.0, np.zeros(len(columns))
         for _ in range(2):
             ridged = gram + np.diag(ridge_rows(total) * unexplained * held_back)
@@ -133,16 +136,16 @@ class _Refit:
                 kept[(signs * slopes).argmin()] = False
             noise = max(0.0, float(products[-1, -1] - 2 * slopes @ moments + slopes @ gram @ slopes) / total)
             unexplained = min(1.0, noise / variance) if variance else 0.0
-        play = play_for(math.sqrt(max(noise, 1e-12 * variance)), float(np.abs(y).max()))
+        tolerance = rounding_tolerance(math.sqrt(max(noise, 1e-12 * variance)), float(np.abs(y).max()))
         intercepts: dict[int, float] = {}
         terms: dict[int, list[tuple[float, ast.Expression]]] = {}
         for column, scaled in zip(columns, slopes.tolist(), strict=True):
             if column.factor is None:
                 intercepts[column.rule], terms[column.rule] = scaled, []
-            elif slope := shortest_near(scaled / column.deviation, play / column.deviation):
+            elif slope := shortest_near(scaled / column.deviation, tolerance / column.deviation):
                 intercepts[column.rule] -= slope * column.centre
                 terms[column.rule].append((slope, column.factor))
-        return {at: linear(shortest_near(intercepts[at], play), terms[at]) for at in terms}
+        return {at: linear(shortest_near(intercepts[at], tolerance), terms[at]) for at in terms}
 
     def _products(self, columns: list[_Column], rows: NDArray[np.intp]) -> Floats:
         """The weighted products of the columns and the target, each with each."""
@@ -241,21 +244,23 @@ def _terms(value: ast.Expression | None) -> list[tuple[float, ast.Expression]]:
             return [(1.0, other)]
 
 
-def _monotone_in(rules: Sequence[ast.Rule], fitted: str) -> dict[str, int]:
-    """The inputs in which a learned sum only rises or only falls. A written one may hold mere placeholders."""
+def _monotone_in(rules: Sequence[ast.Rule], fitted: str) -> dict[str, int | None]:
+    """The inputs in which a learned sum only rises (1), only falls (-1) or stays level (None).
+
+    An earlier refit may have levelled one, and its direction is then lost. A written sum may hold mere placeholders.
+    """
     if not any("coverage" in dict(rule.figures) for rule in rules):
         return {}
     parts = [part for rule in rules for part in (rule.condition, _value_for(rule, fitted))]
     names = {fold(each.name) for part in parts for each in attributes_in(part)}
-    return {
-        name: sign
+    agreeing = {
+        name: [sign for sign in (1, -1) if all(_agrees(rule, fitted, {name: sign}) for rule in rules)]
         for name in names
-        for sign in (1, -1)
-        if all(_agrees(rule, fitted, {name: sign}) for rule in rules)
     }
+    return {name: signs[0] if len(signs) == 1 else None for name, signs in agreeing.items() if signs}
 
 
-def _agrees(rule: ast.Rule, fitted: str, signs: Mapping[str, int]) -> bool:
+def _agrees(rule: ast.Rule, fitted: str, signs: Mapping[str, int | None]) -> bool:
     value, direction = _value_for(rule, fitted), _direction(rule.condition, signs)
     if direction != 0:
         return direction is not None and isinstance(value, ast.Number) and value.value * direction >= 0
@@ -264,22 +269,23 @@ def _agrees(rule: ast.Rule, fitted: str, signs: Mapping[str, int]) -> bool:
     )
 
 
-def _sign_of(factor: ast.Expression, signs: Mapping[str, int]) -> int | None:
+def _sign_of(factor: ast.Expression, signs: Mapping[str, int | None]) -> int | None:
     """As `_direction`, for the slope of a factor."""
     match factor:
         case ast.Attribute(name) | ast.Arithmetic((ast.Attribute(name), ast.Number()), ("+" | "-",)):
             return signs.get(fold(name), 0)
-    return None if any(signs.get(fold(each.name)) for each in attributes_in(factor)) else 0
+    return None if any(signs.get(fold(each.name), 0) != 0 for each in attributes_in(factor)) else 0
 
 
-def _direction(condition: ast.Condition | None, signs: Mapping[str, int]) -> int | None:
+def _direction(condition: ast.Condition | None, signs: Mapping[str, int | None]) -> int | None:
     """The sign that a rule's number needs for the sum to be monotone: 0 if any will do, None if none."""
     match condition:
         case ast.Unknown():
             return 0
         case ast.Compare(ast.Attribute(name), "<" | "<=" | ">" | ">=" as relation, ast.Number() | ast.Date()):
-            return signs.get(fold(name), 0) * (1 if relation[0] == ">" else -1)
+            sign = signs.get(fold(name), 0)
+            return sign and sign * (1 if relation[0] == ">" else -1)
         case ast.And(operands) | ast.Or(operands):
             needed = {_direction(operand, signs) for operand in operands} - {0}
             return None if len(needed) > 1 else next(iter(needed), 0)
-    return None if any(signs.get(fold(each.name)) for each in attributes_in(condition)) else 0
+    return None if any(signs.get(fold(each.name), 0) != 0 for each in attributes_in(condition)) else 0

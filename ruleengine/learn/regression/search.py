@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleengine import progress
+from ruleengine.learn.formulas import dot
 from ruleengine.learn.regression.fit import Fit
 from ruleengine.learn.regression.kernels import LEADS, SUMS, Rows, best_test, sum_by_bin
 from ruleengine.learn.regression.space import Body, Space, Test
-from ruleengine.learn.trees.formulas import dot
 
 # A test is chosen on about this many rows; its rule is fitted on all.
 _SEARCHED_ROWS = 6000

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from ruleengine.data.identifiers import is_identifier
 from ruleengine.data.table import Column
 from ruleengine.language.values import Kind
+from ruleengine.learn.formulas import check_magnitudes, dot
 from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.regression.kernels import Floats, Integers, Rows
-from ruleengine.learn.trees.formulas import check_magnitudes, dot
-from ruleengine.learn.trees.splitter import row_weights
 
 MOST_BINS = 48
 
@@ -45,7 +44,7 @@ class Space:
     def __init__(self, problem: Problem, monotone: Mapping[str, int]) -> None:
         check_magnitudes(problem)
         self.problem, self.columns = problem, problem.table.columns
-        self.weights = row_weights(problem)
+        self.weights = problem.weights_as_rows()
         self.total = float(self.weights.sum())
         self.everything = np.arange(len(problem.y), dtype=np.uint32)
         self.targets, self.target_mean, self.target_scale = _standardised(problem.y, self.weights)

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ruleengine import progress
 from ruleengine.language import ast
 from ruleengine.language.values import Kind
 from ruleengine.learn import steps
-from ruleengine.learn.gaps import is_optional
-from ruleengine.learn.problem import Problem
-from ruleengine.learn.trees.formulas import (
+from ruleengine.learn.formulas import (
     Formula,
     Sample,
     check_magnitudes,
@@ -24,11 +23,12 @@ from ruleengine.learn.trees.formulas import (
     penalised,
     shortened,
 )
+from ruleengine.learn.gaps import is_optional
+from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
 from ruleengine.learn.trees.regression_splits import Division, divisions
 from ruleengine.learn.trees.shown_steps import where
 from ruleengine.learn.trees.split_kernels import Integers
-from ruleengine.learn.trees.splitter import row_weights
 
 # A node with less than this share of the weight stays a leaf, which keeps the rules few enough to read.
 _FINEST = 1 / 500
@@ -40,7 +40,10 @@ _SMOOTHING = 15.0
 
 @dataclass(eq=False)
 class _Node:
+    """`decided` marks the rows that the rules will decide: those with no gap in a needed input tested on the way."""
+
     rows: Integers
+    decided: NDArray[np.bool_]
     depth: int
     formula: Formula
     loss: float
@@ -69,9 +72,10 @@ class _ModelTree:
             n for n, column in enumerate(columns) if column.kind in (Kind.NUMBER, Kind.INTEGER)
         ]
         self._optional = {term for term, n in enumerate(self._quantities) if is_optional(columns[n])}
-        self._weights = row_weights(problem)
+        self._undecided = [column.missing & (not is_optional(column)) for column in columns]
+        self._weights = problem.weights_as_rows()
         self._total = float(self._weights.sum())
-        self._root = self._node(np.arange(problem.table.rows), 0)
+        self._root = self._node(np.arange(problem.table.rows), np.ones(problem.table.rows, bool), 0)
 
     def _sample(self, rows: Integers) -> Sample:
         inputs = np.empty((len(self._quantities), len(rows)))
@@ -79,11 +83,11 @@ class _ModelTree:
             self._problem.table.columns[column].values.take(rows, out=line, mode="clip")
         return Sample(inputs, self._problem.y[rows], self._weights[rows])
 
-    def _node(self, rows: Integers, depth: int) -> _Node:
+    def _node(self, rows: Integers, decided: NDArray[np.bool_], depth: int) -> _Node:
         # A formula may need a test of its own, for missing inputs.
         has_room = depth != self._deepest or not self._optional
         formula, loss = fit_formula(self._sample(rows), self._most_terms * has_room)
-        return _Node(rows, depth, formula, loss, len(formula.terms) + 1)
+        return _Node(rows, decided, depth, formula, loss, len(formula.terms) + 1)
 
     def _rule_count(self, node: _Node) -> int:
         return 1 if self._optional.isdisjoint(node.formula.terms) else 2
@@ -122,9 +126,11 @@ class _ModelTree:
         as_leaf = penalised(node.loss, sample, node.parameters)
         options = []
         for division in divisions(columns, node.rows, sample.weights, sample.targets, residuals, self._least):
-            children = [
-                self._node(node.rows[side], node.depth + 1) for side in (division.first, ~division.first)
-            ]
+            decided = node.decided & ~self._undecided[division.attribute][node.rows]
+            sides = (division.first, ~division.first)
+            if not all(decided[side].any() for side in sides):
+                continue
+            children = [self._node(node.rows[side], decided[side], node.depth + 1) for side in sides]
             loss, parameters = _joined(division, children)
             change = penalised(loss, sample, parameters) - as_leaf
             for child in children:
@@ -153,7 +159,7 @@ class _ModelTree:
             node, parent, path = waiting.pop()
             formula = self._smoothed(node, parent)
             if node.division is None:
-                rules += self._leaf_rules(formula, path, self._sample(node.rows))
+                rules += self._leaf_rules(formula, path, node)
                 continue
             if steps.wanted():
                 self._tell(node, write(node.division.attribute, node.division.tests[0]), path)
@@ -184,9 +190,9 @@ class _ModelTree:
         targets = sample.targets + (expected - sample.targets) * pull / (pull + sample.weights.sum())
         return least_squares(sample._replace(targets=targets), node.formula.terms)
 
-    def _leaf_rules(self, formula: Formula, path: Path, sample: Sample) -> list[ast.Rule]:
+    def _leaf_rules(self, formula: Formula, path: Path, node: _Node) -> list[ast.Rule]:
         """The formula's rule, after one that gives a number to the rows that lack an optional input of it."""
-        problem, tests = self._problem, conditions_of(path)
+        problem, tests, sample = self._problem, conditions_of(path), self._sample(node.rows)
         names = [problem.table.columns[column].name for column in self._quantities]
         unsure = {
             term
@@ -196,7 +202,7 @@ class _ModelTree:
         while True:
             short = shortened(formula, sample)
             lacking = sorted(unsure.intersection(short.terms))
-            if not lacking or np.isnan(sample.inputs[lacking]).any():
+            if not lacking or np.isnan(sample.inputs[lacking][:, node.decided]).any():
                 break
             # No row here shows what such a gap means.
             formula = least_squares(sample, [term for term in formula.terms if term not in lacking])

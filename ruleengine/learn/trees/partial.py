@@ -31,7 +31,7 @@ from ruleengine.learn.trees.split_kernels import (
 )
 from ruleengine.learn.trees.splitter import Splitter, Subset
 
-# A tree for each rule takes time that grows with the square of the rows. After this much work, a small
+# A tree for each rule takes time that grows faster than the rows. Once the trees have held this many cells, a small
 # branch of the tree is covered whole before the next tree is grown.
 _MOST_CELLS = 500_000_000
 _SMALL_SHARE = 0.1

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleengine.data.table import Column
-from ruleengine.learn.trees.formulas import dot
+from ruleengine.learn.formulas import dot
 from ruleengine.learn.trees.paths import Choice, Span, Test
 from ruleengine.learn.trees.split_kernels import Floats, Integers
 

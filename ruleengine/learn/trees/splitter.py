@@ -34,11 +34,6 @@ class Subset(NamedTuple):
     counts: Floats
 
 
-def row_weights(problem: Problem) -> Floats:
-    """Weights count as rows. Light ones, such as shares of 1, are scaled up to leave something to split."""
-    return problem.weights / min(1.0, float(problem.weights.mean()))
-
-
 class Splitter:
     """Scores splits as C4.5 does, or as ID3 does if `least` is 0.
 
@@ -50,7 +45,7 @@ class Splitter:
         columns, rows = problem.table.columns, problem.table.rows
         self.labels = problem.y.astype(np.uint32)
         self.class_count = len(problem.classes)
-        self._weights = row_weights(problem)
+        self._weights = problem.weights_as_rows()
         total = float(self._weights.sum())
         self.steps = rows * len(columns) * _STEPS_PER_CELL * trees
         self.row_steps = rows * _STEPS_PER_ROW * trees

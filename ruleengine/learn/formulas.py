@@ -1,4 +1,4 @@
-"""The short linear formula, or the plain number, that a regression tree gives a set of rows."""
+"""The short linear formula, or the plain number, that a rule concludes for a set of rows."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 from ruleengine.learn.conditions import shortest_between
 from ruleengine.learn.problem import Problem
-from ruleengine.learn.trees.split_kernels import Floats
+
+Floats = NDArray[np.float64]
 
 # Rounding may move a prediction by this share of the formula's own error.
 _ROUNDING = 0.005
@@ -106,10 +107,10 @@ def clamped(value: ast.Expression, targets: Floats) -> ast.Call:
 def _limits(targets: Floats) -> tuple[float, float]:
     """The range of the targets. An end with many digits is rounded inward."""
     low, high = float(targets.min()), float(targets.max())
-    play = (high - low) * 1e-6
+    tolerance = (high - low) * 1e-6
     return (
-        low if float(f"{low:.8g}") == low else shortest_near(low + 2 * play, play),
-        high if float(f"{high:.8g}") == high else shortest_near(high - 2 * play, play),
+        low if float(f"{low:.8g}") == low else shortest_near(low + 2 * tolerance, tolerance),
+        high if float(f"{high:.8g}") == high else shortest_near(high - 2 * tolerance, tolerance),
     )
 
 
@@ -202,20 +203,20 @@ def shortened(formula: Formula, sample: Sample) -> Formula:
         centre = float(np.average(cells, weights=weights))
         spreads.append((centre, math.sqrt(np.average((cells - centre) ** 2, weights=weights))))
     size = math.sqrt(sample.mean(sample.targets**2))
-    short = with_few_digits(formula, spreads, play_for(error, size))
-    return short._replace(otherwise=shortest_near(formula.otherwise, play_for(wider, size)))
+    short = with_few_digits(formula, spreads, rounding_tolerance(error, size))
+    return short._replace(otherwise=shortest_near(formula.otherwise, rounding_tolerance(wider, size)))
 
 
-def play_for(error: float, size: float) -> float:
+def rounding_tolerance(error: float, size: float) -> float:
     """How far rounding may move a prediction, given the typical error and size of the target."""
     return max(_ROUNDING * error, _EXACT * size)
 
 
-def with_few_digits(formula: Formula, spreads: Sequence[tuple[float, float]], play: float) -> Formula:
+def with_few_digits(formula: Formula, spreads: Sequence[tuple[float, float]], tolerance: float) -> Formula:
     """The formula rounded, with its terms in the table's order. `spreads` has each one's mean and deviation."""
     slopes, origins, intercept = {}, {}, formula.intercept
     for term, slope, (centre, deviation) in sorted(zip(formula.terms, formula.slopes, spreads, strict=True)):
-        slopes[term] = shortest_near(slope, play / deviation)
+        slopes[term] = shortest_near(slope, tolerance / deviation)
         # An input far from 0 would need a huge intercept to cancel it.
         origins[term] = shortest_near(centre, deviation) if abs(centre) > 12 * deviation else 0.0
         intercept += (slope - slopes[term]) * centre + slopes[term] * origins[term]
@@ -223,11 +224,15 @@ def with_few_digits(formula: Formula, spreads: Sequence[tuple[float, float]], pl
     return Formula(
         tuple(slopes),
         tuple(slopes.values()),
-        shortest_near(intercept, play),
+        shortest_near(intercept, tolerance),
         formula.otherwise,
         tuple(map(origins.__getitem__, slopes)),
     )
 
 
-def shortest_near(number: float, play: float) -> float:
-    return shortest_between(number - play, number + play) if number - play < number + play else number
+def shortest_near(number: float, tolerance: float) -> float:
+    return (
+        shortest_between(number - tolerance, number + tolerance)
+        if number - tolerance < number + tolerance
+        else number
+    )
