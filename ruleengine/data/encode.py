@@ -136,12 +136,12 @@ def _numbers_like(column: Column, series: pl.Series) -> NDArray[np.float64]:
         if len(unread):
             raise RuleError(
                 msg(
-                    '{column} is a {kind}, and "{texts}" is not',
+                    '{column} is a {kind}, and "{text}" is not',
                     column=column.name,
                     kind=column.kind,
-                    texts=texts[unread[0]],
+                    text=texts[unread[0]],
                 ),
-                place=msg("row {unread}", unread=unread[0] + 1),
+                place=msg("row {row}", row=unread[0] + 1),
             )
     return _days(series) if is_date else _numbers(series)
 
@@ -173,8 +173,8 @@ def _numbers(series: pl.Series) -> NDArray[np.float64]:
     values = series.cast(pl.Float64).to_numpy().copy()
     if dtype.is_float() and np.isinf(values).any():
         raise RuleError(
-            msg("{series} is infinite", series=series.name),
-            place=msg("row {argmax}", argmax=np.isinf(values).argmax() + 1),
+            msg("{column} is infinite", column=series.name),
+            place=msg("row {row}", row=np.isinf(values).argmax() + 1),
             hint=msg("give a finite number, or leave the cell missing"),
         )
     return values

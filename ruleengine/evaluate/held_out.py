@@ -52,10 +52,10 @@ def held_out_report(learner: Learner, problem: Problem) -> list[str]:
         ours, mean = (score_numbers(problem.target, truth, own) for own in (answer, np.concatenate(guesses)))
         return [
             msg(
-                "{opening} MAE {mae:.4g} (always the mean: {mae2:.4g}), R² {r2:.3f}",
+                "{opening} MAE {mae:.4g} (always the mean: {baseline:.4g}), R² {r2:.3f}",
                 opening=opening,
                 mae=ours.mae,
-                mae2=mean.mae,
+                baseline=mean.mae,
                 r2=ours.r2,
             )
         ]
@@ -69,13 +69,13 @@ def _class_lines(opening: str, scores: ClassScores) -> list[str]:
     commonest = int(np.argmax(rows))
     area = msg(", ROC area {roc_area:.3f}", roc_area=scores.roc_area) if np.count_nonzero(rows) > 1 else ""
     baseline = msg(
-        "always {names}: {rows}", names=names[commonest], rows=_percent(rows[commonest], scores.rows)
+        "always {label}: {share}", label=names[commonest], share=_percent(rows[commonest], scores.rows)
     )
     lines = [
         msg(
-            "{opening} accuracy {correct} ({baseline}){area}",
+            "{opening} accuracy {accuracy} ({baseline}){area}",
             opening=opening,
-            correct=_percent(scores.correct, scores.rows),
+            accuracy=_percent(scores.correct, scores.rows),
             baseline=baseline,
             area=area,
         )
@@ -85,10 +85,10 @@ def _class_lines(opening: str, scores: ClassScores) -> list[str]:
         found = int(scores.confusion[at, at])
         lines.append(
             msg(
-                "  recall of {names}: {found} ({found2:,} of {rows:,})",
-                names=names[at],
-                found=_percent(found, rows[at]),
-                found2=found,
+                "  recall of {label}: {recall} ({found:,} of {rows:,})",
+                label=names[at],
+                recall=_percent(found, rows[at]),
+                found=found,
                 rows=rows[at],
             )
         )

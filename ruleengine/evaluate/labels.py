@@ -148,7 +148,9 @@ def _distinct(cells: pl.Series) -> tuple[list[Any], NDArray[np.integer]]:
     """The distinct cells as they appear, and each row's position in them; -1 if it has none."""
     if cells.dtype.is_nested():
         raise RuleError(
-            msg("column {cells} holds several values in a cell, so it cannot be the label", cells=cells.name)
+            msg(
+                "column {column} holds several values in a cell, so it cannot be the label", column=cells.name
+            )
         )
     if cells.dtype == pl.String or not cells.count():
         ((codes, spellings),) = factorize([cells.cast(pl.String)])

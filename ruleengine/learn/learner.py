@@ -231,8 +231,8 @@ def _check(declared: Field[Any], value: object) -> None:
         return
     raise RuleError(
         msg(
-            "{declared} must be {expected}, not {value}",
-            declared=declared.name,
+            "{option} must be {expected}, not {value}",
+            option=declared.name,
             expected=expected,
             value=repr(value),
         ),

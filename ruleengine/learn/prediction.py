@@ -70,9 +70,9 @@ class Predictor:
         if (found < 0).any():
             raise RuleError(
                 msg(
-                    "no rule concludes {target} for row {found}",
+                    "no rule concludes {target} for row {row}",
                     target=self.target,
-                    found=np.argmin(found) + 1,
+                    row=np.argmin(found) + 1,
                 )
             )
         return found.astype(np.intp)

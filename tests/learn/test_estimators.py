@@ -20,7 +20,7 @@ import ruleengine
 from ruleengine import RuleError, learn
 from ruleengine.learn import registry
 
-ESTIMATORS = [getattr(learn, name) for name in learn.__all__ if name[0].isupper()]
+ESTIMATORS = [getattr(learn, name) for name in learn.__all__ if name[0].isupper() and "Warning" not in name]
 # A scorecard takes only two classes, and has tests of its own.
 CLASSIFIERS = [each for each in ESTIMATORS if is_classifier(each()) and each is not learn.Scorecard]
 REGRESSORS = [estimator for estimator in ESTIMATORS if not is_classifier(estimator())]

@@ -191,15 +191,13 @@ def _obstacle(settled: Settled) -> str | None:
         return msg("it is part of a cycle")
     if matching := next((branch for branch in settled.step.branches if branch.over), None):
         return msg(
-            "rule {matching} looks through every {over}", matching=matching.name, over=matching.over[-1].name
+            "rule {rule} looks through every {items}", rule=matching.name, items=matching.over[-1].name
         )
     if settled.step.attribute.items:
         return msg("it is a list of new items")
     if settled.choice.winner is not settled.contest.first_holding:
         return msg("its strategy is {strategy}", strategy=settled.step.strategy)
-    return (
-        msg("rule {branch} updates it", branch=settled.updates[0][0].branch.name) if settled.updates else None
-    )
+    return msg("rule {rule} updates it", rule=settled.updates[0][0].branch.name) if settled.updates else None
 
 
 def _conclusion(branch: model.Branch, attribute: model.Attribute) -> ast.Conclusion:
