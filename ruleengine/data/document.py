@@ -12,7 +12,7 @@ from ruleengine.data.options import Dialect
 from ruleengine.language.diagnostics import place_in
 from ruleengine.threads import one_ahead
 
-CHUNKS_KEPT = 8
+_CHUNKS_KEPT = 8
 CELLS_PER_CHUNK = 5_000_000
 MAX_COLUMNS = 100_000
 # Rows times columns, where a small file can stand for a large table.
@@ -113,8 +113,10 @@ def kept_if_small(chunks: Callable[[], Iterator[Chunk]]) -> Callable[[], Iterato
             yield from kept
             return
         seen: list[Chunk] = []
+        cells = 0
         for count, chunk in enumerate(one_ahead(chunks()), 1):
-            seen = [*seen, chunk] if count <= CHUNKS_KEPT else []
+            cells += chunk.cells.height * chunk.cells.width
+            seen = [*seen, chunk] if count <= _CHUNKS_KEPT and cells <= CELLS_PER_CHUNK else []
             yield chunk
         kept[:] = seen
 

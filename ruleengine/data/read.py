@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ruleengine.data.document import CHUNKS_KEPT, Chunk, Document, RawRow
+from ruleengine.data.document import Chunk, Document, RawRow
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import CODE
 from ruleengine.data.options import FORMAT_OF_EXTENSION, Dialect, ReadOptions, extension
 from ruleengine.data.passthrough import Passthrough
 from ruleengine.data.reader import Kinds, Reader, faults_in
-from ruleengine.data.source import BLOCK_BYTES, Origin, Source
+from ruleengine.data.source import Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import by_door, join_messages, msg, setting
@@ -33,6 +33,8 @@ __all__ = [
 ]
 
 FAULTS_SHOWN = 5
+# The chunks of a longer file are seldom kept, so it would be parsed for nothing.
+_MOST_BYTES_READ_AHEAD = 16 * 2**20
 _MOST_STRAY_WORDS = 5
 _MOST_NUMBERED_CLASSES = 20
 _DEFAULTS = ReadOptions()
@@ -127,11 +129,7 @@ def open_reader(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds |
 def read_ahead(path: str, options: ReadOptions) -> Source:
     """Starts to parse a small CSV file on another core, while the caller gets the rules ready."""
     source = Source(path, options.encoding)
-    if (
-        not source.gzipped
-        and source.size < (CHUNKS_KEPT - 1) * BLOCK_BYTES
-        and format_of(source) in ("csv", "tsv")
-    ):
+    if not source.gzipped and source.size < _MOST_BYTES_READ_AHEAD and format_of(source) in ("csv", "tsv"):
         from ruleengine.data.formats.delimited import read_delimited
 
         def parsed() -> Document:
