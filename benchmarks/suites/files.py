@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import json
+import random
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 import ruleengine
 from benchmarks import workloads
-from benchmarks.harness import Figures, duration, measure_process, times
+from benchmarks.harness import ROOT, Figures, duration, measure_process, times
 
 RULES = 1_000
 PART_ROWS = 250_000
 LARGE_ROWS = 20_000_000
+ORDERS = (50_000, 250_000, 1_000_000)
 WIDE_ROWS, WIDE_COLUMNS = 30_000, 500
 # Fewer columns keep the large files within a few gigabytes of disk.
 NARROW_RULES = (
@@ -39,10 +44,14 @@ def sweeps() -> Iterator[Figures]:
         yield _large(Path(folder))
     with tempfile.TemporaryDirectory() as folder:
         yield _wide(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        yield _orders(Path(folder))
+    with tempfile.TemporaryDirectory() as folder:
+        yield _other_files(Path(folder))
 
 
-def _decide(rules: Path, data: Path, result: Path) -> tuple[float, float]:
-    return measure_process(sys.executable, "-m", "ruleengine", "run", rules, data, "-o", result)
+def _decide(rules: Path, data: Path, result: Path, *options: str) -> tuple[float, float]:
+    return measure_process(sys.executable, "-m", "ruleengine", "run", rules, data, "-o", result, *options)
 
 
 def _against_pandas(folder: Path) -> Figures:
@@ -108,6 +117,80 @@ def _wide(folder: Path) -> Figures:
         f"The same with {RULES:,} rules and {WIDE_ROWS:,} rows, which fill several chunks. One run each.",
         STREAMED,
         list(_streamed(folder, rules, part, 1)),
+    )
+
+
+def _orders(folder: Path, sizes: tuple[int, ...] = ORDERS) -> Figures:
+    rules, lines = ROOT / "rulesets" / "pedido.rules", []
+    codes = pl.read_csv(ROOT / "rulesets" / "productos.csv")["código"]
+    for count in sizes:
+        generator = np.random.default_rng(count)
+        heads = pl.DataFrame(
+            {
+                "pedido": np.arange(count),
+                "tipo": pl.Series(["particular", "mayorista"]).gather(generator.integers(2, size=count)),
+                "cp": pl.Series(generator.integers(1000, 52_000, count)).cast(pl.String).str.zfill(5),
+            }
+        )
+        items = pl.DataFrame(
+            {
+                "pedido": np.repeat(np.arange(count), 10),
+                "código": codes.gather(generator.integers(len(codes), size=10 * count)),
+                "cantidad": generator.integers(1, 16, 10 * count),
+            }
+        )
+        nested = items.group_by("pedido", maintain_order=True).agg(líneas=pl.struct("código", "cantidad"))
+        nested.with_columns(heads.select(cliente=pl.struct("tipo", "cp"))).write_ndjson(folder / "in.jsonl")
+        heads.rename({"tipo": "cliente.tipo", "cp": "cliente.cp"}).write_csv(folder / "in.csv")
+        items.write_csv(folder / "items.csv")
+        totals = []
+        for name, extension, scan, options in (
+            ("Nested JSON Lines", "jsonl", partial(pl.scan_ndjson, schema={"total": pl.Float64}), ()),
+            (
+                "Two CSV files",
+                "csv",
+                pl.scan_csv,
+                ("--list", f"líneas={folder / 'items.csv'}", "--key", "pedido"),
+            ),
+        ):
+            result = folder / f"out.{extension}"
+            seconds, memory = _decide(rules, folder / f"in.{extension}", result, *options)
+            totals.append(scan(result).select("total").collect())
+            lines.append(
+                (name, f"{count:,}", duration(seconds), duration(seconds / count), f"{memory:.0f} MB")
+            )
+        assert totals[0].equals(totals[1])
+    return Figures(
+        "Files of orders",
+        "`ruleengine run pedido.rules` on orders of ten lines. One run each; the layouts' totals are compared.",
+        ("Layout", "Orders", "Time", "For each", "Peak memory"),
+        lines,
+    )
+
+
+def _other_files(folder: Path) -> Figures:
+    rules = folder / "three.rules"
+    rules.write_text(NARROW_RULES.format(word=workloads.WORDS[0]), encoding="utf-8")
+    table, generator = workloads.table(100_000), random.Random(0)
+    sparse = (
+        {key: cell for key, cell in row.items() if generator.random() < 0.7} for row in table.to_dicts()
+    )
+    (folder / "sparse.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in sparse))
+    table.write_excel(folder / "in.xlsx")
+    table.write_csv(folder / "in.csv")
+    lines = []
+    for name, file, options in (
+        ("JSON Lines that lack three keys in ten", "sparse.jsonl", ()),
+        ("Excel", "in.xlsx", ()),
+        ("CSV, with `--reasons` and `--details`", "in.csv", ("--reasons", "--details")),
+    ):
+        seconds, memory = _decide(rules, folder / file, folder / f"out.{file}", *options)
+        lines.append((name, duration(seconds), f"{memory:.0f} MB"))
+    return Figures(
+        "Other files of 100,000 rows",
+        "`ruleengine run` with three rules on 20 columns, writing the format that it reads. One run each.",
+        ("File", "Time", "Peak memory"),
+        lines,
     )
 
 

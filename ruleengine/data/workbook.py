@@ -179,7 +179,9 @@ def _as_number(cell: Any) -> float | None:
     if isinstance(cell, float):
         return float(cell) if math.isfinite(cell) else None
     if isinstance(cell, int | Decimal):
-        is_exact = abs(cell) < _EXACT_BELOW and (isinstance(cell, int) or Decimal(repr(float(cell))) == cell)
+        is_exact = -_EXACT_BELOW < cell < _EXACT_BELOW and (
+            isinstance(cell, int) or Decimal(repr(float(cell))) == cell
+        )
         return float(cell) if is_exact else None
     if isinstance(cell, timedelta):
         return cell / _DAY if cell.days >= 0 and not cell.microseconds % 1000 else None

@@ -126,7 +126,7 @@ def fault_of(error: ValueError | RecursionError) -> str:
         return _TOO_DEEP
     # Python's own message about a long integer goes on to advise the programmer.
     reason = error.args[0]
-    return reason.partition(";")[0] if type(reason) is str else reason  # type: ignore[no-any-return]
+    return reason.partition(";")[0] if type(reason) is str else reason
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
