@@ -15,6 +15,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pytest_lsp import client_capabilities, make_test_lsp_client
 
+import ruleengine
 from benchmarks.harness import Figures, duration, race
 from ruleengine.language import stored, stored_writer
 from ruleengine.language.formatter import format_text
@@ -22,6 +23,23 @@ from ruleengine.language.parser import parse_ruleset
 
 TARGET_SECONDS = 0.2
 TYPED = "SI n1 > 5 AND t2 es v3 ENTONCES clase es c1"
+
+# One line of each kind of rule, by its number, after the lines that it needs.
+FEATURES = {
+    "rows of a table": (
+        "SI cp = t.cp ENTONCES p = t.precio\nTABLA t:\n| cp | precio |\n",
+        "| 0{n} | {n},5 |",
+    ),
+    "built text": ("", 'SI a > {n} ENTONCES m = texto("Cuota {n}: {{a * 2:2}} de {{b}}")'),
+    "own functions": ("", "FUNCION f{n}(x, w) = redondear(x / w + {n}, 2) SIEMPRE v{n} = f{n}(a, b)"),
+    "tests in words": ("", "Si edad es mayor o igual que {n} y zona está en (a{n}, b), entonces r es v{n}."),
+    "aggregates": ("CADA i EN l\n", "SI i.a > {n} ENTONCES i.d{n} = i.a / suma(i.c DONDE i.a < {n})"),
+    "new items": (
+        "CADA i EN l\nCADA v EN avisos\n",
+        "SI i.a{n} > 0 ENTONCES NUEVO v(c = x{n}, n = posicion(i))",
+    ),
+    "probabilities": ("", "SI a > {n} ENTONCES c{n} es x SIEMPRE p{n} = probabilidad(c{n} es x)"),
+}
 
 
 def policy(size: int) -> str:
@@ -113,4 +131,19 @@ def sweeps() -> Iterator[Figures]:
             [job, *map(duration, seconds), f"{seconds[2] / seconds[1]:.1f}×"]
             for job, *seconds in zip(jobs, *columns, strict=True)
         ],
+    )
+    yield _loading()
+
+
+def _loading() -> Figures:
+    rows = []
+    for name, (opening, line) in FEATURES.items():
+        texts = (opening + "\n".join(line.format(n=n) for n in range(size)) for size in (50, 500, 5_000))
+        seconds = race(*(partial(ruleengine.parse, text) for text in texts), repeats=3)
+        rows.append([name, *map(duration, seconds), f"{seconds[2] / seconds[1]:.1f}×"])
+    return Figures(
+        "Loading each kind of rule",
+        "`ruleengine.parse`, with the checks of names and kinds. Best of three.",
+        ["Kind", "50 lines", "500 lines", "5,000 lines", "Growth of the last step"],
+        rows,
     )

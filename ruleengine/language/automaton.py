@@ -6,7 +6,8 @@ worked out once, and then costs one look-up.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, Protocol
+from functools import cache
+from typing import Any, NamedTuple, Protocol, cast
 
 from ruleengine_grammar import tables
 
@@ -124,9 +125,14 @@ class TooDeep(Stuck):
     pass
 
 
+@cache
+def _methods_of(actions: Any) -> dict[Any, Any]:
+    return {alias: getattr(actions, alias) for alias in _ALIASES}
+
+
 def run(tokens: Tokens, first: int, actions: Actions) -> None:
     """Parse statements from a token to the end."""
-    methods: dict[Any, Any] = {alias: getattr(actions, alias) for alias in _ALIASES}
+    methods = _methods_of(cast(Any, type(actions)))
     kinds = tokens.kinds
     context = _context()
     values: list[Any] = [None]
@@ -138,12 +144,12 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
             actions.ahead = position
             for size, alias in reductions:
                 if size == 1:
-                    values[-1] = methods[alias](values[-1])
+                    values[-1] = methods[alias](actions, values[-1])
                 elif size == 3:
                     last, middle = values.pop(), values.pop()
-                    values[-1] = methods[alias](values[-1], middle, last)
+                    values[-1] = methods[alias](actions, values[-1], middle, last)
                 elif size:
-                    values[-size:] = (methods[alias](*values[-size:]),)
+                    values[-size:] = (methods[alias](actions, *values[-size:]),)
                 else:
                     values.append(None)
         if after is None:
@@ -155,7 +161,7 @@ def run(tokens: Tokens, first: int, actions: Actions) -> None:
                 and kinds[position + 2] in _PLAIN
                 and kinds[position + 3] in before
             ):
-                values.append(methods[alias](position))
+                values.append(methods[alias](actions, position))
                 context, position = _contexts.get(stack) or _context(stack), position + 3
                 continue
         context = after

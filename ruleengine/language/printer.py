@@ -40,7 +40,7 @@ _KNOWN_FIGURES = {keyword.lower() for keyword in GROUPS["FIGURE"]}
 
 
 @lru_cache(maxsize=4096)
-def print_name(name: str, language: Language = "es") -> str:
+def print_name(name: str) -> str:
     """A name as it stands at the start of a test; both languages quote the same names."""
     return name if nodes.is_bare_value(name) and fold(name) not in _QUOTED_NAMES else quote(name)
 

@@ -247,7 +247,7 @@ class _Planner:
             attribute.empty = (
                 Empty.PENDING if declared_observed and not optional and not cyclic else Empty.LIST
             )
-        elif self.scope.basket or (self.scope.is_flag(attribute) and (optional or not observed)):
+        elif self.scope.basket or (attribute.slot in self.scope.flags and (optional or not observed)):
             attribute.empty = Empty.FALSE
         else:
             attribute.empty = (

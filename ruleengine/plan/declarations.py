@@ -6,10 +6,11 @@ from ruleengine.language import ast
 from ruleengine.language.diagnostics import Place, RuleError
 from ruleengine.language.messages import join_messages, msg
 from ruleengine.language.values import Kind, fold
-from ruleengine.plan.list_attributes import describe_in_list, refuse_misnamed_items
+from ruleengine.plan.list_attributes import describe_in_list, find_plain_lists, refuse_misnamed_items
 from ruleengine.plan.model import Attribute
 from ruleengine.plan.scope import KIND_OF_LITERAL, Scope, as_text, attributes_in, fields_of, literal
 
+_TRUE = ast.Boolean(True)
 _CLASHING_ROLES = ({ast.Role.OPTIONAL, ast.Role.REQUIRED}, {ast.Role.OBSERVED, ast.Role.CALCULATED})
 
 
@@ -39,6 +40,11 @@ def scope_of(rules: ast.RuleSet) -> Scope:
                 _give_role(scope, scope.attribute(node), declaration.role, node.place)
     for rule in scope.rules.rules:
         _gather_rule(scope, rule)
+    scope.flags = {
+        slot
+        for slot, conclusions in scope.conclusions.items()
+        if all(each.value == _TRUE for each in conclusions)
+    }
     for declaration in declarations:
         if isinstance(declaration, ast.RoleDeclaration) and not declaration.attributes:
             _give_role_to_all(scope, declaration.role)
@@ -49,26 +55,9 @@ def scope_of(rules: ast.RuleSet) -> Scope:
         if attribute.owner or attribute.items:
             describe_in_list(scope, attribute)
     if scope.lists:
-        _find_plain_lists(
-            scope,
-        )
+        find_plain_lists(scope)
         refuse_misnamed_items(scope)
     return scope
-
-
-def _find_plain_lists(scope: Scope) -> None:
-    """Those to which rules add plain values. Such an item has nowhere to hold an attribute."""
-    for attribute in scope.attributes.values():
-        if attribute.owner and not attribute.key and attribute.slot in scope.fields:
-            attribute.owner.is_plain = True
-    for attribute in scope.attributes.values():
-        if attribute.owner and attribute.owner.is_plain and attribute.key:
-            item = attribute.owner.names[0].name
-            scope.fault(
-                msg("a new {item} is a plain value, so it has no {key}", item=item, key=attribute.key),
-                attribute.place,
-                msg("give the value a name too, as in {form}", form=f"{item}(x = 5)"),
-            )
 
 
 def _gather_rule(scope: Scope, rule: ast.Rule) -> None:

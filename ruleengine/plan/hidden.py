@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
 from ruleengine.language import ast
@@ -147,6 +148,14 @@ class HiddenSlots:
         assert item
         return model.Position(item)
 
+    @cached_property
+    def _stated(self) -> list[tuple[str, int]]:
+        """The folded name and the slot of each probability that rules conclude, such as `P(riesgo=alto)`."""
+        named = ((fold(each.name), each.slot) for each in self._scope.attributes.values())
+        return [
+            (name, slot) for name, slot in named if name.startswith("p(") and slot in self._scope.conclusions
+        ]
+
     def _probability(self, node: ast.Call) -> model.Probability:
         argument = node.arguments[0]
         test = self._lowering.condition(argument)[0] if isinstance(argument, ast.Condition) else None
@@ -165,8 +174,7 @@ class HiddenSlots:
             self._scope.raise_faults()
         assert isinstance(test, model.Member) and attribute
         start = fold(f"P({attribute.name}=")
-        stated = (each.slot for each in self._scope.attributes.values() if fold(each.name).startswith(start))
-        found = tuple(slot for slot in stated if slot in self._scope.conclusions)
+        found = tuple(slot for name, slot in self._stated if name.startswith(start))
         # A rule that itself concludes `P(a=…)` reads the probability that the figures give, and not its own.
         states_it = any(self._scope.concluded(each).slot in found for each in self._conclusions)
         return model.Probability(test.slot, test.values, test.negated, () if states_it else found)

@@ -85,6 +85,7 @@ def _check_cells(scope: Scope, attribute: Attribute, cells: Iterable[Any]) -> No
 def refuse_misnamed_items(scope: Scope) -> None:
     """A list's name before a point would be an input of its own, and an item's name is no attribute of the case."""
     lists = {fold(each.name): each.items for each in scope.attributes.values() if each.items}
+    with_attributes = {each.owner for each in scope.attributes.values() if each.key}
     faults = len(scope.faults)
     for attribute in scope.attributes.values():
         holder, _, key = attribute.name.rpartition(".")
@@ -99,7 +100,7 @@ def refuse_misnamed_items(scope: Scope) -> None:
         if not item or key or isinstance(conclusion.value, ast.NewItem):
             continue
         is_table = item.items.columns is not None
-        if is_table or any(each.owner is item.items and each.key for each in scope.attributes.values()):
+        if is_table or item.items in with_attributes:
             scope.faults = [each for each in scope.faults if each.place != conclusion.place]
             message = (
                 msg("{name} names a row of a table, so it cannot be concluded too", name=name)
@@ -115,3 +116,18 @@ def refuse_misnamed_items(scope: Scope) -> None:
             faults = -1
     if len(scope.faults) > faults:
         scope.raise_faults()
+
+
+def find_plain_lists(scope: Scope) -> None:
+    """Marks the lists to which rules add plain values. Such an item has nowhere to hold an attribute."""
+    for attribute in scope.attributes.values():
+        if attribute.owner and not attribute.key and attribute.slot in scope.fields:
+            attribute.owner.is_plain = True
+    for attribute in scope.attributes.values():
+        if attribute.owner and attribute.owner.is_plain and attribute.key:
+            item = attribute.owner.names[0].name
+            scope.fault(
+                msg("a new {item} is a plain value, so it has no {key}", item=item, key=attribute.key),
+                attribute.place,
+                msg("give the value a name too, as in {form}", form=f"{item}(x = 5)"),
+            )

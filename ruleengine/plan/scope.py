@@ -76,6 +76,8 @@ class Scope:
         self.attributes: dict[str, Attribute] = {}
         self.declared: dict[int, ast.AttributeDeclaration] = {}
         self.conclusions: dict[int, list[ast.Conclusion]] = {}
+        # The slots that rules only ever conclude as true.
+        self.flags: set[int] = set()
         self.terms: dict[tuple[int, str], ast.TermDeclaration] = {}
         self.hierarchy: dict[str, list[ast.HierarchyDeclaration]] = {}
         self.in_hierarchy: set[str] = set()
@@ -166,12 +168,6 @@ class Scope:
             elif isinstance(node, (ast.And, ast.Or, ast.Not)):
                 waiting += ast.children(node)
 
-    def is_flag(self, attribute: Attribute) -> bool:
-        conclusions = self.conclusions.get(attribute.slot, [])
-        return bool(conclusions) and all(
-            isinstance(conclusion.value, ast.Boolean) and conclusion.value.value for conclusion in conclusions
-        )
-
     def strategy(self, attribute: Attribute) -> ast.Strategy:
         if attribute.items:
             return ast.Strategy.SUM
@@ -183,7 +179,7 @@ class Scope:
         # A flag has one value, so there is nothing for the file's strategy to add up or to list.
         return (
             ast.Strategy.ORDER
-            if gathers and not declaration.attributes and self.is_flag(attribute)
+            if gathers and not declaration.attributes and attribute.slot in self.flags
             else strategy
         )
 
