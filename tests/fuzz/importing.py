@@ -4,7 +4,7 @@ import random
 import re
 import sys
 import tempfile
-from collections import Counter
+from collections import Counter, deque
 from contextlib import suppress
 from pathlib import Path
 
@@ -54,11 +54,11 @@ def run_on_its_own_values(engine, rules):
 
 def fuzz(samples, name, mutated, wrapped=bytes, run=run_on_its_own_values):
     """`mutated` changes a text at random, and `wrapped` makes the file. What is imported must load again and run."""
-    counts = Counter()
+    counts, imported = Counter(), deque(maxlen=5000)
 
     def read(data):
         counts["tried"] += 1
-        if counts["tried"] % 5000 == 0:
+        if counts["tried"] % 2000 == 0:
             print(
                 f"{counts['imported']:,} of {counts['tried']:,} inputs were imported and run", file=sys.stderr
             )
@@ -67,11 +67,15 @@ def fuzz(samples, name, mutated, wrapped=bytes, run=run_on_its_own_values):
         except ruleengine.RuleError:
             return
         counts["imported"] += 1
+        imported.append(data)
         assert ruleengine.parse(str(rules)) == rules
         run(ruleengine.Engine(rules), rules)
 
     def mutate(data, most, seed):
         chance = random.Random(seed)
+        # The corpus fills with inputs that each find a new error, and those seldom lead back to rules.
+        if imported and chance.random() < 0.5:
+            data = chance.choice(imported)
         if chance.random() < 0.2:
             return atheris.Mutate(data, most)
         return mutated(data.decode(errors="ignore"), chance).encode()[:most]
