@@ -52,6 +52,7 @@ def test_the_compatibility_kit(public_data):
         ("a = b", {}, True),
         ("p or q", {"p": False}, None),
         ("p and q", {"p": False}, False),
+        ("(" * 64 + "a" + ")" * 64, {"a": 1}, 1),
         ("0.1 + 0.2 = 0.3", {}, True),
         ("-a ** 2", {"a": 3}, 9),
         ("a ** 3 ** 2", {"a": 2}, 64),
@@ -100,6 +101,16 @@ def test_hit_policies(policy, expected):
     assert [decide(logic, a=a) for a in range(4)] == expected
 
 
+@pytest.mark.parametrize("policy", ["UNIQUE", "ANY"])
+def test_rows_that_clash_give_null_and_not_the_default(policy):
+    rows = [(f"[{at}..{at + 40}]", str(at // 20)) for at in range(60)]
+    engine = Engine(imported(model({"result": table(policy, ["a"], rows, default="9")})))
+    for a in range(-1, 102):
+        hits = [at // 20 for at in range(60) if at <= a <= at + 40]
+        answers = (set(hits) if policy == "ANY" else hits) or [9]
+        assert engine.run({"a": a}).conclusions == ({"result": min(answers)} if len(answers) == 1 else {})
+
+
 def test_a_winning_null_is_not_filled_in_by_a_later_row_or_the_default():
     logic = table("FIRST", ["a"], [("1", "null"), ("< 3", "b"), ("< 4", "8")], default="9")
     assert [decide(logic, a=a) for a in (1, 2, 3, 4, None)] == [None, None, 8, 9, 9]
@@ -137,7 +148,9 @@ def test_a_model_that_declares_no_inputs_as_camunda_writes_it():
         ("1.00000000000000000001", "64-bit"),
         ('time("10:00:00@Europe/Paris")', "Europe/Paris"),
         ("nobody + 1", "the name nobody"),
-        ("(" * 100 + "1" + ")" * 100, "limit of 64"),
+        ("(" * 65 + "1" + ")" * 65, "limit of 64"),
+        pytest.param("1" + " + 1" * 70_000, "limit of 250,000", id="long"),
+        pytest.param("0." + "0" * 400 + "1", "64-bit", id="tiny"),
         (literal("1").replace("<literalExpression", '<literalExpression expressionLanguage="juel"'), "juel"),
     ],
 )

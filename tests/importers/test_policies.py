@@ -173,3 +173,7 @@ def test_unclear_marks_on_part_of_a_cell_are_refused(kind, cell, words):
         import_rules(
             with_runs(kind, [["U", "n", "THEN r"], ["", "", cell], ["1", "1", "a"], ["2", "2", "b"]])
         )
+
+
+def test_a_hit_policy_over_no_rows():
+    assert not imported("O;IF;THEN\n").rules

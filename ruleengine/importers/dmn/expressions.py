@@ -45,6 +45,7 @@ from ruleengine.language.values import Kind
 
 Scope = ChainMap[str, Value]
 MOST_CALLS_DEEP = 16
+MOST_CHARACTERS = 250_000
 MOST_STEPS_OF_A_RANGE = 1000
 _LITERALS: dict[str, Value] = {"true": TRUE, "false": FALSE, "null": None}
 _ESCAPE = re.compile(r"""\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|["'\\nrt])""")
@@ -65,6 +66,11 @@ class Expressions:
 
     def parse(self, written: str, start: Literal["tests", "expression"]) -> Node:
         if (written, start) not in self._trees:
+            if len(written) > MOST_CHARACTERS:
+                raise RuleError(
+                    msg("an expression has more than the limit of {most:,} characters", most=MOST_CHARACTERS)
+                )
+            self.draft.spend(len(written) // 2)
             self._trees[written, start] = parse_feel(self._names.marked(written), start)
         return self._trees[written, start]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from xml.etree.ElementTree import Element
 
 from ruleengine.importers.conditions import Test, both, either, listed_values
@@ -67,7 +68,7 @@ class Table:
         if policy in _LISTING:
             return self._collected(rows, aggregation if policy == "COLLECT" else None, default)
         if policy in ("UNIQUE", "ANY"):
-            rows = [*self._clashes(rows, policy == "ANY"), *rows]
+            rows = self._exclusive(rows, policy == "ANY")
         return choose(self._draft, [*rows, Arm(True, default)])
 
     def _row(self, rule: Element, at: int) -> Arm:
@@ -141,32 +142,36 @@ class Table:
         pairs = zip(self._columns(one.value), self._columns(other.value), strict=True)
         return both(*(a is b or self._expressions.operators.equal(a, b).true for a, b in pairs))
 
-    def _pairs(self, rows: list[Arm]) -> list[tuple[Arm, Arm]]:
+    def _pairs(self, rows: list[Arm]) -> list[tuple[int, int]]:
+        """The places of every two rows that may both match."""
         compatible, pairs = Compatible([row.test for row in rows], self._draft.decision), []
-        for at, row in enumerate(rows):
+        for at in range(len(rows)):
             for other in compatible.among(at, (1 << at) - 1):
                 self._draft.spend(20)
-                pairs.append((rows[other], row))
+                pairs.append((other, at))
         return pairs
 
-    def _clashes(self, rows: list[Arm], may_agree: bool) -> list[Arm]:
-        """The answer is null where two rows match that the policy does not let."""
-        return [
-            Arm(
-                simplified(
-                    both(one.test, other.test, not may_agree or self._draft.fails(self._same(one, other)))
-                ),
-                None,
-            )
-            for one, other in self._pairs(rows)
-        ]
+    def _exclusive(self, rows: list[Arm], may_agree: bool) -> list[Arm]:
+        """Where two rows match that the policy does not allow together, neither counts, and nor does the default."""
+        fails = cache(lambda at: self._draft.fails(rows[at].test))
+        guards: list[list[Test]] = [[] for _ in rows]
+        for first, second in self._pairs(rows):
+            agree = may_agree and self._same(rows[first], rows[second])
+            if agree is not True:
+                guards[first].append(either(fails(second), agree))
+                guards[second].append(either(fails(first), agree))
+        guarded = list(zip(rows, guards, strict=True))
+        alone = (row._replace(test=simplified(both(row.test, *own))) if own else row for row, own in guarded)
+        return [*alone, *(Arm(row.test, None) for row, own in guarded if own)]
 
     def _collected(self, rows: list[Arm], aggregation: str | None, default: Value) -> Value:
         lists = self._expressions.lists
         hits = Listed(tuple(Part((), *row) for row in rows))
         if aggregation and len(self._outputs) > 1:
             raise refusal(msg("an aggregation of several outputs"))
-        if aggregation == "COUNT" and any(self._same(*pair) is not False for pair in self._pairs(rows)):
+        if aggregation == "COUNT" and any(
+            self._same(rows[a], rows[b]) is not False for a, b in self._pairs(rows)
+        ):
             raise refusal(msg("counting outputs that may repeat, on which DMN's engines differ,"))
         result = (
             lists.count(hits)

@@ -153,7 +153,13 @@ class Writer:
                 (value.true, value.false) if isinstance(value, Logic) else (value.expression, value.present)
             )
             for side in sides:
-                if not isinstance(side, bool) and any(islice(ast.walk(side), _MOST_NODES_IN_LINE, None)):
+                size = (
+                    0
+                    if isinstance(side, bool)
+                    else len(list(islice(ast.walk(side), _MOST_NODES_IN_LINE + 1)))
+                )
+                self.draft.spend(size // 8)
+                if size > _MOST_NODES_IN_LINE:
                     return self.store(value)
         return value
 

@@ -11,6 +11,8 @@ from ruleengine.language.diagnostics import RuleError
 from ruleengine.language.messages import msg
 
 MOST_DEPTH = 64
+# These only list the parts of the node above them, and so are no level of their own.
+_LISTS = ("tests", "expression", "named", "entry", "loops", "loop")
 Node = Tree[Token]
 
 
@@ -24,9 +26,10 @@ def parse_feel(text: str, start: Literal["tests", "expression"]) -> Node:
         tree = _parser().parse(text, start=start)
     except UnexpectedInput:
         raise RuleError(msg("{text:.200} cannot be read", text=text)) from None
-    level = [tree]
-    for _ in range(MOST_DEPTH):
-        level = [child for node in level for child in node.children if isinstance(child, Tree)]
-    if level:
-        raise RuleError(msg("it is nested more than the limit of {most_depth} deep", most_depth=MOST_DEPTH))
+    waiting = [(tree, 0)]
+    for node, depth in waiting:
+        if depth > MOST_DEPTH:
+            raise RuleError(msg("it is nested more than the limit of {most} deep", most=MOST_DEPTH))
+        below = depth + (node.data not in _LISTS)
+        waiting += [(child, below) for child in node.children if isinstance(child, Tree)]
     return tree

@@ -34,6 +34,8 @@ _ONE_ROW_WINS = (Policy.FIRST, Policy.PRIORITY, Policy.UNIQUE, Policy.ANY)
 def apply_policy(decision: Decision, alone: bool) -> Decision:
     """A table that is not `alone` on its sheet sets the strategy of its own attributes only."""
     policy, row_rules, declarations = decision.policy, decision.row_rules, list(decision.declarations)
+    if not row_rules:
+        return decision
     outputs = {
         fold(each.attribute.name): each.attribute
         for row_rule in row_rules
@@ -220,7 +222,8 @@ def _with_guards(row_rules: list[RowRule], policy: Policy, stated: _Stated) -> l
     outputs = frozenset().union(*(row_rule.concluded for row_rule in row_rules))
     # The rows so far, by the attributes that they conclude and those that they keep later rows from concluding.
     earlier: dict[tuple[frozenset[str], frozenset[str]], int] = defaultdict(int)
-    guarded, added = list(row_rules), 0
+    beaten_by: dict[int, list[int]] = {}
+    added = 0
     for row in sorted(
         range(len(row_rules)), key=lambda row: (row_rules[row].rule.default, -row_rules[row].rule.priority)
     ):
@@ -234,9 +237,8 @@ def _with_guards(row_rules: list[RowRule], policy: Policy, stated: _Stated) -> l
         rivals = sum(rows for (given, claimed), rows in earlier.items() if claimed & own and not own <= given)
         # Under `unica` no two rows are meant to match.
         if Strategy.UNIQUE not in strategies or row_rule.rule.default or row_rule.is_blank:
-            winners = [row_rules[other] for other in overlaps.among(row, rivals)]
-            guarded[row] = _guarded(row_rule, winners, policy, stated)
-            added += len(winners)
+            beaten_by[row] = list(overlaps.among(row, rivals))
+            added += len(beaten_by[row])
             if added > MOST_ADDED_TESTS:
                 message = msg(
                     "its rows with no value would add more than the limit of {most_added_tests:,} tests",
@@ -254,7 +256,10 @@ def _with_guards(row_rules: list[RowRule], policy: Policy, stated: _Stated) -> l
         )
         if claimed:
             earlier[own, claimed] |= 1 << row
-    return guarded
+    return [
+        _guarded(row_rule, [row_rules[other] for other in beaten_by.get(row, ())], policy, stated)
+        for row, row_rule in enumerate(row_rules)
+    ]
 
 
 def _guarded(row_rule: RowRule, winners: list[RowRule], policy: Policy, stated: _Stated) -> RowRule:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Literal
 
 from ruleengine.language.diagnostics import RuleError, place_in
@@ -62,7 +63,7 @@ def column_letters(number: int) -> str:
 
 
 def filled(cells: list[str]) -> list[int]:
-    return [position for position, cell in enumerate(cells) if cell]
+    return list(compress(range(len(cells)), cells))
 
 
 def too_many_cells(name: str) -> RuleError:
