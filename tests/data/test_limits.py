@@ -76,3 +76,8 @@ def test_piled_accents():
     with pytest.raises(RuleError, match="200 accents in a row"):
         parse(f'SI a es "{text}" ENTONCES b es c')
     assert len(parse(f"# {'─' * 500}\nSI a > 1 ENTONCES b es c")) == 1
+
+
+def test_records_too_wide_for_one_pattern_are_read():
+    record = {f"c{number}": number for number in range(2500)}
+    assert read(f"{json.dumps(record)}\n" * 2, "t.jsonl").frame.to_dicts() == [record] * 2

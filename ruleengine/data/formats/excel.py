@@ -107,7 +107,8 @@ def _load(source: Source, wanted: str | None, passed_over: Collection[str] = ())
         check_size(archive, source)
         workbook = fastexcel.read_excel(content)
         name, sheet = _choose(workbook, wanted, source, passed_over)
-        texts = sheet.to_polars()
+        texts, indexes = sheet.to_polars(), [column.absolute_index for column in sheet.selected_columns]
+        del sheet  # It holds a full rectangle of cells, and so will the next.
         numbers = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
         markup = SheetCells(archive, name) if "xl/workbook.xml" in archive.namelist() else None
     place = (
@@ -119,9 +120,8 @@ def _load(source: Source, wanted: str | None, passed_over: Collection[str] = ())
         markup.refuse_uncalculated(place)
     if not texts.width:
         return _Sheet(name, place, texts, [], set(), lambda *_: None)
-    indexes = [column.absolute_index for column in sheet.selected_columns]
     columns = {
-        index: as_text(exact).zip_with(text.str.contains(_NUMBER) & exact.is_not_null(), text)
+        index: _with_all_digits(text, exact)
         for index, text, exact in zip(indexes, texts, numbers, strict=True)
     }
     for index, (rows, shown) in (markup.shown() if markup else {}).items():
@@ -140,6 +140,12 @@ def _load(source: Source, wanted: str | None, passed_over: Collection[str] = ())
     return _Sheet(
         name, place, table, (filled.arg_true() + 1).to_list(), _doubtful(cells, workbook, name), originals
     )
+
+
+def _with_all_digits(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    if not numbers.count():
+        return texts.clone()
+    return as_text(numbers).zip_with(texts.str.contains(_NUMBER) & numbers.is_not_null(), texts)
 
 
 def _source_rows(

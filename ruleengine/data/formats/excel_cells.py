@@ -28,6 +28,7 @@ _DAY_ZERO = datetime(1899, 12, 30)
 _DAYS_FROM_1900_TO_1904 = 1462
 _MILLISECONDS_A_DAY = 86_400_000
 _EXACT_BELOW = 10**15
+_CELLS_SCANNED_AT_ONCE = 200_000
 
 
 class SheetCells:
@@ -166,31 +167,12 @@ class SheetCells:
     @cached_property
     def _cells(self) -> pl.DataFrame:
         marks = self._markup.str.extract_all(_CELL)[0]
-        places = marks.str.extract(_PLACE, 0).str.slice(4).str.head(-1)
-        if places.has_nulls():
+        starts = range(0, len(marks) or 1, _CELLS_SCANNED_AT_ONCE)
+        cells = pl.concat(_cells_in(marks.slice(start, _CELLS_SCANNED_AT_ONCE)) for start in starts)
+        if cells["row"].has_nulls():
             rows, columns = self._counted_places()
-        else:
-            letters = places.str.strip_chars_end("0123456789")
-            numbers = {each: column_number(each.encode()) - 1 for each in letters.unique()}
-            columns = letters.replace_strict(numbers, return_dtype=pl.Int64).cast(pl.Int64)
-            rows = places.str.slice(letters.str.len_bytes()).cast(pl.Int64) - 1
-        # Without their places, the tags are few.
-        parts = marks.str.splitn(">", 2).struct.unnest()
-        tags, inner = parts.to_series(0).str.replace(_PLACE, ""), parts.to_series(1)
-        distinct = tags.unique()
-        styles = distinct.str.extract(r"""\ss=["']([0-9]{1,9})""").cast(pl.Int64).fill_null(0)
-        types = distinct.str.extract(r"""\st=["']([A-Za-z]+)""").fill_null("n")
-        codes = tags.cast(pl.Enum(distinct)).to_physical()
-        # `inner` is the cell's formula and value, as markup.
-        return pl.DataFrame(
-            {
-                "row": rows,
-                "column": columns,
-                "style": styles.gather(codes),
-                "type": types.gather(codes),
-                "inner": inner,
-            }
-        )
+            return cells.with_columns(row=rows, column=columns)
+        return cells
 
     def _counted_places(self) -> tuple[pl.Series, pl.Series]:
         """References are optional. Without them, rows and cells follow each other."""
@@ -206,6 +188,29 @@ class SheetCells:
                 rows.append(row - 1)
                 columns.append(column - 1)
         return pl.Series(rows, dtype=pl.Int64), pl.Series(columns, dtype=pl.Int64)
+
+
+def _cells_in(marks: pl.Series) -> pl.DataFrame:
+    """`inner` is a cell's formula and value, as markup. Its row and column are null if it does not state them."""
+    places = marks.str.extract(_PLACE, 0).str.slice(4).str.head(-1)
+    letters = places.str.strip_chars_end("0123456789")
+    numbers = {each: column_number(each.encode()) - 1 for each in letters.unique().drop_nulls()}
+    # Without their places, the tags are few.
+    parts = marks.str.splitn(">", 2).struct.unnest()
+    tags = parts.to_series(0).str.replace(_PLACE, "")
+    distinct = tags.unique()
+    styles = distinct.str.extract(r"""\ss=["']([0-9]{1,9})""").cast(pl.Int64).fill_null(0)
+    types = distinct.str.extract(r"""\st=["']([A-Za-z]+)""").fill_null("n")
+    codes = tags.cast(pl.Enum(distinct)).to_physical()
+    return pl.DataFrame(
+        {
+            "row": places.str.slice(letters.str.len_bytes()).cast(pl.Int64) - 1,
+            "column": letters.replace_strict(numbers, default=None, return_dtype=pl.Int64).cast(pl.Int64),
+            "style": styles.gather(codes),
+            "type": types.gather(codes),
+            "inner": parts.to_series(1),
+        }
+    )
 
 
 def _with_values(cells: pl.DataFrame) -> pl.DataFrame:

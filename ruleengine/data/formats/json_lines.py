@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -105,7 +105,7 @@ class _Table:
         }
         self.schema = pl.Schema(types | exact)
         # The columns whose cells lack some of their values, and those that also lack how they were written.
-        self._inexact = [name for name in types if name not in exact]
+        self._inexact = types.keys() - exact.keys()
         self._blurred = [name for name in types if name not in exact or form.fields[name].is_blurred]
 
     def stored(self) -> Iterator[tuple[_Block, Chunk]]:
@@ -122,27 +122,29 @@ class _Table:
     def chunks(self) -> Iterator[Chunk]:
         for block, chunk in self.stored():
             for part in chunk.parts(len(self.schema)):
-                cells = pl.DataFrame([self._cells(block, part, name) for name in self.schema])
-                yield replace(part, cells=cells, originals=cache(partial(self._originals, block, part)))
+                rows = _Rows(block, part)
+                cells = pl.DataFrame([self._cells(rows, name) for name in self.schema])
+                yield replace(part, cells=cells, originals=cache(partial(self._originals, rows)))
 
-    def _cells(self, block: _Block, chunk: Chunk, name: str) -> pl.Series:
+    def _cells(self, rows: _Rows, name: str) -> pl.Series:
         dtype = self.schema[name]
-        if name not in chunk.cells:
-            return pl.Series(name, dtype=dtype).clear(len(chunk.positions))
-        cells = chunk.cells[name]
-        if not block.form.fields[name].is_nested:
+        if name not in rows.columns:
+            return pl.Series(name, dtype=dtype).clear(rows.count)
+        cells = rows.columns[name]
+        if not rows.forms[name].is_nested:
             return cast_to(cells, dtype)
         if name in self._inexact:
-            if block.is_regular:
-                cells = column_of(name, [None if c is ABSENT else c for c in _values(block, chunk, name)])
+            if rows.is_regular:
+                cells = column_of(name, [None if cell is ABSENT else cell for cell in rows.values(name)])
             return cast_to(cells, dtype)
-        if not block.is_regular:
-            return in_type(objects(name, _values(block, chunk, name)), dtype)
+        if not rows.is_regular:
+            return in_type(objects(name, rows.values(name)), dtype)
         return cells if cells.dtype == dtype else json_texts(cells, verbatim=True).str.json_decode(dtype)
 
-    def _originals(self, block: _Block, chunk: Chunk, format: str) -> dict[str, list[Any] | pl.Series]:
+    def _originals(self, rows: _Rows, format: str) -> dict[str, list[Any] | pl.Series]:
         if format == FOR_JSON_WRITER:
-            return {name: self._for_json_writer(block, chunk, name) for name in self._blurred}
+            return {name: self._for_json_writer(rows, name) for name in self._blurred}
+        names: Iterable[str]
         if format in (FOR_RULES, "parquet"):
             names = self._inexact
         elif format in ("json", "jsonl", "yaml"):
@@ -150,25 +152,33 @@ class _Table:
         else:
             # Other formats have one kind of number and of gap, but hold what is nested as JSON.
             names = [name for name in self._blurred if name in self._inexact or self._fields[name].is_nested]
-        return {name: _values(block, chunk, name) for name in names}
+        return {name: rows.values(name) for name in names}
 
-    def _for_json_writer(self, block: _Block, chunk: Chunk, name: str) -> list[Any] | pl.Series:
-        if name not in chunk.cells:
-            return encoded(pl.Series(name, dtype=pl.String).clear(len(chunk.positions)))
-        if not block.is_regular:
-            return _values(block, chunk, name)
-        cells = as_written(chunk.cells[name], block.form.fields[name])
+    def _for_json_writer(self, rows: _Rows, name: str) -> list[Any] | pl.Series:
+        if name not in rows.columns:
+            return encoded(pl.Series(name, dtype=pl.String).clear(rows.count))
+        if not rows.is_regular:
+            return rows.values(name)
+        cells = as_written(rows.columns[name], rows.forms[name])
         # The writer keeps the point of 2.0 only in a column that has floats in its type.
         return encoded(json_texts(cells, verbatim=True)) if name in self._inexact else cells
 
 
-def _values(block: _Block, chunk: Chunk, name: str) -> list[Any]:
-    """A column as Python's parser reads it."""
-    if name not in chunk.cells:
-        return [ABSENT] * len(chunk.positions)
-    cells, form = chunk.cells[name], block.form.fields[name]
-    if not block.is_regular:
-        return list(chunk.originals("").get(name) or cells.to_list())
-    if form.is_nested or form.is_blurred:
-        return json_values(json_texts(as_written(cells, form), verbatim=True))
-    return cells.to_list()
+class _Rows:
+    """Some rows of a block, with only that block's columns and types."""
+
+    def __init__(self, block: _Block, chunk: Chunk) -> None:
+        self.columns, self.count = chunk.cells.to_dict(), len(chunk.positions)
+        self.forms, self.is_regular = block.form.fields, block.is_regular
+        self._originals = cache(partial(chunk.originals, ""))
+
+    def values(self, name: str) -> list[Any]:
+        """A column as Python's parser reads it."""
+        if name not in self.columns:
+            return [ABSENT] * self.count
+        cells, form = self.columns[name], self.forms[name]
+        if not self.is_regular:
+            return list(self._originals().get(name) or cells.to_list())
+        if form.is_nested or form.is_blurred:
+            return json_values(json_texts(as_written(cells, form), verbatim=True))
+        return cells.to_list()

@@ -24,9 +24,11 @@ from ruleengine.data.originals import exact_number
 
 # How many lines Python reads at first, and then of those that do not fit the form so far.
 _LINES_SAMPLED = (32, 128, 512, 2048)
-_BYTES_SAMPLED = 2**15
+_BYTES_SAMPLED, _LONGEST_LINE_SAMPLED = 2**15, 2**20
 # With more keys than this, a pattern that follows their order is too large to search quickly.
 _MOST_ORDERED_KEYS = 32
+# With more than this, any pattern is.
+_MOST_KEYS = 2000
 # Polars gives every object a cell for each key that any has.
 _MOST_NESTED_CELLS = 20_000_000
 
@@ -93,6 +95,8 @@ def _pattern_of(block: bytes, text: pl.Series) -> tuple[_Pattern, bool] | None:
     unmatched = _lines_of(searchable(start))
     for count in _LINES_SAMPLED:
         sample = [line for line in unmatched.head(count) if line.strip(" \t\r")]
+        if any(len(line) > _LONGEST_LINE_SAMPLED for line in sample):
+            return None
         try:
             form.add(list(map(DECODER.decode, sample)))
         except (ValueError, RecursionError):
@@ -130,7 +134,7 @@ def _are_regular_records(form: Form) -> bool:
     fields = form.fields.items()
     return (
         form.values == Value.OBJECT
-        and bool(fields)
+        and 0 < len(fields) <= _MOST_KEYS
         and all(is_plain_key(key) and inner.dtype is not None and inner.is_regular for key, inner in fields)
     )
 
