@@ -175,7 +175,8 @@ class Conflicts:
         if self._prover.decision_list(step) and all(map(is_box, conditions)):
             for rival in rivals:
                 first = contest.contenders[rival].branch
-                shows = partial(self._beats, first, loser.branch)
+                # The loser holds all through the box, and rivals are those that give another constant.
+                shows = partial(Outcome.has_fired, branch=first)
                 if (example := self._prover.firing_example(first, loser.holds, shows)) is not None:
                     yield rival, example
             return
@@ -209,10 +210,7 @@ class Conflicts:
                 yield group[0], example
 
     def _shows(self, winner: Branch, loser: Branch, facts: Facts) -> bool:
-        return self._beats(winner, loser, self._prover.run(facts))
-
-    def _beats(self, winner: Branch, loser: Branch, outcome: Outcome) -> bool:
-        step = self._runs.step_of[loser]
+        outcome, step = self._prover.run(facts), self._runs.step_of[loser]
         if step.strategy is ast.Strategy.UNIQUE:
             return "both hold and disagree" in (outcome.error or "")
         if winner not in outcome.fired:

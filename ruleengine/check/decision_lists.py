@@ -45,6 +45,7 @@ class DecisionList:
 
     def __init__(self, rules: Sequence[SymbolicBranch], valid: Box) -> None:
         self._valid = valid
+        self._boxes: dict[Node, Box] = {}
         self._branches = [rule.branch for rule in rules]
         self._places = {branch: place for place, branch in enumerate(self._branches)}
         self._formulas = [*(each for rule in rules for each in (rule.holds, rule.may_hold)), TRUE, TRUE]
@@ -80,14 +81,21 @@ class DecisionList:
             raise NeedsSolverError
         return found
 
-    def _region(self, condition: Node) -> Box | None:
-        if not _is_exact(condition):
-            raise NeedsSolverError
-        return None if condition is FALSE else intersection(self._valid, box(condition))
+    def _region(self, *conditions: Node) -> Box | None:
+        region: Box | None = self._valid
+        for condition in conditions:
+            if condition not in self._boxes:
+                if not _is_exact(condition):
+                    raise NeedsSolverError
+                self._boxes[condition] = box(condition)
+            if condition is FALSE or region is None:
+                return None
+            region = intersection(region, self._boxes[condition])
+        return region
 
-    def where_fires(self, branch: Branch, condition: Node = TRUE) -> Box | None:
-        """Some inputs that meet the condition and fire the branch, if there are any."""
-        place, region = self._places[branch], self._region(condition)
+    def where_fires(self, branch: Branch, *conditions: Node) -> Box | None:
+        """Some inputs that meet the conditions and fire the branch, if there are any."""
+        place, region = self._places[branch], self._region(*conditions)
         if self._inexact >> 2 * place & 1:
             raise NeedsSolverError
         return None if region is None else self._find(region, 2 * place, self._stoppers(place))

@@ -281,7 +281,7 @@ class Editor:
     def _shows_in_a_run(self, edits: RuleEdits, confirm: Confirm) -> bool:
         """Running the edited rules on a few samples is far cheaper than settling a plan or a long cycle again."""
         prover = self._prover
-        if prover.space.generic or self._has_hidden:
+        if (prover.space.generic and prover.plan.lists) or self._has_hidden:
             return False
         branch, edited = next(iter(self.as_formulas(edits).items()))
         moves = (

@@ -43,6 +43,9 @@ class Outcome:
     def fired(self) -> list[Branch]:
         return self._result.fired_branches if self._result else []
 
+    def has_fired(self, branch: Branch) -> bool:
+        return branch in self.fired
+
     def _in_items(self, slot: int, node_of: Callable[[Core], nodes.Node]) -> Iterator[Any]:
         """A node's value for the case, or for each item that has the slot."""
         if self._result:

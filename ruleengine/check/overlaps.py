@@ -139,9 +139,12 @@ class Overlaps:
             return region
         # A corner is often outside, and trying one takes no splits.
         for cell_in in (_last_cell, _first_cell):
-            corner = {variable: cell_in(region.get(variable, variable.domain)) for variable in self._axes}
-            if not boxes & self.meeting(corner):
-                return {**region, **corner}
+            corner, left = dict(region), boxes
+            for variable, axis in self._axes.items():
+                if left & axis.boxes:
+                    corner[variable] = cell_in(region.get(variable, variable.domain))
+                    if not (left := left & ~axis.against(corner[variable])[0]):
+                        return corner
         waiting = [(region, boxes)]
         for _ in range(_MOST_SPLITS):
             if not waiting:

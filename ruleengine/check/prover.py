@@ -110,9 +110,9 @@ class Prover:
         """As `example`, for facts that meet the condition and fire the branch."""
         with suppress(NeedsSolverError):
             if rules := self.decision_list(self.runs.step_of[branch]):
-                found = rules.where_fires(branch, self.values.all(condition, self.space.ordinary))
+                found = rules.where_fires(branch, condition, self.space.ordinary)
                 if found is not None:
-                    facts = self.finder.guess(self.values.within_box(found), partial(self._confirms, shows))
+                    facts = self.finder.example_in(found, partial(self._confirms, shows))
                     if facts is not None:
                         return facts
                 elif rules.where_fires(branch, condition) is None:

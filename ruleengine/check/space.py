@@ -98,7 +98,7 @@ class Space:
         for plan in plans:
             survey(plan, self._by_attribute, values.clock)
         given = {self._by_attribute[attribute] for plan in plans for attribute in plan.inputs}
-        used = [e for e in named if e in given or self._is_checked(e) or (overrides and _is_overridden(e))]
+        used = [e for e in named if e in given or self._is_checked(e) or (overrides and e.is_override)]
         for each in named:
             each.sets += ([mark] for mark in (marks or {}).get(each.name, ()))
         self.inputs = [copy for each in used for copy in self._in_each_item(each)]
@@ -391,10 +391,6 @@ class Space:
 
 def _looks(choice: Any) -> Kind | None:
     return Kind.TEXT if isinstance(choice, Word) else apparent_kind(choice)
-
-
-def _is_overridden(given: Input) -> bool:
-    return any(user.given is Given.CHECKED for user in given.users.values())
 
 
 def _reading(attribute: Attribute, choice: Any) -> Any:

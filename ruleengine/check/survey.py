@@ -68,6 +68,11 @@ class Input:
         return list(dict.fromkeys(value for values in self.sets for value in values))
 
     @property
+    def is_override(self) -> bool:
+        """Whether it gives a value for an attribute that rules conclude and read."""
+        return any(each.given is Given.CHECKED for each in self.users.values())
+
+    @property
     def expected(self) -> bool:
         """Whether a complete record has it; observed attributes that rules conclude may be left out."""
         return any(each.required or each.needs_column for each in self.users.values())

@@ -240,3 +240,16 @@ def test_threads_do_not_share_a_solver():
 def test_a_bad_time_limit_is_refused(limit):
     with pytest.raises(ruleengine.RuleError, match="time limit"):
         found("SI x > 1 ENTONCES f", time_limit=limit)
+
+
+def test_too_many_nested_items_are_left_undecided_at_once():
+    text = "EACH a IN as\nEACH b IN a.bs\nEACH c IN b.cs\nALWAYS b.t = sum(c.p)\nALWAYS a.t = sum(b.t)"
+    [finding] = check(ruleengine.parse(text), items=13)
+    assert finding.kind == "undecided"
+    assert "more than 2,000 items" in finding.message
+
+
+def test_a_rule_that_repeats_another_is_found_in_a_long_cycle():
+    ring = [f"IF f{n} AND x > {n} THEN f{(n + 1) % 14}" for n in range(14)]
+    findings = check(ruleengine.parse("\n".join([*ring, ring[3]])))
+    assert {(each.kind, each.rules[0]) for each in findings} == {("redundant", "R4"), ("shadowed", "R15")}

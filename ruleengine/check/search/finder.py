@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from ruleengine.check.limits import TOO_HARD, Undecided
-from ruleengine.check.search.samples import Samples, point_near, samples_at, samples_near
+from ruleengine.check.search.samples import Samples, point_in, point_near, samples_at, samples_near
 from ruleengine.check.space import Facts, Point, Space
 from ruleengine.check.symbolic.logic import ARITHMETIC, FALSE, HIDDEN, TRUE, Node, bottom_up, is_box, nodes_in
 from ruleengine.check.symbolic.variables import MISSING, Quantity, Variable, bits_in, cells_in
@@ -64,7 +64,9 @@ class Finder:
         count = min(most, max(_LEAST_SAMPLES, wanted))
         hard = [guide for guide in guides if guide.traits & ARITHMETIC and self._batches]
         hints = {guide: self._hint(guide) for guide in dict.fromkeys(hard)}
-        self._batches.append(samples_near(guides, count, self._values, seed=len(self._batches), hints=hints))
+        # A value that is given for a conclusion mostly contradicts the rules, which wastes the sample.
+        overrides = {each.variable for each in self.space.inputs if each.is_override}
+        self._batches.append(samples_near(guides, count, self._values, len(self._batches), hints, overrides))
 
     def _hint(self, guide: Node) -> dict[Variable, Any]:
         """Numbers that meet the arithmetic of a small guide formula, which random samples seldom do."""
@@ -132,6 +134,10 @@ class Finder:
         if sketch is None or not formula.traits & ARITHMETIC:
             self._note_miss(sketch is not None)
             return sketch
+        # The usual numbers of its cells often meet the arithmetic too.
+        if self._first_meeting(formula, [sketch]) is not None:
+            self._note_miss(1)
+            return sketch
         found = None
         if sat.is_large:
             # With its words and flags chosen, few rules are left whose arithmetic matters.
@@ -185,6 +191,10 @@ class Finder:
         guide = self._values.all(guide, self.space.ordinary)
         points = (point_near(guide, self._chance) for _ in range(_MOST_TRIES if guide is not FALSE else 0))
         return self._first_confirmed(points, confirm)
+
+    def example_in(self, box: Mapping[Variable, int], confirm: Confirm) -> Facts | None:
+        """Facts drawn from these cells, if the engine confirms them."""
+        return self._first_confirmed(iter([point_in(box, self._chance)]), confirm)
 
     def sampled_example(self, formula: Node, confirm: Confirm) -> Facts | None:
         """As `example`, but it tries only a few samples, so None proves nothing."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
@@ -161,6 +161,7 @@ def samples_near(
     values: Values,
     seed: int = 0,
     hints: Mapping[Node, dict[Variable, Any]] | None = None,
+    seldom_given: Collection[Variable] = (),
 ) -> Samples:
     """Seeded random inputs, most of them steered towards one of the targets. The last quarter has gaps."""
     chance, generator, clock = random.Random(seed), np.random.default_rng(seed), values.clock
@@ -194,6 +195,8 @@ def samples_near(
             cells[generator.random(count) < np.linspace(1, 0, count)] = 1
         elif len(variable.choices) == 1 and variable.domain & MISSING and not isinstance(variable, Quantity):
             cells[generator.random(count) < generator.random(count)] = 0
+        if variable in seldom_given and variable.domain & MISSING:
+            cells[generator.random(count) < 0.85] = 0
         for mask, samples in aimed.get(variable, {}).items():
             cells[samples] = drawn(mask, np.array(samples))
         if not isinstance(variable, Quantity):
@@ -228,7 +231,11 @@ def _given_cells(mask: int) -> list[int]:
 
 def point_near(guide: Node, chance: random.Random) -> Point:
     """Plain values, drawn where the guide is likely to hold."""
-    aimed = _aim(guide, chance)
+    return point_in(_aim(guide, chance), chance)
+
+
+def point_in(aimed: Mapping[Variable, int], chance: random.Random) -> Point:
+    """Plain values, drawn from these cells."""
     drawn: dict[Variable, Any] = {}
 
     def value(variable: Variable) -> Any:

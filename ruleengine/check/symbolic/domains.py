@@ -53,6 +53,12 @@ class _Trace:
     def apply(self, operation: Hashable, *operands: _Traced | float) -> _Traced:
         return _Traced(self, self.values.apply(operation, [*map(self.node, operands)]))
 
+    def floor(self, value: _Traced | float) -> _Traced:
+        """That of a constant is a constant, so that rounding to fixed digits is plainly always defined."""
+        if (node := self.node(value)).operation == "constant":
+            return _Traced(self, self.values.number(math.floor(node.data[1])))
+        return self.apply(FUNCTIONS["floor"], value)
+
     def compare(self, left: Any, relation: Relation, right: Any) -> Node:
         return self.values.compare(self.node(left), relation, self.node(right))
 
@@ -87,7 +93,7 @@ def where_defined(values: Values, function: Function, arguments: Sequence[Node])
         return TRUE
     trace = _Trace(values)
     numbers = Numbers(
-        floor=partial(trace.apply, FUNCTIONS["floor"]),
+        floor=trace.floor,
         smaller=partial(trace.apply, FUNCTIONS["min"]),
         larger=partial(trace.apply, FUNCTIONS["max"]),
         exp=partial(trace.apply, EXPONENTIAL),
