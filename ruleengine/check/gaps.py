@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import compress
 
 from ruleengine.check.outcome import Outcome
 from ruleengine.check.prover import Prover
@@ -15,9 +14,7 @@ from ruleengine.language.functions import FUNCTIONS
 from ruleengine.language.keywords import spell
 from ruleengine.language.messages import msg
 from ruleengine.language.printer import print_name
-from ruleengine.language.values import Kind
-from ruleengine.plan.model import Aggregate, Apply, Branch, Compare, Constant, Product, Step
-from ruleengine.plan.walks import operands, tests_in
+from ruleengine.plan.model import Aggregate, Step
 
 _NEEDING_ITEMS = (Reduction.MIN, Reduction.MAX, Reduction.MEAN)
 
@@ -59,27 +56,15 @@ def gap(prover: Prover, step: Step) -> Iterator[Finding]:
     yield Finding("gap", message, (), (first,) if first else (), attribute.name, example, hint)
 
 
-def _leaves_the_calendar(branch: Branch) -> bool:
-    """Whether all the arithmetic of a branch that can fail is that which gives a date."""
-    compared = (test for test in tests_in(branch.condition) if isinstance(test, Compare))
-    waiting, can_fail = [branch.value, *(side for test in compared for side in (test.left, test.right))], []
-    while waiting:
-        waiting += operands(each := waiting.pop())
-        if isinstance(each, Apply) and not each.function.safe:
-            can_fail.append(each.function.gives is Kind.DATE and each.function.name != "date")
-        elif isinstance(each, Product):
-            divisors = compress(each.factors, each.divided)
-            can_fail += (False for divisor in divisors if not isinstance(divisor, Constant))
-    return bool(can_fail) and all(can_fail)
-
-
 def undefined(prover: Prover, rule: int) -> Iterator[Finding]:
     values, runs = prover.values, prover.runs
     for branch in runs.branches_of[rule]:
         if (broken := runs.symbolic[branch].broken) is FALSE:
             continue
         attribute = prover.plan.slots[branch.slot]
-        formula = values.all(broken, runs.cells[branch.slot].undecided, runs.is_unopposed(branch))
+        # Nearly every date formula fails for the year 9999. That is no finding, unless it fails for all samples.
+        dates = filter(prover.finder.sampled, values.dates_in_calendar)
+        formula = values.all(broken, runs.cells[branch.slot].undecided, runs.is_unopposed(branch), *dates)
         example = prover.example(formula, partial(Outcome.cannot_work_out, branch=branch), last_bit=True)
         if example is not None:
             message = msg(
@@ -90,10 +75,6 @@ def undefined(prover: Prover, rule: int) -> Iterator[Finding]:
             hint = msg(
                 "test first for a divisor of zero or a negative root, or declare bounds that rule it out"
             )
-            if _leaves_the_calendar(branch):
-                hint = msg(
-                    "a date may fall outside the years 1 to 9999, so declare bounds for what it is worked out from"
-                )
             hidden = (prover.plan.slots[slot].stands_for for slot in branch.reads)
             if any(isinstance(each, Aggregate) and each.reduction in _NEEDING_ITEMS for each in hidden):
                 fallback = FUNCTIONS["if_missing"]

@@ -115,6 +115,13 @@ def _formatted(text: str, path: Path, arguments: argparse.Namespace) -> str:
 
         _refuse_included(path, arguments.rules)
         shorter = simplify(load(path), probabilities=not arguments.ignore_probabilities)
+        if not arguments.ignore_probabilities and any(rule.figures for rule in shorter.rules):
+            note(
+                msg(
+                    "{path}: the probabilities are kept; with --ignore-probabilities the rules may get shorter",
+                    path=path,
+                )
+            )
         return rewrite_text(text, path, shorter, arguments.lang)
     return format_text(text, str(path), arguments.lang)
 

@@ -52,11 +52,19 @@ def test_what_is_the_same_is_still_proven(old, new):
     assert diff(rule(old), rule(new)) == []
 
 
-def test_a_date_that_can_leave_the_calendar_is_found_unless_bounds_rule_it_out():
-    [finding] = check(parse("ATTRIBUTE d: date\nALWAYS due = d + 30"))
-    assert (finding.kind, finding.example["d"].year) == ("undefined", 9999)
-    assert "9999" in finding.hint
-    assert check(parse("ATTRIBUTE d: date BETWEEN 1900-01-01 AND 2100-01-01\nALWAYS due = d + 30")) == []
+@pytest.mark.parametrize(
+    ("rules", "fails"),
+    [
+        ("ALWAYS due = d + 30", False),
+        ("ALWAYS due = d + term", False),
+        ("IF n > 0 AND d + 30 > 2024-01-01 THEN x = 1 / n\nDEFAULT x = 0", False),
+        ("IF d + 30 > 2024-01-01 THEN x = 1 / n\nDEFAULT x = 0", True),
+        ("ALWAYS due = d + 1000000000", True),
+    ],
+)
+def test_the_ends_of_the_calendar_are_no_finding_and_hide_none(rules, fails):
+    findings = check(parse(f"ATTRIBUTE d: date\nATTRIBUTE term: number\n{rules}"))
+    assert any(finding.kind == "undefined" for finding in findings) == fails
 
 
 def test_a_test_that_matters_only_at_the_end_of_the_calendar_stays():

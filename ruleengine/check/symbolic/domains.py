@@ -11,6 +11,7 @@ from ruleengine.check.symbolic.logic import FALSE, TRUE, Node
 from ruleengine.check.symbolic.values import Values
 from ruleengine.language.arithmetic import Numbers
 from ruleengine.language.functions import EXPONENTIAL, FUNCTIONS, POWER, Function
+from ruleengine.language.values import Kind
 from ruleengine.plan.model import Relation
 
 
@@ -110,4 +111,7 @@ def where_defined(values: Values, function: Function, arguments: Sequence[Node])
     scales = set(values.scales)
     function.apply(numbers, *(_Traced(trace, argument) for argument in arguments))
     values.scales = scales
-    return values.all(*trace.needs)
+    defined = values.all(*trace.needs)
+    if function.gives is Kind.DATE and function.name != "date":
+        values.dates_in_calendar[defined] = None
+    return defined

@@ -39,6 +39,8 @@ class Values(Logic):
         self._constants: list[Node] = []
         # The sizes of the constants that arithmetic is compared with.
         self.scales: set[float] = set()
+        # For each date that is worked out, the formula that it falls within the years 1 to 9999.
+        self.dates_in_calendar: dict[Node, None] = {}
         self.computes = False
         self._leaves: dict[Node, int] = {}
         self._answers: dict[Hashable, dict[Node, Node]] = defaultdict(dict)
