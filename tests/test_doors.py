@@ -21,7 +21,7 @@ from ruleengine.data.cells import cell_text
 from ruleengine.data.number_columns import read_numbers
 from ruleengine.data.numbers import number_digits
 from ruleengine.data.options import ReadOptions
-from ruleengine.data.read import read_row
+from ruleengine.data.read import open_reader, row_of
 from ruleengine.data.source import Upload
 from ruleengine.serve.app import create_app
 
@@ -110,7 +110,9 @@ def assert_file_agrees(engine, file, expected):
     keys = [f"k{number}" for number in range(len(expected))]
     assert [cell_text(found.get(key, "refused")) for key in keys] == expected, file.name
     # As `explain --row` reads it.
-    assert outcome(lambda: engine.run(read_row(file, 1, kinds=engine.column_kinds))) == expected[0], file.name
+    assert (
+        outcome(lambda: engine.run(row_of(open_reader(file, kinds=engine.column_kinds), 1))) == expected[0]
+    ), file.name
 
 
 @pytest.mark.parametrize("name", RULES)

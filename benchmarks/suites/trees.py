@@ -11,7 +11,8 @@ from pathlib import Path
 
 from benchmarks import trees_tables, weka
 from benchmarks.harness import Figures, duration, measure_process, race, times
-from ruleengine.data.write import write_frame
+from ruleengine.data.options import output_format
+from ruleengine.data.write import write_file
 from ruleengine.learn import C45, M5, Part
 
 _LETTER_TARGETS = {"J48": 2, "PART": 5}
@@ -68,7 +69,7 @@ def _model_trees(seconds: weka.Timer) -> Figures:
         tables: dict[str, str | Path] = {"cpu": "cpu"}
         for size in (2000, 20_000):
             tables[f"generated, {size:,} rows"] = path = Path(folder, f"{size}.arff")
-            write_frame(trees_tables.table("plain", size, numeric=True), path)
+            write_file([trees_tables.table("plain", size, numeric=True)], path, output_format(path))
         for name, table in tables.items():
             inputs, numbers = weka.load(table)
             (ours,) = race(partial(M5().fit, inputs, numbers), repeats=2)

@@ -71,7 +71,7 @@ def decide_file(
 
 
 def columns_of_work(plan: Plan) -> int:
-    """What deciding adds to a row, in columns: a few short ones may give a hundred, or meet thousands of tests."""
+    """The memory that deciding a row takes, counted in columns: its conclusions, and a bit for each test."""
     branches = [branch for step in plan.steps for branch in step.branches]
     bitmaps = len(branches) + sum(1 for branch in branches for _ in tests_in(branch.condition))
     return len(plan.concluded) + _COLUMNS_OF_DETAILS + bitmaps // _BITMAPS_PER_COLUMN

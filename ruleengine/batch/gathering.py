@@ -20,10 +20,12 @@ from ruleengine.data.frames import without_columns
 from ruleengine.data.nested import Numbers, holds_items, in_lists, items_beside
 from ruleengine.data.originals import objects
 from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed
-from ruleengine.data.spool import Shelves, Spool
+from ruleengine.data.spool import Partitions, Spool
+from ruleengine.language.diagnostics import numbered
 from ruleengine.language.messages import join_messages, msg, translated
 
-# What is kept with each row: its number in its table from 0, those of its holder and its case, and so on.
+# The columns added to each row: its number in its table from 0, the numbers of the row that holds it and of its
+# case, its position in the file, and why it cannot be used.
 _ROW, _HOLDER, _CASE, _POSITION, _FAULT = _NOTES = ("\0row", "\0holder", "\0case", "\0position", "\0fault")
 _KEY = "\0key"
 
@@ -52,19 +54,22 @@ class Batch:
 
 
 class Gathering:
-    """`width` is what deciding adds to a row, in columns. Without a `hint` for going on, rows with no case are set aside."""
+    """`width` is the number of columns that deciding adds to a row.
+
+    A row that belongs to no case is an error with this `hint` or, if there is none, is set aside.
+    """
 
     def __init__(
         self, tables: Sequence[Table], facts: Mapping[str, object], width: int, hint: str | None
     ) -> None:
         self.tables, self._facts, self._width, self._hint = tables, facts, width, hint
         self.long = next((table for table in tables if table.is_long), None)
-        # Those that the user sees: a long table stands for the cases too.
+        # The tables that get a result. A long table has the cases in its own rows, so they get none apart.
         self.written = [table for table in tables if table.items or not self.long]
         self.orphans = 0
         self._ends: dict[Table, list[int]] = {table: [] for table in tables}
-        self._decided = {table: Shelves() for table in tables}
-        self._orphans = {table: Shelves() for table in tables}
+        self._decided = {table: Partitions() for table in tables}
+        self._orphans = {table: Partitions() for table in tables}
         self._holders: dict[Table, pl.DataFrame] = {}
         self._sizes = np.zeros(0, np.int64)
         if self.long:
@@ -74,7 +79,7 @@ class Gathering:
         widest = max(len(table.reader.document.schema) for table in tables) + len(_NOTES) + width
         before = np.cumsum(self._sizes) - self._sizes
         self._batch_of = np.unique(before // rows_per_chunk(widest), return_inverse=True)[1]
-        self._waiting = {table: Shelves() for table in spools}
+        self._waiting = {table: Partitions() for table in spools}
         for table, spool in spools.items():
             for chunk in spool:
                 self._waiting[table].add(chunk.cells, self._batch_of[chunk.cells[_CASE].to_numpy()])
@@ -158,9 +163,16 @@ class Gathering:
                     key=key_setting(shared[0] if shared else "COLUMN"),
                 )
                 refuse_placed([(message, each.reader.document.name)], hint)
-            reason = pl.lit(f"{', '.join(each.holder_key)} ") + pl.col(_KEY).str.replace_all("\0", ", ")
+            # The message is translated once, and each row's key goes in the place of the mark.
+            told = msg(
+                "{columns} {key} is in more than one row, so {list_name} cannot be tied to one",
+                columns=", ".join(each.holder_key),
+                key=_KEY,
+                list_name=each.name,
+            )
+            before, _, after = translated(told).partition(_KEY)
             reasons = repeats.select(
-                reason + f" is in more than one row, so {each.name} cannot be tied to one"
+                pl.lit(before) + pl.col(_KEY).str.replace_all("\0", ", ") + pl.lit(after)
             )
             marked = Spool()
             for chunk in spool:
@@ -276,7 +288,7 @@ class Gathering:
             self._decided[table].add(pl.DataFrame([*columns, numbers]), chunks)
 
     def decided(self, table: Table) -> Iterator[pl.DataFrame]:
-        """What was spread, for each of the table's `chunks`."""
+        """The conclusions that `spread` stored, for each of the table's `chunks`."""
         for number in range(len(self._ends[table])):
             frame = self._decided[table].take(number)
             if self._orphans[table]:
@@ -332,7 +344,7 @@ def _own_cells(table: Table, rows: Mapping[Table, _Rows], faults: dict[int, tupl
         words = texts.str.to_lowercase()
         for row in (words != words.gather(firsts[cases])).arg_true():
             first = int(firsts[cases[row]])
-            where = f"{table.reader.document.unit} {frame[_POSITION][first]}"
+            where = numbered(table.reader.document.unit, frame[_POSITION][first])
             reason = msg(
                 '{name} is "{first}" in {where} and "{other}" in another row of the same case',
                 name=name,

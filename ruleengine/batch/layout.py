@@ -37,7 +37,7 @@ PLAIN = Layout()
 
 @dataclass(eq=False)
 class Table:
-    """The cases, or the items of one list. A long table is both, with one reader."""
+    """The cases, or the items of one list. A long table has a row for each item, which repeats its case's cells."""
 
     reader: Reader
     # The key within a case or an item of each column that rules read.

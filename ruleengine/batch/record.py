@@ -1,4 +1,4 @@
-"""Decides facts typed as `name=value`, with no data frame library to wait for."""
+"""Decides facts typed as `name=value`, without importing a data frame library."""
 
 from __future__ import annotations
 

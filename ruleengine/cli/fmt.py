@@ -156,7 +156,7 @@ def _upgrades(paths: list[Path], names: list[str]) -> dict[Path, str]:
 
 
 def _refuse_included(path: Path, names: list[str]) -> None:
-    """What changes nothing in a file alone may matter under its includer's strategies and rules."""
+    """A rule that is redundant in its own file may matter beside the rules of a file that includes it."""
     real = path.resolve()
     for includer in _project(names).includers(real):
         if real in includer.paths[1:]:

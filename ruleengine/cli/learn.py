@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"{', '.join(registry.ALGORITHMS)} (default: auto)",
     )
     options.add_output_file_option(parser, "save the rules as .rules, .json or .yaml")
-    parser.add_argument("--steps", action="store_true", help="show the working, on standard error")
+    parser.add_argument("--steps", action="store_true", help="show each step, on standard error")
     targets.add_ignore_option(parser)
     parser.add_argument("--weight", metavar="COLUMN", help="the column that holds each row's weight")
     targets.add_task_option(parser)
@@ -93,7 +93,7 @@ def write_rules(rules: ast.RuleSet, arguments: Namespace, source: str | None) ->
     stored = any(Path(name).suffix.lower() in STORED_FORMS for name in (path, source) if name)
     places = {statement.place.file for statement in (*rules.declarations, *rules.rules) if statement.place}
     if source and not stored and places == {str(Path(source))}:
-        # New declarations go on top, where they part no comment from its rule.
+        # New declarations go on top, where they do not come between a comment and its rule.
         new = ast.RuleSet((), tuple(entry for entry in rules.declarations if not entry.place), rules.language)
         own = replace(rules, declarations=tuple(entry for entry in rules.declarations if entry.place))
         text = rewrite_text(read_rule_text(Path(source)), Path(source), own, rules.language)

@@ -1,4 +1,4 @@
-"""Options that several verbs share. Nothing heavy is imported until a file is read."""
+"""Options that several verbs share. Polars is not imported until a file is read."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where results go, and in what form. Nothing heavy is imported until a frame is written."""
+"""Where results go, and in what form. Polars is not imported until a frame is written."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A file's decimal mark and order of dates, which are all that one row may settle for another."""
+"""A file's decimal mark and order of dates. In nothing else does one row affect how another is read."""
 
 from __future__ import annotations
 

@@ -15,7 +15,7 @@ from ruleengine.threads import one_ahead
 _CHUNKS_KEPT = 8
 CELLS_PER_CHUNK = 5_000_000
 MAX_COLUMNS = 100_000
-# Rows times columns, where a small file can stand for a large table.
+# Rows times columns, in formats where a small file can stand for a large table.
 MAX_CELLS = 200_000_000
 
 # A row's position, as the user sees it, and its cells.
@@ -67,7 +67,7 @@ class Document:
     typed: bool = False
     # The format has no numbers of its own.
     only_text: bool = False
-    # The format leads one to expect a decimal point.
+    # A decimal point is usual in this format.
     point_expected: bool = True
     # Which of `,?%` a cell may hold. One search of a file's bytes can spare many of its columns.
     signs: Callable[[], str] = lambda: ",?%"

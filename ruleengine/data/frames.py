@@ -57,7 +57,7 @@ def to_polars(
 
 
 def without_columns(height: int) -> pl.DataFrame:
-    """A frame that has rows all the same. Older Polars takes no `height`, and forgets it in `drop`."""
+    """A frame with this many rows and no columns. Older Polars takes no `height`, and forgets it in `drop`."""
     frame = pl.repeat(None, height, eager=True).to_frame("only")
     frame.drop_in_place("only")
     return frame

@@ -1,4 +1,4 @@
-"""What a user can settle about a data file, and what its name says."""
+"""The options for reading a data file, and the format that its name stands for."""
 
 from __future__ import annotations
 

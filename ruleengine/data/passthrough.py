@@ -15,14 +15,14 @@ from ruleengine.data.records import TEXT_FORMATS
 from ruleengine.language.values import Kind
 
 _EXACT_BELOW = 10**15
-# What a value would not keep of its cell: a leading zero, many digits, a time of day.
+# Cells that would lose something as a number or a date: a leading zero, many digits, a time of day.
 _MORE_THAN_ITS_VALUE = {pl.Float64: r"^\s*[+-]?0[0-9]|^\s*[+-]?[0-9]{16}", pl.Date: ":"}
 
 
 class _As(Enum):
     """What a column of text may become, from the first choice to the last."""
 
-    # Numbers that spell their cells back: 2; then 2 and 2.5; then 2.0 and 2.5.
+    # Numbers that are written just as the cells were: like 2; like 2 and 2.5; like 2.0 and 2.5.
     INTEGERS = auto()
     NUMBERS = auto()
     FLOATS = auto()
@@ -32,7 +32,7 @@ class _As(Enum):
 
 
 class Passthrough:
-    """Without `typing`, text stays text, as bad rows need."""
+    """With `typing`, a column of text that holds only numbers or dates becomes one of those. Bad rows stay text."""
 
     def __init__(self, reader: Reader, format: str, *, typing: bool = True) -> None:
         self._reader, self._document, self._format = reader, reader.document, format

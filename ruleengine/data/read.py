@@ -1,4 +1,4 @@
-"""The one way in for data files."""
+"""Opens a data file of any format, and reads all of it or one row."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ __all__ = [
     "iter_rows",
     "open_reader",
     "read_frame",
-    "read_row",
+    "row_of",
 ]
 
 FAULTS_SHOWN = 5
@@ -64,13 +64,13 @@ class Loaded:
         return self.reader.dialect
 
     def for_format(self, format: str) -> Loaded:
-        """With `written` ready for a result in this format."""
+        """A copy whose `written` cells are ready to be written in this format."""
         passthrough = Passthrough(self.reader, format)
         written = pl.concat(map(passthrough.cells, self.reader.document.chunks()))
         return replace(self, written=written, verbatim=passthrough.verbatim)
 
     def with_classes_in(self, name: str) -> Loaded:
-        """A column of classes stays as written if that tells apart what numbers would not, as 1.1 and 1.10."""
+        """Keeps a column of classes as text if it has classes that are one number, such as 1.1 and 1.10."""
         from ruleengine.data.encode import are_rivals
 
         values, written = self.frame[name], self.written[name]
@@ -178,27 +178,21 @@ def read_frame(origin: Origin, options: ReadOptions = _DEFAULTS, kinds: Kinds | 
     return Loaded(pl.concat(frames), written, reader.notes, reader, [chunk.positions for chunk in chunks])
 
 
-def read_row(
-    origin: Origin, number: int, options: ReadOptions = _DEFAULTS, kinds: Kinds | None = None
-) -> dict[str, object]:
-    """The row with this number, from 1, read as it would be with all the others."""
-    return row_of(open_reader(origin, options, kinds), number)
-
-
 def row_of(reader: Reader, number: int) -> dict[str, object]:
-    passed = reader.document.first_number - 1
+    """The row with this number, from 1, read as it would be with all the others."""
+    last = reader.document.first_number - 1
     for chunk in reader.document.chunks():
-        row = number - 1 - passed
+        row = number - 1 - last
         if 0 <= row < chunk.cells.height:
             alone = chunk.slice(row, row + 1)
             values = reader.convert(alone)
             refuse_faults(reader.document, values)
             return alone.cells.with_columns(values.cells.get_columns()).row(0, named=True)
-        passed += chunk.cells.height
+        last += chunk.cells.height
     raise RuleError(
         msg("there is no row {number}", number=number),
         place=reader.document.name,
-        hint=msg("its rows go from 1 to {last}", last=passed) if passed else msg("it has no rows"),
+        hint=msg("its rows go from 1 to {last}", last=last) if last else msg("it has no rows"),
     )
 
 
@@ -269,7 +263,7 @@ def _open_document(
 
 
 def format_of(source: Source) -> str:
-    """By the name, and by the first bytes where there is no name or programs are known to get it wrong."""
+    """By the extension. The first bytes decide if it has none, or if they show a binary format or JSON Lines."""
     if extension(source.name) == ".rules":
         raise RuleError(
             msg("a .rules file holds rules, not data"),

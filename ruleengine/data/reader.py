@@ -140,7 +140,7 @@ class Reader:
         return values.cast(pl.Int64) if is_whole else values
 
     def _with_real_numbers(self, cells: pl.Series, chunk: Chunk) -> pl.Series:
-        """A number among the texts of a sheet or of JSON gets an exponent, as it has no decimal mark to doubt."""
+        """Appends `e0` to the true numbers among the texts of a sheet or of JSON, so that 1.250 is not ambiguous."""
         if self.document.only_text or not len(rows := cells.str.contains(r"^-?[0-9]+\.[0-9]+$").arg_true()):
             return cells
         exact = chunk.originals(FOR_RULES).get(cells.name)

@@ -1,4 +1,4 @@
-"""A few records as text, with no data frame library to wait for."""
+"""Writes a few records as text, without importing a data frame library."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def escape_formula(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text that cannot steer a terminal."""
+    """The text with its control characters escaped, so that a terminal shows them and does not obey them."""
     return changed(text, _escaped)
 
 

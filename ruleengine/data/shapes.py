@@ -32,7 +32,7 @@ _TYPES: dict[frozenset[type], pl.DataType] = {
 
 
 class Shape:
-    """Grows with each chunk of a column."""
+    """The Python types in a column, at any depth, gathered chunk by chunk."""
 
     def __init__(self) -> None:
         self._types: set[type] = set()

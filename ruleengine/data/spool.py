@@ -1,4 +1,4 @@
-"""Chunks put aside in order, on disk once they are many."""
+"""Temporary storage for chunks: in memory at first, and on disk once they are many."""
 
 from __future__ import annotations
 
@@ -74,28 +74,28 @@ class Spool:
         return Chunk(frame, positions, faults, _unpickling(originals))
 
 
-class Shelves:
-    """Rows put aside on numbered shelves in any order, to be taken a shelf at a time."""
+class Partitions:
+    """Rows that come in any order, spooled by the number of their partition and read a partition at a time."""
 
     def __init__(self) -> None:
         self._spool = Spool()
         self._chunks: dict[int, list[int]] = defaultdict(list)
-        self._nothing: pl.DataFrame | None = None
+        self._no_rows: pl.DataFrame | None = None
 
     def __bool__(self) -> bool:
-        return self._nothing is not None
+        return self._no_rows is not None
 
-    def add(self, rows: pl.DataFrame, shelves: NDArray[np.intp]) -> None:
-        self._nothing = pl.DataFrame(pl.Series(each.name, dtype=each.dtype) for each in rows)
-        order = np.argsort(shelves, kind="stable")
-        for own in np.split(order, np.flatnonzero(np.diff(shelves[order])) + 1) if len(order) else ():
+    def add(self, rows: pl.DataFrame, partitions: NDArray[np.intp]) -> None:
+        self._no_rows = pl.DataFrame(pl.Series(each.name, dtype=each.dtype) for each in rows)
+        order = np.argsort(partitions, kind="stable")
+        for own in np.split(order, np.flatnonzero(np.diff(partitions[order])) + 1) if len(order) else ():
             number = self._spool.add(Chunk(rows if len(own) == len(order) else rows[own], ()))
-            self._chunks[int(shelves[own[0]])].append(number)
+            self._chunks[int(partitions[own[0]])].append(number)
 
-    def take(self, shelf: int) -> pl.DataFrame:
+    def take(self, partition: int) -> pl.DataFrame:
         """Its rows in the order in which they came."""
-        assert self._nothing is not None
-        parts = [self._spool.chunk(number).cells for number in self._chunks[shelf]] or [self._nothing]
+        assert self._no_rows is not None
+        parts = [self._spool.chunk(number).cells for number in self._chunks[partition]] or [self._no_rows]
         return pl.DataFrame(_end_to_end([part[name] for part in parts]) for name in parts[0].columns)
 
 

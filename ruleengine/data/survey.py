@@ -1,4 +1,4 @@
-"""What a whole column of text says about itself: its kind, its decimal mark and the order of its dates."""
+"""Works out the kind, the decimal mark and the order of dates of a whole column of text."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _LABEL = r"^\s*(?:[1-9][0-9]?(?:\.[0-9][0-9]?){0,2}|[^0-9]*)\s*$"
 
 @dataclass
 class Survey:
-    """Grows chunk by chunk, and ends the same wherever the chunks fall."""
+    """Takes a column chunk by chunk. The result does not depend on where the chunks are cut."""
 
     # The kind that rules give the column, if any.
     wanted: Kind | None = None

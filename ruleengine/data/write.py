@@ -1,4 +1,4 @@
-"""The one way out for tables. A table may come in chunks, which all have the same columns."""
+"""Writes a table in any format. It may come in chunks, which all have the same columns."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ import polars as pl
 
 from ruleengine.atomic import replacing
 from ruleengine.data.names import free_name
-from ruleengine.data.options import Dialect, extension, output_format
+from ruleengine.data.options import Dialect, extension
 from ruleengine.data.originals import exact_json, exact_texts, python_cells
 from ruleengine.data.records import table_text
 from ruleengine.language.diagnostics import RuleError
@@ -25,16 +25,6 @@ ROWS_ALIGNED_TOGETHER = 10_000
 _SPELLED_FIRST = (pl.Object, pl.Float32, pl.Binary, pl.Duration)
 
 
-def write_frame(
-    frame: pl.DataFrame,
-    path: str | os.PathLike[str],
-    dialect: Dialect | None = None,
-    verbatim: Collection[str] = (),
-) -> None:
-    """Writes the whole file or none of it, in the format of its extension."""
-    write_file([frame], path, output_format(path), dialect, verbatim)
-
-
 def write_file(
     chunks: Iterable[pl.DataFrame],
     path: str | os.PathLike[str],
@@ -42,6 +32,7 @@ def write_file(
     dialect: Dialect | None = None,
     verbatim: Collection[str] = (),
 ) -> None:
+    """Writes the whole file or none of it."""
     with whole_file(path) as file:
         write_stream(chunks, file, format, dialect, verbatim)
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from ruleengine.data.document import RawRow
 from ruleengine.data.formats.delimited import ragged_cells
-from ruleengine.data.layout import ROWS_SAMPLED, find_header
+from ruleengine.data.header import ROWS_SAMPLED, find_header
 from ruleengine.data.options import ReadOptions
 from ruleengine.data.read import format_of, iter_rows, read_frame
 from ruleengine.data.source import Origin, Source, Upload

@@ -17,8 +17,7 @@ import pytest
 from ruleengine.batch.decided_table import DecidedTable
 from ruleengine.data import document, source
 from ruleengine.data.read import read_frame
-from ruleengine.data.write import write_frame
-from tests.data.files import workbook
+from tests.data.files import workbook, write_frame
 
 RULES = """
 ATRIBUTO edad: entero ENTRE 18 Y 110

@@ -4,9 +4,10 @@ import io
 
 import xlsxwriter
 
+from ruleengine.data.options import output_format
 from ruleengine.data.read import ReadOptions, read_frame
 from ruleengine.data.source import Upload
-from ruleengine.data.write import write_stream
+from ruleengine.data.write import write_file, write_stream
 
 
 def read(content, name="t.csv", kinds=None, **options):
@@ -21,6 +22,10 @@ def columns(content, name="t.csv", kinds=None, **options):
 def frame_bytes(frame, format, dialect=None, verbatim=()):
     write_stream([frame], file := io.BytesIO(), format, dialect, verbatim)
     return file.getvalue()
+
+
+def write_frame(frame, path):
+    write_file([frame], path, output_format(path))
 
 
 def workbook(**sheets):

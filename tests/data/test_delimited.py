@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ruleengine import RuleError
 from ruleengine.data import source
-from ruleengine.data.read import ReadOptions, iter_rows, open_reader, read_frame, read_row
+from ruleengine.data.read import ReadOptions, iter_rows, open_reader, read_frame, row_of
 from ruleengine.data.source import Source, Upload
 from ruleengine.language.decoding import decode
 from ruleengine.language.values import Kind
@@ -208,9 +208,9 @@ def test_the_first_accent_may_come_late(any_blocks):
 
 def test_one_row_is_read_as_among_the_others(any_blocks):
     file = Upload("t.csv", b"a;b\n1.250;x\n2,5;y\n")
-    assert read_row(file, 1) == {"a": 1250, "b": "x"}
+    assert row_of(open_reader(file), 1) == {"a": 1250, "b": "x"}
     with pytest.raises(RuleError, match="from 1 to 2"):
-        read_row(file, 3)
+        row_of(open_reader(file), 3)
 
 
 def test_raw_rows_may_be_ragged():

@@ -14,9 +14,8 @@ from ruleengine.data.options import Dialect
 from ruleengine.data.originals import Formatted
 from ruleengine.data.read import open_reader, read_frame
 from ruleengine.data.workbook import write_workbook
-from ruleengine.data.write import write_frame
 from ruleengine.language.values import Kind
-from tests.data.files import columns, frame_bytes, read, workbook
+from tests.data.files import columns, frame_bytes, read, workbook, write_frame
 
 ARFF = "@relation r\n@attribute n numeric\n@attribute c {rojo,azul}\n@attribute s string\n@data\n"
 FRAME = pl.DataFrame(

@@ -11,7 +11,7 @@ import polars as pl
 
 from ruleengine.data.document import Chunk, Document, RawRow, kept_if_small, matches, searchable
 from ruleengine.data.formats.separator import find_separator
-from ruleengine.data.layout import ROWS_SAMPLED, Header, find_header, with_body_only
+from ruleengine.data.header import ROWS_SAMPLED, Header, find_header, with_body_only
 from ruleengine.data.options import Dialect
 from ruleengine.data.source import MAX_LINE_BYTES, Source
 from ruleengine.language.diagnostics import RuleError

@@ -20,7 +20,7 @@ from ruleengine.data.document import Chunk, Document, RawRow, of_one_chunk
 from ruleengine.data.formats.excel_cells import SheetCells
 from ruleengine.data.formats.excel_parts import archive_of
 from ruleengine.data.formats.excel_size import check_size
-from ruleengine.data.layout import ROWS_SAMPLED, find_header, with_body_only
+from ruleengine.data.header import ROWS_SAMPLED, find_header, with_body_only
 from ruleengine.data.numbers import TWO_WAYS
 from ruleengine.data.options import Dialect
 from ruleengine.data.source import Source

@@ -234,11 +234,13 @@ def _has_rounded_number(text: pl.Series) -> bool:
 
 def _has_each_key_once(text: pl.Series, cells: pl.DataFrame, form: Form) -> bool:
     """Compares the keys and the nulls in the text with those that the cells stand for."""
-    if matches(text, r'\\":|[:,\[{] *":'):
-        return False  # Not every `":` ends a key.
     keys, nulls = _keys_and_nulls(cells, form)
-    written = text.str.count_matches('":', literal=True).item()
-    return bool(written == keys and (not nulls or text.str.count_matches('": *null').item() == nulls))
+    # A `":` inside a text only adds to this count, but in that of the nulls it could stand in for an absent key.
+    if text.str.count_matches('":', literal=True).item() != keys:
+        return False
+    return not nulls or (
+        text.str.count_matches('": *null').item() == nulls and not matches(text, r'(?:\\|[:,\[{] *)": *null')
+    )
 
 
 def _keys_and_nulls(objects: pl.DataFrame, form: Form) -> tuple[int, int]:

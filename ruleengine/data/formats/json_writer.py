@@ -52,8 +52,8 @@ def json_texts(series: pl.Series, verbatim: bool) -> pl.Series:
     cells, is_json = _prepared(series, verbatim)
     if is_json:
         return cells
-    if cells.dtype.is_integer() or cells.dtype == pl.Boolean:
-        return cells.cast(pl.String).fill_null("null")
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String).fill_null("null")
     records = cells.to_frame("v").to_struct(series.name).struct.json_encode()
     return records.str.strip_prefix('{"v":').str.strip_suffix("}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from ruleengine.data.layout import ROWS_SAMPLED
+from ruleengine.data.header import ROWS_SAMPLED
 from ruleengine.data.numbers import number_pattern
 from ruleengine.data.options import extension
 from ruleengine.data.source import Source

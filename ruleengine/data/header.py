@@ -1,4 +1,4 @@
-"""Finds the table among what people put around it: titles, a row of units, totals."""
+"""Finds the header of a table, and what people put around it: titles, a row of units, totals."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def _is_data(cells: list[str], body: Sequence[RawRow]) -> bool:
 
 
 def _may_name_columns(figures: list[str], beside_words: bool) -> bool:
-    """Years, dates and bands may, and so may a rising scale such as 10, 20, 30."""
+    """Whether numbers can be column names: years, dates, bands, or a rising scale such as 10, 20, 30."""
     if len(set(figures)) < len(figures):
         return False
     if all(map(_PERIOD.fullmatch, figures)):
@@ -287,7 +287,7 @@ def _doubt_about_totals(row: pl.DataFrame, chunks: Callable[[], Iterator[Chunk]]
             is_sum = math.isclose(value, above, abs_tol=0.0101)
             last_digit = 10.0 ** min(0, int(Decimal(digits).as_tuple().exponent))
             is_mean = count > 1 and math.isclose(value, above / (count - 1), abs_tol=last_digit / 2)
-            # A lone 1 above a 1 proves nothing.
+            # A 1 under a single 1 equals its sum by chance.
             has_sum |= is_sum and bool(addends > 2 or abs(value) > 1)
             if is_sum or is_mean or value == rows_above:
                 explained.add(name)
