@@ -217,6 +217,13 @@ def test_an_export_reads_back_only_while_it_does_what_its_rules_say(options):
             imported(document.replace(old, new))
 
 
+def test_an_export_leaves_out_the_reasons():
+    text = "SI x > 1 ENTONCES y es p{}\nPOR DEFECTO y es q"
+    document = export(ruleengine.parse(text.format(' PORQUE "confidential"')), "pmml")
+    assert "confidential" not in document
+    assert imported(document) == ruleengine.parse(text.format(""))
+
+
 @pytest.mark.parametrize("algorithm", ["oner", "c45", "ripper"])
 def test_learned_rules_read_back(algorithm):
     rules, table = learned(algorithm), training_table()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ruleengine.core import nodes
 from ruleengine.core.lowering import Core
 from ruleengine.core.steps import SettledStep
@@ -29,6 +31,9 @@ def to_pmml(rules: ast.RuleSet, *, probabilities: bool = False) -> str:
         >>> "<PMML" in to_pmml(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
         True
     """
+    if any(rule.because for rule in rules.rules):
+        # The document carries a copy of the rules. Their reasons decide nothing, and may not be meant for its readers.
+        rules = replace(rules, rules=tuple(replace(rule, because=None) for rule in rules.rules))
     plan = plan_of(rules)
     refuse_copies_of_open_kind(plan, "PMML")
     with lowered(plan, "PMML", {each.slot for each in plan.accepted if each.is_checked}) as core:
