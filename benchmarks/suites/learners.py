@@ -12,10 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks import weka
+from benchmarks import trees_tables, weka
 from benchmarks.harness import ROOT, Figures, duration, measure_process, race, times
 from benchmarks.learners_tables import Labelled, planted
-from ruleengine import learn
+from ruleengine import learn, parse
 
 NOMINAL_TABLES = ("car", "kr-vs-kp", "nursery")
 # Where more is asked than to be no slower than Weka or under 50 ms.
@@ -47,7 +47,35 @@ def run() -> Iterator[Figures]:
     )
 
 
+def _steering() -> Figures:
+    own = parse("IF x0 > 2 THEN y IS yes")
+    spent: dict[str, list[str]] = {}
+    for size in (1000, 1000, 100_000):
+        numbers = trees_tables.table("plain", size, numeric=True).rename({"target": "y"})
+        classes = numbers.with_columns(y=pl.when(pl.col("y") > 1).then(pl.lit("yes")).otherwise(pl.lit("no")))
+        X, y = classes.drop("y"), classes["y"]
+        model, estimator = learn.AutoRules().fit(X, y), learn.AutoRulesRegressor().fit(X, numbers["y"])
+        jobs = {
+            "`cost`": partial(learn.AutoRules(cost=4).fit, X, y),
+            "`min_recall`": partial(learn.AutoRules(min_recall=0.8).fit, X, y),
+            "`keep` and `monotone`": partial(learn.AutoRules(keep=own, monotone={"x0": 1}).fit, X, y),
+            "`refit` of votes": partial(learn.refit, model.rules_, classes),
+            "`refit` of a sum": partial(learn.refit, estimator.rules_, numbers),
+            "`distil`": partial(learn.distil, model, X),
+            "`predict_proba`, a gap in every row": partial(model.predict_proba, X.with_columns(x0=None)),
+        }
+        for name, seconds in zip(jobs, race(*jobs.values(), repeats=1), strict=True):
+            spent.setdefault(name, []).append(duration(seconds))
+    return Figures(
+        "Steering, refitting and distilling AutoRules",
+        "One call each on 20 noisy numeric columns, after warming up.",
+        ["Call", "1,000 rows", "100,000 rows"],
+        [[name, *own_times[1:]] for name, own_times in spent.items()],
+    )
+
+
 def sweeps() -> Iterator[Figures]:
+    yield _steering()
     for learner in SHAPE_LEARNERS:
         getattr(learn, learner)().fit(*planted(3000))
     if weka.available():

@@ -29,6 +29,7 @@ def sweeps() -> Iterator[Figures]:
             yield _beside_weka("PART", Part, "PART", seconds)
             yield _model_trees(seconds)
     yield _shapes()
+    yield _part_growth()
     yield _processes()
 
 
@@ -101,6 +102,17 @@ def _shapes() -> Figures:
         "and two classes; M5 learns the number behind the classes.",
         ("table", "rows", *algorithms),
         rows,
+    )
+
+
+def _part_growth() -> Figures:
+    small, large = (trees_tables.table("100 classes", rows) for rows in (1000, 10_000))
+    seconds = race(*(partial(trees_tables.fit, "part", frame) for frame in (small, large)), repeats=4)
+    return Figures(
+        "PART with 100 classes",
+        "Best of four fits on 20 noisy numeric columns.",
+        ("1,000 rows", "10,000 rows", "growth", "target"),
+        [(*map(duration, seconds), times(seconds[1] / seconds[0]), "at most 15×")],
     )
 
 

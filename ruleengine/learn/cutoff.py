@@ -32,6 +32,8 @@ ByClass = float | Mapping[Any, float]
 Learn = Callable[[Problem], ast.RuleSet]
 
 _FOLDS, _FEWEST_VALIDATED_ROWS = 4, 20
+# No further fold is needed once this many rows of the wanted class have been held out.
+_ENOUGH_HELD_OUT_ROWS = 5000
 _WORDS = {"es": ("corte", "estimado", "mayor_coste"), "en": ("cutoff", "estimate", "greatest_cost")}
 
 
@@ -54,14 +56,22 @@ class Cutoff:
         least = self._least(chances, problem, self.wanted)
         # Scores on training rows are optimistic, so the share must also be found among held-out rows.
         if len(chances) >= _FEWEST_VALIDATED_ROWS:
-            unseen = np.empty(len(chances))
-            with steps.hushed():
-                for training, held_out in splits(stratified_folds(problem.y, _FOLDS, 1)):
-                    seen = problem.take(training)
-                    unseen[held_out] = self._chances(learn(seen), seen, problem.take(held_out))
-            least = min(least, self._least(unseen, problem, self.wanted))
+            least = min(least, self._least_held_out(problem, learn, self.wanted))
         below, above = chances[chances < least], chances[chances >= least]
         return shortest_cut(float(below.max()), float(above.min())) if len(below) else 0.0
+
+    def _least_held_out(self, problem: Problem, learn: Learn, wanted: float) -> float:
+        chances, is_scored = np.empty(len(problem.y)), np.zeros(len(problem.y), bool)
+        with steps.hushed():
+            for training, held_out in splits(stratified_folds(problem.y, _FOLDS, 1)):
+                seen = problem.take(training)
+                chances[held_out] = self._chances(learn(seen), seen, problem.take(held_out))
+                is_scored[held_out] = True
+                if np.count_nonzero(problem.y[is_scored] == self.label) >= _ENOUGH_HELD_OUT_ROWS:
+                    break
+        scored = problem.take(is_scored)
+        share = scored.class_weights()[self.label] / (problem.class_weights()[self.label] or 1.0)
+        return self._least(chances[is_scored], scored, wanted * share)
 
     def _chances(self, rules: ast.RuleSet, seen: Problem, rows: Problem) -> Floats:
         return Predictor.of(rules, seen).probabilities(rows.table.to_polars())[:, self.label]

@@ -122,7 +122,7 @@ def _with_figures(
     first_match = strategy_of(rules, problem.target) is ast.Strategy.ORDER
     total = rows.weight(rows.everything)
     classes = concluded_classes(rules, problem)
-    of_class = [*(rows.packed(problem.y == code) for code in range(len(problem.classes))), 0]
+    of_class = lru_cache(maxsize=256)(lambda code: rows.packed(problem.y == code))
     renewed = list(rules.rules)
     for at, held, decided in matches:
         rule = renewed[at]
@@ -132,7 +132,7 @@ def _with_figures(
         elif problem.numeric:
             figures = number_figures(rows.weight(matched), total)
         else:
-            members = of_class[classes[at]]
+            members = of_class(classes[at])
             right = matched & members
             weight = rows.weight(matched)
             figures = class_figures(weight, weight if right == matched else rows.weight(right), total)

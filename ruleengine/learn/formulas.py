@@ -25,14 +25,19 @@ _EXACT = 1e-11
 _LARGEST = 1e70
 
 
+def check_magnitude(name: str, cells: Floats) -> None:
+    if (np.abs(cells) > _LARGEST).any():
+        raise RuleError(
+            msg("{name} holds a number beyond {largest:g}", name=name, largest=_LARGEST),
+            hint=msg("rescale the column"),
+        )
+
+
 def check_magnitudes(problem: Problem) -> None:
-    numbers = [(column.name, column.values) for column in problem.table.columns if not column.nominal]
-    for name, cells in [(problem.target, problem.y), *numbers]:
-        if (np.abs(cells) > _LARGEST).any():
-            raise RuleError(
-                msg("{name} holds a number beyond {largest:g}", name=name, largest=_LARGEST),
-                hint=msg("rescale the column"),
-            )
+    """Refuses an input that is too large for a formula."""
+    for column in problem.table.columns:
+        if not column.nominal:
+            check_magnitude(column.name, column.values)
 
 
 def dot(lines: NDArray[Any], vector: Floats) -> Any:

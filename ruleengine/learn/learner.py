@@ -23,6 +23,7 @@ from ruleengine.language.values import Language
 from ruleengine.learn.cutoff import ByClass, Cutoff, cutoff_for, with_cutoff
 from ruleengine.learn.declarations import declare
 from ruleengine.learn.figures import counted, strategy_of
+from ruleengine.learn.formulas import check_magnitude
 from ruleengine.learn.gaps import assuming_known, is_optional
 from ruleengine.learn.keeping import Kept
 from ruleengine.learn.problem import (
@@ -34,6 +35,9 @@ from ruleengine.learn.problem import (
 )
 
 Class = TypeVar("Class", bound=type)
+
+# A tree holds a weight for each class at each node, so more would take many gigabytes.
+MOST_CLASSES = 10_000
 
 
 def option(
@@ -89,6 +93,7 @@ class Learner:
         :meta private:
         """
         check_options(self)
+        _check_target(problem)
         if self.positive is not None:
             if (label := problem.class_named(self.positive)) is None:
                 raise problem.no_such_class(self.positive)
@@ -193,6 +198,21 @@ class MonotoneLearner(Learner):
                     msg("{column} is not a number or a date, so it cannot be monotone", column=column.name)
                 )
         return {column.name: int(sign) for column, sign in zip(columns, self.monotone.values(), strict=True)}
+
+
+def _check_target(problem: Problem) -> None:
+    if problem.numeric:
+        check_magnitude(problem.target, problem.y)
+    if len(problem.classes) > MOST_CLASSES:
+        raise RuleError(
+            msg(
+                "{target} has {count:,} classes, and at most {most_classes:,} can be learned",
+                target=problem.target,
+                count=len(problem.classes),
+                most_classes=MOST_CLASSES,
+            ),
+            hint=msg("check that the target is the right column"),
+        )
 
 
 def check_options(owner: Any) -> None:

@@ -97,3 +97,12 @@ def test_oner_fills_buckets_as_holte_describes(seed):
     predicted = OneR(min_bucket=3).fit(x[:, None], y).predict(x[:, None])
     decided = ~np.isnan(x) | (np.isnan(x).sum() >= 7)
     assert predicted[decided].tolist() == expected[decided].tolist()
+
+
+def test_a_target_past_its_limits_is_refused():
+    labels = np.arange(10_001)
+    assert len(ZeroR().fit({"x": labels[1:] % 2}, labels[1:]).rules_) == 1
+    with pytest.raises(RuleError, match="10,001 classes, and at most 10,000"):
+        ZeroR().fit({"x": labels % 2}, labels)
+    with pytest.raises(RuleError, match="clase holds a number beyond"):
+        ZeroRRegressor().fit({"x": [1, 2]}, [1e308, 1e308])

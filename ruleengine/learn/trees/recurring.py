@@ -38,11 +38,15 @@ from ruleengine.learn.trees.split_kernels import (
 FEWEST_ROWS = 1000
 _MOST_NODES = 16
 _MOST_CELLS = 2**24
+_STRETCH = 128
 # Reading a node anew costs as much as this many updates of a block, for each of its rows.
 _UPDATES_PER_ROW = 2
 # The fields of an edge: the weight below it and the bits that a cut there leaves. Those of the block above it: the
 # fewest bits that its cuts may leave, and its number of distinct values, or -1 if that is not known.
 _WEIGHT, _BITS, _FEWEST_BITS, _VALUES = range(4)
+_LEAST_GAIN, _MOST_GAIN, _MOST_RATIO = range(3)
+# Near ties go to the lower cut, so a cut within this many tie margins of the best may still decide the choice.
+_MARGINS = 20
 
 
 class Columns(NamedTuple):
@@ -134,28 +138,47 @@ def score_recurring(inputs: Inputs, memory: Memory, rows: Codes, weights: Floats
         total += count
     node = _recalled(inputs, columns, nodes, by_row, counts, len(rows), places)
 
-    # The most that each attribute may gain, or NaN once its score is exact. `scores` holds the least.
-    most, below = np.empty(len(attributes)), np.empty(len(counts))
+    # Each attribute's bounds, until its score is exact. Meanwhile `scores` holds its least gain, and no ratio.
+    bounds, below = np.empty((len(attributes), 3)), np.empty(len(counts))
     for line in range(len(attributes)):
-        least, most[line] = _gain_bounds(nodes.edges[node, line], inputs.least, total, len(counts), len(rows))
+        _bound(nodes.edges[node, line], inputs, total, len(counts), len(rows), bounds[line])
+        least = bounds[line, _LEAST_GAIN]
         scores[attributes[line], GAIN] = least if least > TOLERANCE else INVALID
         scores[attributes[line], RATIO] = 0.0
-    # First those that may have no valid cut, then those that may reach the average, and if need be all.
-    for stage in range(3):
-        enough = math.inf if stage == 0 else least_gain(inputs) if stage == 1 else -math.inf
-        for line in range(len(attributes)):
-            is_unsure = scores[attributes[line], GAIN] == INVALID
-            if most[line] > TOLERANCE and (is_unsure or most[line] >= enough):
-                _score_exactly(inputs, columns, nodes, node, line, total, below, places)
-                most[line] = math.nan
-        if stage == 1:
-            chosen = choose_attribute(inputs)
-            for line in range(len(attributes)):
-                if most[line] > TOLERANCE:
-                    scores[attributes[line], GAIN] = most[line]
-            # The bounds move only the average, so a choice that holds at both ends holds between them.
-            if choose_attribute(inputs) == chosen:
-                break
+    while True:
+        line = _next_to_read(inputs, attributes, bounds)
+        if line < 0:
+            return
+        _score_exactly(inputs, columns, nodes, node, line, total, below, places)
+        bounds[line, _MOST_GAIN] = INVALID
+
+
+@inner_kernel
+def _next_to_read(inputs: Inputs, attributes: Integers, bounds: Floats) -> int:
+    """The attribute whose exact score is most needed for the choice; -1 if the bounds settle it."""
+    scores = inputs.scores
+    for line in range(len(attributes)):
+        if bounds[line, _MOST_GAIN] > TOLERANCE and scores[attributes[line], GAIN] == INVALID:
+            return line
+    chosen, enough = choose_attribute(inputs), least_gain(inputs)
+    to_beat = scores[chosen, RATIO] - len(scores) * TOLERANCE if chosen >= 0 else 0.0
+    rival = loosest = -1
+    widest = 0.0
+    for line in range(len(attributes)):
+        most = bounds[line, _MOST_GAIN]
+        if most > TOLERANCE:
+            scores[attributes[line], GAIN] = most
+            may_win = most >= enough and bounds[line, _MOST_RATIO] >= to_beat
+            if may_win and (rival < 0 or most > bounds[rival, _MOST_GAIN]):
+                rival = line
+            if most - bounds[line, _LEAST_GAIN] > widest:
+                loosest, widest = line, most - bounds[line, _LEAST_GAIN]
+    # With no rival, the bounds move only the average. A choice that holds at both ends holds between them.
+    is_settled = rival < 0 and choose_attribute(inputs) == chosen
+    for line in range(len(attributes)):
+        if bounds[line, _MOST_GAIN] > TOLERANCE:
+            scores[attributes[line], GAIN] = bounds[line, _LEAST_GAIN]
+    return -1 if is_settled else rival if rival >= 0 else loosest
 
 
 @inner_kernel
@@ -173,10 +196,15 @@ def _recalled(
             node, nearest = other, distance
         oldest = other if nodes.turns[other] < nodes.turns[oldest] else oldest
         turn = max(turn, nodes.turns[other])
-    for number in range(len(by_row)):
-        if by_row[number] != nodes.weights[node, number]:
-            changed[changes] = number
-            changes += 1
+    # Few rows differ, and counting those of a stretch is quicker than testing each.
+    held = nodes.weights[node]
+    for start in range(0, len(by_row), _STRETCH):
+        new, old, differing = by_row[start : start + _STRETCH], held[start : start + _STRETCH], 0
+        for place in range(len(new)):
+            differing += new[place] != old[place]
+        for place in range(len(new) if differing else 0):
+            changed[changes] = start + place
+            changes += new[place] != old[place]
     if nodes.turns[node] > 0 and changes * columns.starts.shape[1] <= _UPDATES_PER_ROW * rows:
         for line in range(len(columns.attributes)):
             for place in range(changes):
@@ -284,21 +312,35 @@ def _rise(weight: float, change: float, table: Floats) -> float:
 
 
 @inner_kernel
-def _gain_bounds(
-    edges: Floats, least: float, total: float, class_count: int, rows: int
-) -> tuple[float, float]:
-    """The least and the most that an attribute's best cut may gain."""
-    known, before = edges[-1, _WEIGHT], edges[0, _BITS]
-    side = least_side(least, known, class_count) - TOLERANCE
-    fewest, at_an_edge, cuts = math.inf, math.inf, 0.0
+def _bound(edges: Floats, inputs: Inputs, total: float, class_count: int, rows: int, bounds: Floats) -> None:
+    """Fills in the bounds on the gain and the ratio of an attribute's best cut."""
+    known, before, table = edges[-1, _WEIGHT], edges[0, _BITS], inputs.bits
+    side = least_side(inputs.least, known, class_count) - TOLERANCE
+    reached, cuts = _fewest_at_an_edge(edges, side) + _MARGINS * tie_margin(total), 0.0
     for block in range(len(edges) - 1):
-        fewest = min(fewest, edges[block, _FEWEST_BITS])
-        if edges[block, _WEIGHT] >= side and known - edges[block, _WEIGHT] >= side:
-            at_an_edge = min(at_an_edge, edges[block, _BITS])
-            cuts += max(edges[block, _VALUES], 0.0) if known - edges[block + 1, _WEIGHT] >= side else 0.0
-    least_bits = before - at_an_edge - math.log2(rows) - tie_margin(total)
-    most_bits = before - fewest - math.log2(max(cuts, 1.0))
-    return least_bits / total - TOLERANCE, most_bits / total + TOLERANCE
+        if edges[block, _WEIGHT] >= side and known - edges[block + 1, _WEIGHT] >= side:
+            cuts += max(edges[block, _VALUES], 0.0)
+    charge, most_gain, most_ratio = math.log2(max(cuts, 1.0)), INVALID, 0.0
+    for block in range(len(edges) - 1):
+        if edges[block, _FEWEST_BITS] <= reached:
+            gain = (before - edges[block, _FEWEST_BITS] - charge) / total + TOLERANCE
+            # The ratio is greatest at the cut that divides the rows least evenly.
+            lighter = max(side, min(edges[block, _WEIGHT], known - edges[block + 1, _WEIGHT]))
+            sizes = weighted_bits(lighter, table) + weighted_bits(max(known - lighter, 0.0), table)
+            most_gain = max(most_gain, gain)
+            most_ratio = max(most_ratio, gain_ratio(gain, total, sizes, max(total - known, 0.0), table))
+    bounds[_LEAST_GAIN] = (before - reached - math.log2(rows)) / total - TOLERANCE
+    bounds[_MOST_GAIN], bounds[_MOST_RATIO] = most_gain, most_ratio
+
+
+@inner_kernel
+def _fewest_at_an_edge(edges: Floats, side: float) -> float:
+    """The bits left by the best of the cuts between blocks. The best of all cuts leaves no more."""
+    fewest, known = math.inf, edges[-1, _WEIGHT]
+    for edge in range(len(edges) - 1):
+        if edges[edge, _WEIGHT] >= side and known - edges[edge, _WEIGHT] >= side:
+            fewest = min(fewest, edges[edge, _BITS])
+    return fewest
 
 
 @inner_kernel
@@ -322,16 +364,12 @@ def _score_exactly(
     last = len(edges) - 1
     known, of_class = edges[last, _WEIGHT], classes_below[:, last]
     side, margin = least_side(inputs.least, known, len(below)) - TOLERANCE, tie_margin(total)
-    reached = math.inf
-    for edge in range(last):
-        if edges[edge, _WEIGHT] >= side and known - edges[edge, _WEIGHT] >= side:
-            reached = min(reached, edges[edge, _BITS])
+    reached = _fewest_at_an_edge(edges, side)
     best, best_sizes, best_place, cuts = math.inf, 0.0, 0, 0.0
     for block in range(last):
         left, values = edges[block, _WEIGHT], edges[block, _VALUES]
         is_inner = left >= side and known - edges[block + 1, _WEIGHT] >= side
-        # Near ties go to the lower cut, so a cut within some margins of the best may decide the choice.
-        is_beaten = edges[block, _FEWEST_BITS] > min(reached, best) + 20 * margin
+        is_beaten = edges[block, _FEWEST_BITS] > min(reached, best) + _MARGINS * margin
         if values == 0 or (values > 0 and is_inner and is_beaten):
             cuts += values
             continue
