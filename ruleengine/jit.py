@@ -20,7 +20,7 @@ STEPS_WORTH_LOADING_NUMBA = 200_000
 # Once Numba is at work, one more kernel from its cache costs only this many.
 STEPS_WORTH_ANOTHER_KERNEL = 5_000
 # Compiling a kernel that is not in the cache costs this many for each of its lines.
-STEPS_PER_COMPILED_LINE = 12_000
+STEPS_PER_COMPILED_LINE = 25_000
 
 _building = RLock()
 
@@ -34,7 +34,7 @@ class Kernel(Generic[Parameters, Returned]):
         self._dispatcher: Any = None
         self._inner_dispatcher: Any = None
         self._steps_asked = 0.0
-        self._steps_recorded = 0.0
+        self._lines_recorded = 0
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Returned:
         return self.plain(*args, **kwargs)
@@ -76,19 +76,22 @@ class Kernel(Generic[Parameters, Returned]):
         return self._steps_asked > (STEPS_WORTH_ANOTHER_KERNEL if has_numba else STEPS_WORTH_LOADING_NUMBA)
 
     def _is_worth_compiling(self) -> bool:
-        """Earlier runs' steps are kept beside Numba's cache as the size of a file, which many may add to at once."""
-        lines = min(int(self._steps_asked / max(STEPS_PER_COMPILED_LINE, 1)), self._lines)
-        spent = lines
+        """Whether the steps of this run and earlier ones would have paid for compiling every line.
+
+        A file beside Numba's cache holds a byte for each line paid for, so several processes can add to it at once.
+        """
+        spent = lines = min(int(self._steps_asked / max(STEPS_PER_COMPILED_LINE, 1)), self._lines)
         if folder := self.compiled.stats.cache_path:  # type: ignore[attr-defined]
             tally = Path(folder, f"{self.plain.__module__}.{self.plain.__name__}.steps")
             with suppress(OSError), tally.open("ab") as file:
                 if file.tell() < self._lines:
-                    file.write(b"." * int(lines - self._steps_recorded))
-                self._steps_recorded, spent = lines, max(lines, file.tell())
+                    file.write(b"." * (lines - self._lines_recorded))
+                self._lines_recorded, spent = lines, max(lines, file.tell())
         return spent >= self._lines
 
     @cached_property
     def _lines(self) -> int:
+        """Its own lines, and those of the callees that are not compiled anyway."""
         own = len({line for _, _, line in self.plain.__code__.co_lines()})
         return own + sum(callee._lines for callee in self._callees().values() if not callee._dispatcher)
 

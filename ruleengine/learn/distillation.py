@@ -66,10 +66,10 @@ def _distilled(student: RuleEstimator, X: Any, answers: Any, target: str | None)
             )
         )
     held_out = target_folds(answers, not student.classifies, _PARTS, student._seed()) == _PARTS - 1
-    labels = _Named(answers[~held_out], target or target_name(None, table.names))
+    named = _Named(answers[~held_out], target or target_name(None, table.names))
     # A model may well answer from one input.
     with warnings.catch_warnings(action="ignore", category=LeakageWarning):
-        student.fit(table.take(~held_out), labels)
+        student.fit(table.take(~held_out), named)
     theirs, ours = answers[held_out], student.predict(table.take(held_out))
     if not student.classifies:
         errors, spread = float(np.mean((ours - theirs) ** 2)), float(theirs.var())

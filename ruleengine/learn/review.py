@@ -98,7 +98,7 @@ def _suspects(problem: Problem, columns: list[Column]) -> tuple[Column, ...]:
         changes, by_chance, unavoidable = steps**2, 2 * y.var(), 0
     else:
         shares = np.bincount(y) / len(y)
-        changes, by_chance, unavoidable = steps != 0, 1 - shares @ shares, np.count_nonzero(shares)
+        changes, by_chance, unavoidable = steps != 0, 1 - shares @ shares, int(np.count_nonzero(shares))
     pairs = paired.sum(axis=1)
     is_suspect = (pairs < 10) | ((changes * paired).sum(axis=1) - unavoidable <= 0.6 * by_chance * pairs)
     return tuple(compress(columns, is_suspect))
