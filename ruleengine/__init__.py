@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ruleengine.api import load, parse
     from ruleengine.engine.engine import Engine
+    from ruleengine.engine.explain.explanation import Explanation
+    from ruleengine.engine.explain.trace import Trace
     from ruleengine.engine.faults import RowError
     from ruleengine.engine.result import Result
+    from ruleengine.engine.table.inspection import Inspection
     from ruleengine.language.ast import RuleSet
     from ruleengine.language.diagnostics import RuleError
     from ruleengine.language.messages import translated
@@ -15,10 +18,13 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 __all__ = [
     "Engine",
+    "Explanation",
+    "Inspection",
     "Result",
     "RowError",
     "RuleError",
     "RuleSet",
+    "Trace",
     "__version__",
     "load",
     "parse",
@@ -29,6 +35,9 @@ _MODULES = {
     "load": "api",
     "parse": "api",
     "Engine": "engine.engine",
+    "Explanation": "engine.explain.explanation",
+    "Trace": "engine.explain.trace",
+    "Inspection": "engine.table.inspection",
     "RowError": "engine.faults",
     "Result": "engine.result",
     "RuleSet": "language.ast",

@@ -13,7 +13,7 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """`with task("Learning", rows) as advance: advance(n)`. Silent unless a display is set."""
+    """`with task(msg("Learning rules"), rows) as advance: advance(n)`. Silent unless a display is set."""
     display = _display.get()
     return display(description, total) if display else nullcontext(lambda amount: None)
 

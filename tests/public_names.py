@@ -10,10 +10,6 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # The manual shows these outside any package's `__all__`.
 OTHERS = ("ruleengine.data.read.read_frame", "ruleengine.language.stored.json_schema")
-METHODS = (
-    *("Engine.run", "Engine.run_table", "Engine.inspect_table", "RuleSet.save"),
-    *("Result.why", "Result.why_not", "Result.probabilities"),
-)
 
 
 def public_modules():
@@ -32,14 +28,27 @@ def public_names():
         for name in module.__all__:
             if callable(thing := getattr(module, name)):
                 names.setdefault(thing, f"{module.__name__}.{name}")
-    return [*names.values(), *OTHERS, *(f"ruleengine.{method}" for method in METHODS)]
+    for thing, name in list(names.items()):
+        for key, method in _public_methods(thing):
+            names.setdefault(method, f"{name}.{key}")
+    return [*names.values(), *OTHERS]
+
+
+def _public_methods(thing):
+    """Those that the project defines, unless they are marked to stay out of the reference."""
+    for key in dir(thing) if isinstance(thing, type) else ():
+        method = inspect.getattr_static(thing, key)
+        method = getattr(method, "__func__", method)
+        is_ours = inspect.isfunction(method) and method.__module__.startswith("ruleengine")
+        if is_ours and key[0] != "_" and ":meta private:" not in (method.__doc__ or ""):
+            yield key, method
 
 
 def run_example(thing, folder):
     """Runs it in a folder that holds `rulesets/`, and gives the report of any failure."""
     shutil.copytree(ROOT / "rulesets", folder / "rulesets")
     example = doctest.DocTestParser().get_doctest(
-        inspect.cleandoc(thing.__doc__), {}, thing.__name__, None, 0
+        inspect.cleandoc(thing.__doc__ or ""), {}, thing.__name__, None, 0
     )
     report = []
     with chdir(folder):

@@ -1,4 +1,4 @@
-"""Every public class and function describes its parameters, and has an example that does what it shows."""
+"""Every public class, function and method describes its parameters, and has an example that does what it shows."""
 
 import inspect
 import re
@@ -12,7 +12,9 @@ NAMES = public_names()
 
 
 def parameters_of(thing):
-    if isinstance(thing, type) and issubclass(thing, dict):
+    if isinstance(thing, type) and (
+        issubclass(thing, dict | Warning) or ":meta private:" in (thing.__init__.__doc__ or "")
+    ):
         return set()
     return {name for name in inspect.signature(thing).parameters if name != "self" and name[0] != "_"}
 

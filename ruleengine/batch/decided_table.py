@@ -99,7 +99,7 @@ class DecidedTable:
     def results(self, format: str, dialect: Dialect | None = None) -> Iterator[pl.DataFrame]:
         """The input's sound rows with their conclusions, in chunks that suit this format."""
         columns = self.columns
-        with progress.task("Writing", self.rows) as advance:
+        with progress.task(msg("Writing"), self.rows) as advance:
             for chunk, decisions in self.with_decisions():
                 cells = self._passthrough(format).cells(chunk, for_writer=True)
                 observed = [

@@ -101,7 +101,7 @@ class DecidedFile:
         self.lists: dict[str, DecidedTable] = {}
         self._engine, self._options, self._tables = engine, options, tables
         self._blank = list(tables[0].columns)
-        with progress.task("Deciding") as advance:
+        with progress.task(msg("Deciding")) as advance:
             self.main = self._rows(advance) if len(tables) == 1 else self._gathered(layout, advance)
 
     def _rows(self, advance: Callable[[int], None]) -> DecidedTable:

@@ -43,8 +43,12 @@ def decide_record(
         stands = attribute.given is Given.STANDS and attribute.name not in undecided
         added[attribute.name] = (final if stands else result.conclusions).get(attribute.name)
     for attribute in map(result.run.core.concluded, with_classes(engine.plan, probabilities)):
-        for each, chance in result.run.core.probabilities(attribute).items() if not attribute.owner else ():
-            added[probability_name(attribute, each)] = shown_as(Kind.NUMBER, result.run.case.value(chance))
+        for each, probability in (
+            result.run.core.probabilities(attribute).items() if not attribute.owner else ()
+        ):
+            added[probability_name(attribute, each)] = shown_as(
+                Kind.NUMBER, result.run.case.value(probability)
+            )
     if details:
         added[FIRED] = result.fired
     if reasons:

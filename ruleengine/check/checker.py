@@ -120,7 +120,7 @@ class _Checker:
         dead_rules, conflicts = DeadRules(prover), Conflicts(prover)
         count = len(self._rules)
         steps = set(needing_conclusions(prover.plan))
-        with progress.task("Checking", count + len(steps)) as advance:
+        with progress.task(msg("Checking"), count + len(steps)) as advance:
             lacking: set[int] = set()
             for step in prover.plan.steps:
                 slots = {attribute.slot for attribute in step.attributes}

@@ -109,7 +109,7 @@ class Comparison:
         dropped = [name for name in self.concluded[OLD] if name not in self.concluded[NEW]]
         # For each slot: when both sides agree on it, and on every conclusion that it is worked out from.
         agreed: dict[int, Node] = {}
-        with progress.task("Comparing", len(self.concluded[NEW]) + len(dropped)) as advance:
+        with progress.task(msg("Comparing"), len(self.concluded[NEW]) + len(dropped)) as advance:
             for step, settled in runs.settled.items():
                 reads = dict.fromkeys(slot for branch in step.branches for slot in branch.needs)
                 try:

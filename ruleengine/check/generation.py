@@ -21,6 +21,7 @@ from ruleengine.check.symbolic.variables import decimals, shifted
 from ruleengine.engine.conversion import convert
 from ruleengine.language.ast import RuleSet
 from ruleengine.language.functions import AS_DATE
+from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.printer import print_expression
 from ruleengine.language.values import Kind, shown
@@ -52,7 +53,7 @@ def generate(rules: RuleSet, *, time_limit: float | None = 60) -> Generated:
     writer = _Writer(
         Prover(next(variants(plan))[0], clock, marks, items=MOST_ITEMS if crosses_items(plan) else 1)
     )
-    with progress.task("Writing cases", len(rules)) as advance:
+    with progress.task(msg("Writing cases"), len(rules)) as advance:
         for rule, name in enumerate(rules.names):
             try:
                 writer.cover(rule)

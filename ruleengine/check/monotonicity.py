@@ -40,7 +40,7 @@ class Target:
     name: str
     value: Any = None
     # For a probability that no rule states: the attribute and the class.
-    chance_of: tuple[str, Scalar] | None = None
+    probability_of: tuple[str, Scalar] | None = None
 
     def claim(self, attribute: str, way: int) -> str:
         if self.value is None:
@@ -141,7 +141,7 @@ def probability_named(plan: Plan, name: str) -> Target | None:
     for step in (step for step in plan.steps if isinstance(step, Step) and not plan.find(name)):
         for each in classes_of(step):
             if fold(label := probability_name(step.attribute, each)) == fold(name):
-                return Target(label, chance_of=(step.attribute.name, each))
+                return Target(label, probability_of=(step.attribute.name, each))
     return None
 
 
@@ -199,14 +199,17 @@ class _Pair:
 
     def __init__(self, prover: Prover, attribute: Attribute, target: Target) -> None:
         self._prover, self._attribute, self._target = prover, attribute, target
-        self._concluded = prover.plan.by_name[target.chance_of[0] if target.chance_of else target.name]
+        self._concluded = prover.plan.by_name[
+            target.probability_of[0] if target.probability_of else target.name
+        ]
         if self._concluded.owner or self._concluded.items:
             raise RuleError(
                 msg("{target} is about items", target=target.name),
                 hint=msg("name a conclusion about the whole case"),
             )
-        self._chance = (
-            target.chance_of and prover.runs.core.probabilities(self._concluded)[target.chance_of[1]]
+        self._probability = (
+            target.probability_of
+            and prover.runs.core.probabilities(self._concluded)[target.probability_of[1]]
         )
         self._class: Expectation | None = None
         if target.value is not None:
@@ -239,8 +242,8 @@ class _Pair:
 
     def _level(self, facts: Facts) -> Any:
         outcome = self._prover.run(facts)
-        if chance_of := self._target.chance_of:
-            return outcome.probability(self._concluded, chance_of[1])
+        if probability_of := self._target.probability_of:
+            return outcome.probability(self._concluded, probability_of[1])
         if outcome.error or outcome.is_undecided(self._concluded):
             return None
         if self._class:
@@ -254,9 +257,9 @@ class _Pair:
     def _formula(self, way: int) -> Node | None:
         prover, values, later = self._prover, self._prover.values, self._trends.later
         cell = prover.runs.cells[self._concluded.slot]
-        if self._chance:
-            chance = prover.runs.mapper.term(self._chance)
-            cell = replace(cell, known=chance.known, value=chance.value)
+        if self._probability:
+            probability = prover.runs.mapper.term(self._probability)
+            cell = replace(cell, known=probability.known, value=probability.value)
         answered = values.all(prover.space.valid, values.no(prover.runs.fails))
         if self._class:
             level = self._class.formula(prover.runs)
@@ -291,7 +294,9 @@ class _Pair:
         first, second = records = self._records(facts)
         outcomes = [prover.run(record) for record in records]
         levels = (
-            map(self._level, records) if self._chance else (o.conclusions.get(target.name) for o in outcomes)
+            map(self._level, records)
+            if self._probability
+            else (o.conclusions.get(target.name) for o in outcomes)
         )
         before, after = map(spoken, levels)
         message = msg(

@@ -91,7 +91,7 @@ class Outcome:
         found: dict[tuple[Scalar, int], Any] = {}
         for each in classes:
             own = self._in_items(attribute.slot, partial(_probability, attribute, each))
-            found |= {(each, place): chance for place, chance in enumerate(own)}
+            found |= {(each, place): probability for place, probability in enumerate(own)}
         return found
 
     def has_value(self, slot: int) -> bool:

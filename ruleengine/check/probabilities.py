@@ -93,7 +93,7 @@ def _difference(sides: Sequence[Runs], steps: Sequence[Step]) -> Node:
     if (may_differ := _where_votes_differ(sides, steps)) is FALSE:
         return FALSE
     found = []
-    for old, new in zip_longest(*map(_chances, sides, steps)):
+    for old, new in zip_longest(*map(_probabilities, sides, steps)):
         if old is None or new is None:
             return TRUE
         for each in {**old, **new}:
@@ -107,11 +107,11 @@ def _difference(sides: Sequence[Runs], steps: Sequence[Step]) -> Node:
     return values.all(may_differ, values.any(*found))
 
 
-def _chances(runs: Runs, step: Step) -> Iterator[dict[Scalar, Term]]:
+def _probabilities(runs: Runs, step: Step) -> Iterator[dict[Scalar, Term]]:
     """For the case, or for each item that may have the attribute."""
     by_class = runs.core.probabilities(step.attribute)
     for row in rows(runs.mapper, runs.core.chain_of(step.attribute)):
-        terms = {each: row.mapper.term(chance) for each, chance in by_class.items()}
+        terms = {each: row.mapper.term(probability) for each, probability in by_class.items()}
         yield {each: Term(runs.values.all(row.exists, t.known), t.value) for each, t in terms.items()}
 
 

@@ -76,7 +76,7 @@ class _Pass:
                 self._clauses[rule] = clause_of(branches[0], self._runs.step_of[branches[0]])
 
     def run(self) -> ast.RuleSet:
-        with progress.task("Simplifying", 2 * len(self._clauses)) as advance, suppress(Undecided):
+        with progress.task(msg("Simplifying"), 2 * len(self._clauses)) as advance, suppress(Undecided):
             # From the last, so that of two rules that do the same the first stays.
             for rule in reversed(list(self._clauses)):
                 self._try({rule: None})

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ruleengine import progress
+from ruleengine.language.messages import translated
 
 
 @contextmanager
@@ -16,5 +17,5 @@ def progress_bar(description: str, total: float | None) -> Iterator[progress.Adv
 
     bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     with bars, progress.shown_by(None):
-        bar = bars.add_task(escape(description), total=total)
+        bar = bars.add_task(escape(translated(description)), total=total)
         yield lambda amount: bars.advance(bar, amount)

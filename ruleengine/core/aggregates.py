@@ -135,8 +135,10 @@ def _size(reader: Reader, attribute: Attribute, slot: int) -> Cell:
 def _probability(
     reader: Reader, attribute: Attribute, hidden: model.Probability, settled: SettledStep
 ) -> Cell:
-    chances = probabilities(settled, stated=bool(hidden.stated))
-    chosen = [chance for value, chance in chances.items() if (value in hidden.values) != hidden.negated]
+    by_class = probabilities(settled, stated=bool(hidden.stated))
+    chosen = [
+        probability for value, probability in by_class.items() if (value in hidden.values) != hidden.negated
+    ]
     total = make.add(chosen, [False] * len(chosen)) if len(chosen) > 1 else chosen[0] if chosen else number(0)
     home, at = settled.contest.reader, reader.source(hidden.slot)[1]
     value = home.named(attribute.name, total)

@@ -16,7 +16,7 @@ DECIDED = {"es": ("decididos", "acertados"), "en": ("decided", "correct")}
 
 
 def certainty(rule: ast.Rule, class_count: int) -> float:
-    """The chance that a rule is right when it decides: Laplace's estimate, from its printed counts."""
+    """The probability that a rule is right when it decides: Laplace's estimate, from its printed counts."""
     figures = dict(rule.figures)
     for decided, right in DECIDED.values():
         if figures.get(decided, -1) >= figures.get(right, -1) >= 0:
@@ -67,9 +67,9 @@ def _by_winner(settled: SettledStep, classes: list[Scalar]) -> dict[Scalar, Valu
     own, other = (
         contest.named(
             name,
-            make.pick(choice.winner or number(0), [make.apply(FINISH, number(each)) for each in chances]),
+            make.pick(choice.winner or number(0), [make.apply(FINISH, number(each)) for each in by_rule]),
         )
-        for name, chances in (("certainty", sure), ("remainder", rest))
+        for name, by_rule in (("certainty", sure), ("remainder", rest))
     )
     return {each: choose(make.among(settled.resolved, (each,)), own, other) for each in classes}
 

@@ -12,6 +12,7 @@ from ruleengine.distance.layout import WIDTH, spatial_order, stacked
 from ruleengine.distance.search import BATCH, FEW_ROWS, TIED_LABELS, Found, Stored, Tree, sweep, walk
 from ruleengine.distance.sketch import Singles, Sketch
 from ruleengine.distance.terms import Floats, Integers, Terms
+from ruleengine.language.messages import msg
 from ruleengine.threads import map_threads
 
 _PROBES = 16
@@ -97,7 +98,7 @@ class Index:
         if self.terms.power == 2 and scanned > max(8, _SWEEP_SHARE * leaves):
             search = self._sweeper(points, coordinates, found)
             size = BATCH
-        with progress.task("Finding neighbours", len(points)) as advance:
+        with progress.task(msg("Finding neighbours"), len(points)) as advance:
 
             def search_from(first: int) -> None:
                 last = min(first + size, len(points))

@@ -11,7 +11,7 @@ from ruleengine import progress
 from ruleengine.data.cells import cell_text
 from ruleengine.data.folds import splits, target_folds
 from ruleengine.data.records import printable
-from ruleengine.evaluate.scores import MOST_CLASSES, Chances, ClassScores, score_classes, score_numbers
+from ruleengine.evaluate.scores import MOST_CLASSES, ClassScores, Probabilities, score_classes, score_numbers
 from ruleengine.language.messages import msg
 from ruleengine.language.values import shown
 from ruleengine.learn import steps
@@ -32,16 +32,16 @@ def held_out_report(learner: Learner, problem: Problem) -> list[str]:
         return [msg("too few rows for a held-out score")]
     if len(problem.classes) > MOST_CLASSES:
         return [msg("too many classes for a held-out score")]
-    truths, chances, guesses = [], [], []
+    truths, probabilities, guesses = [], [], []
     answers: list[NDArray[Any]] = []
-    with steps.hushed(), progress.task("Scoring on held-out rows") as advance:
+    with steps.hushed(), progress.task(msg("Scoring on held-out rows")) as advance:
         for training, held_out in splits(target_folds(problem.y, problem.numeric, FOLDS, 1)):
             seen, frame = problem.take(training), problem.table.take(held_out).to_polars()
             with progress.shown_by(None):
                 predictor = Predictor.of(learner.learn(seen), seen)
             truths.append(problem.y[held_out])
             answers.append(predictor.numbers(frame) if problem.numeric else predictor.positions(frame))
-            chances += [] if problem.numeric else [predictor.probabilities(frame)]
+            probabilities += [] if problem.numeric else [predictor.probabilities(frame)]
             guesses.append(np.full(frame.height, seen.y.mean()))
             advance(1)
             if sum(map(len, truths)) >= ENOUGH_ROWS:
@@ -60,7 +60,7 @@ def held_out_report(learner: Learner, problem: Problem) -> list[str]:
             )
         ]
     labels = [shown(None, value.value) for value in problem.classes]
-    by_row = Chances(np.concatenate(chances), np.arange(len(truth)))
+    by_row = Probabilities(np.concatenate(probabilities), np.arange(len(truth)))
     return _class_lines(opening, score_classes(problem.target, labels, truth.astype(np.intp), answer, by_row))
 
 

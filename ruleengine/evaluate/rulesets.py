@@ -24,10 +24,10 @@ from ruleengine.evaluate.labels import (
     without_answers,
 )
 from ruleengine.evaluate.scores import (
-    Chances,
     ClassScores,
     Codes,
     NumberScores,
+    Probabilities,
     RuleScores,
     score_classes,
     score_numbers,
@@ -137,8 +137,8 @@ class Run:
             float(number) % 1 or abs(float(number)) > MOST_NUMBERED_CLASSES for number in distinct | concluded
         )
 
-    def predictions(self, classes: Classes) -> tuple[Codes, Chances]:
-        """Each row's class, and its chance of each class as the figures on the rules give it."""
+    def predictions(self, classes: Classes) -> tuple[Codes, Probabilities]:
+        """Each row's class, and its probability of each class as the figures on the rules give it."""
         held = classes_of(self._step)
         places = [classes.position(value) for value in held]
         predicted = classes.positions(self.values)
@@ -147,20 +147,20 @@ class Run:
         lines = np.vstack([np.full(count, 1 / max(1, count)), np.eye(count)])
         line_of = predicted + 1
         if len(held) > 1:
-            chances = self.inspection.probabilities(self.attribute.name)[1]
-            rows = np.flatnonzero(~np.isnan(chances[:, 0]))
-            firsts, own = self._alike(rows, chances)
+            probabilities = self.inspection.probabilities(self.attribute.name)[1]
+            rows = np.flatnonzero(~np.isnan(probabilities[:, 0]))
+            firsts, own = self._alike(rows, probabilities)
             line_of[rows] = len(lines) + own
             lines = np.vstack([lines, np.zeros((len(firsts), count))])
-            lines[len(lines) - len(firsts) :, places] = chances[firsts]
-        return predicted, Chances(lines, line_of)
+            lines[len(lines) - len(firsts) :, places] = probabilities[firsts]
+        return predicted, Probabilities(lines, line_of)
 
-    def _alike(self, rows: Codes, chances: NDArray[np.float64]) -> tuple[Codes, Codes]:
-        """One row for each line of chances, and the line of each of `rows`. Rows that a rule decides often share one."""
+    def _alike(self, rows: Codes, probabilities: NDArray[np.float64]) -> tuple[Codes, Codes]:
+        """One row for each distinct line of probabilities, and the line of each of `rows`."""
         winners = self._winners[rows] + 1
         firsts = np.zeros(len(self.rules) + 1, np.intp)
         firsts[winners] = rows
-        if len(rows) and (chances[firsts[winners]] == chances[rows]).all():
+        if len(rows) and (probabilities[firsts[winners]] == probabilities[rows]).all():
             is_used = np.bincount(winners, minlength=len(firsts)) > 0
             return firsts[is_used], (is_used.cumsum() - 1)[winners]
         return rows, np.arange(len(rows))
@@ -197,7 +197,7 @@ def _class_scores(run: Run, labels: pl.Series) -> ClassScores:
     classes = Classes(run.attribute)
     truth = classes.positions(labels)
     rows = _labelled(truth >= 0, labels)
-    predicted, chances = run.predictions(classes)
+    predicted, probabilities = run.predictions(classes)
     truth, predicted = truth[rows], predicted[rows]
     class_rows = np.bincount(truth, minlength=len(classes.labels))
     rules = []
@@ -226,7 +226,11 @@ def _class_scores(run: Run, labels: pl.Series) -> ClassScores:
             )
         )
     scores = score_classes(
-        run.attribute.name, classes.labels, truth, predicted, chances._replace(line_of=chances.line_of[rows])
+        run.attribute.name,
+        classes.labels,
+        truth,
+        predicted,
+        probabilities._replace(line_of=probabilities.line_of[rows]),
     )
     return replace(scores, rules=tuple(rules), notes=_stray_labels(run.attribute, scores))
 

@@ -25,7 +25,7 @@ MOST_CLASSES = 2000
 _LEAST_CHANCE = float(np.finfo(float).eps)
 
 
-class Chances(NamedTuple):
+class Probabilities(NamedTuple):
     """The distinct lines of class probabilities, and which line each row has. Rows that one rule decides share one."""
 
     lines: Floats
@@ -224,7 +224,7 @@ class ClassScores(_Scores):
     classes: tuple[Any, ...]
     confusion: NDArray[np.int64]
     _truth: Codes = field(repr=False)
-    _chances: Chances = field(repr=False)
+    _probabilities: Probabilities = field(repr=False)
     # In a cross-validation, the rows of each fold.
     _folds: Sequence[Codes] = field(repr=False)
 
@@ -262,21 +262,21 @@ class ClassScores(_Scores):
         return _ratio(2 * self.confusion.diagonal(), self.class_rows + self._predicted)
 
     def _ranked(self, position: int, rows: Codes | None = None) -> tuple[Floats, Codes, Codes]:
-        """The chances given to a class, descending; and for each, the rows of that class and of the others."""
-        lines, line_of = self._chances
+        """The probabilities given to a class, descending; and for each, the rows of that class and of the others."""
+        lines, line_of = self._probabilities
         if rows is None:
             own, by_line, of_class = lines[:, position], self._rows_by_line, line_of[self._truth == position]
         else:
             own, by_line = lines[line_of[rows], position], None
             of_class = np.flatnonzero(self._truth[rows] == position)
-        chances, levels = np.unique(-own.round(12), return_inverse=True)
+        probabilities, levels = np.unique(-own.round(12), return_inverse=True)
         counts = np.bincount(levels, by_line).astype(np.intp)
         members = np.bincount(levels[of_class], minlength=len(counts))
-        return -chances[counts > 0], members[counts > 0], (counts - members)[counts > 0]
+        return -probabilities[counts > 0], members[counts > 0], (counts - members)[counts > 0]
 
     @cached_property
     def _rows_by_line(self) -> Codes:
-        return np.bincount(self._chances.line_of, minlength=len(self._chances.lines))
+        return np.bincount(self._probabilities.line_of, minlength=len(self._probabilities.lines))
 
     def roc_curve(self, position: int) -> tuple[Floats, Floats]:
         """The rates of false and of true positives, for one class against the rest.
@@ -302,7 +302,7 @@ class ClassScores(_Scores):
         for position in np.flatnonzero(self.class_rows).tolist():
             _, members, others = self._ranked(position)
             precision = members.cumsum() / (members + others).cumsum()
-            # Two folds' models give different chances to equal rows, so only rows of one fold are compared.
+            # Two folds' models give different probabilities to equal rows, so only rows of one fold are compared.
             pairs = sum(
                 (_ordered_pairs(*self._ranked(position, rows)[1:]) for rows in self._folds), np.zeros(2)
             )
@@ -328,7 +328,7 @@ class ClassScores(_Scores):
 
     @cached_property
     def log_loss(self) -> float:
-        lines, line_of = self._chances
+        lines, line_of = self._probabilities
         return float(-np.log(np.maximum(lines[line_of, self._truth], _LEAST_CHANCE)).mean()) + 0.0
 
     def calibration(self, position: int, groups: int = 10) -> tuple[Floats, Floats, Codes]:
@@ -346,15 +346,15 @@ class ClassScores(_Scores):
             >>> [part.tolist() for part in scores.calibration(0)]
             [[0.0, 1.0], [0.0, 1.0], [9, 5]]
         """
-        chances, members, others = (part[::-1] for part in self._ranked(position))
+        probabilities, members, others = (part[::-1] for part in self._ranked(position))
         counts = members + others
-        by_rank, by_chance = (counts.cumsum() - counts / 2) / self.rows, chances.clip(max=1 - 1e-9)
+        by_rank, by_probability = (counts.cumsum() - counts / 2) / self.rows, probabilities.clip(max=1 - 1e-9)
         _, group = np.unique(
-            (by_rank * groups).astype(int) + (by_chance * groups).astype(int), return_inverse=True
+            (by_rank * groups).astype(int) + (by_probability * groups).astype(int), return_inverse=True
         )
         rows = np.bincount(group, counts)
         return (
-            np.bincount(group, chances * counts) / rows,
+            np.bincount(group, probabilities * counts) / rows,
             np.bincount(group, members) / rows,
             rows.astype(np.intp),
         )
@@ -379,8 +379,8 @@ class ClassScores(_Scores):
         means = {
             name: float(np.nan_to_num(getattr(self, name)).mean()) for name in ("precision", "recall", "f1")
         }
-        of_chances = {"roc_area": self.roc_area, "pr_area": self.pr_area, "log_loss": self.log_loss}
-        return {"accuracy": self.accuracy, "kappa": self.kappa, **means, **of_chances}
+        of_probabilities = {"roc_area": self.roc_area, "pr_area": self.pr_area, "log_loss": self.log_loss}
+        return {"accuracy": self.accuracy, "kappa": self.kappa, **means, **of_probabilities}
 
     def class_records(self) -> list[dict[str, Any]]:
         """A dictionary of scores for each class.
@@ -435,7 +435,7 @@ def score_classes(
     classes: Sequence[Any],
     truth: Codes,
     predicted: Codes,
-    chances: Chances,
+    probabilities: Probabilities,
     folds: Sequence[Codes] = (),
 ) -> ClassScores:
     """Rows hold positions in `classes`, and -1 for no prediction. Classes that never occur are left out."""
@@ -451,7 +451,9 @@ def score_classes(
         confusion=confusion[occurs][:, np.append(occurs, True)],
         _folds=folds,
         _truth=truth if occurs.all() else (np.cumsum(occurs) - 1)[truth],
-        _chances=chances if occurs.all() else chances._replace(lines=chances.lines[:, occurs]),
+        _probabilities=probabilities
+        if occurs.all()
+        else probabilities._replace(lines=probabilities.lines[:, occurs]),
     )
 
 

@@ -22,11 +22,11 @@ from ruleengine.data.table import Table
 from ruleengine.evaluate.labels import given_labels
 from ruleengine.evaluate.report import records_text
 from ruleengine.evaluate.scores import (
-    Chances,
     ClassScores,
     Codes,
     Floats,
     NumberScores,
+    Probabilities,
     check_class_count,
     score_classes,
     score_numbers,
@@ -203,7 +203,7 @@ def compare(
     frame = problem.table.to_polars()
     notes = (*table.notes, *column_notes(problem))
     validations = []
-    with progress.task("Cross-validating", len(named) * folds) as advance, steps.hushed():
+    with progress.task(msg("Cross-validating"), len(named) * folds) as advance, steps.hushed():
         for name, learner in named.items():
             with progress.shown_by(None):
                 found = _validate(name, learner, problem, frame, assignment, advance)
@@ -289,7 +289,7 @@ def _validate(
     advance: progress.Advance,
 ) -> Validation:
     predicted = np.empty(len(problem.y), float if problem.numeric else np.intp)
-    chances = np.zeros((len(problem.y), len(problem.classes)))
+    probabilities = np.zeros((len(problem.y), len(problem.classes)))
     by_fold, seconds, sizes = [], [], []
     for training, held_out in splits(assignment):
         if isinstance(learner, Learner):
@@ -297,7 +297,9 @@ def _validate(
             rules = learner.learn(part)
             seconds.append(time.perf_counter() - start)
             sizes.append((len(rules), sum(tests_in(rule.condition) for rule in rules.rules)))
-            predicted[held_out], chances[held_out] = _run_rules(Predictor.of(rules, part), frame[held_out])
+            predicted[held_out], probabilities[held_out] = _run_rules(
+                Predictor.of(rules, part), frame[held_out]
+            )
         else:
             model, start = _fresh(learner, problem), time.perf_counter()
             labels = problem.y if problem.numeric else np.array(_labels(problem))[problem.y]
@@ -305,7 +307,7 @@ def _validate(
             with warnings.catch_warnings(action="ignore", category=LeakageWarning):
                 model.fit(frame[training], labels[training])
             seconds.append(time.perf_counter() - start)
-            predicted[held_out], chances[held_out] = _run_model(model, problem, frame[held_out])
+            predicted[held_out], probabilities[held_out] = _run_model(model, problem, frame[held_out])
         errors = np.abs(predicted[held_out] - problem.y[held_out])
         by_fold.append(float(np.nanmean(errors) if problem.numeric else np.mean(errors == 0)))
         advance(1)
@@ -318,7 +320,7 @@ def _validate(
             _labels(problem),
             problem.y.astype(np.intp),
             predicted,
-            Chances(chances, np.arange(len(chances))),
+            Probabilities(probabilities, np.arange(len(probabilities))),
             [held_out for _, held_out in splits(assignment)],
         )
     rule_count, conditions = map(fmean, zip(*sizes, strict=True)) if sizes else (None, None)
@@ -349,16 +351,18 @@ def _fresh(learner: Any, problem: Problem) -> Any:
 
 
 def _run_model(model: Any, problem: Problem, inputs: pl.DataFrame) -> tuple[Any, Floats]:
-    chances = np.zeros((inputs.height, len(problem.classes)))
+    probabilities = np.zeros((inputs.height, len(problem.classes)))
     if problem.numeric:
-        return model.predict(inputs), chances
+        return model.predict(inputs), probabilities
     positions = {label: position for position, label in enumerate(_labels(problem))}
     predicted = [positions[label] for label in model.predict(inputs).tolist()]
     if hasattr(model, "predict_proba"):
-        chances[:, [positions[label] for label in model.classes_.tolist()]] = model.predict_proba(inputs)
+        probabilities[:, [positions[label] for label in model.classes_.tolist()]] = model.predict_proba(
+            inputs
+        )
     else:
-        chances[np.arange(inputs.height), predicted] = 1.0
-    return predicted, chances
+        probabilities[np.arange(inputs.height), predicted] = 1.0
+    return predicted, probabilities
 
 
 def tests_in(condition: ast.Condition | None) -> int:

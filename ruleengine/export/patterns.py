@@ -76,9 +76,9 @@ def probabilities_in(core: Core) -> dict[str, Output]:
     targets = [step.attributes[0] for step in plan.steps if classes_of(step) and not step.attributes[0].owner]
     targets = [each for each in targets if not each.read] or targets or list(plan.concluded[-1:])
     return {
-        probability_name(attribute, each): Output(None, chance)
+        probability_name(attribute, each): Output(None, probability)
         for attribute in targets
-        for each, chance in core.probabilities(attribute).items()
+        for each, probability in core.probabilities(attribute).items()
     }
 
 

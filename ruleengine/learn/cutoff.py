@@ -52,34 +52,34 @@ class Cutoff:
         """The least probability at which `label` is concluded. `learn` made `rules` from `problem`."""
         if self.wanted is None:
             return float(f"{self.costs[1 - self.label] / self.costs.sum():.4g}")
-        chances = self._chances(rules, problem, problem)
-        least = self._least(chances, problem, self.wanted)
+        probabilities = self._probabilities(rules, problem, problem)
+        least = self._least(probabilities, problem, self.wanted)
         # Scores on training rows are optimistic, so the share must also be found among held-out rows.
-        if len(chances) >= _FEWEST_VALIDATED_ROWS:
+        if len(probabilities) >= _FEWEST_VALIDATED_ROWS:
             least = min(least, self._least_held_out(problem, learn, self.wanted))
-        below, above = chances[chances < least], chances[chances >= least]
+        below, above = probabilities[probabilities < least], probabilities[probabilities >= least]
         return shortest_cut(float(below.max()), float(above.min())) if len(below) else 0.0
 
     def _least_held_out(self, problem: Problem, learn: Learn, wanted: float) -> float:
-        chances, is_scored = np.empty(len(problem.y)), np.zeros(len(problem.y), bool)
+        probabilities, is_scored = np.empty(len(problem.y)), np.zeros(len(problem.y), bool)
         with steps.hushed():
             for training, held_out in splits(stratified_folds(problem.y, _FOLDS, 1)):
                 seen = problem.take(training)
-                chances[held_out] = self._chances(learn(seen), seen, problem.take(held_out))
+                probabilities[held_out] = self._probabilities(learn(seen), seen, problem.take(held_out))
                 is_scored[held_out] = True
                 if np.count_nonzero(problem.y[is_scored] == self.label) >= _ENOUGH_HELD_OUT_ROWS:
                     break
         scored = problem.take(is_scored)
         share = scored.class_weights()[self.label] / (problem.class_weights()[self.label] or 1.0)
-        return self._least(chances[is_scored], scored, wanted * share)
+        return self._least(probabilities[is_scored], scored, wanted * share)
 
-    def _chances(self, rules: ast.RuleSet, seen: Problem, rows: Problem) -> Floats:
+    def _probabilities(self, rules: ast.RuleSet, seen: Problem, rows: Problem) -> Floats:
         return Predictor.of(rules, seen).probabilities(rows.table.to_polars())[:, self.label]
 
-    def _least(self, chances: Floats, problem: Problem, wanted: float) -> float:
-        order = np.argsort(-chances, kind="stable")
+    def _least(self, probabilities: Floats, problem: Problem, wanted: float) -> float:
+        order = np.argsort(-probabilities, kind="stable")
         found = (problem.weights * (problem.y == self.label))[order].cumsum()
-        return float(chances[order[min(int(found.searchsorted(wanted * (1 - 1e-12))), len(order) - 1)]])
+        return float(probabilities[order[min(int(found.searchsorted(wanted * (1 - 1e-12))), len(order) - 1)]])
 
 
 def cutoff_for(

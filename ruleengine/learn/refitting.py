@@ -159,9 +159,9 @@ def _scale(engine: Engine, step: Step, points: Step, problem: Problem) -> tuple[
     stated: Attribute = plan.slots[slot]
     label = problem.class_named(value)
     run = engine.run_table(problem.table.to_polars()).select(points.attribute.name, stated.name).drop_nulls()
-    totals, chances = run.unique().to_numpy().astype(np.float64).T
-    usable = (chances > 1e-9) & (chances < 1 - 1e-9)
-    odds = np.log(chances[usable] / (1 - chances[usable]))
+    totals, probabilities = run.unique().to_numpy().astype(np.float64).T
+    usable = (probabilities > 1e-9) & (probabilities < 1 - 1e-9)
+    odds = np.log(probabilities[usable] / (1 - probabilities[usable]))
     if label is not None and len(problem.classes) == 2 and len(odds) > 1:
         slope, at_zero = np.polyfit(totals[usable], odds, 1)
         if slope and np.allclose(at_zero + slope * totals[usable], odds, atol=1e-4):

@@ -79,19 +79,19 @@ class ScorecardLearner(MonotoneLearner):
                         figures=figures,
                     )
                 )
-        chance = probability_of(problem, problem.risk())
+        probability = probability_of(problem, problem.risk())
         declarations = [ast.StrategyDeclaration(ast.Strategy.SUM, (points,))]
         declarations += [ast.StrategyDeclaration(ast.Strategy.ALL, (reasons,))] * bool(rules)
         return ast.RuleSet(
             (
                 always(points, ast.Number(float(round(base)))),
                 *rules,
-                always(chance, self._probability(points)),
+                always(probability, self._probability(points)),
                 *self._deciding(problem, problem.risk(), 0.5),
             ),
             (
                 *declarations,
-                ast.RoleDeclaration(ast.Role.CALCULATED, (points, chance, *[reasons] * bool(rules))),
+                ast.RoleDeclaration(ast.Role.CALCULATED, (points, probability, *[reasons] * bool(rules))),
             ),
         )
 
@@ -104,16 +104,16 @@ class ScorecardLearner(MonotoneLearner):
         deciding = self._deciding(problem, cutoff.label, cutoff.threshold(card, problem, learn))
         return recounted(replace(card, rules=(*card.rules[: -len(deciding)], *deciding)), problem)
 
-    def _deciding(self, problem: Problem, label: int, least_chance: float) -> tuple[ast.Rule, ...]:
+    def _deciding(self, problem: Problem, label: int, least_probability: float) -> tuple[ast.Rule, ...]:
         """The rules that conclude `label` where it is at least so likely."""
-        points, least_chance = self._names(problem)[0], min(max(least_chance, 1e-12), 1 - 1e-12)
+        points, least_probability = self._names(problem)[0], min(max(least_probability, 1e-12), 1 - 1e-12)
         if label == problem.risk():
             test = ast.Compare(
-                points, "<=", ast.Number(float(math.floor(self._points_at(least_chance) + 1e-9)))
+                points, "<=", ast.Number(float(math.floor(self._points_at(least_probability) + 1e-9)))
             )
         else:
             test = ast.Compare(
-                points, ">=", ast.Number(float(math.ceil(self._points_at(1 - least_chance) - 1e-9)))
+                points, ">=", ast.Number(float(math.ceil(self._points_at(1 - least_probability) - 1e-9)))
             )
         return cutoff_rule(test, problem, label, self.language), problem.rule((), 1 - label)
 

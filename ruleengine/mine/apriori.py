@@ -26,7 +26,7 @@ def apriori(ranked: Ranked, min_count: int, depth: int, limit: int, admits: Admi
     if len(lattice.levels) < 3:
         return lattice
     *_, subsets = lattice.subsets()
-    with progress.task("Counting candidates") as advance:
+    with progress.task(msg("Counting candidates")) as advance:
         for size in range(3, depth + 1):
             last = lattice.levels[-1]
             survivors, waiting = [], 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.jit import kernel
+from ruleengine.language.messages import msg
 from ruleengine.mine.arrays import Flags, Ints, Longs, offsets_of, thread_parts
 from ruleengine.mine.lattice import Lattice
 from ruleengine.threads import map_threads, thread_count
@@ -61,7 +62,7 @@ class RuleSearch:
             return int(found), rules[:found]
 
         together = 2 * thread_count()
-        with progress.task("Making rules", len(jobs)) as advance:
+        with progress.task(msg("Making rules"), len(jobs)) as advance:
             for first in range(0, len(jobs), together):
                 yield from map_threads(work, jobs[first : first + together])
                 advance(len(jobs[first : first + together]))

@@ -136,7 +136,7 @@ def grow(ranked: Ranked, search: Search, limit: int) -> Ints:
         slice(everywhere + part.start, everywhere + part.stop)
         for part in equal_parts(singles - everywhere, jobs)
     ]
-    with progress.task("Mining", singles - everywhere) as advance:
+    with progress.task(msg("Mining"), singles - everywhere) as advance:
         # A search's size shows only as it runs, and a short one is over before threads would start.
         branches: list[Ints] = []
         deadline = time.perf_counter() + _SECONDS_ALONE

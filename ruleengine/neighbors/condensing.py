@@ -18,6 +18,7 @@ from ruleengine.distance.search import TIED_LABELS, TIED_ROWS, Found, Stored, Tr
 from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers, Terms, ranked_total
 from ruleengine.jit import kernel
+from ruleengine.language.messages import msg
 
 Mask = NDArray[np.bool_]
 
@@ -59,7 +60,7 @@ class _Store:
         rows, before = np.delete(np.arange(len(self._points)), self._rows[: self._size]), self._size
         self._compare(rows, self._compared_with_all)
         self._compared_with_all = before
-        with progress.task("Condensing", len(rows)) as advance:
+        with progress.task(msg("Condensing"), len(rows)) as advance:
             self._absorb(rows, advance)
         return self._size > before
 

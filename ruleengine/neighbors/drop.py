@@ -14,6 +14,7 @@ from ruleengine.distance.search import Found, Stored, Tree, walk
 from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers, Terms
 from ruleengine.jit import inner_kernel, kernel
+from ruleengine.language.messages import msg
 from ruleengine.neighbors.class_distances import other_class_totals
 from ruleengine.neighbors.editing import majority, misclassified
 
@@ -89,7 +90,7 @@ class _Thinning:
         remove = _remove_each.sized(index.steps(len(self._points)))
         left = before
         with (
-            progress.task("Dropping rows", len(order)) as advance,
+            progress.task(msg("Dropping rows"), len(order)) as advance,
             np.errstate(over="ignore", invalid="ignore"),
         ):
             for first in range(0, len(order), _VISITS_AT_ONCE):

@@ -14,6 +14,7 @@ from ruleengine.distance.index import Index
 from ruleengine.distance.metrics import Space
 from ruleengine.distance.statistics import identifiers
 from ruleengine.distance.terms import Integers
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 
 _ROWS_AT_ONCE = 2**15
@@ -36,7 +37,7 @@ def impute(space: Space, donors: Table, table: Table, count: int) -> Table:
     incomplete = np.flatnonzero(np.logical_or.reduce(list(gaps.values())))
     # A missing cell is equally far from every row, so one search serves all the gaps of a row.
     index = Index(space.terms, stored)
-    with progress.task("Filling cells", len(incomplete)) as advance:
+    with progress.task(msg("Filling cells"), len(incomplete)) as advance:
         for first in range(0, len(incomplete), _ROWS_AT_ONCE):
             rows = incomplete[first : first + _ROWS_AT_ONCE]
             near = index.nearest(points[rows], 4 * count + 8).rows

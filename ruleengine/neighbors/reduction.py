@@ -139,7 +139,7 @@ def validate_reducer(
         return int(np.count_nonzero(model.winners(test.table) == test.labels))
 
     before = after = 0
-    with progress.task("Validating", len(np.unique(folds))) as advance:
+    with progress.task(msg("Validating"), len(np.unique(folds))) as advance:
         for training, held_out in splits(folds):
             train, test = examples.take(training), examples.take(held_out)
             reduction = reducer.reduce(train)

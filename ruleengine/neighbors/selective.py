@@ -11,6 +11,7 @@ from ruleengine.distance.layout import spatial_order
 from ruleengine.distance.sketch import Sketch
 from ruleengine.distance.terms import Floats, Integers, Terms, ranked_total
 from ruleengine.jit import kernel
+from ruleengine.language.messages import msg
 from ruleengine.neighbors.class_distances import other_class_totals
 
 Mask = NDArray[np.bool_]
@@ -22,7 +23,7 @@ _REGION = 2048
 def snn(terms: Terms, points: Floats, labels: Integers) -> Integers:
     reaches = other_class_totals(terms, points, labels)
     kept = []
-    with progress.task("Selecting", len(points)) as advance:
+    with progress.task(msg("Selecting"), len(points)) as advance:
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
             kept.append(members[_cover_class(terms, points[members], reaches[members])])

@@ -98,9 +98,13 @@ def plot_calibration(scores: ClassScores | NumberScores) -> Figure:
     lines = axes.plot((0, 1), (0, 1), color=MUTED, linestyle=(0, (4, 4)), linewidth=0.9)
     names = ["as often as predicted"]
     for rank, position in enumerate(drawn):
-        chances, shares, rows = scores.calibration(position)
-        axes.vlines(chances, *_wilson_interval(shares, rows), color=colour(rank), alpha=0.35, linewidth=1.5)
-        lines += axes.plot(chances, shares, "o-", color=colour(rank), markersize=4.5, zorder=3, clip_on=False)
+        probabilities, shares, rows = scores.calibration(position)
+        axes.vlines(
+            probabilities, *_wilson_interval(shares, rows), color=colour(rank), alpha=0.35, linewidth=1.5
+        )
+        lines += axes.plot(
+            probabilities, shares, "o-", color=colour(rank), markersize=4.5, zorder=3, clip_on=False
+        )
         names.append(
             f"{label(cell_text(scores.classes[position]), 32)} ({scores.class_rows[position]:,} rows)"
         )

@@ -123,7 +123,7 @@ class Rows:
 
     def parts(self) -> Iterator[Part]:
         """Each must go to `reject` before the next is taken."""
-        with progress.task("Deciding") as advance:
+        with progress.task(msg("Deciding")) as advance:
             for part in self._gathered(self._gathering) if self._gathering else self._plain():
                 self.count += len(part.numbers)
                 yield part

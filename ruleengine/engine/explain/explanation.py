@@ -19,9 +19,18 @@ MOST_LINES_WITHOUT_SUMMARY = 8
 
 
 class Explanation:
-    """A tree of sentences, flattened: each line has its depth. `events` are those that it tells.
+    """What `Result.why` and `Result.why_not` give: a tree of sentences. `str` gives its text.
 
-    A whole decision also has a `summary`, which its text opens with unless the tree is as short.
+    Attributes:
+        lines: Each sentence, with its depth in the tree.
+        summary: For a whole decision, its outcomes and main reasons. A long text opens with these.
+        language: "es" or "en".
+
+    Example:
+        >>> from ruleengine import Engine, parse
+        >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        >>> print(engine.run({"age": 22}).why("risk"))
+        By rule R1, risk is high because age is 22 (less than 25).
     """
 
     def __init__(
@@ -31,7 +40,10 @@ class Explanation:
         summary: Summary | None = None,
         with_events: Callable[[], Sequence[Sentence]] | None = None,
     ) -> None:
-        """If the sentences lack their events, `with_events` gives them again with those."""
+        """If the sentences lack their events, `with_events` gives them again with those.
+
+        :meta private:
+        """
         self._told, self._with_events = sentences, with_events
         self.language, self.summary = language, summary
         self.lines = [

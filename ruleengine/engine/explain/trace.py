@@ -30,9 +30,20 @@ _PLACE = re.compile(r"\[([0-9]{1,12})\]")
 
 
 class Trace(Sequence[Event]):
-    """The given facts; then, attribute by attribute, what became of each rule and how the attribute ended."""
+    """What `Result.trace` gives: the given facts, and then for each attribute what became of its rules.
+
+    Example:
+        >>> from ruleengine import Engine, parse
+        >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        >>> [event.kind for event in engine.run({"age": 22}).trace]
+        ['given', 'fired', 'lost', 'settled']
+    """
 
     def __init__(self, result: Result) -> None:
+        """Only a result makes one.
+
+        :meta private:
+        """
         self._result = result
         self._plan = result.plan
 
@@ -95,6 +106,10 @@ class Trace(Sequence[Event]):
         }
 
     def why(self, attribute: str | None = None, lang: Language | None = None) -> Explanation:
+        """The work of `Result.why`.
+
+        :meta private:
+        """
         words = Wording(lang or self._plan.rules.language)
 
         def in_full() -> tuple[list[Sentence], Summary | None]:
@@ -189,6 +204,10 @@ class Trace(Sequence[Event]):
         return views
 
     def why_not(self, attribute: str, value: Any = True, lang: Language | None = None) -> Explanation:
+        """The work of `Result.why_not`.
+
+        :meta private:
+        """
         words, (target, places) = Wording(lang or self._plan.rules.language), self._asked_about(attribute)
         if target.slot not in self._run.core.step_of:
             raise RuleError(msg("no rule concludes {target}", target=target.name), hint=msg("it is an input"))

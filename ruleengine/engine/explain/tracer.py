@@ -164,10 +164,10 @@ class Tracer:
         }
         ranked = sorted(totals, key=lambda value: (value != winner, -totals[value]))
         is_weighted = any("weight" in dict(branch.source.figures) for branch in settled.step.ordinary)
-        chances = (
+        by_class = (
             self._core.probabilities(attribute) if ranked and is_weighted and classes_of(settled.step) else {}
         )
-        probability = view.value(chances[winner]) if chances and not view.holds(settled.updated) else None
+        probability = view.value(by_class[winner]) if by_class and not view.holds(settled.updated) else None
         return tuple((shown(attribute.kind, value), totals[value]) for value in ranked), probability
 
 

@@ -129,10 +129,12 @@ class Run:
 
     def probabilities(self, name: str) -> Any:
         attribute = self.core.concluded(name)
-        chances, frame = self.core.probabilities(attribute), self.core.frame_of(attribute)
+        by_class, frame = self.core.probabilities(attribute), self.core.frame_of(attribute)
 
         def of(view: Evaluation) -> dict[Any, float]:
-            found = {shown(attribute.kind, each): view.value(chance) for each, chance in chances.items()}
+            found = {
+                shown(attribute.kind, each): view.value(probability) for each, probability in by_class.items()
+            }
             return {} if None in found.values() else found
 
         return [of(view) for view in self.case.rows(frame.chain)] if frame else of(self.case)

@@ -21,10 +21,20 @@ from ruleengine.plan.model import Attribute, Plan
 
 
 class Inspection:
-    """Rules go by their place in the ruleset, from 0. Every answer has one entry per row."""
+    """What `Engine.inspect_table` gives. Rules are numbered by their place from 0, and answers have an entry per row.
+
+    Example:
+        >>> from ruleengine import Engine, parse
+        >>> engine = Engine(parse("IF age < 25 THEN risk IS high DEFAULT risk IS low"))
+        >>> engine.inspect_table({"age": [22, 40]}).fired(0).tolist()
+        [True, False]
+    """
 
     def __init__(self, plan: Plan, parts: list[Decided], order: Array | None) -> None:
-        """`order` has each row's place among the parts' rows, if that is not its own."""
+        """`order` has each row's place among the parts' rows, if that is not its own.
+
+        :meta private:
+        """
         self._plan, self._parts = plan, parts
         self._order = slice(None) if order is None else order
         self._starts = np.cumsum([0] + [part.rows for part in parts])

@@ -88,7 +88,7 @@ class TableProgram:
         self, report: Sequence[Reported], frame: Frame | None, asked: list[Attribute]
     ) -> list[Reported]:
         core = self._core
-        chances = [
+        probabilities = [
             Reported(Attribute(probability_name(attribute, each), -1, kind=Kind.NUMBER), value)
             for attribute in asked
             if core.frame_of(attribute) is frame
@@ -98,7 +98,7 @@ class TableProgram:
             e._replace(fields=self._with_probabilities(e.fields, e.frame, asked)) if e.frame else e
             for e in report
         ]
-        return [*inner, *chances]
+        return [*inner, *probabilities]
 
     def _want_columns(self, report: Sequence[Reported], frame: Frame | None) -> None:
         for attribute, value, inner, fields in report:

@@ -28,8 +28,8 @@ def shown_as_given(kind: Kind | None, held: Any) -> Any:
     return shown(held.kind if isinstance(held, Kinded) else kind, held)
 
 
-def all_or_none(chances: dict[Any, float]) -> dict[Any, float]:
-    return chances if all(chance == chance for chance in chances.values()) else {}
+def all_or_none(by_class: dict[Any, float]) -> dict[Any, float]:
+    return by_class if all(probability == probability for probability in by_class.values()) else {}
 
 
 class Decider:

@@ -52,8 +52,8 @@ class ExportedFunction(Function):
     def __init__(self, core: Core, module: Module, plan: Plan) -> None:
         self._plan, self._classified = plan, classified(core.plan)
         outputs = [*core.outputs, *(node for fault in core.faults for node in _named_in(fault))]
-        chances = [node for each in self._classified for node in self._chances(core, each)]
-        super().__init__(core, module, [*outputs, *chances])
+        probabilities = [node for each in self._classified for node in self._probabilities(core, each)]
+        super().__init__(core, module, [*outputs, *probabilities])
         self.work_out(outputs)
         self.code.about = "fault"
         for fault in core.faults:
@@ -63,7 +63,7 @@ class ExportedFunction(Function):
         self._return()
 
     @staticmethod
-    def _chances(core: Core, attribute: Attribute) -> list[Node]:
+    def _probabilities(core: Core, attribute: Attribute) -> list[Node]:
         return [nodes.Exists(core.chain_of(attribute), nodes.TRUE), *core.probabilities(attribute).values()]
 
     def _return(self) -> None:
@@ -75,16 +75,16 @@ class ExportedFunction(Function):
             code.lines.add("return conclusions")
         code.lines.add("", "# The probability of each class.")
         for attribute in self._classified:
-            chances, chain = self.core.probabilities(attribute), self.core.chain_of(attribute)
+            probabilities, chain = self.core.probabilities(attribute), self.core.chain_of(attribute)
             with (
                 code.lines.block(f"if asked == {ref(attribute.name)}"),
-                self.aside(self._chances(self.core, attribute)),
+                self.aside(self._probabilities(self.core, attribute)),
             ):
                 code.lines.add(*["found = []"] * bool(chain))
                 with matches(code, chain):
                     pairs = ", ".join(
-                        f"{self._shown_class(each, attribute)}: {code.value(chance)}"
-                        for each, chance in chances.items()
+                        f"{self._shown_class(each, attribute)}: {code.value(probability)}"
+                        for each, probability in probabilities.items()
                     )
                     found = f"{ref(all_or_none)}({{{pairs}}})"
                     code.lines.add(*[f"found.append({found})"] * bool(chain))

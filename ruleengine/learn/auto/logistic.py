@@ -39,7 +39,7 @@ class Fit(NamedTuple):
     weights: Floats
     loss: float
     scores: Floats
-    chances: Floats
+    probabilities: Floats
 
 
 class Fitter:
@@ -97,10 +97,10 @@ def _fit(
         for place in range(count):
             # The last turn only renews the answers for the best weights.
             tried[place] = weights[place] + (length * step[place] if turn + 1 < MOST_STEPS else 0.0)
-    scores, chances = np.empty(len(group_of)), np.empty(len(group_of))
+    scores, probabilities = np.empty(len(group_of)), np.empty(len(group_of))
     for row in range(len(group_of)):
-        scores[row], chances[row] = answers[0, group_of[row]], answers[1, group_of[row]]
-    return weights, loss, scores, chances
+        scores[row], probabilities[row] = answers[0, group_of[row]], answers[1, group_of[row]]
+    return weights, loss, scores, probabilities
 
 
 @kernel
@@ -148,7 +148,7 @@ def _grouped(inputs: Mask, positive: Mask, weights: Floats, offsets: Floats) -> 
 def _derivatives(
     groups: Groups, ridges: Floats, weights: Floats, slopes: Floats, curvatures: Floats, answers: Floats
 ) -> float:
-    """The loss. Fills its downhill slopes, the lower half of its curvatures, and each group's score and chance."""
+    """The loss. Fills its downhill slopes, the lower half of its curvatures, and each group's score and probability."""
     starts, members, totals = groups
     loss = 0.0
     for line in range(len(weights)):
@@ -163,10 +163,10 @@ def _derivatives(
             score += weights[members[member]]
         odds, yes, no = score + totals[group, OFFSET], totals[group, POSITIVE], totals[group, NEGATIVE]
         small = exp(-abs(odds))
-        chance = (1 if odds > 0 else small) / (1 + small)
-        answers[0, group], answers[1, group] = score, chance
+        probability = (1 if odds > 0 else small) / (1 + small)
+        answers[0, group], answers[1, group] = score, probability
         loss += (yes + no) * log1p(small) + (no * odds if odds > 0 else -yes * odds)
-        slope, curvature = yes - (yes + no) * chance, (yes + no) * chance * (1 - chance)
+        slope, curvature = yes - (yes + no) * probability, (yes + no) * probability * (1 - probability)
         for member in range(starts[group], starts[group + 1]):
             line = members[member]
             slopes[line] += slope

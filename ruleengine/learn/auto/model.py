@@ -10,6 +10,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.auto.cuts import place_cuts
 from ruleengine.learn.auto.grid import Body, Grid, Mask
@@ -75,7 +76,7 @@ class Model:
         self._ridge = odds.search_ridge(0.5)
 
     def learn(self, most_rules: float) -> list[Vote]:
-        with progress.task("Learning rules") as advance:
+        with progress.task(msg("Learning rules")) as advance:
             self._grow(most_rules, advance)
         if len(self.problem.classes) > 2:
             self._price_intercepts()
@@ -199,6 +200,6 @@ def _sample(problem: Problem, random: np.random.Generator) -> Problem:
     most = min(MOST_SEARCHED_ROWS, MOST_ROWS_TIMES_CLASSES // len(problem.classes))
     if problem.table.rows <= most:
         return problem
-    chances = np.minimum(1, most * problem.emphasis())
-    drawn = random.random(len(chances)) < chances
-    return replace(problem, weights=problem.weights / chances).take(drawn)
+    probabilities = np.minimum(1, most * problem.emphasis())
+    drawn = random.random(len(probabilities)) < probabilities
+    return replace(problem, weights=problem.weights / probabilities).take(drawn)

@@ -52,13 +52,13 @@ class Votes:
     def improve(self, prices: Prices, most_rules: float, most_added: float, most_tests: int) -> bool:
         """One round of proposals, which takes those that gain more than their price. Says whether any did."""
         positive, weights, _ = self.outcomes
-        chances = self._fit.chances
-        proposer = Proposer(self._scope, prices, weights * (positive - chances), self.ridge, most_tests)
+        probabilities = self._fit.probabilities
+        proposer = Proposer(self._scope, prices, weights * (positive - probabilities), self.ridge, most_tests)
         bodies = proposer.new_rules(self.bodies)
         for body, weight in zip(self.bodies, self.weights, strict=True):
             if body:
-                held, lowered = self._scope.grid.matching(body), chances * np.exp(-weight)
-                without = np.where(held, lowered / (lowered + (1 - chances) + 1e-300), chances)
+                held, lowered = self._scope.grid.matching(body), probabilities * np.exp(-weight)
+                without = np.where(held, lowered / (lowered + (1 - probabilities) + 1e-300), probabilities)
                 bodies += proposer.variations(body, weights * (positive - without))
         return self._step_through(bodies, prices, most_rules, most_added, proposer)
 
@@ -73,8 +73,8 @@ class Votes:
 
     def worth(self) -> Floats:
         """About how much the loss would rise without each rule."""
-        inputs, chances = self._inputs(self.bodies), self._fit.chances
-        curvatures = (inputs * (self.outcomes.weights * chances * (1 - chances))) @ inputs.T
+        inputs, probabilities = self._inputs(self.bodies), self._fit.probabilities
+        curvatures = (inputs * (self.outcomes.weights * probabilities * (1 - probabilities))) @ inputs.T
         variances = np.linalg.inv(curvatures + np.diag(self._ridges(self.bodies))).diagonal()
         worth: Floats = self.weights**2 / (2 * variances)
         return worth
@@ -101,7 +101,7 @@ class Votes:
         while True:
             used = [place_of[body] for body in self.bodies]
             profits = self._profits(
-                inputs, used, positive, weights, self._fit.chances[proposer.rows], signs, costs, is_long
+                inputs, used, positive, weights, self._fit.probabilities[proposer.rows], signs, costs, is_long
             )
             if len(used) >= most_rules:
                 profits[-1] = -np.inf
@@ -127,7 +127,7 @@ class Votes:
         used: list[int],
         positive: Mask,
         weights: Floats,
-        chances: Floats,
+        probabilities: Floats,
         signs: NDArray[np.intp],
         costs: Floats,
         is_long: Mask,
@@ -136,8 +136,10 @@ class Votes:
 
         The last line drops nothing, and the last column adds nothing.
         """
-        residuals = weights * (positive - chances)
-        curvatures = (weights * chances * (1 - chances) * 0.5 + abs(residuals) * 0.25).astype(np.float32)
+        residuals = weights * (positive - probabilities)
+        curvatures = (weights * probabilities * (1 - probabilities) * 0.5 + abs(residuals) * 0.25).astype(
+            np.float32
+        )
         shared = ((inputs[used] * curvatures) @ inputs.T).astype(np.float64)
         ridges = self._ridges(self.bodies)
         inverse = np.linalg.inv(shared[:, used] + np.diag(ridges))

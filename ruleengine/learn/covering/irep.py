@@ -9,6 +9,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import Floats, Rows
@@ -100,7 +101,7 @@ def rarest_first(
     order = [outcome for outcome in np.argsort(totals, kind="stable").tolist() if totals[outcome]]
     left = np.ones(problem.table.rows, bool)
     ordered: list[tuple[Body, int]] = []
-    with progress.task("Learning rules", len(order) - 1) as advance:
+    with progress.task(msg("Learning rules"), len(order) - 1) as advance:
         for position, outcome in enumerate(order[:-1]):
             steps.tell(("",), ("Rules for ", problem.conclusion(outcome)))
             rows = space.everything[left]

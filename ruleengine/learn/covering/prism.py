@@ -8,6 +8,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.covering import kernels
 from ruleengine.learn.covering.kernels import Rows
@@ -62,7 +63,7 @@ class _PrismParts:
 def prism(problem: Problem, limits: Limits) -> list[ast.Rule]:
     space = Space(problem, effort=problem.table.rows / 2)
     found: list[tuple[float, float, Body, int]] = []
-    with progress.task("Learning rules", len(problem.classes)) as advance:
+    with progress.task(msg("Learning rules"), len(problem.classes)) as advance:
         for outcome in range(len(problem.classes)):
             steps.tell(("",), ("Rules for ", problem.conclusion(outcome)))
             parts = _PrismParts(space, outcome, limits)

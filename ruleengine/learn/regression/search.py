@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleengine import progress
+from ruleengine.language.messages import msg
 from ruleengine.learn.formulas import dot
 from ruleengine.learn.regression.fit import Fit
 from ruleengine.learn.regression.kernels import LEADS, SUMS, Rows, best_test, sum_by_bin
@@ -80,7 +81,7 @@ class Search:
     def run(self, most_rules: int) -> Fit:
         """A fit with at most so many rules that have tests."""
         searches = failures = 0
-        with progress.task("Learning rules") as advance:
+        with progress.task(msg("Learning rules")) as advance:
             while len(self.fit.rules) <= most_rules and failures < _PATIENCE and searches < 3 * most_rules:
                 failures = 0 if self._add(self._starts(fresh=not failures)) else failures + 1
                 searches += 1

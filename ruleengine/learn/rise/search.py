@@ -12,6 +12,7 @@ from ruleengine import progress
 from ruleengine.distance.layout import WIDTH, spatial_order
 from ruleengine.distance.sketch import Singles
 from ruleengine.distance.terms import Floats, Integers
+from ruleengine.language.messages import msg
 from ruleengine.learn.rise import passes
 from ruleengine.learn.rise.boxes import ANY, Boxes, Scales, boxes_of
 from ruleengine.learn.rise.passes import NONE, TOLERANCE, UNSOUGHT, Nearest, Rows, Rules, Scratch
@@ -61,7 +62,7 @@ def generalise(
     order = np.flatnonzero(present)[np.argsort(rows.numbers[present])]
     right: list[float] = []
     while len(right) < 2 or right[-1] > right[-2] + TOLERANCE:
-        with progress.task(f"RISE, pass {len(right)}", len(order)) as advance:
+        with progress.task(msg("RISE, pass {number}", number=len(right)), len(order)) as advance:
             for first in range(0, len(order), _RULES_AT_ONCE):
                 part = order[first : first + _RULES_AT_ONCE]
                 passes.visit.sized(steps)(scales, rows, rules, nearest_rules, scratch, part, not right)

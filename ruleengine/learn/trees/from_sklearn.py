@@ -210,29 +210,39 @@ class _Converter:
         """Each leaf adds to the classes' probabilities, and the likeliest class wins; the first, in a tie."""
         problem, forest = self.problem, self._model
         labels = (shown(None, value.value) for value in problem.classes)
-        chances = [ast.Attribute(probability_label(problem.target, label)) for label in labels]
+        probabilities = [ast.Attribute(probability_label(problem.target, label)) for label in labels]
         rules = []
         seen: set[ast.Attribute] = set()
         for tree in forest:
             shares = (tree.tree_.value[:, 0] / len(forest)).tolist()
             for tests, node in tree_leaves(tree.tree_, self._write, self.takes_gaps):
-                own = [(chance, share) for chance, share in zip(chances, shares[node], strict=True) if share]
-                added = tuple(ast.Conclusion(chance, ast.Number(share), "=") for chance, share in own)
+                own = [
+                    (probability, share)
+                    for probability, share in zip(probabilities, shares[node], strict=True)
+                    if share
+                ]
+                added = tuple(
+                    ast.Conclusion(probability, ast.Number(share), "=") for probability, share in own
+                )
                 rules.append(replace(self._always(tests, 0), conclusions=added))
                 seen.update(dict(own))
         rules += [
-            ast.Rule(None, (ast.Conclusion(one, ast.Number(0.0), "="),)) for one in chances if one not in seen
+            ast.Rule(None, (ast.Conclusion(one, ast.Number(0.0), "="),))
+            for one in probabilities
+            if one not in seen
         ]
-        for code, chance in enumerate(chances):
+        for code, probability in enumerate(probabilities):
             rules.append(
-                problem.rule([ast.Compare(chance, ">=", other) for other in chances[code + 1 :]], code)
+                problem.rule(
+                    [ast.Compare(probability, ">=", other) for other in probabilities[code + 1 :]], code
+                )
             )
         return ast.RuleSet(
             tuple(rules),
             (
                 ast.StrategyDeclaration(ast.Strategy.ORDER),
-                ast.StrategyDeclaration(ast.Strategy.SUM, tuple(chances)),
-                ast.RoleDeclaration(ast.Role.CALCULATED, tuple(chances)),
+                ast.StrategyDeclaration(ast.Strategy.SUM, tuple(probabilities)),
+                ast.RoleDeclaration(ast.Role.CALCULATED, tuple(probabilities)),
             ),
         )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ruleengine import progress
 from ruleengine.jit import kernel
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.trees.dividing import branch_rows, divide
 from ruleengine.learn.trees.shown_steps import SplitReport
@@ -42,7 +43,7 @@ def grow(splitter: Splitter, deepest: int | None, report: SplitReport) -> Tree:
 
     parts: list[tuple[int, Tree]] = []
     waiting, small, nodes = [(0, root, min(deepest or 2**62, 2**62))], [], 1
-    with progress.task("Growing the tree", float(root.counts.sum())) as advance:
+    with progress.task(msg("Growing the tree"), float(root.counts.sum())) as advance:
         while waiting:
             node, subset, levels = waiting.pop()
             if not (steps.wanted() or splitter.is_large(subset)):

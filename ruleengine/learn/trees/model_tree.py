@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ruleengine import progress
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.language.values import Kind
 from ruleengine.learn import steps
 from ruleengine.learn.formulas import (
@@ -97,7 +98,7 @@ class _ModelTree:
         rules, turn = self._rule_count(self._root), count()
         splits: list[tuple[float, int, _Node, Division, list[_Node]]] = []
         fresh = [self._root]
-        with progress.task("Growing the tree") as advance:
+        with progress.task(msg("Growing the tree")) as advance:
             while fresh or splits:
                 for node in fresh:
                     if found := self._best_split(node):

@@ -10,6 +10,7 @@ import numpy as np
 from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.gaps import is_optional
 from ruleengine.learn.problem import Problem
@@ -98,7 +99,7 @@ def part_rules(
     cells_scored = 0
     optional = list(map(is_optional, problem.table.columns))
     one_row = float(everything.weights.mean())
-    with progress.task("Learning rules", float(everything.counts.sum())) as advance:
+    with progress.task(msg("Learning rules"), float(everything.counts.sum())) as advance:
         while scopes:
             prefix, left = scopes.pop()
             depth = 0 if len(rules) + 1 == most_rules else min(deepest or 2**62, 2**62) - len(prefix)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ruleengine import progress
 from ruleengine.jit import kernel
 from ruleengine.language import ast
+from ruleengine.language.messages import msg
 from ruleengine.learn import steps
 from ruleengine.learn.problem import Problem
 from ruleengine.learn.trees.paths import Path, conditions_of, extended, writer
@@ -83,7 +84,7 @@ def _candidates(tree: Tree, splitter: Splitter, confidence: float) -> list[Candi
     generalise = _generalise.sized(splitter.steps)
     leaves = _paths(tree)
     found: dict[tuple[frozenset[Branch], int], Candidate] = {}
-    with progress.task("Simplifying rules", len(leaves)) as advance:
+    with progress.task(msg("Simplifying rules"), len(leaves)) as advance:
         for leaf, branches in leaves:
             label = majority(tree.counts[leaf].tolist())
             masks = np.array([passing(branch) for branch in branches])
