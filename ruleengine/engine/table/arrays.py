@@ -15,7 +15,8 @@ from ruleengine.language.arithmetic import DECADES, UNITS, Numbers
 _PLACES = np.searchsorted(DECADES, (np.arange(2048, dtype=np.int64) << 52).view(np.float64), "right")
 _NEXT_DECADE, _UNITS = np.array([*DECADES, np.inf]).take(_PLACES), np.array([*UNITS, 1.0])
 _UNIT_PAIRS = np.column_stack([_UNITS.take(_PLACES), _UNITS.take(_PLACES + 1)]).ravel()
-ROWS_IN_THE_CACHE = 1 << 14
+# With fewer, threads would spend their time handing the GIL to each other.
+ROWS_IN_THE_CACHE = 1 << 16
 _LARGEST_EXPONENT = 709.782712893384
 
 
