@@ -1,4 +1,4 @@
-"""Dataclasses that are quick to define, for the modules that define dozens.
+"""Dataclasses that are quick to define, for the modules that every run imports.
 
 The standard decorator compiles up to six methods for each class as it is imported, which would be a third of a short
 run. This one compiles only `__init__`, and only for the classes that are used.

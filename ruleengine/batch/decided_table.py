@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, partial
 from itertools import zip_longest
 
@@ -14,7 +14,7 @@ from ruleengine.batch.joining import Joiner
 from ruleengine.batch.rejects import rejected_rows
 from ruleengine.data.column_types import as_text, cast_to, common_type
 from ruleengine.data.document import Chunk
-from ruleengine.data.formats.delimited_writer import cell_texts
+from ruleengine.data.formats.delimited_writer import JoinedRows, cell_texts, written_dialect
 from ruleengine.data.formats.json_writer import holds_encoded, json_texts, json_values
 from ruleengine.data.names import free_name
 from ruleengine.data.nested import holds_items, python_values
@@ -31,6 +31,7 @@ from ruleengine.language.messages import msg
 from ruleengine.language.parser import collector_paused
 from ruleengine.language.values import Kind
 from ruleengine.plan.model import Plan
+from ruleengine.threads import one_ahead
 
 # The formats whose writers take Polars' own lists of structs.
 _NESTED_FORMATS = ("parquet", "json", "jsonl")
@@ -94,7 +95,39 @@ class DecidedTable:
         return [self.columns.given[name] for name in own if name not in observed]
 
     def output(self, format: str, dialect: Dialect | None) -> Output:
-        return Output(self.results(format, dialect), dialect, self.verbatim(format))
+        """The result, for the writer of this format alone."""
+        document, columns = self.reader.document, self.columns
+        chunks: Iterable[pl.DataFrame]
+        if (
+            format in ("csv", "tsv")
+            and document.plain_lines
+            and document.dialect
+            and document.dialect.separator == written_dialect(format, dialect).separator
+            and not (columns.observed or columns.holding)
+        ):
+            chunks = JoinedRows(
+                self._beside_lines(one_ahead(document.plain_lines()), format), [*self.given, *columns.added]
+            )
+        else:
+            chunks = self.results(format, dialect)
+        return Output(chunks, dialect, self.verbatim(format))
+
+    def _beside_lines(self, pieces: Iterator[pl.Series], format: str) -> Iterator[pl.DataFrame]:
+        """As `results` with each row's own line in place of its cells, which saves parsing and joining them."""
+        lines = pl.Series(dtype=pl.String)
+        with progress.task("Writing", self.rows) as advance:
+            for decisions in map(self._decisions, self._spool):
+                while len(lines) < decisions.height:
+                    if (piece := next(pieces, None)) is None:
+                        raise self._changed()
+                    lines = pl.concat([lines, piece]) if len(lines) else piece
+                own, lines = lines.head(decisions.height), lines.slice(decisions.height)
+                added = (_for_format(decisions[name], format) for name in self.columns.added)
+                rows = pl.DataFrame([own.alias("\0line"), *added])
+                yield rows.filter(decisions[ERROR].is_null()) if self.rejected else rows
+                advance(decisions.height)
+        if len(lines) + sum(map(len, pieces)) != self.reader.document.has_totals:
+            raise self._changed()
 
     def results(self, format: str, dialect: Dialect | None = None) -> Iterator[pl.DataFrame]:
         """The input's sound rows with their conclusions, in chunks that suit this format."""
@@ -138,15 +171,21 @@ class DecidedTable:
         return Output(chunks(), self.reader.dialect, passthrough.verbatim)
 
     def with_decisions(self) -> Iterator[tuple[Chunk, pl.DataFrame]]:
-        document = self.reader.document
         for chunk, decided in zip_longest(self._chunks(), self._spool):
             if chunk is None or decided is None or len(chunk.positions) != len(decided.positions):
-                raise RuleError(msg("the file changed while it was being read"), place=document.name)
-            rows = decided.positions
-            cells = {name: blank.new_from_index(0, len(rows)) for name, blank in _BLANKS.items()}
-            cells |= decided.cells.to_dict()
-            columns = {name: cast_to(cells[name], dtype) for name, dtype in self._types.items()}
-            yield chunk, pl.DataFrame(columns | {self.number: pl.Series(rows, dtype=pl.Int64)})
+                raise self._changed()
+            yield chunk, self._decisions(decided)
+
+    def _changed(self) -> RuleError:
+        return RuleError(msg("the file changed while it was being read"), place=self.reader.document.name)
+
+    def _decisions(self, stored: Chunk) -> pl.DataFrame:
+        rows, cells = stored.positions, stored.cells.to_dict()
+        cells |= {
+            name: blank.new_from_index(0, len(rows)) for name, blank in _BLANKS.items() if name not in cells
+        }
+        columns = {name: cast_to(cells[name], dtype) for name, dtype in self._types.items()}
+        return pl.DataFrame(columns | {self.number: pl.Series(rows, dtype=pl.Int64)})
 
     def _observed(
         self, chunk: Chunk, name: str, concluded: pl.Series, format: str, dialect: Dialect | None

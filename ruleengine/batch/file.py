@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -29,6 +29,8 @@ from ruleengine.engine.engine import Engine
 from ruleengine.language.messages import counted, join_messages, msg, setting, translated
 from ruleengine.plan.model import Plan
 from ruleengine.plan.walks import tests_in
+from ruleengine.structs import dataclass
+from ruleengine.threads import one_ahead
 
 _COLUMNS_OF_DETAILS = 3
 _BITMAPS_PER_COLUMN = 150
@@ -112,8 +114,8 @@ class DecidedFile:
             return parts_of(self.reader, width)
 
         table = DecidedTable(plan, self.reader, chunks, self._options.details)
-        for chunk in chunks():
-            values = self.reader.convert(chunk, trim=False)
+        converted = ((chunk, self.reader.convert(chunk, trim=False)) for chunk in chunks())
+        for chunk, values in one_ahead(converted):
             decisions = self._decide(chunk.cells.with_columns(values.cells.get_columns()), values.faults)
             errors = decisions[ERROR]
             if errors.count() and not self._options.set_aside:

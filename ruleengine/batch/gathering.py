@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from ruleengine.data.read import FAULTS_SHOWN, refuse_faults, refuse_placed
 from ruleengine.data.spool import Partitions, Spool
 from ruleengine.language.diagnostics import numbered
 from ruleengine.language.messages import join_messages, msg, translated
+from ruleengine.structs import dataclass
 
 # The columns added to each row: its number in its table from 0, the numbers of the row that holds it and of its
 # case, its position in the file, and why it cannot be used.

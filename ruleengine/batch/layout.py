@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from ruleengine.data.names import find_column
@@ -16,6 +16,7 @@ from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import Kind, fold
 from ruleengine.plan.model import Given, ItemList, Plan
+from ruleengine.structs import dataclass
 
 
 @dataclass(frozen=True)

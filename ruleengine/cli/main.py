@@ -64,6 +64,8 @@ def program() -> int:
         gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         # Threads that feed Polars need the GIL only for moments, and would wait 5 ms for each.
         sys.setswitchinterval(0.0005)
+    if sys.argv[1:2] == ["run"] and any(map(os.path.isfile, sys.argv[3:])):
+        _reuse_freed_memory()
     # Our own threads use the cores, and those of BLAS would spin as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Results are UTF-8 everywhere. Windows would give the rest of a pipe a code page that lacks many signs.
@@ -72,6 +74,17 @@ def program() -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     status.append(main())
     return status[0]
+
+
+def _reuse_freed_memory() -> None:
+    """glibc would give each block of a file back to the system, and then take a fault for every page of the next."""
+    if sys.platform == "linux":
+        import ctypes
+
+        # M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX of mallopt(3). Other C libraries lack it.
+        for parameter, value in ((-1, 128 * 2**20), (-3, 32 * 2**20), (-8, 1)):
+            with suppress(AttributeError):
+                ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def _exit_without_teardown(status: list[int]) -> None:

@@ -153,7 +153,8 @@ def _run_file(engine: Engine, arguments: Namespace, format: str, source: Source 
             if format == "table" and any(items.columns is None for items in engine.plan.lists):
                 _show_unfolded(decided.results(format))
             else:
-                output.write_chunks(decided.results(format), arguments, decided.verbatim(format))
+                main = decided.main.output(format, None)
+                output.write_chunks(main.chunks, arguments, main.verbatim)
             for name, table in () if one_table else lists.items():
                 output.write_text(f"\n{printable(name)}\n")
                 output.write_chunks(table.results(format), arguments, table.verbatim(format))

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import polars as pl
 
 from ruleengine.data.options import Dialect
 from ruleengine.language.diagnostics import place_in
+from ruleengine.structs import dataclass
 from ruleengine.threads import one_ahead
 
 _CHUNKS_KEPT = 8
@@ -51,7 +52,7 @@ class Chunk:
         return (self.slice(start, start + step) for start in range(0, len(self.positions) or 1, step))
 
 
-@dataclass
+@dataclass()
 class Document:
     name: str
     unit: str
@@ -71,6 +72,10 @@ class Document:
     point_expected: bool = True
     # Which of `,?%` a cell may hold. One search of a file's bytes can spare many of its columns.
     signs: Callable[[], str] = lambda: ",?%"
+    # Each row's own line, in pieces, once a whole reading has shown that the lines are just cells and separators.
+    plain_lines: Callable[[], Iterator[pl.Series]] | None = None
+    # Its last row is one of totals, which the chunks leave out.
+    has_totals: bool = False
     # The column to predict and those not to learn from, where the file says.
     target: str | None = None
     ignored: tuple[str, ...] = ()

@@ -6,7 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 
@@ -23,6 +23,7 @@ from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import RuleError, place_in
 from ruleengine.language.messages import msg
 from ruleengine.language.values import fold, trim
+from ruleengine.structs import dataclass
 
 ROWS_SAMPLED = 60
 _MAX_TITLE_ROWS = 20
@@ -252,6 +253,7 @@ def with_body_only(document: Document, header: Header) -> Callable[[], Iterator[
             note = msg("{place}: {verdict}", place=document.place(held.positions[-1]), verdict=verdict)
             if note not in document.notes:
                 document.notes.append(note)
+            document.has_totals = not doubt
             held = held if doubt else held.slice(0, held.cells.height - 1)
         yield held
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import polars as pl
 
@@ -19,6 +19,7 @@ from ruleengine.data.source import Origin, Source
 from ruleengine.data.survey import present
 from ruleengine.language.diagnostics import Diagnostic, RuleError
 from ruleengine.language.messages import by_door, join_messages, msg, setting
+from ruleengine.structs import dataclass
 from ruleengine.threads import in_background
 
 __all__ = [
@@ -135,6 +136,10 @@ def read_ahead(path: str, options: ReadOptions) -> Source:
         def parsed() -> Document:
             document = read_delimited(source, options.separator)
             deque(document.chunks(), maxlen=0)
+            document.signs()
+            if lines := document.plain_lines:
+                pieces = in_background(lambda: list(lines()))
+                document.plain_lines = lambda: iter(pieces.result())
             return document
 
         source.parsed = in_background(parsed)

@@ -13,7 +13,6 @@ import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import IO, TYPE_CHECKING, cast
@@ -22,6 +21,7 @@ from ruleengine.atomic import keep_scratch, remove_scratch
 from ruleengine.language.decoding import detect
 from ruleengine.language.diagnostics import RuleError, lowered, reason_of
 from ruleengine.language.messages import msg, setting
+from ruleengine.structs import dataclass
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

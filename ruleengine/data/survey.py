@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
@@ -19,6 +19,7 @@ from ruleengine.data.dates import (
 )
 from ruleengine.data.number_columns import bare_numbers, read_numbers
 from ruleengine.language.values import TRUTH_WORDS, Kind
+from ruleengine.structs import dataclass
 
 # A cell's position in the file, and its text.
 Example = tuple[int, str]
@@ -26,7 +27,7 @@ Example = tuple[int, str]
 _LABEL = r"^\s*(?:[1-9][0-9]?(?:\.[0-9][0-9]?){0,2}|[^0-9]*)\s*$"
 
 
-@dataclass
+@dataclass()
 class Survey:
     """Takes a column chunk by chunk. The result does not depend on where the chunks are cut."""
 

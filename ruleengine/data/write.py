@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from typing import IO, NamedTuple, cast
 
 import polars as pl
@@ -92,14 +91,9 @@ def write_stream(
     """
     match format:
         case "csv" | "tsv":
-            from ruleengine.data.formats.delimited_writer import write_delimited
+            from ruleengine.data.formats.delimited_writer import write_delimited, written_dialect
 
-            dialect = dialect or Dialect()
-            if format == "tsv":
-                dialect = replace(dialect, separator="\t")
-            elif dialect.separator not in ",;":
-                dialect = replace(dialect, separator="," if dialect.decimal == "." else ";")
-            write_delimited(chunks, file, dialect, set(verbatim))
+            write_delimited(chunks, file, written_dialect(format, dialect), set(verbatim))
         case "json" | "jsonl":
             from ruleengine.data.formats.json_writer import write_json
 

@@ -21,6 +21,8 @@ import pytest
 import yaml
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+from ruleengine.batch.decided_table import DecidedTable
+from ruleengine.data import source
 from ruleengine.data.formats.parquet import READS_FAR_DAYS
 from tests.data.files import read, workbook
 
@@ -384,3 +386,28 @@ def test_reading_parquet_leaves_the_environment_as_it_was():
     assert os.environ == before
     frame.write_ipc(io.BytesIO())
     assert (frame.row(0), plain.frame.height) == ((moment.replace(tzinfo=None), [moment]), 1)
+
+
+@pytest.mark.parametrize("block", [1, 30, 2**20])
+@pytest.mark.parametrize("out", ["out.csv", "out.tsv"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "age,risk,note\n22,x, a \n,,=1\nold,y,b\n40,z,\n",
+        'Title\n\n"age";"a\nb"\r\n22;1,50\r\n41;2\r\n30;1\r\nTotal;4,50',
+        "age\tnote\n22\ta,b\n40\t\n",
+        "age\n22\n40",
+    ],
+)
+def test_plain_lines_are_copied_as_their_cells_would_be_written(run, monkeypatch, text, out, block):
+    monkeypatch.setattr(source, "BLOCK_BYTES", block)
+    rules = 'IF age < 25 THEN risk is "a,\\"b\\";\\tc" AND fee = 1.5\nDEFAULT risk is "=low"'
+    words, copied = ("-o", out, "--details", "--rejects", "bad.csv"), []
+    lines = DecidedTable._beside_lines
+    monkeypatch.setattr(DecidedTable, "_beside_lines", lambda *given: copied.append(given) or lines(*given))
+    assert run("d.csv", text, *words, rules=rules)[0] == 0
+    assert bool(copied) == (("\t" in text) == (out == "out.tsv"))
+    result = Path(out).read_bytes()
+    # One quoted cell makes the lines other than plain.
+    run("d.csv", text.replace("22", '"22"'), *words, rules=rules)
+    assert (result, len(copied) < 2) == (Path(out).read_bytes(), True)

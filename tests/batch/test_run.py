@@ -233,13 +233,17 @@ def test_a_terminal_table_holds_no_control_codes(run):
 )
 @pytest.mark.parametrize("out", ["out.csv", "out.parquet"])
 def test_a_run_that_is_stopped_leaves_earlier_files_intact(run, monkeypatch, tmp_path, stop, status, out):
-    results = DecidedTable.results
+    output = DecidedTable.output
 
-    def stopping(*arguments):
-        yield from results(*arguments)
+    def stopping(chunks):
+        yield from chunks
         raise stop
 
-    monkeypatch.setattr(DecidedTable, "results", stopping)
+    def stopped(*arguments):
+        own = output(*arguments)
+        return own._replace(chunks=stopping(own.chunks))
+
+    monkeypatch.setattr(DecidedTable, "output", stopped)
     for name in (out, "bad.csv"):
         (tmp_path / name).write_text("earlier")
     assert run("d.csv", "-o", out, "--rejects", "bad.csv")[0] == status

@@ -27,11 +27,11 @@ def read_delimited(source: Source, separator: str | None) -> Document:
     separator = separator or find_separator(source)
     header = find_header(list(islice(raw_rows(source, separator), ROWS_SAMPLED)), source.name, "line")
     has_mark = source.start(3).startswith((b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"))
-    document = Document(
+    document: Document = Document(
         source.name,
         "line",
         pl.Schema(dict.fromkeys(header.names, pl.String)),
-        lambda: _chunks(source, separator, header),
+        lambda: _chunks(source, separator, header, document),
         # Excel takes UTF-8 without a mark for the encoding that it wrote.
         Dialect(separator, byte_order_mark=has_mark or source.encoding != "utf-8"),
         only_text=True,
@@ -147,15 +147,17 @@ class _Splitter:
         return None
 
 
-def _chunks(source: Source, separator: str, header: Header) -> Iterator[Chunk]:
+def _chunks(source: Source, separator: str, header: Header, document: Document) -> Iterator[Chunk]:
     splitter = _Splitter(source.name, separator, len(header.names) == 1)
-    empty = True
+    empty = is_plain = True
     for block in source.blocks():
         block, splitter.unfinished = splitter.unfinished.encode() + block, ""
         block = _past_header(block, splitter, header)
         end = _closed_length(block)
         regular = _regular_chunk(block[:end], splitter, header.names) if end else None
         rows = list(splitter.rows((block if regular is None else block[end:]).decode()))
+        if block and not (regular and isinstance(regular.positions, range) and b'"' not in block):
+            is_plain = False
         for chunk in (regular, _ragged_chunk(rows, header, separator) if rows else None):
             if chunk is not None and chunk.positions:
                 empty = False
@@ -163,6 +165,20 @@ def _chunks(source: Source, separator: str, header: Header) -> Iterator[Chunk]:
     splitter.finish()
     if empty:
         yield _ragged_chunk([], header, separator)
+    elif is_plain:
+        document.plain_lines = lambda: _lines(source, separator, header)
+
+
+def _lines(source: Source, separator: str, header: Header) -> Iterator[pl.Series]:
+    splitter = _Splitter(source.name, separator, len(header.names) == 1)
+    for block in source.blocks():
+        block, splitter.unfinished = splitter.unfinished.encode() + block, ""
+        if block := _past_header(block, splitter, header):
+            # No line has a quote, so each is one cell.
+            try:
+                yield _parsed(block, '"', ["line"], quote=None).to_series()
+            except pl.exceptions.PolarsError:
+                return  # The file has changed, which the count of lines will show.
 
 
 def _past_header(block: bytes, splitter: _Splitter, header: Header) -> bytes:
@@ -199,12 +215,8 @@ def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk
             return None
     elif b"\r" in block and matches(searchable(block), r"\r(?:[^\n]|\z)"):
         return None
-    # Polars would take some first bytes for a packed file's, and the first line's width for the table's.
-    padded = b"x" + separator.encode() * (len(names) - 1) + b"\n" + block
     try:
-        cells = pl.read_csv(
-            padded, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String)
-        ).slice(1)
+        cells = _parsed(block, separator, names)
     except pl.exceptions.PolarsError:
         return None
     if has_quotes and matches(searchable(block), '""'):
@@ -226,6 +238,15 @@ def _regular_chunk(block: bytes, splitter: _Splitter, names: list[str]) -> Chunk
         positions = pl.int_range(first, splitter.line, eager=True)
     kept = positions.scatter(blank, None).is_not_null()
     return Chunk(cells.filter(kept), positions.filter(kept).to_list())
+
+
+def _parsed(block: bytes, separator: str, names: list[str], quote: str | None = '"') -> pl.DataFrame:
+    # Polars would take some first bytes for a packed file's, and the first line's width for the table's.
+    padded = b"x" + separator.encode() * (len(names) - 1) + b"\n" + block
+    schema = dict.fromkeys(names, pl.String)
+    return pl.read_csv(padded, has_header=False, separator=separator, quote_char=quote, schema=schema).slice(
+        1
+    )
 
 
 def _row_texts(block: bytes, spans_lines: bool) -> pl.Series:
