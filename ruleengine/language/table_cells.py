@@ -21,7 +21,7 @@ MINUS_SIGNS = "-‐‑–−"
 # Patterns are compiled on first use, since most rulesets have no table.
 _CELL = r'\s*+("(?:[^"\\]++|\\.)*+")\s*+\||([^|]*)\|'
 _QUOTED = PATTERNS["STRING"]
-_DIVIDER = r"(?:\| *:?-+:? *)+\|"
+_DIVIDER = r"(?:\|\s*:?-+:?\s*)+\|"
 _TRUTHS = YES_NO_WORDS | TRUTH_WORDS
 # Among numbers, dates or truths, these stand for an empty cell.
 _GAPS = {"-", "–", "—", "?"}

@@ -210,3 +210,9 @@ def test_the_shortcut_for_plain_tests_reads_as_the_grammar_does(monkeypatch, sig
     quick = read()
     monkeypatch.setattr(automaton, "_SHORTCUTS", {})
     assert quick == read()
+
+
+@pytest.mark.parametrize("space", ["\t", "\u00a0", "\u2028"])
+def test_any_space_in_a_tables_divider_leaves_it_a_divider(space):
+    table = "TABLA t:\n| a | b |\n{}| 1 | 2 |\n"
+    assert parse_ruleset(table.format(f"|{space}---{space}|:-:|\n")) == parse_ruleset(table.format(""))
