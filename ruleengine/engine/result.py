@@ -131,7 +131,7 @@ class Result:
         if not core.undecided or details.undecided(*self._kept) is False:
             return {}
         causes = None if core.lists else details.causes(*self._kept)
-        return self.run.undecided() if causes is None else reasons_from(causes)
+        return dict(self.run.undecided) if causes is None else reasons_from(causes)
 
     def probabilities(self, attribute: str) -> Any:
         """The probability of each class, as a dictionary. It is empty with no value, or if missing data leaves it open.

@@ -43,6 +43,13 @@ class Kinds:
         self._constraints = Constraints(scope)
         # The slots whose values some rule uses, and not only whether they have one.
         self._valued: set[int] = set()
+        # The slots that a built reason shows. Their conclusions need one kind, as if a rule read them.
+        self._in_reasons = {
+            scope.attribute(node).slot
+            for rule in scope.rules.rules
+            if isinstance(rule.because, ast.Template)
+            for node in attributes_in(rule.because)
+        }
         self._seen: set[object] = set()
         self._instants: list[tuple[Variable, float]] = []
         # Inside a function of the ruleset's own: its arguments, by folded name.
@@ -304,15 +311,17 @@ class Kinds:
             self._constraints.unify(
                 self._variables[attribute.slot], self._constraints.need(value, allowed, place), place
             )
-        elif attribute.read or attribute.kind or self._scope.basket or self._is_given(attribute):
+        elif self._has_one_kind(attribute):
             self._constraints.unify(self._variables[attribute.slot], value, place)
         else:
             # No rule reads it, so each conclusion may have a kind of its own.
             return
         self._valued.add(attribute.slot)
 
-    def _is_given(self, attribute: Attribute) -> bool:
-        return attribute.required or ast.Role.OBSERVED in attribute.roles
+    def _has_one_kind(self, attribute: Attribute) -> bool:
+        is_read = attribute.read or attribute.slot in self._in_reasons
+        is_given = attribute.required or ast.Role.OBSERVED in attribute.roles
+        return bool(is_read or is_given or attribute.kind or self._scope.basket)
 
     def _settle(self, given: Mapping[str, Kind]) -> None:
         self._constraints.narrow_sums()

@@ -62,3 +62,39 @@ def test_the_reference(text, run):
             decide(rules, run["given"])
     else:
         assert decide(rules, run["given"]) == (run["expect"], set(run.get("undecided", ())))
+
+
+def test_asking_why_first_leaves_the_undecided_as_they_are():
+    rules = ruleengine.parse(
+        """
+        CADA línea EN líneas
+        SI línea.cantidad >= 10 Y cliente.tipo es mayorista ENTONCES línea.descuento = 10%
+        POR DEFECTO línea.descuento = 0
+        SIEMPRE línea.importe = línea.cantidad * línea.precio * (1 - línea.descuento)
+        SIEMPRE total = suma(línea.importe)
+        """
+    )
+    order = {"líneas": [{"cantidad": 30}, {"precio": 1}, {"cantidad": 12}]}
+    explained = Engine(rules).run(order)
+    assert "total" in str(explained.why())
+    assert explained.undecided == Engine(rules).run(order).undecided
+
+
+@pytest.mark.parametrize("strategy", ["", "ESTRATEGIA todas PARA clase\n"])
+def test_an_attribute_that_only_a_reason_shows_keeps_the_kind_of_its_conclusions(strategy):
+    engine = Engine(
+        ruleengine.parse(
+            strategy + 'SI c > 0 ENTONCES w PORQUE texto("es {clase}")\nSI c > 0 ENTONCES clase es x'
+        )
+    )
+    for _ in range(3 * program.RUNS_WORTH_COMPILING):
+        result = engine.run({"c": 1})
+        assert result.conclusions == {"w": True, "clase": ["x"] if strategy else "x"}
+        assert "es x" in str(result.why("w"))
+
+
+def test_a_reason_cannot_round_a_concluded_word():
+    with pytest.raises(ruleengine.RuleError, match="number"):
+        Engine(
+            ruleengine.parse('SI c > 0 ENTONCES w PORQUE texto("{clase:2}")\nSI c > 0 ENTONCES clase es x')
+        )

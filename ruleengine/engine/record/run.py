@@ -40,7 +40,6 @@ class Run:
     def __init__(self, core: Core, given: Given, case: Evaluation) -> None:
         self.core, self.given, self.case = core, given, case
         self._direct: dict[_Undecided, tuple[list[str], list[str], list[_Undecided]]] = {}
-        self._reasons = Reasons(self._causes)
 
     def conclusions(
         self, entries: Sequence[Reported] | None = None, view: Evaluation | None = None
@@ -100,17 +99,20 @@ class Run:
                         found.append(branches[int(each)])
         return found
 
+    @cached_property
     def undecided(self) -> dict[str, Reason]:
-        found = {}
+        """All at once, since the order of each one's inputs follows from the order of asking."""
+        found, reasons = {}, Reasons(self._causes)
         for attribute, undecided in self.core.undecided.items():
             frame = self.core.frame_of(attribute)
             for view in self.case.rows(self.core.chain_of(attribute), undecided):
-                found[path_of(attribute, view, frame)] = self.reason(attribute, view)
+                found[path_of(attribute, view, frame)] = reasons.of(
+                    _Undecided(attribute, view.items[frame] if frame else self.case)
+                )
         return found
 
     def reason(self, attribute: Attribute, view: Evaluation) -> Reason:
-        frame = self.core.frame_of(attribute)
-        return self._reasons.of(_Undecided(attribute, view.items[frame] if frame else self.case))
+        return self.undecided[path_of(attribute, view, self.core.frame_of(attribute))]
 
     def _causes(self, undecided: _Undecided) -> tuple[list[str], list[str], list[_Undecided]]:
         if undecided not in self._direct:
