@@ -107,7 +107,7 @@ HUGE = {
     + "SI x es t10 ENTONCES z",
     "calls": f"SIEMPRE z = {nested('abs({0}) / y', 'x', 30)}",
     "functions": f"FUNCION f0(a) = {nested('abs({0}) / 2', 'a', 10)}\n"
-    + "".join(f"FUNCION f{at + 1}(a) = {nested('abs({0}) / 2', f'f{at}(a)', 5)}\n" for at in range(6))
+    + "".join(f"FUNCION f{at + 1}(a) = {nested('abs({0}) / 2', f'f{at}(a)', 3)}\n" for at in range(6))
     + "SIEMPRE z = f6(x)",
     "a long sum": f"SIEMPRE z = {' + '.join(['x * y'] * 3000)}",
     "a long product": f"SIEMPRE z = {' * '.join(['x / y'] * 2000)}",

@@ -264,10 +264,7 @@ def test_both_sides_of_a_threshold(run):
             "nearness",
         ),
         ("REGLA mala: SI a ENTONCES r es b SI c ENTONCES r = 1", "mixed kinds"),
-        (
-            'REGLA mala: SI a ENTONCES r es b PORQUE "\\u0001" REGLA "\\u0001": SI c ENTONCES r es d',
-            "character",
-        ),
+        ('REGLA "mala \\u0001": SI a ENTONCES r es b SI c ENTONCES r es d', "character"),
     ],
 )
 def test_what_cannot_be_expressed_names_the_rule(target, text, words):
