@@ -86,7 +86,11 @@ class _Formatter(Printer):
         self.tokens = file.tokens
         self.text = file.tokens.source.text
         rules = ruleset_of((each for each in file.statements if not isinstance(each, Include)), file.language)
-        self._in_doubt = [each.place.start for each in misreadings(rules) if each.keep_as_written]
+        in_doubt = [each for each in misreadings(rules) if each.keep_as_written]
+        if in_doubt and self.language != file.language:
+            # Left as written, these would make a file of two languages.
+            raise RuleError(*(each.diagnostic for each in in_doubt))
+        self._in_doubt = [each.place.start for each in in_doubt]
 
     def write(self, replacements: Mapping[int, Sequence[Statement]]) -> str:
         lines: list[str] = []

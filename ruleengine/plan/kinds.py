@@ -43,13 +43,6 @@ class Kinds:
         self._constraints = Constraints(scope)
         # The slots whose values some rule uses, and not only whether they have one.
         self._valued: set[int] = set()
-        # The slots that a built reason shows. Their conclusions need one kind, as if a rule read them.
-        self._in_reasons = {
-            scope.attribute(node).slot
-            for rule in scope.rules.rules
-            if isinstance(rule.because, ast.Template)
-            for node in attributes_in(rule.because)
-        }
         self._seen: set[object] = set()
         self._instants: list[tuple[Variable, float]] = []
         # Inside a function of the ruleset's own: its arguments, by folded name.
@@ -57,6 +50,11 @@ class Kinds:
         self.lone_words: dict[str, ast.Text] = {}
         self.open_groups: tuple[OpenGroup, ...] = ()
 
+        for rule in scope.rules.rules:
+            if isinstance(rule.because, ast.Template):
+                self._expression(rule.because)
+        # What a built reason shows needs one kind, as if a rule read it.
+        self._in_reasons = set(self._valued)
         for term in scope.terms.values():
             self._condition(term.condition, term)
         for rule in scope.rules.rules:
@@ -67,8 +65,6 @@ class Kinds:
                     fields_of(conclusion) if isinstance(conclusion.value, ast.NewItem) else (conclusion,)
                 ):
                     self._conclusion(each)
-            if isinstance(rule.because, ast.Template):
-                self._expression(rule.because)
         self._settle(given)
 
     def _declared(self, attribute: Attribute) -> Variable:

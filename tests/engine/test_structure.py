@@ -93,6 +93,11 @@ def test_an_attribute_that_only_a_reason_shows_keeps_the_kind_of_its_conclusions
         assert "es x" in str(result.why("w"))
 
 
+def test_a_reason_counts_items():
+    rules = ruleengine.parse('CADA i EN l\nSI c > 0 ENTONCES w PORQUE texto("{suma(i.a)} en {cuenta(i)}")')
+    assert "7 en 2" in str(Engine(rules).run({"c": 1, "l": [{"a": 3}, {"a": 4}]}).why("w"))
+
+
 def test_a_reason_cannot_round_a_concluded_word():
     with pytest.raises(ruleengine.RuleError, match="number"):
         Engine(

@@ -82,7 +82,9 @@ def check(text):
         return
     choose = random.Random(zlib.crc32(text.encode()))
     assert parse_ruleset(str(rules)) == rules
-    formatted = format_text(text, language=choose.choice([None, "es", "en"]))
+    formatted = format_text(text)
+    with _perhaps_refused():
+        formatted = format_text(text, language=choose.choice(["es", "en"]))
     assert parse_ruleset(formatted) == rules
     assert format_text(formatted) == formatted
     assert stored.from_json(stored_writer.to_json(rules)) == rules

@@ -120,3 +120,10 @@ def test_an_upgrade_reads_a_file_with_its_includer_and_changes_only_those_named(
     assert "also changes" in capsys.readouterr().err
     assert main(["fmt", "--upgrade", str(part)]) == 0
     assert part.read_bytes() == b'SI p es "alta" ENTONCES h  # nota\r\n'
+
+
+def test_a_rule_that_must_keep_its_spelling_is_not_left_in_a_translated_file():
+    text = "SI NO ENTONCES ayuda es denegada\nSI edad >= 65 ENTONCES ayuda es concedida\n"
+    assert format_text(text, language="es") == text
+    with pytest.raises(RuleError, match="<text>:1:"):
+        format_text(text, language="en")
