@@ -17,7 +17,7 @@ from benchmarks import samples, workloads
 from benchmarks.harness import PUBLIC_DATA, ROOT, Figures, duration, measure_process, race
 from ruleengine.check import check, diff, how_to, simplify
 from ruleengine.data.encode import build_table
-from ruleengine.data.read import read_frame, read_row
+from ruleengine.data.read import read_frame
 from ruleengine.language.ast import RuleSet
 from ruleengine.learn.problem import pose_table
 from ruleengine.learn.registry import make_learner
@@ -60,7 +60,8 @@ def _insurance() -> Figures:
     reworded = text.replace("siniestros >= 2", "siniestros > 1").replace("prima * 1.8", "prima + prima * 0.8")
     assert text not in (edited, reworded)
     parse = ruleengine.parse
-    facts = read_row(INSURANCE.with_suffix(".csv"), 1, kinds=ruleengine.Engine(parse(text)).column_kinds)
+    kinds = ruleengine.Engine(parse(text)).column_kinds
+    facts = read_frame(INSURANCE.with_suffix(".csv"), kinds=kinds).frame.row(0, named=True)
     calls = {
         "`check`": lambda: _tally(check(parse(text))),
         "`diff`, two edits": lambda: _tally(diff(parse(text), parse(edited))),

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from ruleengine.engine.table.chunk import Chunk
 
 PARTS_WORTH_A_CIRCUIT = 6
-MOST_BOARD_BITS = 1 << 27
+MOST_BOARD_BITS = 1 << 28
 # A first match drops the rows that are decided after each band of this many costly conditions.
 BAND = 128
 MOST_VALUES_KEPT = 24
