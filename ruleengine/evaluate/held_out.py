@@ -11,7 +11,8 @@ from ruleengine import progress
 from ruleengine.data.cells import cell_text
 from ruleengine.data.folds import splits, target_folds
 from ruleengine.data.records import printable
-from ruleengine.evaluate.scores import MOST_CLASSES, ClassScores, Probabilities, score_classes, score_numbers
+from ruleengine.evaluate.class_scores import MOST_CLASSES, ClassScores, Probabilities, score_classes
+from ruleengine.evaluate.scores import score_numbers
 from ruleengine.language.messages import msg
 from ruleengine.language.values import shown
 from ruleengine.learn import steps

@@ -15,7 +15,8 @@ from ruleengine.data.frames import to_series
 from ruleengine.data.names import find_column
 from ruleengine.engine.conversion import convert
 from ruleengine.engine.faults import RowError
-from ruleengine.evaluate.scores import Codes, Floats, check_class_count
+from ruleengine.evaluate.class_scores import check_class_count
+from ruleengine.evaluate.scores import Codes, Floats
 from ruleengine.language.diagnostics import RuleError, did_you_mean
 from ruleengine.language.messages import join_messages, msg, setting
 from ruleengine.language.values import YES_NO_WORDS, Kind, fold, shown

@@ -15,6 +15,7 @@ from ruleengine import measures
 from ruleengine.data.frames import to_polars
 from ruleengine.engine.engine import Engine
 from ruleengine.engine.table.inspection import Inspection
+from ruleengine.evaluate.class_scores import ClassScores, Probabilities, score_classes
 from ruleengine.evaluate.labels import (
     Classes,
     concluded_attribute,
@@ -23,15 +24,7 @@ from ruleengine.evaluate.labels import (
     labelled_attribute,
     without_answers,
 )
-from ruleengine.evaluate.scores import (
-    ClassScores,
-    Codes,
-    NumberScores,
-    Probabilities,
-    RuleScores,
-    score_classes,
-    score_numbers,
-)
+from ruleengine.evaluate.scores import Codes, NumberScores, RuleScores, score_numbers
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError

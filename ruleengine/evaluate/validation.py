@@ -19,18 +19,10 @@ from ruleengine.data.encode import build_table, encode_column
 from ruleengine.data.folds import splits, target_folds
 from ruleengine.data.names import free_name
 from ruleengine.data.table import Table
+from ruleengine.evaluate.class_scores import ClassScores, Probabilities, check_class_count, score_classes
 from ruleengine.evaluate.labels import given_labels
 from ruleengine.evaluate.report import records_text
-from ruleengine.evaluate.scores import (
-    ClassScores,
-    Codes,
-    Floats,
-    NumberScores,
-    Probabilities,
-    check_class_count,
-    score_classes,
-    score_numbers,
-)
+from ruleengine.evaluate.scores import Codes, Floats, NumberScores, score_numbers
 from ruleengine.forks import fork_safe
 from ruleengine.language import ast
 from ruleengine.language.diagnostics import RuleError
