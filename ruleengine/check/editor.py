@@ -352,7 +352,7 @@ class Editor:
         step: Step,
         edits: Edits,
     ) -> Iterator[Node]:
-        """The changes on records where no symbolic but these may hold."""
+        """The changes on records where no branch but these may hold."""
         single = not step.updates and step.strategy not in (ast.Strategy.SUM, ast.Strategy.ALL)
         given = {symbolic.value for symbolic in changed.values()}
         at_stake = given.pop() if single and len(given) == 1 else None

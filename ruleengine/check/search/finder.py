@@ -50,7 +50,7 @@ class Finder:
         self._logic_solver: Sat | None = None
         self._order = lru_cache(maxsize=1)(nodes_in)
         self._misses = 0
-        self._chance = random.Random(0)
+        self._draws = random.Random(0)
 
     def _add_batch(self) -> None:
         if self._batches:
@@ -189,12 +189,12 @@ class Finder:
     def guess(self, guide: Node, confirm: Confirm) -> Facts | None:
         """A complete record that the engine confirms, if one of a few drawn near the guide is."""
         guide = self._values.all(guide, self.space.ordinary)
-        points = (point_near(guide, self._chance) for _ in range(_MOST_TRIES if guide is not FALSE else 0))
+        points = (point_near(guide, self._draws) for _ in range(_MOST_TRIES if guide is not FALSE else 0))
         return self._first_confirmed(points, confirm)
 
     def example_in(self, box: Mapping[Variable, int], confirm: Confirm) -> Facts | None:
         """Facts drawn from these cells, if the engine confirms them."""
-        return self._first_confirmed(iter([point_in(box, self._chance)]), confirm)
+        return self._first_confirmed(iter([point_in(box, self._draws)]), confirm)
 
     def sampled_example(self, formula: Node, confirm: Confirm) -> Facts | None:
         """As `example`, but it tries only a few samples, so None proves nothing."""

@@ -164,20 +164,20 @@ def samples_near(
     seldom_given: Collection[Variable] = (),
 ) -> Samples:
     """Seeded random inputs, most of them steered towards one of the targets. The last quarter has gaps."""
-    chance, generator, clock = random.Random(seed), np.random.default_rng(seed), values.clock
+    draws, generator, clock = random.Random(seed), np.random.default_rng(seed), values.clock
     # Numbers that arithmetic brings together should be of one size, near that of what they are compared with.
     scales = generator.choice(sorted(values.scales) or [0.0], count) * (generator.random(count) < 0.7)
     aimed: dict[Variable, dict[int, list[int]]] = {}
     pinned: dict[Variable, dict[int, float]] = {}
     ways = min(_MOST_WAYS_TO_AIM, count // max(len(targets), 1) + 1)
-    boxes = [[_aim(target, chance) for _ in range(1 if is_box(target) else ways)] for target in targets]
+    boxes = [[_aim(target, draws) for _ in range(1 if is_box(target) else ways)] for target in targets]
     for sample in range(count) if targets else ():
         if sample % 16:
             at = (sample - sample // 16) % len(targets)
             for variable, cells in boxes[at][sample // len(targets) % len(boxes[at])].items():
                 aimed.setdefault(variable, {}).setdefault(cells, []).append(sample)
             for variable, number in (hints or {}).get(targets[at], {}).items():
-                if isinstance(variable, Quantity) and number is not None and chance.random() < 0.9:
+                if isinstance(variable, Quantity) and number is not None and draws.random() < 0.9:
                     pinned.setdefault(variable, {})[sample] = number
         else:
             clock.tick()
@@ -229,26 +229,24 @@ def _given_cells(mask: int) -> list[int]:
     return cells_in(mask & ~MISSING) or [0]
 
 
-def point_near(guide: Node, chance: random.Random) -> Point:
+def point_near(guide: Node, draws: random.Random) -> Point:
     """Plain values, drawn where the guide is likely to hold."""
-    return point_in(_aim(guide, chance), chance)
+    return point_in(_aim(guide, draws), draws)
 
 
-def point_in(aimed: Mapping[Variable, int], chance: random.Random) -> Point:
+def point_in(aimed: Mapping[Variable, int], draws: random.Random) -> Point:
     """Plain values, drawn from these cells."""
     drawn: dict[Variable, Any] = {}
 
     def value(variable: Variable) -> Any:
         if variable not in drawn:
-            drawn[variable] = variable.usual(
-                chance.choice(_given_cells(aimed.get(variable, variable.domain)))
-            )
+            drawn[variable] = variable.usual(draws.choice(_given_cells(aimed.get(variable, variable.domain))))
         return drawn[variable]
 
     return value
 
 
-def _aim(target: Node, chance: random.Random) -> dict[Variable, int]:
+def _aim(target: Node, draws: random.Random) -> dict[Variable, int]:
     """Cells that help a formula to hold, found by one random descent."""
     cells = box(target)
     waiting = [(part, True) for part in conjuncts(target) if part.operation != "in"]
@@ -263,5 +261,5 @@ def _aim(target: Node, chance: random.Random) -> dict[Variable, int]:
         elif node.operation == "not":
             waiting.append((node.parts[0], not wanted))
         elif node.operation == "and":
-            waiting += [(part, wanted) for part in (node.parts if wanted else [chance.choice(node.parts)])]
+            waiting += [(part, wanted) for part in (node.parts if wanted else [draws.choice(node.parts)])]
     return cells

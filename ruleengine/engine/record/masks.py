@@ -24,7 +24,7 @@ BLOCK_BITS = 1024
 FEWEST_WORTH_MASKS = 24
 # Rough costs in nanoseconds: trying a condition in line, checking a survivor, and a look-up of each sort.
 _TRY, _CHECK, _BY_VALUE, _BY_INTERVAL = 30, 150, 70, 170
-_CHANCE_OF_THE_REST = 0.2
+_PROBABILITY_OF_THE_REST = 0.2
 _UNMENTIONED = object()
 
 
@@ -125,7 +125,7 @@ class _Tests:
                 state = not state
         return base, flips
 
-    def chances(self) -> dict[int, float]:
+    def probabilities(self) -> dict[int, float]:
         """A guess at how often each condition passes, if values fall where the conditions say that they do."""
         mentions = Counter(
             point
@@ -203,10 +203,11 @@ class _Group:
     def weigh(self, count: int) -> None:
         self.tests = [_Tests(subject, own, count) for subject, own in self._tests.items()]
         self.cost = sum(each.cost for each in self.tests)
-        self.chances: dict[int, float] = {}
+        self.probabilities: dict[int, float] = {}
         for each in self.tests:
-            self.chances |= {
-                at: min(1.0, self.chances.get(at, 0.0) + own) for at, own in each.chances().items()
+            self.probabilities |= {
+                at: min(1.0, self.probabilities.get(at, 0.0) + own)
+                for at, own in each.probabilities().items()
             }
 
 
@@ -219,25 +220,28 @@ def _block(conditions: Sequence[Condition], start: int, first_only: bool) -> tup
             if alternatives := _by_subject(part):
                 groups[frozenset(alternatives)].add(place, part, alternatives)
             else:
-                holds[place] *= _CHANCE_OF_THE_REST
+                holds[place] *= _PROBABILITY_OF_THE_REST
     for group in groups.values():
         group.weigh(len(parts))
-        for place, chance in group.chances.items():
-            holds[place] *= chance
+        for place, probability in group.probabilities.items():
+            holds[place] *= probability
     # A search for the first stops early, though guesses this rough must not count on it much.
     tried = 1 / min(3.0, 1 + sum(holds[:-1])) if first_only else 1.0
     survives = [float(each is not nodes.FALSE) for each in conditions]
     chosen: list[_Group] = []
     for group in sorted(
-        groups.values(), key=lambda each: (sum(each.chances.values()) - len(each.chances)) / each.cost
+        groups.values(),
+        key=lambda each: (sum(each.probabilities.values()) - len(each.probabilities)) / each.cost,
     ):
         if (
-            tried * _CHECK * sum(survives[at] * (1 - chance) for at, chance in group.chances.items())
+            tried
+            * _CHECK
+            * sum(survives[at] * (1 - probability) for at, probability in group.probabilities.items())
             > group.cost
         ):
             chosen.append(group)
-            for place, chance in group.chances.items():
-                survives[place] *= chance
+            for place, probability in group.probabilities.items():
+                survives[place] *= probability
     looked_up = set().union(*(group.parts for group in chosen))
     rest = [
         make.all_of(*(part for part in own if (at, part) not in looked_up)) for at, own in enumerate(parts)
